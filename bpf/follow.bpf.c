@@ -1,0 +1,64 @@
+/* Keeps the map of followed processes true across fork, exec and exit, at the moment they happen,
+ * and tells the loader afterwards. */
+#include "bpf/followed.bpf.h"
+#include "bpf/loss.bpf.h"
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 512 * 1024);
+} events SEC(".maps");
+
+static __always_inline void announce(struct es_process_event event)
+{
+    if (bpf_ringbuf_output(&events, &event, sizeof event, 0))
+        lose(ES_LOSS_PROCESS_EVENTS, 1);
+}
+
+/* Gives the task's process a new id. Returns it, or 0 if the map is full. */
+static __always_inline __u64 follow(struct task_struct *task)
+{
+    struct es_scope *ours = get_scope();
+    __u32 pid = visible_pid(task);
+    if (!ours || !pid)
+        return 0;
+    __u64 id = ES_PROCESS_ID(__sync_fetch_and_add(&ours->next_serial, 1), pid);
+    if (bpf_map_update_elem(&followed, &pid, &id, BPF_ANY) == 0)
+        return id;
+    lose(ES_LOSS_PROCESS_EVENTS, 1);
+    return 0;
+}
+
+SEC("raw_tp/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+    struct es_scope *ours = get_scope();
+    if (!ours || !ours->children || BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid))
+        return 0;
+    __u64 parent_id = followed_id(parent);
+    __u64 id = parent_id ? follow(child) : 0;
+    if (id)
+        announce((struct es_process_event){.parent_id = parent_id, .id = id});
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task)
+{
+    __u64 old_id = followed_id(task);
+    if (old_id)
+        announce((struct es_process_event){.old_id = old_id, .id = follow(task)});
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct *task)
+{
+    if (BPF_CORE_READ(task, signal, live.counter) != 0)
+        return 0;
+    __u64 old_id = followed_id(task);
+    __u32 pid = visible_pid(task);
+    /* Two threads can both find that none is left. Only one of them deletes the entry. */
+    if (old_id && bpf_map_delete_elem(&followed, &pid) == 0)
+        announce((struct es_process_event){.old_id = old_id});
+    return 0;
+}

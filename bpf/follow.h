@@ -1,0 +1,25 @@
+/* Shared by the loader and the programs: which processes are followed, and news of them.
+ *
+ * PIDs are those of the tracer's namespace. A process id (see EsProcessInfo) is a serial number
+ * above the PID. It changes on exec and is never reused, so data keyed by it cannot go astray. */
+#pragma once
+
+#include <linux/types.h>
+
+#define ES_MAX_FOLLOWED 32768
+#define ES_SERIAL_MASK 0x7fffffffULL
+#define ES_PROCESS_ID(serial, pid) (((serial)&ES_SERIAL_MASK) << 22 | (pid))
+
+struct es_scope {
+    __u64 next_serial;
+    __u64 heartbeat_ns;  /* when the loader last ran */
+    __u32 pid_namespace; /* the inode of the tracer's */
+    __u32 children;      /* whether they are followed */
+};
+
+/* A fork has a parent and an id, an exec an old id and a new one, an exit only an old id. */
+struct es_process_event {
+    __u64 parent_id;
+    __u64 old_id;
+    __u64 id;
+};

@@ -1,0 +1,59 @@
+/* For every program: is this task one of ours? The loader makes all programs share these maps. */
+#pragma once
+
+#include "bpf/follow.h"
+#include "bpf/kernel.h"
+
+#define MAX_PID_LEVELS 33
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, ES_MAX_FOLLOWED);
+    __type(key, __u32);   /* PID */
+    __type(value, __u64); /* process id */
+} followed SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct es_scope);
+} scope SEC(".maps");
+
+static __always_inline struct es_scope *get_scope(void)
+{
+    __u32 zero = 0;
+    return bpf_map_lookup_elem(&scope, &zero);
+}
+
+/* The thread's number in the tracer's namespace, or 0 if it has none there. The kernel's own
+ * helper fails for tasks in deeper namespaces. */
+static __always_inline __u32 visible_tid(struct task_struct *task)
+{
+    struct es_scope *ours = get_scope();
+    if (!ours)
+        return 0;
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    unsigned int deepest = BPF_CORE_READ(pid, level);
+    char *numbers = (char *)pid + bpf_core_field_offset(struct pid, numbers);
+    for (unsigned int level = 0; level < MAX_PID_LEVELS && level <= deepest; level++) {
+        struct upid *number = (void *)(numbers + (__u64)level * bpf_core_type_size(struct upid));
+        if (BPF_CORE_READ(number, ns, ns.inum) == ours->pid_namespace)
+            return BPF_CORE_READ(number, nr);
+    }
+    return 0;
+}
+
+static __always_inline __u32 visible_pid(struct task_struct *task)
+{
+    return visible_tid(BPF_CORE_READ(task, group_leader));
+}
+
+/* The id of the task's process, or 0 if it is not followed. */
+static __always_inline __u64 followed_id(struct task_struct *task)
+{
+    __u32 pid = visible_pid(task);
+    __u64 *id = bpf_map_lookup_elem(&followed, &pid);
+    return id ? *id : 0;
+}

@@ -1,0 +1,23 @@
+/* The one list of the ways in which data can go missing. BPF programs and the loader count them
+ * under the same enum. Each row is X(constant, key in a recording, what the number counts). */
+#pragma once
+
+#define ES_LOSSES(X)                                                                              \
+    X(TABLE_FULL, "table_full", "events did not fit in the tables; raise --max-entries")          \
+    X(UNREADABLE, "unreadable", "records could not be read from the target's memory")             \
+    X(UNNAMED, "unnamed", "names never arrived; their rows are shown as <unknown ...>")           \
+    X(NAME_CUT, "name_cut", "names were too long, and are shown cut short")                       \
+    X(TARGET_MEMORY, "target_memory", "events were dropped because the target ran out of memory") \
+    X(TAIL_MISSING, "tail_missing",                                                               \
+      "processes were killed or ended abruptly; the tail of their counts may be missing")         \
+    X(LATE_ATTACH, "late_attach",                                                                 \
+      "interpreters started faster than they could be attached; their start is missing")          \
+    X(UNTRACED, "untraced_process", "interpreters could not be traced, and are left out")         \
+    X(PROCESS_EVENTS, "process_events",                                                           \
+      "notices of fork, exec or exit were dropped; short-lived processes may be missing")
+
+#define ES_LOSS_CONSTANT(constant, key, text) ES_LOSS_##constant,
+
+typedef enum {
+    ES_LOSSES(ES_LOSS_CONSTANT) ES_LOSS_COUNT
+} EsLoss;

@@ -1,0 +1,209 @@
+/* Every layout that crosses between a probed interpreter, the BPF programs and the loader.
+ *
+ * The loader asks for data by writing a slot of the control block. The interpreter answers with
+ * messages through the one USDT probe evalsnoop:message. What it has counted but not yet sent is
+ * described by its lanes, which the loader can read at any time. docs/probes.md tells the whole
+ * story. Addresses are 64-bit integers here because most readers live in another address space.
+ */
+#ifndef EVALSNOOP_ABI_H
+#define EVALSNOOP_ABI_H
+
+#include <linux/types.h>
+
+#define EVALSNOOP_ABI 1
+#define EVALSNOOP_MAGIC "evalsnp"
+#define EVALSNOOP_SECTION ".evalsnoop"
+
+/* Set for a launched command, as "TRACER_PID TRACER_START_TIME ONLY_PID". It makes a new
+ * interpreter wait for that tracer. ONLY_PID is 0 when children are followed. */
+#define EVALSNOOP_TRACER_VARIABLE "EVALSNOOP_TRACER"
+
+/* A tracer's "yes" to a hello: SIGURG, which is ignored by default. */
+#define EVALSNOOP_HELLO_SIGNAL 23
+
+enum {
+    EVALSNOOP_SLOTS = 4,   /* tracers of one process */
+    EVALSNOOP_LEASES = 32, /* tracers of one binary */
+    EVALSNOOP_OPCODES = 256,
+    EVALSNOOP_NO_OPCODE = EVALSNOOP_OPCODES, /* what precedes a thread's first opcode */
+    EVALSNOOP_BATCH_RECORDS = 8192,
+    EVALSNOOP_PATTERN_BYTES = 3968,
+    EVALSNOOP_NAME_BYTES = 2000, /* for a name, and again for its file */
+    EVALSNOOP_OCTAVE_BUCKETS = 8,
+};
+
+enum evalsnoop_feature {
+    EVALSNOOP_FEATURE_OPCODES = 1 << 0,
+    EVALSNOOP_FEATURE_ALLOCS = 1 << 1,
+    EVALSNOOP_FEATURE_CALLS = 1 << 2,
+};
+
+/* Records */
+
+enum evalsnoop_kind {
+    EVALSNOOP_KIND_NONE,
+    /* id: an opcode; other: the opcode before it, or 0 */
+    EVALSNOOP_KIND_OPCODE,
+    /* id: a type; sum[0]: bytes */
+    EVALSNOOP_KIND_OBJECT,
+    /* id: the upper bound of a size class; sum[0]: bytes */
+    EVALSNOOP_KIND_REQUEST,
+    /* id: a function; count: calls that began */
+    EVALSNOOP_KIND_ENTERED,
+    /* id: a function; other: its caller, or 0; detail: the octave of the latency;
+     * sum[0]: latency; sum[1]: self time; min, max and buckets: latency */
+    EVALSNOOP_KIND_RETURNED,
+    /* Keyed as above, less the octave; count: resumes; sum[0]: time spent suspended */
+    EVALSNOOP_KIND_SUSPENDED,
+    /* id: a function; count: calls that ended but began before tracing did */
+    EVALSNOOP_KIND_INHERITED,
+    /* count: events dropped because the runtime could get no memory */
+    EVALSNOOP_KIND_NO_MEMORY,
+};
+
+/* A tag holds a kind in its low byte, then these flags, then a 16-bit detail. */
+enum evalsnoop_tag {
+    EVALSNOOP_TAG_KIND = 0xff,
+    EVALSNOOP_TAG_RECURSIVE = 1 << 8,      /* the function was already on the stack */
+    EVALSNOOP_TAG_RECURSIVE_EDGE = 1 << 9, /* and had been called by the same caller */
+    EVALSNOOP_TAG_DETAIL_SHIFT = 16,
+};
+
+/* Ids are hashes of names, so they mean the same in every process. */
+struct evalsnoop_key {
+    __u64 id;
+    __u64 other;
+    __u32 tag;
+    __u32 reserved;
+};
+
+/* The aggregate of all events with one key since the last flush. */
+struct evalsnoop_record {
+    struct evalsnoop_key key;
+    __u64 count;
+    __u64 sum[2];
+    __u64 min;
+    __u64 max;
+    __u32 buckets[EVALSNOOP_OCTAVE_BUCKETS];
+};
+
+/* Histograms are log-linear: values below 16 are exact, and each doubling above has 8 buckets. */
+static inline unsigned evalsnoop_bucket(__u64 value)
+{
+    unsigned shift = 60 - (unsigned)__builtin_clzll(value | EVALSNOOP_OCTAVE_BUCKETS);
+    return shift * EVALSNOOP_OCTAVE_BUCKETS + (unsigned)(value >> shift);
+}
+
+/* Messages */
+
+enum evalsnoop_message_kind {
+    EVALSNOOP_MESSAGE_HELLO = 1, /* starting up; size is the lease whose holder is being asked */
+    EVALSNOOP_MESSAGE_ACTIVE,    /* from now on there may be unsent data */
+    EVALSNOOP_MESSAGE_GOODBYE,   /* all has been sent; exit or exec follows */
+    EVALSNOOP_MESSAGE_RECORDS,   /* data points at size records */
+    EVALSNOOP_MESSAGE_NAME,      /* data points at size bytes of a name */
+};
+
+struct evalsnoop_message {
+    __u32 kind;
+    __u32 lane;
+    __u64 token;    /* of the slot that this answers */
+    __u64 sequence; /* of the lane */
+    __u64 data;
+    __u64 size;
+};
+
+/* For a type, `file` is its module. For an opcode, it is its family. */
+struct evalsnoop_name {
+    __u64 id;
+    __u32 line;
+    __u16 name_size;
+    __u16 file_size;
+    __u32 cut; /* the text is incomplete; the id covers all of it */
+    __u32 reserved;
+    char text[2 * EVALSNOOP_NAME_BYTES]; /* the name, then the file: mostly UTF-8, no NULs added */
+};
+
+/* Lanes */
+
+/* counts[opcode][the opcode before it] */
+struct evalsnoop_pairs {
+    __u32 counts[EVALSNOOP_OPCODES][EVALSNOOP_OPCODES + 1];
+};
+
+/* The unsent data of threads that never run at the same time, such as those of one GIL. */
+struct evalsnoop_lane_view {
+    __u64 next;     /* the next lane, or 0 */
+    __u64 sequence; /* odd while data moves or is sent */
+    __u64 activity; /* changes whenever a thread enters the lane */
+    __u32 number;
+    __u32 running;  /* a thread is inside the lane */
+    __u64 pairs;    /* a struct evalsnoop_pairs, shared by all slots */
+    __u64 counters; /* records of allocations, shared by all slots; some are unused */
+    __u64 counter_count;
+    struct evalsnoop_batch_view {
+        __u64 token; /* 0 unless the lane counts for this slot */
+        __u64 records;
+        __u64 count;
+    } batches[EVALSNOOP_SLOTS];
+};
+
+/* The control block */
+
+enum evalsnoop_slot_flag {
+    EVALSNOOP_SLOT_NO_CHILDREN = 1 << 0,
+};
+
+/* A tracer's request. It holds only while the semaphore of its lease is up. */
+struct evalsnoop_slot {
+    __u64 checksum;   /* of the rest, so that a half-written slot is ignored */
+    __u64 token;      /* random; 0 in a free slot */
+    __u64 features;   /* enum evalsnoop_feature */
+    __u64 tick_scale; /* nanoseconds per CPU tick, times 2^32; 0 to use CLOCK_MONOTONIC */
+    __u32 lease;
+    __u32 flags;
+    __u64 tracer_pid;
+    __u64 reserved[10];
+    char patterns[EVALSNOOP_PATTERN_BYTES]; /* globs, each ended by NUL; an empty one is last */
+};
+
+enum evalsnoop_state {
+    EVALSNOOP_STATE_ON_DISK, /* not relocated yet: a write could be lost */
+    EVALSNOOP_STATE_LOADED,
+    EVALSNOOP_STATE_RUNNING, /* bytecode may have run */
+};
+
+/* The only content of the section EVALSNOOP_SECTION. Fields up to `runtime` are the same in every
+ * ABI version. The loader writes `attention` and `slots`, and nothing else. */
+struct evalsnoop_control {
+    char magic[8];
+    __u32 abi;
+    __u32 state;
+    char runtime[48]; /* such as "CPython 3.13.5" */
+    __u64 features;   /* what this interpreter offers */
+    __u64 attention;  /* 1 asks the interpreter to look at the slots */
+    __u64 lanes;      /* the first struct evalsnoop_lane_view */
+    __u64 reserved[8];
+    __u64 retired[EVALSNOOP_SLOTS];     /* tokens whose tracers are known to be gone */
+    __u64 semaphores[EVALSNOOP_LEASES]; /* the address of each lease's 16-bit semaphore */
+    __u64 opcode_ids[EVALSNOOP_OPCODES];
+    struct evalsnoop_slot slots[EVALSNOOP_SLOTS];
+};
+
+/* FNV-1a, for ids and checksums. */
+#define EVALSNOOP_HASH_START 0xcbf29ce484222325ULL
+
+static inline __u64 evalsnoop_hash(__u64 hash, const void *data, __u64 size)
+{
+    for (__u64 i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)data)[i]) * 0x100000001b3ULL;
+    return hash;
+}
+
+static inline __u64 evalsnoop_slot_checksum(const struct evalsnoop_slot *slot)
+{
+    return evalsnoop_hash(EVALSNOOP_HASH_START, (const char *)slot + sizeof slot->checksum,
+                          sizeof *slot - sizeof slot->checksum);
+}
+
+#endif

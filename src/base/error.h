@@ -1,0 +1,28 @@
+/* Errors travel up as GErrors and are printed once, by main(). Each carries its remedy. */
+#pragma once
+
+#include <glib.h>
+
+#define ES_ERROR (g_quark_from_static_string("evalsnoop"))
+
+/* The codes are also the exit statuses. */
+typedef enum {
+    ES_ERROR_FAILED = 1,
+    ES_ERROR_USAGE = 2,
+    ES_ERROR_CANNOT_RUN = 126,
+    ES_ERROR_NO_COMMAND = 127,
+} EsErrorCode;
+
+/* Sets `error`. `hint` may be NULL. */
+void es_set_error(GError **error, EsErrorCode code, const char *hint, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+/* Both are FALSE, so that a function can `return es_fail(...)`. */
+#define es_fail(error, hint, ...) (es_set_error(error, ES_ERROR_FAILED, hint, __VA_ARGS__), FALSE)
+#define es_misuse(error, hint, ...) (es_set_error(error, ES_ERROR_USAGE, hint, __VA_ARGS__), FALSE)
+
+/* Prints "evalsnoop: ..." on standard error, with control characters made harmless. */
+void es_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Prints the error and its hint after `prefix`, such as "warning: ". */
+void es_say_error(const char *prefix, const GError *error);

@@ -1,0 +1,90 @@
+#include "cli/verb.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "collect/runner.h"
+#include "collect/session.h"
+#include "export/output.h"
+
+#define VERB_ADDRESS(name) &es_verb_##name,
+
+static const EsVerb *verbs[] = {ES_VERBS(VERB_ADDRESS) NULL};
+
+const EsOption es_text_or_json_options[] = {
+    {"format", 0, ES_OPTION_TEXT, "NAME", "the output format", "text",
+     .choices = (const char *const[]){"text", "json", NULL}},
+    {NULL},
+};
+
+static const EsOption help_options[] = {
+    {"help", 'h', ES_OPTION_FLAG, NULL, "show this help"},
+    {NULL},
+};
+
+static int compare_places(const void *a, const void *b)
+{
+    return (*(const EsVerb *const *)a)->place - (*(const EsVerb *const *)b)->place;
+}
+
+const EsVerb *const *es_verbs(void)
+{
+    qsort(verbs, G_N_ELEMENTS(verbs) - 1, sizeof(gpointer), compare_places);
+    return verbs;
+}
+
+const EsVerb *es_verb_find(const char *name, GError **error)
+{
+    const char *names[G_N_ELEMENTS(verbs)] = {NULL};
+    for (gsize i = 0; verbs[i]; i++) {
+        if (strcmp(verbs[i]->name, name) == 0)
+            return verbs[i];
+        names[i] = verbs[i]->name;
+    }
+    const char *nearest = es_text_nearest(name, names);
+    g_autofree char *hint = nearest ? g_strdup_printf("did you mean `evalsnoop %s`?", nearest)
+                                    : g_strdup("`evalsnoop --help` lists the verbs");
+    es_set_error(error, ES_ERROR_USAGE, hint, "there is no verb '%s'", name);
+    return NULL;
+}
+
+EsOptions *es_verb_parse(const EsVerb *verb, char *const *arguments, GError **error)
+{
+    g_autoptr(GPtrArray) groups = g_ptr_array_new();
+    if (verb->view_options)
+        g_ptr_array_add(groups, (gpointer)verb->view_options);
+    for (gsize i = 0; i < G_N_ELEMENTS(verb->options) && verb->options[i]; i++)
+        g_ptr_array_add(groups, (gpointer)verb->options[i]);
+    if (verb->collector) {
+        g_ptr_array_add(groups, (gpointer)es_target_options);
+        g_ptr_array_add(groups, (gpointer)es_timing_options);
+        g_ptr_array_add(groups, (gpointer)es_output_options);
+    }
+    g_ptr_array_add(groups, (gpointer)help_options);
+    g_ptr_array_add(groups, NULL);
+    return es_options_parse(verb->name, (const EsOption *const *)groups->pdata, arguments, error);
+}
+
+static gboolean write_report(EsRecording *recording, void *output, GError **error)
+{
+    return es_output_write(output, recording, error);
+}
+
+int es_verb_trace(const EsVerb *verb, const EsOptions *options, GError **error)
+{
+    if (!es_check_target(verb->name, options, error))
+        return -1;
+    g_autoptr(EsOutput) output = es_output_open(verb->name, &(EsView){options, verb->print}, error);
+    return output ? es_run(verb->name, verb->collector, options, write_report, output, error) : -1;
+}
+
+gboolean es_verb_check_no_operands(const EsVerb *verb, const EsOptions *options, GError **error)
+{
+    const char *stray = es_options_operands(options)[0];
+    if (!stray)
+        stray = es_options_command(options)[0];
+    return !stray ||
+           es_misuse(error, "leave it out", "%s takes no argument such as '%s'", verb->name, stray);
+}

@@ -1,0 +1,96 @@
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "base/error.h"
+#include "cli/verb.h"
+#include "collect/session.h"
+#include "target/host.h"
+#include "target/proc.h"
+
+/* Asking the kernel to take the real programs says more than its version number would. */
+static gboolean check_programs(GError **error)
+{
+    g_autoptr(EsSession) session = NULL;
+    for (const EsVerb *const *verb = es_verbs(); *verb; verb++) {
+        if (!(*verb)->collector)
+            continue;
+        g_autoptr(EsOptions) defaults = es_verb_parse(*verb, (char *const[]){NULL}, NULL);
+        if (!session && !(session = es_session_new(defaults, error)))
+            return FALSE;
+        EsTracer *tracer =
+            es_session_start(session, (*verb)->name, (*verb)->collector, defaults, error);
+        if (!tracer) {
+            g_prefix_error(error, "%s: ", (*verb)->name);
+            return FALSE;
+        }
+        es_session_stop(session, tracer);
+    }
+    return TRUE;
+}
+
+static const struct {
+    const char *name;
+    gboolean (*check)(GError **error);
+    const char *when_well;
+} checks[] = {
+    {"proc", es_proc_check_mounted, "/proc shows this PID namespace"},
+    {"btf", es_host_check_btf, "the kernel describes its types"},
+    {"uprobes", es_host_check_uprobes, "the kernel can attach to USDT probes"},
+    {"privileges", es_host_check_privileges, "this process may trace"},
+    {"bpf", check_programs, "the kernel accepts the BPF programs of every verb"},
+};
+
+static void print_check(const char *name, gboolean well, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
+    printf("%-5s %-11s %s\n", well ? "ok" : "FAIL", name, lines[0]);
+    for (char **line = lines + 1; *line; line++)
+        printf("%-17s %s\n", "", *line);
+}
+
+static int run(const EsVerb *verb, const EsOptions *options, GError **error)
+{
+    if (!es_verb_check_no_operands(verb, options, error))
+        return -1;
+    gboolean as_text = strcmp(es_options_text(options, "format"), "text") == 0;
+    struct utsname host;
+    uname(&host);
+    if (as_text)
+        printf("evalsnoop " ES_VERSION " on Linux %s, %s\n", host.release, host.machine);
+
+    json_t *results = json_array();
+    gboolean all_well = TRUE;
+    for (gsize i = 0; i < G_N_ELEMENTS(checks); i++) {
+        if (checks[i].check == check_programs && !all_well)
+            break; /* it could only repeat an earlier finding */
+        g_autoptr(GError) finding = NULL;
+        gboolean well = checks[i].check(&finding);
+        const char *text = well ? checks[i].when_well : finding->message;
+        all_well &= well;
+        if (as_text)
+            print_check(checks[i].name, well, text);
+        json_array_append_new(
+            results, json_pack("{ss sb ss}", "name", checks[i].name, "ok", well, "detail", text));
+    }
+    json_auto_t *report =
+        json_pack("{si ss ss sb so}", "format_version", ES_FORMAT_VERSION, "verb", verb->name,
+                  "kernel", host.release, "ok", all_well, "checks", results);
+    if (!as_text) {
+        json_dumpf(report, stdout, JSON_COMPACT);
+        putchar('\n');
+    } else if (!es_host_has_steady_ticks()) {
+        puts("Note: the CPU's tick counter is unsteady here, so `calls` uses a slower clock.");
+    }
+    return all_well ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const EsVerb es_verb_doctor = {
+    .name = "doctor",
+    .place = 91,
+    .summary = "what this host lacks for tracing, and how to mend it",
+    .operands = "",
+    .examples = "  sudo evalsnoop doctor\n",
+    .run = run,
+    .options = {es_text_or_json_options},
+};

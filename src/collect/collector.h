@@ -1,0 +1,40 @@
+/* A collector gathers one kind of data from the processes that a session hands it. */
+#pragma once
+
+#include "base/options.h"
+#include "collect/follower.h"
+
+typedef struct EsCollector EsCollector;
+
+/* A collector at work: what the session gives it. */
+typedef struct {
+    const EsCollector *collector;
+    const EsOptions *options;
+    EsFollower *follower;
+    EsRecording *recording; /* where data and loss go; replaced after each report */
+    void *state;            /* the collector's own */
+} EsTracer;
+
+struct EsCollector {
+    /* A launched interpreter should wait, before its first bytecode, until it is added. */
+    gboolean needs_probes;
+    const void *data; /* for functions that serve several collectors */
+
+    /* Fails, with the remedy, if interpreters of this image cannot be traced. */
+    gboolean (*check)(const EsTracer *tracer, const EsImage *image, GError **error);
+
+    /* Sets `state`. close() is called even if this fails. */
+    gboolean (*open)(EsTracer *tracer, GError **error);
+    void (*close)(EsTracer *tracer);
+
+    /* The process may be gone already, which is no error. It stays valid until remove(). */
+    gboolean (*add)(EsTracer *tracer, const EsProcess *process, GError **error);
+
+    /* Called for every followed process that ends, added or not. Returns whether it belongs in the
+     * report: a fork that only goes on to exec something else does not. */
+    gboolean (*remove)(EsTracer *tracer, const EsProcess *process);
+
+    /* Moves what has been gathered into the recording. Called every second and before each report.
+     * After a call with `last`, only close() follows. */
+    void (*collect)(EsTracer *tracer, gboolean last);
+};

@@ -1,0 +1,248 @@
+#include "collect/follower.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "bpf/follow.h"
+#include "collect/bpf.h"
+#include "collect/mmap_watch.h"
+#include "follow.skel.h"
+#include "target/proc.h"
+
+struct EsFollower {
+    struct follow_bpf *bpf;
+    struct es_scope *scope;
+    EsRing *events;
+    EsMmapWatch *mmaps;
+    GHashTable *processes;
+    const EsFollowerHandlers *handlers;
+    void *context;
+};
+
+static void process_free(gpointer data)
+{
+    EsProcess *process = data;
+    g_free(process->command);
+    g_free(process);
+}
+
+static int followed_map(const EsFollower *follower)
+{
+    return bpf_map__fd(follower->bpf->maps.followed);
+}
+
+static guint64 current_id(const EsFollower *follower, guint pid)
+{
+    guint64 id;
+    return bpf_map_lookup_elem(followed_map(follower), &pid, &id) == 0 ? id : 0;
+}
+
+gboolean es_follower_is_current(const EsFollower *follower, const EsProcess *process)
+{
+    return current_id(follower, process->pid) == process->id;
+}
+
+static gboolean inspect(EsFollower *follower, EsProcess *process, GError **error)
+{
+    if (process->interpreter.image)
+        return TRUE;
+    EsInterpreter interpreter;
+    if (!es_interpreter_find(process->pid, &interpreter, error))
+        return FALSE;
+    /* What was read may already be of a later program, which has events of its own. */
+    if (interpreter.image && es_follower_is_current(follower, process)) {
+        process->interpreter = interpreter;
+        follower->handlers->found(process, follower->context);
+    }
+    return TRUE;
+}
+
+static gboolean begin(EsFollower *follower, guint64 id, EsOrigin origin, guint64 parent_id,
+                      GError **error)
+{
+    if (g_hash_table_contains(follower->processes, &id))
+        return TRUE;
+    const EsProcess *parent = g_hash_table_lookup(follower->processes, &parent_id);
+    EsProcess *process = g_new(EsProcess, 1);
+    *process =
+        (EsProcess){.id = id, .parent_id = parent_id, .pid = es_pid_of(id), .origin = origin};
+    process->command = parent ? g_strdup(parent->command) : es_proc_command(process->pid);
+    g_hash_table_insert(follower->processes, &process->id, process);
+    if (!parent || !parent->interpreter.image)
+        return inspect(follower, process, error);
+    process->interpreter = parent->interpreter;
+    follower->handlers->found(process, follower->context);
+    return TRUE;
+}
+
+static void end(EsFollower *follower, guint64 id)
+{
+    gpointer process;
+    if (!g_hash_table_steal_extended(follower->processes, &id, NULL, &process))
+        return;
+    follower->handlers->ended(process, follower->context);
+    process_free(process);
+}
+
+static int on_event(void *follower, void *data, size_t size)
+{
+    const struct es_process_event *event = data;
+    end(follower, event->old_id);
+    if (event->id)
+        begin(follower, event->id, event->parent_id ? ES_ORIGIN_FORK : ES_ORIGIN_EXEC,
+              event->parent_id, NULL);
+    return 0;
+}
+
+static void on_mmap(guint pid, void *context)
+{
+    EsFollower *follower = context;
+    es_ring_drain(follower->events);
+    if (pid) {
+        guint64 id = current_id(follower, pid);
+        EsProcess *process = g_hash_table_lookup(follower->processes, &id);
+        if (process)
+            inspect(follower, process, NULL);
+        return;
+    }
+    g_autoptr(GList) all = g_hash_table_get_values(follower->processes);
+    for (GList *at = all; at; at = at->next)
+        inspect(follower, at->data, NULL);
+}
+
+/* After events were dropped, the kernel's map is the truth. */
+static void catch_up(EsFollower *follower)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(follower->processes);
+    for (GList *at = all; at; at = at->next)
+        if (!es_follower_is_current(follower, at->data))
+            end(follower, ((EsProcess *)at->data)->id);
+    guint pid;
+    for (guint *after = NULL; bpf_map_get_next_key(followed_map(follower), after, &pid) == 0;
+         after = &pid) {
+        guint64 id = current_id(follower, pid);
+        if (id)
+            begin(follower, id, ES_ORIGIN_EXEC, 0, NULL);
+    }
+}
+
+guint64 es_follower_update(EsFollower *follower)
+{
+    follower->scope->heartbeat_ns = es_now_ns();
+    guint64 dropped = __atomic_exchange_n(&follower->bpf->bss->losses[ES_LOSS_PROCESS_EVENTS], 0,
+                                          __ATOMIC_SEQ_CST);
+    es_ring_drain(follower->events);
+    if (dropped)
+        catch_up(follower);
+    return dropped;
+}
+
+static gboolean add_running(EsFollower *follower, guint pid, GError **error)
+{
+    guint64 serial = __atomic_fetch_add(&follower->scope->next_serial, 1, __ATOMIC_SEQ_CST);
+    guint64 id = ES_PROCESS_ID(serial, pid);
+    if (bpf_map_update_elem(followed_map(follower), &pid, &id, BPF_NOEXIST) != 0)
+        return errno == EEXIST || es_bpf_fail(errno, "follow another process", error);
+    /* If it ended just before that, no event will ever say so. */
+    if (!es_proc_check_pid(pid, error)) {
+        bpf_map_delete_elem(followed_map(follower), &pid);
+        return FALSE;
+    }
+    return begin(follower, id, ES_ORIGIN_FOUND, 0, error);
+}
+
+/* Once a process is in the map, the kernel adds its new children. This adds those it had. */
+static gboolean add_missing_children(EsFollower *follower)
+{
+    gboolean added = FALSE;
+    g_autoptr(GArray) pids = es_proc_list();
+    for (guint i = 0; i < pids->len; i++) {
+        guint pid = g_array_index(pids, guint, i);
+        EsProcStat stat;
+        if (pid != (guint)getpid() && !current_id(follower, pid) && es_proc_stat(pid, &stat) &&
+            !stat.ended && current_id(follower, stat.parent)) {
+            add_running(follower, pid, NULL);
+            added |= current_id(follower, pid) != 0;
+        }
+    }
+    return added;
+}
+
+gboolean es_follower_add_tree(EsFollower *follower, guint pid, GError **error)
+{
+    if (!add_running(follower, pid, error))
+        return FALSE;
+    while (follower->scope->children && add_missing_children(follower))
+        continue;
+    es_ring_drain(follower->events);
+    return TRUE;
+}
+
+gboolean es_follower_share_maps(EsFollower *follower, struct bpf_object *object, GError **error)
+{
+    const struct bpf_map *shared[] = {follower->bpf->maps.followed, follower->bpf->maps.scope};
+    int result = 0;
+    for (gsize i = 0; i < G_N_ELEMENTS(shared) && !result; i++)
+        result = bpf_map__reuse_fd(bpf_object__find_map_by_name(object, bpf_map__name(shared[i])),
+                                   bpf_map__fd(shared[i]));
+    return !result || es_bpf_fail(-result, "share a BPF map", error);
+}
+
+GHashTable *es_follower_processes(const EsFollower *follower)
+{
+    return follower->processes;
+}
+
+static gboolean start(EsFollower *follower, gboolean children, GError **error)
+{
+    follower->bpf = follow_bpf__open_and_load();
+    if (!follower->bpf)
+        return es_bpf_fail(errno, "load the BPF program that follows processes", error);
+    struct stat namespace;
+    if (stat("/proc/self/ns/pid", &namespace) != 0)
+        return es_bpf_fail(errno, "identify this PID namespace", error);
+    void *scope = mmap(NULL, sizeof *follower->scope, PROT_READ | PROT_WRITE, MAP_SHARED,
+                       bpf_map__fd(follower->bpf->maps.scope), 0);
+    if (scope == MAP_FAILED)
+        return es_bpf_fail(errno, "map a BPF array", error);
+    follower->scope = scope;
+    *follower->scope = (struct es_scope){
+        /* Random, so that the ids of different recordings stay apart when they are merged. */
+        .next_serial = g_random_int_range(1, 1 << 30),
+        .heartbeat_ns = es_now_ns(),
+        .pid_namespace = namespace.st_ino,
+        .children = children,
+    };
+    if (follow_bpf__attach(follower->bpf) != 0)
+        return es_bpf_fail(errno, "attach to the scheduler's tracepoints", error);
+    follower->events = es_ring_new(follower->bpf->maps.events, on_event, follower, error);
+    follower->mmaps = follower->events ? es_mmap_watch_new(on_mmap, follower, error) : NULL;
+    return follower->mmaps != NULL;
+}
+
+EsFollower *es_follower_new(gboolean children, const EsFollowerHandlers *handlers, void *context,
+                            GError **error)
+{
+    EsFollower *follower = g_new0(EsFollower, 1);
+    follower->processes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, process_free);
+    follower->handlers = handlers;
+    follower->context = context;
+    if (!start(follower, children, error))
+        g_clear_pointer(&follower, es_follower_free);
+    return follower;
+}
+
+void es_follower_free(EsFollower *follower)
+{
+    g_clear_pointer(&follower->mmaps, es_mmap_watch_free);
+    g_clear_pointer(&follower->events, es_ring_free);
+    if (follower->scope)
+        munmap(follower->scope, sizeof *follower->scope);
+    follow_bpf__destroy(follower->bpf);
+    g_hash_table_unref(follower->processes);
+    g_free(follower);
+}

@@ -1,0 +1,50 @@
+/* The set of followed processes, and the interpreter in each, kept current from kernel events. */
+#pragma once
+
+#include <bpf/libbpf.h>
+
+#include "recording/recording.h"
+#include "target/interpreter.h"
+
+typedef enum {
+    ES_ORIGIN_FOUND, /* it was running before it was followed */
+    ES_ORIGIN_FORK,
+    ES_ORIGIN_EXEC,
+} EsOrigin;
+
+/* One program in one process: an exec ends it and begins another with the same PID. */
+typedef struct {
+    guint64 id;
+    guint64 parent_id; /* after a fork */
+    guint pid;
+    EsOrigin origin;
+    char *command;
+    EsInterpreter interpreter;
+} EsProcess;
+
+typedef struct {
+    void (*found)(const EsProcess *process, void *context); /* it has an interpreter */
+    void (*ended)(const EsProcess *process, void *context); /* whether it had one or not */
+} EsFollowerHandlers;
+
+typedef struct EsFollower EsFollower;
+
+EsFollower *es_follower_new(gboolean children, const EsFollowerHandlers *handlers, void *context,
+                            GError **error);
+void es_follower_free(EsFollower *follower);
+
+/* Follows `pid` and, if children are followed, all its present descendants. */
+gboolean es_follower_add_tree(EsFollower *follower, guint pid, GError **error);
+
+/* Makes a BPF object, opened but not yet loaded, share the maps of bpf/followed.bpf.h. */
+gboolean es_follower_share_maps(EsFollower *follower, struct bpf_object *object, GError **error);
+
+/* &id -> EsProcess */
+GHashTable *es_follower_processes(const EsFollower *follower);
+
+/* Asks the kernel whether the PID still stands for this very process. */
+gboolean es_follower_is_current(const EsFollower *follower, const EsProcess *process);
+
+/* Handles the events that have arrived. Call it at least once a second: it also tells the BPF
+ * programs that the loader is alive. Returns how many events were dropped since the last call. */
+guint64 es_follower_update(EsFollower *follower);

@@ -1,0 +1,27 @@
+/* A launched command. It is forked first and held back, so that it can be followed from the start.
+ * Create it before changing signals or limits: it must inherit those that evalsnoop was given. */
+#pragma once
+
+#include "target/image.h"
+
+typedef struct EsLaunch EsLaunch;
+
+/* With `await_tracer`, probed interpreters that the command starts wait for this process to arm
+ * them: all of them, or without `children` only those in the command's own process. */
+EsLaunch *es_launch_new(char *const *command, gboolean await_tracer, gboolean children,
+                        GError **error);
+
+/* A command that was never released ends without running. One that was is left alone. */
+void es_launch_free(EsLaunch *launch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsLaunch, es_launch_free)
+
+guint es_launch_pid(const EsLaunch *launch);
+
+/* The interpreter that the command names directly, or NULL. */
+const EsImage *es_launch_image(const EsLaunch *launch);
+
+/* Lets the command run. */
+gboolean es_launch_release(EsLaunch *launch, GError **error);
+
+/* The status as a shell would give it, or -1 while the command is still running. */
+int es_launch_status(EsLaunch *launch);

@@ -1,0 +1,216 @@
+#include "collect/runner.h"
+
+#include <glib-unix.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/units.h"
+#include "collect/launch.h"
+#include "collect/session.h"
+#include "target/proc.h"
+
+/* A process this young may not have loaded its interpreter yet, as in `python & evalsnoop -p $!`.
+ */
+#define STARTING_UP_NS (500 * ES_MILLISECOND)
+
+const EsOption es_timing_options[] = {
+    {"duration", 'd', ES_OPTION_DURATION, "TIME", "stop after TIME: 10, 10s, 500ms, 2m", NULL,
+     ES_MILLISECOND},
+    {"interval", 'i', ES_OPTION_DURATION, "TIME", "report each TIME by itself", NULL,
+     10 * ES_MILLISECOND},
+    {NULL},
+};
+
+typedef struct {
+    const char *verb;
+    const EsOptions *options;
+    EsLaunch *launch; /* NULL when attached */
+    EsSession *session;
+    EsTracer *tracer;
+    EsReporter report;
+    void *context;
+    gboolean interrupted;
+    int unshared_signal; /* one that was sent to us alone, not by the terminal to all */
+} Run;
+
+gboolean es_check_target(const char *verb, const EsOptions *options, GError **error)
+{
+    g_autofree char *hint = g_strdup_printf(
+        "use `evalsnoop %s -p PID` or `evalsnoop %s -- COMMAND [ARG...]`", verb, verb);
+    const char *stray = es_options_operands(options)[0];
+    if (stray)
+        return es_misuse(error, hint, "unexpected argument '%s'", stray);
+    int targets = es_options_given(options, "pid") + (es_options_command(options)[0] != NULL);
+    if (targets != 1)
+        return es_misuse(error, hint, "%s", targets ? "more than one target" : "nothing to trace");
+    return TRUE;
+}
+
+static int open_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGCHLD);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as by nohup */
+        sigaddset(&set, SIGHUP);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+static gboolean on_signal(int fd, GIOCondition condition, gpointer context)
+{
+    Run *run = context;
+    struct signalfd_siginfo signal;
+    if (read(fd, &signal, sizeof signal) == sizeof signal && signal.ssi_signo != SIGCHLD) {
+        run->interrupted = TRUE;
+        run->unshared_signal = signal.ssi_code == SI_KERNEL ? 0 : (int)signal.ssi_signo;
+    }
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean keep_source(gpointer unused)
+{
+    return G_SOURCE_CONTINUE;
+}
+
+/* Handles one round of events, waiting no longer than until `deadline_ns`. */
+static void wait_for_events(guint64 deadline_ns)
+{
+    guint64 now = es_now_ns();
+    guint64 wait_ns = MIN(deadline_ns - MIN(now, deadline_ns), ES_SECOND);
+    guint alarm = g_timeout_add((wait_ns + ES_MILLISECOND - 1) / ES_MILLISECOND, keep_source, NULL);
+    g_main_context_iteration(NULL, TRUE);
+    g_source_remove(alarm);
+}
+
+/* Fails, with the reason, unless at least one interpreter is or was traced. */
+static gboolean check_traced(const Run *run, const char *target, GError **error)
+{
+    if (es_tracer_added(run->tracer))
+        return TRUE;
+    const GError *refusal = es_tracer_refusal(run->tracer);
+    if (refusal) {
+        g_propagate_error(error, g_error_copy(refusal));
+        return FALSE;
+    }
+    return es_fail(error, "name a Python process or command; `evalsnoop list` shows those running",
+                   "found no Python interpreter in %s", target);
+}
+
+static gboolean attach(Run *run, GError **error)
+{
+    guint pid = es_options_number(run->options, "pid");
+    if (!es_follower_add_tree(es_session_follower(run->session), pid, error))
+        return FALSE;
+    EsProcStat stat;
+    while (!es_tracer_added(run->tracer) && !es_tracer_refusal(run->tracer) &&
+           es_proc_stat(pid, &stat) && es_proc_age_ns(&stat) < STARTING_UP_NS)
+        wait_for_events(es_now_ns() + 10 * ES_MILLISECOND);
+    g_autofree char *command = es_proc_command(pid);
+    g_autofree char *target = g_strdup_printf("PID %u (%.80s)", pid, command);
+    if (!check_traced(run, target, error))
+        return FALSE;
+    es_say("tracing %s in %s; Ctrl-C ends it", run->verb, target);
+    return TRUE;
+}
+
+static gboolean launch(Run *run, GError **error)
+{
+    const EsImage *image = es_launch_image(run->launch);
+    guint pid = es_launch_pid(run->launch);
+    if ((image && !run->tracer->collector->check(run->tracer, image, error)) ||
+        !es_follower_add_tree(es_session_follower(run->session), pid, error))
+        return FALSE;
+    es_say("tracing %s in PID %u (%s)", run->verb, pid, es_options_command(run->options)[0]);
+    return es_launch_release(run->launch, error);
+}
+
+static gboolean report(Run *run, gboolean last, GError **error)
+{
+    g_autoptr(EsRecording) recording = es_session_take(run->session, run->tracer, last);
+    if (last && run->launch && !check_traced(run, es_options_command(run->options)[0], error))
+        return FALSE;
+    return run->report(recording, run->context, error);
+}
+
+static gboolean trace(Run *run, GError **error)
+{
+    GHashTable *processes = es_follower_processes(es_session_follower(run->session));
+    guint64 duration = es_options_number(run->options, "duration");
+    guint64 interval = es_options_number(run->options, "interval");
+    guint64 now = es_now_ns();
+    guint64 end = duration ? now + duration : G_MAXUINT64;
+    guint64 next_report = interval ? now + interval : G_MAXUINT64;
+    gboolean warned = FALSE;
+    while (!run->interrupted && g_hash_table_size(processes) && (now = es_now_ns()) < end) {
+        if (now >= next_report) {
+            if (!report(run, FALSE, error))
+                return FALSE;
+            next_report += ((now - next_report) / interval + 1) * interval;
+        }
+        wait_for_events(MIN(end, next_report));
+        if (!warned && es_tracer_added(run->tracer) && es_tracer_refusal(run->tracer)) {
+            es_say_error("warning: ", es_tracer_refusal(run->tracer));
+            warned = TRUE;
+        }
+    }
+    return report(run, TRUE, error);
+}
+
+/* The command is the user's: it is never ended, except by a signal meant for the whole job. */
+static int await_command(Run *run, gboolean may_linger)
+{
+    if (may_linger && !run->interrupted && es_launch_status(run->launch) < 0)
+        es_say("done; waiting for the command to end");
+    int status;
+    while ((status = es_launch_status(run->launch)) < 0) {
+        if (run->unshared_signal)
+            kill((pid_t)es_launch_pid(run->launch), run->unshared_signal);
+        run->unshared_signal = 0;
+        g_main_context_iteration(NULL, TRUE);
+    }
+    return status;
+}
+
+static int run_session(Run *run, const EsCollector *collector, GError **error)
+{
+    g_autoptr(EsSession) session = run->session = es_session_new(run->options, error);
+    if (!session)
+        return -1;
+    run->tracer = es_session_start(session, run->verb, collector, run->options, error);
+    if (!run->tracer || !(run->launch ? launch : attach)(run, error) || !trace(run, error))
+        return -1;
+    gboolean may_linger =
+        g_hash_table_size(es_follower_processes(es_session_follower(session))) > 0;
+    g_clear_pointer(&session, es_session_free);
+    return run->launch ? await_command(run, may_linger) : 0;
+}
+
+int es_run(const char *verb, const EsCollector *collector, const EsOptions *options,
+           EsReporter reporter, void *context, GError **error)
+{
+    char *const *command = es_options_command(options);
+    g_autoptr(EsLaunch) launched = NULL;
+    if (command[0]) {
+        launched = es_launch_new(command, collector->needs_probes,
+                                 !es_options_given(options, "no-children"), error);
+        if (!launched)
+            return -1;
+    } else if (!es_proc_check_mounted(error) ||
+               !es_proc_check_pid(es_options_number(options, "pid"), error)) {
+        return -1;
+    }
+    Run run = {verb, options, launched, .report = reporter, .context = context};
+    g_auto(EsFd) signals = open_signals();
+    guint source = g_unix_fd_add(signals, G_IO_IN, on_signal, &run);
+    int status = run_session(&run, collector, error);
+    g_source_remove(source);
+    return status;
+}

@@ -1,0 +1,246 @@
+#include "collect/session.h"
+
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "collect/bpf.h"
+#include "target/host.h"
+#include "target/proc.h"
+
+enum {
+    COLLECT_EVERY_MS = 1000,
+};
+
+const EsOption es_target_options[] = {
+    {"pid", 'p', ES_OPTION_NUMBER, "PID", "attach to a running process", NULL, 1, G_MAXINT},
+    {"no-children", 0, ES_OPTION_FLAG, NULL, "do not follow child processes"},
+    {"per-process", 0, ES_OPTION_FLAG, NULL, "keep each process's rows apart"},
+    {NULL},
+};
+
+typedef struct {
+    EsTracer tracer;   /* first, so that the two convert */
+    GHashTable *added; /* the EsProcesses that it traces now */
+    guint added_ever;
+    GError *refusal;
+    guint64 since_ns;
+    gboolean finished;
+} Running;
+
+struct EsSession {
+    EsFollower *follower;
+    GPtrArray *running;
+    guint timer;
+};
+
+static void offer(Running *running, const EsProcess *process)
+{
+    EsTracer *tracer = &running->tracer;
+    g_autoptr(GError) error = NULL;
+    if (running->finished)
+        return;
+    if (tracer->collector->check(tracer, process->interpreter.image, &error) &&
+        tracer->collector->add(tracer, process, &error)) {
+        g_hash_table_add(running->added, (gpointer)process);
+        running->added_ever++;
+        return;
+    }
+    es_recording_lose(tracer->recording, ES_LOSS_UNTRACED, 1);
+    if (!running->refusal) {
+        g_prefix_error(&error, "cannot trace PID %u: ", process->pid);
+        running->refusal = g_steal_pointer(&error);
+    }
+}
+
+static void list_process(gpointer data, gpointer unused, gpointer recording)
+{
+    const EsProcess *process = data;
+    es_recording_add_process(recording, process->id, process->command,
+                             process->interpreter.image->runtime);
+}
+
+static void on_found(const EsProcess *process, void *context)
+{
+    EsSession *session = context;
+    for (guint i = 0; i < session->running->len; i++)
+        offer(session->running->pdata[i], process);
+}
+
+static void on_ended(const EsProcess *process, void *context)
+{
+    EsSession *session = context;
+    for (guint i = 0; i < session->running->len; i++) {
+        Running *running = session->running->pdata[i];
+        EsTracer *tracer = &running->tracer;
+        gboolean ran = !running->finished && tracer->collector->remove(tracer, process);
+        if (g_hash_table_remove(running->added, process) && ran)
+            list_process((gpointer)process, NULL, tracer->recording);
+    }
+}
+
+static void update_processes(EsSession *session)
+{
+    guint64 dropped = es_follower_update(session->follower);
+    for (guint i = 0; i < session->running->len; i++) {
+        const EsTracer *tracer = session->running->pdata[i];
+        es_recording_lose(tracer->recording, ES_LOSS_PROCESS_EVENTS, dropped);
+    }
+}
+
+static gboolean on_timer(gpointer context)
+{
+    EsSession *session = context;
+    update_processes(session);
+    for (guint i = 0; i < session->running->len; i++) {
+        Running *running = session->running->pdata[i];
+        if (!running->finished)
+            running->tracer.collector->collect(&running->tracer, FALSE);
+    }
+    return G_SOURCE_CONTINUE;
+}
+
+static json_t *text_json(const char *text)
+{
+    g_autofree char *valid = es_text_valid(text, strlen(text));
+    return json_string(valid);
+}
+
+/* NULL if the option has no value. */
+static json_t *option_json(const EsOptions *options, const EsOption *option)
+{
+    char *const *texts = es_options_list(options, option->name);
+    if (option->type == ES_OPTION_FLAG)
+        return es_options_given(options, option->name) ? json_true() : NULL;
+    if (!*texts)
+        return NULL;
+    if (option->type == ES_OPTION_TEXT)
+        return text_json(*texts);
+    if (option->type != ES_OPTION_LIST)
+        return json_integer((json_int_t)es_options_number(options, option->name));
+    json_t *list = json_array();
+    for (; *texts; texts++)
+        json_array_append_new(list, text_json(*texts));
+    return list;
+}
+
+static EsRecording *new_recording(const char *verb, const EsOptions *options)
+{
+    static const char *const not_settings[] = {"output", "format", "limit", "sort", NULL};
+    EsRecording *recording = es_recording_new(verb);
+    recording->host = es_text_intern(g_get_host_name(), strlen(g_get_host_name()));
+    const GPtrArray *declared = es_options_declared(options);
+    for (guint i = 0; i < declared->len; i++) {
+        const EsOption *option = declared->pdata[i];
+        if (!g_strv_contains(not_settings, option->name))
+            json_object_set_new(recording->settings, option->name, option_json(options, option));
+    }
+    return recording;
+}
+
+static void running_free(gpointer data)
+{
+    Running *running = data;
+    running->tracer.collector->close(&running->tracer);
+    es_recording_free(running->tracer.recording);
+    g_hash_table_unref(running->added);
+    g_clear_error(&running->refusal);
+    g_free(running);
+}
+
+EsTracer *es_session_start(EsSession *session, const char *verb, const EsCollector *collector,
+                           const EsOptions *options, GError **error)
+{
+    Running *running = g_new0(Running, 1);
+    running->tracer =
+        (EsTracer){collector, options, session->follower, new_recording(verb, options)};
+    running->added = g_hash_table_new(NULL, NULL);
+    if (!collector->open(&running->tracer, error)) {
+        running_free(running);
+        return NULL;
+    }
+    running->since_ns = es_now_ns();
+    g_ptr_array_add(session->running, running);
+    g_autoptr(GList) processes = g_hash_table_get_values(es_follower_processes(session->follower));
+    for (GList *at = processes; at; at = at->next) {
+        const EsProcess *process = at->data;
+        if (process->interpreter.image)
+            offer(running, process);
+    }
+    return &running->tracer;
+}
+
+void es_session_stop(EsSession *session, EsTracer *tracer)
+{
+    g_ptr_array_remove(session->running, tracer);
+}
+
+guint es_tracer_added(const EsTracer *tracer)
+{
+    return ((const Running *)tracer)->added_ever;
+}
+
+const GError *es_tracer_refusal(const EsTracer *tracer)
+{
+    return ((const Running *)tracer)->refusal;
+}
+
+EsRecording *es_session_take(EsSession *session, EsTracer *tracer, gboolean last)
+{
+    Running *running = (Running *)tracer;
+    update_processes(session);
+    guint64 now = es_now_ns(), unix_now = (guint64)g_get_real_time() * 1000;
+    tracer->collector->collect(tracer, last);
+    running->finished = last;
+
+    EsRecording *recording = tracer->recording;
+    g_hash_table_foreach(running->added, list_process, recording);
+    recording->duration_ns = now - running->since_ns;
+    recording->start_unix_ns = unix_now - recording->duration_ns;
+    running->since_ns = now;
+    tracer->recording = es_recording_new_like(recording);
+    return recording;
+}
+
+EsFollower *es_session_follower(const EsSession *session)
+{
+    return session->follower;
+}
+
+/* Perf events take a descriptor for each CPU, and large hosts have more than the default allows. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+EsSession *es_session_new(const EsOptions *options, GError **error)
+{
+    static const EsFollowerHandlers handlers = {on_found, on_ended};
+    if (!es_proc_check_mounted(error) || !es_host_check_privileges(error) ||
+        !es_host_check_btf(error))
+        return NULL;
+    es_bpf_quieten();
+    raise_descriptor_limit();
+    g_autoptr(EsSession) session = g_new0(EsSession, 1);
+    session->running = g_ptr_array_new_with_free_func(running_free);
+    session->follower =
+        es_follower_new(!es_options_given(options, "no-children"), &handlers, session, error);
+    if (!session->follower)
+        return NULL;
+    session->timer = g_timeout_add(COLLECT_EVERY_MS, on_timer, session);
+    return g_steal_pointer(&session);
+}
+
+void es_session_free(EsSession *session)
+{
+    g_clear_handle_id(&session->timer, g_source_remove);
+    g_ptr_array_unref(session->running);
+    g_clear_pointer(&session->follower, es_follower_free);
+    g_free(session);
+}

@@ -1,0 +1,93 @@
+#include "export/grid.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+enum {
+    BAR_WIDTH = 24,
+    WIDEST_PADDED = 60, /* one very long name must not stretch every row */
+};
+
+struct EsGrid {
+    char **headings;
+    guint columns;
+    GPtrArray *cells;
+    guint omitted;
+};
+
+EsGrid *es_grid_new(const char *headings)
+{
+    EsGrid *grid = g_new0(EsGrid, 1);
+    grid->headings = g_strsplit(headings, "|", 0);
+    grid->columns = g_strv_length(grid->headings);
+    grid->cells = g_ptr_array_new_with_free_func(g_free);
+    for (char **heading = grid->headings; *heading; heading++)
+        es_grid_add(grid, *heading + (**heading == '>'));
+    return grid;
+}
+
+void es_grid_free(EsGrid *grid)
+{
+    g_strfreev(grid->headings);
+    g_ptr_array_unref(grid->cells);
+    g_free(grid);
+}
+
+void es_grid_add(EsGrid *grid, const char *text)
+{
+    g_ptr_array_add(grid->cells, es_text_printable(text));
+}
+
+void es_grid_addf(EsGrid *grid, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    es_grid_add(grid, text);
+}
+
+void es_grid_add_bar(EsGrid *grid, guint64 value, guint64 largest)
+{
+    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    double share = largest ? (double)MIN(value, largest) / (double)largest : 0;
+    guint length = MAX((guint)(share * BAR_WIDTH * 8), value ? 1 : 0);
+    GString *bar = g_string_new(NULL);
+    for (; length >= 8; length -= 8)
+        g_string_append(bar, "█");
+    g_string_append(bar, eighths[length]);
+    g_ptr_array_add(grid->cells, g_string_free(bar, FALSE));
+}
+
+guint es_grid_take(EsGrid *grid, guint available, guint64 limit)
+{
+    guint taken = limit && limit < available ? (guint)limit : available;
+    grid->omitted = available - taken;
+    return taken;
+}
+
+void es_grid_print(const EsGrid *grid, FILE *out)
+{
+    g_autofree guint *widths = g_new0(guint, grid->columns);
+    for (guint i = 0; i < grid->cells->len; i++) {
+        guint width = es_text_width(grid->cells->pdata[i]);
+        if (width <= WIDEST_PADDED)
+            widths[i % grid->columns] = MAX(widths[i % grid->columns], width);
+    }
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (guint i = 0; i < grid->cells->len; i++) {
+        guint column = i % grid->columns;
+        const char *cell = grid->cells->pdata[i];
+        int padding = MAX((int)widths[column] - (int)es_text_width(cell), 0);
+        int before = grid->headings[column][0] == '>' ? padding : 0;
+        g_string_append_printf(line, "%*s%s%*s  ", before, "", cell, padding - before, "");
+        if (column == grid->columns - 1) {
+            fprintf(out, "%s\n", g_strchomp(line->str));
+            g_string_truncate(line, 0);
+        }
+    }
+    if (grid->omitted)
+        fprintf(out, "(%s more; -n 0 shows all)\n", es_show_count(grid->omitted).text);
+}

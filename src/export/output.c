@@ -1,0 +1,123 @@
+#include "export/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/user.h"
+#include "export/text.h"
+#include "recording/families.h"
+
+struct EsOutput {
+    const EsFormat *format;
+    EsView view;
+    const char *name; /* for messages */
+    char *path;       /* where the draft goes when it is whole */
+    char *draft;
+    FILE *file;
+};
+
+static gboolean cannot_write(const EsOutput *output, int code, GError **error)
+{
+    const char *hint = "choose a file that you may write with -o, or leave -o out";
+    if (code == ENOENT)
+        hint = "create the folder first, or choose another file with -o";
+    else if (code == ENOSPC || code == EDQUOT)
+        hint = "free some space, or choose a file on another disk with -o";
+    else if (code == EPIPE)
+        hint = "keep the reader of the pipe running, or write to a file with -o";
+    return es_fail(error, hint, "cannot write %s: %s", output->name, g_strerror(code));
+}
+
+/* Returns a descriptor, or -1 with errno set. `older` is the file to be replaced, if any. */
+static int open_draft(EsOutput *output, const struct stat *older)
+{
+    if (older && access(output->name, W_OK) != 0)
+        return -1;
+    output->path = older ? realpath(output->name, NULL) : g_strdup(output->name);
+    if (!output->path)
+        return -1;
+    g_autofree char *folder = g_path_get_dirname(output->path);
+    g_autofree char *draft = g_build_filename(folder, ".evalsnoop-XXXXXX", NULL);
+    int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return -1;
+    output->draft = g_steal_pointer(&draft);
+    if (older)
+        fchmod(fd, older->st_mode & 0777);
+    uid_t uid;
+    gid_t gid;
+    if (es_invoking_user(&uid, &gid) && fchown(fd, uid, gid) != 0)
+        es_say("warning: %s will belong to root: %s", output->name, g_strerror(errno));
+    /* A disk that is already full shows itself now, not after the run. */
+    if (fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, 1) != 0 && (errno == ENOSPC || errno == EDQUOT)) {
+        close(fd);
+        errno = ENOSPC;
+        return -1;
+    }
+    return fd;
+}
+
+static int open_path(EsOutput *output)
+{
+    struct stat older, ours;
+    if (stat(output->name, &older) != 0)
+        return errno == ENOENT ? open_draft(output, NULL) : -1;
+    /* Such as /dev/stdout: others write there too, so it must not be replaced. */
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fstat(fd, &ours) == 0 && ours.st_dev == older.st_dev && ours.st_ino == older.st_ino)
+            return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (S_ISREG(older.st_mode))
+        return open_draft(output, &older);
+    return open(output->name, O_WRONLY | O_CLOEXEC);
+}
+
+EsOutput *es_output_open(const char *verb, const EsView *view, GError **error)
+{
+    g_autoptr(EsOutput) output = g_new0(EsOutput, 1);
+    output->view = *view;
+    output->format = es_format_choose(view->options, verb, error);
+    if (!output->format)
+        return NULL;
+    const char *path = es_options_text(view->options, "output");
+    gboolean to_file = path && strcmp(path, "-") != 0;
+    output->name = to_file ? path : "standard output";
+    int fd = to_file ? open_path(output) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0 || !(output->file = fdopen(fd, "w"))) {
+        cannot_write(output, errno, error);
+        return NULL;
+    }
+    return g_steal_pointer(&output);
+}
+
+gboolean es_output_write(EsOutput *output, EsRecording *recording, GError **error)
+{
+    if (es_options_given(output->view.options, "base"))
+        es_recording_fold_families(recording);
+    output->format->write(recording, &output->view, output->file);
+    if (fflush(output->file) != 0 || ferror(output->file))
+        return cannot_write(output, errno, error);
+    if (output->draft) {
+        if (fsync(fileno(output->file)) != 0 || rename(output->draft, output->path) != 0)
+            return cannot_write(output, errno, error);
+        g_clear_pointer(&output->draft, g_free);
+    }
+    if (output->path || output->format->write != es_write_text)
+        es_print_loss(recording, "evalsnoop: warning: lost ", stderr);
+    return TRUE;
+}
+
+void es_output_free(EsOutput *output)
+{
+    if (output->file)
+        fclose(output->file);
+    if (output->draft)
+        unlink(output->draft);
+    g_free(output->draft);
+    g_free(output->path);
+    g_free(output);
+}

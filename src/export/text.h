@@ -1,0 +1,17 @@
+/* The text report: a heading, the verb's own tables, and what was lost. */
+#pragma once
+
+#include "export/format.h"
+
+void es_write_text(const EsRecording *recording, const EsView *view, FILE *out);
+
+/* One line for each kind of loss, after `prefix`. */
+void es_print_loss(const EsRecording *recording, const char *prefix, FILE *out);
+
+void es_print_opcodes(const EsRecording *recording, const EsOptions *options, FILE *out);
+void es_print_allocs(const EsRecording *recording, const EsOptions *options, FILE *out);
+void es_print_calls(const EsRecording *recording, const EsOptions *options, FILE *out);
+
+/* The values of --sort. */
+extern const char *const es_allocs_orders[];
+extern const char *const es_calls_orders[];

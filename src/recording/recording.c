@@ -1,0 +1,101 @@
+#include "recording/recording.h"
+
+#include <string.h>
+
+#define LOSS_ROW(constant, key, text) {key, text},
+
+static const struct {
+    const char *key, *text;
+} losses[ES_LOSS_COUNT] = {ES_LOSSES(LOSS_ROW)};
+
+static int compare_processes(gconstpointer a, gconstpointer b, gpointer unused)
+{
+    guint64 x = *(const guint64 *)a, y = *(const guint64 *)b;
+    return (x > y) - (x < y);
+}
+
+static int compare_reasons(gconstpointer a, gconstpointer b, gpointer unused)
+{
+    return strcmp(a, b);
+}
+
+static void process_free(gpointer data)
+{
+    EsProcessInfo *process = data;
+    g_free(process->command);
+    g_free(process);
+}
+
+EsRecording *es_recording_new(const char *verb)
+{
+    EsRecording *recording = g_new0(EsRecording, 1);
+    recording->verb = g_intern_string(verb);
+    recording->host = g_intern_static_string("");
+    recording->settings = json_object();
+    recording->processes = g_tree_new_full(compare_processes, NULL, NULL, process_free);
+    recording->lost = g_tree_new_full(compare_reasons, NULL, NULL, g_free);
+    recording->tables = g_ptr_array_new_with_free_func((GDestroyNotify)es_table_free);
+    for (const EsSchema *const *schema = es_schemas_of(verb); schema && *schema; schema++)
+        g_ptr_array_add(recording->tables, es_table_new(*schema));
+    return recording;
+}
+
+EsRecording *es_recording_new_like(const EsRecording *model)
+{
+    EsRecording *recording = es_recording_new(model->verb);
+    recording->host = model->host;
+    recording->start_unix_ns = model->start_unix_ns;
+    recording->duration_ns = model->duration_ns;
+    json_object_update(recording->settings, model->settings);
+    return recording;
+}
+
+void es_recording_free(EsRecording *recording)
+{
+    json_decref(recording->settings);
+    g_tree_unref(recording->processes);
+    g_tree_unref(recording->lost);
+    g_ptr_array_unref(recording->tables);
+    g_free(recording);
+}
+
+EsTable *es_recording_table(const EsRecording *recording, const EsSchema *schema)
+{
+    for (guint i = 0; i < recording->tables->len; i++)
+        if (es_table_schema(recording->tables->pdata[i]) == schema)
+            return recording->tables->pdata[i];
+    return NULL;
+}
+
+void es_recording_add_process(EsRecording *recording, guint64 id, const char *command,
+                              const char *runtime)
+{
+    EsProcessInfo *process = g_new(EsProcessInfo, 1);
+    *process = (EsProcessInfo){id, g_strdup(command), g_intern_string(runtime)};
+    g_tree_replace(recording->processes, &process->id, process);
+}
+
+void es_recording_lose(EsRecording *recording, EsLoss reason, guint64 count)
+{
+    es_recording_lose_named(recording, losses[reason].key, count);
+}
+
+void es_recording_lose_named(EsRecording *recording, const char *reason, guint64 count)
+{
+    if (!count)
+        return;
+    guint64 *total = g_tree_lookup(recording->lost, reason);
+    if (!total) {
+        total = g_new0(guint64, 1);
+        g_tree_insert(recording->lost, (char *)g_intern_string(reason), total);
+    }
+    *total += count;
+}
+
+const char *es_loss_text(const char *reason)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(losses); i++)
+        if (strcmp(losses[i].key, reason) == 0)
+            return losses[i].text;
+    return "items were lost for a reason that this release does not know";
+}

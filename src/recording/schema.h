@@ -1,0 +1,84 @@
+/* The tables that verbs produce. docs/recordings.md says what each column means. Each enum numbers
+ * the columns of one table, after the process column. */
+#pragma once
+
+#include "recording/table.h"
+
+extern const EsSchema es_opcodes_schema;
+enum {
+    ES_OPCODE_NAME = 1,
+    ES_OPCODE_FAMILY,
+    ES_OPCODE_COUNT,
+};
+
+extern const EsSchema es_pairs_schema;
+enum {
+    ES_PAIR_FIRST = 1,
+    ES_PAIR_SECOND,
+    ES_PAIR_COUNT,
+};
+
+extern const EsSchema es_types_schema;
+enum {
+    ES_TYPE_NAME = 1,
+    ES_TYPE_MODULE,
+    ES_TYPE_COUNT,
+    ES_TYPE_BYTES,
+};
+
+extern const EsSchema es_sizes_schema;
+enum {
+    ES_SIZE_MAX_BYTES = 1,
+    ES_SIZE_COUNT,
+    ES_SIZE_BYTES,
+};
+
+extern const EsSchema es_functions_schema;
+enum {
+    ES_FUNCTION_NAME = 1,
+    ES_FUNCTION_FILE,
+    ES_FUNCTION_LINE,
+    ES_FUNCTION_CALLS,           /* that began and ended while tracing; all times are of these */
+    ES_FUNCTION_PRIMITIVE_CALLS, /* those that were not recursive */
+    ES_FUNCTION_RESUMES,
+    ES_FUNCTION_OPEN_AT_START, /* ended while tracing, but began before */
+    ES_FUNCTION_OPEN_AT_END,   /* began while tracing, and have not ended */
+    ES_FUNCTION_TOTAL,         /* the sum of latencies */
+    ES_FUNCTION_RUNNING,       /* the same, less the time spent suspended */
+    ES_FUNCTION_CUMULATIVE,    /* the running time of primitive calls */
+    ES_FUNCTION_SELF,
+    ES_FUNCTION_MIN,
+    ES_FUNCTION_MAX,
+    ES_FUNCTION_HISTOGRAM,
+};
+
+/* A caller and a callee. Here a call is primitive unless the same pair is already on the stack. */
+extern const EsSchema es_edges_schema;
+enum {
+    ES_EDGE_CALLER_NAME = 1,
+    ES_EDGE_CALLER_FILE,
+    ES_EDGE_CALLER_LINE,
+    ES_EDGE_NAME,
+    ES_EDGE_FILE,
+    ES_EDGE_LINE,
+    ES_EDGE_CALLS,
+    ES_EDGE_PRIMITIVE_CALLS,
+    ES_EDGE_RUNNING,
+    ES_EDGE_CUMULATIVE,
+    ES_EDGE_SELF,
+};
+
+extern const EsSchema es_stacks_schema;
+enum {
+    ES_STACK_THREAD = 1, /* its name, or "" */
+    ES_STACK_TID,
+    ES_STACK_OPCODE, /* that the innermost Python frame was running, or "" */
+    ES_STACK_FRAMES,
+    ES_STACK_SAMPLES, /* on the CPU */
+    ES_STACK_CPU,     /* the time that those samples stand for */
+    ES_STACK_WAITS,   /* times that the thread left the CPU */
+    ES_STACK_OFF_CPU, /* for how long */
+};
+
+/* The NULL-terminated tables of a verb's recording, or NULL if it makes none. */
+const EsSchema *const *es_schemas_of(const char *verb);

@@ -1,0 +1,73 @@
+#include "recording/stack.h"
+
+#include <string.h>
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+const char *const es_frame_kind_names[ES_FRAME_KIND_COUNT] = {
+    [ES_FRAME_PYTHON] = "python", [ES_FRAME_NATIVE] = "native", [ES_FRAME_JIT] = "jit",
+    [ES_FRAME_KERNEL] = "kernel", [ES_FRAME_MARKER] = "marker",
+};
+
+static guint frame_hash(gconstpointer data)
+{
+    const EsFrame *frame = data;
+    return (g_direct_hash(frame->name) * 31 + g_direct_hash(frame->file)) * 31 + frame->line;
+}
+
+static gboolean frame_equal(gconstpointer a, gconstpointer b)
+{
+    return es_frame_compare(a, b) == 0;
+}
+
+const EsFrame *es_frame_intern(const EsFrame *frame)
+{
+    static GHashTable *frames;
+    if (!frames)
+        frames = g_hash_table_new(frame_hash, frame_equal);
+    EsFrame *known = g_hash_table_lookup(frames, frame);
+    if (!known) {
+        known = g_memdup2(frame, sizeof *frame);
+        g_hash_table_add(frames, known);
+    }
+    return known;
+}
+
+int es_frame_compare(const EsFrame *a, const EsFrame *b)
+{
+    if (a->name != b->name)
+        return strcmp(a->name, b->name);
+    if (a->file != b->file)
+        return strcmp(a->file, b->file);
+    if (a->image != b->image)
+        return strcmp(a->image, b->image);
+    if (a->first_line != b->first_line)
+        return ORDER(a->first_line, b->first_line);
+    return a->line != b->line ? ORDER(a->line, b->line) : ORDER(a->kind, b->kind);
+}
+
+EsStack *es_stack_copy(const EsStack *stack)
+{
+    EsStack *copy = g_malloc(sizeof *copy + stack->depth * sizeof(gpointer));
+    const EsFrame **frames = (const EsFrame **)(copy + 1);
+    for (guint i = 0; i < stack->depth; i++)
+        frames[i] = stack->frames[i];
+    *copy = (EsStack){frames, stack->depth};
+    return copy;
+}
+
+guint es_stack_hash(const EsStack *stack)
+{
+    guint64 hash = 0;
+    for (guint i = 0; i < stack->depth; i++)
+        hash = (hash + (guintptr)stack->frames[i]) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
+    return (guint)(hash >> 32);
+}
+
+int es_stack_compare(const EsStack *a, const EsStack *b)
+{
+    for (guint i = 0; i < MIN(a->depth, b->depth); i++)
+        if (a->frames[i] != b->frames[i])
+            return es_frame_compare(a->frames[i], b->frames[i]);
+    return ORDER(a->depth, b->depth);
+}

@@ -1,0 +1,38 @@
+/* Call stacks. Frames are interned, so equal frames are equal pointers and are never freed. */
+#pragma once
+
+#include <glib.h>
+
+typedef enum {
+    ES_FRAME_PYTHON,
+    ES_FRAME_NATIVE,
+    ES_FRAME_JIT,
+    ES_FRAME_KERNEL,
+    ES_FRAME_MARKER, /* no code: a note such as "[cut]" */
+    ES_FRAME_KIND_COUNT,
+} EsFrameKind;
+
+/* Texts are interned, and are "" when unknown. Lines are 0 when unknown. */
+typedef struct {
+    const char *name;
+    const char *file;
+    const char *image; /* the binary that holds native code */
+    guint32 line;
+    guint32 first_line; /* of the function */
+    EsFrameKind kind;
+} EsFrame;
+
+typedef struct {
+    const EsFrame *const *frames; /* root first */
+    guint depth;
+} EsStack;
+
+extern const char *const es_frame_kind_names[ES_FRAME_KIND_COUNT];
+
+const EsFrame *es_frame_intern(const EsFrame *frame);
+int es_frame_compare(const EsFrame *a, const EsFrame *b);
+
+/* One allocation, for g_free(). */
+EsStack *es_stack_copy(const EsStack *stack);
+guint es_stack_hash(const EsStack *stack);
+int es_stack_compare(const EsStack *a, const EsStack *b);

@@ -1,0 +1,72 @@
+/* Every result is a table: rows with key columns and value columns. A schema says how each value
+ * combines, so one piece of code merges, sorts and saves the results of every verb. */
+#pragma once
+
+#include "recording/histogram.h"
+#include "recording/stack.h"
+
+typedef enum {
+    /* Keys */
+    ES_COLUMN_PROCESS, /* the id of an EsProcessInfo, or 0 for all processes together */
+    ES_COLUMN_TEXT,    /* interned, never NULL */
+    ES_COLUMN_NUMBER,
+    ES_COLUMN_STACK,
+    /* Values */
+    ES_COLUMN_SUM,
+    ES_COLUMN_MAX,
+    ES_COLUMN_MIN,       /* 0 until there is a value */
+    ES_COLUMN_HISTOGRAM, /* of nanoseconds; always follows its MIN and its MAX column */
+} EsColumnKind;
+
+typedef struct {
+    const char *name;
+    EsColumnKind kind;
+} EsColumn;
+
+enum {
+    ES_PROCESS_COLUMN = 0, /* the first column of every table */
+    ES_MAX_COLUMNS = 24,
+};
+
+typedef struct {
+    const char *name;
+    guint rank; /* the column that orders the rows by default, largest first */
+    EsColumn columns[ES_MAX_COLUMNS]; /* keys, then values; ended by one with no name */
+} EsSchema;
+
+/* A row is an array of cells, one for each column. */
+typedef union {
+    guint64 number;
+    const char *text;
+    const EsStack *stack;
+    EsHistogram *histogram;
+} EsCell;
+
+typedef struct EsTable EsTable;
+
+EsTable *es_table_new(const EsSchema *schema);
+void es_table_free(EsTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsTable, es_table_free)
+
+const EsSchema *es_table_schema(const EsTable *table);
+guint es_table_size(const EsTable *table);
+
+/* The row whose keys are those of `row`, or NULL. */
+const EsCell *es_table_find(const EsTable *table, const EsCell *row);
+
+/* Combines a copy of `row` with the row that has the same keys, or makes it a new row. */
+void es_table_add(EsTable *table, const EsCell *row);
+void es_table_merge(EsTable *into, const EsTable *from);
+
+/* The rows (const EsCell *) in the order of arrival. */
+const GPtrArray *es_table_rows(const EsTable *table);
+
+/* The rows by falling `score`, then by their keys. The table keeps owning the rows. */
+typedef guint64 (*EsScore)(const EsCell *row, guint argument);
+GPtrArray *es_table_sorted_by(const EsTable *table, EsScore score, guint argument);
+GPtrArray *es_table_sorted(const EsTable *table, guint column);
+
+guint64 es_table_total(const EsTable *table, guint column);
+
+/* A percentile of the histogram in `column` of `row`. */
+guint64 es_row_percentile(const EsCell *row, guint column, guint percent);

@@ -1,0 +1,84 @@
+#include "target/elf_file.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* libelf reads a section whole, and a sparse file can claim any size. */
+#define MAX_SECTION_BYTES (256U << 20)
+
+Elf *es_elf_open(int fd)
+{
+    Elf64_Ehdr header;
+    /* With no count in the header, libelf would take one of any size from the first section. */
+    if (pread(fd, &header, sizeof header, 0) != sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        header.e_machine != EM_X86_64 || (header.e_shoff && !header.e_shnum) ||
+        header.e_phnum == PN_XNUM)
+        return NULL;
+    elf_version(EV_CURRENT);
+    /* Not mapped: a file that shrinks must not raise SIGBUS. */
+    g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ, NULL);
+    GElf_Shdr section;
+    for (Elf_Scn *at = NULL; elf && (at = elf_nextscn(elf, at));) {
+        if (!gelf_getshdr(at, &section))
+            return NULL;
+        gboolean is_table = section.sh_type != SHT_PROGBITS && section.sh_type != SHT_NOBITS;
+        if (is_table && section.sh_size > MAX_SECTION_BYTES)
+            return NULL;
+    }
+    return g_steal_pointer(&elf);
+}
+
+gboolean es_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return FALSE;
+    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));)
+        if (gelf_getshdr(at, header) && !g_strcmp0(elf_strptr(elf, names, header->sh_name), name))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean find_in_table(Elf *elf, GElf_Word type, const char *name, GElf_Sym *symbol)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));) {
+        if (!gelf_getshdr(at, &header) || header.sh_type != type)
+            continue;
+        Elf_Data *data = elf_getdata(at, NULL);
+        for (int i = 0; data && gelf_getsym(data, i, symbol); i++)
+            if (symbol->st_shndx != SHN_UNDEF &&
+                !g_strcmp0(elf_strptr(elf, header.sh_link, symbol->st_name), name))
+                return TRUE;
+        break;
+    }
+    return FALSE;
+}
+
+gboolean es_elf_symbol(Elf *elf, const char *name, GElf_Sym *symbol)
+{
+    return find_in_table(elf, SHT_DYNSYM, name, symbol) ||
+           find_in_table(elf, SHT_SYMTAB, name, symbol);
+}
+
+GArray *es_elf_segments(Elf *elf)
+{
+    GArray *segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD)
+            g_array_append_val(segments, segment);
+    return segments;
+}
+
+gboolean es_elf_read(int fd, const GArray *segments, guint64 address, void *into, gsize size)
+{
+    for (guint i = 0; i < segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
+        guint64 within = address - segment->p_vaddr;
+        if (within < segment->p_filesz && size <= segment->p_filesz - within)
+            return pread(fd, into, size, (off_t)(segment->p_offset + within)) == (gssize)size;
+    }
+    return FALSE;
+}

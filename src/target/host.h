@@ -1,0 +1,14 @@
+/* What tracing needs from this machine. Each check fails with the remedy, and changes nothing. */
+#pragma once
+
+#include <glib.h>
+
+gboolean es_host_check_btf(GError **error);
+
+/* To load tracing programs and open perf events. */
+gboolean es_host_check_privileges(GError **error);
+
+gboolean es_host_check_uprobes(GError **error);
+
+/* Whether the kernel itself trusts the CPU's tick counter across cores and sleep states. */
+gboolean es_host_has_steady_ticks(void);

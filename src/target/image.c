@@ -1,0 +1,100 @@
+#include "target/image.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "evalsnoop/abi.h"
+#include "target/elf_file.h"
+
+static gboolean find_probes(EsImage *image, Elf *elf)
+{
+    GElf_Shdr section;
+    struct evalsnoop_control control;
+    if (!es_elf_section(elf, EVALSNOOP_SECTION, &section) ||
+        !es_elf_read(image->fd, image->segments, section.sh_addr, &control,
+                     offsetof(struct evalsnoop_control, attention)) ||
+        memcmp(control.magic, EVALSNOOP_MAGIC, sizeof control.magic) != 0)
+        return FALSE;
+    image->control = section.sh_addr;
+    image->probe_abi = control.abi;
+    image->probe_features = control.features;
+    image->runtime =
+        es_text_intern(control.runtime, strnlen(control.runtime, sizeof control.runtime));
+    return TRUE;
+}
+
+static gboolean find_cpython(EsImage *image, Elf *elf)
+{
+    GElf_Sym symbol;
+    GElf_Shdr section;
+    if (!es_elf_section(elf, ".PyRuntime", &section) &&
+        !es_elf_symbol(elf, "_PyEval_EvalFrameDefault", &symbol) &&
+        !es_elf_symbol(elf, "PyEval_EvalFrameEx", &symbol))
+        return FALSE;
+    guint32 version = 0;
+    if (es_elf_symbol(elf, "Py_Version", &symbol))
+        es_elf_read(image->fd, image->segments, symbol.st_value, &version, sizeof version);
+    g_autofree char *runtime = version ? g_strdup_printf("CPython %u.%u.%u", version >> 24,
+                                                         version >> 16 & 0xff, version >> 8 & 0xff)
+                                       : g_strdup("CPython");
+    image->cpython_version = version;
+    image->runtime = g_intern_string(runtime);
+    return TRUE;
+}
+
+static EsImage *examine(int fd, const char *path)
+{
+    g_autoptr(Elf) elf = es_elf_open(fd);
+    if (!elf)
+        return NULL;
+    g_autoptr(GArray) segments = es_elf_segments(elf);
+    EsImage image = {.fd = fd, .segments = segments};
+    gboolean is_cpython = find_cpython(&image, elf);
+    if (!find_probes(&image, elf) && !is_cpython)
+        return NULL;
+    image.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    image.path = g_strdup(path);
+    image.segments = g_steal_pointer(&segments);
+    return g_memdup2(&image, sizeof image);
+}
+
+const EsImage *es_image_of(int fd, const char *path)
+{
+    static GHashTable *examined; /* a file's identity -> its image, or NULL */
+    struct stat file;
+    if (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))
+        return NULL;
+    if (!examined)
+        examined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    /* Inode numbers are reused, hence the size and the time. */
+    g_autofree char *identity =
+        g_strdup_printf("%lx %lx %lx %lx.%lx", file.st_dev, file.st_ino, file.st_size,
+                        file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
+    gpointer image;
+    if (!g_hash_table_lookup_extended(examined, identity, NULL, &image)) {
+        image = examine(fd, path);
+        g_hash_table_insert(examined, g_steal_pointer(&identity), image);
+    }
+    return image;
+}
+
+gboolean es_image_check_probes(const EsImage *image, guint64 features, GError **error)
+{
+    if (!image->control)
+        return es_fail(error,
+                       "run the program on a probed interpreter: `make cpython-3.13` builds one. "
+                       "`evalsnoop profile` samples a stock one as it is",
+                       "%s is a stock %s, with no evalsnoop probes", image->path, image->runtime);
+    if (image->probe_abi != EVALSNOOP_ABI)
+        return es_fail(error, "use the evalsnoop that built it, or rebuild it with this one",
+                       "%s (%s) has probe ABI %u, and this evalsnoop knows ABI %d", image->path,
+                       image->runtime, image->probe_abi, EVALSNOOP_ABI);
+    if (features & ~image->probe_features)
+        return es_fail(error, "`evalsnoop list` shows what it offers; a newer build may offer more",
+                       "%s (%s) lacks the probes that this verb needs", image->path,
+                       image->runtime);
+    return TRUE;
+}

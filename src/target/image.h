@@ -1,0 +1,25 @@
+/* An image is an ELF file that holds an interpreter. It is recognised by its contents, never by its
+ * name, and nothing in it is run. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    int fd;              /* keeps the file reachable after it is deleted or replaced */
+    char *path;          /* for messages: as the first process seen with it names it */
+    GArray *segments;    /* the loadable ones (GElf_Phdr) */
+    const char *runtime; /* interned, such as "CPython 3.13.5" */
+
+    guint32 cpython_version; /* PY_VERSION_HEX, or 0 */
+
+    guint64 control; /* the address of evalsnoop's control block, or 0 in a stock interpreter */
+    guint32 probe_abi;
+    guint64 probe_features;
+} EsImage;
+
+/* The interpreter in the open file `fd`, or NULL if it holds none. Each file is examined once, and
+ * its image lives as long as this process. */
+const EsImage *es_image_of(int fd, const char *path);
+
+/* Fails, with the remedy, unless the image has probes that offer `features`. */
+gboolean es_image_check_probes(const EsImage *image, guint64 features, GError **error);

@@ -1,0 +1,214 @@
+#include "target/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#define FIND_PID_HINT "`evalsnoop list` shows the interpreters that are running"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+static int open_entry(guint pid, const char *name, int flags)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/%s", pid, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
+/* Reads the beginning of a small file and ends it with NUL. Returns its length. */
+static gsize read_entry(guint pid, const char *name, char *buffer, gsize capacity)
+{
+    g_auto(EsFd) fd = open_entry(pid, name, O_RDONLY);
+    gssize length = fd < 0 ? 0 : read(fd, buffer, capacity - 1);
+    length = MAX(length, 0);
+    buffer[length] = '\0';
+    return length;
+}
+
+static void cannot_inspect(guint pid, int code, GError **error)
+{
+    if (code == EACCES || code == EPERM)
+        es_set_error(error, ES_ERROR_FAILED, "run evalsnoop with sudo, or give it CAP_SYS_PTRACE",
+                     "no permission to look into process %u", pid);
+    else
+        es_set_error(error, ES_ERROR_FAILED, FIND_PID_HINT, "cannot look into process %u: %s", pid,
+                     g_strerror(code == ENOENT ? ESRCH : code));
+}
+
+gboolean es_proc_check_mounted(GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    if (self && strtol(self, NULL, 10) == getpid())
+        return TRUE;
+    return es_fail(error, "mount it there, for example with `unshare --pid --fork --mount-proc`",
+                   "/proc is missing, or belongs to another PID namespace");
+}
+
+gboolean es_proc_check_pid(guint pid, GError **error)
+{
+    EsProcStat stat;
+    if (!es_proc_stat(pid, &stat))
+        return es_fail(error, FIND_PID_HINT, "no such process: PID %u", pid);
+    if (stat.ended)
+        return es_fail(error, FIND_PID_HINT, "process %u has already ended", pid);
+    char status[1024];
+    read_entry(pid, "status", status, sizeof status);
+    const char *field = strstr(status, "\nTgid:");
+    guint leader = field ? strtoul(field + strlen("\nTgid:"), NULL, 10) : pid;
+    if (leader == pid)
+        return TRUE;
+    g_autofree char *hint = g_strdup_printf("use -p %u, which covers all its threads", leader);
+    return es_fail(error, hint, "%u is a thread of process %u", pid, leader);
+}
+
+GArray *es_proc_list(void)
+{
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+    for (const char *name; proc && (name = g_dir_read_name(proc));) {
+        guint pid = strtoul(name, NULL, 10);
+        if (pid)
+            g_array_append_val(pids, pid);
+    }
+    return pids;
+}
+
+gboolean es_proc_stat(guint pid, EsProcStat *stat)
+{
+    enum {
+        STATE,
+        PARENT,
+        THREADS = 17,
+        START = 19
+    };
+    char text[1024];
+    read_entry(pid, "stat", text, sizeof text);
+    const char *after_name = strrchr(text, ')');
+    if (!after_name || !after_name[1])
+        return FALSE;
+    g_auto(GStrv) fields = g_strsplit(after_name + 2, " ", START + 2);
+    if (g_strv_length(fields) <= START)
+        return FALSE;
+    stat->parent = strtoul(fields[PARENT], NULL, 10);
+    stat->start_ticks = strtoull(fields[START], NULL, 10);
+    stat->ended = strchr("ZX", fields[STATE][0]) && strtoul(fields[THREADS], NULL, 10) <= 1;
+    return TRUE;
+}
+
+guint64 es_proc_age_ns(const EsProcStat *stat)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    guint64 uptime = (guint64)now.tv_sec * ES_SECOND + (guint64)now.tv_nsec;
+    guint64 start = stat->start_ticks * (ES_SECOND / sysconf(_SC_CLK_TCK));
+    return uptime - MIN(start, uptime);
+}
+
+char *es_proc_command(guint pid)
+{
+    char words[1024];
+    gsize length = read_entry(pid, "cmdline", words, sizeof words);
+    while (length && !words[length - 1])
+        length--;
+    for (gsize i = 0; i < length; i++)
+        if (!words[i])
+            words[i] = ' ';
+    return es_text_valid(words, length);
+}
+
+static void mapping_clear(gpointer mapping)
+{
+    g_free(((EsMapping *)mapping)->path);
+}
+
+/* "start-end rwxp offset major:minor inode path" */
+static EsMapping parse_mapping(char *at)
+{
+    EsMapping mapping;
+    mapping.start = strtoull(at, &at, 16);
+    mapping.end = strtoull(at + 1, &at, 16);
+    mapping.writable = at[2] == 'w';
+    mapping.executable = at[3] == 'x';
+    mapping.offset = strtoull(at + 5, &at, 16);
+    guint major = strtoul(at, &at, 16);
+    mapping.device = makedev(major, strtoul(at + 1, &at, 16));
+    mapping.inode = strtoull(at, &at, 10);
+    mapping.path = g_strdup(g_strstrip(at));
+    return mapping;
+}
+
+GArray *es_proc_mappings(guint pid, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
+    g_autoptr(FILE) file = fopen(path, "re");
+    if (!file) {
+        cannot_inspect(pid, errno, error);
+        return NULL;
+    }
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(EsMapping));
+    g_array_set_clear_func(mappings, mapping_clear);
+    g_autofree char *line = NULL;
+    size_t capacity = 0;
+    for (gssize length;
+         (length = getline(&line, &capacity, file)) > 0 && line[length - 1] == '\n';) {
+        EsMapping mapping = parse_mapping(line);
+        g_array_append_val(mappings, mapping);
+    }
+    return mappings;
+}
+
+/* O_PATH first: merely opening a device or a FIFO can block or have effects. */
+static int open_regular(guint pid, const char *name, const EsMapping *must_be)
+{
+    g_auto(EsFd) handle = open_entry(pid, name, O_PATH);
+    struct stat found;
+    if (handle < 0 || fstat(handle, &found) != 0)
+        return -1;
+    if (!S_ISREG(found.st_mode) ||
+        (must_be && (found.st_ino != must_be->inode || found.st_dev != must_be->device))) {
+        errno = ESTALE;
+        return -1;
+    }
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", handle);
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+int es_proc_open_mapped(guint pid, const EsMapping *mapping)
+{
+    g_autofree char *link = g_strdup_printf(
+        "map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x", mapping->start, mapping->end);
+    int fd = open_regular(pid, link, NULL);
+    if (fd >= 0 || errno != EPERM)
+        return fd;
+    /* map_files needs CAP_SYS_ADMIN. These ways do not, but may lead to some other file. */
+    g_autofree char *rooted = g_strconcat("root", mapping->path, NULL);
+    fd = open_regular(pid, rooted, mapping);
+    return fd >= 0 ? fd : open_regular(pid, "exe", mapping);
+}
+
+int es_proc_open_memory(guint pid, int flags, GError **error)
+{
+    int memory = open_entry(pid, "mem", flags);
+    if (memory < 0)
+        cannot_inspect(pid, errno, error);
+    return memory;
+}
+
+gboolean es_memory_read(int memory, guint64 address, void *into, gsize size)
+{
+    return pread(memory, into, size, (off_t)address) == (gssize)size;
+}
+
+gboolean es_memory_write(int memory, guint64 address, const void *from, gsize size)
+{
+    return pwrite(memory, from, size, (off_t)address) == (gssize)size;
+}

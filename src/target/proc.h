@@ -1,0 +1,45 @@
+/* What /proc says about a process. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    guint parent;
+    guint64 start_ticks; /* since boot */
+    gboolean ended;      /* a zombie with no thread left */
+} EsProcStat;
+
+typedef struct {
+    guint64 start, end, offset;
+    guint64 device, inode; /* 0 for anonymous memory */
+    gboolean writable, executable;
+    char *path; /* as the process sees it; may end in " (deleted)" */
+} EsMapping;
+
+/* Fails unless /proc belongs to our own PID namespace. */
+gboolean es_proc_check_mounted(GError **error);
+
+/* Fails, with the remedy, unless `pid` is a live process. */
+gboolean es_proc_check_pid(guint pid, GError **error);
+
+/* Every PID (guint) in /proc, in rising order. */
+GArray *es_proc_list(void);
+
+gboolean es_proc_stat(guint pid, EsProcStat *stat);
+guint64 es_proc_age_ns(const EsProcStat *stat);
+
+/* The command line as valid UTF-8; "" if the process is gone. */
+char *es_proc_command(guint pid);
+
+/* EsMappings in rising order. */
+GArray *es_proc_mappings(guint pid, GError **error);
+
+/* Opens the very file that is mapped, even if it was deleted or lies in another mount namespace.
+ * Returns -1 with errno set if that fails, or if it is not a regular file. */
+int es_proc_open_mapped(guint pid, const EsMapping *mapping);
+
+/* Opens the memory of the process, for es_memory_read(). `flags` is O_RDONLY or O_RDWR. The
+ * descriptor stays with the current image: after an exec or an exit, reads and writes fail. */
+int es_proc_open_memory(guint pid, int flags, GError **error);
+gboolean es_memory_read(int memory, guint64 address, void *into, gsize size);
+gboolean es_memory_write(int memory, guint64 address, const void *from, gsize size);

@@ -1,0 +1,24 @@
+# `list` and `doctor`.
+
+load helpers
+
+@test "doctor passes on a host where the tests can run" {
+    "$EVALSNOOP" doctor --format json >out.json
+    holds out.json '.ok and ([.checks[].name] | index("bpf") != null)'
+}
+
+@test "doctor names missing privileges and the remedy" {
+    run -1 setpriv --bounding-set -all --inh-caps -all "$EVALSNOOP" doctor
+    contains "$output" "FAIL  privileges"
+    contains "$output" "sudo"
+}
+
+@test "list shows a stock interpreter, and no process that is not Python" {
+    start_target /usr/bin/python3 -c 'print("ready", flush=True); input()'
+    await ready
+    "$EVALSNOOP" list --format json >out.json
+    version=$(/usr/bin/python3 -c 'import platform; print(platform.python_version())')
+    holds out.json ".processes[] | select(.pid == $TARGET) |
+        .runtime == \"CPython $version\" and .probes == false"
+    holds out.json "all(.processes[]; .pid != $$)"
+}
