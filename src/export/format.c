@@ -4,13 +4,18 @@
 
 #include "base/error.h"
 #include "export/text.h"
+#include "export/writers.h"
 #include "recording/save.h"
+#include "recording/weight.h"
 
 const EsOption es_output_options[] = {
-    {"output", 'o', ES_OPTION_TEXT, "FILE", "write the report to FILE, not to standard output"},
-    {"format", 0, ES_OPTION_TEXT, "NAME", "text or json (default: by FILE's suffix, else text)"},
+    {"output", 'o', ES_OPTION_TEXT, "FILE", "write to FILE, gzipped if its name ends in .gz"},
+    {"format", 0, ES_OPTION_TEXT, "NAME",
+     "text, json, folded (default: by FILE's suffix, else text)"},
     {"limit", 'n', ES_OPTION_NUMBER, "ROWS", "rows in each text table; 0 for all", "20", 0,
      G_MAXINT},
+    {"table", 0, ES_OPTION_TEXT, "NAME", "the table to export, where a format holds only one"},
+    {"weight", 0, ES_OPTION_TEXT, "COLUMN", "the column that gives stacks their width"},
     {NULL},
 };
 
@@ -19,24 +24,117 @@ static void write_json(const EsRecording *recording, const EsView *view, FILE *o
     es_recording_save(recording, out);
 }
 
+static gboolean has_stacks(const EsSchema *schema)
+{
+    return es_column_of_kind(schema, ES_COLUMN_STACK) != 0;
+}
+
 static const EsFormat formats[] = {
-    {"text", ".txt", es_write_text},
-    {"json", ".json", write_json},
+    {"text", {".txt"}, es_write_text, .traits = ES_FORMAT_APPENDS | ES_FORMAT_COMPARES},
+    {"json", {".json", ".jsonl"}, write_json, .traits = ES_FORMAT_APPENDS | ES_FORMAT_COMPARES},
+    {"folded",
+     {".folded", ".collapsed"},
+     es_write_folded,
+     has_stacks,
+     .traits = ES_FORMAT_COMPARES},
 };
+
+static gboolean suits(const EsFormat *format, const char *verb)
+{
+    if (strcmp(verb, "diff") == 0)
+        return (format->traits & ES_FORMAT_COMPARES) != 0;
+    for (const EsSchema *const *schema = es_schemas_of(verb); schema && *schema; schema++)
+        if (format->shows && format->shows(*schema))
+            return TRUE;
+    return !format->shows;
+}
+
+static void add_choice(GString *hint, const char *choice)
+{
+    g_string_append_printf(hint, "%s %s", g_str_has_suffix(hint->str, ":") ? "" : ",", choice);
+}
+
+static char *list_formats(const char *lead, const char *verb, guint traits)
+{
+    GString *hint = g_string_new(lead);
+    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (suits(&formats[i], verb) && (formats[i].traits & traits) == traits)
+            add_choice(hint, formats[i].name);
+    return g_string_free(hint, FALSE);
+}
+
+static const EsFormat *format_named(const char *name)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (strcmp(formats[i].name, name) == 0)
+            return &formats[i];
+    return NULL;
+}
+
+/* The longest suffix wins, so that ".speedscope.json" is not taken for ".json". */
+static const EsFormat *format_of_path(const char *path)
+{
+    g_autofree char *name = g_ascii_strdown(path ? path : "", -1);
+    if (g_str_has_suffix(name, ".gz"))
+        name[strlen(name) - strlen(".gz")] = '\0';
+    const EsFormat *found = &formats[0];
+    gsize longest = 0;
+    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+        for (const char *const *suffix = formats[i].suffixes; *suffix; suffix++) {
+            if (g_str_has_suffix(name, *suffix) && strlen(*suffix) > longest) {
+                found = &formats[i];
+                longest = strlen(*suffix);
+            }
+        }
+    }
+    return found;
+}
+
+gboolean es_format_check_selection(const EsOptions *options, const char *verb, GError **error)
+{
+    const char *table = es_options_text(options, "table");
+    const char *weight = es_options_text(options, "weight");
+    g_autoptr(GString) tables = g_string_new("choose one of:");
+    g_autoptr(GString) weights = g_string_new("choose one of:");
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    gboolean has_table = !table;
+    for (const EsSchema *const *schema = es_schemas_of(verb); schema && *schema; schema++) {
+        add_choice(tables, (*schema)->name);
+        if (table && strcmp(table, (*schema)->name) != 0)
+            continue;
+        has_table = TRUE;
+        EsWeights offered = es_weights_of(*schema);
+        for (guint i = 0; i < offered.count; i++)
+            if (g_hash_table_add(seen, (char *)offered.list[i].name))
+                add_choice(weights, offered.list[i].name);
+    }
+    if (!has_table)
+        return es_misuse(error, tables->str, "%s has no table '%s'", verb, table);
+    if (weight && !g_hash_table_contains(seen, weight))
+        return es_misuse(error, weights->str, "%s has no weight '%s'", verb, weight);
+    return TRUE;
+}
+
+static gboolean check_format(const EsFormat *format, const EsOptions *options, const char *verb,
+                             GError **error)
+{
+    if (!format || !suits(format, verb)) {
+        g_autofree char *hint = list_formats("choose one of:", verb, 0);
+        return es_misuse(error, hint, "%s has no format '%s'", verb,
+                         format ? format->name : es_options_text(options, "format"));
+    }
+    if (es_options_given(options, "interval") && !(format->traits & ES_FORMAT_APPENDS)) {
+        g_autofree char *hint =
+            list_formats("leave -i out, or choose one of:", verb, ES_FORMAT_APPENDS);
+        return es_misuse(error, hint, "%s cannot hold a report for each interval", format->name);
+    }
+    return strcmp(verb, "diff") == 0 || es_format_check_selection(options, verb, error);
+}
 
 const EsFormat *es_format_choose(const EsOptions *options, const char *verb, GError **error)
 {
     const char *name = es_options_text(options, "format");
-    const char *path = es_options_text(options, "output");
-    g_autoptr(GString) hint = g_string_new("choose one of:");
-    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
-        const EsFormat *format = &formats[i];
-        if (name ? strcmp(name, format->name) == 0 : path && g_str_has_suffix(path, format->suffix))
-            return format;
-        g_string_append_printf(hint, "%s %s", i ? "," : "", format->name);
-    }
-    if (!name)
-        return &formats[0];
-    es_set_error(error, ES_ERROR_USAGE, hint->str, "%s has no format '%s'", verb, name);
-    return NULL;
+    const EsFormat *format =
+        name ? format_named(name) : format_of_path(es_options_text(options, "output"));
+    return check_format(format, options, verb, error) ? format : NULL;
 }

@@ -13,17 +13,32 @@ typedef void (*EsPrinter)(const EsRecording *recording, const EsOptions *options
 typedef struct {
     const EsOptions *options;
     EsPrinter print;
+    gboolean continued; /* an earlier report has gone to the same stream */
 } EsView;
 
 typedef struct {
     const char *name;
-    const char *suffix; /* of the files that get this format by default */
+    const char *suffixes[4]; /* of the files that get this format by default, less any ".gz" */
     /* The caller checks `out` for errors. */
     void (*write)(const EsRecording *recording, const EsView *view, FILE *out);
+    /* Whether it can show a table. It suits the verbs that have such a table; NULL suits all. */
+    gboolean (*shows)(const EsSchema *schema);
+    /* Optional: fails if this recording is more than the format can hold. */
+    gboolean (*check)(const EsRecording *recording, GError **error);
+    enum {
+        ES_FORMAT_APPENDS = 1 << 0, /* reports can follow each other in one stream */
+        ES_FORMAT_BINARY = 1 << 1,
+        ES_FORMAT_GZIPPED = 1 << 2,  /* by its writer */
+        ES_FORMAT_COMPARES = 1 << 3, /* it can show the result of `diff` */
+    } traits;
 } EsFormat;
 
-/* --output, --format and --limit */
+/* --output, --format, --limit, --table and --weight */
 extern const EsOption es_output_options[];
 
-/* The format that the options ask for, by name or by the output's suffix. */
+/* The format that the options ask for, by name or by the output's suffix. Fails if that format,
+ * or the table or weight that they name, does not suit the verb. */
 const EsFormat *es_format_choose(const EsOptions *options, const char *verb, GError **error);
+
+/* Fails if --table or --weight names something that the verb does not have. */
+gboolean es_format_check_selection(const EsOptions *options, const char *verb, GError **error);

@@ -100,6 +100,7 @@ const EsSchema es_edges_schema = {
 const EsSchema es_stacks_schema = {
     .name = "stacks",
     .rank = ES_STACK_CPU,
+    .weight = {"wall_ns", ES_STACK_CPU, ES_STACK_OFF_CPU},
     .columns =
         {
             PROCESS,

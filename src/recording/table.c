@@ -66,6 +66,22 @@ static void row_free(gpointer data)
     g_free(row);
 }
 
+guint es_column_named(const EsSchema *schema, const char *name)
+{
+    for (guint i = 0; schema->columns[i].name; i++)
+        if (strcmp(schema->columns[i].name, name) == 0)
+            return i;
+    return 0;
+}
+
+guint es_column_of_kind(const EsSchema *schema, EsColumnKind kind)
+{
+    for (guint i = 0; schema->columns[i].name; i++)
+        if (schema->columns[i].kind == kind)
+            return i;
+    return 0;
+}
+
 EsTable *es_table_new(const EsSchema *schema)
 {
     EsTable *table = g_new0(EsTable, 1);
@@ -152,6 +168,18 @@ void es_table_merge(EsTable *into, const EsTable *from)
 {
     for (guint i = 0; i < from->rows->len; i++)
         es_table_add(into, from->rows->pdata[i]);
+}
+
+EsTable *es_table_of_all_processes(const EsTable *table)
+{
+    EsTable *together = es_table_new(table->schema);
+    for (guint i = 0; i < table->rows->len; i++) {
+        EsCell row[ES_MAX_COLUMNS];
+        memcpy(row, table->rows->pdata[i], table->column_count * sizeof *row);
+        row[ES_PROCESS_COLUMN].number = 0;
+        es_table_add(together, row);
+    }
+    return together;
 }
 
 typedef struct {

@@ -28,9 +28,17 @@ enum {
     ES_MAX_COLUMNS = 24,
 };
 
+/* What rows can be weighed by: a SUM column, or two of them together. */
 typedef struct {
     const char *name;
-    guint rank; /* the column that orders the rows by default, largest first */
+    guint column;
+    guint plus; /* the second column, or 0 */
+} EsWeight;
+
+typedef struct {
+    const char *name;
+    EsWeight weight; /* optional: preferred to the first SUM column; see weight.h */
+    guint rank;      /* the column that orders the rows by default, largest first */
     EsColumn columns[ES_MAX_COLUMNS]; /* keys, then values; ended by one with no name */
 } EsSchema;
 
@@ -41,6 +49,10 @@ typedef union {
     const EsStack *stack;
     EsHistogram *histogram;
 } EsCell;
+
+/* The number of a column, or 0 if there is none of that name or kind. */
+guint es_column_named(const EsSchema *schema, const char *name);
+guint es_column_of_kind(const EsSchema *schema, EsColumnKind kind);
 
 typedef struct EsTable EsTable;
 
@@ -57,6 +69,9 @@ const EsCell *es_table_find(const EsTable *table, const EsCell *row);
 /* Combines a copy of `row` with the row that has the same keys, or makes it a new row. */
 void es_table_add(EsTable *table, const EsCell *row);
 void es_table_merge(EsTable *into, const EsTable *from);
+
+/* A copy in which the rows of all processes are combined. */
+EsTable *es_table_of_all_processes(const EsTable *table);
 
 /* The rows (const EsCell *) in the order of arrival. */
 const GPtrArray *es_table_rows(const EsTable *table);

@@ -1,0 +1,186 @@
+#include "export/paths.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+const EsSchema es_paths_schema = {
+    .name = "paths",
+    .rank = ES_PATH_WEIGHT,
+    .columns =
+        {
+            [ES_PROCESS_COLUMN] = {"process", ES_COLUMN_PROCESS},
+            [ES_PATH_FRAMES] = {"frames", ES_COLUMN_STACK},
+            [ES_PATH_WEIGHT] = {"weight", ES_COLUMN_SUM},
+        },
+};
+
+struct EsPaths {
+    const EsSchema *schema;
+    EsPathDetail details;
+    guint stack, thread, tid, opcode; /* columns, or 0 */
+    GHashTable *functions;            /* frame -> the same at its function's first line */
+    GPtrArray *frames;
+    EsStack path;
+};
+
+EsPathDetail es_path_details(const EsOptions *options)
+{
+    return (es_options_given(options, "lines") ? ES_PATH_LINES : 0) |
+           (es_options_given(options, "threads") ? ES_PATH_THREADS : 0) |
+           (es_options_given(options, "opcodes") ? ES_PATH_OPCODES : 0);
+}
+
+const EsTable *es_path_table(const EsRecording *recording, const EsOptions *options)
+{
+    const char *name = es_options_text(options, "table");
+    for (guint i = 0; i < recording->tables->len; i++) {
+        const EsTable *table = recording->tables->pdata[i];
+        const EsSchema *schema = es_table_schema(table);
+        if (name ? strcmp(name, schema->name) == 0
+                 : es_column_of_kind(schema, ES_COLUMN_STACK) && es_table_size(table))
+            return table;
+    }
+    return recording->tables->pdata[0];
+}
+
+EsPaths *es_paths_new(const EsSchema *schema, EsPathDetail details)
+{
+    EsPaths *paths = g_new(EsPaths, 1);
+    *paths = (EsPaths){
+        .schema = schema,
+        .details = details,
+        .stack = es_column_of_kind(schema, ES_COLUMN_STACK),
+        .thread = es_column_named(schema, "thread"),
+        .tid = es_column_named(schema, "tid"),
+        .opcode = es_column_named(schema, "opcode"),
+        .functions = g_hash_table_new(NULL, NULL),
+        .frames = g_ptr_array_new(),
+    };
+    return paths;
+}
+
+void es_paths_free(EsPaths *paths)
+{
+    g_hash_table_unref(paths->functions);
+    g_ptr_array_unref(paths->frames);
+    g_free(paths);
+}
+
+const EsFrame *es_marker_frame(const char *name)
+{
+    const char *none = g_intern_static_string("");
+    return es_frame_intern(&(EsFrame){g_intern_string(name), none, none, .kind = ES_FRAME_MARKER});
+}
+
+static void add(EsPaths *paths, const EsFrame *frame)
+{
+    g_ptr_array_add(paths->frames, (gpointer)frame);
+}
+
+static const EsFrame *function_of(EsPaths *paths, const EsFrame *frame)
+{
+    const EsFrame *function = g_hash_table_lookup(paths->functions, frame);
+    if (!function) {
+        EsFrame start = *frame;
+        start.line = frame->first_line;
+        function = es_frame_intern(&start);
+        g_hash_table_insert(paths->functions, (gpointer)frame, (gpointer)function);
+    }
+    return function;
+}
+
+static void add_stack(EsPaths *paths, const EsCell *row)
+{
+    const EsStack *stack = row[paths->stack].stack;
+    gboolean by_line = (paths->details & ES_PATH_LINES) != 0;
+    for (guint i = 0; i < stack->depth; i++)
+        add(paths, by_line ? stack->frames[i] : function_of(paths, stack->frames[i]));
+    if (!stack->depth)
+        add(paths, es_marker_frame("[no stack]"));
+    for (guint i = 0; paths->schema->columns[i].name; i++) {
+        if (paths->schema->columns[i].kind != ES_COLUMN_TEXT || i == paths->thread)
+            continue;
+        if (*row[i].text && (i != paths->opcode || (paths->details & ES_PATH_OPCODES)))
+            add(paths, es_marker_frame(row[i].text));
+    }
+}
+
+static void add_keys(EsPaths *paths, const EsCell *row)
+{
+    EsFrame frame = *es_marker_frame("");
+    const char *module = "";
+    g_autoptr(GString) name = g_string_new(NULL);
+    for (guint i = 1; paths->schema->columns[i].kind < ES_COLUMN_SUM; i++) {
+        const EsColumn *column = &paths->schema->columns[i];
+        const char *gap = name->len ? " " : "";
+        if (strcmp(column->name, "file") == 0)
+            frame.file = row[i].text;
+        else if (strcmp(column->name, "line") == 0)
+            frame.line = frame.first_line = (guint32)row[i].number;
+        else if (strcmp(column->name, "module") == 0)
+            module = row[i].text;
+        else if (column->kind == ES_COLUMN_NUMBER)
+            g_string_append_printf(name, "%s%s=%" G_GUINT64_FORMAT, gap, column->name,
+                                   row[i].number);
+        else if (strcmp(column->name, "family") != 0)
+            g_string_append_printf(name, "%s%s", gap, row[i].text);
+    }
+    if (*module && strcmp(module, "builtins") != 0)
+        g_string_prepend(g_string_prepend_c(name, '.'), module);
+    if (!name->len)
+        g_string_printf(name, "line %u", frame.line);
+    frame.name = g_intern_string(name->str);
+    frame.kind = *frame.file ? ES_FRAME_PYTHON : ES_FRAME_MARKER;
+    add(paths, es_frame_intern(&frame));
+}
+
+const char *es_path_thread(const EsPaths *paths, const EsCell *row)
+{
+    const char *name = paths->thread ? row[paths->thread].text : g_intern_static_string("");
+    if (!paths->tid || !row[paths->tid].number)
+        return name;
+    g_autofree char *text = g_strdup_printf("%s (%" G_GUINT64_FORMAT ")", *name ? name : "thread",
+                                            row[paths->tid].number);
+    return g_intern_string(text);
+}
+
+const EsStack *es_path_of(EsPaths *paths, const EsCell *row)
+{
+    g_ptr_array_set_size(paths->frames, 0);
+    guint64 process = row[ES_PROCESS_COLUMN].number;
+    if (process && (paths->details & ES_PATH_PROCESSES)) {
+        g_autofree char *name = g_strdup_printf("process (%u)", es_pid_of(process));
+        add(paths, es_marker_frame(name));
+    }
+    const char *thread = paths->details & ES_PATH_THREADS ? es_path_thread(paths, row) : "";
+    if (*thread)
+        add(paths, es_marker_frame(thread));
+    (paths->stack ? add_stack : add_keys)(paths, row);
+    paths->path = (EsStack){(const EsFrame *const *)paths->frames->pdata, paths->frames->len};
+    return &paths->path;
+}
+
+EsTable *es_paths_weighed(const EsTable *table, EsPathDetail details, EsWeight weight)
+{
+    g_autoptr(EsPaths) paths = es_paths_new(es_table_schema(table), details);
+    EsTable *weighed = es_table_new(&es_paths_schema);
+    const GPtrArray *rows = es_table_rows(table);
+    for (guint i = 0; i < rows->len; i++) {
+        guint64 amount = es_weigh(rows->pdata[i], weight);
+        if (amount)
+            es_table_add(weighed,
+                         (EsCell[]){{0}, {.stack = es_path_of(paths, rows->pdata[i])}, {amount}});
+    }
+    return weighed;
+}
+
+char *es_frame_text(const EsFrame *frame)
+{
+    g_autoptr(GString) text = g_string_new(*frame->name ? frame->name : "[unnamed]");
+    if (*frame->file && (frame->line || frame->kind == ES_FRAME_PYTHON))
+        g_string_append_printf(text, " (%s:%u)", frame->file, frame->line);
+    else if (*frame->file || *frame->image)
+        g_string_append_printf(text, " (%s)", *frame->file ? frame->file : frame->image);
+    return es_text_printable(text->str);
+}

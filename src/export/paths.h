@@ -1,0 +1,48 @@
+/* Any table as paths from a root to a leaf, for the formats that draw or export stacks.
+ *
+ * A row with a stack is that stack. Its other texts become leaves, such as the type that was
+ * allocated; "thread" and "opcode" only on request. A row with no stack is one frame, named by its
+ * keys. */
+#pragma once
+
+#include "export/format.h"
+#include "recording/weight.h"
+
+typedef enum {
+    ES_PATH_PROCESSES = 1 << 0, /* rows of one process get it as their root */
+    ES_PATH_THREADS = 1 << 1,
+    ES_PATH_OPCODES = 1 << 2,
+    ES_PATH_LINES = 1 << 3, /* without this, each frame is at the first line of its function */
+} EsPathDetail;
+
+/* The details that --lines, --threads and --opcodes ask for. */
+EsPathDetail es_path_details(const EsOptions *options);
+
+/* The table that --table names. Otherwise the first that has stacks, or else the first. */
+const EsTable *es_path_table(const EsRecording *recording, const EsOptions *options);
+
+typedef struct EsPaths EsPaths;
+
+EsPaths *es_paths_new(const EsSchema *schema, EsPathDetail details);
+void es_paths_free(EsPaths *paths);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsPaths, es_paths_free)
+
+/* Never empty. Valid until the next call. */
+const EsStack *es_path_of(EsPaths *paths, const EsCell *row);
+
+/* The name and id of the row's thread, interned; "" if it has none. */
+const char *es_path_thread(const EsPaths *paths, const EsCell *row);
+
+/* The distinct paths of a table, with their weights. Rows that weigh nothing are left out. */
+extern const EsSchema es_paths_schema;
+enum {
+    ES_PATH_FRAMES = 1,
+    ES_PATH_WEIGHT,
+};
+EsTable *es_paths_weighed(const EsTable *table, EsPathDetail details, EsWeight weight);
+
+/* A frame that is only a name. */
+const EsFrame *es_marker_frame(const char *name);
+
+/* "name (file:line)", or as much of it as is known, made printable. */
+char *es_frame_text(const EsFrame *frame);

@@ -1,0 +1,65 @@
+#include <stdlib.h>
+
+#include "export/paths.h"
+#include "unit.h"
+
+static const EsFrame *python_frame(const char *name, const char *file, guint32 line)
+{
+    return es_frame_intern(
+        &(EsFrame){g_intern_string(name), g_intern_string(file), g_intern_string(""), line, 1});
+}
+
+static void add_samples(EsRecording *recording, guint64 tid, const EsFrame *leaf, guint64 samples,
+                        guint64 off_cpu_ns)
+{
+    const EsFrame *frames[] = {python_frame("main", "a.py", 7), leaf};
+    es_table_add(es_recording_table(recording, &es_stacks_schema),
+                 (EsCell[ES_MAX_COLUMNS]){
+                     [ES_STACK_THREAD] = {.text = g_intern_string("worker")},
+                     [ES_STACK_TID] = {tid},
+                     [ES_STACK_OPCODE] = {.text = g_intern_string("CALL")},
+                     [ES_STACK_FRAMES] = {.stack = &(EsStack){frames, 2}},
+                     [ES_STACK_SAMPLES] = {samples},
+                     [ES_STACK_CPU] = {samples * 1000},
+                     [ES_STACK_OFF_CPU] = {off_cpu_ns},
+                 });
+}
+
+static void assert_folded(const EsRecording *recording, const char *expected)
+{
+    g_autoptr(EsOptions) options =
+        es_options_parse("profile", (const EsOption *const[]){es_output_options, NULL},
+                         (char *const[]){"--format", "folded", NULL}, NULL);
+    g_autofree char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    es_format_choose(options, "profile", NULL)->write(recording, &(EsView){options}, out);
+    fclose(out);
+    assert_string_equal(text, expected);
+}
+
+static void threads_add_up_and_syntax_is_spelt_out(void **state)
+{
+    g_autoptr(EsRecording) recording = es_recording_new("profile");
+    add_samples(recording, 1, python_frame("f;g", "b\n.py", 3), 2, 0);
+    add_samples(recording, 2, python_frame("f;g", "b\n.py", 3), 3, 0);
+    add_samples(recording, 2, es_marker_frame("step 12"), 1, 0);
+    assert_folded(recording, "main (a.py:7);f\\x3bg (b\\n.py:3) 5\n"
+                             "main (a.py:7);step\\x2012 1\n");
+}
+
+static void time_off_the_cpu_makes_it_wall_time(void **state)
+{
+    g_autoptr(EsRecording) recording = es_recording_new("profile");
+    add_samples(recording, 1, python_frame("f", "a.py", 3), 2, 500);
+    assert_folded(recording, "main (a.py:7);f (a.py:3) 2500\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(threads_add_up_and_syntax_is_spelt_out),
+        cmocka_unit_test(time_off_the_cpu_makes_it_wall_time),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
