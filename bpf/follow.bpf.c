@@ -3,6 +3,8 @@
 #include "bpf/followed.bpf.h"
 #include "bpf/loss.bpf.h"
 
+#define MAX_CGROUP_DEPTH 64
+
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 512 * 1024);
@@ -28,6 +30,25 @@ static __always_inline __u64 follow(struct task_struct *task)
     return 0;
 }
 
+static __always_inline bool is_in_cgroup(struct task_struct *task, __u64 id)
+{
+    struct cgroup *group = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+    for (int depth = 0; group && depth < MAX_CGROUP_DEPTH; depth++) {
+        if (BPF_CORE_READ(group, kn, id) == id)
+            return true;
+        group = BPF_CORE_READ(group, self.parent, cgroup);
+    }
+    return false;
+}
+
+/* Whether the task is to be followed for where it is, whoever its parent is. */
+static __always_inline bool is_in_scope(const struct es_scope *ours, struct task_struct *task)
+{
+    if (!ours->everything && !(ours->cgroup && is_in_cgroup(task, ours->cgroup)))
+        return false;
+    return BPF_CORE_READ(task, mm) && visible_pid(task) != ours->tracer_pid;
+}
+
 SEC("raw_tp/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
@@ -35,7 +56,9 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
     if (!ours || !ours->children || BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid))
         return 0;
     __u64 parent_id = followed_id(parent);
-    __u64 id = parent_id ? follow(child) : 0;
+    /* A child can be born straight into another cgroup. */
+    bool wanted = (parent_id && !ours->cgroup) || is_in_scope(ours, child);
+    __u64 id = wanted ? follow(child) : 0;
     if (id)
         announce((struct es_process_event){.parent_id = parent_id, .id = id});
     return 0;
@@ -44,9 +67,29 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 SEC("raw_tp/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task)
 {
+    struct es_scope *ours = get_scope();
     __u64 old_id = followed_id(task);
-    if (old_id)
-        announce((struct es_process_event){.old_id = old_id, .id = follow(task)});
+    __u64 id = old_id || (ours && is_in_scope(ours, task)) ? follow(task) : 0;
+    if (old_id || id)
+        announce((struct es_process_event){.old_id = old_id, .id = id});
+    return 0;
+}
+
+SEC("raw_tp/cgroup_attach_task")
+int BPF_PROG(on_move, struct cgroup *to, const char *path, struct task_struct *task)
+{
+    struct es_scope *ours = get_scope();
+    if (!ours || !ours->cgroup)
+        return 0;
+    task = BPF_CORE_READ(task, group_leader);
+    __u64 old_id = followed_id(task);
+    __u32 pid = visible_pid(task);
+    bool wanted = is_in_scope(ours, task);
+    __u64 id = wanted && !old_id ? follow(task) : 0;
+    if (id)
+        announce((struct es_process_event){.id = id});
+    else if (old_id && !wanted && bpf_map_delete_elem(&followed, &pid) == 0)
+        announce((struct es_process_event){.old_id = old_id});
     return 0;
 }
 

@@ -15,9 +15,13 @@ struct es_scope {
     __u64 heartbeat_ns;  /* when the loader last ran */
     __u32 pid_namespace; /* the inode of the tracer's */
     __u32 children;      /* whether they are followed */
+    __u64 cgroup;        /* the id of a cgroup whose members, at any depth, are followed; or 0 */
+    __u32 everything;    /* whether every process with a PID is */
+    __u32 tracer_pid;    /* which never is */
 };
 
-/* A fork has a parent and an id, an exec an old id and a new one, an exit only an old id. */
+/* A fork has a parent and an id, an exec an old id and a new one, an exit only an old id. A process
+ * that comes into the scope from outside has only an id, and one that leaves it is as if ended. */
 struct es_process_event {
     __u64 parent_id;
     __u64 old_id;

@@ -38,12 +38,53 @@ struct signal_struct {
     atomic_t live;
 };
 
+struct mm_struct {
+    unsigned long start_stack;
+};
+
+struct thread_struct {
+    unsigned long fsbase;
+};
+
+struct kernfs_node {
+    __u64 id;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+};
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+};
+
 struct task_struct {
+    unsigned int __state;
+    unsigned int in_execve : 1;
+    char comm[16];
+    struct mm_struct *mm;
+    struct css_set *cgroups;
+    struct thread_struct thread;
     int pid;
     int tgid;
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct signal_struct *signal;
+};
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
 };
 
 #pragma clang attribute pop

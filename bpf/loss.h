@@ -13,6 +13,18 @@
     X(LATE_ATTACH, "late_attach",                                                                 \
       "interpreters started faster than they could be attached; their start is missing")          \
     X(UNTRACED, "untraced_process", "interpreters could not be traced, and are left out")         \
+    X(BUFFER_FULL, "buffer_full", "samples were dropped because evalsnoop fell behind; lower -F") \
+    X(THREAD_UNREADABLE, "thread_unreadable",                                                     \
+      "samples were dropped because the list of threads could not be followed")                   \
+    X(FRAME_UNREADABLE, "frame_unreadable",                                                       \
+      "samples were dropped because a frame could not be read")                                   \
+    X(CODE_UNREADABLE, "code_unreadable",                                                         \
+      "samples were dropped because a code object could not be read")                             \
+    X(STACK_TORN, "stack_torn", "samples were dropped because a frame was only half linked")      \
+    X(STACK_CUT, "stack_cut", "stacks were too deep; their outer frames are shown as [cut]")      \
+    X(NATIVE_CUT, "native_cut",                                                                   \
+      "stacks lack their outer native frames, and show [native frames cut]")                      \
+    X(WAIT_UNTIMED, "wait_untimed", "waits were not timed because too many threads were waiting") \
     X(PROCESS_EVENTS, "process_events",                                                           \
       "notices of fork, exec or exit were dropped; short-lived processes may be missing")
 

@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-#define TARGET_USAGE "(-p PID | -- COMMAND [ARG...])"
+#define TARGET_USAGE "(-p PID | --cgroup PATH | --all | -- COMMAND [ARG...])"
 
 void es_print_help(FILE *out)
 {

@@ -11,6 +11,7 @@
 #include "collect/bpf.h"
 #include "collect/mmap_watch.h"
 #include "follow.skel.h"
+#include "target/cgroup.h"
 #include "target/proc.h"
 
 struct EsFollower {
@@ -92,9 +93,11 @@ static int on_event(void *follower, void *data, size_t size)
 {
     const struct es_process_event *event = data;
     end(follower, event->old_id);
+    EsOrigin origin = event->parent_id ? ES_ORIGIN_FORK
+                      : event->old_id  ? ES_ORIGIN_EXEC
+                                       : ES_ORIGIN_FOUND;
     if (event->id)
-        begin(follower, event->id, event->parent_id ? ES_ORIGIN_FORK : ES_ORIGIN_EXEC,
-              event->parent_id, NULL);
+        begin(follower, event->id, origin, event->parent_id, NULL);
     return 0;
 }
 
@@ -182,6 +185,35 @@ gboolean es_follower_add_tree(EsFollower *follower, guint pid, GError **error)
     return TRUE;
 }
 
+/* The kernel adds newcomers already, so one pass over those present misses nobody. */
+static void add_present(EsFollower *follower, const GArray *pids)
+{
+    for (guint i = 0; i < pids->len; i++) {
+        guint pid = g_array_index(pids, guint, i);
+        EsProcStat stat;
+        if (pid != follower->scope->tracer_pid && es_proc_stat(pid, &stat) && !stat.of_kernel)
+            add_running(follower, pid, NULL);
+    }
+    es_ring_drain(follower->events);
+}
+
+void es_follower_add_all(EsFollower *follower)
+{
+    follower->scope->everything = TRUE;
+    g_autoptr(GArray) pids = es_proc_list();
+    add_present(follower, pids);
+}
+
+gboolean es_follower_add_cgroup(EsFollower *follower, const char *path, GError **error)
+{
+    g_autofree char *folder = es_cgroup_find(path, &follower->scope->cgroup, error);
+    if (!folder)
+        return FALSE;
+    g_autoptr(GArray) pids = es_cgroup_members(folder);
+    add_present(follower, pids);
+    return TRUE;
+}
+
 gboolean es_follower_share_maps(EsFollower *follower, struct bpf_object *object, GError **error)
 {
     const struct bpf_map *shared[] = {follower->bpf->maps.followed, follower->bpf->maps.scope};
@@ -216,6 +248,7 @@ static gboolean start(EsFollower *follower, gboolean children, GError **error)
         .heartbeat_ns = es_now_ns(),
         .pid_namespace = namespace.st_ino,
         .children = children,
+        .tracer_pid = getpid(),
     };
     if (follow_bpf__attach(follower->bpf) != 0)
         return es_bpf_fail(errno, "attach to the scheduler's tracepoints", error);

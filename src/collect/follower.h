@@ -36,6 +36,11 @@ void es_follower_free(EsFollower *follower);
 /* Follows `pid` and, if children are followed, all its present descendants. */
 gboolean es_follower_add_tree(EsFollower *follower, guint pid, GError **error);
 
+/* These follow every process, present and future, in this PID namespace or in a cgroup. They need
+ * a follower that follows children. */
+void es_follower_add_all(EsFollower *follower);
+gboolean es_follower_add_cgroup(EsFollower *follower, const char *path, GError **error);
+
 /* Makes a BPF object, opened but not yet loaded, share the maps of bpf/followed.bpf.h. */
 gboolean es_follower_share_maps(EsFollower *follower, struct bpf_object *object, GError **error);
 

@@ -38,13 +38,17 @@ typedef struct {
 gboolean es_check_target(const char *verb, const EsOptions *options, GError **error)
 {
     g_autofree char *hint = g_strdup_printf(
-        "use `evalsnoop %s -p PID` or `evalsnoop %s -- COMMAND [ARG...]`", verb, verb);
+        "use `evalsnoop %s -p PID` or `evalsnoop %s -- COMMAND [ARG...]`, or --cgroup or --all",
+        verb, verb);
     const char *stray = es_options_operands(options)[0];
     if (stray)
         return es_misuse(error, hint, "unexpected argument '%s'", stray);
-    int targets = es_options_given(options, "pid") + (es_options_command(options)[0] != NULL);
+    int targets = es_options_given(options, "pid") + es_options_given(options, "cgroup") +
+                  es_options_given(options, "all") + (es_options_command(options)[0] != NULL);
     if (targets != 1)
         return es_misuse(error, hint, "%s", targets ? "more than one target" : "nothing to trace");
+    if (es_target_is_place(options) && es_options_given(options, "no-children"))
+        return es_misuse(error, "leave it out", "--no-children goes only with -p or a command");
     return TRUE;
 }
 
@@ -107,7 +111,7 @@ static gboolean check_traced(const Run *run, const char *target, GError **error)
 static gboolean attach(Run *run, GError **error)
 {
     guint pid = es_options_number(run->options, "pid");
-    if (!es_follower_add_tree(es_session_follower(run->session), pid, error))
+    if (!es_session_follow(run->session, run->options, error))
         return FALSE;
     EsProcStat stat;
     while (!es_tracer_added(run->tracer) && !es_tracer_refusal(run->tracer) &&
@@ -118,6 +122,16 @@ static gboolean attach(Run *run, GError **error)
     if (!check_traced(run, target, error))
         return FALSE;
     es_say("tracing %s in %s; Ctrl-C ends it", run->verb, target);
+    return TRUE;
+}
+
+static gboolean watch(Run *run, GError **error)
+{
+    if (!es_session_follow(run->session, run->options, error))
+        return FALSE;
+    const char *cgroup = es_options_text(run->options, "cgroup");
+    es_say("tracing %s in every interpreter%s%s (%u so far); Ctrl-C ends it", run->verb,
+           cgroup ? " of " : "", cgroup ? cgroup : "", es_tracer_added(run->tracer));
     return TRUE;
 }
 
@@ -149,14 +163,17 @@ static gboolean trace(Run *run, GError **error)
     guint64 end = duration ? now + duration : G_MAXUINT64;
     guint64 next_report = interval ? now + interval : G_MAXUINT64;
     gboolean warned = FALSE;
-    while (!run->interrupted && g_hash_table_size(processes) && (now = es_now_ns()) < end) {
+    gboolean is_place = es_target_is_place(run->options);
+    while (!run->interrupted && (is_place || g_hash_table_size(processes)) &&
+           (now = es_now_ns()) < end) {
         if (now >= next_report) {
             if (!report(run, FALSE, error))
                 return FALSE;
             next_report += ((now - next_report) / interval + 1) * interval;
         }
         wait_for_events(MIN(end, next_report));
-        if (!warned && es_tracer_added(run->tracer) && es_tracer_refusal(run->tracer)) {
+        if (!warned && (is_place || es_tracer_added(run->tracer)) &&
+            es_tracer_refusal(run->tracer)) {
             es_say_error("warning: ", es_tracer_refusal(run->tracer));
             warned = TRUE;
         }
@@ -185,7 +202,8 @@ static int run_session(Run *run, const EsCollector *collector, GError **error)
     if (!session)
         return -1;
     run->tracer = es_session_start(session, run->verb, collector, run->options, error);
-    if (!run->tracer || !(run->launch ? launch : attach)(run, error) || !trace(run, error))
+    gboolean (*begin)(Run *, GError **) = es_target_is_place(run->options) ? watch : attach;
+    if (!run->tracer || !(run->launch ? launch : begin)(run, error) || !trace(run, error))
         return -1;
     gboolean may_linger =
         g_hash_table_size(es_follower_processes(es_session_follower(session))) > 0;
@@ -204,7 +222,8 @@ int es_run(const char *verb, const EsCollector *collector, const EsOptions *opti
         if (!launched)
             return -1;
     } else if (!es_proc_check_mounted(error) ||
-               !es_proc_check_pid(es_options_number(options, "pid"), error)) {
+               (!es_target_is_place(options) &&
+                !es_proc_check_pid(es_options_number(options, "pid"), error))) {
         return -1;
     }
     Run run = {verb, options, launched, .report = reporter, .context = context};

@@ -16,6 +16,8 @@ enum {
 
 const EsOption es_target_options[] = {
     {"pid", 'p', ES_OPTION_NUMBER, "PID", "attach to a running process", NULL, 1, G_MAXINT},
+    {"cgroup", 0, ES_OPTION_TEXT, "PATH", "trace every interpreter in a cgroup and below it"},
+    {"all", 0, ES_OPTION_FLAG, NULL, "trace every interpreter, also those that start later"},
     {"no-children", 0, ES_OPTION_FLAG, NULL, "do not follow child processes"},
     {"per-process", 0, ES_OPTION_FLAG, NULL, "keep each process's rows apart"},
     {NULL},
@@ -207,6 +209,21 @@ EsRecording *es_session_take(EsSession *session, EsTracer *tracer, gboolean last
 EsFollower *es_session_follower(const EsSession *session)
 {
     return session->follower;
+}
+
+gboolean es_target_is_place(const EsOptions *options)
+{
+    return es_options_given(options, "all") || es_options_given(options, "cgroup");
+}
+
+gboolean es_session_follow(EsSession *session, const EsOptions *options, GError **error)
+{
+    if (es_options_given(options, "cgroup"))
+        return es_follower_add_cgroup(session->follower, es_options_text(options, "cgroup"), error);
+    if (!es_options_given(options, "all"))
+        return es_follower_add_tree(session->follower, es_options_number(options, "pid"), error);
+    es_follower_add_all(session->follower);
+    return TRUE;
 }
 
 /* Perf events take a descriptor for each CPU, and large hosts have more than the default allows. */

@@ -4,7 +4,7 @@
 
 #include "collect/collector.h"
 
-/* --pid, --no-children and --per-process */
+/* --pid, --cgroup, --all, --no-children and --per-process */
 extern const EsOption es_target_options[];
 
 typedef struct EsSession EsSession;
@@ -14,6 +14,13 @@ void es_session_free(EsSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsSession, es_session_free)
 
 EsFollower *es_session_follower(const EsSession *session);
+
+/* Whether the options name a place, with --all or --cgroup. It is watched even while it is empty.
+ */
+gboolean es_target_is_place(const EsOptions *options);
+
+/* Follows the running processes that --pid, --cgroup or --all names. */
+gboolean es_session_follow(EsSession *session, const EsOptions *options, GError **error);
 
 /* Starts a collector on all processes, present and future. `options` must outlive it. */
 EsTracer *es_session_start(EsSession *session, const char *verb, const EsCollector *collector,

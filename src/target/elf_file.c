@@ -1,10 +1,21 @@
 #include "target/elf_file.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* libelf reads a section whole, and a sparse file can claim any size. */
 #define MAX_SECTION_BYTES (256U << 20)
+
+char *es_file_identity(int fd)
+{
+    struct stat file;
+    if (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))
+        return NULL;
+    /* Inode numbers are reused, hence the size and the time. */
+    return g_strdup_printf("%lx %lx %lx %lx.%lx", file.st_dev, file.st_ino, file.st_size,
+                           file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
+}
 
 Elf *es_elf_open(int fd)
 {
@@ -79,6 +90,19 @@ gboolean es_elf_read(int fd, const GArray *segments, guint64 address, void *into
         guint64 within = address - segment->p_vaddr;
         if (within < segment->p_filesz && size <= segment->p_filesz - within)
             return pread(fd, into, size, (off_t)(segment->p_offset + within)) == (gssize)size;
+    }
+    return FALSE;
+}
+
+gboolean es_elf_bias(const GArray *segments, const EsMapping *code, guint64 *bias)
+{
+    for (guint i = 0; i < segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
+        if (segment->p_flags & PF_X && code->offset < segment->p_offset + segment->p_filesz &&
+            segment->p_offset < code->offset + (code->end - code->start)) {
+            *bias = code->start - code->offset + segment->p_offset - segment->p_vaddr;
+            return TRUE;
+        }
     }
     return FALSE;
 }

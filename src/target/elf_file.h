@@ -2,9 +2,13 @@
 #pragma once
 
 #include <gelf.h>
-#include <glib.h>
+
+#include "target/proc.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
+
+/* Text that is the same only for one version of one file. NULL unless it is a regular file. */
+char *es_file_identity(int fd);
 
 /* NULL unless `fd` holds a 64-bit ELF file for this machine. */
 Elf *es_elf_open(int fd);
@@ -19,3 +23,6 @@ GArray *es_elf_segments(Elf *elf);
 
 /* Reads initialised data by its address. */
 gboolean es_elf_read(int fd, const GArray *segments, guint64 address, void *into, gsize size);
+
+/* What to add to the file's addresses in a process where `code` maps some of it. */
+gboolean es_elf_bias(const GArray *segments, const EsMapping *code, guint64 *bias);

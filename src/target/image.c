@@ -2,12 +2,16 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "evalsnoop/abi.h"
 #include "target/elf_file.h"
+#include "target/version.h"
+
+enum {
+    MAX_REMEMBERED_FILES = 16384, /* a build host runs new programs without end */
+};
 
 static gboolean find_probes(EsImage *image, Elf *elf)
 {
@@ -30,17 +34,17 @@ static gboolean find_cpython(EsImage *image, Elf *elf)
 {
     GElf_Sym symbol;
     GElf_Shdr section;
-    if (!es_elf_section(elf, ".PyRuntime", &section) &&
-        !es_elf_symbol(elf, "_PyEval_EvalFrameDefault", &symbol) &&
-        !es_elf_symbol(elf, "PyEval_EvalFrameEx", &symbol))
+    if (es_elf_section(elf, ".PyRuntime", &section))
+        image->cpython_runtime = section.sh_addr;
+    else if (!es_elf_symbol(elf, "_PyEval_EvalFrameDefault", &symbol) &&
+             !es_elf_symbol(elf, "PyEval_EvalFrameEx", &symbol))
         return FALSE;
-    guint32 version = 0;
-    if (es_elf_symbol(elf, "Py_Version", &symbol))
-        es_elf_read(image->fd, image->segments, symbol.st_value, &version, sizeof version);
+    if (es_elf_symbol(elf, "_PyRuntime", &symbol))
+        image->cpython_runtime = symbol.st_value;
+    guint32 version = image->cpython_version = es_cpython_version(image, elf);
     g_autofree char *runtime = version ? g_strdup_printf("CPython %u.%u.%u", version >> 24,
                                                          version >> 16 & 0xff, version >> 8 & 0xff)
                                        : g_strdup("CPython");
-    image->cpython_version = version;
     image->runtime = g_intern_string(runtime);
     return TRUE;
 }
@@ -61,18 +65,21 @@ static EsImage *examine(int fd, const char *path)
     return g_memdup2(&image, sizeof image);
 }
 
+static gboolean is_no_image(gpointer identity, gpointer image, gpointer unused)
+{
+    return !image;
+}
+
 const EsImage *es_image_of(int fd, const char *path)
 {
     static GHashTable *examined; /* a file's identity -> its image, or NULL */
-    struct stat file;
-    if (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))
+    g_autofree char *identity = es_file_identity(fd);
+    if (!identity)
         return NULL;
     if (!examined)
         examined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    /* Inode numbers are reused, hence the size and the time. */
-    g_autofree char *identity =
-        g_strdup_printf("%lx %lx %lx %lx.%lx", file.st_dev, file.st_ino, file.st_size,
-                        file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
+    if (g_hash_table_size(examined) > MAX_REMEMBERED_FILES)
+        g_hash_table_foreach_remove(examined, is_no_image, NULL);
     gpointer image;
     if (!g_hash_table_lookup_extended(examined, identity, NULL, &image)) {
         image = examine(fd, path);

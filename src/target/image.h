@@ -11,6 +11,7 @@ typedef struct {
     const char *runtime; /* interned, such as "CPython 3.13.5" */
 
     guint32 cpython_version; /* PY_VERSION_HEX, or 0 */
+    guint64 cpython_runtime; /* the address of _PyRuntime, or 0 */
 
     guint64 control; /* the address of evalsnoop's control block, or 0 in a stock interpreter */
     guint32 probe_abi;

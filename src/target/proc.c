@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <time.h>
 
@@ -14,6 +16,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define KERNEL_THREAD_FLAG 0x200000
 #define FIND_PID_HINT "`evalsnoop list` shows the interpreters that are running"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
@@ -87,6 +90,7 @@ gboolean es_proc_stat(guint pid, EsProcStat *stat)
     enum {
         STATE,
         PARENT,
+        FLAGS = 6,
         THREADS = 17,
         START = 19
     };
@@ -99,6 +103,7 @@ gboolean es_proc_stat(guint pid, EsProcStat *stat)
     if (g_strv_length(fields) <= START)
         return FALSE;
     stat->parent = strtoul(fields[PARENT], NULL, 10);
+    stat->of_kernel = (strtoul(fields[FLAGS], NULL, 10) & KERNEL_THREAD_FLAG) != 0;
     stat->start_ticks = strtoull(fields[START], NULL, 10);
     stat->ended = strchr("ZX", fields[STATE][0]) && strtoul(fields[THREADS], NULL, 10) <= 1;
     return TRUE;
@@ -167,9 +172,9 @@ GArray *es_proc_mappings(guint pid, GError **error)
 }
 
 /* O_PATH first: merely opening a device or a FIFO can block or have effects. */
-static int open_regular(guint pid, const char *name, const EsMapping *must_be)
+static int open_regular(int path_fd, const EsMapping *must_be)
 {
-    g_auto(EsFd) handle = open_entry(pid, name, O_PATH);
+    g_auto(EsFd) handle = path_fd;
     struct stat found;
     if (handle < 0 || fstat(handle, &found) != 0)
         return -1;
@@ -186,13 +191,39 @@ int es_proc_open_mapped(guint pid, const EsMapping *mapping)
 {
     g_autofree char *link = g_strdup_printf(
         "map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x", mapping->start, mapping->end);
-    int fd = open_regular(pid, link, NULL);
+    int fd = open_regular(open_entry(pid, link, O_PATH), NULL);
     if (fd >= 0 || errno != EPERM)
         return fd;
     /* map_files needs CAP_SYS_ADMIN. These ways do not, but may lead to some other file. */
     g_autofree char *rooted = g_strconcat("root", mapping->path, NULL);
-    fd = open_regular(pid, rooted, mapping);
-    return fd >= 0 ? fd : open_regular(pid, "exe", mapping);
+    fd = open_regular(open_entry(pid, rooted, O_PATH), mapping);
+    return fd >= 0 ? fd : open_regular(open_entry(pid, "exe", O_PATH), mapping);
+}
+
+int es_proc_open_file(guint pid, const char *path)
+{
+    g_auto(EsFd) root = open_entry(pid, "root", O_PATH);
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    return root < 0 ? -1 : open_regular(syscall(SYS_openat2, root, path, &how, sizeof how), NULL);
+}
+
+guint es_proc_own_pid(guint pid)
+{
+    char status[8192];
+    read_entry(pid, "status", status, sizeof status);
+    char *at = strstr(status, "\nNSpid:");
+    for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
+        pid = strtoul(at, &at, 10);
+    return pid;
+}
+
+char es_proc_thread_state(guint pid, guint tid)
+{
+    char text[128];
+    g_autofree char *name = g_strdup_printf("task/%u/stat", tid);
+    read_entry(pid, name, text, sizeof text);
+    const char *after_name = strrchr(text, ')');
+    return after_name && after_name[1] ? after_name[2] : '\0';
 }
 
 int es_proc_open_memory(guint pid, int flags, GError **error)

@@ -7,6 +7,7 @@ typedef struct {
     guint parent;
     guint64 start_ticks; /* since boot */
     gboolean ended;      /* a zombie with no thread left */
+    gboolean of_kernel;
 } EsProcStat;
 
 typedef struct {
@@ -37,6 +38,15 @@ GArray *es_proc_mappings(guint pid, GError **error);
 /* Opens the very file that is mapped, even if it was deleted or lies in another mount namespace.
  * Returns -1 with errno set if that fails, or if it is not a regular file. */
 int es_proc_open_mapped(guint pid, const EsMapping *mapping);
+
+/* Opens a regular file as the process would find it. Links cannot lead out of its root. */
+int es_proc_open_file(guint pid, const char *path);
+
+/* The PID that the process sees as its own. */
+guint es_proc_own_pid(guint pid);
+
+/* The letter that `ps` shows, such as R for runnable; NUL if the thread is gone. */
+char es_proc_thread_state(guint pid, guint tid);
 
 /* Opens the memory of the process, for es_memory_read(). `flags` is O_RDONLY or O_RDWR. The
  * descriptor stays with the current image: after an exec or an exit, reads and writes fail. */

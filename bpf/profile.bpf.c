@@ -1,0 +1,379 @@
+/* The sampler. On a timer, and when a thread leaves the CPU, it walks that thread's Python stack.
+ * Both happen on the thread itself with interrupts off, so the stack stands still and one scratch
+ * area for each CPU is enough. profile.h says how the results reach the loader. */
+#include "bpf/followed.bpf.h"
+#include "bpf/loss.bpf.h"
+#include "bpf/profile_machine.bpf.h"
+#include "bpf/walk_steps.h"
+
+const volatile bool want_native, want_kernel;
+
+struct es_layout layouts[ES_MAX_LAYOUTS];
+__u32 side;       /* which map of tallies is being filled */
+__u32 writers[2]; /* how many programs are using each */
+
+#define MAP(kind, key_type, value_type, entries) \
+    struct {                                     \
+        __uint(type, BPF_MAP_TYPE_##kind);       \
+        __uint(max_entries, entries);            \
+        __type(key, key_type);                   \
+        __type(value, value_type);               \
+    }
+
+struct scratch {
+    struct es_walk walk;
+    struct es_stack_record stack;
+    struct es_code_record code;
+    __u64 announced; /* the latest code id that the loader is known to have */
+    __u32 urgent;    /* the loader should look at the process while it is as it is now */
+    __u32 no_room;
+};
+
+struct thread_memo {
+    __u64 process;
+    __u64 state;
+    __u64 introduced;
+};
+
+/* The loader sets the sizes that are 1 here. */
+MAP(LRU_HASH, __u64, struct es_target, ES_MAX_FOLLOWED) targets SEC(".maps");
+MAP(LRU_HASH, __u64, __u64, 4096) early_samples SEC(".maps"); /* before it is a target */
+MAP(LRU_HASH, __u64, __u8, ES_MAX_KNOWN_CODES) known_codes SEC(".maps");
+MAP(HASH, __u64, struct es_tally, 1) even_tallies SEC(".maps");
+MAP(HASH, __u64, struct es_tally, 1) odd_tallies SEC(".maps");
+MAP(HASH, __u32, struct es_wait, 1) waiting SEC(".maps"); /* by the kernel's thread id */
+MAP(ARRAY, __u32, struct scratch, 1) scratches SEC(".maps");
+MAP(ARRAY, __u32, struct es_machine_record, 1) machines SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct thread_memo);
+} memos SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} records SEC(".maps");
+
+/* What the loops are given. */
+struct job {
+    const struct es_layout *layout;
+    struct scratch *scratch;
+};
+
+ES_STEP bool es_walk_read(struct es_walk *walk, void *into, __u32 size, __u64 address)
+{
+    return bpf_probe_read_user(into, size, (void *)address) == 0;
+}
+
+/* Waking the loader costs more than a sample does, so most records wait for its next round. */
+static __always_inline bool send(void *record, __u64 size, bool urgent)
+{
+    urgent |= bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) >
+              bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / 4;
+    return !bpf_ringbuf_output(&records, record, size,
+                               urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+static __always_inline __u64 at_most(__u64 value, __u64 limit)
+{
+    /* Otherwise the compiler may test one copy of the value and use another. */
+    asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(value) : "i"(limit));
+    return value;
+}
+
+static __always_inline __u64 add_part(struct es_code_record *code, enum es_code_part part,
+                                      struct es_span span, __u64 used, __u64 limit)
+{
+    __u64 size = at_most(span.size, limit);
+    if (bpf_probe_read_user(code->data + used, size, (void *)span.address))
+        size = span.width = 0;
+    code->incomplete |= !span.width || size != span.size;
+    code->parts[part] = (struct es_span){span.address, size, span.width};
+    return used + size;
+}
+
+/* Sends the names of the code that the walk is at, so that they outlive it and its process.
+ * It is global so that the verifier goes through it only once. */
+__noinline int announce_code(__u32 cpu)
+{
+    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+    if (!scratch)
+        return 0;
+    const struct es_layout *layout = &layouts[scratch->stack.record.layout % ES_MAX_LAYOUTS];
+    struct es_walk *walk = &scratch->walk;
+    struct es_code_record *code = &scratch->code;
+    code->record = scratch->stack.record;
+    code->record.kind = ES_RECORD_CODE;
+    code->record.key = walk->code_id;
+    code->address = walk->code;
+    code->header = es_walk_code_header(layout, walk);
+    code->first_line = ES_INT(walk->code_copy, layout->code_first_line);
+    code->incomplete = 0;
+    struct es_span span = es_walk_text(layout, walk, ES_WORD(walk->code_copy, layout->code_name));
+    __u64 used = add_part(code, ES_CODE_NAME, span, 0, ES_CODE_TEXT_BYTES);
+    span = es_walk_text(layout, walk, ES_WORD(walk->code_copy, layout->code_file));
+    used = add_part(code, ES_CODE_FILE, span, used, ES_CODE_TEXT_BYTES);
+    span = es_walk_bytes(layout, walk, ES_WORD(walk->code_copy, layout->code_lines));
+    used = add_part(code, ES_CODE_LINES, span, used, ES_CODE_LINES_BYTES);
+    if (send(code, offsetof(struct es_code_record, data) + used, code->incomplete))
+        bpf_map_update_elem(&known_codes, &walk->code_id, &(__u8){0}, BPF_ANY);
+    else
+        scratch->no_room = true;
+    return 0;
+}
+
+static long thread_step(__u32 index, struct job *job)
+{
+    return !es_walk_find_thread(job->layout, &job->scratch->walk);
+}
+
+static long frame_step(__u32 index, struct job *job)
+{
+    struct scratch *scratch = job->scratch;
+    struct es_walk *walk = &scratch->walk;
+    if (!es_walk_frame(job->layout, walk, scratch->stack.frames))
+        return 1;
+    if (walk->code && walk->code_id != scratch->announced &&
+        !bpf_map_lookup_elem(&known_codes, &walk->code_id))
+        announce_code(bpf_get_smp_processor_id());
+    scratch->announced = walk->code ? walk->code_id : 0;
+    return 0;
+}
+
+static __always_inline void walk_thread(struct task_struct *task, struct job *job)
+{
+    struct es_walk *walk = &job->scratch->walk;
+    struct thread_memo *memo =
+        bpf_task_storage_get(&memos, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (memo && memo->process != walk->salt)
+        *memo = (struct thread_memo){walk->salt};
+    bool found = es_walk_resume(job->layout, walk, memo ? memo->state : 0);
+    /* In these moments the memory is not, or no longer, the interpreter's. */
+    if (!BPF_CORE_READ(task, mm) || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve)) {
+        walk->outcome = ES_WALK_COMPLETE;
+        return;
+    }
+    if (!found)
+        bpf_loop(ES_MAX_THREAD_STEPS, thread_step, job, 0);
+    if (walk->outcome != ES_WALK_CUT)
+        return;
+    bpf_loop(ES_MAX_FRAME_STEPS, frame_step, job, 0);
+    if (memo) {
+        memo->state = walk->thread;
+        job->scratch->urgent |= walk->depth && !memo->introduced; /* for the thread's name */
+        memo->introduced |= walk->depth;
+    }
+}
+
+/* Fills the stack record, except for its key. Returns false, with the loss counted, if it fails. */
+static __always_inline bool walk_stack(struct task_struct *task, __u64 process,
+                                       const struct es_target *target, struct scratch *scratch)
+{
+    struct es_walk *walk = &scratch->walk;
+    struct es_stack_record *stack = &scratch->stack;
+    stack->record = (struct es_record){ES_RECORD_STACK, target->layout, process};
+    walk->runtime = target->runtime;
+    walk->thread_pointer = thread_pointer(task);
+    walk->salt = process;
+    scratch->announced = scratch->no_room = 0;
+    scratch->urgent = want_native; /* for the list of its libraries */
+    walk_thread(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});
+
+    __u64 loss = scratch->no_room ? ES_LOSS_BUFFER_FULL : es_walk_loss(walk->outcome);
+    if (loss < ES_LOSS_COUNT)
+        lose(at_most(loss, ES_LOSS_COUNT - 1), 1);
+    return loss == ES_LOSS_COUNT;
+}
+
+/* Returns the side of the tallies that may be written until leave(). */
+static __always_inline __u32 enter(void)
+{
+    /* Claim both first, so that the loader cannot turn between the reading and the claim. */
+    __sync_fetch_and_add(&writers[0], 1);
+    __sync_fetch_and_add(&writers[1], 1);
+    __u32 mine = *(volatile __u32 *)&side & 1;
+    __sync_fetch_and_add(mine ? &writers[0] : &writers[1], -1);
+    return mine;
+}
+
+static __always_inline void leave(__u32 mine)
+{
+    __sync_fetch_and_add(mine ? &writers[1] : &writers[0], -1);
+}
+
+static __always_inline bool describe(struct task_struct *task, struct scratch *scratch,
+                                     struct es_machine_record *machine)
+{
+    struct es_stack_record *stack = &scratch->stack;
+    if (machine) {
+        machine->record = stack->record;
+        machine->record.kind = ES_RECORD_MACHINE;
+        machine->stack_size = 0;
+        if (want_native)
+            copy_stack(task, machine);
+        __u64 size = at_most(machine->stack_size, sizeof machine->stack);
+        if (!send(machine, offsetof(struct es_machine_record, stack) + size, false))
+            return false;
+    }
+    stack->root_frame = scratch->walk.root_frame;
+    stack->depth = scratch->walk.depth;
+    stack->opcode = scratch->walk.opcode;
+    stack->cut = scratch->walk.outcome == ES_WALK_CUT;
+    bpf_get_current_comm(stack->thread, sizeof stack->thread);
+    __u64 size = at_most(stack->depth, ES_MAX_DEPTH) * sizeof *stack->frames;
+    return send(stack, offsetof(struct es_stack_record, frames) + size, scratch->urgent);
+}
+
+/* Adds to the tally of `key`. If that is new and there is a `scratch`, it is described. Only the
+ * thread that a key belongs to ever writes its tally. */
+static __always_inline bool tally(__u64 key, struct es_tally amount, struct task_struct *task,
+                                  struct scratch *scratch, struct es_machine_record *machine)
+{
+    bool counted = false;
+    __u32 mine = enter();
+    void *tallies = mine ? (void *)&odd_tallies : (void *)&even_tallies;
+    struct es_tally *known = bpf_map_lookup_elem(tallies, &key);
+    if (known) {
+        known->samples += amount.samples;
+        known->waits += amount.waits;
+        known->off_cpu_ns += amount.off_cpu_ns;
+        counted = true;
+    } else if (bpf_map_update_elem(tallies, &key, &amount, BPF_NOEXIST)) {
+        lose(ES_LOSS_TABLE_FULL, 1);
+    } else if (scratch && !describe(task, scratch, machine)) {
+        bpf_map_delete_elem(tallies, &key);
+        lose(ES_LOSS_BUFFER_FULL, 1);
+    } else {
+        counted = true;
+    }
+    leave(mine);
+    return counted;
+}
+
+/* Reads the registers and the kernel's stack. Returns `key`, extended by them. */
+static __always_inline __u64 read_machine(void *context, struct task_struct *task,
+                                          struct es_machine_record *machine, __u64 key)
+{
+    machine->kernel_depth = 0;
+    if (want_native) {
+        read_registers(task, machine->registers);
+        key = es_mix(key, machine->registers[ES_REGISTER_IP]);
+        key = es_mix(key, machine->registers[ES_REGISTER_SP]);
+    }
+    if (want_kernel) {
+        long size = bpf_get_stack(context, machine->kernel, sizeof machine->kernel, 0);
+        machine->kernel_depth = size > 0 ? (__u64)size / sizeof *machine->kernel : 0;
+        for (int i = 0; i < ES_MAX_KERNEL_DEPTH; i++) /* the helper clears the rest */
+            key = es_mix(key, machine->kernel[i]);
+    }
+    return key;
+}
+
+static __always_inline void count_early(__u64 process)
+{
+    __u64 *count = bpf_map_lookup_elem(&early_samples, &process);
+    if (count)
+        __sync_fetch_and_add(count, 1);
+    else
+        bpf_map_update_elem(&early_samples, &process, &(__u64){1}, BPF_NOEXIST);
+}
+
+/* Counts a sample or a wait of the current thread. Returns its key, or 0 if it was not counted. */
+static __always_inline __u64 observe(void *context, bool on_cpu, bool preempted)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u64 process = followed_id(task);
+    if (!process)
+        return 0;
+    const struct es_target *target = bpf_map_lookup_elem(&targets, &process);
+    if (!target && on_cpu)
+        count_early(process);
+    __u32 cpu = bpf_get_smp_processor_id();
+    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+    if (!target || !scratch || !walk_stack(task, process, target, scratch))
+        return 0;
+
+    struct es_stack_record *stack = &scratch->stack;
+    if (!(stack->tid = visible_tid(task))) /* it has ended, and is being cleared away */
+        return 0;
+    stack->preempted = preempted;
+    __u64 key = es_mix(scratch->walk.hash, (__u64)stack->tid << 32 | scratch->walk.opcode << 8 |
+                                               scratch->walk.outcome << 1 | preempted);
+    struct es_machine_record *machine = NULL;
+    if (want_native || want_kernel) {
+        if (!(machine = bpf_map_lookup_elem(&machines, &cpu)))
+            return 0;
+        key = read_machine(context, task, machine, key);
+    }
+    /* Only unwinding can tell C stacks apart, so each sample goes to the loader. Waits can be far
+     * more frequent; those at the same instruction and depth share the first one's C stack. */
+    if (want_native && on_cpu)
+        key = es_mix(key, bpf_ktime_get_ns());
+    stack->record.key = key |= 1;
+    struct es_tally amount = {.samples = on_cpu, .waits = !on_cpu};
+    return tally(key, amount, task, scratch, machine) ? key : 0;
+}
+
+SEC("perf_event")
+int on_tick(void *context)
+{
+    observe(context, true, false);
+    return 0;
+}
+
+SEC("raw_tp/sched_switch")
+int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_struct *next)
+{
+    __u64 now = bpf_ktime_get_ns();
+    __u32 tid = BPF_CORE_READ(next, pid);
+    struct es_wait *found = bpf_map_lookup_elem(&waiting, &tid);
+    if (found) {
+        struct es_wait ended = *found;
+        bpf_map_delete_elem(&waiting, &tid);
+        __u64 waited = now > ended.since_ns ? now - ended.since_ns : 0;
+        tally(ended.key, (struct es_tally){.off_cpu_ns = waited}, NULL, NULL, NULL);
+    }
+    if (!BPF_CORE_READ(previous, mm)) /* a kernel thread, or one that will not come back */
+        return 0;
+    bool preempted = preempt | (BPF_CORE_READ(previous, __state) == 0);
+    struct es_wait begun = {observe(ctx, false, preempted), now};
+    tid = BPF_CORE_READ(previous, pid);
+    if (begun.key && bpf_map_update_elem(&waiting, &tid, &begun, BPF_ANY))
+        lose(ES_LOSS_WAIT_UNTIMED, 1);
+    return 0;
+}
+
+/* This runs after the follower's program, which was attached first. */
+SEC("raw_tp/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+    __u64 parent_id = followed_id(parent), child_id = followed_id(child);
+    const struct es_target *target = bpf_map_lookup_elem(&targets, &parent_id);
+    if (target && child_id && child_id != parent_id)
+        bpf_map_update_elem(&targets, &child_id, target, BPF_ANY);
+    return 0;
+}
+
+struct es_sleeper sleeper; /* too large for the stack; only the loader's one thread iterates */
+
+/* Threads that blocked before tracing began cause no event, so the loader asks for them. */
+SEC("iter/task")
+int list_sleepers(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    if (!task || !task->mm || task->__state == 0)
+        return 0;
+    sleeper.thread_pointer = thread_pointer(task);
+    sleeper.tid = visible_tid(task);
+    sleeper.kernel_tid = task->pid;
+    BPF_CORE_READ_STR_INTO(&sleeper.thread, task, comm);
+    read_registers(task, sleeper.registers);
+    sleeper.stack_top = stack_top(task, sleeper.registers[ES_REGISTER_SP]);
+    long size =
+        want_kernel ? bpf_get_task_stack(task, sleeper.kernel, sizeof sleeper.kernel, 0) : 0;
+    sleeper.kernel_depth = size > 0 ? (__u64)size / sizeof *sleeper.kernel : 0;
+    bpf_seq_write(context->meta->seq, &sleeper, sizeof sleeper);
+    return 0;
+}

@@ -1,0 +1,134 @@
+/* What the frame walker (walk_steps.h) is told about an interpreter, and what it finds. */
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    ES_MAX_DEPTH = 1024,
+    ES_MAX_FRAME_STEPS = 4 * ES_MAX_DEPTH, /* some frames are not shown */
+    ES_MAX_THREAD_STEPS = 16384,
+    ES_COPY_BYTES = 256, /* the fields of a thread, a frame or a code object lie within this */
+    ES_PIECE_WORDS = 4,
+    ES_NO_OPCODE = 256,
+};
+
+enum es_line_format {
+    ES_LINES_STEPS,     /* pairs: bytes to go on, then a change of line */
+    ES_LINES_RANGES,    /* pairs: the length of a range, and its change of line */
+    ES_LINES_LOCATIONS, /* entries of varying length, with columns */
+};
+
+/* Offsets in bytes, unless said otherwise. A field marked "optional" is 0 where there is none. */
+struct es_layout {
+    __u32 runtime_interpreters;
+    __u32 interpreter_next;
+    __u32 interpreter_threads;
+
+    __u32 thread_bytes; /* how much to copy */
+    __u32 thread_previous;
+    __u32 thread_next;
+    __u32 thread_interpreter;
+    __u32 thread_id; /* holds the thread pointer */
+    __u32 thread_status;
+    __u32 thread_bound_mask; /* optional: marks the one of a thread's states that is in use */
+    __u32 thread_frame;
+    __u32 thread_has_cframe; /* a flag: thread_frame leads to a record on the C stack */
+    __u32 cframe_frame;
+    __u32 cframe_previous;
+
+    __u32 frame_bytes;
+    __u32 frame_previous;
+    __u32 frame_code;
+    __u32 frame_code_tags; /* a mask of bits that are not part of the address */
+    __u32 frame_position;
+    __u32 position_scale;   /* optional: the position is an index in such units, not a pointer */
+    __u32 frame_owner;      /* optional */
+    __u32 owner_generator;  /* a value of the owner */
+    __u32 owner_entry;      /* optional: from this value on, a frame only marks a call from C */
+    __u32 frame_is_entry;   /* optional: a flag on a real frame that was called from C */
+    __u32 frame_copy_index; /* optional: which of code_copies the position points into */
+
+    __u32 object_type;
+    __u32 type_size;      /* where a type says how large its objects are */
+    __u32 code_type_size; /* optional: what it says for code, which tells code from rubbish */
+    __u32 code_bytes;
+    __u32 code_name;
+    __u32 code_file;
+    __u32 code_lines;
+    __u32 code_first_line;
+    __u32 code_version;         /* optional: a serial number */
+    __u32 code_first_traceable; /* optional: before this instruction, a frame is hidden */
+    __u32 code_bytecode;        /* inline; with a position_scale, a pointer to a bytes object */
+    __u32 code_copies;
+    __u32 line_format; /* enum es_line_format */
+
+    __u32 bytes_size;
+    __u32 bytes_data;
+    __u32 text_length;
+    __u32 text_hash;
+    __u32 text_state;
+    __u32 text_kind_shift; /* in the state: 3 bits of width, then "compact", then "ASCII" */
+    __u32 text_ascii_data;
+    __u32 text_compact_data;
+};
+
+enum es_walk_outcome {
+    ES_WALK_CUT, /* the steps or the room ran out; what a walk is until it ends otherwise */
+    ES_WALK_COMPLETE,
+    ES_WALK_NO_THREAD, /* the list of threads could not be followed */
+    ES_WALK_BAD_FRAME,
+    ES_WALK_BAD_CODE,
+    ES_WALK_TORN, /* the interpreter was in the middle of linking a frame */
+};
+
+enum {
+    ES_ANCHOR_UNKNOWN = 1,
+};
+
+struct es_walked_frame {
+    __u64 code;     /* an id that is never reused for different code */
+    __s32 position; /* in the bytecode, in bytes; negative before the first instruction */
+    /* 0 unless the frame was called from C. Then it is the low half of an address within that C
+     * call's stack frame, or ES_ANCHOR_UNKNOWN. */
+    __u32 anchor;
+};
+
+/* The contents of a string or a bytes object. */
+struct es_span {
+    __u64 address;
+    __u32 size;  /* in bytes */
+    __u32 width; /* of a character; 0 if the object could not be read */
+};
+
+struct es_walk {
+    /* Given */
+    __u64 runtime;
+    __u64 thread_pointer;
+    __u64 salt; /* keeps the code ids of different processes apart */
+
+    /* Where the walk is */
+    __u64 interpreter;
+    __u64 thread;
+    __u64 frame;
+    __u64 cframe;
+    __u64 first_cframe; /* 0 if there is none, or once the walk has begun again */
+    __u64 code;         /* the object in code_copy */
+    __u64 code_id;
+    __u64 code_type;
+    __u64 file; /* the string that file_print is of */
+    __u64 file_print;
+    __u64 landmark; /* a frame that was passed; to meet it again is to go in circles */
+    __u32 steps;
+    __u32 at_entry; /* the latest frame was called from C */
+
+    /* Found */
+    __u32 outcome;
+    __u32 depth;
+    __u32 opcode;
+    __u64 hash;
+    __u64 root_frame;
+
+    __u64 piece[ES_PIECE_WORDS];
+    __u8 copy[ES_COPY_BYTES + 8];
+    __u8 code_copy[ES_COPY_BYTES + 8];
+};

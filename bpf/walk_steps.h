@@ -1,0 +1,313 @@
+/* The frame walker. It compiles for BPF and for user space: the file that includes it defines
+ * es_walk_read() and supplies the loops, so each function here takes one step.
+ *
+ * A thread's state is found by going through the interpreter's own list for the one that holds the
+ * thread pointer. Unlike thread-local storage, that list looks the same under every C library and
+ * every way of linking, and it still names a thread that has let go of the GIL. The caller keeps
+ * the answer, and es_walk_resume() checks it cheaply the next time.
+ *
+ * Each frame and each code object is copied in one read. Frames are reported leaf first, by a code
+ * id and a position; names and lines are worked out later. The target's memory may hold anything.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "bpf/walk.h"
+
+#define ES_STEP static inline __attribute__((always_inline, unused))
+
+ES_STEP bool es_walk_read(struct es_walk *walk, void *into, __u32 size, __u64 address);
+
+typedef __u64 es_loose_u64 __attribute__((aligned(1), may_alias));
+typedef __u32 es_loose_u32 __attribute__((aligned(1), may_alias));
+
+/* The masks are for the verifier; the loader has checked the layout. */
+#define ES_FIELD(type, copy, offset) (*(const type *)&(copy)[(offset) & (ES_COPY_BYTES - 1)])
+#define ES_WORD(copy, offset) ES_FIELD(es_loose_u64, copy, offset)
+#define ES_INT(copy, offset) ((__s32)ES_FIELD(es_loose_u32, copy, offset))
+
+ES_STEP __u64 es_mix(__u64 hash, __u64 value)
+{
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+    return hash ^ hash >> 29;
+}
+
+ES_STEP bool es_walk_copy(struct es_walk *walk, __u8 *copy, __u32 size, __u64 address)
+{
+    return es_walk_read(walk, copy, size & (ES_COPY_BYTES - 1), address);
+}
+
+ES_STEP bool es_walk_word(struct es_walk *walk, __u64 *word, __u64 address)
+{
+    return es_walk_read(walk, word, sizeof *word, address);
+}
+
+/* Ends the walk. Like every step, it returns whether to go on. */
+ES_STEP bool es_walk_end(struct es_walk *walk, enum es_walk_outcome outcome)
+{
+    walk->outcome = outcome;
+    return false;
+}
+
+ES_STEP void es_walk_rewind(struct es_walk *walk)
+{
+    walk->code = walk->code_type = walk->file = walk->root_frame = walk->landmark = 0;
+    walk->depth = walk->steps = 0;
+    walk->at_entry = true;
+    walk->hash = walk->salt;
+    walk->opcode = ES_NO_OPCODE;
+}
+
+/* Threads */
+
+/* Whether the state in `copy` is the one that the thread runs on. If so, frames can be walked. */
+ES_STEP bool es_walk_adopt(const struct es_layout *layout, struct es_walk *walk)
+{
+    __u32 mask = layout->thread_bound_mask;
+    if (ES_WORD(walk->copy, layout->thread_id) != walk->thread_pointer ||
+        (ES_INT(walk->copy, layout->thread_status) & mask) != mask)
+        return false;
+    __u64 frame = ES_WORD(walk->copy, layout->thread_frame);
+    walk->cframe = walk->first_cframe = layout->thread_has_cframe ? frame : 0;
+    if (layout->thread_has_cframe && !es_walk_word(walk, &frame, frame + layout->cframe_frame))
+        return es_walk_end(walk, ES_WALK_BAD_FRAME);
+    if (!frame && !mask)
+        return false;
+    walk->frame = frame;
+    walk->outcome = ES_WALK_CUT;
+    return true;
+}
+
+/* Begins a walk, and tries `thread`, an earlier walk's state or 0. Returns true if that still
+ * holds. Otherwise, es_walk_find_thread() is next. */
+ES_STEP bool es_walk_resume(const struct es_layout *layout, struct es_walk *walk, __u64 thread)
+{
+    es_walk_rewind(walk);
+    walk->thread = walk->frame = 0;
+    walk->outcome = ES_WALK_NO_THREAD;
+    if (!es_walk_word(walk, &walk->interpreter, walk->runtime + layout->runtime_interpreters)) {
+        /* The page is first touched when the runtime starts, and there are no frames before. */
+        walk->interpreter = 0;
+        return false;
+    }
+    if (!thread || !es_walk_copy(walk, walk->copy, layout->thread_bytes, thread))
+        return false;
+    /* Without the mark, a state in a newer interpreter comes first, so it must be looked for. */
+    __u64 interpreter = ES_WORD(walk->copy, layout->thread_interpreter);
+    if (!layout->thread_bound_mask && interpreter != walk->interpreter)
+        return false;
+    /* A freed state can look alive, but the list no longer leads to it. */
+    __u64 previous = ES_WORD(walk->copy, layout->thread_previous), linked;
+    __u64 link =
+        previous ? previous + layout->thread_next : interpreter + layout->interpreter_threads;
+    if (!es_walk_word(walk, &linked, link) || linked != thread || !es_walk_adopt(layout, walk))
+        return false;
+    walk->thread = thread;
+    return true;
+}
+
+/* When this ends, the outcome is ES_WALK_CUT if the thread has a state. */
+ES_STEP bool es_walk_find_thread(const struct es_layout *layout, struct es_walk *walk)
+{
+    if (!walk->thread) {
+        __u64 interpreter = walk->interpreter;
+        if (!interpreter)
+            return es_walk_end(walk, ES_WALK_COMPLETE);
+        return es_walk_word(walk, &walk->thread, interpreter + layout->interpreter_threads) &&
+               es_walk_word(walk, &walk->interpreter, interpreter + layout->interpreter_next);
+    }
+    if (!es_walk_copy(walk, walk->copy, layout->thread_bytes, walk->thread) ||
+        es_walk_adopt(layout, walk))
+        return false;
+    walk->thread = ES_WORD(walk->copy, layout->thread_next);
+    return walk->outcome == ES_WALK_NO_THREAD;
+}
+
+/* Code objects */
+
+ES_STEP struct es_span es_walk_bytes(const struct es_layout *layout, struct es_walk *walk,
+                                     __u64 object)
+{
+    __u64 size;
+    if (!es_walk_word(walk, &size, object + layout->bytes_size) || size >> 28)
+        return (struct es_span){0};
+    return (struct es_span){object + layout->bytes_data, (__u32)size, 1};
+}
+
+ES_STEP struct es_span es_walk_text(const struct es_layout *layout, struct es_walk *walk,
+                                    __u64 object)
+{
+    __u64 length, state, data = object + layout->text_compact_data;
+    if (!es_walk_word(walk, &length, object + layout->text_length) || length >> 28 ||
+        !es_walk_word(walk, &state, object + layout->text_state))
+        return (struct es_span){0};
+    state >>= layout->text_kind_shift & 31;
+    __u32 width = state & 7;
+    bool compact = state & 8, ascii = state & 16;
+    if (compact && ascii)
+        data = object + layout->text_ascii_data;
+    if ((width != 1 && width != 2 && width != 4) || (!compact && !es_walk_word(walk, &data, data)))
+        return (struct es_span){0};
+    return (struct es_span){data, (__u32)length * width, width};
+}
+
+/* A hash of the size and the last bytes, which is where generated names differ. */
+ES_STEP __u64 es_walk_print(struct es_walk *walk, struct es_span span)
+{
+    __u64 size = span.size < sizeof walk->piece ? span.size : sizeof walk->piece;
+    __builtin_memset(walk->piece, 0, sizeof walk->piece);
+    es_walk_read(walk, walk->piece, size, span.address + span.size - size);
+    __u64 print = span.size;
+    for (int i = 0; i < ES_PIECE_WORDS; i++)
+        print = es_mix(print, walk->piece[i]);
+    return print;
+}
+
+/* A hash of the fields of code_copy that never change. */
+ES_STEP __u64 es_walk_code_header(const struct es_layout *layout, const struct es_walk *walk)
+{
+    __u64 hash = es_mix(walk->code, ES_WORD(walk->code_copy, layout->code_name));
+    hash = es_mix(hash, ES_WORD(walk->code_copy, layout->code_file));
+    hash = es_mix(hash, ES_WORD(walk->code_copy, layout->code_lines));
+    hash = es_mix(hash, ES_INT(walk->code_copy, layout->code_first_line));
+    return layout->code_version ? es_mix(hash, ES_INT(walk->code_copy, layout->code_version))
+                                : hash;
+}
+
+/* Addresses are reused, those of the names too. Without a serial number, contents must tell. */
+ES_STEP __u64 es_walk_code_id(const struct es_layout *layout, struct es_walk *walk)
+{
+    __u64 id = es_mix(walk->salt, es_walk_code_header(layout, walk));
+    if (layout->code_version && ES_INT(walk->code_copy, layout->code_version))
+        return id;
+    __u64 file = ES_WORD(walk->code_copy, layout->code_file);
+    if (file != walk->file)
+        walk->file_print = es_walk_print(walk, es_walk_text(layout, walk, file));
+    walk->file = file;
+    __u64 name = ES_WORD(walk->code_copy, layout->code_name), name_print;
+    if (!es_walk_word(walk, &name_print, name + layout->text_hash) || name_print == ~0ULL)
+        name_print = es_walk_print(walk, es_walk_text(layout, walk, name));
+    __u64 lines = ES_WORD(walk->code_copy, layout->code_lines);
+    id = es_mix(es_mix(id, walk->file_print), name_print);
+    return es_mix(id, es_walk_print(walk, es_walk_bytes(layout, walk, lines)));
+}
+
+ES_STEP bool es_walk_load_code(const struct es_layout *layout, struct es_walk *walk, __u64 code)
+{
+    if (code && code == walk->code)
+        return true;
+    if (!es_walk_copy(walk, walk->code_copy, layout->code_bytes, code))
+        return es_walk_end(walk, ES_WALK_BAD_CODE);
+    __u64 type = ES_WORD(walk->code_copy, layout->object_type), size;
+    if (layout->code_type_size && (!type || type != walk->code_type) &&
+        (!es_walk_word(walk, &size, type + layout->type_size) || size != layout->code_type_size))
+        return es_walk_end(walk, ES_WALK_BAD_CODE);
+    walk->code_type = type;
+    walk->code = code;
+    walk->code_id = es_walk_code_id(layout, walk);
+    return true;
+}
+
+/* Frames */
+
+/* Where the bytecode begins that the frame in `copy` runs, or 0. */
+ES_STEP __u64 es_walk_bytecode(const struct es_layout *layout, struct es_walk *walk)
+{
+    if (layout->position_scale)
+        return ES_WORD(walk->code_copy, layout->code_bytecode) + layout->bytes_data;
+    __u64 index = layout->frame_copy_index ? ES_INT(walk->copy, layout->frame_copy_index) : 0;
+    if (!index)
+        return walk->code + layout->code_bytecode;
+    __u64 copies = ES_WORD(walk->code_copy, layout->code_copies), bytecode;
+    return es_walk_word(walk, &bytecode, copies + 8 * (1 + index)) ? bytecode : 0;
+}
+
+/* Reports the frame in `copy`, unless the interpreter's own tracebacks would hide it. */
+ES_STEP bool es_walk_report(const struct es_layout *layout, struct es_walk *walk,
+                            struct es_walked_frame *frames)
+{
+    __u64 code = ES_WORD(walk->copy, layout->frame_code) & ~(__u64)layout->frame_code_tags;
+    if (!es_walk_load_code(layout, walk, code))
+        return false;
+    __u64 bytecode = es_walk_bytecode(layout, walk);
+    if (!bytecode)
+        return es_walk_end(walk, ES_WALK_BAD_CODE);
+    __s64 position =
+        layout->position_scale
+            ? (__s64)ES_INT(walk->copy, layout->frame_position) * layout->position_scale
+            : (__s64)(ES_WORD(walk->copy, layout->frame_position) - bytecode);
+    if (position < -2 || position >= 1 << 28)
+        return es_walk_end(walk, ES_WALK_TORN);
+    if (layout->code_first_traceable &&
+        ES_FIELD(__u8, walk->copy, layout->frame_owner) != layout->owner_generator &&
+        position < 2LL * ES_INT(walk->code_copy, layout->code_first_traceable))
+        return true;
+
+    __u32 depth = walk->depth;
+    if (depth >= ES_MAX_DEPTH)
+        return false;
+    __u8 opcode;
+    if (!depth && position >= 0 && es_walk_read(walk, &opcode, 1, bytecode + position))
+        walk->opcode = opcode;
+    frames[depth] = (struct es_walked_frame){walk->code_id, (__s32)position};
+    walk->depth = depth + 1;
+    walk->hash = es_mix(es_mix(walk->hash, walk->code_id), position);
+    walk->root_frame = walk->frame;
+    return true;
+}
+
+ES_STEP bool es_walk_pass_frame(const struct es_layout *layout, struct es_walk *walk,
+                                struct es_walked_frame *frames)
+{
+    /* Every whole chain begins with a call from C. */
+    if (!walk->frame)
+        return es_walk_end(walk, walk->at_entry ? ES_WALK_COMPLETE : ES_WALK_TORN);
+    if (walk->frame == walk->landmark)
+        return es_walk_end(walk, ES_WALK_TORN);
+    __u32 steps = walk->steps++;
+    if (!(steps & (steps + 1)))
+        walk->landmark = walk->frame;
+    if (!es_walk_copy(walk, walk->copy, layout->frame_bytes, walk->frame))
+        return es_walk_end(walk, ES_WALK_BAD_FRAME);
+    bool only_marks = layout->owner_entry &&
+                      ES_FIELD(__u8, walk->copy, layout->frame_owner) >= layout->owner_entry;
+    if (!only_marks && !es_walk_report(layout, walk, frames))
+        return false;
+
+    __u32 anchor = ES_ANCHOR_UNKNOWN;
+    if (layout->owner_entry) {
+        anchor = only_marks ? (__u32)walk->frame : 0;
+    } else if (layout->frame_is_entry) {
+        anchor = ES_FIELD(__u8, walk->copy, layout->frame_is_entry) ? (__u32)walk->cframe : 0;
+        if (anchor && !es_walk_word(walk, &walk->cframe, walk->cframe + layout->cframe_previous))
+            return es_walk_end(walk, ES_WALK_BAD_FRAME);
+    }
+    __u32 latest = walk->depth - 1;
+    if (latest < ES_MAX_DEPTH && !frames[latest].anchor)
+        frames[latest].anchor = anchor;
+    walk->at_entry = anchor != 0;
+    walk->frame = ES_WORD(walk->copy, layout->frame_previous);
+    return true;
+}
+
+/* After each step, code_copy holds the code of the latest frame that was reported or hidden. */
+ES_STEP bool es_walk_frame(const struct es_layout *layout, struct es_walk *walk,
+                           struct es_walked_frame *frames)
+{
+    if (es_walk_pass_frame(layout, walk, frames))
+        return true;
+    /* A call from C links its record first and fills in the frame afterwards. In between, the
+     * thread's stack is still the one in the record before. */
+    __u64 cframe = walk->first_cframe, frame;
+    if (walk->outcome <= ES_WALK_COMPLETE || !cframe || walk->depth ||
+        !es_walk_word(walk, &cframe, cframe + layout->cframe_previous) ||
+        !es_walk_word(walk, &frame, cframe + layout->cframe_frame) || !frame)
+        return false;
+    es_walk_rewind(walk);
+    walk->first_cframe = 0;
+    walk->cframe = cframe;
+    walk->frame = frame;
+    walk->outcome = ES_WALK_CUT;
+    return true;
+}

@@ -1,0 +1,248 @@
+#include "collect/profile.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "collect/bpf.h"
+#include "collect/profile_sleepers.h"
+#include "profile.skel.h"
+
+enum {
+    RING_BYTES = 4 << 20,
+    NATIVE_RING_BYTES = 16 << 20,
+    BATCH = 1024,
+};
+
+/* CPython takes longer than this to reach a program's first line. */
+#define START_UP_NS (10 * ES_MILLISECOND)
+
+const EsOption es_profile_options[] = {
+    {"frequency", 'F', ES_OPTION_NUMBER, "HZ", "samples a second on each CPU", "99", 1, 20000},
+    {"native", 0, ES_OPTION_FLAG, NULL, "show C frames among the Python ones"},
+    {"kernel", 0, ES_OPTION_FLAG, NULL, "show the kernel's frames too"},
+    {"off-cpu", 0, ES_OPTION_FLAG, NULL, "show where threads wait, not where they run"},
+    {"wall", 0, ES_OPTION_FLAG, NULL, "show both where they run and where they wait"},
+    {"max-entries", 0, ES_OPTION_NUMBER, "N", "distinct stacks that one second can have", "16384",
+     1, 1 << 24},
+    {NULL},
+};
+
+typedef struct {
+    struct profile_bpf *bpf;
+    EsStacks *stacks;
+    EsRing *records;
+    GPtrArray *links;
+    gboolean off_cpu;
+    guint64 period_ns;
+} Profiler;
+
+static gboolean check(const EsTracer *tracer, const EsImage *image, GError **error)
+{
+    return es_layout_of(image, error) != NULL;
+}
+
+static gboolean load(EsTracer *tracer, GError **error)
+{
+    Profiler *profiler = tracer->state;
+    struct profile_bpf *bpf = profiler->bpf = profile_bpf__open();
+    if (!bpf)
+        return es_bpf_fail(errno, "open the sampler", error);
+    gboolean native = bpf->rodata->want_native = es_options_given(tracer->options, "native");
+    gboolean kernel = bpf->rodata->want_kernel = es_options_given(tracer->options, "kernel");
+    guint entries = es_options_number(tracer->options, "max-entries");
+    guint cpus = libbpf_num_possible_cpus();
+    bpf_map__set_max_entries(bpf->maps.even_tallies, entries);
+    bpf_map__set_max_entries(bpf->maps.odd_tallies, entries);
+    bpf_map__set_max_entries(bpf->maps.waiting, profiler->off_cpu ? ES_MAX_WAITING : 1);
+    bpf_map__set_max_entries(bpf->maps.scratches, cpus);
+    bpf_map__set_max_entries(bpf->maps.machines, native || kernel ? cpus : 1);
+    bpf_map__set_max_entries(bpf->maps.records, native ? NATIVE_RING_BYTES : RING_BYTES);
+    bpf_program__set_autoload(bpf->progs.on_switch, profiler->off_cpu);
+    bpf_program__set_autoload(bpf->progs.list_sleepers, profiler->off_cpu);
+    return es_follower_share_maps(tracer->follower, bpf->obj, error) &&
+           (profile_bpf__load(bpf) == 0 || es_bpf_fail(errno, "load the sampler", error));
+}
+
+static gboolean keep_link(Profiler *profiler, struct bpf_link *link, GError **error)
+{
+    if (!link)
+        return es_bpf_fail(errno, "attach the sampler", error);
+    g_ptr_array_add(profiler->links, link);
+    return TRUE;
+}
+
+/* A timer, not the CPU's cycle counter: virtual machines often have none. */
+static gboolean start_timers(Profiler *profiler, guint64 frequency, GError **error)
+{
+    struct perf_event_attr timer = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof timer,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .freq = 1, /* so that the kernel refuses a rate that it would throttle */
+        .sample_freq = frequency,
+        .exclude_idle = 1,
+    };
+    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+        int event = syscall(SYS_perf_event_open, &timer, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+        if (event < 0 && errno == ENODEV) /* the CPU is offline */
+            continue;
+        if (event < 0 && errno == EINVAL)
+            return es_fail(error, "lower -F to at most kernel.perf_event_max_sample_rate",
+                           "the kernel refuses to sample at %" G_GUINT64_FORMAT " Hz", frequency);
+        if (event < 0)
+            return es_bpf_fail(errno, "open a timer to sample by", error);
+        if (!keep_link(profiler,
+                       bpf_program__attach_perf_event(profiler->bpf->progs.on_tick, event),
+                       error)) {
+            close(event);
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+static void link_free(gpointer link)
+{
+    bpf_link__destroy(link);
+}
+
+static gboolean open_profiler(EsTracer *tracer, GError **error)
+{
+    Profiler *profiler = tracer->state = g_new0(Profiler, 1);
+    gboolean wall = es_options_given(tracer->options, "wall");
+    guint64 frequency = es_options_number(tracer->options, "frequency");
+    profiler->links = g_ptr_array_new_with_free_func(link_free);
+    profiler->off_cpu = wall || es_options_given(tracer->options, "off-cpu");
+    profiler->period_ns = ES_SECOND / frequency;
+    profiler->stacks = es_stacks_new(tracer, profiler->period_ns, error);
+    if (!profiler->stacks || !load(tracer, error))
+        return FALSE;
+    struct profile_bpf *bpf = profiler->bpf;
+    profiler->records =
+        es_ring_new(bpf->maps.records, es_stacks_take_record, profiler->stacks, error);
+    if (!profiler->records || !keep_link(profiler, bpf_program__attach(bpf->progs.on_fork), error))
+        return FALSE;
+    if (profiler->off_cpu && !keep_link(profiler, bpf_program__attach(bpf->progs.on_switch), error))
+        return FALSE;
+    return (profiler->off_cpu && !wall) || start_timers(profiler, frequency, error);
+}
+
+static void close_profiler(EsTracer *tracer)
+{
+    Profiler *profiler = tracer->state;
+    g_ptr_array_unref(profiler->links);
+    g_clear_pointer(&profiler->records, es_ring_free);
+    profile_bpf__destroy(profiler->bpf);
+    g_clear_pointer(&profiler->stacks, es_stacks_free);
+    g_free(profiler);
+}
+
+static guint64 take_early_samples(const Profiler *profiler, const EsProcess *process)
+{
+    guint64 count;
+    int map = bpf_map__fd(profiler->bpf->maps.early_samples);
+    return bpf_map_lookup_and_delete_elem(map, &process->id, &count) == 0 ? count : 0;
+}
+
+static gboolean add(EsTracer *tracer, const EsProcess *process, GError **error)
+{
+    Profiler *profiler = tracer->state;
+    struct profile_bpf *bpf = profiler->bpf;
+    const EsImage *image = process->interpreter.image;
+    const EsLayout *layout = es_layout_of(image, error);
+    int index = es_stacks_layout_index(profiler->stacks, layout);
+    if (index < 0)
+        return es_fail(error, "profile fewer at once", "too many kinds of interpreter");
+    bpf->bss->layouts[index] = layout->walk;
+    struct es_target target = {image->cpython_runtime + process->interpreter.bias, index};
+    if (bpf_map_update_elem(bpf_map__fd(bpf->maps.targets), &process->id, &target, BPF_ANY) != 0)
+        return es_bpf_fail(errno, "sample another process", error);
+
+    guint64 early = take_early_samples(profiler, process);
+    if (early && process->origin != ES_ORIGIN_FOUND) {
+        es_stacks_add_early(profiler->stacks, process->id, early);
+        es_recording_lose(tracer->recording, ES_LOSS_LATE_ATTACH,
+                          (early - 1) * profiler->period_ns > START_UP_NS);
+    }
+    return !profiler->off_cpu ||
+           es_add_sleepers(tracer, profiler->stacks, process->id, &target, bpf->progs.list_sleepers,
+                           bpf_map__fd(bpf->maps.waiting), error);
+}
+
+static gboolean remove_process(EsTracer *tracer, const EsProcess *process)
+{
+    Profiler *profiler = tracer->state;
+    bpf_map_delete_elem(bpf_map__fd(profiler->bpf->maps.targets), &process->id);
+    take_early_samples(profiler, process);
+    if (process->origin != ES_ORIGIN_FORK)
+        return TRUE;
+    es_ring_drain(profiler->records);
+    return es_stacks_have_seen(profiler->stacks, process->id);
+}
+
+/* Makes the programs use the other map of tallies. Returns the one that they have left. */
+static int turn(struct profile_bpf *bpf)
+{
+    guint old = __atomic_fetch_xor(&bpf->bss->side, 1, __ATOMIC_SEQ_CST);
+    while (__atomic_load_n(&bpf->bss->writers[old], __ATOMIC_SEQ_CST))
+        g_thread_yield();
+    return bpf_map__fd(old ? bpf->maps.odd_tallies : bpf->maps.even_tallies);
+}
+
+static void take_tallies(const Profiler *profiler, int map)
+{
+    guint64 keys[BATCH], place;
+    struct es_tally tallies[BATCH];
+    int result = 0;
+    for (guint64 *from = NULL; result == 0; from = &place) {
+        __u32 count = BATCH;
+        result = bpf_map_lookup_and_delete_batch(map, from, &place, keys, tallies, &count, NULL);
+        for (guint i = 0; (result == 0 || result == -ENOENT) && i < count; i++)
+            es_stacks_add_tally(profiler->stacks, keys[i], &tallies[i]);
+    }
+}
+
+static void take_open_waits(const Profiler *profiler, guint64 now)
+{
+    int map = bpf_map__fd(profiler->bpf->maps.waiting), result = 0;
+    __u32 tids[BATCH];
+    struct es_wait waits[BATCH];
+    guint64 place;
+    for (guint64 *from = NULL; result == 0; from = &place) {
+        __u32 count = BATCH;
+        result = bpf_map_lookup_batch(map, from, &place, tids, waits, &count, NULL);
+        for (guint i = 0; (result == 0 || result == -ENOENT) && i < count; i++)
+            es_stacks_add_open_wait(profiler->stacks, waits[i].key,
+                                    now - MIN(waits[i].since_ns, now));
+    }
+}
+
+static void collect(EsTracer *tracer, gboolean last)
+{
+    Profiler *profiler = tracer->state;
+    struct profile_bpf *bpf = profiler->bpf;
+    guint64 now = es_now_ns();
+    if (last)
+        g_ptr_array_set_size(profiler->links, 0);
+    int tallies = turn(bpf);
+    es_ring_drain(profiler->records);
+    take_tallies(profiler, tallies);
+    if (profiler->off_cpu)
+        take_open_waits(profiler, now);
+    es_stacks_end_round(profiler->stacks, bpf_map__fd(bpf->maps.known_codes));
+    es_bpf_take_losses(bpf->bss->losses, tracer->recording);
+}
+
+const EsCollector es_profile_collector = {
+    .check = check,
+    .open = open_profiler,
+    .close = close_profiler,
+    .add = add,
+    .remove = remove_process,
+    .collect = collect,
+};

@@ -1,0 +1,108 @@
+/* Each call from C into the interpreter runs a group of Python frames. From 3.11 the interpreter
+ * keeps a record of that call on the C stack, and the walker reports its address as the group's
+ * anchor, so the two stacks merge by address and need no symbols. Before that, each group is one
+ * frame, and is paired with a call of the evaluation function. */
+#include "collect/profile_native.h"
+
+#include "base/units.h"
+
+#define EVALUATION_FUNCTION "_PyEval_EvalFrameDefault" /* compilers add suffixes to its parts */
+
+static const EsFrame *new_frame(EsFrameKind kind, const char *name, const char *image,
+                                const EsPlace *place)
+{
+    const char *none = g_intern_static_string("");
+    return es_frame_intern(&(EsFrame){
+        .name = name ? name : g_intern_static_string("[unknown]"),
+        .file = place ? place->file : none,
+        .image = image ? image : none,
+        .line = place ? place->line : 0,
+        .kind = kind,
+    });
+}
+
+const EsFrame *es_note_frame(const char *name)
+{
+    return new_frame(ES_FRAME_MARKER, g_intern_string(name), NULL, NULL);
+}
+
+static gboolean is_tracing_itself(const char *name)
+{
+    return !name || g_str_has_prefix(name, "bpf_") || g_str_has_prefix(name, "__bpf_") ||
+           g_str_has_prefix(name, "__traceiter_");
+}
+
+void es_add_kernel_frames(GPtrArray *stack, EsSymbols *kernel,
+                          const struct es_machine_record *machine)
+{
+    for (guint i = 0; i < machine->kernel_depth; i++) {
+        const char *name = es_symbols_find(kernel, machine->kernel[i] - (i > 0));
+        if (stack->len || !is_tracing_itself(name))
+            g_ptr_array_add(stack, (gpointer)new_frame(ES_FRAME_KERNEL, name,
+                                                       g_intern_static_string("[kernel]"), NULL));
+    }
+}
+
+static gboolean is_evaluation(const EsNativeFrame *frame)
+{
+    const char *name = frame->code.place.symbol;
+    return name && g_str_has_prefix(name, EVALUATION_FUNCTION);
+}
+
+/* The innermost call of the evaluation function may not have linked its frame yet. */
+static guint count_spare_evaluations(const GArray *natives, const struct es_stack_record *record)
+{
+    guint count = 0;
+    for (guint i = 0; i < natives->len; i++)
+        count += is_evaluation(&g_array_index(natives, EsNativeFrame, i));
+    return record->cut || count < record->depth ? 0 : count - record->depth;
+}
+
+/* Where the group that begins at `first` ends: at its outermost frame. */
+static guint end_of_group(const struct es_stack_record *record, guint first)
+{
+    while (first + 1 < record->depth && !record->frames[first].anchor)
+        first++;
+    return first;
+}
+
+static gboolean runs_group(const EsNativeFrame *native, guint32 anchor, guint *spare)
+{
+    if (anchor > ES_ANCHOR_UNKNOWN)
+        return native->end && (gint32)(anchor - (guint32)native->end) < 0;
+    if (!is_evaluation(native))
+        return FALSE;
+    return *spare ? (--*spare, FALSE) : TRUE;
+}
+
+gboolean es_add_mixed_frames(GPtrArray *stack, EsCodeMap *map,
+                             const struct es_machine_record *machine,
+                             const struct es_stack_record *record, const EsFrame *const *python)
+{
+    g_autoptr(GArray) natives = g_array_sized_new(FALSE, FALSE, sizeof(EsNativeFrame), 128);
+    es_code_map_refresh(map, ES_SECOND); /* a library may have taken another's place */
+    gboolean whole = es_unwind(map, machine, natives);
+    guint spare = whole ? count_spare_evaluations(natives, record) : 0;
+    guint next = 0, last = end_of_group(record, 0);
+    for (guint i = 0; i < natives->len; i++) {
+        const EsNativeFrame *native = &g_array_index(natives, EsNativeFrame, i);
+        const EsCodeAt *code = &native->code;
+        if (next == record->depth || !runs_group(native, record->frames[last].anchor, &spare)) {
+            g_ptr_array_add(stack,
+                            (gpointer)new_frame(code->image ? ES_FRAME_NATIVE : ES_FRAME_JIT,
+                                                code->place.symbol, code->image, &code->place));
+            continue;
+        }
+        while (next <= last)
+            g_ptr_array_add(stack, (gpointer)python[next++]);
+        if (next == record->depth && record->cut)
+            return TRUE;
+        last = end_of_group(record, next);
+    }
+    whole &= next == record->depth;
+    if (!whole)
+        g_ptr_array_add(stack, (gpointer)es_note_frame("[native frames cut]"));
+    while (next < record->depth)
+        g_ptr_array_add(stack, (gpointer)python[next++]);
+    return whole;
+}

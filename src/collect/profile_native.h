@@ -1,0 +1,18 @@
+/* Putting Python, native and kernel frames into one stack. All arrays here are leaf first. */
+#pragma once
+
+#include "recording/stack.h"
+#include "target/symbols.h"
+#include "target/unwind.h"
+
+const EsFrame *es_note_frame(const char *name);
+
+/* Appends the kernel's frames. */
+void es_add_kernel_frames(GPtrArray *stack, EsSymbols *kernel,
+                          const struct es_machine_record *machine);
+
+/* Appends the native frames, with `python`, the names of record->frames, in the places of the
+ * interpreter's loop. Returns FALSE if outer native frames are missing. */
+gboolean es_add_mixed_frames(GPtrArray *stack, EsCodeMap *map,
+                             const struct es_machine_record *machine,
+                             const struct es_stack_record *record, const EsFrame *const *python);

@@ -1,0 +1,209 @@
+#include "collect/profile_process.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "collect/profile_native.h"
+#include "target/lines.h"
+#include "target/proc.h"
+#include "target/thread_name.h"
+
+enum {
+    IDLE_ROUNDS = 60,
+};
+
+typedef struct {
+    guint64 id;
+    EsCode code;
+    guint used_in_round;
+    gint32 position; /* of `frame`; a caller is mostly seen at the same one */
+    const EsFrame *frame;
+} Known;
+
+static void known_free(gpointer known)
+{
+    g_bytes_unref(((Known *)known)->code.lines);
+    g_free(known);
+}
+
+static gboolean is_still_there(void *context)
+{
+    const EsSampled *process = context;
+    return es_follower_is_current(process->follower,
+                                  &(EsProcess){.id = process->id, .pid = es_pid_of(process->id)});
+}
+
+EsSampled *es_sampled_new(guint64 id, const EsLayout *layout, const EsFollower *follower)
+{
+    EsSampled *process = g_new(EsSampled, 1);
+    *process = (EsSampled){
+        .id = id,
+        .layout = layout,
+        .follower = follower,
+        .code_map = es_code_map_new(es_pid_of(id), is_still_there, process),
+        .codes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, known_free),
+        .thread_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
+    return process;
+}
+
+void es_sampled_free(EsSampled *process)
+{
+    es_code_map_free(process->code_map);
+    g_hash_table_unref(process->codes);
+    g_hash_table_unref(process->thread_names);
+    g_free(process);
+}
+
+gboolean es_sampled_open(const EsSampled *process, EsWalker *walker)
+{
+    int memory = es_proc_open_memory(es_pid_of(process->id), O_RDONLY, NULL);
+    *walker = (EsWalker){{.salt = process->id}, process->layout, es_memory_read, memory};
+    if (memory >= 0 && is_still_there((void *)process))
+        return TRUE;
+    if (memory >= 0)
+        close(memory);
+    return FALSE;
+}
+
+static Known *remember(EsSampled *process, guint64 id)
+{
+    Known *known = g_new(Known, 1);
+    *known = (Known){id, .used_in_round = process->round};
+    g_hash_table_replace(process->codes, &known->id, known);
+    return known;
+}
+
+static const char *decode_part(const struct es_span *part, const guint8 *data, gboolean *cut)
+{
+    *cut |= part->size == ES_CODE_TEXT_BYTES;
+    return part->width ? es_text_decode(data, part->size, part->width) : NULL;
+}
+
+void es_sampled_take_code(EsSampled *process, const struct es_code_record *record)
+{
+    const struct es_span *parts = record->parts;
+    const guint8 *file = record->data + parts[ES_CODE_NAME].size;
+    EsCode *code = &remember(process, record->record.key)->code;
+    code->name = decode_part(&parts[ES_CODE_NAME], record->data, &code->name_cut);
+    code->file = decode_part(&parts[ES_CODE_FILE], file, &code->name_cut);
+    code->name_cut &= record->incomplete;
+    code->first_line = record->first_line;
+    if (parts[ES_CODE_LINES].width)
+        code->lines = g_bytes_new(file + parts[ES_CODE_FILE].size, parts[ES_CODE_LINES].size);
+
+    /* Unlike the BPF program, we can wait for a page to come in, and have room for anything. */
+    EsWalker walker;
+    if (record->incomplete && es_sampled_open(process, &walker)) {
+        if (es_walker_revisit(&walker, record->address, record->header))
+            es_walker_read_code(&walker, code);
+        close(walker.source);
+    }
+}
+
+void es_sampled_read_code(EsWalker *walker, void *context)
+{
+    EsSampled *process = context;
+    if (!g_hash_table_contains(process->codes, &walker->walk.code_id))
+        es_walker_read_code(walker, &remember(process, walker->walk.code_id)->code);
+}
+
+static const EsFrame *name_frame(const EsSampled *process, const EsCode *code, gint32 position)
+{
+    const char *none = g_intern_static_string("");
+    EsFrame frame = {
+        .name = code->name ? code->name : g_intern_static_string("<unknown function>"),
+        .file = code->file ? code->file : none,
+        .image = none,
+        .first_line = code->first_line,
+        .kind = ES_FRAME_PYTHON,
+    };
+    gsize size;
+    const guint8 *table = code->lines ? g_bytes_get_data(code->lines, &size) : NULL;
+    if (code->lines)
+        frame.line = es_line_at(process->layout->walk.line_format, table ? table : (guint8 *)"",
+                                size, code->first_line, position);
+    return es_frame_intern(&frame);
+}
+
+const EsFrame *es_sampled_frame(EsSampled *process, const struct es_walked_frame *walked,
+                                guint64 *flaws)
+{
+    Known *known = g_hash_table_lookup(process->codes, &walked->code);
+    if (!known)
+        known = remember(process, walked->code);
+    if (!known->frame || known->position != walked->position)
+        known->frame = name_frame(process, &known->code, walked->position);
+    known->position = walked->position;
+    known->used_in_round = process->round;
+    *flaws |= (guint64)(!known->code.name || !known->code.file) << ES_LOSS_UNNAMED |
+              (guint64)known->code.name_cut << ES_LOSS_NAME_CUT;
+    return known->frame;
+}
+
+static const char *read_thread_name(const EsSampled *process, const struct es_stack_record *record)
+{
+    EsWalker walker;
+    if (!es_sampled_open(process, &walker))
+        return NULL;
+    const char *name = es_thread_name(&walker, record->root_frame);
+    close(walker.source);
+    /* Once the thread has ended, the frame may be another's. */
+    return es_proc_thread_state(es_pid_of(process->id), record->tid) ? name : NULL;
+}
+
+typedef struct {
+    const char *name;
+    guint read_in_round;
+} ThreadName;
+
+void es_sampled_meet_thread(EsSampled *process, const struct es_stack_record *record,
+                            const EsFrame *root)
+{
+    gpointer tid = GUINT_TO_POINTER(record->tid);
+    ThreadName *known = g_hash_table_lookup(process->thread_names, tid);
+    if (!g_str_has_suffix(root->name, "_bootstrap") ||
+        (known && known->read_in_round == process->round))
+        return;
+    if (!known)
+        g_hash_table_insert(process->thread_names, tid, known = g_new0(ThreadName, 1));
+    const char *name = read_thread_name(process, record);
+    *known = (ThreadName){name ? name : known->name, process->round};
+}
+
+const char *es_sampled_thread_name(const EsSampled *process, guint tid)
+{
+    const ThreadName *known = g_hash_table_lookup(process->thread_names, GUINT_TO_POINTER(tid));
+    if (known && known->name)
+        return known->name;
+    return tid == es_pid_of(process->id) ? g_intern_static_string("MainThread") : NULL;
+}
+
+static gboolean is_thread_gone(gpointer tid, gpointer name, gpointer context)
+{
+    const EsSampled *process = context;
+    guint idle = process->round - ((ThreadName *)name)->read_in_round;
+    return idle % 4 == 3 && !es_proc_thread_state(es_pid_of(process->id), GPOINTER_TO_UINT(tid));
+}
+
+void es_sampled_end_round(EsSampled *process, int known_codes)
+{
+    g_hash_table_foreach_remove(process->thread_names, is_thread_gone, process);
+    process->round++;
+    /* The kernel forgets first, so that no stack that is on its way names forgotten code. */
+    guint phase = process->round % IDLE_ROUNDS;
+    if (process->round < IDLE_ROUNDS || (phase != 0 && phase != 2))
+        return;
+    GHashTableIter codes;
+    g_hash_table_iter_init(&codes, process->codes);
+    for (gpointer value; g_hash_table_iter_next(&codes, NULL, &value);) {
+        Known *known = value;
+        if (process->round - known->used_in_round < IDLE_ROUNDS + phase)
+            continue;
+        if (phase)
+            g_hash_table_iter_remove(&codes);
+        else
+            bpf_map_delete_elem(known_codes, &known->id);
+    }
+}

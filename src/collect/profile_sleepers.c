@@ -1,0 +1,115 @@
+#include "collect/profile_sleepers.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/fd.h"
+#include "base/units.h"
+#include "collect/bpf.h"
+#include "target/proc.h"
+
+typedef struct {
+    EsTracer *tracer;
+    EsStacks *stacks;
+    EsSampled *process;
+    int waiting;
+    EsWalker walker;
+    struct es_stack_record stack;
+    struct es_machine_record machine;
+} Visit;
+
+static void copy_machine(Visit *visit, const struct es_sleeper *sleeper)
+{
+    struct es_machine_record *machine = &visit->machine;
+    machine->record = visit->stack.record;
+    machine->record.kind = ES_RECORD_MACHINE;
+    machine->kernel_depth = sleeper->kernel_depth;
+    memcpy(machine->kernel, sleeper->kernel, sizeof machine->kernel);
+    memcpy(machine->registers, sleeper->registers, sizeof machine->registers);
+    machine->stack_address = sleeper->registers[ES_REGISTER_SP];
+    gssize size = 0;
+    if (es_options_given(visit->tracer->options, "native"))
+        size = pread(visit->walker.source, machine->stack,
+                     MIN(sleeper->stack_top - machine->stack_address, sizeof machine->stack),
+                     (off_t)machine->stack_address);
+    machine->stack_size = MAX(size, 0);
+}
+
+/* If the thread runs meanwhile, the kernel's own entry is there first, or it is found running. */
+static gboolean open_wait(const Visit *visit, const struct es_sleeper *sleeper)
+{
+    struct es_wait wait = {visit->stack.record.key, es_now_ns()}, present;
+    if (bpf_map_update_elem(visit->waiting, &sleeper->kernel_tid, &wait, BPF_NOEXIST) != 0) {
+        es_recording_lose(visit->tracer->recording, ES_LOSS_WAIT_UNTIMED, errno != EEXIST);
+        return FALSE;
+    }
+    char state = es_proc_thread_state(es_pid_of(visit->process->id), sleeper->tid);
+    if ((state && state != 'R') ||
+        bpf_map_lookup_elem(visit->waiting, &sleeper->kernel_tid, &present) != 0 ||
+        present.key != wait.key)
+        return TRUE;
+    bpf_map_delete_elem(visit->waiting, &sleeper->kernel_tid);
+    return FALSE;
+}
+
+static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
+{
+    struct es_walk *walk = &visit->walker.walk;
+    struct es_stack_record *stack = &visit->stack;
+    walk->thread_pointer = sleeper->thread_pointer;
+    es_walker_run(&visit->walker, stack->frames, es_sampled_read_code, visit->process);
+    if (es_walk_loss(walk->outcome) != ES_LOSS_COUNT) {
+        es_recording_lose(visit->tracer->recording, es_walk_loss(walk->outcome), 1);
+        return;
+    }
+    /* The kernel's keys are odd. */
+    stack->record.key = (walk->hash + sleeper->tid) << 1;
+    stack->root_frame = walk->root_frame;
+    stack->tid = sleeper->tid;
+    stack->depth = walk->depth;
+    stack->opcode = walk->opcode;
+    stack->cut = walk->outcome == ES_WALK_CUT;
+    memcpy(stack->thread, sleeper->thread, sizeof stack->thread);
+    copy_machine(visit, sleeper);
+    if (!open_wait(visit, sleeper))
+        return;
+    es_stacks_take_record(visit->stacks, &visit->machine,
+                          offsetof(struct es_machine_record, stack) + visit->machine.stack_size);
+    es_stacks_take_record(visit->stacks, stack, sizeof *stack);
+    es_stacks_add_tally(visit->stacks, stack->record.key, &(struct es_tally){.waits = 1});
+}
+
+static gboolean read_sleeper(int list, struct es_sleeper *sleeper)
+{
+    gsize have = 0;
+    for (gssize got = 1; got > 0 && have < sizeof *sleeper; have += MAX(got, 0))
+        got = read(list, (char *)sleeper + have, sizeof *sleeper - have);
+    return have == sizeof *sleeper;
+}
+
+gboolean es_add_sleepers(EsTracer *tracer, EsStacks *stacks, guint64 process_id,
+                         const struct es_target *target, const struct bpf_program *iterator,
+                         int waiting, GError **error)
+{
+    union bpf_iter_link_info which = {.task.pid = es_pid_of(process_id)};
+    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which, .iter_info_len = sizeof which);
+    g_auto(EsFd) link = bpf_link_create(bpf_program__fd(iterator), 0, BPF_TRACE_ITER, &options);
+    g_auto(EsFd) list = link < 0 ? -1 : bpf_iter_create(link);
+    if (link < 0 || list < 0)
+        return es_bpf_fail(errno, "list the threads that are blocked", error);
+
+    g_autofree Visit *visit = g_new0(Visit, 1);
+    visit->tracer = tracer;
+    visit->stacks = stacks;
+    visit->process = es_stacks_process(stacks, process_id, target->layout);
+    visit->waiting = waiting;
+    visit->stack.record = (struct es_record){ES_RECORD_STACK, target->layout, process_id};
+    if (!es_sampled_open(visit->process, &visit->walker))
+        return TRUE;
+    visit->walker.walk.runtime = target->runtime;
+    for (struct es_sleeper sleeper; read_sleeper(list, &sleeper);)
+        add_sleeper(visit, &sleeper);
+    close(visit->walker.source);
+    return TRUE;
+}

@@ -1,0 +1,264 @@
+#include "collect/profile_stacks.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "collect/profile_native.h"
+
+enum {
+    /* A record can arrive a round before its tally, and a wait can end a round before its tally. */
+    ROUNDS_KEPT = 3,
+};
+
+G_STATIC_ASSERT(ES_LOSS_COUNT <= 64);
+
+/* What a key stands for, and what has been counted under it but is in no recording yet. */
+typedef struct {
+    guint64 key;
+    guint64 process;
+    guint tid;
+    const char *thread; /* as the kernel knows it */
+    const char *opcode;
+    EsStack *stack;
+    guint64 flaws; /* a bit for each EsLoss */
+    guint idle_rounds;
+    guint64 samples, waits;
+    /* A wait is reported while it lasts, and the kernel adds all of it when it ends. */
+    guint64 ended_ns, open_ns, reported_ns;
+} Sighting;
+
+struct EsStacks {
+    EsTracer *tracer;
+    guint64 period_ns;
+    gboolean native;
+    EsSymbols *kernel;
+    GPtrArray *layouts;
+    GHashTable *processes; /* &id -> EsSampled */
+    GHashTable *sightings; /* &key -> Sighting */
+    GHashTable *machines;  /* &key -> a machine record whose stack record is still to come */
+};
+
+static void sighting_free(gpointer sighting)
+{
+    g_free(((Sighting *)sighting)->stack);
+    g_free(sighting);
+}
+
+static GHashTable *new_table(GDestroyNotify free_value)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_value);
+}
+
+EsStacks *es_stacks_new(EsTracer *tracer, guint64 period_ns, GError **error)
+{
+    EsSymbols *kernel = NULL;
+    if (es_options_given(tracer->options, "kernel") && !(kernel = es_symbols_of_kernel(error)))
+        return NULL;
+    EsStacks *stacks = g_new(EsStacks, 1);
+    *stacks = (EsStacks){
+        .tracer = tracer,
+        .period_ns = period_ns,
+        .native = es_options_given(tracer->options, "native"),
+        .kernel = kernel,
+        .layouts = g_ptr_array_new(),
+        .processes = new_table((GDestroyNotify)es_sampled_free),
+        .sightings = new_table(sighting_free),
+        .machines = new_table(g_free),
+    };
+    return stacks;
+}
+
+void es_stacks_free(EsStacks *stacks)
+{
+    g_clear_pointer(&stacks->kernel, es_symbols_free);
+    g_ptr_array_unref(stacks->layouts);
+    g_hash_table_unref(stacks->processes);
+    g_hash_table_unref(stacks->sightings);
+    g_hash_table_unref(stacks->machines);
+    g_free(stacks);
+}
+
+int es_stacks_layout_index(EsStacks *stacks, const EsLayout *layout)
+{
+    guint index;
+    if (g_ptr_array_find(stacks->layouts, layout, &index))
+        return index;
+    if (stacks->layouts->len == ES_MAX_LAYOUTS)
+        return -1;
+    g_ptr_array_add(stacks->layouts, (gpointer)layout);
+    return stacks->layouts->len - 1;
+}
+
+EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, guint layout_index)
+{
+    EsSampled *process = g_hash_table_lookup(stacks->processes, &id);
+    if (!process) {
+        process =
+            es_sampled_new(id, stacks->layouts->pdata[layout_index], stacks->tracer->follower);
+        g_hash_table_insert(stacks->processes, &process->id, process);
+    }
+    return process;
+}
+
+gboolean es_stacks_have_seen(const EsStacks *stacks, guint64 process_id)
+{
+    return g_hash_table_contains(stacks->processes, &process_id);
+}
+
+static EsStack *root_first(const GPtrArray *leaf_first)
+{
+    g_autofree const EsFrame **frames = g_new(const EsFrame *, leaf_first->len);
+    for (guint i = 0; i < leaf_first->len; i++)
+        frames[i] = leaf_first->pdata[leaf_first->len - 1 - i];
+    return es_stack_copy(&(EsStack){frames, leaf_first->len});
+}
+
+static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
+                            const struct es_stack_record *record,
+                            const struct es_machine_record *machine)
+{
+    Sighting sighting = {record->record.key, process->id, record->tid,
+                         .opcode = process->layout->opcodes[record->opcode],
+                         .flaws = (guint64)record->cut << ES_LOSS_STACK_CUT};
+    const EsFrame *python[ES_MAX_DEPTH], *root = NULL;
+    for (guint i = 0; i < record->depth; i++)
+        root = python[i] = es_sampled_frame(process, &record->frames[i], &sighting.flaws);
+    if (root)
+        es_sampled_meet_thread(process, record, root);
+    sighting.thread =
+        es_text_intern(record->thread, strnlen(record->thread, sizeof record->thread));
+
+    g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(record->depth + 1);
+    if (record->preempted)
+        g_ptr_array_add(frames, (gpointer)es_note_frame("[waiting for a CPU]"));
+    else if (machine && stacks->kernel)
+        es_add_kernel_frames(frames, stacks->kernel, machine);
+    if (machine && stacks->native) {
+        if (!es_add_mixed_frames(frames, process->code_map, machine, record, python))
+            sighting.flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
+    } else {
+        for (guint i = 0; i < record->depth; i++)
+            g_ptr_array_add(frames, (gpointer)python[i]);
+        if (!record->depth)
+            g_ptr_array_add(frames, (gpointer)es_note_frame("[no Python frame]"));
+    }
+    if (record->cut)
+        g_ptr_array_add(frames, (gpointer)es_note_frame("[cut]"));
+    sighting.stack = root_first(frames);
+    return g_memdup2(&sighting, sizeof sighting);
+}
+
+int es_stacks_take_record(void *context, void *data, size_t size)
+{
+    EsStacks *stacks = context;
+    const struct es_record *record = data;
+    EsSampled *process = es_stacks_process(stacks, record->process, record->layout);
+    Sighting *sighting = g_hash_table_lookup(stacks->sightings, &record->key);
+    if (record->kind == ES_RECORD_CODE) {
+        es_sampled_take_code(process, data);
+    } else if (sighting) {
+        sighting->idle_rounds = 0;
+    } else if (record->kind == ES_RECORD_MACHINE) {
+        struct es_record *copy = g_memdup2(data, size);
+        g_hash_table_replace(stacks->machines, &copy->key, copy);
+    } else {
+        sighting =
+            name_stack(stacks, process, data, g_hash_table_lookup(stacks->machines, &record->key));
+        g_hash_table_insert(stacks->sightings, &sighting->key, sighting);
+        g_hash_table_remove(stacks->machines, &record->key);
+    }
+    return 0;
+}
+
+void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_tally *tally)
+{
+    Sighting *sighting = g_hash_table_lookup(stacks->sightings, &key);
+    if (!sighting) {
+        es_recording_lose(stacks->tracer->recording, ES_LOSS_BUFFER_FULL,
+                          MAX(tally->samples + tally->waits, 1));
+        return;
+    }
+    sighting->samples += tally->samples;
+    sighting->waits += tally->waits;
+    sighting->ended_ns += tally->off_cpu_ns;
+    sighting->idle_rounds = 0;
+}
+
+void es_stacks_add_open_wait(EsStacks *stacks, guint64 key, guint64 so_far_ns)
+{
+    Sighting *sighting = g_hash_table_lookup(stacks->sightings, &key);
+    if (sighting) {
+        sighting->open_ns = so_far_ns;
+        sighting->idle_rounds = 0;
+    }
+}
+
+static void add_row(const EsStacks *stacks, const Sighting *sighting, guint64 off_cpu_ns)
+{
+    const EsTracer *tracer = stacks->tracer;
+    gboolean apart = es_options_given(tracer->options, "per-process");
+    const EsSampled *process = g_hash_table_lookup(stacks->processes, &sighting->process);
+    const char *thread = process ? es_sampled_thread_name(process, sighting->tid) : NULL;
+    es_table_add(es_recording_table(tracer->recording, &es_stacks_schema),
+                 (EsCell[ES_MAX_COLUMNS]){
+                     [ES_PROCESS_COLUMN].number = apart ? sighting->process : 0,
+                     [ES_STACK_THREAD].text = thread ? thread : sighting->thread,
+                     [ES_STACK_TID].number = sighting->tid,
+                     [ES_STACK_OPCODE].text = sighting->opcode,
+                     [ES_STACK_FRAMES].stack = sighting->stack,
+                     [ES_STACK_SAMPLES].number = sighting->samples,
+                     [ES_STACK_CPU].number = sighting->samples * stacks->period_ns,
+                     [ES_STACK_WAITS].number = sighting->waits,
+                     [ES_STACK_OFF_CPU].number = off_cpu_ns,
+                 });
+    for (EsLoss reason = 0; reason < ES_LOSS_COUNT; reason++)
+        if (sighting->flaws >> reason & 1)
+            es_recording_lose(tracer->recording, reason, sighting->samples + sighting->waits);
+}
+
+void es_stacks_add_early(EsStacks *stacks, guint64 process_id, guint64 samples)
+{
+    const EsFrame *marker = es_note_frame("[starting]");
+    add_row(stacks,
+            &(Sighting){.process = process_id,
+                        .tid = es_pid_of(process_id),
+                        .thread = g_intern_static_string("MainThread"),
+                        .opcode = g_intern_static_string(""),
+                        .stack = &(EsStack){&marker, 1},
+                        .samples = samples},
+            0);
+}
+
+static gboolean report_sighting(gpointer key, gpointer value, gpointer stacks)
+{
+    Sighting *sighting = value;
+    guint64 waited = MAX(sighting->ended_ns + sighting->open_ns, sighting->reported_ns);
+    if (sighting->samples || sighting->waits || waited > sighting->reported_ns)
+        add_row(stacks, sighting, waited - sighting->reported_ns);
+    sighting->reported_ns = waited;
+    sighting->samples = sighting->waits = sighting->open_ns = 0;
+    return ++sighting->idle_rounds > ROUNDS_KEPT;
+}
+
+static gboolean is_orphan(gpointer key, gpointer machine, gpointer unused)
+{
+    /* The kind is not needed any more, so it counts the rounds. */
+    return ++((struct es_record *)machine)->kind > ES_RECORD_MACHINE + ROUNDS_KEPT;
+}
+
+void es_stacks_end_round(EsStacks *stacks, int known_codes)
+{
+    g_hash_table_foreach_remove(stacks->sightings, report_sighting, stacks);
+    g_hash_table_foreach_remove(stacks->machines, is_orphan, NULL);
+    GHashTable *followed = es_follower_processes(stacks->tracer->follower);
+    GHashTableIter processes;
+    g_hash_table_iter_init(&processes, stacks->processes);
+    for (gpointer value; g_hash_table_iter_next(&processes, NULL, &value);) {
+        EsSampled *process = value;
+        es_sampled_end_round(process, known_codes);
+        process->rounds_gone =
+            g_hash_table_contains(followed, &process->id) ? 0 : process->rounds_gone + 1;
+        if (process->rounds_gone > ROUNDS_KEPT)
+            g_hash_table_iter_remove(&processes);
+    }
+}

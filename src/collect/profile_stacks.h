@@ -1,0 +1,31 @@
+/* Turns the sampler's records into named stacks, and its tallies into rows. */
+#pragma once
+
+#include "collect/collector.h"
+#include "collect/profile_process.h"
+
+typedef struct EsStacks EsStacks;
+
+/* Rows go to the tracer's recording. A sample stands for `period_ns`. */
+EsStacks *es_stacks_new(EsTracer *tracer, guint64 period_ns, GError **error);
+void es_stacks_free(EsStacks *stacks);
+
+/* The index by which records name the layout, or -1 if there are too many. */
+int es_stacks_layout_index(EsStacks *stacks, const EsLayout *layout);
+
+/* Made on first use. */
+EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, guint layout_index);
+gboolean es_stacks_have_seen(const EsStacks *stacks, guint64 process_id);
+
+/* A ring_buffer_sample_fn for any struct es_record. */
+int es_stacks_take_record(void *stacks, void *record, size_t size);
+
+/* These two say what happened under a key in this round. */
+void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_tally *tally);
+void es_stacks_add_open_wait(EsStacks *stacks, guint64 key, guint64 so_far_ns);
+
+/* Adds the round's rows to the recording, and forgets what is no longer needed. */
+void es_stacks_end_round(EsStacks *stacks, int known_codes);
+
+/* Adds a row for samples from before the process was known to hold an interpreter. */
+void es_stacks_add_early(EsStacks *stacks, guint64 process_id, guint64 samples);

@@ -1,0 +1,31 @@
+/* What an ELF file says about its machine code: names, lines, and how to unwind it. Addresses are
+ * the file's own. One file is read once, however many processes map it. */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <glib.h>
+
+typedef struct EsBinary EsBinary;
+
+/* All that is known about one address. Texts are interned. */
+typedef struct {
+    guint64 address;
+    const char *symbol; /* NULL if unknown */
+    const char *file;   /* "" if unknown */
+    guint32 line;
+    Dwarf_Frame *rules; /* NULL if there is no call frame information */
+} EsPlace;
+
+/* NULL unless `fd` holds an ELF file. Separate debug information is looked for by build id, here
+ * and in the root of process `pid`. */
+EsBinary *es_binary_open(int fd, guint pid);
+EsBinary *es_binary_ref(EsBinary *binary);
+void es_binary_unref(EsBinary *binary);
+
+/* The kernel's vDSO, which is the same in every process. */
+EsBinary *es_binary_open_vdso(gsize size);
+
+const GArray *es_binary_segments(const EsBinary *binary);
+
+/* Valid until the next call. */
+const EsPlace *es_binary_place(EsBinary *binary, guint64 address);

@@ -1,0 +1,133 @@
+#include "target/code_map.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "target/elf_file.h"
+#include "target/perf_map.h"
+
+typedef struct {
+    guint64 start, end, offset, inode;
+    guint64 bias;
+    EsBinary *binary; /* NULL if it is no ELF file, or cannot be opened */
+    const char *image;
+} Region;
+
+struct EsCodeMap {
+    guint pid;
+    EsStillThere still_there;
+    void *context;
+    GArray *regions; /* in rising order */
+    guint64 read_ns;
+    EsPerfMap *perf_map;
+};
+
+static void region_clear(gpointer region)
+{
+    g_clear_pointer(&((Region *)region)->binary, es_binary_unref);
+}
+
+static GArray *new_regions(void)
+{
+    GArray *regions = g_array_new(FALSE, FALSE, sizeof(Region));
+    g_array_set_clear_func(regions, region_clear);
+    return regions;
+}
+
+EsCodeMap *es_code_map_new(guint pid, EsStillThere still_there, void *context)
+{
+    EsCodeMap *map = g_new(EsCodeMap, 1);
+    *map = (EsCodeMap){pid, still_there, context, new_regions()};
+    return map;
+}
+
+void es_code_map_free(EsCodeMap *map)
+{
+    g_array_unref(map->regions);
+    g_clear_pointer(&map->perf_map, es_perf_map_free);
+    g_free(map);
+}
+
+static int compare_to_region(const void *key, const void *element)
+{
+    guint64 address = *(const guint64 *)key;
+    const Region *region = element;
+    return address < region->start ? -1 : address >= region->end;
+}
+
+static const Region *region_at(const EsCodeMap *map, guint64 address)
+{
+    if (!map->regions->len)
+        return NULL;
+    return bsearch(&address, map->regions->data, map->regions->len, sizeof(Region),
+                   compare_to_region);
+}
+
+/* Files are opened at once, because that is possible only while the process lives. */
+static Region open_region(const EsCodeMap *map, const EsMapping *mapping)
+{
+    Region region = {mapping->start, mapping->end, mapping->offset, mapping->inode};
+    const Region *old = region_at(map, mapping->start);
+    if (old && old->binary && memcmp(old, &region, offsetof(Region, bias)) == 0) {
+        es_binary_ref(old->binary);
+        return *old;
+    }
+    if (strcmp(mapping->path, "[vdso]") == 0) {
+        region.binary = es_binary_open_vdso(mapping->end - mapping->start);
+    } else if (mapping->inode) {
+        g_auto(EsFd) fd = es_proc_open_mapped(map->pid, mapping);
+        region.binary = fd < 0 ? NULL : es_binary_open(fd, map->pid);
+    }
+    if (region.binary && !es_elf_bias(es_binary_segments(region.binary), mapping, &region.bias))
+        region_clear(&region);
+    /* Generated code can be backed by a file too, but by one that has no name any more. */
+    if (region.binary || (mapping->inode && !g_str_has_suffix(mapping->path, " (deleted)")))
+        region.image = es_text_intern(mapping->path, strlen(mapping->path));
+    return region;
+}
+
+void es_code_map_refresh(EsCodeMap *map, guint64 max_age_ns)
+{
+    if (es_now_ns() - map->read_ns < max_age_ns)
+        return;
+    g_autoptr(GArray) mappings = es_proc_mappings(map->pid, NULL);
+    g_autoptr(GArray) regions = new_regions();
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const EsMapping *mapping = &g_array_index(mappings, EsMapping, i);
+        if (mapping->executable) {
+            Region region = open_region(map, mapping);
+            g_array_append_val(regions, region);
+        }
+    }
+    if (regions->len && map->still_there(map->context)) {
+        g_array_unref(map->regions);
+        map->regions = g_steal_pointer(&regions);
+    }
+    map->read_ns = es_now_ns();
+}
+
+gboolean es_code_map_contains(const EsCodeMap *map, guint64 address)
+{
+    return region_at(map, address) != NULL;
+}
+
+gboolean es_code_map_find(EsCodeMap *map, guint64 address, EsCodeAt *found)
+{
+    if (!region_at(map, address))
+        es_code_map_refresh(map, ES_MILLISECOND);
+    const Region *region = region_at(map, address);
+    if (!region)
+        return FALSE;
+    *found = (EsCodeAt){{.file = g_intern_static_string("")}, region->image};
+    if (region->binary) {
+        found->place = *es_binary_place(region->binary, address - region->bias);
+    } else if (!region->image) {
+        if (!map->perf_map && map->still_there(map->context))
+            map->perf_map = es_perf_map_open(map->pid);
+        found->place.symbol = map->perf_map ? es_perf_map_find(map->perf_map, address) : NULL;
+    }
+    return TRUE;
+}

@@ -1,0 +1,33 @@
+/* Where an interpreter keeps what the sampler reads. Versions differ only by this data. */
+#pragma once
+
+#include "bpf/walk.h"
+#include "target/image.h"
+
+/* How to find an attribute of an object. Offsets in bytes; 0 where a version has no such thing. */
+typedef struct {
+    guint32 frame_locals;
+    guint32 type_dict_offset; /* where a type says at which offset its objects have their dict */
+    guint32 type_shared_keys;
+    guint32 dict_before;   /* how far before an object its dict is; if odd, that is its values */
+    guint32 values_before; /* how far before it the pointer to its values is */
+    guint32 values_inline;
+    guint32 values_items;
+    guint32 dict_keys;
+    guint32 dict_values;
+    guint32 keys_slots;
+    guint32 keys_log2_index_bytes;
+    guint32 keys_count;
+    guint32 keys_indices;
+    guint32 entry_bytes; /* an entry ends with its key and its value */
+} EsObjectLayout;
+
+typedef struct {
+    struct es_layout walk;
+    EsObjectLayout objects;
+    const char *opcodes[ES_NO_OPCODE + 1]; /* interned */
+} EsLayout;
+
+/* Fails, saying what was found and what would work, if the image cannot be sampled. Equal layouts
+ * are equal pointers, and are never freed. */
+const EsLayout *es_layout_of(const EsImage *image, GError **error);

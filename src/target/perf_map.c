@@ -1,0 +1,75 @@
+#include "target/perf_map.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/fd.h"
+#include "target/proc.h"
+#include "target/symbols.h"
+
+enum {
+    CHUNK_BYTES = 16384,
+    MAX_FILE_BYTES = 256 << 20,
+};
+
+struct EsPerfMap {
+    int fd;
+    off_t taken; /* how much of the file is in `symbols` */
+    EsSymbols *symbols;
+};
+
+EsPerfMap *es_perf_map_open(guint pid)
+{
+    g_autofree char *path = g_strdup_printf("/tmp/perf-%u.map", es_proc_own_pid(pid));
+    g_autofree char *folder = g_strdup_printf("/proc/%u", pid);
+    g_auto(EsFd) fd = es_proc_open_file(pid, path);
+    struct stat file, process;
+    /* Anybody can put a file in /tmp. */
+    if (fd < 0 || fstat(fd, &file) != 0 || stat(folder, &process) != 0 ||
+        (file.st_uid != 0 && process.st_uid != 0 && file.st_uid != process.st_uid))
+        return NULL;
+    EsPerfMap *map = g_new(EsPerfMap, 1);
+    *map = (EsPerfMap){g_steal_fd(&fd), 0, es_symbols_new()};
+    return map;
+}
+
+void es_perf_map_free(EsPerfMap *map)
+{
+    close(map->fd);
+    es_symbols_free(map->symbols);
+    g_free(map);
+}
+
+/* "start size name", in hexadecimal */
+static void take_line(EsPerfMap *map, char *line)
+{
+    guint64 start = strtoull(line, &line, 16);
+    guint64 size = strtoull(line, &line, 16);
+    if (*line == ' ')
+        es_symbols_add(map->symbols, start, size, line + 1);
+}
+
+/* A last line with no end is still being written, and is left for the next time. */
+static void take_new_lines(EsPerfMap *map)
+{
+    char chunk[CHUNK_BYTES];
+    while (map->taken < MAX_FILE_BYTES) {
+        gssize size = pread(map->fd, chunk, sizeof chunk, map->taken);
+        char *line = chunk;
+        for (char *end; size > 0 && (end = memchr(line, '\n', chunk + size - line));
+             line = end + 1) {
+            *end = '\0';
+            take_line(map, line);
+        }
+        if (line == chunk && size < CHUNK_BYTES)
+            return;
+        map->taken += line == chunk ? size : line - chunk;
+    }
+}
+
+const char *es_perf_map_find(EsPerfMap *map, guint64 address)
+{
+    take_new_lines(map);
+    return es_symbols_find(map->symbols, address);
+}

@@ -1,0 +1,13 @@
+/* Names for generated code, from the file /tmp/perf-PID.map that a JIT compiler appends to. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct EsPerfMap EsPerfMap;
+
+/* NULL if the process has written none. */
+EsPerfMap *es_perf_map_open(guint pid);
+void es_perf_map_free(EsPerfMap *map);
+
+/* Interned, or NULL. */
+const char *es_perf_map_find(EsPerfMap *map, guint64 address);

@@ -1,0 +1,14 @@
+/* Unwinding a copy of an x86-64 stack by the call frame information in .eh_frame, which binaries
+ * keep even when they are stripped and have no frame pointers. */
+#pragma once
+
+#include "bpf/profile.h"
+#include "target/code_map.h"
+
+typedef struct {
+    EsCodeAt code;
+    guint64 end; /* the address just above this frame on the stack; 0 if unknown */
+} EsNativeFrame;
+
+/* Appends EsNativeFrames, leaf first. Returns whether it reached the outermost one. */
+gboolean es_unwind(EsCodeMap *map, const struct es_machine_record *machine, GArray *frames);
