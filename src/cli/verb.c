@@ -50,6 +50,28 @@ const EsVerb *es_verb_find(const char *name, GError **error)
     return NULL;
 }
 
+/* Verbs may give one name different choices and defaults, so both are left out. */
+static const EsOption *all_view_options(void)
+{
+    static GArray *all;
+    if (all)
+        return (const EsOption *)all->data;
+    all = g_array_new(TRUE, TRUE, sizeof(EsOption));
+    for (const EsVerb *const *verb = es_verbs(); *verb; verb++) {
+        for (const EsOption *option = (*verb)->view_options; option && option->name; option++) {
+            EsOption loose = *option;
+            loose.choices = NULL;
+            loose.fallback = NULL;
+            loose.help =
+                option->choices
+                    ? g_strconcat(option->help, "; the recording's verb lists the choices", NULL)
+                    : g_strconcat((*verb)->name, ": ", option->help, NULL);
+            g_array_append_val(all, loose);
+        }
+    }
+    return (const EsOption *)all->data;
+}
+
 EsOptions *es_verb_parse(const EsVerb *verb, char *const *arguments, GError **error)
 {
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
@@ -57,6 +79,8 @@ EsOptions *es_verb_parse(const EsVerb *verb, char *const *arguments, GError **er
         g_ptr_array_add(groups, (gpointer)verb->view_options);
     for (gsize i = 0; i < G_N_ELEMENTS(verb->options) && verb->options[i]; i++)
         g_ptr_array_add(groups, (gpointer)verb->options[i]);
+    if (verb->takes_any_view)
+        g_ptr_array_add(groups, (gpointer)all_view_options());
     if (verb->collector) {
         g_ptr_array_add(groups, (gpointer)es_target_options);
         g_ptr_array_add(groups, (gpointer)es_timing_options);
@@ -78,6 +102,14 @@ int es_verb_trace(const EsVerb *verb, const EsOptions *options, GError **error)
         return -1;
     g_autoptr(EsOutput) output = es_output_open(verb->name, &(EsView){options, verb->print}, error);
     return output ? es_run(verb->name, verb->collector, options, write_report, output, error) : -1;
+}
+
+GStrv es_verb_files(const EsOptions *options)
+{
+    g_autoptr(GStrvBuilder) files = g_strv_builder_new();
+    g_strv_builder_addv(files, (const char **)es_options_operands(options));
+    g_strv_builder_addv(files, (const char **)es_options_command(options));
+    return g_strv_builder_end(files);
 }
 
 gboolean es_verb_check_no_operands(const EsVerb *verb, const EsOptions *options, GError **error)

@@ -19,6 +19,7 @@ struct EsVerb {
 
     const EsOption *options[4];   /* groups of its own */
     const EsOption *view_options; /* those that only change how a recording is shown */
+    gboolean takes_any_view;      /* it has the view options of all verbs, unchecked */
 
     /* A verb that traces has these, and with them the options for targets, timing and output. */
     const EsCollector *collector;
@@ -41,6 +42,9 @@ extern const EsOption es_text_or_json_options[];
 
 /* The `run` of verbs that trace and then report. */
 int es_verb_trace(const EsVerb *verb, const EsOptions *options, GError **error);
+
+/* The operands, with those after "--", for verbs that read files. */
+GStrv es_verb_files(const EsOptions *options);
 
 /* For verbs that take neither operands nor a command. */
 gboolean es_verb_check_no_operands(const EsVerb *verb, const EsOptions *options, GError **error);

@@ -1,5 +1,6 @@
 #include "export/folded.h"
 
+#include "export/diff.h"
 #include "export/paths.h"
 #include "export/writers.h"
 
@@ -38,18 +39,33 @@ void es_fold(EsFolder *folder, const EsStack *stack, GString *text)
     }
 }
 
-void es_write_folded(const EsRecording *recording, const EsView *view, FILE *out)
+/* The columns after the stack are the counts. Two make a differential flame graph. */
+static void write_paths(const EsTable *table, FILE *out)
 {
-    const EsTable *table = es_path_table(recording, view->options);
-    EsWeight weight = es_weight_choose(table, es_options_text(view->options, "weight"));
-    EsPathDetail details = es_path_details(view->options) | ES_PATH_PROCESSES | ES_PATH_LINES;
-    g_autoptr(EsTable) paths = es_paths_weighed(table, details, weight);
-    g_autoptr(GPtrArray) rows = es_table_sorted(paths, ES_PATH_WEIGHT);
+    const EsSchema *schema = es_table_schema(table);
+    g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
     g_autoptr(EsFolder) folder = es_folder_new();
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
         es_fold(folder, row[ES_PATH_FRAMES].stack, text);
-        fprintf(out, "%s %" G_GUINT64_FORMAT "\n", text->str, row[ES_PATH_WEIGHT].number);
+        fputs(text->str, out);
+        for (guint count = ES_PATH_FRAMES + 1; schema->columns[count].name; count++)
+            fprintf(out, " %" G_GUINT64_FORMAT, row[count].number);
+        fputc('\n', out);
     }
+}
+
+void es_write_folded(const EsRecording *recording, const EsView *view, FILE *out)
+{
+    const EsTable *changes = es_recording_table(recording, &es_path_changes_schema);
+    if (changes) {
+        write_paths(changes, out);
+        return;
+    }
+    const EsTable *table = es_path_table(recording, view->options);
+    EsWeight weight = es_weight_choose(table, es_options_text(view->options, "weight"));
+    EsPathDetail details = es_path_details(view->options) | ES_PATH_PROCESSES | ES_PATH_LINES;
+    g_autoptr(EsTable) paths = es_paths_weighed(table, details, weight);
+    write_paths(paths, out);
 }

@@ -11,7 +11,8 @@
 const EsOption es_output_options[] = {
     {"output", 'o', ES_OPTION_TEXT, "FILE", "write to FILE, gzipped if its name ends in .gz"},
     {"format", 0, ES_OPTION_TEXT, "NAME",
-     "text, json, folded (default: by FILE's suffix, else text)"},
+     "text, json, html, csv, pprof, folded, speedscope, pstats, callgrind, pystats or vmprof "
+     "(default: by FILE's suffix, else text)"},
     {"limit", 'n', ES_OPTION_NUMBER, "ROWS", "rows in each text table; 0 for all", "20", 0,
      G_MAXINT},
     {"table", 0, ES_OPTION_TEXT, "NAME", "the table to export, where a format holds only one"},
@@ -29,14 +30,39 @@ static gboolean has_stacks(const EsSchema *schema)
     return es_column_of_kind(schema, ES_COLUMN_STACK) != 0;
 }
 
+static gboolean has_calls(const EsSchema *schema)
+{
+    return schema == &es_edges_schema;
+}
+
+static gboolean has_opcodes(const EsSchema *schema)
+{
+    return schema == &es_opcodes_schema;
+}
+
+static gboolean has_samples(const EsSchema *schema)
+{
+    return schema == &es_stacks_schema;
+}
+
+static gboolean has_profile(const EsSchema *schema)
+{
+    return has_stacks(schema) || has_calls(schema) || has_opcodes(schema) ||
+           schema == &es_types_schema;
+}
+
 static const EsFormat formats[] = {
-    {"text", {".txt"}, es_write_text, .traits = ES_FORMAT_APPENDS | ES_FORMAT_COMPARES},
-    {"json", {".json", ".jsonl"}, write_json, .traits = ES_FORMAT_APPENDS | ES_FORMAT_COMPARES},
-    {"folded",
-     {".folded", ".collapsed"},
-     es_write_folded,
-     has_stacks,
-     .traits = ES_FORMAT_COMPARES},
+    {"text", {".txt"}, es_write_text, ES_FORMAT_APPENDS | ES_FORMAT_COMPARES},
+    {"json", {".json", ".jsonl"}, write_json, ES_FORMAT_APPENDS | ES_FORMAT_COMPARES},
+    {"html", {".html", ".htm"}, es_write_html, ES_FORMAT_COMPARES},
+    {"csv", {".csv"}, es_write_csv, ES_FORMAT_APPENDS | ES_FORMAT_COMPARES},
+    {"pprof", {".pb", ".pprof"}, es_write_pprof, ES_FORMAT_BINARY | ES_FORMAT_GZIPPED, has_profile},
+    {"folded", {".folded", ".collapsed"}, es_write_folded, ES_FORMAT_COMPARES, has_stacks},
+    {"speedscope", {".speedscope.json", ".speedscope"}, es_write_speedscope, 0, has_stacks},
+    {"pstats", {".pstats", ".prof"}, es_write_pstats, ES_FORMAT_BINARY, has_calls},
+    {"callgrind", {".callgrind"}, es_write_callgrind, 0, has_calls},
+    {"pystats", {".pystats"}, es_write_pystats, ES_FORMAT_APPENDS, has_opcodes},
+    {"vmprof", {".vmprof"}, es_write_vmprof, ES_FORMAT_BINARY, has_samples, es_check_vmprof},
 };
 
 static gboolean suits(const EsFormat *format, const char *verb)

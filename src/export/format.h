@@ -16,21 +16,23 @@ typedef struct {
     gboolean continued; /* an earlier report has gone to the same stream */
 } EsView;
 
+typedef enum {
+    ES_FORMAT_APPENDS = 1 << 0, /* reports can follow each other in one stream */
+    ES_FORMAT_BINARY = 1 << 1,
+    ES_FORMAT_GZIPPED = 1 << 2,  /* by its writer */
+    ES_FORMAT_COMPARES = 1 << 3, /* it can show the result of `diff` */
+} EsFormatTraits;
+
 typedef struct {
     const char *name;
     const char *suffixes[4]; /* of the files that get this format by default, less any ".gz" */
     /* The caller checks `out` for errors. */
     void (*write)(const EsRecording *recording, const EsView *view, FILE *out);
+    EsFormatTraits traits;
     /* Whether it can show a table. It suits the verbs that have such a table; NULL suits all. */
     gboolean (*shows)(const EsSchema *schema);
     /* Optional: fails if this recording is more than the format can hold. */
     gboolean (*check)(const EsRecording *recording, GError **error);
-    enum {
-        ES_FORMAT_APPENDS = 1 << 0, /* reports can follow each other in one stream */
-        ES_FORMAT_BINARY = 1 << 1,
-        ES_FORMAT_GZIPPED = 1 << 2,  /* by its writer */
-        ES_FORMAT_COMPARES = 1 << 3, /* it can show the result of `diff` */
-    } traits;
 } EsFormat;
 
 /* --output, --format, --limit, --table and --weight */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/user.h"
+#include "export/gzip.h"
 #include "export/text.h"
 #include "recording/families.h"
 
@@ -19,6 +21,7 @@ struct EsOutput {
     char *path;       /* where the draft goes when it is whole */
     char *draft;
     FILE *file;
+    gboolean compress;
 };
 
 static gboolean cannot_write(const EsOutput *output, int code, GError **error)
@@ -91,6 +94,13 @@ EsOutput *es_output_open(const char *verb, const EsView *view, GError **error)
         cannot_write(output, errno, error);
         return NULL;
     }
+    output->compress =
+        to_file && g_str_has_suffix(path, ".gz") && !(output->format->traits & ES_FORMAT_GZIPPED);
+    if ((output->format->traits & ES_FORMAT_BINARY) && isatty(fd)) {
+        es_set_error(error, ES_ERROR_USAGE, "write it to a file with -o, or to a pipe",
+                     "%s is binary, and would garble the terminal", output->format->name);
+        return NULL;
+    }
     return g_steal_pointer(&output);
 }
 
@@ -98,7 +108,15 @@ gboolean es_output_write(EsOutput *output, EsRecording *recording, GError **erro
 {
     if (es_options_given(output->view.options, "base"))
         es_recording_fold_families(recording);
-    output->format->write(recording, &output->view, output->file);
+    if (output->format->check && !output->format->check(recording, error))
+        return FALSE;
+    signal(SIGXFSZ, SIG_IGN); /* so that a size limit is an error, and the draft is removed */
+    /* Each report is a gzip member of its own, so the file is whole between intervals. */
+    FILE *out = output->compress ? es_gzip_open(output->file) : output->file;
+    output->format->write(recording, &output->view, out);
+    if (output->compress)
+        fclose(out);
+    output->view.continued = TRUE;
     if (fflush(output->file) != 0 || ferror(output->file))
         return cannot_write(output, errno, error);
     if (output->draft) {

@@ -19,7 +19,6 @@ struct EsPaths {
     const EsSchema *schema;
     EsPathDetail details;
     guint stack, thread, tid, opcode; /* columns, or 0 */
-    GHashTable *functions;            /* frame -> the same at its function's first line */
     GPtrArray *frames;
     EsStack path;
 };
@@ -34,14 +33,19 @@ EsPathDetail es_path_details(const EsOptions *options)
 const EsTable *es_path_table(const EsRecording *recording, const EsOptions *options)
 {
     const char *name = es_options_text(options, "table");
+    const char *weight = es_options_text(options, "weight");
+    const EsTable *first = NULL;
     for (guint i = 0; i < recording->tables->len; i++) {
         const EsTable *table = recording->tables->pdata[i];
         const EsSchema *schema = es_table_schema(table);
-        if (name ? strcmp(name, schema->name) == 0
-                 : es_column_of_kind(schema, ES_COLUMN_STACK) && es_table_size(table))
+        if ((name && strcmp(name, schema->name) != 0) ||
+            (weight && !es_weight_find(schema, weight, NULL)))
+            continue;
+        if (es_column_of_kind(schema, ES_COLUMN_STACK) && es_table_size(table))
             return table;
+        first = first ? first : table;
     }
-    return recording->tables->pdata[0];
+    return first ? first : recording->tables->pdata[0];
 }
 
 EsPaths *es_paths_new(const EsSchema *schema, EsPathDetail details)
@@ -54,7 +58,6 @@ EsPaths *es_paths_new(const EsSchema *schema, EsPathDetail details)
         .thread = es_column_named(schema, "thread"),
         .tid = es_column_named(schema, "tid"),
         .opcode = es_column_named(schema, "opcode"),
-        .functions = g_hash_table_new(NULL, NULL),
         .frames = g_ptr_array_new(),
     };
     return paths;
@@ -62,7 +65,6 @@ EsPaths *es_paths_new(const EsSchema *schema, EsPathDetail details)
 
 void es_paths_free(EsPaths *paths)
 {
-    g_hash_table_unref(paths->functions);
     g_ptr_array_unref(paths->frames);
     g_free(paths);
 }
@@ -78,24 +80,12 @@ static void add(EsPaths *paths, const EsFrame *frame)
     g_ptr_array_add(paths->frames, (gpointer)frame);
 }
 
-static const EsFrame *function_of(EsPaths *paths, const EsFrame *frame)
-{
-    const EsFrame *function = g_hash_table_lookup(paths->functions, frame);
-    if (!function) {
-        EsFrame start = *frame;
-        start.line = frame->first_line;
-        function = es_frame_intern(&start);
-        g_hash_table_insert(paths->functions, (gpointer)frame, (gpointer)function);
-    }
-    return function;
-}
-
 static void add_stack(EsPaths *paths, const EsCell *row)
 {
     const EsStack *stack = row[paths->stack].stack;
     gboolean by_line = (paths->details & ES_PATH_LINES) != 0;
     for (guint i = 0; i < stack->depth; i++)
-        add(paths, by_line ? stack->frames[i] : function_of(paths, stack->frames[i]));
+        add(paths, by_line ? stack->frames[i] : es_frame_function(stack->frames[i]));
     if (!stack->depth)
         add(paths, es_marker_frame("[no stack]"));
     for (guint i = 0; paths->schema->columns[i].name; i++) {
@@ -178,7 +168,7 @@ EsTable *es_paths_weighed(const EsTable *table, EsPathDetail details, EsWeight w
 char *es_frame_text(const EsFrame *frame)
 {
     g_autoptr(GString) text = g_string_new(*frame->name ? frame->name : "[unnamed]");
-    if (*frame->file && (frame->line || frame->kind == ES_FRAME_PYTHON))
+    if (*frame->file && (frame->line || frame->first_line))
         g_string_append_printf(text, " (%s:%u)", frame->file, frame->line);
     else if (*frame->file || *frame->image)
         g_string_append_printf(text, " (%s)", *frame->file ? frame->file : frame->image);

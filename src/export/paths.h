@@ -18,7 +18,7 @@ typedef enum {
 /* The details that --lines, --threads and --opcodes ask for. */
 EsPathDetail es_path_details(const EsOptions *options);
 
-/* The table that --table names. Otherwise the first that has stacks, or else the first. */
+/* Of the tables that fit --table and --weight, the first that holds stacks, or else the first. */
 const EsTable *es_path_table(const EsRecording *recording, const EsOptions *options);
 
 typedef struct EsPaths EsPaths;

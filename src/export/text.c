@@ -71,7 +71,8 @@ void es_print_loss(const EsRecording *recording, const char *prefix, FILE *out)
 
 void es_write_text(const EsRecording *recording, const EsView *view, FILE *out)
 {
-    print_heading(recording, out);
+    if (es_schemas_of(recording->verb)) /* a comparison is of no one run */
+        print_heading(recording, out);
     if (json_is_true(json_object_get(recording->settings, "per-process")))
         print_each_process(recording, view, out);
     else

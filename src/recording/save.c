@@ -1,86 +1,127 @@
-/* Rows are written one at a time, so that saving needs no second copy of a large recording. */
+/* Rows are written one at a time, so that saving needs no second copy of a large recording. They
+ * are mostly numbers, which are written directly; Jansson encodes every string. */
 #include "recording/save.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "recording/numbering.h"
 
 static const guint percentiles[] = {50, 90, 99};
 
-static json_t *number_json(guint64 number)
+typedef struct {
+    GString *text;       /* of the current row */
+    EsNumbering *frames; /* stacks refer to frames by their place in this list */
+} Saver;
+
+void es_json_add_number(GString *text, guint64 number)
 {
-    return json_integer((json_int_t)MIN(number, (guint64)G_MAXINT64));
+    char digits[20], *end = digits + sizeof digits, *at = end;
+    number = MIN(number, (guint64)G_MAXINT64);
+    do
+        *--at = (char)('0' + number % 10);
+    while (number /= 10);
+    g_string_append_len(text, at, end - at);
 }
 
-static json_t *histogram_json(const EsHistogram *histogram)
+static int append_chunk(const char *chunk, size_t size, void *text)
 {
-    json_t *bins = json_array();
+    g_string_append_len(text, chunk, (gssize)size);
+    return 0;
+}
+
+void es_json_add_string(GString *text, const char *string)
+{
+    json_auto_t *value = json_string(string);
+    if (!value) {
+        g_autofree char *valid = es_text_valid(string, strlen(string));
+        value = json_string(valid);
+    }
+    json_dump_callback(value, append_chunk, text, JSON_ENCODE_ANY);
+}
+
+static void add_comma(GString *text)
+{
+    char last = text->str[text->len - 1];
+    if (last != '{' && last != '[')
+        g_string_append_c(text, ',');
+}
+
+static GString *add_key(GString *text, const char *key)
+{
+    add_comma(text);
+    return g_string_append(g_string_append(g_string_append_c(text, '"'), key), "\":");
+}
+
+static void add_histogram(GString *text, const char *key, const EsCell *row, guint column)
+{
+    for (gsize p = 0; p < G_N_ELEMENTS(percentiles); p++) {
+        g_string_append_printf(text, ",\"p%u_ns\":", percentiles[p]);
+        es_json_add_number(text, es_row_percentile(row, column, percentiles[p]));
+    }
+    const EsHistogram *histogram = row[column].histogram;
+    g_string_append_c(add_key(text, key), '[');
     for (guint i = 0; histogram && i < histogram->len; i++) {
         const EsBin *bin = &g_array_index(histogram, EsBin, i);
-        json_array_append_new(bins, json_pack("{so so so}", "min_ns",
-                                              number_json(es_bucket_min(bin->bucket)), "max_ns",
-                                              number_json(es_bucket_max(bin->bucket)), "count",
-                                              number_json(bin->count)));
+        g_string_append(text, i ? ",{" : "{");
+        es_json_add_number(add_key(text, "min_ns"), es_bucket_min(bin->bucket));
+        es_json_add_number(add_key(text, "max_ns"), es_bucket_max(bin->bucket));
+        es_json_add_number(add_key(text, "count"), bin->count);
+        g_string_append_c(text, '}');
     }
-    return bins;
+    g_string_append_c(text, ']');
 }
 
-/* Stacks refer to frames by their place in the recording's list of frames. */
-typedef struct {
-    GPtrArray *list;
-    GHashTable *places; /* EsFrame -> place + 1 */
-} Frames;
-
-static json_t *stack_json(const EsStack *stack, Frames *frames)
+static void add_stack(Saver *saver, const char *key, const EsStack *stack)
 {
-    json_t *places = json_array();
+    g_string_append_c(add_key(saver->text, key), '[');
     for (guint i = 0; i < stack->depth; i++) {
-        gpointer frame = (gpointer)stack->frames[i];
-        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(frames->places, frame));
-        if (!place) {
-            g_ptr_array_add(frames->list, frame);
-            place = frames->list->len;
-            g_hash_table_insert(frames->places, frame, GUINT_TO_POINTER(place));
-        }
-        json_array_append_new(places, json_integer(place - 1));
+        add_comma(saver->text);
+        es_json_add_number(saver->text, es_number(saver->frames, stack->frames[i]) - 1);
     }
-    return places;
+    g_string_append_c(saver->text, ']');
 }
 
-static json_t *frame_json(const EsFrame *frame)
+static void add_frame(GString *text, const EsFrame *frame)
 {
-    return json_pack("{ss ss sI sI ss ss}", "name", frame->name, "file", frame->file, "line",
-                     (json_int_t)frame->line, "first_line", (json_int_t)frame->first_line, "kind",
-                     es_frame_kind_names[frame->kind], "image", frame->image);
+    es_json_add_string(add_key(text, "name"), frame->name);
+    es_json_add_string(add_key(text, "file"), frame->file);
+    es_json_add_number(add_key(text, "line"), frame->line);
+    es_json_add_number(add_key(text, "first_line"), frame->first_line);
+    es_json_add_string(add_key(text, "kind"), es_frame_kind_names[frame->kind]);
+    es_json_add_string(add_key(text, "image"), frame->image);
 }
 
-static json_t *row_json(const EsSchema *schema, const EsCell *row, Frames *frames)
+static void add_row(Saver *saver, const EsSchema *schema, const EsCell *row)
 {
-    json_t *object = json_object();
+    GString *text = saver->text;
     for (guint i = 0; schema->columns[i].name; i++) {
         const char *name = schema->columns[i].name;
         switch (schema->columns[i].kind) {
         case ES_COLUMN_PROCESS:
             if (row[i].number) {
-                json_object_set_new(object, "pid", json_integer(es_pid_of(row[i].number)));
-                json_object_set_new(object, name, number_json(row[i].number));
+                es_json_add_number(add_key(text, "pid"), es_pid_of(row[i].number));
+                es_json_add_number(add_key(text, name), row[i].number);
             }
             break;
         case ES_COLUMN_TEXT:
-            json_object_set_new(object, name, json_string(row[i].text));
+            es_json_add_string(add_key(text, name), row[i].text);
             break;
         case ES_COLUMN_STACK:
-            json_object_set_new(object, name, stack_json(row[i].stack, frames));
+            add_stack(saver, name, row[i].stack);
             break;
         case ES_COLUMN_HISTOGRAM:
-            for (gsize p = 0; p < G_N_ELEMENTS(percentiles); p++) {
-                g_autofree char *key = g_strdup_printf("p%u_ns", percentiles[p]);
-                json_object_set_new(object, key,
-                                    number_json(es_row_percentile(row, i, percentiles[p])));
-            }
-            json_object_set_new(object, name, histogram_json(row[i].histogram));
+            add_histogram(text, name, row, i);
             break;
         default:
-            json_object_set_new(object, name, number_json(row[i].number));
+            es_json_add_number(add_key(text, name), row[i].number);
         }
     }
-    return object;
+}
+
+static json_t *number_json(guint64 number)
+{
+    return json_integer((json_int_t)MIN(number, (guint64)G_MAXINT64));
 }
 
 static json_t *header_json(const EsRecording *recording)
@@ -103,39 +144,33 @@ static json_t *header_json(const EsRecording *recording)
                      "processes", processes, "lost", lost);
 }
 
-static void write_element(json_t *element, guint place, FILE *out)
-{
-    if (place)
-        fputc(',', out);
-    json_dumpf(element, out, JSON_COMPACT);
-    json_decref(element);
-}
-
 void es_recording_save(const EsRecording *recording, FILE *out)
 {
-    g_autoptr(GPtrArray) list = g_ptr_array_new();
-    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
-    Frames frames = {list, places};
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_auto(EsNumbering) numbering = es_numbering_new();
+    const GPtrArray *frames = numbering.items;
+    Saver saver = {text, &numbering};
 
-    json_t *header = header_json(recording);
+    json_auto_t *header = header_json(recording);
     fputc('{', out);
     json_dumpf(header, out, JSON_COMPACT | JSON_EMBED);
-    json_decref(header);
 
     for (guint i = 0; i < recording->tables->len; i++) {
         const EsTable *table = recording->tables->pdata[i];
         const EsSchema *schema = es_table_schema(table);
         g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
         fprintf(out, ",\"%s\":[", schema->name);
-        for (guint r = 0; r < rows->len; r++)
-            write_element(row_json(schema, rows->pdata[r], &frames), r, out);
+        for (guint r = 0; r < rows->len; r++) {
+            g_string_assign(text, r ? ",{" : "{");
+            add_row(&saver, schema, rows->pdata[r]);
+            fputs(g_string_append_c(text, '}')->str, out);
+        }
         fputc(']', out);
     }
-    if (list->len) {
-        fputs(",\"frames\":[", out);
-        for (guint i = 0; i < list->len; i++)
-            write_element(frame_json(list->pdata[i]), i, out);
-        fputc(']', out);
+    for (guint i = 0; i < frames->len; i++) {
+        g_string_assign(text, i ? ",{" : ",\"frames\":[{");
+        add_frame(text, frames->pdata[i]);
+        fputs(g_string_append(text, i + 1 < frames->len ? "}" : "}]")->str, out);
     }
     fputs("}\n", out);
 }

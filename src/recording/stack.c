@@ -9,6 +9,11 @@ const char *const es_frame_kind_names[ES_FRAME_KIND_COUNT] = {
     [ES_FRAME_KERNEL] = "kernel", [ES_FRAME_MARKER] = "marker",
 };
 
+typedef struct {
+    EsFrame frame;
+    const EsFrame *function; /* exports ask this of every frame in every stack */
+} Interned;
+
 static guint frame_hash(gconstpointer data)
 {
     const EsFrame *frame = data;
@@ -25,12 +30,23 @@ const EsFrame *es_frame_intern(const EsFrame *frame)
     static GHashTable *frames;
     if (!frames)
         frames = g_hash_table_new(frame_hash, frame_equal);
-    EsFrame *known = g_hash_table_lookup(frames, frame);
+    Interned *known = g_hash_table_lookup(frames, frame);
     if (!known) {
-        known = g_memdup2(frame, sizeof *frame);
+        known = g_memdup2(&(Interned){*frame}, sizeof *known);
         g_hash_table_add(frames, known);
     }
-    return known;
+    return &known->frame;
+}
+
+const EsFrame *es_frame_function(const EsFrame *frame)
+{
+    Interned *known = (Interned *)frame;
+    if (!known->function) {
+        EsFrame start = *frame;
+        start.line = frame->first_line;
+        known->function = es_frame_intern(&start);
+    }
+    return known->function;
 }
 
 int es_frame_compare(const EsFrame *a, const EsFrame *b)

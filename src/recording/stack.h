@@ -30,6 +30,10 @@ typedef struct {
 extern const char *const es_frame_kind_names[ES_FRAME_KIND_COUNT];
 
 const EsFrame *es_frame_intern(const EsFrame *frame);
+
+/* The same interned frame at the first line of its function. */
+const EsFrame *es_frame_function(const EsFrame *frame);
+
 int es_frame_compare(const EsFrame *a, const EsFrame *b);
 
 /* One allocation, for g_free(). */

@@ -1,0 +1,26 @@
+/* The functions and edges of `calls` as one graph, with all processes together. */
+#pragma once
+
+#include "recording/recording.h"
+
+typedef struct {
+    const EsCell *row;
+    GPtrArray *callers, *callees; /* rows of the edges table */
+} EsCallNode;
+
+typedef struct {
+    EsTable *functions, *edges;
+    GArray *nodes; /* EsCallNode; each function that was called or is at the end of an edge */
+} EsCallGraph;
+
+EsCallGraph es_call_graph_of(const EsRecording *recording);
+void es_call_graph_clear(EsCallGraph *graph);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EsCallGraph, es_call_graph_clear)
+
+/* A function is three cells in a row: those at ES_FUNCTION_NAME, ES_EDGE_NAME or
+ * ES_EDGE_CALLER_NAME, and the two after. */
+enum {
+    ES_CALL_NAME,
+    ES_CALL_FILE,
+    ES_CALL_LINE,
+};

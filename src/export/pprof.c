@@ -1,0 +1,213 @@
+/* pprof's gzipped protocol buffer. Messages that follow each other read as one merged message, so
+ * each sample, location and function is packed by itself and the whole is never in memory. */
+#include <pprof.pb-c.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "export/gzip.h"
+#include "export/notes.h"
+#include "export/paths.h"
+#include "export/writers.h"
+#include "recording/numbering.h"
+
+enum {
+    MAPPING = 1, /* the only one; it tells pprof that there is nothing left to symbolise */
+};
+
+typedef struct {
+    FILE *out;
+    GByteArray *packed;
+    EsNumbering *strings, *locations;
+} Writer;
+
+static void emit(const Writer *writer, const Pprof__Profile *part)
+{
+    g_byte_array_set_size(writer->packed, pprof__profile__get_packed_size(part));
+    fwrite(writer->packed->data, 1, pprof__profile__pack(part, writer->packed->data), writer->out);
+}
+
+static gint64 string_place(const Writer *writer, const char *text)
+{
+    return es_number(writer->strings, g_intern_string(text)) - 1;
+}
+
+/* Viewers know memory profiles by the names that Go gives their sample types. */
+static gint64 type_place(const Writer *writer, const char *verb, const char *weight)
+{
+    static const char *const aliases[][2] = {
+        {"count", "alloc_objects"},
+        {"bytes", "alloc_space"},
+        {"live_count", "inuse_objects"},
+        {"live_bytes", "inuse_space"},
+    };
+    for (gsize i = 0; strcmp(verb, "allocs") == 0 && i < G_N_ELEMENTS(aliases); i++)
+        if (strcmp(weight, aliases[i][0]) == 0)
+            return string_place(writer, aliases[i][1]);
+    gsize suffix = es_unit_of(weight) == ES_UNIT_NANOSECONDS ? strlen("_ns") : 0;
+    g_autofree char *name = g_strndup(weight, strlen(weight) - suffix);
+    return string_place(writer, name);
+}
+
+static Pprof__ValueType value_type(const Writer *writer, const char *verb, const char *weight)
+{
+    Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+    type.type = type_place(writer, verb, weight);
+    type.unit = string_place(writer, es_unit_names[es_unit_of(weight)]);
+    return type;
+}
+
+static void emit_header(const Writer *writer, const EsRecording *recording, const EsTable *table,
+                        const char *weight)
+{
+    const EsSchema *schema = es_table_schema(table);
+    EsWeights weights = es_weights_of(schema);
+    Pprof__ValueType types[ES_MAX_COLUMNS], *type_list[ES_MAX_COLUMNS];
+    for (guint i = 0; i < weights.count; i++) {
+        types[i] = value_type(writer, recording->verb, weights.list[i].name);
+        type_list[i] = &types[i];
+    }
+    g_autofree char *command = es_note_command(recording);
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+    mapping.id = MAPPING;
+    mapping.filename = string_place(writer, "python");
+    mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = TRUE;
+
+    g_auto(GStrv) losses = es_note_losses(recording);
+    guint notes = 1 + g_strv_length(losses);
+    g_autofree gint64 *comments = g_new(gint64, notes);
+    for (guint i = 0; i < notes; i++)
+        comments[i] = string_place(writer, i ? losses[i - 1] : command);
+
+    Pprof__ValueType period =
+        value_type(writer, recording->verb, schema->columns[schema->rank].name);
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    part.n_sample_type = weights.count;
+    part.sample_type = type_list;
+    part.default_sample_type =
+        type_place(writer, recording->verb, es_weight_choose(table, weight).name);
+    part.n_mapping = 1;
+    part.mapping = (Pprof__Mapping *[]){&mapping};
+    part.n_comment = notes;
+    part.comment = comments;
+    part.time_nanos = (gint64)recording->start_unix_ns;
+    part.duration_nanos = (gint64)recording->duration_ns;
+    part.period_type = &period;
+    guint64 samples = schema == &es_stacks_schema ? es_table_total(table, ES_STACK_SAMPLES) : 0;
+    part.period = samples ? (gint64)(es_table_total(table, ES_STACK_CPU) / samples) : 1;
+    emit(writer, &part);
+}
+
+static void add_label(const Writer *writer, Pprof__Sample *sample, const char *key,
+                      const char *text)
+{
+    if (!*text)
+        return;
+    Pprof__Label *label = sample->label[sample->n_label++];
+    pprof__label__init(label);
+    label->key = string_place(writer, key);
+    label->str = string_place(writer, text);
+}
+
+static void emit_samples(const Writer *writer, const EsTable *table, EsPathDetail details)
+{
+    const EsSchema *schema = es_table_schema(table);
+    EsWeights weights = es_weights_of(schema);
+    guint opcode = es_column_named(schema, "opcode");
+    g_autoptr(EsPaths) paths = es_paths_new(schema, details | ES_PATH_LINES);
+    g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(guint64));
+    g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
+    for (guint r = 0; r < rows->len; r++) {
+        const EsCell *row = rows->pdata[r];
+        const EsStack *path = es_path_of(paths, row);
+        g_array_set_size(locations, path->depth);
+        for (guint i = 0; i < path->depth; i++)
+            g_array_index(locations, guint64, path->depth - 1 - i) =
+                es_number(writer->locations, path->frames[i]);
+        gint64 values[ES_MAX_COLUMNS];
+        for (guint i = 0; i < weights.count; i++)
+            values[i] = (gint64)MIN(es_weigh(row, weights.list[i]), (guint64)G_MAXINT64);
+
+        Pprof__Label labels[3];
+        Pprof__Sample sample = PPROF__SAMPLE__INIT;
+        sample.n_location_id = path->depth;
+        sample.location_id = &g_array_index(locations, guint64, 0);
+        sample.n_value = weights.count;
+        sample.value = values;
+        sample.label = (Pprof__Label *[]){&labels[0], &labels[1], &labels[2]};
+        char pid[16] = "";
+        if (row[ES_PROCESS_COLUMN].number)
+            g_snprintf(pid, sizeof pid, "%u", es_pid_of(row[ES_PROCESS_COLUMN].number));
+        add_label(writer, &sample, "pid", pid);
+        add_label(writer, &sample, "thread", es_path_thread(paths, row));
+        add_label(writer, &sample, "opcode", opcode ? row[opcode].text : "");
+
+        Pprof__Profile part = PPROF__PROFILE__INIT;
+        part.n_sample = 1;
+        part.sample = (Pprof__Sample *[]){&sample};
+        emit(writer, &part);
+    }
+}
+
+/* system_name stays unset: pprof would take <module> for a C++ template, and strip it. */
+static void emit_function(const Writer *writer, const EsFrame *frame, guint id)
+{
+    Pprof__Function function = PPROF__FUNCTION__INIT;
+    function.id = id;
+    function.name = string_place(writer, frame->name);
+    function.filename = string_place(writer, *frame->file ? frame->file : frame->image);
+    function.start_line = frame->first_line;
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    part.n_function = 1;
+    part.function = (Pprof__Function *[]){&function};
+    emit(writer, &part);
+}
+
+static void emit_locations(const Writer *writer)
+{
+    g_auto(EsNumbering) functions = es_numbering_new();
+    const GPtrArray *frames = writer->locations->items;
+    for (guint i = 0; i < frames->len; i++) {
+        const EsFrame *frame = frames->pdata[i];
+        Pprof__Line line = PPROF__LINE__INIT;
+        line.function_id = es_number(&functions, es_frame_function(frame));
+        line.line = frame->line;
+        Pprof__Location location = PPROF__LOCATION__INIT;
+        location.id = i + 1;
+        location.mapping_id = MAPPING;
+        location.n_line = 1;
+        location.line = (Pprof__Line *[]){&line};
+        Pprof__Profile part = PPROF__PROFILE__INIT;
+        part.n_location = 1;
+        part.location = (Pprof__Location *[]){&location};
+        emit(writer, &part);
+    }
+    for (guint i = 0; i < functions.items->len; i++)
+        emit_function(writer, functions.items->pdata[i], i + 1);
+}
+
+/* pprof prints names to the terminal as they are. */
+static void emit_strings(const Writer *writer)
+{
+    for (guint i = 0; i < writer->strings->items->len; i++) {
+        g_autofree char *text = es_text_printable(writer->strings->items->pdata[i]);
+        Pprof__Profile part = PPROF__PROFILE__INIT;
+        part.n_string_table = 1;
+        part.string_table = &text;
+        emit(writer, &part);
+    }
+}
+
+void es_write_pprof(const EsRecording *recording, const EsView *view, FILE *out)
+{
+    g_autoptr(GByteArray) packed = g_byte_array_new();
+    g_auto(EsNumbering) strings = es_numbering_new();
+    g_auto(EsNumbering) locations = es_numbering_new();
+    Writer writer = {es_gzip_open(out), packed, &strings, &locations};
+    string_place(&writer, ""); /* the format wants it first */
+    const EsTable *table = es_path_table(recording, view->options);
+    emit_header(&writer, recording, table, es_options_text(view->options, "weight"));
+    emit_samples(&writer, table, es_path_details(view->options));
+    emit_locations(&writer);
+    emit_strings(&writer);
+    fclose(writer.out);
+}

@@ -1,0 +1,39 @@
+/* What a CPython built with --enable-pystats writes: lines of "KEY : COUNT". */
+#include "export/writers.h"
+
+/* The reader splits keys at colons, dots and brackets, so only a plain name may pass as it is. */
+static void write_name(const char *before, const char *name, FILE *out)
+{
+    fputs(before, out);
+    for (; *name; name++) {
+        if (g_ascii_isalnum(*name) || *name == '_')
+            fputc(*name, out);
+        else
+            fprintf(out, "\\x%02x", (guchar)*name);
+    }
+}
+
+void es_write_pystats(const EsRecording *recording, const EsView *view, FILE *out)
+{
+    g_autoptr(EsTable) opcodes =
+        es_table_of_all_processes(es_recording_table(recording, &es_opcodes_schema));
+    g_autoptr(GPtrArray) opcode_rows = es_table_sorted(opcodes, ES_OPCODE_COUNT);
+    for (guint i = 0; i < opcode_rows->len; i++) {
+        const EsCell *row = opcode_rows->pdata[i];
+        write_name("opcode[", row[ES_OPCODE_NAME].text, out);
+        fprintf(out, "].execution_count : %" G_GUINT64_FORMAT "\n", row[ES_OPCODE_COUNT].number);
+    }
+    g_autoptr(EsTable) pairs =
+        es_table_of_all_processes(es_recording_table(recording, &es_pairs_schema));
+    g_autoptr(GPtrArray) pair_rows = es_table_sorted(pairs, ES_PAIR_COUNT);
+    for (guint i = 0; i < pair_rows->len; i++) {
+        const EsCell *row = pair_rows->pdata[i];
+        write_name("opcode[", row[ES_PAIR_FIRST].text, out);
+        write_name("].pair_count[", row[ES_PAIR_SECOND].text, out);
+        fprintf(out, "] : %" G_GUINT64_FORMAT "\n", row[ES_PAIR_COUNT].number);
+    }
+    for (GTreeNode *at = g_tree_node_first(recording->lost); at; at = g_tree_node_next(at)) {
+        write_name("Lost by evalsnoop, ", g_tree_node_key(at), out);
+        fprintf(out, " : %" G_GUINT64_FORMAT "\n", *(const guint64 *)g_tree_node_value(at));
+    }
+}

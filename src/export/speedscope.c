@@ -1,0 +1,103 @@
+/* speedscope's JSON: a sampled profile for all threads together, and then one for each. */
+#include "export/notes.h"
+#include "export/paths.h"
+#include "export/writers.h"
+#include "recording/numbering.h"
+#include "recording/save.h"
+
+enum {
+    MAX_THREADS = 100, /* with profiles of their own; the heaviest come first */
+};
+
+typedef struct {
+    EsPaths *paths;
+    EsWeight weight;
+    EsNumbering *frames;
+    FILE *out;
+} Writer;
+
+static void write_profile(const Writer *writer, const char *name, const GPtrArray *rows)
+{
+    g_autoptr(GString) text = g_string_new("{\"type\":\"sampled\",\"name\":");
+    g_autoptr(GString) weights = g_string_new(NULL);
+    EsUnit unit = es_unit_of(writer->weight.name);
+    es_json_add_string(text, name);
+    fprintf(writer->out, "%s,\"unit\":\"%s\",\"samples\":[", text->str,
+            unit == ES_UNIT_COUNT ? "none" : es_unit_names[unit]);
+    guint64 total = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        const EsStack *path = es_path_of(writer->paths, rows->pdata[i]);
+        g_string_assign(text, i ? "," : "");
+        for (guint f = 0; f < path->depth; f++)
+            es_json_add_number(g_string_append_c(text, f ? ',' : '['),
+                               es_number(writer->frames, path->frames[f]) - 1);
+        fputs(g_string_append_c(text, ']')->str, writer->out);
+        guint64 amount = es_weigh(rows->pdata[i], writer->weight);
+        es_json_add_number(g_string_append(weights, i ? "," : ""), amount);
+        total += amount;
+    }
+    fprintf(writer->out, "],\"weights\":[%s],\"startValue\":0,\"endValue\":%" G_GUINT64_FORMAT "}",
+            weights->str, total);
+}
+
+static void write_profiles(const Writer *writer, const EsTable *table)
+{
+    g_autoptr(GPtrArray) sorted = es_table_sorted(table, writer->weight.column);
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    g_auto(EsNumbering) threads = es_numbering_new();
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < sorted->len; i++) {
+        if (!es_weigh(sorted->pdata[i], writer->weight))
+            continue;
+        guint thread = es_number(&threads, es_path_thread(writer->paths, sorted->pdata[i]));
+        if (thread > groups->len)
+            g_ptr_array_add(groups, g_ptr_array_new());
+        g_ptr_array_add(groups->pdata[thread - 1], sorted->pdata[i]);
+        g_ptr_array_add(all, sorted->pdata[i]);
+    }
+    write_profile(writer, writer->weight.name, all);
+    for (guint i = 0; groups->len > 1 && i < MIN(groups->len, MAX_THREADS); i++) {
+        fputc(',', writer->out);
+        write_profile(writer, threads.items->pdata[i], groups->pdata[i]);
+    }
+}
+
+static void write_frames(const GPtrArray *frames, FILE *out)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < frames->len; i++) {
+        const EsFrame *frame = frames->pdata[i];
+        es_json_add_string(g_string_assign(text, i ? ",{\"name\":" : "{\"name\":"), frame->name);
+        if (*frame->file || *frame->image)
+            es_json_add_string(g_string_append(text, ",\"file\":"),
+                               *frame->file ? frame->file : frame->image);
+        if (frame->line)
+            es_json_add_number(g_string_append(text, ",\"line\":"), frame->line);
+        fprintf(out, "%s}", text->str);
+    }
+}
+
+void es_write_speedscope(const EsRecording *recording, const EsView *view, FILE *out)
+{
+    g_autofree char *command = es_note_command(recording);
+    g_auto(GStrv) losses = es_note_losses(recording);
+    g_autoptr(GString) title = g_string_new(command);
+    for (char **loss = losses; *loss; loss++)
+        g_string_append_printf(title, " [%s]", *loss);
+    g_autoptr(GString) name = g_string_new(NULL);
+    es_json_add_string(name, title->str);
+    fprintf(out,
+            "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
+            "\"exporter\":\"evalsnoop@" ES_VERSION "\",\"name\":%s,\"profiles\":[",
+            name->str);
+
+    const EsTable *table = es_path_table(recording, view->options);
+    g_autoptr(EsPaths) paths =
+        es_paths_new(es_table_schema(table), es_path_details(view->options) | ES_PATH_PROCESSES);
+    g_auto(EsNumbering) frames = es_numbering_new();
+    EsWeight weight = es_weight_choose(table, es_options_text(view->options, "weight"));
+    write_profiles(&(Writer){paths, weight, &frames, out}, table);
+    fputs("],\"shared\":{\"frames\":[", out);
+    write_frames(frames.items, out);
+    fputs("]}}\n", out);
+}

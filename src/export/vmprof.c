@@ -1,0 +1,149 @@
+/* vmprof's profile, version 6, in line mode. It holds the samples that were taken on the CPU. A
+ * sample has no weight, so its record is repeated. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "export/notes.h"
+#include "export/paths.h"
+#include "export/writers.h"
+#include "recording/numbering.h"
+
+#define MAX_BYTES 0x1p32
+
+enum {
+    MARK_SAMPLE = 1,
+    MARK_CODE_NAME = 2,
+    MARK_TRAILER = 3,
+    MARK_HEADER = 5,
+    MARK_START = 6,
+    MARK_METADATA = 7,
+    MARK_NATIVE_NAME = 8,
+    VERSION = 6,
+    MODE_LINES = 2,
+    MODE_NATIVE = 4,
+    MAX_DEPTH = 32768, /* the reader's limit; the frames nearest the root are left out */
+};
+
+static void add_word(GString *bytes, guint64 word)
+{
+    g_string_append_len(bytes, (const char *)&(guint64){GUINT64_TO_LE(word)}, sizeof word);
+}
+
+static void add_string(GString *bytes, const char *text)
+{
+    add_word(bytes, strlen(text));
+    g_string_append(bytes, text);
+}
+
+static void add_time(GString *bytes, char mark, guint64 unix_ns)
+{
+    add_word(g_string_append_c(bytes, mark), unix_ns / ES_SECOND);
+    add_word(bytes, unix_ns % ES_SECOND / 1000);
+    add_word(bytes, 0);
+}
+
+static void add_metadata(GString *bytes, const char *key, const char *value)
+{
+    add_string(g_string_append_c(bytes, MARK_METADATA), key);
+    add_string(bytes, value);
+}
+
+static void add_header(GString *bytes, const EsRecording *recording, const EsTable *table)
+{
+    guint64 samples = es_table_total(table, ES_STACK_SAMPLES);
+    guint64 period_us = samples ? es_table_total(table, ES_STACK_CPU) / samples / 1000 : 0;
+    const guint64 opening[] = {0, 3, 0, MAX(period_us, 1), 0};
+    for (gsize i = 0; i < G_N_ELEMENTS(opening); i++)
+        add_word(bytes, opening[i]);
+    const char header[] = {MARK_HEADER, 0, VERSION, MODE_LINES | MODE_NATIVE, sizeof "cpython" - 1};
+    g_string_append(g_string_append_len(bytes, header, sizeof header), "cpython");
+    add_time(bytes, MARK_START, recording->start_unix_ns);
+    add_metadata(bytes, "os", "linux");
+    add_metadata(bytes, "bits", "64");
+    g_autofree char *command = es_note_command(recording);
+    add_metadata(bytes, "argv", command);
+    g_auto(GStrv) losses = es_note_losses(recording);
+    g_autofree char *lost = g_strjoinv("\n", losses);
+    if (*lost)
+        add_metadata(bytes, "lost", lost);
+}
+
+/* The reader takes odd ids for native code. */
+static guint64 id_of(const EsFrame *function, guint number)
+{
+    return (guint64)number * 2 +
+           (function->kind != ES_FRAME_PYTHON && function->kind != ES_FRAME_MARKER);
+}
+
+/* Colons separate the parts of a name. */
+static GString *name_part(const char *text)
+{
+    g_autofree char *printable = es_text_printable(*text ? text : "-");
+    GString *part = g_string_new(printable);
+    g_string_replace(part, ":", "\\x3a", 0);
+    return part;
+}
+
+static void add_name(GString *bytes, const EsFrame *function, guint64 id)
+{
+    g_autoptr(GString) name = name_part(function->name);
+    g_autoptr(GString) file = name_part(*function->file ? function->file : function->image);
+    g_autofree char *text = g_strdup_printf("%s:%s:%u:%s", id % 2 ? "n" : "py", name->str,
+                                            function->first_line, file->str);
+    add_word(g_string_append_c(bytes, id % 2 ? MARK_NATIVE_NAME : MARK_CODE_NAME), id);
+    add_string(bytes, text);
+}
+
+static void add_sample(GString *bytes, const EsStack *path, guint64 tid, EsNumbering *functions)
+{
+    guint depth = MIN(path->depth, MAX_DEPTH);
+    add_word(g_string_append_c(bytes, MARK_SAMPLE), 1);
+    add_word(bytes, 2 * depth);
+    for (guint i = 1; i <= depth; i++) {
+        const EsFrame *frame = path->frames[path->depth - i];
+        add_word(bytes, frame->line);
+        add_word(bytes, id_of(frame, es_number(functions, es_frame_function(frame))));
+    }
+    add_word(bytes, tid);
+}
+
+gboolean es_check_vmprof(const EsRecording *recording, GError **error)
+{
+    const GPtrArray *rows = es_table_rows(es_recording_table(recording, &es_stacks_schema));
+    double bytes = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        const EsCell *row = rows->pdata[i];
+        bytes +=
+            (double)row[ES_STACK_SAMPLES].number * (row[ES_STACK_FRAMES].stack->depth + 3) * 16;
+    }
+    return bytes <= MAX_BYTES ||
+           es_fail(error, "choose pprof or speedscope, which store a count with each stack",
+                   "vmprof repeats each sample, and these would take more than %s",
+                   es_show_bytes((guint64)MAX_BYTES).text);
+}
+
+void es_write_vmprof(const EsRecording *recording, const EsView *view, FILE *out)
+{
+    const EsTable *table = es_recording_table(recording, &es_stacks_schema);
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    add_header(bytes, recording, table);
+    fwrite(bytes->str, 1, bytes->len, out);
+
+    g_auto(EsNumbering) functions = es_numbering_new();
+    g_autoptr(EsPaths) paths = es_paths_new(&es_stacks_schema, ES_PATH_LINES);
+    g_autoptr(GPtrArray) rows = es_table_sorted(table, ES_STACK_SAMPLES);
+    for (guint i = 0; i < rows->len; i++) {
+        const EsCell *row = rows->pdata[i];
+        add_sample(g_string_truncate(bytes, 0), es_path_of(paths, row), row[ES_STACK_TID].number,
+                   &functions);
+        for (guint64 n = 0; n < row[ES_STACK_SAMPLES].number && !ferror(out); n++)
+            fwrite(bytes->str, 1, bytes->len, out);
+    }
+    g_string_truncate(bytes, 0);
+    for (guint i = 0; i < functions.items->len; i++)
+        add_name(bytes, functions.items->pdata[i], id_of(functions.items->pdata[i], i + 1));
+    add_time(bytes, MARK_TRAILER, recording->start_unix_ns + recording->duration_ns);
+    fwrite(bytes->str, 1, bytes->len, out);
+}

@@ -1,0 +1,121 @@
+"""Writes recordings whose contents the tests know by heart: recordings.py NAME [ARG...] >FILE."""
+import json
+import random
+import sys
+
+PERIOD_NS = 10_000_000
+
+AWKWARD = [
+    "caf\xe9", "\u540d\u524d", "snake\U0001f40d", "a;b", 'say "hi", \'there\'', "two\nlines",
+    "</script><script>document.title='broken'</script>", "<!--<script>", "<module>",
+    "<img src=x onerror=\"document.title='broken'\">", "\x1b[31mred\x07", "bad\\xff", "=1+1", "+1",
+    "-1", "@SUM(A1)", "\t=1", "'=1+1", "step 12", "a:b", "(1) alias", "%s%n", "__proto__",
+    "x" * 299 + "1", "x" * 299 + "2",
+]
+
+
+def recording(verb, **tables):
+    return {
+        "format_version": 1, "verb": verb, "host": "web1", "start_unix_ns": 1_700_000_000 * 10**9,
+        "duration_ns": 10**9, "settings": {}, "lost": {},
+        "processes": [{"pid": 41, "id": 41, "command": "python3 app.py",
+                       "runtime": "CPython 3.13.5"}],
+        **tables,
+    }
+
+
+def frame(name, file="app.py", first_line=1, line=None, kind="python"):
+    return {"name": name, "file": file, "first_line": first_line, "kind": kind, "image": "",
+            "line": first_line + 1 if line is None else line}
+
+
+def stack(frames, samples, thread="MainThread", tid=41, opcode=""):
+    return {"thread": thread, "tid": tid, "opcode": opcode, "frames": frames, "samples": samples,
+            "cpu_ns": samples * PERIOD_NS, "waits": 0, "off_cpu_ns": 0}
+
+
+def function(name, file, line, calls, self_ns, cumulative_ns, primitive_calls=None):
+    return {"name": name, "file": file, "line": line, "calls": calls, "self_ns": self_ns,
+            "primitive_calls": primitive_calls or calls, "total_ns": cumulative_ns,
+            "running_ns": cumulative_ns, "cumulative_ns": cumulative_ns, "min_ns": 1024,
+            "max_ns": 1100, "histogram": [{"min_ns": 1024, "max_ns": 1151, "count": calls}]}
+
+
+def edge(caller, callee):
+    keys = "name file line calls primitive_calls running_ns cumulative_ns self_ns".split()
+    return {**{f"caller_{key}": caller[key] for key in keys[:3]},
+            **{key: callee[key] for key in keys}}
+
+
+def profile():
+    """100 samples: inner has 70, of which 20 are on a second thread, and parse has 30."""
+    frames = [frame("main"), frame("parse", first_line=10), frame("work", first_line=20),
+              frame("inner", first_line=30), frame("run", "pool.py"),
+              frame("inner", first_line=30, line=35)]
+    return recording("profile", frames=frames, stacks=[
+        stack([0, 2, 3], 40, opcode="BINARY_OP"), stack([0, 2, 5], 10), stack([0, 1], 30),
+        stack([4, 2, 3], 20, "worker", 42)])
+
+
+def calls():
+    """main calls load more often than 32 bits can count, and walk, which recurses."""
+    main = function("main", "app.py", 1, 1, 10**9, 6 * 10**9)
+    load = function("load", "app.py", 10, 5 * 10**9, 2 * 10**9, 2 * 10**9)
+    walk = function("walk", "tree.py", 5, 30, 3 * 10**9, 3 * 10**9, primitive_calls=3)
+    return recording("calls", functions=[main, load, walk], edges=[
+        edge(main, load), edge(main, {**walk, "calls": 3, "self_ns": 10**9}),
+        edge(walk, {**walk, "calls": 27, "self_ns": 2 * 10**9, "cumulative_ns": 2 * 10**9})])
+
+
+def opcodes():
+    return recording("opcodes", opcodes=[
+        {"name": "LOAD_FAST", "family": "LOAD_FAST", "count": 600},
+        {"name": "BINARY_OP_ADD_INT", "family": "BINARY_OP", "count": 300},
+        {"name": "BINARY_OP", "family": "BINARY_OP", "count": 100},
+    ], pairs=[{"first": "LOAD_FAST", "second": "BINARY_OP_ADD_INT", "count": 250},
+              {"first": "BINARY_OP", "second": "LOAD_FAST", "count": 75}])
+
+
+def allocs():
+    return recording("allocs", types=[
+        {"name": "tuple", "module": "builtins", "count": 70, "bytes": 3920},
+        {"name": "Order", "module": "shop", "count": 30, "bytes": 9600},
+    ], sizes=[{"max_bytes": 64, "count": 70, "bytes": 3920},
+              {"max_bytes": 512, "count": 30, "bytes": 9600}])
+
+
+def awkward(verb):
+    """Each awkward name is a row, and its own file too. The nth weighs n."""
+    named = list(enumerate(AWKWARD, 1))
+    functions = [function(name, name, 1, n, n * 1000, n * 1000) for n, name in named]
+    tables = {
+        "profile": {"frames": [frame(name, name) for name in AWKWARD],
+                    "stacks": [stack([n - 1], n, name, n, name) for n, name in named]},
+        "calls": {"functions": functions,
+                  "edges": [edge(a, b) for a, b in zip(functions, functions[1:])]},
+        "opcodes": {"opcodes": [{"name": name, "family": name, "count": n} for n, name in named],
+                    "pairs": [{"first": name, "second": name, "count": n} for n, name in named]},
+        "allocs": {"types": [{"name": name, "module": name, "count": n, "bytes": n}
+                             for n, name in named]},
+    }
+    text = " ".join(AWKWARD)
+    return {**recording(verb, **tables[verb]), "host": text, "lost": {text: 3},
+            "processes": [{"pid": 41, "id": 41, "command": text, "runtime": text}]}
+
+
+def large(count):
+    """Distinct stacks, 20 to 40 frames deep, over 5,000 functions. Each has one sample."""
+    choose = random.Random(1)
+    frames = [frame(f"Service{i % 97}.handle_{i}", f"/srv/app/module_{i % 200}.py", i + 1)
+              for i in range(5000)]
+    stacks, path = [], [0]
+    for number in range(int(count)):
+        path = path[:choose.randrange(1, len(path) + 1)][:17]
+        while len(path) < 18 + number % 21:
+            path.append((path[-1] * 31 + choose.randrange(1, 5)) % len(frames))
+        stacks.append(stack(path + list(divmod(number, len(frames))), 1, "worker", 41 + number % 4))
+    return recording("profile", frames=frames, stacks=stacks)
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:]), separators=(",", ":")))

@@ -1,0 +1,28 @@
+# For the tests of recordings and formats: `load recordings`, after `load helpers`.
+# shellcheck disable=SC2034  # the variables are for the files that load this one
+
+READERS=$ROOT/tests/readers
+AWKWARD_NAMES=25 # in readers/recordings.py; they weigh 1, 2, 3 and so on
+AWKWARD_TOTAL=325
+
+# recording NAME [ARG]: writes NAME.json, or ARG.json, as readers/recordings.py describes it.
+recording() {
+    /usr/bin/python3 "$READERS/recordings.py" "$@" >"${2:-$1}.json"
+}
+
+# edit FILE FILTER NEW_FILE
+edit() {
+    jq -c "$2" "$1" >"$3"
+}
+
+# squeezed COMMAND...: its output, with each run of blanks as one.
+squeezed() {
+    local text
+    text=$("$@") || return
+    tr -s ' ' <<<"$text"
+}
+
+# harmless TEXT: it has nothing that would act on a terminal.
+harmless() {
+    [[ $1 != *[$'\e\a']* ]] && iconv -f UTF-8 -t UTF-8 <<<"$1" >/dev/null
+}
