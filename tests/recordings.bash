@@ -26,3 +26,9 @@ squeezed() {
 harmless() {
     [[ $1 != *[$'\e\a']* ]] && iconv -f UTF-8 -t UTF-8 <<<"$1" >/dev/null
 }
+
+# pprof OPTION... FILE: Debian's Go may have to build the tool first.
+pprof() {
+    GOCACHE=$("$ROOT/scripts/cache-dir.sh")/go GOPATH=$BATS_TEST_TMPDIR/go \
+        squeezed go tool pprof -nodefraction=0 "$@"
+}

@@ -169,7 +169,9 @@ static void emit_locations(const Writer *writer)
     for (guint i = 0; i < frames->len; i++) {
         const EsFrame *frame = frames->pdata[i];
         Pprof__Line line = PPROF__LINE__INIT;
-        line.function_id = es_number(&functions, es_frame_function(frame));
+        EsFrame function = *frame; /* with its file, which the line depends on */
+        function.line = 0;
+        line.function_id = es_number(&functions, es_frame_intern(&function));
         line.line = frame->line;
         Pprof__Location location = PPROF__LOCATION__INIT;
         location.id = i + 1;

@@ -266,7 +266,8 @@ static gboolean read_file(Loader *loader, const char *path, GError **error)
 /* A merged recording claims only the settings that hold for all of its parts. */
 static void settle(Loader *loader)
 {
-    static const char *const harmless[] = {"pid", "cgroup", "all", "duration", "interval", NULL};
+    static const char *const harmless[] = {"pid",      "cgroup", "all",    "duration",
+                                           "interval", "table",  "weight", NULL};
     json_t *settings = loader->recording->settings;
     g_hash_table_remove(loader->disputed, "per-process"); /* each row says whose it is */
     g_autoptr(GList) keys = g_hash_table_get_keys(loader->disputed);

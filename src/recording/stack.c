@@ -44,6 +44,10 @@ const EsFrame *es_frame_function(const EsFrame *frame)
     if (!known->function) {
         EsFrame start = *frame;
         start.line = frame->first_line;
+        if (*frame->image) {
+            start.file = g_intern_static_string("");
+            start.line = start.first_line = 0;
+        }
         known->function = es_frame_intern(&start);
     }
     return known->function;

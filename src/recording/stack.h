@@ -31,7 +31,8 @@ extern const char *const es_frame_kind_names[ES_FRAME_KIND_COUNT];
 
 const EsFrame *es_frame_intern(const EsFrame *frame);
 
-/* The same interned frame at the first line of its function. */
+/* The same interned frame at the first line of its function. Inlining spreads a native function
+ * over many files, so it is known by its image alone. */
 const EsFrame *es_frame_function(const EsFrame *frame);
 
 int es_frame_compare(const EsFrame *a, const EsFrame *b);

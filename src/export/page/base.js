@@ -42,7 +42,8 @@ function shower(column) {
   return column.endsWith('_ns') ? showTime : column.endsWith('bytes') ? showBytes : showCount;
 }
 
-const signed = (change, show) => (change > 0 ? '+' : change < 0 ? '−' : '') + show(Math.abs(change));
+const signed = (change, show) =>
+  (change > 0 ? '+' : change < 0 ? '−' : '') + show(Math.abs(change));
 const direction = change => change > 0 ? 'more' : change < 0 ? 'less' : '';
 
 function showGrowth(before, after) {

@@ -29,6 +29,8 @@ function heatMap(pairs) {
     names.flatMap(first => [make('div', {className: 'row'}, printable(first)),
       ...names.map(second => cell(first, second))]));
   grid.style.gridTemplateColumns = `max-content repeat(${names.length}, minmax(16px, 56px))`;
+  const longest = Math.min(40, largest(names, name => name.length));
+  grid.style.setProperty('--labels', `${2 + longest * Math.sin(55 * Math.PI / 180)}ch`);
   return make('div', {className: 'scroll'}, grid);
 }
 

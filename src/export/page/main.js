@@ -7,7 +7,8 @@ const TITLES = {
   allocs: 'What was allocated',
   diff: `What changed between two ${recording.settings.verb} recordings`,
 };
-const MOST_TILES = 4, MOST_PROCESSES = 500;
+const COUNTED = {opcodes: 'Opcodes executed', types: 'Objects created'};
+const MOST_TILES = 5, MOST_PROCESSES = 500;
 
 const {processes, settings} = recording;
 const losses = Object.entries(recording.lost);
@@ -19,11 +20,12 @@ function header() {
   const facts = [...new Set(processes.map(process => process.runtime)), recording.host,
     started && `${started.slice(0, 10)} ${started.slice(11, 19)} UTC`,
     processes.length === 1 && `PID ${processes[0].pid}`];
+  const commands =
+    isDiff ? [`Before: ${settings.before_command}`, `After: ${settings.after_command}`] : [command];
   return make('header', {},
     make('div', {className: 'brand'}, `evalsnoop ${recording.verb}`),
     make('h1', {}, TITLES[recording.verb] ?? heading(recording.verb)),
-    (isDiff ? [['Before: ', settings.before_command], ['After: ', settings.after_command]] : [['', command]])
-      .map(([label, text]) => make('div', {className: 'command'}, label + text)),
+    commands.map(text => make('div', {className: 'command'}, text)),
     make('div', {className: 'facts'},
       facts.filter(fact => fact).map(fact => make('span', {}, printable(fact))),
       !losses.length && make('span', {className: 'whole'}, '✓ Nothing was lost')));
@@ -34,22 +36,27 @@ const tile = (title, figure, className = '') =>
 
 function diffTiles() {
   const {before, after} = settings, show = showerOf(), tone = direction(after - before);
-  return [tile(`${heading(settings.weight)} before${settings.normalize ? ', scaled' : ''}`, show(before)),
-    tile(`${heading(settings.weight)} after`, show(after)),
+  const weight = heading(settings.weight);
+  return [tile(`${weight} before${settings.normalize ? ', scaled' : ''}`, show(before)),
+    tile(`${weight} after`, show(after)),
     tile('Change', signed(after - before, show), tone),
     tile('Percent', showGrowth(before, after), tone)];
 }
 
 function totalTiles() {
-  const [table] = tables, rows = table ? recording[table.name] : [];
-  // Other times of functions overlap, so their sums mean nothing.
-  const telling = ({name}) => table.name !== 'functions' || name === 'calls' || name === 'self_ns';
-  return [...(table ? weightsInUse(table).filter(telling) : []).slice(0, MOST_TILES).map(weight =>
-    tile(heading(weight.name) + (weight.name.endsWith('_ns') ? ' time' : ''),
-      shower(weight.name)(sum(rows, weigher(weight))))),
-  table && tile(heading(table.name), showCount(rows.length)),
-  processes.length > 1 && tile('Processes', showCount(processes.length)),
-  tile('Traced for', showTime(recording.duration_ns))];
+  const [table] = tables;
+  if (!table) return [];
+  const rows = recording[table.name];
+  const title = name => (name === 'count' && COUNTED[table.name]) ||
+    heading(name) + (name.endsWith('_ns') ? ' time' : '');
+  return [
+    ...weightsInUse(table)
+      .filter(({name}) => !overlaps(table, name) && !MINOR_COLUMNS.includes(name))
+      .slice(0, MOST_TILES)
+      .map(weight => tile(title(weight.name), shower(weight.name)(sum(rows, weigher(weight))))),
+    !settings['per-process'] && tile(`Distinct ${table.name}`, showCount(rows.length)),
+    processes.length > 1 && tile('Processes', showCount(processes.length)),
+    tile('Traced for', showTime(recording.duration_ns))];
 }
 
 function lossCard() {
@@ -64,7 +71,8 @@ function aboutCard() {
     ...Object.entries(settings).map(([name, value]) => `${name}: ${JSON.stringify(value)}`),
     ...processes.slice(0, MOST_PROCESSES).map(({pid, runtime, command}) =>
       `PID ${pid} (${runtime}): ${command}`)];
-  if (processes.length > MOST_PROCESSES) lines.push(`and ${processes.length - MOST_PROCESSES} more`);
+  const unlisted = processes.length - MOST_PROCESSES;
+  if (unlisted > 0) lines.push(`and ${showCount(unlisted)} more`);
   return make('section', {}, make('details', {}, make('summary', {}, 'Settings and processes'),
     lines.map(line => make('div', {className: 'command'}, printable(line)))));
 }

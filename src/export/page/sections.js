@@ -26,7 +26,8 @@ function legend() {
       ['more', changeColour({before: 1, after: 3})]]
     : Object.entries(KINDS).filter(([kind, {title}]) => title && kinds.has(kind))
       .map(([kind, {title}]) => [title, kindColour({kind})]);
-  return make('span', {className: 'key', hidden: entries.length < 2}, entries.flatMap(([title, colour]) => {
+  if (entries.length < 2) return null;
+  return make('span', {className: 'key'}, entries.flatMap(([title, colour]) => {
     const swatch = make('i');
     swatch.style.background = colour;
     return [swatch, title];
@@ -72,7 +73,8 @@ class StackView {
       title: heading(name), of: site => site[name], show: value => this.show(value), adds: true,
       whole: () => this.flame.root.value,
     });
-    const columns = [{title: 'Function', text: true, of: site => site.name, aside: site => site.where},
+    const columns = [
+      {title: 'Function', text: true, of: site => site.name, aside: site => site.where},
       figure('self'), figure('total')];
     return new Table(columns, columns[1], {onpick: site => {
       this.search.value = `${site.name} ${site.where}`.trim();
@@ -121,33 +123,45 @@ class StackView {
   }
 
   cards() {
-    const {name} = this.table;
+    const {table: {name}, functions} = this;
     const title = name === 'stacks' || isDiff ? 'Flame graph' : heading(name);
-    return [card(name, title, this.controls(), this.flame.element,
-      make('div', {className: 'status note'}, this.zoomNote, this.foundNote, legend())),
-    !isDiff && card(`${name}-functions`, 'Functions', this.functions.filter, this.functions.element)];
+    const status = make('div', {className: 'status note'}, this.zoomNote, this.foundNote, legend());
+    return [card(name, title, this.controls(), this.flame.element, status),
+      !isDiff && card(`${name}-functions`, 'Functions', functions.filter, functions.element)];
   }
 }
 
+// A caller's time includes its callees', so the sums of these columns mean nothing.
+const overlaps = (table, column) => table.columns.some(({name}) => name === 'self_ns') &&
+  ['total_ns', 'running_ns', 'cumulative_ns'].includes(column);
+
+// Shown on request, so that a table fits the window.
+const MINOR_COLUMNS = ['primitive_calls', 'resumes', 'open_at_start', 'open_at_end', 'running_ns'];
+
+const SPREAD = ['p50_ns', 'p90_ns', 'p99_ns', 'max_ns'];
+
 // A name takes its file and line with it. A column that says nothing is left out.
 function columnsOf(table) {
-  const rows = recording[table.name], has = name => table.columns.some(other => other.name === name);
+  const rows = recording[table.name];
+  const has = name => table.columns.some(other => other.name === name);
   const figure = (name, adds) =>
-    ({name, title: heading(name), of: row => row[name], show: showerOf(name), adds});
+    ({name, title: heading(name), of: row => row[name], show: showerOf(name), adds,
+      minor: MINOR_COLUMNS.includes(name)});
   return table.columns.flatMap(({name, kind}) => {
     const [, prefix, part] = name.match(/^(.*?)(name|file|line)?$/);
     if (kind === 'process') {
       return rows.some(row => row.pid) ? {title: 'PID', of: row => row.pid ?? 0} : [];
     }
-    if (kind === 'histogram') return ['p50_ns', 'p90_ns', 'p99_ns'].map(key => figure(key, false));
+    if (kind === 'histogram') return SPREAD.map(key => figure(key));
+    if (name === 'max_ns' && has('histogram')) return [];
     if (part && part !== 'name' && has(`${prefix}name`)) return [];
-    if (kind === 'number') return {...figure(name, false), show: /bytes$/.test(name) ? showBytes : String};
+    if (kind === 'number') return {...figure(name), show: /bytes$/.test(name) ? showBytes : String};
     if (name !== table.rank && !isDiff && !rows.some(row => row[name])) return [];
-    if (kind !== 'text') return figure(name, kind === 'sum' && !isDiff);
-    return {
-      name, text: true, title: heading(name.replace(/_name$/, '')), of: row => row[name],
-      aside: part === 'name' ? row => place(row[`${prefix}file`] ?? '', row[`${prefix}line`]) : null,
-    };
+    if (kind !== 'text') return figure(name, kind === 'sum' && !isDiff && !overlaps(table, name));
+    const title = name === 'name' && has('caller_name') ? 'callee' : name.replace(/_name$/, '');
+    const aside = row => place(row[`${prefix}file`] ?? '', row[`${prefix}line`]);
+    return {name, text: true, title: heading(title), of: row => row[name],
+      aside: part === 'name' ? aside : null};
   });
 }
 
@@ -162,10 +176,11 @@ function changeColumns() {
 }
 
 function drawLatency(panel, columns, row, bins) {
-  const names = columns.filter(({text}) => text);
-  const figures = ['min_ns', 'p50_ns', 'p90_ns', 'p99_ns', 'max_ns'].filter(key => key in row);
+  const name = columns.filter(({text}) => text).map(({of}) => of(row)).join(' ') ||
+    `${columns[0].title} ${columns[0].of(row)}`;
+  const figures = ['min_ns', ...SPREAD].filter(key => key in row);
   panel.replaceChildren(
-    make('h3', {}, printable(names.map(({of}) => of(row)).join(' '))),
+    make('h3', {}, printable(name)),
     make('div', {className: 'facts'},
       figures.map(key => make('span', {}, `${heading(key)} ${showTime(row[key])}`)),
       make('span', {}, 'Click a row for its latencies')),
@@ -179,12 +194,15 @@ function tableCard(table) {
   const key = rising ? table.columns[1].name : table.rank;
   const binned = table.columns.find(({kind}) => kind === 'histogram')?.name;
   const panel = binned && make('div', {className: 'latency'});
-  const view = new Table(columns, (!isDiff && columns.find(({name}) => name === key)) || columns.at(-1),
+  const sorted = (!isDiff && columns.find(({name}) => name === key)) || columns.at(-1);
+  const view = new Table(columns, sorted,
     {rising, onpick: binned && (row => drawLatency(panel, columns, row, row[binned]))});
   view.setRows([...recording[table.name]]);
   if (binned) view.pick(view.rows.find(row => row[binned].length > 1) ?? view.rows[0]);
   const title = table.name === 'edges' ? 'Callers' : heading(table.name);
-  return card(table.name, title, !rising && view.filter, panel, view.element);
+  const everything = columns.some(({minor}) => minor) &&
+    toggle('all_columns', false, on => { view.showsMinor = on; view.draw(); });
+  return card(table.name, title, [everything, !rising && view.filter], panel, view.element);
 }
 
 const hasStacks = table => table.columns.some(({kind}) => kind === 'stack');

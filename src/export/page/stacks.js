@@ -22,8 +22,11 @@ const threadOf = row => row.tid ? `${row.thread || 'thread'} (${row.tid})` : row
 // Each row as {row, path}, with the path's sites from the root to the leaf.
 function stacksOf(table, details) {
   const sites = new Sites();
-  const frames = (recording.frames ?? []).map(({name, file, image, kind, line, first_line}) =>
-    sites.get(name, place(file || image, details.lines ? line : first_line), kind, file || image));
+  // Inlining spreads a native function over many files, so it is known by its image.
+  const where = ({file, image, line, first_line}) => details.lines && file ? place(file, line)
+    : image ? place(image) : place(file, first_line);
+  const frames = (recording.frames ?? []).map(frame =>
+    sites.get(frame.name, where(frame), frame.kind, frame.image || frame.file));
   const column = table.columns.find(({kind}) => kind === 'stack').name;
   const leaves = table.columns.filter(({name, kind}) =>
     kind === 'text' && name !== 'thread' && (name !== 'opcode' || details.opcodes));

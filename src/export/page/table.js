@@ -2,7 +2,7 @@
 //
 // A column is {title, of(row)}. One of text has `text`, and may have `aside(row)`. One of figures
 // may have `show(value, row)`; `adds` if its values are shares of a total, which `whole()` can
-// give; and `tone(row)`, a class.
+// give; `tone(row)`, a class; and `minor` if it is shown only with `showsMinor`.
 
 const FIRST_ROWS = 15, MORE_ROWS = 200;
 
@@ -10,9 +10,10 @@ class Table {
   constructor(columns, sorted, {rising = false, onpick = null} = {}) {
     Object.assign(this, {columns, sorted, rising, onpick, rows: [], query: ''});
     this.limit = FIRST_ROWS;
-    this.barred = sorted.adds ? sorted : columns.find(column => column.adds);
+    this.barred = sorted.adds ? sorted : columns.find(({name}) => name === 'self_ns') ??
+      columns.find(column => column.adds);
     this.filter = searchBox('Filter rows', query => { this.query = query; this.draw(); });
-    this.element = make('div', {className: columns.length > 8 ? 'wide' : ''});
+    this.element = make('div', {className: columns.length > 6 ? 'wide' : ''});
   }
 
   setRows(rows) {
@@ -70,18 +71,19 @@ class Table {
   }
 
   draw() {
-    const {barred, columns} = this;
+    const {barred} = this, columns = this.columns.filter(({minor}) => !minor || this.showsMinor);
     const rows = this.query ? this.rows.filter(row => this.matches(row)) : this.rows;
     const most = barred && largest(rows, barred.of);
     const whole = barred && (barred.whole?.() ?? sum(this.rows, barred.of));
     const line = row => make('tr',
-      {className: row === this.chosen ? 'chosen' : '', onclick: this.onpick && (() => this.pick(row))},
+      {className: row === this.chosen ? 'chosen' : '',
+        onclick: this.onpick && (() => this.pick(row))},
       columns.map(column => this.cell(column, row)), barred && this.barCell(row, most, whole));
     const more = () => { this.limit += MORE_ROWS; this.draw(); };
     this.element.replaceChildren(
       make('div', {className: 'scroll'}, make('table', {className: this.onpick ? 'pickable' : ''},
         make('thead', {}, make('tr', {}, columns.map(column => this.headCell(column)),
-          barred && make('th'))),
+          barred && make('th', {className: 'text'}, `Share of ${barred.title.toLowerCase()}`))),
         make('tbody', {}, rows.slice(0, this.limit).map(line)))),
       make('div', {className: 'rest note', hidden: rows.length && rows.length <= this.limit},
         rows.length ? [make('button', {onclick: more}, 'Show more'),
