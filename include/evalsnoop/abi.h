@@ -53,7 +53,7 @@ enum evalsnoop_kind {
     /* id: a function; other: its caller, or 0; detail: the octave of the latency;
      * sum[0]: latency; sum[1]: self time; min, max and buckets: latency */
     EVALSNOOP_KIND_RETURNED,
-    /* Keyed as above, less the octave; count: resumes; sum[0]: time spent suspended */
+    /* Keyed as above, less the octave; count: resumes; sum[0]: running time */
     EVALSNOOP_KIND_SUSPENDED,
     /* id: a function; count: calls that ended but began before tracing did */
     EVALSNOOP_KIND_INHERITED,
@@ -66,8 +66,18 @@ enum evalsnoop_tag {
     EVALSNOOP_TAG_KIND = 0xff,
     EVALSNOOP_TAG_RECURSIVE = 1 << 8,      /* the function was already on the stack */
     EVALSNOOP_TAG_RECURSIVE_EDGE = 1 << 9, /* and had been called by the same caller */
+    EVALSNOOP_TAG_SUSPENDED = 1 << 10,     /* the running time is in a record of that kind */
     EVALSNOOP_TAG_DETAIL_SHIFT = 16,
 };
+
+/* Whether a record of this kind counts events. The others add detail to events counted elsewhere.
+ */
+static inline int evalsnoop_counts_events(__u32 tag)
+{
+    __u32 kind = tag & EVALSNOOP_TAG_KIND;
+    return kind != EVALSNOOP_KIND_ENTERED && kind != EVALSNOOP_KIND_SUSPENDED &&
+           kind != EVALSNOOP_KIND_INHERITED;
+}
 
 /* Ids are hashes of names, so they mean the same in every process. */
 struct evalsnoop_key {
@@ -99,7 +109,7 @@ static inline unsigned evalsnoop_bucket(__u64 value)
 enum evalsnoop_message_kind {
     EVALSNOOP_MESSAGE_HELLO = 1, /* starting up; size is the lease whose holder is being asked */
     EVALSNOOP_MESSAGE_ACTIVE,    /* from now on there may be unsent data */
-    EVALSNOOP_MESSAGE_GOODBYE,   /* all has been sent; exit or exec follows */
+    EVALSNOOP_MESSAGE_GOODBYE,   /* all has been sent: the process or the tracing ends */
     EVALSNOOP_MESSAGE_RECORDS,   /* data points at size records */
     EVALSNOOP_MESSAGE_NAME,      /* data points at size bytes of a name */
 };
@@ -130,6 +140,17 @@ struct evalsnoop_name {
 struct evalsnoop_pairs {
     __u32 counts[EVALSNOOP_OPCODES][EVALSNOOP_OPCODES + 1];
 };
+
+/* `ids` is the control block's opcode_ids. */
+static inline struct evalsnoop_record evalsnoop_pair_record(const __u64 *ids, unsigned opcode,
+                                                            unsigned previous, __u32 count)
+{
+    struct evalsnoop_record record = {.key = {.id = ids[opcode], .tag = EVALSNOOP_KIND_OPCODE},
+                                      .count = count};
+    if (previous != EVALSNOOP_NO_OPCODE)
+        record.key.other = ids[previous];
+    return record;
+}
 
 /* The unsent data of threads that never run at the same time, such as those of one GIL. */
 struct evalsnoop_lane_view {

@@ -1,0 +1,42 @@
+/* Included among the handlers of _PyEval_EvalFrameDefault(). See dispatch.h. Each opcode has stubs
+ * of its own, so that each ends in a direct jump. */
+
+#define EVALSNOOP_OR_IS(name, role) || evalsnoop_opcode == name
+
+#define EVALSNOOP_COUNTING_STUB(number, name, family)       \
+    evalsnoop_count_##name:                                 \
+    {                                                       \
+        enum {                                              \
+            evalsnoop_opcode = number                       \
+        };                                                  \
+        if (family == RESUME || family == JUMP_BACKWARD)    \
+            evalsnoop_pace();                               \
+        if (!EVALSNOOP_IS_WRAPPER(number))                  \
+            evalsnoop_count_opcode(number);                 \
+        if (0 EVALSNOOP_EACH_FRAME_OPCODE(EVALSNOOP_OR_IS)) \
+            goto *evalsnoop_after_counting[number];         \
+        goto TARGET_##name;                                 \
+    }
+
+#define EVALSNOOP_ON_ENTER()                          \
+    evalsnoop_pace();                                 \
+    if (!evalsnoop_ignores(EVALSNOOP_CODE_OF(frame))) \
+    evalsnoop_cpython_enter(frame, oparg)
+
+#define EVALSNOOP_ON_RETURN()                                                      \
+    if (!evalsnoop_ignores(EVALSNOOP_CODE_OF(frame)) && !EVALSNOOP_IS_SHIM(frame)) \
+    evalsnoop_return(frame, EVALSNOOP_CODE_OF(frame))
+
+#define EVALSNOOP_ON_YIELD()                          \
+    if (!evalsnoop_ignores(EVALSNOOP_CODE_OF(frame))) \
+    evalsnoop_yield(frame)
+
+#define EVALSNOOP_CALLING_STUB(name, role) \
+    evalsnoop_call_##name:                 \
+    {                                      \
+        EVALSNOOP_ON_##role();             \
+        goto TARGET_##name;                \
+    }
+
+EVALSNOOP_EACH_OPCODE(EVALSNOOP_COUNTING_STUB)
+EVALSNOOP_EACH_FRAME_OPCODE(EVALSNOOP_CALLING_STUB)

@@ -1,0 +1,35 @@
+/* The slow paths of counting allocations. The fast ones are inline, in evalsnoop.h. */
+#include "runtime.h"
+
+void evalsnoop_label_size_classes(struct evalsnoop_counters *counters)
+{
+    for (size_t bound = 0; bound < SIZE_MAX / 2; bound += bound < EVALSNOOP_SMALL_SIZE ? 16 : bound)
+        counters->requests[evalsnoop_size_class(bound)].key =
+            (struct evalsnoop_key){.id = bound, .tag = EVALSNOOP_KIND_REQUEST};
+}
+
+void evalsnoop_count_new_type(const void *type, size_t bytes)
+{
+    evalsnoop_pace();
+    struct evalsnoop_lane *lane = evalsnoop_thread.lane;
+    if (!lane)
+        return;
+    uint64_t id = 0;
+    FOR_EACH_TRACER(tracer, lane, EVALSNOOP_FEATURE_ALLOCS)
+    {
+        const struct known *known = know(tracer, type, false);
+        if (!known)
+            continue;
+        id = known->id;
+        struct evalsnoop_record *record = record_for(tracer, EVALSNOOP_KIND_OBJECT, id, 0);
+        record->count++;
+        record->sum[0] += bytes;
+    }
+    /* A type that finds its place taken keeps coming this way until the next flush. */
+    size_t slot = evalsnoop_cache_slot(type, EVALSNOOP_TYPE_SLOTS);
+    if (id && !lane->counters.types[slot]) {
+        lane->counters.objects[slot].key =
+            (struct evalsnoop_key){.id = id, .tag = EVALSNOOP_KIND_OBJECT};
+        lane->counters.types[slot] = type;
+    }
+}

@@ -1,0 +1,256 @@
+/* Timing calls.
+ *
+ * There is no shadow stack. An open call is found by the address of its frame, and its parent by
+ * the interpreter's own chain of frames. So threads, generators, greenlets and any depth of
+ * recursion need no special care, and an exit can never pair with another frame's entry.
+ *
+ * A call runs in slices: one for a function, one more for each resume of a generator. Each slice is
+ * charged to whichever call it ran under. Nothing is recorded until the call ends. */
+#include "runtime.h"
+
+struct call {
+    struct node node;
+    struct known *function;
+    struct call *parent; /* the nearest selected call below, during this slice */
+    uint64_t caller_id;  /* the function of its first parent */
+    uint64_t began;
+    uint64_t slice_began;
+    uint64_t earlier_slices; /* their total time */
+    uint64_t children;       /* the time of the slices charged to it */
+    uint64_t resumes;
+    uint32_t depth;
+    uint16_t recursion; /* flags of enum evalsnoop_tag */
+    bool running;
+    bool inherited; /* it began before tracing did */
+};
+
+const size_t evalsnoop_call_size = sizeof(struct call);
+
+EVALSNOOP_INLINE uint64_t now_ns(const struct tracer *tracer)
+{
+    if (EVALSNOOP_UNLIKELY(!tracer->tick_scale))
+        return evalsnoop_now_ns();
+    return (uint64_t)((__uint128_t)evalsnoop_ticks() * tracer->tick_scale >> 32);
+}
+
+/* The tick counters of two cores can differ by a hair. */
+EVALSNOOP_INLINE uint64_t minus(uint64_t later, uint64_t earlier)
+{
+    return later > earlier ? later - earlier : 0;
+}
+
+EVALSNOOP_INLINE struct call *open_call(struct tracer *tracer, const void *frame,
+                                        struct known *function, bool inherited)
+{
+    struct call *call = (struct call *)table_add(&tracer->calls, frame);
+    if (EVALSNOOP_UNLIKELY(!call)) {
+        count_no_memory(tracer);
+        return NULL;
+    }
+    call->function = function;
+    call->earlier_slices = call->children = call->resumes = 0;
+    call->recursion = 0;
+    call->running = false;
+    call->inherited = inherited;
+    return call;
+}
+
+EVALSNOOP_INLINE void begin_slice(struct tracer *tracer, struct call *call, struct call *parent)
+{
+    call->parent = parent;
+    call->depth = parent ? parent->depth + 1 : 0;
+    call->function->running++;
+    tracer->running++;
+    call->running = true;
+    call->slice_began = now_ns(tracer);
+}
+
+/* Returns the running time of all its slices. */
+EVALSNOOP_INLINE uint64_t end_slice(struct tracer *tracer, struct call *call, uint64_t now)
+{
+    if (EVALSNOOP_UNLIKELY(!call->running))
+        return call->earlier_slices;
+    uint64_t slice = minus(now, call->slice_began);
+    if (call->parent)
+        call->parent->children += slice;
+    call->function->running--;
+    tracer->running--;
+    call->running = false;
+    return call->earlier_slices + slice;
+}
+
+/* The caller has no open call: it is not selected, or it is older than the tracer. */
+static struct call *search_for_parent(struct tracer *tracer, const void *frame)
+{
+    if (*tracer->slot.patterns && !tracer->running)
+        return NULL;
+    for (; frame; frame = evalsnoop_adapter->caller_of(frame)) {
+        const void *code = evalsnoop_adapter->code_of(frame);
+        struct known *function = !code || evalsnoop_ignores(code) ? NULL : know(tracer, code, true);
+        if (!function || !function->selected)
+            continue;
+        struct call *call = (struct call *)table_find(&tracer->calls, frame);
+        if (!call && (call = open_call(tracer, frame, function, true)))
+            begin_slice(tracer, call, NULL);
+        /* throw() passes through generators without resuming them. */
+        if (call && call->running)
+            return call;
+    }
+    return NULL;
+}
+
+EVALSNOOP_INLINE struct call *find_parent(struct tracer *tracer, const void *caller)
+{
+    struct call *parent = (struct call *)table_find(&tracer->calls, caller);
+    return EVALSNOOP_UNLIKELY(!parent || !parent->running) ? search_for_parent(tracer, caller)
+                                                           : parent;
+}
+
+/* The function is running somewhere, but perhaps in another thread. */
+static uint16_t recursion_of(const struct call *call, const struct call *below)
+{
+    uint16_t flags = 0;
+    /* A frame that was never unwound can leave a stale parent, so depths must fall. */
+    for (uint32_t limit = UINT32_MAX; below && below->depth < limit; below = below->parent) {
+        limit = below->depth;
+        if (below->function != call->function || below->inherited)
+            continue;
+        flags = EVALSNOOP_TAG_RECURSIVE;
+        if (below->caller_id == call->caller_id)
+            return flags | EVALSNOOP_TAG_RECURSIVE_EDGE;
+    }
+    return flags;
+}
+
+EVALSNOOP_INLINE void begin_call(struct tracer *tracer, const void *frame, struct known *function,
+                                 const void *caller)
+{
+    struct call *parent = find_parent(tracer, caller);
+    struct call *call = open_call(tracer, frame, function, false);
+    if (!call)
+        return;
+    call->caller_id = parent ? parent->function->id : 0;
+    if (function->running)
+        call->recursion = recursion_of(call, parent);
+    record_for(tracer, EVALSNOOP_KIND_ENTERED, function->id, 0)->count++;
+    begin_slice(tracer, call, parent);
+    call->began = call->slice_began;
+}
+
+EVALSNOOP_INLINE void resume_call(struct tracer *tracer, const void *frame, struct known *function,
+                                  const void *caller)
+{
+    struct call *parent = find_parent(tracer, caller);
+    struct call *call = (struct call *)table_find(&tracer->calls, frame);
+    if (EVALSNOOP_UNLIKELY(!call) && !(call = open_call(tracer, frame, function, true)))
+        return;
+    if (EVALSNOOP_UNLIKELY(call->running))
+        end_slice(tracer, call, call->slice_began);
+    call->resumes++;
+    begin_slice(tracer, call, parent);
+}
+
+static void record_suspensions(struct tracer *tracer, const struct call *call, uint64_t running)
+{
+    struct evalsnoop_record *record = record_for(tracer, EVALSNOOP_KIND_SUSPENDED | call->recursion,
+                                                 call->function->id, call->caller_id);
+    record->count += call->resumes;
+    record->sum[0] += running;
+}
+
+EVALSNOOP_INLINE void end_call(struct tracer *tracer, struct node **link, uint64_t now)
+{
+    struct call *call = (struct call *)*link;
+    table_unlink(&tracer->calls, link);
+    uint64_t running = end_slice(tracer, call, now);
+    if (EVALSNOOP_UNLIKELY(call->inherited)) {
+        record_for(tracer, EVALSNOOP_KIND_INHERITED, call->function->id, 0)->count++;
+        return;
+    }
+    uint64_t latency = running;
+    uint32_t tag = EVALSNOOP_KIND_RETURNED | call->recursion;
+    if (EVALSNOOP_UNLIKELY(call->resumes | call->earlier_slices)) {
+        latency += minus(minus(now, call->began), running);
+        record_suspensions(tracer, call, running);
+        tag |= EVALSNOOP_TAG_SUSPENDED;
+    }
+    unsigned bucket = evalsnoop_bucket(latency);
+    tag |= bucket / EVALSNOOP_OCTAVE_BUCKETS << EVALSNOOP_TAG_DETAIL_SHIFT;
+    struct evalsnoop_record *record = record_for(tracer, tag, call->function->id, call->caller_id);
+    record->count++;
+    record->sum[0] += latency;
+    record->sum[1] += minus(running, call->children);
+    record->buckets[bucket % EVALSNOOP_OCTAVE_BUCKETS]++;
+    if (EVALSNOOP_UNLIKELY(latency < record->min))
+        record->min = latency;
+    if (EVALSNOOP_UNLIKELY(latency > record->max))
+        record->max = latency;
+}
+
+#define FOR_EACH_TIMING(tracer)                                                                \
+    for (struct tracer *tracer = evalsnoop_thread.lane ? evalsnoop_thread.lane->timing : NULL; \
+         tracer; tracer = tracer->next_timing)
+
+EVALSNOOP_INLINE void start_running(const void *frame, const void *code, const void *caller,
+                                    bool is_resume)
+{
+    bool unwanted = evalsnoop_thread.lane != NULL;
+    FOR_EACH_TIMING(tracer)
+    {
+        struct known *function = know(tracer, code, true);
+        if (function && !function->selected)
+            continue;
+        unwanted = false;
+        if (function)
+            (is_resume ? resume_call : begin_call)(tracer, frame, function, caller);
+    }
+    if (unwanted)
+        evalsnoop_thread.counters->ignored[evalsnoop_cache_slot(code, EVALSNOOP_IGNORED_SLOTS)] =
+            code;
+}
+
+void evalsnoop_call(const void *frame, const void *code, const void *caller)
+{
+    start_running(frame, code, caller, false);
+}
+
+void evalsnoop_resume(const void *frame, const void *code, const void *caller)
+{
+    start_running(frame, code, caller, true);
+}
+
+void evalsnoop_yield(const void *frame)
+{
+    FOR_EACH_TIMING(tracer)
+    {
+        struct call *call = (struct call *)table_find(&tracer->calls, frame);
+        if (call)
+            call->earlier_slices = end_slice(tracer, call, now_ns(tracer));
+    }
+}
+
+static void end_unseen_call(struct tracer *tracer, const void *code)
+{
+    const struct known *function = know(tracer, code, true);
+    if (function && function->selected)
+        record_for(tracer, EVALSNOOP_KIND_INHERITED, function->id, 0)->count++;
+}
+
+void evalsnoop_return(const void *frame, const void *code)
+{
+    FOR_EACH_TIMING(tracer)
+    {
+        struct node **link = table_link(&tracer->calls, frame);
+        if (EVALSNOOP_UNLIKELY(!*link)) {
+            if (code)
+                end_unseen_call(tracer, code);
+        } else {
+            end_call(tracer, link, now_ns(tracer));
+        }
+    }
+}
+
+void evalsnoop_drop_frame(const void *frame)
+{
+    evalsnoop_return(frame, NULL);
+}

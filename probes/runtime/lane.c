@@ -1,0 +1,120 @@
+/* Adding tracers to a lane, and removing them. */
+#include <string.h>
+
+#include "runtime.h"
+
+static void free_tracer(struct tracer *tracer)
+{
+    evalsnoop_table_release(&tracer->known);
+    evalsnoop_table_release(&tracer->calls);
+    evalsnoop_free_pages(tracer, sizeof *tracer);
+}
+
+static void report_no_memory(struct evalsnoop_lane *lane, uint64_t token)
+{
+    struct evalsnoop_record record = {.key.tag = EVALSNOOP_KIND_NO_MEMORY, .count = 1};
+    evalsnoop_send(&(struct evalsnoop_message){EVALSNOOP_MESSAGE_RECORDS, lane->view.number, token,
+                                               lane->view.sequence, ADDRESS(&record), 1});
+}
+
+static void add_tracer(struct evalsnoop_lane *lane, int number, uint64_t token)
+{
+    struct tracer *tracer = evalsnoop_pages(sizeof *tracer);
+    if (!tracer || !evalsnoop_table_init(&tracer->known, sizeof(struct known)) ||
+        !evalsnoop_table_init(&tracer->calls, evalsnoop_call_size) ||
+        evalsnoop_slot_in_force(number, &tracer->slot) != token) {
+        if (tracer)
+            free_tracer(tracer);
+        report_no_memory(lane, token); /* or the slot has just gone, and nobody listens */
+        return;
+    }
+    tracer->lane = lane;
+    tracer->features = tracer->slot.features;
+    tracer->tick_scale = tracer->slot.tick_scale;
+    tracer->view = &lane->view.batches[number];
+    *tracer->view = (struct evalsnoop_batch_view){token, ADDRESS(tracer->records), 0};
+    lane->tracers[number] = tracer;
+    lane->announced = false;
+    if (tracer->features & EVALSNOOP_FEATURE_OPCODES)
+        evalsnoop_name_opcodes(tracer);
+}
+
+static void remove_tracer(struct evalsnoop_lane *lane, int number, bool release)
+{
+    struct tracer *tracer = lane->tracers[number];
+    lane->view.batches[number] = (struct evalsnoop_batch_view){0};
+    lane->tracers[number] = NULL;
+    if (tracer && release)
+        free_tracer(tracer);
+}
+
+/* The counters start from nothing for every new set of tracers. */
+static void reset(struct evalsnoop_lane *lane)
+{
+    uint64_t before = lane->features;
+    lane->features = 0;
+    lane->timing = NULL;
+    FOR_EACH_TRACER(tracer, lane, ANY_FEATURE)
+    lane->features |= tracer->features;
+    FOR_EACH_TRACER(tracer, lane, EVALSNOOP_FEATURE_CALLS)
+    {
+        tracer->next_timing = lane->timing;
+        lane->timing = tracer;
+    }
+    if (lane->features & ~before & EVALSNOOP_FEATURE_OPCODES)
+        lane->opcodes_since = lane->generation;
+    evalsnoop_clear_pages(&lane->counters, offsetof(struct evalsnoop_lane, view));
+    if (lane->features & EVALSNOOP_FEATURE_ALLOCS)
+        evalsnoop_label_size_classes(&lane->counters);
+    lane->flushed_ns = evalsnoop_now_ns();
+}
+
+void evalsnoop_lane_update(struct evalsnoop_lane *lane)
+{
+    evalsnoop_flush(lane);
+    begin_moving(lane);
+    lane->generation = LOAD(evalsnoop_generation);
+    for (int number = 0; number < EVALSNOOP_SLOTS; number++) {
+        uint64_t token = evalsnoop_slot_in_force(number, NULL);
+        if (token == lane->view.batches[number].token)
+            continue;
+        if (lane->tracers[number])
+            send_to(lane->tracers[number], EVALSNOOP_MESSAGE_GOODBYE, NULL, 0);
+        remove_tracer(lane, number, true);
+        if (token)
+            add_tracer(lane, number, token);
+    }
+    reset(lane);
+    end_moving(lane);
+}
+
+void evalsnoop_lane_abandon(struct evalsnoop_lane *lane, bool is_intact)
+{
+    if (!lane->generation && is_intact)
+        return;
+    for (int number = 0; number < EVALSNOOP_SLOTS; number++)
+        remove_tracer(lane, number, is_intact);
+    lane->generation = 0;
+    lane->view.sequence = 0;
+    reset(lane);
+}
+
+void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
+{
+    if (!lane->features)
+        return;
+    FOR_EACH_TRACER(tracer, lane, ANY_FEATURE)
+    {
+        evalsnoop_table_empty(&tracer->known);
+        evalsnoop_table_empty(&tracer->calls);
+        tracer->running = 0;
+    }
+    memset(lane->counters.ignored, 0, sizeof lane->counters.ignored);
+}
+
+void evalsnoop_lane_tell(struct evalsnoop_lane *lane, enum evalsnoop_message_kind kind)
+{
+    lane->announced = kind == EVALSNOOP_MESSAGE_ACTIVE;
+    FOR_EACH_TRACER(tracer, lane, ANY_FEATURE)
+    send_to(tracer, kind, NULL, 0);
+}

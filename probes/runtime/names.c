@@ -1,0 +1,163 @@
+/* Names. Code and types are looked up by address, but identified by a hash of their description.
+ * So an address can be reused, forks agree with their parent, and a function that is compiled a
+ * million times is still one row. Each tracer is sent a name when it first meets it. */
+#include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+
+#include "runtime.h"
+
+/* Collects as much of a text as fits, and hashes all of it. */
+struct writer {
+    char *at, *end;
+    uint64_t hash;
+    bool cut;
+};
+
+static void put(struct writer *writer, const unsigned char *bytes, size_t size)
+{
+    writer->hash = evalsnoop_hash(writer->hash, bytes, size);
+    writer->cut |= size > (size_t)(writer->end - writer->at);
+    if (!writer->cut) {
+        memcpy(writer->at, bytes, size);
+        writer->at += size;
+    }
+}
+
+static void put_code_point(struct writer *writer, uint32_t point)
+{
+    unsigned char bytes[4];
+    /* Python keeps an undecodable byte as a lone surrogate. It goes back to being that byte. */
+    if (point < 0x80 || (point >= 0xdc80 && point <= 0xdcff)) {
+        bytes[0] = (unsigned char)point;
+        put(writer, bytes, 1);
+        return;
+    }
+    size_t size = point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
+    for (size_t i = size - 1; i > 0; i--, point >>= 6)
+        bytes[i] = 0x80 | (point & 0x3f);
+    bytes[0] = (unsigned char)(0xff00 >> size | point);
+    put(writer, bytes, size);
+}
+
+static uint16_t put_text(struct evalsnoop_name *name, size_t offset,
+                         const struct evalsnoop_text *text)
+{
+    char *start = name->text + offset;
+    /* Room is left for the NUL that matching needs. */
+    struct writer writer = {start, start + EVALSNOOP_NAME_BYTES - 1, name->id, false};
+    for (size_t i = 0; i < text->length; i++) {
+        if (text->width == 0)
+            put(&writer, (const unsigned char *)text->data + i, 1);
+        else if (text->width == 1)
+            put_code_point(&writer, ((const uint8_t *)text->data)[i]);
+        else if (text->width == 2)
+            put_code_point(&writer, ((const uint16_t *)text->data)[i]);
+        else
+            put_code_point(&writer, ((const uint32_t *)text->data)[i]);
+    }
+    name->id = evalsnoop_hash(writer.hash, "", 1);
+    name->cut |= writer.cut;
+    return (uint16_t)(writer.at - start);
+}
+
+static void compose(struct evalsnoop_name *name, const struct evalsnoop_description *description)
+{
+    name->line = description->line;
+    name->id = evalsnoop_hash(EVALSNOOP_HASH_START, &name->line, sizeof name->line);
+    name->cut = false;
+    name->name_size = put_text(name, 0, &description->name);
+    name->file_size = put_text(name, name->name_size, &description->file);
+    name->id += !name->id; /* 0 stands for none */
+}
+
+static void send_name(const struct tracer *tracer, const struct evalsnoop_name *name)
+{
+    send_to(tracer, EVALSNOOP_MESSAGE_NAME, name,
+            offsetof(struct evalsnoop_name, text) + name->name_size + name->file_size);
+}
+
+/* `subject` is "file:name". A pattern with a colon may leave out the folders before the file. */
+static bool matches(const char *pattern, const char *subject, size_t file_size)
+{
+    if (!strchr(pattern, ':'))
+        return fnmatch(pattern, subject + file_size + 1, FNM_NOESCAPE) == 0;
+    for (size_t i = 0; i <= file_size; i++)
+        if ((i == 0 || subject[i - 1] == '/') && fnmatch(pattern, subject + i, FNM_NOESCAPE) == 0)
+            return true;
+    return false;
+}
+
+static bool selects(const struct tracer *tracer, const struct evalsnoop_name *name)
+{
+    const char *pattern = tracer->slot.patterns;
+    if (!*pattern)
+        return true;
+    char *subject = tracer->lane->subject;
+    memcpy(subject, name->text + name->name_size, name->file_size);
+    subject[name->file_size] = ':';
+    memcpy(subject + name->file_size + 1, name->text, name->name_size);
+    subject[name->file_size + 1 + name->name_size] = '\0';
+    int saved = errno;
+    while (*pattern && !matches(pattern, subject, name->file_size))
+        pattern += strlen(pattern) + 1;
+    errno = saved;
+    return *pattern != '\0';
+}
+
+struct known *evalsnoop_meet(struct tracer *tracer, const void *address, bool is_code)
+{
+    struct known *known = (struct known *)table_add(&tracer->known, address);
+    if (!known) {
+        count_no_memory(tracer);
+        return NULL;
+    }
+    struct evalsnoop_description description = {.line = 0};
+    (is_code ? evalsnoop_adapter->describe_code : evalsnoop_adapter->describe_type)(address,
+                                                                                    &description);
+    struct evalsnoop_name *name = &tracer->lane->name;
+    compose(name, &description);
+    *known =
+        (struct known){known->node, .id = name->id, .selected = !is_code || selects(tracer, name)};
+    if (known->selected)
+        send_name(tracer, name);
+    return known;
+}
+
+void evalsnoop_name_opcodes(struct tracer *tracer)
+{
+    struct evalsnoop_name *name = &tracer->lane->name;
+    for (unsigned number = 0; number < EVALSNOOP_OPCODES; number++) {
+        const struct evalsnoop_opcode *opcode = &evalsnoop_adapter->opcodes[number];
+        if (!opcode->name)
+            continue;
+        const char *family = opcode->family ? opcode->family : opcode->name;
+        compose(name,
+                &(struct evalsnoop_description){.name = {opcode->name, strlen(opcode->name), 0},
+                                                .file = {family, strlen(family), 0}});
+        evalsnoop_control.opcode_ids[number] = name->id;
+        send_name(tracer, name);
+    }
+}
+
+void evalsnoop_forget(const void *address)
+{
+    struct evalsnoop_lane *lane = evalsnoop_thread.lane;
+    if (!lane)
+        return;
+    FOR_EACH_TRACER(tracer, lane, ANY_FEATURE)
+    {
+        struct node **link = table_link(&tracer->known, address);
+        if (*link)
+            table_unlink(&tracer->known, link);
+    }
+    struct evalsnoop_counters *counters = &lane->counters;
+    const void **ignored =
+        &counters->ignored[evalsnoop_cache_slot(address, EVALSNOOP_IGNORED_SLOTS)];
+    if (*ignored == address)
+        *ignored = NULL;
+    /* Its record is taken until the next flush, so the key becomes one that no type has. */
+    const void **type = &counters->types[evalsnoop_cache_slot(address, EVALSNOOP_TYPE_SLOTS)];
+    if (*type == address)
+        *type = counters;
+}

@@ -1,0 +1,153 @@
+/* Start-up: being traced from the first bytecode.
+ *
+ * An exec empties the control block, and the loader needs a moment to write it again. A new
+ * interpreter waits for that, but only if it knows that a tracer wants it, which it learns in two
+ * ways. A tracer that launched it says so in the environment. A tracer that is already attached to
+ * this binary is asked, with a hello: its BPF program answers at once, by a signal, if it follows
+ * this process. So a bystander never waits. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime.h"
+
+#define LONGEST_WAIT_NS (2000 * MILLISECOND)
+
+_Static_assert(EVALSNOOP_HELLO_SIGNAL == SIGURG, "the answer must be harmless if it comes late");
+
+struct awaited {
+    uint32_t leases; /* a bit for each */
+    uint64_t launcher_pid;
+};
+
+static volatile sig_atomic_t answered;
+
+static void on_signal(int number)
+{
+    answered |= number == EVALSNOOP_HELLO_SIGNAL;
+}
+
+/* A signal that the host program handles itself is left alone. */
+static bool borrow_signal(int number, struct sigaction *usual)
+{
+    struct sigaction ours = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    return sigaction(number, NULL, usual) == 0 &&
+           (usual->sa_handler == SIG_DFL || usual->sa_handler == SIG_IGN) &&
+           sigaction(number, &ours, NULL) == 0;
+}
+
+static uint32_t leases_that_want_us(void)
+{
+    uint32_t held = 0, wanted = 0;
+    for (uint32_t lease = 0; lease < EVALSNOOP_LEASES; lease++)
+        held |= (uint32_t)lease_is_held(lease) << lease;
+    struct sigaction usual_answer, usual_trap;
+    if (!held || !borrow_signal(EVALSNOOP_HELLO_SIGNAL, &usual_answer))
+        return 0;
+    /* An emulator such as Valgrind turns the probe's breakpoint into a SIGTRAP. */
+    bool trap_borrowed = borrow_signal(SIGTRAP, &usual_trap);
+    for (uint32_t lease = 0; lease < EVALSNOOP_LEASES; lease++) {
+        answered = 0;
+        if (held >> lease & 1)
+            evalsnoop_send(
+                &(struct evalsnoop_message){.kind = EVALSNOOP_MESSAGE_HELLO, .size = lease});
+        wanted |= (uint32_t)answered << lease;
+    }
+    if (trap_borrowed)
+        sigaction(SIGTRAP, &usual_trap, NULL);
+    sigaction(EVALSNOOP_HELLO_SIGNAL, &usual_answer, NULL);
+    return wanted;
+}
+
+/* The variable outlives the tracer, in whatever the command leaves running. */
+static bool can_answer(unsigned long long pid, unsigned long long start_time)
+{
+    enum {
+        FIELDS_TO_START_TIME = 20
+    };
+    char text[512];
+    snprintf(text, sizeof text, "/proc/%llu/stat", pid);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t length = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[length > 0 ? length : 0] = '\0';
+    const char *field = strrchr(text, ')');
+    if (!field || !field[1] || strchr("TtZX", field[2]))
+        return false;
+    for (int i = 0; field && i < FIELDS_TO_START_TIME; i++)
+        field = strchr(field + 1, ' ');
+    return field && strtoull(field, NULL, 10) == start_time;
+}
+
+static uint64_t launcher_that_wants_us(void)
+{
+    char *text = getenv(EVALSNOOP_TRACER_VARIABLE);
+    if (!text)
+        return 0;
+    unsigned long long pid = strtoull(text, &text, 10), start_time = strtoull(text, &text, 10);
+    unsigned long long only_pid = strtoull(text, NULL, 10);
+    if (only_pid && only_pid != (unsigned long long)getpid())
+        return 0;
+    return can_answer(pid, start_time) ? pid : 0;
+}
+
+static void await_tracers(struct awaited awaited)
+{
+    static struct evalsnoop_slot slot; /* too large for a small stack */
+    uint64_t began = evalsnoop_now_ns();
+    for (;;) {
+        evalsnoop_review_slots();
+        for (int number = 0; number < EVALSNOOP_SLOTS; number++) {
+            if (!evalsnoop_slot_in_force(number, &slot))
+                continue;
+            awaited.leases &= ~(1U << slot.lease);
+            if (slot.tracer_pid == awaited.launcher_pid)
+                awaited.launcher_pid = 0;
+        }
+        for (uint32_t lease = 0; lease < EVALSNOOP_LEASES; lease++)
+            awaited.leases &= ~((uint32_t)!lease_is_held(lease) << lease);
+        if ((!awaited.leases && !awaited.launcher_pid) ||
+            evalsnoop_now_ns() - began > LONGEST_WAIT_NS)
+            return;
+        evalsnoop_nap();
+    }
+}
+
+static void after_fork(void)
+{
+    evalsnoop_arming_after_fork();
+    evalsnoop_threads_after_fork();
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    if (evalsnoop_control.state != EVALSNOOP_STATE_ON_DISK)
+        return;
+    evalsnoop_publish_leases();
+    STORE(evalsnoop_control.state, EVALSNOOP_STATE_LOADED);
+}
+
+void evalsnoop_start(const struct evalsnoop_adapter *adapter)
+{
+    if (evalsnoop_adapter)
+        return;
+    int saved = errno;
+    on_load(); /* a host's own constructor may come first */
+    evalsnoop_adapter = adapter;
+    pthread_atfork(NULL, NULL, after_fork);
+    struct awaited awaited = {leases_that_want_us(), launcher_that_wants_us()};
+    if (awaited.leases || awaited.launcher_pid)
+        await_tracers(awaited);
+    STORE(evalsnoop_control.state, EVALSNOOP_STATE_RUNNING);
+    errno = saved;
+}

@@ -1,0 +1,83 @@
+#include "table.h"
+
+enum {
+    FIRST_BUCKET_BITS = 11,
+    SLAB_BYTES = 32 * 1024,
+};
+
+static size_t bucket_count(const struct table *table)
+{
+    return (size_t)1 << (64 - table->shift);
+}
+
+static size_t bucket_bytes(const struct table *table)
+{
+    return bucket_count(table) * sizeof(struct node *);
+}
+
+bool evalsnoop_table_init(struct table *table, size_t node_size)
+{
+    *table = (struct table){.shift = 64 - FIRST_BUCKET_BITS, .node_size = node_size};
+    table->buckets = evalsnoop_pages(bucket_bytes(table));
+    return table->buckets != NULL;
+}
+
+void evalsnoop_table_empty(struct table *table)
+{
+    for (size_t i = 0; i < bucket_count(table); i++)
+        while (table->buckets[i])
+            table_unlink(table, &table->buckets[i]);
+}
+
+void evalsnoop_table_release(struct table *table)
+{
+    if (table->buckets)
+        evalsnoop_free_pages(table->buckets, bucket_bytes(table));
+    for (struct node *slab = table->slabs, *next; slab; slab = next) {
+        next = slab->next;
+        evalsnoop_free_pages(slab, SLAB_BYTES);
+    }
+    *table = (struct table){NULL};
+}
+
+/* Without the memory for it, the chains just grow longer. */
+static void double_buckets(struct table *table)
+{
+    struct table old = *table;
+    struct node **buckets = evalsnoop_pages(2 * bucket_bytes(&old));
+    if (!buckets)
+        return;
+    table->buckets = buckets;
+    table->shift--;
+    for (size_t i = 0; i < bucket_count(&old); i++) {
+        for (struct node *node = old.buckets[i], *next; node; node = next) {
+            next = node->next;
+            /* At the end, so that the newest of equal keys stays first. */
+            struct node **link = table_bucket(table, node->key);
+            while (*link)
+                link = &(*link)->next;
+            *link = node;
+            node->next = NULL;
+        }
+    }
+    evalsnoop_free_pages(old.buckets, bucket_bytes(&old));
+}
+
+bool evalsnoop_table_grow(struct table *table)
+{
+    struct node *slab = evalsnoop_pages(SLAB_BYTES);
+    if (!slab)
+        return false;
+    slab->next = table->slabs;
+    table->slabs = slab;
+    /* The first place holds the link between slabs. */
+    for (size_t place = SLAB_BYTES / table->node_size - 1; place > 0; place--) {
+        struct node *node = (struct node *)((char *)slab + place * table->node_size);
+        node->next = table->spare;
+        table->spare = node;
+        table->capacity++;
+    }
+    if (table->capacity > bucket_count(table) / 2)
+        double_buckets(table);
+    return true;
+}

@@ -1,0 +1,179 @@
+/* Threads entering and leaving lanes, and what happens to all lanes at a fork and at the end. */
+#include "runtime.h"
+
+#define FLUSH_AFTER_NS (250 * MILLISECOND)
+
+enum {
+    EVENTS_PER_TICK = 8192,
+};
+
+static struct evalsnoop_counters unread;
+
+EVALSNOOP_TLS struct evalsnoop_thread evalsnoop_thread = {
+    .counters = &unread,
+    .previous_opcode = EVALSNOOP_NO_OPCODE,
+};
+
+/* Lanes are never unmapped or unlinked, so the list can be walked without this. */
+static uint32_t list_lock;
+
+static struct evalsnoop_lane *lane_at(__u64 view)
+{
+    return view ? (struct evalsnoop_lane *)(uintptr_t)(view - offsetof(struct evalsnoop_lane, view))
+                : NULL;
+}
+
+#define FOR_EACH_LANE(lane)                                                          \
+    for (struct evalsnoop_lane *lane = lane_at(LOAD(evalsnoop_control.lanes)); lane; \
+         lane = lane_at(lane->view.next))
+
+static struct evalsnoop_lane *find_lane(const void *lock)
+{
+    FOR_EACH_LANE(lane)
+    if (LOAD(lane->lock) == lock)
+        return lane;
+    return NULL;
+}
+
+static struct evalsnoop_lane *new_lane(const void *lock)
+{
+    evalsnoop_lock(&list_lock);
+    struct evalsnoop_lane *lane = find_lane(NULL);
+    if (lane) {
+        STORE(lane->lock, lock);
+    } else if ((lane = evalsnoop_pages(sizeof *lane))) {
+        const struct evalsnoop_lane *latest = lane_at(evalsnoop_control.lanes);
+        lane->lock = lock;
+        lane->view = (struct evalsnoop_lane_view){
+            .next = evalsnoop_control.lanes,
+            .number = latest ? latest->view.number + 1 : 0,
+            .pairs = ADDRESS(&lane->counters.pairs),
+            .counters = ADDRESS(lane->counters.objects),
+            .counter_count = EVALSNOOP_TYPE_SLOTS + EVALSNOOP_SIZE_CLASSES,
+        };
+        STORE(evalsnoop_control.lanes, ADDRESS(&lane->view));
+    }
+    evalsnoop_unlock(&list_lock);
+    return lane;
+}
+
+static void flush_if_old(struct evalsnoop_lane *lane)
+{
+    if (lane->features && evalsnoop_now_ns() - lane->flushed_ns > FLUSH_AFTER_NS)
+        evalsnoop_flush(lane);
+}
+
+static void catch_up(struct evalsnoop_lane *lane)
+{
+    evalsnoop_review_slots();
+    if (lane->generation != LOAD(evalsnoop_generation))
+        evalsnoop_lane_update(lane);
+    if (lane->features && !lane->announced)
+        evalsnoop_lane_tell(lane, EVALSNOOP_MESSAGE_ACTIVE);
+    if (evalsnoop_thread.opcodes_since != lane->opcodes_since) {
+        evalsnoop_thread.opcodes_since = lane->opcodes_since;
+        evalsnoop_thread.previous_opcode = EVALSNOOP_NO_OPCODE;
+    }
+    /* Another lane may take the next call for attention. This one then learns at its first hook. */
+    if (!lane->features)
+        evalsnoop_thread.budget = 0;
+}
+
+void evalsnoop_tick(void)
+{
+    struct evalsnoop_lane *lane = evalsnoop_thread.lane;
+    evalsnoop_thread.budget = EVENTS_PER_TICK;
+    if (!lane) {
+        evalsnoop_review_slots();
+        return;
+    }
+    catch_up(lane);
+    flush_if_old(lane);
+}
+
+void evalsnoop_enter(const void *lock)
+{
+    evalsnoop_leave();
+    struct evalsnoop_lane *lane = find_lane(lock);
+    if (!lane && !(lane = new_lane(lock)))
+        return;
+    /* The interpreter's lock excludes all but a thread that is saying goodbye. */
+    evalsnoop_lock(&lane->view.running);
+    lane->view.activity++;
+    evalsnoop_thread.lane = lane;
+    evalsnoop_thread.counters = &lane->counters;
+    catch_up(lane);
+}
+
+void evalsnoop_leave(void)
+{
+    struct evalsnoop_lane *lane = evalsnoop_thread.lane;
+    if (!lane)
+        return;
+    flush_if_old(lane);
+    evalsnoop_thread.lane = NULL;
+    evalsnoop_thread.counters = &unread;
+    evalsnoop_unlock(&lane->view.running);
+}
+
+void evalsnoop_retire(const void *lock)
+{
+    struct evalsnoop_lane *lane = find_lane(lock);
+    if (!lane)
+        return;
+    if (lane == evalsnoop_thread.lane)
+        evalsnoop_leave();
+    if (!evalsnoop_try_lock(&lane->view.running))
+        return; /* its holder never let go */
+    /* The tracers stay, to be told goodbye. What they knew by address is void. */
+    evalsnoop_flush(lane);
+    evalsnoop_lane_forget_all(lane);
+    evalsnoop_unlock(&lane->view.running);
+    STORE(lane->lock, NULL);
+}
+
+/* Runs `action` on every lane that no other thread is inside. Returns whether that was all. */
+static bool visit_lanes(void (*action)(struct evalsnoop_lane *lane))
+{
+    bool all = true;
+    FOR_EACH_LANE(lane)
+    {
+        bool ours = lane == evalsnoop_thread.lane;
+        if (!ours && !evalsnoop_try_lock(&lane->view.running)) {
+            all = false;
+            continue;
+        }
+        action(lane);
+        if (!ours)
+            evalsnoop_unlock(&lane->view.running);
+    }
+    return all;
+}
+
+static void tell_goodbye(struct evalsnoop_lane *lane)
+{
+    if (lane->features) {
+        evalsnoop_lane_tell(lane, EVALSNOOP_MESSAGE_GOODBYE);
+        STORE(evalsnoop_control.attention, 1); /* if the process goes on, it must say so */
+    }
+}
+
+__attribute__((destructor)) void evalsnoop_goodbye(void)
+{
+    if (visit_lanes(evalsnoop_flush))
+        visit_lanes(tell_goodbye);
+}
+
+/* What the child has inherited is the parent's to send. */
+void evalsnoop_threads_after_fork(void)
+{
+    list_lock = 0;
+    evalsnoop_thread.budget = 0;
+    evalsnoop_thread.previous_opcode = EVALSNOOP_NO_OPCODE;
+    FOR_EACH_LANE(lane)
+    {
+        bool ours = lane == evalsnoop_thread.lane;
+        evalsnoop_lane_abandon(lane, ours || !lane->view.running);
+        lane->view.running = ours;
+    }
+}
