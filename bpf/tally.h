@@ -1,0 +1,43 @@
+/* Shared by tally.bpf.c and the loader. */
+#pragma once
+
+#include "evalsnoop/abi.h"
+
+struct es_tally_key {
+    struct evalsnoop_key key;
+    __u64 process; /* its id, or 0 unless processes are kept apart */
+};
+
+/* A record's figures, wide enough to add up for ever. */
+struct es_tally {
+    __u64 count;
+    __u64 sum[2];
+    __u64 min;
+    __u64 max;
+    __u64 buckets[EVALSNOOP_OCTAVE_BUCKETS];
+};
+
+/* The counts of records that found no room, by evalsnoop_counts_events(). */
+struct es_overflow {
+    __u64 events;
+    __u64 details;
+};
+
+struct es_lane_key {
+    __u64 process;
+    __u64 lane;
+};
+
+/* The last thing that a process said. */
+enum es_standing {
+    ES_STANDING_SILENT,
+    ES_STANDING_GREETED, /* it is starting, and has not been armed */
+    ES_STANDING_ACTIVE,
+    ES_STANDING_DONE,
+};
+
+/* Each record of the ring buffer begins with one of these, as 8 bytes. */
+enum es_notice {
+    ES_NOTICE_FILLING, /* the table should be drained */
+    ES_NOTICE_NAME,    /* a struct evalsnoop_name follows */
+};

@@ -1,0 +1,23 @@
+/* The control block of a running process. Its slots are all that evalsnoop ever writes there. */
+#pragma once
+
+#include "collect/follower.h"
+#include "evalsnoop/abi.h"
+
+typedef struct {
+    int memory;
+    guint64 address;
+    struct evalsnoop_control copy;
+} EsControl;
+
+/* NULL, without an error, if the process has gone or its interpreter is not loaded yet. */
+EsControl *es_control_open(const EsFollower *follower, const EsProcess *process, GError **error);
+void es_control_free(EsControl *control);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsControl, es_control_free)
+
+gboolean es_control_has(const EsControl *control, guint64 token);
+
+/* Writes `request` to a free slot. `image` is that of the process. */
+gboolean es_control_claim(EsControl *control, const EsImage *image,
+                          const struct evalsnoop_slot *request, GError **error);
+void es_control_release(EsControl *control, guint64 token);

@@ -1,0 +1,207 @@
+#include "collect/probes/held.h"
+
+#include "target/proc.h"
+
+/* Limits on what a damaged or hostile process can make us read and keep. */
+enum {
+    MAX_LANES = 1024,
+    MAX_COUNTERS = 4096,
+    MAX_RECORDS = 1 << 18,
+};
+
+typedef struct {
+    GArray *records; /* NULL if there is no copy */
+    guint64 sequence, activity;
+    gboolean was_running;
+} Copy;
+
+typedef struct {
+    struct es_lane_key key;
+    Copy entered, fresh;
+} Lane;
+
+struct EsHeld {
+    EsKernel *kernel;
+    EsLedger *ledger;
+    guint64 process, owner;
+    GPtrArray *lanes; /* by number; some may be NULL */
+    gboolean complete;
+};
+
+typedef struct {
+    guint64 address;
+    struct evalsnoop_lane_view view;
+    guint visited;
+} LaneCursor;
+
+static gboolean next_lane(const EsControl *control, LaneCursor *at)
+{
+    at->address = at->visited ? at->view.next : control->copy.lanes;
+    return at->address && at->visited++ < MAX_LANES &&
+           es_memory_read(control->memory, at->address, &at->view, sizeof at->view);
+}
+
+static const struct evalsnoop_batch_view *batch_of(const struct evalsnoop_lane_view *view,
+                                                   guint64 token)
+{
+    for (int number = 0; number < EVALSNOOP_SLOTS; number++)
+        if (view->batches[number].token == token)
+            return &view->batches[number];
+    return NULL;
+}
+
+gboolean es_held_is_growing(const EsControl *control, guint64 token)
+{
+    for (LaneCursor at = {0}; next_lane(control, &at);)
+        if (at.view.running && batch_of(&at.view, token))
+            return TRUE;
+    return FALSE;
+}
+
+EsHeld *es_held_new(EsKernel *kernel, EsLedger *ledger, guint64 process, guint64 owner)
+{
+    EsHeld *held = g_new(EsHeld, 1);
+    *held = (EsHeld){kernel, ledger, process, owner, g_ptr_array_new_with_free_func(g_free), TRUE};
+    return held;
+}
+
+static Lane *lane_numbered(EsHeld *held, guint number)
+{
+    if (number >= MAX_LANES)
+        return NULL;
+    if (number >= held->lanes->len)
+        g_ptr_array_set_size(held->lanes, (int)number + 1);
+    struct es_lane_key key = {held->process, number};
+    if (!held->lanes->pdata[number] && es_kernel_watch_lane(held->kernel, &key))
+        held->lanes->pdata[number] = g_memdup2(&(Lane){key}, sizeof(Lane));
+    return held->lanes->pdata[number];
+}
+
+static gboolean read_records(const EsControl *control, guint64 address, guint64 count, GArray *into)
+{
+    g_autofree struct evalsnoop_record *records = g_new(struct evalsnoop_record, count);
+    if (!es_memory_read(control->memory, address, records, count * sizeof *records))
+        return FALSE;
+    for (guint64 i = 0; i < count; i++)
+        if (records[i].count)
+            g_array_append_val(into, records[i]);
+    return TRUE;
+}
+
+static gboolean read_pairs(const EsControl *control, guint64 address, GArray *into)
+{
+    g_autofree struct evalsnoop_pairs *pairs = g_new(struct evalsnoop_pairs, 1);
+    if (!es_memory_read(control->memory, address, pairs, sizeof *pairs))
+        return FALSE;
+    const __u64 *ids = control->copy.opcode_ids;
+    for (guint opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++) {
+        for (guint previous = 0; ids[opcode] && previous <= EVALSNOOP_NO_OPCODE; previous++) {
+            guint32 count = pairs->counts[opcode][previous];
+            struct evalsnoop_record record;
+            if (count) {
+                record = evalsnoop_pair_record(ids, opcode, previous, count);
+                g_array_append_val(into, record);
+            }
+        }
+    }
+    return TRUE;
+}
+
+/* NULL if the lane sent or moved its data meanwhile. */
+static GArray *read_lane(const EsControl *control, const LaneCursor *at,
+                         const struct evalsnoop_batch_view *batch, guint64 features)
+{
+    const struct evalsnoop_lane_view *view = &at->view;
+    g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(struct evalsnoop_record));
+    gboolean read =
+        read_records(control, batch->records, MIN(batch->count, EVALSNOOP_BATCH_RECORDS), records);
+    if (read && features & EVALSNOOP_FEATURE_ALLOCS)
+        read =
+            read_records(control, view->counters, MIN(view->counter_count, MAX_COUNTERS), records);
+    if (read && features & EVALSNOOP_FEATURE_OPCODES)
+        read = read_pairs(control, view->pairs, records);
+    struct evalsnoop_lane_view after;
+    if (!read || !es_memory_read(control->memory, at->address, &after, sizeof after) ||
+        after.sequence != view->sequence)
+        return NULL;
+    return g_steal_pointer(&records);
+}
+
+static gboolean is_unchanged(const Copy *copy, const struct evalsnoop_lane_view *view)
+{
+    return copy->records && !copy->was_running && copy->sequence == view->sequence &&
+           copy->activity == view->activity;
+}
+
+void es_held_read(EsHeld *held, const EsControl *control, const struct evalsnoop_slot *request)
+{
+    held->complete = TRUE;
+    guint kept = 0;
+    for (LaneCursor at = {0}; next_lane(control, &at);) {
+        const struct evalsnoop_batch_view *batch = batch_of(&at.view, request->token);
+        if (!batch)
+            continue;
+        Lane *lane = lane_numbered(held, at.view.number);
+        if (lane && (lane->fresh.records || is_unchanged(&lane->entered, &at.view)))
+            continue;
+        GArray *records = lane && at.view.sequence % 2 == 0 && kept < MAX_RECORDS
+                              ? read_lane(control, &at, batch, request->features)
+                              : NULL;
+        if (!records) {
+            held->complete = FALSE;
+            continue;
+        }
+        lane->fresh = (Copy){records, at.view.sequence, at.view.activity, at.view.running != 0};
+        kept += records->len;
+    }
+}
+
+static void take_back(EsHeld *held, Lane *lane)
+{
+    if (lane->entered.records)
+        es_ledger_advance(held->ledger, held->owner, lane->entered.records, -1);
+    g_clear_pointer(&lane->entered.records, g_array_unref);
+}
+
+gboolean es_held_enter(EsHeld *held)
+{
+    gboolean complete = held->complete;
+    held->complete = TRUE;
+    for (guint i = 0; i < held->lanes->len; i++) {
+        Lane *lane = held->lanes->pdata[i];
+        if (!lane)
+            continue;
+        guint64 mark = es_kernel_mark(held->kernel, &lane->key);
+        /* What was sent since may have missed the drain. */
+        if (lane->entered.records && mark > lane->entered.sequence) {
+            take_back(held, lane);
+            complete = FALSE;
+        }
+        if (!lane->fresh.records)
+            continue;
+        if (mark > lane->fresh.sequence) {
+            g_clear_pointer(&lane->fresh.records, g_array_unref);
+            complete = FALSE;
+            continue;
+        }
+        take_back(held, lane);
+        lane->entered = lane->fresh;
+        lane->fresh.records = NULL;
+        es_ledger_advance(held->ledger, held->owner, lane->entered.records, 1);
+    }
+    return complete;
+}
+
+void es_held_free(EsHeld *held)
+{
+    es_held_enter(held);
+    for (guint i = 0; i < held->lanes->len; i++) {
+        Lane *lane = held->lanes->pdata[i];
+        if (lane) {
+            es_kernel_forget_lane(held->kernel, &lane->key);
+            g_clear_pointer(&lane->entered.records, g_array_unref);
+        }
+    }
+    g_ptr_array_unref(held->lanes);
+    g_free(held);
+}

@@ -1,0 +1,143 @@
+#include "collect/probes/kernel.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "collect/bpf.h"
+#include "collect/probes/lease.h"
+#include "tally.skel.h"
+
+enum {
+    DRAIN_CHUNK = 1024,
+};
+
+struct EsKernel {
+    struct tally_bpf *bpf;
+    EsRing *notices;
+    EsNoticeHandler handle;
+    void *context;
+    GHashTable *leases; /* EsImage -> EsLease */
+};
+
+static int on_notice(void *context, void *data, size_t size)
+{
+    EsKernel *kernel = context;
+    const guint64 *kind = data;
+    kernel->handle(*kind, kind + 1, size - sizeof *kind, kernel->context);
+    return 0;
+}
+
+static gboolean load(EsKernel *kernel, const EsTracer *tracer, guint64 token, GError **error)
+{
+    struct tally_bpf *bpf = kernel->bpf = tally_bpf__open();
+    if (!bpf)
+        return es_bpf_fail(errno, "open the BPF program that counts", error);
+    guint32 entries = es_options_number(tracer->options, "max-entries");
+    bpf->rodata->token = token;
+    bpf->rodata->per_process = es_options_given(tracer->options, "per-process");
+    bpf->rodata->filling_at = entries / 4;
+    bpf_map__set_max_entries(bpf->maps.side0, entries);
+    bpf_map__set_max_entries(bpf->maps.side1, entries);
+    bpf_map__set_max_entries(bpf->maps.named, entries / 4 + 1);
+    if (!es_follower_share_maps(tracer->follower, bpf->obj, error))
+        return FALSE;
+    if (tally_bpf__load(bpf) != 0)
+        return es_bpf_fail(errno, "load the BPF program that counts", error);
+    kernel->notices = es_ring_new(bpf->maps.notices, on_notice, kernel, error);
+    return kernel->notices != NULL;
+}
+
+EsKernel *es_kernel_new(const EsTracer *tracer, guint64 token, EsNoticeHandler handle,
+                        void *context, GError **error)
+{
+    EsKernel *kernel = g_new0(EsKernel, 1);
+    kernel->handle = handle;
+    kernel->context = context;
+    kernel->leases = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)es_lease_free);
+    if (!load(kernel, tracer, token, error))
+        g_clear_pointer(&kernel, es_kernel_free);
+    return kernel;
+}
+
+void es_kernel_free(EsKernel *kernel)
+{
+    g_hash_table_unref(kernel->leases);
+    g_clear_pointer(&kernel->notices, es_ring_free);
+    tally_bpf__destroy(kernel->bpf);
+    g_free(kernel);
+}
+
+int es_kernel_attach(EsKernel *kernel, const EsImage *image, GError **error)
+{
+    EsLease *lease = g_hash_table_lookup(kernel->leases, image);
+    if (!lease) {
+        lease =
+            es_lease_take(image, kernel->bpf->progs.on_message, kernel->bpf->progs.on_lease, error);
+        if (!lease)
+            return -1;
+        g_hash_table_insert(kernel->leases, (gpointer)image, lease);
+    }
+    return es_lease_number(lease);
+}
+
+static void empty_map(const struct bpf_map *map, EsLedger *ledger)
+{
+    g_autofree struct es_tally_key *keys = g_new(struct es_tally_key, DRAIN_CHUNK);
+    g_autofree struct es_tally *tallies = g_new(struct es_tally, DRAIN_CHUNK);
+    guint32 cursor;
+    int result = 0;
+    for (guint32 *from = NULL; result == 0; from = &cursor) {
+        guint32 count = DRAIN_CHUNK;
+        result = bpf_map_lookup_and_delete_batch(bpf_map__fd(map), from, &cursor, keys, tallies,
+                                                 &count, NULL);
+        for (guint32 i = 0; (result == 0 || result == -ENOENT) && i < count; i++)
+            es_ledger_add(ledger, &keys[i], &tallies[i]);
+    }
+}
+
+void es_kernel_drain(EsKernel *kernel, EsLedger *ledger, EsRecording *recording)
+{
+    struct tally_bpf__bss *shared = kernel->bpf->bss;
+    guint32 side = __atomic_fetch_xor(&shared->side, 1, __ATOMIC_SEQ_CST) & 1;
+    while (__atomic_load_n(&shared->busy[side], __ATOMIC_SEQ_CST))
+        g_usleep(50);
+    if (__atomic_exchange_n(&shared->entries[side], 0, __ATOMIC_SEQ_CST))
+        empty_map(side ? kernel->bpf->maps.side1 : kernel->bpf->maps.side0, ledger);
+    es_ring_drain(kernel->notices);
+    es_bpf_take_losses(shared->losses, recording);
+}
+
+struct es_overflow es_kernel_overflow(const EsKernel *kernel)
+{
+    return kernel->bpf->bss->overflow;
+}
+
+enum es_standing es_kernel_standing(const EsKernel *kernel, guint64 process)
+{
+    guint32 standing = ES_STANDING_SILENT;
+    bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.standings), &process, &standing);
+    return standing;
+}
+
+void es_kernel_forget_process(EsKernel *kernel, guint64 process)
+{
+    bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.standings), &process);
+}
+
+gboolean es_kernel_watch_lane(EsKernel *kernel, const struct es_lane_key *lane)
+{
+    return bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.marks), lane, &(guint64){0},
+                               BPF_ANY) == 0;
+}
+
+guint64 es_kernel_mark(const EsKernel *kernel, const struct es_lane_key *lane)
+{
+    guint64 mark = 0;
+    bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.marks), lane, &mark);
+    return mark;
+}
+
+void es_kernel_forget_lane(EsKernel *kernel, const struct es_lane_key *lane)
+{
+    bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.marks), lane);
+}

@@ -1,0 +1,23 @@
+/* Tallies on their way into a recording.
+ *
+ * Most come from the kernel. Some are an advance: a copy of what a process still holds, to be taken
+ * back when the process sends the real thing. So a tally can be negative for a moment. It then
+ * waits here until the rest has arrived, and nothing is ever reported twice. */
+#pragma once
+
+#include <glib.h>
+
+#include "bpf/tally.h"
+
+typedef GHashTable EsLedger;
+
+EsLedger *es_ledger_new(void);
+void es_ledger_add(EsLedger *ledger, const struct es_tally_key *key, const struct es_tally *tally);
+
+/* `sign` is 1 for an advance, and -1 to take it back. `records` holds struct evalsnoop_record. */
+void es_ledger_advance(EsLedger *ledger, guint64 process, const GArray *records, int sign);
+
+/* Hands over and removes each tally that is not negative. Returns the counts that are owed. */
+typedef void (*EsTallyHandler)(const struct es_tally_key *key, const struct es_tally *tally,
+                               void *context);
+struct es_overflow es_ledger_settle(EsLedger *ledger, EsTallyHandler handle, void *context);

@@ -1,0 +1,24 @@
+/* The names that interpreters have sent, by id. */
+#pragma once
+
+#include "recording/recording.h"
+
+/* Texts are interned. */
+typedef struct {
+    guint64 id;
+    const char *name;
+    const char *file; /* a type's module; an opcode's family */
+    guint32 line;
+} EsName;
+
+typedef struct EsNames EsNames;
+
+/* A target can invent names without end, so no more than `capacity` are kept. */
+EsNames *es_names_new(guint capacity);
+void es_names_free(EsNames *names);
+
+/* `size` bytes that claim to be a struct evalsnoop_name. */
+void es_names_add(EsNames *names, const void *data, gsize size, EsRecording *recording);
+
+/* Never NULL: an id with no name gets a stand-in, which counts as a loss. */
+const EsName *es_names_find(EsNames *names, guint64 id, EsRecording *recording);

@@ -1,0 +1,56 @@
+/* The collector behind every verb that needs probes. A verb says which features it wants, and how
+ * a tally becomes rows; this does the rest. */
+#pragma once
+
+#include "bpf/tally.h"
+#include "collect/collector.h"
+#include "collect/probes/names.h"
+
+typedef struct EsProbes EsProbes;
+
+typedef struct {
+    guint64 features;
+
+    /* Optional: for verbs that remember something between tallies. */
+    void *(*new_state)(void);
+    GDestroyNotify free_state;
+    void (*finish)(EsProbes *probes); /* after the last tally */
+
+    void (*fold)(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally);
+} EsProbeVerb;
+
+/* --max-entries */
+extern const EsOption es_probe_options[];
+/* --function */
+extern const EsOption es_function_options[];
+
+/* For a verb's callbacks. */
+void *es_probes_state(const EsProbes *probes);
+EsRecording *es_probes_recording(const EsProbes *probes);
+const EsName *es_probes_name(EsProbes *probes, guint64 id);
+
+/* Adds the row if there is room for it. If not, `events` are counted as lost. */
+gboolean es_probes_add_row(EsProbes *probes, const EsSchema *schema, const EsCell *row,
+                           guint64 events);
+
+/* The same, for a row that says more about events that another row counts. */
+void es_probes_add_detail(EsProbes *probes, const EsSchema *schema, const EsCell *row,
+                          guint64 events);
+
+gboolean es_probes_check(const EsTracer *tracer, const EsImage *image, GError **error);
+gboolean es_probes_open(EsTracer *tracer, GError **error);
+void es_probes_close(EsTracer *tracer);
+gboolean es_probes_add(EsTracer *tracer, const EsProcess *process, GError **error);
+gboolean es_probes_remove(EsTracer *tracer, const EsProcess *process);
+void es_probes_collect(EsTracer *tracer, gboolean last);
+
+#define ES_PROBE_COLLECTOR(verb)                                                                \
+    {                                                                                           \
+        .needs_probes = TRUE, .data = (verb), .check = es_probes_check, .open = es_probes_open, \
+        .close = es_probes_close, .add = es_probes_add, .remove = es_probes_remove,             \
+        .collect = es_probes_collect,                                                           \
+    }
+
+extern const EsCollector es_opcodes_collector;
+extern const EsCollector es_allocs_collector;
+extern const EsCollector es_calls_collector;

@@ -1,0 +1,235 @@
+#include "collect/probes/targets.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "collect/probes/held.h"
+
+/* How long a running thread gets to notice that tracing is over. One that takes longer is inside C
+ * code or off the CPU, and what it holds can be read in peace. */
+#define STOP_PATIENCE_NS (100 * ES_MILLISECOND)
+#define SETTLE_PATIENCE_NS (2 * ES_SECOND)
+#define LOAD_PATIENCE_NS (5 * ES_SECOND)
+
+typedef struct {
+    const EsProcess *process;
+    struct evalsnoop_slot *request; /* kept only until it is written */
+    guint64 added_ns;
+    gboolean is_new; /* its interpreter began while we were tracing, so all of it should count */
+    gboolean is_settled;
+    EsHeld *held;
+} Target;
+
+struct EsTargets {
+    EsTracer *tracer;
+    EsKernel *kernel;
+    EsLedger *ledger;
+    struct evalsnoop_slot request;
+    GHashTable *all;   /* EsProcess -> Target */
+    GHashTable *older; /* the EsProcesses that had an interpreter before we began */
+    guint retry_timer;
+};
+
+static void target_free(gpointer data)
+{
+    Target *target = data;
+    es_held_free(target->held);
+    g_free(target->request);
+    g_free(target);
+}
+
+EsTargets *es_targets_new(EsTracer *tracer, EsKernel *kernel, EsLedger *ledger,
+                          const struct evalsnoop_slot *request)
+{
+    EsTargets *targets = g_new(EsTargets, 1);
+    *targets = (EsTargets){tracer,
+                           kernel,
+                           ledger,
+                           *request,
+                           g_hash_table_new_full(NULL, NULL, NULL, target_free),
+                           g_hash_table_new(NULL, NULL)};
+    g_autoptr(GList) present = g_hash_table_get_values(es_follower_processes(tracer->follower));
+    for (GList *at = present; at; at = at->next)
+        if (((const EsProcess *)at->data)->interpreter.image)
+            g_hash_table_add(targets->older, at->data);
+    return targets;
+}
+
+void es_targets_free(EsTargets *targets)
+{
+    g_clear_handle_id(&targets->retry_timer, g_source_remove);
+    g_hash_table_unref(targets->all);
+    g_hash_table_unref(targets->older);
+    g_free(targets);
+}
+
+static EsControl *open_control(const EsTargets *targets, const Target *target, GError **error)
+{
+    return es_control_open(targets->tracer->follower, target->process, error);
+}
+
+/* Leaves `request` set if the process cannot be armed yet. */
+static gboolean arm(EsTargets *targets, Target *target, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(EsControl) control = open_control(targets, target, &failure);
+    if (!control && !failure)
+        return TRUE;
+    g_autofree struct evalsnoop_slot *request = g_steal_pointer(&target->request);
+    if (!control) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+    if (es_control_has(control, request->token))
+        return TRUE; /* inherited */
+    if (!es_control_claim(control, target->process->interpreter.image, request, error))
+        return FALSE;
+    if (target->is_new && control->copy.state == EVALSNOOP_STATE_RUNNING)
+        es_recording_lose(targets->tracer->recording, ES_LOSS_LATE_ATTACH, 1);
+    return TRUE;
+}
+
+/* Returns whether any is worth trying again soon. */
+static gboolean arm_waiting(EsTargets *targets)
+{
+    gboolean again = FALSE;
+    g_autoptr(GList) all = g_hash_table_get_values(targets->all);
+    for (GList *at = all; at; at = at->next) {
+        Target *target = at->data;
+        g_autoptr(GError) error = NULL;
+        if (target->request && !arm(targets, target, &error)) {
+            g_prefix_error(&error, "cannot trace PID %u: ", target->process->pid);
+            es_say_error("warning: ", error);
+            es_recording_lose(targets->tracer->recording, ES_LOSS_UNTRACED, 1);
+        }
+        again |= target->request && es_now_ns() - target->added_ns < LOAD_PATIENCE_NS;
+    }
+    return again;
+}
+
+static gboolean on_retry_timer(gpointer context)
+{
+    EsTargets *targets = context;
+    if (!arm_waiting(targets))
+        targets->retry_timer = 0;
+    return targets->retry_timer != 0;
+}
+
+gboolean es_targets_add(EsTargets *targets, const EsProcess *process, GError **error)
+{
+    int lease = es_kernel_attach(targets->kernel, process->interpreter.image, error);
+    if (lease < 0)
+        return FALSE;
+    gboolean apart = es_options_given(targets->tracer->options, "per-process");
+    Target *target = g_new(Target, 1);
+    *target = (Target){
+        .process = process,
+        .request = g_memdup2(&targets->request, sizeof targets->request),
+        .added_ns = es_now_ns(),
+        .is_new =
+            process->origin == ES_ORIGIN_EXEC && !g_hash_table_contains(targets->older, process),
+        .held = es_held_new(targets->kernel, targets->ledger, process->id, apart ? process->id : 0),
+    };
+    target->request->lease = lease;
+    target->request->checksum = evalsnoop_slot_checksum(target->request);
+    if (!arm(targets, target, error)) {
+        target_free(target);
+        return FALSE;
+    }
+    g_hash_table_insert(targets->all, (gpointer)process, target);
+    /* The dynamic linker is still at work on it. */
+    if (target->request && !targets->retry_timer)
+        targets->retry_timer = g_timeout_add(1, on_retry_timer, targets);
+    return TRUE;
+}
+
+gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
+{
+    enum es_standing standing = es_kernel_standing(targets->kernel, process->id);
+    es_kernel_forget_process(targets->kernel, process->id);
+    const Target *target = g_hash_table_lookup(targets->all, process);
+    EsRecording *recording = targets->tracer->recording;
+    if (standing == ES_STANDING_ACTIVE)
+        es_recording_lose(recording, ES_LOSS_TAIL_MISSING, 1);
+    if (standing == ES_STANDING_GREETED && (!target || target->request))
+        es_recording_lose(recording, ES_LOSS_LATE_ATTACH, 1);
+    g_hash_table_remove(targets->all, process);
+    g_hash_table_remove(targets->older, process);
+    return standing >= ES_STANDING_ACTIVE || process->origin != ES_ORIGIN_FORK;
+}
+
+/* Until a process has spoken for itself, what it holds may be its parent's: it may be fresh from
+ * fork(), or share its parent's memory after vfork(). */
+static void read_held(EsTargets *targets, Target *target)
+{
+    enum es_standing standing = es_kernel_standing(targets->kernel, target->process->id);
+    target->is_settled = standing < ES_STANDING_ACTIVE;
+    if (target->is_settled)
+        return;
+    g_autoptr(EsControl) control = open_control(targets, target, NULL);
+    if (control)
+        es_held_read(target->held, control, &targets->request);
+    target->is_settled = control || standing == ES_STANDING_DONE;
+}
+
+/* Returns how many processes may hold something that the ledger lacks. */
+static guint gather(EsTargets *targets)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(targets->all);
+    for (GList *at = all; at; at = at->next)
+        read_held(targets, at->data);
+    es_kernel_drain(targets->kernel, targets->ledger, targets->tracer->recording);
+    guint unsettled = 0;
+    for (GList *at = all; at; at = at->next) {
+        Target *target = at->data;
+        unsettled += !es_held_enter(target->held) || !target->is_settled;
+    }
+    return unsettled;
+}
+
+void es_targets_gather(EsTargets *targets)
+{
+    arm_waiting(targets);
+    /* Once more, if a flush came in between, so that it is not put off to the next report. */
+    if (gather(targets))
+        gather(targets);
+}
+
+static void disarm_all(EsTargets *targets)
+{
+    guint64 token = targets->request.token;
+    g_autoptr(GList) all = g_hash_table_get_values(targets->all);
+    for (GList *at = all; at; at = at->next) {
+        g_autoptr(EsControl) control = open_control(targets, at->data, NULL);
+        if (control)
+            es_control_release(control, token);
+    }
+    guint64 deadline = es_now_ns() + STOP_PATIENCE_NS;
+    for (GList *at = all; at; at = at->next) {
+        g_autoptr(EsControl) control = open_control(targets, at->data, NULL);
+        while (control && es_held_is_growing(control, token) && es_now_ns() < deadline)
+            g_usleep(200);
+    }
+}
+
+/* Those that end now are past being reported by the follower. */
+static void remove_ended(EsTargets *targets)
+{
+    g_autoptr(GList) processes = g_hash_table_get_keys(targets->all);
+    for (GList *at = processes; at; at = at->next)
+        if (!es_follower_is_current(targets->tracer->follower, at->data))
+            es_targets_remove(targets, at->data);
+}
+
+void es_targets_finish(EsTargets *targets)
+{
+    g_clear_handle_id(&targets->retry_timer, g_source_remove);
+    disarm_all(targets);
+    guint64 deadline = es_now_ns() + SETTLE_PATIENCE_NS;
+    guint unsettled;
+    while ((unsettled = gather(targets)) && es_now_ns() < deadline) {
+        g_usleep(1000);
+        remove_ended(targets);
+    }
+    es_recording_lose(targets->tracer->recording, ES_LOSS_TAIL_MISSING, unsettled);
+    g_hash_table_remove_all(targets->all);
+}

@@ -1,0 +1,21 @@
+/* The processes that one probe collector has armed, or is about to. */
+#pragma once
+
+#include "collect/probes/kernel.h"
+
+typedef struct EsTargets EsTargets;
+
+/* `request` is what each process is asked for; the lease and the checksum are filled in here. */
+EsTargets *es_targets_new(EsTracer *tracer, EsKernel *kernel, EsLedger *ledger,
+                          const struct evalsnoop_slot *request);
+void es_targets_free(EsTargets *targets);
+
+/* As EsCollector's add() and remove(). */
+gboolean es_targets_add(EsTargets *targets, const EsProcess *process, GError **error);
+gboolean es_targets_remove(EsTargets *targets, const EsProcess *process);
+
+/* Brings the ledger up to date with all that the processes have counted. */
+void es_targets_gather(EsTargets *targets);
+
+/* Disarms them, and gathers until nothing is missing. */
+void es_targets_finish(EsTargets *targets);

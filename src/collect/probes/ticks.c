@@ -1,0 +1,36 @@
+#include "collect/probes/ticks.h"
+
+#include "base/units.h"
+#include "evalsnoop/arch.h"
+#include "target/host.h"
+
+/* Samples are good to some 50 ns, so the rate is good to ten parts in a million. */
+#define SHORTEST_SPAN_NS (10 * ES_MILLISECOND)
+
+enum {
+    TRIES = 16,
+};
+
+EsTickSample es_ticks_sample(void)
+{
+    EsTickSample best = {0};
+    guint64 narrowest = G_MAXUINT64;
+    for (int i = 0; i < TRIES; i++) {
+        guint64 before = evalsnoop_ticks(), ns = es_now_ns(), width = evalsnoop_ticks() - before;
+        if (width < narrowest) {
+            narrowest = width;
+            best = (EsTickSample){before + width / 2, ns};
+        }
+    }
+    return best;
+}
+
+guint64 es_ticks_scale(EsTickSample since)
+{
+    if (!es_host_has_steady_ticks())
+        return 0;
+    while (es_now_ns() - since.ns < SHORTEST_SPAN_NS)
+        g_usleep(1000);
+    EsTickSample now = es_ticks_sample();
+    return (guint64)((double)(now.ns - since.ns) / (double)(now.ticks - since.ticks) * 0x1p32);
+}

@@ -1,0 +1,14 @@
+/* The rate of the CPU's tick counter, which the runtime reads in less than half the time that the
+ * system's clock takes. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    guint64 ticks, ns;
+} EsTickSample;
+
+EsTickSample es_ticks_sample(void);
+
+/* A slot's tick_scale, measured from `since` to now. Waits if that is too short to be accurate. */
+guint64 es_ticks_scale(EsTickSample since);
