@@ -1,0 +1,105 @@
+"""What the benchmarks share: paths, interleaved timing, attaching, and tables."""
+import math
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BUILD = Path(os.environ.get("BUILD", HERE.parent.parent / "build"))
+EVALSNOOP = str(BUILD / "evalsnoop")
+ROUNDS = int(os.environ.get("ROUNDS", "5"))
+ENVIRONMENT = {**os.environ, "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def need_root():
+    if os.geteuid() != 0:
+        raise SystemExit("The benchmarks load BPF programs: run `sudo make bench`.")
+
+
+def interpreter(name):
+    return str(BUILD / name / "bin/python3")
+
+
+def geometric_mean(ratios):
+    ratios = list(ratios)
+    return math.exp(sum(map(math.log, ratios)) / len(ratios))
+
+
+def output_of(command):
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def least_times(commands, rounds=ROUNDS):
+    """Runs the named commands in turn, again and again. Each prints how long its work took.
+
+    Noise only ever adds time, so the least of a command's times is the best estimate.
+    """
+    times = {name: math.inf for name in commands}
+    for _ in range(rounds):
+        for name, command in commands.items():
+            times[name] = min(times[name], float(output_of(command).split()[-1]))
+    return times
+
+
+class Stepper(subprocess.Popen):
+    """A target that prints a line after each step, and waits for one before the next."""
+
+    def __init__(self, command):
+        super().__init__(command, env=ENVIRONMENT, text=True, stdin=subprocess.PIPE,
+                         stdout=subprocess.PIPE)
+        self.stdout.readline()
+
+    def step(self):
+        print(file=self.stdin, flush=True)
+        return self.stdout.readline()
+
+
+def attach(pid, *arguments):
+    tracer = subprocess.Popen([EVALSNOOP, *arguments, "-p", str(pid), "-o", os.devnull],
+                              stderr=subprocess.PIPE, text=True)
+    line = tracer.stderr.readline()
+    assert line.startswith("evalsnoop: tracing"), line
+    return tracer
+
+
+def detach(tracer, how=signal.SIGINT):
+    tracer.send_signal(how)
+    tracer.communicate()
+
+
+def print_table(title, rows):
+    widths = [max(len(str(row[i])) for row in rows) for i in range(len(rows[0]))]
+    print(f"\n{title}")
+    for row in rows:
+        cells = [str(cell).rjust(width) for cell, width in zip(row, widths)]
+        print("  ".join([str(row[0]).ljust(widths[0]), *cells[1:]]), flush=True)
+
+
+def verdict(figure, bar):
+    return "met" if figure <= bar else "MISSED"
+
+
+def print_ratios(title, times, bars):
+    """`times` is {workload: {column: seconds}}, where the column "plain" is the baseline."""
+    ratios = {name: {column: seconds / row["plain"] for column, seconds in row.items()}
+              for name, row in times.items()}
+    columns = [column for column in next(iter(times.values())) if column != "plain"]
+    means = {column: geometric_mean(row[column] for row in ratios.values()) for column in columns}
+    rows = [[name, *(f"{row[column]:.2f}" for column in columns)]
+            for name, row in {**ratios, "geometric mean": means}.items()]
+    verdicts = [f"{bars[c]:.2f} {verdict(means[c], bars[c])}" if c in bars else "" for c in columns]
+    print_table(f"{title}, best of {ROUNDS} interleaved rounds",
+                [["", *columns], *rows, ["bar", *verdicts]])
+
+
+def main(*parts):
+    """Runs the parts named on the command line, or all of them."""
+    need_root()
+    for part in parts:
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            part()

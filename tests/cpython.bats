@@ -1,0 +1,76 @@
+# A probed CPython is a drop-in.
+
+load probes
+
+SLICE=(test_sys_settrace test_sys_setprofile test_monitoring test_generators test_asyncgen
+    test_yield_from test_coroutines test_exceptions test_threading test_gc test_tracemalloc test_dis
+    test_opcache test_fork1 test_frame test_code test_weakref test_cprofile test_capi.test_mem)
+
+# outcomes NAME COMMAND...: runs the slice, and lists each test case with its outcome in NAME.txt.
+outcomes() {
+    "${@:2}" -m test -j 4 --timeout 900 --junit-xml "$1.xml" "${SLICE[@]}" >"$1.log" 2>&1 3>&- || true
+    /usr/bin/python3 - "$1.xml" <<'END' | sort >"$1.txt"
+import sys, xml.etree.ElementTree as tree
+for case in tree.parse(sys.argv[1]).iter("testcase"):
+    print(case.get("name"), *sorted({child.tag for child in case} & {"failure", "error", "skipped"}))
+END
+}
+
+same_as_the_twin() {
+    local twin=$BATS_FILE_TMPDIR/twin
+    [[ -e $twin.txt ]] || outcomes "$twin" "$PLAIN_PYTHON"
+    (($(grep -cv ' [a-z]' "$twin.txt") > 1500))
+    outcomes probed "$@" "$PYTHON"
+    diff "$twin.txt" probed.txt || { tail -n 80 probed.log && false; }
+}
+
+@test "CPython's tests give the same results on the idle probed build as on its twin" {
+    same_as_the_twin env
+}
+
+@test "and under opcodes" {
+    same_as_the_twin "$EVALSNOOP" opcodes -o out.json --
+    holds out.json '(.processes | length) > 100 and .opcodes[0].count > 1e7'
+}
+
+@test "and under allocs" {
+    same_as_the_twin "$EVALSNOOP" allocs -o out.json --
+    holds out.json '(.processes | length) > 100 and .types[0].count > 1e6'
+}
+
+@test "and under calls" {
+    same_as_the_twin "$EVALSNOOP" calls -o out.json --
+    holds out.json '(.processes | length) > 100 and (.functions | length) > 5000'
+}
+
+@test "ssl, zlib, ctypes, sqlite3, venv and pip work, and it knows where it is" {
+    "$PYTHON" -c 'import ctypes, sqlite3, ssl, zlib
+ssl.create_default_context()
+assert zlib.decompress(zlib.compress(b"x")) == b"x" and ctypes.CDLL(None).abs(-2) == 2
+assert sqlite3.connect(":memory:").execute("select 6 * 7").fetchone() == (42,)'
+    "$PYTHON" -m venv venv
+    contains "$(venv/bin/pip --version)" "$PWD/venv"
+    contains "$("$(dirname "$PYTHON")/pip3" --version)" "$(realpath "$(dirname "$PYTHON")/..")"
+    [[ -f $("$PYTHON" -c 'import sysconfig; print(sysconfig.get_config_var("INCLUDEPY"))')/Python.h ]]
+}
+
+@test "it exports all that its twin does, and both were configured alike" {
+    exported() { nm -D --defined-only "$1" | awk '$3 !~ /evalsnoop|stapsdt/ { print $3 }'; }
+    diff <(exported "$PLAIN_PYTHON") <(exported "$PYTHON")
+    settings='import sysconfig; print(sysconfig.get_config_vars("CFLAGS", "CC", "SOABI"))'
+    same "$("$PYTHON" -c "$settings")" "$("$PLAIN_PYTHON" -c "$settings")"
+}
+
+@test "PREFIX chooses where it goes, and a finished build is reused" {
+    run -0 make -C "$ROOT" cpython-3.13 "PREFIX=$PWD/chosen"
+    [[ $output != *compiling* ]]
+    same "$(chosen/bin/python3 -c 'import sys; print(sys.prefix)')" "$PWD/chosen"
+    "$EVALSNOOP" calls -o out.json -- chosen/bin/python3 -c pass
+    holds out.json '.functions | length > 10'
+}
+
+@test "a tarball that is not the pinned one is refused" {
+    echo "not it" >Python.tar.xz
+    run -1 "$ROOT/scripts/fetch-source.sh" cpython-3.13 Python.tar.xz
+    contains "$output" "its SHA-256 must be"
+}

@@ -1,0 +1,33 @@
+"""Is inside three calls when a tracer attaches, and inside two others when it detaches."""
+from steps import step
+
+
+def suspended():
+    yield
+    yield
+
+
+def early_inner():
+    step("ready")
+
+
+def early_outer():
+    early_inner()
+
+
+def late():
+    step("done")
+
+
+def main():
+    old, new = suspended(), suspended()
+    next(old)
+    early_outer()
+    list(old)
+    early_outer.__code__ = (lambda: None).__code__.replace(co_qualname="between")
+    early_outer()
+    next(new)
+    late()
+
+
+main()
