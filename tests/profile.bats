@@ -139,3 +139,32 @@ for _ in range(100): x * x'
     shows '.settings.frequency == 99 and (samples(within("main")) | near(105; 30)) and
         all(.stacks[]; .cpu_ns == .samples * 10101010)'
 }
+
+@test "lines agree with co_lines() at every offset of the standard library's modules" {
+    # shellcheck disable=SC2046  # the flags are separate words
+    cc -O2 -shared -fPIC -I"$ROOT" -I"$ROOT/src" $(pkg-config --cflags glib-2.0) -o lines.so \
+        "$ROOT/src/target/lines.c"
+    for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do
+        use_python "$version"
+        offsets=$("$PY" "$TARGETS/check_lines.py" ./lines.so)
+        ((offsets > 100000))
+    done
+}
+
+@test "a version that is not known is refused by name" {
+    use_python 3.8
+    run -1 "$EVALSNOOP" profile -- "$PY" -c 'open("ran", "w")'
+    contains "$output" "is C$("$PY" -V)"
+    contains "$output" "CPython 3.9 to 3.15"
+    [[ ! -e ran ]]
+
+    # Debian's, made to call itself 3.77
+    read -r _ address _ < <(readelf -W --dyn-syms "$STOCK" | grep -w Py_Version)
+    cp "$STOCK" future
+    printf '\x4d' | dd of=future bs=1 seek=$((16#$address - 0x400000 + 2)) conv=notrunc status=none
+    run -1 "$EVALSNOOP" profile -- ./future -c pass
+    contains "$output" "is CPython 3.77."
+
+    run -1 "$EVALSNOOP" profile -- true
+    contains "$output" "found no Python interpreter"
+}

@@ -8,6 +8,7 @@
 
 enum {
     MAX_NAME_BYTES = 1024,
+    MAX_UNSIZED_BYTES = 256,
     MAX_SYMBOLS = 1 << 21,
     MAX_KERNEL_FUNCTION_BYTES = 1 << 16, /* the kernel gives no sizes */
 };
@@ -68,6 +69,9 @@ void es_symbols_add_elf(EsSymbols *symbols, Elf *elf)
         GElf_Sym symbol;
         for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
             const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            /* Assembly code may give no size. In a full table, the next symbol ends it. */
+            if (!symbol.st_size && header.sh_type == SHT_SYMTAB)
+                symbol.st_size = MAX_UNSIZED_BYTES;
             if (name && symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
                 add_ranked(symbols, symbol.st_value, symbol.st_size, name,
                            2 * (header.sh_type == SHT_DYNSYM) + (*name != '_'));

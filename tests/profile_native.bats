@@ -1,0 +1,104 @@
+# `profile --native` and `--kernel`.
+# shellcheck disable=SC2016  # the variables in single quotes are jq's
+
+load helpers
+load sampling
+
+# mixed KIND [OPTION...]: samples targets/mixed.py on $PY. It lives until the sampler has stopped.
+mixed() {
+    start_target "${PY:-$STOCK}" "$TARGETS/mixed.py" "$1"
+    await ready
+    start_tracer profile -F 997 -o out.json -p "$TARGET" "${@:2}"
+    tell
+    await "done"
+    stop_tracer
+    tell
+    finish "$TARGET"
+}
+
+build_sandwich() {
+    "${CC:-cc}" -O2 -g -fomit-frame-pointer -shared -fPIC -o sandwich.so "$TARGETS/sandwich.c"
+}
+
+# The frames of the sandwich, without those of the interpreter and of ctypes between them.
+LAYERS='[rows[] | select(leaf.name == "c_leaf") | {samples, root: .frames[0].name,
+    layers: [.frames[] | select(.kind == "python" or (.image | endswith("sandwich.so")))]}]'
+IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
+    (.layers | map(.name | sub(".*\\."; "")) == ["<module>", "sandwich", "py_outer", "c_outer",
+        "c_inner", "py_inner", "repeat", "py_leaf", "c_leaf"]))'
+
+@test "Python, C, Python and C come in their true order, with no frame pointers, on every version" {
+    build_sandwich
+    for version in "${VERSIONS[@]}"; do
+        use_python "$version"
+        mixed sandwich --native
+        shows "$LAYERS | $IN_ORDER"
+    done
+}
+
+@test "native frames have their image, file and line, from gcc and from clang" {
+    call=$(grep -n 'the call back' "$TARGETS/sandwich.c" | cut -d : -f 1)
+    for CC in gcc clang; do
+        build_sandwich
+        mixed sandwich --native
+        shows "$LAYERS | $IN_ORDER and all(.layers[4] | .kind == \"native\" and
+            .image == \"$PWD/sandwich.so\" and .file == \"$TARGETS/sandwich.c\" and .line == $call)"
+    done
+    run -0 "$EVALSNOOP" profile --native -F 499 -- "$STOCK" "$TARGETS/mixed.py" sandwich </dev/null
+    grep -E '% .* c_leaf +sandwich.so +/.*/sandwich.c:[0-9]+$' <<<"$output"
+}
+
+@test "numpy's time is shown in its libraries, under the Python line that called it" {
+    OPENBLAS_NUM_THREADS=1 mixed arrays --native
+    shows 'samples(within("repeat")) as $all | $all > 200 and
+        samples((leaf.image | test("blas")) and .frames[0].name == "_start" and
+            ([.frames[] | if .kind == "python" then .name else .image end] | join(";") |
+                test("repeat;.*<lambda>;.*_multiarray_umath.*blas"))) > 0.9 * $all'
+}
+
+@test "generated code is named from a perf map, even one that is mostly rubbish" {
+    mixed generated --native
+    shows 'samples(leaf.name == "jitted loop" and leaf.kind == "jit" and
+        .frames[0].name == "_start" and within("repeat")) > 100'
+}
+
+@test "CPython's own perf trampolines are named and unwound" {
+    use_python 3.13
+    PYTHONPERFSUPPORT=1 mixed through_c --native
+    rm "/tmp/perf-$TARGET.map"
+    shows 'samples(.frames[0].name == "_start" and
+        (.path | test("py::through_c:.*;through_c;.*;py::spin:[^;]*;spin"))) > 100'
+}
+
+@test "unwinding passes through a signal handler and the vDSO" {
+    mixed handler --native
+    shows 'samples(within("spin")) as $all | $all > 100 and
+        samples(.frames[0].name == "_start" and (.path | test(";handler;.*raise;.*;spin"))) == $all'
+    shows 'samples(any(.frames[]; .image == "[vdso]") and within("spin")) > 0'
+}
+
+@test "a C stack that is too deep to copy keeps all its Python frames, and is marked and counted" {
+    mixed towering --native
+    shows '[rows[] | select(within("spin"))] | (map(.samples) | add) > 50 and
+        all(within("[native frames cut]") and
+            ([.frames[] | select(.name == "through_c")] | length) == 151)'
+    shows '.lost.native_cut == samples(within("[native frames cut]"))'
+}
+
+@test "--kernel puts the kernel's frames below the Python ones, or below the native ones" {
+    mixed zeros --kernel
+    shows 'samples(leaf.kind == "kernel" and (.path | test("<lambda>;entry_SYSCALL.*;vfs_read"))) > 50'
+    mixed zeros --kernel --native
+    shows 'samples(.path | test("<lambda>;.*read;entry_SYSCALL.*;vfs_read")) > 50'
+}
+
+@test "a library whose tables are damaged neither crashes nor hangs the loader" {
+    build_sandwich
+    mv sandwich.so whole.so
+    for seed in 1 2 3 4 5 6; do
+        rm -f sandwich.so
+        readelf -SW whole.so | "$STOCK" "$TARGETS/damage.py" whole.so sandwich.so "$seed"
+        mixed sandwich --native
+        shows 'samples(within("py_leaf") and within("py_outer")) > 100'
+    done
+}

@@ -1,0 +1,111 @@
+# --all and --cgroup. --all runs in a PID namespace of its own, so that it meets only our processes.
+# shellcheck disable=SC2016  # the variables in single quotes are jq's, or an inner shell's
+
+load helpers
+load sampling
+
+CROWD=$TARGETS/crowd.py
+
+# Starts an idle interpreter as PID 1 of a new namespace. Commands after "${INSIDE[@]}" run there.
+start_namespace() {
+    start_target unshare --pid --fork --mount-proc --kill-child "$1" "$CROWD" paced
+    await ready
+    INSIDE=(nsenter --target "$(pgrep -P "$TARGET")" --pid --mount --wd="$PWD")
+}
+
+start_tracer_inside() {
+    local program=$EVALSNOOP
+    EVALSNOOP=${INSIDE[0]} start_tracer "${INSIDE[@]:1}" "$program" "$@"
+}
+
+stop_tracer_inside() {
+    kill -INT "$(pgrep -P "$TRACER")"
+    finish "$TRACER"
+}
+
+# Sets $GROUP to a new cgroup below our own, which is removed when the test ends.
+make_cgroup() {
+    NAME=$(sed -n 's|^0::\(.*[^/]\)\?/\?$|\1|p' /proc/self/cgroup)/evalsnoop-test-$$
+    GROUP=$(findmnt -n -t cgroup2 -o TARGET | head -n 1)$NAME
+    mkdir -p "$GROUP"/{traced/below,other}
+}
+
+eval "end_processes() $(declare -f teardown | tail -n +2)"
+teardown() {
+    end_processes
+    [[ -z ${GROUP:-} ]] || find "$GROUP" -depth -type d -delete
+}
+
+# within_cgroup FOLDER COMMAND...
+within_cgroup() {
+    sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$@"
+}
+
+@test "--all samples interpreters that run already and that start later, and none outside" {
+    use_python 3.14
+    start_target "$STOCK" "$TARGETS/split.py" 600
+    start_namespace "$STOCK"
+    start_tracer_inside profile --all --per-process -F 1999 -o out.json
+    tell early
+    await "done"
+    "${INSIDE[@]}" "$PY" "$CROWD" late
+    "${INSIDE[@]}" unshare --pid --fork "$STOCK" "$TARGETS/shapes.py" deep 1
+    stop_tracer_inside
+    shows '(.processes | length) == 3 and samples(within("sixty")) == 0 and
+        samples(.pid == 1 and within("early")) > 150 and
+        samples(.pid > 1 and within("late")) > 150 and samples(.pid > 1 and within("descend")) > 150'
+}
+
+@test "--all waits for interpreters, and with none it reports nothing" {
+    unshare --pid --fork --mount-proc "$EVALSNOOP" profile --all -d 200ms -o out.json
+    holds out.json '.processes == [] and .stacks == [] and .lost == {} and .duration_ns >= 2e8'
+}
+
+@test "--all goes on past an interpreter that it cannot sample, and counts it" {
+    use_python 3.8
+    start_namespace "$PY"
+    start_tracer_inside profile --all -F 1999 -o out.json
+    "${INSIDE[@]}" "$STOCK" "$CROWD" late
+    stop_tracer_inside
+    shows '.lost.untraced_process == 1 and samples(within("late")) > 150'
+}
+
+@test "--cgroup samples its members and those below it, and no others" {
+    make_cgroup
+    start_target "$STOCK" "$CROWD" paced
+    await ready
+    echo "$TARGET" >"$GROUP/traced/below/cgroup.procs"
+    for path in "$GROUP/traced" "$NAME/traced"; do
+        start_sampler --cgroup "$path"
+        tell early
+        await "done"
+        within_cgroup "$GROUP/traced" "$STOCK" "$CROWD" late
+        within_cgroup "$GROUP/other" "$STOCK" "$TARGETS/split.py" 0.1
+        stop_tracer
+        shows '(.processes | length) == 2 and samples(within("sixty")) == 0 and
+            samples(within("early")) > 150 and samples(within("late")) > 150'
+    done
+}
+
+@test "a process counts from when it is moved into the cgroup until it is moved out" {
+    make_cgroup
+    start_target "$STOCK" "$CROWD" paced
+    await ready
+    start_sampler --cgroup "$GROUP/traced"
+    for move in other:early traced:late other:early; do
+        echo "$TARGET" >"$GROUP/${move%:*}/cgroup.procs"
+        tell "${move#*:}"
+        await "done"
+    done
+    stop_tracer
+    shows 'samples(within("early")) == 0 and samples(within("late")) > 100'
+}
+
+@test "a wrong cgroup, or two targets, are refused with the remedy" {
+    run -1 "$EVALSNOOP" profile --cgroup /no/such/group
+    contains "$output" "is not a cgroup"
+    contains "$output" "/proc/PID/cgroup"
+    run -2 "$EVALSNOOP" profile --cgroup /no/such/group -p $$
+    contains "$output" "more than one target"
+    run -2 "$EVALSNOOP" profile --cgroup /no/such/group --no-children
+}
