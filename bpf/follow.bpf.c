@@ -68,28 +68,28 @@ SEC("raw_tp/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task)
 {
     struct es_scope *ours = get_scope();
+    if (!ours)
+        return 0;
     __u64 old_id = followed_id(task);
-    __u64 id = old_id || (ours && is_in_scope(ours, task)) ? follow(task) : 0;
+    __u64 id = (old_id && !ours->cgroup) || is_in_scope(ours, task) ? follow(task) : 0;
+    if (old_id && !id)
+        bpf_map_delete_elem(&followed, &(__u32){visible_pid(task)});
     if (old_id || id)
         announce((struct es_process_event){.old_id = old_id, .id = id});
     return 0;
 }
 
+/* A program that is moved out stays followed until it ends or execs: a probed interpreter holds
+ * counts that would otherwise be lost. */
 SEC("raw_tp/cgroup_attach_task")
 int BPF_PROG(on_move, struct cgroup *to, const char *path, struct task_struct *task)
 {
     struct es_scope *ours = get_scope();
-    if (!ours || !ours->cgroup)
+    if (!ours || !ours->cgroup || followed_id(task) || !is_in_scope(ours, task))
         return 0;
-    task = BPF_CORE_READ(task, group_leader);
-    __u64 old_id = followed_id(task);
-    __u32 pid = visible_pid(task);
-    bool wanted = is_in_scope(ours, task);
-    __u64 id = wanted && !old_id ? follow(task) : 0;
+    __u64 id = follow(task);
     if (id)
         announce((struct es_process_event){.id = id});
-    else if (old_id && !wanted && bpf_map_delete_elem(&followed, &pid) == 0)
-        announce((struct es_process_event){.old_id = old_id});
     return 0;
 }
 

@@ -21,7 +21,7 @@ struct es_scope {
 };
 
 /* A fork has a parent and an id, an exec an old id and a new one, an exit only an old id. A process
- * that comes into the scope from outside has only an id, and one that leaves it is as if ended. */
+ * that comes into the scope from outside has only an id. */
 struct es_process_event {
     __u64 parent_id;
     __u64 old_id;

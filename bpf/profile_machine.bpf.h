@@ -14,13 +14,12 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 
 static __always_inline void read_registers(struct task_struct *task, __u64 *into)
 {
-    struct pt_regs user;
-    bpf_probe_read_kernel(&user, sizeof user, (void *)bpf_task_pt_regs(task));
-    into[0] = user.rax, into[1] = user.rdx, into[2] = user.rcx, into[3] = user.rbx;
-    into[4] = user.rsi, into[5] = user.rdi, into[6] = user.rbp, into[7] = user.rsp;
-    into[8] = user.r8, into[9] = user.r9, into[10] = user.r10, into[11] = user.r11;
-    into[12] = user.r12, into[13] = user.r13, into[14] = user.r14, into[15] = user.r15;
-    into[ES_REGISTER_IP] = user.rip;
+    const volatile struct pt_regs *user = (void *)bpf_task_pt_regs(task);
+    into[0] = user->rax, into[1] = user->rdx, into[2] = user->rcx, into[3] = user->rbx;
+    into[4] = user->rsi, into[5] = user->rdi, into[6] = user->rbp, into[7] = user->rsp;
+    into[8] = user->r8, into[9] = user->r9, into[10] = user->r10, into[11] = user->r11;
+    into[12] = user->r12, into[13] = user->r13, into[14] = user->r14, into[15] = user->r15;
+    into[ES_REGISTER_IP] = user->rip;
 }
 
 /* C libraries put a thread's own data just above its stack, except for the first thread's. */

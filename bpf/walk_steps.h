@@ -156,6 +156,9 @@ ES_STEP struct es_span es_walk_text(const struct es_layout *layout, struct es_wa
 ES_STEP __u64 es_walk_print(struct es_walk *walk, struct es_span span)
 {
     __u64 size = span.size < sizeof walk->piece ? span.size : sizeof walk->piece;
+    /* This changes nothing, but the verifier of Linux 6.1 cannot see the bound without it. */
+    __asm__ volatile("" : "+r"(size));
+    size &= 2 * sizeof walk->piece - 1;
     __builtin_memset(walk->piece, 0, sizeof walk->piece);
     es_walk_read(walk, walk->piece, size, span.address + span.size - size);
     __u64 print = span.size;

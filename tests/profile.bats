@@ -134,6 +134,19 @@ for _ in range(100): x * x'
     done
 }
 
+@test "-f keeps only the stacks that pass through the chosen functions" {
+    sample -f 'Tenth.*' -f 'targets/split.py:thirty' -- "$STOCK" "$TARGETS/split.py" 0.5
+    shows '[rows[].path] | unique == ["<module>;main;Tenth.ten", "<module>;main;thirty"]'
+}
+
+@test "the view options work on a saved recording" {
+    sample -- "$STOCK" "$TARGETS/split.py" 0.3
+    run -0 "$EVALSNOOP" report --lines --threads --opcodes out.json
+    grep -E '^Thread [0-9]+ \(MainThread\)' <<<"$output"
+    grep -E ' sixty +/.*/split.py:8$' <<<"$output"
+    grep -E '^FOR_ITER .*%' <<<"$output"
+}
+
 @test "the default rate is 99 Hz, and a sample stands for its period" {
     "$EVALSNOOP" profile -o out.json -- "$STOCK" "$TARGETS/split.py" 1
     shows '.settings.frequency == 99 and (samples(within("main")) | near(105; 30)) and

@@ -87,18 +87,53 @@ within_cgroup() {
     done
 }
 
-@test "a process counts from when it is moved into the cgroup until it is moved out" {
+@test "a process counts from when it is moved in; once it is out, its children and execs do not" {
     make_cgroup
     start_target "$STOCK" "$CROWD" paced
     await ready
     start_sampler --cgroup "$GROUP/traced"
-    for move in other:early traced:late other:early; do
+    for move in other:early traced:late other:methods; do
+        echo "$TARGET" >"$GROUP/${move%:*}/cgroup.procs"
+        tell "${move#*:}"
+        await "done"
+    done
+    within_cgroup "$GROUP/traced" sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$GROUP/other" \
+        "$STOCK" "$CROWD" early
+    stop_tracer
+    shows "samples(within(\"early\")) == 0 and samples(within(\"late\")) > 100 and
+        [.processes[].pid] == [$TARGET]"
+}
+
+@test "--all counts exactly in probed interpreters, and names the stock one that it leaves out" {
+    start_namespace "$PYTHON"
+    start_tracer_inside calls --all -o calls.json
+    tell early
+    await "done"
+    "${INSIDE[@]}" "$STOCK" "$CROWD" late
+    start_target "${INSIDE[@]}" "$PYTHON" "$TARGETS/found.py"
+    await ready
+    tell
+    await "done"
+    stop_tracer_inside
+    holds calls.json '.lost.untraced_process == 1 and
+        (.functions | map(select(.name | test("^(early|late|marker)$")) | {(.name): .calls}) | add) ==
+        {early: 1, marker: 1000}'
+}
+
+@test "--cgroup counts a probed interpreter exactly, even if it is moved out" {
+    make_cgroup
+    start_target "$PYTHON" "$CROWD" paced
+    await ready
+    echo "$TARGET" >"$GROUP/traced/cgroup.procs"
+    start_tracer calls --cgroup "$GROUP/traced" -o calls.json
+    for move in traced:late other:early; do
         echo "$TARGET" >"$GROUP/${move%:*}/cgroup.procs"
         tell "${move#*:}"
         await "done"
     done
     stop_tracer
-    shows 'samples(within("early")) == 0 and samples(within("late")) > 100'
+    holds calls.json '[.functions[] | select(.name | test("^(early|late)$")) | [.name, .calls]] |
+        sort == [["early", 1], ["late", 1]]'
 }
 
 @test "a wrong cgroup, or two targets, are refused with the remedy" {

@@ -27,6 +27,8 @@ const EsOption es_profile_options[] = {
     {"kernel", 0, ES_OPTION_FLAG, NULL, "show the kernel's frames too"},
     {"off-cpu", 0, ES_OPTION_FLAG, NULL, "show where threads wait, not where they run"},
     {"wall", 0, ES_OPTION_FLAG, NULL, "show both where they run and where they wait"},
+    {"function", 'f', ES_OPTION_LIST, "GLOB",
+     "only stacks through a NAME or FILE:NAME that matches"},
     {"max-entries", 0, ES_OPTION_NUMBER, "N", "distinct stacks that one second can have", "16384",
      1, 1 << 24},
     {NULL},

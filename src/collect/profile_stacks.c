@@ -1,5 +1,6 @@
 #include "collect/profile_stacks.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -193,9 +194,30 @@ void es_stacks_add_open_wait(EsStacks *stacks, guint64 key, guint64 so_far_ns)
     }
 }
 
+/* A file's leading folders may be left out. */
+static gboolean frame_matches(const EsFrame *frame, const char *glob)
+{
+    if (!strchr(glob, ':'))
+        return fnmatch(glob, frame->name, 0) == 0;
+    g_autofree char *placed = g_strconcat(frame->file, ":", frame->name, NULL);
+    g_autofree char *in_any_folder = g_strconcat("*/", glob, NULL);
+    return fnmatch(glob, placed, 0) == 0 || fnmatch(in_any_folder, placed, 0) == 0;
+}
+
+static gboolean is_wanted(const EsStack *stack, char *const *globs)
+{
+    for (char *const *glob = globs; *glob; glob++)
+        for (guint i = 0; i < stack->depth; i++)
+            if (frame_matches(stack->frames[i], *glob))
+                return TRUE;
+    return !*globs;
+}
+
 static void add_row(const EsStacks *stacks, const Sighting *sighting, guint64 off_cpu_ns)
 {
     const EsTracer *tracer = stacks->tracer;
+    if (!is_wanted(sighting->stack, es_options_list(tracer->options, "function")))
+        return;
     gboolean apart = es_options_given(tracer->options, "per-process");
     const EsSampled *process = g_hash_table_lookup(stacks->processes, &sighting->process);
     const char *thread = process ? es_sampled_thread_name(process, sighting->tid) : NULL;
