@@ -15,7 +15,6 @@ enum {
     ES_CODE_TEXT_BYTES = 2048, /* of a name or a file; the loader fetches longer ones */
     ES_CODE_LINES_BYTES = 16384,
     ES_MAX_KERNEL_DEPTH = 127,
-    ES_PAGE_BYTES = 4096,
     ES_STACK_PAGES = 32,
     ES_REGISTERS = 17, /* as DWARF numbers them on x86-64; the last is the instruction pointer */
     ES_REGISTER_FP = 6,

@@ -7,8 +7,11 @@ enum {
     ES_MAX_DEPTH = 1024,
     ES_MAX_FRAME_STEPS = 4 * ES_MAX_DEPTH, /* some frames are not shown */
     ES_MAX_THREAD_STEPS = 16384,
-    ES_COPY_BYTES = 256, /* the fields of a thread, a frame or a code object lie within this */
+    ES_COPY_BYTES = 256,  /* the fields of a thread or a code object lie within this */
+    ES_FRAME_BYTES = 128, /* and those of a frame within this */
     ES_PIECE_WORDS = 4,
+    ES_WINDOW_BYTES = 1024,
+    ES_PAGE_BYTES = 4096,
     ES_NO_OPCODE = 256,
 };
 
@@ -100,6 +103,12 @@ struct es_span {
     __u32 width; /* of a character; 0 if the object could not be read */
 };
 
+/* Reads are most of a sample's cost, so each fetches the neighbourhood that the next may want. */
+struct es_window {
+    __u64 start, end;
+    __u8 bytes[ES_WINDOW_BYTES + ES_COPY_BYTES];
+};
+
 struct es_walk {
     /* Given */
     __u64 runtime;
@@ -128,6 +137,7 @@ struct es_walk {
     __u64 hash;
     __u64 root_frame;
 
+    struct es_window frames, objects;
     __u64 piece[ES_PIECE_WORDS];
     __u8 copy[ES_COPY_BYTES + 8];
     __u8 code_copy[ES_COPY_BYTES + 8];

@@ -6,8 +6,9 @@
  * every way of linking, and it still names a thread that has let go of the GIL. The caller keeps
  * the answer, and es_walk_resume() checks it cheaply the next time.
  *
- * Each frame and each code object is copied in one read. Frames are reported leaf first, by a code
- * id and a position; names and lines are worked out later. The target's memory may hold anything.
+ * One read copies a code object, or several frames. Frames are reported leaf first,
+ * by a code id and a position; names and lines are worked out later. The target's memory may hold
+ * anything.
  */
 #pragma once
 
@@ -27,6 +28,13 @@ typedef __u32 es_loose_u32 __attribute__((aligned(1), may_alias));
 #define ES_WORD(copy, offset) ES_FIELD(es_loose_u64, copy, offset)
 #define ES_INT(copy, offset) ((__s32)ES_FIELD(es_loose_u32, copy, offset))
 
+/* For a value that is below a power of two already, but not so that the verifier can see it. */
+ES_STEP __u64 es_below(__u64 value, __u64 limit)
+{
+    __asm__ volatile("" : "+r"(value));
+    return value & (limit - 1);
+}
+
 ES_STEP __u64 es_mix(__u64 hash, __u64 value)
 {
     hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
@@ -43,6 +51,27 @@ ES_STEP bool es_walk_word(struct es_walk *walk, __u64 *word, __u64 address)
     return es_walk_read(walk, word, sizeof *word, address);
 }
 
+/* Returns the `size` bytes at `address`, or NULL. If the window lacks them, it is moved there and
+ * takes in up to `before` and `after` more, but from no other page: that might not be resident. */
+ES_STEP const __u8 *es_walk_view(struct es_walk *walk, struct es_window *window, __u64 address,
+                                 __u64 size, __u64 before, __u64 after)
+{
+    __u64 start = window->start, end = address + size;
+    if (end < address)
+        return 0;
+    if (address < start || end > window->end) {
+        __u64 room_before = address % ES_PAGE_BYTES, room_after = -end % ES_PAGE_BYTES;
+        start = address - (before < room_before ? before : room_before);
+        end += after < room_after ? after : room_after;
+        window->end = 0;
+        if (!es_walk_read(walk, window->bytes, es_below(end - start, ES_WINDOW_BYTES), start))
+            return 0;
+        window->start = start;
+        window->end = end;
+    }
+    return window->bytes + es_below(address - start, ES_WINDOW_BYTES);
+}
+
 /* Ends the walk. Like every step, it returns whether to go on. */
 ES_STEP bool es_walk_end(struct es_walk *walk, enum es_walk_outcome outcome)
 {
@@ -53,7 +82,7 @@ ES_STEP bool es_walk_end(struct es_walk *walk, enum es_walk_outcome outcome)
 ES_STEP void es_walk_rewind(struct es_walk *walk)
 {
     walk->code = walk->code_type = walk->file = walk->root_frame = walk->landmark = 0;
-    walk->depth = walk->steps = 0;
+    walk->frames.end = walk->objects.end = walk->depth = walk->steps = 0;
     walk->at_entry = true;
     walk->hash = walk->salt;
     walk->opcode = ES_NO_OPCODE;
@@ -126,6 +155,17 @@ ES_STEP bool es_walk_find_thread(const struct es_layout *layout, struct es_walk 
 
 /* Code objects */
 
+/* Even an empty string or bytes object has room for a piece from its length on. */
+ES_STEP bool es_walk_piece(struct es_walk *walk, __u64 address)
+{
+    const __u8 *bytes = es_walk_view(walk, &walk->objects, address, sizeof walk->piece, 0, 160);
+    for (int i = 0; i < ES_PIECE_WORDS; i++)
+        walk->piece[i] = bytes ? ES_WORD(bytes, 8 * i) : 0;
+    return bytes != 0;
+}
+
+#define ES_PIECE(walk, offset) ((walk)->piece[(offset) / 8 % ES_PIECE_WORDS])
+
 ES_STEP struct es_span es_walk_bytes(const struct es_layout *layout, struct es_walk *walk,
                                      __u64 object)
 {
@@ -138,29 +178,26 @@ ES_STEP struct es_span es_walk_bytes(const struct es_layout *layout, struct es_w
 ES_STEP struct es_span es_walk_text(const struct es_layout *layout, struct es_walk *walk,
                                     __u64 object)
 {
-    __u64 length, state, data = object + layout->text_compact_data;
-    if (!es_walk_word(walk, &length, object + layout->text_length) || length >> 28 ||
-        !es_walk_word(walk, &state, object + layout->text_state))
+    if (!es_walk_piece(walk, object + layout->text_length))
         return (struct es_span){0};
+    __u64 length = walk->piece[0], data = object + layout->text_compact_data;
+    __u64 state = ES_PIECE(walk, layout->text_state - layout->text_length);
     state >>= layout->text_kind_shift & 31;
     __u32 width = state & 7;
     bool compact = state & 8, ascii = state & 16;
     if (compact && ascii)
         data = object + layout->text_ascii_data;
-    if ((width != 1 && width != 2 && width != 4) || (!compact && !es_walk_word(walk, &data, data)))
+    if (length >> 28 || (width != 1 && width != 2 && width != 4) ||
+        (!compact && !es_walk_word(walk, &data, data)))
         return (struct es_span){0};
     return (struct es_span){data, (__u32)length * width, width};
 }
 
-/* A hash of the size and the last bytes, which is where generated names differ. */
+/* A hash of the size and the last bytes, which is where generated names differ. For a short
+ * string it takes in some of the header; should that change, the code only gets a second id. */
 ES_STEP __u64 es_walk_print(struct es_walk *walk, struct es_span span)
 {
-    __u64 size = span.size < sizeof walk->piece ? span.size : sizeof walk->piece;
-    /* This changes nothing, but the verifier of Linux 6.1 cannot see the bound without it. */
-    __asm__ volatile("" : "+r"(size));
-    size &= 2 * sizeof walk->piece - 1;
-    __builtin_memset(walk->piece, 0, sizeof walk->piece);
-    es_walk_read(walk, walk->piece, size, span.address + span.size - size);
+    es_walk_piece(walk, span.address + span.size - sizeof walk->piece);
     __u64 print = span.size;
     for (int i = 0; i < ES_PIECE_WORDS; i++)
         print = es_mix(print, walk->piece[i]);
@@ -191,9 +228,12 @@ ES_STEP __u64 es_walk_code_id(const struct es_layout *layout, struct es_walk *wa
     __u64 name = ES_WORD(walk->code_copy, layout->code_name), name_print;
     if (!es_walk_word(walk, &name_print, name + layout->text_hash) || name_print == ~0ULL)
         name_print = es_walk_print(walk, es_walk_text(layout, walk, name));
-    __u64 lines = ES_WORD(walk->code_copy, layout->code_lines);
     id = es_mix(es_mix(id, walk->file_print), name_print);
-    return es_mix(id, es_walk_print(walk, es_walk_bytes(layout, walk, lines)));
+    /* The size of the table of lines, and its first bytes */
+    es_walk_piece(walk, ES_WORD(walk->code_copy, layout->code_lines) + layout->bytes_size);
+    __u32 data = layout->bytes_data - layout->bytes_size;
+    return es_mix(es_mix(es_mix(id, walk->piece[0]), ES_PIECE(walk, data)),
+                  ES_PIECE(walk, data + 8));
 }
 
 ES_STEP bool es_walk_load_code(const struct es_layout *layout, struct es_walk *walk, __u64 code)
@@ -271,8 +311,13 @@ ES_STEP bool es_walk_pass_frame(const struct es_layout *layout, struct es_walk *
     __u32 steps = walk->steps++;
     if (!(steps & (steps + 1)))
         walk->landmark = walk->frame;
-    if (!es_walk_copy(walk, walk->copy, layout->frame_bytes, walk->frame))
+    /* A caller's frame mostly lies just below. */
+    const __u8 *frame = es_walk_view(walk, &walk->frames, walk->frame, layout->frame_bytes,
+                                     ES_WINDOW_BYTES - ES_COPY_BYTES, 0);
+    if (!frame)
         return es_walk_end(walk, ES_WALK_BAD_FRAME);
+    for (int at = 0; at < ES_FRAME_BYTES; at += 8)
+        *(es_loose_u64 *)&walk->copy[at] = ES_WORD(frame, at);
     bool only_marks = layout->owner_entry &&
                       ES_FIELD(__u8, walk->copy, layout->frame_owner) >= layout->owner_entry;
     if (!only_marks && !es_walk_report(layout, walk, frames))
