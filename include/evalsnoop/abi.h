@@ -30,12 +30,27 @@ enum {
     EVALSNOOP_PATTERN_BYTES = 3968,
     EVALSNOOP_NAME_BYTES = 2000, /* for a name, and again for its file */
     EVALSNOOP_OCTAVE_BUCKETS = 8,
+    EVALSNOOP_SAMPLE_SCALE = 256,
 };
 
 enum evalsnoop_feature {
     EVALSNOOP_FEATURE_OPCODES = 1 << 0,
     EVALSNOOP_FEATURE_ALLOCS = 1 << 1,
     EVALSNOOP_FEATURE_CALLS = 1 << 2,
+    EVALSNOOP_FEATURE_LINES = 1 << 3,
+    EVALSNOOP_FEATURE_GC = 1 << 4,
+    EVALSNOOP_FEATURE_GIL = 1 << 5,
+    /* These need ALLOCS. */
+    EVALSNOOP_FEATURE_ALLOC_STACKS = 1 << 6,
+    EVALSNOOP_FEATURE_LIVE = 1 << 7,
+    /* Calls are sent as events instead of records. Needs CALLS; the rest need this. */
+    EVALSNOOP_FEATURE_TRACE = 1 << 8,
+    EVALSNOOP_FEATURE_TRACE_LINES = 1 << 9,
+    EVALSNOOP_FEATURE_TRACE_EXCEPTIONS = 1 << 10,
+    EVALSNOOP_FEATURE_TRACE_C_CALLS = 1 << 11,
+    EVALSNOOP_FEATURE_TRACE_USAGE = 1 << 12,
+    /* No slot asks for this. It is armed while the per-event probes of opcodes are in use. */
+    EVALSNOOP_FEATURE_STEPS = 1 << 13,
 };
 
 /* Records */
@@ -59,6 +74,27 @@ enum evalsnoop_kind {
     EVALSNOOP_KIND_INHERITED,
     /* count: events dropped because the runtime could get no memory */
     EVALSNOOP_KIND_NO_MEMORY,
+    /* id: a file; other: a line; count: how often it ran */
+    EVALSNOOP_KIND_LINE,
+    /* Keyed as above: the line has code */
+    EVALSNOOP_KIND_EXECUTABLE,
+    /* id: a stack; count: samples; sum[0]: the bytes that they stand for; sum[1]: the requests that
+     * they stand for, times EVALSNOOP_SAMPLE_SCALE */
+    EVALSNOOP_KIND_SAMPLED,
+    /* As above, for samples that have been freed */
+    EVALSNOOP_KIND_SAMPLE_FREED,
+    /* id: a type; sum[0]: bytes. Unlike in OBJECT, a resize is a death and a birth */
+    EVALSNOOP_KIND_BORN,
+    /* As above, for objects that were born while tracing */
+    EVALSNOOP_KIND_DIED,
+    /* id: a stack; other: the generation; sum[1]: objects collected; the rest as in RETURNED */
+    EVALSNOOP_KIND_PAUSE,
+    /* id: a thread; its waits for the GIL, as in RETURNED */
+    EVALSNOOP_KIND_WAIT,
+    /* id: a thread; count: times that it took the GIL; sum[0]: for how long it held it */
+    EVALSNOOP_KIND_HOLD,
+    /* id: the stack of a thread that held the GIL while others waited; sum[0]: for how long */
+    EVALSNOOP_KIND_BLOCKING,
 };
 
 /* A tag holds a kind in its low byte, then these flags, then a 16-bit detail. */
@@ -75,8 +111,10 @@ enum evalsnoop_tag {
 static inline int evalsnoop_counts_events(__u32 tag)
 {
     __u32 kind = tag & EVALSNOOP_TAG_KIND;
-    return kind != EVALSNOOP_KIND_ENTERED && kind != EVALSNOOP_KIND_SUSPENDED &&
-           kind != EVALSNOOP_KIND_INHERITED;
+    return kind == EVALSNOOP_KIND_OPCODE || kind == EVALSNOOP_KIND_OBJECT ||
+           kind == EVALSNOOP_KIND_REQUEST || kind == EVALSNOOP_KIND_RETURNED ||
+           kind == EVALSNOOP_KIND_NO_MEMORY || kind == EVALSNOOP_KIND_LINE ||
+           kind == EVALSNOOP_KIND_PAUSE || kind == EVALSNOOP_KIND_WAIT;
 }
 
 /* Ids are hashes of names, so they mean the same in every process. */
@@ -104,6 +142,50 @@ static inline unsigned evalsnoop_bucket(__u64 value)
     return shift * EVALSNOOP_OCTAVE_BUCKETS + (unsigned)(value >> shift);
 }
 
+/* Events: the timeline of EVALSNOOP_FEATURE_TRACE. Only selected functions have any. */
+
+enum evalsnoop_event_kind {
+    /* id: the function */
+    EVALSNOOP_EVENT_CALL = 1,
+    EVALSNOOP_EVENT_YIELD,
+    EVALSNOOP_EVENT_RESUME,
+    EVALSNOOP_EVENT_RETURN, /* may follow a yield, if the call is closed while suspended */
+    EVALSNOOP_EVENT_LINE,
+    /* id: the exception's type. There is one in each frame that it passes through. */
+    EVALSNOOP_EVENT_EXCEPTION,
+    /* id: the C function; call: the Python call that makes it, which has one open at most */
+    EVALSNOOP_EVENT_C_CALL,
+    EVALSNOOP_EVENT_C_RETURN,
+    /* Comes just before a CALL or a RETURN, under EVALSNOOP_FEATURE_TRACE_USAGE.
+     * id: the user CPU time of the whole process, in nanoseconds; began: its resident bytes */
+    EVALSNOOP_EVENT_USAGE,
+};
+
+enum evalsnoop_event_flag {
+    EVALSNOOP_EVENT_RAISED = 1 << 0,    /* a RETURN or C_RETURN by exception */
+    EVALSNOOP_EVENT_INHERITED = 1 << 1, /* the call began before tracing did, and has no CALL */
+    EVALSNOOP_EVENT_GENERATOR = 1 << 2,
+    EVALSNOOP_EVENT_COROUTINE = 1 << 3,
+};
+
+struct evalsnoop_event {
+    __u64 number; /* counts up from 0 in each lane */
+    __u64 time;   /* nanoseconds, on the clock that the slot's tick_scale defines */
+    __u64 began;  /* the time of the call's CALL; if it is inherited, of its first event */
+    __u64 call;   /* unique within the process */
+    __u64 id;
+    __u64 thread; /* an id */
+    __u32 line;   /* of a LINE or an EXCEPTION */
+    __u32 depth;  /* how many selected calls are running below this one */
+    __u16 kind;
+    __u16 flags;
+    __u32 reserved;
+};
+
+enum {
+    EVALSNOOP_BATCH_EVENTS = 4096,
+};
+
 /* Messages */
 
 enum evalsnoop_message_kind {
@@ -112,6 +194,7 @@ enum evalsnoop_message_kind {
     EVALSNOOP_MESSAGE_GOODBYE,   /* all has been sent: the process or the tracing ends */
     EVALSNOOP_MESSAGE_RECORDS,   /* data points at size records */
     EVALSNOOP_MESSAGE_NAME,      /* data points at size bytes of a name */
+    EVALSNOOP_MESSAGE_EVENTS,    /* data points at size events */
 };
 
 struct evalsnoop_message {
@@ -123,14 +206,28 @@ struct evalsnoop_message {
     __u64 size;
 };
 
-/* For a type, `file` is its module. For an opcode, it is its family. */
+enum evalsnoop_name_kind {
+    /* For a type or a C function, `file` is its module. For an opcode, it is its family. Under
+     * EVALSNOOP_FEATURE_TRACE, the id after a function's is named for its module. */
+    EVALSNOOP_NAME_PLAIN,
+    /* Of the thread that sends it. It may be sent again, with a better name. */
+    EVALSNOOP_NAME_THREAD,
+    /* The text is name_size bytes of struct evalsnoop_frame, innermost first. */
+    EVALSNOOP_NAME_STACK,
+};
+
+struct evalsnoop_frame {
+    __u32 function[2]; /* its id, low half first */
+    __u32 line;
+};
+
 struct evalsnoop_name {
     __u64 id;
     __u32 line;
     __u16 name_size;
     __u16 file_size;
     __u32 cut; /* the text is incomplete; the id covers all of it */
-    __u32 reserved;
+    __u32 kind;
     char text[2 * EVALSNOOP_NAME_BYTES]; /* the name, then the file: mostly UTF-8, no NULs added */
 };
 
@@ -166,6 +263,8 @@ struct evalsnoop_lane_view {
         __u64 token; /* 0 unless the lane counts for this slot */
         __u64 records;
         __u64 count;
+        __u64 events;
+        __u64 event_count;
     } batches[EVALSNOOP_SLOTS];
 };
 
@@ -184,7 +283,9 @@ struct evalsnoop_slot {
     __u32 lease;
     __u32 flags;
     __u64 tracer_pid;
-    __u64 reserved[10];
+    __u64 sample_bytes;   /* the mean distance between sampled allocations */
+    __u64 slower_than_ns; /* if not 0, a trace has only the RETURN of calls that take this long */
+    __u64 reserved[8];
     char patterns[EVALSNOOP_PATTERN_BYTES]; /* globs, each ended by NUL; an empty one is last */
 };
 
@@ -202,8 +303,10 @@ struct evalsnoop_control {
     __u32 state;
     char runtime[48]; /* such as "CPython 3.13.5" */
     __u64 features;   /* what this interpreter offers */
-    __u64 attention;  /* 1 asks the interpreter to look at the slots */
-    __u64 lanes;      /* the first struct evalsnoop_lane_view */
+    /* The interpreter watches these four as one word. */
+    __u16 attention;                                       /* 1 asks it to look at the slots */
+    __u16 step_semaphore, call_semaphore, alloc_semaphore; /* of the per-event probes */
+    __u64 lanes; /* the first struct evalsnoop_lane_view */
     __u64 reserved[8];
     __u64 retired[EVALSNOOP_SLOTS];     /* tokens whose tracers are known to be gone */
     __u64 semaphores[EVALSNOOP_LEASES]; /* the address of each lease's 16-bit semaphore */

@@ -9,6 +9,9 @@ typedef struct {
     const char *name;
     const char *file; /* a type's module; an opcode's family */
     guint32 line;
+    guint tid;       /* of a thread, as the tracer sees it */
+    guint64 process; /* that sent it first */
+    EsStack *stack;  /* of a stack; else NULL */
 } EsName;
 
 typedef struct EsNames EsNames;

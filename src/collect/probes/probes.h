@@ -8,15 +8,34 @@
 
 typedef struct EsProbes EsProbes;
 
+/* Events of one lane of one process, in order. */
+typedef struct {
+    guint64 process; /* its id */
+    guint lane;
+    gboolean follows_gap; /* some were lost before these; they are counted in the recording */
+    const struct evalsnoop_event *events;
+    gsize count;
+} EsEvents;
+
+/* The callbacks are optional. */
 typedef struct {
     guint64 features;
+    guint rows_per_entry; /* how many times --max-entries its tables may hold, if not once */
 
-    /* Optional: for verbs that remember something between tallies. */
-    void *(*new_state)(void);
+    /* Adds what the options ask for to the request: more features, and parameters. */
+    void (*configure)(const EsOptions *options, struct evalsnoop_slot *request);
+
+    /* For verbs that remember something between calls. */
+    void *(*new_state)(const EsOptions *options, GError **error);
     GDestroyNotify free_state;
-    void (*finish)(EsProbes *probes); /* after the last tally */
 
+    void (*added)(EsProbes *probes, const EsProcess *process);
     void (*fold)(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally);
+    void (*take_events)(EsProbes *probes, const EsEvents *events);
+    /* A process has ended, and all its events have been handed over. */
+    void (*ended)(EsProbes *probes, guint64 process);
+    /* At the end of each collection, which for a verb with events is ten times a second. */
+    void (*collected)(EsProbes *probes, gboolean last);
 } EsProbeVerb;
 
 /* --max-entries */
@@ -28,6 +47,12 @@ extern const EsOption es_function_options[];
 void *es_probes_state(const EsProbes *probes);
 EsRecording *es_probes_recording(const EsProbes *probes);
 const EsName *es_probes_name(EsProbes *probes, guint64 id);
+
+/* The same, or NULL if it is unknown. */
+const EsName *es_probes_known_name(const EsProbes *probes, guint64 id);
+
+/* An event's time, in nanoseconds since the Unix epoch. */
+guint64 es_probes_unix_time(const EsProbes *probes, guint64 time);
 
 /* Adds the row if there is room for it. If not, `events` are counted as lost. */
 gboolean es_probes_add_row(EsProbes *probes, const EsSchema *schema, const EsCell *row,
