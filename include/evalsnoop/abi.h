@@ -83,10 +83,9 @@ enum evalsnoop_kind {
     EVALSNOOP_KIND_SAMPLED,
     /* As above, for samples that have been freed */
     EVALSNOOP_KIND_SAMPLE_FREED,
-    /* id: a type; sum[0]: bytes. Unlike in OBJECT, a resize is a death and a birth */
-    EVALSNOOP_KIND_BORN,
-    /* As above, for objects that were born while tracing */
+    /* As OBJECT, for the end of those counted there. A resize is a death and a rebirth. */
     EVALSNOOP_KIND_DIED,
+    EVALSNOOP_KIND_REBORN,
     /* id: a stack; other: the generation; sum[1]: objects collected; the rest as in RETURNED */
     EVALSNOOP_KIND_PAUSE,
     /* id: a thread; its waits for the GIL, as in RETURNED */

@@ -22,20 +22,22 @@ EVALSNOOP_INLINE void evalsnoop_spin(void)
     __builtin_ia32_pause();
 }
 
+typedef uint64_t __attribute__((may_alias)) evalsnoop_word;
+
 /* These two fold a flag that changes behind the compiler's back into a test that the interpreter
  * makes anyway. A volatile read would cost two more instructions. */
 
-/* Whether the low byte of `word | *flag` has any bit set. */
-EVALSNOOP_INLINE bool evalsnoop_low_byte_or(uintptr_t word, const void *flag)
+/* Whether `word` or the 64 bits at `flag` have any bit set. */
+EVALSNOOP_INLINE bool evalsnoop_any_or(uintptr_t word, const void *flag)
 {
     bool set;
-    __asm__ volatile("orb %2, %b1" : "=@ccnz"(set), "+q"(word) : "m"(*(const uint8_t *)flag));
+    __asm__ volatile("orq %2, %1" : "=@ccnz"(set), "+r"(word) : "m"(*(const evalsnoop_word *)flag));
     return set;
 }
 
 EVALSNOOP_INLINE uintptr_t evalsnoop_word_or(uintptr_t word, const void *flag)
 {
-    __asm__ volatile("orq %1, %0" : "+r"(word) : "m"(*(const uint64_t *)flag) : "cc");
+    __asm__ volatile("orq %1, %0" : "+r"(word) : "m"(*(const evalsnoop_word *)flag) : "cc");
     return word;
 }
 

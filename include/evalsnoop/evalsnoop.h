@@ -11,18 +11,11 @@
 #ifndef EVALSNOOP_H
 #define EVALSNOOP_H
 
-#include <stddef.h>
-
-#include "abi.h"
-#include "arch.h"
+#include "private.h"
 
 #pragma GCC visibility push(hidden)
 
-#define EVALSNOOP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
 /* Describing the interpreter */
-
-extern struct evalsnoop_control evalsnoop_control;
 
 /* Write this once, at file scope. `name` is a string literal such as "CPython 3.13.5". */
 #define EVALSNOOP_INTERPRETER(name, offered_features)                                             \
@@ -46,6 +39,15 @@ struct evalsnoop_description {
     struct evalsnoop_text name; /* qualified */
     struct evalsnoop_text file; /* for a type, its module */
     uint32_t line;
+    uint16_t flags; /* of code: EVALSNOOP_EVENT_GENERATOR or EVALSNOOP_EVENT_COROUTINE */
+    struct evalsnoop_text short_name; /* of code: unqualified */
+};
+
+/* One unit of bytecode. A line runs when an instruction that starts it follows one that does not
+ * continue it. 0 is no line. */
+struct evalsnoop_place {
+    uint32_t starts;
+    uint32_t continues;
 };
 
 struct evalsnoop_opcode {
@@ -64,6 +66,18 @@ struct evalsnoop_adapter {
     /* The code that a live frame runs, and the frame that called it. Either may be NULL. */
     const void *(*code_of)(const void *frame);
     const void *(*caller_of)(const void *frame);
+
+    /* For the features that have stacks, threads or per-event probes. */
+    const void *(*current_frame)(void);
+    uint32_t (*line_of)(const void *frame);
+    struct evalsnoop_text (*module_of)(const void *frame);
+    struct evalsnoop_text (*thread_name)(void);
+
+    /* For lines: how many units of bytecode there are, and their places, which start as zeros. */
+    size_t (*count_places)(const void *code);
+    void (*fill_places)(const void *code, struct evalsnoop_place *places);
+    /* Calls evalsnoop_map_code() for the code of the same file, which may never run. */
+    void (*map_neighbours)(const void *frame);
 };
 
 /* Call before the first bytecode. If a tracer expects this process, waits briefly for it. */
@@ -73,69 +87,32 @@ void evalsnoop_start(const struct evalsnoop_adapter *adapter);
  * goes on after all, so does tracing. Exported, for the sake of extension modules. */
 __attribute__((visibility("default"))) void evalsnoop_goodbye(void);
 
+/* The program is over. What the interpreter frees from now on was still live at its end. */
+void evalsnoop_finalizing(void);
+
 /* Lanes */
 
 /* The calling thread has taken `lock`, or is about to release the lock that it took. */
 void evalsnoop_enter(const void *lock);
 void evalsnoop_leave(void);
 
+/* Under EVALSNOOP_FEATURE_GIL: the calling thread has found `lock` taken, and waits for it. */
+void evalsnoop_wait(const void *lock);
+
 /* No thread will take `lock` again. */
 void evalsnoop_retire(const void *lock);
-
-/* The rest of this section is private. It is here so that the hottest hooks can be inlined. */
-
-enum {
-    EVALSNOOP_IGNORED_SLOTS = 4096,
-    EVALSNOOP_TYPE_SLOTS = 512,
-    EVALSNOOP_SMALL_SIZE = 512, /* size classes are 16 bytes apart up to here, then double */
-    EVALSNOOP_SIZE_CLASSES = 88,
-};
-
-struct evalsnoop_counters {
-    struct evalsnoop_pairs pairs;
-    const void *ignored[EVALSNOOP_IGNORED_SLOTS]; /* a cache of code that no tracer has selected */
-    const void *types[EVALSNOOP_TYPE_SLOTS];      /* whose objects each record below counts */
-    struct evalsnoop_record objects[EVALSNOOP_TYPE_SLOTS];
-    struct evalsnoop_record requests[EVALSNOOP_SIZE_CLASSES];
-};
-
-struct evalsnoop_thread {
-    struct evalsnoop_counters *counters; /* outside a lane, some that nobody reads */
-    struct evalsnoop_lane *lane;
-    uintptr_t last_block; /* of the latest allocator request */
-    size_t last_size;
-    uint32_t previous_opcode;
-    int32_t budget;         /* events until the next tick */
-    uint32_t opcodes_since; /* the generation that previous_opcode belongs to */
-};
-
-#if defined(__PIC__) && !defined(__PIE__)
-#define EVALSNOOP_TLS __thread __attribute__((tls_model("initial-exec")))
-#else
-#define EVALSNOOP_TLS __thread __attribute__((tls_model("local-exec")))
-#endif
-
-extern EVALSNOOP_TLS struct evalsnoop_thread evalsnoop_thread;
-
-void evalsnoop_tick(void);
-void evalsnoop_count_new_type(const void *type, size_t bytes);
-
-EVALSNOOP_INLINE size_t evalsnoop_cache_slot(const void *address, size_t slots)
-{
-    return ((uintptr_t)address >> 4) & (slots - 1);
-}
 
 /* Noticing tracers */
 
 /* Call at function entries and loop back-edges, armed or not. */
 EVALSNOOP_INLINE void evalsnoop_poll(void)
 {
-    if (EVALSNOOP_UNLIKELY(__atomic_load_n(&evalsnoop_control.attention, __ATOMIC_RELAXED)))
+    if (EVALSNOOP_UNLIKELY(evalsnoop_any_or(0, &evalsnoop_control.attention)))
         evalsnoop_tick();
 }
 
-/* While opcodes or calls are armed, call at function entries too, and for opcodes at back-edges.
- * Now and then it sends old data, and notices that a tracer has died. */
+/* While opcodes, lines or calls are armed, call at function entries; for the first two, also at
+ * back-edges. Now and then it sends old data, and notices that a tracer has died. */
 EVALSNOOP_INLINE void evalsnoop_pace(void)
 {
     if (EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0))
@@ -155,11 +132,11 @@ EVALSNOOP_INLINE void evalsnoop_count_opcode(uint8_t opcode)
 
 /* EVALSNOOP_FEATURE_ALLOCS */
 
-EVALSNOOP_INLINE unsigned evalsnoop_size_class(size_t size)
+/* Memory that does not come from the interpreter's allocator, but should be sampled. */
+EVALSNOOP_INLINE void evalsnoop_count_buffer(const void *block, size_t size)
 {
-    if (size <= EVALSNOOP_SMALL_SIZE)
-        return (unsigned)(size + 15) / 16;
-    return EVALSNOOP_SIZE_CLASSES - 1 - (unsigned)__builtin_clzll(size - 1);
+    if (EVALSNOOP_UNLIKELY((evalsnoop_thread.counters->bytes_to_go -= (int64_t)size) <= 0))
+        evalsnoop_consider_sample(block, size);
 }
 
 /* The allocator has returned `block` for a request of `size` bytes. */
@@ -171,7 +148,7 @@ EVALSNOOP_INLINE void evalsnoop_count_request(const void *block, size_t size)
     record->sum[0] += size;
     evalsnoop_thread.last_block = (uintptr_t)block;
     evalsnoop_thread.last_size = size;
-    evalsnoop_pace();
+    evalsnoop_count_buffer(block, size);
 }
 
 /* The size of the thread's latest request if `object` lies in that block, else 0. */
@@ -194,6 +171,59 @@ EVALSNOOP_INLINE void evalsnoop_count_object(const void *type, size_t bytes)
     evalsnoop_pace();
 }
 
+/* EVALSNOOP_FEATURE_LIVE. Objects are at least 16 bytes apart. */
+
+/* Instead of evalsnoop_count_object(). */
+void evalsnoop_object_born(const void *object, const void *type, size_t bytes);
+void evalsnoop_object_died(const void *object, const void *type);
+
+/* An object that was reported dead only moved, or changed its size or type. */
+void evalsnoop_object_reborn(const void *object, const void *type, size_t bytes);
+
+void evalsnoop_block_freed(const void *block);
+
+/* EVALSNOOP_FEATURE_GC */
+
+void evalsnoop_collection_begins(void);
+void evalsnoop_collection_ends(unsigned generation, uint64_t collected);
+
+/* EVALSNOOP_FEATURE_LINES, TRACE_LINES, TRACE_C_CALLS and STEPS: hooks before each instruction */
+
+#define EVALSNOOP_STEPPING_FEATURES                                                              \
+    (EVALSNOOP_FEATURE_LINES | EVALSNOOP_FEATURE_TRACE_LINES | EVALSNOOP_FEATURE_TRACE_C_CALLS | \
+     EVALSNOOP_FEATURE_STEPS)
+
+struct evalsnoop_step {
+    const void *frame, *code;
+    const void *first, *here, *previous; /* addresses of instructions */
+    unsigned unit;                       /* bytes in a unit of bytecode: 1, 2, 4 or 8 */
+    unsigned opcode;                     /* EVALSNOOP_NO_OPCODE for one that is not to be counted */
+};
+
+void evalsnoop_step(const struct evalsnoop_step *step);
+
+/* The same, for an instruction of the interpreter's own that belongs to no code. */
+void evalsnoop_step_aside(unsigned opcode);
+
+/* Does what evalsnoop_step() would, if it can. If not, returns false. */
+EVALSNOOP_INLINE bool evalsnoop_quick_step(const void *code, const void *here, const void *previous,
+                                           unsigned unit)
+{
+    if (EVALSNOOP_UNLIKELY(code != evalsnoop_thread.line_code))
+        return false;
+    uintptr_t places = evalsnoop_thread.places, scale = sizeof(struct evalsnoop_place) / unit;
+    uint32_t line =
+        places ? ((const struct evalsnoop_place *)(places + (uintptr_t)here * scale))->starts : 0;
+    if (line && here != previous &&
+        line != ((const struct evalsnoop_place *)(places + (uintptr_t)previous * scale))->continues)
+        ((uint32_t *)evalsnoop_thread.line_counts)[line]++;
+    return true;
+}
+
+/* For map_neighbours(). The second is true only once for each key, such as a module. */
+void evalsnoop_map_code(const void *code);
+bool evalsnoop_first_sight(const void *key);
+
 /* EVALSNOOP_FEATURE_CALLS. A frame must keep its address from its call to its return. */
 
 /* If this is true, the hooks below would do nothing for this code, and can be skipped. */
@@ -208,8 +238,15 @@ void evalsnoop_call(const void *frame, const void *code, const void *caller);
 void evalsnoop_resume(const void *frame, const void *code, const void *caller);
 void evalsnoop_yield(const void *frame);
 
-/* The call has ended: by return, by exception, or by being closed while suspended. */
+/* The call has ended: by return or by being closed while suspended; or by an exception. */
 void evalsnoop_return(const void *frame, const void *code);
+void evalsnoop_unwind(const void *frame, const void *code);
+
+/* An exception has been raised in the frame, or has reached it. */
+void evalsnoop_raise(const void *frame, const void *code, const void *type);
+
+/* Under EVALSNOOP_FEATURE_TRACE_C_CALLS. The call ends at the frame's next step or exception. */
+void evalsnoop_c_call(const void *frame, const struct evalsnoop_description *function);
 
 /* A frame is being freed, and its call may not have been reported as ended. */
 void evalsnoop_drop_frame(const void *frame);

@@ -1,16 +1,21 @@
 /* CPython as the runtime sees it: its names, its frames, and arming its hooks. */
 #include "Python.h"
 
+#include "adapter.h"
 #include "dispatch.h"
 
-EVALSNOOP_INTERPRETER("CPython " PY_VERSION, EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS |
-                                                 EVALSNOOP_FEATURE_CALLS);
-
-#define NO_SIZE_LIMIT ((size_t)PY_SSIZE_T_MAX + 1)
+EVALSNOOP_INTERPRETER("CPython " PY_VERSION,
+                      EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS |
+                          EVALSNOOP_FEATURE_ALLOC_STACKS | EVALSNOOP_FEATURE_LIVE |
+                          EVALSNOOP_FEATURE_CALLS | EVALSNOOP_FEATURE_GC | EVALSNOOP_FEATURE_GIL |
+                          EVALSNOOP_FEATURE_TRACE | EVALSNOOP_FEATURE_TRACE_EXCEPTIONS |
+                          EVALSNOOP_FEATURE_TRACE_USAGE | EVALSNOOP_STEPPING_FEATURES);
 
 uint64_t evalsnoop_cpython_armed;
-uintptr_t evalsnoop_cpython_counts_allocs;
-size_t evalsnoop_cpython_size_limit = NO_SIZE_LIMIT;
+EVALSNOOP_TLS PyObject *evalsnoop_cpython_thread_function;
+
+/* CPython's own variable is already empty when the GIL is dropped. */
+static EVALSNOOP_TLS PyThreadState *thread_state;
 
 /* The linker defines this; tables.h fills the section. */
 extern __attribute__((visibility("hidden"))) struct evalsnoop_dispatch __start_evalsnoop_dispatch;
@@ -19,10 +24,8 @@ extern __attribute__((visibility("hidden"))) struct evalsnoop_dispatch __start_e
 static void arm(uint64_t features)
 {
     const struct evalsnoop_dispatch *tables = &__start_evalsnoop_dispatch;
-    bool allocs = features & EVALSNOOP_FEATURE_ALLOCS;
     evalsnoop_cpython_armed = features;
-    evalsnoop_cpython_counts_allocs = allocs;
-    evalsnoop_cpython_size_limit = allocs ? 0 : NO_SIZE_LIMIT;
+    evalsnoop_cpython_arm_allocator(features);
     for (int opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++) {
         void *target = tables->handlers[opcode];
         if (!target)
@@ -32,11 +35,14 @@ static void arm(uint64_t features)
         __atomic_store_n(&tables->after_counting[opcode], target, __ATOMIC_RELEASE);
         if (features & EVALSNOOP_FEATURE_OPCODES)
             target = tables->counting[opcode];
+        __atomic_store_n(&tables->after_stepping[opcode], target, __ATOMIC_RELEASE);
+        if (features & EVALSNOOP_STEPPING_FEATURES)
+            target = tables->stepping[opcode];
         __atomic_store_n(&tables->live[opcode], target, __ATOMIC_RELEASE);
     }
 }
 
-static struct evalsnoop_text text_of(PyObject *string)
+struct evalsnoop_text evalsnoop_cpython_text(PyObject *string)
 {
     if (!string || !PyUnicode_Check(string))
         return (struct evalsnoop_text){NULL, 0, 0};
@@ -47,28 +53,33 @@ static struct evalsnoop_text text_of(PyObject *string)
 static void describe_code(const void *address, struct evalsnoop_description *description)
 {
     const PyCodeObject *code = address;
-    description->name = text_of(code->co_qualname);
-    description->file = text_of(code->co_filename);
+    description->name = evalsnoop_cpython_text(code->co_qualname);
+    description->file = evalsnoop_cpython_text(code->co_filename);
+    description->short_name = evalsnoop_cpython_text(code->co_name);
+    if (code->co_flags & (CO_COROUTINE | CO_ITERABLE_COROUTINE | CO_ASYNC_GENERATOR))
+        description->flags = EVALSNOOP_EVENT_COROUTINE;
+    else if (code->co_flags & CO_GENERATOR)
+        description->flags = EVALSNOOP_EVENT_GENERATOR;
     description->line = code->co_firstlineno > 0 ? (uint32_t)code->co_firstlineno : 0;
 }
 
-/* A scan, because a look-up could run the __eq__ of some key, from inside the allocator. */
-static PyObject *module_of(const PyTypeObject *type)
+PyObject *evalsnoop_cpython_entry(PyObject *dictionary, const char *wanted)
 {
     Py_ssize_t position = 0;
     PyObject *key, *value;
-    while (type->tp_dict && PyDict_Next(type->tp_dict, &position, &key, &value))
-        if (PyUnicode_Check(key) && PyUnicode_CompareWithASCIIString(key, "__module__") == 0)
+    while (dictionary && PyDict_Next(dictionary, &position, &key, &value))
+        if (PyUnicode_Check(key) && PyUnicode_CompareWithASCIIString(key, wanted) == 0)
             return value;
     return NULL;
 }
 
-static void describe_type(const void *address, struct evalsnoop_description *description)
+void evalsnoop_cpython_describe_type(const void *address, struct evalsnoop_description *description)
 {
     const PyTypeObject *type = address;
     if (type->tp_flags & Py_TPFLAGS_HEAPTYPE) {
-        description->name = text_of(((const PyHeapTypeObject *)type)->ht_qualname);
-        description->file = text_of(module_of(type));
+        description->name = evalsnoop_cpython_text(((const PyHeapTypeObject *)type)->ht_qualname);
+        description->file =
+            evalsnoop_cpython_text(evalsnoop_cpython_entry(type->tp_dict, "__module__"));
         return;
     }
     const char *dot = strrchr(type->tp_name, '.'), *name = dot ? dot + 1 : type->tp_name;
@@ -98,6 +109,59 @@ static const void *code_of(const void *address)
     return EVALSNOOP_HAS_STARTED(frame) ? EVALSNOOP_CODE_OF(frame) : NULL;
 }
 
+static const void *current_frame(void)
+{
+    const _PyInterpreterFrame *frame = thread_state ? EVALSNOOP_CURRENT_FRAME(thread_state) : NULL;
+    return frame && EVALSNOOP_IS_BOOKKEEPING(frame) ? nearest_caller(frame) : frame;
+}
+
+static uint32_t line_of(const void *frame)
+{
+    int line = EVALSNOOP_LINE_OF((_PyInterpreterFrame *)frame);
+    return line > 0 ? (uint32_t)line : 0;
+}
+
+static struct evalsnoop_text module_of(const void *frame)
+{
+    return evalsnoop_cpython_text(
+        evalsnoop_cpython_entry(((const _PyInterpreterFrame *)frame)->f_globals, "__name__"));
+}
+
+/* A thread of the threading module runs a method of its Thread object. */
+static struct evalsnoop_text thread_name(void)
+{
+    PyObject *function = evalsnoop_cpython_thread_function;
+    if (!function && PyThread_get_thread_ident() == _PyRuntime.main_thread)
+        return (struct evalsnoop_text){"MainThread", strlen("MainThread"), 0};
+    if (!function || !PyMethod_Check(function))
+        return evalsnoop_cpython_text(NULL);
+    PyObject *thread = PyMethod_GET_SELF(function);
+    if (!(Py_TYPE(thread)->tp_flags & Py_TPFLAGS_MANAGED_DICT))
+        return evalsnoop_cpython_text(NULL);
+    PyDictValues *values = evalsnoop_inline_values(thread);
+    if (!values)
+        return evalsnoop_cpython_text(
+            evalsnoop_cpython_entry(EVALSNOOP_MANAGED_DICT(thread), "_name"));
+    PyDictKeysObject *keys = ((PyHeapTypeObject *)Py_TYPE(thread))->ht_cached_keys;
+    for (Py_ssize_t i = 0; i < keys->dk_nentries; i++)
+        if (PyUnicode_CompareWithASCIIString(DK_UNICODE_ENTRIES(keys)[i].me_key, "_name") == 0)
+            return evalsnoop_cpython_text(values->values[i]);
+    return evalsnoop_cpython_text(NULL);
+}
+
+void evalsnoop_cpython_take_gil(PyThreadState *state, const void *gil)
+{
+    thread_state = state;
+    evalsnoop_enter(gil);
+}
+
+void evalsnoop_cpython_drop_gil(bool is_final)
+{
+    if (is_final)
+        thread_state = NULL;
+    evalsnoop_leave();
+}
+
 void evalsnoop_cpython_enter(_PyInterpreterFrame *frame, int oparg)
 {
     if (EVALSNOOP_IS_FIRST_RESUME(oparg))
@@ -119,6 +183,19 @@ void evalsnoop_cpython_return(_PyInterpreterFrame *frame)
         evalsnoop_return(frame, EVALSNOOP_CODE_OF(frame));
 }
 
+void evalsnoop_cpython_unwind(_PyInterpreterFrame *frame)
+{
+    if (!EVALSNOOP_IS_SHIM(frame) && EVALSNOOP_HAS_STARTED(frame))
+        evalsnoop_unwind(frame, EVALSNOOP_CODE_OF(frame));
+}
+
+void evalsnoop_cpython_raise(_PyInterpreterFrame *frame)
+{
+    PyObject *type = PyErr_Occurred();
+    if (type && !EVALSNOOP_IS_SHIM(frame) && EVALSNOOP_HAS_STARTED(frame))
+        evalsnoop_raise(frame, EVALSNOOP_CODE_OF(frame), type);
+}
+
 #define OPCODE_ROW(number, name, family) [number] = {#name, #family},
 
 void evalsnoop_cpython_start(void)
@@ -129,9 +206,16 @@ void evalsnoop_cpython_start(void)
         .arm = arm,
         .opcodes = opcodes,
         .describe_code = describe_code,
-        .describe_type = describe_type,
+        .describe_type = evalsnoop_cpython_describe_type,
         .code_of = code_of,
         .caller_of = caller_of,
+        .current_frame = current_frame,
+        .line_of = line_of,
+        .module_of = module_of,
+        .thread_name = thread_name,
+        .count_places = evalsnoop_cpython_count_places,
+        .fill_places = evalsnoop_cpython_fill_places,
+        .map_neighbours = evalsnoop_cpython_map_neighbours,
     };
     evalsnoop_start(&adapter);
 }

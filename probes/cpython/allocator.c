@@ -2,7 +2,23 @@
  * They sit in front of whatever allocator is installed, tracemalloc's included. */
 #include "Python.h"
 
-#include "hooks.h"
+#include "adapter.h"
+
+#define NO_SIZE_LIMIT ((size_t)PY_SSIZE_T_MAX + 1)
+
+uintptr_t evalsnoop_cpython_counts_allocs;
+size_t evalsnoop_cpython_size_limit = NO_SIZE_LIMIT;
+const PyMemAllocatorEx *evalsnoop_cpython_freers[] = {&EVALSNOOP_ALLOCATORS.mem,
+                                                      &EVALSNOOP_ALLOCATORS.obj};
+
+/* While deaths are wanted, ours is CPython's reference tracer, and the program's own is kept here.
+ */
+static struct _reftracer_runtime_state displaced;
+
+static bool follows_lives(void)
+{
+    return evalsnoop_cpython_armed & EVALSNOOP_FEATURE_LIVE;
+}
 
 static inline void *counted(void *block, size_t size)
 {
@@ -24,13 +40,22 @@ void *evalsnoop_cpython_calloc(size_t count, size_t size, const PyMemAllocatorEx
 
 void *evalsnoop_cpython_realloc(void *block, size_t size, const PyMemAllocatorEx *allocator)
 {
-    return size > PY_SSIZE_T_MAX ? NULL
-                                 : counted(allocator->realloc(allocator->ctx, block, size), size);
+    void *moved = size > PY_SSIZE_T_MAX ? NULL : allocator->realloc(allocator->ctx, block, size);
+    if (moved && block && follows_lives())
+        evalsnoop_block_freed(block);
+    return counted(moved, size);
+}
+
+static void free_watched(void *context, void *block)
+{
+    const PyMemAllocatorEx *allocator = context;
+    evalsnoop_block_freed(block);
+    allocator->free(allocator->ctx, block);
 }
 
 /* An object's own length is not set yet, so its size comes from the request just made for it. If
  * there was none, it is from a free list, and of those only tuples vary in size. */
-void evalsnoop_cpython_new_object(PyObject *object)
+EVALSNOOP_INLINE size_t size_of(PyObject *object)
 {
     PyTypeObject *type = Py_TYPE(object);
     size_t bytes = evalsnoop_size_requested_for(object);
@@ -39,5 +64,55 @@ void evalsnoop_cpython_new_object(PyObject *object)
         if (type == &PyTuple_Type)
             bytes += (size_t)Py_SIZE(object) * sizeof(PyObject *);
     }
-    evalsnoop_count_object(type, bytes);
+    return bytes;
+}
+
+void evalsnoop_cpython_new_object(PyObject *object)
+{
+    if (follows_lives())
+        evalsnoop_object_born(object, Py_TYPE(object), size_of(object));
+    else
+        evalsnoop_count_object(Py_TYPE(object), size_of(object));
+}
+
+void evalsnoop_cpython_reborn(PyObject *object)
+{
+    evalsnoop_object_reborn(object, Py_TYPE(object), size_of(object));
+}
+
+static int on_reference(PyObject *object, PyRefTracerEvent event, void *unused)
+{
+    (void)unused;
+    if (event == PyRefTracer_DESTROY)
+        evalsnoop_object_died(object, Py_TYPE(object));
+    return displaced.tracer_func ? displaced.tracer_func(object, event, displaced.tracer_data) : 0;
+}
+
+struct _reftracer_runtime_state *evalsnoop_cpython_own_tracer(void)
+{
+    return _PyRuntime.ref_tracer.tracer_func == on_reference ? &displaced : &_PyRuntime.ref_tracer;
+}
+
+void evalsnoop_cpython_arm_allocator(uint64_t features)
+{
+    static const PyMemAllocatorEx watchers[] = {
+        {.ctx = &EVALSNOOP_ALLOCATORS.mem, .free = free_watched},
+        {.ctx = &EVALSNOOP_ALLOCATORS.obj, .free = free_watched},
+    };
+    bool allocs = features & EVALSNOOP_FEATURE_ALLOCS, live = features & EVALSNOOP_FEATURE_LIVE;
+    evalsnoop_cpython_counts_allocs = allocs;
+    evalsnoop_cpython_size_limit = allocs ? 0 : NO_SIZE_LIMIT;
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(watchers); i++)
+        evalsnoop_cpython_freers[i] = live ? &watchers[i] : watchers[i].ctx;
+
+    /* CPython reads its tracer twice, so under another GIL it could find it set and then call NULL.
+     * Once there has been a subinterpreter, ours therefore stays, and does nothing. */
+    struct _reftracer_runtime_state *tracer = &_PyRuntime.ref_tracer;
+    if (live && tracer->tracer_func != on_reference) {
+        displaced = *tracer;
+        tracer->tracer_func = on_reference;
+    } else if (!live && tracer->tracer_func == on_reference &&
+               _PyRuntime.interpreters.next_id <= 1) {
+        *tracer = displaced;
+    }
 }

@@ -24,15 +24,29 @@ extern uintptr_t evalsnoop_cpython_counts_allocs;
  * 0, so that every request takes the slow path. */
 extern size_t evalsnoop_cpython_size_limit;
 
+/* The allocators that PyMem_Free() and PyObject_Free() go through. */
+extern const PyMemAllocatorEx *evalsnoop_cpython_freers[2];
+
+/* What the calling thread was started to run, while it runs it. */
+extern EVALSNOOP_TLS PyObject *evalsnoop_cpython_thread_function;
+
 void evalsnoop_cpython_start(void);
+void evalsnoop_cpython_take_gil(PyThreadState *state, const void *gil);
+void evalsnoop_cpython_drop_gil(bool is_final);
 
 void *evalsnoop_cpython_malloc(size_t size, const PyMemAllocatorEx *allocator);
 void *evalsnoop_cpython_calloc(size_t count, size_t size, const PyMemAllocatorEx *allocator);
 void *evalsnoop_cpython_realloc(void *block, size_t size, const PyMemAllocatorEx *allocator);
 void evalsnoop_cpython_new_object(PyObject *object);
+void evalsnoop_cpython_reborn(PyObject *object);
+
+/* Where the reference tracer that the program has set is kept. */
+struct _reftracer_runtime_state *evalsnoop_cpython_own_tracer(void);
 
 void evalsnoop_cpython_throw(_PyInterpreterFrame *frame);
 void evalsnoop_cpython_return(_PyInterpreterFrame *frame);
+void evalsnoop_cpython_unwind(_PyInterpreterFrame *frame);
+void evalsnoop_cpython_raise(_PyInterpreterFrame *frame);
 
 #pragma GCC visibility pop
 
@@ -53,3 +67,5 @@ void evalsnoop_cpython_return(_PyInterpreterFrame *frame);
     EVALSNOOP_IF(EVALSNOOP_FEATURE_CALLS, evalsnoop_drop_frame(frame))
 
 #define EVALSNOOP_DIVERTS(size) EVALSNOOP_UNLIKELY((size) >= evalsnoop_cpython_size_limit)
+#define EVALSNOOP_FREE(domain, block) \
+    evalsnoop_cpython_freers[(domain)-1]->free(evalsnoop_cpython_freers[(domain)-1]->ctx, block)

@@ -3,6 +3,19 @@
 
 #define EVALSNOOP_OR_IS(name, role) || evalsnoop_opcode == name
 
+#define EVALSNOOP_STEPPING_STUB(number, name, family)                                             \
+    evalsnoop_step_##name:                                                                        \
+    {                                                                                             \
+        if (family == RESUME || family == JUMP_BACKWARD)                                          \
+            evalsnoop_pace();                                                                     \
+        if (name != BINARY_OP_INPLACE_ADD_UNICODE &&                                              \
+            evalsnoop_quick_step(EVALSNOOP_CODE_OF(frame), next_instr, EVALSNOOP_PREVIOUS(frame), \
+                                 sizeof *next_instr))                                             \
+            goto *evalsnoop_after_stepping[number];                                               \
+        opcode = number;                                                                          \
+        goto evalsnoop_slow_step;                                                                 \
+    }
+
 #define EVALSNOOP_COUNTING_STUB(number, name, family)       \
     evalsnoop_count_##name:                                 \
     {                                                       \
@@ -38,5 +51,13 @@
         goto TARGET_##name;                \
     }
 
+evalsnoop_slow_step:
+{
+    void *evalsnoop_next = evalsnoop_after_stepping[opcode];
+    evalsnoop_cpython_step(frame, next_instr, stack_pointer, opcode, oparg);
+    goto *evalsnoop_next;
+}
+
+EVALSNOOP_EACH_OPCODE(EVALSNOOP_STEPPING_STUB)
 EVALSNOOP_EACH_OPCODE(EVALSNOOP_COUNTING_STUB)
 EVALSNOOP_EACH_FRAME_OPCODE(EVALSNOOP_CALLING_STUB)

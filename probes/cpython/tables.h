@@ -5,19 +5,23 @@
 #endif
 
 #define EVALSNOOP_HANDLER(number, name, family) [number] = &&TARGET_##name,
+#define EVALSNOOP_STEPPING(number, name, family) [number] = &&evalsnoop_step_##name,
 #define EVALSNOOP_COUNTING(number, name, family) [number] = &&evalsnoop_count_##name,
 #define EVALSNOOP_CALLING(name, role) [name] = &&evalsnoop_call_##name,
 
 static void *const evalsnoop_handlers[EVALSNOOP_OPCODES] = {
     EVALSNOOP_EACH_OPCODE(EVALSNOOP_HANDLER)};
+static void *const evalsnoop_stepping[EVALSNOOP_OPCODES] = {
+    EVALSNOOP_EACH_OPCODE(EVALSNOOP_STEPPING)};
 static void *const evalsnoop_counting[EVALSNOOP_OPCODES] = {
     EVALSNOOP_EACH_OPCODE(EVALSNOOP_COUNTING)};
 static void *const evalsnoop_calling[EVALSNOOP_OPCODES] = {
     EVALSNOOP_EACH_FRAME_OPCODE(EVALSNOOP_CALLING)};
+static void *evalsnoop_after_stepping[EVALSNOOP_OPCODES];
 static void *evalsnoop_after_counting[EVALSNOOP_OPCODES];
 
 static struct evalsnoop_dispatch evalsnoop_tables
     __attribute__((section("evalsnoop_dispatch"), used)) = {
-        opcode_targets,     evalsnoop_after_counting, evalsnoop_handlers,
-        evalsnoop_counting, evalsnoop_calling,
+        opcode_targets,     evalsnoop_after_stepping, evalsnoop_after_counting, evalsnoop_handlers,
+        evalsnoop_stepping, evalsnoop_counting,       evalsnoop_calling,
 };

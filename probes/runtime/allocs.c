@@ -14,22 +14,24 @@ void evalsnoop_count_new_type(const void *type, size_t bytes)
     struct evalsnoop_lane *lane = evalsnoop_thread.lane;
     if (!lane)
         return;
+    bool probed = LOAD(evalsnoop_control.alloc_semaphore);
+    if (probed)
+        evalsnoop_fire_alloc(type, bytes);
     uint64_t id = 0;
-    FOR_EACH_TRACER(tracer, lane, EVALSNOOP_FEATURE_ALLOCS)
-    {
+    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_ALLOCS) {
         const struct known *known = know(tracer, type, false);
         if (!known)
             continue;
         id = known->id;
-        struct evalsnoop_record *record = record_for(tracer, EVALSNOOP_KIND_OBJECT, id, 0);
-        record->count++;
-        record->sum[0] += bytes;
+        record_amount(tracer, EVALSNOOP_KIND_OBJECT, id, bytes);
     }
     /* A type that finds its place taken keeps coming this way until the next flush. */
     size_t slot = evalsnoop_cache_slot(type, EVALSNOOP_TYPE_SLOTS);
-    if (id && !lane->counters.types[slot]) {
+    if (id && !probed && !lane->counters.types[slot]) {
         lane->counters.objects[slot].key =
             (struct evalsnoop_key){.id = id, .tag = EVALSNOOP_KIND_OBJECT};
+        lane->counters.deaths[slot].key =
+            (struct evalsnoop_key){.id = id, .tag = EVALSNOOP_KIND_DIED};
         lane->counters.types[slot] = type;
     }
 }

@@ -14,6 +14,7 @@ uint32_t evalsnoop_generation;
 static uint32_t lock;
 static struct evalsnoop_slot in_force[EVALSNOOP_SLOTS]; /* checked copies */
 static uint64_t armed_features;
+static uint64_t probed_features; /* those that the per-event probes need */
 
 static void set_token(int number, uint64_t token)
 {
@@ -51,9 +52,20 @@ static bool has_lost_its_tracer(int number)
            !lease_is_held(LOAD(in_force[number].lease) % EVALSNOOP_LEASES);
 }
 
+static uint64_t features_for_probes(void)
+{
+    return ((LOAD(evalsnoop_control.step_semaphore) ? EVALSNOOP_FEATURE_STEPS : 0) |
+            (LOAD(evalsnoop_control.call_semaphore) ? EVALSNOOP_FEATURE_CALLS : 0) |
+            (LOAD(evalsnoop_control.alloc_semaphore) ? EVALSNOOP_FEATURE_ALLOCS : 0)) &
+           evalsnoop_control.features;
+}
+
 static void arm_adapter(void)
 {
-    uint64_t features = 0;
+    uint64_t features = features_for_probes();
+    if (features != probed_features)
+        STORE(evalsnoop_generation, evalsnoop_generation + 1); /* lanes must empty their caches */
+    STORE(probed_features, features);
     for (int number = 0; number < EVALSNOOP_SLOTS; number++)
         if (in_force[number].token)
             features |= in_force[number].features;
@@ -64,7 +76,8 @@ static void arm_adapter(void)
 
 void evalsnoop_review_slots(void)
 {
-    bool due = LOAD(evalsnoop_control.attention) || LOAD(lock);
+    bool due = LOAD(evalsnoop_control.attention) || LOAD(lock) ||
+               features_for_probes() != LOAD(probed_features);
     for (int number = 0; number < EVALSNOOP_SLOTS && !due; number++)
         due = has_lost_its_tracer(number);
     if (!due || !evalsnoop_adapter)

@@ -2,18 +2,20 @@
  * holds, so the loader can tell from one number whether a copy of its own is out of date. */
 #include "runtime.h"
 
-enum {
-    RECORDS_PER_PAGE = 4096 / sizeof(struct evalsnoop_record),
-};
+/* BPF cannot bring a page back from swap. */
+static void touch(const void *data, size_t size)
+{
+    for (size_t at = 0; at < size; at += 4096)
+        (void)((volatile const char *)data)[at];
+    (void)((volatile const char *)data)[size - 1];
+}
 
 static void send_batch(struct tracer *tracer)
 {
     uint64_t count = tracer->view->count;
     if (!count)
         return;
-    /* BPF cannot bring a page back from swap. */
-    for (uint64_t i = 0; i < count + RECORDS_PER_PAGE; i += RECORDS_PER_PAGE)
-        (void)*(volatile const __u32 *)&tracer->records[i < count ? i : count - 1].buckets[7];
+    touch(tracer->records, count * sizeof *tracer->records);
     send_to(tracer, EVALSNOOP_MESSAGE_RECORDS, tracer->records, count);
     for (uint64_t i = 0; i < count; i++)
         tracer->records[i].key.tag = EVALSNOOP_KIND_NONE;
@@ -23,8 +25,7 @@ static void send_batch(struct tracer *tracer)
 static void share(struct evalsnoop_lane *lane, uint64_t feature,
                   const struct evalsnoop_record *record)
 {
-    FOR_EACH_TRACER(tracer, lane, feature)
-    {
+    FOR_EACH_TRACER (tracer, lane, feature) {
         if (tracer->view->count == EVALSNOOP_BATCH_RECORDS)
             send_batch(tracer);
         tracer->records[tracer->view->count++] = *record;
@@ -63,7 +64,31 @@ static void sweep_allocs(struct evalsnoop_lane *lane)
         sweep_allocations(lane, &counters->requests[i]);
     for (size_t i = 0; i < EVALSNOOP_TYPE_SLOTS; i++) {
         sweep_allocations(lane, &counters->objects[i]);
+        sweep_allocations(lane, &counters->deaths[i]);
         counters->types[i] = NULL; /* the hottest types will be the first to come back */
+    }
+}
+
+void evalsnoop_settle(struct evalsnoop_lane *lane)
+{
+    /* A batch may fill up meanwhile, and a flush comes back here. */
+    if (lane != evalsnoop_thread.lane || lane->settling)
+        return;
+    lane->settling = true;
+    if (lane->features & EVALSNOOP_FEATURE_GIL)
+        evalsnoop_gil_settle(lane);
+    if (lane->lines.dirty)
+        evalsnoop_lines_sweep(lane);
+    lane->settling = false;
+}
+
+void evalsnoop_send_events(struct tracer *tracer)
+{
+    uint64_t count = tracer->view->event_count;
+    if (count) {
+        touch(tracer->events, count * sizeof *tracer->events);
+        send_to(tracer, EVALSNOOP_MESSAGE_EVENTS, tracer->events, count);
+        STORE(tracer->view->event_count, 0);
     }
 }
 
@@ -71,13 +96,16 @@ void evalsnoop_flush(struct evalsnoop_lane *lane)
 {
     if (!lane->features)
         return;
+    evalsnoop_settle(lane);
     begin_moving(lane);
     if (lane->features & EVALSNOOP_FEATURE_OPCODES)
         sweep_pairs(lane);
     if (lane->features & EVALSNOOP_FEATURE_ALLOCS)
         sweep_allocs(lane);
-    FOR_EACH_TRACER(tracer, lane, ANY_FEATURE)
-    send_batch(tracer);
+    FOR_EACH_TRACER (tracer, lane, ANY_FEATURE) {
+        send_batch(tracer);
+        evalsnoop_send_events(tracer);
+    }
     lane->flushed_ns = evalsnoop_now_ns();
     end_moving(lane);
 }

@@ -6,38 +6,7 @@
  *
  * A call runs in slices: one for a function, one more for each resume of a generator. Each slice is
  * charged to whichever call it ran under. Nothing is recorded until the call ends. */
-#include "runtime.h"
-
-struct call {
-    struct node node;
-    struct known *function;
-    struct call *parent; /* the nearest selected call below, during this slice */
-    uint64_t caller_id;  /* the function of its first parent */
-    uint64_t began;
-    uint64_t slice_began;
-    uint64_t earlier_slices; /* their total time */
-    uint64_t children;       /* the time of the slices charged to it */
-    uint64_t resumes;
-    uint32_t depth;
-    uint16_t recursion; /* flags of enum evalsnoop_tag */
-    bool running;
-    bool inherited; /* it began before tracing did */
-};
-
-const size_t evalsnoop_call_size = sizeof(struct call);
-
-EVALSNOOP_INLINE uint64_t now_ns(const struct tracer *tracer)
-{
-    if (EVALSNOOP_UNLIKELY(!tracer->tick_scale))
-        return evalsnoop_now_ns();
-    return (uint64_t)((__uint128_t)evalsnoop_ticks() * tracer->tick_scale >> 32);
-}
-
-/* The tick counters of two cores can differ by a hair. */
-EVALSNOOP_INLINE uint64_t minus(uint64_t later, uint64_t earlier)
-{
-    return later > earlier ? later - earlier : 0;
-}
+#include "calls.h"
 
 EVALSNOOP_INLINE struct call *open_call(struct tracer *tracer, const void *frame,
                                         struct known *function, bool inherited)
@@ -52,6 +21,7 @@ EVALSNOOP_INLINE struct call *open_call(struct tracer *tracer, const void *frame
     call->recursion = 0;
     call->running = false;
     call->inherited = inherited;
+    call->number = 0;
     return call;
 }
 
@@ -79,19 +49,25 @@ EVALSNOOP_INLINE uint64_t end_slice(struct tracer *tracer, struct call *call, ui
     return call->earlier_slices + slice;
 }
 
+struct call *evalsnoop_running_call(struct tracer *tracer, const void *frame)
+{
+    const void *code = evalsnoop_adapter->code_of(frame);
+    struct known *function = !code || evalsnoop_ignores(code) ? NULL : know(tracer, code, true);
+    if (!function || !function->selected)
+        return NULL;
+    struct call *call = (struct call *)table_find(&tracer->calls, frame);
+    if (!call && (call = open_call(tracer, frame, function, true)))
+        begin_slice(tracer, call, NULL);
+    return call;
+}
+
 /* The caller has no open call: it is not selected, or it is older than the tracer. */
 static struct call *search_for_parent(struct tracer *tracer, const void *frame)
 {
     if (*tracer->slot.patterns && !tracer->running)
         return NULL;
     for (; frame; frame = evalsnoop_adapter->caller_of(frame)) {
-        const void *code = evalsnoop_adapter->code_of(frame);
-        struct known *function = !code || evalsnoop_ignores(code) ? NULL : know(tracer, code, true);
-        if (!function || !function->selected)
-            continue;
-        struct call *call = (struct call *)table_find(&tracer->calls, frame);
-        if (!call && (call = open_call(tracer, frame, function, true)))
-            begin_slice(tracer, call, NULL);
+        struct call *call = evalsnoop_running_call(tracer, frame);
         /* throw() passes through generators without resuming them. */
         if (call && call->running)
             return call;
@@ -130,6 +106,11 @@ EVALSNOOP_INLINE void begin_call(struct tracer *tracer, const void *frame, struc
     if (!call)
         return;
     call->caller_id = parent ? parent->function->id : 0;
+    if (EVALSNOOP_UNLIKELY(traces(tracer))) {
+        begin_slice(tracer, call, parent);
+        evalsnoop_trace_call(tracer, call, EVALSNOOP_EVENT_CALL, 0, call->slice_began);
+        return;
+    }
     if (function->running)
         call->recursion = recursion_of(call, parent);
     record_for(tracer, EVALSNOOP_KIND_ENTERED, function->id, 0)->count++;
@@ -148,6 +129,8 @@ EVALSNOOP_INLINE void resume_call(struct tracer *tracer, const void *frame, stru
         end_slice(tracer, call, call->slice_began);
     call->resumes++;
     begin_slice(tracer, call, parent);
+    if (EVALSNOOP_UNLIKELY(traces(tracer)))
+        evalsnoop_trace_call(tracer, call, EVALSNOOP_EVENT_RESUME, 0, call->slice_began);
 }
 
 static void record_suspensions(struct tracer *tracer, const struct call *call, uint64_t running)
@@ -158,11 +141,16 @@ static void record_suspensions(struct tracer *tracer, const struct call *call, u
     record->sum[0] += running;
 }
 
-EVALSNOOP_INLINE void end_call(struct tracer *tracer, struct node **link, uint64_t now)
+EVALSNOOP_INLINE void end_call(struct tracer *tracer, struct node **link, uint64_t now,
+                               uint16_t flags)
 {
     struct call *call = (struct call *)*link;
     table_unlink(&tracer->calls, link);
     uint64_t running = end_slice(tracer, call, now);
+    if (EVALSNOOP_UNLIKELY(traces(tracer))) {
+        evalsnoop_trace_call(tracer, call, EVALSNOOP_EVENT_RETURN, flags, now);
+        return;
+    }
     if (EVALSNOOP_UNLIKELY(call->inherited)) {
         record_for(tracer, EVALSNOOP_KIND_INHERITED, call->function->id, 0)->count++;
         return;
@@ -174,29 +162,19 @@ EVALSNOOP_INLINE void end_call(struct tracer *tracer, struct node **link, uint64
         record_suspensions(tracer, call, running);
         tag |= EVALSNOOP_TAG_SUSPENDED;
     }
-    unsigned bucket = evalsnoop_bucket(latency);
-    tag |= bucket / EVALSNOOP_OCTAVE_BUCKETS << EVALSNOOP_TAG_DETAIL_SHIFT;
-    struct evalsnoop_record *record = record_for(tracer, tag, call->function->id, call->caller_id);
-    record->count++;
-    record->sum[0] += latency;
-    record->sum[1] += minus(running, call->children);
-    record->buckets[bucket % EVALSNOOP_OCTAVE_BUCKETS]++;
-    if (EVALSNOOP_UNLIKELY(latency < record->min))
-        record->min = latency;
-    if (EVALSNOOP_UNLIKELY(latency > record->max))
-        record->max = latency;
+    record_time(tracer, tag, call->function->id, call->caller_id, latency)->sum[1] +=
+        minus(running, call->children);
 }
-
-#define FOR_EACH_TIMING(tracer)                                                                \
-    for (struct tracer *tracer = evalsnoop_thread.lane ? evalsnoop_thread.lane->timing : NULL; \
-         tracer; tracer = tracer->next_timing)
 
 EVALSNOOP_INLINE void start_running(const void *frame, const void *code, const void *caller,
                                     bool is_resume)
 {
     bool unwanted = evalsnoop_thread.lane != NULL;
-    FOR_EACH_TIMING(tracer)
-    {
+    if (is_probed()) {
+        evalsnoop_fire_frame(is_resume ? FRAME_RESUMED : FRAME_CALLED, frame, code);
+        unwanted = false;
+    }
+    FOR_EACH_TIMING (tracer) {
         struct known *function = know(tracer, code, true);
         if (function && !function->selected)
             continue;
@@ -221,33 +199,48 @@ void evalsnoop_resume(const void *frame, const void *code, const void *caller)
 
 void evalsnoop_yield(const void *frame)
 {
-    FOR_EACH_TIMING(tracer)
-    {
+    if (is_probed())
+        evalsnoop_fire_frame(FRAME_YIELDED, frame, evalsnoop_adapter->code_of(frame));
+    FOR_EACH_TIMING (tracer) {
         struct call *call = (struct call *)table_find(&tracer->calls, frame);
-        if (call)
-            call->earlier_slices = end_slice(tracer, call, now_ns(tracer));
+        if (EVALSNOOP_UNLIKELY(traces(tracer)) && !call)
+            call = evalsnoop_running_call(tracer, frame);
+        if (!call)
+            continue;
+        uint64_t now = now_ns(tracer);
+        call->earlier_slices = end_slice(tracer, call, now);
+        if (EVALSNOOP_UNLIKELY(traces(tracer)))
+            evalsnoop_trace_call(tracer, call, EVALSNOOP_EVENT_YIELD, 0, now);
     }
 }
 
-static void end_unseen_call(struct tracer *tracer, const void *code)
+static void end_unseen_call(struct tracer *tracer, const void *frame, uint16_t flags)
 {
-    const struct known *function = know(tracer, code, true);
-    if (function && function->selected)
-        record_for(tracer, EVALSNOOP_KIND_INHERITED, function->id, 0)->count++;
+    if (evalsnoop_running_call(tracer, frame))
+        end_call(tracer, table_link(&tracer->calls, frame), now_ns(tracer), flags);
+}
+
+EVALSNOOP_INLINE void stop_running(const void *frame, const void *code, uint16_t flags)
+{
+    if (is_probed() && code)
+        evalsnoop_fire_frame(FRAME_ENDED, frame, code);
+    FOR_EACH_TIMING (tracer) {
+        struct node **link = table_link(&tracer->calls, frame);
+        if (*link)
+            end_call(tracer, link, now_ns(tracer), flags);
+        else if (code)
+            end_unseen_call(tracer, frame, flags);
+    }
 }
 
 void evalsnoop_return(const void *frame, const void *code)
 {
-    FOR_EACH_TIMING(tracer)
-    {
-        struct node **link = table_link(&tracer->calls, frame);
-        if (EVALSNOOP_UNLIKELY(!*link)) {
-            if (code)
-                end_unseen_call(tracer, code);
-        } else {
-            end_call(tracer, link, now_ns(tracer));
-        }
-    }
+    stop_running(frame, code, 0);
+}
+
+void evalsnoop_unwind(const void *frame, const void *code)
+{
+    stop_running(frame, code, EVALSNOOP_EVENT_RAISED);
 }
 
 void evalsnoop_drop_frame(const void *frame)

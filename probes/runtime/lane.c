@@ -1,12 +1,14 @@
 /* Adding tracers to a lane, and removing them. */
 #include <string.h>
 
-#include "runtime.h"
+#include "calls.h"
 
 static void free_tracer(struct tracer *tracer)
 {
     evalsnoop_table_release(&tracer->known);
     evalsnoop_table_release(&tracer->calls);
+    if (tracer->live)
+        evalsnoop_live_free(tracer->live);
     evalsnoop_free_pages(tracer, sizeof *tracer);
 }
 
@@ -21,8 +23,10 @@ static void add_tracer(struct evalsnoop_lane *lane, int number, uint64_t token)
 {
     struct tracer *tracer = evalsnoop_pages(sizeof *tracer);
     if (!tracer || !evalsnoop_table_init(&tracer->known, sizeof(struct known)) ||
-        !evalsnoop_table_init(&tracer->calls, evalsnoop_call_size) ||
-        evalsnoop_slot_in_force(number, &tracer->slot) != token) {
+        !evalsnoop_table_init(&tracer->calls, sizeof(struct call)) ||
+        evalsnoop_slot_in_force(number, &tracer->slot) != token ||
+        (tracer->slot.features & EVALSNOOP_FEATURE_LIVE &&
+         !(tracer->live = evalsnoop_live_new(tracer)))) {
         if (tracer)
             free_tracer(tracer);
         report_no_memory(lane, token); /* or the slot has just gone, and nobody listens */
@@ -32,7 +36,8 @@ static void add_tracer(struct evalsnoop_lane *lane, int number, uint64_t token)
     tracer->features = tracer->slot.features;
     tracer->tick_scale = tracer->slot.tick_scale;
     tracer->view = &lane->view.batches[number];
-    *tracer->view = (struct evalsnoop_batch_view){token, ADDRESS(tracer->records), 0};
+    *tracer->view = (struct evalsnoop_batch_view){token, ADDRESS(tracer->records), 0,
+                                                  ADDRESS(tracer->events), 0};
     lane->tracers[number] = tracer;
     lane->announced = false;
     if (tracer->features & EVALSNOOP_FEATURE_OPCODES)
@@ -54,10 +59,12 @@ static void reset(struct evalsnoop_lane *lane)
     uint64_t before = lane->features;
     lane->features = 0;
     lane->timing = NULL;
-    FOR_EACH_TRACER(tracer, lane, ANY_FEATURE)
-    lane->features |= tracer->features;
-    FOR_EACH_TRACER(tracer, lane, EVALSNOOP_FEATURE_CALLS)
-    {
+    lane->live = NULL;
+    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_LIVE)
+        lane->live = tracer->live; /* loaders see to it that there is only one */
+    FOR_EACH_TRACER (tracer, lane, ANY_FEATURE)
+        lane->features |= tracer->features;
+    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_CALLS) {
         tracer->next_timing = lane->timing;
         lane->timing = tracer;
     }
@@ -66,7 +73,9 @@ static void reset(struct evalsnoop_lane *lane)
     evalsnoop_clear_pages(&lane->counters, offsetof(struct evalsnoop_lane, view));
     if (lane->features & EVALSNOOP_FEATURE_ALLOCS)
         evalsnoop_label_size_classes(&lane->counters);
-    lane->flushed_ns = evalsnoop_now_ns();
+    evalsnoop_sampling_reset(lane);
+    evalsnoop_lines_release(lane);
+    lane->flushed_ns = lane->hold_began = evalsnoop_now_ns();
 }
 
 void evalsnoop_lane_update(struct evalsnoop_lane *lane)
@@ -94,7 +103,10 @@ void evalsnoop_lane_abandon(struct evalsnoop_lane *lane, bool is_intact)
         return;
     for (int number = 0; number < EVALSNOOP_SLOTS; number++)
         remove_tracer(lane, number, is_intact);
-    lane->generation = 0;
+    if (!is_intact)
+        lane->lines = (struct line_maps){.dirty = NULL};
+    lane->generation = lane->waiters = 0;
+    lane->settling = false;
     lane->view.sequence = 0;
     reset(lane);
 }
@@ -103,18 +115,18 @@ void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
 {
     if (!lane->features)
         return;
-    FOR_EACH_TRACER(tracer, lane, ANY_FEATURE)
-    {
+    FOR_EACH_TRACER (tracer, lane, ANY_FEATURE) {
         evalsnoop_table_empty(&tracer->known);
         evalsnoop_table_empty(&tracer->calls);
         tracer->running = 0;
     }
+    evalsnoop_lines_release(lane);
     memset(lane->counters.ignored, 0, sizeof lane->counters.ignored);
 }
 
 void evalsnoop_lane_tell(struct evalsnoop_lane *lane, enum evalsnoop_message_kind kind)
 {
     lane->announced = kind == EVALSNOOP_MESSAGE_ACTIVE;
-    FOR_EACH_TRACER(tracer, lane, ANY_FEATURE)
-    send_to(tracer, kind, NULL, 0);
+    FOR_EACH_TRACER (tracer, lane, ANY_FEATURE)
+        send_to(tracer, kind, NULL, 0);
 }

@@ -7,6 +7,9 @@
 
 #include "runtime.h"
 
+#define STACK_FEATURES \
+    (EVALSNOOP_FEATURE_GC | EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_ALLOC_STACKS)
+
 /* Collects as much of a text as fits, and hashes all of it. */
 struct writer {
     char *at, *end;
@@ -61,11 +64,12 @@ static uint16_t put_text(struct evalsnoop_name *name, size_t offset,
     return (uint16_t)(writer.at - start);
 }
 
-static void compose(struct evalsnoop_name *name, const struct evalsnoop_description *description)
+void evalsnoop_compose(struct evalsnoop_name *name, const struct evalsnoop_description *description)
 {
     name->line = description->line;
     name->id = evalsnoop_hash(EVALSNOOP_HASH_START, &name->line, sizeof name->line);
     name->cut = false;
+    name->kind = EVALSNOOP_NAME_PLAIN;
     name->name_size = put_text(name, 0, &description->name);
     name->file_size = put_text(name, name->name_size, &description->file);
     name->id += !name->id; /* 0 stands for none */
@@ -75,6 +79,54 @@ static void send_name(const struct tracer *tracer, const struct evalsnoop_name *
 {
     send_to(tracer, EVALSNOOP_MESSAGE_NAME, name,
             offsetof(struct evalsnoop_name, text) + name->name_size + name->file_size);
+}
+
+uint64_t evalsnoop_send_once(struct tracer *tracer, const struct evalsnoop_name *name)
+{
+    uint64_t *sent = &tracer->sent[(name->id * GOLDEN_RATIO >> 32) % SENT_SLOTS];
+    if (*sent != name->id)
+        send_name(tracer, name);
+    return *sent = name->id;
+}
+
+void evalsnoop_name_thread(struct evalsnoop_lane *lane)
+{
+    if (!evalsnoop_thread.id) {
+        uint64_t unique[] = {evalsnoop_now_ns(), evalsnoop_ticks(), ADDRESS(&evalsnoop_thread)};
+        evalsnoop_thread.id = evalsnoop_hash(EVALSNOOP_HASH_START, unique, sizeof unique) | 1;
+    }
+    evalsnoop_thread.named_since = lane->generation;
+    evalsnoop_compose(&lane->name,
+                      &(struct evalsnoop_description){.name = evalsnoop_adapter->thread_name()});
+    lane->name.id = evalsnoop_thread.id;
+    lane->name.kind = EVALSNOOP_NAME_THREAD;
+    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_TRACE)
+        send_name(tracer, &lane->name);
+}
+
+uint64_t evalsnoop_stack_id(struct tracer *tracer)
+{
+    struct evalsnoop_name *stack = &tracer->lane->stack;
+    uint64_t id = EVALSNOOP_HASH_START;
+    size_t size = 0;
+    const void *frame = evalsnoop_adapter->current_frame();
+    for (; frame && size + sizeof(struct evalsnoop_frame) <= sizeof stack->text;
+         frame = evalsnoop_adapter->caller_of(frame)) {
+        const void *code = evalsnoop_adapter->code_of(frame);
+        struct known *function = code ? know(tracer, code, true) : NULL;
+        if (!function)
+            continue;
+        struct evalsnoop_frame entry = {{(__u32)function->id, (__u32)(function->id >> 32)},
+                                        evalsnoop_adapter->line_of(frame)};
+        memcpy(stack->text + size, &entry, sizeof entry);
+        size += sizeof entry;
+        id = ((id ^ id >> 29) + function->id + entry.line) * GOLDEN_RATIO;
+    }
+    stack->cut = frame != NULL;
+    stack->id = (id ^ (uint64_t)stack->cut << 1) | 1;
+    stack->kind = EVALSNOOP_NAME_STACK;
+    stack->name_size = (__u16)size;
+    return evalsnoop_send_once(tracer, stack);
 }
 
 /* `subject` is "file:name". A pattern with a colon may leave out the folders before the file. */
@@ -116,10 +168,10 @@ struct known *evalsnoop_meet(struct tracer *tracer, const void *address, bool is
     (is_code ? evalsnoop_adapter->describe_code : evalsnoop_adapter->describe_type)(address,
                                                                                     &description);
     struct evalsnoop_name *name = &tracer->lane->name;
-    compose(name, &description);
-    *known =
-        (struct known){known->node, .id = name->id, .selected = !is_code || selects(tracer, name)};
-    if (known->selected)
+    evalsnoop_compose(name, &description);
+    *known = (struct known){known->node, .id = name->id, .flags = description.flags,
+                            .selected = !is_code || selects(tracer, name)};
+    if (known->selected || tracer->features & STACK_FEATURES)
         send_name(tracer, name);
     return known;
 }
@@ -132,9 +184,9 @@ void evalsnoop_name_opcodes(struct tracer *tracer)
         if (!opcode->name)
             continue;
         const char *family = opcode->family ? opcode->family : opcode->name;
-        compose(name,
-                &(struct evalsnoop_description){.name = {opcode->name, strlen(opcode->name), 0},
-                                                .file = {family, strlen(family), 0}});
+        evalsnoop_compose(
+            name, &(struct evalsnoop_description){.name = {opcode->name, strlen(opcode->name), 0},
+                                                  .file = {family, strlen(family), 0}});
         evalsnoop_control.opcode_ids[number] = name->id;
         send_name(tracer, name);
     }
@@ -145,12 +197,12 @@ void evalsnoop_forget(const void *address)
     struct evalsnoop_lane *lane = evalsnoop_thread.lane;
     if (!lane)
         return;
-    FOR_EACH_TRACER(tracer, lane, ANY_FEATURE)
-    {
+    FOR_EACH_TRACER (tracer, lane, ANY_FEATURE) {
         struct node **link = table_link(&tracer->known, address);
         if (*link)
             table_unlink(&tracer->known, link);
     }
+    evalsnoop_lines_forget(lane, address);
     struct evalsnoop_counters *counters = &lane->counters;
     const void **ignored =
         &counters->ignored[evalsnoop_cache_slot(address, EVALSNOOP_IGNORED_SLOTS)];

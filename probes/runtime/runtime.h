@@ -30,6 +30,7 @@
 
 enum {
     BATCH_INDEX_BITS = 15,
+    SENT_SLOTS = 1024,
 };
 
 /* Code or a type that a tracer has met. */
@@ -37,7 +38,9 @@ struct known {
     struct node node;
     uint64_t id;
     uint32_t running; /* how many frames run this code now */
+    uint16_t flags;   /* of its description */
     bool selected;
+    bool module_sent;
 };
 
 /* One tracer's share of one lane. */
@@ -50,9 +53,23 @@ struct tracer {
     uint64_t running; /* how many of its calls run now */
     struct table known;
     struct table calls; /* the open ones, by frame */
+    uint64_t next_event, next_call;
+    int64_t bytes_to_sample;
+    uint64_t random;
+    struct live *live;
+    uint64_t sent[SENT_SLOTS]; /* a cache of ids that have no address to be known by */
     struct evalsnoop_slot slot;
     uint16_t index[1 << BATCH_INDEX_BITS]; /* where a key's record was last seen */
     struct evalsnoop_record records[EVALSNOOP_BATCH_RECORDS];
+    struct evalsnoop_event events[EVALSNOOP_BATCH_EVENTS];
+};
+
+/* The line maps of a lane. */
+struct line_maps {
+    struct table by_code;
+    struct line_map *dirty; /* those that may hold counts */
+    struct arena arena;
+    size_t garbage; /* bytes of the arena whose code has been freed */
 };
 
 struct evalsnoop_lane {
@@ -63,10 +80,18 @@ struct evalsnoop_lane {
     struct tracer *timing;
     uint64_t features;
     uint64_t flushed_ns;
+    struct live *live;
+    struct line_maps lines;
+    int64_t bytes_granted; /* what bytes_to_go began at */
+    uint64_t hold_began;
+    uint64_t contended_since;
+    uint32_t waiters;
+    bool settling;
     uint32_t generation;
     uint32_t opcodes_since;     /* the generation in which it began to count opcodes */
     bool announced;             /* its tracers know that it may hold data */
     struct evalsnoop_name name; /* scratch space, kept off the thread's stack */
+    struct evalsnoop_name stack;
     char subject[2 * EVALSNOOP_NAME_BYTES];
 };
 
@@ -75,6 +100,12 @@ struct evalsnoop_lane {
          tracer##_at < (lane)->tracers + EVALSNOOP_SLOTS; tracer##_at++) \
         if ((tracer = *tracer##_at) && tracer->features & (feature))
 #define ANY_FEATURE (~0ULL)
+
+/* The tick counters of two cores can differ by a hair. */
+static inline uint64_t minus(uint64_t later, uint64_t earlier)
+{
+    return later > earlier ? later - earlier : 0;
+}
 
 /* arming.c */
 
@@ -120,7 +151,11 @@ static inline void end_moving(struct evalsnoop_lane *lane)
     begin_moving(lane);
 }
 
+/* Moves into batches what the thread inside the lane keeps where the loader cannot read it. */
+void evalsnoop_settle(struct evalsnoop_lane *lane);
+
 void evalsnoop_flush(struct evalsnoop_lane *lane);
+void evalsnoop_send_events(struct tracer *tracer);
 struct evalsnoop_record *evalsnoop_new_record(struct tracer *tracer, uint32_t tag, uint64_t id,
                                               uint64_t other);
 
@@ -142,6 +177,30 @@ static inline struct evalsnoop_record *record_for(struct tracer *tracer, uint32_
     return record;
 }
 
+/* Adds a time to a histogram. Returns the record, for its second sum. */
+EVALSNOOP_INLINE struct evalsnoop_record *record_time(struct tracer *tracer, uint32_t tag,
+                                                      uint64_t id, uint64_t other, uint64_t ns)
+{
+    unsigned bucket = evalsnoop_bucket(ns);
+    tag |= bucket / EVALSNOOP_OCTAVE_BUCKETS << EVALSNOOP_TAG_DETAIL_SHIFT;
+    struct evalsnoop_record *record = record_for(tracer, tag, id, other);
+    record->count++;
+    record->sum[0] += ns;
+    record->buckets[bucket % EVALSNOOP_OCTAVE_BUCKETS]++;
+    if (EVALSNOOP_UNLIKELY(ns < record->min))
+        record->min = ns;
+    if (EVALSNOOP_UNLIKELY(ns > record->max))
+        record->max = ns;
+    return record;
+}
+
+static inline void record_amount(struct tracer *tracer, uint32_t tag, uint64_t id, uint64_t amount)
+{
+    struct evalsnoop_record *record = record_for(tracer, tag, id, 0);
+    record->count++;
+    record->sum[0] += amount;
+}
+
 static inline void count_no_memory(struct tracer *tracer)
 {
     record_for(tracer, EVALSNOOP_KIND_NO_MEMORY, 0, 0)->count++;
@@ -152,6 +211,19 @@ static inline void count_no_memory(struct tracer *tracer)
 /* Describes it, and names it to the tracer if selected. NULL if there is no memory. */
 struct known *evalsnoop_meet(struct tracer *tracer, const void *address, bool is_code);
 void evalsnoop_name_opcodes(struct tracer *tracer);
+
+/* Encodes a description in `name`, and gives it its id. */
+void evalsnoop_compose(struct evalsnoop_name *name,
+                       const struct evalsnoop_description *description);
+
+/* Sends the name, unless it is known to have been sent. Returns its id. */
+uint64_t evalsnoop_send_once(struct tracer *tracer, const struct evalsnoop_name *name);
+
+/* Makes evalsnoop_thread.id known to the lane's tracers. */
+void evalsnoop_name_thread(struct evalsnoop_lane *lane);
+
+/* The id of the calling thread's stack as it is now. */
+uint64_t evalsnoop_stack_id(struct tracer *tracer);
 
 static inline struct known *know(struct tracer *tracer, const void *address, bool is_code)
 {
@@ -164,9 +236,44 @@ static inline struct known *know(struct tracer *tracer, const void *address, boo
 
 void evalsnoop_label_size_classes(struct evalsnoop_counters *counters);
 
-/* calls.c */
+/* sampling.c */
 
-extern const size_t evalsnoop_call_size;
+void evalsnoop_sampling_reset(struct evalsnoop_lane *lane);
+
+/* live.c */
+
+struct live *evalsnoop_live_new(struct tracer *tracer);
+void evalsnoop_live_free(struct live *live);
+
+/* A sample, to be reported again when its block is freed. */
+void evalsnoop_live_keep(struct live *live, const void *block,
+                         const struct evalsnoop_record *sample);
+
+/* lines.c */
+
+void evalsnoop_lines_sweep(struct evalsnoop_lane *lane);
+void evalsnoop_lines_forget(struct evalsnoop_lane *lane, const void *code);
+void evalsnoop_lines_release(struct evalsnoop_lane *lane);
+
+/* pauses.c */
+
+/* The calling thread has entered the lane; or its hold so far is to be recorded. */
+void evalsnoop_gil_taken(struct evalsnoop_lane *lane);
+void evalsnoop_gil_settle(struct evalsnoop_lane *lane);
+
+/* per_event.c */
+
+enum frame_event {
+    FRAME_CALLED,
+    FRAME_RESUMED,
+    FRAME_YIELDED,
+    FRAME_ENDED,
+};
+
+void evalsnoop_fire_frame(enum frame_event event, const void *frame, const void *code);
+void evalsnoop_fire_exception(const void *frame, const void *code, const void *type);
+void evalsnoop_fire_step(const struct evalsnoop_step *step, uint32_t line);
+void evalsnoop_fire_alloc(const void *type, size_t bytes);
 
 /* usdt.c */
 

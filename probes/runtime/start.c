@@ -9,7 +9,6 @@
 #define _GNU_SOURCE
 #endif
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -73,14 +72,9 @@ static bool can_answer(unsigned long long pid, unsigned long long start_time)
     enum {
         FIELDS_TO_START_TIME = 20
     };
-    char text[512];
-    snprintf(text, sizeof text, "/proc/%llu/stat", pid);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    ssize_t length = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[length > 0 ? length : 0] = '\0';
+    char path[64], text[512];
+    snprintf(path, sizeof path, "/proc/%llu/stat", pid);
+    evalsnoop_read_file(path, text, sizeof text);
     const char *field = strrchr(text, ')');
     if (!field || !field[1] || strchr("TtZX", field[2]))
         return false;

@@ -4,9 +4,12 @@
 #include "system.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,6 +17,7 @@
 #include "evalsnoop/arch.h"
 
 enum {
+    ARENA_CHUNK_BYTES = 256 * 1024,
     SPINS_BEFORE_NAP = 200,
 };
 
@@ -42,6 +46,58 @@ void evalsnoop_clear_pages(void *pages, size_t size)
 {
     if (!map(pages, size, MAP_FIXED))
         memset(pages, 0, size);
+}
+
+struct arena_chunk {
+    struct arena_chunk *next;
+    size_t size, used;
+};
+
+void *evalsnoop_arena_take(struct arena *arena, size_t size)
+{
+    size = (size + 7) & ~(size_t)7;
+    struct arena_chunk *chunk = arena->chunks;
+    if (!chunk || chunk->size - chunk->used < size) {
+        size_t whole = sizeof *chunk + (size > ARENA_CHUNK_BYTES ? size : ARENA_CHUNK_BYTES);
+        if (!(chunk = evalsnoop_pages(whole)))
+            return NULL;
+        *chunk = (struct arena_chunk){arena->chunks, whole, sizeof *chunk};
+        arena->chunks = chunk;
+    }
+    arena->size += size;
+    chunk->used += size;
+    return (char *)chunk + chunk->used - size;
+}
+
+void evalsnoop_arena_release(struct arena *arena)
+{
+    for (struct arena_chunk *chunk = arena->chunks, *next; chunk; chunk = next) {
+        next = chunk->next;
+        evalsnoop_free_pages(chunk, chunk->size);
+    }
+    *arena = (struct arena){NULL, 0};
+}
+
+void evalsnoop_read_file(const char *path, char *text, size_t capacity)
+{
+    int saved = errno;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, capacity - 1);
+    text[length > 0 ? length : 0] = '\0';
+    if (fd >= 0)
+        close(fd);
+    errno = saved;
+}
+
+void evalsnoop_usage(uint64_t *cpu_ns, uint64_t *resident_bytes)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    *cpu_ns = ((uint64_t)usage.ru_utime.tv_sec * 1000000 + (uint64_t)usage.ru_utime.tv_usec) * 1000;
+    char pages[128];
+    evalsnoop_read_file("/proc/self/statm", pages, sizeof pages);
+    const char *resident = strchr(pages, ' ');
+    *resident_bytes = resident ? strtoull(resident, NULL, 10) * (uint64_t)getpagesize() : 0;
 }
 
 uint64_t evalsnoop_now_ns(void)

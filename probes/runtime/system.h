@@ -16,6 +16,22 @@ void evalsnoop_free_pages(void *pages, size_t size);
 /* Zeroes whole pages, and gives their memory back. */
 void evalsnoop_clear_pages(void *pages, size_t size);
 
+/* Memory for pieces of any size, which are all given back at once. */
+struct arena {
+    struct arena_chunk *chunks;
+    size_t size; /* of all the pieces */
+};
+
+/* Zeroed and aligned to 8 bytes, or NULL. */
+void *evalsnoop_arena_take(struct arena *arena, size_t size);
+void evalsnoop_arena_release(struct arena *arena);
+
+/* The beginning of a small file, ended by NUL. Empty if it cannot be read. */
+void evalsnoop_read_file(const char *path, char *text, size_t capacity);
+
+/* The user CPU time and the resident memory of this process. */
+void evalsnoop_usage(uint64_t *cpu_ns, uint64_t *resident_bytes);
+
 uint64_t evalsnoop_now_ns(void);
 void evalsnoop_nap(void);
 

@@ -29,9 +29,9 @@ static struct evalsnoop_lane *lane_at(__u64 view)
 
 static struct evalsnoop_lane *find_lane(const void *lock)
 {
-    FOR_EACH_LANE(lane)
-    if (LOAD(lane->lock) == lock)
-        return lane;
+    FOR_EACH_LANE (lane)
+        if (LOAD(lane->lock) == lock)
+            return lane;
     return NULL;
 }
 
@@ -49,7 +49,7 @@ static struct evalsnoop_lane *new_lane(const void *lock)
             .number = latest ? latest->view.number + 1 : 0,
             .pairs = ADDRESS(&lane->counters.pairs),
             .counters = ADDRESS(lane->counters.objects),
-            .counter_count = EVALSNOOP_TYPE_SLOTS + EVALSNOOP_SIZE_CLASSES,
+            .counter_count = 2 * EVALSNOOP_TYPE_SLOTS + EVALSNOOP_SIZE_CLASSES,
         };
         STORE(evalsnoop_control.lanes, ADDRESS(&lane->view));
     }
@@ -70,6 +70,9 @@ static void catch_up(struct evalsnoop_lane *lane)
         evalsnoop_lane_update(lane);
     if (lane->features && !lane->announced)
         evalsnoop_lane_tell(lane, EVALSNOOP_MESSAGE_ACTIVE);
+    if (lane->features & (EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_TRACE) &&
+        evalsnoop_thread.named_since != lane->generation)
+        evalsnoop_name_thread(lane);
     if (evalsnoop_thread.opcodes_since != lane->opcodes_since) {
         evalsnoop_thread.opcodes_since = lane->opcodes_since;
         evalsnoop_thread.previous_opcode = EVALSNOOP_NO_OPCODE;
@@ -102,7 +105,23 @@ void evalsnoop_enter(const void *lock)
     lane->view.activity++;
     evalsnoop_thread.lane = lane;
     evalsnoop_thread.counters = &lane->counters;
+    lane->settling = true; /* nothing is its own yet: the time since the last hold is nobody's */
     catch_up(lane);
+    lane->settling = false;
+    if (lane->features & EVALSNOOP_FEATURE_GIL || evalsnoop_thread.awaited)
+        evalsnoop_gil_taken(lane);
+}
+
+void evalsnoop_wait(const void *lock)
+{
+    struct evalsnoop_lane *lane = evalsnoop_thread.awaited ? NULL : find_lane(lock);
+    if (!lane)
+        return;
+    evalsnoop_thread.awaited = lane;
+    evalsnoop_thread.wait_began = evalsnoop_now_ns();
+    if (!LOAD(lane->waiters))
+        STORE(lane->contended_since, evalsnoop_thread.wait_began);
+    __atomic_add_fetch(&lane->waiters, 1, __ATOMIC_SEQ_CST);
 }
 
 void evalsnoop_leave(void)
@@ -111,6 +130,8 @@ void evalsnoop_leave(void)
     if (!lane)
         return;
     flush_if_old(lane);
+    evalsnoop_settle(lane);
+    evalsnoop_thread.line_code = NULL;
     evalsnoop_thread.lane = NULL;
     evalsnoop_thread.counters = &unread;
     evalsnoop_unlock(&lane->view.running);
@@ -136,8 +157,7 @@ void evalsnoop_retire(const void *lock)
 static bool visit_lanes(void (*action)(struct evalsnoop_lane *lane))
 {
     bool all = true;
-    FOR_EACH_LANE(lane)
-    {
+    FOR_EACH_LANE (lane) {
         bool ours = lane == evalsnoop_thread.lane;
         if (!ours && !evalsnoop_try_lock(&lane->view.running)) {
             all = false;
@@ -168,10 +188,10 @@ __attribute__((destructor)) void evalsnoop_goodbye(void)
 void evalsnoop_threads_after_fork(void)
 {
     list_lock = 0;
+    evalsnoop_thread.id = evalsnoop_thread.named_since = 0;
     evalsnoop_thread.budget = 0;
     evalsnoop_thread.previous_opcode = EVALSNOOP_NO_OPCODE;
-    FOR_EACH_LANE(lane)
-    {
+    FOR_EACH_LANE (lane) {
         bool ours = lane == evalsnoop_thread.lane;
         evalsnoop_lane_abandon(lane, ours || !lane->view.running);
         lane->view.running = ours;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "opcode_ids.h"
+#include "pycore_dict.h"
 #include "pycore_frame.h"
 #include "pycore_object.h"
 
@@ -10,6 +11,21 @@ extern __attribute__((visibility("hidden")))
 const char evalsnoop_shim_code __asm__("_Py_InitCleanup");
 
 #define EVALSNOOP_CODE_OF(frame) ((PyCodeObject *)(frame)->f_executable)
+
+#define EVALSNOOP_PREVIOUS(frame) ((frame)->instr_ptr) /* the instruction that it ran last */
+#define EVALSNOOP_LINE_OF(frame) PyUnstable_InterpreterFrame_GetLine(frame)
+#define EVALSNOOP_CURRENT_FRAME(state) ((state)->current_frame)
+#define EVALSNOOP_ALLOCATORS _PyRuntime.allocators.standard
+#define EVALSNOOP_MANAGED_DICT(object) ((PyObject *)_PyObject_GetManagedDict(object))
+
+/* The attributes of an object with a managed dictionary, if it has not made that dictionary. */
+static inline PyDictValues *evalsnoop_inline_values(PyObject *object)
+{
+    bool has_them =
+        Py_TYPE(object)->tp_flags & Py_TPFLAGS_INLINE_VALUES && !EVALSNOOP_MANAGED_DICT(object);
+    return has_them && _PyObject_InlineValues(object)->valid ? _PyObject_InlineValues(object)
+                                                             : NULL;
+}
 
 /* Frames that run no code of the program: the one that checks what __init__ returns, and the one
  * at each entry from C. */
@@ -36,10 +52,54 @@ const char evalsnoop_shim_code __asm__("_Py_InitCleanup");
     X(RETURN_CONST, RETURN)            \
     X(YIELD_VALUE, YIELD)
 
+/* Instructions as they were compiled. */
+#define EVALSNOOP_OPCODE_AT(code, index) _Py_GetBaseOpcode(code, index)
+#define EVALSNOOP_ARGUMENT_AT(code, index) (_PyCode_CODE(code)[index].op.arg)
+#define EVALSNOOP_LENGTH_AT(code, index) _PyInstruction_GetLength(code, index)
+#define EVALSNOOP_NEVER_STARTS_LINE(opcode) \
+    ((opcode) == RESUME || (opcode) == END_FOR || (opcode) == END_SEND || (opcode) == END_ASYNC_FOR)
+
+/* Where an instruction can go on, other than at `next`; or -1. */
+static inline int evalsnoop_jump_target(int opcode, int next, int argument)
+{
+    switch (opcode) {
+    case JUMP_BACKWARD:
+    case JUMP_BACKWARD_NO_INTERRUPT:
+        return next - argument;
+    case FOR_ITER:
+    case SEND:
+        return next + argument + 1;
+    case JUMP_FORWARD:
+    case POP_JUMP_IF_FALSE:
+    case POP_JUMP_IF_TRUE:
+    case POP_JUMP_IF_NONE:
+    case POP_JUMP_IF_NOT_NONE:
+        return next + argument;
+    default:
+        return -1;
+    }
+}
+
+/* Whether a BINARY_OP_INPLACE_ADD_UNICODE will do the next store itself. That may start a line. */
+static inline bool evalsnoop_will_skip_store(_PyInterpreterFrame *frame, const _Py_CODEUNIT *here,
+                                             PyObject **stack)
+{
+    return PyUnicode_CheckExact(stack[-1]) && PyUnicode_CheckExact(stack[-2]) &&
+           frame->localsplus[here[1 + INLINE_CACHE_ENTRIES_BINARY_OP].op.arg] == stack[-2];
+}
+
+/* What an instruction of this family is about to call, or NULL. */
+static inline PyObject *evalsnoop_callable(int family, int oparg, PyObject **stack)
+{
+    if (family == CALL_FUNCTION_EX)
+        return stack[-3 - (oparg & 1)];
+    return family == CALL ? stack[-2 - oparg] : family == CALL_KW ? stack[-3 - oparg] : NULL;
+}
+
 /* A tracer's call for attention is folded into the checks of the eval breaker. */
-#define EVALSNOOP_EVENTS_OR_ATTENTION(tstate)                                       \
-    evalsnoop_low_byte_or(_Py_atomic_load_uintptr_relaxed(&(tstate)->eval_breaker), \
-                          &evalsnoop_control.attention)
+#define EVALSNOOP_EVENTS_OR_ATTENTION(tstate)                                           \
+    evalsnoop_any_or(_Py_atomic_load_uint8_relaxed((uint8_t *)&(tstate)->eval_breaker), \
+                     &evalsnoop_control.attention)
 #define EVALSNOOP_OR_ATTENTION(breaker) evalsnoop_word_or(breaker, &evalsnoop_control.attention)
 
 /* Counting objects is folded into the check for a reference tracer. */

@@ -1,0 +1,57 @@
+/* Open calls, for calls.c, which keeps them, and trace.c, which reports on them. */
+#pragma once
+
+#include "runtime.h"
+
+#pragma GCC visibility push(hidden)
+
+struct call {
+    struct node node;
+    struct known *function;
+    struct call *parent; /* the nearest selected call below, during this slice */
+    uint64_t caller_id;  /* the function of its first parent */
+    uint64_t began;
+    uint64_t slice_began;
+    uint64_t earlier_slices; /* their total time */
+    uint64_t children;       /* the time of the slices charged to it */
+    uint64_t resumes;
+    uint32_t depth;
+    uint16_t recursion; /* flags of enum evalsnoop_tag */
+    bool running;
+    bool inherited;      /* it began before tracing did */
+    uint64_t number;     /* in a trace; 0 until its first event */
+    uint64_t c_function; /* the one that it is calling, in a trace */
+};
+
+#define FOR_EACH_TIMING(tracer)                                                                \
+    for (struct tracer *tracer = evalsnoop_thread.lane ? evalsnoop_thread.lane->timing : NULL; \
+         tracer; tracer = tracer->next_timing)
+
+EVALSNOOP_INLINE uint64_t now_ns(const struct tracer *tracer)
+{
+    if (EVALSNOOP_UNLIKELY(!tracer->tick_scale))
+        return evalsnoop_now_ns();
+    return (uint64_t)((__uint128_t)evalsnoop_ticks() * tracer->tick_scale >> 32);
+}
+
+EVALSNOOP_INLINE bool traces(const struct tracer *tracer)
+{
+    return tracer->features & EVALSNOOP_FEATURE_TRACE;
+}
+
+EVALSNOOP_INLINE bool is_probed(void)
+{
+    return EVALSNOOP_UNLIKELY(__atomic_load_n(&evalsnoop_control.call_semaphore, __ATOMIC_RELAXED));
+}
+
+/* The call of a live frame, which is opened now if it is older than the tracer. NULL if its
+ * function is not selected. */
+struct call *evalsnoop_running_call(struct tracer *tracer, const void *frame);
+
+void evalsnoop_trace_call(struct tracer *tracer, struct call *call, enum evalsnoop_event_kind kind,
+                          uint16_t flags, uint64_t now);
+
+/* `line` is the one that starts here, or 0. Returns whether a trace wants this code's steps. */
+bool evalsnoop_trace_step(const void *frame, uint32_t line);
+
+#pragma GCC visibility pop

@@ -1,0 +1,220 @@
+/* Counting lines.
+ *
+ * Each piece of code gets a map of where its lines start, and a counter for each line. The thread
+ * keeps the map of the code that it runs at hand, so that the check before an instruction is a few
+ * loads (evalsnoop_quick_step). Counters move to the batches when the thread leaves the lane. */
+#include "calls.h"
+
+enum {
+    MAX_LINE_SPAN = 1 << 22,
+    TOLERATED_GARBAGE = 1 << 20,
+};
+
+struct line_map {
+    struct line_map *next_dirty;
+    bool is_dirty;
+    bool neighbours_mapped;
+    uint8_t audience; /* a bit for each slot that counts its lines */
+    uint32_t first_line, span;
+    uint64_t file;
+    size_t bytes;
+    uint32_t *counts;
+    struct evalsnoop_place places[];
+};
+
+struct map_node {
+    struct node node;
+    struct line_map *map; /* NULL if nobody wants its lines */
+};
+
+static void record_line(struct evalsnoop_lane *lane, const struct line_map *map, uint32_t tag,
+                        uint32_t line, uint32_t count)
+{
+    for (int number = 0; number < EVALSNOOP_SLOTS; number++)
+        if (map->audience >> number & 1)
+            record_for(lane->tracers[number], tag, map->file, line)->count += count;
+}
+
+void evalsnoop_lines_sweep(struct evalsnoop_lane *lane)
+{
+    evalsnoop_thread.line_code = NULL;
+    for (struct line_map *map; (map = lane->lines.dirty);) {
+        lane->lines.dirty = map->next_dirty;
+        map->is_dirty = false;
+        for (uint32_t i = 0; i < map->span; i++) {
+            uint32_t count = map->counts[i];
+            if (count) {
+                map->counts[i] = 0;
+                record_line(lane, map, EVALSNOOP_KIND_LINE, map->first_line + i, count);
+            }
+        }
+    }
+}
+
+void evalsnoop_lines_release(struct evalsnoop_lane *lane)
+{
+    evalsnoop_thread.line_code = NULL;
+    evalsnoop_table_release(&lane->lines.by_code);
+    evalsnoop_arena_release(&lane->lines.arena);
+    lane->lines = (struct line_maps){.dirty = NULL};
+}
+
+void evalsnoop_lines_forget(struct evalsnoop_lane *lane, const void *code)
+{
+    struct line_maps *maps = &lane->lines;
+    if (evalsnoop_thread.line_code == code)
+        evalsnoop_thread.line_code = NULL;
+    struct node **link = maps->by_code.buckets ? table_link(&maps->by_code, code) : NULL;
+    if (!link || !*link)
+        return;
+    const struct line_map *map = ((struct map_node *)*link)->map;
+    maps->garbage += map ? map->bytes : 0;
+    table_unlink(&maps->by_code, link);
+    if (maps->garbage > TOLERATED_GARBAGE && maps->garbage > maps->arena.size / 2) {
+        evalsnoop_settle(lane);
+        evalsnoop_lines_release(lane);
+    }
+}
+
+static uint8_t audience_of(struct evalsnoop_lane *lane, const void *code, uint64_t features)
+{
+    uint8_t audience = 0;
+    FOR_EACH_TRACER (tracer, lane, features) {
+        const struct known *function = know(tracer, code, true);
+        if (function && function->selected)
+            audience |= 1 << (tracer_at - lane->tracers);
+    }
+    return audience;
+}
+
+static struct line_map *new_map(struct arena *arena, const void *code, size_t length)
+{
+    size_t before = arena->size;
+    struct line_map *map = evalsnoop_arena_take(arena, sizeof *map + length * sizeof *map->places);
+    if (!map)
+        return NULL;
+    evalsnoop_adapter->fill_places(code, map->places);
+    uint32_t first = UINT32_MAX, last = 0;
+    for (size_t i = 0; i < length; i++) {
+        uint32_t line = map->places[i].starts;
+        first = line && line < first ? line : first;
+        last = line > last ? line : last;
+    }
+    map->first_line = first;
+    map->span = last ? last - first + 1 : 0;
+    map->counts = map->span > MAX_LINE_SPAN
+                      ? NULL
+                      : evalsnoop_arena_take(arena, map->span * sizeof *map->counts);
+    map->bytes = arena->size - before;
+    return map->counts ? map : NULL;
+}
+
+/* Names the file, and says which of its lines have code, so that missed ones can be shown. */
+static void announce(struct evalsnoop_lane *lane, struct line_map *map, const void *code,
+                     size_t length)
+{
+    struct evalsnoop_description description = {.line = 0};
+    evalsnoop_adapter->describe_code(code, &description);
+    evalsnoop_compose(&lane->name, &(struct evalsnoop_description){.file = description.file});
+    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_LINES)
+        map->file = evalsnoop_send_once(tracer, &lane->name);
+    for (size_t i = 0; i < length; i++)
+        if (map->places[i].starts)
+            record_line(lane, map, EVALSNOOP_KIND_EXECUTABLE, map->places[i].starts, 1);
+}
+
+static struct map_node *find_or_add(struct evalsnoop_lane *lane, const void *key, bool *is_new)
+{
+    struct table *table = &lane->lines.by_code;
+    if (!table->buckets && !evalsnoop_table_init(table, sizeof(struct map_node)))
+        return NULL;
+    struct map_node *found = (struct map_node *)table_find(table, key);
+    *is_new = !found;
+    if (!found && (found = (struct map_node *)table_add(table, key)))
+        found->map = NULL;
+    return found;
+}
+
+static struct line_map *map_of(struct evalsnoop_lane *lane, const void *code)
+{
+    bool is_new = true;
+    struct map_node *node = find_or_add(lane, code, &is_new);
+    if (node && !is_new)
+        return node->map;
+    uint8_t audience = audience_of(lane, code, EVALSNOOP_FEATURE_LINES);
+    if (!audience && !audience_of(lane, code, EVALSNOOP_FEATURE_TRACE_LINES) &&
+        !LOAD(evalsnoop_control.step_semaphore))
+        return NULL;
+    size_t length = evalsnoop_adapter->count_places(code);
+    if (!node || !(node->map = new_map(&lane->lines.arena, code, length))) {
+        FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_LINES | EVALSNOOP_FEATURE_TRACE_LINES)
+            count_no_memory(tracer);
+        return NULL;
+    }
+    node->map->audience = audience;
+    if (audience)
+        announce(lane, node->map, code, length);
+    return node->map;
+}
+
+void evalsnoop_map_code(const void *code)
+{
+    map_of(evalsnoop_thread.lane, code);
+}
+
+bool evalsnoop_first_sight(const void *key)
+{
+    bool is_new = false;
+    /* The low bit keeps it apart from code that comes to have the same address. */
+    return find_or_add(evalsnoop_thread.lane, (const char *)key + 1, &is_new) && is_new;
+}
+
+static uint32_t line_starting_at(const struct line_map *map, const struct evalsnoop_step *step)
+{
+    unsigned shift = (unsigned)__builtin_ctz(step->unit);
+    size_t here = (size_t)((const char *)step->here - (const char *)step->first) >> shift;
+    size_t previous = (size_t)((const char *)step->previous - (const char *)step->first) >> shift;
+    uint32_t line = map->places[here].starts;
+    return line && here != previous && line != map->places[previous].continues ? line : 0;
+}
+
+void evalsnoop_step(const struct evalsnoop_step *step)
+{
+    struct evalsnoop_lane *lane = evalsnoop_thread.lane;
+    if (!lane)
+        return;
+    struct line_map *map = map_of(lane, step->code);
+    if (map && map->audience && !map->neighbours_mapped) {
+        map->neighbours_mapped = true;
+        evalsnoop_adapter->map_neighbours(step->frame);
+    }
+    uint32_t line = map ? line_starting_at(map, step) : 0;
+    bool each_step = lane->timing && evalsnoop_trace_step(step->frame, line);
+    if (LOAD(evalsnoop_control.step_semaphore)) {
+        evalsnoop_fire_step(step, line);
+        each_step = true;
+    }
+
+    /* From here on nothing may flush, which would sweep the map clean of its mark. */
+    evalsnoop_thread.line_code = each_step ? NULL : step->code;
+    evalsnoop_thread.places = 0;
+    if (!map || !map->audience)
+        return;
+    if (!map->is_dirty) {
+        map->is_dirty = true;
+        map->next_dirty = lane->lines.dirty;
+        lane->lines.dirty = map;
+    }
+    if (line)
+        map->counts[line - map->first_line]++;
+    evalsnoop_thread.places =
+        (uintptr_t)map->places -
+        ((uintptr_t)step->first * sizeof *map->places >> __builtin_ctz(step->unit));
+    evalsnoop_thread.line_counts = (uintptr_t)map->counts - map->first_line * sizeof *map->counts;
+}
+
+void evalsnoop_step_aside(unsigned opcode)
+{
+    if (evalsnoop_thread.lane && LOAD(evalsnoop_control.step_semaphore))
+        evalsnoop_fire_step(&(struct evalsnoop_step){.opcode = opcode}, 0);
+}
