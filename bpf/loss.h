@@ -4,6 +4,12 @@
 
 #define ES_LOSSES(X)                                                                              \
     X(TABLE_FULL, "table_full", "events did not fit in the tables; raise --max-entries")          \
+    X(DETAILS, "details", "events lack their pairs, callers or stacks; raise --max-entries")      \
+    X(EVENTS, "events",                                                                           \
+      "events are missing because evalsnoop fell behind; narrow the trace with -f")               \
+    X(DUTY_OFF, "duty_off_ms",                                                                    \
+      "milliseconds went untraced under --duty; every count and sum is an estimate, scaled up "   \
+      "from the rest")                                                                            \
     X(UNREADABLE, "unreadable", "records could not be read from the target's memory")             \
     X(UNNAMED, "unnamed", "names never arrived; their rows are shown as <unknown ...>")           \
     X(NAME_CUT, "name_cut", "names were too long, and are shown cut short")                       \

@@ -13,6 +13,9 @@
 
 #define LOADER_PATIENCE_NS 2500000000ULL
 #define SHORT_NAME_BYTES 248
+#define EVENTS_PER_NOTICE 128
+#define WAKE_EVERY_BYTES (256 * 1024)
+#define NOTICE_OVERHEAD (sizeof(struct es_notice) + BPF_RINGBUF_HDR_SZ)
 #define RETRIES 8
 
 const volatile __u64 token;
@@ -55,9 +58,18 @@ struct {
     __type(value, __u64);
 } marks SEC(".maps");
 
+/* For the lanes that have had events dropped: the number after that of the last one. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, ES_MAX_FOLLOWED);
+    __type(key, struct es_lane_key);
+    __type(value, __u64);
+} drops SEC(".maps");
+
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, 4 * 1024 * 1024);
+    __uint(max_entries, 1);
 } notices SEC(".maps");
 
 struct batch {
@@ -76,8 +88,8 @@ static __always_inline struct es_tally *find_or_add(void *map, __u64 *size,
         return tally;
     if (bpf_map_update_elem(map, key, &empty_tally, BPF_NOEXIST) == 0 &&
         __sync_fetch_and_add(size, 1) == filling_at)
-        bpf_ringbuf_output(&notices, &(__u64){ES_NOTICE_FILLING}, sizeof(__u64),
-                           BPF_RB_FORCE_WAKEUP);
+        bpf_ringbuf_output(&notices, &(struct es_notice){ES_NOTICE_FILLING},
+                           sizeof(struct es_notice), BPF_RB_FORCE_WAKEUP);
     return bpf_map_lookup_elem(map, key);
 }
 
@@ -159,35 +171,70 @@ static __always_inline void fold(const struct evalsnoop_message *message, __u64 
     __sync_fetch_and_add(&busy[taken], -1);
 }
 
-static __always_inline bool copy_notice(enum es_notice kind, const void *data, __u64 size,
-                                        const __u64 room)
+static __always_inline bool copy_notice(struct es_notice header, const void *data, const __u64 room)
 {
-    __u64 *notice = size <= room ? bpf_ringbuf_reserve(&notices, sizeof(__u64) + room, 0) : NULL;
+    __u64 size = header.size;
+    barrier_var(size);
+    struct es_notice *notice =
+        size <= room ? bpf_ringbuf_reserve(&notices, sizeof header + room, 0) : NULL;
     if (!notice)
         return false;
-    *notice = kind;
+    *notice = header;
     if (bpf_probe_read_user(notice + 1, size, data)) {
         bpf_ringbuf_discard(notice, BPF_RB_NO_WAKEUP);
         return false;
     }
     /* The loader looks before each report anyway. Waking it for every name would cost the target.
      */
-    bool crowded = bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA) > 256 * 1024;
+    __u64 waiting = bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA);
+    bool crowded =
+        waiting / WAKE_EVERY_BYTES != (waiting - room - NOTICE_OVERHEAD) / WAKE_EVERY_BYTES &&
+        waiting > WAKE_EVERY_BYTES;
     bpf_ringbuf_submit(notice, crowded ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
     return true;
 }
 
 /* A name that is dropped here is counted when the loader finds that it lacks it. */
-static __always_inline void pass_name_on(const struct evalsnoop_message *message)
+static __always_inline void pass_name_on(const struct evalsnoop_message *message, __u64 process)
 {
-    const void *name = (void *)message->data;
-    __u64 id, size = message->size;
-    if (bpf_probe_read_user(&id, sizeof id, name) || bpf_map_lookup_elem(&named, &id))
+    const struct evalsnoop_name *name = (void *)message->data;
+    __u64 id;
+    __u32 kind;
+    if (bpf_probe_read_user(&id, sizeof id, &name->id) ||
+        bpf_probe_read_user(&kind, sizeof kind, &name->kind) || bpf_map_lookup_elem(&named, &id))
         return;
-    if (size <= SHORT_NAME_BYTES
-            ? copy_notice(ES_NOTICE_NAME, name, size, SHORT_NAME_BYTES)
-            : copy_notice(ES_NOTICE_NAME, name, size, sizeof(struct evalsnoop_name)))
+    struct es_notice header = {ES_NOTICE_NAME, message->size, .process = process};
+    if (kind == EVALSNOOP_NAME_THREAD)
+        header.tid = visible_tid((struct task_struct *)bpf_get_current_task());
+    bool sent = header.size <= SHORT_NAME_BYTES ? copy_notice(header, name, SHORT_NAME_BYTES)
+                                                : copy_notice(header, name, sizeof *name);
+    /* No other process will send the name of this thread. */
+    if (sent && kind != EVALSNOOP_NAME_THREAD)
         bpf_map_update_elem(&named, &id, &(__u8){1}, BPF_ANY);
+}
+
+struct timeline {
+    const struct evalsnoop_event *events;
+    __u64 count;
+    struct es_lane_key lane;
+};
+
+/* The loader finds what was dropped from gaps in the numbers, and from `drops` if nothing follows.
+ */
+static long pass_events_on(__u32 index, struct timeline *timeline)
+{
+    __u64 first = (__u64)index * EVENTS_PER_NOTICE, count = timeline->count - first, last;
+    if (first >= timeline->count)
+        return 1;
+    count = count < EVENTS_PER_NOTICE ? count : EVENTS_PER_NOTICE;
+    struct es_notice header = {ES_NOTICE_EVENTS, count * sizeof *timeline->events,
+                               timeline->lane.lane, .process = timeline->lane.process};
+    if (copy_notice(header, timeline->events + first, EVENTS_PER_NOTICE * sizeof *timeline->events))
+        return 0;
+    if (bpf_probe_read_user(&last, sizeof last, &timeline->events[timeline->count - 1].number) ||
+        bpf_map_update_elem(&drops, &timeline->lane, &(__u64){last + 1}, BPF_ANY))
+        lose(ES_LOSS_UNREADABLE, timeline->count - first);
+    return 1;
 }
 
 static __always_inline void set_standing(__u64 process, __u32 standing)
@@ -220,7 +267,11 @@ int BPF_USDT(on_message, const struct evalsnoop_message *address)
     if (message.kind == EVALSNOOP_MESSAGE_RECORDS)
         fold(&message, process);
     else if (message.kind == EVALSNOOP_MESSAGE_NAME)
-        pass_name_on(&message);
+        pass_name_on(&message, process);
+    else if (message.kind == EVALSNOOP_MESSAGE_EVENTS)
+        bpf_loop(EVALSNOOP_BATCH_EVENTS / EVENTS_PER_NOTICE, pass_events_on,
+                 &(struct timeline){(void *)message.data, message.size, {process, message.lane}},
+                 0);
     else if (message.kind == EVALSNOOP_MESSAGE_ACTIVE)
         set_standing(process, ES_STANDING_ACTIVE);
     else if (message.kind == EVALSNOOP_MESSAGE_GOODBYE)

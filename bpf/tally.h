@@ -36,8 +36,17 @@ enum es_standing {
     ES_STANDING_DONE,
 };
 
-/* Each record of the ring buffer begins with one of these, as 8 bytes. */
-enum es_notice {
+enum es_notice_kind {
     ES_NOTICE_FILLING, /* the table should be drained */
     ES_NOTICE_NAME,    /* a struct evalsnoop_name follows */
+    ES_NOTICE_EVENTS,  /* some struct evalsnoop_event follow */
+};
+
+/* How each record of the ring buffer begins. */
+struct es_notice {
+    __u32 kind;
+    __u32 size; /* of what follows */
+    __u32 lane;
+    __u32 tid;
+    __u64 process;
 };

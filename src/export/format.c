@@ -11,7 +11,7 @@
 const EsOption es_output_options[] = {
     {"output", 'o', ES_OPTION_TEXT, "FILE", "write to FILE, gzipped if its name ends in .gz"},
     {"format", 0, ES_OPTION_TEXT, "NAME",
-     "text, json, html, csv, pprof, folded, speedscope, pstats, callgrind, pystats or vmprof "
+     "text, json, html, csv, pprof, folded, speedscope, pstats, callgrind, pystats, vmprof or lcov "
      "(default: by FILE's suffix, else text)"},
     {"limit", 'n', ES_OPTION_NUMBER, "ROWS", "rows in each text table; 0 for all", "20", 0,
      G_MAXINT},
@@ -40,6 +40,11 @@ static gboolean has_opcodes(const EsSchema *schema)
     return schema == &es_opcodes_schema;
 }
 
+static gboolean has_lines(const EsSchema *schema)
+{
+    return schema == &es_lines_schema;
+}
+
 static gboolean has_samples(const EsSchema *schema)
 {
     return schema == &es_stacks_schema;
@@ -63,6 +68,7 @@ static const EsFormat formats[] = {
     {"callgrind", {".callgrind"}, es_write_callgrind, 0, has_calls},
     {"pystats", {".pystats"}, es_write_pystats, ES_FORMAT_APPENDS, has_opcodes},
     {"vmprof", {".vmprof"}, es_write_vmprof, ES_FORMAT_BINARY, has_samples, es_check_vmprof},
+    {"lcov", {".lcov", ".info"}, es_write_lcov, ES_FORMAT_APPENDS, has_lines},
 };
 
 static gboolean suits(const EsFormat *format, const char *verb)

@@ -12,6 +12,10 @@ void es_print_opcodes(const EsRecording *recording, const EsOptions *options, FI
 void es_print_allocs(const EsRecording *recording, const EsOptions *options, FILE *out);
 void es_print_calls(const EsRecording *recording, const EsOptions *options, FILE *out);
 
+void es_print_lines(const EsRecording *recording, const EsOptions *options, FILE *out);
+void es_print_gc(const EsRecording *recording, const EsOptions *options, FILE *out);
+void es_print_gil(const EsRecording *recording, const EsOptions *options, FILE *out);
+
 /* The values of --sort. */
 extern const char *const es_allocs_orders[];
 extern const char *const es_calls_orders[];

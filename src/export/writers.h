@@ -7,6 +7,7 @@ void es_write_callgrind(const EsRecording *recording, const EsView *view, FILE *
 void es_write_csv(const EsRecording *recording, const EsView *view, FILE *out);
 void es_write_folded(const EsRecording *recording, const EsView *view, FILE *out);
 void es_write_html(const EsRecording *recording, const EsView *view, FILE *out);
+void es_write_lcov(const EsRecording *recording, const EsView *view, FILE *out);
 void es_write_pprof(const EsRecording *recording, const EsView *view, FILE *out);
 void es_write_pstats(const EsRecording *recording, const EsView *view, FILE *out);
 void es_write_pystats(const EsRecording *recording, const EsView *view, FILE *out);

@@ -115,13 +115,129 @@ const EsSchema es_stacks_schema = {
         },
 };
 
+const EsSchema es_live_schema = {
+    .name = "live",
+    .rank = ES_TYPE_BYTES,
+    .columns =
+        {
+            PROCESS,
+            [ES_TYPE_NAME] = {"name", ES_COLUMN_TEXT},
+            [ES_TYPE_MODULE] = {"module", ES_COLUMN_TEXT},
+            [ES_TYPE_COUNT] = {"count", ES_COLUMN_SUM},
+            [ES_TYPE_BYTES] = {"bytes", ES_COLUMN_SUM},
+        },
+};
+
+const EsSchema es_sites_schema = {
+    .name = "stacks",
+    .rank = ES_SITE_BYTES,
+    .columns =
+        {
+            PROCESS,
+            [ES_SITE_FRAMES] = {"frames", ES_COLUMN_STACK},
+            [ES_SITE_LIVE_BYTES] = {"live_bytes", ES_COLUMN_SUM},
+            [ES_SITE_LIVE_COUNT] = {"live_count", ES_COLUMN_SUM},
+            [ES_SITE_BYTES] = {"bytes", ES_COLUMN_SUM},
+            [ES_SITE_COUNT] = {"count", ES_COLUMN_SUM},
+        },
+};
+
+const EsSchema es_lines_schema = {
+    .name = "lines",
+    .rank = ES_LINE_COUNT,
+    .columns =
+        {
+            PROCESS,
+            [ES_LINE_FILE] = {"file", ES_COLUMN_TEXT},
+            [ES_LINE_NUMBER] = {"line", ES_COLUMN_NUMBER},
+            [ES_LINE_COUNT] = {"count", ES_COLUMN_SUM},
+        },
+};
+
+const EsSchema es_source_schema = {
+    .name = "source",
+    .rank = ES_SOURCE_COPIES,
+    .columns =
+        {
+            PROCESS,
+            [ES_SOURCE_FILE] = {"file", ES_COLUMN_TEXT},
+            [ES_SOURCE_LINE] = {"line", ES_COLUMN_NUMBER},
+            [ES_SOURCE_TEXT] = {"text", ES_COLUMN_TEXT},
+            [ES_SOURCE_COPIES] = {"copies", ES_COLUMN_SUM},
+        },
+};
+
+const EsSchema es_generations_schema = {
+    .name = "generations",
+    .rank = ES_GENERATION_TOTAL,
+    .columns =
+        {
+            PROCESS,
+            [ES_GENERATION_NUMBER] = {"generation", ES_COLUMN_NUMBER},
+            [ES_GENERATION_TOTAL] = {"total_ns", ES_COLUMN_SUM},
+            [ES_GENERATION_COLLECTIONS] = {"collections", ES_COLUMN_SUM},
+            [ES_GENERATION_COLLECTED] = {"collected", ES_COLUMN_SUM},
+            [ES_GENERATION_MIN] = {"min_ns", ES_COLUMN_MIN},
+            [ES_GENERATION_MAX] = {"max_ns", ES_COLUMN_MAX},
+            [ES_GENERATION_HISTOGRAM] = {"histogram", ES_COLUMN_HISTOGRAM},
+        },
+};
+
+const EsSchema es_pauses_schema = {
+    .name = "stacks",
+    .rank = ES_PAUSE_MAX,
+    .columns =
+        {
+            PROCESS,
+            [ES_PAUSE_GENERATION] = {"generation", ES_COLUMN_NUMBER},
+            [ES_PAUSE_FRAMES] = {"frames", ES_COLUMN_STACK},
+            [ES_PAUSE_TOTAL] = {"total_ns", ES_COLUMN_SUM},
+            [ES_PAUSE_COLLECTIONS] = {"collections", ES_COLUMN_SUM},
+            [ES_PAUSE_MAX] = {"max_ns", ES_COLUMN_MAX},
+        },
+};
+
+const EsSchema es_threads_schema = {
+    .name = "threads",
+    .rank = ES_THREAD_WAIT,
+    .columns =
+        {
+            PROCESS,
+            [ES_THREAD_TID] = {"tid", ES_COLUMN_NUMBER},
+            [ES_THREAD_NAME] = {"name", ES_COLUMN_TEXT},
+            [ES_THREAD_WAIT] = {"wait_ns", ES_COLUMN_SUM},
+            [ES_THREAD_WAITS] = {"waits", ES_COLUMN_SUM},
+            [ES_THREAD_HOLD] = {"hold_ns", ES_COLUMN_SUM},
+            [ES_THREAD_HOLDS] = {"holds", ES_COLUMN_SUM},
+            [ES_THREAD_MIN] = {"min_ns", ES_COLUMN_MIN},
+            [ES_THREAD_MAX] = {"max_ns", ES_COLUMN_MAX},
+            [ES_THREAD_HISTOGRAM] = {"histogram", ES_COLUMN_HISTOGRAM},
+        },
+};
+
+const EsSchema es_holders_schema = {
+    .name = "stacks",
+    .rank = ES_HOLDER_BLOCKING,
+    .columns =
+        {
+            PROCESS,
+            [ES_HOLDER_FRAMES] = {"frames", ES_COLUMN_STACK},
+            [ES_HOLDER_BLOCKING] = {"blocking_ns", ES_COLUMN_SUM},
+            [ES_HOLDER_HOLDS] = {"holds", ES_COLUMN_SUM},
+        },
+};
+
 static const struct {
     const char *verb;
     const EsSchema *schemas[6];
 } verbs[] = {
     {"opcodes", {&es_opcodes_schema, &es_pairs_schema}},
-    {"allocs", {&es_types_schema, &es_sizes_schema}},
+    {"allocs", {&es_types_schema, &es_sizes_schema, &es_live_schema, &es_sites_schema}},
     {"calls", {&es_functions_schema, &es_edges_schema}},
+    {"lines", {&es_lines_schema, &es_source_schema}},
+    {"gc", {&es_generations_schema, &es_pauses_schema}},
+    {"gil", {&es_threads_schema, &es_holders_schema}},
+    {"trace", {&es_trace_calls_schema}},
     {"profile", {&es_stacks_schema}},
 };
 

@@ -80,5 +80,78 @@ enum {
     ES_STACK_OFF_CPU, /* for how long */
 };
 
+/* Objects that were created while tracing and are still alive. Its columns are those of types. */
+extern const EsSchema es_live_schema;
+
+/* Estimates, from sampled allocator requests. */
+extern const EsSchema es_sites_schema;
+enum {
+    ES_SITE_FRAMES = 1,
+    ES_SITE_LIVE_BYTES,
+    ES_SITE_LIVE_COUNT,
+    ES_SITE_BYTES,
+    ES_SITE_COUNT,
+};
+
+extern const EsSchema es_lines_schema;
+enum {
+    ES_LINE_FILE = 1,
+    ES_LINE_NUMBER,
+    ES_LINE_COUNT, /* 0 for a line that has code and did not run */
+};
+
+extern const EsSchema es_source_schema;
+enum {
+    ES_SOURCE_FILE = 1,
+    ES_SOURCE_LINE,
+    ES_SOURCE_TEXT,
+    ES_SOURCE_COPIES, /* how many of the merged recordings had it */
+};
+
+extern const EsSchema es_generations_schema;
+enum {
+    ES_GENERATION_NUMBER = 1,
+    ES_GENERATION_TOTAL,
+    ES_GENERATION_COLLECTIONS,
+    ES_GENERATION_COLLECTED,
+    ES_GENERATION_MIN,
+    ES_GENERATION_MAX,
+    ES_GENERATION_HISTOGRAM,
+};
+
+/* The stacks that set off collections. */
+extern const EsSchema es_pauses_schema;
+enum {
+    ES_PAUSE_GENERATION = 1,
+    ES_PAUSE_FRAMES,
+    ES_PAUSE_TOTAL,
+    ES_PAUSE_COLLECTIONS,
+    ES_PAUSE_MAX,
+};
+
+/* Its rows always have a process. */
+extern const EsSchema es_threads_schema;
+enum {
+    ES_THREAD_TID = 1,
+    ES_THREAD_NAME,
+    ES_THREAD_WAIT,
+    ES_THREAD_WAITS,
+    ES_THREAD_HOLD,
+    ES_THREAD_HOLDS,
+    ES_THREAD_MIN, /* these three are of its waits */
+    ES_THREAD_MAX,
+    ES_THREAD_HISTOGRAM,
+};
+
+/* The stacks that held the GIL while other threads waited. */
+extern const EsSchema es_holders_schema;
+enum {
+    ES_HOLDER_FRAMES = 1,
+    ES_HOLDER_BLOCKING,
+    ES_HOLDER_HOLDS,
+};
+
+extern const EsSchema es_trace_calls_schema;
+
 /* The NULL-terminated tables of a verb's recording, or NULL if it makes none. */
 const EsSchema *const *es_schemas_of(const char *verb);

@@ -2,7 +2,7 @@
 #include "collect/probes/probes.h"
 
 /* The state is a ledger of calls begun less calls ended. What is left at the end is still open. */
-static void *new_state(void)
+static void *new_state(const EsOptions *options, GError **error)
 {
     return es_ledger_new();
 }
@@ -55,10 +55,7 @@ static void add_timed(EsProbes *probes, const struct es_tally_key *key, EsCell *
 static void fold_returns(EsProbes *probes, const struct es_tally_key *key,
                          const struct es_tally *tally)
 {
-    g_autoptr(GArray) histogram = NULL;
-    guint first_bucket = (key->key.tag >> EVALSNOOP_TAG_DETAIL_SHIFT) * EVALSNOOP_OCTAVE_BUCKETS;
-    for (guint i = 0; i < EVALSNOOP_OCTAVE_BUCKETS; i++)
-        es_histogram_add(&histogram, first_bucket + i, tally->buckets[i]);
+    g_autoptr(GArray) histogram = es_tally_histogram(key, tally);
     EsCell row[ES_MAX_COLUMNS] = {
         [ES_FUNCTION_CALLS].number = tally->count,
         [ES_FUNCTION_TOTAL].number = tally->sum[0],
@@ -102,19 +99,19 @@ static void add_open(const struct es_tally_key *key, const struct es_tally *tall
                  (EsCell[ES_MAX_COLUMNS]){[ES_FUNCTION_OPEN_AT_END].number = tally->count});
 }
 
-static void finish(EsProbes *probes)
+static void collected(EsProbes *probes, gboolean last)
 {
     /* A call whose end was lost would look open. */
-    if (!g_tree_lookup(es_probes_recording(probes)->lost, "table_full"))
+    if (last && !g_tree_lookup(es_probes_recording(probes)->lost, "table_full"))
         es_ledger_settle(es_probes_state(probes), add_open, probes);
 }
 
-static const EsProbeVerb verb = {
+const EsProbeVerb es_calls_verb = {
     .features = EVALSNOOP_FEATURE_CALLS,
     .new_state = new_state,
     .free_state = (GDestroyNotify)g_hash_table_unref,
-    .finish = finish,
+    .collected = collected,
     .fold = fold,
 };
 
-const EsCollector es_calls_collector = ES_PROBE_COLLECTOR(&verb);
+const EsCollector es_calls_collector = ES_PROBE_COLLECTOR(&es_calls_verb);

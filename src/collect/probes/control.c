@@ -61,14 +61,18 @@ gboolean es_control_has(const EsControl *control, guint64 token)
     return find_slot(control, token) >= 0;
 }
 
+gboolean es_control_nudge(const EsControl *control)
+{
+    return es_memory_write(
+        control->memory, control->address + offsetof(struct evalsnoop_control, attention), "\1", 1);
+}
+
 static gboolean write_slot(EsControl *control, int number, const struct evalsnoop_slot *slot)
 {
     control->copy.slots[number] = *slot;
     guint64 place = offsetof(struct evalsnoop_control, slots) + number * sizeof *slot;
     return es_memory_write(control->memory, control->address + place, slot, sizeof *slot) &&
-           es_memory_write(control->memory,
-                           control->address + offsetof(struct evalsnoop_control, attention), "\1",
-                           1);
+           es_control_nudge(control);
 }
 
 static gboolean has_live_tracer(const EsControl *control, int number, guint32 our_lease)
@@ -100,6 +104,12 @@ static gboolean claim_locked(EsControl *control, const struct evalsnoop_slot *re
     for (int number = 0; number < EVALSNOOP_SLOTS; number++)
         if (control->copy.slots[number].token && !has_live_tracer(control, number, request->lease))
             write_slot(control, number, &(struct evalsnoop_slot){0});
+    for (int number = 0; number < EVALSNOOP_SLOTS; number++)
+        if (control->copy.slots[number].features & request->features & EVALSNOOP_FEATURE_LIVE)
+            return es_fail(
+                error, "stop that one first, or leave --live out",
+                "the tracer with PID %llu is following its live objects, and only one can",
+                control->copy.slots[number].tracer_pid);
     int number = find_slot(control, 0);
     if (number < 0)
         return refuse(control, error);

@@ -1,4 +1,5 @@
-/* The control block of a running process. Its slots are all that evalsnoop ever writes there. */
+/* The control block of a running process. Its slots and its call for attention are all that
+ * evalsnoop ever writes there. */
 #pragma once
 
 #include "collect/follower.h"
@@ -16,6 +17,9 @@ void es_control_free(EsControl *control);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsControl, es_control_free)
 
 gboolean es_control_has(const EsControl *control, guint64 token);
+
+/* Makes a running interpreter look at its slots, and send its data if that is old. */
+gboolean es_control_nudge(const EsControl *control);
 
 /* Writes `request` to a free slot. `image` is that of the process. */
 gboolean es_control_claim(EsControl *control, const EsImage *image,

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     struct es_lane_key key;
     Copy entered, fresh;
+    GArray *events; /* read, and not yet handed over */
 } Lane;
 
 struct EsHeld {
@@ -83,7 +84,7 @@ static gboolean read_records(const EsControl *control, guint64 address, guint64 
     if (!es_memory_read(control->memory, address, records, count * sizeof *records))
         return FALSE;
     for (guint64 i = 0; i < count; i++)
-        if (records[i].count)
+        if (records[i].count || records[i].sum[0])
             g_array_append_val(into, records[i]);
     return TRUE;
 }
@@ -109,7 +110,8 @@ static gboolean read_pairs(const EsControl *control, guint64 address, GArray *in
 
 /* NULL if the lane sent or moved its data meanwhile. */
 static GArray *read_lane(const EsControl *control, const LaneCursor *at,
-                         const struct evalsnoop_batch_view *batch, guint64 features)
+                         const struct evalsnoop_batch_view *batch, guint64 features,
+                         GArray **events_read)
 {
     const struct evalsnoop_lane_view *view = &at->view;
     g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(struct evalsnoop_record));
@@ -120,10 +122,16 @@ static GArray *read_lane(const EsControl *control, const LaneCursor *at,
             read_records(control, view->counters, MIN(view->counter_count, MAX_COUNTERS), records);
     if (read && features & EVALSNOOP_FEATURE_OPCODES)
         read = read_pairs(control, view->pairs, records);
+    g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct evalsnoop_event));
+    g_array_set_size(events, MIN(batch->event_count, EVALSNOOP_BATCH_EVENTS));
+    if (read && events->len)
+        read = es_memory_read(control->memory, batch->events, events->data,
+                              events->len * sizeof(struct evalsnoop_event));
     struct evalsnoop_lane_view after;
     if (!read || !es_memory_read(control->memory, at->address, &after, sizeof after) ||
         after.sequence != view->sequence)
         return NULL;
+    *events_read = g_steal_pointer(&events);
     return g_steal_pointer(&records);
 }
 
@@ -145,14 +153,24 @@ void es_held_read(EsHeld *held, const EsControl *control, const struct evalsnoop
         if (lane && (lane->fresh.records || is_unchanged(&lane->entered, &at.view)))
             continue;
         GArray *records = lane && at.view.sequence % 2 == 0 && kept < MAX_RECORDS
-                              ? read_lane(control, &at, batch, request->features)
+                              ? read_lane(control, &at, batch, request->features, &lane->events)
                               : NULL;
         if (!records) {
             held->complete = FALSE;
             continue;
         }
         lane->fresh = (Copy){records, at.view.sequence, at.view.activity, at.view.running != 0};
-        kept += records->len;
+        kept += records->len + lane->events->len;
+    }
+}
+
+void es_held_deliver(EsHeld *held, EsTimeline *timeline)
+{
+    for (guint i = 0; i < held->lanes->len; i++) {
+        Lane *lane = held->lanes->pdata[i];
+        g_autoptr(GArray) events = lane ? g_steal_pointer(&lane->events) : NULL;
+        if (events && events->len)
+            es_timeline_add(timeline, &lane->key, (const void *)events->data, events->len);
     }
 }
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "collect/probes/control.h"
-#include "collect/probes/kernel.h"
+#include "collect/probes/timeline.h"
 
 typedef struct EsHeld EsHeld;
 
@@ -16,6 +16,9 @@ EsHeld *es_held_new(EsKernel *kernel, EsLedger *ledger, guint64 process, guint64
 void es_held_free(EsHeld *held);
 
 void es_held_read(EsHeld *held, const EsControl *control, const struct evalsnoop_slot *request);
+
+/* Hands over the events that were read. */
+void es_held_deliver(EsHeld *held, EsTimeline *timeline);
 
 /* Returns whether the ledger now has all that the process had counted when it was read. */
 gboolean es_held_enter(EsHeld *held);

@@ -9,6 +9,8 @@
 
 enum {
     DRAIN_CHUNK = 1024,
+    RING_BYTES = 4 << 20,
+    TRACE_RING_BYTES = 16 << 20,
 };
 
 struct EsKernel {
@@ -16,29 +18,38 @@ struct EsKernel {
     EsRing *notices;
     EsNoticeHandler handle;
     void *context;
+    gsize handled;      /* bytes of notices, since the last pause */
     GHashTable *leases; /* EsImage -> EsLease */
 };
 
 static int on_notice(void *context, void *data, size_t size)
 {
     EsKernel *kernel = context;
-    const guint64 *kind = data;
-    kernel->handle(*kind, kind + 1, size - sizeof *kind, kernel->context);
-    return 0;
+    kernel->handle(data, kernel->context);
+    /* A fast target could keep us here for ever. A ringful is all that was there at the start. */
+    kernel->handled += size;
+    if (kernel->handled < bpf_map__max_entries(kernel->bpf->maps.notices))
+        return 0;
+    kernel->handled = 0;
+    return -EAGAIN;
 }
 
-static gboolean load(EsKernel *kernel, const EsTracer *tracer, guint64 token, GError **error)
+static gboolean load(EsKernel *kernel, const EsTracer *tracer, const struct evalsnoop_slot *request,
+                     GError **error)
 {
     struct tally_bpf *bpf = kernel->bpf = tally_bpf__open();
     if (!bpf)
         return es_bpf_fail(errno, "open the BPF program that counts", error);
     guint32 entries = es_options_number(tracer->options, "max-entries");
-    bpf->rodata->token = token;
+    bpf->rodata->token = request->token;
     bpf->rodata->per_process = es_options_given(tracer->options, "per-process");
     bpf->rodata->filling_at = entries / 4;
     bpf_map__set_max_entries(bpf->maps.side0, entries);
     bpf_map__set_max_entries(bpf->maps.side1, entries);
     bpf_map__set_max_entries(bpf->maps.named, entries / 4 + 1);
+    bpf_map__set_max_entries(bpf->maps.notices, request->features & EVALSNOOP_FEATURE_TRACE
+                                                    ? TRACE_RING_BYTES
+                                                    : RING_BYTES);
     if (!es_follower_share_maps(tracer->follower, bpf->obj, error))
         return FALSE;
     if (tally_bpf__load(bpf) != 0)
@@ -47,14 +58,14 @@ static gboolean load(EsKernel *kernel, const EsTracer *tracer, guint64 token, GE
     return kernel->notices != NULL;
 }
 
-EsKernel *es_kernel_new(const EsTracer *tracer, guint64 token, EsNoticeHandler handle,
-                        void *context, GError **error)
+EsKernel *es_kernel_new(const EsTracer *tracer, const struct evalsnoop_slot *request,
+                        EsNoticeHandler handle, void *context, GError **error)
 {
     EsKernel *kernel = g_new0(EsKernel, 1);
     kernel->handle = handle;
     kernel->context = context;
     kernel->leases = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)es_lease_free);
-    if (!load(kernel, tracer, token, error))
+    if (!load(kernel, tracer, request, error))
         g_clear_pointer(&kernel, es_kernel_free);
     return kernel;
 }
@@ -95,6 +106,25 @@ static void empty_map(const struct bpf_map *map, EsLedger *ledger)
     }
 }
 
+void es_kernel_take_notices(EsKernel *kernel)
+{
+    kernel->handled = 0;
+    es_ring_drain(kernel->notices);
+}
+
+gboolean es_kernel_take_drop(EsKernel *kernel, guint64 process, guint *lane, guint64 *end)
+{
+    int drops = bpf_map__fd(kernel->bpf->maps.drops);
+    struct es_lane_key key;
+    for (const void *after = NULL; bpf_map_get_next_key(drops, after, &key) == 0; after = &key) {
+        if (key.process == process && bpf_map_lookup_and_delete_elem(drops, &key, end) == 0) {
+            *lane = key.lane;
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
 void es_kernel_drain(EsKernel *kernel, EsLedger *ledger, EsRecording *recording)
 {
     struct tally_bpf__bss *shared = kernel->bpf->bss;
@@ -103,7 +133,7 @@ void es_kernel_drain(EsKernel *kernel, EsLedger *ledger, EsRecording *recording)
         g_usleep(50);
     if (__atomic_exchange_n(&shared->entries[side], 0, __ATOMIC_SEQ_CST))
         empty_map(side ? kernel->bpf->maps.side1 : kernel->bpf->maps.side0, ledger);
-    es_ring_drain(kernel->notices);
+    es_kernel_take_notices(kernel);
     es_bpf_take_losses(shared->losses, recording);
 }
 

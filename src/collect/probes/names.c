@@ -1,5 +1,7 @@
 #include "collect/probes/names.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "evalsnoop/abi.h"
 
@@ -9,10 +11,16 @@ struct EsNames {
     EsName overflow;
 };
 
+static void name_free(gpointer name)
+{
+    g_free(((EsName *)name)->stack);
+    g_free(name);
+}
+
 EsNames *es_names_new(guint capacity)
 {
     EsNames *names = g_new(EsNames, 1);
-    *names = (EsNames){g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+    *names = (EsNames){g_hash_table_new_full(g_int64_hash, g_int64_equal, name_free, NULL),
                        capacity,
                        {0, g_intern_static_string("<unknown>"), g_intern_static_string(""), 0}};
     return names;
@@ -21,6 +29,7 @@ EsNames *es_names_new(guint capacity)
 void es_names_free(EsNames *names)
 {
     g_hash_table_unref(names->by_id);
+    g_free(names->overflow.stack);
     g_free(names);
 }
 
@@ -43,23 +52,68 @@ static const char *with_id(const char *text, guint64 id)
     return g_intern_string(marked);
 }
 
-void es_names_add(EsNames *names, const void *data, gsize size, EsRecording *recording)
+static const EsFrame *marker(const char *name)
 {
-    const struct evalsnoop_name *sent = data;
+    const char *none = g_intern_static_string("");
+    return es_frame_intern(&(EsFrame){g_intern_string(name), none, none, .kind = ES_FRAME_MARKER});
+}
+
+static EsStack *decode_stack(EsNames *names, const struct evalsnoop_name *sent,
+                             EsRecording *recording)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    gsize depth = sent->name_size / sizeof(struct evalsnoop_frame);
+    if (sent->cut || !depth)
+        g_ptr_array_add(frames, (gpointer)marker(depth ? "[cut]" : "[no Python frame]"));
+    es_recording_lose(recording, ES_LOSS_STACK_CUT, sent->cut != 0);
+    while (depth--) {
+        struct evalsnoop_frame frame;
+        memcpy(&frame, sent->text + depth * sizeof frame, sizeof frame);
+        const EsName *function =
+            es_names_find(names, frame.function[0] | (guint64)frame.function[1] << 32, recording);
+        g_ptr_array_add(frames, (gpointer)es_frame_intern(
+                                    &(EsFrame){function->name, function->file, names->overflow.file,
+                                               frame.line, function->line, ES_FRAME_PYTHON}));
+    }
+    return es_stack_copy(&(EsStack){(const EsFrame *const *)frames->pdata, frames->len});
+}
+
+void es_names_add(EsNames *names, const struct es_notice *notice, EsRecording *recording)
+{
+    const struct evalsnoop_name *sent = (const void *)(notice + 1);
     gsize header = offsetof(struct evalsnoop_name, text);
-    if (size < header || size < header + sent->name_size + sent->file_size || is_full(names) ||
-        g_hash_table_contains(names->by_id, &sent->id))
+    if (notice->size < header || notice->size < header + sent->name_size + sent->file_size ||
+        is_full(names) || es_names_known(names, sent->id))
         return;
-    const char *name = es_text_intern(sent->text, sent->name_size);
-    keep(names,
-         (EsName){sent->id, sent->cut ? with_id(name, sent->id) : name,
-                  es_text_intern(sent->text + sent->name_size, sent->file_size), sent->line});
-    es_recording_lose(recording, ES_LOSS_NAME_CUT, sent->cut != 0);
+    EsName name = {sent->id,   names->overflow.name, names->overflow.file,
+                   sent->line, notice->tid,          notice->process};
+    if (sent->kind == EVALSNOOP_NAME_STACK) {
+        name.stack = decode_stack(names, sent, recording);
+    } else {
+        name.name = es_text_intern(sent->text, sent->name_size);
+        name.name = sent->cut ? with_id(name.name, sent->id) : name.name;
+        name.file = es_text_intern(sent->text + sent->name_size, sent->file_size);
+        es_recording_lose(recording, ES_LOSS_NAME_CUT, sent->cut != 0);
+    }
+    keep(names, name);
+}
+
+const EsName *es_names_known(const EsNames *names, guint64 id)
+{
+    return g_hash_table_lookup(names->by_id, &id);
+}
+
+const EsStack *es_names_stack(EsNames *names, guint64 id, EsRecording *recording)
+{
+    EsName *name = (EsName *)es_names_find(names, id, recording);
+    if (!name->stack)
+        name->stack = es_stack_copy(&(EsStack){(const EsFrame *[]){marker("[unknown]")}, 1});
+    return name->stack;
 }
 
 const EsName *es_names_find(EsNames *names, guint64 id, EsRecording *recording)
 {
-    const EsName *name = g_hash_table_lookup(names->by_id, &id);
+    const EsName *name = es_names_known(names, id);
     if (name)
         return name;
     es_recording_lose(recording, ES_LOSS_UNNAMED, 1);

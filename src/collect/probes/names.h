@@ -1,6 +1,7 @@
 /* The names that interpreters have sent, by id. */
 #pragma once
 
+#include "bpf/tally.h"
 #include "recording/recording.h"
 
 /* Texts are interned. */
@@ -20,8 +21,14 @@ typedef struct EsNames EsNames;
 EsNames *es_names_new(guint capacity);
 void es_names_free(EsNames *names);
 
-/* `size` bytes that claim to be a struct evalsnoop_name. */
-void es_names_add(EsNames *names, const void *data, gsize size, EsRecording *recording);
+/* A notice that claims to hold a struct evalsnoop_name. */
+void es_names_add(EsNames *names, const struct es_notice *notice, EsRecording *recording);
+
+/* NULL if it has not arrived. */
+const EsName *es_names_known(const EsNames *names, guint64 id);
+
+/* Never NULL: a stack that has not arrived gets a stand-in, which counts as a loss. */
+const EsStack *es_names_stack(EsNames *names, guint64 id, EsRecording *recording);
 
 /* Never NULL: an id with no name gets a stand-in, which counts as a loss. */
 const EsName *es_names_find(EsNames *names, guint64 id, EsRecording *recording);

@@ -23,6 +23,6 @@ static void fold(EsProbes *probes, const struct es_tally_key *key, const struct 
     es_probes_add_detail(probes, &es_pairs_schema, pair, tally->count);
 }
 
-static const EsProbeVerb verb = {.features = EVALSNOOP_FEATURE_OPCODES, .fold = fold};
+const EsProbeVerb es_opcodes_verb = {.features = EVALSNOOP_FEATURE_OPCODES, .fold = fold};
 
-const EsCollector es_opcodes_collector = ES_PROBE_COLLECTOR(&verb);
+const EsCollector es_opcodes_collector = ES_PROBE_COLLECTOR(&es_opcodes_verb);

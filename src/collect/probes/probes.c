@@ -10,6 +10,7 @@
 
 enum {
     DETAILS_PER_ROW = 4,
+    COLLECT_EVENTS_EVERY_MS = 100,
     SPARE_NAMES = 1 << 16, /* so that a small --max-entries does not leave its rows unnamed */
 };
 
@@ -34,7 +35,9 @@ struct EsProbes {
     EsLedger *ledger;
     EsKernel *kernel;
     EsTargets *targets;
-    guint drain_source;
+    EsTimeline *timeline;
+    guint64 epoch_ns; /* the Unix time at which the clock of events was 0 */
+    guint drain_source, events_timer;
     struct es_overflow reported;
 };
 
@@ -51,6 +54,35 @@ EsRecording *es_probes_recording(const EsProbes *probes)
 const EsName *es_probes_name(EsProbes *probes, guint64 id)
 {
     return es_names_find(probes->names, id, probes->tracer->recording);
+}
+
+const EsName *es_probes_known_name(const EsProbes *probes, guint64 id)
+{
+    return es_names_known(probes->names, id);
+}
+
+const EsStack *es_probes_stack(EsProbes *probes, guint64 id)
+{
+    return es_names_stack(probes->names, id, probes->tracer->recording);
+}
+
+const EsOptions *es_probes_options(const EsProbes *probes)
+{
+    return probes->tracer->options;
+}
+
+guint64 es_probes_unix_time(const EsProbes *probes, guint64 time)
+{
+    return probes->epoch_ns + time;
+}
+
+EsHistogram *es_tally_histogram(const struct es_tally_key *key, const struct es_tally *tally)
+{
+    EsHistogram *histogram = NULL;
+    guint first_bucket = (key->key.tag >> EVALSNOOP_TAG_DETAIL_SHIFT) * EVALSNOOP_OCTAVE_BUCKETS;
+    for (guint i = 0; i < EVALSNOOP_OCTAVE_BUCKETS; i++)
+        es_histogram_add(&histogram, first_bucket + i, tally->buckets[i]);
+    return histogram;
 }
 
 static gboolean add_within(EsTable *table, const EsCell *row, guint max_rows)
@@ -76,7 +108,7 @@ void es_probes_add_detail(EsProbes *probes, const EsSchema *schema, const EsCell
 {
     EsRecording *recording = probes->tracer->recording;
     if (!add_within(es_recording_table(recording, schema), row, probes->max_rows * DETAILS_PER_ROW))
-        es_recording_lose_named(recording, "details", events);
+        es_recording_lose(recording, ES_LOSS_DETAILS, events);
 }
 
 static void fold(const struct es_tally_key *key, const struct es_tally *tally, void *context)
@@ -84,7 +116,7 @@ static void fold(const struct es_tally_key *key, const struct es_tally *tally, v
     EsProbes *probes = context;
     if ((key->key.tag & EVALSNOOP_TAG_KIND) == EVALSNOOP_KIND_NO_MEMORY)
         es_recording_lose(probes->tracer->recording, ES_LOSS_TARGET_MEMORY, tally->count);
-    else
+    else if (probes->verb->fold)
         probes->verb->fold(probes, key, tally);
 }
 
@@ -99,12 +131,35 @@ static gboolean drain_early(gpointer context)
     return G_SOURCE_REMOVE;
 }
 
-static void on_notice(guint64 kind, const void *data, gsize size, void *context)
+static void on_events(const EsEvents *events, void *context)
 {
     EsProbes *probes = context;
-    if (kind == ES_NOTICE_NAME)
-        es_names_add(probes->names, data, size, probes->tracer->recording);
-    else if (kind == ES_NOTICE_FILLING && !probes->drain_source)
+    if (probes->verb->take_events)
+        probes->verb->take_events(probes, events);
+}
+
+static void on_ended(guint64 process, void *context)
+{
+    EsProbes *probes = context;
+    if (probes->verb->ended)
+        probes->verb->ended(probes, process);
+}
+
+static gboolean on_events_timer(gpointer tracer)
+{
+    es_probes_collect(tracer, FALSE);
+    return G_SOURCE_CONTINUE;
+}
+
+static void on_notice(const struct es_notice *notice, void *context)
+{
+    EsProbes *probes = context;
+    if (notice->kind == ES_NOTICE_NAME)
+        es_names_add(probes->names, notice, probes->tracer->recording);
+    else if (notice->kind == ES_NOTICE_EVENTS)
+        es_timeline_add(probes->timeline, &(struct es_lane_key){notice->process, notice->lane},
+                        (const void *)(notice + 1), notice->size / sizeof(struct evalsnoop_event));
+    else if (!probes->drain_source)
         probes->drain_source = g_idle_add_full(G_PRIORITY_DEFAULT, drain_early, probes, NULL);
 }
 
@@ -123,35 +178,51 @@ static gboolean write_patterns(char *const *patterns, struct evalsnoop_slot *req
     return TRUE;
 }
 
-gboolean es_probes_check(const EsTracer *tracer, const EsImage *image, GError **error)
+static struct evalsnoop_slot request_of(const EsTracer *tracer)
 {
     const EsProbeVerb *verb = tracer->collector->data;
-    return es_image_check_probes(image, verb->features, error);
+    struct evalsnoop_slot request = {
+        .features = verb->features,
+        .flags = es_options_given(tracer->options, "no-children") ? EVALSNOOP_SLOT_NO_CHILDREN : 0,
+    };
+    if (verb->configure)
+        verb->configure(tracer->options, &request);
+    return request;
+}
+
+gboolean es_probes_check(const EsTracer *tracer, const EsImage *image, GError **error)
+{
+    return es_image_check_probes(image, request_of(tracer).features, error);
 }
 
 gboolean es_probes_open(EsTracer *tracer, GError **error)
 {
+    static const EsTimelineHandlers handlers = {on_events, on_ended};
     EsTickSample began = es_ticks_sample();
+    const EsProbeVerb *verb = tracer->collector->data;
     EsProbes *probes = tracer->state = g_new0(EsProbes, 1);
     probes->tracer = tracer;
-    probes->verb = tracer->collector->data;
-    probes->state = probes->verb->new_state ? probes->verb->new_state() : NULL;
-    probes->max_rows = es_options_number(tracer->options, "max-entries");
+    probes->verb = verb;
+    probes->max_rows =
+        es_options_number(tracer->options, "max-entries") * MAX(verb->rows_per_entry, 1);
     probes->names = es_names_new(probes->max_rows + SPARE_NAMES);
     probes->ledger = es_ledger_new();
 
-    struct evalsnoop_slot request = {
-        .token = (guint64)g_random_int() << 32 | g_random_int() | 1,
-        .features = probes->verb->features,
-        .flags = es_options_given(tracer->options, "no-children") ? EVALSNOOP_SLOT_NO_CHILDREN : 0,
-        .tracer_pid = getpid(),
-    };
+    struct evalsnoop_slot request = request_of(tracer);
+    request.token = (guint64)g_random_int() << 32 | g_random_int() | 1;
+    request.tracer_pid = getpid();
     if (!write_patterns(es_options_list(tracer->options, "function"), &request, error) ||
+        (verb->new_state && !(probes->state = verb->new_state(tracer->options, error))) ||
         !es_host_check_uprobes(error) ||
-        !(probes->kernel = es_kernel_new(tracer, request.token, on_notice, probes, error)))
+        !(probes->kernel = es_kernel_new(tracer, &request, on_notice, probes, error)))
         return FALSE;
     request.tick_scale = es_ticks_scale(began);
-    probes->targets = es_targets_new(tracer, probes->kernel, probes->ledger, &request);
+    probes->epoch_ns = es_ticks_epoch(request.tick_scale);
+    probes->timeline = es_timeline_new(tracer, probes->kernel, &handlers, probes);
+    probes->targets =
+        es_targets_new(tracer, probes->kernel, probes->ledger, probes->timeline, &request);
+    if (verb->take_events)
+        probes->events_timer = g_timeout_add(COLLECT_EVENTS_EVERY_MS, on_events_timer, tracer);
     return TRUE;
 }
 
@@ -159,7 +230,9 @@ void es_probes_close(EsTracer *tracer)
 {
     EsProbes *probes = tracer->state;
     g_clear_handle_id(&probes->drain_source, g_source_remove);
+    g_clear_handle_id(&probes->events_timer, g_source_remove);
     g_clear_pointer(&probes->targets, es_targets_free);
+    g_clear_pointer(&probes->timeline, es_timeline_free);
     g_clear_pointer(&probes->kernel, es_kernel_free);
     g_hash_table_unref(probes->ledger);
     es_names_free(probes->names);
@@ -170,7 +243,10 @@ void es_probes_close(EsTracer *tracer)
 
 gboolean es_probes_add(EsTracer *tracer, const EsProcess *process, GError **error)
 {
-    return es_targets_add(((EsProbes *)tracer->state)->targets, process, error);
+    EsProbes *probes = tracer->state;
+    if (probes->verb->added)
+        probes->verb->added(probes, process);
+    return es_targets_add(probes->targets, process, error);
 }
 
 gboolean es_probes_remove(EsTracer *tracer, const EsProcess *process)
@@ -194,8 +270,12 @@ void es_probes_collect(EsTracer *tracer, gboolean last)
     struct es_overflow owed = es_ledger_settle(probes->ledger, fold, probes);
     es_recording_lose(tracer->recording, ES_LOSS_TABLE_FULL,
                       newly_lost(overflow.events, owed.events, &probes->reported.events));
-    es_recording_lose_named(tracer->recording, "details",
-                            newly_lost(overflow.details, owed.details, &probes->reported.details));
-    if (last && probes->verb->finish)
-        probes->verb->finish(probes);
+    es_recording_lose(tracer->recording, ES_LOSS_DETAILS,
+                      newly_lost(overflow.details, owed.details, &probes->reported.details));
+    if (probes->verb->collected)
+        probes->verb->collected(probes, last);
+    if (last) {
+        g_clear_handle_id(&probes->events_timer, g_source_remove);
+        g_clear_handle_id(&probes->drain_source, g_source_remove);
+    }
 }

@@ -5,17 +5,9 @@
 #include "bpf/tally.h"
 #include "collect/collector.h"
 #include "collect/probes/names.h"
+#include "collect/probes/timeline.h"
 
 typedef struct EsProbes EsProbes;
-
-/* Events of one lane of one process, in order. */
-typedef struct {
-    guint64 process; /* its id */
-    guint lane;
-    gboolean follows_gap; /* some were lost before these; they are counted in the recording */
-    const struct evalsnoop_event *events;
-    gsize count;
-} EsEvents;
 
 /* The callbacks are optional. */
 typedef struct {
@@ -51,6 +43,12 @@ const EsName *es_probes_name(EsProbes *probes, guint64 id);
 /* The same, or NULL if it is unknown. */
 const EsName *es_probes_known_name(const EsProbes *probes, guint64 id);
 
+const EsStack *es_probes_stack(EsProbes *probes, guint64 id);
+const EsOptions *es_probes_options(const EsProbes *probes);
+
+/* The histogram of a tally of times, for g_array_unref(); NULL if it is empty. */
+EsHistogram *es_tally_histogram(const struct es_tally_key *key, const struct es_tally *tally);
+
 /* An event's time, in nanoseconds since the Unix epoch. */
 guint64 es_probes_unix_time(const EsProbes *probes, guint64 time);
 
@@ -76,6 +74,7 @@ void es_probes_collect(EsTracer *tracer, gboolean last);
         .collect = es_probes_collect,                                                           \
     }
 
-extern const EsCollector es_opcodes_collector;
-extern const EsCollector es_allocs_collector;
-extern const EsCollector es_calls_collector;
+extern const EsProbeVerb es_opcodes_verb, es_allocs_verb, es_calls_verb, es_lines_verb, es_gc_verb,
+    es_gil_verb;
+extern const EsCollector es_opcodes_collector, es_allocs_collector, es_calls_collector,
+    es_lines_collector, es_gc_collector, es_gil_collector;

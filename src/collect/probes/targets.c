@@ -10,6 +10,9 @@
 #define SETTLE_PATIENCE_NS (2 * ES_SECOND)
 #define LOAD_PATIENCE_NS (5 * ES_SECOND)
 
+/* A running thread keeps some of these where we cannot read them, until it is nudged. */
+#define KEPT_BY_THREADS (EVALSNOOP_FEATURE_LINES | EVALSNOOP_FEATURE_GIL)
+
 typedef struct {
     const EsProcess *process;
     struct evalsnoop_slot *request; /* kept only until it is written */
@@ -23,6 +26,7 @@ struct EsTargets {
     EsTracer *tracer;
     EsKernel *kernel;
     EsLedger *ledger;
+    EsTimeline *timeline;
     struct evalsnoop_slot request;
     GHashTable *all;   /* EsProcess -> Target */
     GHashTable *older; /* the EsProcesses that had an interpreter before we began */
@@ -38,12 +42,13 @@ static void target_free(gpointer data)
 }
 
 EsTargets *es_targets_new(EsTracer *tracer, EsKernel *kernel, EsLedger *ledger,
-                          const struct evalsnoop_slot *request)
+                          EsTimeline *timeline, const struct evalsnoop_slot *request)
 {
     EsTargets *targets = g_new(EsTargets, 1);
     *targets = (EsTargets){tracer,
                            kernel,
                            ledger,
+                           timeline,
                            *request,
                            g_hash_table_new_full(NULL, NULL, NULL, target_free),
                            g_hash_table_new(NULL, NULL)};
@@ -152,6 +157,8 @@ gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
         es_recording_lose(recording, ES_LOSS_TAIL_MISSING, 1);
     if (standing == ES_STANDING_GREETED && (!target || target->request))
         es_recording_lose(recording, ES_LOSS_LATE_ATTACH, 1);
+    if (target)
+        es_timeline_end(targets->timeline, process->id);
     g_hash_table_remove(targets->all, process);
     g_hash_table_remove(targets->older, process);
     return standing >= ES_STANDING_ACTIVE || process->origin != ES_ORIGIN_FORK;
@@ -166,6 +173,9 @@ static void read_held(EsTargets *targets, Target *target)
     if (target->is_settled)
         return;
     g_autoptr(EsControl) control = open_control(targets, target, NULL);
+    if (control && targets->request.features & KEPT_BY_THREADS &&
+        es_held_is_growing(control, targets->request.token))
+        es_control_nudge(control);
     if (control)
         es_held_read(target->held, control, &targets->request);
     target->is_settled = control || standing == ES_STANDING_DONE;
@@ -181,6 +191,7 @@ static guint gather(EsTargets *targets)
     guint unsettled = 0;
     for (GList *at = all; at; at = at->next) {
         Target *target = at->data;
+        es_held_deliver(target->held, targets->timeline);
         unsettled += !es_held_enter(target->held) || !target->is_settled;
     }
     return unsettled;
@@ -203,11 +214,14 @@ static void disarm_all(EsTargets *targets)
         if (control)
             es_control_release(control, token);
     }
-    guint64 deadline = es_now_ns() + STOP_PATIENCE_NS;
+    gboolean must_stop = (targets->request.features & KEPT_BY_THREADS) != 0;
+    guint64 deadline = es_now_ns() + (must_stop ? SETTLE_PATIENCE_NS : STOP_PATIENCE_NS);
     for (GList *at = all; at; at = at->next) {
         g_autoptr(EsControl) control = open_control(targets, at->data, NULL);
         while (control && es_held_is_growing(control, token) && es_now_ns() < deadline)
             g_usleep(200);
+        if (control && must_stop && es_held_is_growing(control, token))
+            es_recording_lose(targets->tracer->recording, ES_LOSS_TAIL_MISSING, 1);
     }
 }
 
@@ -231,5 +245,8 @@ void es_targets_finish(EsTargets *targets)
         remove_ended(targets);
     }
     es_recording_lose(targets->tracer->recording, ES_LOSS_TAIL_MISSING, unsettled);
+    g_autoptr(GList) processes = g_hash_table_get_keys(targets->all);
+    for (GList *at = processes; at; at = at->next)
+        es_timeline_end(targets->timeline, ((const EsProcess *)at->data)->id);
     g_hash_table_remove_all(targets->all);
 }

@@ -1,13 +1,13 @@
 /* The processes that one probe collector has armed, or is about to. */
 #pragma once
 
-#include "collect/probes/kernel.h"
+#include "collect/probes/timeline.h"
 
 typedef struct EsTargets EsTargets;
 
 /* `request` is what each process is asked for; the lease and the checksum are filled in here. */
 EsTargets *es_targets_new(EsTracer *tracer, EsKernel *kernel, EsLedger *ledger,
-                          const struct evalsnoop_slot *request);
+                          EsTimeline *timeline, const struct evalsnoop_slot *request);
 void es_targets_free(EsTargets *targets);
 
 /* As EsCollector's add() and remove(). */

@@ -34,3 +34,10 @@ guint64 es_ticks_scale(EsTickSample since)
     EsTickSample now = es_ticks_sample();
     return (guint64)((double)(now.ns - since.ns) / (double)(now.ticks - since.ticks) * 0x1p32);
 }
+
+guint64 es_ticks_epoch(guint64 scale)
+{
+    EsTickSample now = es_ticks_sample();
+    guint64 unix_ns = (guint64)g_get_real_time() * 1000 - (es_now_ns() - now.ns);
+    return unix_ns - (scale ? (guint64)((__uint128_t)now.ticks * scale >> 32) : now.ns);
+}

@@ -12,3 +12,6 @@ EsTickSample es_ticks_sample(void);
 
 /* A slot's tick_scale, measured from `since` to now. Waits if that is too short to be accurate. */
 guint64 es_ticks_scale(EsTickSample since);
+
+/* The Unix time, in nanoseconds, at which the clock with this scale read 0. */
+guint64 es_ticks_epoch(guint64 scale);

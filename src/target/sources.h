@@ -1,0 +1,16 @@
+/* Source files, as the processes that name them see them, even after those have ended. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct EsSources EsSources;
+
+EsSources *es_sources_new(void);
+void es_sources_free(EsSources *sources);
+
+/* Remembers the root folder and the user of a running process, under its id. */
+void es_sources_add(EsSources *sources, guint64 process, guint pid);
+
+/* NULL unless `path` is an absolute path, within that root, of a regular file of moderate size that
+ * the process's user may read. */
+char *es_sources_read(const EsSources *sources, guint64 process, const char *path);
