@@ -69,7 +69,7 @@ def attach(pid, *arguments):
 
 def detach(tracer, how=signal.SIGINT):
     tracer.send_signal(how)
-    tracer.communicate()
+    return tracer.communicate()[0]
 
 
 def print_table(title, rows):
@@ -84,7 +84,7 @@ def verdict(figure, bar):
     return "met" if figure <= bar else "MISSED"
 
 
-def print_ratios(title, times, bars):
+def print_ratios(title, times, bars, rounds=ROUNDS):
     """`times` is {workload: {column: seconds}}, where the column "plain" is the baseline."""
     ratios = {name: {column: seconds / row["plain"] for column, seconds in row.items()}
               for name, row in times.items()}
@@ -93,7 +93,7 @@ def print_ratios(title, times, bars):
     rows = [[name, *(f"{row[column]:.2f}" for column in columns)]
             for name, row in {**ratios, "geometric mean": means}.items()]
     verdicts = [f"{bars[c]:.2f} {verdict(means[c], bars[c])}" if c in bars else "" for c in columns]
-    print_table(f"{title}, best of {ROUNDS} interleaved rounds",
+    print_table(f"{title}, best of {rounds} interleaved rounds",
                 [["", *columns], *rows, ["bar", *verdicts]])
 
 

@@ -1,4 +1,5 @@
 """Each function switches on what people use today for one of evalsnoop's answers."""
+import collections
 import sys
 
 
@@ -25,3 +26,19 @@ def tracemalloc():
 def cprofile():
     import cProfile
     cProfile.Profile().enable()
+
+
+def settrace_lines():
+    counts = collections.Counter()
+
+    def count(frame, event, argument):
+        counts[frame.f_code, frame.f_lineno] += 1
+        return count
+    sys.settrace(count)
+
+
+def memray():
+    import memray
+    memray.Tracker(destination=memray.FileDestination("/dev/null", overwrite=True,
+                                                      compress_on_exit=False),
+                   trace_python_allocators=True).__enter__()

@@ -1,0 +1,70 @@
+"""What lines, allocs --stacks and --live, gc, gil and the per-event probes cost."""
+import os
+import subprocess
+import time
+
+from bench_probes import PLAIN, PROBED, REPEATS, SCRIPT, VERSION
+from harness import (EVALSNOOP, HERE, ROUNDS, Stepper, detach, least_times, main, output_of,
+                     print_ratios, print_table)
+from workloads import WORKLOADS
+
+BARS = {"lines": 1.5, "allocs --stacks": 1.25, "allocs --live": 1.35}
+
+
+def traced(mode, command):
+    return [EVALSNOOP, *mode.split(), "-o", os.devnull, "--", *command]
+
+
+def slow_downs():
+    conda = output_of([HERE / "../../scripts/conda-env.sh", f"python={VERSION}", "memray"]).strip()
+    with_memray = ["env", f"PYTHONPATH={conda}/lib/python{VERSION}/site-packages"]
+    times = {}
+    for name in WORKLOADS:
+        times[name] = least_times({
+            "plain": [PLAIN, SCRIPT, name, REPEATS],
+            **{mode: traced(mode, [PROBED, SCRIPT, name, REPEATS]) for mode in BARS},
+            "sys.settrace": [PLAIN, SCRIPT, name, "1", "settrace_lines"],
+            "memray": [*with_memray, PLAIN, SCRIPT, name, "1", "memray"],
+        })
+    print_ratios(f"Time over the unpatched CPython {VERSION}", times, BARS)
+
+
+def threaded():
+    script, bars = str(HERE / "threaded.py"), {"gc": 1.03, "gil": 1.03}
+    commands = {"plain": [PLAIN, script], "idle": [PROBED, script],
+                **{mode: traced(mode, [PROBED, script]) for mode in bars}}
+    print_ratios("A threaded workload", {"threaded": least_times(commands, 2 * ROUNDS)}, bars,
+                 2 * ROUNDS)
+
+
+CALLS = """
+def nothing(): return []
+while not print(flush=True) and input() == "":
+    for _ in range(100000): nothing()
+"""
+
+
+def timed_step(target):
+    began = time.perf_counter()
+    target.step()
+    return time.perf_counter() - began
+
+
+def per_event():
+    rows = [["", "microseconds for each hit"]]
+    for probe in ("call", "alloc", "line", "opcode"):
+        target = Stepper([PROBED, "-c", CALLS])
+        usual = timed_step(target)
+        script = f'usdt:*:evalsnoop:{probe} {{ @ = count(); }} interval:ms:500 {{ printf("on\\n"); }}'
+        reader = subprocess.Popen(["bpftrace", "-q", "-B", "none", "-p", str(target.pid), "-e",
+                                   script], stdout=subprocess.PIPE, text=True)
+        reader.stdout.readline()
+        extra = timed_step(target) - usual
+        hits = int(detach(reader).split("@:")[1])
+        target.communicate("end\n")
+        rows.append([probe, f"{extra / hits * 1e6:.1f}"])
+    print_table("Per-event probes, counted by bpftrace", rows)
+
+
+if __name__ == "__main__":
+    main(slow_downs, threaded, per_event)

@@ -1,0 +1,76 @@
+# allocs --stacks and --live.
+
+load probes
+
+# at MARK KEY: the sum of KEY over the stacks that pass through the line with that mark.
+at() {
+    local line
+    line=$(grep -n "# line: $1" "$TARGETS/memory.py" | cut -d : -f 1)
+    jq "[.frames | to_entries[] | select(.value.line == $line and (.value.file | endswith(\"memory.py\"))).key]
+        as \$marked | [.stacks[] | select(any(.frames[]; IN(\$marked[]))).$2] | add // 0" out.json
+}
+
+within_a_tenth() {
+    ((10 * $1 > 9 * $2 && 10 * $1 < 11 * $2)) || same "$1" "about $2"
+}
+
+@test "allocs --stacks: bytes and requests by line are within 10%, and large buffers are exact" {
+    launch allocs --stacks --sample-every 32K -- memory.py volumes
+    header=$("$PLAIN_PYTHON" -c 'import sys; print(sys.getsizeof(b""))')
+    within_a_tenth "$(at small bytes)" $((1000000 * (100 + header)))
+    within_a_tenth "$(at small count)" 1000000
+    within_a_tenth "$(at medium bytes)" $((10000 * (30000 + header)))
+    same "$(at large bytes)" $((20 * (5000000 + header)))
+    same "$(at large count)" 20
+    nothing_lost
+}
+
+@test "allocs --stacks: a table by line, folded stacks, and a heap profile" {
+    launch allocs --live -- memory.py volumes
+    holds out.json '.settings["sample-every"] == 524288'
+    run -0 "$EVALSNOOP" report out.json
+    [[ ${output#*Where memory was allocated} =~ MiB\ +[0-9.]+%\ +[0-9,]+\ +medium\ \(.*volumes: ]]
+    "$EVALSNOOP" report out.json --format folded --weight bytes | grep -q ';volumes (.*;large (.*) 100000660$'
+    "$EVALSNOOP" report out.json -o heap.pb.gz
+    run -0 go tool pprof -sample_index alloc_space -unit B -top heap.pb.gz
+    [[ $output =~ 100000660B[^$'\n']*large ]]
+    run -2 "$EVALSNOOP" allocs --format folded -- "$PYTHON" -c pass
+    contains "$output" "add --stacks"
+}
+
+@test "allocs --live: a planted leak comes top, exactly by type and closely by stack" {
+    attach allocs --live --sample-every 8K -- memory.py leak
+    run -1 "$EVALSNOOP" allocs --live -p "$TARGET"
+    contains "$output" "only one can"
+    tell
+    await "done"
+    stop_tracer_when_blocked
+    same "$(figure live Session count) $(figure live Renamed count)" "9999 1"
+    same "$(figure live bytearray count)" 10000
+    same "$(figure types Session count)" 30000
+    holds out.json '.live[0].name == "Session" or .live[0].name == "bytearray"'
+    holds out.json 'all(.live[]; .count < 50 or (.name | IN("Session", "bytearray")))'
+    within_a_tenth "$(at leak live_bytes)" $((10000 * (2001 + 56)))
+    same "$(at medium live_bytes)" 0
+    run -0 "$EVALSNOOP" report out.json -n 1
+    contains "${output%Where memory was allocated*}" "Session.__init__"
+    nothing_lost
+}
+
+@test "allocs --live: a launched program's leak is seen before the interpreter cleans up" {
+    printf '\n\n' | launch allocs --live -- memory.py leak
+    same "$(figure live Session count)" 9999
+}
+
+@test "allocs --live: sees the buffers of numpy" {
+    use_conda python=3.13 numpy
+    LD_LIBRARY_PATH=$CONDA/lib PYTHONPATH=$CONDA/lib/python3.13/site-packages \
+        launch allocs --live -- memory.py arrays
+    within_a_tenth "$(at array live_bytes)" 40000000
+    holds out.json '[.stacks[].live_bytes] | max == 40000000'
+}
+
+@test "allocs --live: works beside the target's own tracemalloc" {
+    launch allocs --live -- semantics.py own_tracemalloc
+    same "$(figure types Widget count) $(figure live Widget count)" "1000 0"
+}

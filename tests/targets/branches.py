@@ -1,0 +1,120 @@
+"""Every kind of control flow, and some library code. With "settrace", prints its line events."""
+import ast
+import asyncio
+import collections
+import contextlib
+import difflib
+import functools
+import json
+import re
+import sys
+
+from steps import step
+
+
+def decorate(function):
+    @functools.wraps(function)
+    def wrapper():
+        return function()
+    return wrapper
+
+
+@decorate
+def never_decorated():
+    return "never: decorated"
+
+
+class Unused:
+    def method(self):
+        return "never: method"
+
+    @property
+    def attribute(self):
+        return "never: property"
+
+    @staticmethod
+    @functools.cache
+    def cached():
+        return "never: cached"
+
+
+def evens(limit):
+    for number in range(limit):
+        if number % 2:
+            continue
+        yield number
+    yield from (0,)
+
+
+async def ticks():
+    for number in range(3):
+        await asyncio.sleep(0)
+        yield number
+
+
+async def count_ticks():
+    async for _ in ticks():
+        pass
+
+
+def flow(number):
+    text, items = "", []
+    while number > 0: number -= 7  # noqa: E701
+    for item in evens(6):
+        text = (
+            text + "x")
+        items.append(
+            item)
+    else:
+        squares = [item * item
+                   for item in items if item]
+    try:
+        with contextlib.suppress(KeyError):
+            {}[number]
+        1 / (number + 3)
+    except ZeroDivisionError:
+        return None
+    finally:
+        del items
+    match squares:
+        case []:
+            return "never: branch"
+        case [first, *_] if first and number:
+            return text
+
+
+def program():
+    for number in range(500):
+        flow(number)
+    loop = count_ticks()
+    with contextlib.suppress(StopIteration):
+        while True:
+            loop.send(None)
+    ast.unparse(ast.parse(SOURCE))
+    difflib.SequenceMatcher(None, SOURCE[:900], SOURCE[300:1200]).ratio()
+    re.purge()
+    re.compile(r"(?P<a>x+|[^y-z]{2,})(?=(\d|\s)*)$")
+
+
+def traced():
+    counts = collections.Counter()
+
+    def tracer(frame, event, argument):
+        if event == "line":
+            counts[f"{frame.f_code.co_filename}:{frame.f_lineno}"] += 1
+        return tracer
+    sys.settrace(tracer)
+    program()
+    sys.settrace(None)
+    return counts
+
+
+with open(__file__, encoding="utf-8") as source:
+    SOURCE = source.read()
+program()  # fills the caches, and specialises the code
+if sys.argv[1:] == ["settrace"]:
+    print(json.dumps(traced()))
+else:
+    step("ready")
+    program()
+    step("done")
