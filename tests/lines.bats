@@ -13,7 +13,7 @@ line_of() {
 }
 
 @test "lines: every count equals that of sys.settrace, in library code too" {
-    "$PLAIN_PYTHON" "$TARGETS/branches.py" settrace | sed 's/-plain\//\//g' | jq -S . >oracle.json
+    "$PYTHON" "$TARGETS/branches.py" settrace | jq -S . >oracle.json
     trace_branches
     # The script's last lines are what differs between the two runs.
     jq -S --argjson last "$(line_of 'def traced')" '[.lines[] | select(.count > 0) |

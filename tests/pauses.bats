@@ -15,7 +15,7 @@ culprit() {
     holds out.json "[.generations | sort_by(.generation)[] | {collections, collected}] == $SAID"
     holds out.json '.generations | all(.total_ns >= .max_ns and .max_ns > 0 and
         ([.histogram[].count] | add) == .collections) and max_by(.collections).collections > 100'
-    holds out.json '.frames[(.stacks[] | select(.generation == 2)).frames[-1]].name == "full_collection"'
+    same "$(culprit max_ns)" full_collection
     same "$(culprit collections)" make_cycles
     nothing_lost
     run -0 "$EVALSNOOP" report out.json

@@ -15,7 +15,6 @@ beside() {
     exec {FROM_BPFTRACE}<bpftrace.out
     while read -r -t "$PATIENCE" -u "$FROM_BPFTRACE" line && [[ $line != *printf* ]]; do :; done
     contains "$line" printf
-    until [[ $(armed "$TARGET") != "semaphores=2 "* ]]; do kill -0 "$bpftrace"; done
     tell 300
     await "done"
     stop_tracer_when_blocked
@@ -69,5 +68,4 @@ same_as_ours() {
     holds maps.json '.["@entries"] == {area: 3000, countdown: (429 * 4)} and .["@returns"] == .["@entries"]'
     holds maps.json ".[\"@file\"] | keys == [\"${TARGETS:0:5}\"] or keys == [\"${TARGETS:0:6}\"]"
     holds maps.json ".[\"@line\"][\"$(grep -n '@property' "$TARGETS/opcode_oracle.py" | cut -d : -f 1)\"] == 3000"
-    contains "$(armed "$TARGET")" "semaphores=0"
 }

@@ -111,10 +111,12 @@ def traced():
 
 with open(__file__, encoding="utf-8") as source:
     SOURCE = source.read()
-program()  # fills the caches, and specialises the code
+# The first run fills the caches. It also specialises the code, which can hide lines from settrace.
 if sys.argv[1:] == ["settrace"]:
+    traced()
     print(json.dumps(traced()))
 else:
+    program()
     step("ready")
     program()
     step("done")

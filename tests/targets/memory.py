@@ -43,6 +43,7 @@ def leak():
         tuple(iter(range(number % 40)))  # is resized as it grows
         if number % 3 == 0:
             KEPT.append(session)
+    del session
     KEPT[0].__class__ = Renamed
     medium()
     step("done")

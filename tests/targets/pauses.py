@@ -15,7 +15,7 @@ def make_cycles(count):
 
 
 def full_collection():
-    kept = [[] for _ in range(1_000_000)]
+    kept = [[] for _ in range(3_000_000)]
     gc.collect()
     del kept
 
