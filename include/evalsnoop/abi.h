@@ -209,7 +209,7 @@ enum evalsnoop_name_kind {
     /* For a type or a C function, `file` is its module. For an opcode, it is its family. Under
      * EVALSNOOP_FEATURE_TRACE, the id after a function's is named for its module. */
     EVALSNOOP_NAME_PLAIN,
-    /* Of the thread that sends it. It may be sent again, with a better name. */
+    /* Of the thread that sends it. */
     EVALSNOOP_NAME_THREAD,
     /* The text is name_size bytes of struct evalsnoop_frame, innermost first. */
     EVALSNOOP_NAME_STACK,

@@ -52,6 +52,6 @@ void evalsnoop_trace_call(struct tracer *tracer, struct call *call, enum evalsno
                           uint16_t flags, uint64_t now);
 
 /* `line` is the one that starts here, or 0. Returns whether a trace wants this code's steps. */
-bool evalsnoop_trace_step(const void *frame, uint32_t line);
+bool evalsnoop_trace_step(const void *frame, const void *code, uint32_t line);
 
 #pragma GCC visibility pop

@@ -189,7 +189,7 @@ void evalsnoop_step(const struct evalsnoop_step *step)
         evalsnoop_adapter->map_neighbours(step->frame);
     }
     uint32_t line = map ? line_starting_at(map, step) : 0;
-    bool each_step = lane->timing && evalsnoop_trace_step(step->frame, line);
+    bool each_step = lane->timing && evalsnoop_trace_step(step->frame, step->code, line);
     if (LOAD(evalsnoop_control.step_semaphore)) {
         evalsnoop_fire_step(step, line);
         each_step = true;

@@ -68,15 +68,15 @@ EVALSNOOP_PROBE_SITE void evalsnoop_fire_frame(enum frame_event event, const voi
         return;
     /* CPython's own pair fires whenever a frame starts or stops running. */
     bool starts = event == FRAME_CALLED || event == FRAME_RESUMED;
-    struct strings function = code_strings(code, false, NULL);
-    int line = (int)evalsnoop_adapter->line_of(frame);
+    uint32_t first_line;
+    struct strings function = code_strings(code, false, &first_line);
+    int line = (int)(event == FRAME_CALLED ? first_line : evalsnoop_adapter->line_of(frame));
     if (starts)
         STAP_PROBE3(python, function__entry, function.file, function.name, line);
     else if (frame == evalsnoop_adapter->current_frame())
         STAP_PROBE3(python, function__return, function.file, function.name, line);
     PUBLISH();
 
-    uint32_t first_line;
     if (event == FRAME_CALLED) {
         function = code_strings(code, true, &first_line);
         STAP_PROBE4(evalsnoop, call, function.file, function.name, first_line, frame);

@@ -88,15 +88,21 @@ static struct call *watched_call(struct tracer *tracer, const void *frame, uint6
     return call;
 }
 
-bool evalsnoop_trace_step(const void *frame, uint32_t line)
+bool evalsnoop_trace_step(const void *frame, const void *code, uint32_t line)
 {
+    const uint64_t features = EVALSNOOP_FEATURE_TRACE_LINES | EVALSNOOP_FEATURE_TRACE_C_CALLS;
     bool wanted = false;
     FOR_EACH_TIMING (tracer) {
-        struct call *call = watched_call(
-            tracer, frame, EVALSNOOP_FEATURE_TRACE_LINES | EVALSNOOP_FEATURE_TRACE_C_CALLS);
-        if (!call)
+        const struct known *function =
+            tracer->features & features ? know(tracer, code, true) : NULL;
+        if (!function || !function->selected)
             continue;
         wanted = true;
+        /* Before its first line, a frame with no call may just not have been entered yet. */
+        struct call *call = line ? watched_call(tracer, frame, features)
+                                 : (struct call *)table_find(&tracer->calls, frame);
+        if (!call || !call->number)
+            continue;
         end_c_call(tracer, call, 0);
         if (line && tracer->features & EVALSNOOP_FEATURE_TRACE_LINES)
             emit(tracer, call,
