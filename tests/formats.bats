@@ -59,7 +59,10 @@ gprof2dot() {
 }
 
 @test "speedscope: files fit its schema, and threads add up" {
-    command -v npm >/dev/null || skip "needs npm, for speedscope's schema"
+    if ! command -v npm >/dev/null; then
+        use_conda nodejs
+        PATH=$CONDA/bin:$PATH
+    fi
     npm pack --silent --prefer-offline speedscope@1.25.0
     tar -xOf speedscope-1.25.0.tgz package/dist/release/file-format-schema.json >schema.json
     recording awkward profile

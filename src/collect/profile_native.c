@@ -21,11 +21,6 @@ static const EsFrame *new_frame(EsFrameKind kind, const char *name, const char *
     });
 }
 
-const EsFrame *es_note_frame(const char *name)
-{
-    return new_frame(ES_FRAME_MARKER, g_intern_string(name), NULL, NULL);
-}
-
 static gboolean is_tracing_itself(const char *name)
 {
     return !name || g_str_has_prefix(name, "bpf_") || g_str_has_prefix(name, "__bpf_") ||
@@ -101,7 +96,7 @@ gboolean es_add_mixed_frames(GPtrArray *stack, EsCodeMap *map,
     }
     whole &= next == record->depth;
     if (!whole)
-        g_ptr_array_add(stack, (gpointer)es_note_frame("[native frames cut]"));
+        g_ptr_array_add(stack, (gpointer)es_marker_frame("[native frames cut]"));
     while (next < record->depth)
         g_ptr_array_add(stack, (gpointer)python[next++]);
     return whole;

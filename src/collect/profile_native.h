@@ -5,8 +5,6 @@
 #include "target/symbols.h"
 #include "target/unwind.h"
 
-const EsFrame *es_note_frame(const char *name);
-
 /* Appends the kernel's frames. */
 void es_add_kernel_frames(GPtrArray *stack, EsSymbols *kernel,
                           const struct es_machine_record *machine);

@@ -1,6 +1,5 @@
 #include "collect/profile_stacks.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -131,7 +130,7 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
 
     g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(record->depth + 1);
     if (record->preempted)
-        g_ptr_array_add(frames, (gpointer)es_note_frame("[waiting for a CPU]"));
+        g_ptr_array_add(frames, (gpointer)es_marker_frame("[waiting for a CPU]"));
     else if (machine && stacks->kernel)
         es_add_kernel_frames(frames, stacks->kernel, machine);
     if (machine && stacks->native) {
@@ -141,10 +140,10 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
         for (guint i = 0; i < record->depth; i++)
             g_ptr_array_add(frames, (gpointer)python[i]);
         if (!record->depth)
-            g_ptr_array_add(frames, (gpointer)es_note_frame("[no Python frame]"));
+            g_ptr_array_add(frames, (gpointer)es_marker_frame("[no Python frame]"));
     }
     if (record->cut)
-        g_ptr_array_add(frames, (gpointer)es_note_frame("[cut]"));
+        g_ptr_array_add(frames, (gpointer)es_marker_frame("[cut]"));
     sighting.stack = root_first(frames);
     return g_memdup2(&sighting, sizeof sighting);
 }
@@ -195,20 +194,11 @@ void es_stacks_add_open_wait(EsStacks *stacks, guint64 key, guint64 so_far_ns)
 }
 
 /* A file's leading folders may be left out. */
-static gboolean frame_matches(const EsFrame *frame, const char *glob)
-{
-    if (!strchr(glob, ':'))
-        return fnmatch(glob, frame->name, 0) == 0;
-    g_autofree char *placed = g_strconcat(frame->file, ":", frame->name, NULL);
-    g_autofree char *in_any_folder = g_strconcat("*/", glob, NULL);
-    return fnmatch(glob, placed, 0) == 0 || fnmatch(in_any_folder, placed, 0) == 0;
-}
-
 static gboolean is_wanted(const EsStack *stack, char *const *globs)
 {
     for (char *const *glob = globs; *glob; glob++)
         for (guint i = 0; i < stack->depth; i++)
-            if (frame_matches(stack->frames[i], *glob))
+            if (es_frame_matches(stack->frames[i], *glob))
                 return TRUE;
     return !*globs;
 }
@@ -240,7 +230,7 @@ static void add_row(const EsStacks *stacks, const Sighting *sighting, guint64 of
 
 void es_stacks_add_early(EsStacks *stacks, guint64 process_id, guint64 samples)
 {
-    const EsFrame *marker = es_note_frame("[starting]");
+    const EsFrame *marker = es_marker_frame("[starting]");
     add_row(stacks,
             &(Sighting){.process = process_id,
                         .tid = es_pid_of(process_id),

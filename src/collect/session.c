@@ -130,7 +130,8 @@ static json_t *option_json(const EsOptions *options, const EsOption *option)
 
 static EsRecording *new_recording(const char *verb, const EsOptions *options)
 {
-    static const char *const not_settings[] = {"output", "format", "limit", "sort", NULL};
+    static const char *const not_settings[] = {"output", "format", "limit", "sort", "table",
+                                               "weight", "pairs",  "hist",  NULL};
     EsRecording *recording = es_recording_new(verb);
     recording->host = es_text_intern(g_get_host_name(), strlen(g_get_host_name()));
     const GPtrArray *declared = es_options_declared(options);

@@ -1,6 +1,5 @@
 #include "export/diff.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
@@ -42,12 +41,8 @@ typedef struct {
 
 static gboolean is_chosen(char *const *globs, const EsFrame *frame)
 {
-    g_autofree char *placed = g_strconcat(frame->file, ":", frame->name, NULL);
-    g_autofree char *short_placed = g_path_get_basename(placed);
     for (char *const *glob = globs; *glob; glob++)
-        if (!fnmatch(*glob, frame->name, 0) ||
-            (strchr(*glob, ':') &&
-             (!fnmatch(*glob, placed, 0) || !fnmatch(*glob, short_placed, 0))))
+        if (es_frame_matches(frame, *glob))
             return TRUE;
     return !*globs;
 }

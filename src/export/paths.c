@@ -69,12 +69,6 @@ void es_paths_free(EsPaths *paths)
     g_free(paths);
 }
 
-const EsFrame *es_marker_frame(const char *name)
-{
-    const char *none = g_intern_static_string("");
-    return es_frame_intern(&(EsFrame){g_intern_string(name), none, none, .kind = ES_FRAME_MARKER});
-}
-
 static void add(EsPaths *paths, const EsFrame *frame)
 {
     g_ptr_array_add(paths->frames, (gpointer)frame);

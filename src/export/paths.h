@@ -41,8 +41,5 @@ enum {
 };
 EsTable *es_paths_weighed(const EsTable *table, EsPathDetail details, EsWeight weight);
 
-/* A frame that is only a name. */
-const EsFrame *es_marker_frame(const char *name);
-
 /* "name (file:line)", or as much of it as is known, made printable. */
 char *es_frame_text(const EsFrame *frame);

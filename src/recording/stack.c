@@ -1,5 +1,6 @@
 #include "recording/stack.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -51,6 +52,22 @@ const EsFrame *es_frame_function(const EsFrame *frame)
         known->function = es_frame_intern(&start);
     }
     return known->function;
+}
+
+const EsFrame *es_marker_frame(const char *name)
+{
+    const char *none = g_intern_static_string("");
+    return es_frame_intern(&(EsFrame){g_intern_string(name), none, none, .kind = ES_FRAME_MARKER});
+}
+
+gboolean es_frame_matches(const EsFrame *frame, const char *glob)
+{
+    if (!strchr(glob, ':'))
+        return fnmatch(glob, frame->name, FNM_NOESCAPE) == 0;
+    g_autofree char *placed = g_strconcat(frame->file, ":", frame->name, NULL);
+    g_autofree char *in_any_folder = g_strconcat("*/", glob, NULL);
+    return fnmatch(glob, placed, FNM_NOESCAPE) == 0 ||
+           fnmatch(in_any_folder, placed, FNM_NOESCAPE) == 0;
 }
 
 int es_frame_compare(const EsFrame *a, const EsFrame *b)

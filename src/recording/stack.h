@@ -35,6 +35,12 @@ const EsFrame *es_frame_intern(const EsFrame *frame);
  * over many files, so it is known by its image alone. */
 const EsFrame *es_frame_function(const EsFrame *frame);
 
+/* A frame that is only a name. */
+const EsFrame *es_marker_frame(const char *name);
+
+/* Whether a pattern of -f selects the frame, by the rule that the probes apply in the target. */
+gboolean es_frame_matches(const EsFrame *frame, const char *glob);
+
 int es_frame_compare(const EsFrame *a, const EsFrame *b);
 
 /* One allocation, for g_free(). */

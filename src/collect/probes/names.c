@@ -52,19 +52,13 @@ static const char *with_id(const char *text, guint64 id)
     return g_intern_string(marked);
 }
 
-static const EsFrame *marker(const char *name)
-{
-    const char *none = g_intern_static_string("");
-    return es_frame_intern(&(EsFrame){g_intern_string(name), none, none, .kind = ES_FRAME_MARKER});
-}
-
 static EsStack *decode_stack(EsNames *names, const struct evalsnoop_name *sent,
                              EsRecording *recording)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     gsize depth = sent->name_size / sizeof(struct evalsnoop_frame);
     if (sent->cut || !depth)
-        g_ptr_array_add(frames, (gpointer)marker(depth ? "[cut]" : "[no Python frame]"));
+        g_ptr_array_add(frames, (gpointer)es_marker_frame(depth ? "[cut]" : "[no Python frame]"));
     es_recording_lose(recording, ES_LOSS_STACK_CUT, sent->cut != 0);
     while (depth--) {
         struct evalsnoop_frame frame;
@@ -107,7 +101,8 @@ const EsStack *es_names_stack(EsNames *names, guint64 id, EsRecording *recording
 {
     EsName *name = (EsName *)es_names_find(names, id, recording);
     if (!name->stack)
-        name->stack = es_stack_copy(&(EsStack){(const EsFrame *[]){marker("[unknown]")}, 1});
+        name->stack =
+            es_stack_copy(&(EsStack){(const EsFrame *[]){es_marker_frame("[unknown]")}, 1});
     return name->stack;
 }
 
