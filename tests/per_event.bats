@@ -36,6 +36,7 @@ same_as_ours() {
 
 @test "bpftrace counts the same calls" {
     beside "$(example calls)" calls cprofile_oracle.py
+    # shellcheck disable=SC2016
     same_as_ours calls 'reduce (.functions[] | select(.calls + .open_at_end > 0)) as $f
         ({}; .[$f.name[:63]] += $f.calls + $f.open_at_end)'
 }
