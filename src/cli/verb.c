@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "collect/duty.h"
 #include "collect/runner.h"
 #include "collect/session.h"
 #include "export/output.h"
@@ -72,7 +73,28 @@ static const EsOption *all_view_options(void)
     return (const EsOption *)all->data;
 }
 
-EsOptions *es_verb_parse(const EsVerb *verb, char *const *arguments, GError **error)
+static const EsOption *resident_options(void)
+{
+    static GArray *all;
+    if (all)
+        return (const EsOption *)all->data;
+    all = g_array_new(TRUE, TRUE, sizeof(EsOption));
+    const EsOption *const groups[] = {es_target_options, es_timing_options};
+    for (gsize i = 0; i < G_N_ELEMENTS(groups); i++)
+        for (const EsOption *option = groups[i]; option->name; option++)
+            if (strcmp(option->name, "per-process") != 0 && strcmp(option->name, "interval") != 0)
+                g_array_append_vals(all, option, 1);
+    return (const EsOption *)all->data;
+}
+
+/* A timeline cannot be scaled up, and a line that was not seen may have run all the same. */
+static gboolean can_estimate(const EsVerb *verb)
+{
+    return verb->collector && verb->collector->needs_probes &&
+           !g_strv_contains((const char *const[]){"trace", "lines", NULL}, verb->name);
+}
+
+static EsOptions *parse(const EsVerb *verb, char *const *arguments, GError **error)
 {
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
     if (verb->view_options)
@@ -81,6 +103,10 @@ EsOptions *es_verb_parse(const EsVerb *verb, char *const *arguments, GError **er
         g_ptr_array_add(groups, (gpointer)verb->options[i]);
     if (verb->takes_any_view)
         g_ptr_array_add(groups, (gpointer)all_view_options());
+    if (can_estimate(verb))
+        g_ptr_array_add(groups, (gpointer)es_duty_options);
+    if (verb->is_resident)
+        g_ptr_array_add(groups, (gpointer)resident_options());
     if (verb->collector) {
         g_ptr_array_add(groups, (gpointer)es_target_options);
         g_ptr_array_add(groups, (gpointer)es_timing_options);
@@ -91,6 +117,27 @@ EsOptions *es_verb_parse(const EsVerb *verb, char *const *arguments, GError **er
     return es_options_parse(verb->name, (const EsOption *const *)groups->pdata, arguments, error);
 }
 
+EsOptions *es_verb_parse(const EsVerb *verb, char *const *arguments, GError **error)
+{
+    g_autoptr(EsOptions) options = parse(verb, arguments, error);
+    if (!options || !verb->is_resident || es_options_given(options, "pid") ||
+        es_target_is_place(options) || es_options_command(options)[0])
+        return g_steal_pointer(&options);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, "--all");
+    g_strv_builder_addv(builder, (const char **)arguments);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    return parse(verb, words, error);
+}
+
+static gboolean check_duty(const EsOptions *options, EsDuty *duty, GError **error)
+{
+    return es_duty_parse(options, duty, error) &&
+           (!duty->on_ns || !es_options_given(options, "live") ||
+            es_misuse(error, "leave one of them out",
+                      "--live must see every object freed, so it cannot go with --duty"));
+}
+
 static gboolean write_report(EsRecording *recording, void *output, GError **error)
 {
     return es_output_write(output, recording, error);
@@ -98,10 +145,12 @@ static gboolean write_report(EsRecording *recording, void *output, GError **erro
 
 int es_verb_trace(const EsVerb *verb, const EsOptions *options, GError **error)
 {
-    if (!es_check_target(verb->name, options, error))
+    EsDuty duty;
+    if (!es_check_target(verb->name, options, error) || !check_duty(options, &duty, error))
         return -1;
+    EsCollector collector = duty.on_ns ? es_duty_collector(verb->collector) : *verb->collector;
     g_autoptr(EsOutput) output = es_output_open(verb->name, &(EsView){options, verb->print}, error);
-    return output ? es_run(verb->name, verb->collector, options, write_report, output, error) : -1;
+    return output ? es_run(verb->name, &collector, options, write_report, output, error) : -1;
 }
 
 GStrv es_verb_files(const EsOptions *options)

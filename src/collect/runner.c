@@ -8,7 +8,6 @@
 #include "base/fd.h"
 #include "base/units.h"
 #include "collect/launch.h"
-#include "collect/session.h"
 #include "target/proc.h"
 
 /* A process this young may not have loaded its interpreter yet, as in `python & evalsnoop -p $!`.
@@ -30,6 +29,7 @@ typedef struct {
     EsSession *session;
     EsTracer *tracer;
     EsReporter report;
+    const EsRunHooks *hooks;
     void *context;
     gboolean interrupted;
     int unshared_signal; /* one that was sent to us alone, not by the terminal to all */
@@ -154,9 +154,16 @@ static gboolean report(Run *run, gboolean last, GError **error)
     return run->report(recording, run->context, error);
 }
 
+static gboolean goes_on(const Run *run)
+{
+    gboolean has_target =
+        es_target_is_place(run->options) ||
+        g_hash_table_size(es_follower_processes(es_session_follower(run->session)));
+    return run->hooks->goes_on ? run->hooks->goes_on(run->context, has_target) : has_target;
+}
+
 static gboolean trace(Run *run, GError **error)
 {
-    GHashTable *processes = es_follower_processes(es_session_follower(run->session));
     guint64 duration = es_options_number(run->options, "duration");
     guint64 interval = es_options_number(run->options, "interval");
     guint64 now = es_now_ns();
@@ -164,8 +171,7 @@ static gboolean trace(Run *run, GError **error)
     guint64 next_report = interval ? now + interval : G_MAXUINT64;
     gboolean warned = FALSE;
     gboolean is_place = es_target_is_place(run->options);
-    while (!run->interrupted && (is_place || g_hash_table_size(processes)) &&
-           (now = es_now_ns()) < end) {
+    while (!run->interrupted && goes_on(run) && (now = es_now_ns()) < end) {
         if (now >= next_report) {
             if (!report(run, FALSE, error))
                 return FALSE;
@@ -203,7 +209,15 @@ static int run_session(Run *run, const EsCollector *collector, GError **error)
         return -1;
     run->tracer = es_session_start(session, run->verb, collector, run->options, error);
     gboolean (*begin)(Run *, GError **) = es_target_is_place(run->options) ? watch : attach;
-    if (!run->tracer || !(run->launch ? launch : begin)(run, error) || !trace(run, error))
+    if (!run->tracer)
+        return -1;
+    const EsRunHooks *hooks = run->hooks;
+    gboolean traced = (!hooks->prepare || hooks->prepare(session, run->context, error)) &&
+                      (run->launch ? launch : begin)(run, error) &&
+                      (!hooks->start || hooks->start(run->context, error)) && trace(run, error);
+    if (hooks->finish)
+        hooks->finish(run->context);
+    if (!traced)
         return -1;
     gboolean may_linger =
         g_hash_table_size(es_follower_processes(es_session_follower(session))) > 0;
@@ -213,6 +227,12 @@ static int run_session(Run *run, const EsCollector *collector, GError **error)
 
 int es_run(const char *verb, const EsCollector *collector, const EsOptions *options,
            EsReporter reporter, void *context, GError **error)
+{
+    return es_run_with(verb, collector, options, reporter, &(EsRunHooks){NULL}, context, error);
+}
+
+int es_run_with(const char *verb, const EsCollector *collector, const EsOptions *options,
+                EsReporter reporter, const EsRunHooks *hooks, void *context, GError **error)
 {
     char *const *command = es_options_command(options);
     g_autoptr(EsLaunch) launched = NULL;
@@ -226,7 +246,7 @@ int es_run(const char *verb, const EsCollector *collector, const EsOptions *opti
                 !es_proc_check_pid(es_options_number(options, "pid"), error))) {
         return -1;
     }
-    Run run = {verb, options, launched, .report = reporter, .context = context};
+    Run run = {verb, options, launched, .report = reporter, .hooks = hooks, .context = context};
     g_auto(EsFd) signals = open_signals();
     guint source = g_unix_fd_add(signals, G_IO_IN, on_signal, &run);
     int status = run_session(&run, collector, error);

@@ -1,0 +1,114 @@
+#include "recording/merge.h"
+
+#include <string.h>
+
+#include "recording/weight.h"
+
+EsTable *es_recording_need_table(EsRecording *recording, const EsSchema *schema)
+{
+    if (!es_recording_table(recording, schema))
+        g_ptr_array_add(recording->tables, es_table_new(schema));
+    return es_recording_table(recording, schema);
+}
+
+const EsTable *es_recording_table_named(const EsRecording *recording, const char *name)
+{
+    for (guint i = 0; i < recording->tables->len; i++)
+        if (strcmp(es_table_schema(recording->tables->pdata[i])->name, name) == 0)
+            return recording->tables->pdata[i];
+    return NULL;
+}
+
+static guint64 scaled(guint64 value, double scale, double chance)
+{
+    return (guint64)MIN((double)value * scale + chance, (double)G_MAXINT64);
+}
+
+/* Running totals are rounded, not bins, so the bins still add up to the row's count. */
+static EsHistogram *scaled_histogram(const EsHistogram *histogram, double scale, double chance)
+{
+    EsHistogram *result = NULL;
+    guint64 total = 0, given = 0;
+    for (guint i = 0; histogram && i < histogram->len; i++) {
+        const EsBin *bin = &g_array_index(histogram, EsBin, i);
+        total += bin->count;
+        es_histogram_add(&result, bin->bucket, scaled(total, scale, chance) - given);
+        given = scaled(total, scale, chance);
+    }
+    return result;
+}
+
+static void add_scaled(EsTable *table, const EsCell *row, double scale)
+{
+    const EsColumn *columns = es_table_schema(table)->columns;
+    g_autoptr(GPtrArray) histograms = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    double chance = g_random_double();
+    EsCell copy[ES_MAX_COLUMNS];
+    for (guint i = 0; columns[i].name; i++) {
+        copy[i] = row[i];
+        if (columns[i].kind == ES_COLUMN_SUM)
+            copy[i].number = scaled(row[i].number, scale, chance);
+        if (columns[i].kind == ES_COLUMN_HISTOGRAM &&
+            (copy[i].histogram = scaled_histogram(row[i].histogram, scale, chance)))
+            g_ptr_array_add(histograms, copy[i].histogram);
+    }
+    es_table_add(table, copy);
+}
+
+/* How many events a row stands for: its first count that is no snapshot. */
+static guint64 events_of(const EsSchema *schema, const EsCell *row)
+{
+    for (guint i = 0; schema->columns[i].name; i++) {
+        const EsColumn *column = &schema->columns[i];
+        if (column->kind == ES_COLUMN_SUM && es_unit_of(column->name) == ES_UNIT_COUNT &&
+            !g_str_has_prefix(column->name, "live_"))
+            return row[i].number;
+    }
+    return 1;
+}
+
+void es_recording_add_rows(EsRecording *into, const EsTable *from, double scale, guint max_rows)
+{
+    const EsSchema *schema = es_table_schema(from);
+    EsTable *table = es_recording_need_table(into, schema);
+    const GPtrArray *rows = es_table_rows(from);
+    for (guint i = 0; i < rows->len; i++) {
+        const EsCell *row = rows->pdata[i];
+        if (es_table_size(table) >= max_rows && !es_table_find(table, row))
+            es_recording_lose(into, ES_LOSS_TABLE_FULL,
+                              scaled(events_of(schema, row), scale, g_random_double()));
+        else if (scale == 1)
+            es_table_add(table, row);
+        else
+            add_scaled(table, row, scale);
+    }
+}
+
+void es_recording_add_loss(EsRecording *into, const EsRecording *from)
+{
+    for (GTreeNode *at = g_tree_node_first(from->lost); at; at = g_tree_node_next(at))
+        es_recording_lose_named(into, g_tree_node_key(at), *(guint64 *)g_tree_node_value(at));
+}
+
+void es_recording_add_header(EsRecording *into, const EsRecording *from, guint max_processes)
+{
+    es_recording_add_loss(into, from);
+    for (GTreeNode *at = g_tree_node_first(from->processes);
+         at && (guint)g_tree_nnodes(into->processes) < max_processes; at = g_tree_node_next(at)) {
+        const EsProcessInfo *process = g_tree_node_value(at);
+        es_recording_add_process(into, process->id, process->command, process->runtime);
+    }
+    guint64 end = from->start_unix_ns + from->duration_ns;
+    if (!into->start_unix_ns) {
+        into->start_unix_ns = from->start_unix_ns;
+        into->host = from->host;
+    }
+    into->duration_ns = MAX(into->duration_ns, end - MIN(end, into->start_unix_ns));
+}
+
+void es_recording_merge(EsRecording *into, const EsRecording *from, guint max_rows)
+{
+    es_recording_add_header(into, from, max_rows);
+    for (guint i = 0; i < from->tables->len; i++)
+        es_recording_add_rows(into, from->tables->pdata[i], 1, max_rows);
+}
