@@ -1,5 +1,5 @@
 # The evalsnoop binary: BPF programs, their skeletons, and the C that loads them.
-LIBRARIES := libbpf libelf libdw glib-2.0 jansson zlib libprotobuf-c
+LIBRARIES := libbpf libelf libdw glib-2.0 jansson zlib libprotobuf-c libmicrohttpd ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 

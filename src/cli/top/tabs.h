@@ -1,0 +1,52 @@
+/* The tabs of `top`, as data: which verb feeds each, and how one of its tables is shown. */
+#pragma once
+
+#include "recording/recording.h"
+
+typedef enum {
+    ES_FIGURE_NOW, /* for each second of the latest interval; for a time, as a share of one CPU */
+    ES_FIGURE_SO_FAR,
+    ES_FIGURE_P50,
+    ES_FIGURE_P99,
+} EsFigureKind;
+
+typedef struct {
+    const char *heading;
+    EsFigureKind kind;
+    const char *column;
+} EsFigure;
+
+enum {
+    ES_MAX_FIGURES = 6,
+};
+
+typedef struct {
+    const char *title;
+    const char *verb;
+    const char *flag;        /* an option for the verb, or NULL */
+    const char *with_probes; /* what it would show, if it needs probes */
+
+    /* The table of this name, or else the one that `derive` makes. */
+    const char *table;
+    EsTable *(*derive)(const EsRecording *recording);
+
+    const char *subject; /* the heading of the labels */
+    char *(*label)(const EsSchema *schema, const EsCell *row);
+    EsFigure figures[ES_MAX_FIGURES + 1];
+} EsTab;
+
+extern const EsTab es_tabs[];
+extern const guint es_tab_count;
+
+/* One row, as it is shown. */
+typedef struct {
+    char *label; /* printable */
+    guint64 values[ES_MAX_FIGURES];
+    char texts[ES_MAX_FIGURES][32];
+    EsHistogram *histogram;
+} EsLine;
+
+/* The lines of a tab. `latest` is the last interval of `total`. */
+GPtrArray *es_tab_lines(const EsTab *tab, const EsRecording *total, const EsRecording *latest);
+
+guint es_tab_figure_count(const EsTab *tab);
