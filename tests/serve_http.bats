@@ -1,0 +1,99 @@
+# `serve`: how it treats its clients, and wrong options.
+
+load serving
+
+CLIENTS=(/usr/bin/python3 "$ROOT/tests/readers/clients.py")
+
+@test "malformed and oversized requests are refused, and scrapes go on" {
+    serve_script work.py
+    run -0 "${CLIENTS[@]}" malformed "${URL##*:}"
+    same "${#lines[@]}" 8
+    for line in "${lines[@]}"; do
+        [[ $line =~ \ ([45][0-9][0-9]|closed)$ ]]
+    done
+    contains "$output" $'body 413\nchunks 413\npost 405\nfile 404'
+    for seconds in 0 -1 301 1.5 1x '' 99999999999999999999999; do
+        same "$(status_of "/debug/pprof/profile?seconds=$seconds")" 400
+    done
+    same "$(status_of /debug/pprof/goroutine)" 404
+    scrape
+    stop_tracer
+}
+
+@test "idle clients do not keep a scraper out, and one that drips is cut off" {
+    serve_script work.py
+    start_target "${CLIENTS[@]}" idle "${URL##*:}"
+    await ready
+    scrape
+    (($(find "/proc/$TRACER/fd" -lname 'socket:*' | wc -l) <= 70))
+    same "$("${CLIENTS[@]}" drip "${URL##*:}")" cut
+    scrape
+    stop_tracer
+}
+
+@test "profiles are capped in number, do not hold up a scrape, and are answered at the end" {
+    serve_script busy.py
+    clients=()
+    for number in {1..5}; do
+        get '/debug/pprof/profile?seconds=300' -o "body$number" -w '%{http_code}\n' >>codes 3>&- &
+        clients+=($!)
+    done
+    eventually grep -q 429 codes
+    scrape
+    same "$(cat codes)" 429
+    stop_tracer
+    wait "${clients[@]}"
+    same "$(sort codes | xargs)" "200 200 200 200 429"
+}
+
+@test "pages are rationed, and scrapes are not" {
+    serve_script work.py
+    contains "$(get '/debug/pprof/allocs?[1-60]' | tr -cd '[:print:]')" "too many pages"
+    same "$(get '/metrics?[1-30]' | grep -c '^evalsnoop_build_info')" 30
+}
+
+@test "a token guards all but /healthz" {
+    printf 'open-sesame\r\n' >token
+    serve_script work.py --token-file token
+    for path in / /metrics /debug/pprof/allocs; do
+        same "$(status_of "$path")" 401
+        same "$(status_of "$path" -H 'Authorization: Bearer open-sesam')" 401
+        same "$(status_of "$path" -H 'Authorization: Bearer open-sesame')" 200
+    done
+    same "$(status_of /healthz)" 200
+}
+
+@test "listening beyond loopback without a token gives a warning" {
+    # In a network namespace with no interface up, so that nothing can reach it.
+    # shellcheck disable=SC2034  # start_server reads it
+    WRAPPER=(unshare --net)
+    echo secret >token
+    LISTEN=:9464 serve_script work.py
+    contains "$(cat "$LOG")" "warning: anyone who can reach 0.0.0.0:9464"
+    LISTEN=:9464 start_server -p "$TARGET" --token-file token
+    run -1 grep warning "$LOG"
+
+    run -0 unshare --net sh -c 'ip link set lo up && exec "$@"' - "$EVALSNOOP" serve -p "$TARGET" -d 10ms
+    contains "$output" "listening on http://127.0.0.1:9464/"
+    [[ $output != *warning* ]]
+}
+
+@test "a wrong address, a taken port and a bad token file are refused before anything runs" {
+    for address in 9464 127.0.0.1 127.0.0.1: 127.0.0.1:65536 no-such-host:1 ::1:80 '[::1'; do
+        run -2 "$EVALSNOOP" serve --listen "$address" -- touch ran
+        contains "$output" "--listen cannot be"
+    done
+    serve_script work.py
+    run -1 "$EVALSNOOP" serve --listen "${URL#http://}" -- touch ran
+    contains "$output" "Address already in use"
+
+    : >empty
+    echo two words >words
+    head -c 5000 /dev/zero | tr '\0' a >long
+    for file in missing empty words long .; do
+        run -1 "$EVALSNOOP" serve --listen 127.0.0.1:0 --token-file "$file" -- touch ran
+        contains "$output" "hint: put one word"
+    done
+    run -2 "$EVALSNOOP" serve --listen 127.0.0.1:0 --duty 2s/1s -- touch ran
+    [[ ! -e ran ]]
+}
