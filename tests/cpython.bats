@@ -8,7 +8,7 @@ SLICE=(test_sys_settrace test_sys_setprofile test_monitoring test_generators tes
 
 # outcomes NAME COMMAND...: runs the slice, and lists each test case with its outcome in NAME.txt.
 outcomes() {
-    "${@:2}" -m test -j 4 --timeout 900 --junit-xml "$1.xml" "${SLICE[@]}" >"$1.log" 2>&1 3>&- || true
+    "${@:2}" -m test -j 4 --timeout 300 --junit-xml "$1.xml" "${SLICE[@]}" >"$1.log" 2>&1 3>&- || true
     /usr/bin/python3 - "$1.xml" <<'END' | sort >"$1.txt"
 import sys, xml.etree.ElementTree as tree
 for case in tree.parse(sys.argv[1]).iter("testcase"):
