@@ -43,6 +43,14 @@ same_as_the_twin() {
     holds out.json '(.processes | length) > 100 and (.functions | length) > 5000'
 }
 
+@test "and under lines, allocs --live, gc and gil at once" {
+    same_as_the_twin "$EVALSNOOP" lines -o lines.json -- "$EVALSNOOP" allocs --live -o allocs.json -- \
+        "$EVALSNOOP" gc -o gc.json -- "$EVALSNOOP" gil -o gil.json --
+    for verb in lines allocs gc gil; do
+        holds $verb.json '(.processes | length) > 100 and (.lines // .stacks | length) > 100'
+    done
+}
+
 @test "ssl, zlib, ctypes, sqlite3, venv and pip work, and it knows where it is" {
     "$PYTHON" -c 'import ctypes, sqlite3, ssl, zlib
 ssl.create_default_context()

@@ -9,6 +9,7 @@
 
 enum {
     DRAIN_CHUNK = 1024,
+    LINES_HEADROOM = 3,
     RING_BYTES = 4 << 20,
     TRACE_RING_BYTES = 16 << 20,
 };
@@ -41,6 +42,9 @@ static gboolean load(EsKernel *kernel, const EsTracer *tracer, const struct eval
     if (!bpf)
         return es_bpf_fail(errno, "open the BPF program that counts", error);
     guint32 entries = es_options_number(tracer->options, "max-entries");
+    /* Importing a large package names tens of thousands of lines at once. */
+    if (request->features & EVALSNOOP_FEATURE_LINES)
+        entries *= LINES_HEADROOM;
     bpf->rodata->token = request->token;
     bpf->rodata->per_process = es_options_given(tracer->options, "per-process");
     bpf->rodata->filling_at = entries / 4;

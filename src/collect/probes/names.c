@@ -5,10 +5,15 @@
 #include "base/text.h"
 #include "evalsnoop/abi.h"
 
+enum {
+    MAX_THREADS = 1 << 15,
+};
+
 struct EsNames {
     GHashTable *by_id; /* of EsName */
     guint capacity;
     EsName overflow;
+    GQueue threads; /* the one used last comes first; they come and go, so the oldest are dropped */
 };
 
 static void name_free(gpointer name)
@@ -35,13 +40,19 @@ void es_names_free(EsNames *names)
 
 static gboolean is_full(const EsNames *names)
 {
-    return g_hash_table_size(names->by_id) >= names->capacity;
+    return g_hash_table_size(names->by_id) - names->threads.length >= names->capacity;
 }
 
 static const EsName *keep(EsNames *names, EsName name)
 {
     EsName *kept = g_memdup2(&name, sizeof name);
     g_hash_table_add(names->by_id, kept);
+    if (kept->tid) {
+        kept->recency.data = kept;
+        g_queue_push_head_link(&names->threads, &kept->recency);
+    }
+    if (names->threads.length > MAX_THREADS)
+        g_hash_table_remove(names->by_id, g_queue_pop_tail_link(&names->threads)->data);
     return kept;
 }
 
@@ -77,7 +88,7 @@ void es_names_add(EsNames *names, const struct es_notice *notice, EsRecording *r
     const struct evalsnoop_name *sent = (const void *)(notice + 1);
     gsize header = offsetof(struct evalsnoop_name, text);
     if (notice->size < header || notice->size < header + sent->name_size + sent->file_size ||
-        is_full(names) || es_names_known(names, sent->id))
+        (is_full(names) && !notice->tid) || es_names_known(names, sent->id))
         return;
     EsName name = {sent->id,   names->overflow.name, names->overflow.file,
                    sent->line, notice->tid,          notice->process};
@@ -108,7 +119,11 @@ const EsStack *es_names_stack(EsNames *names, guint64 id, EsRecording *recording
 
 const EsName *es_names_find(EsNames *names, guint64 id, EsRecording *recording)
 {
-    const EsName *name = es_names_known(names, id);
+    EsName *name = g_hash_table_lookup(names->by_id, &id);
+    if (name && name->tid) {
+        g_queue_unlink(&names->threads, &name->recency);
+        g_queue_push_head_link(&names->threads, &name->recency);
+    }
     if (name)
         return name;
     es_recording_lose(recording, ES_LOSS_UNNAMED, 1);

@@ -4,7 +4,7 @@
 #include "bpf/tally.h"
 #include "recording/recording.h"
 
-/* Texts are interned. */
+/* Texts are interned. The rest is good until the next name arrives. */
 typedef struct {
     guint64 id;
     const char *name;
@@ -13,6 +13,7 @@ typedef struct {
     guint tid;       /* of a thread, as the tracer sees it */
     guint64 process; /* that sent it first */
     EsStack *stack;  /* of a stack; else NULL */
+    GList recency;
 } EsName;
 
 typedef struct EsNames EsNames;
