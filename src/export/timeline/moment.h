@@ -1,0 +1,91 @@
+/* What a timeline is made of. The collector promises that every call has one CALL and one RETURN,
+ * and that every slice that begins also ends, whatever was lost. So a format only writes. */
+#pragma once
+
+#include <glib.h>
+
+typedef enum {
+    ES_MOMENT_CALL,
+    ES_MOMENT_YIELD,
+    ES_MOMENT_RESUME,
+    ES_MOMENT_RETURN,
+    ES_MOMENT_LINE,
+    ES_MOMENT_EXCEPTION,
+    ES_MOMENT_GAP, /* events were lost just before */
+} EsMomentKind;
+
+typedef enum {
+    ES_CALLEE_FUNCTION,
+    ES_CALLEE_GENERATOR,
+    ES_CALLEE_COROUTINE,
+    ES_CALLEE_C,
+} EsCallee;
+
+/* Why a moment had to be made up. */
+typedef enum {
+    ES_SEEN,
+    ES_UNSEEN_BEFORE, /* it came before tracing began */
+    ES_UNSEEN_LOST,
+    ES_UNSEEN_OPEN, /* it had not come when tracing or the process ended */
+} EsUnseen;
+
+extern const char *const es_callee_names[];
+extern const char *const es_unseen_names[];
+
+/* A function or an exception's type. Texts are interned. */
+typedef struct {
+    const char *name;
+    const char *file; /* "" unless it is a Python function */
+    const char *module;
+    guint line;
+    GString *written; /* as the format writes it; made on first use */
+} EsSubject;
+
+typedef struct {
+    guint pid, tid;
+    const char *name; /* interned */
+} EsThread;
+
+/* Times are nanoseconds since the Unix epoch. A slice is a stretch for which a call is on the stack
+ * of its thread: a function has one, and a generator one more for each resume. */
+typedef struct {
+    EsMomentKind kind;
+    EsUnseen unseen;
+    guint64 time;
+    const EsThread *thread;
+    EsSubject *subject;
+    guint depth;
+    guint line;   /* of a LINE or an EXCEPTION */
+    guint64 lost; /* events, in a GAP */
+
+    guint64 call; /* unique in the timeline; 0 for an EXCEPTION in a call that is not known yet */
+    EsCallee callee;
+    EsUnseen entry; /* of the call */
+    guint64 began;
+    guint64 slice_began; /* of the slice that this begins or ends; 0 if there is none */
+    gboolean slice_unseen;
+    gboolean only_slow; /* CALL and RETURN come together, and nothing between them is known */
+    gboolean raised;
+
+    /* In a RETURN, if usage was asked for and is known. Both are of the whole process. */
+    guint64 user_cpu_ns;
+    guint64 resident_bytes;
+} EsMoment;
+
+static inline guint64 es_elapsed(guint64 from, guint64 to)
+{
+    return to > from ? to - from : 0;
+}
+
+/* Whether a RETURN knows how long its call took. */
+static inline gboolean es_moment_is_timed(const EsMoment *moment)
+{
+    return !moment->unseen && moment->entry != ES_UNSEEN_BEFORE;
+}
+
+/* Whether the call needs a track of its own, because it does not nest with those of its thread. */
+static inline gboolean es_moment_is_async(const EsMoment *moment)
+{
+    return moment->callee == ES_CALLEE_COROUTINE ||
+           (moment->callee == ES_CALLEE_GENERATOR && moment->only_slow);
+}

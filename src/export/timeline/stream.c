@@ -1,0 +1,117 @@
+#include "export/timeline/stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/user.h"
+#include "export/gzip.h"
+
+static gboolean fail(const char *name, int code, GError **error)
+{
+    const char *hint = code == EPIPE ? "keep the reader running, or write to a file with -o"
+                       : code == ENOSPC || code == EDQUOT || code == EFBIG
+                           ? "free some space, or trace less with -f or --slower-than"
+                           : "name a file that you may write, in a folder that exists, with -o";
+    return es_fail(error, hint, "cannot write %s: %s", name, g_strerror(code));
+}
+
+EsStream *es_stream_adopt(int fd, const char *name)
+{
+    EsStream *stream = g_new(EsStream, 1);
+    *stream = (EsStream){g_string_new(NULL), g_strdup(name), fdopen(fd, "w")};
+    if (!stream->file)
+        g_error("out of memory");
+    setbuf(stream->file, NULL);
+    return stream;
+}
+
+/* Such as /dev/stdout names. Returns -1 if it is neither standard output nor standard error. */
+static int standard_stream_at(const char *path)
+{
+    struct stat named, ours;
+    if (stat(path, &named) != 0)
+        return -1;
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fstat(fd, &ours) == 0 && ours.st_ino == named.st_ino && ours.st_dev == named.st_dev)
+            return fd;
+    return -1;
+}
+
+EsStream *es_stream_open(const char *path, GError **error)
+{
+    gboolean is_named = path && strcmp(path, "-") != 0;
+    const char *name = is_named ? path : "standard output";
+    int shared = is_named ? standard_stream_at(path) : STDOUT_FILENO;
+    int fd = shared >= 0 ? fcntl(shared, F_DUPFD_CLOEXEC, 0)
+                         : open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    gboolean created = shared < 0 && fd >= 0;
+    if (fd < 0 && errno == EEXIST)
+        fd = open(name, O_WRONLY | O_CLOEXEC);
+    if (fd < 0) {
+        fail(name, errno, error);
+        return NULL;
+    }
+    EsStream *stream = es_stream_adopt(fd, name);
+    struct stat status;
+    stream->is_ours = shared < 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+    stream->replace = stream->is_ours;
+    stream->created = created;
+    if (g_str_has_suffix(name, ".gz"))
+        stream->gzip = es_gzip_open(stream->file);
+    return stream;
+}
+
+static void take_over(EsStream *stream)
+{
+    uid_t uid;
+    gid_t gid;
+    if (ftruncate(fileno(stream->file), 0) != 0)
+        stream->failure = errno;
+    else if (es_invoking_user(&uid, &gid) && fchown(fileno(stream->file), uid, gid) != 0)
+        es_say("warning: %s will belong to root: %s", stream->name, g_strerror(errno));
+    stream->replace = stream->created = FALSE;
+}
+
+static void note_failure(EsStream *stream)
+{
+    if (!stream->failure && ferror(stream->file))
+        stream->failure = errno ? errno : EIO;
+}
+
+void es_stream_flush(EsStream *stream)
+{
+    if (!stream->text->len)
+        return;
+    if (stream->replace)
+        take_over(stream);
+    if (!stream->failure)
+        fwrite(stream->text->str, 1, stream->text->len, stream->gzip ? stream->gzip : stream->file);
+    note_failure(stream);
+    g_string_truncate(stream->text, 0);
+}
+
+gboolean es_stream_finish(EsStream *stream, GError **error)
+{
+    es_stream_flush(stream);
+    g_clear_pointer(&stream->gzip, fclose);
+    note_failure(stream);
+    return !stream->failure || fail(stream->name, stream->failure, error);
+}
+
+void es_stream_free(EsStream *stream)
+{
+    /* Closing a compressor writes, and an older file must stay as it is. */
+    if (stream->replace)
+        close(fileno(stream->file));
+    g_clear_pointer(&stream->gzip, fclose);
+    fclose(stream->file);
+    if (stream->created)
+        unlink(stream->name);
+    g_string_free(stream->text, TRUE);
+    g_free(stream->name);
+    g_free(stream);
+}

@@ -1,0 +1,164 @@
+#include <string.h>
+
+#include "base/error.h"
+#include "export/format.h"
+#include "export/text.h"
+#include "export/timeline/writer.h"
+
+enum {
+    FLUSH_BYTES = 1 << 16,
+};
+
+const char *const es_callee_names[] = {"function", "generator", "coroutine", "c"};
+const char *const es_unseen_names[] = {"", "before", "lost", "open"};
+
+static const EsTraceLogFormat *const formats[] = {&es_trace_log_text, &es_trace_log_jsonl,
+                                                  &es_trace_log_chrome, &es_trace_log_pfw};
+
+const EsOption es_trace_log_options[] = {
+    {"format", 0, ES_OPTION_TEXT, "NAME",
+     "the output format (default: by FILE's suffix, else text)",
+     .choices =
+         (const char *const[]){"text", "jsonl", "chrome", "pfw", "json", "html", "csv", NULL}},
+    {NULL},
+};
+
+static gboolean has_suffix(const EsTraceLogFormat *format, const char *path)
+{
+    g_autofree char *name = g_ascii_strdown(path, -1);
+    for (const char *const *suffix = format->suffixes; *suffix; suffix++) {
+        g_autofree char *compressed = g_strconcat(*suffix, ".gz", NULL);
+        if (g_str_has_suffix(name, *suffix) || g_str_has_suffix(name, compressed))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static const EsTraceLogFormat *choose(const EsOptions *options)
+{
+    const char *name = es_options_text(options, "format");
+    const char *path = es_options_text(options, "output");
+    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (name ? strcmp(name, formats[i]->name) == 0 : path && has_suffix(formats[i], path))
+            return formats[i];
+    const EsFormat *other = es_format_choose(options, "trace", NULL);
+    return other && other->write == es_write_text ? &es_trace_log_text : NULL;
+}
+
+gboolean es_trace_log_is_chosen(const EsOptions *options)
+{
+    return choose(options) != NULL;
+}
+
+static gboolean start(EsTraceLog *timeline, const EsOptions *options, GError **error)
+{
+    if (es_options_given(options, "interval"))
+        return es_misuse(error, "leave -i out, or use --format json",
+                         "%s is written as events arrive, and has no intervals",
+                         timeline->format->name);
+    if (timeline->format->open)
+        return timeline->format->open(timeline, options, error);
+    timeline->stream = es_stream_open(es_options_text(options, "output"), error);
+    return timeline->stream != NULL;
+}
+
+EsTraceLog *es_trace_log_open(const EsOptions *options, GError **error)
+{
+    g_autoptr(EsTraceLog) timeline = g_new0(EsTraceLog, 1);
+    timeline->format = choose(options);
+    timeline->origin = (guint64)g_get_real_time() * 1000;
+    timeline->is_filtered = es_options_given(options, "function");
+    return start(timeline, options, error) ? g_steal_pointer(&timeline) : NULL;
+}
+
+void es_trace_log_free(EsTraceLog *timeline)
+{
+    g_clear_pointer(&timeline->stream, es_stream_free);
+    g_clear_error(&timeline->error);
+    if (timeline->state)
+        timeline->free_state(timeline->state);
+    g_free(timeline);
+}
+
+gboolean es_trace_log_wants_usage(const EsTraceLog *timeline)
+{
+    return timeline->wants_usage;
+}
+
+static void begin(EsTraceLog *timeline)
+{
+    if (!timeline->begun && timeline->format->begin)
+        timeline->format->begin(timeline);
+    timeline->begun = TRUE;
+}
+
+void es_trace_log_add_process(EsTraceLog *timeline, const EsProcessInfo *process)
+{
+    begin(timeline);
+    if (timeline->format->process)
+        timeline->format->process(timeline, process);
+}
+
+void es_trace_log_add_thread(EsTraceLog *timeline, const EsThread *thread)
+{
+    if (timeline->format->thread)
+        timeline->format->thread(timeline, thread);
+}
+
+void es_trace_log_add(EsTraceLog *timeline, const EsMoment *moment)
+{
+    EsSubject *subject = moment->subject;
+    if (subject && !subject->written) {
+        subject->written = g_string_new(NULL);
+        timeline->format->describe(subject, subject->written);
+    }
+    timeline->moments++;
+    timeline->format->moment(timeline, moment);
+    if (timeline->stream && timeline->stream->text->len >= FLUSH_BYTES)
+        es_stream_flush(timeline->stream);
+}
+
+gboolean es_trace_log_flush(EsTraceLog *timeline)
+{
+    if (timeline->stream)
+        es_stream_flush(timeline->stream);
+    return !timeline->error && !(timeline->stream && timeline->stream->failure);
+}
+
+gboolean es_trace_log_finish(EsTraceLog *timeline, const EsRecording *recording, GError **error)
+{
+    begin(timeline);
+    if (timeline->format->end)
+        timeline->format->end(timeline, recording);
+    if (timeline->error) {
+        g_propagate_error(error, g_steal_pointer(&timeline->error));
+        return FALSE;
+    }
+    if (timeline->stream && !es_stream_finish(timeline->stream, error))
+        return FALSE;
+    if (timeline->format != &es_trace_log_text || !timeline->stream || timeline->stream->is_ours)
+        es_print_loss(recording, "evalsnoop: warning: lost ", stderr);
+    if (!timeline->moments && timeline->is_filtered)
+        es_say("no call was traced; -f covers the whole qualified name, so try '*name*'");
+    return TRUE;
+}
+
+void es_put_string(GString *text, const char *string)
+{
+    json_auto_t *value = json_string(string);
+    g_autofree char *ascii = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    es_put_word(text, ascii ? ascii : "\"?\"");
+}
+
+void es_put_loss(GString *text, const EsRecording *recording)
+{
+    es_put(text, "{");
+    for (GTreeNode *at = g_tree_node_first(recording->lost); at; at = g_tree_node_next(at)) {
+        es_put_string(text, g_tree_node_key(at));
+        es_put(text, ":");
+        es_put_number(text, *(const guint64 *)g_tree_node_value(at));
+        if (g_tree_node_next(at))
+            es_put(text, ",");
+    }
+    es_put(text, "}");
+}
