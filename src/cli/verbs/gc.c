@@ -1,4 +1,5 @@
 #include "cli/verb.h"
+#include "collect/any_gc.h"
 #include "collect/probes/probes.h"
 #include "export/text.h"
 
@@ -10,6 +11,6 @@ const EsVerb es_verb_gc = {
                 "  sudo evalsnoop gc -o pauses.html -- python3 app.py\n",
     .run = es_verb_trace,
     .options = {es_probe_options},
-    .collector = &es_gc_collector,
+    .collector = &es_any_gc_collector,
     .print = es_print_gc,
 };

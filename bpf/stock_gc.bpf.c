@@ -1,0 +1,99 @@
+/* Times collections by CPython's own probes, and walks the stack after each. Collections are rare
+ * enough for a record apiece. This builds on the sampler, of whose programs only on_fork is loaded.
+ */
+#include "bpf/profile.bpf.c" /* NOLINT(bugprone-suspicious-include) */
+
+#include <bpf/usdt.bpf.h>
+
+#include "bpf/stock_gc.h"
+
+struct collection {
+    __u64 began_ns; /* 0 unless one is going on */
+    __u64 generation;
+};
+
+struct desk {
+    __u64 users;
+    struct es_walked_pause walked;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct collection);
+} collections SEC(".maps");
+
+MAP(ARRAY, __u32, struct desk, 1) desks SEC(".maps"); /* one for each CPU */
+
+SEC("usdt")
+int BPF_USDT(on_start, int generation)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!followed_id(task))
+        return 0;
+    struct collection *collection =
+        bpf_task_storage_get(&collections, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (collection)
+        *collection = (struct collection){bpf_ktime_get_ns(), generation};
+    else
+        lose(ES_LOSS_BUFFER_FULL, 1);
+    return 0;
+}
+
+static __always_inline bool send_walked(struct task_struct *task, const struct es_target *target,
+                                        struct scratch *scratch, struct es_walked_pause *walked)
+{
+    walked->pause.record.layout = target->layout;
+    scratch->stack.record = walked->pause.record;
+    scratch->walk.runtime = target->runtime;
+    scratch->walk.thread_pointer = thread_pointer(task);
+    scratch->walk.salt = walked->pause.record.process;
+    scratch->announced = scratch->no_room = 0;
+    walk_thread(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});
+    if (!scratch->no_room && es_walk_loss(scratch->walk.outcome) == ES_LOSS_COUNT) {
+        walked->pause.stack =
+            scratch->walk.outcome == ES_WALK_CUT ? ES_FRAMES_CUT : ES_FRAMES_WALKED;
+        walked->pause.depth = scratch->walk.depth;
+    }
+    __u64 size = at_most(walked->pause.depth, ES_MAX_DEPTH) * sizeof *walked->frames;
+    bpf_probe_read_kernel(walked->frames, size, scratch->stack.frames);
+    return send(walked, sizeof walked->pause + size, false);
+}
+
+/* Unlike the sampler, this can be preempted, so a CPU's scratch area must be claimed. */
+static __always_inline bool send_pause(struct task_struct *task, struct es_pause_record *pause)
+{
+    __u32 cpu = bpf_get_smp_processor_id();
+    const struct es_target *target = bpf_map_lookup_elem(&targets, &pause->record.process);
+    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+    struct desk *desk = bpf_map_lookup_elem(&desks, &cpu);
+    pause->stack = target ? ES_FRAMES_UNWALKED : ES_FRAMES_EARLY;
+    if (!target || !target->runtime || !scratch || !desk ||
+        __sync_lock_test_and_set(&desk->users, 1))
+        return send(pause, sizeof *pause, false);
+    desk->walked.pause = *pause;
+    bool sent = send_walked(task, target, scratch, &desk->walked);
+    __sync_lock_test_and_set(&desk->users, 0);
+    return sent;
+}
+
+SEC("usdt")
+int BPF_USDT(on_done, long collected)
+{
+    __u64 now = bpf_ktime_get_ns();
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct collection *collection = bpf_task_storage_get(&collections, task, NULL, 0);
+    if (!collection || !collection->began_ns)
+        return 0;
+    struct es_pause_record pause = {
+        .record = {.kind = ES_RECORD_PAUSE, .process = followed_id(task)},
+        .pause_ns = now - collection->began_ns,
+        .collected = collected,
+        .generation = collection->generation,
+    };
+    collection->began_ns = 0;
+    if (pause.record.process && !send_pause(task, &pause))
+        lose(ES_LOSS_BUFFER_FULL, 1);
+    return 0;
+}

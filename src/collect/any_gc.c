@@ -1,0 +1,98 @@
+#include "collect/any_gc.h"
+
+#include <fcntl.h>
+
+#include "base/fd.h"
+#include "collect/probes/probes.h"
+#include "collect/stock_gc.h"
+
+/* The tracer's state belongs to the probes, so this is kept beside it. */
+static EsStockGc *stock_of(const EsTracer *tracer)
+{
+    return g_dataset_get_data(tracer, "stock");
+}
+
+static gboolean is_stock(const EsProcess *process)
+{
+    return process->interpreter.image && !process->interpreter.image->control;
+}
+
+static void add_pause(EsTracer *tracer, const EsPause *pause)
+{
+    guint64 process = es_options_given(tracer->options, "per-process") ? pause->process : 0;
+    guint64 ns = pause->pause_ns;
+    g_autoptr(GArray) histogram = NULL;
+    es_histogram_add(&histogram, evalsnoop_bucket(ns), 1);
+    EsCell by_generation[ES_MAX_COLUMNS] = {{process}}, by_stack[ES_MAX_COLUMNS] = {{process}};
+    by_generation[ES_GENERATION_NUMBER].number = pause->generation;
+    by_generation[ES_GENERATION_COLLECTIONS].number = 1;
+    by_generation[ES_GENERATION_COLLECTED].number = pause->collected;
+    by_generation[ES_GENERATION_TOTAL].number = by_generation[ES_GENERATION_MIN].number =
+        by_generation[ES_GENERATION_MAX].number = ns;
+    by_generation[ES_GENERATION_HISTOGRAM].histogram = histogram;
+    by_stack[ES_PAUSE_GENERATION].number = pause->generation;
+    by_stack[ES_PAUSE_FRAMES].stack = pause->stack;
+    by_stack[ES_PAUSE_COLLECTIONS].number = 1;
+    by_stack[ES_PAUSE_TOTAL].number = by_stack[ES_PAUSE_MAX].number = ns;
+    if (es_probes_add_row(tracer->state, &es_generations_schema, by_generation, 1))
+        es_probes_add_detail(tracer->state, &es_pauses_schema, by_stack, 1);
+}
+
+static gboolean check(const EsTracer *tracer, const EsImage *image, GError **error)
+{
+    return image->control ? es_probes_check(tracer, image, error) : es_stock_gc_check(image, error);
+}
+
+/* A stock interpreter does not wait for its tracer, so the probes go in before it is launched. */
+static gboolean watch_command(const EsTracer *tracer, GError **error)
+{
+    const char *command = es_options_command(tracer->options)[0];
+    g_autofree char *program = command ? g_find_program_in_path(command) : NULL;
+    g_auto(EsFd) fd = program ? open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    const EsImage *image = fd < 0 ? NULL : es_image_of(fd, program);
+    return !image || image->control || !es_stock_gc_check(image, NULL) ||
+           es_stock_gc_watch(stock_of(tracer), image, error);
+}
+
+static gboolean open_both(EsTracer *tracer, GError **error)
+{
+    g_dataset_set_data_full(tracer, "stock", es_stock_gc_new(tracer, add_pause),
+                            (GDestroyNotify)es_stock_gc_free);
+    return es_probes_open(tracer, error) && watch_command(tracer, error);
+}
+
+static void close_both(EsTracer *tracer)
+{
+    g_dataset_destroy(tracer);
+    es_probes_close(tracer);
+}
+
+static gboolean add(EsTracer *tracer, const EsProcess *process, GError **error)
+{
+    return is_stock(process) ? es_stock_gc_add(stock_of(tracer), process, error)
+                             : es_probes_add(tracer, process, error);
+}
+
+static gboolean remove_process(EsTracer *tracer, const EsProcess *process)
+{
+    gboolean as_stock = es_stock_gc_remove(stock_of(tracer), process);
+    gboolean as_probed = es_probes_remove(tracer, process);
+    return is_stock(process) ? as_stock : as_probed;
+}
+
+static void collect(EsTracer *tracer, gboolean last)
+{
+    es_stock_gc_collect(stock_of(tracer), last);
+    es_probes_collect(tracer, last);
+}
+
+const EsCollector es_any_gc_collector = {
+    .needs_probes = TRUE,
+    .data = &es_gc_verb,
+    .check = check,
+    .open = open_both,
+    .close = close_both,
+    .add = add,
+    .remove = remove_process,
+    .collect = collect,
+};

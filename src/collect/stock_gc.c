@@ -1,0 +1,221 @@
+#include "collect/stock_gc.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "bpf/stock_gc.h"
+#include "collect/bpf.h"
+#include "collect/profile_stacks.h"
+#include "stock_gc.skel.h"
+#include "target/elf_file.h"
+
+enum {
+    RING_BYTES = 4 << 20,
+    MAX_NOTE_BYTES = 1 << 20,
+};
+
+struct EsStockGc {
+    EsTracer *tracer;
+    EsPauseHandler handle;
+    struct stock_gc_bpf *bpf;
+    EsStacks *stacks; /* for the names of frames */
+    EsRing *records;
+    GPtrArray *links;
+    GHashTable *watched; /* EsImages */
+    GHashTable *paused;  /* the ids of live processes that have had a collection */
+};
+
+static gboolean has_probes(const EsImage *image)
+{
+    static const char start[] = "python\0gc__start", done[] = "python\0gc__done";
+    g_autoptr(Elf) elf = es_elf_open(image->fd);
+    GElf_Shdr section;
+    if (!elf || !es_elf_section(elf, ".note.stapsdt", &section))
+        return FALSE;
+    gsize size = MIN(section.sh_size, MAX_NOTE_BYTES);
+    g_autofree char *notes = g_malloc(size + 1);
+    return pread(image->fd, notes, size, (off_t)section.sh_offset) == (ssize_t)size &&
+           memmem(notes, size, start, sizeof start) && memmem(notes, size, done, sizeof done);
+}
+
+gboolean es_stock_gc_check(const EsImage *image, GError **error)
+{
+    return has_probes(image) ||
+           es_fail(error,
+                   "run the program on a probed interpreter (`make cpython-3.13` builds one), or "
+                   "on one built --with-dtrace, as Debian's is",
+                   "%s is a stock %s, with neither evalsnoop's probes nor CPython's own",
+                   image->path, image->runtime);
+}
+
+static void link_free(gpointer link)
+{
+    bpf_link__destroy(link);
+}
+
+EsStockGc *es_stock_gc_new(EsTracer *tracer, EsPauseHandler handle)
+{
+    EsStockGc *gc = g_new(EsStockGc, 1);
+    *gc = (EsStockGc){
+        .tracer = tracer,
+        .handle = handle,
+        .stacks = es_stacks_new(tracer, 0, NULL),
+        .links = g_ptr_array_new_with_free_func(link_free),
+        .watched = g_hash_table_new(NULL, NULL),
+        .paused = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+    };
+    return gc;
+}
+
+static void unload(EsStockGc *gc)
+{
+    g_ptr_array_set_size(gc->links, 0);
+    g_clear_pointer(&gc->records, es_ring_free);
+    g_clear_pointer(&gc->bpf, stock_gc_bpf__destroy);
+}
+
+void es_stock_gc_free(EsStockGc *gc)
+{
+    unload(gc);
+    es_stacks_free(gc->stacks);
+    g_ptr_array_unref(gc->links);
+    g_hash_table_unref(gc->watched);
+    g_hash_table_unref(gc->paused);
+    g_free(gc);
+}
+
+/* Fills `frames`, root first. Returns how many there are. */
+static guint name_frames(EsStockGc *gc, const struct es_walked_pause *walked,
+                         const EsFrame **frames)
+{
+    static const char *const notes[] = {
+        [ES_FRAMES_WALKED] = "[no Python frame]",
+        [ES_FRAMES_CUT] = "[cut]",
+        [ES_FRAMES_EARLY] = "[starting]",
+        [ES_FRAMES_UNWALKED] = "[unknown]",
+    };
+    const struct es_pause_record *pause = &walked->pause;
+    guint count = 0;
+    if (!pause->depth || pause->stack == ES_FRAMES_CUT)
+        frames[count++] = es_marker_frame(notes[pause->stack]);
+    guint64 flaws = (guint64)(pause->stack == ES_FRAMES_CUT) << ES_LOSS_STACK_CUT;
+    for (guint i = pause->depth; i > 0; i--)
+        frames[count++] = es_sampled_frame(
+            es_stacks_process(gc->stacks, pause->record.process, pause->record.layout),
+            &walked->frames[i - 1], &flaws);
+    for (EsLoss reason = 0; flaws && reason < ES_LOSS_COUNT; reason++)
+        es_recording_lose(gc->tracer->recording, reason, flaws >> reason & 1);
+    es_recording_lose(gc->tracer->recording, ES_LOSS_DETAILS, pause->stack == ES_FRAMES_UNWALKED);
+    return count;
+}
+
+static int take_record(void *context, void *data, size_t size)
+{
+    EsStockGc *gc = context;
+    const struct es_pause_record *record = data;
+    if (record->record.kind != ES_RECORD_PAUSE)
+        return es_stacks_take_record(gc->stacks, data, size);
+    guint64 process = record->record.process;
+    if (!g_hash_table_contains(gc->paused, &process))
+        g_hash_table_add(gc->paused, g_memdup2(&process, sizeof process));
+    const EsFrame *frames[ES_MAX_DEPTH + 1];
+    EsStack stack = {frames, name_frames(gc, data, frames)};
+    gc->handle(gc->tracer, &(EsPause){process, record->generation, record->pause_ns,
+                                      record->collected, &stack});
+    return 0;
+}
+
+static gboolean keep_link(EsStockGc *gc, struct bpf_link *link, GError **error)
+{
+    if (link)
+        g_ptr_array_add(gc->links, link);
+    return link || es_bpf_fail(errno, "attach to CPython's probes", error);
+}
+
+static gboolean load(EsStockGc *gc, GError **error)
+{
+    struct stock_gc_bpf *bpf = gc->bpf = stock_gc_bpf__open();
+    if (!bpf)
+        return es_bpf_fail(errno, "open the BPF program that times collections", error);
+    bpf_program__set_autoload(bpf->progs.on_tick, false);
+    bpf_program__set_autoload(bpf->progs.on_switch, false);
+    bpf_program__set_autoload(bpf->progs.list_sleepers, false);
+    bpf_map__set_max_entries(bpf->maps.scratches, libbpf_num_possible_cpus());
+    bpf_map__set_max_entries(bpf->maps.desks, libbpf_num_possible_cpus());
+    bpf_map__set_max_entries(bpf->maps.records, RING_BYTES);
+    if (!es_follower_share_maps(gc->tracer->follower, bpf->obj, error))
+        return FALSE;
+    if (stock_gc_bpf__load(bpf) != 0)
+        return es_bpf_fail(errno, "load the BPF program that times collections", error);
+    gc->records = es_ring_new(bpf->maps.records, take_record, gc, error);
+    return gc->records && keep_link(gc, bpf_program__attach(bpf->progs.on_fork), error);
+}
+
+/* To the file and not to a PID, so that forks are covered from their first moment. */
+static gboolean attach(EsStockGc *gc, const EsImage *image, const struct bpf_program *program,
+                       const char *probe, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", image->fd);
+    return keep_link(gc, bpf_program__attach_usdt(program, -1, path, "python", probe, NULL), error);
+}
+
+gboolean es_stock_gc_watch(EsStockGc *gc, const EsImage *image, GError **error)
+{
+    if (g_hash_table_contains(gc->watched, image))
+        return TRUE;
+    if (!gc->bpf && !load(gc, error)) {
+        unload(gc);
+        return FALSE;
+    }
+    /* The end first: a start whose end went unseen would be paired with the next end. */
+    guint attached = gc->links->len;
+    if (attach(gc, image, gc->bpf->progs.on_done, "gc__done", error) &&
+        attach(gc, image, gc->bpf->progs.on_start, "gc__start", error))
+        return g_hash_table_add(gc->watched, (gpointer)image);
+    g_ptr_array_set_size(gc->links, attached);
+    return FALSE;
+}
+
+gboolean es_stock_gc_add(EsStockGc *gc, const EsProcess *process, GError **error)
+{
+    const EsImage *image = process->interpreter.image;
+    gboolean is_late =
+        process->origin != ES_ORIGIN_FOUND && !g_hash_table_contains(gc->watched, image);
+    if (!es_stock_gc_watch(gc, image, error))
+        return FALSE;
+    es_recording_lose(gc->tracer->recording, ES_LOSS_LATE_ATTACH, is_late);
+
+    /* A version whose frames are unknown still has its collections counted. */
+    const EsLayout *layout = es_layout_of(image, NULL);
+    int index = layout ? es_stacks_layout_index(gc->stacks, layout) : -1;
+    struct es_target target = {0};
+    if (index >= 0) {
+        gc->bpf->bss->layouts[index] = layout->walk;
+        target = (struct es_target){image->cpython_runtime + process->interpreter.bias, index};
+    }
+    int targets = bpf_map__fd(gc->bpf->maps.targets);
+    return bpf_map_update_elem(targets, &process->id, &target, BPF_ANY) == 0 ||
+           es_bpf_fail(errno, "trace another process", error);
+}
+
+gboolean es_stock_gc_remove(EsStockGc *gc, const EsProcess *process)
+{
+    if (!gc->bpf)
+        return FALSE;
+    bpf_map_delete_elem(bpf_map__fd(gc->bpf->maps.targets), &process->id);
+    es_ring_drain(gc->records);
+    return g_hash_table_remove(gc->paused, &process->id) || process->origin != ES_ORIGIN_FORK;
+}
+
+void es_stock_gc_collect(EsStockGc *gc, gboolean last)
+{
+    if (!gc->bpf)
+        return;
+    if (last)
+        g_ptr_array_set_size(gc->links, 0);
+    es_ring_drain(gc->records);
+    es_stacks_end_round(gc->stacks, bpf_map__fd(gc->bpf->maps.known_codes));
+    es_bpf_take_losses(gc->bpf->bss->losses, gc->tracer->recording);
+}
