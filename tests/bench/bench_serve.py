@@ -14,7 +14,7 @@ import harness
 
 PYTHON = harness.interpreter("cpython-3.13")
 TARGETS = harness.HERE.parent / "targets"
-LOAD_SECONDS = int(os.environ.get("LOAD_SECONDS", "40"))
+LOAD_SECONDS = int(os.environ.get("LOAD_SECONDS", "120"))
 CHURN_SECONDS = int(os.environ.get("CHURN_SECONDS", "600"))
 SERVE_OPTIONS = os.environ.get("SERVE_OPTIONS", "").split()
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -69,12 +69,20 @@ def cpu_seconds(pid):
             sum(cpu_seconds(int(child)) for child in children))
 
 
+def settled_cpu_seconds(pid):
+    """A worker that is reaped during one reading is missing from it, so two must agree."""
+    earlier, later = -1, cpu_seconds(pid)
+    while abs(later - earlier) > 0.015:
+        earlier, later = later, cpu_seconds(pid)
+    return later
+
+
 def compare(traced, plain):
     """Loads both at once. Gives the traced one's requests per CPU second, as a share of the
     other's, and the same for a service that has one CPU and must run `serve` on it too."""
     with serving(traced.pid, *SERVE_OPTIONS) as server:
         processes = traced, plain, server
-        before = [cpu_seconds(process.pid) for process in processes]
+        before = [settled_cpu_seconds(process.pid) for process in processes]
         loads = [subprocess.Popen(["ab", "-q", "-c", "4", "-t", str(LOAD_SECONDS), "-n", "1000000",
                                    shop.url + "/"], stdout=subprocess.PIPE, text=True)
                  for shop in (traced, plain)]
@@ -83,7 +91,9 @@ def compare(traced, plain):
             fetch(server.url + "/metrics")
         done = [int(re.search(r"Complete requests: +(\d+)", load.communicate()[0])[1])
                 for load in loads]
-        cpu = [cpu_seconds(process.pid) - start for process, start in zip(processes, before)]
+        cpu = [settled_cpu_seconds(each.pid) - start for each, start in zip(processes, before)]
+    print(f"traced: {done[0]:,} requests in {cpu[0]:.2f} CPU s; "
+          f"untraced: {done[1]:,} in {cpu[1]:.2f}; serve: {cpu[2]:.2f}")
     share = done[0] / cpu[0] / (done[1] / cpu[1])
     return share, share * (1 - cpu[2] / LOAD_SECONDS)
 

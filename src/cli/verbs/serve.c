@@ -11,7 +11,7 @@ static const EsOption serve_options[] = {
     {"duty", 0, ES_OPTION_TEXT, "ON/PERIOD",
      "arm all probes only ON of each PERIOD, and estimate the rest; off counts all exactly; "
      "the default holds for opcodes and allocations alone",
-     "1s/20s"},
+     "500ms/30s"},
     {"heap", 0, ES_OPTION_FLAG, NULL,
      "follow every allocation, for a heap profile since the start"},
     {"frequency", 'F', ES_OPTION_NUMBER, "HZ", "samples a second on each CPU", "49", 1, 20000},
