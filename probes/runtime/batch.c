@@ -116,7 +116,8 @@ struct evalsnoop_record *evalsnoop_new_record(struct tracer *tracer, uint32_t ta
     if (tracer->view->count == EVALSNOOP_BATCH_RECORDS)
         evalsnoop_flush(tracer->lane);
     uint64_t place = tracer->view->count;
-    tracer->records[place] = (struct evalsnoop_record){.key = {id, other, tag}, .min = UINT64_MAX};
+    tracer->records[place] =
+        (struct evalsnoop_record){.key = {id, other, tag, 0}, .min = UINT64_MAX};
     tracer->index[batch_index_of(tag, id, other)] = (uint16_t)place;
     STORE(tracer->view->count, place + 1);
     return &tracer->records[place];

@@ -6,22 +6,29 @@
 
 #include "runtime.h"
 
-#define _SDT_HAS_SEMAPHORES 1
 #include <sys/sdt.h>
 
-#define SHARE_SEMAPHORE(probe, field, offset)                                                     \
-    _Static_assert(offsetof(struct evalsnoop_control, field) == (offset), "the offset is wrong"); \
-    extern __attribute__((visibility("hidden"))) unsigned short probe##_semaphore;                \
-    __asm__(".set " #probe "_semaphore, evalsnoop_control + " #offset)
+/* sys/sdt.h can only name a semaphore that is a symbol of its own, and these are fields. */
+#undef _SDT_SEMAPHORE
+#define _SDT_SEMAPHORE(provider, probe) EMIT_SEMAPHORE(SEMAPHORE_OF_##probe)
+#define EMIT_SEMAPHORE(offset) _SDT_ASM_1(_SDT_ASM_ADDR evalsnoop_control + offset)
 
-SHARE_SEMAPHORE(evalsnoop_opcode, step_semaphore, 74);
-SHARE_SEMAPHORE(evalsnoop_line, step_semaphore, 74);
-SHARE_SEMAPHORE(evalsnoop_call, call_semaphore, 76);
-SHARE_SEMAPHORE(evalsnoop_return, call_semaphore, 76);
-SHARE_SEMAPHORE(evalsnoop_exception, call_semaphore, 76);
-SHARE_SEMAPHORE(python_function__entry, call_semaphore, 76);
-SHARE_SEMAPHORE(python_function__return, call_semaphore, 76);
-SHARE_SEMAPHORE(evalsnoop_alloc, alloc_semaphore, 78);
+#define STEP_SEMAPHORE 74
+#define CALL_SEMAPHORE 76
+#define ALLOC_SEMAPHORE 78
+_Static_assert(offsetof(struct evalsnoop_control, step_semaphore) == STEP_SEMAPHORE &&
+                   offsetof(struct evalsnoop_control, call_semaphore) == CALL_SEMAPHORE &&
+                   offsetof(struct evalsnoop_control, alloc_semaphore) == ALLOC_SEMAPHORE,
+               "an offset is wrong");
+
+#define SEMAPHORE_OF_opcode STEP_SEMAPHORE
+#define SEMAPHORE_OF_line STEP_SEMAPHORE
+#define SEMAPHORE_OF_call CALL_SEMAPHORE
+#define SEMAPHORE_OF_return CALL_SEMAPHORE
+#define SEMAPHORE_OF_exception CALL_SEMAPHORE
+#define SEMAPHORE_OF_function__entry CALL_SEMAPHORE
+#define SEMAPHORE_OF_function__return CALL_SEMAPHORE
+#define SEMAPHORE_OF_alloc ALLOC_SEMAPHORE
 
 /* A probe's strings must be in memory when it is hit, and the compiler cannot see them read. */
 #define PUBLISH() __asm__ volatile("" : : : "memory")

@@ -37,7 +37,7 @@ void evalsnoop_table_release(struct table *table)
         next = slab->next;
         evalsnoop_free_pages(slab, SLAB_BYTES);
     }
-    *table = (struct table){NULL};
+    *table = (struct table){.buckets = NULL};
 }
 
 /* Without the memory for it, the chains just grow longer. */

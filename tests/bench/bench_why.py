@@ -55,7 +55,7 @@ def per_event():
     for probe in ("call", "alloc", "line", "opcode"):
         target = Stepper([PROBED, "-c", CALLS])
         usual = timed_step(target)
-        script = f'usdt:*:evalsnoop:{probe} {{ @ = count(); }} interval:ms:500 {{ printf("on\\n"); }}'
+        script = f'usdt:*:evalsnoop:{probe} {{ @ = count(); }} i:ms:500 {{ printf("on\\n"); }}'
         reader = subprocess.Popen(["bpftrace", "-q", "-B", "none", "-p", str(target.pid), "-e",
                                    script], stdout=subprocess.PIPE, text=True)
         reader.stdout.readline()
