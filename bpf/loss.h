@@ -19,7 +19,8 @@
     X(LATE_ATTACH, "late_attach",                                                                 \
       "interpreters started faster than they could be attached; their start is missing")          \
     X(UNTRACED, "untraced_process", "interpreters could not be traced, and are left out")         \
-    X(BUFFER_FULL, "buffer_full", "samples were dropped because evalsnoop fell behind; lower -F") \
+    X(BUFFER_FULL, "buffer_full",                                                                 \
+      "samples or pauses were dropped because evalsnoop fell behind; for samples, lower -F")      \
     X(THREAD_UNREADABLE, "thread_unreadable",                                                     \
       "samples were dropped because the list of threads could not be followed")                   \
     X(FRAME_UNREADABLE, "frame_unreadable",                                                       \

@@ -28,5 +28,3 @@ static void fold(EsProbes *probes, const struct es_tally_key *key, const struct 
 }
 
 const EsProbeVerb es_gc_verb = {.features = EVALSNOOP_FEATURE_GC, .fold = fold};
-
-const EsCollector es_gc_collector = ES_PROBE_COLLECTOR(&es_gc_verb);

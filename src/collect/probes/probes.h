@@ -77,4 +77,4 @@ void es_probes_collect(EsTracer *tracer, gboolean last);
 extern const EsProbeVerb es_opcodes_verb, es_allocs_verb, es_calls_verb, es_lines_verb, es_gc_verb,
     es_gil_verb;
 extern const EsCollector es_opcodes_collector, es_allocs_collector, es_calls_collector,
-    es_lines_collector, es_gc_collector, es_gil_collector;
+    es_lines_collector, es_gil_collector;
