@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import (EVALSNOOP, HERE, Stepper, attach, detach, interpreter, least_times, main,
+from harness import (EVALSNOOP, HERE, Stepper, attach, detach, interleaved, interpreter, main,
                      print_ratios, print_table, verdict)
 from workloads import WORKLOADS
 
@@ -15,7 +15,6 @@ VERSION = os.environ.get("CPYTHON", "3.13")
 PROBED = os.environ.get("PROBED", interpreter(f"cpython-{VERSION}"))
 PLAIN = os.environ.get("PLAIN", interpreter(f"cpython-{VERSION}-plain"))
 SCRIPT, STEPPED = str(HERE / "workloads.py"), str(HERE / "stepped.py")
-REPEATS = "8"
 VERBS = ("opcodes", "allocs", "calls")
 
 MODES = {
@@ -31,13 +30,13 @@ PEERS = {"sys.monitoring": "monitoring", "tracemalloc": "tracemalloc", "cProfile
 def slow_downs():
     times = {}
     for name in WORKLOADS:
-        probed = [PROBED, SCRIPT, name, REPEATS]
-        commands = {"plain": [PLAIN, SCRIPT, name, REPEATS], "idle": probed}
+        probed = [PROBED, SCRIPT, name]
+        commands = {"plain": [PLAIN, SCRIPT, name], "idle": probed}
         for mode, arguments in MODES.items():
             commands[mode] = [EVALSNOOP, *arguments, "-o", os.devnull, "--", *probed]
         for column, peer in PEERS.items():
-            commands[column] = [PLAIN, SCRIPT, name, "1", peer]
-        times[name] = least_times(commands)
+            commands[column] = [PLAIN, SCRIPT, name, peer]
+        times[name] = interleaved(commands, slow=PEERS)
     print_ratios(f"Time over the unpatched CPython {VERSION}", times, BARS)
 
 

@@ -5,7 +5,7 @@ import tempfile
 import time
 
 from bench_probes import PLAIN, PROBED, map_megabytes, megabytes
-from harness import EVALSNOOP, HERE, Stepper, least_times, main, print_ratios, print_table
+from harness import EVALSNOOP, HERE, Stepper, interleaved, main, print_ratios, print_table
 from workloads import WORKLOADS
 
 TARGET = str(HERE / "traced.py")
@@ -18,12 +18,12 @@ def selected_calls():
     times = {}
     for name in WORKLOADS:
         work = [TARGET, "selected", name]
-        times[name] = least_times({
-            "plain": [PLAIN, *work, "8"],
+        times[name] = interleaved({
+            "plain": [PLAIN, *work],
             "trace -f": [EVALSNOOP, "trace", "-f", "rarely_called", "-o", os.devnull, "--", PROBED,
-                         *work, "8"],
-            "sys.settrace": [PLAIN, *work, "1", "settrace"],
-        })
+                         *work],
+            "sys.settrace": [PLAIN, *work, "settrace"],
+        }, slow=["sys.settrace"])
     print_ratios("Time over the unpatched CPython, with 1,000 selected calls a second", times,
                  {"trace -f": 1.10})
 

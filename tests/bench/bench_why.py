@@ -3,8 +3,8 @@ import os
 import subprocess
 import time
 
-from bench_probes import PLAIN, PROBED, REPEATS, SCRIPT, VERSION
-from harness import (EVALSNOOP, HERE, ROUNDS, Stepper, detach, least_times, main, output_of,
+from bench_probes import PLAIN, PROBED, SCRIPT, VERSION
+from harness import (EVALSNOOP, HERE, PAIRS, Stepper, detach, interleaved, main, output_of,
                      print_ratios, print_table)
 from workloads import WORKLOADS
 
@@ -20,12 +20,12 @@ def slow_downs():
     with_memray = ["env", f"PYTHONPATH={conda}/lib/python{VERSION}/site-packages"]
     times = {}
     for name in WORKLOADS:
-        times[name] = least_times({
-            "plain": [PLAIN, SCRIPT, name, REPEATS],
-            **{mode: traced(mode, [PROBED, SCRIPT, name, REPEATS]) for mode in BARS},
-            "sys.settrace": [PLAIN, SCRIPT, name, "1", "settrace_lines"],
-            "memray": [*with_memray, PLAIN, SCRIPT, name, "1", "memray"],
-        })
+        times[name] = interleaved({
+            "plain": [PLAIN, SCRIPT, name],
+            **{mode: traced(mode, [PROBED, SCRIPT, name]) for mode in BARS},
+            "sys.settrace": [PLAIN, SCRIPT, name, "settrace_lines"],
+            "memray": [*with_memray, PLAIN, SCRIPT, name, "memray"],
+        }, slow=("sys.settrace", "memray"))
     print_ratios(f"Time over the unpatched CPython {VERSION}", times, BARS)
 
 
@@ -33,8 +33,7 @@ def threaded():
     script, bars = str(HERE / "threaded.py"), {"gc": 1.03, "gil": 1.03}
     commands = {"plain": [PLAIN, script], "idle": [PROBED, script],
                 **{mode: traced(mode, [PROBED, script]) for mode in bars}}
-    print_ratios("A threaded workload", {"threaded": least_times(commands, 2 * ROUNDS)}, bars,
-                 2 * ROUNDS)
+    print_ratios("A threaded workload", {"threaded": interleaved(commands, rounds=2 * PAIRS)}, bars)
 
 
 CALLS = """

@@ -2,6 +2,7 @@
 import math
 import os
 import signal
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("BUILD", HERE.parent.parent / "build"))
 EVALSNOOP = str(BUILD / "evalsnoop")
 ROUNDS = int(os.environ.get("ROUNDS", "5"))
+PAIRS = int(os.environ.get("PAIRS", "21"))
 ENVIRONMENT = {**os.environ, "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"}
 
 
@@ -51,12 +53,34 @@ class Stepper(subprocess.Popen):
 
     def __init__(self, command):
         super().__init__(command, env=ENVIRONMENT, text=True, stdin=subprocess.PIPE,
-                         stdout=subprocess.PIPE)
+                         stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         self.stdout.readline()
 
     def step(self):
         print(file=self.stdin, flush=True)
         return self.stdout.readline()
+
+
+def interleaved(commands, slow=(), rounds=PAIRS):
+    """The time of each named command over that of "plain", as the median of paired steps.
+
+    Each is a Stepper that prints how long a step took. A machine's speed drifts from second to
+    second, so all stay running, on one CPU, and each step is compared with the two of "plain" that
+    lie around it. The `slow` ones take part in every fifth round.
+    """
+    targets = {name: Stepper(command) for name, command in commands.items()}
+    plain = targets.pop("plain")
+    ratios = {name: [] for name in targets}
+    before = float(plain.step())
+    for number in range(rounds):
+        for name, target in targets.items():
+            if name not in slow or number % 5 == 0:
+                seconds, after = float(target.step()), float(plain.step())
+                ratios[name].append(2 * seconds / (before + after))
+                before = after
+    for target in (plain, *targets.values()):
+        target.communicate()
+    return {"plain": 1, **{name: statistics.median(each) for name, each in ratios.items()}}
 
 
 def attach(pid, *arguments):
@@ -84,7 +108,7 @@ def verdict(figure, bar):
     return "met" if figure <= bar else "MISSED"
 
 
-def print_ratios(title, times, bars, rounds=ROUNDS):
+def print_ratios(title, times, bars):
     """`times` is {workload: {column: seconds}}, where the column "plain" is the baseline."""
     ratios = {name: {column: seconds / row["plain"] for column, seconds in row.items()}
               for name, row in times.items()}
@@ -93,8 +117,7 @@ def print_ratios(title, times, bars, rounds=ROUNDS):
     rows = [[name, *(f"{row[column]:.2f}" for column in columns)]
             for name, row in {**ratios, "geometric mean": means}.items()]
     verdicts = [f"{bars[c]:.2f} {verdict(means[c], bars[c])}" if c in bars else "" for c in columns]
-    print_table(f"{title}, best of {rounds} interleaved rounds",
-                [["", *columns], *rows, ["bar", *verdicts]])
+    print_table(title, [["", *columns], *rows, ["bar", *verdicts]])
 
 
 def main(*parts):

@@ -4,7 +4,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from workloads import WORKLOADS, rarely_called
+from workloads import WORKLOADS, rarely_called, time_steps
 
 
 def filter_calls():
@@ -21,20 +21,15 @@ def filter_calls():
     sys.settrace(on_event)
 
 
-def selected(name, repeats, peer=None):
-    """Prints the CPU seconds of a repeat, with one selected call for each millisecond of work."""
+def selected(name, peer=None):
+    """A stepped workload with one selected call for each millisecond of work."""
     work = WORKLOADS[name]()
     began = time.process_time()
     work()
-    calls = 1 + int((time.process_time() - began) * 1000)
+    calls = int((time.process_time() - began) * 1000)
     if peer:
         filter_calls()
-    began = time.process_time()
-    for _ in range(int(repeats)):
-        for _ in range(calls):
-            rarely_called()
-        work()
-    print(f"{(time.process_time() - began) / int(repeats):.9f}")
+    time_steps(lambda: ([rarely_called() for _ in range(calls)], work()))
 
 
 def empty_collections(depth=10, count=5000):

@@ -1,11 +1,12 @@
-"""CPU-bound workloads. Usage: workloads.py NAME [REPEATS] [PEER]
+"""CPU-bound workloads. Usage: workloads.py NAME [PEER]
 
-Prints the mean seconds of a repeat, after one to warm up. Each takes some 20 ms.
+Runs the workload once for each line of input, and prints the seconds that it took: some 0.02.
 """
 import ast
 import asyncio
 import difflib
 import json
+import os
 import random
 import re
 import sys
@@ -139,17 +140,23 @@ WORKLOADS = {make.__name__.rstrip("_"): make for make in (
     recursion, objects, loops, floats, allocation, json_, re_, difflib_, ast_, asyncio_)}
 
 
-def main(name, repeats="1", peer=None):
-    work = WORKLOADS[name]()
+def time_steps(work):
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     work()
+    print("ready", flush=True)
+    for _ in sys.stdin:
+        began = time.perf_counter()
+        rarely_called()
+        work()
+        print(time.perf_counter() - began, flush=True)
+
+
+def main(name, peer=None):
+    work = WORKLOADS[name]()
     if peer:
         import peers
         getattr(peers, peer)()
-    began = time.perf_counter()
-    for _ in range(int(repeats)):
-        rarely_called()
-        work()
-    print(f"{(time.perf_counter() - began) / int(repeats):.9f}")
+    time_steps(work)
 
 
 if __name__ == "__main__":
