@@ -28,7 +28,7 @@ title="CPython $version ($variant)"
 
 [[ -d $root/probes/cpython/$version ]] || die "there are no probes for CPython $version" \
     "choose one of: $(cd "$root/probes/cpython" && echo 3.*)"
-[[ $prefix =~ ^[[:alnum:]/._+@-]+$ ]] ||
+[[ $prefix =~ ^[[:alnum:]/._+@=~-]+$ ]] ||
     die "CPython cannot be installed in '$prefix'" "choose a PREFIX without spaces or punctuation"
 
 # A static CPython finds its library from its executable, so one build serves any prefix. A shared
