@@ -10,6 +10,14 @@ struct {
     __uint(max_entries, 512 * 1024);
 } events SEC(".maps");
 
+/* The PIDs of processes in mid-exec: /proc shows their next program, which has no id yet. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, ES_MAX_EXECS);
+    __type(key, __u32);
+    __type(value, __u8);
+} execing SEC(".maps");
+
 static __always_inline void announce(struct es_process_event event)
 {
     if (bpf_ringbuf_output(&events, &event, sizeof event, 0))
@@ -64,6 +72,16 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
     return 0;
 }
 
+/* An exec renames the task after it has dropped the old program, and before it maps the new one. */
+SEC("raw_tp/task_rename")
+int BPF_PROG(on_rename, struct task_struct *task)
+{
+    __u32 pid = BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ? visible_pid(task) : 0;
+    if (pid)
+        bpf_map_update_elem(&execing, &pid, &(__u8){1}, BPF_ANY);
+    return 0;
+}
+
 SEC("raw_tp/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task)
 {
@@ -74,6 +92,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
     __u64 id = (old_id && !ours->cgroup) || is_in_scope(ours, task) ? follow(task) : 0;
     if (old_id && !id)
         bpf_map_delete_elem(&followed, &(__u32){visible_pid(task)});
+    bpf_map_delete_elem(&execing, &(__u32){visible_pid(task)});
     if (old_id || id)
         announce((struct es_process_event){.old_id = old_id, .id = id});
     return 0;
@@ -100,6 +119,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
         return 0;
     __u64 old_id = followed_id(task);
     __u32 pid = visible_pid(task);
+    bpf_map_delete_elem(&execing, &pid);
     /* Two threads can both find that none is left. Only one of them deletes the entry. */
     if (old_id && bpf_map_delete_elem(&followed, &pid) == 0)
         announce((struct es_process_event){.old_id = old_id});

@@ -7,6 +7,7 @@
 #include <linux/types.h>
 
 #define ES_MAX_FOLLOWED 32768
+#define ES_MAX_EXECS 1024
 #define ES_SERIAL_MASK 0x7fffffffULL
 #define ES_PROCESS_ID(serial, pid) (((serial)&ES_SERIAL_MASK) << 22 | (pid))
 

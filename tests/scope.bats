@@ -82,7 +82,7 @@ within_cgroup() {
         within_cgroup "$GROUP/traced" "$STOCK" "$CROWD" late
         within_cgroup "$GROUP/other" "$STOCK" "$TARGETS/split.py" 0.1
         stop_tracer
-        shows '([.processes[].pid] | unique | length) == 2 and samples(within("sixty")) == 0 and
+        shows '(.processes | length) == 2 and samples(within("sixty")) == 0 and
             samples(within("early")) > 150 and samples(within("late")) > 150'
     done
 }

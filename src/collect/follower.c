@@ -47,6 +47,12 @@ gboolean es_follower_is_current(const EsFollower *follower, const EsProcess *pro
     return current_id(follower, process->pid) == process->id;
 }
 
+static gboolean is_execing(const EsFollower *follower, guint pid)
+{
+    guint8 unused;
+    return bpf_map_lookup_elem(bpf_map__fd(follower->bpf->maps.execing), &pid, &unused) == 0;
+}
+
 static gboolean inspect(EsFollower *follower, EsProcess *process, GError **error)
 {
     if (process->interpreter.image)
@@ -54,8 +60,10 @@ static gboolean inspect(EsFollower *follower, EsProcess *process, GError **error
     EsInterpreter interpreter;
     if (!es_interpreter_find(process->pid, &interpreter, error))
         return FALSE;
-    /* What was read may already be of a later program, which has events of its own. */
-    if (interpreter.image && es_follower_is_current(follower, process)) {
+    /* What was read may already be of a later program, which has events of its own. The kernel
+     * gives that its id before it takes the mark away, so the order of these tests matters. */
+    if (interpreter.image && !is_execing(follower, process->pid) &&
+        es_follower_is_current(follower, process)) {
         process->interpreter = interpreter;
         follower->handlers->found(process, follower->context);
     }

@@ -161,7 +161,7 @@ gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
         es_timeline_end(targets->timeline, process->id);
     g_hash_table_remove(targets->all, process);
     g_hash_table_remove(targets->older, process);
-    return standing >= ES_STANDING_ACTIVE || process->origin == ES_ORIGIN_FOUND;
+    return standing >= ES_STANDING_ACTIVE || process->origin != ES_ORIGIN_FORK;
 }
 
 /* Until a process has spoken for itself, what it holds may be its parent's: it may be fresh from
