@@ -1,3 +1,4 @@
+# bats file_tags=cpython
 load probes
 
 allocate() {

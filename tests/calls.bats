@@ -1,3 +1,4 @@
+# bats file_tags=cpython
 load probes
 
 # Times are checked against what the target measured inside the same call, since a busy machine
@@ -80,8 +81,8 @@ NEAR='def near($x): . >= $x * 0.999 and . <= $x * 1.1 + 10e6;'
 }
 
 @test "calls: greenlets that switch in mid-call never pair with each other" {
-    use_conda python=3.13 greenlet
-    PYTHONPATH=$CONDA/lib/python3.13/site-packages launch calls -- semantics.py greenlets
+    use_conda "python=$VERSION" greenlet
+    PYTHONPATH=$CONDA/lib/python$VERSION/site-packages launch calls -- semantics.py greenlets
     function_holds 'greenlets.<locals>.quick' '.calls == 20 and .open_at_start == 0'
     function_holds 'greenlets.<locals>.slow' '.calls == 20 and .min_ns >= 10e6'
     holds out.json '[.edges[] | select(.name | test("quick|slow")) | [.caller_name, .calls]] ==

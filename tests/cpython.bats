@@ -1,5 +1,6 @@
 # A probed CPython is a drop-in.
 
+# bats file_tags=cpython
 load probes
 
 SLICE=(test_sys_settrace test_sys_setprofile test_monitoring test_generators test_asyncgen

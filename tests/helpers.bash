@@ -10,9 +10,16 @@ ROOT=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
 BUILD=${BUILD:-$ROOT/build}
 EVALSNOOP=$BUILD/evalsnoop
 TARGETS=$ROOT/tests/targets
-PYTHON=$BUILD/cpython-3.13/bin/python3
-PLAIN_PYTHON=$BUILD/cpython-3.13-plain/bin/python3
 PATIENCE=60 # seconds to wait for any one step
+
+# The probed interpreter under test and its twin. tests/run chooses it by the test's tags.
+INTERPRETER=${INTERPRETER:-cpython-3.13}
+case $INTERPRETER in
+cpython-*) PROGRAM=python3 VERSION=${INTERPRETER#cpython-} ;;
+*) PROGRAM=$INTERPRETER VERSION= ;;
+esac
+PYTHON=$BUILD/$INTERPRETER/bin/$PROGRAM
+PLAIN_PYTHON=$BUILD/$INTERPRETER-plain/bin/$PROGRAM
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return

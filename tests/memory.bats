@@ -1,5 +1,6 @@
 # allocs --stacks and --live.
 
+# bats file_tags=cpython
 load probes
 
 # at MARK KEY: the sum of KEY over the stacks that pass through the line with that mark.
@@ -63,8 +64,8 @@ within_a_tenth() {
 }
 
 @test "allocs --live: sees the buffers of numpy" {
-    use_conda python=3.13 numpy
-    LD_LIBRARY_PATH=$CONDA/lib PYTHONPATH=$CONDA/lib/python3.13/site-packages \
+    use_conda "python=$VERSION" numpy
+    LD_LIBRARY_PATH=$CONDA/lib PYTHONPATH=$CONDA/lib/python$VERSION/site-packages \
         launch allocs --live -- memory.py arrays
     within_a_tenth "$(at array live_bytes)" 40000000
     holds out.json '[.stacks[].live_bytes] | max == 40000000'

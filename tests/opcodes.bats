@@ -1,3 +1,4 @@
+# bats file_tags=cpython
 load probes
 
 @test "opcodes: a loop's counts and pairs are what arithmetic says" {

@@ -1,5 +1,6 @@
 # gc and gil on a probed interpreter.
 
+# bats file_tags=cpython
 load probes
 
 # The name of the innermost frame of the stack with the most of a figure.

@@ -1,5 +1,6 @@
 # The per-event USDT probes, read by bpftrace while evalsnoop counts the same run.
 
+# bats file_tags=cpython
 load probes
 
 # beside SCRIPT VERB [TARGET...]: leaves bpftrace's maps in maps.json, and ours in out.json.

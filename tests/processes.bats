@@ -1,5 +1,6 @@
 # Following threads and children.
 
+# bats file_tags=cpython
 load probes
 
 @test "forks before and after the attach have exact counts by PID, for every verb" {

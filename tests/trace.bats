@@ -1,3 +1,4 @@
+# bats file_tags=cpython
 load trace
 
 # All of it but the bodies of the module and its classes, which run before the oracle's hook is set.

@@ -1,5 +1,6 @@
 # Attaching, detaching, and sharing a process.
 
+# bats file_tags=cpython
 load probes
 
 @test "each verb attaches to a busy process, is exact, and leaves it as it was" {
