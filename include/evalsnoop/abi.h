@@ -51,6 +51,8 @@ enum evalsnoop_feature {
     EVALSNOOP_FEATURE_TRACE_USAGE = 1 << 12,
     /* No slot asks for this. It is armed while the per-event probes of opcodes are in use. */
     EVALSNOOP_FEATURE_STEPS = 1 << 13,
+    /* Each thread keeps a shadow stack for a sampler. The adapter is armed with CALLS as well. */
+    EVALSNOOP_FEATURE_PROFILE = 1 << 14,
 };
 
 /* Records */

@@ -78,6 +78,13 @@ struct evalsnoop_adapter {
     void (*fill_places)(const void *code, struct evalsnoop_place *places);
     /* Calls evalsnoop_map_code() for the code of the same file, which may never run. */
     void (*map_neighbours)(const void *frame);
+
+    /* For the lines and opcodes of a profile: the address of the code's first unit; where in a live
+     * frame the address of its current instruction is kept; and the bytes in a unit: 1, 2, 4 or 8.
+     * The byte at that address is the opcode. */
+    const void *(*first_place)(const void *code);
+    size_t position_offset;
+    unsigned unit;
 };
 
 /* Call before the first bytecode. If a tracer expects this process, waits briefly for it. */
@@ -111,8 +118,8 @@ EVALSNOOP_INLINE void evalsnoop_poll(void)
         evalsnoop_tick();
 }
 
-/* While opcodes, lines or calls are armed, call at function entries; for the first two, also at
- * back-edges. Now and then it sends old data, and notices that a tracer has died. */
+/* While opcodes, lines, calls or a profile are armed, call at function entries; except for calls,
+ * also at back-edges. Now and then it sends old data, and notices tracers that come or die. */
 EVALSNOOP_INLINE void evalsnoop_pace(void)
 {
     if (EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0))
