@@ -81,6 +81,7 @@ build() {
     unset MAKEFLAGS MAKELEVEL MFLAGS PYTHONHOME PYTHONPATH
     cd "$work/source"
     step unpacking tar -xf "$tarball" --strip-components 1 --no-same-owner
+    cat "$here/spare-lto.mk" >>Makefile.pre.in
     local make=(make "-j$(nproc)")
     if [[ $variant == probed ]]; then
         step patching "$here/add-probes.sh" "$version" .
