@@ -49,23 +49,15 @@ struct {
     __type(value, __u32); /* enum es_standing */
 } standings SEC(".maps");
 
-/* For the lanes that the loader has copied: the sequence number of their latest records. */
-struct {
+/* `marks` is for the lanes that the loader has copied: the sequence number of their latest records.
+ * `drops` is for those that have had events dropped: the number after that of the last one. */
+struct lane_map {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __uint(max_entries, ES_MAX_FOLLOWED);
     __type(key, struct es_lane_key);
     __type(value, __u64);
-} marks SEC(".maps");
-
-/* For the lanes that have had events dropped: the number after that of the last one. */
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __uint(max_entries, ES_MAX_FOLLOWED);
-    __type(key, struct es_lane_key);
-    __type(value, __u64);
-} drops SEC(".maps");
+} marks SEC(".maps"), drops SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
