@@ -26,7 +26,8 @@ enum {
     EVALSNOOP_LEASES = 32, /* tracers of one binary */
     EVALSNOOP_OPCODES = 256,
     EVALSNOOP_NO_OPCODE = EVALSNOOP_OPCODES, /* what precedes a thread's first opcode */
-    EVALSNOOP_BATCH_RECORDS = 8192,
+    EVALSNOOP_BATCH_RECORDS = 8192,          /* in one message */
+    EVALSNOOP_MAX_HELD_RECORDS = 1 << 21,
     EVALSNOOP_PATTERN_BYTES = 3968,
     EVALSNOOP_NAME_BYTES = 2000, /* for a name, and again for its file */
     EVALSNOOP_OCTAVE_BUCKETS = 8,
@@ -286,9 +287,19 @@ struct evalsnoop_slot {
     __u64 tracer_pid;
     __u64 sample_bytes;   /* the mean distance between sampled allocations */
     __u64 slower_than_ns; /* if not 0, a trace has only the RETURN of calls that take this long */
-    __u64 reserved[8];
+    __u64 held_records;   /* see evalsnoop_held_records() */
+    __u64 reserved[7];
     char patterns[EVALSNOOP_PATTERN_BYTES]; /* globs, each ended by NUL; an empty one is last */
 };
+
+/* How many records a lane may hold for this slot before it must send them. */
+static inline __u32 evalsnoop_held_records(const struct evalsnoop_slot *slot)
+{
+    if (slot->held_records < EVALSNOOP_BATCH_RECORDS)
+        return EVALSNOOP_BATCH_RECORDS;
+    return slot->held_records < EVALSNOOP_MAX_HELD_RECORDS ? (__u32)slot->held_records
+                                                           : EVALSNOOP_MAX_HELD_RECORDS;
+}
 
 enum evalsnoop_state {
     EVALSNOOP_STATE_ON_DISK, /* not relocated yet: a write could be lost */

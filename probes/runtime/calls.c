@@ -29,6 +29,8 @@ EVALSNOOP_INLINE void begin_slice(struct tracer *tracer, struct call *call, stru
 {
     call->parent = parent;
     call->depth = parent ? parent->depth + 1 : 0;
+    call->root = parent ? parent->root : call;
+    call->function->absent_from = NULL;
     call->function->running++;
     tracer->running++;
     call->running = true;
@@ -82,7 +84,8 @@ EVALSNOOP_INLINE struct call *find_parent(struct tracer *tracer, const void *cal
                                                            : parent;
 }
 
-/* The function is running somewhere, but perhaps in another thread. */
+/* The function is running somewhere, but perhaps in another thread. Then `absent_from` spares its
+ * next calls this search, so that their cost does not grow with the depth of the stack. */
 static uint16_t recursion_of(const struct call *call, const struct call *below)
 {
     uint16_t flags = 0;
@@ -111,9 +114,9 @@ EVALSNOOP_INLINE void begin_call(struct tracer *tracer, const void *frame, struc
         evalsnoop_trace_call(tracer, call, EVALSNOOP_EVENT_CALL, 0, call->slice_began);
         return;
     }
-    if (function->running)
+    if (function->running && parent && function->absent_from != parent->root)
         call->recursion = recursion_of(call, parent);
-    record_for(tracer, EVALSNOOP_KIND_ENTERED, function->id, 0)->count++;
+    record_at(tracer, &function->entered, EVALSNOOP_KIND_ENTERED, function->id, 0)->count++;
     begin_slice(tracer, call, parent);
     call->began = call->slice_began;
 }
@@ -155,14 +158,17 @@ EVALSNOOP_INLINE void end_call(struct tracer *tracer, struct node **link, uint64
         record_for(tracer, EVALSNOOP_KIND_INHERITED, call->function->id, 0)->count++;
         return;
     }
+    struct known *function = call->function;
     uint64_t latency = running;
     uint32_t tag = EVALSNOOP_KIND_RETURNED | call->recursion;
     if (EVALSNOOP_UNLIKELY(call->resumes | call->earlier_slices)) {
         latency += minus(minus(now, call->began), running);
         record_suspensions(tracer, call, running);
         tag |= EVALSNOOP_TAG_SUSPENDED;
+    } else if (function->running && !call->recursion) {
+        function->absent_from = call->root;
     }
-    record_time(tracer, tag, call->function->id, call->caller_id, latency)->sum[1] +=
+    record_time(tracer, function->returned, tag, function->id, call->caller_id, latency)->sum[1] +=
         minus(running, call->children);
 }
 

@@ -9,6 +9,7 @@ struct call {
     struct node node;
     struct known *function;
     struct call *parent; /* the nearest selected call below, during this slice */
+    const void *root;    /* the outermost such call: it tells one stack from another */
     uint64_t caller_id;  /* the function of its first parent */
     uint64_t began;
     uint64_t slice_began;

@@ -5,6 +5,7 @@
 
 static void free_tracer(struct tracer *tracer)
 {
+    evalsnoop_batch_release(&tracer->batch);
     evalsnoop_table_release(&tracer->known);
     evalsnoop_table_release(&tracer->calls);
     if (tracer->live)
@@ -25,6 +26,7 @@ static void add_tracer(struct evalsnoop_lane *lane, int number, uint64_t token)
     if (!tracer || !evalsnoop_table_init(&tracer->known, sizeof(struct known)) ||
         !evalsnoop_table_init(&tracer->calls, sizeof(struct call)) ||
         evalsnoop_slot_in_force(number, &tracer->slot) != token ||
+        !evalsnoop_batch_init(&tracer->batch, evalsnoop_held_records(&tracer->slot)) ||
         (tracer->slot.features & EVALSNOOP_FEATURE_LIVE &&
          !(tracer->live = evalsnoop_live_new(tracer)))) {
         if (tracer)
@@ -36,7 +38,7 @@ static void add_tracer(struct evalsnoop_lane *lane, int number, uint64_t token)
     tracer->features = tracer->slot.features;
     tracer->tick_scale = tracer->slot.tick_scale;
     tracer->view = &lane->view.batches[number];
-    *tracer->view = (struct evalsnoop_batch_view){token, ADDRESS(tracer->records), 0,
+    *tracer->view = (struct evalsnoop_batch_view){token, ADDRESS(tracer->batch.records + 1), 0,
                                                   ADDRESS(tracer->events), 0};
     lane->tracers[number] = tracer;
     lane->announced = false;

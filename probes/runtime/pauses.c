@@ -14,7 +14,8 @@ void evalsnoop_collection_ends(unsigned generation, uint64_t collected)
         return;
     FOR_EACH_TRACER (tracer, evalsnoop_thread.lane, EVALSNOOP_FEATURE_GC) {
         uint64_t stack = evalsnoop_stack_id(tracer);
-        record_time(tracer, EVALSNOOP_KIND_PAUSE, stack, generation, pause)->sum[1] += collected;
+        record_time(tracer, NULL, EVALSNOOP_KIND_PAUSE, stack, generation, pause)->sum[1] +=
+            collected;
     }
 }
 
@@ -28,7 +29,7 @@ void evalsnoop_gil_taken(struct evalsnoop_lane *lane)
     FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_GIL) {
         record_for(tracer, EVALSNOOP_KIND_HOLD, evalsnoop_thread.id, 0)->count++;
         if (awaited)
-            record_time(tracer, EVALSNOOP_KIND_WAIT, evalsnoop_thread.id, 0,
+            record_time(tracer, NULL, EVALSNOOP_KIND_WAIT, evalsnoop_thread.id, 0,
                         now - evalsnoop_thread.wait_began);
     }
 }

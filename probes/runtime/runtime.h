@@ -29,7 +29,7 @@
 #endif
 
 enum {
-    BATCH_INDEX_BITS = 15,
+    RETURN_HINTS = 4,
     SENT_SLOTS = 1024,
 };
 
@@ -41,6 +41,16 @@ struct known {
     uint16_t flags;   /* of its description */
     bool selected;
     bool module_sent;
+    const void *absent_from;                  /* the root of a stack that does not run it now */
+    uint32_t entered, returned[RETURN_HINTS]; /* hints for record_at() */
+};
+
+/* The records that a tracer holds, and a hash index of them. Pages are touched only as needed. */
+struct batch {
+    struct evalsnoop_record *records; /* the first is a blank; a place is an offset in bytes */
+    uint32_t *index;                  /* places, probed in order; 0 is free */
+    unsigned shift;                   /* 64, less the bits of the part of the index in use */
+    uint32_t capacity;
 };
 
 /* One tracer's share of one lane. */
@@ -51,6 +61,7 @@ struct tracer {
     uint64_t features;
     uint64_t tick_scale;
     uint64_t running; /* how many of its calls run now */
+    struct batch batch;
     struct table known;
     struct table calls; /* the open ones, by frame */
     uint64_t next_event, next_call;
@@ -59,8 +70,6 @@ struct tracer {
     struct live *live;
     uint64_t sent[SENT_SLOTS]; /* a cache of ids that have no address to be known by */
     struct evalsnoop_slot slot;
-    uint16_t index[1 << BATCH_INDEX_BITS]; /* where a key's record was last seen */
-    struct evalsnoop_record records[EVALSNOOP_BATCH_RECORDS];
     struct evalsnoop_event events[EVALSNOOP_BATCH_EVENTS];
 };
 
@@ -156,34 +165,63 @@ void evalsnoop_settle(struct evalsnoop_lane *lane);
 
 void evalsnoop_flush(struct evalsnoop_lane *lane);
 void evalsnoop_send_events(struct tracer *tracer);
-struct evalsnoop_record *evalsnoop_new_record(struct tracer *tracer, uint32_t tag, uint64_t id,
-                                              uint64_t other);
 
-static inline size_t batch_index_of(uint32_t tag, uint64_t id, uint64_t other)
+/* How long after its last flush the lane is due for the next. */
+uint64_t evalsnoop_flush_interval(const struct evalsnoop_lane *lane);
+
+bool evalsnoop_batch_init(struct batch *batch, uint32_t capacity);
+void evalsnoop_batch_release(struct batch *batch);
+
+/* The place of the record with this key, which is added if there is none. */
+uint32_t evalsnoop_find_record(struct tracer *tracer, uint32_t tag, uint64_t id, uint64_t other);
+
+EVALSNOOP_INLINE uint32_t *index_entry(const struct batch *batch, uint32_t tag, uint64_t id,
+                                       uint64_t other)
 {
-    return ((id + 3 * other + tag) * GOLDEN_RATIO) >> (64 - BATCH_INDEX_BITS);
+    return &batch->index[((id + 3 * other + tag) * GOLDEN_RATIO) >> batch->shift];
 }
 
-/* The record to add an event to. It is good until the next call. The index is only a hint: where
- * two keys collide, they get more records, which the kernel adds up all the same. */
-static inline struct evalsnoop_record *record_for(struct tracer *tracer, uint32_t tag, uint64_t id,
-                                                  uint64_t other)
+EVALSNOOP_INLINE struct evalsnoop_record *record_in(const struct batch *batch, uint32_t place)
 {
-    struct evalsnoop_record *record =
-        &tracer->records[tracer->index[batch_index_of(tag, id, other)]];
-    if (EVALSNOOP_UNLIKELY(record->key.tag != tag || record->key.id != id ||
-                           record->key.other != other))
-        return evalsnoop_new_record(tracer, tag, id, other);
+    return (struct evalsnoop_record *)((char *)batch->records + place);
+}
+
+EVALSNOOP_INLINE bool has_key(const struct evalsnoop_record *record, uint32_t tag, uint64_t id,
+                              uint64_t other)
+{
+    return record->key.tag == tag && record->key.id == id && record->key.other == other;
+}
+
+/* The record to add an event to. It is good until the next call. `hint` remembers its place, which
+ * spares the index: with many keys, that is a cache miss. Any earlier hint, or 0, is safe. */
+EVALSNOOP_INLINE struct evalsnoop_record *record_at(struct tracer *tracer, uint32_t *hint,
+                                                    uint32_t tag, uint64_t id, uint64_t other)
+{
+    struct evalsnoop_record *record = record_in(&tracer->batch, *hint);
+    if (EVALSNOOP_UNLIKELY(!has_key(record, tag, id, other))) {
+        *hint = evalsnoop_find_record(tracer, tag, id, other);
+        record = record_in(&tracer->batch, *hint);
+    }
     return record;
 }
 
-/* Adds a time to a histogram. Returns the record, for its second sum. */
-EVALSNOOP_INLINE struct evalsnoop_record *record_time(struct tracer *tracer, uint32_t tag,
+static inline struct evalsnoop_record *record_for(struct tracer *tracer, uint32_t tag, uint64_t id,
+                                                  uint64_t other)
+{
+    uint32_t hint = *index_entry(&tracer->batch, tag, id, other);
+    return record_at(tracer, &hint, tag, id, other);
+}
+
+/* Adds a time to a histogram. Returns the record, for its second sum. `hints` may be NULL. */
+EVALSNOOP_INLINE struct evalsnoop_record *record_time(struct tracer *tracer,
+                                                      uint32_t hints[RETURN_HINTS], uint32_t tag,
                                                       uint64_t id, uint64_t other, uint64_t ns)
 {
-    unsigned bucket = evalsnoop_bucket(ns);
-    tag |= bucket / EVALSNOOP_OCTAVE_BUCKETS << EVALSNOOP_TAG_DETAIL_SHIFT;
-    struct evalsnoop_record *record = record_for(tracer, tag, id, other);
+    unsigned bucket = evalsnoop_bucket(ns), octave = bucket / EVALSNOOP_OCTAVE_BUCKETS;
+    tag |= octave << EVALSNOOP_TAG_DETAIL_SHIFT;
+    struct evalsnoop_record *record =
+        hints ? record_at(tracer, &hints[(octave + other) % RETURN_HINTS], tag, id, other)
+              : record_for(tracer, tag, id, other);
     record->count++;
     record->sum[0] += ns;
     record->buckets[bucket % EVALSNOOP_OCTAVE_BUCKETS]++;

@@ -1,8 +1,6 @@
 /* Threads entering and leaving lanes, and what happens to all lanes at a fork and at the end. */
 #include "runtime.h"
 
-#define FLUSH_AFTER_NS (250 * MILLISECOND)
-
 enum {
     EVENTS_PER_TICK = 8192,
 };
@@ -59,7 +57,7 @@ static struct evalsnoop_lane *new_lane(const void *lock)
 
 static void flush_if_old(struct evalsnoop_lane *lane)
 {
-    if (lane->features && evalsnoop_now_ns() - lane->flushed_ns > FLUSH_AFTER_NS)
+    if (lane->features && evalsnoop_now_ns() - lane->flushed_ns > evalsnoop_flush_interval(lane))
         evalsnoop_flush(lane);
 }
 

@@ -61,26 +61,32 @@ class Stepper(subprocess.Popen):
         return self.stdout.readline()
 
 
-def interleaved(commands, slow=(), rounds=PAIRS):
-    """The time of each named command over that of "plain", as the median of paired steps.
+def paired_steps(commands, slow, rounds):
+    """For each named command but "plain": the seconds of each step, with those of "plain".
 
     Each is a Stepper that prints how long a step took. A machine's speed drifts from second to
-    second, so all stay running, on one CPU, and each step is compared with the two of "plain" that
-    lie around it. The `slow` ones take part in every fifth round.
+    second, so all stay running, on one CPU, and each step is paired with the mean of the two of
+    "plain" that lie around it. The `slow` ones take part in every fifth round.
     """
     targets = {name: Stepper(command) for name, command in commands.items()}
     plain = targets.pop("plain")
-    ratios = {name: [] for name in targets}
+    pairs = {name: [] for name in targets}
     before = float(plain.step())
     for number in range(rounds):
         for name, target in targets.items():
             if name not in slow or number % 5 == 0:
                 seconds, after = float(target.step()), float(plain.step())
-                ratios[name].append(2 * seconds / (before + after))
+                pairs[name].append((seconds, (before + after) / 2))
                 before = after
     for target in (plain, *targets.values()):
         target.communicate()
-    return {"plain": 1, **{name: statistics.median(each) for name, each in ratios.items()}}
+    return pairs
+
+
+def interleaved(commands, slow=(), rounds=PAIRS):
+    """The time of each named command over that of "plain", as the median of paired steps."""
+    return {"plain": 1, **{name: statistics.median(seconds / usual for seconds, usual in pairs)
+                           for name, pairs in paired_steps(commands, slow, rounds).items()}}
 
 
 def attach(pid, *arguments):

@@ -110,13 +110,14 @@ static gboolean read_pairs(const EsControl *control, guint64 address, GArray *in
 
 /* NULL if the lane sent or moved its data meanwhile. */
 static GArray *read_lane(const EsControl *control, const LaneCursor *at,
-                         const struct evalsnoop_batch_view *batch, guint64 features,
-                         GArray **events_read)
+                         const struct evalsnoop_batch_view *batch,
+                         const struct evalsnoop_slot *request, GArray **events_read)
 {
+    guint64 features = request->features;
     const struct evalsnoop_lane_view *view = &at->view;
     g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(struct evalsnoop_record));
-    gboolean read =
-        read_records(control, batch->records, MIN(batch->count, EVALSNOOP_BATCH_RECORDS), records);
+    gboolean read = read_records(control, batch->records,
+                                 MIN(batch->count, evalsnoop_held_records(request)), records);
     if (read && features & EVALSNOOP_FEATURE_ALLOCS)
         read =
             read_records(control, view->counters, MIN(view->counter_count, MAX_COUNTERS), records);
@@ -152,9 +153,10 @@ void es_held_read(EsHeld *held, const EsControl *control, const struct evalsnoop
         Lane *lane = lane_numbered(held, at.view.number);
         if (lane && (lane->fresh.records || is_unchanged(&lane->entered, &at.view)))
             continue;
-        GArray *records = lane && at.view.sequence % 2 == 0 && kept < MAX_RECORDS
-                              ? read_lane(control, &at, batch, request->features, &lane->events)
-                              : NULL;
+        GArray *records =
+            lane && at.view.sequence % 2 == 0 && kept < MAX_RECORDS + request->held_records
+                ? read_lane(control, &at, batch, request, &lane->events)
+                : NULL;
         if (!records) {
             held->complete = FALSE;
             continue;

@@ -12,6 +12,8 @@ enum {
     LINES_HEADROOM = 3,
     RING_BYTES = 4 << 20,
     TRACE_RING_BYTES = 16 << 20,
+    MAX_RING_BYTES = 64 << 20,
+    RING_BYTES_PER_ENTRY = 64,
 };
 
 struct EsKernel {
@@ -35,6 +37,15 @@ static int on_notice(void *context, void *data, size_t size)
     return -EAGAIN;
 }
 
+/* A large program can send all its names in a burst, faster than we take them. */
+static guint32 ring_bytes(guint64 features, guint64 entries)
+{
+    guint32 bytes = features & EVALSNOOP_FEATURE_TRACE ? TRACE_RING_BYTES : RING_BYTES;
+    while (bytes < MIN(entries * RING_BYTES_PER_ENTRY, MAX_RING_BYTES))
+        bytes *= 2;
+    return bytes;
+}
+
 static gboolean load(EsKernel *kernel, const EsTracer *tracer, const struct evalsnoop_slot *request,
                      GError **error)
 {
@@ -42,6 +53,7 @@ static gboolean load(EsKernel *kernel, const EsTracer *tracer, const struct eval
     if (!bpf)
         return es_bpf_fail(errno, "open the BPF program that counts", error);
     guint32 entries = es_options_number(tracer->options, "max-entries");
+    bpf_map__set_max_entries(bpf->maps.notices, ring_bytes(request->features, entries));
     /* Importing a large package names tens of thousands of lines at once. */
     if (request->features & EVALSNOOP_FEATURE_LINES)
         entries *= LINES_HEADROOM;
@@ -51,9 +63,6 @@ static gboolean load(EsKernel *kernel, const EsTracer *tracer, const struct eval
     bpf_map__set_max_entries(bpf->maps.side0, entries);
     bpf_map__set_max_entries(bpf->maps.side1, entries);
     bpf_map__set_max_entries(bpf->maps.named, entries / 4 + 1);
-    bpf_map__set_max_entries(bpf->maps.notices, request->features & EVALSNOOP_FEATURE_TRACE
-                                                    ? TRACE_RING_BYTES
-                                                    : RING_BYTES);
     if (!es_follower_share_maps(tracer->follower, bpf->obj, error))
         return FALSE;
     if (tally_bpf__load(bpf) != 0)
