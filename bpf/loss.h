@@ -28,6 +28,9 @@
     X(CODE_UNREADABLE, "code_unreadable",                                                         \
       "samples were dropped because a code object could not be read")                             \
     X(STACK_TORN, "stack_torn", "samples were dropped because a frame was only half linked")      \
+    X(STACK_UNSEEN, "stack_unseen",                                                               \
+      "samples or waits are of threads that had run no bytecode since the attach; they are "      \
+      "shown as [not seen yet]")                                                                  \
     X(STACK_CUT, "stack_cut", "stacks were too deep; their outer frames are shown as [cut]")      \
     X(NATIVE_CUT, "native_cut",                                                                   \
       "stacks lack their outer native frames, and show [native frames cut]")                      \

@@ -4,7 +4,7 @@
 #include "bpf/followed.bpf.h"
 #include "bpf/loss.bpf.h"
 #include "bpf/profile_machine.bpf.h"
-#include "bpf/walk_steps.h"
+#include "bpf/walk_shadow.h"
 
 const volatile bool want_native, want_kernel;
 
@@ -142,6 +142,31 @@ static long frame_step(__u32 index, struct job *job)
     return 0;
 }
 
+/* In these moments the memory is not, or no longer, the interpreter's. */
+static __always_inline bool is_between_programs(struct task_struct *task)
+{
+    return !BPF_CORE_READ(task, mm) || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+}
+
+static long shadow_step(__u32 index, struct job *job)
+{
+    return !es_shadow_frame(&job->scratch->walk, job->scratch->stack.frames);
+}
+
+/* Global, like announce_code(). */
+__noinline int walk_shadow(__u32 cpu, __u64 token)
+{
+    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+    if (!scratch)
+        return 0;
+    bool found = es_shadow_begin(&scratch->walk, token);
+    if (is_between_programs((struct task_struct *)bpf_get_current_task()))
+        scratch->walk.outcome = ES_WALK_COMPLETE;
+    else if (found)
+        bpf_loop(ES_MAX_FRAME_STEPS, shadow_step, &(struct job){NULL, scratch}, 0);
+    return 0;
+}
+
 static __always_inline void walk_thread(struct task_struct *task, struct job *job)
 {
     struct es_walk *walk = &job->scratch->walk;
@@ -150,8 +175,7 @@ static __always_inline void walk_thread(struct task_struct *task, struct job *jo
     if (memo && memo->process != walk->salt)
         *memo = (struct thread_memo){walk->salt};
     bool found = es_walk_resume(job->layout, walk, memo ? memo->state : 0);
-    /* In these moments the memory is not, or no longer, the interpreter's. */
-    if (!BPF_CORE_READ(task, mm) || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve)) {
+    if (is_between_programs(task)) {
         walk->outcome = ES_WALK_COMPLETE;
         return;
     }
@@ -179,7 +203,10 @@ static __always_inline bool walk_stack(struct task_struct *task, __u64 process,
     walk->salt = process;
     scratch->announced = scratch->no_room = 0;
     scratch->urgent = want_native; /* for the list of its libraries */
-    walk_thread(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});
+    if (target->layout == ES_SHADOW_LAYOUT)
+        walk_shadow(bpf_get_smp_processor_id(), target->token);
+    else
+        walk_thread(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});
 
     __u64 loss = scratch->no_room ? ES_LOSS_BUFFER_FULL : es_walk_loss(walk->outcome);
     if (loss < ES_LOSS_COUNT)
@@ -217,10 +244,7 @@ static __always_inline bool describe(struct task_struct *task, struct scratch *s
         if (!send(machine, offsetof(struct es_machine_record, stack) + size, false))
             return false;
     }
-    stack->root_frame = scratch->walk.root_frame;
-    stack->depth = scratch->walk.depth;
-    stack->opcode = scratch->walk.opcode;
-    stack->cut = scratch->walk.outcome == ES_WALK_CUT;
+    es_describe_walk(stack, &scratch->walk);
     bpf_get_current_comm(stack->thread, sizeof stack->thread);
     __u64 size = at_most(stack->depth, ES_MAX_DEPTH) * sizeof *stack->frames;
     return send(stack, offsetof(struct es_stack_record, frames) + size, scratch->urgent);

@@ -10,6 +10,7 @@
 
 enum {
     ES_MAX_LAYOUTS = 64,
+    ES_SHADOW_LAYOUT = ES_MAX_LAYOUTS, /* the index for interpreters that keep shadow stacks */
     ES_MAX_KNOWN_CODES = 32768,
     ES_MAX_WAITING = 65536,
     ES_CODE_TEXT_BYTES = 2048, /* of a name or a file; the loader fetches longer ones */
@@ -26,6 +27,7 @@ enum {
 struct es_target {
     __u64 runtime;
     __u64 layout; /* an index */
+    __u64 token;  /* of our slot, if it keeps shadow stacks */
 };
 
 struct es_tally {
@@ -85,14 +87,27 @@ struct es_machine_record {
 struct es_stack_record {
     struct es_record record;
     __u64 root_frame;
+    __u64 opcode_id, thread_id; /* of a shadow stack */
     __u32 tid;
     __u32 depth;
     __u32 opcode;
-    __u16 cut;
+    __u8 cut, unseen;
     __u16 preempted;
     char thread[16]; /* the kernel's name for it */
     struct es_walked_frame frames[ES_MAX_DEPTH];
 };
+
+static inline __attribute__((always_inline, unused)) void
+es_describe_walk(struct es_stack_record *stack, const struct es_walk *walk)
+{
+    stack->root_frame = walk->root_frame;
+    stack->opcode_id = walk->opcode_id;
+    stack->thread_id = walk->shadow.thread;
+    stack->depth = walk->depth;
+    stack->opcode = walk->opcode;
+    stack->cut = walk->outcome == ES_WALK_CUT;
+    stack->unseen = walk->outcome == ES_WALK_UNSEEN;
+}
 
 /* What the task iterator says of a thread that is blocked. */
 struct es_sleeper {

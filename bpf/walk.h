@@ -1,7 +1,7 @@
 /* What the frame walker (walk_steps.h) is told about an interpreter, and what it finds. */
 #pragma once
 
-#include <linux/types.h>
+#include "evalsnoop/abi.h"
 
 enum {
     ES_MAX_DEPTH = 1024,
@@ -81,7 +81,8 @@ enum es_walk_outcome {
     ES_WALK_NO_THREAD, /* the list of threads could not be followed */
     ES_WALK_BAD_FRAME,
     ES_WALK_BAD_CODE,
-    ES_WALK_TORN, /* the interpreter was in the middle of linking a frame */
+    ES_WALK_TORN,   /* the interpreter was in the middle of linking a frame */
+    ES_WALK_UNSEEN, /* the thread has no shadow stack: it has not run bytecode since the attach */
 };
 
 enum {
@@ -136,6 +137,11 @@ struct es_walk {
     __u32 opcode;
     __u64 hash;
     __u64 root_frame;
+
+    /* Of a shadow stack */
+    struct evalsnoop_sampled_thread sampled;
+    struct evalsnoop_shadow_view shadow;
+    __u64 opcode_id;
 
     struct es_window frames, objects;
     __u64 piece[ES_PIECE_WORDS];

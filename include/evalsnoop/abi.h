@@ -18,6 +18,9 @@
  * interpreter wait for that tracer. ONLY_PID is 0 when children are followed. */
 #define EVALSNOOP_TRACER_VARIABLE "EVALSNOOP_TRACER"
 
+/* The same, set by a sampler. Only interpreters that offer EVALSNOOP_FEATURE_PROFILE heed it. */
+#define EVALSNOOP_SAMPLER_VARIABLE "EVALSNOOP_SAMPLER"
+
 /* A tracer's "yes" to a hello: SIGURG, which is ignored by default. */
 #define EVALSNOOP_HELLO_SIGNAL 23
 
@@ -244,8 +247,8 @@ struct evalsnoop_pairs {
 static inline struct evalsnoop_record evalsnoop_pair_record(const __u64 *ids, unsigned opcode,
                                                             unsigned previous, __u32 count)
 {
-    struct evalsnoop_record record = {.key = {.id = ids[opcode], .tag = EVALSNOOP_KIND_OPCODE},
-                                      .count = count};
+    struct evalsnoop_record record = {
+        {ids[opcode], 0, EVALSNOOP_KIND_OPCODE, 0}, count, {0, 0}, 0, 0, {0}};
     if (previous != EVALSNOOP_NO_OPCODE)
         record.key.other = ids[previous];
     return record;
@@ -268,6 +271,43 @@ struct evalsnoop_lane_view {
         __u64 events;
         __u64 event_count;
     } batches[EVALSNOOP_SLOTS];
+};
+
+/* Shadow stacks: what a sampler reads under EVALSNOOP_FEATURE_PROFILE */
+
+/* One unit of bytecode. A line runs when an instruction that starts it follows one that does not
+ * continue it. 0 is no line. */
+struct evalsnoop_place {
+    __u32 starts;
+    __u32 continues;
+};
+
+/* A struct evalsnoop_place for each unit follows. */
+struct evalsnoop_shadow_code {
+    __u64 id;
+    __u64 first; /* the address of its first unit; 0 if frames have no position */
+    __u64 units; /* 0 if its lines are not known */
+};
+
+struct evalsnoop_shadow_frame {
+    __u64 frame;
+    __u64 code; /* a struct evalsnoop_shadow_code; 0 for a frame that is not shown */
+};
+
+struct evalsnoop_shadow_view {
+    __u64 token;
+    __u64 owner;  /* the address of the thread's struct evalsnoop_sampled_thread */
+    __u64 thread; /* an id */
+    __u64 bottom; /* an array of struct evalsnoop_shadow_frame, whose first is no frame */
+    __u64 top;    /* its innermost; 0 while it is being built */
+    __u64 position_offset;
+    __u64 unit;
+};
+
+/* Each thread has this at the control block's thread_offset from its thread pointer. */
+struct evalsnoop_sampled_thread {
+    __u64 shadows[EVALSNOOP_SLOTS]; /* each a struct evalsnoop_shadow_view, or 0, or stale */
+    __u64 may_have_frames;
 };
 
 /* The control block */
@@ -319,7 +359,8 @@ struct evalsnoop_control {
     __u16 attention;                                       /* 1 asks it to look at the slots */
     __u16 step_semaphore, call_semaphore, alloc_semaphore; /* of the per-event probes */
     __u64 lanes; /* the first struct evalsnoop_lane_view */
-    __u64 reserved[8];
+    __u64 reserved[7];
+    __s64 thread_offset;
     __u64 retired[EVALSNOOP_SLOTS];     /* tokens whose tracers are known to be gone */
     __u64 semaphores[EVALSNOOP_LEASES]; /* the address of each lease's 16-bit semaphore */
     __u64 opcode_ids[EVALSNOOP_OPCODES];

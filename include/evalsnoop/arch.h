@@ -22,6 +22,13 @@ EVALSNOOP_INLINE void evalsnoop_spin(void)
     __builtin_ia32_pause();
 }
 
+EVALSNOOP_INLINE uintptr_t evalsnoop_thread_pointer(void)
+{
+    uintptr_t pointer;
+    __asm__("movq %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
 typedef uint64_t __attribute__((may_alias)) evalsnoop_word;
 
 /* These two fold a flag that changes behind the compiler's back into a test that the interpreter

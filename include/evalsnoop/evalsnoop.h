@@ -13,6 +13,9 @@
 
 #include "private.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
 #pragma GCC visibility push(hidden)
 
 /* Describing the interpreter */
@@ -34,6 +37,13 @@ struct evalsnoop_text {
     int width;
 };
 
+/* The text of a C string, which may be NULL. */
+EVALSNOOP_INLINE struct evalsnoop_text evalsnoop_string(const char *string)
+{
+    struct evalsnoop_text text = {string, string ? __builtin_strlen(string) : 0, 0};
+    return text;
+}
+
 /* The texts need to last only until the next call of the adapter. */
 struct evalsnoop_description {
     struct evalsnoop_text name; /* qualified */
@@ -41,13 +51,6 @@ struct evalsnoop_description {
     uint32_t line;
     uint16_t flags; /* of code: EVALSNOOP_EVENT_GENERATOR or EVALSNOOP_EVENT_COROUTINE */
     struct evalsnoop_text short_name; /* of code: unqualified */
-};
-
-/* One unit of bytecode. A line runs when an instruction that starts it follows one that does not
- * continue it. 0 is no line. */
-struct evalsnoop_place {
-    uint32_t starts;
-    uint32_t continues;
 };
 
 struct evalsnoop_opcode {
@@ -88,7 +91,10 @@ struct evalsnoop_adapter {
 };
 
 /* Call before the first bytecode. If a tracer expects this process, waits briefly for it. */
-void evalsnoop_start(const struct evalsnoop_adapter *adapter);
+EVALSNOOP_INLINE void evalsnoop_start(const struct evalsnoop_adapter *adapter)
+{
+    evalsnoop_start_sized(adapter, sizeof *adapter);
+}
 
 /* Call before _exit() and exec, to send what is left. exit() does it by itself. If the process
  * goes on after all, so does tracing. Exported, for the sake of extension modules. */
@@ -124,6 +130,14 @@ EVALSNOOP_INLINE void evalsnoop_pace(void)
 {
     if (EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0))
         evalsnoop_tick();
+}
+
+/* Both of those, given the features that arm() was last given. */
+EVALSNOOP_INLINE void evalsnoop_notice(uint64_t armed)
+{
+    evalsnoop_poll();
+    if (EVALSNOOP_UNLIKELY(armed))
+        evalsnoop_pace();
 }
 
 /* Code or a type is being freed, and its address may be used again. Needed only while armed. */
@@ -259,5 +273,8 @@ void evalsnoop_c_call(const void *frame, const struct evalsnoop_description *fun
 void evalsnoop_drop_frame(const void *frame);
 
 #pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
 
 #endif

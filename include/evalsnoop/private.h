@@ -7,6 +7,9 @@
 #include "abi.h"
 #include "arch.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
 #pragma GCC visibility push(hidden)
 
 #define EVALSNOOP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -46,6 +49,10 @@ struct evalsnoop_thread {
     uint64_t id;
     uint64_t pause_began, wait_began;
     struct evalsnoop_lane *awaited;
+
+    bool is_watched;                 /* by a sampler, or by the per-event probes of calls */
+    struct evalsnoop_shadow *shadow; /* the first of its shadow stacks; NULL outside a lane */
+    struct evalsnoop_sampled_thread sampled;
 };
 
 #if defined(__PIC__) && !defined(__PIE__)
@@ -57,6 +64,9 @@ struct evalsnoop_thread {
 extern struct evalsnoop_control evalsnoop_control;
 extern EVALSNOOP_TLS struct evalsnoop_thread evalsnoop_thread;
 
+struct evalsnoop_adapter;
+
+void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size);
 void evalsnoop_tick(void);
 void evalsnoop_count_new_type(const void *type, size_t bytes);
 void evalsnoop_consider_sample(const void *block, size_t size);
@@ -74,5 +84,8 @@ EVALSNOOP_INLINE unsigned evalsnoop_size_class(size_t size)
 }
 
 #pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
 
 #endif

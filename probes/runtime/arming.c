@@ -8,7 +8,6 @@
 
 #include "runtime.h"
 
-const struct evalsnoop_adapter *evalsnoop_adapter;
 uint32_t evalsnoop_generation;
 
 static uint32_t lock;
@@ -69,6 +68,8 @@ static void arm_adapter(void)
     for (int number = 0; number < EVALSNOOP_SLOTS; number++)
         if (in_force[number].token)
             features |= in_force[number].features;
+    if (features & EVALSNOOP_FEATURE_PROFILE)
+        features |= EVALSNOOP_FEATURE_CALLS;
     if (features != armed_features)
         evalsnoop_adapter->arm(features);
     armed_features = features;

@@ -1,6 +1,6 @@
 /* Timing calls.
  *
- * There is no shadow stack. An open call is found by the address of its frame, and its parent by
+ * This keeps no stack. An open call is found by the address of its frame, and its parent by
  * the interpreter's own chain of frames. So threads, generators, greenlets and any depth of
  * recursion need no special care, and an exit can never pair with another frame's entry.
  *
@@ -176,8 +176,8 @@ EVALSNOOP_INLINE void start_running(const void *frame, const void *code, const v
                                     bool is_resume)
 {
     bool unwanted = evalsnoop_thread.lane != NULL;
-    if (is_probed()) {
-        evalsnoop_fire_frame(is_resume ? FRAME_RESUMED : FRAME_CALLED, frame, code);
+    if (is_watched()) {
+        evalsnoop_watch_start(frame, code, caller, is_resume ? FRAME_RESUMED : FRAME_CALLED);
         unwanted = false;
     }
     FOR_EACH_TIMING (tracer) {
@@ -205,8 +205,8 @@ void evalsnoop_resume(const void *frame, const void *code, const void *caller)
 
 void evalsnoop_yield(const void *frame)
 {
-    if (is_probed())
-        evalsnoop_fire_frame(FRAME_YIELDED, frame, evalsnoop_adapter->code_of(frame));
+    if (is_watched())
+        evalsnoop_watch_stop(frame, NULL, FRAME_YIELDED);
     FOR_EACH_TIMING (tracer) {
         struct call *call = (struct call *)table_find(&tracer->calls, frame);
         if (EVALSNOOP_UNLIKELY(traces(tracer)) && !call)
@@ -228,8 +228,8 @@ static void end_unseen_call(struct tracer *tracer, const void *frame, uint16_t f
 
 EVALSNOOP_INLINE void stop_running(const void *frame, const void *code, uint16_t flags)
 {
-    if (is_probed() && code)
-        evalsnoop_fire_frame(FRAME_ENDED, frame, code);
+    if (is_watched())
+        evalsnoop_watch_stop(frame, code, FRAME_ENDED);
     FOR_EACH_TIMING (tracer) {
         struct node **link = table_link(&tracer->calls, frame);
         if (*link)

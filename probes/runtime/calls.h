@@ -40,11 +40,6 @@ EVALSNOOP_INLINE bool traces(const struct tracer *tracer)
     return tracer->features & EVALSNOOP_FEATURE_TRACE;
 }
 
-EVALSNOOP_INLINE bool is_probed(void)
-{
-    return EVALSNOOP_UNLIKELY(__atomic_load_n(&evalsnoop_control.call_semaphore, __ATOMIC_RELAXED));
-}
-
 /* The call of a live frame, which is opened now if it is older than the tracer. NULL if its
  * function is not selected. */
 struct call *evalsnoop_running_call(struct tracer *tracer, const void *frame);

@@ -8,6 +8,7 @@ static void free_tracer(struct tracer *tracer)
     evalsnoop_batch_release(&tracer->batch);
     evalsnoop_table_release(&tracer->known);
     evalsnoop_table_release(&tracer->calls);
+    evalsnoop_shadows_release(tracer);
     if (tracer->live)
         evalsnoop_live_free(tracer->live);
     evalsnoop_free_pages(tracer, sizeof *tracer);
@@ -42,7 +43,7 @@ static void add_tracer(struct evalsnoop_lane *lane, int number, uint64_t token)
                                                   ADDRESS(tracer->events), 0};
     lane->tracers[number] = tracer;
     lane->announced = false;
-    if (tracer->features & EVALSNOOP_FEATURE_OPCODES)
+    if (tracer->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_PROFILE))
         evalsnoop_name_opcodes(tracer);
 }
 
@@ -120,6 +121,7 @@ void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
     FOR_EACH_TRACER (tracer, lane, ANY_FEATURE) {
         evalsnoop_table_empty(&tracer->known);
         evalsnoop_table_empty(&tracer->calls);
+        evalsnoop_shadows_release(tracer);
         tracer->running = 0;
     }
     evalsnoop_lines_release(lane);

@@ -146,6 +146,8 @@ static struct line_map *map_of(struct evalsnoop_lane *lane, const void *code)
         !LOAD(evalsnoop_control.step_semaphore))
         return NULL;
     size_t length = evalsnoop_adapter->count_places(code);
+    if (!length)
+        return NULL;
     if (!node || !(node->map = new_map(&lane->lines.arena, code, length))) {
         FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_LINES | EVALSNOOP_FEATURE_TRACE_LINES)
             count_no_memory(tracer);

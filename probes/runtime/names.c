@@ -7,8 +7,9 @@
 
 #include "runtime.h"
 
-#define STACK_FEATURES \
-    (EVALSNOOP_FEATURE_GC | EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_ALLOC_STACKS)
+#define STACK_FEATURES                                                               \
+    (EVALSNOOP_FEATURE_GC | EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_ALLOC_STACKS | \
+     EVALSNOOP_FEATURE_PROFILE)
 
 /* Collects as much of a text as fits, and hashes all of it. */
 struct writer {
@@ -100,7 +101,7 @@ void evalsnoop_name_thread(struct evalsnoop_lane *lane)
                       &(struct evalsnoop_description){.name = evalsnoop_adapter->thread_name()});
     lane->name.id = evalsnoop_thread.id;
     lane->name.kind = EVALSNOOP_NAME_THREAD;
-    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_TRACE)
+    FOR_EACH_TRACER (tracer, lane, THREAD_FEATURES)
         send_name(tracer, &lane->name);
 }
 
@@ -199,7 +200,10 @@ void evalsnoop_forget(const void *address)
         return;
     FOR_EACH_TRACER (tracer, lane, ANY_FEATURE) {
         struct node **link = table_link(&tracer->known, address);
-        if (*link)
+        const struct known *known = (struct known *)*link;
+        if (known && known->sampled)
+            evalsnoop_shadow_forget(tracer, known->sampled);
+        if (known)
             table_unlink(&tracer->known, link);
     }
     evalsnoop_lines_forget(lane, address);

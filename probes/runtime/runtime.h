@@ -41,6 +41,7 @@ struct known {
     uint16_t flags;   /* of its description */
     bool selected;
     bool module_sent;
+    struct evalsnoop_shadow_code *sampled;    /* NULL until it is on a shadow stack */
     const void *absent_from;                  /* the root of a stack that does not run it now */
     uint32_t entered, returned[RETURN_HINTS]; /* hints for record_at() */
 };
@@ -51,6 +52,13 @@ struct batch {
     uint32_t *index;                  /* places, probed in order; 0 is free */
     unsigned shift;                   /* 64, less the bits of the part of the index in use */
     uint32_t capacity;
+};
+
+/* A sampler's shadow stacks. */
+struct shadows {
+    struct table by_thread;
+    struct arena arena;
+    struct evalsnoop_shadow_code *spare[64]; /* lists, by the logarithm of their size */
 };
 
 /* One tracer's share of one lane. */
@@ -68,6 +76,7 @@ struct tracer {
     int64_t bytes_to_sample;
     uint64_t random;
     struct live *live;
+    struct shadows shadows;
     uint64_t sent[SENT_SLOTS]; /* a cache of ids that have no address to be known by */
     struct evalsnoop_slot slot;
     struct evalsnoop_event events[EVALSNOOP_BATCH_EVENTS];
@@ -109,6 +118,8 @@ struct evalsnoop_lane {
          tracer##_at < (lane)->tracers + EVALSNOOP_SLOTS; tracer##_at++) \
         if ((tracer = *tracer##_at) && tracer->features & (feature))
 #define ANY_FEATURE (~0ULL)
+#define THREAD_FEATURES \
+    (EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_TRACE | EVALSNOOP_FEATURE_PROFILE)
 
 /* The tick counters of two cores can differ by a hair. */
 static inline uint64_t minus(uint64_t later, uint64_t earlier)
@@ -116,9 +127,14 @@ static inline uint64_t minus(uint64_t later, uint64_t earlier)
     return later > earlier ? later - earlier : 0;
 }
 
+/* adapter.c */
+
+/* NULL until the interpreter has started. It has all its members, except perhaps fill_places. */
+extern const struct evalsnoop_adapter *evalsnoop_adapter;
+void evalsnoop_adopt(const struct evalsnoop_adapter *adapter, size_t size);
+
 /* arming.c */
 
-extern const struct evalsnoop_adapter *evalsnoop_adapter;
 extern uint32_t evalsnoop_generation; /* changes with the slots in force */
 
 /* Takes note of new slots, and of tracers that have gone. */
@@ -312,6 +328,40 @@ void evalsnoop_fire_frame(enum frame_event event, const void *frame, const void 
 void evalsnoop_fire_exception(const void *frame, const void *code, const void *type);
 void evalsnoop_fire_step(const struct evalsnoop_step *step, uint32_t line);
 void evalsnoop_fire_alloc(const void *type, size_t bytes);
+
+EVALSNOOP_INLINE bool is_probed(void)
+{
+    return EVALSNOOP_UNLIKELY(__atomic_load_n(&evalsnoop_control.call_semaphore, __ATOMIC_RELAXED));
+}
+
+/* shadow.c */
+
+/* If this is true, the next two must see each frame that starts or stops running. They keep the
+ * shadow stacks and fire the per-event probes, so that calls pay one test for both. */
+EVALSNOOP_INLINE bool is_watched(void)
+{
+    return EVALSNOOP_UNLIKELY(evalsnoop_thread.is_watched);
+}
+
+void evalsnoop_watch_start(const void *frame, const void *code, const void *caller,
+                           enum frame_event event);
+
+/* `code` is NULL for a frame that yields or is dropped. */
+void evalsnoop_watch_stop(const void *frame, const void *code, enum frame_event event);
+
+void evalsnoop_shadows_catch_up(struct evalsnoop_lane *lane);
+void evalsnoop_shadow_forget(struct tracer *tracer, struct evalsnoop_shadow_code *record);
+void evalsnoop_shadows_release(struct tracer *tracer);
+
+/* The calling thread has entered the lane, or is at a tick. */
+static inline void update_watch(struct evalsnoop_lane *lane)
+{
+    evalsnoop_thread.shadow = NULL;
+    if (lane->features & EVALSNOOP_FEATURE_PROFILE)
+        evalsnoop_shadows_catch_up(lane);
+    evalsnoop_thread.is_watched = evalsnoop_thread.shadow || is_probed();
+    evalsnoop_thread.sampled.may_have_frames = true;
+}
 
 /* usdt.c */
 

@@ -83,9 +83,9 @@ static bool can_answer(unsigned long long pid, unsigned long long start_time)
     return field && strtoull(field, NULL, 10) == start_time;
 }
 
-static uint64_t launcher_that_wants_us(void)
+static uint64_t launcher_named_by(const char *variable)
 {
-    char *text = getenv(EVALSNOOP_TRACER_VARIABLE);
+    char *text = getenv(variable);
     if (!text)
         return 0;
     unsigned long long pid = strtoull(text, &text, 10), start_time = strtoull(text, &text, 10);
@@ -93,6 +93,14 @@ static uint64_t launcher_that_wants_us(void)
     if (only_pid && only_pid != (unsigned long long)getpid())
         return 0;
     return can_answer(pid, start_time) ? pid : 0;
+}
+
+static uint64_t launcher_that_wants_us(void)
+{
+    uint64_t pid = launcher_named_by(EVALSNOOP_TRACER_VARIABLE);
+    return pid || !(evalsnoop_control.features & EVALSNOOP_FEATURE_PROFILE)
+               ? pid
+               : launcher_named_by(EVALSNOOP_SAMPLER_VARIABLE);
 }
 
 static void await_tracers(struct awaited awaited)
@@ -128,16 +136,18 @@ __attribute__((constructor)) static void on_load(void)
     if (evalsnoop_control.state != EVALSNOOP_STATE_ON_DISK)
         return;
     evalsnoop_publish_leases();
+    evalsnoop_control.thread_offset =
+        (int64_t)((uintptr_t)&evalsnoop_thread.sampled - evalsnoop_thread_pointer());
     STORE(evalsnoop_control.state, EVALSNOOP_STATE_LOADED);
 }
 
-void evalsnoop_start(const struct evalsnoop_adapter *adapter)
+void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size)
 {
     if (evalsnoop_adapter)
         return;
     int saved = errno;
     on_load(); /* a host's own constructor may come first */
-    evalsnoop_adapter = adapter;
+    evalsnoop_adopt(adapter, size);
     pthread_atfork(NULL, NULL, after_fork);
     struct awaited awaited = {leases_that_want_us(), launcher_that_wants_us()};
     if (awaited.leases || awaited.launcher_pid)

@@ -68,9 +68,9 @@ static void catch_up(struct evalsnoop_lane *lane)
         evalsnoop_lane_update(lane);
     if (lane->features && !lane->announced)
         evalsnoop_lane_tell(lane, EVALSNOOP_MESSAGE_ACTIVE);
-    if (lane->features & (EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_TRACE) &&
-        evalsnoop_thread.named_since != lane->generation)
+    if (lane->features & THREAD_FEATURES && evalsnoop_thread.named_since != lane->generation)
         evalsnoop_name_thread(lane);
+    update_watch(lane);
     if (evalsnoop_thread.opcodes_since != lane->opcodes_since) {
         evalsnoop_thread.opcodes_since = lane->opcodes_since;
         evalsnoop_thread.previous_opcode = EVALSNOOP_NO_OPCODE;
@@ -130,6 +130,7 @@ void evalsnoop_leave(void)
     flush_if_old(lane);
     evalsnoop_settle(lane);
     evalsnoop_thread.line_code = NULL;
+    evalsnoop_thread.shadow = NULL;
     evalsnoop_thread.lane = NULL;
     evalsnoop_thread.counters = &unread;
     evalsnoop_unlock(&lane->view.running);
@@ -140,8 +141,10 @@ void evalsnoop_retire(const void *lock)
     struct evalsnoop_lane *lane = find_lane(lock);
     if (!lane)
         return;
-    if (lane == evalsnoop_thread.lane)
+    if (lane == evalsnoop_thread.lane) {
+        evalsnoop_thread.sampled.may_have_frames = false;
         evalsnoop_leave();
+    }
     if (!evalsnoop_try_lock(&lane->view.running))
         return; /* its holder never let go */
     /* The tracers stay, to be told goodbye. What they knew by address is void. */

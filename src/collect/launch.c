@@ -38,14 +38,14 @@ static gboolean become_invoking_user(void)
            setuid(uid) == 0;
 }
 
-static void name_tracer(pid_t tracer, gboolean children)
+static void name_tracer(const char *variable, pid_t tracer, gboolean children)
 {
     EsProcStat stat;
     if (!es_proc_stat(tracer, &stat))
         return;
     g_autofree char *value = g_strdup_printf("%d %" G_GUINT64_FORMAT " %d", tracer,
                                              stat.start_ticks, children ? 0 : getpid());
-    g_setenv(EVALSNOOP_TRACER_VARIABLE, value, TRUE);
+    g_setenv(variable, value, TRUE);
 }
 
 static G_NORETURN void run_child(char *const *command, int gate)
@@ -71,7 +71,7 @@ static void cannot_run(const char *program, int code, GError **error)
                      "cannot run %s: %s", program, g_strerror(code));
 }
 
-EsLaunch *es_launch_new(char *const *command, gboolean await_tracer, gboolean children,
+EsLaunch *es_launch_new(char *const *command, gboolean needs_probes, gboolean children,
                         GError **error)
 {
     g_autofree char *program = g_find_program_in_path(command[0]);
@@ -90,8 +90,8 @@ EsLaunch *es_launch_new(char *const *command, gboolean await_tracer, gboolean ch
     }
     if (pid == 0) {
         close(gate[0]);
-        if (await_tracer)
-            name_tracer(tracer, children);
+        name_tracer(needs_probes ? EVALSNOOP_TRACER_VARIABLE : EVALSNOOP_SAMPLER_VARIABLE, tracer,
+                    children);
         run_child(command, gate[1]);
     }
     close(gate[1]);

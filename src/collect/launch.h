@@ -6,9 +6,10 @@
 
 typedef struct EsLaunch EsLaunch;
 
-/* With `await_tracer`, probed interpreters that the command starts wait for this process to arm
- * them: all of them, or without `children` only those in the command's own process. */
-EsLaunch *es_launch_new(char *const *command, gboolean await_tracer, gboolean children,
+/* Probed interpreters that the command starts wait for this process to arm them: all of them, or
+ * without `children` only those in the command's own process. Without `needs_probes`, only those
+ * wait that must be armed to be sampled. */
+EsLaunch *es_launch_new(char *const *command, gboolean needs_probes, gboolean children,
                         GError **error);
 
 /* A command that was never released ends without running. One that was is left alone. */

@@ -36,6 +36,7 @@ const EsOption es_profile_options[] = {
 
 typedef struct {
     struct profile_bpf *bpf;
+    EsShadows *shadows;
     EsStacks *stacks;
     EsRing *records;
     GPtrArray *links;
@@ -45,7 +46,8 @@ typedef struct {
 
 static gboolean check(const EsTracer *tracer, const EsImage *image, GError **error)
 {
-    return es_layout_of(image, error) != NULL;
+    return es_shadows_serve(image) ? es_shadows_check(tracer, image, error)
+                                   : es_layout_of(image, error) != NULL;
 }
 
 static gboolean load(EsTracer *tracer, GError **error)
@@ -121,7 +123,8 @@ static gboolean open_profiler(EsTracer *tracer, GError **error)
     profiler->links = g_ptr_array_new_with_free_func(link_free);
     profiler->off_cpu = wall || es_options_given(tracer->options, "off-cpu");
     profiler->period_ns = ES_SECOND / frequency;
-    profiler->stacks = es_stacks_new(tracer, profiler->period_ns, error);
+    profiler->shadows = es_shadows_new(tracer);
+    profiler->stacks = es_stacks_new(tracer, profiler->shadows, profiler->period_ns, error);
     if (!profiler->stacks || !load(tracer, error))
         return FALSE;
     struct profile_bpf *bpf = profiler->bpf;
@@ -141,6 +144,7 @@ static void close_profiler(EsTracer *tracer)
     g_clear_pointer(&profiler->records, es_ring_free);
     profile_bpf__destroy(profiler->bpf);
     g_clear_pointer(&profiler->stacks, es_stacks_free);
+    es_shadows_free(profiler->shadows);
     g_free(profiler);
 }
 
@@ -151,25 +155,50 @@ static guint64 take_early_samples(const Profiler *profiler, const EsProcess *pro
     return bpf_map_lookup_and_delete_elem(map, &process->id, &count) == 0 ? count : 0;
 }
 
-static gboolean add(EsTracer *tracer, const EsProcess *process, GError **error)
+static gboolean walked_target(Profiler *profiler, const EsProcess *process,
+                              struct es_target *target, GError **error)
 {
-    Profiler *profiler = tracer->state;
-    struct profile_bpf *bpf = profiler->bpf;
     const EsImage *image = process->interpreter.image;
     const EsLayout *layout = es_layout_of(image, error);
     int index = es_stacks_layout_index(profiler->stacks, layout);
     if (index < 0)
         return es_fail(error, "profile fewer at once", "too many kinds of interpreter");
-    bpf->bss->layouts[index] = layout->walk;
-    struct es_target target = {image->cpython_runtime + process->interpreter.bias, index};
+    profiler->bpf->bss->layouts[index] = layout->walk;
+    *target = (struct es_target){image->cpython_runtime + process->interpreter.bias, index};
+    return TRUE;
+}
+
+static gboolean shadowed_target(Profiler *profiler, const EsProcess *process,
+                                struct es_target *target, GError **error)
+{
+    *target =
+        (struct es_target){process->interpreter.image->control + process->interpreter.bias,
+                           ES_SHADOW_LAYOUT, es_shadows_prepare(profiler->shadows, process, error)};
+    return target->token != 0;
+}
+
+static gboolean add(EsTracer *tracer, const EsProcess *process, GError **error)
+{
+    Profiler *profiler = tracer->state;
+    struct profile_bpf *bpf = profiler->bpf;
+    gboolean shadowed = es_shadows_serve(process->interpreter.image);
+    struct es_target target;
+    if (shadowed ? !shadowed_target(profiler, process, &target, error)
+                 : !walked_target(profiler, process, &target, error))
+        return FALSE;
     if (bpf_map_update_elem(bpf_map__fd(bpf->maps.targets), &process->id, &target, BPF_ANY) != 0)
         return es_bpf_fail(errno, "sample another process", error);
+    /* Only now, because this lets a launched interpreter begin. */
+    if (shadowed && !es_shadows_add(profiler->shadows, process, error)) {
+        bpf_map_delete_elem(bpf_map__fd(bpf->maps.targets), &process->id);
+        return FALSE;
+    }
 
     guint64 early = take_early_samples(profiler, process);
     if (early && process->origin != ES_ORIGIN_FOUND) {
         es_stacks_add_early(profiler->stacks, process->id, early);
         es_recording_lose(tracer->recording, ES_LOSS_LATE_ATTACH,
-                          (early - 1) * profiler->period_ns > START_UP_NS);
+                          !shadowed && (early - 1) * profiler->period_ns > START_UP_NS);
     }
     return !profiler->off_cpu ||
            es_add_sleepers(tracer, profiler->stacks, process->id, &target, bpf->progs.list_sleepers,
@@ -181,6 +210,7 @@ static gboolean remove_process(EsTracer *tracer, const EsProcess *process)
     Profiler *profiler = tracer->state;
     bpf_map_delete_elem(bpf_map__fd(profiler->bpf->maps.targets), &process->id);
     take_early_samples(profiler, process);
+    es_shadows_remove(profiler->shadows, process);
     if (process->origin != ES_ORIGIN_FORK)
         return TRUE;
     es_ring_drain(profiler->records);
@@ -237,6 +267,7 @@ static void collect(EsTracer *tracer, gboolean last)
     if (profiler->off_cpu)
         take_open_waits(profiler, now);
     es_stacks_end_round(profiler->stacks, bpf_map__fd(bpf->maps.known_codes));
+    es_shadows_collect(profiler->shadows, last);
     es_bpf_take_losses(bpf->bss->losses, tracer->recording);
 }
 

@@ -8,7 +8,7 @@
 
 typedef struct {
     guint64 id;
-    const EsLayout *layout;
+    const EsLayout *layout; /* NULL if it keeps shadow stacks */
     const EsFollower *follower;
     EsCodeMap *code_map;
     GHashTable *codes;        /* by id */

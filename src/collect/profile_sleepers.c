@@ -13,6 +13,7 @@ typedef struct {
     EsTracer *tracer;
     EsStacks *stacks;
     EsSampled *process;
+    const struct es_target *target;
     int waiting;
     EsWalker walker;
     struct es_stack_record stack;
@@ -58,18 +59,18 @@ static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
     struct es_walk *walk = &visit->walker.walk;
     struct es_stack_record *stack = &visit->stack;
     walk->thread_pointer = sleeper->thread_pointer;
-    es_walker_run(&visit->walker, stack->frames, es_sampled_read_code, visit->process);
+    if (visit->target->layout == ES_SHADOW_LAYOUT)
+        es_walker_run_shadow(&visit->walker, visit->target->token, stack->frames);
+    else
+        es_walker_run(&visit->walker, stack->frames, es_sampled_read_code, visit->process);
     if (es_walk_loss(walk->outcome) != ES_LOSS_COUNT) {
         es_recording_lose(visit->tracer->recording, es_walk_loss(walk->outcome), 1);
         return;
     }
     /* The kernel's keys are odd. */
     stack->record.key = (walk->hash + sleeper->tid) << 1;
-    stack->root_frame = walk->root_frame;
     stack->tid = sleeper->tid;
-    stack->depth = walk->depth;
-    stack->opcode = walk->opcode;
-    stack->cut = walk->outcome == ES_WALK_CUT;
+    es_describe_walk(stack, walk);
     memcpy(stack->thread, sleeper->thread, sizeof stack->thread);
     copy_machine(visit, sleeper);
     if (!open_wait(visit, sleeper))
@@ -103,6 +104,7 @@ gboolean es_add_sleepers(EsTracer *tracer, EsStacks *stacks, guint64 process_id,
     visit->tracer = tracer;
     visit->stacks = stacks;
     visit->process = es_stacks_process(stacks, process_id, target->layout);
+    visit->target = target;
     visit->waiting = waiting;
     visit->stack.record = (struct es_record){ES_RECORD_STACK, target->layout, process_id};
     if (!es_sampled_open(visit->process, &visit->walker))

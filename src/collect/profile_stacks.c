@@ -29,6 +29,7 @@ typedef struct {
 
 struct EsStacks {
     EsTracer *tracer;
+    EsShadows *shadows;
     guint64 period_ns;
     gboolean native;
     EsSymbols *kernel;
@@ -49,7 +50,7 @@ static GHashTable *new_table(GDestroyNotify free_value)
     return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_value);
 }
 
-EsStacks *es_stacks_new(EsTracer *tracer, guint64 period_ns, GError **error)
+EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns, GError **error)
 {
     EsSymbols *kernel = NULL;
     if (es_options_given(tracer->options, "kernel") && !(kernel = es_symbols_of_kernel(error)))
@@ -57,6 +58,7 @@ EsStacks *es_stacks_new(EsTracer *tracer, guint64 period_ns, GError **error)
     EsStacks *stacks = g_new(EsStacks, 1);
     *stacks = (EsStacks){
         .tracer = tracer,
+        .shadows = shadows,
         .period_ns = period_ns,
         .native = es_options_given(tracer->options, "native"),
         .kernel = kernel,
@@ -93,8 +95,9 @@ EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, guint layout_index)
 {
     EsSampled *process = g_hash_table_lookup(stacks->processes, &id);
     if (!process) {
-        process =
-            es_sampled_new(id, stacks->layouts->pdata[layout_index], stacks->tracer->follower);
+        const EsLayout *layout =
+            layout_index == ES_SHADOW_LAYOUT ? NULL : stacks->layouts->pdata[layout_index];
+        process = es_sampled_new(id, layout, stacks->tracer->follower);
         g_hash_table_insert(stacks->processes, &process->id, process);
     }
     return process;
@@ -113,20 +116,41 @@ static EsStack *root_first(const GPtrArray *leaf_first)
     return es_stack_copy(&(EsStack){frames, leaf_first->len});
 }
 
+static void name_walked(EsSampled *process, const struct es_stack_record *record,
+                        Sighting *sighting, const EsFrame **python)
+{
+    const EsFrame *root = NULL;
+    for (guint i = 0; i < record->depth; i++)
+        root = python[i] = es_sampled_frame(process, &record->frames[i], &sighting->flaws);
+    if (root)
+        es_sampled_meet_thread(process, record, root);
+    sighting->opcode = process->layout->opcodes[record->opcode];
+}
+
+static void name_shadowed(EsShadows *shadows, const struct es_stack_record *record,
+                          Sighting *sighting, const EsFrame **python)
+{
+    for (guint i = 0; i < record->depth; i++)
+        python[i] = es_shadows_frame(shadows, &record->frames[i], &sighting->flaws);
+    const char *thread = es_shadows_name(shadows, record->thread_id);
+    sighting->thread = *thread ? thread : sighting->thread;
+    sighting->opcode = es_shadows_name(shadows, record->opcode_id);
+}
+
 static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
                             const struct es_stack_record *record,
                             const struct es_machine_record *machine)
 {
-    Sighting sighting = {record->record.key, process->id, record->tid,
-                         .opcode = process->layout->opcodes[record->opcode],
-                         .flaws = (guint64)record->cut << ES_LOSS_STACK_CUT};
-    const EsFrame *python[ES_MAX_DEPTH], *root = NULL;
-    for (guint i = 0; i < record->depth; i++)
-        root = python[i] = es_sampled_frame(process, &record->frames[i], &sighting.flaws);
-    if (root)
-        es_sampled_meet_thread(process, record, root);
-    sighting.thread =
-        es_text_intern(record->thread, strnlen(record->thread, sizeof record->thread));
+    Sighting sighting = {
+        record->record.key, process->id, record->tid,
+        es_text_intern(record->thread, strnlen(record->thread, sizeof record->thread)),
+        .flaws = (guint64)record->cut << ES_LOSS_STACK_CUT | (guint64)record->unseen
+                                                                 << ES_LOSS_STACK_UNSEEN};
+    const EsFrame *python[ES_MAX_DEPTH];
+    if (process->layout)
+        name_walked(process, record, &sighting, python);
+    else
+        name_shadowed(stacks->shadows, record, &sighting, python);
 
     g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(record->depth + 1);
     if (record->preempted)
@@ -140,7 +164,8 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
         for (guint i = 0; i < record->depth; i++)
             g_ptr_array_add(frames, (gpointer)python[i]);
         if (!record->depth)
-            g_ptr_array_add(frames, (gpointer)es_marker_frame("[no Python frame]"));
+            g_ptr_array_add(frames, (gpointer)es_marker_frame(
+                                        record->unseen ? "[not seen yet]" : "[no Python frame]"));
     }
     if (record->cut)
         g_ptr_array_add(frames, (gpointer)es_marker_frame("[cut]"));

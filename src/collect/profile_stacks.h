@@ -3,11 +3,12 @@
 
 #include "collect/collector.h"
 #include "collect/profile_process.h"
+#include "collect/profile_shadows.h"
 
 typedef struct EsStacks EsStacks;
 
 /* Rows go to the tracer's recording. A sample stands for `period_ns`. */
-EsStacks *es_stacks_new(EsTracer *tracer, guint64 period_ns, GError **error);
+EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns, GError **error);
 void es_stacks_free(EsStacks *stacks);
 
 /* The index by which records name the layout, or -1 if there are too many. */

@@ -61,7 +61,7 @@ EsStockGc *es_stock_gc_new(EsTracer *tracer, EsPauseHandler handle)
     *gc = (EsStockGc){
         .tracer = tracer,
         .handle = handle,
-        .stacks = es_stacks_new(tracer, 0, NULL),
+        .stacks = es_stacks_new(tracer, NULL, 0, NULL),
         .links = g_ptr_array_new_with_free_func(link_free),
         .watched = g_hash_table_new(NULL, NULL),
         .paused = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "bpf/walk_steps.h"
+#include "bpf/walk_shadow.h"
 
 enum {
     MAX_TEXT_BYTES = 16384,
@@ -32,6 +32,13 @@ void es_walker_run(EsWalker *walker, struct es_walked_frame *frames, EsCodeHandl
     for (guint i = 0; i < ES_MAX_FRAME_STEPS && es_walk_frame(layout, walk, frames); i++)
         if (walk->code)
             saw_code(walker, context);
+}
+
+void es_walker_run_shadow(EsWalker *walker, guint64 token, struct es_walked_frame *frames)
+{
+    if (es_shadow_begin(&walker->walk, token))
+        for (guint i = 0; i < ES_MAX_FRAME_STEPS && es_shadow_frame(&walker->walk, frames); i++)
+            continue;
 }
 
 gboolean es_walker_revisit(EsWalker *walker, guint64 address, guint64 header)

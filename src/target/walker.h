@@ -29,6 +29,9 @@ typedef void (*EsCodeHandler)(EsWalker *walker, void *context);
 void es_walker_run(EsWalker *walker, struct es_walked_frame *frames, EsCodeHandler saw_code,
                    void *context);
 
+/* The same, for the shadow stack that the thread keeps for `token`. It needs no layout. */
+void es_walker_run_shadow(EsWalker *walker, guint64 token, struct es_walked_frame *frames);
+
 /* Makes the object at `address` current, if es_walk_code_header() still gives `header` for it. */
 gboolean es_walker_revisit(EsWalker *walker, guint64 address, guint64 header);
 

@@ -30,6 +30,7 @@ struct EsProbes {
     EsTracer *tracer;
     const EsProbeVerb *verb;
     void *state;
+    guint64 token;
     guint max_rows;
     EsNames *names;
     EsLedger *ledger;
@@ -69,6 +70,21 @@ const EsStack *es_probes_stack(EsProbes *probes, guint64 id)
 const EsOptions *es_probes_options(const EsProbes *probes)
 {
     return probes->tracer->options;
+}
+
+guint64 es_probes_token(const EsProbes *probes)
+{
+    return probes->token;
+}
+
+void es_probes_take_names(EsProbes *probes)
+{
+    es_kernel_take_notices(probes->kernel);
+}
+
+void es_probes_count_as_new(EsProbes *probes, const EsProcess *process)
+{
+    es_targets_count_as_new(probes->targets, process);
 }
 
 guint64 es_probes_unix_time(const EsProbes *probes, guint64 time)
@@ -209,7 +225,7 @@ gboolean es_probes_open(EsTracer *tracer, GError **error)
     probes->ledger = es_ledger_new();
 
     struct evalsnoop_slot request = request_of(tracer);
-    request.token = (guint64)g_random_int() << 32 | g_random_int() | 1;
+    request.token = probes->token = (guint64)g_random_int() << 32 | g_random_int() | 1;
     request.tracer_pid = getpid();
     if (!write_patterns(es_options_list(tracer->options, "function"), &request, error) ||
         (verb->new_state && !(probes->state = verb->new_state(tracer->options, error))) ||

@@ -46,6 +46,11 @@ const EsName *es_probes_known_name(const EsProbes *probes, guint64 id);
 const EsStack *es_probes_stack(EsProbes *probes, guint64 id);
 const EsOptions *es_probes_options(const EsProbes *probes);
 
+/* For the sampler, which reads stacks itself and opens the probes only when it needs them. */
+guint64 es_probes_token(const EsProbes *probes);
+void es_probes_take_names(EsProbes *probes);
+void es_probes_count_as_new(EsProbes *probes, const EsProcess *process);
+
 /* The histogram of a tally of times, for g_array_unref(); NULL if it is empty. */
 EsHistogram *es_tally_histogram(const struct es_tally_key *key, const struct es_tally *tally);
 

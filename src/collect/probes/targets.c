@@ -67,6 +67,18 @@ void es_targets_free(EsTargets *targets)
     g_free(targets);
 }
 
+void es_targets_count_as_new(EsTargets *targets, const EsProcess *process)
+{
+    g_hash_table_remove(targets->older, process);
+}
+
+/* A process holds nothing for a sampler. */
+static void lose_tails(const EsTargets *targets, guint count)
+{
+    if (targets->request.features != EVALSNOOP_FEATURE_PROFILE)
+        es_recording_lose(targets->tracer->recording, ES_LOSS_TAIL_MISSING, count);
+}
+
 static EsControl *open_control(const EsTargets *targets, const Target *target, GError **error)
 {
     return es_control_open(targets->tracer->follower, target->process, error);
@@ -154,7 +166,7 @@ gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
     const Target *target = g_hash_table_lookup(targets->all, process);
     EsRecording *recording = targets->tracer->recording;
     if (standing == ES_STANDING_ACTIVE)
-        es_recording_lose(recording, ES_LOSS_TAIL_MISSING, 1);
+        lose_tails(targets, 1);
     if (standing == ES_STANDING_GREETED && (!target || target->request))
         es_recording_lose(recording, ES_LOSS_LATE_ATTACH, 1);
     if (target)
@@ -221,7 +233,7 @@ static void disarm_all(EsTargets *targets)
         while (control && es_held_is_growing(control, token) && es_now_ns() < deadline)
             g_usleep(200);
         if (control && must_stop && es_held_is_growing(control, token))
-            es_recording_lose(targets->tracer->recording, ES_LOSS_TAIL_MISSING, 1);
+            lose_tails(targets, 1);
     }
 }
 
@@ -244,7 +256,7 @@ void es_targets_finish(EsTargets *targets)
         g_usleep(1000);
         remove_ended(targets);
     }
-    es_recording_lose(targets->tracer->recording, ES_LOSS_TAIL_MISSING, unsettled);
+    lose_tails(targets, unsettled);
     g_autoptr(GList) processes = g_hash_table_get_keys(targets->all);
     for (GList *at = processes; at; at = at->next)
         es_timeline_end(targets->timeline, ((const EsProcess *)at->data)->id);

@@ -10,6 +10,9 @@ EsTargets *es_targets_new(EsTracer *tracer, EsKernel *kernel, EsLedger *ledger,
                           EsTimeline *timeline, const struct evalsnoop_slot *request);
 void es_targets_free(EsTargets *targets);
 
+/* The process was there before `targets`, but began while we were tracing. */
+void es_targets_count_as_new(EsTargets *targets, const EsProcess *process);
+
 /* As EsCollector's add() and remove(). */
 gboolean es_targets_add(EsTargets *targets, const EsProcess *process, GError **error);
 gboolean es_targets_remove(EsTargets *targets, const EsProcess *process);
