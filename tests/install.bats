@@ -58,21 +58,10 @@ completions() {
     same "$(completions calls -- python3 --fun)" ""
 }
 
-@test "an interpreter links the library by pkg-config, and gets the probes" {
-    cat >vm.c <<'END'
-#include <evalsnoop/evalsnoop.h>
-EVALSNOOP_INTERPRETER("Tiny 1.0", EVALSNOOP_FEATURE_OPCODES);
-static const struct evalsnoop_opcode opcodes[EVALSNOOP_OPCODES] = {{"HALT"}};
-static void arm(uint64_t features) {}
-static const struct evalsnoop_adapter adapter = {.arm = arm, .opcodes = opcodes};
-int main(void) { evalsnoop_start(&adapter); }
-END
-    export PKG_CONFIG_PATH=$USR/lib/pkgconfig PKG_CONFIG_SYSROOT_DIR=$STAGE
-    same "evalsnoop $(pkg-config --modversion evalsnoop)" "$("$EVALSNOOP" --version)"
-    read -ra flags < <(pkg-config --cflags --libs evalsnoop)
-    cc -o vm vm.c "${flags[@]}"
-    "$USR/bin/evalsnoop" opcodes -o out.json -- ./vm
-    holds out.json '.processes[0].runtime == "Tiny 1.0"'
+# tests/vm.bats builds an interpreter against it.
+@test "pkg-config gives the library's version" {
+    same "evalsnoop $(PKG_CONFIG_PATH=$USR/lib/pkgconfig pkg-config --modversion evalsnoop)" \
+        "$("$EVALSNOOP" --version)"
 }
 
 @test "the package builds a probed interpreter and traces it, outside the checkout" {

@@ -1,6 +1,7 @@
 # `top`, in a tmux server of each test's own.
 
 load serving
+load vm
 
 eval "end_processes() $(declare -f teardown | tail -n +2)"
 teardown() {
@@ -191,4 +192,18 @@ is_armed() {
     contains "$output" "top needs a terminal"
     open_terminal env TERM=dumb "$EVALSNOOP" top -p $$
     shows "cannot draw on a terminal of type 'dumb'"
+}
+
+@test "an interpreter that describes itself is sampled, and told which tab it lacks" {
+    follow_guide 4 tiny.c
+    cc -O2 -I "$ROOT/include" -o tiny tiny.c "$BUILD/libevalsnoop.a"
+    start_target ./tiny "$ROUNDS_PROGRAM"
+    tell 2000000000
+    await ready
+    start_top -p "$TARGET"
+    shows "% .* spin \(rounds.tiny:3\)" 5
+    press 3
+    shows "[0-9]  AGAIN"
+    press 6
+    shows "it offers .opcodes."
 }

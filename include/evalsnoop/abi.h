@@ -338,7 +338,7 @@ static inline __u32 evalsnoop_held_records(const struct evalsnoop_slot *slot)
     if (slot->held_records < EVALSNOOP_BATCH_RECORDS)
         return EVALSNOOP_BATCH_RECORDS;
     return slot->held_records < EVALSNOOP_MAX_HELD_RECORDS ? (__u32)slot->held_records
-                                                           : EVALSNOOP_MAX_HELD_RECORDS;
+                                                           : (__u32)EVALSNOOP_MAX_HELD_RECORDS;
 }
 
 enum evalsnoop_state {

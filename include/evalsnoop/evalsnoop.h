@@ -7,6 +7,10 @@
  *
  * Events are counted without locks, in the calling thread's lane. A lane belongs to whatever keeps
  * threads from running at once, such as a GIL; with no such lock, each thread has its own.
+ *
+ * docs/adapters.md is a guide, and says what each feature needs. The API is this file, with enum
+ * evalsnoop_feature and struct evalsnoop_place from abi.h. Later releases only add to it. The hooks
+ * are partly inline, so compile with the headers of the library that you link.
  */
 #ifndef EVALSNOOP_H
 #define EVALSNOOP_H
@@ -20,14 +24,18 @@ extern "C" {
 
 /* Describing the interpreter */
 
-/* Write this once, at file scope. `name` is a string literal such as "CPython 3.13.5". */
-#define EVALSNOOP_INTERPRETER(name, offered_features)                                             \
-    __attribute__((section(EVALSNOOP_SECTION),                                                    \
-                   used)) struct evalsnoop_control evalsnoop_control = {.magic = EVALSNOOP_MAGIC, \
-                                                                        .abi = EVALSNOOP_ABI,     \
-                                                                        .runtime = name,          \
-                                                                        .features =               \
-                                                                            (offered_features)}
+/* Write this once, at file scope. `name` is a string literal of up to 47 bytes, such as
+ * "CPython 3.13.5". Tracers refuse what the features (enum evalsnoop_feature) do not cover. */
+// clang-format off
+#define EVALSNOOP_INTERPRETER(name, offered_features)                           \
+    _Pragma("GCC diagnostic push")                                              \
+    _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")          \
+    __attribute__((section(EVALSNOOP_SECTION), used))                           \
+    struct evalsnoop_control evalsnoop_control = {                              \
+        EVALSNOOP_MAGIC, EVALSNOOP_ABI, 0, name, (__u64)(offered_features)};    \
+    _Pragma("GCC diagnostic pop")                                               \
+    struct evalsnoop_adapter /* to take the semicolon */
+// clang-format on
 
 /* Text of `length` units of `width` bytes. Width 0 is UTF-8; 1, 2 and 4 hold one code point each.
  */
@@ -58,8 +66,12 @@ struct evalsnoop_opcode {
     const char *family; /* of a specialised opcode; NULL if it is its own */
 };
 
+/* Any member may be NULL or 0; what it would have told is then missing from reports. New members
+ * come at the end, so set members by name. The callbacks run inside hooks: they must not run
+ * bytecode, allocate on the interpreter's heap, or call a hook, except as said. */
 struct evalsnoop_adapter {
-    /* Start reporting these features (enum evalsnoop_feature), and stop reporting the rest. */
+    /* Start reporting these features (enum evalsnoop_feature), and stop reporting the rest. Any one
+     * thread may call it, while others run. PROFILE comes with CALLS, and needs nothing more. */
     void (*arm)(uint64_t features);
 
     const struct evalsnoop_opcode *opcodes; /* EVALSNOOP_OPCODES of them */
@@ -70,7 +82,8 @@ struct evalsnoop_adapter {
     const void *(*code_of)(const void *frame);
     const void *(*caller_of)(const void *frame);
 
-    /* For the features that have stacks, threads or per-event probes. */
+    /* For the features that have stacks, threads or per-event probes. The first and the last are
+     * about the calling thread. Its innermost frame is NULL if it has none. */
     const void *(*current_frame)(void);
     uint32_t (*line_of)(const void *frame);
     struct evalsnoop_text (*module_of)(const void *frame);
@@ -90,7 +103,8 @@ struct evalsnoop_adapter {
     unsigned unit;
 };
 
-/* Call before the first bytecode. If a tracer expects this process, waits briefly for it. */
+/* Call before the first bytecode. If a tracer expects this process, waits briefly for it. The
+ * adapter is copied, but not its opcodes. */
 EVALSNOOP_INLINE void evalsnoop_start(const struct evalsnoop_adapter *adapter)
 {
     evalsnoop_start_sized(adapter, sizeof *adapter);

@@ -7,6 +7,10 @@
  * A call runs in slices: one for a function, one more for each resume of a generator. Each slice is
  * charged to whichever call it ran under. Nothing is recorded until the call ends. */
 #include "calls.h"
+#include "shadow.h"
+
+/* So that a hook saves no registers on its way to a shadow stack. */
+#define APART static __attribute__((noinline))
 
 EVALSNOOP_INLINE struct call *open_call(struct tracer *tracer, const void *frame,
                                         struct known *function, bool inherited)
@@ -176,10 +180,6 @@ EVALSNOOP_INLINE void start_running(const void *frame, const void *code, const v
                                     bool is_resume)
 {
     bool unwanted = evalsnoop_thread.lane != NULL;
-    if (is_watched()) {
-        evalsnoop_watch_start(frame, code, caller, is_resume ? FRAME_RESUMED : FRAME_CALLED);
-        unwanted = false;
-    }
     FOR_EACH_TIMING (tracer) {
         struct known *function = know(tracer, code, true);
         if (function && !function->selected)
@@ -188,25 +188,23 @@ EVALSNOOP_INLINE void start_running(const void *frame, const void *code, const v
         if (function)
             (is_resume ? resume_call : begin_call)(tracer, frame, function, caller);
     }
-    if (unwanted)
+    if (unwanted && !is_watched())
         evalsnoop_thread.counters->ignored[evalsnoop_cache_slot(code, EVALSNOOP_IGNORED_SLOTS)] =
             code;
 }
 
-void evalsnoop_call(const void *frame, const void *code, const void *caller)
+APART void time_call(const void *frame, const void *code, const void *caller)
 {
     start_running(frame, code, caller, false);
 }
 
-void evalsnoop_resume(const void *frame, const void *code, const void *caller)
+APART void time_resume(const void *frame, const void *code, const void *caller)
 {
     start_running(frame, code, caller, true);
 }
 
-void evalsnoop_yield(const void *frame)
+EVALSNOOP_INLINE void time_yield(const void *frame)
 {
-    if (is_watched())
-        evalsnoop_watch_stop(frame, NULL, FRAME_YIELDED);
     FOR_EACH_TIMING (tracer) {
         struct call *call = (struct call *)table_find(&tracer->calls, frame);
         if (EVALSNOOP_UNLIKELY(traces(tracer)) && !call)
@@ -226,10 +224,8 @@ static void end_unseen_call(struct tracer *tracer, const void *frame, uint16_t f
         end_call(tracer, table_link(&tracer->calls, frame), now_ns(tracer), flags);
 }
 
-EVALSNOOP_INLINE void stop_running(const void *frame, const void *code, uint16_t flags)
+EVALSNOOP_INLINE void time_end(const void *frame, const void *code, uint16_t flags)
 {
-    if (is_watched())
-        evalsnoop_watch_stop(frame, code, FRAME_ENDED);
     FOR_EACH_TIMING (tracer) {
         struct node **link = table_link(&tracer->calls, frame);
         if (*link)
@@ -239,14 +235,69 @@ EVALSNOOP_INLINE void stop_running(const void *frame, const void *code, uint16_t
     }
 }
 
+APART void time_return(const void *frame, const void *code)
+{
+    time_end(frame, code, 0);
+}
+
+APART void time_unwind(const void *frame, const void *code)
+{
+    time_end(frame, code, EVALSNOOP_EVENT_RAISED);
+}
+
+/* The hooks */
+
+APART void watch_start(const void *frame, const void *code, const void *caller, bool is_resume)
+{
+    evalsnoop_watch_start(frame, code, caller, is_resume ? FRAME_RESUMED : FRAME_CALLED);
+    (is_resume ? time_resume : time_call)(frame, code, caller);
+}
+
+APART void watch_end(const void *frame, const void *code, bool raised)
+{
+    evalsnoop_watch_stop(frame, code, FRAME_ENDED);
+    (raised ? time_unwind : time_return)(frame, code);
+}
+
+void evalsnoop_call(const void *frame, const void *code, const void *caller)
+{
+    if (!is_watched())
+        time_call(frame, code, caller);
+    else if (!quick_push(frame, code, caller))
+        watch_start(frame, code, caller, false);
+}
+
+void evalsnoop_resume(const void *frame, const void *code, const void *caller)
+{
+    if (!is_watched())
+        time_resume(frame, code, caller);
+    else if (!quick_push(frame, code, caller))
+        watch_start(frame, code, caller, true);
+}
+
+void evalsnoop_yield(const void *frame)
+{
+    if (is_watched())
+        evalsnoop_watch_stop(frame, NULL, FRAME_YIELDED);
+    time_yield(frame);
+}
+
+EVALSNOOP_INLINE void stop_running(const void *frame, const void *code, bool raised)
+{
+    if (!is_watched())
+        (raised ? time_unwind : time_return)(frame, code);
+    else if (!quick_pop(frame))
+        watch_end(frame, code, raised);
+}
+
 void evalsnoop_return(const void *frame, const void *code)
 {
-    stop_running(frame, code, 0);
+    stop_running(frame, code, false);
 }
 
 void evalsnoop_unwind(const void *frame, const void *code)
 {
-    stop_running(frame, code, EVALSNOOP_EVENT_RAISED);
+    stop_running(frame, code, true);
 }
 
 void evalsnoop_drop_frame(const void *frame)

@@ -336,19 +336,6 @@ EVALSNOOP_INLINE bool is_probed(void)
 
 /* shadow.c */
 
-/* If this is true, the next two must see each frame that starts or stops running. They keep the
- * shadow stacks and fire the per-event probes, so that calls pay one test for both. */
-EVALSNOOP_INLINE bool is_watched(void)
-{
-    return EVALSNOOP_UNLIKELY(evalsnoop_thread.is_watched);
-}
-
-void evalsnoop_watch_start(const void *frame, const void *code, const void *caller,
-                           enum frame_event event);
-
-/* `code` is NULL for a frame that yields or is dropped. */
-void evalsnoop_watch_stop(const void *frame, const void *code, enum frame_event event);
-
 void evalsnoop_shadows_catch_up(struct evalsnoop_lane *lane);
 void evalsnoop_shadow_forget(struct tracer *tracer, struct evalsnoop_shadow_code *record);
 void evalsnoop_shadows_release(struct tracer *tracer);

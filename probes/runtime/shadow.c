@@ -9,29 +9,12 @@
  * the lane is then left with a stale pointer, so the sampler checks the token and the owner. */
 #include <string.h>
 
-#include "runtime.h"
+#include "shadow.h"
 
 enum {
     FIRST_DEPTH = 128,
     DROP_SEARCH = 16, /* frames; most that are dropped have returned, and are not found */
 };
-
-struct entry {
-    const void *frame;
-    const struct evalsnoop_shadow_code *code;
-};
-
-_Static_assert(sizeof(struct entry) == sizeof(struct evalsnoop_shadow_frame), "they are the same");
-
-struct evalsnoop_shadow {
-    struct node node; /* keyed by its owner */
-    struct evalsnoop_shadow_view view;
-    struct entry *last; /* that there is room for */
-    struct tracer *tracer;
-    struct evalsnoop_shadow *next; /* of this thread, for another sampler */
-};
-
-#define ENTRY(address) ((struct entry *)(uintptr_t)(address))
 
 /* Code */
 
@@ -58,8 +41,7 @@ void evalsnoop_shadow_forget(struct tracer *tracer, struct evalsnoop_shadow_code
     *spare = record;
 }
 
-static __attribute__((noinline)) const struct evalsnoop_shadow_code *meet(struct tracer *tracer,
-                                                                          const void *code)
+static const struct evalsnoop_shadow_code *meet(struct tracer *tracer, const void *code)
 {
     static struct evalsnoop_shadow_code unknown;
     struct known *known = know(tracer, code, true);
@@ -123,9 +105,9 @@ static struct entry *find(const struct evalsnoop_shadow *shadow, const void *fra
     return NULL;
 }
 
-/* Frames above the caller have ended unseen, or a tick saw this one before its hook did. */
-static __attribute__((noinline)) struct entry *make_top(struct evalsnoop_shadow *shadow,
-                                                        const void *caller)
+/* Frames above the caller may have ended unseen, or a tick may have seen this one before its hook.
+ */
+static struct entry *make_top(struct evalsnoop_shadow *shadow, const void *caller)
 {
     struct entry *found = find(shadow, caller, SIZE_MAX);
     if (found && found != shadow->last)
@@ -139,14 +121,10 @@ void evalsnoop_watch_start(const void *frame, const void *code, const void *call
                            enum frame_event event)
 {
     for (struct evalsnoop_shadow *shadow = evalsnoop_thread.shadow; shadow; shadow = shadow->next) {
-        struct entry *top = ENTRY(shadow->view.top);
-        if (EVALSNOOP_UNLIKELY(!top || top->frame != caller || top == shadow->last) &&
-            !(top = make_top(shadow, caller)))
+        struct entry *top = make_top(shadow, caller);
+        if (!top)
             continue;
-        const struct known *known = (struct known *)table_find(&shadow->tracer->known, code);
-        top[1] = (struct entry){frame, EVALSNOOP_UNLIKELY(!known || !known->sampled)
-                                           ? meet(shadow->tracer, code)
-                                           : known->sampled};
+        top[1] = (struct entry){frame, meet(shadow->tracer, code)};
         STORE(shadow->view.top, ADDRESS(top + 1));
     }
     if (is_probed())
@@ -200,6 +178,7 @@ void evalsnoop_shadows_catch_up(struct evalsnoop_lane *lane)
         shadow->view.thread = evalsnoop_thread.id;
         STORE(*published, ADDRESS(&shadow->view));
         shadow->next = evalsnoop_thread.shadow;
+        shadow->is_alone = !shadow->next && !lane->timing && !is_probed();
         evalsnoop_thread.shadow = shadow;
     }
 }

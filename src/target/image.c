@@ -88,6 +88,45 @@ const EsImage *es_image_of(int fd, const char *path)
     return image;
 }
 
+/* The verbs and options that use these features. */
+static char *uses_of(guint64 features)
+{
+    static const struct {
+        guint64 feature;
+        const char *words;
+    } uses[] = {
+        {EVALSNOOP_FEATURE_OPCODES, "opcodes"},
+        {EVALSNOOP_FEATURE_ALLOCS, "allocs"},
+        {EVALSNOOP_FEATURE_ALLOC_STACKS, "allocs --stacks"},
+        {EVALSNOOP_FEATURE_LIVE, "allocs --live"},
+        {EVALSNOOP_FEATURE_CALLS, "calls"},
+        {EVALSNOOP_FEATURE_TRACE, "trace"},
+        {EVALSNOOP_FEATURE_TRACE_LINES, "trace --event lines"},
+        {EVALSNOOP_FEATURE_TRACE_EXCEPTIONS, "trace --event exceptions"},
+        {EVALSNOOP_FEATURE_TRACE_C_CALLS, "trace --event c-calls"},
+        {EVALSNOOP_FEATURE_TRACE_USAGE, "trace with cpu-mem-usage"},
+        {EVALSNOOP_FEATURE_LINES, "lines"},
+        {EVALSNOOP_FEATURE_GC, "gc"},
+        {EVALSNOOP_FEATURE_GIL, "gil"},
+        {EVALSNOOP_FEATURE_PROFILE, "profile"},
+    };
+    GString *list = g_string_new(NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(uses); i++)
+        if (features & uses[i].feature)
+            g_string_append_printf(list, "%s`%s`", list->len ? ", " : "", uses[i].words);
+    return g_string_free(list->len ? list : g_string_append(list, "nothing"), FALSE);
+}
+
+static gboolean refuse_features(const EsImage *image, guint64 missing, GError **error)
+{
+    g_autofree char *lacked = uses_of(missing);
+    g_autofree char *offered =
+        uses_of(image->probe_features | (image->cpython_runtime ? EVALSNOOP_FEATURE_PROFILE : 0));
+    g_autofree char *hint = g_strconcat("it offers ", offered, NULL);
+    return es_fail(error, hint, "%s (%s) has no probes for %s", image->path, image->runtime,
+                   lacked);
+}
+
 gboolean es_image_check_probes(const EsImage *image, guint64 features, GError **error)
 {
     if (!image->control)
@@ -101,8 +140,6 @@ gboolean es_image_check_probes(const EsImage *image, guint64 features, GError **
                        "%s (%s) has probe ABI %u, and this evalsnoop knows ABI %d", image->path,
                        image->runtime, image->probe_abi, EVALSNOOP_ABI);
     if (features & ~image->probe_features)
-        return es_fail(error, "`evalsnoop list` shows what it offers; a newer build may offer more",
-                       "%s (%s) lacks the probes that this verb needs", image->path,
-                       image->runtime);
+        return refuse_features(image, features & ~image->probe_features, error);
     return TRUE;
 }
