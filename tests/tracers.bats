@@ -129,3 +129,15 @@ load probes
     attach calls -- work.py
     valgrind -q --tool=none "$PYTHON" -S -c pass
 }
+
+@test "what is flushed while the tracer is ending counts once" {
+    start_target "$PYTHON" "$TARGETS/wakers.py"
+    await ready
+    for _ in {1..6}; do
+        start_tracer calls -f unit -p "$TARGET" -o out.json
+        tell "$TRACER" && await "done"
+        finish "$TRACER"
+        nothing_lost
+        same "$(rounds_in out.json)" 1000
+    done
+}

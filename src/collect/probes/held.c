@@ -214,7 +214,6 @@ gboolean es_held_enter(EsHeld *held)
 
 void es_held_free(EsHeld *held)
 {
-    es_held_enter(held);
     for (guint i = 0; i < held->lanes->len; i++) {
         Lane *lane = held->lanes->pdata[i];
         if (lane) {

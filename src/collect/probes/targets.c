@@ -169,8 +169,10 @@ gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
         lose_tails(targets, 1);
     if (standing == ES_STANDING_GREETED && (!target || target->request))
         es_recording_lose(recording, ES_LOSS_LATE_ATTACH, 1);
-    if (target)
+    if (target) {
+        es_held_enter(target->held); /* takes back what it has flushed since, for the next drain */
         es_timeline_end(targets->timeline, process->id);
+    }
     g_hash_table_remove(targets->all, process);
     g_hash_table_remove(targets->older, process);
     return standing >= ES_STANDING_ACTIVE || process->origin != ES_ORIGIN_FORK;
