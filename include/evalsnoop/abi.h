@@ -119,7 +119,8 @@ static inline int evalsnoop_counts_events(__u32 tag)
     return kind == EVALSNOOP_KIND_OPCODE || kind == EVALSNOOP_KIND_OBJECT ||
            kind == EVALSNOOP_KIND_REQUEST || kind == EVALSNOOP_KIND_RETURNED ||
            kind == EVALSNOOP_KIND_NO_MEMORY || kind == EVALSNOOP_KIND_LINE ||
-           kind == EVALSNOOP_KIND_PAUSE || kind == EVALSNOOP_KIND_WAIT;
+           kind == EVALSNOOP_KIND_PAUSE || kind == EVALSNOOP_KIND_WAIT ||
+           kind == EVALSNOOP_KIND_HOLD;
 }
 
 /* Ids are hashes of names, so they mean the same in every process. */

@@ -89,6 +89,11 @@ static void fit_extremes(struct es_tally *tally, guint octave)
     tally->min = MIN(tally->min, tally->max);
 }
 
+static __u64 *share_of(struct es_overflow *sum, const Entry *entry)
+{
+    return evalsnoop_counts_events(entry->key.key.tag) ? &sum->events : &sum->details;
+}
+
 struct es_overflow es_ledger_settle(EsLedger *ledger, EsTallyHandler handle, void *context)
 {
     struct es_overflow owed = {0};
@@ -98,8 +103,7 @@ struct es_overflow es_ledger_settle(EsLedger *ledger, EsTallyHandler handle, voi
         Entry *entry = data;
         gint64 bits = figure_bits(&entry->tally);
         if ((gint64)entry->tally.count < 0)
-            *(evalsnoop_counts_events(entry->key.key.tag) ? &owed.events : &owed.details) -=
-                entry->tally.count;
+            *share_of(&owed, entry) -= entry->tally.count;
         if (bits < 0)
             continue;
         if (bits) {
@@ -109,4 +113,17 @@ struct es_overflow es_ledger_settle(EsLedger *ledger, EsTallyHandler handle, voi
         g_hash_table_iter_remove(&at);
     }
     return owed;
+}
+
+struct es_overflow es_ledger_stranded(EsLedger *ledger)
+{
+    struct es_overflow stranded = {0};
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, ledger);
+    for (gpointer data; g_hash_table_iter_next(&at, &data, NULL);) {
+        const Entry *entry = data;
+        if ((gint64)entry->tally.count > 0)
+            *share_of(&stranded, entry) += entry->tally.count;
+    }
+    return stranded;
 }

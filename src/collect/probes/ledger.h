@@ -21,3 +21,7 @@ void es_ledger_advance(EsLedger *ledger, guint64 process, const GArray *records,
 typedef void (*EsTallyHandler)(const struct es_tally_key *key, const struct es_tally *tally,
                                void *context);
 struct es_overflow es_ledger_settle(EsLedger *ledger, EsTallyHandler handle, void *context);
+
+/* The events that settling has left behind. If the flush that should repay an advance finds no
+ * room, later events can make good its count and yet not its times, and so are never handed on. */
+struct es_overflow es_ledger_stranded(EsLedger *ledger);

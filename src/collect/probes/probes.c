@@ -284,6 +284,11 @@ void es_probes_collect(EsTracer *tracer, gboolean last)
     (last ? es_targets_finish : es_targets_gather)(probes->targets);
     struct es_overflow overflow = es_kernel_overflow(probes->kernel);
     struct es_overflow owed = es_ledger_settle(probes->ledger, fold, probes);
+    if (last && (overflow.events || overflow.details)) {
+        struct es_overflow stranded = es_ledger_stranded(probes->ledger);
+        overflow.events += stranded.events;
+        overflow.details += stranded.details;
+    }
     es_recording_lose(tracer->recording, ES_LOSS_TABLE_FULL,
                       newly_lost(overflow.events, owed.events, &probes->reported.events));
     es_recording_lose(tracer->recording, ES_LOSS_DETAILS,
