@@ -8,6 +8,7 @@
 #include "base/fd.h"
 #include "base/units.h"
 #include "collect/launch.h"
+#include "target/host.h"
 #include "target/proc.h"
 
 /* A process this young may not have loaded its interpreter yet, as in `python & evalsnoop -p $!`.
@@ -111,7 +112,7 @@ static gboolean check_traced(const Run *run, const char *target, GError **error)
 static gboolean attach(Run *run, GError **error)
 {
     guint pid = es_options_number(run->options, "pid");
-    if (!es_session_follow(run->session, run->options, error))
+    if (!es_proc_check_access(pid, error) || !es_session_follow(run->session, run->options, error))
         return FALSE;
     EsProcStat stat;
     while (!es_tracer_added(run->tracer) && !es_tracer_refusal(run->tracer) &&
@@ -129,6 +130,9 @@ static gboolean watch(Run *run, GError **error)
 {
     if (!es_session_follow(run->session, run->options, error))
         return FALSE;
+    g_autoptr(GError) limit = NULL;
+    if (!es_host_check_other_users(&limit))
+        es_say_error("warning: ", limit);
     const char *cgroup = es_options_text(run->options, "cgroup");
     es_say("tracing %s in every interpreter%s%s (%u so far); Ctrl-C ends it", run->verb,
            cgroup ? " of " : "", cgroup ? cgroup : "", es_tracer_added(run->tracer));
@@ -139,7 +143,8 @@ static gboolean launch(Run *run, GError **error)
 {
     const EsImage *image = es_launch_image(run->launch);
     guint pid = es_launch_pid(run->launch);
-    if ((image && !run->tracer->collector->check(run->tracer, image, error)) ||
+    if ((run->tracer->collector->needs_probes && !es_host_check_probing(error)) ||
+        (image && !run->tracer->collector->check(run->tracer, image, error)) ||
         !es_follower_add_tree(es_session_follower(run->session), pid, error))
         return FALSE;
     es_say("tracing %s in PID %u (%s)", run->verb, pid, es_options_command(run->options)[0]);
@@ -212,17 +217,24 @@ static int run_session(Run *run, const EsCollector *collector, GError **error)
     if (!run->tracer)
         return -1;
     const EsRunHooks *hooks = run->hooks;
-    gboolean traced = (!hooks->prepare || hooks->prepare(session, run->context, error)) &&
-                      (run->launch ? launch : begin)(run, error) &&
-                      (!hooks->start || hooks->start(run->context, error)) && trace(run, error);
+    gboolean began = (!hooks->prepare || hooks->prepare(session, run->context, error)) &&
+                     (run->launch ? launch : begin)(run, error);
+    gboolean traced =
+        began && (!hooks->start || hooks->start(run->context, error)) && trace(run, error);
     if (hooks->finish)
         hooks->finish(run->context);
-    if (!traced)
+    if (!traced && !(began && run->launch))
         return -1;
     gboolean may_linger =
         g_hash_table_size(es_follower_processes(es_session_follower(session))) > 0;
     g_clear_pointer(&session, es_session_free);
-    return run->launch ? await_command(run, may_linger) : 0;
+    if (traced)
+        return run->launch ? await_command(run, may_linger) : 0;
+    /* The command may run for hours yet, so the failure is told now. */
+    es_say_error("", *error);
+    g_clear_error(error);
+    await_command(run, may_linger);
+    return ES_ERROR_FAILED;
 }
 
 int es_run(const char *verb, const EsCollector *collector, const EsOptions *options,

@@ -17,7 +17,7 @@ int es_run(const char *verb, const EsCollector *collector, const EsOptions *opti
 
 /* For a verb that runs more on the session than the one collector. */
 typedef struct {
-    /* Before any process is followed. finish() is called even if this fails. */
+    /* Before any process is followed. finish() is called even if this fails. Both are optional. */
     gboolean (*prepare)(EsSession *session, void *context, GError **error);
     /* Optional: once tracing has begun. */
     gboolean (*start)(void *context, GError **error);

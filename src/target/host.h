@@ -8,6 +8,14 @@ gboolean es_host_check_btf(GError **error);
 /* To load tracing programs and open perf events. */
 gboolean es_host_check_privileges(GError **error);
 
+/* To attach to probes, which takes more than sampling does. */
+gboolean es_host_check_probing(GError **error);
+
+/* To look into the processes of other users. */
+gboolean es_host_check_other_users(GError **error);
+#define ES_OTHER_USERS_HINT \
+    "run evalsnoop with sudo, or give it CAP_SYS_PTRACE and CAP_DAC_OVERRIDE"
+
 gboolean es_host_check_uprobes(GError **error);
 
 /* Whether the kernel itself trusts the CPU's tick counter across cores and sleep states. */

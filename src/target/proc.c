@@ -15,6 +15,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "target/host.h"
 
 #define KERNEL_THREAD_FLAG 0x200000
 #define FIND_PID_HINT "`evalsnoop list` shows the interpreters that are running"
@@ -40,7 +41,7 @@ static gsize read_entry(guint pid, const char *name, char *buffer, gsize capacit
 static void cannot_inspect(guint pid, int code, GError **error)
 {
     if (code == EACCES || code == EPERM)
-        es_set_error(error, ES_ERROR_FAILED, "run evalsnoop with sudo, or give it CAP_SYS_PTRACE",
+        es_set_error(error, ES_ERROR_FAILED, ES_OTHER_USERS_HINT,
                      "no permission to look into process %u", pid);
     else
         es_set_error(error, ES_ERROR_FAILED, FIND_PID_HINT, "cannot look into process %u: %s", pid,
@@ -71,6 +72,15 @@ gboolean es_proc_check_pid(guint pid, GError **error)
         return TRUE;
     g_autofree char *hint = g_strdup_printf("use -p %u, which covers all its threads", leader);
     return es_fail(error, hint, "%u is a thread of process %u", pid, leader);
+}
+
+gboolean es_proc_check_access(guint pid, GError **error)
+{
+    g_auto(EsFd) files = open_entry(pid, "map_files", O_RDONLY | O_DIRECTORY);
+    if (files >= 0 || errno != EACCES)
+        return TRUE;
+    cannot_inspect(pid, EACCES, error);
+    return FALSE;
 }
 
 GArray *es_proc_list(void)

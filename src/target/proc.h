@@ -23,6 +23,9 @@ gboolean es_proc_check_mounted(GError **error);
 /* Fails, with the remedy, unless `pid` is a live process. */
 gboolean es_proc_check_pid(guint pid, GError **error);
 
+/* Fails if we may not see which files it maps. It would then seem to have no interpreter. */
+gboolean es_proc_check_access(guint pid, GError **error);
+
 /* Every PID (guint) in /proc, in rising order. */
 GArray *es_proc_list(void);
 

@@ -39,14 +39,26 @@ static const struct {
     {"uprobes", es_host_check_uprobes, "the kernel can attach to USDT probes"},
     {"privileges", es_host_check_privileges, "this process may trace"},
     {"bpf", check_programs, "the kernel accepts the BPF programs of every verb"},
+    {"probes", es_host_check_probing, "this process may attach to probes"},
 };
 
-static void print_check(const char *name, gboolean well, const char *text)
+static void print_check(const char *name, const char *verdict, const char *text)
 {
     g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
-    printf("%-5s %-11s %s\n", well ? "ok" : "FAIL", name, lines[0]);
+    printf("%-5s %-11s %s\n", verdict, name, lines[0]);
     for (char **line = lines + 1; *line; line++)
         printf("%-17s %s\n", "", *line);
+}
+
+/* What limits tracing, but does not stop it. */
+static void print_notes(void)
+{
+    g_autoptr(GError) limit = NULL;
+    if (!es_host_check_other_users(&limit))
+        print_check("users", "note", limit->message);
+    if (!es_host_has_steady_ticks())
+        print_check("clock", "note",
+                    "the CPU's tick counter is unsteady here, so `calls` uses a slower clock");
 }
 
 static int run(const EsVerb *verb, const EsOptions *options, GError **error)
@@ -69,7 +81,7 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
         const char *text = well ? checks[i].when_well : finding->message;
         all_well &= well;
         if (as_text)
-            print_check(checks[i].name, well, text);
+            print_check(checks[i].name, well ? "ok" : "FAIL", text);
         json_array_append_new(
             results, json_pack("{ss sb ss}", "name", checks[i].name, "ok", well, "detail", text));
     }
@@ -79,8 +91,8 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
     if (!as_text) {
         json_dumpf(report, stdout, JSON_COMPACT);
         putchar('\n');
-    } else if (!es_host_has_steady_ticks()) {
-        puts("Note: the CPU's tick counter is unsteady here, so `calls` uses a slower clock.");
+    } else {
+        print_notes();
     }
     return all_well ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -62,7 +62,7 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
     for (guint i = 0; i < pids->len; i++) {
         guint pid = g_array_index(pids, guint, i);
         EsInterpreter found;
-        if (!es_interpreter_find(pid, &found, NULL))
+        if (!es_proc_check_access(pid, NULL) || !es_interpreter_find(pid, &found, NULL))
             hidden += es_proc_check_pid(pid, NULL);
         else if (found.image)
             json_array_append_new(processes, describe(pid, found.image));

@@ -23,6 +23,12 @@ static gboolean finish(EsRecording *recording, void *timeline, GError **error)
     return es_trace_log_finish(timeline, recording, error);
 }
 
+/* As when the disk is full, or `| head` has had enough. */
+static gboolean goes_on(void *timeline, gboolean has_target)
+{
+    return has_target && !es_trace_log_has_failed(timeline);
+}
+
 static int run(const EsVerb *verb, const EsOptions *options, GError **error)
 {
     if (!es_check_target(verb->name, options, error) || !check_events(options, error))
@@ -33,7 +39,8 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
     if (!timeline)
         return -1;
     g_autofree EsCollector *collector = es_trace_collector_for(timeline);
-    return es_run(verb->name, collector, options, finish, timeline, error);
+    return es_run_with(verb->name, collector, options, finish, &(EsRunHooks){.goes_on = goes_on},
+                       timeline, error);
 }
 
 /* Not named for the verb, since es_verb_trace() runs all the verbs that trace. */

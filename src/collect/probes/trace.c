@@ -1,8 +1,5 @@
 #include "collect/probes/trace.h"
 
-#include <signal.h>
-#include <unistd.h>
-
 #include "collect/probes/pairing.h"
 #include "recording/schema_trace.h"
 
@@ -31,7 +28,6 @@ typedef struct {
     EsTraceLog *timeline;  /* or NULL */
     GHashTable *processes; /* &id -> Process */
     GHashTable *subjects;  /* EsName -> EsSubject */
-    gboolean is_attached;
 } Trace;
 
 static void configure(const EsOptions *options, struct evalsnoop_slot *request)
@@ -148,7 +144,6 @@ static void *new_state(const EsOptions *options, GError **error)
     };
     trace->processes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_process);
     trace->subjects = g_hash_table_new_full(NULL, NULL, NULL, free_subject);
-    trace->is_attached = !es_options_command(options)[0];
     return trace;
 }
 
@@ -215,10 +210,8 @@ static void collected(EsProbes *probes, gboolean last)
         g_hash_table_foreach_remove(trace->processes, close_process, NULL);
     es_recording_lose(es_probes_recording(probes), ES_LOSS_TABLE_FULL, trace->host.given_up);
     trace->host.given_up = 0;
-    /* As Ctrl-C would, when `| head` has had enough. A launched command would get the signal too,
-     * so that is left to run. */
-    if (trace->timeline && !es_trace_log_flush(trace->timeline) && trace->is_attached)
-        kill(getpid(), SIGINT);
+    if (trace->timeline)
+        es_trace_log_flush(trace->timeline);
 }
 
 static const EsProbeVerb verb = {

@@ -60,6 +60,14 @@ EsStream *es_stream_open(const char *path, GError **error)
     stream->is_ours = shared < 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
     stream->replace = stream->is_ours;
     stream->created = created;
+    /* A disk that is already full shows itself now, before the older file is given up. */
+    if (stream->is_ours &&
+        fallocate(fd, FALLOC_FL_KEEP_SIZE, status.st_size + status.st_blksize, 1) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT)) {
+        fail(name, errno, error);
+        es_stream_free(stream);
+        return NULL;
+    }
     if (g_str_has_suffix(name, ".gz"))
         stream->gzip = es_gzip_open(stream->file);
     return stream;

@@ -118,11 +118,15 @@ void es_trace_log_add(EsTraceLog *timeline, const EsMoment *moment)
         es_stream_flush(timeline->stream);
 }
 
-gboolean es_trace_log_flush(EsTraceLog *timeline)
+void es_trace_log_flush(EsTraceLog *timeline)
 {
     if (timeline->stream)
         es_stream_flush(timeline->stream);
-    return !timeline->error && !(timeline->stream && timeline->stream->failure);
+}
+
+gboolean es_trace_log_has_failed(const EsTraceLog *timeline)
+{
+    return timeline->error || (timeline->stream && timeline->stream->failure);
 }
 
 gboolean es_trace_log_finish(EsTraceLog *timeline, const EsRecording *recording, GError **error)

@@ -27,8 +27,10 @@ void es_trace_log_add_process(EsTraceLog *timeline, const EsProcessInfo *process
 void es_trace_log_add_thread(EsTraceLog *timeline, const EsThread *thread);
 void es_trace_log_add(EsTraceLog *timeline, const EsMoment *moment);
 
-/* Returns FALSE once writing has failed. es_trace_log_finish() says why. */
-gboolean es_trace_log_flush(EsTraceLog *timeline);
+void es_trace_log_flush(EsTraceLog *timeline);
+
+/* Whether a write has failed. es_trace_log_finish() says why. */
+gboolean es_trace_log_has_failed(const EsTraceLog *timeline);
 
 /* Ends the output with the loss that `recording` has counted. */
 gboolean es_trace_log_finish(EsTraceLog *timeline, const EsRecording *recording, GError **error);
