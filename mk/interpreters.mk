@@ -12,6 +12,7 @@ BUILD_CPYTHON = $(Q)scripts/build-cpython.sh $(if $(TARBALL),--tarball '$(TARBAL
 interpreters: $(INTERPRETERS) ## build every probed interpreter, and its unpatched twin
 
 cpython-3.13: ## build a probed CPython 3.13 as build/cpython-3.13/bin/python3
+cpython-3.11: ## the same for CPython 3.11
 
 $(CPYTHONS): cpython-%:
 	$(BUILD_CPYTHON) $* '$(call prefix_for,cpython-$*)' $(CONFIGURE_FLAGS)

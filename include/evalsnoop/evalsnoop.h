@@ -193,6 +193,13 @@ EVALSNOOP_INLINE size_t evalsnoop_size_requested_for(const void *object)
     return (uintptr_t)object - evalsnoop_thread.last_block < size ? size : 0;
 }
 
+/* Makes that `size` again for `object`, if other requests have come between. */
+EVALSNOOP_INLINE void evalsnoop_recall_request(const void *object, size_t size)
+{
+    evalsnoop_thread.last_block = (uintptr_t)object;
+    evalsnoop_thread.last_size = size;
+}
+
 EVALSNOOP_INLINE void evalsnoop_count_object(const void *type, size_t bytes)
 {
     struct evalsnoop_counters *counters = evalsnoop_thread.counters;

@@ -14,8 +14,11 @@ EVALSNOOP_INTERPRETER("CPython " PY_VERSION,
 uint64_t evalsnoop_cpython_armed;
 EVALSNOOP_TLS PyObject *evalsnoop_cpython_thread_function;
 
-/* CPython's own variable is already empty when the GIL is dropped. */
-static EVALSNOOP_TLS PyThreadState *thread_state;
+#define FAMILY_ROW(number, name, family) [number] = family,
+const uint8_t evalsnoop_cpython_families[] = {EVALSNOOP_EACH_OPCODE(FAMILY_ROW)};
+
+/* Set while the GIL is being dropped, when CPython's own variable is already empty. */
+static EVALSNOOP_TLS PyThreadState *leaving;
 
 /* The linker defines this; tables.h fills the section. */
 extern __attribute__((visibility("hidden"))) struct evalsnoop_dispatch __start_evalsnoop_dispatch;
@@ -36,10 +39,19 @@ static void arm(uint64_t features)
         if (features & EVALSNOOP_FEATURE_OPCODES)
             target = tables->counting[opcode];
         __atomic_store_n(&tables->after_stepping[opcode], target, __ATOMIC_RELEASE);
-        if (features & EVALSNOOP_STEPPING_FEATURES)
-            target = tables->stepping[opcode];
-        __atomic_store_n(&tables->live[opcode], target, __ATOMIC_RELEASE);
     }
+    bool steps = features & EVALSNOOP_STEPPING_FEATURES;
+    for (int opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++) {
+        int family = evalsnoop_cpython_families[opcode];
+        void *target = steps ? tables->stepping[EVALSNOOP_FUSES(family) ? family : opcode]
+                             : tables->after_stepping[opcode];
+        if (target)
+            __atomic_store_n(&tables->live[opcode], target, __ATOMIC_RELEASE);
+    }
+    /* The store that this one skips may start a line, and only its stepping stub sees to that. */
+    const int skipper = BINARY_OP_INPLACE_ADD_UNICODE;
+    __atomic_store_n(&tables->again[skipper], tables->handlers[steps ? BINARY_OP : skipper],
+                     __ATOMIC_RELEASE);
 }
 
 struct evalsnoop_text evalsnoop_cpython_text(PyObject *string)
@@ -102,16 +114,23 @@ static const void *caller_of(const void *frame)
     return nearest_caller(frame);
 }
 
+/* Whether the frame has got as far as its first RESUME. */
+static inline bool has_started(_PyInterpreterFrame *frame)
+{
+    return _PyInterpreterFrame_LASTI(frame) >= EVALSNOOP_CODE_OF(frame)->_co_firsttraceable;
+}
+
 /* A frame that has not started can be a caller, through a finaliser. No return may follow. */
 static const void *code_of(const void *address)
 {
     _PyInterpreterFrame *frame = (_PyInterpreterFrame *)address;
-    return EVALSNOOP_HAS_STARTED(frame) ? EVALSNOOP_CODE_OF(frame) : NULL;
+    return has_started(frame) ? EVALSNOOP_CODE_OF(frame) : NULL;
 }
 
 static const void *current_frame(void)
 {
-    const _PyInterpreterFrame *frame = thread_state ? EVALSNOOP_CURRENT_FRAME(thread_state) : NULL;
+    const PyThreadState *state = leaving ? leaving : _PyThreadState_GET();
+    const _PyInterpreterFrame *frame = state ? EVALSNOOP_CURRENT_FRAME(state) : NULL;
     return frame && EVALSNOOP_IS_BOOKKEEPING(frame) ? nearest_caller(frame) : frame;
 }
 
@@ -149,22 +168,16 @@ static struct evalsnoop_text thread_name(void)
     return evalsnoop_cpython_text(NULL);
 }
 
-void evalsnoop_cpython_take_gil(PyThreadState *state, const void *gil)
+void evalsnoop_cpython_drop_gil(PyThreadState *state)
 {
-    thread_state = state;
-    evalsnoop_enter(gil);
-}
-
-void evalsnoop_cpython_drop_gil(bool is_final)
-{
-    if (is_final)
-        thread_state = NULL;
+    leaving = state;
     evalsnoop_leave();
+    leaving = NULL;
 }
 
 void evalsnoop_cpython_enter(_PyInterpreterFrame *frame, int oparg)
 {
-    if (EVALSNOOP_IS_FIRST_RESUME(oparg))
+    if ((oparg & 3) == 0) /* at the start, not after a yield or an await */
         evalsnoop_call(frame, EVALSNOOP_CODE_OF(frame), nearest_caller(frame));
     else
         evalsnoop_resume(frame, EVALSNOOP_CODE_OF(frame), nearest_caller(frame));
@@ -173,26 +186,26 @@ void evalsnoop_cpython_enter(_PyInterpreterFrame *frame, int oparg)
 /* A throw() into a generator that has not started runs none of it, and is no call. */
 void evalsnoop_cpython_throw(_PyInterpreterFrame *frame)
 {
-    if (EVALSNOOP_HAS_STARTED(frame))
+    if (has_started(frame))
         evalsnoop_resume(frame, EVALSNOOP_CODE_OF(frame), nearest_caller(frame));
 }
 
 void evalsnoop_cpython_return(_PyInterpreterFrame *frame)
 {
-    if (!EVALSNOOP_IS_SHIM(frame) && EVALSNOOP_HAS_STARTED(frame))
+    if (!EVALSNOOP_IS_SHIM(frame) && has_started(frame))
         evalsnoop_return(frame, EVALSNOOP_CODE_OF(frame));
 }
 
 void evalsnoop_cpython_unwind(_PyInterpreterFrame *frame)
 {
-    if (!EVALSNOOP_IS_SHIM(frame) && EVALSNOOP_HAS_STARTED(frame))
+    if (!EVALSNOOP_IS_SHIM(frame) && has_started(frame))
         evalsnoop_unwind(frame, EVALSNOOP_CODE_OF(frame));
 }
 
 void evalsnoop_cpython_raise(_PyInterpreterFrame *frame)
 {
     PyObject *type = PyErr_Occurred();
-    if (type && !EVALSNOOP_IS_SHIM(frame) && EVALSNOOP_HAS_STARTED(frame))
+    if (type && !EVALSNOOP_IS_SHIM(frame) && has_started(frame))
         evalsnoop_raise(frame, EVALSNOOP_CODE_OF(frame), type);
 }
 

@@ -5,6 +5,9 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Of each opcode. */
+extern const uint8_t evalsnoop_cpython_families[EVALSNOOP_OPCODES];
+
 /* Empty unless it is a string. */
 struct evalsnoop_text evalsnoop_cpython_text(PyObject *string);
 
@@ -18,5 +21,6 @@ void evalsnoop_cpython_fill_places(const void *code, struct evalsnoop_place *pla
 void evalsnoop_cpython_map_neighbours(const void *frame);
 
 void evalsnoop_cpython_arm_allocator(uint64_t features);
+void evalsnoop_cpython_arm_deaths(bool wanted);
 
 #pragma GCC visibility pop

@@ -8,12 +8,6 @@
 
 uintptr_t evalsnoop_cpython_counts_allocs;
 size_t evalsnoop_cpython_size_limit = NO_SIZE_LIMIT;
-const PyMemAllocatorEx *evalsnoop_cpython_freers[] = {&EVALSNOOP_ALLOCATORS.mem,
-                                                      &EVALSNOOP_ALLOCATORS.obj};
-
-/* While deaths are wanted, ours is CPython's reference tracer, and the program's own is kept here.
- */
-static struct _reftracer_runtime_state displaced;
 
 static bool follows_lives(void)
 {
@@ -80,39 +74,16 @@ void evalsnoop_cpython_reborn(PyObject *object)
     evalsnoop_object_reborn(object, Py_TYPE(object), size_of(object));
 }
 
-static int on_reference(PyObject *object, PyRefTracerEvent event, void *unused)
-{
-    (void)unused;
-    if (event == PyRefTracer_DESTROY)
-        evalsnoop_object_died(object, Py_TYPE(object));
-    return displaced.tracer_func ? displaced.tracer_func(object, event, displaced.tracer_data) : 0;
-}
-
-struct _reftracer_runtime_state *evalsnoop_cpython_own_tracer(void)
-{
-    return _PyRuntime.ref_tracer.tracer_func == on_reference ? &displaced : &_PyRuntime.ref_tracer;
-}
-
 void evalsnoop_cpython_arm_allocator(uint64_t features)
 {
-    static const PyMemAllocatorEx watchers[] = {
-        {.ctx = &EVALSNOOP_ALLOCATORS.mem, .free = free_watched},
-        {.ctx = &EVALSNOOP_ALLOCATORS.obj, .free = free_watched},
-    };
+    static PyMemAllocatorEx watchers[] = {{.free = free_watched}, {.free = free_watched}};
     bool allocs = features & EVALSNOOP_FEATURE_ALLOCS, live = features & EVALSNOOP_FEATURE_LIVE;
     evalsnoop_cpython_counts_allocs = allocs;
     evalsnoop_cpython_size_limit = allocs ? 0 : NO_SIZE_LIMIT;
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(watchers); i++)
-        evalsnoop_cpython_freers[i] = live ? &watchers[i] : watchers[i].ctx;
-
-    /* CPython reads its tracer twice, so under another GIL it could find it set and then call NULL.
-     * Once there has been a subinterpreter, ours therefore stays, and does nothing. */
-    struct _reftracer_runtime_state *tracer = &_PyRuntime.ref_tracer;
-    if (live && tracer->tracer_func != on_reference) {
-        displaced = *tracer;
-        tracer->tracer_func = on_reference;
-    } else if (!live && tracer->tracer_func == on_reference &&
-               _PyRuntime.interpreters.next_id <= 1) {
-        *tracer = displaced;
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(watchers); i++) {
+        watchers[i].ctx = evalsnoop_cpython_allocators[i];
+        __atomic_store_n(&evalsnoop_cpython_freers[i],
+                         live ? &watchers[i] : evalsnoop_cpython_allocators[i], __ATOMIC_RELEASE);
     }
+    evalsnoop_cpython_arm_deaths(live);
 }

@@ -13,6 +13,7 @@ struct evalsnoop_dispatch {
     void **live;           /* the table that CPython dispatches through */
     void **after_stepping; /* where a stepping stub goes on to */
     void **after_counting; /* where a counting stub goes on to: a calling stub or the handler */
+    void **again;          /* where a second dispatch goes: the handler */
     void *const *handlers;
     void *const *stepping;
     void *const *counting;
@@ -28,9 +29,9 @@ __attribute__((visibility("hidden"))) void evalsnoop_cpython_step(_PyInterpreter
                                                                   PyObject **stack, int opcode,
                                                                   int oparg);
 
-/* For an instruction that is dispatched a second time, after it was specialised or instrumented.
- * It has been counted already. */
-#define EVALSNOOP_GOTO_HANDLER() goto *evalsnoop_handlers[opcode]
+/* For an instruction that is dispatched a second time, after it was specialised or instrumented, or
+ * missed. It has been counted already. */
+#define EVALSNOOP_GOTO_HANDLER() goto *evalsnoop_again[opcode]
 #define EVALSNOOP_DISPATCH_AGAIN() \
     do {                           \
         NEXTOPARG();               \

@@ -24,15 +24,20 @@ extern uintptr_t evalsnoop_cpython_counts_allocs;
  * 0, so that every request takes the slow path. */
 extern size_t evalsnoop_cpython_size_limit;
 
-/* The allocators that PyMem_Free() and PyObject_Free() go through. */
+/* CPython's memory and object allocators, and those that it frees through. */
+extern PyMemAllocatorEx *const evalsnoop_cpython_allocators[2];
 extern const PyMemAllocatorEx *evalsnoop_cpython_freers[2];
+#define EVALSNOOP_DEFINE_ALLOCATORS()                                               \
+    PyMemAllocatorEx *const evalsnoop_cpython_allocators[] = {&_PyMem, &_PyObject}; \
+    const PyMemAllocatorEx *evalsnoop_cpython_freers[] = {&_PyMem, &_PyObject};
 
 /* What the calling thread was started to run, while it runs it. */
 extern EVALSNOOP_TLS PyObject *evalsnoop_cpython_thread_function;
 
 void evalsnoop_cpython_start(void);
-void evalsnoop_cpython_take_gil(PyThreadState *state, const void *gil);
-void evalsnoop_cpython_drop_gil(bool is_final);
+
+/* `state` is the calling thread's, or NULL if that is gone. */
+void evalsnoop_cpython_drop_gil(PyThreadState *state);
 
 void *evalsnoop_cpython_malloc(size_t size, const PyMemAllocatorEx *allocator);
 void *evalsnoop_cpython_calloc(size_t count, size_t size, const PyMemAllocatorEx *allocator);
@@ -40,8 +45,17 @@ void *evalsnoop_cpython_realloc(void *block, size_t size, const PyMemAllocatorEx
 void evalsnoop_cpython_new_object(PyObject *object);
 void evalsnoop_cpython_reborn(PyObject *object);
 
+#if EVALSNOOP_HAS_REFERENCE_TRACER
 /* Where the reference tracer that the program has set is kept. */
 struct _reftracer_runtime_state *evalsnoop_cpython_own_tracer(void);
+#else
+extern bool evalsnoop_cpython_wants_deaths;
+void evalsnoop_cpython_destroy(PyObject *object);
+
+#define EVALSNOOP_DESTROY(destructor, object)                                               \
+    (EVALSNOOP_UNLIKELY(evalsnoop_cpython_wants_deaths) ? evalsnoop_cpython_destroy(object) \
+                                                        : (destructor)(object))
+#endif
 
 void evalsnoop_cpython_throw(_PyInterpreterFrame *frame);
 void evalsnoop_cpython_return(_PyInterpreterFrame *frame);
@@ -63,8 +77,31 @@ void evalsnoop_cpython_raise(_PyInterpreterFrame *frame);
 #define EVALSNOOP_YIELD(frame) EVALSNOOP_IF(EVALSNOOP_FEATURE_CALLS, evalsnoop_yield(frame))
 #define EVALSNOOP_RETURN(frame) \
     EVALSNOOP_IF(EVALSNOOP_FEATURE_CALLS, evalsnoop_cpython_return(frame))
+#define EVALSNOOP_RAISE(frame) EVALSNOOP_IF(EVALSNOOP_FEATURE_CALLS, evalsnoop_cpython_raise(frame))
+#define EVALSNOOP_UNWIND(frame) \
+    EVALSNOOP_IF(EVALSNOOP_FEATURE_CALLS, evalsnoop_cpython_unwind(frame))
 #define EVALSNOOP_DROP_FRAME(frame) \
     EVALSNOOP_IF(EVALSNOOP_FEATURE_CALLS, evalsnoop_drop_frame(frame))
+
+/* An object is about to move or to change its type, and then has done so. */
+#define EVALSNOOP_DIED(object) \
+    EVALSNOOP_IF(EVALSNOOP_FEATURE_LIVE, evalsnoop_object_died(object, Py_TYPE(object)))
+#define EVALSNOOP_REBORN(object) \
+    EVALSNOOP_IF(EVALSNOOP_FEATURE_LIVE, evalsnoop_cpython_reborn(object))
+
+/* For _Py_NewReference(). The slow path is out of line, so that the fast one saves no registers. */
+#define EVALSNOOP_DEFINE_WATCHED_REFERENCE()                     \
+    static Py_NO_INLINE void new_watched_reference(PyObject *op) \
+    {                                                            \
+        new_reference(op);                                       \
+        if (evalsnoop_cpython_counts_allocs)                     \
+            evalsnoop_cpython_new_object(op);                    \
+    }
+#define EVALSNOOP_NEW_REFERENCE(op)                                                              \
+    if (EVALSNOOP_UNLIKELY(EVALSNOOP_REFERENCES_ARE_TRACED | evalsnoop_cpython_counts_allocs)) { \
+        new_watched_reference(op);                                                               \
+        return;                                                                                  \
+    }
 
 #define EVALSNOOP_DIVERTS(size) EVALSNOOP_UNLIKELY((size) >= evalsnoop_cpython_size_limit)
 #define EVALSNOOP_FREE(domain, block) \

@@ -34,7 +34,7 @@ static void start_lines_at_handlers(PyCodeObject *code, struct evalsnoop_place *
         if (table[i] & 64)
             continue;
         if (field++ % FIELDS == HANDLER_FIELD && value < (size_t)Py_SIZE(code) &&
-            EVALSNOOP_OPCODE_AT(code, (int)value) != END_ASYNC_FOR)
+            !EVALSNOOP_NEVER_STARTS_LINE(EVALSNOOP_OPCODE_AT(code, (int)value)))
             start_line_at(places, (int)Py_SIZE(code), (int)value);
         value = 0;
     }
@@ -69,9 +69,8 @@ void evalsnoop_cpython_fill_places(const void *address, struct evalsnoop_place *
     }
     start_lines_at_handlers(code, places);
 
-    /* A line runs anew after these, even if it is their own. */
-    for (int i = first; i < length; i += EVALSNOOP_LENGTH_AT(code, i))
-        if (EVALSNOOP_OPCODE_AT(code, i) == RESUME || EVALSNOOP_OPCODE_AT(code, i) == JUMP_BACKWARD)
+    for (int i = 0; i < length; i += EVALSNOOP_LENGTH_AT(code, i))
+        if (i <= first || EVALSNOOP_ENDS_LINE(EVALSNOOP_OPCODE_AT(code, i)))
             places[i].continues = 0;
 }
 
@@ -172,12 +171,16 @@ static void report_c_call(_PyInterpreterFrame *frame, PyObject *callable)
     evalsnoop_c_call(frame, &description);
 }
 
-#define FAMILY_ROW(number, name, family) [number] = family,
+/* Whether a BINARY_OP_INPLACE_ADD_UNICODE will do the next store itself. That may start a line. */
+static bool will_skip_store(_PyInterpreterFrame *frame, const _Py_CODEUNIT *store, PyObject **stack)
+{
+    return PyUnicode_CheckExact(stack[-1]) && PyUnicode_CheckExact(stack[-2]) &&
+           frame->localsplus[_Py_OPARG(*store)] == stack[-2];
+}
 
 void evalsnoop_cpython_step(_PyInterpreterFrame *frame, const _Py_CODEUNIT *here, PyObject **stack,
                             int opcode, int oparg)
 {
-    static const uint8_t families[EVALSNOOP_OPCODES] = {EVALSNOOP_EACH_OPCODE(FAMILY_ROW)};
     if (EVALSNOOP_IS_BOOKKEEPING(frame)) {
         evalsnoop_step_aside(opcode);
         return;
@@ -187,19 +190,20 @@ void evalsnoop_cpython_step(_PyInterpreterFrame *frame, const _Py_CODEUNIT *here
                                   code,
                                   _PyCode_CODE(code),
                                   here,
-                                  EVALSNOOP_PREVIOUS(frame),
+                                  EVALSNOOP_PREVIOUS(frame, here),
                                   sizeof *here,
                                   EVALSNOOP_IS_WRAPPER(opcode) ? EVALSNOOP_NO_OPCODE
                                                                : (unsigned)opcode};
     evalsnoop_step(&step);
-    if (opcode == BINARY_OP_INPLACE_ADD_UNICODE && evalsnoop_will_skip_store(frame, here, stack)) {
+    const _Py_CODEUNIT *store = here + 1 + INLINE_CACHE_ENTRIES_BINARY_OP;
+    if (opcode == BINARY_OP_INPLACE_ADD_UNICODE && will_skip_store(frame, store, stack)) {
         step.previous = here;
-        step.here = here + 1 + INLINE_CACHE_ENTRIES_BINARY_OP;
+        step.here = store;
         step.opcode = EVALSNOOP_NO_OPCODE;
         evalsnoop_step(&step);
     }
     if (evalsnoop_cpython_armed & EVALSNOOP_FEATURE_TRACE_C_CALLS && !evalsnoop_ignores(code)) {
-        PyObject *callable = evalsnoop_callable(families[opcode], oparg, stack);
+        PyObject *callable = evalsnoop_callable(evalsnoop_cpython_families[opcode], oparg, stack);
         if (callable)
             report_c_call(frame, callable);
     }

@@ -3,32 +3,32 @@
 
 #define EVALSNOOP_OR_IS(name, role) || evalsnoop_opcode == name
 
-#define EVALSNOOP_STEPPING_STUB(number, name, family)                                             \
-    evalsnoop_step_##name:                                                                        \
-    {                                                                                             \
-        if (family == RESUME || family == JUMP_BACKWARD)                                          \
-            evalsnoop_pace();                                                                     \
-        if (name != BINARY_OP_INPLACE_ADD_UNICODE &&                                              \
-            evalsnoop_quick_step(EVALSNOOP_CODE_OF(frame), next_instr, EVALSNOOP_PREVIOUS(frame), \
-                                 sizeof *next_instr))                                             \
-            goto *evalsnoop_after_stepping[number];                                               \
-        opcode = number;                                                                          \
-        goto evalsnoop_slow_step;                                                                 \
+#define EVALSNOOP_STEPPING_STUB(number, name, family)                                        \
+    evalsnoop_step_##name:                                                                   \
+    {                                                                                        \
+        if (family == RESUME || EVALSNOOP_MAY_LOOP(number, family))                          \
+            evalsnoop_pace();                                                                \
+        if (name != BINARY_OP_INPLACE_ADD_UNICODE &&                                         \
+            evalsnoop_quick_step(EVALSNOOP_CODE_OF(frame), next_instr,                       \
+                                 EVALSNOOP_PREVIOUS(frame, next_instr), sizeof *next_instr)) \
+            goto *evalsnoop_after_stepping[number];                                          \
+        opcode = number;                                                                     \
+        goto evalsnoop_slow_step;                                                            \
     }
 
-#define EVALSNOOP_COUNTING_STUB(number, name, family)       \
-    evalsnoop_count_##name:                                 \
-    {                                                       \
-        enum {                                              \
-            evalsnoop_opcode = number                       \
-        };                                                  \
-        if (family == RESUME || family == JUMP_BACKWARD)    \
-            evalsnoop_pace();                               \
-        if (!EVALSNOOP_IS_WRAPPER(number))                  \
-            evalsnoop_count_opcode(number);                 \
-        if (0 EVALSNOOP_EACH_FRAME_OPCODE(EVALSNOOP_OR_IS)) \
-            goto *evalsnoop_after_counting[number];         \
-        goto TARGET_##name;                                 \
+#define EVALSNOOP_COUNTING_STUB(number, name, family)               \
+    evalsnoop_count_##name:                                         \
+    {                                                               \
+        enum {                                                      \
+            evalsnoop_opcode = number                               \
+        };                                                          \
+        if (family == RESUME || EVALSNOOP_MAY_LOOP(number, family)) \
+            evalsnoop_pace();                                       \
+        if (!EVALSNOOP_IS_WRAPPER(number))                          \
+            evalsnoop_count_opcode(number);                         \
+        if (0 EVALSNOOP_EACH_FRAME_OPCODE(EVALSNOOP_OR_IS))         \
+            goto *evalsnoop_after_counting[number];                 \
+        goto TARGET_##name;                                         \
     }
 
 #define EVALSNOOP_ON_ENTER()                          \

@@ -17,11 +17,12 @@ static void *const evalsnoop_counting[EVALSNOOP_OPCODES] = {
     EVALSNOOP_EACH_OPCODE(EVALSNOOP_COUNTING)};
 static void *const evalsnoop_calling[EVALSNOOP_OPCODES] = {
     EVALSNOOP_EACH_FRAME_OPCODE(EVALSNOOP_CALLING)};
+static void *evalsnoop_again[EVALSNOOP_OPCODES] = {EVALSNOOP_EACH_OPCODE(EVALSNOOP_HANDLER)};
 static void *evalsnoop_after_stepping[EVALSNOOP_OPCODES];
 static void *evalsnoop_after_counting[EVALSNOOP_OPCODES];
 
 static struct evalsnoop_dispatch evalsnoop_tables
     __attribute__((section("evalsnoop_dispatch"), used)) = {
-        opcode_targets,     evalsnoop_after_stepping, evalsnoop_after_counting, evalsnoop_handlers,
-        evalsnoop_stepping, evalsnoop_counting,       evalsnoop_calling,
+        opcode_targets,     evalsnoop_after_stepping, evalsnoop_after_counting, evalsnoop_again,
+        evalsnoop_handlers, evalsnoop_stepping,       evalsnoop_counting,       evalsnoop_calling,
 };

@@ -131,8 +131,8 @@ gboolean es_image_check_probes(const EsImage *image, guint64 features, GError **
 {
     if (!image->control)
         return es_fail(error,
-                       "run the program on a probed interpreter: `make cpython-3.13` or the "
-                       "installed `evalsnoop-build` builds one. "
+                       "run the program on a probed interpreter: `make cpython-3.13`, "
+                       "`make cpython-3.11` or the installed `evalsnoop-build` builds one. "
                        "`evalsnoop profile` samples a stock one as it is",
                        "%s is a stock %s, with no evalsnoop probes", image->path, image->runtime);
     if (image->probe_abi != EVALSNOOP_ABI)

@@ -18,6 +18,18 @@ def monitoring():
     sys.monitoring.set_events(3, sys.monitoring.events.INSTRUCTION)
 
 
+def settrace_opcodes():
+    counts = [0] * 256
+
+    def count(frame, event, argument):
+        if event == "opcode":
+            counts[frame.f_code.co_code[frame.f_lasti]] += 1
+        else:
+            frame.f_trace_opcodes, frame.f_trace_lines = True, False
+        return count
+    sys.settrace(count)
+
+
 def tracemalloc():
     import tracemalloc
     tracemalloc.start()

@@ -7,15 +7,17 @@
 #include "pycore_object.h"
 
 /* Under a name of our own, since its type is private to each file that declares it. */
-extern __attribute__((visibility("hidden")))
-const char evalsnoop_shim_code __asm__("_Py_InitCleanup");
+extern __attribute__((visibility("hidden"))) const struct _PyCode_DEF(8) evalsnoop_shim_code
+    __asm__("_Py_InitCleanup");
+
+#define EVALSNOOP_HAS_REFERENCE_TRACER 1
 
 #define EVALSNOOP_CODE_OF(frame) ((PyCodeObject *)(frame)->f_executable)
-
-#define EVALSNOOP_PREVIOUS(frame) ((frame)->instr_ptr) /* the instruction that it ran last */
+#define EVALSNOOP_PREVIOUS(frame, here)                      \
+    ((frame)->instr_ptr) /* the instruction that it ran last \
+                          */
 #define EVALSNOOP_LINE_OF(frame) PyUnstable_InterpreterFrame_GetLine(frame)
 #define EVALSNOOP_CURRENT_FRAME(state) ((state)->current_frame)
-#define EVALSNOOP_ALLOCATORS _PyRuntime.allocators.standard
 #define EVALSNOOP_MANAGED_DICT(object) ((PyObject *)_PyObject_GetManagedDict(object))
 
 /* The attributes of an object with a managed dictionary, if it has not made that dictionary. */
@@ -33,12 +35,6 @@ static inline PyDictValues *evalsnoop_inline_values(PyObject *object)
 #define EVALSNOOP_IS_BOOKKEEPING(frame) \
     ((frame)->owner == FRAME_OWNED_BY_CSTACK || EVALSNOOP_IS_SHIM(frame))
 
-/* Whether the frame has got as far as its first RESUME. */
-#define EVALSNOOP_HAS_STARTED(frame) \
-    (_PyInterpreterFrame_LASTI(frame) >= EVALSNOOP_CODE_OF(frame)->_co_firsttraceable)
-
-#define EVALSNOOP_IS_FIRST_RESUME(oparg) (((oparg)&3) == 0)
-
 /* These stand in front of another instruction, which is counted when they dispatch it. */
 #define EVALSNOOP_IS_WRAPPER(opcode) \
     ((opcode) == INSTRUMENTED_LINE || (opcode) == INSTRUMENTED_INSTRUCTION)
@@ -52,6 +48,12 @@ static inline PyDictValues *evalsnoop_inline_values(PyObject *object)
     X(RETURN_CONST, RETURN)            \
     X(YIELD_VALUE, YIELD)
 
+/* Every loop runs one of these. */
+#define EVALSNOOP_MAY_LOOP(opcode, family) ((family) == JUMP_BACKWARD)
+
+/* The compiler fuses instructions only within a line. */
+#define EVALSNOOP_FUSES(family) false
+
 /* Instructions as they were compiled. */
 #define EVALSNOOP_OPCODE_AT(code, index) _Py_GetBaseOpcode(code, index)
 #define EVALSNOOP_ARGUMENT_AT(code, index) (_PyCode_CODE(code)[index].op.arg)
@@ -59,7 +61,10 @@ static inline PyDictValues *evalsnoop_inline_values(PyObject *object)
 #define EVALSNOOP_NEVER_STARTS_LINE(opcode) \
     ((opcode) == RESUME || (opcode) == END_FOR || (opcode) == END_SEND || (opcode) == END_ASYNC_FOR)
 
-/* Where an instruction can go on, other than at `next`; or -1. */
+/* A line runs anew after these, even if it is their own. */
+#define EVALSNOOP_ENDS_LINE(opcode) ((opcode) == RESUME || (opcode) == JUMP_BACKWARD)
+
+/* Where an instruction can go on and start a line, other than at `next`; or -1. */
 static inline int evalsnoop_jump_target(int opcode, int next, int argument)
 {
     switch (opcode) {
@@ -80,14 +85,6 @@ static inline int evalsnoop_jump_target(int opcode, int next, int argument)
     }
 }
 
-/* Whether a BINARY_OP_INPLACE_ADD_UNICODE will do the next store itself. That may start a line. */
-static inline bool evalsnoop_will_skip_store(_PyInterpreterFrame *frame, const _Py_CODEUNIT *here,
-                                             PyObject **stack)
-{
-    return PyUnicode_CheckExact(stack[-1]) && PyUnicode_CheckExact(stack[-2]) &&
-           frame->localsplus[here[1 + INLINE_CACHE_ENTRIES_BINARY_OP].op.arg] == stack[-2];
-}
-
 /* What an instruction of this family is about to call, or NULL. */
 static inline PyObject *evalsnoop_callable(int family, int oparg, PyObject **stack)
 {
@@ -102,17 +99,5 @@ static inline PyObject *evalsnoop_callable(int family, int oparg, PyObject **sta
                      &evalsnoop_control.attention)
 #define EVALSNOOP_OR_ATTENTION(breaker) evalsnoop_word_or(breaker, &evalsnoop_control.attention)
 
-/* Counting objects is folded into the check for a reference tracer. */
-#define EVALSNOOP_DEFINE_WATCHED_REFERENCE()                     \
-    static Py_NO_INLINE void new_watched_reference(PyObject *op) \
-    {                                                            \
-        new_reference(op);                                       \
-        if (evalsnoop_cpython_counts_allocs)                     \
-            evalsnoop_cpython_new_object(op);                    \
-    }
-#define EVALSNOOP_NEW_REFERENCE(op)                                       \
-    if (EVALSNOOP_UNLIKELY((uintptr_t)_PyRuntime.ref_tracer.tracer_func | \
-                           evalsnoop_cpython_counts_allocs)) {            \
-        new_watched_reference(op);                                        \
-        return;                                                           \
-    }
+/* Counting objects is folded into the check for this. */
+#define EVALSNOOP_REFERENCES_ARE_TRACED ((uintptr_t)_PyRuntime.ref_tracer.tracer_func)

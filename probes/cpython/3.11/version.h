@@ -1,0 +1,153 @@
+/* What the adapter needs to know about CPython 3.11. */
+#pragma once
+
+#include "opcode.h"
+#include "pycore_code.h"
+#include "pycore_dict.h"
+#include "pycore_frame.h"
+#include "pycore_object.h"
+#include "pycore_opcode.h"
+
+#define EVALSNOOP_HAS_REFERENCE_TRACER 0
+
+#define EVALSNOOP_CODE_OF(frame) ((frame)->f_code)
+#define EVALSNOOP_LINE_OF(frame) _PyInterpreterFrame_GetLine(frame)
+#define EVALSNOOP_CURRENT_FRAME(state) ((state)->cframe->current_frame)
+#define EVALSNOOP_MANAGED_DICT(object) (*_PyObject_ManagedDictPointer(object))
+
+/* The instruction that ran last. Any step backwards runs a line anew, as one from the start does.
+ */
+#define EVALSNOOP_PREVIOUS(frame, here) \
+    ((frame)->prev_instr > (here) ? _PyCode_CODE((frame)->f_code) : (frame)->prev_instr)
+
+/* The attributes of an object with a managed dictionary, if it has not made that dictionary. */
+static inline PyDictValues *evalsnoop_inline_values(PyObject *object)
+{
+    return *_PyObject_ValuesPointer(object);
+}
+
+/* Every frame runs code of the program. */
+#define EVALSNOOP_IS_SHIM(frame) false
+#define EVALSNOOP_IS_BOOKKEEPING(frame) false
+
+/* While the program has a trace or profile function, this stands in front of every instruction. */
+#define EVALSNOOP_IS_WRAPPER(opcode) ((opcode) == DO_TRACING)
+
+/* A trace function must run inside the call that it is told of. So a traced frame is entered at
+ * DO_TRACING, which then marks the RESUME as begun, and is left at a hook in the patch. */
+#define EVALSNOOP_EACH_FRAME_OPCODE(X) \
+    X(DO_TRACING, TRACED_ENTER)        \
+    X(RESUME, FIRST_ENTER)             \
+    X(RESUME_QUICK, FIRST_ENTER)       \
+    X(RETURN_VALUE, UNTRACED_RETURN)   \
+    X(YIELD_VALUE, UNTRACED_YIELD)
+
+/* Not by _PyOpcode_Deopt: gcc would then load that table's address at every dispatch. */
+static inline bool evalsnoop_is_resume(const _Py_CODEUNIT *here)
+{
+    return _Py_OPCODE(*here) == RESUME || _Py_OPCODE(*here) == RESUME_QUICK;
+}
+
+#define EVALSNOOP_WHEN(condition, role) \
+    if (condition) {                    \
+        EVALSNOOP_ON_##role();          \
+    }
+#define EVALSNOOP_ON_FIRST_ENTER() EVALSNOOP_WHEN(frame->prev_instr != next_instr, ENTER)
+#define EVALSNOOP_ON_TRACED_ENTER() \
+    EVALSNOOP_WHEN(evalsnoop_is_resume(next_instr) && frame->prev_instr != next_instr, ENTER)
+#define EVALSNOOP_ON_UNTRACED_RETURN() EVALSNOOP_WHEN(!cframe.use_tracing, RETURN)
+#define EVALSNOOP_ON_UNTRACED_YIELD() EVALSNOOP_WHEN(!cframe.use_tracing, YIELD)
+
+/* Every loop runs one of these. */
+#define EVALSNOOP_MAY_LOOP(opcode, family)                                                   \
+    ((family) == JUMP_BACKWARD ||                                                            \
+     ((opcode) >= POP_JUMP_BACKWARD_IF_NOT_NONE && (opcode) <= POP_JUMP_BACKWARD_IF_TRUE) || \
+     (opcode) == COMPARE_OP_INT_JUMP || (opcode) == COMPARE_OP_FLOAT_JUMP ||                 \
+     (opcode) == COMPARE_OP_STR_JUMP)
+
+/* The specialisations of these families do the next instruction too, which may start a line or call
+ * a C function. While stepping, the family's own handler runs instead, as under sys.settrace. */
+#define EVALSNOOP_FUSES(family)                                                   \
+    ((family) == LOAD_FAST || (family) == LOAD_CONST || (family) == STORE_FAST || \
+     (family) == COMPARE_OP || (family) == PRECALL)
+
+/* Instructions as they were compiled. */
+#define EVALSNOOP_OPCODE_AT(code, index) _PyOpcode_Deopt[_Py_OPCODE(_PyCode_CODE(code)[index])]
+#define EVALSNOOP_ARGUMENT_AT(code, index) _Py_OPARG(_PyCode_CODE(code)[index])
+#define EVALSNOOP_LENGTH_AT(code, index) (1 + _PyOpcode_Caches[EVALSNOOP_OPCODE_AT(code, index)])
+#define EVALSNOOP_NEVER_STARTS_LINE(opcode) ((opcode) == RESUME)
+#define EVALSNOOP_ENDS_LINE(opcode) false
+
+/* Where an instruction can go on and start a line, other than at `next`; or -1. */
+static inline int evalsnoop_jump_target(int opcode, int next, int argument)
+{
+    switch (opcode) {
+    case JUMP_BACKWARD:
+    case POP_JUMP_BACKWARD_IF_FALSE:
+    case POP_JUMP_BACKWARD_IF_TRUE:
+    case POP_JUMP_BACKWARD_IF_NONE:
+    case POP_JUMP_BACKWARD_IF_NOT_NONE:
+        return next - argument;
+    case FOR_ITER:
+    case SEND:
+    case JUMP_FORWARD:
+    case JUMP_IF_FALSE_OR_POP:
+    case JUMP_IF_TRUE_OR_POP:
+    case POP_JUMP_FORWARD_IF_FALSE:
+    case POP_JUMP_FORWARD_IF_TRUE:
+    case POP_JUMP_FORWARD_IF_NONE:
+    case POP_JUMP_FORWARD_IF_NOT_NONE:
+        return next + argument;
+    default:
+        return -1;
+    }
+}
+
+/* What an instruction of this family is about to call, or NULL. */
+static inline PyObject *evalsnoop_callable(int family, int oparg, PyObject **stack)
+{
+    if (family == CALL_FUNCTION_EX)
+        return stack[-2 - (oparg & 1)];
+    return family != CALL ? NULL : stack[-2 - oparg] ? stack[-2 - oparg] : stack[-1 - oparg];
+}
+
+/* A tracer's call for attention is folded into the checks of the eval breaker. */
+#define EVALSNOOP_BREAKER_OR_ATTENTION(breaker) \
+    evalsnoop_any_or((uint32_t)_Py_atomic_load_relaxed(breaker), &evalsnoop_control.attention)
+
+/* Counting objects is folded into the check for this. */
+#define EVALSNOOP_REFERENCES_ARE_TRACED ((unsigned)_Py_tracemalloc_config.tracing)
+
+/* An object that has been resized or resurrected is renewed, which is no birth. */
+__attribute__((visibility("hidden"))) void evalsnoop_cpython_renew(PyObject *op);
+#define EVALSNOOP_DEFINE_NEW_REFERENCES()      \
+    void _Py_NewReference(PyObject *op)        \
+    {                                          \
+        EVALSNOOP_NEW_REFERENCE(op);           \
+        new_reference(op);                     \
+    }                                          \
+    void evalsnoop_cpython_renew(PyObject *op) \
+    {                                          \
+        EVALSNOOP_REBORN(op);                  \
+        new_reference(op);                     \
+    }
+
+/* Before a reference is dropped by a shortcut that goes round _Py_Dealloc(). */
+#define EVALSNOOP_RELEASE(object)        \
+    EVALSNOOP_IF(EVALSNOOP_FEATURE_LIVE, \
+                 if (Py_REFCNT(object) == 1) evalsnoop_object_died(object, Py_TYPE(object)))
+
+/* When a throw() ends a `yield from`, the generator goes on with no RESUME, and is not linked yet.
+ */
+#define EVALSNOOP_SKIP_RESUME(frame) \
+    EVALSNOOP_IF(                    \
+        EVALSNOOP_FEATURE_CALLS,     \
+        evalsnoop_resume(frame, (frame)->f_code, EVALSNOOP_CURRENT_FRAME(_PyThreadState_GET())))
+
+/* A collection runs between the request for an object and its birth, and makes requests too. */
+#define EVALSNOOP_KEEPING_REQUEST(object, collection)            \
+    do {                                                         \
+        size_t requested = evalsnoop_size_requested_for(object); \
+        collection;                                              \
+        evalsnoop_recall_request(object, requested);             \
+    } while (0)
