@@ -1,7 +1,7 @@
-# For tests/finding.bats: one probed build that is shared and compiled by clang.
-TEST_NEEDS += cpython-3.13-shared
-.PHONY: cpython-3.13-shared
+# For tests/finding.bats: a probed build of each CPython that is shared and compiled by clang.
+TEST_NEEDS += $(CPYTHONS:=-shared)
+.PHONY: $(CPYTHONS:=-shared)
 
-cpython-3.13-shared:
-	$(Q)CC=$(CLANG) scripts/build-cpython.sh 3.13 $(BUILD)/$@ --enable-shared \
+$(CPYTHONS:=-shared): cpython-%-shared:
+	$(Q)CC=$(CLANG) scripts/build-cpython.sh $* $(BUILD)/$@ --enable-shared \
 		--without-static-libpython --disable-test-modules --without-ensurepip

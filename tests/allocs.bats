@@ -41,6 +41,14 @@ size_of() {
     holds 2000.json 'all(.sizes[]; .bytes <= .count * .max_bytes)'
 }
 
+@test "allocs: an object keeps its size when a collection runs while it is made" {
+    launch allocs -- memory.py collecting 1
+    one=$(figure types Row bytes)
+    launch allocs -- memory.py collecting 1000
+    same "$(figure types Row bytes)" $((1000 * one))
+    ((one >= $(size_of '(1, 2, 3, 4, 5)') / 1000))
+}
+
 @test "allocs: 100 classes at reused addresses keep their own counts" {
     launch allocs -- semantics.py address_reuse
     holds out.json '[.types[] | select(.name | startswith("Made"))] |

@@ -31,6 +31,7 @@ NEAR='def near($x): . >= $x * 0.999 and . <= $x * 1.1 + 10e6;'
         (.self_ns | near(\$t[4])) and .cumulative_ns == .max_ns and .min_ns >= 10e6"
 }
 
+# bats test_tags=once
 @test "calls: percentiles are within 10%" {
     truth=$(launch calls -- semantics.py spread)
     function_holds pause "def within(\$x): . > \$x * 0.9 and . < \$x * 1.1; $truth as \$t |
@@ -38,8 +39,7 @@ NEAR='def near($x): . >= $x * 0.999 and . <= $x * 1.1 + 10e6;'
         (.p99_ns | within(\$t[197])) and ([.histogram[].count] | add) == 200"
 }
 
-@test "calls: exceptions, throw, close and dropped generators all pair up" {
-    launch calls -- semantics.py exits
+exits_pair_up() {
     for name in inner middle outer; do
         function_holds $name '.calls == 10'
     done
@@ -49,6 +49,27 @@ NEAR='def near($x): . >= $x * 0.999 and . <= $x * 1.1 + 10e6;'
     function_holds leaf '.calls == 60'
     holds out.json 'all(.functions[]; .name != "never_started" and .open_at_start + .open_at_end == 0)'
     nothing_lost
+}
+
+@test "calls: exceptions, throw, close and dropped generators all pair up" {
+    launch calls -- semantics.py exits
+    exits_pair_up
+}
+
+@test "calls: they pair up under the target's own trace function, even if that raises" {
+    launch calls -- semantics.py exits_under_settrace
+    exits_pair_up
+    for event in call line return; do
+        launch calls -- semantics.py failing_settrace $event
+        same "$(calls_of leaf) $(calls_of bare) $(calls_of unit)" "10 10 20"
+        holds out.json 'all(.functions[]; .open_at_start + .open_at_end == 0)'
+    done
+}
+
+@test "calls: a generator that goes on when a throw ends its yield from is resumed" {
+    launch calls -- semantics.py thrown_through
+    function_holds going_on '.calls == 10 and .resumes == 20'
+    holds out.json '[.edges[] | select(.name == "leaf") | [.caller_name, .calls]] == [["going_on", 10]]'
 }
 
 @test "calls: a coroutine is one call, with its resumes and running time apart" {
@@ -125,6 +146,7 @@ NEAR='def near($x): . >= $x * 0.999 and . <= $x * 1.1 + 10e6;'
     contains "$output" "No function that ran matches -f"
 }
 
+# bats test_tags=once
 @test "calls: --sort orders the text, and --hist draws histograms" {
     target=("$PYTHON" "$TARGETS/semantics.py" exits)
     run -0 "$EVALSNOOP" calls -f bare -f outer -f leaf --sort calls --hist -- "${target[@]}"

@@ -24,11 +24,12 @@ refused() {
     refused 1 "no such process" "evalsnoop list" -- calls -p 4194303
 }
 
+# bats test_tags=cpython
 @test "a stock interpreter, attached or launched" {
     start_target /usr/bin/python3 "$TARGETS/work.py"
     await ready
-    refused 1 "stock CPython 3." "make cpython-3.13" -- opcodes -p "$TARGET"
-    refused 1 "stock CPython 3.13" -- allocs -- "$PLAIN_PYTHON" -c 'open("ran", "w")'
+    refused 1 "stock CPython 3." "make $INTERPRETER" -- opcodes -p "$TARGET"
+    refused 1 "stock CPython $VERSION" -- allocs -- "$PLAIN_PYTHON" -c 'open("ran", "w")'
     [[ ! -e ran ]]
 }
 
@@ -46,6 +47,7 @@ refused() {
     refused 127 "no such command" -- calls -- no-such-program
 }
 
+# bats test_tags=cpython
 @test "an unknown probe ABI" {
     objcopy --dump-section .evalsnoop=control "$PYTHON" python
     printf '\x63' | dd of=control bs=1 seek=8 conv=notrunc status=none

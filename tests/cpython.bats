@@ -3,9 +3,13 @@
 # bats file_tags=cpython
 load probes
 
-SLICE=(test_sys_settrace test_sys_setprofile test_monitoring test_generators test_asyncgen
+SLICE=(test_sys_settrace test_sys_setprofile test_generators test_asyncgen
     test_yield_from test_coroutines test_exceptions test_threading test_gc test_tracemalloc test_dis
-    test_opcache test_fork1 test_frame test_code test_weakref test_cprofile test_capi.test_mem)
+    test_opcache test_fork1 test_frame test_code test_weakref test_cprofile)
+case $VERSION in
+3.11) SLICE+=(test_capi.test_misc) ;;
+*) SLICE+=(test_capi.test_mem test_monitoring) ;;
+esac
 
 # outcomes NAME COMMAND...: runs the slice, and lists each test case with its outcome in NAME.txt.
 outcomes() {
@@ -20,7 +24,7 @@ END
 same_as_the_twin() {
     local twin=$BATS_FILE_TMPDIR/twin
     [[ -e $twin.txt ]] || outcomes "$twin" "$PLAIN_PYTHON"
-    (($(grep -cv ' [a-z]' "$twin.txt") > 1500))
+    (($(grep -cv ' [a-z]' "$twin.txt") > 1400))
     outcomes probed "$@" "$PYTHON"
     diff "$twin.txt" probed.txt || { tail -n 80 probed.log && false; }
 }
@@ -29,19 +33,12 @@ same_as_the_twin() {
     same_as_the_twin env
 }
 
-@test "and under opcodes" {
-    same_as_the_twin "$EVALSNOOP" opcodes -o out.json --
-    holds out.json '(.processes | length) > 100 and .opcodes[0].count > 1e7'
-}
-
-@test "and under allocs" {
-    same_as_the_twin "$EVALSNOOP" allocs -o out.json --
-    holds out.json '(.processes | length) > 100 and .types[0].count > 1e6'
-}
-
-@test "and under calls" {
-    same_as_the_twin "$EVALSNOOP" calls -o out.json --
-    holds out.json '(.processes | length) > 100 and (.functions | length) > 5000'
+@test "and under opcodes, allocs and calls at once" {
+    same_as_the_twin "$EVALSNOOP" opcodes -o opcodes.json -- "$EVALSNOOP" allocs -o allocs.json -- \
+        "$EVALSNOOP" calls -o calls.json --
+    holds opcodes.json '(.processes | length) > 100 and .opcodes[0].count > 1e7'
+    holds allocs.json '(.processes | length) > 100 and .types[0].count > 1e6'
+    holds calls.json '(.processes | length) > 100 and (.functions | length) > 5000'
 }
 
 @test "and under lines, allocs --live, gc and gil at once" {
@@ -71,13 +68,14 @@ assert sqlite3.connect(":memory:").execute("select 6 * 7").fetchone() == (42,)'
 }
 
 @test "PREFIX chooses where it goes, and a finished build is reused" {
-    run -0 make -C "$ROOT" cpython-3.13 "PREFIX=$PWD/chosen"
+    run -0 make -C "$ROOT" "$INTERPRETER" "PREFIX=$PWD/chosen"
     [[ $output != *compiling* ]]
     same "$(chosen/bin/python3 -c 'import sys; print(sys.prefix)')" "$PWD/chosen"
     "$EVALSNOOP" calls -o out.json -- chosen/bin/python3 -c pass
     holds out.json '.functions | length > 10'
 }
 
+# bats test_tags=once
 @test "a tarball that is not the pinned one is refused" {
     echo "not it" >Python.tar.xz
     run -1 "$ROOT/scripts/fetch-source.sh" cpython-3.13 Python.tar.xz

@@ -1,12 +1,13 @@
 # Finding the interpreter, for sampling and for probes, wherever and however it is installed.
 # shellcheck disable=SC2016  # the variables in single quotes are an inner shell's
 
+# bats file_tags=cpython
 load helpers
 load sampling
 
 FOUND=$TARGETS/found.py
-PROBED_HOME=$BUILD/cpython-3.13
-SHARED_HOME=$BUILD/cpython-3.13-shared # built by clang; see mk/profile.mk
+PROBED_HOME=$BUILD/$INTERPRETER
+SHARED_HOME=$BUILD/$INTERPRETER-shared # built by clang; see mk/profile.mk
 STOCK_CONFIG=/usr/lib/python3.11/config-3.11-x86_64-linux-gnu
 
 was_sampled() {
@@ -70,7 +71,7 @@ build_host() {
     cp "$STOCK" python
     attach_to probed env PYTHONHOME="$PROBED_HOME" unshare --mount \
         sh -c 'mount --bind "$0" python && exec ./python "$1"' "$PYTHON"
-    shows '.processes[0].runtime | startswith("CPython 3.13")'
+    shows ".processes[0].runtime == \"C$("$PYTHON" -V)\""
 }
 
 @test "in a chroot, the mapped file is traced and not the one at its path outside" {
@@ -115,7 +116,7 @@ build_host() {
 @test "a libpython that was deleted or replaced after the start is traced as usual" {
     build_host -DLOAD_LATE
     for change in "rm engine.so" "cp --remove-destination $STOCK_CONFIG/libpython3.11.so engine.so"; do
-        cp --remove-destination "$SHARED_HOME/lib/libpython3.13.so" engine.so
+        cp --remove-destination "$SHARED_HOME/lib/libpython$VERSION.so" engine.so
         start_target env PYTHONHOME="$SHARED_HOME" ENGINE=./engine.so ./server "$FOUND"
         await ready
         $change
@@ -129,16 +130,17 @@ build_host() {
         build_host $flags "$STOCK_CONFIG/libpython3.11-pic.a"
         attach_to stock env PYTHONHOME=/usr ./server
         # shellcheck disable=SC2086
-        build_host $flags "$PROBED_HOME/lib/libpython3.13.a"
+        build_host $flags "$PROBED_HOME/lib/libpython$VERSION.a"
         attach_to probed env PYTHONHOME="$PROBED_HOME" ./server
     done
 }
 
+# bats test_tags=once
 @test "a shared libpython of each stock version, renamed, stripped and loaded late" {
     build_host -DLOAD_LATE
-    for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.14t; do
-        use_python "$version"
-        strip -o engine.so "$CONDA/lib/libpython$version.so"
+    for release in 3.9 3.10 3.11 3.12 3.13 3.14 3.14t; do
+        use_python "$release"
+        strip -o engine.so "$CONDA/lib/libpython$release.so"
         launch_it stock env PYTHONHOME="$CONDA" ENGINE=./engine.so ./server
     done
 }
@@ -146,10 +148,10 @@ build_host() {
 @test "a shared, probed libpython from clang: in its own program, and in a host" {
     launch_it probed "$SHARED_HOME/bin/python3"
     attach_to probed "$SHARED_HOME/bin/python3"
-    strip -o engine.so "$SHARED_HOME/lib/libpython3.13.so"
+    strip -o engine.so "$SHARED_HOME/lib/libpython$VERSION.so"
     build_host -DLOAD_LATE
     launch_it probed env PYTHONHOME="$SHARED_HOME" ENGINE=./engine.so ./server
-    build_host -no-pie -L"$SHARED_HOME/lib" -Wl,-rpath,"$SHARED_HOME/lib" -lpython3.13
+    build_host -no-pie -L"$SHARED_HOME/lib" -Wl,-rpath,"$SHARED_HOME/lib" "-lpython$VERSION"
     attach_to probed env PYTHONHOME="$SHARED_HOME" ./server
 }
 
@@ -163,6 +165,7 @@ build_host() {
     launch_it probed env PATH="$PWD/venv/bin" python
 }
 
+# bats test_tags=once
 @test "a damaged interpreter file is refused or sampled, and never crashes the loader" {
     size=$(stat -L -c %s "$STOCK")
     for seed in 1 2 3 4 5 6; do

@@ -123,3 +123,10 @@ use_conda() {
     command -v micromamba >/dev/null || skip "needs micromamba, for $*"
     CONDA=$("$ROOT/scripts/conda-env.sh" "$@")
 }
+
+# use_gunicorn: lets any CPython import Debian's gunicorn, and the targets.
+use_gunicorn() {
+    mkdir packages
+    ln -s /usr/lib/python3/dist-packages/{gunicorn,pkg_resources} packages
+    export PYTHONPATH=$PWD/packages:$TARGETS
+}

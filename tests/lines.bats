@@ -44,6 +44,7 @@ branches.flow(1); steps.step("idle"); branches.flow(1); steps.step("over")'
     holds out.json 'all(.lines[]; .file | endswith("branches.py"))'
 }
 
+# bats test_tags=once
 @test "lines: genhtml renders the lcov, with missed lines" {
     trace_branches -f flow -f 'Unused.*'
     "$EVALSNOOP" report out.json -o out.lcov
@@ -65,6 +66,7 @@ branches.flow(1); steps.step("idle"); branches.flow(1); steps.step("over")'
     contains "$output" '           4      else:'
 }
 
+# bats test_tags=once
 @test "lines: a file that the target's user may not read is not read for it" {
     echo "secret = 1" >secret.py
     chmod 600 secret.py

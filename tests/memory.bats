@@ -26,6 +26,7 @@ within_a_tenth() {
     nothing_lost
 }
 
+# bats test_tags=once
 @test "allocs --stacks: a table by line, folded stacks, and a heap profile" {
     launch allocs --live -- memory.py volumes
     holds out.json '.settings["sample-every"] == 524288'
@@ -56,6 +57,24 @@ within_a_tenth() {
     run -0 "$EVALSNOOP" report out.json -n 1
     contains "${output%Where memory was allocated*}" "Session.__init__"
     nothing_lost
+}
+
+@test "allocs --live: numbers and strings that die in specialised code are not left live" {
+    attach allocs --live -- memory.py arithmetic
+    tell
+    await "done"
+    stop_tracer_when_blocked
+    holds out.json '[.live[] | select(.name | IN("float", "int", "str")).count] |
+        length == 3 and all(. >= 1000 and . < 1010)'
+}
+
+@test "allocs --stacks: stacks 100, 2,000 and 20,000 deep keep their leaf, and cuts are counted" {
+    launch allocs --stacks -- semantics.py deep_allocations
+    # shellcheck disable=SC2016
+    holds out.json '.frames as $frames | [.stacks[] | select(.bytes >= 1e8) | .names = [$frames[.frames[]].name] |
+        select(.names[-1] == "hoard") | {(.names[0]): (.bytes / 1e8 | floor)}] | add ==
+        {"<module>": 1, "[cut]": 2}'
+    holds out.json '.lost | keys == ["stack_cut"]'
 }
 
 @test "allocs --live: a launched program's leak is seen before the interpreter cleans up" {

@@ -13,23 +13,39 @@ load probes
     nothing_lost
 }
 
-@test "opcodes: every family's count equals that of sys.monitoring" {
-    "$PLAIN_PYTHON" "$TARGETS/opcode_oracle.py" monitor >oracle.json
+# count_program [VERB]: ours.json has the counts of the oracle's program, with that verb beside.
+count_program() {
+    local with_program
     for with_program in 0 1; do
-        attach opcodes --base -- opcode_oracle.py $with_program
+        start_target "$PYTHON" "$TARGETS/opcode_oracle.py" $with_program
+        await ready
+        [[ ! ${1:-} ]] || start_tracer "$1" -p "$TARGET" -o beside.json
+        start_tracer opcodes -p "$TARGET" -o "run$with_program.json"
         tell
         await "done"
         stop_tracer_when_blocked
-        jq '[.opcodes[] | {(.name): .count}] | add' out.json >"run$with_program.json"
     done
-    # sys.monitoring sees no instruction of the interpreter's own frames, nor a generator's prologue.
-    jq -n --slurpfile a run0.json --slurpfile b run1.json '
-        $b[0] | with_entries(.value -= ($a[0][.key] // 0)) |
+    # The oracle sees no instruction of the interpreter's own frames, nor a generator's prologue.
+    # It sees both halves of a pair such as LOAD_FAST__LOAD_CONST.
+    jq -nS --slurpfile a run0.json --slurpfile b run1.json '
+        def counts: reduce .[0].opcodes[] as $row ({};
+            .[$row.family] += $row.count | .[$row.name | split("__")[1:][]] += $row.count);
+        ($a | counts) as $before | $b | counts | with_entries(.value -= ($before[.key] // 0)) |
         .RETURN_VALUE -= (.EXIT_INIT_CHECK // 0) | .POP_TOP -= .RETURN_GENERATOR |
         del(.INTERPRETER_EXIT, .EXIT_INIT_CHECK, .RETURN_GENERATOR) |
         with_entries(select(.value != 0))' >ours.json
+}
+
+@test "opcodes: every family's count equals that of sys.monitoring or sys.settrace" {
+    "$PLAIN_PYTHON" "$TARGETS/opcode_oracle.py" oracle | jq -S . >oracle.json
     holds oracle.json 'length > 30'
-    diff <(jq -S . oracle.json) <(jq -S . ours.json)
+    count_program lines
+    diff oracle.json ours.json
+    # Unless lines are counted, 3.11 does most of these as a part of the instruction before.
+    unfused=.
+    [[ $VERSION != 3.11 ]] || unfused='del(.CALL, .POP_JUMP_FORWARD_IF_FALSE)'
+    count_program
+    diff <(jq "$unfused" oracle.json) <(jq "$unfused" ours.json)
 }
 
 @test "opcodes: specialised opcodes have their own names, and --base folds them" {
@@ -38,14 +54,14 @@ load probes
     "$EVALSNOOP" opcodes --base -o base.json -- "$PYTHON" -S -c "$program"
     holds own.json '.opcodes[] | select(.name == "BINARY_OP_MULTIPLY_INT") |
         .family == "BINARY_OP" and .count > 99000'
-    holds base.json 'all(.opcodes[]; .name == .family) and all(.pairs[]; .first != "FOR_ITER_RANGE")'
+    holds base.json 'all(.opcodes[]; .name == .family) and all(.pairs[]; .first != "BINARY_OP_MULTIPLY_INT")'
     same "$(figure opcodes BINARY_OP count base.json)" \
         "$(jq '[.opcodes[] | select(.family == "BINARY_OP").count] | add' own.json)"
 }
 
 @test "opcodes: the text has shares and bars, and pairs on request" {
     run -0 "$EVALSNOOP" opcodes --pairs -n 3 -- "$PYTHON" -c 'for i in range(1000000): pass'
-    [[ $output =~ JUMP_BACKWARD\ +1,00[0-9],[0-9]{3}\ +[0-9.]+%\ +█+ ]]
+    [[ $output =~ STORE_NAME\ +1,00[0-9],[0-9]{3}\ +[0-9.]+%\ +█+ ]]
     [[ $output =~ FIRST\ +SECOND ]]
     contains "$output" "more; -n 0 shows all"
 }
@@ -54,6 +70,6 @@ load probes
     start_target "$PYTHON" -c $'print("ready", flush=True)\nwhile True: pass'
     await ready
     "$EVALSNOOP" opcodes -p "$TARGET" -d 300ms -o out.json
-    holds out.json '.opcodes[] | select(.name == "JUMP_BACKWARD").count > 1000'
+    holds out.json 'any(.opcodes[]; .family == "JUMP_BACKWARD" and .count > 1000)'
     nothing_lost
 }

@@ -32,9 +32,7 @@ load probes
 }
 
 @test "gunicorn's workers are counted as they are recycled" {
-    mkdir packages
-    ln -s /usr/lib/python3/dist-packages/{gunicorn,pkg_resources} packages
-    export PYTHONPATH=$PWD/packages:$TARGETS
+    use_gunicorn
     start_tracer calls --per-process -o out.json -- "$PYTHON" -m gunicorn --workers 2 \
         --max-requests 10 --bind "unix:$PWD/socket" --error-logfile log web:application
     curl -s --retry "$PATIENCE" --retry-all-errors --retry-delay 1 --unix-socket socket http://localhost/
@@ -58,6 +56,18 @@ load probes
         [.functions[] | select(.name == "unit") | [.calls, ($command["\(.process)"] | test(" -c "))]] |
         sort == [[100, false], [200, true]]'
     holds out.json '[.processes[].pid] | length == 2 and .[0] == .[1]'
+    nothing_lost
+}
+
+@test "an exec into another version has that version's opcodes" {
+    other=3.11
+    [[ $VERSION != 3.11 ]] || other=3.13
+    launch opcodes --per-process -- family.py execs "$BUILD/cpython-$other/bin/python3"
+    # shellcheck disable=SC2016
+    holds out.json '(.processes | map({"\(.id)": .runtime[8:12]}) | add) as $version |
+        def of($name): [.opcodes[] | select(.name == $name) | {($version["\(.process)"]): .count}] | add;
+        of("MATCH_MAPPING") == {"'"$VERSION"'": 100, "'$other'": 200} and
+        (of("PRECALL") | keys) == ["3.11"] and (of("RETURN_CONST") | keys) == ["3.13"]'
     nothing_lost
 }
 
@@ -175,7 +185,7 @@ load probes
         map(.pid) == [500, 500] and (map(.calls) | sort) == [10, 20] and .[0].process != .[1].process'
 }
 
-@test "subinterpreters with their own GILs are counted exactly" {
+@test "subinterpreters are counted exactly, with their own GILs where there are such" {
     for verb in "${VERBS[@]}"; do
         launch "$verb" -- semantics.py subinterpreters
         same "$(rounds_in out.json)" 1800000
@@ -184,9 +194,11 @@ load probes
 }
 
 @test "the target's own settrace, monitoring, cProfile and tracemalloc work beside each verb" {
-    for tool in settrace monitoring cprofile tracemalloc; do
+    tools=(settrace cprofile tracemalloc)
+    [[ $VERSION == 3.11 ]] || tools+=(monitoring)
+    for tool in "${tools[@]}"; do
         for verb in "${VERBS[@]}"; do
-            launch "$verb" -- semantics.py own_$tool
+            launch "$verb" -- semantics.py "own_$tool"
             same "$(rounds_in out.json)" 1000
         done
         function_holds unit '.open_at_start + .open_at_end == 0'

@@ -39,7 +39,7 @@ load sampling
 }
 
 @test "any name or file comes through, and is harmless in a terminal" {
-    for version in debian 3.9 3.14t; do
+    for version in debian 3.9 3.13 3.14t; do
         use_python "$version"
         start_target "$EVALSNOOP" profile -F 1999 -o out.json -- "$PY" "$TARGETS/shapes.py" names
         await "done"
@@ -57,7 +57,7 @@ load sampling
 }
 
 @test "deep stacks are whole up to 1,024 frames, and then cut, marked and counted" {
-    for version in debian 3.9 3.14; do
+    for version in debian 3.9 3.13 3.14; do
         use_python "$version"
         for depth in 100 1000; do
             sample -- "$PY" "$TARGETS/shapes.py" deep "$depth"

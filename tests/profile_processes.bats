@@ -31,8 +31,9 @@ CROWD=$TARGETS/crowd.py
     grep -A 2 "^Thread $first (made before the attach): " <<<"$output" | grep ' spin '
 }
 
+# bats test_tags=cpython
 @test "workers forked before and after the attach count once, under their own PIDs" {
-    start_target "$STOCK" "$CROWD" forks
+    start_target "$PYTHON" "$CROWD" forks
     await ready
     start_sampler --per-process -p "$TARGET"
     tell
@@ -44,16 +45,18 @@ CROWD=$TARGETS/crowd.py
     shows '[samples(within("early")), samples(within("late"))] | all(near(330; 150))'
 }
 
+# bats test_tags=cpython
 @test "all three start methods of multiprocessing are followed" {
-    pids=$(sample --per-process -- "$STOCK" "$CROWD" methods)
+    pids=$(sample --per-process -- "$PYTHON" "$CROWD" methods)
     shows "[rows[] | select(within(\"late\"))] | group_by(.pid) |
         map(.[0].pid) == ([$pids] | sort) and all(map(.samples) | add > 150)"
 }
 
+# bats test_tags=cpython
 @test "gunicorn's workers are sampled" {
+    use_gunicorn
     mkfifo log
-    start_target "$STOCK" -m gunicorn -w 2 -b unix:socket --pythonpath "$TARGETS" \
-        --error-logfile log crowd:application
+    start_target "$PYTHON" -m gunicorn -w 2 -b unix:socket --error-logfile log crowd:application
     exec {log}<>log
     grep -q -m 1 "Booting worker" <&"$log"
     start_sampler --per-process -p "$TARGET"
@@ -70,11 +73,12 @@ CROWD=$TARGETS/crowd.py
         [["CPython 3.11", "<module>;replace;early;spin"], ["CPython 3.14", "<module>;late;spin"]]'
 }
 
+# bats test_tags=cpython
 @test "names outlive a process that ran for 100 ms, and one that was killed" {
-    sample -- "$STOCK" "$TARGETS/split.py" 0.1
+    sample -- "$PYTHON" "$TARGETS/split.py" 0.1
     shows 'samples(.path == "<module>;main;sixty") > 50 and .lost.unnamed == null'
 
-    start_target "$STOCK" "$CROWD" paced
+    start_target "$PYTHON" "$CROWD" paced
     await ready
     start_sampler -p "$TARGET"
     kill -STOP "$TRACER"
@@ -87,19 +91,21 @@ CROWD=$TARGETS/crowd.py
     shows 'samples(.path == "<module>;paced;late;spin") > 150 and .lost.unnamed == null'
 }
 
+# bats test_tags=cpython
 @test "10,000 short threads and 1,000 short processes are all told apart" {
-    sample -- "$STOCK" "$CROWD" short_threads
+    sample -- "$PYTHON" "$CROWD" short_threads
     shows '([rows[] | select(within("brief")) | .tid] | unique | length) > 1000 and
         samples(within("brief") and .thread == "MainThread") == 0 and
         samples(within("late")) > 150 and dropped < samples(true) / 100'
-    sample --per-process -- "$STOCK" "$CROWD" short_processes
+    sample --per-process -- "$PYTHON" "$CROWD" short_processes
     shows '[rows[] | select(leaf.name == "spin")] | (map(.pid) | unique | length) > 900 and
         all(.frames[-2].name == "in_\(.pid)")'
 }
 
+# bats test_tags=cpython
 @test "a reused PID is another process" {
     unshare --pid --fork --mount-proc \
-        "$EVALSNOOP" profile -F 1999 --per-process -o out.json -- "$STOCK" "$CROWD" same_pid
+        "$EVALSNOOP" profile -F 1999 --per-process -o out.json -- "$PYTHON" "$CROWD" same_pid
     shows '[rows[] | select(leaf.name == "spin")] | all(.pid == 500) and
         (group_by(.process) | map(map(.frames[-2].name) | unique) | sort) == [["early"], ["late"]]'
 }

@@ -94,6 +94,7 @@ END
         and (map(select(.pid == $child and .tid == $child)) | length) == 6"
 }
 
+# bats test_tags=once
 @test "trace: Chrome JSON has thread names and async tracks, and speedscope reads it" {
     trace mixed -o out.trace.json.gz
     gunzip out.trace.json.gz
@@ -116,6 +117,7 @@ END
     contains "$(cat <&"$TRACER_ERR")" "warning: lost"
 }
 
+# bats test_tags=once
 @test "trace: on overflow, Chrome JSON nests and says what is missing" {
     overflow out.trace.json
     read_as chrome out.trace.json
@@ -154,6 +156,7 @@ END
         ["t_\"\\\n\u001b[31m\u009b\u202e\ud83d\udc0d"]'
 }
 
+# bats test_tags=once
 @test "trace: wrong options and outputs are refused before anything runs" {
     run -2 trace plain --events --slower-than 1ms
     contains "$output" "--events does not go with --slower-than"
@@ -174,6 +177,7 @@ END
     same "$(ls ./*.jsonl*) $(cat old.jsonl.gz)" "./old.jsonl.gz older"
 }
 
+# bats test_tags=once
 @test "trace: a reader that leaves ends the tracing, and not the target" {
     start_target "$PYTHON" "$TARGETS/work.py"
     await ready

@@ -72,13 +72,14 @@ load probes
 }
 
 @test "a busy loop notices by itself that its only tracer was killed" {
-    start_target "$PYTHON" -c $'print("ready", flush=True)\nwhile True: (lambda: [])()'
-    await ready
-    for verb in "${VERBS[@]}"; do
-        start_tracer "$verb" -p "$TARGET"
+    for case in {opcodes,allocs,calls}':while True: (lambda: [])()' {opcodes,lines}':while a < 2: pass'; do
+        start_target "$PYTHON" -c $'a = 1; print("ready", flush=True)\n'"${case#*:}"
+        await ready
+        start_tracer "${case%%:*}" -p "$TARGET"
         until [[ $(armed "$TARGET") == *hooks=on ]]; do ((SECONDS < 5 * PATIENCE)); done
         kill -KILL "$TRACER"
         until [[ $(armed "$TARGET") == "semaphores=0 hooks=off" ]]; do ((SECONDS < 5 * PATIENCE)); done
+        kill -KILL "$TARGET"
     done
 }
 

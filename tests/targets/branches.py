@@ -83,9 +83,23 @@ def flow(number):
             return text
 
 
+def fused(number, other=3):
+    """Neighbours that a specialisation joins, on different lines."""
+    first = number
+    second = max(first,
+                 other)
+    while (first > 0 and
+           second < 9):
+        first -= 100
+    if (first and
+            second == 3): second = 4  # noqa: E127, E701
+    return [n for n in (first, second) if n > 3]
+
+
 def program():
     for number in range(500):
         flow(number)
+        fused(number)
     loop = count_ticks()
     with contextlib.suppress(StopIteration):
         while True:

@@ -1,4 +1,5 @@
 """Known amounts of memory, from known lines."""
+import gc
 import sys
 
 from steps import step
@@ -47,6 +48,29 @@ def leak():
     KEPT[0].__class__ = Renamed
     medium()
     step("done")
+
+
+def arithmetic(a=1.5, big=10**6, text="text"):
+    """Temporaries that specialised code frees by its shortcuts, and strings that grow in place."""
+    step("ready")
+    for number in range(big, big + 20000):
+        grown = text + text
+        grown += text
+        total = (number + big) * (big - number) + sum([a * a + a, a - a], 0.0) + (a * a < a)
+        if number % 20 == 0:
+            KEPT.extend([total, number * big * big, grown])
+    step("done")
+
+
+class Row(tuple):
+    pass
+
+
+def collecting():
+    """A collection that makes requests of its own runs in the middle of most allocations."""
+    gc.callbacks.append(lambda *_: bytes(100))
+    gc.set_threshold(1, 1000000)
+    KEPT.extend(Row((1, 2, 3, 4, 5)) for _ in range(int(sys.argv[2])))
 
 
 def arrays():

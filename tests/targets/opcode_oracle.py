@@ -1,4 +1,4 @@
-"""Runs a mixed program once between two steps. With "monitor", prints what sys.monitoring counts.
+"""Runs a mixed program once between two steps. With "oracle", prints what CPython's hooks count.
 
 The program does without the few specialisations that skip an instruction, such as list.append.
 """
@@ -42,8 +42,19 @@ def program():
     return total
 
 
-def monitor():
-    counts = collections.Counter()
+def trace(counts):
+    def count(frame, event, argument):
+        frame.f_trace_opcodes = True
+        if event in ("call", "opcode"):
+            counts[dis.opname[frame.f_code.co_code[frame.f_lasti]]] += 1
+        return count
+
+    sys.settrace(count)
+    program()
+    sys.settrace(None)
+
+
+def monitor(counts):
     events = sys.monitoring.events
 
     def count(code, offset):
@@ -56,11 +67,12 @@ def monitor():
         sys.monitoring.set_local_events(
             3, function.__code__, events.INSTRUCTION | events.PY_START | events.PY_RESUME)
     program()
-    print(json.dumps(counts))
 
 
-if sys.argv[1] == "monitor":
-    monitor()
+if sys.argv[1] == "oracle":
+    seen = collections.Counter()
+    (monitor if hasattr(sys, "monitoring") else trace)(seen)
+    print(json.dumps(seen))
 else:
     step("ready")
     [bool, program][int(sys.argv[1])](*())

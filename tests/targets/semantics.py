@@ -62,6 +62,16 @@ def recursion():
         work.rounds(5)
 
 
+def hoard(depth):
+    return hoard(depth - 1) if depth > 1 else len(bytes(100_000_000))
+
+
+def deep_allocations():
+    sys.setrecursionlimit(30000)
+    for depth in (100, 2000, 20000):
+        hoard(depth)
+
+
 def nested(depth, latencies):
     began = time.monotonic_ns()
     time.sleep(0.01)
@@ -177,12 +187,16 @@ def greenlets():
 
 
 def subinterpreters():
+    """Each has a GIL of its own, where CPython offers that."""
     import threading
-    import _interpreters as interpreters
+    try:
+        import _interpreters as interpreters
+    except ImportError:
+        import _xxsubinterpreters as interpreters
 
     def run():
-        interpreter = interpreters.create("isolated")
-        failure = interpreters.exec(
+        interpreter = interpreters.create()
+        failure = interpreters.run_string(
             interpreter, f"import sys; sys.path[:] = {sys.path}; import work; work.rounds(300000)")
         assert failure is None, failure
         interpreters.destroy(interpreter)
@@ -207,6 +221,50 @@ def own_settrace():
     work.rounds(1000)
     sys.settrace(None)
     assert seen == ["call", *["line"] * 4, "return"] * 1000
+
+
+def exits_under_settrace():
+    def tracer(frame, event, argument):
+        return tracer
+    sys.settrace(tracer)
+    exits()
+    sys.settrace(None)
+
+
+def refuse(frame, event, argument):
+    if frame.f_code.co_name in ("leaf", "bare") and event == sys.argv[2]:
+        raise KeyError
+    return refuse
+
+
+def failing_settrace():
+    for action in [leaf, lambda: next(bare())] * 10:
+        sys.settrace(refuse)
+        try:
+            action()
+        except KeyError:
+            work.rounds(1)
+
+
+def stopping():
+    try:
+        yield
+    except KeyError:
+        return
+
+
+def going_on():
+    yield from stopping()
+    leaf()
+    yield
+
+
+def thrown_through():
+    for _ in range(10):
+        generator = going_on()
+        next(generator)
+        generator.throw(KeyError)
+        next(generator, None)
 
 
 def own_monitoring():

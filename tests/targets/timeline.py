@@ -196,8 +196,8 @@ def run_with_oracle(scenario, oracle):
         seen[threading.current_thread().name].append([event, what])
         return hook
 
-    {"profile": threading.setprofile_all_threads,
-     "settrace": threading.settrace_all_threads}[oracle](hook)
+    for module in threading, sys:
+        (module.setprofile if oracle == "profile" else module.settrace)(hook)
     scenario()
     json.dump(seen, sys.stdout)
 
