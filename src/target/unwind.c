@@ -8,6 +8,7 @@
 enum {
     MAX_NATIVE_DEPTH = 2048,
     MAX_OPERANDS = 8,
+    SMALL_FRAME_BYTES = 256,
     CALLEE_SAVED = 1 << 3 | 1 << ES_REGISTER_FP | 0xf << 12,
 };
 
@@ -157,11 +158,14 @@ static gboolean return_through(Unwinder *unwinder, const EsCodeMap *map, guint64
 }
 
 /* Generated code has no rules. It may be a leaf that has pushed nothing, a trampoline that has
- * pushed one word, or a function that keeps a frame pointer. */
+ * pushed one word, or a function that keeps a frame pointer. A leaf with a frame comes before the
+ * trampoline, since a stale return address may lie in that frame. */
 static gboolean step_by_convention(Unwinder *unwinder, const EsCodeMap *map)
 {
     guint64 sp = unwinder->now.values[ES_REGISTER_SP], fp = unwinder->now.values[ES_REGISTER_FP];
     return (unwinder->interrupted && sp % 16 == 8 && return_through(unwinder, map, sp)) ||
+           (unwinder->interrupted && fp - sp < SMALL_FRAME_BYTES &&
+            return_through(unwinder, map, fp + 8)) ||
            (sp % 16 == 0 && return_through(unwinder, map, sp + 8)) ||
            (fp >= sp && return_through(unwinder, map, fp + 8));
 }

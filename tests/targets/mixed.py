@@ -41,8 +41,9 @@ def arrays():
 
 def generated():
     memory = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, mmap.PROT_WRITE | mmap.PROT_EXEC)
-    # push rbp; mov rbp, rsp; sub rsp, 32; mov ecx, 1 << 20; dec ecx; jnz back; leave; ret
-    memory.write(bytes.fromhex("55 4889e5 4883ec20 b900001000 ffc9 75fc c9 c3"))
+    # push rbp; mov rbp, rsp; then four times its return address, as stale ones can lie about;
+    # mov ecx, 1 << 20; dec ecx; jnz back; leave; ret
+    memory.write(bytes.fromhex("55 4889e5" + "ff7508" * 4 + "b900001000 ffc9 75fc c9 c3"))
     address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
     path = f"/tmp/perf-{os.getpid()}.map"
     with open(path, "wb") as names:
