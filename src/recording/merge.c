@@ -21,6 +21,8 @@ const EsTable *es_recording_table_named(const EsRecording *recording, const char
 
 static guint64 scaled(guint64 value, double scale, double chance)
 {
+    if (scale == 1) /* a double would round large values */
+        return value;
     return (guint64)MIN((double)value * scale + chance, (double)G_MAXINT64);
 }
 
