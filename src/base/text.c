@@ -17,12 +17,6 @@ char *es_text_valid(const char *bytes, gsize size)
     return g_string_free(text, FALSE);
 }
 
-const char *es_text_intern(const char *bytes, gsize size)
-{
-    g_autofree char *text = es_text_valid(bytes, size);
-    return g_intern_string(text);
-}
-
 static gboolean acts_on_terminal(gunichar c)
 {
     GUnicodeType type = g_unichar_type(c);

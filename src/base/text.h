@@ -1,13 +1,10 @@
 /* Names come from the target and may hold any bytes. These make them safe to store and to show. */
 #pragma once
 
-#include <glib.h>
+#include "base/pool.h"
 
 /* Valid UTF-8: each NUL and each undecodable byte becomes \xNN. */
 char *es_text_valid(const char *bytes, gsize size);
-
-/* As es_text_valid(), but interned: equal texts are equal pointers, and are never freed. */
-const char *es_text_intern(const char *bytes, gsize size);
 
 /* Safe for a terminal: control and formatting characters become escapes too. */
 char *es_text_printable(const char *text);

@@ -8,6 +8,9 @@
 struct EsRing {
     struct ring_buffer *buffer;
     guint source;
+    ring_buffer_sample_fn handle;
+    void *context;
+    gsize capacity, handled; /* bytes; the latter in this drain */
 };
 
 void es_bpf_quieten(void)
@@ -24,6 +27,8 @@ gboolean es_bpf_fail(int code, const char *what, GError **error)
                "doctor`";
     else if (code == ENOMEM || code == E2BIG)
         hint = "lower --max-entries, or free some memory";
+    else if (code == ENOEXEC)
+        hint = "its list of probes is damaged; build or install that interpreter again";
     return es_fail(error, hint, "cannot %s: %s", what, g_strerror(code));
 }
 
@@ -40,22 +45,32 @@ static gboolean on_records(int fd, GIOCondition condition, gpointer ring)
     return G_SOURCE_CONTINUE;
 }
 
+/* A fast target could keep us here for ever. A ringful is all that was there at the start. */
+static int on_record(void *context, void *data, size_t size)
+{
+    EsRing *ring = context;
+    ring->handle(ring->context, data, size);
+    ring->handled += size;
+    return ring->handled < ring->capacity ? 0 : -EAGAIN;
+}
+
 EsRing *es_ring_new(const struct bpf_map *map, ring_buffer_sample_fn handle, void *context,
                     GError **error)
 {
-    struct ring_buffer *buffer = ring_buffer__new(bpf_map__fd(map), handle, context, NULL);
-    if (!buffer) {
+    g_autofree EsRing *ring = g_new(EsRing, 1);
+    *ring = (EsRing){.handle = handle, .context = context, .capacity = bpf_map__max_entries(map)};
+    ring->buffer = ring_buffer__new(bpf_map__fd(map), on_record, ring, NULL);
+    if (!ring->buffer) {
         es_bpf_fail(errno, "map a ring buffer", error);
         return NULL;
     }
-    EsRing *ring = g_new(EsRing, 1);
-    ring->buffer = buffer;
-    ring->source = g_unix_fd_add(ring_buffer__epoll_fd(buffer), G_IO_IN, on_records, ring);
-    return ring;
+    ring->source = g_unix_fd_add(ring_buffer__epoll_fd(ring->buffer), G_IO_IN, on_records, ring);
+    return g_steal_pointer(&ring);
 }
 
 void es_ring_drain(EsRing *ring)
 {
+    ring->handled = 0;
     ring_buffer__consume(ring->buffer);
 }
 

@@ -12,7 +12,7 @@ static const EsFrame *new_frame(EsFrameKind kind, const char *name, const char *
                                 const EsPlace *place)
 {
     const char *none = g_intern_static_string("");
-    return es_frame_intern(&(EsFrame){
+    return es_frame_intern_if_room(&(EsFrame){
         .name = name ? name : g_intern_static_string("[unknown]"),
         .file = place ? place->file : none,
         .image = image ? image : none,

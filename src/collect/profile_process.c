@@ -11,7 +11,14 @@
 
 enum {
     IDLE_ROUNDS = 60,
+    MAX_CODES = 1 << 19,
+    /* One huge table of lines can be shared by any number of code objects and frames. Beyond these,
+     * frames have no line. */
+    MAX_TABLE_BYTES = 256 << 20,  /* kept, for all processes */
+    MAX_SEARCHED_BYTES = 1 << 30, /* in a round */
 };
+
+static gsize table_bytes;
 
 typedef struct {
     guint64 id;
@@ -21,8 +28,26 @@ typedef struct {
     const EsFrame *frame;
 } Known;
 
+typedef struct {
+    const char *name;
+    guint read_in_round;
+} ThreadName;
+
+static gsize table_size(const EsCode *code)
+{
+    return code->lines ? g_bytes_get_size(code->lines) : 0;
+}
+
+static void keep_table_if_room(EsCode *code)
+{
+    if (table_bytes + table_size(code) > MAX_TABLE_BYTES)
+        g_clear_pointer(&code->lines, g_bytes_unref);
+    table_bytes += table_size(code);
+}
+
 static void known_free(gpointer known)
 {
+    table_bytes -= table_size(&((Known *)known)->code);
     g_bytes_unref(((Known *)known)->code.lines);
     g_free(known);
 }
@@ -32,6 +57,23 @@ static gboolean is_still_there(void *context)
     const EsSampled *process = context;
     return es_follower_is_current(process->follower,
                                   &(EsProcess){.id = process->id, .pid = es_pid_of(process->id)});
+}
+
+static void list_uses(gconstpointer holder, EsInUse *in_use)
+{
+    const EsSampled *process = holder;
+    GHashTableIter each;
+    gpointer value;
+    for (g_hash_table_iter_init(&each, process->codes);
+         g_hash_table_iter_next(&each, NULL, &value);) {
+        const Known *known = value;
+        es_use(in_use, known->code.name);
+        es_use(in_use, known->code.file);
+        es_use_frame(in_use, known->frame);
+    }
+    g_hash_table_iter_init(&each, process->thread_names);
+    while (g_hash_table_iter_next(&each, NULL, &value))
+        es_use(in_use, ((const ThreadName *)value)->name);
 }
 
 EsSampled *es_sampled_new(guint64 id, const EsLayout *layout, const EsFollower *follower)
@@ -45,11 +87,13 @@ EsSampled *es_sampled_new(guint64 id, const EsLayout *layout, const EsFollower *
         .codes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, known_free),
         .thread_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
+    es_pool_add_holder(process, list_uses);
     return process;
 }
 
 void es_sampled_free(EsSampled *process)
 {
+    es_pool_remove_holder(process);
     es_code_map_free(process->code_map);
     g_hash_table_unref(process->codes);
     g_hash_table_unref(process->thread_names);
@@ -67,8 +111,11 @@ gboolean es_sampled_open(const EsSampled *process, EsWalker *walker)
     return FALSE;
 }
 
+/* NULL if there is no room. */
 static Known *remember(EsSampled *process, guint64 id)
 {
+    if (g_hash_table_size(process->codes) >= MAX_CODES)
+        return NULL;
     Known *known = g_new(Known, 1);
     *known = (Known){id, .used_in_round = process->round};
     g_hash_table_replace(process->codes, &known->id, known);
@@ -85,7 +132,10 @@ void es_sampled_take_code(EsSampled *process, const struct es_code_record *recor
 {
     const struct es_span *parts = record->parts;
     const guint8 *file = record->data + parts[ES_CODE_NAME].size;
-    EsCode *code = &remember(process, record->record.key)->code;
+    Known *known = remember(process, record->record.key);
+    if (!known)
+        return;
+    EsCode *code = &known->code;
     code->name = decode_part(&parts[ES_CODE_NAME], record->data, &code->name_cut);
     code->file = decode_part(&parts[ES_CODE_FILE], file, &code->name_cut);
     code->name_cut &= record->incomplete;
@@ -100,16 +150,21 @@ void es_sampled_take_code(EsSampled *process, const struct es_code_record *recor
             es_walker_read_code(&walker, code);
         close(walker.source);
     }
+    keep_table_if_room(code);
 }
 
 void es_sampled_read_code(EsWalker *walker, void *context)
 {
     EsSampled *process = context;
-    if (!g_hash_table_contains(process->codes, &walker->walk.code_id))
-        es_walker_read_code(walker, &remember(process, walker->walk.code_id)->code);
+    guint64 id = walker->walk.code_id;
+    Known *known = g_hash_table_contains(process->codes, &id) ? NULL : remember(process, id);
+    if (known) {
+        es_walker_read_code(walker, &known->code);
+        keep_table_if_room(&known->code);
+    }
 }
 
-static const EsFrame *name_frame(const EsSampled *process, const EsCode *code, gint32 position)
+static const EsFrame *name_frame(EsSampled *process, const EsCode *code, gint32 position)
 {
     const char *none = g_intern_static_string("");
     EsFrame frame = {
@@ -121,18 +176,19 @@ static const EsFrame *name_frame(const EsSampled *process, const EsCode *code, g
     };
     gsize size;
     const guint8 *table = code->lines ? g_bytes_get_data(code->lines, &size) : NULL;
-    if (code->lines)
+    process->searched_bytes += table_size(code);
+    if (code->lines && process->searched_bytes <= MAX_SEARCHED_BYTES)
         frame.line = es_line_at(process->layout->walk.line_format, table ? table : (guint8 *)"",
                                 size, code->first_line, position);
-    return es_frame_intern(&frame);
+    return es_frame_intern_if_room(&frame);
 }
 
 const EsFrame *es_sampled_frame(EsSampled *process, const struct es_walked_frame *walked,
                                 guint64 *flaws)
 {
-    Known *known = g_hash_table_lookup(process->codes, &walked->code);
-    if (!known)
-        known = remember(process, walked->code);
+    Known *known = g_hash_table_lookup(process->codes, &walked->code), passing = {0};
+    if (!known && !(known = remember(process, walked->code)))
+        known = &passing;
     if (!known->frame || known->position != walked->position)
         known->frame = name_frame(process, &known->code, walked->position);
     known->position = walked->position;
@@ -152,11 +208,6 @@ static const char *read_thread_name(const EsSampled *process, const struct es_st
     /* Once the thread has ended, the frame may be another's. */
     return es_proc_thread_state(es_pid_of(process->id), record->tid) ? name : NULL;
 }
-
-typedef struct {
-    const char *name;
-    guint read_in_round;
-} ThreadName;
 
 void es_sampled_meet_thread(EsSampled *process, const struct es_stack_record *record,
                             const EsFrame *root)
@@ -191,6 +242,7 @@ void es_sampled_end_round(EsSampled *process, int known_codes)
 {
     g_hash_table_foreach_remove(process->thread_names, is_thread_gone, process);
     process->round++;
+    process->searched_bytes = 0;
     /* The kernel forgets first, so that no stack that is on its way names forgotten code. */
     guint phase = process->round % IDLE_ROUNDS;
     if (process->round < IDLE_ROUNDS || (phase != 0 && phase != 2))

@@ -13,6 +13,7 @@ typedef struct {
     EsCodeMap *code_map;
     GHashTable *codes;        /* by id */
     GHashTable *thread_names; /* by tid */
+    guint64 searched_bytes;   /* of tables of lines, in this round */
     guint round;
     guint rounds_gone;
 } EsSampled;

@@ -123,7 +123,7 @@ const EsFrame *es_shadows_frame(EsShadows *shadows, const struct es_walked_frame
     const char *none = g_intern_static_string("");
     const EsName *name = find_name(shadows, walked->code);
     *flaws |= (guint64)!name << ES_LOSS_UNNAMED;
-    return es_frame_intern(&(EsFrame){
+    return es_frame_intern_if_room(&(EsFrame){
         .name = name ? name->name : g_intern_static_string("<unknown function>"),
         .file = name ? name->file : none,
         .image = none,

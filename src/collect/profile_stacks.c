@@ -50,6 +50,19 @@ static GHashTable *new_table(GDestroyNotify free_value)
     return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_value);
 }
 
+static void use_sighting(gpointer key, gpointer value, gpointer in_use)
+{
+    const Sighting *sighting = value;
+    es_use(in_use, sighting->thread);
+    es_use(in_use, sighting->opcode);
+    es_use_stack(in_use, sighting->stack);
+}
+
+static void list_uses(gconstpointer stacks, EsInUse *in_use)
+{
+    g_hash_table_foreach(((const EsStacks *)stacks)->sightings, use_sighting, in_use);
+}
+
 EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns, GError **error)
 {
     EsSymbols *kernel = NULL;
@@ -67,11 +80,13 @@ EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns,
         .sightings = new_table(sighting_free),
         .machines = new_table(g_free),
     };
+    es_pool_add_holder(stacks, list_uses);
     return stacks;
 }
 
 void es_stacks_free(EsStacks *stacks)
 {
+    es_pool_remove_holder(stacks);
     g_clear_pointer(&stacks->kernel, es_symbols_free);
     g_ptr_array_unref(stacks->layouts);
     g_hash_table_unref(stacks->processes);
@@ -141,11 +156,12 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
                             const struct es_stack_record *record,
                             const struct es_machine_record *machine)
 {
-    Sighting sighting = {
-        record->record.key, process->id, record->tid,
-        es_text_intern(record->thread, strnlen(record->thread, sizeof record->thread)),
-        .flaws = (guint64)record->cut << ES_LOSS_STACK_CUT | (guint64)record->unseen
-                                                                 << ES_LOSS_STACK_UNSEEN};
+    const char *thread =
+        es_name_intern(record->thread, strnlen(record->thread, sizeof record->thread));
+    Sighting sighting = {record->record.key, process->id, record->tid,
+                         thread ? thread : g_intern_static_string(""),
+                         .flaws = (guint64)record->cut << ES_LOSS_STACK_CUT |
+                                  (guint64)record->unseen << ES_LOSS_STACK_UNSEEN};
     const EsFrame *python[ES_MAX_DEPTH];
     if (process->layout)
         name_walked(process, record, &sighting, python);

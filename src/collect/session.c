@@ -92,10 +92,23 @@ static void update_processes(EsSession *session)
     }
 }
 
+static void use_image(gpointer id, gpointer process, gpointer in_use)
+{
+    g_hash_table_add(in_use, (gpointer)((const EsProcess *)process)->interpreter.image);
+}
+
+static void retire_images(const EsSession *session)
+{
+    g_autoptr(GHashTable) in_use = g_hash_table_new(NULL, NULL);
+    g_hash_table_foreach(es_follower_processes(session->follower), use_image, in_use);
+    es_images_retire(in_use);
+}
+
 static gboolean on_timer(gpointer context)
 {
     EsSession *session = context;
     update_processes(session);
+    retire_images(session);
     for (guint i = 0; i < session->running->len; i++) {
         Running *running = session->running->pdata[i];
         if (!running->finished)

@@ -2,18 +2,17 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "bpf/stock_gc.h"
 #include "collect/bpf.h"
 #include "collect/profile_stacks.h"
+#include "collect/usdt.h"
 #include "stock_gc.skel.h"
 #include "target/elf_file.h"
 
 enum {
     RING_BYTES = 4 << 20,
-    MAX_NOTE_BYTES = 1 << 20,
 };
 
 struct EsStockGc {
@@ -22,22 +21,14 @@ struct EsStockGc {
     struct stock_gc_bpf *bpf;
     EsStacks *stacks; /* for the names of frames */
     EsRing *records;
-    GPtrArray *links;
-    GHashTable *watched; /* EsImages */
+    GHashTable *watched; /* EsImage -> Watch */
     GHashTable *paused;  /* the ids of live processes that have had a collection */
 };
 
 static gboolean has_probes(const EsImage *image)
 {
-    static const char start[] = "python\0gc__start", done[] = "python\0gc__done";
-    g_autoptr(Elf) elf = es_elf_open(image->fd);
-    GElf_Shdr section;
-    if (!elf || !es_elf_section(elf, ".note.stapsdt", &section))
-        return FALSE;
-    gsize size = MIN(section.sh_size, MAX_NOTE_BYTES);
-    g_autofree char *notes = g_malloc(size + 1);
-    return pread(image->fd, notes, size, (off_t)section.sh_offset) == (ssize_t)size &&
-           memmem(notes, size, start, sizeof start) && memmem(notes, size, done, sizeof done);
+    return es_elf_count_probes(image->fd, "python", "gc__start") &&
+           es_elf_count_probes(image->fd, "python", "gc__done");
 }
 
 gboolean es_stock_gc_check(const EsImage *image, GError **error)
@@ -50,9 +41,16 @@ gboolean es_stock_gc_check(const EsImage *image, GError **error)
                    image->path, image->runtime);
 }
 
-static void link_free(gpointer link)
+typedef struct {
+    struct bpf_link *done, *start;
+} Watch;
+
+static void watch_free(gpointer data)
 {
-    bpf_link__destroy(link);
+    Watch *watch = data;
+    bpf_link__destroy(watch->start);
+    bpf_link__destroy(watch->done);
+    g_free(watch);
 }
 
 EsStockGc *es_stock_gc_new(EsTracer *tracer, EsPauseHandler handle)
@@ -62,8 +60,7 @@ EsStockGc *es_stock_gc_new(EsTracer *tracer, EsPauseHandler handle)
         .tracer = tracer,
         .handle = handle,
         .stacks = es_stacks_new(tracer, NULL, 0, NULL),
-        .links = g_ptr_array_new_with_free_func(link_free),
-        .watched = g_hash_table_new(NULL, NULL),
+        .watched = g_hash_table_new_full(NULL, NULL, es_image_unref, watch_free),
         .paused = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
     };
     return gc;
@@ -71,7 +68,7 @@ EsStockGc *es_stock_gc_new(EsTracer *tracer, EsPauseHandler handle)
 
 static void unload(EsStockGc *gc)
 {
-    g_ptr_array_set_size(gc->links, 0);
+    g_hash_table_remove_all(gc->watched);
     g_clear_pointer(&gc->records, es_ring_free);
     g_clear_pointer(&gc->bpf, stock_gc_bpf__destroy);
 }
@@ -80,7 +77,6 @@ void es_stock_gc_free(EsStockGc *gc)
 {
     unload(gc);
     es_stacks_free(gc->stacks);
-    g_ptr_array_unref(gc->links);
     g_hash_table_unref(gc->watched);
     g_hash_table_unref(gc->paused);
     g_free(gc);
@@ -127,13 +123,6 @@ static int take_record(void *context, void *data, size_t size)
     return 0;
 }
 
-static gboolean keep_link(EsStockGc *gc, struct bpf_link *link, GError **error)
-{
-    if (link)
-        g_ptr_array_add(gc->links, link);
-    return link || es_bpf_fail(errno, "attach to CPython's probes", error);
-}
-
 static gboolean load(EsStockGc *gc, GError **error)
 {
     struct stock_gc_bpf *bpf = gc->bpf = stock_gc_bpf__open();
@@ -150,15 +139,8 @@ static gboolean load(EsStockGc *gc, GError **error)
     if (stock_gc_bpf__load(bpf) != 0)
         return es_bpf_fail(errno, "load the BPF program that times collections", error);
     gc->records = es_ring_new(bpf->maps.records, take_record, gc, error);
-    return gc->records && keep_link(gc, bpf_program__attach(bpf->progs.on_fork), error);
-}
-
-/* To the file and not to a PID, so that forks are covered from their first moment. */
-static gboolean attach(EsStockGc *gc, const EsImage *image, const struct bpf_program *program,
-                       const char *probe, GError **error)
-{
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", image->fd);
-    return keep_link(gc, bpf_program__attach_usdt(program, -1, path, "python", probe, NULL), error);
+    return gc->records && ((bpf->links.on_fork = bpf_program__attach(bpf->progs.on_fork)) ||
+                           es_bpf_fail(errno, "attach to the scheduler's tracepoints", error));
 }
 
 gboolean es_stock_gc_watch(EsStockGc *gc, const EsImage *image, GError **error)
@@ -170,11 +152,12 @@ gboolean es_stock_gc_watch(EsStockGc *gc, const EsImage *image, GError **error)
         return FALSE;
     }
     /* The end first: a start whose end went unseen would be paired with the next end. */
-    guint attached = gc->links->len;
-    if (attach(gc, image, gc->bpf->progs.on_done, "gc__done", error) &&
-        attach(gc, image, gc->bpf->progs.on_start, "gc__start", error))
-        return g_hash_table_add(gc->watched, (gpointer)image);
-    g_ptr_array_set_size(gc->links, attached);
+    Watch *watch = g_new0(Watch, 1);
+    if ((watch->done = es_usdt_attach(gc->bpf->progs.on_done, image, "python", "gc__done", 0)) &&
+        (watch->start = es_usdt_attach(gc->bpf->progs.on_start, image, "python", "gc__start", 0)))
+        return g_hash_table_insert(gc->watched, es_image_ref(image), watch);
+    es_bpf_fail(errno, "attach to CPython's probes", error);
+    watch_free(watch);
     return FALSE;
 }
 
@@ -214,7 +197,8 @@ void es_stock_gc_collect(EsStockGc *gc, gboolean last)
     if (!gc->bpf)
         return;
     if (last)
-        g_ptr_array_set_size(gc->links, 0);
+        g_hash_table_remove_all(gc->watched);
+    g_hash_table_foreach_remove(gc->watched, es_image_is_retired, NULL);
     es_ring_drain(gc->records);
     es_stacks_end_round(gc->stacks, bpf_map__fd(gc->bpf->maps.known_codes));
     es_bpf_take_losses(gc->bpf->bss->losses, gc->tracer->recording);

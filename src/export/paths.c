@@ -114,7 +114,7 @@ static void add_keys(EsPaths *paths, const EsCell *row)
         g_string_prepend(g_string_prepend_c(name, '.'), module);
     if (!name->len)
         g_string_printf(name, "line %u", frame.line);
-    frame.name = g_intern_string(name->str);
+    frame.name = es_pool_text(name->str);
     frame.kind = *frame.file ? ES_FRAME_PYTHON : ES_FRAME_MARKER;
     add(paths, es_frame_intern(&frame));
 }
@@ -126,7 +126,7 @@ const char *es_path_thread(const EsPaths *paths, const EsCell *row)
         return name;
     g_autofree char *text = g_strdup_printf("%s (%" G_GUINT64_FORMAT ")", *name ? name : "thread",
                                             row[paths->tid].number);
-    return g_intern_string(text);
+    return es_pool_text(text);
 }
 
 const EsStack *es_path_of(EsPaths *paths, const EsCell *row)

@@ -28,7 +28,7 @@ static void emit(const Writer *writer, const Pprof__Profile *part)
 
 static gint64 string_place(const Writer *writer, const char *text)
 {
-    return es_number(writer->strings, g_intern_string(text)) - 1;
+    return es_number(writer->strings, es_pool_text(text)) - 1;
 }
 
 /* Viewers know memory profiles by the names that Go gives their sample types. */

@@ -5,7 +5,6 @@
 
 #include "base/units.h"
 #include "export/grid.h"
-#include "recording/schema_trace.h"
 
 enum {
     DEEPEST_INDENT = 40,

@@ -4,6 +4,21 @@
 
 #define PROCESS [ES_PROCESS_COLUMN] = {"process", ES_COLUMN_PROCESS}
 
+// clang-format off
+#define TYPE_COLUMNS                               \
+    PROCESS,                                       \
+    [ES_TYPE_NAME] = {"name", ES_COLUMN_TEXT},     \
+    [ES_TYPE_MODULE] = {"module", ES_COLUMN_TEXT}, \
+    [ES_TYPE_COUNT] = {"count", ES_COLUMN_SUM},    \
+    [ES_TYPE_BYTES] = {"bytes", ES_COLUMN_SUM}
+
+/* The three columns of a distribution of times, from `min` on. */
+#define LATENCIES(min)                 \
+    [min] = {"min_ns", ES_COLUMN_MIN}, \
+    {"max_ns", ES_COLUMN_MAX},         \
+    {"histogram", ES_COLUMN_HISTOGRAM}
+// clang-format on
+
 const EsSchema es_opcodes_schema = {
     .name = "opcodes",
     .rank = ES_OPCODE_COUNT,
@@ -31,14 +46,7 @@ const EsSchema es_pairs_schema = {
 const EsSchema es_types_schema = {
     .name = "types",
     .rank = ES_TYPE_COUNT,
-    .columns =
-        {
-            PROCESS,
-            [ES_TYPE_NAME] = {"name", ES_COLUMN_TEXT},
-            [ES_TYPE_MODULE] = {"module", ES_COLUMN_TEXT},
-            [ES_TYPE_COUNT] = {"count", ES_COLUMN_SUM},
-            [ES_TYPE_BYTES] = {"bytes", ES_COLUMN_SUM},
-        },
+    .columns = {TYPE_COLUMNS},
 };
 
 const EsSchema es_sizes_schema = {
@@ -71,9 +79,7 @@ const EsSchema es_functions_schema = {
             [ES_FUNCTION_RUNNING] = {"running_ns", ES_COLUMN_SUM},
             [ES_FUNCTION_CUMULATIVE] = {"cumulative_ns", ES_COLUMN_SUM},
             [ES_FUNCTION_SELF] = {"self_ns", ES_COLUMN_SUM},
-            [ES_FUNCTION_MIN] = {"min_ns", ES_COLUMN_MIN},
-            [ES_FUNCTION_MAX] = {"max_ns", ES_COLUMN_MAX},
-            [ES_FUNCTION_HISTOGRAM] = {"histogram", ES_COLUMN_HISTOGRAM},
+            LATENCIES(ES_FUNCTION_MIN),
         },
 };
 
@@ -118,14 +124,7 @@ const EsSchema es_stacks_schema = {
 const EsSchema es_live_schema = {
     .name = "live",
     .rank = ES_TYPE_BYTES,
-    .columns =
-        {
-            PROCESS,
-            [ES_TYPE_NAME] = {"name", ES_COLUMN_TEXT},
-            [ES_TYPE_MODULE] = {"module", ES_COLUMN_TEXT},
-            [ES_TYPE_COUNT] = {"count", ES_COLUMN_SUM},
-            [ES_TYPE_BYTES] = {"bytes", ES_COLUMN_SUM},
-        },
+    .columns = {TYPE_COLUMNS},
 };
 
 const EsSchema es_sites_schema = {
@@ -177,9 +176,7 @@ const EsSchema es_generations_schema = {
             [ES_GENERATION_TOTAL] = {"total_ns", ES_COLUMN_SUM},
             [ES_GENERATION_COLLECTIONS] = {"collections", ES_COLUMN_SUM},
             [ES_GENERATION_COLLECTED] = {"collected", ES_COLUMN_SUM},
-            [ES_GENERATION_MIN] = {"min_ns", ES_COLUMN_MIN},
-            [ES_GENERATION_MAX] = {"max_ns", ES_COLUMN_MAX},
-            [ES_GENERATION_HISTOGRAM] = {"histogram", ES_COLUMN_HISTOGRAM},
+            LATENCIES(ES_GENERATION_MIN),
         },
 };
 
@@ -209,9 +206,7 @@ const EsSchema es_threads_schema = {
             [ES_THREAD_WAITS] = {"waits", ES_COLUMN_SUM},
             [ES_THREAD_HOLD] = {"hold_ns", ES_COLUMN_SUM},
             [ES_THREAD_HOLDS] = {"holds", ES_COLUMN_SUM},
-            [ES_THREAD_MIN] = {"min_ns", ES_COLUMN_MIN},
-            [ES_THREAD_MAX] = {"max_ns", ES_COLUMN_MAX},
-            [ES_THREAD_HISTOGRAM] = {"histogram", ES_COLUMN_HISTOGRAM},
+            LATENCIES(ES_THREAD_MIN),
         },
 };
 
@@ -224,6 +219,28 @@ const EsSchema es_holders_schema = {
             [ES_HOLDER_FRAMES] = {"frames", ES_COLUMN_STACK},
             [ES_HOLDER_BLOCKING] = {"blocking_ns", ES_COLUMN_SUM},
             [ES_HOLDER_HOLDS] = {"holds", ES_COLUMN_SUM},
+        },
+};
+
+const EsSchema es_trace_calls_schema = {
+    .name = "calls",
+    .rank = ES_TRACE_DURATION,
+    .columns =
+        {
+            PROCESS,
+            [ES_TRACE_START] = {"start_unix_ns", ES_COLUMN_NUMBER},
+            [ES_TRACE_CALL] = {"id", ES_COLUMN_NUMBER},
+            [ES_TRACE_THREAD] = {"thread", ES_COLUMN_TEXT},
+            [ES_TRACE_TID] = {"tid", ES_COLUMN_NUMBER},
+            [ES_TRACE_DEPTH] = {"depth", ES_COLUMN_NUMBER},
+            [ES_TRACE_KIND] = {"kind", ES_COLUMN_TEXT},
+            [ES_TRACE_NAME] = {"name", ES_COLUMN_TEXT},
+            [ES_TRACE_MODULE] = {"module", ES_COLUMN_TEXT},
+            [ES_TRACE_FILE] = {"file", ES_COLUMN_TEXT},
+            [ES_TRACE_LINE] = {"line", ES_COLUMN_NUMBER},
+            [ES_TRACE_REMARK] = {"remark", ES_COLUMN_TEXT},
+            [ES_TRACE_COUNT] = {"count", ES_COLUMN_SUM},
+            [ES_TRACE_DURATION] = {"duration_ns", ES_COLUMN_SUM},
         },
 };
 

@@ -151,7 +151,23 @@ enum {
     ES_HOLDER_HOLDS,
 };
 
+/* A row is one call, or one line or exception within a call. */
 extern const EsSchema es_trace_calls_schema;
+enum {
+    ES_TRACE_START = 1,
+    ES_TRACE_CALL,
+    ES_TRACE_THREAD,
+    ES_TRACE_TID,
+    ES_TRACE_DEPTH,
+    ES_TRACE_KIND,
+    ES_TRACE_NAME,
+    ES_TRACE_MODULE,
+    ES_TRACE_FILE,
+    ES_TRACE_LINE,
+    ES_TRACE_REMARK,
+    ES_TRACE_COUNT, /* 1, unless a recording is merged with itself */
+    ES_TRACE_DURATION,
+};
 
 /* The NULL-terminated tables of a verb's recording, or NULL if it makes none. */
 const EsSchema *const *es_schemas_of(const char *verb);

@@ -18,7 +18,8 @@ typedef struct {
 static guint frame_hash(gconstpointer data)
 {
     const EsFrame *frame = data;
-    return (g_direct_hash(frame->name) * 31 + g_direct_hash(frame->file)) * 31 + frame->line;
+    guint texts = g_direct_hash(frame->name) * 31 + g_direct_hash(frame->file);
+    return (texts * 31 + frame->first_line) * 31 + frame->line;
 }
 
 static gboolean frame_equal(gconstpointer a, gconstpointer b)
@@ -26,17 +27,30 @@ static gboolean frame_equal(gconstpointer a, gconstpointer b)
     return es_frame_compare(a, b) == 0;
 }
 
-const EsFrame *es_frame_intern(const EsFrame *frame)
+static GHashTable *all_frames(void)
 {
     static GHashTable *frames;
     if (!frames)
-        frames = g_hash_table_new(frame_hash, frame_equal);
-    Interned *known = g_hash_table_lookup(frames, frame);
+        frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
+    return frames;
+}
+
+const EsFrame *es_frame_intern(const EsFrame *frame)
+{
+    Interned *known = g_hash_table_lookup(all_frames(), frame);
     if (!known) {
         known = g_memdup2(&(Interned){*frame}, sizeof *known);
-        g_hash_table_add(frames, known);
+        g_hash_table_add(all_frames(), known);
+        es_pool_count(sizeof *known);
     }
     return &known->frame;
+}
+
+const EsFrame *es_frame_intern_if_room(const EsFrame *frame)
+{
+    if (es_pool_is_full() && !g_hash_table_contains(all_frames(), frame))
+        return es_marker_frame("[too many names]");
+    return es_frame_intern(frame);
 }
 
 const EsFrame *es_frame_function(const EsFrame *frame)
@@ -107,4 +121,35 @@ int es_stack_compare(const EsStack *a, const EsStack *b)
         if (a->frames[i] != b->frames[i])
             return es_frame_compare(a->frames[i], b->frames[i]);
     return ORDER(a->depth, b->depth);
+}
+
+void es_use_frame(EsInUse *in_use, const EsFrame *frame)
+{
+    for (; frame && g_hash_table_add(in_use, (gpointer)frame);
+         frame = ((const Interned *)frame)->function) {
+        es_use(in_use, frame->name);
+        es_use(in_use, frame->file);
+        es_use(in_use, frame->image);
+    }
+}
+
+void es_use_stack(EsInUse *in_use, const EsStack *stack)
+{
+    for (guint i = 0; stack && i < stack->depth; i++)
+        es_use_frame(in_use, stack->frames[i]);
+}
+
+static gboolean is_unused(gpointer frame, gpointer same, gpointer in_use)
+{
+    if (g_hash_table_contains(in_use, frame))
+        return FALSE;
+    es_pool_count(-(gssize)sizeof(Interned));
+    return TRUE;
+}
+
+void es_sweep(void)
+{
+    g_autoptr(GHashTable) in_use = es_pool_ask_holders();
+    g_hash_table_foreach_remove(all_frames(), is_unused, in_use);
+    es_pool_free_unused(in_use);
 }

@@ -1,7 +1,7 @@
-/* Call stacks. Frames are interned, so equal frames are equal pointers and are never freed. */
+/* Call stacks. Frames are interned, so equal frames are equal pointers. */
 #pragma once
 
-#include <glib.h>
+#include "base/pool.h"
 
 typedef enum {
     ES_FRAME_PYTHON,
@@ -31,6 +31,9 @@ extern const char *const es_frame_kind_names[ES_FRAME_KIND_COUNT];
 
 const EsFrame *es_frame_intern(const EsFrame *frame);
 
+/* For a frame that a target brings: a marker if it is new and the pool is full. */
+const EsFrame *es_frame_intern_if_room(const EsFrame *frame);
+
 /* The same interned frame at the first line of its function. Inlining spreads a native function
  * over many files, so it is known by its image alone. */
 const EsFrame *es_frame_function(const EsFrame *frame);
@@ -47,3 +50,10 @@ int es_frame_compare(const EsFrame *a, const EsFrame *b);
 EsStack *es_stack_copy(const EsStack *stack);
 guint es_stack_hash(const EsStack *stack);
 int es_stack_compare(const EsStack *a, const EsStack *b);
+
+/* As es_use(), with all that they point to. Either may be NULL. */
+void es_use_frame(EsInUse *in_use, const EsFrame *frame);
+void es_use_stack(EsInUse *in_use, const EsStack *stack);
+
+/* Frees the frames and names that no holder uses. */
+void es_sweep(void);

@@ -82,6 +82,20 @@ guint es_column_of_kind(const EsSchema *schema, EsColumnKind kind)
     return 0;
 }
 
+static void list_uses(gconstpointer holder, EsInUse *in_use)
+{
+    const EsTable *table = holder;
+    for (guint r = 0; r < table->rows->len; r++) {
+        const EsCell *row = table->rows->pdata[r];
+        for (guint i = 0; i < table->key_count; i++) {
+            if (kind_of(table, i) == ES_COLUMN_TEXT)
+                es_use(in_use, row[i].text);
+            else if (kind_of(table, i) == ES_COLUMN_STACK)
+                es_use_stack(in_use, row[i].stack);
+        }
+    }
+}
+
 EsTable *es_table_new(const EsSchema *schema)
 {
     EsTable *table = g_new0(EsTable, 1);
@@ -92,11 +106,13 @@ EsTable *es_table_new(const EsSchema *schema)
     }
     table->index = g_hash_table_new_full(row_hash, row_equal, row_free, NULL);
     table->rows = g_ptr_array_new();
+    es_pool_add_holder(table, list_uses);
     return table;
 }
 
 void es_table_free(EsTable *table)
 {
+    es_pool_remove_holder(table);
     g_ptr_array_unref(table->rows);
     g_hash_table_unref(table->index);
     g_free(table);
@@ -162,6 +178,14 @@ void es_table_add(EsTable *table, const EsCell *row)
             *held += added;
         }
     }
+}
+
+gboolean es_table_add_within(EsTable *table, const EsCell *row, guint max_rows)
+{
+    if (es_table_size(table) >= max_rows && !es_table_find(table, row))
+        return FALSE;
+    es_table_add(table, row);
+    return TRUE;
 }
 
 void es_table_merge(EsTable *into, const EsTable *from)

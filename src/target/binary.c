@@ -9,6 +9,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "target/access.h"
 #include "target/elf_file.h"
 #include "target/symbols.h"
 
@@ -67,8 +68,10 @@ static int open_debug_file(Elf *elf, guint pid)
     for (gssize i = 0; i < size; i++)
         g_string_append_printf(path, i ? "%02x" : "%02x/", ((const guint8 *)id)[i]);
     g_string_append(path, ".debug");
-    int fd = es_proc_open_file(getpid(), path->str);
-    return fd >= 0 ? fd : es_proc_open_file(pid, path->str);
+    g_auto(EsViewpoint) ours = es_viewpoint_of(getpid());
+    g_auto(EsViewpoint) theirs = es_viewpoint_of(pid);
+    int fd = es_open_as_user(&ours, path->str);
+    return fd >= 0 ? fd : es_open_as_user(&theirs, path->str);
 }
 
 EsBinary *es_binary_open(int fd, guint pid)
@@ -144,6 +147,17 @@ static Dwarf *open_dwarf(Elf *elf)
     return dwarf;
 }
 
+/* Where there is no such section, libdw reads from the table of a segment to the end of the file.
+ */
+static Dwarf_CFI *open_cfi(const EsBinary *binary)
+{
+    GElf_Shdr section;
+    gboolean is_bounded = es_elf_section(binary->elf, ".eh_frame", &section) ||
+                          (guint64)lseek(binary->fd, 0, SEEK_END) < MAX_DWARF_BYTES;
+    return is_bounded && is_affordable(binary->elf, "eh_frame") ? dwarf_getcfi_elf(binary->elf)
+                                                                : NULL;
+}
+
 static void place_free(gpointer place)
 {
     free(((EsPlace *)place)->rules);
@@ -158,7 +172,7 @@ static void load(EsBinary *binary)
     if (binary->debug_elf)
         es_symbols_add_elf(binary->symbols, binary->debug_elf);
     es_symbols_add_elf(binary->symbols, binary->elf);
-    binary->cfi = is_affordable(binary->elf, "eh_frame") ? dwarf_getcfi_elf(binary->elf) : NULL;
+    binary->cfi = open_cfi(binary);
     binary->dwarf = open_dwarf(binary->debug_elf);
     if (!binary->dwarf)
         binary->dwarf = open_dwarf(binary->elf);

@@ -4,8 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* libelf reads a section whole, and a sparse file can claim any size. */
-#define MAX_SECTION_BYTES (256U << 20)
+/* libelf reads a table whole. A sparse file can claim any size, and tables can overlap. */
+#define MAX_TABLE_BYTES (512U << 20) /* of all of them together */
+
+enum {
+    MAX_SEGMENTS = 1024,
+};
 
 char *es_file_identity(int fd)
 {
@@ -17,6 +21,44 @@ char *es_file_identity(int fd)
                            file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
 }
 
+static gboolean afford(guint64 *room, guint64 size)
+{
+    if (size > *room)
+        return FALSE;
+    *room -= size;
+    return TRUE;
+}
+
+/* Without a NUL at its end, libelf searches a string table for each name. */
+static gboolean is_ended(int fd, const GElf_Shdr *strings)
+{
+    char last = '\0';
+    return !strings->sh_size ||
+           (pread(fd, &last, 1, (off_t)(strings->sh_offset + strings->sh_size - 1)) >= 0 && !last);
+}
+
+static gboolean has_modest_tables(Elf *elf, int fd)
+{
+    guint64 room = MAX_TABLE_BYTES;
+    GElf_Shdr section;
+    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));) {
+        if (!gelf_getshdr(at, &section))
+            return FALSE;
+        GElf_Word type = section.sh_type;
+        if (type != SHT_SYMTAB && type != SHT_DYNSYM && type != SHT_STRTAB && type != SHT_NOTE)
+            continue;
+        if (section.sh_flags & SHF_COMPRESSED || !afford(&room, section.sh_size) ||
+            (type == SHT_STRTAB && !is_ended(fd, &section)))
+            return FALSE;
+    }
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if ((segment.p_type == PT_NOTE || segment.p_type == PT_GNU_EH_FRAME) &&
+            !afford(&room, segment.p_filesz))
+            return FALSE;
+    return TRUE;
+}
+
 Elf *es_elf_open(int fd)
 {
     Elf64_Ehdr header;
@@ -24,31 +66,46 @@ Elf *es_elf_open(int fd)
     if (pread(fd, &header, sizeof header, 0) != sizeof header ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
         header.e_machine != EM_X86_64 || (header.e_shoff && !header.e_shnum) ||
-        header.e_phnum == PN_XNUM)
+        header.e_phnum > MAX_SEGMENTS)
         return NULL;
     elf_version(EV_CURRENT);
     /* Not mapped: a file that shrinks must not raise SIGBUS. */
     g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ, NULL);
-    GElf_Shdr section;
-    for (Elf_Scn *at = NULL; elf && (at = elf_nextscn(elf, at));) {
-        if (!gelf_getshdr(at, &section))
-            return NULL;
-        gboolean is_table = section.sh_type != SHT_PROGBITS && section.sh_type != SHT_NOBITS;
-        if (is_table && section.sh_size > MAX_SECTION_BYTES)
-            return NULL;
-    }
-    return g_steal_pointer(&elf);
+    return elf && has_modest_tables(elf, fd) ? g_steal_pointer(&elf) : NULL;
+}
+
+static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));)
+        if (gelf_getshdr(at, header) && !g_strcmp0(elf_strptr(elf, names, header->sh_name), name))
+            return at;
+    return NULL;
 }
 
 gboolean es_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
-    size_t names;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return FALSE;
-    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));)
-        if (gelf_getshdr(at, header) && !g_strcmp0(elf_strptr(elf, names, header->sh_name), name))
-            return TRUE;
-    return FALSE;
+    return find_section(elf, name, header) != NULL;
+}
+
+guint es_elf_count_probes(int fd, const char *provider, const char *name)
+{
+    g_autoptr(Elf) elf = es_elf_open(fd);
+    GElf_Shdr header;
+    Elf_Scn *section = elf ? find_section(elf, ".note.stapsdt", &header) : NULL;
+    Elf_Data *notes = section && header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
+    /* A note has three addresses, and then these two texts. */
+    g_autoptr(GString) wanted = g_string_append_c(g_string_new(provider), '\0');
+    g_string_append_len(wanted, name, (gssize)strlen(name) + 1);
+    gsize skip = 3 * sizeof(GElf_Addr), owner, start;
+    guint count = 0;
+    GElf_Nhdr note;
+    for (gsize at = 0; notes && (at = gelf_getnote(notes, at, &note, &owner, &start));)
+        count += note.n_descsz >= skip + wanted->len &&
+                 memcmp((char *)notes->d_buf + start + skip, wanted->str, wanted->len) == 0;
+    return count;
 }
 
 static gboolean find_in_table(Elf *elf, GElf_Word type, const char *name, GElf_Sym *symbol)

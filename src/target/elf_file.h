@@ -10,10 +10,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 /* Text that is the same only for one version of one file. NULL unless it is a regular file. */
 char *es_file_identity(int fd);
 
-/* NULL unless `fd` holds a 64-bit ELF file for this machine. */
+/* NULL unless `fd` holds a 64-bit ELF file for this machine, with tables of moderate size. */
 Elf *es_elf_open(int fd);
 
 gboolean es_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* How many sites a USDT probe has in the file. */
+guint es_elf_count_probes(int fd, const char *provider, const char *name);
 
 /* Finds a symbol that the file defines, in its dynamic or its full symbol table. */
 gboolean es_elf_symbol(Elf *elf, const char *name, GElf_Sym *symbol);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -11,7 +12,11 @@
 
 enum {
     MAX_REMEMBERED_FILES = 16384, /* a build host runs new programs without end */
+    MAX_IDLE_IMAGES = 32,
 };
+
+static GHashTable *examined; /* a file's identity -> its image, or NULL */
+static guint image_count;
 
 static gboolean find_probes(EsImage *image, Elf *elf)
 {
@@ -62,7 +67,8 @@ static EsImage *examine(int fd, const char *path)
     image.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     image.path = g_strdup(path);
     image.segments = g_steal_pointer(&segments);
-    return g_memdup2(&image, sizeof image);
+    image_count++;
+    return g_rc_box_dup(sizeof image, &image);
 }
 
 static gboolean is_no_image(gpointer identity, gpointer image, gpointer unused)
@@ -72,7 +78,6 @@ static gboolean is_no_image(gpointer identity, gpointer image, gpointer unused)
 
 const EsImage *es_image_of(int fd, const char *path)
 {
-    static GHashTable *examined; /* a file's identity -> its image, or NULL */
     g_autofree char *identity = es_file_identity(fd);
     if (!identity)
         return NULL;
@@ -125,6 +130,50 @@ static gboolean refuse_features(const EsImage *image, guint64 missing, GError **
     g_autofree char *hint = g_strconcat("it offers ", offered, NULL);
     return es_fail(error, hint, "%s (%s) has no probes for %s", image->path, image->runtime,
                    lacked);
+}
+
+gpointer es_image_ref(const EsImage *image)
+{
+    return g_rc_box_acquire((gpointer)image);
+}
+
+static void image_clear(gpointer data)
+{
+    EsImage *image = data;
+    g_dataset_destroy(image);
+    g_free(image->path);
+    g_array_unref(image->segments);
+}
+
+void es_image_unref(gpointer image)
+{
+    g_rc_box_release_full(image, image_clear);
+}
+
+gboolean es_image_is_retired(gpointer image, gpointer value, gpointer unused)
+{
+    return ((const EsImage *)image)->fd < 0;
+}
+
+static gboolean retire_if_idle(gpointer identity, gpointer data, gpointer in_use)
+{
+    EsImage *image = data;
+    if (!image)
+        return FALSE;
+    gboolean was_idle = image->was_idle;
+    image->was_idle = !g_hash_table_contains(in_use, image);
+    if (!was_idle || !image->was_idle)
+        return FALSE;
+    close(g_steal_fd(&image->fd));
+    es_image_unref(image);
+    image_count--;
+    return TRUE;
+}
+
+void es_images_retire(GHashTable *in_use)
+{
+    if (image_count > g_hash_table_size(in_use) + MAX_IDLE_IMAGES)
+        g_hash_table_foreach_remove(examined, retire_if_idle, in_use);
 }
 
 gboolean es_image_check_probes(const EsImage *image, guint64 features, GError **error)

@@ -16,11 +16,22 @@ typedef struct {
     guint64 control; /* the address of evalsnoop's control block, or 0 in a stock interpreter */
     guint32 probe_abi;
     guint64 probe_features;
+
+    gboolean was_idle;
 } EsImage;
 
 /* The interpreter in the open file `fd`, or NULL if it holds none. Each file is examined once, and
- * its image lives as long as this process. */
+ * its image lives until it is retired. */
 const EsImage *es_image_of(int fd, const char *path);
+
+/* Each container and each deployment brings new images, and an image keeps its file open. So call
+ * this now and then. If there are many, it retires those that were not `in_use` twice in a row. */
+void es_images_retire(GHashTable *in_use);
+
+/* For hash tables with images as keys. A retired image has no descriptor. */
+gpointer es_image_ref(const EsImage *image);
+void es_image_unref(gpointer image);
+gboolean es_image_is_retired(gpointer image, gpointer value, gpointer unused);
 
 /* Fails, with the remedy, unless the image has probes that offer `features`. */
 gboolean es_image_check_probes(const EsImage *image, guint64 features, GError **error);

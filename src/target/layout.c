@@ -138,11 +138,8 @@ static const EsLayout *derive(const EsImage *image, GError **error)
 
 const EsLayout *es_layout_of(const EsImage *image, GError **error)
 {
-    static GHashTable *derived; /* image -> layout */
-    if (!derived)
-        derived = g_hash_table_new(NULL, NULL);
-    const EsLayout *layout = g_hash_table_lookup(derived, image);
+    const EsLayout *layout = g_dataset_get_data(image, "layout");
     if (!layout && (layout = derive(image, error)))
-        g_hash_table_insert(derived, (gpointer)image, (gpointer)layout);
+        g_dataset_set_data(image, "layout", (gpointer)layout);
     return layout;
 }

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
-#include "base/fd.h"
+#include "target/access.h"
 #include "target/proc.h"
 #include "target/symbols.h"
 
@@ -19,19 +19,19 @@ struct EsPerfMap {
     EsSymbols *symbols;
 };
 
+EsPerfMap *es_perf_map_new(int fd)
+{
+    EsPerfMap *map = g_new(EsPerfMap, 1);
+    *map = (EsPerfMap){fd, 0, es_symbols_new()};
+    return map;
+}
+
 EsPerfMap *es_perf_map_open(guint pid)
 {
     g_autofree char *path = g_strdup_printf("/tmp/perf-%u.map", es_proc_own_pid(pid));
-    g_autofree char *folder = g_strdup_printf("/proc/%u", pid);
-    g_auto(EsFd) fd = es_proc_open_file(pid, path);
-    struct stat file, process;
-    /* Anybody can put a file in /tmp. */
-    if (fd < 0 || fstat(fd, &file) != 0 || stat(folder, &process) != 0 ||
-        (file.st_uid != 0 && process.st_uid != 0 && file.st_uid != process.st_uid))
-        return NULL;
-    EsPerfMap *map = g_new(EsPerfMap, 1);
-    *map = (EsPerfMap){g_steal_fd(&fd), 0, es_symbols_new()};
-    return map;
+    g_auto(EsViewpoint) viewpoint = es_viewpoint_of(pid);
+    int fd = es_open_written(&viewpoint, path); /* anybody can put a file in /tmp */
+    return fd < 0 ? NULL : es_perf_map_new(fd);
 }
 
 void es_perf_map_free(EsPerfMap *map)

@@ -7,6 +7,8 @@ typedef struct EsPerfMap EsPerfMap;
 
 /* NULL if the process has written none. */
 EsPerfMap *es_perf_map_open(guint pid);
+/* Takes over the descriptor. */
+EsPerfMap *es_perf_map_new(int fd);
 void es_perf_map_free(EsPerfMap *map);
 
 /* Interned, or NULL. */

@@ -2,12 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <time.h>
 
@@ -15,6 +13,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "target/access.h"
 #include "target/host.h"
 
 #define KERNEL_THREAD_FLAG 0x200000
@@ -95,7 +94,7 @@ GArray *es_proc_list(void)
     return pids;
 }
 
-gboolean es_proc_stat(guint pid, EsProcStat *stat)
+gboolean es_proc_stat_parse(const char *text, EsProcStat *stat)
 {
     enum {
         STATE,
@@ -104,8 +103,6 @@ gboolean es_proc_stat(guint pid, EsProcStat *stat)
         THREADS = 17,
         START = 19
     };
-    char text[1024];
-    read_entry(pid, "stat", text, sizeof text);
     const char *after_name = strrchr(text, ')');
     if (!after_name || !after_name[1])
         return FALSE;
@@ -117,6 +114,13 @@ gboolean es_proc_stat(guint pid, EsProcStat *stat)
     stat->start_ticks = strtoull(fields[START], NULL, 10);
     stat->ended = strchr("ZX", fields[STATE][0]) && strtoul(fields[THREADS], NULL, 10) <= 1;
     return TRUE;
+}
+
+gboolean es_proc_stat(guint pid, EsProcStat *stat)
+{
+    char text[1024];
+    read_entry(pid, "stat", text, sizeof text);
+    return es_proc_stat_parse(text, stat);
 }
 
 guint64 es_proc_age_ns(const EsProcStat *stat)
@@ -146,19 +150,24 @@ static void mapping_clear(gpointer mapping)
 }
 
 /* "start-end rwxp offset major:minor inode path" */
-static EsMapping parse_mapping(char *at)
+gboolean es_mapping_parse(char *at, EsMapping *mapping)
 {
-    EsMapping mapping;
-    mapping.start = strtoull(at, &at, 16);
-    mapping.end = strtoull(at + 1, &at, 16);
-    mapping.writable = at[2] == 'w';
-    mapping.executable = at[3] == 'x';
-    mapping.offset = strtoull(at + 5, &at, 16);
+    mapping->start = strtoull(at, &at, 16);
+    if (*at != '-')
+        return FALSE;
+    mapping->end = strtoull(at + 1, &at, 16);
+    if (strnlen(at, 5) < 5)
+        return FALSE;
+    mapping->executable = at[3] == 'x';
+    mapping->shared = at[4] == 's';
+    mapping->offset = strtoull(at + 5, &at, 16);
     guint major = strtoul(at, &at, 16);
-    mapping.device = makedev(major, strtoul(at + 1, &at, 16));
-    mapping.inode = strtoull(at, &at, 10);
-    mapping.path = g_strdup(g_strstrip(at));
-    return mapping;
+    if (*at != ':')
+        return FALSE;
+    mapping->device = makedev(major, strtoul(at + 1, &at, 16));
+    mapping->inode = strtoull(at, &at, 10);
+    mapping->path = g_strdup(g_strstrip(at));
+    return TRUE;
 }
 
 GArray *es_proc_mappings(guint pid, GError **error)
@@ -175,46 +184,46 @@ GArray *es_proc_mappings(guint pid, GError **error)
     size_t capacity = 0;
     for (gssize length;
          (length = getline(&line, &capacity, file)) > 0 && line[length - 1] == '\n';) {
-        EsMapping mapping = parse_mapping(line);
-        g_array_append_val(mappings, mapping);
+        EsMapping mapping;
+        if (es_mapping_parse(line, &mapping))
+            g_array_append_val(mappings, mapping);
     }
     return mappings;
 }
 
-/* O_PATH first: merely opening a device or a FIFO can block or have effects. */
-static int open_regular(int path_fd, const EsMapping *must_be)
+/* Takes over an O_PATH descriptor. */
+static int open_if_mapped(int path_fd, const EsMapping *mapping)
 {
     g_auto(EsFd) handle = path_fd;
     struct stat found;
-    if (handle < 0 || fstat(handle, &found) != 0)
-        return -1;
-    if (!S_ISREG(found.st_mode) ||
-        (must_be && (found.st_ino != must_be->inode || found.st_dev != must_be->device))) {
-        errno = ESTALE;
-        return -1;
-    }
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", handle);
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return handle >= 0 && fstat(handle, &found) == 0 && found.st_ino == mapping->inode &&
+                   found.st_dev == mapping->device
+               ? es_open_stored(handle)
+               : -1;
 }
 
 int es_proc_open_mapped(guint pid, const EsMapping *mapping)
 {
     g_autofree char *link = g_strdup_printf(
         "map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x", mapping->start, mapping->end);
-    int fd = open_regular(open_entry(pid, link, O_PATH), NULL);
-    if (fd >= 0 || errno != EPERM)
-        return fd;
+    g_auto(EsFd) handle = open_entry(pid, link, O_PATH);
+    if (handle >= 0 || errno != EPERM)
+        return es_open_stored(handle);
     /* map_files needs CAP_SYS_ADMIN. These ways do not, but may lead to some other file. */
     g_autofree char *rooted = g_strconcat("root", mapping->path, NULL);
-    fd = open_regular(open_entry(pid, rooted, O_PATH), mapping);
-    return fd >= 0 ? fd : open_regular(open_entry(pid, "exe", O_PATH), mapping);
+    int fd = open_if_mapped(open_entry(pid, rooted, O_PATH), mapping);
+    return fd >= 0 ? fd : open_if_mapped(open_entry(pid, "exe", O_PATH), mapping);
 }
 
-int es_proc_open_file(guint pid, const char *path)
+gboolean es_proc_is_shared(guint pid, guint64 address, gsize size)
 {
-    g_auto(EsFd) root = open_entry(pid, "root", O_PATH);
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    return root < 0 ? -1 : open_regular(syscall(SYS_openat2, root, path, &how, sizeof how), NULL);
+    g_autoptr(GArray) mappings = es_proc_mappings(pid, NULL);
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const EsMapping *mapping = &g_array_index(mappings, EsMapping, i);
+        if (mapping->shared && mapping->start < address + size && address < mapping->end)
+            return TRUE;
+    }
+    return FALSE;
 }
 
 guint es_proc_own_pid(guint pid)

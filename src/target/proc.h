@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     guint64 start, end, offset;
     guint64 device, inode; /* 0 for anonymous memory */
-    gboolean writable, executable;
+    gboolean executable, shared;
     char *path; /* as the process sees it; may end in " (deleted)" */
 } EsMapping;
 
@@ -30,6 +30,7 @@ gboolean es_proc_check_access(guint pid, GError **error);
 GArray *es_proc_list(void);
 
 gboolean es_proc_stat(guint pid, EsProcStat *stat);
+gboolean es_proc_stat_parse(const char *text, EsProcStat *stat);
 guint64 es_proc_age_ns(const EsProcStat *stat);
 
 /* The command line as valid UTF-8; "" if the process is gone. */
@@ -37,13 +38,14 @@ char *es_proc_command(guint pid);
 
 /* EsMappings in rising order. */
 GArray *es_proc_mappings(guint pid, GError **error);
+gboolean es_mapping_parse(char *line, EsMapping *mapping);
 
 /* Opens the very file that is mapped, even if it was deleted or lies in another mount namespace.
- * Returns -1 with errno set if that fails, or if it is not a regular file. */
+ * Returns -1 if that fails, or if it is not a regular file. */
 int es_proc_open_mapped(guint pid, const EsMapping *mapping);
 
-/* Opens a regular file as the process would find it. Links cannot lead out of its root. */
-int es_proc_open_file(guint pid, const char *path);
+/* Whether some of this memory is shared with a file or with another process. */
+gboolean es_proc_is_shared(guint pid, guint64 address, gsize size);
 
 /* The PID that the process sees as its own. */
 guint es_proc_own_pid(guint pid);

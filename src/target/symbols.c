@@ -10,6 +10,8 @@ enum {
     MAX_NAME_BYTES = 1024,
     MAX_UNSIZED_BYTES = 256,
     MAX_SYMBOLS = 1 << 21,
+    MAX_BYTES = 128 << 20, /* of all the names; in a file they can overlap */
+    UNSORTED_SHARE = 64,
     MAX_KERNEL_FUNCTION_BYTES = 1 << 16, /* the kernel gives no sizes */
 };
 
@@ -23,7 +25,8 @@ typedef struct {
 struct EsSymbols {
     GArray *all;
     GStringChunk *names;
-    gboolean sorted;
+    gsize name_bytes;
+    guint sorted; /* how many are; a perf map may grow between any two look-ups */
 };
 
 EsSymbols *es_symbols_new(void)
@@ -44,13 +47,13 @@ void es_symbols_free(EsSymbols *symbols)
 static void add_ranked(EsSymbols *symbols, guint64 start, guint64 size, const char *name,
                        guint32 rank)
 {
-    if (!size || !*name || symbols->all->len >= MAX_SYMBOLS)
+    if (!size || !*name || symbols->all->len >= MAX_SYMBOLS || symbols->name_bytes >= MAX_BYTES)
         return;
-    Symbol symbol = {
-        start, MIN(size, G_MAXUINT32), rank,
-        g_string_chunk_insert_len(symbols->names, name, strnlen(name, MAX_NAME_BYTES))};
+    gsize length = strnlen(name, MAX_NAME_BYTES);
+    Symbol symbol = {start, MIN(size, G_MAXUINT32), rank,
+                     g_string_chunk_insert_len(symbols->names, name, (gssize)length)};
     g_array_append_val(symbols->all, symbol);
-    symbols->sorted = FALSE;
+    symbols->name_bytes += length;
 }
 
 void es_symbols_add(EsSymbols *symbols, guint64 start, guint64 size, const char *name)
@@ -111,10 +114,11 @@ static int compare_symbols(gconstpointer a, gconstpointer b)
 
 const char *es_symbols_find(EsSymbols *symbols, guint64 address)
 {
-    if (!symbols->sorted)
+    if (symbols->all->len - symbols->sorted > symbols->sorted / UNSORTED_SHARE) {
         g_array_sort(symbols->all, compare_symbols);
-    symbols->sorted = TRUE;
-    guint low = 0, high = symbols->all->len;
+        symbols->sorted = symbols->all->len;
+    }
+    guint low = 0, high = symbols->sorted;
     while (low < high) {
         guint middle = low + (high - low) / 2;
         if (g_array_index(symbols->all, Symbol, middle).start <= address)
@@ -123,6 +127,11 @@ const char *es_symbols_find(EsSymbols *symbols, guint64 address)
             high = middle;
     }
     const Symbol *symbol = low ? &g_array_index(symbols->all, Symbol, low - 1) : NULL;
+    for (guint i = symbols->sorted; i < symbols->all->len; i++) {
+        const Symbol *later = &g_array_index(symbols->all, Symbol, i);
+        if (later->start <= address && (!symbol || compare_symbols(later, symbol) >= 0))
+            symbol = later;
+    }
     if (!symbol || address - symbol->start >= symbol->size)
         return NULL;
     return es_text_intern(symbol->name, strlen(symbol->name));

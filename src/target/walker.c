@@ -61,7 +61,7 @@ const char *es_text_decode(const guint8 *characters, gsize size, guint width)
         else
             g_string_append_printf(text, "\\u%04x", c);
     }
-    return es_text_intern(text->str, text->len);
+    return es_name_intern(text->str, text->len);
 }
 
 static GBytes *read_span(EsWalker *walker, struct es_span span, gsize limit)

@@ -44,5 +44,5 @@ const char *es_walker_text(EsWalker *walker, guint64 object, gboolean *cut);
 /* Whether a string object holds just this ASCII text. */
 gboolean es_walker_text_is(EsWalker *walker, guint64 object, const char *ascii);
 
-/* Interned UTF-8 for characters of `width` bytes. */
+/* Interned UTF-8 for characters of `width` bytes; NULL if the pool is full. */
 const char *es_text_decode(const guint8 *characters, gsize size, guint width);

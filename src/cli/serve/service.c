@@ -35,6 +35,7 @@ struct EsService {
     EsHttp *http;
     guint timer;
     guint64 rested_ns; /* when a whole burst is allowed again */
+    gsize sweep_at_bytes;
 };
 
 static void on_harvest(const EsHarvest *harvest, void *context)
@@ -67,6 +68,9 @@ static void write_own_figures(const EsService *service, GString *out)
                                g_ascii_strtoull(pages + strcspn(pages, " "), NULL, 10) *
                                    getpagesize());
     }
+
+    es_metrics_write_heading("name_bytes", "gauge", "Of that, the names and frames it keeps", out);
+    g_string_append_printf(out, "evalsnoop_name_bytes %zu\n", es_pool_bytes());
 
     es_metrics_write_heading("build_info", "gauge", "The release of evalsnoop", out);
     g_string_append(out, "evalsnoop_build_info{version=\"" ES_VERSION "\"} 1\n");
@@ -142,9 +146,14 @@ EsService *es_service_new(const EsOptions *options, GError **error)
     return g_steal_pointer(&service);
 }
 
-static gboolean on_timer(gpointer feeds)
+static gboolean on_timer(gpointer context)
 {
-    es_feeds_harvest(feeds);
+    EsService *service = context;
+    es_feeds_harvest(service->feeds);
+    if (es_pool_bytes() >= service->sweep_at_bytes) {
+        es_sweep();
+        service->sweep_at_bytes = MIN(2 * es_pool_bytes(), ES_POOL_BYTES);
+    }
     return G_SOURCE_CONTINUE;
 }
 
@@ -155,7 +164,7 @@ gboolean es_service_start(EsService *service, EsSession *session, GError **error
     if (!es_feeds_start(service->feeds, session, error) ||
         !(service->http = es_http_new(g_steal_fd(&service->listener.fd), route, service, error)))
         return FALSE;
-    service->timer = g_timeout_add(HARVEST_MS, on_timer, service->feeds);
+    service->timer = g_timeout_add(HARVEST_MS, on_timer, service);
     if (!service->listener.is_loopback && !service->token)
         es_say("warning: anyone who can reach %s can read the names in your code; use --token-file",
                service->listener.address);

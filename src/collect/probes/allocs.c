@@ -34,6 +34,12 @@ static Balances *balances_of(const EsProbes *probes)
     return es_options_given(es_probes_options(probes), "live") ? es_probes_state(probes) : NULL;
 }
 
+static void add_balance(EsProbes *probes, EsTable *table, const EsCell *row, guint64 events)
+{
+    if (!es_table_add_within(table, row, es_probes_state_room(probes)))
+        es_recording_lose(es_probes_recording(probes), ES_LOSS_DETAILS, events);
+}
+
 static guint64 unscaled(guint64 requests)
 {
     return (requests + EVALSNOOP_SAMPLE_SCALE / 2) / EVALSNOOP_SAMPLE_SCALE;
@@ -54,7 +60,7 @@ static void fold_objects(EsProbes *probes, const struct es_tally_key *key,
     if (key->key.tag == EVALSNOOP_KIND_OBJECT)
         es_probes_add_row(probes, &es_types_schema, row, tally->count);
     if (balances_of(probes))
-        es_table_add(balances_of(probes)->types, row);
+        add_balance(probes, balances_of(probes)->types, row, tally->count);
 }
 
 static void fold_samples(EsProbes *probes, const struct es_tally_key *key,
@@ -73,7 +79,7 @@ static void fold_samples(EsProbes *probes, const struct es_tally_key *key,
         return;
     row[ES_SITE_LIVE_BYTES].number = freed ? -tally->sum[0] : tally->sum[0];
     row[ES_SITE_LIVE_COUNT].number = freed ? -tally->sum[1] : tally->sum[1];
-    es_table_add(balances_of(probes)->sites, row);
+    add_balance(probes, balances_of(probes)->sites, row, tally->count);
 }
 
 static void fold(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally)

@@ -17,7 +17,12 @@ static void configure(const EsOptions *options, struct evalsnoop_slot *request)
 static void count_open(EsProbes *probes, const struct es_tally_key *key, guint64 change)
 {
     struct es_tally_key function = {.key.id = key->key.id, .process = key->process};
-    es_ledger_add(es_probes_state(probes), &function, &(struct es_tally){.count = change});
+    EsLedger *open = es_probes_state(probes);
+    if (g_hash_table_size(open) >= es_probes_state_room(probes)) {
+        es_recording_lose(es_probes_recording(probes), ES_LOSS_DETAILS, g_hash_table_size(open));
+        g_hash_table_remove_all(open);
+    }
+    es_ledger_add(open, &function, &(struct es_tally){.count = change});
 }
 
 static void name_function(EsProbes *probes, guint64 id, EsCell *cells)

@@ -118,9 +118,13 @@ static gboolean claim_locked(EsControl *control, const struct evalsnoop_slot *re
                    "cannot write its control block: %s", g_strerror(errno));
 }
 
-gboolean es_control_claim(EsControl *control, const EsImage *image,
+gboolean es_control_claim(EsControl *control, const EsProcess *process,
                           const struct evalsnoop_slot *request, GError **error)
 {
+    const EsImage *image = process->interpreter.image;
+    if (es_proc_is_shared(process->pid, control->address, sizeof control->copy))
+        return es_fail(error, "map the interpreter privately, as the dynamic linker does",
+                       "its control block lies in shared memory, where a write would reach others");
     for (int i = 0;
          i < LOCK_TRIES && flock(image->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; i++)
         g_usleep(1000);

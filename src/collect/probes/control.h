@@ -21,7 +21,7 @@ gboolean es_control_has(const EsControl *control, guint64 token);
 /* Makes a running interpreter look at its slots, and send its data if that is old. */
 gboolean es_control_nudge(const EsControl *control);
 
-/* Writes `request` to a free slot. `image` is that of the process. */
-gboolean es_control_claim(EsControl *control, const EsImage *image,
+/* Writes `request` to a free slot. */
+gboolean es_control_claim(EsControl *control, const EsProcess *process,
                           const struct evalsnoop_slot *request, GError **error);
 void es_control_release(EsControl *control, guint64 token);

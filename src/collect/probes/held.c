@@ -142,10 +142,24 @@ static gboolean is_unchanged(const Copy *copy, const struct evalsnoop_lane_view 
            copy->activity == view->activity;
 }
 
+static guint size_of(const Copy *copy)
+{
+    return copy->records ? copy->records->len : 0;
+}
+
+static guint count_entered(const EsHeld *held)
+{
+    guint count = 0;
+    for (guint i = 0; i < held->lanes->len; i++)
+        if (held->lanes->pdata[i])
+            count += size_of(&((const Lane *)held->lanes->pdata[i])->entered);
+    return count;
+}
+
 void es_held_read(EsHeld *held, const EsControl *control, const struct evalsnoop_slot *request)
 {
     held->complete = TRUE;
-    guint kept = 0;
+    guint64 kept = count_entered(held), room = MAX_RECORDS + request->held_records;
     for (LaneCursor at = {0}; next_lane(control, &at);) {
         const struct evalsnoop_batch_view *batch = batch_of(&at.view, request->token);
         if (!batch)
@@ -153,16 +167,15 @@ void es_held_read(EsHeld *held, const EsControl *control, const struct evalsnoop
         Lane *lane = lane_numbered(held, at.view.number);
         if (lane && (lane->fresh.records || is_unchanged(&lane->entered, &at.view)))
             continue;
-        GArray *records =
-            lane && at.view.sequence % 2 == 0 && kept < MAX_RECORDS + request->held_records
-                ? read_lane(control, &at, batch, request, &lane->events)
-                : NULL;
+        GArray *records = lane && at.view.sequence % 2 == 0 && kept - size_of(&lane->entered) < room
+                              ? read_lane(control, &at, batch, request, &lane->events)
+                              : NULL;
         if (!records) {
             held->complete = FALSE;
             continue;
         }
         lane->fresh = (Copy){records, at.view.sequence, at.view.activity, at.view.running != 0};
-        kept += records->len + lane->events->len;
+        kept += records->len + lane->events->len - size_of(&lane->entered);
     }
 }
 

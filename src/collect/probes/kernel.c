@@ -21,7 +21,6 @@ struct EsKernel {
     EsRing *notices;
     EsNoticeHandler handle;
     void *context;
-    gsize handled;      /* bytes of notices, since the last pause */
     GHashTable *leases; /* EsImage -> EsLease */
 };
 
@@ -29,12 +28,7 @@ static int on_notice(void *context, void *data, size_t size)
 {
     EsKernel *kernel = context;
     kernel->handle(data, kernel->context);
-    /* A fast target could keep us here for ever. A ringful is all that was there at the start. */
-    kernel->handled += size;
-    if (kernel->handled < bpf_map__max_entries(kernel->bpf->maps.notices))
-        return 0;
-    kernel->handled = 0;
-    return -EAGAIN;
+    return 0;
 }
 
 /* A large program can send all its names in a burst, faster than we take them. */
@@ -77,7 +71,8 @@ EsKernel *es_kernel_new(const EsTracer *tracer, const struct evalsnoop_slot *req
     EsKernel *kernel = g_new0(EsKernel, 1);
     kernel->handle = handle;
     kernel->context = context;
-    kernel->leases = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)es_lease_free);
+    kernel->leases =
+        g_hash_table_new_full(NULL, NULL, es_image_unref, (GDestroyNotify)es_lease_free);
     if (!load(kernel, tracer, request, error))
         g_clear_pointer(&kernel, es_kernel_free);
     return kernel;
@@ -99,7 +94,7 @@ int es_kernel_attach(EsKernel *kernel, const EsImage *image, GError **error)
             es_lease_take(image, kernel->bpf->progs.on_message, kernel->bpf->progs.on_lease, error);
         if (!lease)
             return -1;
-        g_hash_table_insert(kernel->leases, (gpointer)image, lease);
+        g_hash_table_insert(kernel->leases, es_image_ref(image), lease);
     }
     return es_lease_number(lease);
 }
@@ -121,7 +116,6 @@ static void empty_map(const struct bpf_map *map, EsLedger *ledger)
 
 void es_kernel_take_notices(EsKernel *kernel)
 {
-    kernel->handled = 0;
     es_ring_drain(kernel->notices);
 }
 
@@ -148,6 +142,7 @@ void es_kernel_drain(EsKernel *kernel, EsLedger *ledger, EsRecording *recording)
         empty_map(side ? kernel->bpf->maps.side1 : kernel->bpf->maps.side0, ledger);
     es_kernel_take_notices(kernel);
     es_bpf_take_losses(shared->losses, recording);
+    g_hash_table_foreach_remove(kernel->leases, es_image_is_retired, NULL);
 }
 
 struct es_overflow es_kernel_overflow(const EsKernel *kernel)

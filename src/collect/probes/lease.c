@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "collect/bpf.h"
+#include "collect/usdt.h"
 #include "evalsnoop/abi.h"
 
 #define FIRST_LOCK_BYTE ((off_t)1 << 40)
@@ -57,13 +58,10 @@ static gboolean attach(EsLease *lease, const EsImage *image, const struct bpf_pr
         return es_fail(error, "stop one of them, or trace several processes with one tracer",
                        "%d tracers are attached to %s already", EVALSNOOP_LEASES, image->path);
 
-    /* Attached to the file and not to a PID, so that forks are covered from their first moment. */
-    struct bpf_usdt_opts options = {.sz = sizeof options, .usdt_cookie = lease->number};
     g_autofree char *probe = g_strdup_printf("lease%d", lease->number);
-    lease->message =
-        bpf_program__attach_usdt(on_message, -1, path, "evalsnoop", "message", &options);
+    lease->message = es_usdt_attach(on_message, image, "evalsnoop", "message", lease->number);
     if (lease->message)
-        lease->lease = bpf_program__attach_usdt(on_lease, -1, path, "evalsnoop", probe, NULL);
+        lease->lease = es_usdt_attach(on_lease, image, "evalsnoop", probe, 0);
     return lease->lease || es_bpf_fail(errno, what, error);
 }
 

@@ -4,9 +4,17 @@
 
 #include "recording/histogram.h"
 
+/* What is owed is paid within a settlement or two, or never: the maps were full, or the target
+ * lies. */
+enum {
+    MAX_DEBTS = 1 << 17,
+    PATIENCE = 4,
+};
+
 typedef struct {
     struct es_tally_key key;
     struct es_tally tally;
+    guint waited; /* settlements */
 } Entry;
 
 static guint entry_hash(gconstpointer data)
@@ -97,11 +105,16 @@ static __u64 *share_of(struct es_overflow *sum, const Entry *entry)
 struct es_overflow es_ledger_settle(EsLedger *ledger, EsTallyHandler handle, void *context)
 {
     struct es_overflow owed = {0};
+    guint debts = 0;
     GHashTableIter at;
     g_hash_table_iter_init(&at, ledger);
     for (gpointer data; g_hash_table_iter_next(&at, &data, NULL);) {
         Entry *entry = data;
         gint64 bits = figure_bits(&entry->tally);
+        if (bits < 0 && ++entry->waited > PATIENCE && ++debts > MAX_DEBTS) {
+            g_hash_table_iter_remove(&at);
+            continue;
+        }
         if ((gint64)entry->tally.count < 0)
             *share_of(&owed, entry) -= entry->tally.count;
         if (bits < 0)

@@ -22,17 +22,33 @@ static void name_free(gpointer name)
     g_free(name);
 }
 
+static void list_uses(gconstpointer holder, EsInUse *in_use)
+{
+    const EsNames *names = holder;
+    es_use_stack(in_use, names->overflow.stack);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, names->by_id);
+    for (gpointer data; g_hash_table_iter_next(&each, &data, NULL);) {
+        const EsName *name = data;
+        es_use(in_use, name->name);
+        es_use(in_use, name->file);
+        es_use_stack(in_use, name->stack);
+    }
+}
+
 EsNames *es_names_new(guint capacity)
 {
     EsNames *names = g_new(EsNames, 1);
     *names = (EsNames){g_hash_table_new_full(g_int64_hash, g_int64_equal, name_free, NULL),
                        capacity,
                        {0, g_intern_static_string("<unknown>"), g_intern_static_string(""), 0}};
+    es_pool_add_holder(names, list_uses);
     return names;
 }
 
 void es_names_free(EsNames *names)
 {
+    es_pool_remove_holder(names);
     g_hash_table_unref(names->by_id);
     g_free(names->overflow.stack);
     g_free(names);
@@ -60,7 +76,7 @@ static const EsName *keep(EsNames *names, EsName name)
 static const char *with_id(const char *text, guint64 id)
 {
     g_autofree char *marked = g_strdup_printf("%s <cut %016" G_GINT64_MODIFIER "x>", text, id);
-    return g_intern_string(marked);
+    return es_pool_text(marked);
 }
 
 static EsStack *decode_stack(EsNames *names, const struct evalsnoop_name *sent,
@@ -76,7 +92,7 @@ static EsStack *decode_stack(EsNames *names, const struct evalsnoop_name *sent,
         memcpy(&frame, sent->text + depth * sizeof frame, sizeof frame);
         const EsName *function =
             es_names_find(names, frame.function[0] | (guint64)frame.function[1] << 32, recording);
-        g_ptr_array_add(frames, (gpointer)es_frame_intern(
+        g_ptr_array_add(frames, (gpointer)es_frame_intern_if_room(
                                     &(EsFrame){function->name, function->file, names->overflow.file,
                                                frame.line, function->line, ES_FRAME_PYTHON}));
     }
@@ -95,9 +111,11 @@ void es_names_add(EsNames *names, const struct es_notice *notice, EsRecording *r
     if (sent->kind == EVALSNOOP_NAME_STACK) {
         name.stack = decode_stack(names, sent, recording);
     } else {
-        name.name = es_text_intern(sent->text, sent->name_size);
+        name.name = es_name_intern(sent->text, sent->name_size);
+        name.file = es_name_intern(sent->text + sent->name_size, sent->file_size);
+        if (!name.name || !name.file || (sent->cut && es_pool_is_full()))
+            return;
         name.name = sent->cut ? with_id(name.name, sent->id) : name.name;
-        name.file = es_text_intern(sent->text + sent->name_size, sent->file_size);
         es_recording_lose(recording, ES_LOSS_NAME_CUT, sent->cut != 0);
     }
     keep(names, name);
@@ -127,8 +145,8 @@ const EsName *es_names_find(EsNames *names, guint64 id, EsRecording *recording)
     if (name)
         return name;
     es_recording_lose(recording, ES_LOSS_UNNAMED, 1);
-    if (is_full(names))
+    if (is_full(names) || es_pool_is_full())
         return &names->overflow;
     g_autofree char *stand_in = g_strdup_printf("<unknown %016" G_GINT64_MODIFIER "x>", id);
-    return keep(names, (EsName){id, g_intern_string(stand_in), names->overflow.file, 0});
+    return keep(names, (EsName){id, es_pool_text(stand_in), names->overflow.file, 0});
 }

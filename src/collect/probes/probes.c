@@ -101,19 +101,16 @@ EsHistogram *es_tally_histogram(const struct es_tally_key *key, const struct es_
     return histogram;
 }
 
-static gboolean add_within(EsTable *table, const EsCell *row, guint max_rows)
+guint es_probes_state_room(const EsProbes *probes)
 {
-    if (es_table_size(table) >= max_rows && !es_table_find(table, row))
-        return FALSE;
-    es_table_add(table, row);
-    return TRUE;
+    return probes->max_rows * DETAILS_PER_ROW + SPARE_NAMES;
 }
 
 gboolean es_probes_add_row(EsProbes *probes, const EsSchema *schema, const EsCell *row,
                            guint64 events)
 {
     EsRecording *recording = probes->tracer->recording;
-    if (add_within(es_recording_table(recording, schema), row, probes->max_rows))
+    if (es_table_add_within(es_recording_table(recording, schema), row, probes->max_rows))
         return TRUE;
     es_recording_lose(recording, ES_LOSS_TABLE_FULL, events);
     return FALSE;
@@ -123,7 +120,8 @@ void es_probes_add_detail(EsProbes *probes, const EsSchema *schema, const EsCell
                           guint64 events)
 {
     EsRecording *recording = probes->tracer->recording;
-    if (!add_within(es_recording_table(recording, schema), row, probes->max_rows * DETAILS_PER_ROW))
+    if (!es_table_add_within(es_recording_table(recording, schema), row,
+                             probes->max_rows * DETAILS_PER_ROW))
         es_recording_lose(recording, ES_LOSS_DETAILS, events);
 }
 

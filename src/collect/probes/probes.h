@@ -57,6 +57,9 @@ EsHistogram *es_tally_histogram(const struct es_tally_key *key, const struct es_
 /* An event's time, in nanoseconds since the Unix epoch. */
 guint64 es_probes_unix_time(const EsProbes *probes, guint64 time);
 
+/* How many entries a verb's state may have. */
+guint es_probes_state_room(const EsProbes *probes);
+
 /* Adds the row if there is room for it. If not, `events` are counted as lost. */
 gboolean es_probes_add_row(EsProbes *probes, const EsSchema *schema, const EsCell *row,
                            guint64 events);

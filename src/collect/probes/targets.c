@@ -98,7 +98,7 @@ static gboolean arm(EsTargets *targets, Target *target, GError **error)
     }
     if (es_control_has(control, request->token))
         return TRUE; /* inherited */
-    if (!es_control_claim(control, target->process->interpreter.image, request, error))
+    if (!es_control_claim(control, target->process, request, error))
         return FALSE;
     if (target->is_new && control->copy.state == EVALSNOOP_STATE_RUNNING)
         es_recording_lose(targets->tracer->recording, ES_LOSS_LATE_ATTACH, 1);

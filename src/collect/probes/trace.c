@@ -1,7 +1,6 @@
 #include "collect/probes/trace.h"
 
 #include "collect/probes/pairing.h"
-#include "recording/schema_trace.h"
 
 static const char *const event_kinds[] = {"lines", "exceptions", "c-calls", NULL};
 static const guint64 event_features[] = {EVALSNOOP_FEATURE_TRACE_LINES,

@@ -1,0 +1,211 @@
+/* The bounds on what a target can make the loader open, read and keep. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/fd.h"
+#include "collect/probes/ledger.h"
+#include "collect/probes/names.h"
+#include "collect/usdt.h"
+#include "target/access.h"
+#include "target/elf_file.h"
+#include "target/symbols.h"
+#include "unit.h"
+
+enum {
+    USER = 61001,
+    STRANGER = 61002,
+};
+
+static const char *const files[] = {"own",  "public", "secret", "foreign", "linked",
+                                    "hard", "soft",   "out",    "fifo",    "device"};
+
+static void make_file(int folder, const char *name, uid_t owner, mode_t mode)
+{
+    g_auto(EsFd) fd = openat(folder, name, O_WRONLY | O_CREAT, 0);
+    assert_true(write(fd, "x", 1) == 1 && fchown(fd, owner, 0) == 0 && fchmod(fd, mode) == 0);
+}
+
+/* The names of those files that `open_file` opens. */
+static char *openable(int (*open_file)(const EsViewpoint *, const char *))
+{
+    g_autofree char *path = g_dir_make_tmp(NULL, NULL);
+    g_auto(EsViewpoint) viewpoint = {open(path, O_PATH), USER, USER};
+    int root = viewpoint.root;
+    make_file(root, "own", USER, 0600);
+    make_file(root, "public", 0, 0644);
+    make_file(root, "secret", 0, 0640);
+    make_file(root, "foreign", STRANGER, 0644);
+    make_file(root, "linked", 0, 0600);
+    assert_true(chmod(path, 0755) == 0 && linkat(root, "linked", root, "hard", 0) == 0 &&
+                symlinkat("/public", root, "soft") == 0 &&
+                symlinkat("../../../../../etc/passwd", root, "out") == 0 &&
+                mkfifoat(root, "fifo", 0666) == 0 &&
+                mknodat(root, "device", S_IFCHR | 0666, makedev(1, 5)) == 0);
+    GString *opened = g_string_new(NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_auto(EsFd) fd = open_file(&viewpoint, files[i]);
+        if (fd >= 0)
+            g_string_append_printf(opened, "%s ", files[i]);
+    }
+    for (gsize i = 0; i < G_N_ELEMENTS(files); i++)
+        unlinkat(root, files[i], 0);
+    rmdir(path);
+    return g_string_free(opened, FALSE);
+}
+
+static void a_target_gets_only_its_own_regular_files_opened(void **state)
+{
+    g_autofree char *as_user = openable(es_open_as_user);
+    assert_string_equal(as_user, "own public foreign soft ");
+    g_autofree char *written = openable(es_open_written);
+    assert_string_equal(written, "own public secret ");
+    g_auto(EsViewpoint) ours = es_viewpoint_of(getpid());
+    assert_int_equal(es_open_as_user(&ours, "/proc/version"), -1);
+    assert_int_equal(es_open_as_user(&ours, "/sys/kernel/btf/vmlinux"), -1);
+}
+
+static void a_mapped_file_may_shrink_under_the_guard(void **state)
+{
+    g_auto(EsFd) file = memfd_create("shrinking", MFD_CLOEXEC);
+    assert_int_equal(pwrite(file, "x", 1, 5000), 1);
+    volatile char *mapped = mmap(NULL, 8192, PROT_READ, MAP_PRIVATE, file, 0);
+    assert_int_equal(mapped[5000], 'x');
+    es_guard_mappings();
+    assert_int_equal(ftruncate(file, 0), 0);
+    assert_int_equal(mapped[5000], 0);
+    es_unguard_mappings();
+    munmap((void *)mapped, 8192);
+}
+
+/* Whether a sparse file is accepted that has `count` such sections, and such a segment. */
+static gboolean accepts(Elf64_Shdr section, guint count, Elf64_Phdr segment)
+{
+    Elf64_Ehdr header = {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                         .e_machine = EM_X86_64,
+                         .e_phoff = 64,
+                         .e_phnum = 1,
+                         .e_shoff = 128,
+                         .e_shnum = 1 + count};
+    g_auto(EsFd) file = memfd_create("sparse", MFD_CLOEXEC);
+    assert_true(ftruncate(file, (off_t)1 << 36) == 0 && pwrite(file, &header, 64, 0) > 0 &&
+                pwrite(file, &segment, sizeof segment, 64) > 0);
+    for (guint i = 1; i <= count; i++)
+        assert_true(pwrite(file, &section, sizeof section, 128 + i * sizeof section) > 0);
+    g_autoptr(Elf) elf = es_elf_open(file);
+    return elf != NULL;
+}
+
+static void elf_tables_that_would_cost_too_much_are_refused(void **state)
+{
+    Elf64_Shdr symbols = {.sh_type = SHT_SYMTAB, .sh_size = 200 << 20};
+    Elf64_Phdr code = {PT_LOAD, .p_filesz = 1ULL << 35};
+    assert_true(accepts(symbols, 1, code));
+    assert_false(accepts(symbols, 100, code));
+    assert_false(accepts(symbols, 0, (Elf64_Phdr){PT_NOTE, .p_filesz = 1ULL << 35}));
+    assert_true(accepts((Elf64_Shdr){0, SHT_STRTAB, .sh_size = 16}, 1, code));
+    assert_false(accepts((Elf64_Shdr){0, SHT_STRTAB, SHF_COMPRESSED, .sh_size = 16}, 1, code));
+    assert_false(accepts((Elf64_Shdr){0, SHT_STRTAB, .sh_size = SELFMAG}, 1, code));
+}
+
+static void a_table_of_symbols_stops_growing(void **state)
+{
+    EsSymbols *symbols = es_symbols_new();
+    g_autofree char *name = g_strnfill(1024, 'n');
+    for (guint i = 0; i < 140000; i++)
+        es_symbols_add(symbols, i, 1, name);
+    assert_string_equal(es_symbols_find(symbols, 100000), name);
+    assert_null(es_symbols_find(symbols, 139999));
+    es_symbols_free(symbols);
+}
+
+static void never_called(const struct es_tally_key *key, const struct es_tally *tally, void *unused)
+{
+    fail();
+}
+
+static void debts_that_are_never_paid_are_written_off(void **state)
+{
+    g_autoptr(GHashTable) ledger = es_ledger_new();
+    for (guint64 id = 0; id < 200000; id++)
+        es_ledger_add(ledger, &(struct es_tally_key){{id}}, &(struct es_tally){G_MAXUINT64});
+    assert_int_equal(es_ledger_settle(ledger, never_called, NULL).details, 200000);
+    for (guint i = 0; i < 5; i++)
+        es_ledger_settle(ledger, never_called, NULL);
+    assert_int_equal(g_hash_table_size(ledger), 1 << 17);
+}
+
+static const EsFrame *frame_named(const char *name)
+{
+    const char *none = es_name_intern("", 0);
+    return es_frame_intern_if_room(
+        &(EsFrame){es_name_intern(name, strlen(name)), none, none, 2, 1});
+}
+
+static void a_sweep_frees_just_what_no_holder_uses(void **state)
+{
+    es_sweep();
+    gsize empty = es_pool_bytes();
+    EsTable *table = es_table_new(&es_holders_schema);
+    const EsFrame *kept = frame_named("kept"), *function = es_frame_function(kept);
+    es_table_add(table, (EsCell[ES_MAX_COLUMNS]){[ES_HOLDER_FRAMES].stack = &(EsStack){&kept, 1}});
+    gsize used = es_pool_bytes();
+    frame_named("dropped");
+    assert_true(es_pool_bytes() > used);
+    es_sweep();
+    assert_int_equal(es_pool_bytes(), used);
+    assert_ptr_equal(frame_named("kept"), kept);
+    assert_string_equal(function->name, "kept");
+    es_table_free(table);
+    es_sweep();
+    assert_int_equal(es_pool_bytes(), empty);
+
+    const char *lasting = es_text_intern("lasting", 7);
+    es_sweep();
+    assert_ptr_equal(es_name_intern("lasting", 7), lasting);
+}
+
+static void a_full_pool_takes_no_new_names_until_it_is_swept(void **state)
+{
+    const EsFrame *early = frame_named("early");
+    g_autofree char *name = g_strnfill(1 << 20, 'n');
+    for (guint i = 0; i < 256; i++)
+        assert_non_null(es_name_intern(name, (1 << 20) - i));
+    es_name_intern(name, 1 << 19);
+    assert_null(es_name_intern("late", 4));
+    assert_string_equal(es_text_intern("late", 4), "<too many names>");
+    assert_ptr_equal(frame_named("early"), early);
+    EsFrame other_line = *early;
+    other_line.line++;
+    assert_string_equal(es_frame_intern_if_room(&other_line)->name, "[too many names]");
+
+    g_autoptr(EsRecording) recording = es_recording_new("calls");
+    EsNames *names = es_names_new(10);
+    struct {
+        struct es_notice notice;
+        struct evalsnoop_name name;
+    } sent = {{ES_NOTICE_NAME, sizeof sent.name}, {1, .name_size = 4, .text = "late"}};
+    es_names_add(names, &sent.notice, recording);
+    assert_string_equal(es_names_find(names, 1, recording)->name, "<unknown>");
+    assert_non_null(g_tree_lookup(recording->lost, "unnamed"));
+    es_sweep();
+    es_names_add(names, &sent.notice, recording);
+    assert_string_equal(es_names_find(names, 1, recording)->name, "late");
+    es_names_free(names);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_target_gets_only_its_own_regular_files_opened),
+        cmocka_unit_test(a_mapped_file_may_shrink_under_the_guard),
+        cmocka_unit_test(elf_tables_that_would_cost_too_much_are_refused),
+        cmocka_unit_test(a_table_of_symbols_stops_growing),
+        cmocka_unit_test(debts_that_are_never_paid_are_written_off),
+        cmocka_unit_test(a_sweep_frees_just_what_no_holder_uses),
+        cmocka_unit_test(a_full_pool_takes_no_new_names_until_it_is_swept),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
