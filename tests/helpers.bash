@@ -8,7 +8,7 @@ bats_require_minimum_version 1.5.0
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
 BUILD=${BUILD:-$ROOT/build}
-EVALSNOOP=$BUILD/evalsnoop
+EVALSNOOP=${LOADER_BUILD:-$BUILD}/evalsnoop
 TARGETS=$ROOT/tests/targets
 PATIENCE=60 # seconds to wait for any one step
 

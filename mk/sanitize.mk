@@ -1,0 +1,35 @@
+# The loader under AddressSanitizer and UndefinedBehaviorSanitizer, and the fuzzers. They share one
+# set of objects, which a second make builds in a folder of its own.
+SANITIZED := $(BUILD)/sanitized
+SANITIZER_FLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link \
+	-fno-sanitize-recover=all
+FUZZERS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SECONDS ?= 60
+TEST_NEEDS += sanitized
+
+.PHONY: sanitized instrumented test-sanitized fuzz
+
+sanitized:
+	$(Q)$(MAKE) --no-print-directory BUILD=$(SANITIZED) CC=$(CLANG) CFLAGS='$(SANITIZER_FLAGS)' \
+		instrumented
+
+instrumented: all $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c)) \
+	$(FUZZERS:%=$(BUILD)/fuzz/%)
+
+# The functions of fakes.c come first, and so take the place of the loader's.
+$(BUILD)/fuzz/%: $(addprefix $(BUILD)/objects/tests/fuzz/,%_fuzz.o fuzz.o fakes.o) \
+		$(filter-out %/main.o,$(LOADER_OBJECTS))
+	$(call say,LINK,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--allow-multiple-definition -o $@ $^ $(LOADER_LIBS)
+
+test-sanitized: ## run all of the loader's tests under ASan and UBSan; TESTS as for `make test`
+	$(Q)scripts/setup.sh build test
+	$(Q)$(MAKE) --no-print-directory $(JOBS) $(TEST_NEEDS)
+	$(Q)BUILD=$(abspath $(BUILD)) tests/run --sanitized $(TESTS)
+
+fuzz: ## run each fuzzer for FUZZ_SECONDS=60; FUZZERS=recording runs just that
+	$(Q)scripts/setup.sh build test
+	$(Q)$(MAKE) --no-print-directory $(JOBS) sanitized
+	$(Q)failed=0; for name in $(FUZZERS); do BUILD=$(abspath $(BUILD)) tests/fuzz/run $$name \
+		$(SANITIZED)/corpus/$$name -max_total_time=$(FUZZ_SECONDS) || failed=1; done; exit $$failed

@@ -1,0 +1,119 @@
+/* The control block and the lanes, in a file that stands for a process's memory. It begins as that
+ * of a healthy process, and the input says which words to change, and when to read them. */
+#include <string.h>
+
+#include "collect/probes/held.h"
+#include "fakes.h"
+#include "fuzz.h"
+#include "target/proc.h"
+
+enum {
+    TOKEN = 7,
+    LANES = 3,
+};
+
+/* The words that matter come first, so that they are hit often. */
+typedef struct {
+    guint64 semaphore;
+    struct evalsnoop_lane_view lanes[LANES];
+    struct evalsnoop_record records[2];
+    struct evalsnoop_event events[2];
+    struct evalsnoop_control control;
+} Memory;
+
+void make_seeds(void)
+{
+    ADD_SEED("\2r\0r\0r\5");
+    ADD_SEED("\3r\0l\4\1\2r\1l\0\1\0l\1\1\10r\0");
+    ADD_SEED("\0s\0\1\11s\1\1\7s\2\2\200s\3\4\100c\4\0r\0");
+}
+
+static void make_healthy(Memory *memory)
+{
+    *memory = (Memory){.semaphore = 1,
+                       .records = {{{1, 0, EVALSNOOP_KIND_OBJECT}, 5}},
+                       .events = {{0}, {1}},
+                       .control = {EVALSNOOP_MAGIC, EVALSNOOP_ABI, EVALSNOOP_STATE_RUNNING,
+                                   .lanes = offsetof(Memory, lanes), .opcode_ids = {1, 2}}};
+    for (guint i = 0; i < LANES; i++)
+        memory->lanes[i] = (struct evalsnoop_lane_view){
+            .next = i + 1 < LANES ? offsetof(Memory, lanes) + (i + 1) * sizeof *memory->lanes : 0,
+            .number = i,
+            .counters = offsetof(Memory, records),
+            .counter_count = 2,
+            .batches = {{TOKEN, offsetof(Memory, records), 2, offsetof(Memory, events), 2}},
+        };
+}
+
+static void change_word(Input *input, int file, guint64 base, guint words)
+{
+    guint64 place = base + take_byte(input) % words * sizeof place;
+    guint64 word = take_number(input);
+    g_assert_true(es_memory_write(file, place, &word, sizeof word));
+}
+
+/* Nothing but the slots and the call for attention may ever be written. */
+static void claim_and_release(EsControl *control, const struct evalsnoop_slot *request)
+{
+    static Memory before, after;
+    g_assert_true(es_memory_read(control->memory, 0, &before, sizeof before));
+    if (es_control_claim(control, &(EsProcess){.interpreter.image = &(EsImage){.fd = -1}}, request,
+                         NULL))
+        es_control_release(control, request->token);
+    g_assert_true(es_memory_read(control->memory, 0, &after, sizeof after));
+    after.control.attention = before.control.attention;
+    memcpy(after.control.slots, before.control.slots, sizeof after.control.slots);
+    g_assert_cmpmem(&before, sizeof before, &after, sizeof after);
+}
+
+static void ignore_events(const EsEvents *events, void *context)
+{
+    g_assert_cmpuint(events->count, <=, EVALSNOOP_BATCH_EVENTS);
+}
+
+static void ignore_tally(const struct es_tally_key *key, const struct es_tally *tally, void *unused)
+{
+    g_assert_cmpint((gint64)tally->count, >=, 0);
+}
+
+void fuzz(Input *input)
+{
+    static Memory memory;
+    make_healthy(&memory);
+    g_auto(EsFd) file = take_file(&(Input){(const guint8 *)&memory, sizeof memory});
+    g_assert_true(ftruncate(file, sizeof memory + sizeof(struct evalsnoop_pairs)) == 0);
+    struct evalsnoop_slot request = {.token = TOKEN, .features = take_byte(input)};
+    EsControl control = {file, offsetof(Memory, control)};
+    g_autoptr(EsRecording) recording = es_recording_new("trace");
+    g_autoptr(GHashTable) ledger = es_ledger_new();
+    EsTracer tracer = {.recording = recording};
+    EsTimelineHandlers handlers = {ignore_events};
+    EsTimeline *timeline = es_timeline_new(&tracer, NULL, &handlers, NULL);
+    EsHeld *held = es_held_new(NULL, ledger, 1, 0);
+
+    for (guint reads = 0; input->size && reads < 4;) {
+        guint step = take_byte(input);
+        if (step == 'l') {
+            change_word(input, file, 0, offsetof(Memory, control) / 8);
+        } else if (step == 'c') {
+            change_word(input, file, control.address,
+                        offsetof(struct evalsnoop_control, opcode_ids) / 8);
+        } else if (step == 's') {
+            guint slot = take_byte(input) % EVALSNOOP_SLOTS;
+            change_word(input, file, offsetof(Memory, control.slots) + slot * sizeof request, 8);
+        } else if (step == 'r') {
+            g_assert_true(
+                es_memory_read(file, control.address, &control.copy, sizeof control.copy));
+            es_held_is_growing(&control, TOKEN);
+            es_held_read(held, &control, &request);
+            fake_mark = take_number(input);
+            es_held_deliver(held, timeline);
+            es_held_enter(held);
+            es_ledger_settle(ledger, ignore_tally, NULL);
+            reads++;
+        }
+    }
+    claim_and_release(&control, &request);
+    es_held_free(held);
+    es_timeline_free(timeline);
+}

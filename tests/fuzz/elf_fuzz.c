@@ -1,0 +1,109 @@
+/* Our own reading of an ELF file: which interpreter it holds, its layout, probes and symbols. */
+#include <string.h>
+
+#include "evalsnoop/abi.h"
+#include "fuzz.h"
+#include "target/elf_file.h"
+#include "target/layout.h"
+#include "target/symbols.h"
+
+#define NAMES ".shstrtab\0.symtab\0.note.stapsdt\0.evalsnoop\0.PyRuntime\0.rodata\0Py_Version\0run"
+#define PROBE "python\0gc__start\0-4@%eax"
+
+/* All that is looked for in an interpreter, in two kilobytes. */
+typedef struct {
+    Elf64_Ehdr header;
+    Elf64_Phdr segment;
+    Elf64_Shdr sections[7];
+    Elf64_Sym symbols[3];
+    char names[sizeof NAMES];
+    struct {
+        Elf64_Nhdr header;
+        char owner[8];
+        guint32 addresses[6];
+        char texts[(sizeof PROBE + 3) / 4 * 4];
+    } note;
+    char constants[16];
+    guint32 version;
+    guint64 control[offsetof(struct evalsnoop_control, retired) / 8];
+    guint64 runtime[96];
+} Seed;
+
+static guint32 place_of(const char *name)
+{
+    static const char names[] = NAMES;
+    return (const char *)memmem(names, sizeof names, name, strlen(name)) - names;
+}
+
+#define SECTION(name, type, member)                                                              \
+    place_of(name), type, 0, offsetof(Seed, member), offsetof(Seed, member), sizeof seed.member, \
+        .sh_addralign = 4
+
+void make_seeds(void)
+{
+    Seed seed = {
+        .header = {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                   ET_DYN,
+                   EM_X86_64,
+                   EV_CURRENT,
+                   0,
+                   offsetof(Seed, segment),
+                   offsetof(Seed, sections),
+                   0,
+                   sizeof seed.header,
+                   sizeof seed.segment,
+                   1,
+                   sizeof *seed.sections,
+                   G_N_ELEMENTS(seed.sections),
+                   1},
+        .segment = {PT_LOAD, PF_R | PF_X, .p_filesz = sizeof seed},
+        .sections = {{0},
+                     {SECTION(".shstrtab", SHT_STRTAB, names)},
+                     {SECTION(".symtab", SHT_SYMTAB, symbols), .sh_link = 1},
+                     {SECTION(".note.stapsdt", SHT_NOTE, note)},
+                     {SECTION(".evalsnoop", SHT_PROGBITS, control)},
+                     {SECTION(".PyRuntime", SHT_PROGBITS, runtime)},
+                     {SECTION(".rodata", SHT_PROGBITS, constants)}},
+        .symbols = {{0},
+                    {place_of("run"), STT_FUNC, 0, 1, 0, 64},
+                    {place_of("Py_Version"), STT_OBJECT, 0, 1, offsetof(Seed, version), 4}},
+        .names = NAMES,
+        .note = {{8, sizeof seed.note.addresses + sizeof PROBE, 3}, "stapsdt", .texts = PROBE},
+        .constants = " 3.9.2",
+        .version = 0x030b02f0,
+    };
+    memcpy(seed.control, &(struct evalsnoop_control){EVALSNOOP_MAGIC, EVALSNOOP_ABI, 0, "A VM"},
+           sizeof seed.control);
+    g_auto(EsFd) file = take_file(&(Input){(const guint8 *)&seed, sizeof seed});
+    const EsImage *image = es_image_of(file, "seed");
+    g_assert_true(image && image->control && image->cpython_version == seed.version);
+    g_assert_cmpuint(es_elf_count_probes(file, "python", "gc__start"), ==, 1);
+    add_seed(&seed, sizeof seed);
+    seed.symbols[2].st_shndx = SHN_UNDEF; /* the version is among the constants */
+    add_seed(&seed, sizeof seed);
+    memcpy(seed.runtime, "xdebugpy", 8); /* and now in a table of offsets */
+    seed.runtime[1] = 0x030d05f0;
+    add_seed(&seed, sizeof seed);
+}
+
+void fuzz(Input *input)
+{
+    g_auto(EsFd) file = take_file(input);
+    const EsImage *image = es_image_of(file, "input");
+    if (image) {
+        g_assert_true(g_utf8_validate(image->runtime, -1, NULL));
+        es_image_check_probes(image, EVALSNOOP_FEATURE_CALLS, NULL);
+        es_layout_of(image, NULL);
+        es_elf_bias(image->segments, &(EsMapping){4096, 8192}, &(guint64){0});
+    }
+    es_elf_count_probes(file, "python", "gc__start");
+    g_autoptr(Elf) elf = es_elf_open(file);
+    if (elf) {
+        EsSymbols *symbols = es_symbols_new();
+        es_symbols_add_elf(symbols, elf);
+        es_symbols_find(symbols, 8);
+        es_symbols_free(symbols);
+    }
+    g_autoptr(GHashTable) none = g_hash_table_new(NULL, NULL);
+    es_images_retire(none);
+}

@@ -1,0 +1,88 @@
+#include "fakes.h"
+
+#include <string.h>
+
+#include "collect/probes/ticks.h"
+#include "target/host.h"
+
+struct EsKernel {
+    EsNoticeHandler handle;
+    void *context;
+    EsLedger *sent;
+};
+
+static EsKernel latest;
+guint64 fake_mark;
+
+void fake_notice(struct es_notice header, const void *data)
+{
+    g_autofree struct es_notice *notice = g_malloc(sizeof header + header.size);
+    *notice = header;
+    memcpy(notice + 1, data, header.size);
+    latest.handle(notice, latest.context);
+}
+
+void fake_tally(const struct es_tally_key *key, const struct es_tally *tally)
+{
+    es_ledger_add(latest.sent, key, tally);
+}
+
+EsKernel *es_kernel_new(const EsTracer *tracer, const struct evalsnoop_slot *request,
+                        EsNoticeHandler handle, void *context, GError **error)
+{
+    latest = (EsKernel){handle, context, es_ledger_new()};
+    return &latest;
+}
+
+void es_kernel_free(EsKernel *kernel)
+{
+    g_hash_table_unref(kernel->sent);
+}
+
+/* A ledger's entry is a key and then its tally. */
+static gboolean move_entry(gpointer key, gpointer same, gpointer ledger)
+{
+    es_ledger_add(ledger, key, (const void *)((const struct es_tally_key *)key + 1));
+    return TRUE;
+}
+
+void es_kernel_drain(EsKernel *kernel, EsLedger *ledger, EsRecording *recording)
+{
+    g_hash_table_foreach_remove(kernel->sent, move_entry, ledger);
+}
+
+struct es_overflow es_kernel_overflow(const EsKernel *kernel)
+{
+    return (struct es_overflow){0};
+}
+
+gboolean es_kernel_watch_lane(EsKernel *kernel, const struct es_lane_key *lane)
+{
+    return TRUE;
+}
+
+guint64 es_kernel_mark(const EsKernel *kernel, const struct es_lane_key *lane)
+{
+    return fake_mark;
+}
+
+void es_kernel_forget_lane(EsKernel *kernel, const struct es_lane_key *lane)
+{
+}
+
+GHashTable *es_follower_processes(const EsFollower *follower)
+{
+    static GHashTable *none;
+    return none ? none : (none = g_hash_table_new(NULL, NULL));
+}
+
+gboolean es_host_check_uprobes(GError **error)
+{
+    return TRUE;
+}
+
+/* The real one waits. */
+guint64 es_ticks_scale(EsTickSample since)
+{
+    return 0;
+}

@@ -1,0 +1,162 @@
+/* All that a probed interpreter can send, through each verb's collector and into each format. An
+ * input chooses a verb, and then holds steps: a letter and its numbers. */
+#include <string.h>
+
+#include "cli/serve/metrics.h"
+#include "collect/probes/trace.h"
+#include "fakes.h"
+#include "fuzz.h"
+
+#define FEW "--max-entries=8"
+#define NOWHERE "--output=/dev/null"
+
+static const struct {
+    const char *verb;
+    const EsProbeVerb *probes;
+    const char *words[5];
+} runs[] = {
+    {"opcodes", &es_opcodes_verb, {FEW}},
+    {"allocs", &es_allocs_verb, {FEW, "--live"}},
+    {"calls", &es_calls_verb, {FEW}},
+    {"lines", &es_lines_verb, {FEW}},
+    {"gc", &es_gc_verb, {FEW}},
+    {"gil", &es_gil_verb, {FEW}},
+    {"trace", NULL, {FEW, "--format=json"}},
+    {"trace", NULL, {FEW, NOWHERE, "--format=text"}},
+    {"trace", NULL, {FEW, NOWHERE, "--format=text", "--slower-than=1ms"}},
+    {"trace", NULL, {FEW, NOWHERE, "--format=jsonl"}},
+    {"trace", NULL, {FEW, NOWHERE, "--format=chrome"}},
+    {"trace", NULL, {FEW, NOWHERE, "--format=pfw"}},
+};
+
+void make_seeds(void)
+{
+    for (guint run = 0; run < G_N_ELEMENTS(runs); run++) {
+        g_autoptr(GString) seed = g_string_new(NULL);
+        g_string_append_printf(seed, "%c%c", run, 0);
+#define ADD(literal) g_string_append_len(seed, literal, sizeof(literal) - 1)
+        ADD("n\1\0\7\0\4\7\13mainapp.py!"
+            "n\2\1\0\0\4\0\4pool"
+            "n\3\2\0\0\14\0\14\1\0\0\0\0\0\0\0\11\0\0\0");
+        for (guint kind = 1; runs[run].probes && kind <= EVALSNOOP_KIND_BLOCKING; kind++) {
+            g_string_append_printf(seed, "r%c%c", kind, kind % 3 + 1);
+            ADD("\1\0\0\0\2\x60\x30\1\7\1\2");
+        }
+        for (guint kind = 1; !runs[run].probes && kind <= EVALSNOOP_EVENT_USAGE; kind++) {
+            g_string_append_printf(seed, "e%c%c%c%c", 0, kind / 4 % 2, kind, kind * 10);
+            ADD("\4\1\1\1\2\5\0\0");
+        }
+        ADD("c");
+        add_seed(seed->str, seed->len);
+    }
+}
+
+static void send_name(Input *input)
+{
+    struct evalsnoop_name name = {.id = take_number(input)};
+    name.kind = take_byte(input);
+    name.line = take_number(input);
+    name.cut = take_byte(input);
+    name.name_size = take_number(input);
+    name.file_size = take_number(input);
+    guint size = take_byte(input);
+    take_bytes(input, name.text, size);
+    fake_notice((struct es_notice){ES_NOTICE_NAME, offsetof(struct evalsnoop_name, text) + size,
+                                   .tid = name.kind == EVALSNOOP_NAME_THREAD, .process = 1},
+                &name);
+}
+
+static void send_record(Input *input)
+{
+    struct es_tally_key key = {.key.tag = take_byte(input)};
+    key.key.id = take_number(input);
+    key.key.other = take_number(input);
+    key.key.tag |= take_byte(input) << 8;
+    key.key.tag |= take_number(input) << EVALSNOOP_TAG_DETAIL_SHIFT;
+    key.process = take_byte(input) % 3;
+    struct es_tally tally = {take_number(input)};
+    __u64 *figures[] = {&tally.sum[0], &tally.sum[1], &tally.min, &tally.max};
+    for (gsize i = 0; i < G_N_ELEMENTS(figures); i++)
+        *figures[i] = take_number(input);
+    guint bucket = take_byte(input) % EVALSNOOP_OCTAVE_BUCKETS;
+    tally.buckets[bucket] = take_number(input);
+    fake_tally(&key, &tally);
+}
+
+/* `numbers` has the number that each lane's next event should have. */
+static void send_events(Input *input, guint64 *numbers)
+{
+    struct evalsnoop_event events[4];
+    guint place = take_byte(input), lane = place % 4, count = 0;
+    numbers[lane] += take_number(input);
+    do {
+        struct evalsnoop_event *event = &events[count];
+        *event = (struct evalsnoop_event){numbers[lane]++, .kind = take_byte(input)};
+        event->time = take_number(input);
+        event->flags = take_byte(input);
+        __u64 *figures[] = {&event->began, &event->call, &event->id, &event->thread};
+        for (gsize i = 0; i < G_N_ELEMENTS(figures); i++)
+            *figures[i] = take_number(input);
+        event->line = take_number(input);
+        event->depth = take_number(input);
+    } while (++count < G_N_ELEMENTS(events) && take_byte(input) % 2);
+    fake_notice((struct es_notice){ES_NOTICE_EVENTS, count * sizeof *events, place % 128,
+                                   .process = 1 + place / 128},
+                events);
+}
+
+static void take_steps(Input *input, EsTracer *tracer)
+{
+    guint64 numbers[4] = {0};
+    while (input->size) {
+        guint step = take_byte(input);
+        if (step == 'n') {
+            send_name(input);
+        } else if (step == 'r') {
+            send_record(input);
+        } else if (step == 'e') {
+            send_events(input, numbers);
+        } else if (step == 'c') {
+            tracer->collector->collect(tracer, FALSE);
+            es_sweep();
+        }
+    }
+    tracer->collector->collect(tracer, TRUE);
+}
+
+static void export_metrics(const EsRecording *recording)
+{
+    EsMetrics *metrics = es_metrics_new(ES_FEWEST_SERIES);
+    g_autoptr(GString) text = g_string_new(NULL);
+    es_metrics_add(metrics, recording, "fuzz", FALSE);
+    es_metrics_write(metrics, text);
+    es_metrics_free(metrics);
+    g_assert_true(g_utf8_validate(text->str, text->len, NULL));
+}
+
+void fuzz(Input *input)
+{
+    guint run = take_byte(input) % G_N_ELEMENTS(runs), choices = take_byte(input);
+    const EsVerb *verb = es_verb_find(runs[run].verb, NULL);
+    g_autoptr(EsOptions) options = options_of(verb, runs[run].words);
+    g_autoptr(EsTraceLog) log =
+        es_options_given(options, "output") ? es_trace_log_open(options, NULL) : NULL;
+    g_autofree EsCollector *streaming = log ? es_trace_collector_for(log) : NULL;
+    EsCollector counting = ES_PROBE_COLLECTOR(runs[run].probes);
+    g_autoptr(EsRecording) recording = es_recording_new(verb->name);
+    for (guint64 id = 1; id <= 2; id++)
+        es_recording_add_process(recording, id, "python3", "CPython");
+    EsTracer tracer = {runs[run].probes ? &counting
+                       : log            ? streaming
+                                        : &es_trace_collector,
+                       options, NULL, recording};
+    g_assert_true(tracer.collector->open(&tracer, NULL));
+    take_steps(input, &tracer);
+    if (log) {
+        g_assert_true(es_trace_log_finish(log, recording, NULL));
+    } else {
+        export_all(recording, verb, choices);
+        export_metrics(recording);
+    }
+    tracer.collector->close(&tracer);
+}

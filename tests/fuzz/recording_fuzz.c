@@ -1,0 +1,116 @@
+/* A recording is loaded, written in every format, compared, and loaded again. */
+#include <string.h>
+
+#include "evalsnoop/abi.h"
+#include "export/diff.h"
+#include "fuzz.h"
+#include "recording/families.h"
+#include "recording/load.h"
+#include "recording/merge.h"
+#include "recording/save.h"
+#include "recording/span.h"
+
+size_t LLVMFuzzerMutate(guint8 *data, size_t size, size_t room);
+size_t LLVMFuzzerCustomMutator(guint8 *data, size_t size, size_t room, unsigned seed);
+
+void make_seeds(void)
+{
+    g_autoptr(GDir) samples = g_dir_open(g_getenv("FUZZ_SAMPLES"), 0, NULL);
+    for (const char *name; (name = g_dir_read_name(samples));) {
+        g_autofree char *path = g_build_filename(g_getenv("FUZZ_SAMPLES"), name, NULL);
+        g_autofree char *text = NULL;
+        g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
+        g_autofree char *twice = g_strconcat(text, text, NULL);
+        add_seed(text, strlen(text));
+        add_seed(twice, strlen(twice));
+    }
+}
+
+/* Blind changes seldom leave valid JSON, so most changes put another value in the place of one. */
+size_t LLVMFuzzerCustomMutator(guint8 *data, size_t size, size_t room, unsigned seed)
+{
+    static const char *const numbers[] = {"0",
+                                          "1",
+                                          "2",
+                                          "1000",
+                                          "4294967295",
+                                          "4294967296",
+                                          "4611686018427387904",
+                                          "9223372036854775807",
+                                          "1e18"};
+    static const char *const texts[] = {"\"\"",       "\"a\"",
+                                        "\"/\"",      "\"\\n\\u001b;:%s\"",
+                                        "\"native\"", "\"\\u0301\\ud83d\\ude00\"",
+                                        "\"marker\""};
+    g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
+    g_autoptr(GString) text = g_string_new_len((const char *)data, (gssize)size);
+    for (guint changes = g_rand_int_range(dice, 0, 5); size && changes; changes--) {
+        const char *at = strchr(text->str + g_rand_int_range(dice, 0, (int)text->len), ':');
+        if (!at)
+            continue;
+        at += 1 + strspn(at + 1, " ");
+        const char *value = *at == '['   ? "[]"
+                            : *at == '"' ? texts[g_rand_int(dice) % G_N_ELEMENTS(texts)]
+                                         : numbers[g_rand_int(dice) % G_N_ELEMENTS(numbers)];
+        EsSpan rest = {text->str, at, text->str + text->len}, old;
+        if (*at == '{' || !es_span_take(&rest, &old, NULL))
+            continue;
+        gssize start = old.start - text->str;
+        g_string_insert(g_string_erase(text, start, old.end - old.start), start, value);
+    }
+    if (text->len > room || (text->len == size && memcmp(text->str, data, size) == 0))
+        return LLVMFuzzerMutate(data, size, room);
+    memcpy(data, text->str, text->len);
+    return text->len;
+}
+
+static EsRecording *load(Input input)
+{
+    g_auto(EsFd) file = take_file(&input);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
+    g_autoptr(GError) error = NULL;
+    EsRecording *recording = es_recording_load((char *const[]){path, NULL}, &error);
+    g_assert_true(!recording != !error);
+    return recording;
+}
+
+static char *save(const EsRecording *recording)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    es_recording_save(recording, out);
+    fclose(out);
+    return text;
+}
+
+static void compare_with_half(const EsRecording *recording, guint choices)
+{
+    g_autoptr(EsRecording) half = es_recording_new_like(recording);
+    g_random_set_seed(choices);
+    for (guint i = 0; i < recording->tables->len; i++)
+        es_recording_add_rows(half, recording->tables->pdata[i], 0.5, 3);
+    g_autoptr(EsOptions) options =
+        options_of(&es_verb_diff, (const char *[]){"--strip=/", choices & 1 ? "--lines" : "-f*",
+                                                   choices & 2 ? "--normalize" : NULL, NULL});
+    g_autoptr(EsRecording) diff = es_diff(half, recording, options);
+    export_all(diff, &es_verb_diff, 0);
+}
+
+void fuzz(Input *input)
+{
+    g_autoptr(EsRecording) recording = load(*input);
+    if (!recording)
+        return;
+    guint choices = evalsnoop_hash(EVALSNOOP_HASH_START, input->at, input->size) >> 32;
+    if (choices & 4)
+        es_recording_fold_families(recording);
+    export_all(recording, es_verb_find(recording->verb, NULL), choices);
+    compare_with_half(recording, choices);
+
+    g_autofree char *saved = save(recording);
+    g_autoptr(EsRecording) again = load((Input){(const guint8 *)saved, strlen(saved)});
+    g_assert_nonnull(again);
+    g_autofree char *saved_again = save(again);
+    g_assert_cmpstr(saved, ==, saved_again);
+}
