@@ -17,7 +17,7 @@ with open(f"/proc/{pid}/maps") as maps:
     is_pie = "DYN" in output("readelf", "-h", binary)
     bias = int(maps.readline().split("-")[0], 16) if is_pie else 0
 semaphores = re.findall(r"Semaphore: (0x\w+)", output("readelf", "-n", binary))
-hooks = re.search(r"^(\w+) \w evalsnoop_cpython_armed$", output("nm", binary), re.M)[1]
+hooks = re.search(r"^(\w+) \w evalsnoop_\w+python_armed$", output("nm", binary), re.M)[1]
 
 with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
     def is_set(address, size):

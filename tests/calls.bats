@@ -23,6 +23,7 @@ NEAR='def near($x): . >= $x * 0.999 and . <= $x * 1.1 + 10e6;'
     diff <(jq -S . oracle.json) ours.json
 }
 
+# bats test_tags=micropython
 @test "calls: five nested sleeps have their own latencies, and self time is counted once" {
     truth=$(launch calls -- semantics.py sleeps)
     function_holds nested "$NEAR $truth as \$t | .calls == 5 and .primitive_calls == 1 and
@@ -31,7 +32,11 @@ NEAR='def near($x): . >= $x * 0.999 and . <= $x * 1.1 + 10e6;'
         (.self_ns | near(\$t[4])) and .cumulative_ns == .max_ns and .min_ns >= 10e6"
 }
 
+<<<<<<< HEAD
 # bats test_tags=once
+=======
+# bats test_tags=micropython
+>>>>>>> eb39995 (Add probes for MicroPython 1.25)
 @test "calls: percentiles are within 10%" {
     truth=$(launch calls -- semantics.py spread)
     function_holds pause "def within(\$x): . > \$x * 0.9 and . < \$x * 1.1; $truth as \$t |
@@ -51,6 +56,7 @@ exits_pair_up() {
     nothing_lost
 }
 
+<<<<<<< HEAD
 @test "calls: exceptions, throw, close and dropped generators all pair up" {
     launch calls -- semantics.py exits
     exits_pair_up
@@ -72,6 +78,9 @@ exits_pair_up() {
     holds out.json '[.edges[] | select(.name == "leaf") | [.caller_name, .calls]] == [["going_on", 10]]'
 }
 
+=======
+# bats test_tags=micropython
+>>>>>>> eb39995 (Add probes for MicroPython 1.25)
 @test "calls: a coroutine is one call, with its resumes and running time apart" {
     truth=$(launch calls -- semantics.py tasks)
     function_holds nap "$NEAR $truth as \$t | .calls == 2 and .resumes == 2 and
@@ -79,6 +88,7 @@ exits_pair_up() {
         .running_ns < .total_ns / 3 and .self_ns <= .running_ns"
 }
 
+# bats test_tags=micropython
 @test "calls: those open at the attach or the detach are reported apart" {
     attach calls -- mid_call.py
     tell
@@ -110,6 +120,7 @@ exits_pair_up() {
         [range(2) | ["greenlets.<locals>.alternate", 20]]'
 }
 
+# bats test_tags=micropython
 @test "calls: 100 functions at reused addresses keep their own counts" {
     launch calls -- semantics.py address_reuse
     holds out.json '[.functions[] | select(.name | startswith("made"))] |

@@ -21,6 +21,12 @@ esac
 PYTHON=$BUILD/$INTERPRETER/bin/$PROGRAM
 PLAIN_PYTHON=$BUILD/$INTERPRETER-plain/bin/$PROGRAM
 
+# MicroPython runs the same targets, except for those of which it has its own.
+if [[ $INTERPRETER == micropython && ${BATS_RUN_TMPDIR:-} ]]; then
+    TARGETS=$BATS_RUN_TMPDIR/targets
+    [[ -d $TARGETS ]] || { cp -R "$ROOT/tests/targets" "$TARGETS" && cp "$TARGETS"/micropython/* "$TARGETS"; }
+fi
+
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
     export PYTHONDONTWRITEBYTECODE=1

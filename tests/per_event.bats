@@ -48,6 +48,7 @@ same_as_ours() {
     same_as_ours bytes '[.types[] | {(.name): .bytes}] | add'
 }
 
+# bats test_tags=micropython
 @test "bpftrace counts the same opcodes and lines" {
     beside "$(example steps)" opcodes work.py
     same_as_ours opcodes '[.opcodes[] | {(.name): .count}] | add'

@@ -64,7 +64,9 @@ VERBS=(opcodes allocs calls)
 
 # rounds_in FILE [PID]: how many rounds of targets/work.py a recording of any verb shows.
 rounds_in() {
-    jq -s --argjson pid "${2:-null}" '[.[] | {opcodes: "MATCH_MAPPING", allocs: "Widget", calls: "unit"}[.verb] as $name |
+    local opcode=MATCH_MAPPING
+    [[ $INTERPRETER != micropython ]] || opcode=DELETE_FAST
+    jq -s --argjson pid "${2:-null}" --arg opcode $opcode '[.[] | {opcodes: $opcode, allocs: "Widget", calls: "unit"}[.verb] as $name |
         (.opcodes // .types // .functions)[] | select(.name == $name and .pid == ($pid // .pid)) |
         .count // .calls] | add // 0' "$1"
 }

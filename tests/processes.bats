@@ -117,6 +117,7 @@ load probes
     holds wrapped.json ".opcodes == $(jq -c .opcodes direct.json) and .lost == {}"
 }
 
+# bats test_tags=micropython
 @test "all threads count while the main one sleeps, and a bystander is left alone" {
     start_target "$PYTHON" "$TARGETS/work.py"
     await ready
@@ -142,6 +143,7 @@ load probes
     done
 }
 
+# bats test_tags=micropython
 @test "a target killed by a signal keeps what it sent, and the report says so" {
     attach calls -i 50ms -- work.py
     tell 5000
@@ -153,10 +155,12 @@ load probes
     finish "$TRACER"
     same "$(rounds_in out.json)" 5000
     same "$(tail -n 1 out.json | jq -c .lost)" '{"tail_missing":1}'
-    run -137 "$EVALSNOOP" calls -- "$PYTHON" -c 'import os; os.kill(os.getpid(), 9)'
+    # shellcheck disable=SC2016  # for the target's shell
+    run -137 "$EVALSNOOP" calls -- "$PYTHON" -c 'import os; os.system("kill -9 $PPID")'
     contains "$output" "the tail of their counts may be missing"
 }
 
+# bats test_tags=micropython
 @test "10,000 short threads" {
     launch calls -- family.py short_threads
     same "$(rounds_in out.json)" 30000

@@ -47,6 +47,7 @@ agrees() {
 END
 }
 
+# bats test_tags=micropython
 @test "trace: events are written while the target still runs" {
     start_target "$PYTHON" "$TARGETS/work.py"
     await ready
@@ -69,6 +70,7 @@ END
     holds out.trace.json '[.traceEvents[] | select(.name == "t_nap").ph] == ["b", "e"]'
 }
 
+# bats test_tags=micropython
 @test "trace: calls that were open at the attach or at the end still pair up" {
     start_target "$PYTHON" "$TARGETS/mid_call.py"
     await ready

@@ -3,6 +3,7 @@
 # bats file_tags=cpython
 load probes
 
+# bats test_tags=micropython
 @test "each verb attaches to a busy process, is exact, and leaves it as it was" {
     start_target "$PYTHON" "$TARGETS/work.py" spin
     await ready
@@ -20,6 +21,7 @@ load probes
     done
 }
 
+# bats test_tags=micropython
 @test "an idle process can miss a detach and an attach" {
     attach calls -- work.py
     tell 300
@@ -34,6 +36,7 @@ load probes
     same "$(rounds_in out.json) $(rounds_in second.json)" "300 40"
 }
 
+# bats test_tags=micropython
 @test "intervals add up to the exact total" {
     for verb in "${VERBS[@]}"; do
         attach "$verb" -i 10ms -- work.py spin
@@ -71,9 +74,10 @@ load probes
     same "$(armed "$child")" "semaphores=0 hooks=off"
 }
 
+# bats test_tags=micropython
 @test "a busy loop notices by itself that its only tracer was killed" {
     for case in {opcodes,allocs,calls}':while True: (lambda: [])()' {opcodes,lines}':while a < 2: pass'; do
-        start_target "$PYTHON" -c $'a = 1; print("ready", flush=True)\n'"${case#*:}"
+        start_target env PYTHONUNBUFFERED=1 "$PYTHON" -c $'a = 1; print("ready")\n'"${case#*:}"
         await ready
         start_tracer "${case%%:*}" -p "$TARGET"
         until [[ $(armed "$TARGET") == *hooks=on ]]; do ((SECONDS < 5 * PATIENCE)); done

@@ -31,7 +31,7 @@ EVALSNOOP_INLINE uintptr_t evalsnoop_thread_pointer(void)
 
 typedef uint64_t __attribute__((may_alias)) evalsnoop_word;
 
-/* These two fold a flag that changes behind the compiler's back into a test that the interpreter
+/* These fold a flag that changes behind the compiler's back into a test that the interpreter
  * makes anyway. A volatile read would cost two more instructions. */
 
 /* Whether `word` or the 64 bits at `flag` have any bit set. */
@@ -39,6 +39,16 @@ EVALSNOOP_INLINE bool evalsnoop_any_or(uintptr_t word, const void *flag)
 {
     bool set;
     __asm__ volatile("orq %2, %1" : "=@ccnz"(set), "+r"(word) : "m"(*(const evalsnoop_word *)flag));
+    return set;
+}
+
+/* Whether the 32 bits at `flags` have any bit of `mask` set. */
+EVALSNOOP_INLINE bool evalsnoop_any_of(int32_t mask, const void *flags)
+{
+    bool set;
+    __asm__ volatile("testl %1, %2"
+                     : "=@ccnz"(set)
+                     : "ir"(mask), "m"(*(const evalsnoop_word *)flags));
     return set;
 }
 

@@ -119,7 +119,9 @@ void evalsnoop_finalizing(void);
 
 /* Lanes */
 
-/* The calling thread has taken `lock`, or is about to release the lock that it took. */
+/* The calling thread has taken `lock`, or is about to release the lock that it took. With no such
+ * lock, enter with NULL when a thread starts and after it has blocked, and leave before it blocks.
+ */
 void evalsnoop_enter(const void *lock);
 void evalsnoop_leave(void);
 
@@ -156,6 +158,23 @@ EVALSNOOP_INLINE void evalsnoop_notice(uint64_t armed)
 
 /* Code or a type is being freed, and its address may be used again. Needed only while armed. */
 void evalsnoop_forget(const void *code_or_type);
+
+/* For threads that run at once, having entered with NULL */
+
+/* Call beside evalsnoop_poll() at back-edges. While armed, also call it before you report an event
+ * that names code or a type: another thread may have freed what was at that address. */
+EVALSNOOP_INLINE void evalsnoop_check_mail(void)
+{
+    if (EVALSNOOP_UNLIKELY(evalsnoop_any_or(0, &evalsnoop_thread.mail)))
+        evalsnoop_tick();
+}
+
+/* evalsnoop_forget() and evalsnoop_drop_frame() for all threads. Give frames before their code. */
+void evalsnoop_forget_everywhere(const void *code_type_or_frame);
+
+/* Call before other threads are killed, or the process exits under them. Their counting ends, and
+ * what they hold is sent. While traced, it waits up to a second for them to notice. */
+void evalsnoop_close_lanes(void);
 
 /* EVALSNOOP_FEATURE_OPCODES */
 

@@ -53,6 +53,9 @@ struct evalsnoop_thread {
     bool is_watched;                 /* by a sampler, or by the per-event probes of calls */
     struct evalsnoop_shadow *shadow; /* the first of its shadow stacks; NULL outside a lane */
     struct evalsnoop_sampled_thread sampled;
+
+    struct evalsnoop_lane *own_lane;
+    uint64_t mail; /* another thread sets it to make this one tick */
 };
 
 #if defined(__PIC__) && !defined(__PIE__)

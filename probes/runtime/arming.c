@@ -75,16 +75,25 @@ static void arm_adapter(void)
     armed_features = features;
 }
 
+static bool has_news(void)
+{
+    bool news = LOAD(evalsnoop_control.attention) || features_for_probes() != LOAD(probed_features);
+    for (int number = 0; number < EVALSNOOP_SLOTS && !news; number++)
+        news = has_lost_its_tracer(number);
+    return news;
+}
+
 void evalsnoop_review_slots(void)
 {
-    bool due = LOAD(evalsnoop_control.attention) || LOAD(lock) ||
-               features_for_probes() != LOAD(probed_features);
-    for (int number = 0; number < EVALSNOOP_SLOTS && !due; number++)
-        due = has_lost_its_tracer(number);
-    if (!due || !evalsnoop_adapter)
+    if ((!has_news() && !LOAD(lock)) || !evalsnoop_adapter)
         return;
 
     evalsnoop_lock(&lock);
+    if (!has_news()) { /* another thread has seen to it */
+        evalsnoop_unlock(&lock);
+        return;
+    }
+    evalsnoop_wake_lanes(); /* before the call for attention is gone */
     bool asked = __atomic_exchange_n(&evalsnoop_control.attention, 0, __ATOMIC_SEQ_CST);
     for (int number = 0; number < EVALSNOOP_SLOTS; number++) {
         if (asked)

@@ -116,7 +116,7 @@ void evalsnoop_lane_abandon(struct evalsnoop_lane *lane, bool is_intact)
 
 void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
 {
-    if (!lane->features)
+    if (!lane->generation)
         return;
     FOR_EACH_TRACER (tracer, lane, ANY_FEATURE) {
         evalsnoop_table_empty(&tracer->known);
@@ -126,6 +126,7 @@ void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
     }
     evalsnoop_lines_release(lane);
     memset(lane->counters.ignored, 0, sizeof lane->counters.ignored);
+    memset(lane->counters.types, 0, sizeof lane->counters.types);
 }
 
 void evalsnoop_lane_tell(struct evalsnoop_lane *lane, enum evalsnoop_message_kind kind)

@@ -189,7 +189,7 @@ void evalsnoop_name_opcodes(struct tracer *tracer)
             name, &(struct evalsnoop_description){.name = {opcode->name, strlen(opcode->name), 0},
                                                   .file = {family, strlen(family), 0}});
         evalsnoop_control.opcode_ids[number] = name->id;
-        send_name(tracer, name);
+        evalsnoop_send_once(tracer, name);
     }
 }
 

@@ -90,10 +90,22 @@ struct line_maps {
     size_t garbage; /* bytes of the arena whose code has been freed */
 };
 
+/* What other threads have to tell a lane. All of it is under the lock. */
+struct mailbox {
+    uint32_t lock;
+    struct evalsnoop_thread *owner; /* NULL unless the lane is one thread's own */
+    struct inbox {
+        const void **freed;
+        size_t count, bytes;
+        bool is_due, overflowed;
+    } inbox;
+};
+
 struct evalsnoop_lane {
     struct evalsnoop_counters counters; /* first: it is cleared by whole pages */
     _Alignas(4096) struct evalsnoop_lane_view view;
     const void *lock; /* NULL if the lane is free for reuse */
+    struct mailbox mailbox;
     struct tracer *tracers[EVALSNOOP_SLOTS];
     struct tracer *timing;
     uint64_t features;
@@ -112,6 +124,16 @@ struct evalsnoop_lane {
     struct evalsnoop_name stack;
     char subject[2 * EVALSNOOP_NAME_BYTES];
 };
+
+static inline struct evalsnoop_lane *lane_at(__u64 view)
+{
+    return view ? (struct evalsnoop_lane *)(uintptr_t)(view - offsetof(struct evalsnoop_lane, view))
+                : NULL;
+}
+
+#define FOR_EACH_LANE(lane)                                                          \
+    for (struct evalsnoop_lane *lane = lane_at(LOAD(evalsnoop_control.lanes)); lane; \
+         lane = lane_at(lane->view.next))
 
 #define FOR_EACH_TRACER(tracer, lane, feature)                           \
     for (struct tracer **tracer##_at = (lane)->tracers, *tracer;         \
@@ -162,6 +184,20 @@ void evalsnoop_lane_tell(struct evalsnoop_lane *lane, enum evalsnoop_message_kin
 /* threads.c */
 
 void evalsnoop_threads_after_fork(void);
+struct evalsnoop_lane *evalsnoop_new_lane(const void *lock);
+
+/* own_lanes.c */
+
+/* The thread that has closed the lanes to all others, if one has. */
+extern const struct evalsnoop_thread *evalsnoop_closer;
+
+/* Gives the calling thread a lane until it ends. NULL if there is no memory. */
+struct evalsnoop_lane *evalsnoop_own_lane(void);
+
+/* Makes each thread that has its own lane tick. */
+void evalsnoop_wake_lanes(void);
+void evalsnoop_read_mail(struct evalsnoop_lane *lane);
+void evalsnoop_mailbox_after_fork(struct evalsnoop_lane *lane);
 
 /* batch.c */
 

@@ -11,14 +11,14 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "runtime.h"
 
-#define LONGEST_WAIT_NS (2000 * MILLISECOND)
+#define WAIT_NS (2000 * MILLISECOND)
+#define WAITS_FOR_LAUNCHER 5
 
 _Static_assert(EVALSNOOP_HELLO_SIGNAL == SIGURG, "the answer must be harmless if it comes late");
 
@@ -67,13 +67,16 @@ static uint32_t leases_that_want_us(void)
 }
 
 /* The variable outlives the tracer, in whatever the command leaves running. */
-static bool can_answer(unsigned long long pid, unsigned long long start_time)
+static bool can_answer(const char *pid, unsigned long long start_time)
 {
     enum {
         FIELDS_TO_START_TIME = 20
     };
-    char path[64], text[512];
-    snprintf(path, sizeof path, "/proc/%llu/stat", pid);
+    /* An interpreter may bring an snprintf() of its own, which knows less. */
+    char path[64] = "/proc/", text[512];
+    size_t digits = strspn(pid, "0123456789") % 32;
+    memcpy(path + strlen("/proc/"), pid, digits);
+    memcpy(path + strlen("/proc/") + digits, "/stat", sizeof "/stat");
     evalsnoop_read_file(path, text, sizeof text);
     const char *field = strrchr(text, ')');
     if (!field || !field[1] || strchr("TtZX", field[2]))
@@ -85,14 +88,14 @@ static bool can_answer(unsigned long long pid, unsigned long long start_time)
 
 static uint64_t launcher_named_by(const char *variable)
 {
-    char *text = getenv(variable);
-    if (!text)
+    char *value = getenv(variable), *text;
+    if (!value)
         return 0;
-    unsigned long long pid = strtoull(text, &text, 10), start_time = strtoull(text, &text, 10);
+    unsigned long long pid = strtoull(value, &text, 10), start_time = strtoull(text, &text, 10);
     unsigned long long only_pid = strtoull(text, NULL, 10);
     if (only_pid && only_pid != (unsigned long long)getpid())
         return 0;
-    return can_answer(pid, start_time) ? pid : 0;
+    return can_answer(value, start_time) ? pid : 0;
 }
 
 static uint64_t launcher_that_wants_us(void)
@@ -107,7 +110,7 @@ static void await_tracers(struct awaited awaited)
 {
     static struct evalsnoop_slot slot; /* too large for a small stack */
     uint64_t began = evalsnoop_now_ns();
-    for (;;) {
+    for (int waits = 0;;) {
         evalsnoop_review_slots();
         for (int number = 0; number < EVALSNOOP_SLOTS; number++) {
             if (!evalsnoop_slot_in_force(number, &slot))
@@ -118,9 +121,14 @@ static void await_tracers(struct awaited awaited)
         }
         for (uint32_t lease = 0; lease < EVALSNOOP_LEASES; lease++)
             awaited.leases &= ~((uint32_t)!lease_is_held(lease) << lease);
-        if ((!awaited.leases && !awaited.launcher_pid) ||
-            evalsnoop_now_ns() - began > LONGEST_WAIT_NS)
+        if (!awaited.leases && !awaited.launcher_pid)
             return;
+        if (evalsnoop_now_ns() - began > WAIT_NS) {
+            /* On a busy host, attaching can take seconds. */
+            if (!awaited.launcher_pid || !launcher_that_wants_us() || ++waits == WAITS_FOR_LAUNCHER)
+                return;
+            began = evalsnoop_now_ns();
+        }
         evalsnoop_nap();
     }
 }

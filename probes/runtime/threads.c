@@ -15,16 +15,6 @@ EVALSNOOP_TLS struct evalsnoop_thread evalsnoop_thread = {
 /* Lanes are never unmapped or unlinked, so the list can be walked without this. */
 static uint32_t list_lock;
 
-static struct evalsnoop_lane *lane_at(__u64 view)
-{
-    return view ? (struct evalsnoop_lane *)(uintptr_t)(view - offsetof(struct evalsnoop_lane, view))
-                : NULL;
-}
-
-#define FOR_EACH_LANE(lane)                                                          \
-    for (struct evalsnoop_lane *lane = lane_at(LOAD(evalsnoop_control.lanes)); lane; \
-         lane = lane_at(lane->view.next))
-
 static struct evalsnoop_lane *find_lane(const void *lock)
 {
     FOR_EACH_LANE (lane)
@@ -33,7 +23,7 @@ static struct evalsnoop_lane *find_lane(const void *lock)
     return NULL;
 }
 
-static struct evalsnoop_lane *new_lane(const void *lock)
+struct evalsnoop_lane *evalsnoop_new_lane(const void *lock)
 {
     evalsnoop_lock(&list_lock);
     struct evalsnoop_lane *lane = find_lane(NULL);
@@ -63,7 +53,11 @@ static void flush_if_old(struct evalsnoop_lane *lane)
 
 static void catch_up(struct evalsnoop_lane *lane)
 {
+    if (LOAD(evalsnoop_thread.mail))
+        __atomic_store_n(&evalsnoop_thread.mail, 0, __ATOMIC_SEQ_CST);
     evalsnoop_review_slots();
+    if (LOAD(lane->mailbox.inbox.is_due))
+        evalsnoop_read_mail(lane);
     if (lane->generation != LOAD(evalsnoop_generation))
         evalsnoop_lane_update(lane);
     if (lane->features && !lane->announced)
@@ -80,25 +74,40 @@ static void catch_up(struct evalsnoop_lane *lane)
         evalsnoop_thread.budget = 0;
 }
 
+/* The thread may be killed at any moment now, and must hold no lock then. */
+static bool is_shut_out(void)
+{
+    const struct evalsnoop_thread *closer = LOAD(evalsnoop_closer);
+    return closer && closer != &evalsnoop_thread;
+}
+
 void evalsnoop_tick(void)
 {
     struct evalsnoop_lane *lane = evalsnoop_thread.lane;
     evalsnoop_thread.budget = EVENTS_PER_TICK;
+    if (is_shut_out()) {
+        evalsnoop_leave();
+        return;
+    }
     if (!lane) {
         evalsnoop_review_slots();
         return;
     }
     catch_up(lane);
     flush_if_old(lane);
+    if (is_shut_out()) /* it may just have cleared the mail that said so */
+        evalsnoop_leave();
 }
 
 void evalsnoop_enter(const void *lock)
 {
     evalsnoop_leave();
-    struct evalsnoop_lane *lane = find_lane(lock);
-    if (!lane && !(lane = new_lane(lock)))
+    if (is_shut_out())
         return;
-    /* The interpreter's lock excludes all but a thread that is saying goodbye. */
+    struct evalsnoop_lane *lane = lock ? find_lane(lock) : evalsnoop_thread.own_lane;
+    if (!lane && !(lane = lock ? evalsnoop_new_lane(lock) : evalsnoop_own_lane()))
+        return;
+    /* The interpreter's lock excludes all but a thread that pays a short visit. */
     evalsnoop_lock(&lane->view.running);
     lane->view.activity++;
     evalsnoop_thread.lane = lane;
@@ -108,6 +117,8 @@ void evalsnoop_enter(const void *lock)
     lane->settling = false;
     if (lane->features & EVALSNOOP_FEATURE_GIL || evalsnoop_thread.awaited)
         evalsnoop_gil_taken(lane);
+    if (is_shut_out())
+        evalsnoop_leave();
 }
 
 void evalsnoop_wait(const void *lock)
@@ -196,5 +207,6 @@ void evalsnoop_threads_after_fork(void)
         bool ours = lane == evalsnoop_thread.lane;
         evalsnoop_lane_abandon(lane, ours || !lane->view.running);
         lane->view.running = ours;
+        evalsnoop_mailbox_after_fork(lane);
     }
 }

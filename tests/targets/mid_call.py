@@ -15,6 +15,10 @@ def early_outer():
     early_inner()
 
 
+def between():
+    pass
+
+
 def late():
     step("done")
 
@@ -24,8 +28,7 @@ def main():
     next(old)
     early_outer()
     list(old)
-    early_outer.__code__ = (lambda: None).__code__.replace(co_qualname="between")
-    early_outer()
+    between()
     next(new)
     late()
 

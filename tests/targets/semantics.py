@@ -220,7 +220,7 @@ def own_settrace():
     sys.settrace(tracer)
     work.rounds(1000)
     sys.settrace(None)
-    assert seen == ["call", *["line"] * 4, "return"] * 1000
+    assert seen == (["call"] + ["line"] * 4 + ["return"]) * 1000
 
 
 def exits_under_settrace():

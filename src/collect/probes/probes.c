@@ -206,7 +206,9 @@ static struct evalsnoop_slot request_of(const EsTracer *tracer)
 
 gboolean es_probes_check(const EsTracer *tracer, const EsImage *image, GError **error)
 {
-    return es_image_check_probes(image, request_of(tracer).features, error);
+    const EsProbeVerb *verb = tracer->collector->data;
+    guint64 optional = verb->optional ? verb->optional(tracer->options) : 0;
+    return es_image_check_probes(image, request_of(tracer).features & ~optional, error);
 }
 
 gboolean es_probes_open(EsTracer *tracer, GError **error)

@@ -16,6 +16,8 @@ typedef struct {
 
     /* Adds what the options ask for to the request: more features, and parameters. */
     void (*configure)(const EsOptions *options, struct evalsnoop_slot *request);
+    /* Those of the features that an interpreter may lack and still be traced. */
+    guint64 (*optional)(const EsOptions *options);
 
     /* For verbs that remember something between calls. */
     void *(*new_state)(const EsOptions *options, GError **error);

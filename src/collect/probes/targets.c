@@ -167,7 +167,8 @@ gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
     EsRecording *recording = targets->tracer->recording;
     if (standing == ES_STANDING_ACTIVE)
         lose_tails(targets, 1);
-    if (standing == ES_STANDING_GREETED && (!target || target->request))
+    gboolean was_armed = target && !target->request;
+    if (!was_armed && (standing == ES_STANDING_GREETED || (target && target->is_new)))
         es_recording_lose(recording, ES_LOSS_LATE_ATTACH, 1);
     if (target) {
         es_held_enter(target->held); /* takes back what it has flushed since, for the next drain */

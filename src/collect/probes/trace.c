@@ -38,6 +38,12 @@ static void configure(const EsOptions *options, struct evalsnoop_slot *request)
     request->slower_than_ns = es_options_number(options, "slower-than");
 }
 
+/* --events asks for whatever the interpreter can tell. */
+static guint64 optional(const EsOptions *options)
+{
+    return es_options_given(options, "event") ? 0 : EVALSNOOP_FEATURE_TRACE_C_CALLS;
+}
+
 static EsSubject *find_subject(void *context, guint64 id, gboolean is_python)
 {
     Trace *trace = context;
@@ -216,6 +222,7 @@ static void collected(EsProbes *probes, gboolean last)
 static const EsProbeVerb verb = {
     .features = EVALSNOOP_FEATURE_CALLS | EVALSNOOP_FEATURE_TRACE,
     .configure = configure,
+    .optional = optional,
     .new_state = new_state,
     .free_state = free_state,
     .added = added,

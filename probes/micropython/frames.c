@@ -1,0 +1,148 @@
+/* Threads, and the frames that they run. */
+#include "adapter.h"
+
+EVALSNOOP_TLS struct evalsnoop_micropython_thread evalsnoop_micropython_thread;
+uint32_t evalsnoop_micropython_stepping_since;
+
+static const void *frame_at(const struct evalsnoop_activation *activation)
+{
+    THREAD.cursor = activation;
+    return activation ? activation->frame : NULL;
+}
+
+const void *evalsnoop_micropython_current_frame(void)
+{
+    return frame_at(THREAD.top);
+}
+
+/* A frame does not know its activation. But a walk begins with frame_at() and goes on from the
+ * frame that it was given last, so the search is short. */
+const void *evalsnoop_micropython_caller_of(const void *frame)
+{
+    const struct evalsnoop_activation *at = THREAD.cursor;
+    if (!at || at->frame != frame)
+        for (at = THREAD.top; at && at->frame != frame;)
+            at = at->caller;
+    return frame_at(at ? at->caller : NULL);
+}
+
+const mp_obj_fun_bc_t *evalsnoop_micropython_running(const void *code)
+{
+    for (const struct evalsnoop_activation *at = THREAD.top; at; at = at->caller)
+        if (code_of(at->frame) == code)
+            return at->frame->fun_bc;
+    return NULL;
+}
+
+/* While stepping was off, nobody kept `previous`. Each frame is still at what it ran last. */
+static void catch_up_with_steps(void)
+{
+    uint32_t since = __atomic_load_n(&evalsnoop_micropython_stepping_since, __ATOMIC_ACQUIRE);
+    if (THREAD.stepping_since == since)
+        return;
+    THREAD.stepping_since = since;
+    for (struct evalsnoop_activation *at = THREAD.top; at; at = at->caller)
+        at->previous = at->frame->ip;
+}
+
+void evalsnoop_micropython_tick(void)
+{
+    begin_hook();
+    evalsnoop_tick();
+    catch_up_with_steps();
+    end_hook();
+}
+
+void evalsnoop_micropython_enter(void)
+{
+    begin_hook();
+    if (!THREAD.nlr_top)
+        THREAD.nlr_top = &MP_STATE_THREAD(nlr_top);
+    evalsnoop_enter(NULL);
+    catch_up_with_steps();
+    end_hook();
+}
+
+void evalsnoop_micropython_leave(void)
+{
+    begin_hook();
+    evalsnoop_leave();
+    end_hook();
+}
+
+/* Ctrl-C raises its exception straight from the signal handler. That must not cut the runtime
+ * short, or jump past a VM that is linked but would not catch it. */
+bool evalsnoop_micropython_may_raise(void)
+{
+    return !THREAD.is_busy && (!THREAD.top || (uintptr_t)*THREAD.nlr_top <= (uintptr_t)THREAD.top);
+}
+
+/* The runtime is not to find the new frame on the stack before it has been told of it. */
+static __attribute__((noinline)) void tick_below(struct evalsnoop_activation *top)
+{
+    THREAD.top = top->caller;
+    evalsnoop_tick();
+    catch_up_with_steps();
+    THREAD.top = top;
+}
+
+void evalsnoop_micropython_frame_begins(void)
+{
+    struct evalsnoop_activation *top = THREAD.top;
+    begin_hook();
+    if (EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0 || EVALSNOOP_OR_NEWS(0)))
+        tick_below(top);
+    const mp_code_state_t *frame = top->frame;
+    const void *code = top->previous = code_of(frame);
+    if (EVALSNOOP_IS_ARMED(EVALSNOOP_FEATURE_CALLS) && !evalsnoop_ignores(code)) {
+        if (frame->sp < frame->state) {
+            evalsnoop_call(frame, code, frame_at(top->caller));
+        } else {
+            evalsnoop_micropython_watch_frame(frame);
+            evalsnoop_resume(frame, code, frame_at(top->caller));
+        }
+    }
+    end_hook();
+}
+
+void evalsnoop_micropython_frame_ends(mp_vm_return_kind_t kind)
+{
+    const mp_code_state_t *frame = THREAD.top->frame;
+    const void *code = code_of(frame);
+    if (evalsnoop_ignores(code))
+        return;
+    begin_hook();
+    if (kind == MP_VM_RETURN_YIELD) {
+        evalsnoop_micropython_watch_frame(frame);
+        evalsnoop_yield(frame);
+    } else {
+        (kind == MP_VM_RETURN_NORMAL ? evalsnoop_return : evalsnoop_unwind)(frame, code);
+        evalsnoop_micropython_unwatch_frame(frame);
+    }
+    end_hook();
+}
+
+/* The end of a `finally` only lets an exception go on that the frame has reported already. */
+void evalsnoop_micropython_raised(void)
+{
+    const mp_code_state_t *frame = THREAD.top->frame;
+    if (*frame->ip == MP_BC_END_FINALLY)
+        return;
+    begin_hook();
+    evalsnoop_check_mail();
+    evalsnoop_raise(frame, code_of(frame), ((mp_obj_base_t *)THREAD.top->buffer.ret_val)->type);
+    end_hook();
+}
+
+void evalsnoop_micropython_step(void)
+{
+    struct evalsnoop_activation *top = THREAD.top;
+    const byte *code = code_of(top->frame), *here = top->frame->ip;
+    begin_hook();
+    evalsnoop_check_mail();
+    catch_up_with_steps();
+    evalsnoop_step(&(struct evalsnoop_step){top->frame, code, code, here,
+                                            evalsnoop_previous(top, code, here), 1, *here});
+    top->previous = here;
+    end_hook();
+}

@@ -1,0 +1,47 @@
+/* The hooks that the patch puts in MicroPython, outside its VM. Every source file includes this,
+ * before any of MicroPython's own types are declared. */
+#pragma once
+
+#include "evalsnoop/evalsnoop.h"
+
+#pragma GCC visibility push(hidden)
+
+/* The features that are armed. */
+extern uint64_t evalsnoop_micropython_armed;
+
+/* What the allocator calls in place of gc_alloc() and gc_realloc(). With no tracer it is those. */
+extern void *(*evalsnoop_micropython_alloc)(size_t size, unsigned flags);
+extern void *(*evalsnoop_micropython_realloc)(void *block, size_t size, bool may_move);
+
+void evalsnoop_micropython_start(void);
+void evalsnoop_micropython_end(void);
+
+/* A thread starts to run, or has stopped blocking; or it is about to block, or to end. */
+void evalsnoop_micropython_enter(void);
+void evalsnoop_micropython_leave(void);
+
+/* Whether a signal handler may raise an exception at this very moment. */
+bool evalsnoop_micropython_may_raise(void);
+
+void evalsnoop_micropython_object(const void *object, const void *type);
+
+void evalsnoop_micropython_before_sweep(void);
+void evalsnoop_micropython_collected(void);
+
+#pragma GCC visibility pop
+
+/* One instruction, where the compiler would use two to read a word that other threads change. */
+#define EVALSNOOP_IS_ARMED(features) \
+    EVALSNOOP_UNLIKELY(evalsnoop_any_of(features, &evalsnoop_micropython_armed))
+
+#define EVALSNOOP_IF(features, call)      \
+    do {                                  \
+        if (EVALSNOOP_IS_ARMED(features)) \
+            call;                         \
+    } while (0)
+
+#define EVALSNOOP_ANY_FEATURE (-1)
+
+/* `object` has just been allocated. It may be NULL, or lie outside the heap, if that failed. */
+#define EVALSNOOP_OBJECT(object, type) \
+    EVALSNOOP_IF(EVALSNOOP_FEATURE_ALLOCS, evalsnoop_micropython_object(object, type))

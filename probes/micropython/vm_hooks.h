@@ -1,0 +1,118 @@
+/* The hooks in mp_execute_bytecode().
+ *
+ * MicroPython links its frames only in a settrace build. So each run of the VM wraps its nlr_buf_t
+ * in an activation, and those are linked. An exception lands in every VM that it passes through,
+ * which is why calls pair up in spite of the jumps.
+ *
+ * Opcodes are counted by swapping the entries of the dispatch table for the stubs below. Label
+ * addresses exist only inside their function, so they are left in a section for the adapter. */
+#pragma once
+
+#include "hooks.h"
+#include "py/bc.h"
+#include "py/bc0.h"
+#include "py/objfun.h"
+
+#if !MICROPY_OPT_COMPUTED_GOTO || MICROPY_STACKLESS || MICROPY_GC_SPLIT_HEAP || \
+    !MICROPY_PY_THREAD || MICROPY_PY_THREAD_GIL || MICROPY_PY_SYS_SETTRACE
+#error "evalsnoop's probes need the standard variant's settings for the VM, the heap and threads"
+#endif
+
+#pragma GCC visibility push(hidden)
+
+struct evalsnoop_activation {
+    nlr_buf_t buffer;
+    struct evalsnoop_activation *caller;
+    mp_code_state_t *frame;
+    const byte *previous; /* the instruction that it ran last; kept up only while stepping */
+};
+
+struct evalsnoop_micropython_thread {
+    struct evalsnoop_activation *top;
+    nlr_buf_t **nlr_top;
+    const struct evalsnoop_activation *cursor; /* where the latest walk of the stack has got to */
+    uint32_t stepping_since;
+    uint16_t serial;
+    volatile bool is_busy; /* in the probes */
+};
+
+struct evalsnoop_dispatch {
+    const void **live; /* the table that MicroPython dispatches through */
+    const void *stepping, *pacing, *counting;
+};
+
+extern EVALSNOOP_TLS struct evalsnoop_micropython_thread evalsnoop_micropython_thread;
+
+/* MicroPython's own. */
+extern const void *evalsnoop_handlers[EVALSNOOP_OPCODES];
+
+/* These act on the top activation. */
+void evalsnoop_micropython_frame_begins(void);
+void evalsnoop_micropython_frame_ends(mp_vm_return_kind_t kind);
+void evalsnoop_micropython_raised(void);
+void evalsnoop_micropython_step(void);
+void evalsnoop_micropython_tick(void);
+
+#pragma GCC visibility pop
+
+/* A loop's next item makes its line run anew, as the entry of a frame does. */
+EVALSNOOP_INLINE const byte *evalsnoop_previous(const struct evalsnoop_activation *activation,
+                                                const byte *code, const byte *here)
+{
+    enum {
+        LONGEST_FOR_ITER = 3
+    };
+    const byte *previous = activation->previous;
+    bool has_item = (size_t)(here - previous) <= LONGEST_FOR_ITER && *previous == MP_BC_FOR_ITER;
+    return has_item ? code : previous;
+}
+
+#define EVALSNOOP_FRAME_BEGINS()                                                          \
+    static struct evalsnoop_dispatch evalsnoop_tables                                     \
+        __attribute__((section("evalsnoop_dispatch"), used)) = {                          \
+            entry_table, &&evalsnoop_stepping, &&evalsnoop_pacing, &&evalsnoop_counting}; \
+    struct evalsnoop_activation evalsnoop_activation;                                     \
+    evalsnoop_activation.caller = evalsnoop_micropython_thread.top;                       \
+    evalsnoop_activation.frame = code_state;                                              \
+    evalsnoop_activation.previous = code_state->ip;                                       \
+    evalsnoop_micropython_thread.top = &evalsnoop_activation;                             \
+    if (EVALSNOOP_UNLIKELY(                                                               \
+            evalsnoop_any_or(evalsnoop_micropython_armed, &evalsnoop_control.attention))) \
+    evalsnoop_micropython_frame_begins()
+
+#define EVALSNOOP_FRAME_ENDS(kind)                                                 \
+    EVALSNOOP_IF(EVALSNOOP_FEATURE_CALLS, evalsnoop_micropython_frame_ends(kind)); \
+    evalsnoop_micropython_thread.top = evalsnoop_activation.caller
+
+/* nlr_pop() without its look-up of the thread's state, which pays for the links. */
+#define EVALSNOOP_NLR_POP() \
+    (*evalsnoop_micropython_thread.nlr_top = evalsnoop_activation.buffer.prev)
+
+/* A tracer's call for attention is folded into the check for a pending exception. */
+#define EVALSNOOP_OR_NEWS(pending)                                                          \
+    evalsnoop_any_or(evalsnoop_word_or((uintptr_t)(pending), &evalsnoop_control.attention), \
+                     &evalsnoop_thread.mail)
+
+/* A KeyboardInterrupt can come from a blocking call, while the thread is outside its lane. */
+#define EVALSNOOP_CAUGHT()                          \
+    if (EVALSNOOP_UNLIKELY(!evalsnoop_thread.lane)) \
+    evalsnoop_micropython_enter()
+
+// clang-format off
+/* Each stub falls into the next. */
+#define EVALSNOOP_STUBS()                                                                     \
+    evalsnoop_stepping: {                                                                     \
+        const byte *code = code_state->fun_bc->bytecode;                                      \
+        if (evalsnoop_quick_step(code, ip - 1,                                                \
+                                 evalsnoop_previous(&evalsnoop_activation, code, ip - 1), 1)) \
+            evalsnoop_activation.previous = ip - 1;                                           \
+        else                                                                                  \
+            evalsnoop_micropython_step();                                                     \
+    }                                                                                         \
+    evalsnoop_pacing:                                                                         \
+        if (EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0))                                \
+            evalsnoop_micropython_tick();                                                     \
+    evalsnoop_counting:                                                                       \
+        evalsnoop_count_opcode(ip[-1]);                                                       \
+        goto *evalsnoop_handlers[ip[-1]]
+// clang-format on

@@ -1,0 +1,59 @@
+# A probed MicroPython is a drop-in.
+
+# bats file_tags=micropython
+load probes
+
+FOLDERS=(basics micropython float misc thread stress)
+
+# Where MicroPython's runner would ask CPython for the right output, it finds the twin's instead.
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    tar -xf "$("$ROOT/scripts/fetch-source.sh" micropython)" --strip-components 1 --no-same-owner \
+        --wildcards '*/tests' '*/tools'
+    local folder test
+    for folder in "${FOLDERS[@]}"; do
+        for test in "$PWD/tests/$folder"/*.py; do
+            [[ -e $test.exp || $test == */mutate_* ]] ||
+                (cd "tests/$folder" && "$PLAIN_PYTHON" "$test" &>"$test.exp" </dev/null) || true
+        done
+    done
+    outcomes "$PLAIN_PYTHON" "-d ${FOLDERS[*]}" env >twin.txt
+}
+
+# outcomes INTERPRETER ARGUMENTS WRAPPER...: prints each test with "pass", "FAIL" or "skip".
+outcomes() {
+    # shellcheck disable=SC2086  # the arguments are words
+    (cd "$BATS_FILE_TMPDIR/tests" && MICROPY_MICROPYTHON=$1 "${@:3}" /usr/bin/python3 run-tests.py \
+        -j 2 -r "$(mktemp -d -p "$BATS_FILE_TMPDIR")" $2 </dev/null 3>&-) |
+        awk '/^(pass|FAIL|skip) / { print $2, $1 }' | sort
+}
+
+# Tests of threads go by the clock, and some race with the collector, so on a busy machine any build
+# fails one now and then. A difference counts if it lasts.
+same_as_the_twin() {
+    local twin=$BATS_FILE_TMPDIR/twin.txt test
+    (($(grep -c ' pass$' "$twin") > 650))
+    outcomes "$PYTHON" "-d ${FOLDERS[*]}" "$@" >probed.txt
+    diff <(grep -v ^thread/ "$twin") <(grep -v ^thread/ probed.txt)
+    mkdir again && cd again || return
+    for test in $(comm -23 "$twin" ../probed.txt | awk '$2 == "pass" { print $1 }'); do
+        same "$(for _ in 1 2 3; do outcomes "$PYTHON" "$test" "$@"; done | sort | tail -n 1)" "$test pass"
+    done
+}
+
+@test "MicroPython's tests give the same results on the idle probed build as on its twin" {
+    same_as_the_twin env
+}
+
+@test "and under opcodes, allocs --stacks, calls and lines at once" {
+    local verb tracers=()
+    for verb in opcodes allocs calls lines; do
+        tracers+=("$EVALSNOOP" "$verb" -o "$PWD/$verb.json")
+        [[ $verb != allocs ]] || tracers+=(--stacks)
+        tracers+=(--)
+    done
+    same_as_the_twin "${tracers[@]}"
+    for verb in opcodes allocs calls lines; do
+        holds "../$verb.json" '(.processes | length) > 650'
+    done
+}
