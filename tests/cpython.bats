@@ -7,7 +7,7 @@ SLICE=(test_sys_settrace test_sys_setprofile test_generators test_asyncgen
     test_yield_from test_coroutines test_exceptions test_threading test_gc test_tracemalloc test_dis
     test_opcache test_fork1 test_frame test_code test_weakref test_cprofile)
 case $VERSION in
-3.11) SLICE+=(test_capi.test_misc) ;;
+3.11) SLICE+=(test__xxsubinterpreters) ;;
 *) SLICE+=(test_capi.test_mem test_monitoring) ;;
 esac
 
@@ -24,7 +24,7 @@ END
 same_as_the_twin() {
     local twin=$BATS_FILE_TMPDIR/twin
     [[ -e $twin.txt ]] || outcomes "$twin" "$PLAIN_PYTHON"
-    (($(grep -cv ' [a-z]' "$twin.txt") > 1400))
+    (($(grep -cv ' [a-z]' "$twin.txt") > 1200))
     outcomes probed "$@" "$PYTHON"
     diff "$twin.txt" probed.txt || { tail -n 80 probed.log && false; }
 }

@@ -42,16 +42,17 @@ static void arm(uint64_t features)
     }
     bool steps = features & EVALSNOOP_STEPPING_FEATURES;
     for (int opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++) {
+        if (!tables->handlers[opcode])
+            continue;
         int family = evalsnoop_cpython_families[opcode];
-        void *target = steps ? tables->stepping[EVALSNOOP_FUSES(family) ? family : opcode]
-                             : tables->after_stepping[opcode];
-        if (target)
-            __atomic_store_n(&tables->live[opcode], target, __ATOMIC_RELEASE);
+        int stand_in = steps && EVALSNOOP_FUSES(opcode, family) ? family : opcode;
+        void *target = steps ? tables->stepping[stand_in] : tables->after_stepping[opcode];
+        __atomic_store_n(&tables->live[opcode], target, __ATOMIC_RELEASE);
+        /* This one's stepping stub sees to the store that it skips, but does not run again. */
+        if (steps && opcode == BINARY_OP_INPLACE_ADD_UNICODE)
+            stand_in = family;
+        __atomic_store_n(&tables->again[opcode], tables->handlers[stand_in], __ATOMIC_RELEASE);
     }
-    /* The store that this one skips may start a line, and only its stepping stub sees to that. */
-    const int skipper = BINARY_OP_INPLACE_ADD_UNICODE;
-    __atomic_store_n(&tables->again[skipper], tables->handlers[steps ? BINARY_OP : skipper],
-                     __ATOMIC_RELEASE);
 }
 
 struct evalsnoop_text evalsnoop_cpython_text(PyObject *string)

@@ -65,11 +65,12 @@ static inline bool evalsnoop_is_resume(const _Py_CODEUNIT *here)
      (opcode) == COMPARE_OP_INT_JUMP || (opcode) == COMPARE_OP_FLOAT_JUMP ||                 \
      (opcode) == COMPARE_OP_STR_JUMP)
 
-/* The specialisations of these families do the next instruction too, which may start a line or call
- * a C function. While stepping, the family's own handler runs instead, as under sys.settrace. */
-#define EVALSNOOP_FUSES(family)                                                   \
+/* These may do the next instruction too, which may start a line or call a C function. While
+ * stepping, their family's own handler runs instead, as under sys.settrace. */
+#define EVALSNOOP_FUSES(opcode, family)                                           \
     ((family) == LOAD_FAST || (family) == LOAD_CONST || (family) == STORE_FAST || \
-     (family) == COMPARE_OP || (family) == PRECALL)
+     ((family) == COMPARE_OP && (opcode) != COMPARE_OP_ADAPTIVE) ||               \
+     ((family) == PRECALL && (opcode) != PRECALL_ADAPTIVE))
 
 /* Instructions as they were compiled. */
 #define EVALSNOOP_OPCODE_AT(code, index) _PyOpcode_Deopt[_Py_OPCODE(_PyCode_CODE(code)[index])]

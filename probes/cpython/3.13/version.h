@@ -52,7 +52,7 @@ static inline PyDictValues *evalsnoop_inline_values(PyObject *object)
 #define EVALSNOOP_MAY_LOOP(opcode, family) ((family) == JUMP_BACKWARD)
 
 /* The compiler fuses instructions only within a line. */
-#define EVALSNOOP_FUSES(family) false
+#define EVALSNOOP_FUSES(opcode, family) false
 
 /* Instructions as they were compiled. */
 #define EVALSNOOP_OPCODE_AT(code, index) _Py_GetBaseOpcode(code, index)
