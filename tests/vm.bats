@@ -222,6 +222,11 @@ scene() {
         ["main;a1", "main;a1;a2", "main;a1;a2;a3", "main;b1", "main;b1;b2", "main;b1;b2;b3"]'
 }
 
+@test "a thread that runs outside its lane is not seen, until it enters again" {
+    scene outside "main;stray;spin"
+    shows 'samples(.path == "[not seen yet]") > 5 * samples(.path == "main")'
+}
+
 @test "shadow stacks name code that reuses an address, and a fork that is killed" {
     scene reuse "main;made"{0..19}";spin"
     scene forked "main;"{parent,child}";spin"

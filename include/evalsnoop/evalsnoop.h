@@ -148,10 +148,20 @@ EVALSNOOP_INLINE void evalsnoop_pace(void)
         evalsnoop_tick();
 }
 
-/* Both of those, given the features that arm() was last given. */
+/* For threads that entered with NULL: call beside evalsnoop_poll() at back-edges. While armed, also
+ * call it before you report an event that names code or a type: another thread may have freed what
+ * was at that address. */
+EVALSNOOP_INLINE void evalsnoop_check_mail(void)
+{
+    if (EVALSNOOP_UNLIKELY(evalsnoop_any_or(0, &evalsnoop_thread.mail)))
+        evalsnoop_tick();
+}
+
+/* All three, for function entries and back-edges. `armed` is what arm() was last given. */
 EVALSNOOP_INLINE void evalsnoop_notice(uint64_t armed)
 {
     evalsnoop_poll();
+    evalsnoop_check_mail();
     if (EVALSNOOP_UNLIKELY(armed))
         evalsnoop_pace();
 }
@@ -160,14 +170,6 @@ EVALSNOOP_INLINE void evalsnoop_notice(uint64_t armed)
 void evalsnoop_forget(const void *code_or_type);
 
 /* For threads that run at once, having entered with NULL */
-
-/* Call beside evalsnoop_poll() at back-edges. While armed, also call it before you report an event
- * that names code or a type: another thread may have freed what was at that address. */
-EVALSNOOP_INLINE void evalsnoop_check_mail(void)
-{
-    if (EVALSNOOP_UNLIKELY(evalsnoop_any_or(0, &evalsnoop_thread.mail)))
-        evalsnoop_tick();
-}
 
 /* evalsnoop_forget() and evalsnoop_drop_frame() for all threads. Give frames before their code. */
 void evalsnoop_forget_everywhere(const void *code_type_or_frame);

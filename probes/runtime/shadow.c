@@ -117,9 +117,17 @@ static struct entry *make_top(struct evalsnoop_shadow *shadow, const void *calle
     return ENTRY(shadow->view.top);
 }
 
+/* Outside a lane a thread cannot keep its stacks true. They are built again when it enters. */
+static void withdraw_if_outside(void)
+{
+    for (int number = 0; number < EVALSNOOP_SLOTS && !evalsnoop_thread.lane; number++)
+        STORE(evalsnoop_thread.sampled.shadows[number], 0);
+}
+
 void evalsnoop_watch_start(const void *frame, const void *code, const void *caller,
                            enum frame_event event)
 {
+    withdraw_if_outside();
     for (struct evalsnoop_shadow *shadow = evalsnoop_thread.shadow; shadow; shadow = shadow->next) {
         struct entry *top = make_top(shadow, caller);
         if (!top)
@@ -133,9 +141,11 @@ void evalsnoop_watch_start(const void *frame, const void *code, const void *call
 
 void evalsnoop_watch_stop(const void *frame, const void *code, enum frame_event event)
 {
-    size_t limit = code || event == FRAME_YIELDED ? SIZE_MAX : DROP_SEARCH;
+    bool is_drop = !code && event == FRAME_ENDED;
+    if (!is_drop)
+        withdraw_if_outside();
     for (struct evalsnoop_shadow *shadow = evalsnoop_thread.shadow; shadow; shadow = shadow->next) {
-        struct entry *found = find(shadow, frame, limit);
+        struct entry *found = find(shadow, frame, is_drop ? DROP_SEARCH : SIZE_MAX);
         if (found && frame)
             STORE(shadow->view.top, ADDRESS(found - 1));
     }

@@ -173,6 +173,17 @@ static void disorder(void)
     spin_in("after_all", 50000);
 }
 
+static void outside(void)
+{
+    struct frame frame;
+    evalsnoop_leave();
+    enter(&frame, "stray");
+    spin(100000);
+    evalsnoop_enter(&gil);
+    spin(50000);
+    leave();
+}
+
 /* Two threads take turns at resuming one generator. `lock` is the GIL, or NULL. */
 static void *work(void *lock)
 {
@@ -279,6 +290,7 @@ int main(int count, char **arguments)
         {"deep", deep},         {"alternate", alternate},       {"reuse", reuse},
         {"disorder", disorder}, {"free_threads", free_threads}, {"locked_threads", locked_threads},
         {"forked", forked},     {"damaged", damaged},           {"endless", endless},
+        {"outside", outside},
     };
     evalsnoop_start(&(struct evalsnoop_adapter){.arm = arm,
                                                 .describe_code = describe_code,
