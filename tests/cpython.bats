@@ -14,11 +14,7 @@ esac
 # outcomes NAME COMMAND...: runs the slice, and lists each test case with its outcome in NAME.txt.
 outcomes() {
     "${@:2}" -m test -j 4 --timeout 300 --junit-xml "$1.xml" "${SLICE[@]}" >"$1.log" 2>&1 3>&- || true
-    /usr/bin/python3 - "$1.xml" <<'END' | sort >"$1.txt"
-import sys, xml.etree.ElementTree as tree
-for case in tree.parse(sys.argv[1]).iter("testcase"):
-    print(case.get("name"), *sorted({child.tag for child in case} & {"failure", "error", "skipped"}))
-END
+    /usr/bin/python3 "$ROOT/tests/outcomes.py" "$1.xml" | sort >"$1.txt"
 }
 
 same_as_the_twin() {

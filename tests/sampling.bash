@@ -3,6 +3,7 @@
 
 STOCK=/usr/bin/python3
 VERSIONS=(debian 3.9 3.10 3.11 3.12 3.13 3.14 3.14t 3.15)
+[[ -z ${SAMPLED:-} ]] || read -ra VERSIONS <<<"$SAMPLED"
 
 # use_python VERSION: sets $PY to that interpreter.
 use_python() {

@@ -25,6 +25,8 @@ MODES = {
 }
 BARS = {"opcodes": 1.15, "allocs": 1.20, "calls": 1.40, "calls -f": 1.08}
 PEERS = {"sys.monitoring": "monitoring", "tracemalloc": "tracemalloc", "cProfile": "cprofile"}
+if os.environ.get("PEERS") == "no":
+    PEERS = {}
 
 
 def slow_downs():

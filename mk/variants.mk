@@ -1,0 +1,27 @@
+# CPython 3.13 as people deploy it, and as its developers debug it. Each variant is a build folder of
+# its own, with both twins and a link to the loader, so the tests and benchmarks run on it unchanged.
+VARIANTS := optimised debug
+optimised_FLAGS := --enable-optimizations --with-lto
+debug_FLAGS := --with-pydebug
+SAMPLING_TESTS := tests/profile.bats tests/profile_native.bats
+
+.PHONY: $(VARIANTS:%=twins-%) $(VARIANTS:%=test-%) test-cpython
+
+$(VARIANTS:%=twins-%): twins-%: all
+	$(BUILD_CPYTHON) 3.13 $(BUILD)/$*/cpython-3.13 $($*_FLAGS)
+	$(BUILD_CPYTHON) --plain 3.13 $(BUILD)/$*/cpython-3.13-plain $($*_FLAGS)
+	$(Q)ln -sf ../evalsnoop $(BUILD)/$*/evalsnoop
+
+test-optimised: ## test the probe verbs and sampling on a PGO and LTO build of CPython
+test-debug: ## the same on a debug build
+
+$(VARIANTS:%=test-%): test-%:
+	$(Q)scripts/setup.sh build test
+	$(Q)$(MAKE) --no-print-directory $(JOBS) twins-$*
+	$(Q)BUILD=$(abspath $(BUILD))/$* ON=cpython-3.13 tests/run $(or $(TESTS),tests)
+	$(Q)BUILD=$(abspath $(BUILD))/$* ON=once SAMPLED=probed tests/run -f 'every version' $(SAMPLING_TESTS)
+
+test-cpython: ## compare the whole of CPython's test suite, traced, with the unpatched twin
+	$(Q)scripts/setup.sh build test
+	$(Q)$(MAKE) --no-print-directory $(JOBS) all cpython-3.13 cpython-3.13-plain
+	$(Q)tests/whole-suite.sh $(BUILD) $(MODULES)
