@@ -5,11 +5,11 @@
 #include "runtime.h"
 
 #define SHORTEST_INTERVAL_NS (250 * MILLISECOND)
-#define LONGEST_INTERVAL_NS (2000 * MILLISECOND)
+#define LONGEST_INTERVAL_NS (4000 * MILLISECOND) /* too short to overflow a 32-bit count */
 
 enum {
     FIRST_INDEX_BITS = 12,
-    INTERVAL_PER_RECORD_NS = 20000, /* a hundred times what the kernel takes to add one up */
+    INTERVAL_PER_RECORD_NS = 40000, /* about a hundred times what the kernel takes to add one up */
 };
 
 /* The index is at most half full, and its size is a power of two. */
