@@ -13,12 +13,14 @@ ROOMY = ["--max-entries", "524288"]
 def cost(mode, shape, options):
     """Nanoseconds for each call: the twin's, and those added.
 
-    These are means, since a median would leave out the steps in which a batch is sent.
+    These are means, since a median would leave out the steps in which a batch is sent. The first
+    steps are left out: in them the batch grows to its size.
     """
     script = [str(HERE / "wide.py"), *map(str, shape)]
     with tempfile.NamedTemporaryFile(suffix=".json") as output:
         traced = [EVALSNOOP, *MODES[mode], *options, "-o", output.name, "--", PROBED, *script]
-        pairs = paired_steps({"plain": [PLAIN, *script], mode: traced}, (), 3 * PAIRS)[mode]
+        pairs = paired_steps({"plain": [PLAIN, *script], mode: traced}, (), 4 * PAIRS)[mode]
+        del pairs[:PAIRS]
         with open(output.name, encoding="utf-8") as recording:
             lost = json.load(recording)["lost"]
     total, usual = (1e9 * sum(column) / len(pairs) / CALLS for column in zip(*pairs))
