@@ -12,7 +12,6 @@ EVALSNOOP_INTERPRETER("MicroPython " MICROPY_VERSION_STRING,
                           EVALSNOOP_FEATURE_PROFILE);
 
 uint64_t evalsnoop_micropython_armed;
-const void *evalsnoop_handlers[EVALSNOOP_OPCODES];
 
 /* The linker defines this; the VM fills the section. */
 extern __attribute__((visibility("hidden"))) struct evalsnoop_dispatch __start_evalsnoop_dispatch;

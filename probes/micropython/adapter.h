@@ -43,8 +43,6 @@ void evalsnoop_micropython_fill_places(const void *code, struct evalsnoop_place 
 
 /* frames.c */
 
-extern uint32_t evalsnoop_micropython_stepping_since; /* changes whenever stepping is armed */
-
 const void *evalsnoop_micropython_current_frame(void);
 const void *evalsnoop_micropython_caller_of(const void *frame);
 
@@ -71,5 +69,12 @@ void evalsnoop_micropython_describe_type(const void *type,
                                          struct evalsnoop_description *description);
 struct evalsnoop_text evalsnoop_micropython_module_of(const void *frame);
 void evalsnoop_micropython_map_neighbours(const void *frame);
+
+/* steps.c */
+
+extern const void *evalsnoop_handlers[EVALSNOOP_OPCODES]; /* MicroPython's own */
+extern uint32_t evalsnoop_micropython_stepping_since;     /* changes whenever stepping is armed */
+
+void evalsnoop_micropython_catch_up(void);
 
 #pragma GCC visibility pop

@@ -2,7 +2,6 @@
 #include "adapter.h"
 
 EVALSNOOP_TLS struct evalsnoop_micropython_thread evalsnoop_micropython_thread;
-uint32_t evalsnoop_micropython_stepping_since;
 
 static const void *frame_at(const struct evalsnoop_activation *activation)
 {
@@ -34,22 +33,11 @@ const mp_obj_fun_bc_t *evalsnoop_micropython_running(const void *code)
     return NULL;
 }
 
-/* While stepping was off, nobody kept `previous`. Each frame is still at what it ran last. */
-static void catch_up_with_steps(void)
-{
-    uint32_t since = __atomic_load_n(&evalsnoop_micropython_stepping_since, __ATOMIC_ACQUIRE);
-    if (THREAD.stepping_since == since)
-        return;
-    THREAD.stepping_since = since;
-    for (struct evalsnoop_activation *at = THREAD.top; at; at = at->caller)
-        at->previous = at->frame->ip;
-}
-
 void evalsnoop_micropython_tick(void)
 {
     begin_hook();
     evalsnoop_tick();
-    catch_up_with_steps();
+    evalsnoop_micropython_catch_up();
     end_hook();
 }
 
@@ -59,7 +47,7 @@ void evalsnoop_micropython_enter(void)
     if (!THREAD.nlr_top)
         THREAD.nlr_top = &MP_STATE_THREAD(nlr_top);
     evalsnoop_enter(NULL);
-    catch_up_with_steps();
+    evalsnoop_micropython_catch_up();
     end_hook();
 }
 
@@ -82,7 +70,7 @@ static __attribute__((noinline)) void tick_below(struct evalsnoop_activation *to
 {
     THREAD.top = top->caller;
     evalsnoop_tick();
-    catch_up_with_steps();
+    evalsnoop_micropython_catch_up();
     THREAD.top = top;
 }
 
@@ -134,15 +122,9 @@ void evalsnoop_micropython_raised(void)
     end_hook();
 }
 
-void evalsnoop_micropython_step(void)
+/* A KeyboardInterrupt can come from a blocking call, while the thread is outside its lane. */
+void evalsnoop_micropython_caught(void)
 {
-    struct evalsnoop_activation *top = THREAD.top;
-    const byte *code = code_of(top->frame), *here = top->frame->ip;
-    begin_hook();
-    evalsnoop_check_mail();
-    catch_up_with_steps();
-    evalsnoop_step(&(struct evalsnoop_step){top->frame, code, code, here,
-                                            evalsnoop_previous(top, code, here), 1, *here});
-    top->previous = here;
-    end_hook();
+    if (EVALSNOOP_UNLIKELY(!evalsnoop_thread.lane))
+        evalsnoop_micropython_enter();
 }

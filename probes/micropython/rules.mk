@@ -3,7 +3,7 @@
 EVALSNOOP_OBJECTS := $(patsubst $(TOP)/%.c,$(BUILD)/%.o,$(wildcard $(TOP)/evalsnoop/*/*.c))
 $(BUILD)/$(PROG): $(EVALSNOOP_OBJECTS)
 $(EVALSNOOP_OBJECTS): CFLAGS += -std=gnu11
-$(filter %/calls.o %/frames.o %/heap.o,$(EVALSNOOP_OBJECTS)): CFLAGS += -O2
+$(filter %/calls.o %/frames.o %/heap.o %/steps.o,$(EVALSNOOP_OBJECTS)): CFLAGS += -O2
 $(EVALSNOOP_OBJECTS): | $(HEADER_BUILD)/qstrdefs.generated.h $(HEADER_BUILD)/root_pointers.h \
 	$(BUILD)/evalsnoop/runtime $(BUILD)/evalsnoop/micropython
 $(BUILD)/evalsnoop/runtime $(BUILD)/evalsnoop/micropython:

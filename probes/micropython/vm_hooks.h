@@ -43,29 +43,19 @@ struct evalsnoop_dispatch {
 
 extern EVALSNOOP_TLS struct evalsnoop_micropython_thread evalsnoop_micropython_thread;
 
-/* MicroPython's own. */
-extern const void *evalsnoop_handlers[EVALSNOOP_OPCODES];
-
 /* These act on the top activation. */
 void evalsnoop_micropython_frame_begins(void);
 void evalsnoop_micropython_frame_ends(mp_vm_return_kind_t kind);
+void evalsnoop_micropython_caught(void);
 void evalsnoop_micropython_raised(void);
-void evalsnoop_micropython_step(void);
 void evalsnoop_micropython_tick(void);
 
-#pragma GCC visibility pop
+/* Each does the work of the next as well. */
+const void *evalsnoop_micropython_stepping(const mp_code_state_t *frame);
+const void *evalsnoop_micropython_pacing(const mp_code_state_t *frame);
+const void *evalsnoop_micropython_counting(const mp_code_state_t *frame);
 
-/* A loop's next item makes its line run anew, as the entry of a frame does. */
-EVALSNOOP_INLINE const byte *evalsnoop_previous(const struct evalsnoop_activation *activation,
-                                                const byte *code, const byte *here)
-{
-    enum {
-        LONGEST_FOR_ITER = 3
-    };
-    const byte *previous = activation->previous;
-    bool has_item = (size_t)(here - previous) <= LONGEST_FOR_ITER && *previous == MP_BC_FOR_ITER;
-    return has_item ? code : previous;
-}
+#pragma GCC visibility pop
 
 #define EVALSNOOP_FRAME_BEGINS()                                                          \
     static struct evalsnoop_dispatch evalsnoop_tables                                     \
@@ -93,26 +83,11 @@ EVALSNOOP_INLINE const byte *evalsnoop_previous(const struct evalsnoop_activatio
     evalsnoop_any_or(evalsnoop_word_or((uintptr_t)(pending), &evalsnoop_control.attention), \
                      &evalsnoop_thread.mail)
 
-/* A KeyboardInterrupt can come from a blocking call, while the thread is outside its lane. */
-#define EVALSNOOP_CAUGHT()                          \
-    if (EVALSNOOP_UNLIKELY(!evalsnoop_thread.lane)) \
-    evalsnoop_micropython_enter()
+/* Each stub is a call that returns the opcode's handler. Inline, their work would cost the rest of
+ * the VM a register, and every dispatch an instruction or two. */
+#define EVALSNOOP_STUB(name) evalsnoop_##name : goto *evalsnoop_micropython_##name(code_state)
 
-// clang-format off
-/* Each stub falls into the next. */
-#define EVALSNOOP_STUBS()                                                                     \
-    evalsnoop_stepping: {                                                                     \
-        const byte *code = code_state->fun_bc->bytecode;                                      \
-        if (evalsnoop_quick_step(code, ip - 1,                                                \
-                                 evalsnoop_previous(&evalsnoop_activation, code, ip - 1), 1)) \
-            evalsnoop_activation.previous = ip - 1;                                           \
-        else                                                                                  \
-            evalsnoop_micropython_step();                                                     \
-    }                                                                                         \
-    evalsnoop_pacing:                                                                         \
-        if (EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0))                                \
-            evalsnoop_micropython_tick();                                                     \
-    evalsnoop_counting:                                                                       \
-        evalsnoop_count_opcode(ip[-1]);                                                       \
-        goto *evalsnoop_handlers[ip[-1]]
-// clang-format on
+#define EVALSNOOP_STUBS()     \
+    EVALSNOOP_STUB(stepping); \
+    EVALSNOOP_STUB(pacing);   \
+    EVALSNOOP_STUB(counting)
