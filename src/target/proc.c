@@ -16,6 +16,7 @@
 #include "target/access.h"
 #include "target/host.h"
 
+#define MAX_MAPS_BYTES (128 << 20) /* a path there can be of any length */
 #define KERNEL_THREAD_FLAG 0x200000
 #define FIND_PID_HINT "`evalsnoop list` shows the interpreters that are running"
 
@@ -166,7 +167,8 @@ gboolean es_mapping_parse(char *at, EsMapping *mapping)
         return FALSE;
     mapping->device = makedev(major, strtoul(at + 1, &at, 16));
     mapping->inode = strtoull(at, &at, 10);
-    mapping->path = g_strdup(g_strstrip(at));
+    g_strstrip(at);
+    mapping->path = g_strndup(at, strnlen(at, PATH_MAX));
     return TRUE;
 }
 
@@ -182,8 +184,10 @@ GArray *es_proc_mappings(guint pid, GError **error)
     g_array_set_clear_func(mappings, mapping_clear);
     g_autofree char *line = NULL;
     size_t capacity = 0;
-    for (gssize length;
-         (length = getline(&line, &capacity, file)) > 0 && line[length - 1] == '\n';) {
+    for (gssize length, total = 0;
+         total < MAX_MAPS_BYTES && (length = getline(&line, &capacity, file)) > 0 &&
+         line[length - 1] == '\n';
+         total += length) {
         EsMapping mapping;
         if (es_mapping_parse(line, &mapping))
             g_array_append_val(mappings, mapping);

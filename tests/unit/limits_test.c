@@ -80,6 +80,36 @@ static void a_mapped_file_may_shrink_under_the_guard(void **state)
     munmap((void *)mapped, 8192);
 }
 
+static void mappings_with_endless_paths_are_cut_off(void **state)
+{
+    enum {
+        DEPTH = 800,
+        COPIES = 1000,
+    };
+    g_auto(EsFd) home = open(".", O_PATH);
+    g_autofree char *top = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *name = g_strnfill(255, 'd');
+    assert_int_equal(chdir(top), 0);
+    for (guint i = 0; i < DEPTH; i++)
+        assert_true(mkdir(name, 0700) == 0 && chdir(name) == 0);
+    g_auto(EsFd) file = open("file", O_RDWR | O_CREAT, 0600);
+    void *copies[COPIES];
+    for (guint i = 0; i < COPIES; i++)
+        copies[i] = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, file, 0);
+    g_autoptr(GArray) mappings = es_proc_mappings(getpid(), NULL);
+    for (guint i = 0; i < COPIES; i++)
+        munmap(copies[i], 1);
+    unlink("file");
+    for (guint i = 0; i < DEPTH; i++)
+        assert_true(chdir("..") == 0 && rmdir(name) == 0);
+    assert_true(fchdir(home) == 0 && rmdir(top) == 0);
+
+    guint cut = 0;
+    for (guint i = 0; i < mappings->len; i++)
+        cut += strlen(g_array_index(mappings, EsMapping, i).path) == PATH_MAX;
+    assert_in_range(cut, 1, COPIES - 1);
+}
+
 /* Whether a sparse file is accepted that has `count` such sections, and such a segment. */
 static gboolean accepts(Elf64_Shdr section, guint count, Elf64_Phdr segment)
 {
@@ -201,6 +231,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_target_gets_only_its_own_regular_files_opened),
         cmocka_unit_test(a_mapped_file_may_shrink_under_the_guard),
+        cmocka_unit_test(mappings_with_endless_paths_are_cut_off),
         cmocka_unit_test(elf_tables_that_would_cost_too_much_are_refused),
         cmocka_unit_test(a_table_of_symbols_stops_growing),
         cmocka_unit_test(debts_that_are_never_paid_are_written_off),
