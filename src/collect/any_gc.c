@@ -1,8 +1,6 @@
 #include "collect/any_gc.h"
 
-#include <fcntl.h>
-
-#include "base/fd.h"
+#include "collect/launch.h"
 #include "collect/probes/probes.h"
 #include "collect/stock_gc.h"
 
@@ -46,10 +44,7 @@ static gboolean check(const EsTracer *tracer, const EsImage *image, GError **err
 /* A stock interpreter does not wait for its tracer, so the probes go in before it is launched. */
 static gboolean watch_command(const EsTracer *tracer, GError **error)
 {
-    const char *command = es_options_command(tracer->options)[0];
-    g_autofree char *program = command ? g_find_program_in_path(command) : NULL;
-    g_auto(EsFd) fd = program ? open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    const EsImage *image = fd < 0 ? NULL : es_image_of(fd, program);
+    const EsImage *image = es_command_image(es_options_command(tracer->options));
     return !image || image->control || !es_stock_gc_check(image, NULL) ||
            es_stock_gc_watch(stock_of(tracer), image, error);
 }

@@ -105,10 +105,11 @@ guint es_launch_pid(const EsLaunch *launch)
     return launch->pid;
 }
 
-const EsImage *es_launch_image(const EsLaunch *launch)
+const EsImage *es_command_image(char *const *command)
 {
-    g_auto(EsFd) fd = open(launch->program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    return fd < 0 ? NULL : es_image_of(fd, launch->program);
+    g_autofree char *program = command[0] ? g_find_program_in_path(command[0]) : NULL;
+    g_auto(EsFd) fd = program ? open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    return fd < 0 ? NULL : es_image_of(fd, program);
 }
 
 gboolean es_launch_release(EsLaunch *launch, GError **error)

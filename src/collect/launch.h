@@ -18,8 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsLaunch, es_launch_free)
 
 guint es_launch_pid(const EsLaunch *launch);
 
-/* The interpreter that the command names directly, or NULL. */
-const EsImage *es_launch_image(const EsLaunch *launch);
+/* The interpreter that a command, which may be empty, names directly; or NULL. */
+const EsImage *es_command_image(char *const *command);
 
 /* Lets the command run. */
 gboolean es_launch_release(EsLaunch *launch, GError **error);

@@ -1,9 +1,7 @@
 #include "collect/profile_shadows.h"
 
-#include <fcntl.h>
-
 #include "base/error.h"
-#include "base/fd.h"
+#include "collect/launch.h"
 #include "collect/probes/probes.h"
 #include "recording/merge.h"
 
@@ -55,10 +53,7 @@ static gboolean is_expected(const EsTracer *tracer)
         if (image && es_shadows_serve(image))
             return TRUE;
     }
-    const char *command = es_options_command(tracer->options)[0];
-    g_autofree char *program = command ? g_find_program_in_path(command) : NULL;
-    g_auto(EsFd) fd = program ? open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    const EsImage *image = fd < 0 ? NULL : es_image_of(fd, program);
+    const EsImage *image = es_command_image(es_options_command(tracer->options));
     return image && es_shadows_serve(image);
 }
 

@@ -141,7 +141,7 @@ static gboolean watch(Run *run, GError **error)
 
 static gboolean launch(Run *run, GError **error)
 {
-    const EsImage *image = es_launch_image(run->launch);
+    const EsImage *image = es_command_image(es_options_command(run->options));
     guint pid = es_launch_pid(run->launch);
     if ((run->tracer->collector->needs_probes && !es_host_check_probing(error)) ||
         (image && !run->tracer->collector->check(run->tracer, image, error)) ||

@@ -35,12 +35,9 @@ static void add_thread(EsTraceLog *timeline, const EsThread *thread)
 /* Leaves "args" open. */
 static void describe(const EsSubject *subject, GString *text)
 {
-    es_put_string(es_put(text, ",\"name\":"), subject->name);
-    es_put_string(es_put(text, ",\"args\":{\"module\":"), subject->module);
-    if (*subject->file) {
-        es_put_string(es_put(text, ",\"file\":"), subject->file);
+    es_put_names(text, subject, "\"args\":{");
+    if (*subject->file)
         es_put_number(es_put(text, ",\"line\":"), subject->line);
-    }
 }
 
 static GString *open_event(EsTraceLog *timeline, const EsMoment *moment, char phase,

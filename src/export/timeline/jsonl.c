@@ -31,10 +31,7 @@ static void add_thread(EsTraceLog *timeline, const EsThread *thread)
 
 static void describe(const EsSubject *subject, GString *text)
 {
-    es_put_string(es_put(text, ",\"name\":"), subject->name);
-    es_put_string(es_put(text, ",\"module\":"), subject->module);
-    if (*subject->file)
-        es_put_string(es_put(text, ",\"file\":"), subject->file);
+    es_put_names(text, subject, "");
 }
 
 static const char *event_name(const EsMoment *moment)

@@ -154,6 +154,15 @@ void es_put_string(GString *text, const char *string)
     es_put_word(text, ascii ? ascii : "\"?\"");
 }
 
+void es_put_names(GString *text, const EsSubject *subject, const char *between)
+{
+    es_put_string(es_put(text, ",\"name\":"), subject->name);
+    es_put_word(es_put(text, ","), between);
+    es_put_string(es_put(text, "\"module\":"), subject->module);
+    if (*subject->file)
+        es_put_string(es_put(text, ",\"file\":"), subject->file);
+}
+
 void es_put_loss(GString *text, const EsRecording *recording)
 {
     es_put(text, "{");

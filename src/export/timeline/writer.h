@@ -86,5 +86,8 @@ static inline void es_put_number(GString *text, guint64 number)
 /* A JSON string that is also safe for a terminal. */
 void es_put_string(GString *text, const char *string);
 
+/* The JSON members "name", then `between`, then "module" and any "file". */
+void es_put_names(GString *text, const EsSubject *subject, const char *between);
+
 /* The recording's loss, as a JSON object. */
 void es_put_loss(GString *text, const EsRecording *recording);
