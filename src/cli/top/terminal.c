@@ -24,7 +24,9 @@ gboolean es_terminal_check(GError **error)
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return es_misuse(error, hint, "top needs a terminal");
     int status;
-    if (setupterm(NULL, STDOUT_FILENO, &status) == OK && cursor_address)
+    gboolean can_draw = setupterm(NULL, STDOUT_FILENO, &status) == OK && cursor_address;
+    del_curterm(cur_term); /* initscr() sets up its own */
+    if (can_draw)
         return TRUE;
     return es_fail(error, "set TERM to a type that this host knows, such as xterm",
                    "top cannot draw on a terminal of type '%s'",
