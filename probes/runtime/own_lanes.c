@@ -39,17 +39,24 @@ static void on_thread_end(void *address)
     STORE(lane->lock, NULL);
 }
 
-static void create_key(void)
+/* pthread_once() always calls futex(), which a seccomp filter for one thread may not allow. */
+static void create_key_once(void)
 {
-    pthread_key_create(&thread_end, on_thread_end);
+    static uint32_t lock, created;
+    if (LOAD(created))
+        return;
+    evalsnoop_lock(&lock);
+    if (!created)
+        pthread_key_create(&thread_end, on_thread_end);
+    STORE(created, 1);
+    evalsnoop_unlock(&lock);
 }
 
 struct evalsnoop_lane *evalsnoop_own_lane(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct evalsnoop_lane *lane = evalsnoop_new_lane(&evalsnoop_thread);
     if (lane) {
-        pthread_once(&once, create_key);
+        create_key_once();
         pthread_setspecific(thread_end, lane);
         set_owner(lane, &evalsnoop_thread);
     }

@@ -1,0 +1,209 @@
+# Full tables, pipes and disks, absent pages, and seccomp.
+# bats file_tags=cpython
+# shellcheck disable=SC2016  # the variables in single quotes are jq's, or an inner shell's
+
+load trace
+load sampling
+
+case $INTERPRETER in
+micropython) EVERY_MODE=(opcodes "allocs --stacks" calls trace lines gc profile) ;;
+*) EVERY_MODE=(opcodes "allocs --stacks --live" calls "trace --events" lines gc gil) ;;
+esac
+
+# is_in NUMBER PID: waits until its main thread is blocked in that system call: 0 read, 1 write.
+is_in() {
+    local deadline=$((SECONDS + PATIENCE))
+    until [[ $(cut -d ' ' -f 1 "/proc/$2/syscall") == "$1" ]]; do
+        ((SECONDS < deadline)) || return
+        sleep 0.01
+    done
+}
+
+# overflows MODE EVENTS [DETAILS]: one tracer with little room and one with enough see the same run.
+# EVENTS and DETAILS are the jq paths of what adds up.
+overflows() {
+    echo "$1:"
+    start_target "$PYTHON" "$TARGETS/variety.py"
+    await ready && is_in 0 "$TARGET"
+    # shellcheck disable=SC2086  # a verb and its options
+    start_tracer $1 -p "$TARGET" -o whole.json && local roomy=$TRACER
+    # shellcheck disable=SC2086
+    start_tracer $1 -p "$TARGET" -o out.json --max-entries 8
+    tell && await "done" && is_in 0 "$TARGET"
+    stop_tracer
+    stop_tracer "$roomy"
+    contains "$(cat <&"$TRACER_ERR")" "raise --max-entries"
+    nothing_lost whole.json
+    holds out.json '.lost.table_full + .lost.details > 0'
+    same "$(jq "([$2] | add) + .lost.table_full" out.json)" "$(jq "[$2] | add" whole.json)"
+    holds out.json "([${3:-0}] | add) + .lost.table_full + .lost.details >= $(jq "[${3:-0}] | add" whole.json)"
+}
+
+# bats test_tags=micropython
+@test "in every table, what is shown and what is lost add up, and the option is named" {
+    overflows opcodes '.opcodes[].count' '.pairs[].count'
+    overflows allocs '.types[].count, .sizes[].count'
+    overflows calls '.functions[].calls' '.edges[].calls'
+    overflows lines '.lines[].count'
+    overflows gc '.generations[].collections' '.stacks[].collections'
+    [[ $INTERPRETER == micropython ]] ||
+        overflows gil '.threads[] | .waits + .holds' '.stacks[].holds'
+}
+
+@test "allocation sites and live objects that find no room are counted" {
+    launch allocs --stacks --sample-every 1K --max-entries 8 -- variety.py
+    holds out.json '.lost.details > 0 and (.stacks | length) <= 32'
+    launch allocs --live --max-entries 8 -- variety.py
+    holds out.json '.lost.details > 0 and .lost.table_full > 0'
+}
+
+@test "a name on a page that is not resident is counted under that name" {
+    launch calls -f 'not_resident_*' -- shapes.py absent
+    same "$(calls_of "not_resident_$(printf 'x%.0s' {1..20})")" 1
+    nothing_lost
+}
+
+# confine_like COMMAND...: $CONFINE allows the system calls that it makes.
+confine_like() {
+    "${CC:-cc}" -o confine "$TARGETS/confine.c"
+    strace -f -n -o strace.log "$@" >/dev/null
+    mapfile -t allowed < <(grep -oP '^\d+ +\[ *\K\d+' strace.log | sort -u)
+    # The twin needs these too, but only if it gets a signal, or the vDSO cannot read the clock.
+    local rt_sigreturn=15 clock_gettime=228
+    CONFINE=(./confine "${allowed[@]}" "$rt_sigreturn" "$clock_gettime" --)
+}
+
+# bats test_tags=micropython
+@test "seccomp: with only the system calls of its plain twin, it starts, flushes, detaches and ends" {
+    confine_like "$PLAIN_PYTHON" "$TARGETS/work.py" <<<100000
+    run -159 "${CONFINE[@]}" "$PYTHON" -c 'import os; os.mkdir("x")' # SIGSYS: the filter bites
+    start_target "${CONFINE[@]}" "$PYTHON" "$TARGETS/work.py"
+    await ready
+    for mode in "${EVERY_MODE[@]}"; do
+        # shellcheck disable=SC2086  # a verb and its options
+        start_tracer $mode -p "$TARGET" -o out.json
+        tell 3000 && await "done"
+        stop_tracer
+        tell 1 && await "done"
+    done
+    start_tracer opcodes -p "$TARGET"
+    tell 1 && await "done"
+    kill -KILL "$TRACER"
+    start_tracer calls -p "$TARGET" -o out.json
+    tell 5000 && await "done"
+    echo >&"$TARGET_IN"
+    finish "$TARGET"
+    finish "$TRACER"
+    same "$(rounds_in out.json)" 5000
+    # Waiting for the tracer takes futex. The second one also asks whether it is wanted.
+    local futex=202
+    "$EVALSNOOP" calls -o out.json -- sh -ec 'echo 700 | "$@"; echo 80 | "$@"' _ \
+        ./confine "$futex" "${CONFINE[@]:1}" "$PYTHON" "$TARGETS/work.py"
+    same "$(rounds_in out.json)" 780
+    nothing_lost
+}
+
+# fill_pipe: makes the pipe "full", which has no room left. It can be read from $PIPE.
+fill_pipe() {
+    rm -f full && mkfifo full
+    exec {writer}<>full
+    exec {PIPE}<full
+    yes '' | dd of=full oflag=nonblock bs=4096 iflag=fullblock 2>/dev/null || true
+    exec {writer}>&-
+}
+
+# drain_pipe FILE: stops the tracer, and keeps what it wrote.
+drain_pipe() {
+    kill -INT "$TRACER"
+    timeout "$PATIENCE" grep -v '^$' <&"$PIPE" >"$1"
+    finish "$TRACER"
+}
+
+# bats test_tags=micropython
+@test "while the output pipe is full the target runs on, and counts stay exact" {
+    start_target "$PYTHON" "$TARGETS/work.py"
+    await ready
+    fill_pipe
+    start_tracer calls -i 10ms --format json -o full -p "$TARGET"
+    is_in 1 "$TRACER"
+    tell 300000 && await "done"
+    drain_pipe out.json
+    same "$(rounds_in out.json)" 300000
+
+    fill_pipe
+    start_tracer trace -f unit --format jsonl -o full -p "$TARGET"
+    tell 1 && await "done" && is_in 1 "$TRACER"
+    tell 400000 && await "done" && is_in 0 "$TARGET"
+    drain_pipe out.jsonl
+    lost=$(tail -n 1 out.jsonl | jq .lost.events)
+    same "$((lost > 0)) $((lost + $(grep -v '"unseen":"lost"' out.jsonl | grep -cE '^\{"event":"(call|return)"')))" "1 800002"
+}
+
+# bats test_tags=once
+@test "while the sampler's output pipe is full the target runs on, and what overflows is counted" {
+    start_target "$STOCK" "$TARGETS/crowd.py" paced
+    await ready
+    fill_pipe
+    start_tracer profile --native -F 19999 -i 10ms --format json -o full -p "$TARGET"
+    is_in 1 "$TRACER"
+    for _ in {1..3}; do
+        tell late && await "done"
+    done
+    drain_pipe parts.json
+    "$EVALSNOOP" report parts.json -o out.json
+    shows '.lost.buffer_full > 0 and samples(within("late")) > 100'
+}
+
+# bats test_tags=micropython
+@test "when the output pipe is closed, tracing ends with the reason, and the command is awaited" {
+    for mode in "calls -i 10ms" "profile -i 10ms" "trace -f unit"; do
+        fill_pipe
+        mkfifo "errors${#STARTED[@]}" && errors=errors${#STARTED[@]}
+        # shellcheck disable=SC2086  # a verb and its options
+        start_target bash -c "exec \"\$@\" 2>$errors $PIPE<&-" _ \
+            "$EVALSNOOP" $mode -o full -- "$PYTHON" "$TARGETS/work.py"
+        exec {said}<"$errors"
+        await ready
+        exec {PIPE}<&-
+        tell 1 && await "done"
+        timeout "$PATIENCE" grep -m 1 "cannot write full: Broken pipe" <&"$said"
+        tell 1 && await "done"
+        contains "$(armed "$(pgrep -P "$TARGET")")" hooks=off
+        echo >&"$TARGET_IN"
+        status=0 && finish "$TARGET" || status=$?
+        same "$status" 1
+    done
+}
+
+# on_small_disk SCRIPT ARGUMENT...: runs it with 64 KiB at disk/, which has a file "older" on it.
+on_small_disk() {
+    mkdir -p disk
+    run unshare --mount sh -c "mount -t tmpfs -o size=64k none disk && echo precious >disk/older || exit
+        $1"'; echo "status $?" $(cat disk/older) $(ls -A disk)' _ "${@:2}"
+}
+
+# bats test_tags=once
+@test "a full disk is found before the command runs, and an older file survives" {
+    for verb in calls profile trace; do
+        for name in older newer; do
+            on_small_disk 'cat /dev/zero >disk/filler 2>/dev/null; "$@"' \
+                "$EVALSNOOP" $verb -o disk/$name -- "$PYTHON" -c 'open("ran", "w")'
+            contains "$output" "cannot write disk/$name: No space left on device"
+            contains "$output" "free some space"
+            same "${lines[-1]}" "status 1 precious filler older"
+        done
+        run -1 "$EVALSNOOP" $verb -o missing/out -- "$PYTHON" -c 'open("ran", "w")'
+        contains "$output" folder
+    done
+    [[ ! -e ran ]]
+}
+
+# bats test_tags=once
+@test "a disk that fills up during the run is reported, and an older file survives" {
+    for verb in calls profile; do
+        on_small_disk '"$@"' "$EVALSNOOP" $verb --format html -o disk/older -- \
+            "$PYTHON" -c 'import os; os.system("cat /dev/zero >disk/filler")'
+        contains "$output" "cannot write disk/older: No space left on device"
+        same "${lines[-1]}" "status 1 precious filler older"
+    done
+}
