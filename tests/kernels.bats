@@ -1,0 +1,170 @@
+# The binary that was built here runs every verb on Debian's kernels.
+# bats file_tags=linux
+# shellcheck disable=SC2016  # the variables in single quotes are the guest's, or jq's
+
+load guest
+load sampling
+load vm
+
+setup_file() {
+    follow_guide 4 "$GUEST/tiny.c"
+    cc -O2 -I "$ROOT/include" -o "$GUEST/tiny" "$GUEST/tiny.c" "$BUILD/libevalsnoop.a"
+    boot "$GUEST/tiny" "$BUILD/micropython/bin/micropython"
+}
+
+# chores SCRIPT: runs it beside targets/chores.py on the probed interpreter.
+chores() {
+    guest "start_target \$PYTHON /targets/chores.py; $1"
+}
+
+@test "the guest has this binary and that kernel, and doctor and list agree with it" {
+    chores 'echo $TARGET >pid; uname -r >release; sha256sum </usr/bin/evalsnoop >sum
+        evalsnoop doctor --format json >doctor.json; evalsnoop list --format json >list.json'
+    same "$(<sum)" "$(sha256sum <"$EVALSNOOP")"
+    same "$(cut -d . -f 1,2 release)" "$KERNEL"
+    holds doctor.json ".ok and .kernel == \"$(<release)\""
+    holds list.json "[.processes[] | [.pid, .probes]] == [[$(<pid), true]]"
+}
+
+@test "opcodes, allocs and calls are exact across a fork; report and diff read them" {
+    chores 'for verb in opcodes allocs calls; do observe fork $verb.json $verb; done
+        observe rounds half.json calls
+        evalsnoop report calls.json half.json -o merged.json
+        evalsnoop diff half.json calls.json --format json >diff.json
+        refusal guard evalsnoop diff half.json calls.json --weight calls --fail-above 10'
+    for verb in "${VERBS[@]}"; do
+        same "$(rounds_in "$verb.json")" 2000
+        holds "$verb.json" '.lost == {} and (.processes | length) == 2'
+    done
+    same "$(calls_of unit merged.json)" 3000
+    contains "$(<diff.json)" '"unit"'
+    contains "$(<guard)" "status 1"
+}
+
+@test "allocs --stacks --live finds a leak" {
+    chores 'observe leak out.json allocs --stacks --live'
+    same "$(figure types Leaked count) $(figure live Leaked count)" "300 100"
+    holds out.json '.frames as $frames | .lost == {} and (.stacks | max_by(.live_bytes) |
+        $frames[.frames[-1]].name == "leak" and (.live_bytes / 1000 | floor) == 3000)'
+}
+
+@test "trace and lines are exact" {
+    chores 'observe rounds out.jsonl trace -f unit; observe rounds out.json lines -f unit'
+    jq -s '{events: .}' out.jsonl >events.json
+    holds events.json '.events | .[-1].lost == {} and
+        (map(select(.name == "unit").event) | group_by(.) | map([.[0], length])) ==
+        [["call", 1000], ["return", 1000]]'
+    holds out.json '.lost == {} and ([.lines[].count] | sort) == [0, 1000, 1000, 1000, 1000]'
+}
+
+@test "gc is exact on a probed and on a stock interpreter" {
+    chores 'observe collect probed.json gc
+        start_target $STOCK /targets/chores.py; observe collect stock.json gc'
+    for file in probed.json stock.json; do
+        holds $file '[.generations[] | [.generation, .collections, .collected]] == [[1, 7, 77]] and
+            [.frames[.stacks[].frames[]].name] == ["<module>", "collect"] and .lost == {}'
+    done
+}
+
+@test "gil finds the hog" {
+    chores 'observe contend out.json gil'
+    holds out.json '.lost == {} and (.threads | map({(.name): .}) | add |
+        .hog.hold_ns > 0.1e9 and .MainThread.waits > 0) and any(.frames[]; .name == "burn")'
+}
+
+@test "profile shows Python, native and kernel frames in their order" {
+    guest 'start_target $STOCK /targets/chores.py
+        observe burn plain.json profile -F 499; observe zeros all.json profile -F 499 --native --kernel'
+    cp plain.json out.json
+    shows 'samples(.path | startswith("<module>;rounds;unit")) as $inside |
+        $inside > 10 and $inside > samples(true) / 2 and dropped < $inside / 4'
+    cp all.json out.json
+    shows 'samples(.path | test("^_start;.*;zeros;.*burn;.*<lambda>;.*read;entry_SYSCALL.*;vfs_read")) > 5'
+}
+
+@test "profile --off-cpu times a new wait, and one from before the attach" {
+    chores 'observe nap out.json profile --off-cpu'
+    shows 'waited_ms(.path == "<module>;nap") > 250 and waited_ms(.path == "<module>;step;wait") > 0 and
+        samples(true) == 0'
+}
+
+@test "an interpreter that describes itself is counted and sampled" {
+    guest 'echo 100 | evalsnoop calls -o calls.json -- tiny /targets/rounds.tiny
+        echo 6000 | evalsnoop profile -F 499 -o out.json -- tiny /targets/rounds.tiny'
+    same "$(calls_of light calls.json) $(calls_of spin calls.json)" "100 400"
+    shows 'samples(.path == "main;heavy;spin") > 10 and
+        samples(leaf.name == "spin") == samples(.path | test("^main;(light|heavy);spin$"))'
+}
+
+@test "MicroPython is counted and sampled" {
+    guest 'start_target micropython /targets/micropython/work.py
+        observe 1000 calls.json calls; observe 200000 out.json profile -F 499'
+    same "$(rounds_in calls.json)" 1000
+    shows 'samples(.path == "<module>;rounds;unit") > 10'
+}
+
+@test "a launched command, --all and --cgroup each count their own processes" {
+    chores 'mkdir /sys/fs/cgroup/traced; echo $TARGET >/sys/fs/cgroup/traced/cgroup.procs
+        start_tracer calls -f unit --all -o all.json
+        ask rounds; evalsnoop calls -f unit -o launched.json -- $PYTHON /targets/chores.py fork
+        stop_tracer
+        start_tracer calls -f unit --cgroup traced -o cgroup.json
+        ask rounds; $PYTHON /targets/chores.py rounds
+        stop_tracer'
+    same "$(rounds_in launched.json) $(rounds_in all.json) $(rounds_in cgroup.json)" "2000 3000 1000"
+    nothing_lost launched.json
+}
+
+@test "top counts calls on a terminal" {
+    chores 'mkfifo keys
+        TERM=vt100 /usr/bin/script -qec "stty rows 24 cols 80; evalsnoop top -p $TARGET" /dev/null <keys >screen &
+        top=$! STARTED="$STARTED $!"; exec 7>keys
+        saves() { printf w >&7; grep -qs "$1" calls-*.json; }
+        eventually grep -q "evalsnoop top" screen
+        printf 2 >&7; eventually saves functions
+        ask rounds; eventually saves "\"calls\":1000,"
+        printf q >&7; wait $top; cp "$(grep -l "\"calls\":1000," calls-*.json | head -n 1)" out.json'
+    same "$(calls_of unit)" 1000
+    contains "$(<screen)" "1 interpreter, 1 with probes"
+}
+
+@test "serve gives exact metrics, and a profile" {
+    chores 'start_tracer serve -f unit --duty off -F 499 -p $TARGET
+        scraped() { wget -qO metrics http://127.0.0.1:9464/metrics; grep -q "calls_total.* 1000$" metrics; }
+        ask rounds; eventually scraped
+        wget -qO cpu.pb.gz "http://127.0.0.1:9464/debug/pprof/profile?seconds=1" & fetch=$!
+        while [ ! -s cpu.pb.gz ]; do ask burn; done
+        wait $fetch; stop_tracer'
+    grep -E '^evalsnoop_function_calls_total\{.*"unit".* 1000$' metrics
+    grep -E '^evalsnoop_allocated_objects_total\{.*Widget".* 1000$' metrics
+    gunzip <cpu.pb.gz | grep -q burn
+}
+
+@test "a killed tracer leaves no program, and the next one is exact" {
+    chores 'start_tracer calls -p $TARGET; ask rounds
+        bpftool prog show >during; kill -KILL $TRACER
+        none_left() { ! bpftool prog show | grep -q " on_"; }
+        eventually none_left; ask rounds; observe rounds out.json calls'
+    contains "$(<during)" on_message
+    same "$(calls_of unit)" 1000
+}
+
+@test "the verifier goes through less than half of its million instructions for each program" {
+    guest 'start_target $STOCK /targets/chores.py
+        for verb in "gc --per-process" "profile --wall --native --kernel"; do
+            start_tracer $verb -p $TARGET; note_verified; stop_tracer
+        done >/dev/null'
+    sort -k 1,1 -k 2,2nr verified.txt | sort -u -k 1,1 -s >most.txt
+    sed 's/^/# /' most.txt >&3
+    # The kernel keeps 15 characters of a name.
+    same "$(cut -d ' ' -f 1 most.txt | cut -c -15 | xargs)" "$(
+        grep -hA 1 '^SEC(' "$ROOT"/bpf/*.bpf.c | grep -oP '^int (BPF_\w+\()?\K\w{1,15}' | sort -u | xargs)"
+    same "$(awk '!($2 > 0 && $2 < 500000)' most.txt)" ""
+}
+
+@test "the kernel has not complained" {
+    guest 'cat /proc/sys/kernel/tainted >tainted; dmesg >log'
+    contains "$(<log)" "Linux version $KERNEL."
+    # W, D and B: a warning, an oops, a bad page.
+    ((($(<tainted) & (1 << 9 | 1 << 7 | 1 << 5)) == 0)) || { tail -n 80 log && false; }
+}
