@@ -6,6 +6,7 @@ it was. No BPF object of any tracer may be left. The seed fixes every choice, bu
 """
 import argparse
 import concurrent.futures
+import contextlib
 import json
 import os
 import random
@@ -78,7 +79,7 @@ class Target:
         home = output(python, "-c", "import sys; print(sys.base_prefix)").strip()
         self.process = subprocess.Popen(
             [shutil.copy(python, folder), "-B", TESTS / "targets/endurance.py", str(seed)],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, process_group=0,
             env={**os.environ, "PYTHONHOME": home})
         self.pid = self.process.pid
 
@@ -137,8 +138,11 @@ class Cycle:
         began = time.monotonic()
         if self.killed_while == "attaching":
             return self.kill_after(self.moment * Cycle.attach_seconds)
-        line = read_line(self.tracer.stderr, self.name)
-        require(line.startswith("evalsnoop: tracing"), f"{self.name} did not attach: {line}")
+        said = ""
+        while "evalsnoop: tracing" not in said:
+            line = read_line(self.tracer.stderr, self.name)
+            require(line, f"{self.name} did not attach: {said}")
+            said += line
         Cycle.attach_seconds = time.monotonic() - began
         self.attached.set()
         if self.killed_while == "tracing":
@@ -237,7 +241,8 @@ def main():
         try:
             soak(options, target, folder)
         finally:
-            target.process.kill()
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(target.pid, signal.SIGKILL)
 
 
 if __name__ == "__main__":
