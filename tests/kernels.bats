@@ -76,7 +76,7 @@ chores() {
     guest 'start_target $STOCK /targets/chores.py
         observe burn plain.json profile -F 499; observe zeros all.json profile -F 499 --native --kernel'
     cp plain.json out.json
-    shows 'samples(.path | startswith("<module>;rounds;unit")) as $inside |
+    shows 'samples(.path | startswith("<module>;burn")) as $inside |
         $inside > 10 and $inside > samples(true) / 2 and dropped < $inside / 4'
     cp all.json out.json
     shows 'samples(.path | test("^_start;.*;zeros;.*burn;.*<lambda>;.*read;entry_SYSCALL.*;vfs_read")) > 5'

@@ -50,6 +50,11 @@ overflows() {
         overflows gil '.threads[] | .waits + .holds' '.stacks[].holds'
 }
 
+# bats test_tags=once
+@test "a stock interpreter's collections that find no room are counted" {
+    PYTHON=$STOCK overflows gc '.generations[].collections' '.stacks[].collections'
+}
+
 @test "allocation sites and live objects that find no room are counted" {
     launch allocs --stacks --sample-every 1K --max-entries 8 -- variety.py
     holds out.json '.lost.details > 0 and (.stacks | length) <= 32'
