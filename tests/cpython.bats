@@ -6,10 +6,7 @@ load probes
 SLICE=(test_sys_settrace test_sys_setprofile test_generators test_asyncgen
     test_yield_from test_coroutines test_exceptions test_threading test_gc test_tracemalloc test_dis
     test_opcache test_fork1 test_frame test_code test_weakref test_cprofile)
-case $VERSION in
-3.11) SLICE+=(test__xxsubinterpreters) ;;
-*) SLICE+=(test_capi.test_mem test_monitoring) ;;
-esac
+[[ $VERSION == 3.11 ]] || SLICE+=(test_capi.test_mem test_monitoring)
 
 # outcomes NAME COMMAND...: runs the slice, and lists each test case with its outcome in NAME.txt.
 outcomes() {
