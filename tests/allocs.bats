@@ -41,7 +41,6 @@ size_of() {
     holds 2000.json 'all(.sizes[]; .bytes <= .count * .max_bytes)'
 }
 
-<<<<<<< HEAD
 @test "allocs: an object keeps its size when a collection runs while it is made" {
     launch allocs -- memory.py collecting 1
     one=$(figure types Row bytes)
@@ -50,9 +49,7 @@ size_of() {
     ((one >= $(size_of '(1, 2, 3, 4, 5)') / 1000))
 }
 
-=======
 # bats test_tags=micropython
->>>>>>> eb39995 (Add probes for MicroPython 1.25)
 @test "allocs: 100 classes at reused addresses keep their own counts" {
     launch allocs -- semantics.py address_reuse
     holds out.json '[.types[] | select(.name | startswith("Made"))] |

@@ -32,11 +32,7 @@ NEAR='def near($x): . >= $x * 0.999 and . <= $x * 1.1 + 10e6;'
         (.self_ns | near(\$t[4])) and .cumulative_ns == .max_ns and .min_ns >= 10e6"
 }
 
-<<<<<<< HEAD
-# bats test_tags=once
-=======
 # bats test_tags=micropython
->>>>>>> eb39995 (Add probes for MicroPython 1.25)
 @test "calls: percentiles are within 10%" {
     truth=$(launch calls -- semantics.py spread)
     function_holds pause "def within(\$x): . > \$x * 0.9 and . < \$x * 1.1; $truth as \$t |
@@ -56,7 +52,6 @@ exits_pair_up() {
     nothing_lost
 }
 
-<<<<<<< HEAD
 @test "calls: exceptions, throw, close and dropped generators all pair up" {
     launch calls -- semantics.py exits
     exits_pair_up
@@ -78,9 +73,7 @@ exits_pair_up() {
     holds out.json '[.edges[] | select(.name == "leaf") | [.caller_name, .calls]] == [["going_on", 10]]'
 }
 
-=======
 # bats test_tags=micropython
->>>>>>> eb39995 (Add probes for MicroPython 1.25)
 @test "calls: a coroutine is one call, with its resumes and running time apart" {
     truth=$(launch calls -- semantics.py tasks)
     function_holds nap "$NEAR $truth as \$t | .calls == 2 and .resumes == 2 and

@@ -71,10 +71,6 @@ count_program() {
     start_target env PYTHONUNBUFFERED=1 "$PYTHON" -c $'print("ready")\nwhile True: pass'
     await ready
     "$EVALSNOOP" opcodes -p "$TARGET" -d 300ms -o out.json
-<<<<<<< HEAD
-    holds out.json 'any(.opcodes[]; .family == "JUMP_BACKWARD" and .count > 1000)'
-=======
     holds out.json 'any(.opcodes[]; (.name | test("JUMP")) and .count > 1000)'
->>>>>>> eb39995 (Add probes for MicroPython 1.25)
     nothing_lost
 }
