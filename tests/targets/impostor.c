@@ -1,7 +1,6 @@
 /* Passes for a probed interpreter, and then damages all that the loader reads of it. It says
  * "ready", waits for a line once it is traced, does the damage that its argument names, and says
  * "damaged". */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
