@@ -9,9 +9,10 @@ TEST_NEEDS += sanitized
 
 .PHONY: sanitized instrumented test-sanitized fuzz
 
+# On kernels with vm.mmap_rnd_bits=32, a PIE can land where clang 14's ASan keeps its heap.
 sanitized:
 	$(Q)$(MAKE) --no-print-directory BUILD=$(SANITIZED) CC=$(CLANG) CFLAGS='$(SANITIZER_FLAGS)' \
-		instrumented
+		LDFLAGS=-no-pie instrumented
 
 instrumented: all $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c)) \
 	$(FUZZERS:%=$(BUILD)/fuzz/%)

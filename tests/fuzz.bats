@@ -4,8 +4,8 @@ load helpers
 
 # survives NAME RUNS
 survives() {
-    # Leaks are then looked for once, at the end.
-    run -0 "$ROOT/tests/fuzz/run" "$1" "$PWD/$1" -seed=1 -runs="$2" -detect_leaks=0
+    # Fixed addresses keep the runs alike. Leaks are looked for once, at the end.
+    run -0 setarch -R "$ROOT/tests/fuzz/run" "$1" "$PWD/$1" -seed=1 -runs="$2" -detect_leaks=0
     [[ $output =~ new_units_added:\ +[1-9] ]] # it reached more than the seeds do
 }
 
@@ -26,7 +26,7 @@ survives() {
 }
 
 @test "fuzz: ELF files and their notes" {
-    survives elf 3000
+    survives elf 20000
 }
 
 @test "fuzz: lines of /proc" {
@@ -45,7 +45,7 @@ survives() {
     source "$ROOT/tests/sanitized.bash"
     printf '%s\n' '#include <stdlib.h>' 'int main(int count, char **words) {' \
         'for (int i = 0; i < 9; i++) words[0] = malloc(1); return 1 << count * 16; }' >faulty.c
-    clang -fsanitize=address,undefined -o faulty faulty.c
+    clang -no-pie -fsanitize=address,undefined -o faulty faulty.c
     run -1 sanitized sh -c './faulty || true'
     contains "$output" "not ok"
     contains "$output" "detected memory leaks"
