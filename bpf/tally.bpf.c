@@ -1,7 +1,7 @@
 /* Receives the messages of probed interpreters, and adds their records up in a hash map.
  *
  * There are two such maps. This program fills one while the loader empties the other, so the loader
- * never deletes an entry that is being added to, and a batch lands whole on one side.
+ * never deletes an entry that is being added to, and a message lands whole on one side.
  *
  * A uprobe program can be preempted, so there is no per-CPU scratch space here. All that a message
  * says comes from an untrusted process. */

@@ -28,5 +28,6 @@ lint-micropython:
 		build/py/mpstate.o >/dev/null
 	$(Q)touch $(SOURCE)/opcodes.h
 	$(Q)printf '%s\n' probes/micropython/*.c | $(TIDY) -std=gnu11 -Iinclude $(WARNINGS) -DNDEBUG \
+		-DMICROPY_PY_THREAD=1 -DMICROPY_PY_THREAD_GIL=0 \
 		$(foreach folder,. ports/unix ports/unix/build ports/unix/variants/standard, \
 			-isystem $(SOURCE)/$(folder))

@@ -4,6 +4,7 @@
 load probes
 
 FOLDERS=(basics micropython float misc thread stress)
+RUNNER=$BUILD/cpython-3.13/bin/python3 # a tracer would refuse a stock one
 
 # Where MicroPython's runner would ask CPython for the right output, it finds the twin's instead.
 setup_file() {
@@ -23,8 +24,8 @@ setup_file() {
 # outcomes INTERPRETER ARGUMENTS WRAPPER...: prints each test with "pass", "FAIL" or "skip".
 outcomes() {
     # shellcheck disable=SC2086  # the arguments are words
-    (cd "$BATS_FILE_TMPDIR/tests" && MICROPY_MICROPYTHON=$1 "${@:3}" /usr/bin/python3 run-tests.py \
-        -j 2 -r "$(mktemp -d -p "$BATS_FILE_TMPDIR")" $2 </dev/null 3>&-) |
+    (cd "$BATS_FILE_TMPDIR/tests" && MICROPY_MICROPYTHON=$1 "${@:3}" "$RUNNER" run-tests.py \
+        -j 1 -r "$(mktemp -d -p "$BATS_FILE_TMPDIR")" $2 </dev/null 3>&-) |
         awk '/^(pass|FAIL|skip) / { print $2, $1 }' | sort
 }
 
@@ -54,6 +55,6 @@ same_as_the_twin() {
     done
     same_as_the_twin "${tracers[@]}"
     for verb in opcodes allocs calls lines; do
-        holds "../$verb.json" '(.processes | length) > 650'
+        holds "../$verb.json" '[.processes[] | select(.runtime | startswith("MicroPython"))] | length > 650'
     done
 }

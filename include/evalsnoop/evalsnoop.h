@@ -166,7 +166,8 @@ EVALSNOOP_INLINE void evalsnoop_notice(uint64_t armed)
         evalsnoop_pace();
 }
 
-/* Code or a type is being freed, and its address may be used again. Needed only while armed. */
+/* Code or a type is being freed, and its address may be used again. Needed only while armed.
+ * The calls of that code must have ended, or their frames been dropped. */
 void evalsnoop_forget(const void *code_or_type);
 
 /* For threads that run at once, having entered with NULL */
@@ -174,8 +175,8 @@ void evalsnoop_forget(const void *code_or_type);
 /* evalsnoop_forget() and evalsnoop_drop_frame() for all threads. Give frames before their code. */
 void evalsnoop_forget_everywhere(const void *code_type_or_frame);
 
-/* Call before other threads are killed, or the process exits under them. Their counting ends, and
- * what they hold is sent. While traced, it waits up to a second for them to notice. */
+/* Call before other threads are killed, or the process exits under them. Their counting ends for
+ * good, and what they hold is sent. While traced, it waits up to a second for them to notice. */
 void evalsnoop_close_lanes(void);
 
 /* EVALSNOOP_FEATURE_OPCODES */
@@ -258,9 +259,10 @@ void evalsnoop_collection_ends(unsigned generation, uint64_t collected);
 
 struct evalsnoop_step {
     const void *frame, *code;
-    const void *first, *here, *previous; /* addresses of instructions */
-    unsigned unit;                       /* bytes in a unit of bytecode: 1, 2, 4 or 8 */
-    unsigned opcode;                     /* EVALSNOOP_NO_OPCODE for one that is not to be counted */
+    /* Addresses of instructions. `previous` is NULL if the frame has run none. */
+    const void *first, *here, *previous;
+    unsigned unit;   /* bytes in a unit of bytecode: 1, 2, 4 or 8 */
+    unsigned opcode; /* EVALSNOOP_NO_OPCODE for one that is not to be counted */
 };
 
 void evalsnoop_step(const struct evalsnoop_step *step);
@@ -268,7 +270,7 @@ void evalsnoop_step(const struct evalsnoop_step *step);
 /* The same, for an instruction of the interpreter's own that belongs to no code. */
 void evalsnoop_step_aside(unsigned opcode);
 
-/* Does what evalsnoop_step() would, if it can. If not, returns false. */
+/* Does what evalsnoop_step() would, if it can. If not, returns false. `previous` is not NULL. */
 EVALSNOOP_INLINE bool evalsnoop_quick_step(const void *code, const void *here, const void *previous,
                                            unsigned unit)
 {

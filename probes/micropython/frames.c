@@ -33,11 +33,20 @@ const mp_obj_fun_bc_t *evalsnoop_micropython_running(const void *code)
     return NULL;
 }
 
+/* Ctrl-C can take a thread from a blocking call, outside its lane, to a handler in machine code. */
+static void tick(void)
+{
+    if (evalsnoop_thread.lane)
+        evalsnoop_tick();
+    else
+        evalsnoop_enter(NULL);
+    evalsnoop_micropython_catch_up();
+}
+
 void evalsnoop_micropython_tick(void)
 {
     begin_hook();
-    evalsnoop_tick();
-    evalsnoop_micropython_catch_up();
+    tick();
     end_hook();
 }
 
@@ -69,8 +78,7 @@ bool evalsnoop_micropython_may_raise(void)
 static __attribute__((noinline)) void tick_below(struct evalsnoop_activation *top)
 {
     THREAD.top = top->caller;
-    evalsnoop_tick();
-    evalsnoop_micropython_catch_up();
+    tick();
     THREAD.top = top;
 }
 
@@ -78,7 +86,8 @@ void evalsnoop_micropython_frame_begins(void)
 {
     struct evalsnoop_activation *top = THREAD.top;
     begin_hook();
-    if (EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0 || EVALSNOOP_OR_NEWS(0)))
+    if (EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0 ||
+                           EVALSNOOP_OR_NEWS(!evalsnoop_thread.lane)))
         tick_below(top);
     const mp_code_state_t *frame = top->frame;
     const void *code = top->previous = code_of(frame);

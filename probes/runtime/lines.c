@@ -175,8 +175,10 @@ static uint32_t line_starting_at(const struct line_map *map, const struct evalsn
 {
     unsigned shift = (unsigned)__builtin_ctz(step->unit);
     size_t here = (size_t)((const char *)step->here - (const char *)step->first) >> shift;
-    size_t previous = (size_t)((const char *)step->previous - (const char *)step->first) >> shift;
     uint32_t line = map->places[here].starts;
+    if (!step->previous)
+        return line;
+    size_t previous = (size_t)((const char *)step->previous - (const char *)step->first) >> shift;
     return line && here != previous && line != map->places[previous].continues ? line : 0;
 }
 

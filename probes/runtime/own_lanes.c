@@ -3,7 +3,7 @@
  * With a GIL, the thread that notices a tracer or frees some code holds the only lane that must
  * know. Here the others run on, so they get mail: a flag in their thread-local storage, which they
  * test beside the call for attention, and a list of freed addresses. A lane whose thread is blocked
- * would let that list grow without bound, so the sender steps into it and does the work itself. */
+ * would never read that list, so the sender steps into it and does the work itself. */
 #include <pthread.h>
 #include <string.h>
 
@@ -13,6 +13,7 @@
 
 enum {
     FIRST_INBOX_BYTES = 4096,
+    MAX_INBOX_BYTES = 1 << 20, /* for a thread that stays in machine code */
 };
 
 const struct evalsnoop_thread *evalsnoop_closer;
@@ -30,8 +31,6 @@ static void set_owner(struct evalsnoop_lane *lane, struct evalsnoop_thread *owne
 static void on_thread_end(void *address)
 {
     struct evalsnoop_lane *lane = address;
-    if (LOAD(evalsnoop_closer))
-        return;
     evalsnoop_thread.sampled.may_have_frames = false;
     evalsnoop_leave();
     evalsnoop_thread.own_lane = NULL;
@@ -107,7 +106,7 @@ static bool make_room(struct inbox *inbox)
     if (inbox->count * sizeof *inbox->freed < inbox->bytes)
         return true;
     size_t bytes = inbox->bytes ? 2 * inbox->bytes : FIRST_INBOX_BYTES;
-    const void **freed = evalsnoop_pages(bytes);
+    const void **freed = bytes <= MAX_INBOX_BYTES ? evalsnoop_pages(bytes) : NULL;
     if (!freed)
         return false;
     if (inbox->freed) {

@@ -51,6 +51,34 @@ static void flush_if_old(struct evalsnoop_lane *lane)
         evalsnoop_flush(lane);
 }
 
+/* Runs `action` on every lane that no other thread is inside. Returns whether that was all. */
+static bool visit_lanes(void (*action)(struct evalsnoop_lane *lane))
+{
+    bool all = true;
+    FOR_EACH_LANE (lane) {
+        bool ours = lane == evalsnoop_thread.lane;
+        if (!ours && !evalsnoop_try_lock(&lane->view.running)) {
+            all = false;
+            continue;
+        }
+        action(lane);
+        if (!ours)
+            evalsnoop_unlock(&lane->view.running);
+    }
+    return all;
+}
+
+/* Nobody may ever enter the lane again, to give that tracer's memory back. */
+static void drop_departed(struct evalsnoop_lane *lane)
+{
+    for (int number = 0; number < EVALSNOOP_SLOTS; number++) {
+        uint64_t token = lane->view.batches[number].token;
+        if (token && token != evalsnoop_slot_in_force(number, NULL) &&
+            lane != evalsnoop_thread.lane)
+            evalsnoop_lane_update(lane);
+    }
+}
+
 static void catch_up(struct evalsnoop_lane *lane)
 {
     if (LOAD(evalsnoop_thread.mail))
@@ -58,8 +86,12 @@ static void catch_up(struct evalsnoop_lane *lane)
     evalsnoop_review_slots();
     if (LOAD(lane->mailbox.inbox.is_due))
         evalsnoop_read_mail(lane);
-    if (lane->generation != LOAD(evalsnoop_generation))
+    if (lane->generation != LOAD(evalsnoop_generation)) {
+        bool was_traced = lane->features != 0;
         evalsnoop_lane_update(lane);
+        if (was_traced)
+            visit_lanes(drop_departed);
+    }
     if (lane->features && !lane->announced)
         evalsnoop_lane_tell(lane, EVALSNOOP_MESSAGE_ACTIVE);
     if (lane->features & THREAD_FEATURES && evalsnoop_thread.named_since != lane->generation)
@@ -163,23 +195,6 @@ void evalsnoop_retire(const void *lock)
     evalsnoop_lane_forget_all(lane);
     evalsnoop_unlock(&lane->view.running);
     STORE(lane->lock, NULL);
-}
-
-/* Runs `action` on every lane that no other thread is inside. Returns whether that was all. */
-static bool visit_lanes(void (*action)(struct evalsnoop_lane *lane))
-{
-    bool all = true;
-    FOR_EACH_LANE (lane) {
-        bool ours = lane == evalsnoop_thread.lane;
-        if (!ours && !evalsnoop_try_lock(&lane->view.running)) {
-            all = false;
-            continue;
-        }
-        action(lane);
-        if (!ours)
-            evalsnoop_unlock(&lane->view.running);
-    }
-    return all;
 }
 
 static void tell_goodbye(struct evalsnoop_lane *lane)

@@ -181,7 +181,7 @@ def interrupted():
         try:
             say("waiting")
             while True:
-                time.sleep(1000) if blocks else next(suspended()) or leaf([])
+                time.sleep(1000) if blocks else leaf(leaf())
         except KeyboardInterrupt:
             work.rounds(100)
 
