@@ -60,10 +60,11 @@ build() {
     mv "$work/staged$built_for" "$cached"
 }
 
-# Scripts and build settings name the prefix that the interpreter was configured for.
+# Scripts and build settings name the prefix that the interpreter was configured for. 3.11's pip
+# also names a `python` that is not installed.
 relocate() {
     (cd "$cached" && grep -rlIZF "$built_for" bin lib/pkgconfig lib/python*/{config-*,_sysconfigdata*}) |
-        (cd "$prefix" && xargs -0 sed -i "s|$built_for|$prefix|g")
+        (cd "$prefix" && xargs -0 sed -i -e "s|$built_for|$prefix|g" -e '1s|^#!.*/bin/python$|&3|')
 }
 
 install_cached "cpython-$version-$variant" bin/python3 "lib/python$version/evalsnoop-build" relocate
