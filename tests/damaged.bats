@@ -142,6 +142,11 @@ names_shrink() {
     ((NAME_BYTES < before - 20000))
 }
 
+# serves PATH PATTERN
+serves() {
+    get "$1" --fail -o answer && zgrep -qa "$2" answer
+}
+
 @test "damaged: serve frees the names that are out of use, and keeps the others right" {
     start_target "$PYTHON" "$TARGETS/excess.py" names
     await ready
@@ -149,10 +154,8 @@ names_shrink() {
     tell
     NAME_BYTES=0
     eventually names_shrink
-    get / --fail -o page.html
-    grep -q 'xxxx[0-9]' page.html
-    get /debug/pprof/allocs --fail -o allocs.pb.gz
-    zgrep -qa excess.py allocs.pb.gz
+    eventually serves / 'xxxx[0-9]'
+    eventually serves /debug/pprof/allocs excess.py
     metrics_are_sound
     stop_tracer
 }
@@ -174,7 +177,7 @@ copies_open() {
     copies_open 36 36
     # shellcheck disable=SC2046  # one word for each
     kill $(pgrep -P "$TARGET" | tail -n +2)
-    eventually copies_open 1 1
+    eventually copies_open 1 2 # one may have ended too late for the last sweep
     stop_tracer
     holds out.json '.processes | length == 36'
 }

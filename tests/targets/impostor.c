@@ -142,7 +142,7 @@ static void damage(const char *kind)
     } else if (strcmp(kind, "wild") == 0) {
         make_lanes(3, 1ULL << 63, ~0ULL);
         lanes[2].next = 8;
-    } else if (strcmp(kind, "noise") == 0) {
+    } else if (strcmp(kind, "noise") == 0 || strcmp(kind, "flood") == 0) {
         scramble(records, sizeof records);
         make_lanes(3, ADDRESS(records), 500);
         for (int i = 0; i < 20; i++)
