@@ -9,8 +9,8 @@ from harness import main  # noqa: E402
 
 
 def slow_downs():
-    del bench_probes.PEERS["sys.monitoring"]
-    bench_probes.PEERS["sys.settrace"] = "settrace_opcodes"
+    if bench_probes.PEERS.pop("sys.monitoring", None):
+        bench_probes.PEERS["sys.settrace"] = "settrace_opcodes"
     bench_probes.slow_downs()
 
 
