@@ -10,7 +10,8 @@
 
 #define ES_POOL_BYTES ((gsize)256 << 20)
 
-/* Interns valid text, however full the pool is. */
+/* Interns valid text, however full the pool is. g_intern_string() is only for a few constants: it
+ * leaks its whole index each time that grows. */
 const char *es_pool_text(const char *text);
 
 /* Interns es_text_valid() of the bytes. NULL if that is new and the pool is full. */

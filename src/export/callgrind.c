@@ -14,7 +14,7 @@ typedef struct {
 static void write_name(const char *key, EsNumbering *aliases, const char *name, FILE *out)
 {
     guint known = aliases->items->len;
-    guint alias = es_number(aliases, g_intern_string(name));
+    guint alias = es_number(aliases, es_pool_text(name));
     g_autofree char *printable = alias > known ? es_text_printable(name) : NULL;
     fprintf(out, "%s=(%u)%s%s\n", key, alias, printable ? " " : "", printable ? printable : "");
 }

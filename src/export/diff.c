@@ -56,12 +56,12 @@ static const EsFrame *match(const Comparison *comparison, const EsFrame *frame)
     EsFrame plain = *frame;
     if (es_options_given(comparison->options, "lines") && frame->line) {
         g_autofree char *place = g_strdup_printf("%s:%u", frame->file, frame->line);
-        plain.file = g_intern_string(place);
+        plain.file = es_pool_text(place);
     }
     for (char *const *prefix = es_options_list(comparison->options, "strip"); *prefix; prefix++) {
         if (g_str_has_prefix(plain.file, *prefix)) {
             const char *rest = plain.file + strlen(*prefix);
-            plain.file = g_intern_string(rest + (*rest == '/'));
+            plain.file = es_pool_text(rest + (*rest == '/'));
             break;
         }
     }

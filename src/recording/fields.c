@@ -39,7 +39,7 @@ const char *es_field_text(const json_t *object, const char *key, EsFault *fault)
     const json_t *value = json_object_get(object, key);
     if (value && !json_is_string(value))
         es_fault(fault, key, "must be a string");
-    return g_intern_string(json_is_string(value) ? json_string_value(value) : "");
+    return es_pool_text(json_is_string(value) ? json_string_value(value) : "");
 }
 
 static const json_t *list_field(const json_t *object, const char *key, EsFault *fault)

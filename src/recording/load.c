@@ -156,7 +156,7 @@ static gboolean read_identity(Loader *loader, GError **error)
         loader->recording = es_recording_new(verb);
         loader->totals = g_new0(Totals, loader->recording->tables->len);
     }
-    return verb == loader->recording->verb ||
+    return strcmp(verb, loader->recording->verb) == 0 ||
            es_fail(error, "give recordings of one verb", "it is a recording of %s, not of %s", verb,
                    loader->recording->verb);
 }

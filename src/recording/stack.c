@@ -71,7 +71,7 @@ const EsFrame *es_frame_function(const EsFrame *frame)
 const EsFrame *es_marker_frame(const char *name)
 {
     const char *none = g_intern_static_string("");
-    return es_frame_intern(&(EsFrame){g_intern_string(name), none, none, .kind = ES_FRAME_MARKER});
+    return es_frame_intern(&(EsFrame){es_pool_text(name), none, none, .kind = ES_FRAME_MARKER});
 }
 
 gboolean es_frame_matches(const EsFrame *frame, const char *glob)

@@ -58,7 +58,7 @@ static void add_interpreter(EsTable *table, const EsProcessInfo *process, guint6
     if (process)
         es_table_add(table, (EsCell[]){{process->id},
                                        {.text = process->runtime},
-                                       {.text = g_intern_string(process->command)},
+                                       {.text = es_pool_text(process->command)},
                                        {time}});
 }
 
