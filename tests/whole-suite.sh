@@ -11,7 +11,7 @@ if (($$ != 1)); then
     exec "${sudo[@]}" unshare --net --pid --fork --mount-proc --kill-child "$0" "$@"
 fi
 ip link set lo up
-unset SUDO_UID SUDO_GID MAKEFLAGS MAKELEVEL
+unset SUDO_UID SUDO_GID MAKEFLAGS MAKELEVEL "${!PYTHON@}"
 
 build=$(realpath "${1:?usage: whole-suite.sh BUILD [REGRTEST_ARGUMENT...]}")
 shift
@@ -27,13 +27,16 @@ for verb in opcodes 'allocs --live' calls gil; do
 done
 traced+=("$build/cpython-3.13/bin/python3")
 
+# docs/testing.md has the reasons.
+left_out=(-i test_closerange -i '*UDPLITE*' -i '*VSOCK*')
+
 for side in ${SIDES:-traced twin}; do
     declare -n command=$side
     echo "Running the $side side; see $PWD/$side.log" >&2
     rm -f "$side.xml"
     # Many tests mostly wait.
     env --default-signal "${command[@]}" -m test -u none -j $((2 * $(nproc))) --timeout 3600 -W \
-        --junit-xml "$side.xml" "$@" >"$side.log" 2>&1 </dev/null || true
+        "${left_out[@]}" --junit-xml "$side.xml" "$@" >"$side.log" 2>&1 </dev/null || true
     /usr/bin/python3 "$here/outcomes.py" "$side.xml" | sort >"$side.txt"
     grep '^Total test' "$side.log"
 done
