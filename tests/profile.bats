@@ -155,7 +155,7 @@ for _ in range(100): x * x'
 
 @test "lines agree with co_lines() at every offset of the standard library's modules" {
     # shellcheck disable=SC2046  # the flags are separate words
-    cc -O2 -shared -fPIC -I"$ROOT" -I"$ROOT/src" $(pkg-config --cflags glib-2.0) -o lines.so \
+    cc -O2 -shared -fPIC -I"$ROOT"{,/src,/include} $(pkg-config --cflags glib-2.0) -o lines.so \
         "$ROOT/src/target/lines.c"
     for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do
         use_python "$version"

@@ -113,14 +113,16 @@ CROWD=$TARGETS/crowd.py
 @test "while the tracer is stopped the target runs on, and what overflows is counted" {
     start_target "$STOCK" "$CROWD" paced
     await ready
-    start_tracer profile --native -F 19999 -o out.json -p "$TARGET"
+    start_tracer profile --native -F 3999 -o out.json -p "$TARGET"
     kill -STOP "$TRACER"
-    tell late
-    await "done"
+    for _ in {1..20}; do
+        tell late
+        await "done"
+    done
     kill -CONT "$TRACER"
     stop_tracer
     shows '.lost.buffer_full > 0 and samples(within("late")) > 100 and
-        samples(true) + dropped > 0.8 * 0.15 * 19999'
+        samples(true) + dropped > 0.8 * 20 * 0.15 * 3999'
 }
 
 @test "sampling works with capabilities in place of root, and names what is missing without" {
