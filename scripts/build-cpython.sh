@@ -47,7 +47,8 @@ fingerprint() {
 build() {
     unpack "cpython-$version"
     cat "$here/spare-lto.mk" >>Makefile.pre.in
-    local make=(make "-j$(nproc)")
+    # A background job ignores SIGINT, and one of the tests that a PGO build trains on needs it.
+    local make=(env --default-signal=INT make "-j$(nproc)")
     if [[ $variant == probed ]]; then
         step patching "$here/add-probes.sh" "$version" .
         make+=("MACHDEP_OBJS=$(printf '%s\n' evalsnoop/*/*.c | sed 's/c$/o/' | xargs)"
