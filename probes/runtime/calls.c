@@ -185,8 +185,10 @@ EVALSNOOP_INLINE void start_running(const void *frame, const void *code, const v
         if (function && !function->selected)
             continue;
         unwanted = false;
-        if (function)
-            (is_resume ? resume_call : begin_call)(tracer, frame, function, caller);
+        if (function && is_resume)
+            resume_call(tracer, frame, function, caller);
+        else if (function)
+            begin_call(tracer, frame, function, caller);
     }
     if (unwanted && !is_watched())
         evalsnoop_thread.counters->ignored[evalsnoop_cache_slot(code, EVALSNOOP_IGNORED_SLOTS)] =
