@@ -102,6 +102,26 @@ load probes
     holds out.json '(.processes | length) == 1 and .lost == {}'
 }
 
+@test "tracers that launch each other all count from the first bytecode" {
+    for _ in {1..5}; do
+        "$EVALSNOOP" calls -o outer.json -- "$EVALSNOOP" allocs -o middle.json -- \
+            "$EVALSNOOP" calls -o inner.json -- "$PYTHON" -S -c pass
+        nothing_lost outer.json && nothing_lost middle.json
+        same "$(jq '[.functions[].calls] | add' outer.json)" "$(jq '[.functions[].calls] | add' inner.json)"
+    done
+}
+
+@test "an interpreter does not wait for a tracer that has finished" {
+    # shellcheck disable=SC2016  # for the launched shell
+    start_target "$EVALSNOOP" calls -d 100ms -o out.json -- \
+        sh -c 'read -r _; strace -e trace=futex -o naps "$0" -S -c pass' "$PYTHON"
+    until [[ $(<"/proc/$TARGET/comm") == evalsnoop-done ]]; do ((SECONDS < 5 * PATIENCE)); done
+    tell
+    finish "$TARGET" || true
+    grep -q 'exited with 0' naps
+    run -1 grep FUTEX_WAIT_PRIVATE naps
+}
+
 @test "a child that outlives the command is followed to its end" {
     launch calls -- family.py orphan
     same "$(rounds_in out.json)" 700

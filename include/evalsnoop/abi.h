@@ -15,8 +15,12 @@
 #define EVALSNOOP_SECTION ".evalsnoop"
 
 /* Set for a launched command, as "TRACER_PID TRACER_START_TIME ONLY_PID". It makes a new
- * interpreter wait for that tracer. ONLY_PID is 0 when children are followed. */
+ * interpreter wait for that tracer. ONLY_PID is 0 when children are followed. Where tracers launch
+ * each other, there is one such entry for each, with commas between. */
 #define EVALSNOOP_TRACER_VARIABLE "EVALSNOOP_TRACER"
+
+/* A tracer that has finished, and only waits for its command, takes this process name. */
+#define EVALSNOOP_DONE_NAME "evalsnoop-done"
 
 /* The same, set by a sampler. Only interpreters that offer EVALSNOOP_FEATURE_PROFILE heed it. */
 #define EVALSNOOP_SAMPLER_VARIABLE "EVALSNOOP_SAMPLER"

@@ -17,15 +17,10 @@
 
 #include "runtime.h"
 
-#define WAIT_NS (2000 * MILLISECOND)
-#define WAITS_FOR_LAUNCHER 5
+#define LEASE_WAIT_NS (2000 * MILLISECOND)
+#define LAUNCHER_WAIT_NS (6000 * MILLISECOND) /* on a busy host, attaching can take seconds */
 
 _Static_assert(EVALSNOOP_HELLO_SIGNAL == SIGURG, "the answer must be harmless if it comes late");
-
-struct awaited {
-    uint32_t leases; /* a bit for each */
-    uint64_t launcher_pid;
-};
 
 static volatile sig_atomic_t answered;
 
@@ -79,57 +74,60 @@ static bool can_answer(const char *pid, unsigned long long start_time)
     memcpy(path + strlen("/proc/") + digits, "/stat", sizeof "/stat");
     evalsnoop_read_file(path, text, sizeof text);
     const char *field = strrchr(text, ')');
-    if (!field || !field[1] || strchr("TtZX", field[2]))
+    if (!field || !field[1] || strchr("TtZX", field[2]) ||
+        strstr(text, "(" EVALSNOOP_DONE_NAME ")"))
         return false;
     for (int i = 0; field && i < FIELDS_TO_START_TIME; i++)
         field = strchr(field + 1, ' ');
     return field && strtoull(field, NULL, 10) == start_time;
 }
 
-static uint64_t launcher_named_by(const char *variable)
-{
-    char *value = getenv(variable), *text;
-    if (!value)
-        return 0;
-    unsigned long long pid = strtoull(value, &text, 10), start_time = strtoull(text, &text, 10);
-    unsigned long long only_pid = strtoull(text, NULL, 10);
-    if (only_pid && only_pid != (unsigned long long)getpid())
-        return 0;
-    return can_answer(value, start_time) ? pid : 0;
-}
-
-static uint64_t launcher_that_wants_us(void)
-{
-    uint64_t pid = launcher_named_by(EVALSNOOP_TRACER_VARIABLE);
-    return pid || !(evalsnoop_control.features & EVALSNOOP_FEATURE_PROFILE)
-               ? pid
-               : launcher_named_by(EVALSNOOP_SAMPLER_VARIABLE);
-}
-
-static void await_tracers(struct awaited awaited)
+/* Whether that tracer has a slot in force. Takes the leases of all that have out of `leases`. */
+static bool has_answered(uint64_t pid, uint32_t *leases)
 {
     static struct evalsnoop_slot slot; /* too large for a small stack */
-    uint64_t began = evalsnoop_now_ns();
-    for (int waits = 0;;) {
+    bool found = false;
+    for (int number = 0; number < EVALSNOOP_SLOTS; number++) {
+        if (evalsnoop_slot_in_force(number, &slot)) {
+            *leases &= ~(1U << slot.lease);
+            found |= slot.tracer_pid == pid;
+        }
+    }
+    return found;
+}
+
+/* Whether the variable names a tracer that wants this process, and has yet to arm it. */
+static bool names_a_latecomer(const char *variable, uint32_t *leases)
+{
+    for (char *entry = getenv(variable), *rest; entry; entry = strchr(entry, ',')) {
+        entry += *entry == ',';
+        unsigned long long pid = strtoull(entry, &rest, 10), start_time = strtoull(rest, &rest, 10);
+        unsigned long long only_pid = strtoull(rest, NULL, 10);
+        if ((!only_pid || only_pid == (unsigned long long)getpid()) && !has_answered(pid, leases) &&
+            can_answer(entry, start_time))
+            return true;
+    }
+    return false;
+}
+
+static void await_tracers(uint32_t leases)
+{
+    bool is_sampled = evalsnoop_control.features & EVALSNOOP_FEATURE_PROFILE;
+    if (!leases && !getenv(EVALSNOOP_TRACER_VARIABLE) &&
+        !(is_sampled && getenv(EVALSNOOP_SAMPLER_VARIABLE)))
+        return;
+    for (uint64_t began = evalsnoop_now_ns();; evalsnoop_nap()) {
         evalsnoop_review_slots();
-        for (int number = 0; number < EVALSNOOP_SLOTS; number++) {
-            if (!evalsnoop_slot_in_force(number, &slot))
-                continue;
-            awaited.leases &= ~(1U << slot.lease);
-            if (slot.tracer_pid == awaited.launcher_pid)
-                awaited.launcher_pid = 0;
-        }
+        has_answered(0, &leases);
         for (uint32_t lease = 0; lease < EVALSNOOP_LEASES; lease++)
-            awaited.leases &= ~((uint32_t)!lease_is_held(lease) << lease);
-        if (!awaited.leases && !awaited.launcher_pid)
+            leases &= ~((uint32_t)!lease_is_held(lease) << lease);
+        uint64_t waited = evalsnoop_now_ns() - began;
+        if (leases && waited < LEASE_WAIT_NS)
+            continue;
+        if (waited > LAUNCHER_WAIT_NS ||
+            !(names_a_latecomer(EVALSNOOP_TRACER_VARIABLE, &leases) ||
+              (is_sampled && names_a_latecomer(EVALSNOOP_SAMPLER_VARIABLE, &leases))))
             return;
-        if (evalsnoop_now_ns() - began > WAIT_NS) {
-            /* On a busy host, attaching can take seconds. */
-            if (!awaited.launcher_pid || !launcher_that_wants_us() || ++waits == WAITS_FOR_LAUNCHER)
-                return;
-            began = evalsnoop_now_ns();
-        }
-        evalsnoop_nap();
     }
 }
 
@@ -157,9 +155,7 @@ void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size)
     on_load(); /* a host's own constructor may come first */
     evalsnoop_adopt(adapter, size);
     pthread_atfork(NULL, NULL, after_fork);
-    struct awaited awaited = {leases_that_want_us(), launcher_that_wants_us()};
-    if (awaited.leases || awaited.launcher_pid)
-        await_tracers(awaited);
+    await_tracers(leases_that_want_us());
     STORE(evalsnoop_control.state, EVALSNOOP_STATE_RUNNING);
     errno = saved;
 }

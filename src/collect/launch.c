@@ -43,8 +43,10 @@ static void name_tracer(const char *variable, pid_t tracer, gboolean children)
     EsProcStat stat;
     if (!es_proc_stat(tracer, &stat))
         return;
-    g_autofree char *value = g_strdup_printf("%d %" G_GUINT64_FORMAT " %d", tracer,
-                                             stat.start_ticks, children ? 0 : getpid());
+    const char *outer = g_getenv(variable);
+    g_autofree char *value =
+        g_strdup_printf("%d %" G_GUINT64_FORMAT " %d%s%s", tracer, stat.start_ticks,
+                        children ? 0 : getpid(), outer ? "," : "", outer ? outer : "");
     g_setenv(variable, value, TRUE);
 }
 

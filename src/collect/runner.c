@@ -2,12 +2,14 @@
 
 #include <glib-unix.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/units.h"
 #include "collect/launch.h"
+#include "evalsnoop/abi.h"
 #include "target/host.h"
 #include "target/proc.h"
 
@@ -195,6 +197,7 @@ static gboolean trace(Run *run, GError **error)
 /* The command is the user's: it is never ended, except by a signal meant for the whole job. */
 static int await_command(Run *run, gboolean may_linger)
 {
+    prctl(PR_SET_NAME, EVALSNOOP_DONE_NAME);
     if (may_linger && !run->interrupted && es_launch_status(run->launch) < 0)
         es_say("done; waiting for the command to end");
     int status;
