@@ -3,6 +3,8 @@
 VARIANTS := optimised debug
 optimised_FLAGS := --enable-optimizations --with-lto
 debug_FLAGS := --with-pydebug
+# finding.bats needs builds of other shapes.
+VARIANT_TESTS := $(filter-out tests/finding.bats,$(wildcard tests/*.bats))
 SAMPLING_TESTS := tests/profile.bats tests/profile_native.bats
 
 .PHONY: $(VARIANTS:%=twins-%) $(VARIANTS:%=test-%) test-cpython
@@ -18,7 +20,7 @@ test-debug: ## the same on a debug build
 $(VARIANTS:%=test-%): test-%:
 	$(Q)scripts/setup.sh build test
 	$(Q)$(MAKE) --no-print-directory $(JOBS) twins-$*
-	$(Q)BUILD=$(abspath $(BUILD))/$* ON=cpython-3.13 tests/run $(or $(TESTS),tests)
+	$(Q)BUILD=$(abspath $(BUILD))/$* ON=cpython-3.13 tests/run $(or $(TESTS),$(VARIANT_TESTS))
 	$(Q)BUILD=$(abspath $(BUILD))/$* ON=once SAMPLED=probed tests/run -f 'every version' $(SAMPLING_TESTS)
 
 test-cpython: ## compare the whole of CPython's test suite, traced, with the unpatched twin

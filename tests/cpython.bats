@@ -60,6 +60,7 @@ assert sqlite3.connect(":memory:").execute("select 6 * 7").fetchone() == (42,)'
     same "$("$PYTHON" -c "$settings")" "$("$PLAIN_PYTHON" -c "$settings")"
 }
 
+# bats test_tags=once
 @test "PREFIX chooses where it goes, and a finished build is reused" {
     run -0 make -C "$ROOT" "$INTERPRETER" "PREFIX=$PWD/chosen"
     [[ $output != *compiling* ]]
