@@ -14,6 +14,7 @@ PROBED, PLAIN, SETTRACE = (str(BUILD / f"micropython{twin}/bin/micropython")
 MODES = ("opcodes", "allocs", "calls", "lines", "profile")
 BARS = {"opcodes": 1.20, "allocs": 1.20, "calls": 1.40}
 STEP_SECONDS = 0.02
+PINNED = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
 FOLDER = tempfile.TemporaryDirectory()
 
 # Follows a benchmark's text. Its argument is how often a step runs the benchmark.
@@ -53,11 +54,12 @@ def slow_downs():
     times = {}
     for name, script in benchmarks().items():
         arguments = [script, repeats_for(script)]
-        commands = {"plain": [PLAIN, *arguments], "idle": [PROBED, *arguments]}
+        plain, probed, settrace = ([*PINNED, build, *arguments]
+                                   for build in (PLAIN, PROBED, SETTRACE))
+        commands = {"plain": plain, "idle": probed, "idle settrace": settrace}
         for mode in MODES:
-            commands[mode] = [EVALSNOOP, mode, "-o", os.devnull, "--", PROBED, *arguments]
-        commands["idle settrace"] = [SETTRACE, *arguments]
-        times[name] = interleaved(commands)
+            commands[mode] = [EVALSNOOP, mode, "-o", os.devnull, "--", *probed]
+        times[name] = interleaved(commands, slow=["idle settrace"])
     print_ratios("Time over the unpatched MicroPython", times, BARS)
 
 
