@@ -45,12 +45,9 @@ MAP(HASH, __u32, struct es_wait, 1) waiting SEC(".maps"); /* by the kernel's thr
 MAP(ARRAY, __u32, struct scratch, 1) scratches SEC(".maps");
 MAP(ARRAY, __u32, struct es_machine_record, 1) machines SEC(".maps");
 
-struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, struct thread_memo);
-} memos SEC(".maps");
+/* By the kernel's thread id. Not task storage: on 6.1, creating that calls the kernel's allocator,
+ * which is not safe under the scheduler's lock. */
+MAP(LRU_HASH, __u32, struct thread_memo, 8192) memos SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -170,8 +167,10 @@ __noinline int walk_shadow(__u32 cpu, __u64 token)
 static __always_inline void walk_thread(struct task_struct *task, struct job *job)
 {
     struct es_walk *walk = &job->scratch->walk;
-    struct thread_memo *memo =
-        bpf_task_storage_get(&memos, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    __u32 tid = BPF_CORE_READ(task, pid);
+    struct thread_memo *memo = bpf_map_lookup_elem(&memos, &tid);
+    if (!memo && !bpf_map_update_elem(&memos, &tid, &(struct thread_memo){0}, BPF_NOEXIST))
+        memo = bpf_map_lookup_elem(&memos, &tid);
     if (memo && memo->process != walk->salt)
         *memo = (struct thread_memo){walk->salt};
     bool found = es_walk_resume(job->layout, walk, memo ? memo->state : 0);

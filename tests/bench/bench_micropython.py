@@ -74,18 +74,16 @@ def count_instructions(interpreter, script):
 
 
 def added_instructions(script):
-    plain, *others = (count_instructions(build, script) for build in (PLAIN, PROBED, SETTRACE))
-    return [100 * (count / plain - 1) for count in others]
+    return 100 * (count_instructions(PROBED, script) / count_instructions(PLAIN, script) - 1)
 
 
 def idle_instructions():
     scripts = benchmarks()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         added = list(pool.map(added_instructions, scripts.values()))
-    rows = [[name, *(f"{percent:+.2f}%" for percent in row)] for name, row in zip(scripts, added)]
-    print_table("Instructions added while nobody traces, by callgrind",
-                [["", "probes", "settrace build"], *rows])
-    worst = max(row[0] for row in added)
+    rows = [[name, f"{percent:+.2f}%"] for name, percent in zip(scripts, added)]
+    print_table("Instructions added while nobody traces, by callgrind", rows)
+    worst = max(added)
     print(f"worst {worst:+.2f}%; bar +1%: {verdict(worst, 1)}")
 
 
