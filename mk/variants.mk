@@ -19,7 +19,8 @@ test-debug: ## the same on a debug build
 
 $(VARIANTS:%=test-%): test-%:
 	$(Q)scripts/setup.sh build test
-	$(Q)$(MAKE) --no-print-directory $(JOBS) twins-$*
+	$(Q)$(MAKE) --no-print-directory $(JOBS) twins-$* cpython-3.11
+	$(Q)ln -sfn ../cpython-3.11 $(BUILD)/$*/cpython-3.11
 	$(Q)BUILD=$(abspath $(BUILD))/$* ON=cpython-3.13 tests/run $(or $(TESTS),$(VARIANT_TESTS))
 	$(Q)BUILD=$(abspath $(BUILD))/$* ON=once SAMPLED=probed tests/run -f 'every version' $(SAMPLING_TESTS)
 
