@@ -12,7 +12,8 @@ boot() {
     "$ROOT/tests/guest/make-initramfs.sh" "$BUILD" "$@" >"$GUEST/initramfs"
     mkfifo "$GUEST"/port.{in,out}
     # On a busy host the timer can fail its check at boot, and watchdogs can bark.
-    qemu-system-x86_64 -accel tcg -smp 2 -m 1024 -nodefaults -nic none -display none -no-reboot \
+    # With a thread for each CPU, QEMU can run stale code while the kernel patches a tracepoint in.
+    qemu-system-x86_64 -accel tcg,thread=single -smp 2 -m 1024 -nodefaults -nic none -display none -no-reboot \
         -kernel "$image" -initrd "$GUEST/initramfs" -serial "file:$GUEST/console" -serial "pipe:$GUEST/port" \
         -append 'console=ttyS0 quiet panic=-1 oops=panic mitigations=off init_on_alloc=0 no_timer_check nowatchdog' \
         >"$GUEST/qemu.log" 2>&1 3>&- &
