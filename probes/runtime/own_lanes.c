@@ -130,7 +130,7 @@ static void post(struct mailbox *mailbox, const void *address)
     evalsnoop_unlock(&mailbox->lock);
 }
 
-/* The caller is inside the lane, or has locked it. */
+/* The caller is visiting the lane. */
 static void forget_in(struct evalsnoop_lane *lane, const void *address)
 {
     struct evalsnoop_lane *own = evalsnoop_thread.lane;
@@ -148,11 +148,9 @@ static void forget_in(struct evalsnoop_lane *lane, const void *address)
 void evalsnoop_forget_everywhere(const void *address)
 {
     FOR_EACH_LANE (lane) {
-        if (lane == evalsnoop_thread.lane) {
+        if (begin_visit(lane)) {
             forget_in(lane, address);
-        } else if (evalsnoop_try_lock(&lane->view.running)) {
-            forget_in(lane, address);
-            evalsnoop_unlock(&lane->view.running);
+            end_visit(lane);
         } else {
             post(&lane->mailbox, address);
         }

@@ -186,6 +186,18 @@ void evalsnoop_lane_tell(struct evalsnoop_lane *lane, enum evalsnoop_message_kin
 void evalsnoop_threads_after_fork(void);
 struct evalsnoop_lane *evalsnoop_new_lane(const void *lock);
 
+/* Gives the calling thread the use of a lane, unless another thread is inside it. */
+static inline bool begin_visit(struct evalsnoop_lane *lane)
+{
+    return lane == evalsnoop_thread.lane || evalsnoop_try_lock(&lane->view.running);
+}
+
+static inline void end_visit(struct evalsnoop_lane *lane)
+{
+    if (lane != evalsnoop_thread.lane)
+        evalsnoop_unlock(&lane->view.running);
+}
+
 /* own_lanes.c */
 
 /* The thread that has closed the lanes to all others, if one has. */

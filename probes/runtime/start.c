@@ -38,11 +38,17 @@ static bool borrow_signal(int number, struct sigaction *usual)
            sigaction(number, &ours, NULL) == 0;
 }
 
-static uint32_t leases_that_want_us(void)
+static uint32_t held_leases(void)
 {
-    uint32_t held = 0, wanted = 0;
+    uint32_t held = 0;
     for (uint32_t lease = 0; lease < EVALSNOOP_LEASES; lease++)
         held |= (uint32_t)lease_is_held(lease) << lease;
+    return held;
+}
+
+static uint32_t leases_that_want_us(void)
+{
+    uint32_t held = held_leases(), wanted = 0;
     struct sigaction usual_answer, usual_trap;
     if (!held || !borrow_signal(EVALSNOOP_HELLO_SIGNAL, &usual_answer))
         return 0;
@@ -82,28 +88,41 @@ static bool can_answer(const char *pid, unsigned long long start_time)
     return field && strtoull(field, NULL, 10) == start_time;
 }
 
-/* Whether that tracer has a slot in force. Takes the leases of all that have out of `leases`. */
-static bool has_answered(uint64_t pid, uint32_t *leases)
+/* NULL unless it is in force. The copy lasts until the next call. */
+static const struct evalsnoop_slot *slot_numbered(int number)
 {
     static struct evalsnoop_slot slot; /* too large for a small stack */
-    bool found = false;
+    return evalsnoop_slot_in_force(number, &slot) ? &slot : NULL;
+}
+
+static uint32_t leases_with_slots(void)
+{
+    uint32_t leases = 0;
     for (int number = 0; number < EVALSNOOP_SLOTS; number++) {
-        if (evalsnoop_slot_in_force(number, &slot)) {
-            *leases &= ~(1U << slot.lease);
-            found |= slot.tracer_pid == pid;
-        }
+        const struct evalsnoop_slot *slot = slot_numbered(number);
+        leases |= slot ? 1U << slot->lease : 0;
     }
-    return found;
+    return leases;
+}
+
+static bool has_a_slot(uint64_t tracer_pid)
+{
+    for (int number = 0; number < EVALSNOOP_SLOTS; number++) {
+        const struct evalsnoop_slot *slot = slot_numbered(number);
+        if (slot && slot->tracer_pid == tracer_pid)
+            return true;
+    }
+    return false;
 }
 
 /* Whether the variable names a tracer that wants this process, and has yet to arm it. */
-static bool names_a_latecomer(const char *variable, uint32_t *leases)
+static bool names_a_latecomer(const char *variable)
 {
     for (char *entry = getenv(variable), *rest; entry; entry = strchr(entry, ',')) {
         entry += *entry == ',';
         unsigned long long pid = strtoull(entry, &rest, 10), start_time = strtoull(rest, &rest, 10);
         unsigned long long only_pid = strtoull(rest, NULL, 10);
-        if ((!only_pid || only_pid == (unsigned long long)getpid()) && !has_answered(pid, leases) &&
+        if ((!only_pid || only_pid == (unsigned long long)getpid()) && !has_a_slot(pid) &&
             can_answer(entry, start_time))
             return true;
     }
@@ -118,15 +137,13 @@ static void await_tracers(uint32_t leases)
         return;
     for (uint64_t began = evalsnoop_now_ns();; evalsnoop_nap()) {
         evalsnoop_review_slots();
-        has_answered(0, &leases);
-        for (uint32_t lease = 0; lease < EVALSNOOP_LEASES; lease++)
-            leases &= ~((uint32_t)!lease_is_held(lease) << lease);
+        leases &= held_leases() & ~leases_with_slots();
         uint64_t waited = evalsnoop_now_ns() - began;
         if (leases && waited < LEASE_WAIT_NS)
             continue;
         if (waited > LAUNCHER_WAIT_NS ||
-            !(names_a_latecomer(EVALSNOOP_TRACER_VARIABLE, &leases) ||
-              (is_sampled && names_a_latecomer(EVALSNOOP_SAMPLER_VARIABLE, &leases))))
+            !(names_a_latecomer(EVALSNOOP_TRACER_VARIABLE) ||
+              (is_sampled && names_a_latecomer(EVALSNOOP_SAMPLER_VARIABLE))))
             return;
     }
 }

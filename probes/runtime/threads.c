@@ -56,14 +56,12 @@ static bool visit_lanes(void (*action)(struct evalsnoop_lane *lane))
 {
     bool all = true;
     FOR_EACH_LANE (lane) {
-        bool ours = lane == evalsnoop_thread.lane;
-        if (!ours && !evalsnoop_try_lock(&lane->view.running)) {
+        if (begin_visit(lane)) {
+            action(lane);
+            end_visit(lane);
+        } else {
             all = false;
-            continue;
         }
-        action(lane);
-        if (!ours)
-            evalsnoop_unlock(&lane->view.running);
     }
     return all;
 }
