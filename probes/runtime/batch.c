@@ -5,7 +5,9 @@
 #include "runtime.h"
 
 #define SHORTEST_INTERVAL_NS (250 * MILLISECOND)
-#define LONGEST_INTERVAL_NS (4000 * MILLISECOND) /* too short to overflow a 32-bit count */
+/* Too short to overflow a 32-bit count: of opcodes or lines, and of anything that is timed. */
+#define LONGEST_STEPPING_INTERVAL_NS (4000 * MILLISECOND)
+#define LONGEST_INTERVAL_NS (30000 * MILLISECOND)
 
 enum {
     FIRST_INDEX_BITS = 12,
@@ -159,7 +161,10 @@ uint64_t evalsnoop_flush_interval(const struct evalsnoop_lane *lane)
         interval += lane->view.batches[number].count * INTERVAL_PER_RECORD_NS;
     if (interval < SHORTEST_INTERVAL_NS)
         return SHORTEST_INTERVAL_NS;
-    return interval < LONGEST_INTERVAL_NS ? interval : LONGEST_INTERVAL_NS;
+    uint64_t longest = lane->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_LINES)
+                           ? LONGEST_STEPPING_INTERVAL_NS
+                           : LONGEST_INTERVAL_NS;
+    return interval < longest ? interval : longest;
 }
 
 /* The entry of the index that has this key, or else the free one where it belongs. */

@@ -120,6 +120,7 @@ EVALSNOOP_INLINE void begin_call(struct tracer *tracer, const void *frame, struc
     }
     if (function->running && parent && function->absent_from != parent->root)
         call->recursion = recursion_of(call, parent);
+    prefetch_record(&tracer->batch, function->latest);
     record_at(tracer, &function->entered, EVALSNOOP_KIND_ENTERED, function->id, 0)->count++;
     begin_slice(tracer, call, parent);
     call->began = call->slice_began;
@@ -172,8 +173,10 @@ EVALSNOOP_INLINE void end_call(struct tracer *tracer, struct node **link, uint64
     } else if (function->running && !call->recursion) {
         function->absent_from = call->root;
     }
-    record_time(tracer, function->returned, tag, function->id, call->caller_id, latency)->sum[1] +=
-        minus(running, call->children);
+    struct evalsnoop_record *record =
+        record_time(tracer, function->returned, tag, function->id, call->caller_id, latency);
+    record->sum[1] += minus(running, call->children);
+    function->latest = place_of(&tracer->batch, record);
 }
 
 EVALSNOOP_INLINE void start_running(const void *frame, const void *code, const void *caller,

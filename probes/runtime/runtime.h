@@ -44,6 +44,7 @@ struct known {
     struct evalsnoop_shadow_code *sampled;    /* NULL until it is on a shadow stack */
     const void *absent_from;                  /* the root of a stack that does not run it now */
     uint32_t entered, returned[RETURN_HINTS]; /* hints for record_at() */
+    uint32_t latest; /* the record of its latest return: the likeliest for the next */
 };
 
 /* The records that a tracer holds, and a hash index of them. Pages are touched only as needed. */
@@ -248,6 +249,19 @@ EVALSNOOP_INLINE uint32_t *index_entry(const struct batch *batch, uint32_t tag, 
 EVALSNOOP_INLINE struct evalsnoop_record *record_in(const struct batch *batch, uint32_t place)
 {
     return (struct evalsnoop_record *)((char *)batch->records + place);
+}
+
+EVALSNOOP_INLINE uint32_t place_of(const struct batch *batch, const struct evalsnoop_record *record)
+{
+    return (uint32_t)((const char *)record - (const char *)batch->records);
+}
+
+/* A record lies in two cache lines. */
+EVALSNOOP_INLINE void prefetch_record(const struct batch *batch, uint32_t place)
+{
+    const struct evalsnoop_record *record = record_in(batch, place);
+    __builtin_prefetch(record, 1);
+    __builtin_prefetch(&record->buckets[EVALSNOOP_OCTAVE_BUCKETS - 1], 1);
 }
 
 EVALSNOOP_INLINE bool has_key(const struct evalsnoop_record *record, uint32_t tag, uint64_t id,

@@ -3,6 +3,7 @@
 enum {
     FIRST_BUCKET_BITS = 11,
     SLAB_BYTES = 32 * 1024,
+    NEARNESS_BITS = 5,
 };
 
 static size_t bucket_count(const struct table *table)
@@ -15,9 +16,19 @@ static size_t bucket_bytes(const struct table *table)
     return bucket_count(table) * sizeof(struct node *);
 }
 
+/* The bucket moves on by one for every 52 bytes of address, and wraps around. So the functions of a
+ * module, which lie together and run together, share cache lines here too. The step is irrational,
+ * so that addresses a power of two apart still spread out. */
+static void set_bucket_bits(struct table *table, unsigned bits)
+{
+    table->shift = 64 - bits;
+    table->multiplier = GOLDEN_RATIO >> (bits + NEARNESS_BITS);
+}
+
 bool evalsnoop_table_init(struct table *table, size_t node_size)
 {
-    *table = (struct table){.shift = 64 - FIRST_BUCKET_BITS, .node_size = node_size};
+    *table = (struct table){.node_size = node_size};
+    set_bucket_bits(table, FIRST_BUCKET_BITS);
     table->buckets = evalsnoop_pages(bucket_bytes(table));
     return table->buckets != NULL;
 }
@@ -48,7 +59,7 @@ static void double_buckets(struct table *table)
     if (!buckets)
         return;
     table->buckets = buckets;
-    table->shift--;
+    set_bucket_bits(table, 64 - old.shift + 1);
     for (size_t i = 0; i < bucket_count(&old); i++) {
         for (struct node *node = old.buckets[i], *next; node; node = next) {
             next = node->next;

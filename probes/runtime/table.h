@@ -18,6 +18,7 @@ struct node {
 struct table {
     struct node **buckets;
     struct node *spare;
+    uint64_t multiplier;
     unsigned shift; /* 64, less the bits of a bucket number */
     size_t node_size;
     size_t capacity;    /* nodes, in use or spare */
@@ -33,7 +34,7 @@ bool evalsnoop_table_grow(struct table *table);
 
 static inline struct node **table_bucket(const struct table *table, const void *key)
 {
-    return &table->buckets[(uintptr_t)key * GOLDEN_RATIO >> table->shift];
+    return &table->buckets[(uintptr_t)key * table->multiplier >> table->shift];
 }
 
 /* The link that points to the newest node with this key, or that holds NULL. */
