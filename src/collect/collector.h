@@ -37,4 +37,7 @@ struct EsCollector {
     /* Moves what has been gathered into the recording. Called every second and before each report.
      * After a call with `last`, only close() follows. */
     void (*collect)(EsTracer *tracer, gboolean last);
+
+    /* Optional. Whether to leave out this second's collection. That of a report never is. */
+    gboolean (*rests)(const EsTracer *tracer);
 };

@@ -111,8 +111,9 @@ static gboolean on_timer(gpointer context)
     retire_images(session);
     for (guint i = 0; i < session->running->len; i++) {
         Running *running = session->running->pdata[i];
-        if (!running->finished)
-            running->tracer.collector->collect(&running->tracer, FALSE);
+        const EsCollector *collector = running->tracer.collector;
+        if (!running->finished && !(collector->rests && collector->rests(&running->tracer)))
+            collector->collect(&running->tracer, FALSE);
     }
     return G_SOURCE_CONTINUE;
 }

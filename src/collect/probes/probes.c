@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/units.h"
 #include "collect/probes/targets.h"
 #include "collect/probes/ticks.h"
 #include "target/host.h"
@@ -11,7 +12,8 @@
 enum {
     DETAILS_PER_ROW = 4,
     COLLECT_EVENTS_EVERY_MS = 100,
-    SPARE_NAMES = 1 << 16, /* so that a small --max-entries does not leave its rows unnamed */
+    REST_PER_TALLY_NS = 40000, /* about ten times what it takes to collect one */
+    SPARE_NAMES = 1 << 16,     /* so that a small --max-entries does not leave its rows unnamed */
 };
 
 const EsOption es_probe_options[] = {
@@ -38,6 +40,7 @@ struct EsProbes {
     EsTargets *targets;
     EsTimeline *timeline;
     guint64 epoch_ns; /* the Unix time at which the clock of events was 0 */
+    guint64 rests_until_ns;
     guint drain_source, events_timer;
     struct es_overflow reported;
 };
@@ -270,6 +273,13 @@ gboolean es_probes_remove(EsTracer *tracer, const EsProcess *process)
     return es_targets_remove(((EsProbes *)tracer->state)->targets, process);
 }
 
+/* The maps ask to be drained when they fill, so waiting loses nothing unless the target is killed.
+ */
+gboolean es_probes_rest(const EsTracer *tracer)
+{
+    return es_now_ns() < ((const EsProbes *)tracer->state)->rests_until_ns;
+}
+
 /* What was reported from an advance is not lost when the real thing finds no room. */
 static guint64 newly_lost(guint64 overflow, guint64 owed, __u64 *reported)
 {
@@ -282,6 +292,8 @@ void es_probes_collect(EsTracer *tracer, gboolean last)
 {
     EsProbes *probes = tracer->state;
     (last ? es_targets_finish : es_targets_gather)(probes->targets);
+    probes->rests_until_ns =
+        es_now_ns() + (guint64)g_hash_table_size(probes->ledger) * REST_PER_TALLY_NS;
     struct es_overflow overflow = es_kernel_overflow(probes->kernel);
     struct es_overflow owed = es_ledger_settle(probes->ledger, fold, probes);
     if (last && (overflow.events || overflow.details)) {

@@ -76,12 +76,13 @@ void es_probes_close(EsTracer *tracer);
 gboolean es_probes_add(EsTracer *tracer, const EsProcess *process, GError **error);
 gboolean es_probes_remove(EsTracer *tracer, const EsProcess *process);
 void es_probes_collect(EsTracer *tracer, gboolean last);
+gboolean es_probes_rest(const EsTracer *tracer);
 
 #define ES_PROBE_COLLECTOR(verb)                                                                \
     {                                                                                           \
         .needs_probes = TRUE, .data = (verb), .check = es_probes_check, .open = es_probes_open, \
         .close = es_probes_close, .add = es_probes_add, .remove = es_probes_remove,             \
-        .collect = es_probes_collect,                                                           \
+        .collect = es_probes_collect, .rests = es_probes_rest,                                  \
     }
 
 extern const EsProbeVerb es_opcodes_verb, es_allocs_verb, es_calls_verb, es_lines_verb, es_gc_verb,
