@@ -6,8 +6,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import (BUILD, EVALSNOOP, HERE, Stepper, interleaved, main, output_of, print_ratios,
-                     print_table, verdict)
+from harness import (BUILD, EVALSNOOP, HERE, Counted, Stepper, interleaved, main, output_of,
+                     print_ratios, print_table, verdict)
 
 PROBED, PLAIN, SETTRACE = (str(BUILD / f"micropython{twin}/bin/micropython")
                            for twin in ("", "-plain", "-settrace"))
@@ -65,12 +65,9 @@ def slow_downs():
 
 def count_instructions(interpreter, script):
     """Of one step, which lies between two readings of the clock."""
-    with tempfile.TemporaryDirectory() as folder:
-        target = Stepper(["valgrind", "-q", "--tool=callgrind", "--dump-before=time_ticks_us",
-                          f"--callgrind-out-file={folder}/part", interpreter, script, "1"])
-        target.step()
-        target.communicate()
-        return int(re.search(r"^summary: (\d+)", Path(folder, "part.2").read_text(), re.M)[1])
+    target = Counted("time_ticks_us", [interpreter, script, "1"])
+    target.step()
+    return target.instructions()[1]
 
 
 def added_instructions(script):

@@ -2,13 +2,12 @@
 import os
 import re
 import signal
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import (EVALSNOOP, HERE, Stepper, attach, detach, interleaved, interpreter, main,
-                     print_ratios, print_table, verdict)
+from harness import (EVALSNOOP, HERE, Counted, Stepper, attach, detach, interleaved, interpreter,
+                     main, print_ratios, print_table, verdict)
 from workloads import WORKLOADS
 
 VERSION = os.environ.get("CPYTHON", "3.13")
@@ -44,23 +43,17 @@ def slow_downs():
 
 def count_instructions(python, state):
     """Warms up with tracers on the target or beside it, then counts each workload once."""
-    with tempfile.TemporaryDirectory() as folder:
-        target = Stepper(["valgrind", "-q", "--tool=callgrind", "--dump-before=os_getppid",
-                          f"--callgrind-out-file={folder}/part", python, STEPPED])
-        neighbour = Stepper([python, STEPPED])
-        traced = {"detached": target, "bystander": neighbour}.get(state)
-        tracers = [attach(traced.pid, verb) for verb in VERBS if traced]
-        target.step()
-        while state == "detached" and tracers:
-            detach(tracers.pop(), signal.SIGKILL)
-        target.step()
-        for tracer in tracers:
-            detach(tracer)
-        target.communicate()
-        neighbour.communicate()
-        parts = sorted(Path(folder).glob("part.*"), key=lambda part: int(part.suffix[1:]))
-        return [int(re.search(r"^summary: (\d+)", part.read_text(), re.M)[1])
-                for part in parts[-len(WORKLOADS):]]
+    target, neighbour = Counted("os_getppid", [python, STEPPED]), Stepper([python, STEPPED])
+    traced = {"detached": target, "bystander": neighbour}.get(state)
+    tracers = [attach(traced.pid, verb) for verb in VERBS if traced]
+    target.step()
+    while state == "detached" and tracers:
+        detach(tracers.pop(), signal.SIGKILL)
+    target.step()
+    for tracer in tracers:
+        detach(tracer)
+    neighbour.communicate()
+    return target.instructions()[-len(WORKLOADS):]
 
 
 def idle_instructions():

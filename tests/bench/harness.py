@@ -1,10 +1,12 @@
 """What the benchmarks share: paths, interleaved timing, attaching, and tables."""
 import math
 import os
+import re
 import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -59,6 +61,22 @@ class Stepper(subprocess.Popen):
     def step(self):
         print(file=self.stdin, flush=True)
         return self.stdout.readline()
+
+
+class Counted(Stepper):
+    """A Stepper under callgrind. Each call of the C function `marker` ends a part of its run."""
+
+    def __init__(self, marker, command):
+        self.folder = tempfile.TemporaryDirectory()
+        super().__init__(["valgrind", "-q", "--tool=callgrind", f"--dump-before={marker}",
+                          f"--callgrind-out-file={self.folder.name}/part", *command])
+
+    def instructions(self):
+        """Ends the target, and gives the count of each part."""
+        self.communicate()
+        with self.folder as folder:
+            parts = sorted(Path(folder).glob("part.*"), key=lambda part: int(part.suffix[1:]))
+            return [int(re.search(r"^summary: (\d+)", part.read_text(), re.M)[1]) for part in parts]
 
 
 def paired_steps(commands, slow, rounds):

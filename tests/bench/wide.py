@@ -5,6 +5,7 @@ deep, and waits for its turn inside one of the functions, as the threads of a se
 """
 import os
 import random
+import signal
 import sys
 import threading
 import types
@@ -38,6 +39,7 @@ def serve(depth, home, share, turn, next_turn):
 
 def main(count, threads, order):
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    signal.signal(signal.SIGTRAP, lambda *_: None)  # see stepped.py
     functions = [make_function(number) for number in range(count)]
     calls = functions * (CALLS // count)
     if order == "shuffled":
