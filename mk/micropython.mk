@@ -24,8 +24,7 @@ lint-micropython:
 	$(Q)tar -xf "$$(scripts/fetch-source.sh micropython)" -C $(SOURCE) --strip-components 1 \
 		--no-same-owner --wildcards '*/py' '*/extmod' '*/lib' '*/shared' '*/ports/unix'
 	$(Q)env -u MAKEFLAGS make -s -C $(SOURCE)/ports/unix BUILD=build FROZEN_MANIFEST= \
-		MICROPY_PY_BTREE=0 MICROPY_PY_SSL=0 MICROPY_SSL_MBEDTLS=0 MICROPY_PY_FFI=0 \
-		build/py/mpstate.o >/dev/null
+		$$(cat scripts/micropython-flags.txt) build/py/mpstate.o >/dev/null
 	$(Q)touch $(SOURCE)/opcodes.h
 	$(Q)printf '%s\n' probes/micropython/*.c | $(TIDY) -std=gnu11 -Iinclude $(WARNINGS) -DNDEBUG \
 		-DMICROPY_PY_THREAD=1 -DMICROPY_PY_THREAD_GIL=0 \

@@ -37,7 +37,7 @@ each_file() {
     done
     while read -r file; do
         $1 644 "$file" "share/evalsnoop/$file"
-    done < <(find include probes scripts/{sources.txt,spare-lto.mk} -type f -not -name '*.pyc')
+    done < <(find include probes scripts/*.{txt,mk} -type f -not -name '*.pyc')
 }
 
 put() {

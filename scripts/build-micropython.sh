@@ -15,9 +15,9 @@ title="MicroPython ($variant)"
 probes=$root/probes/micropython
 manifest=
 
-# The libraries for these are not in the source package.
-flags=(MICROPY_PY_BTREE=0 MICROPY_PY_SSL=0 MICROPY_SSL_MBEDTLS=0 MICROPY_PY_FFI=0 MPY_LIB_DIR=../..
-    "CC=${CC:-gcc}" STRIP=)
+# These turn off the modules whose libraries are not in the source package.
+read -ra flags <"$here/micropython-flags.txt"
+flags+=(MPY_LIB_DIR=../.. "CC=${CC:-gcc}" STRIP=)
 for flag in "$@"; do
     [[ $flag == [A-Z]*=* ]] || die "MicroPython's build does not take '$flag'" \
         "give variables of its Makefile, such as CFLAGS_EXTRA=-O2"
