@@ -1,5 +1,4 @@
 # Other kernels, and the long soak. `make test` includes the first, and a short form of the second.
-TEST_NEEDS += library
 .PHONY: test-kernels soak
 
 test-kernels: ## run every verb on Debian's 6.1 and 6.12 kernels, under QEMU
@@ -8,7 +7,8 @@ test-kernels: ## run every verb on Debian's 6.1 and 6.12 kernels, under QEMU
 INTERPRETER ?= cpython-3.13
 CYCLES ?= 1000
 
-soak: all $(INTERPRETER) ## attach and detach 1,000 times; takes CYCLES, SEED and INTERPRETER
+soak: all $(filter $(CPYTHONS),$(INTERPRETER)) ## attach to a CPython 1,000 times; takes CYCLES, SEED and INTERPRETER
+	$(if $(filter $(CPYTHONS),$(INTERPRETER)),,$(error The soak's workload forks, so INTERPRETER must be one of: $(CPYTHONS)))
 	$(Q)scripts/setup.sh build test
 	$(Q)$(if $(filter 0,$(shell id -u)),,sudo) /usr/bin/python3 tests/soak.py $(BUILD)/evalsnoop \
 		$(BUILD)/$(INTERPRETER)/bin/python3 --cycles $(CYCLES) $(if $(SEED),--seed $(SEED))
