@@ -14,8 +14,7 @@ sanitized:
 	$(Q)$(MAKE) --no-print-directory BUILD=$(SANITIZED) CC=$(CLANG) CFLAGS='$(SANITIZER_FLAGS)' \
 		LDFLAGS=-no-pie instrumented
 
-instrumented: all $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c)) \
-	$(FUZZERS:%=$(BUILD)/fuzz/%)
+instrumented: all unit-tests $(FUZZERS:%=$(BUILD)/fuzz/%)
 
 # The functions of fakes.c come first, and so take the place of the loader's.
 $(BUILD)/fuzz/%: $(addprefix $(BUILD)/objects/tests/fuzz/,%_fuzz.o fuzz.o fakes.o) \

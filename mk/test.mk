@@ -1,10 +1,11 @@
 # Tests and benchmarks. Other files add what the tests need to TEST_NEEDS.
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
-UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
-TEST_NEEDS += all $(UNIT_TESTS)
+TEST_NEEDS += all unit-tests
 JOBS = $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: test bench
+.PHONY: unit-tests test bench
+
+unit-tests: $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
 $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(filter-out %/main.o,$(LOADER_OBJECTS))
 	$(call say,LINK,$@)

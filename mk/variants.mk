@@ -28,3 +28,11 @@ test-cpython: ## compare the whole of CPython's test suite, traced, with the unp
 	$(Q)scripts/setup.sh build test
 	$(Q)$(MAKE) --no-print-directory $(JOBS) all cpython-3.13 cpython-3.13-plain
 	$(Q)tests/whole-suite.sh $(BUILD) $(MODULES)
+
+# For tests/finding.bats: a probed build of each CPython that is shared and compiled by clang.
+TEST_NEEDS += $(CPYTHONS:=-shared)
+.PHONY: $(CPYTHONS:=-shared)
+
+$(CPYTHONS:=-shared): cpython-%-shared:
+	$(Q)CC=$(CLANG) scripts/build-cpython.sh $* $(BUILD)/$@ --enable-shared \
+		--without-static-libpython --disable-test-modules --without-ensurepip

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Installs the Debian packages of the named groups: build, test, lint or bench.
-# A group is the files scripts/packages/GROUP*.txt. Nothing happens if all are there.
+# A group is the file scripts/packages/GROUP.txt. Nothing happens if all are there.
 set -euo pipefail
 
 lists=()
 for group in "$@"; do
-    lists+=("$(dirname "$0")/packages/$group"*.txt)
+    lists+=("$(dirname "$0")/packages/$group.txt")
 done
 mapfile -t wanted < <(sed 's/#.*//' "${lists[@]}" | xargs -n 1 | sort -u)
 

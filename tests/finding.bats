@@ -7,7 +7,7 @@ load sampling
 
 FOUND=$TARGETS/found.py
 PROBED_HOME=$BUILD/$INTERPRETER
-SHARED_HOME=$BUILD/$INTERPRETER-shared # built by clang; see mk/profile.mk
+SHARED_HOME=$BUILD/$INTERPRETER-shared # built by clang; see mk/variants.mk
 STOCK_CONFIG=/usr/lib/python3.11/config-3.11-x86_64-linux-gnu
 
 was_sampled() {
