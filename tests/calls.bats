@@ -144,7 +144,7 @@ exits_pair_up() {
     launch calls -f 'in?er' -f 'targets/semantics.py:out*' -f 'other.py:middle' -- semantics.py exits
     holds out.json '[.functions[] | [.name, .calls]] | sort == [["inner", 10], ["outer", 10]]'
     holds out.json '[.edges[] | [.caller_name, .name, .calls]] == [["outer", "inner", 10]]'
-    line=$(grep -n '^def inner' "$TARGETS/semantics.py" | cut -d : -f 1)
+    line=$(line_of semantics.py 'def inner')
     function_holds inner ".file == \"$TARGETS/semantics.py\" and .line == $line"
     run -0 "$EVALSNOOP" calls -f nothing_like_it -- "$PYTHON" -c pass
     contains "$output" "No function that ran matches -f"

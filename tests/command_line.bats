@@ -26,7 +26,7 @@ refused() {
 
 # bats test_tags=cpython
 @test "a stock interpreter, attached or launched" {
-    start_target /usr/bin/python3 "$TARGETS/work.py"
+    start_target "$STOCK" "$TARGETS/work.py"
     await ready
     refused 1 "stock CPython 3." "make $INTERPRETER" -- opcodes -p "$TARGET"
     refused 1 "stock CPython $VERSION" -- allocs -- "$PLAIN_PYTHON" -c 'open("ran", "w")'

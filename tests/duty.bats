@@ -38,11 +38,9 @@ estimate() {
 @test "between windows nothing is armed" {
     start_target "$PYTHON" "$TARGETS/work.py" spin
     await ready
-    # shellcheck disable=SC2034
     idle=$(armed "$TARGET")
     start_tracer opcodes --duty 500ms/1h -o out.json -p "$TARGET"
-    # shellcheck disable=SC2016  # it is evaluated at each try
-    eventually eval '[[ $(armed "$TARGET") == "$idle" ]]'
+    eventually is_armed "$idle"
     stop_tracer
     holds out.json '.lost.duty_off_ms > 0 and (.opcodes | length) > 0'
 }

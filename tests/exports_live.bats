@@ -17,7 +17,7 @@ count() {
 }
 
 @test "a live profile has the same samples in each reader" {
-    "$EVALSNOOP" profile -F 499 --native -o live.json -- /usr/bin/python3 -c 'import time
+    "$EVALSNOOP" profile -F 499 --native -o live.json -- "$STOCK" -c 'import time
 while time.process_time() < 0.3: pass'
     "$EVALSNOOP" report live.json --format json | cmp - live.json
     samples=$(jq '[.stacks[].samples] | add' live.json)

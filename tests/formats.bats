@@ -59,17 +59,13 @@ gprof2dot() {
 }
 
 @test "speedscope: files fit its schema, and threads add up" {
-    if ! command -v npm >/dev/null; then
-        use_conda nodejs
-        PATH=$CONDA/bin:$PATH
-    fi
-    npm pack --silent --prefer-offline speedscope@1.25.0
-    tar -xOf speedscope-1.25.0.tgz package/dist/release/file-format-schema.json >schema.json
+    use_speedscope
     recording awkward profile
     "$EVALSNOOP" report profile.json -o awkward.speedscope.json
     recording profile
     "$EVALSNOOP" report profile.json -o out.speedscope.json
-    /usr/bin/python3 -m jsonschema -i out.speedscope.json -i awkward.speedscope.json schema.json
+    /usr/bin/python3 -m jsonschema -i out.speedscope.json -i awkward.speedscope.json \
+        "$SPEEDSCOPE/file-format-schema.json"
     holds out.speedscope.json '[.profiles[] | [.name, .endValue, (.weights | add)]] ==
         [["samples", 100, 100], ["MainThread (41)", 80, 80], ["worker (42)", 20, 20]]'
     # shellcheck disable=SC2016  # jq's variable

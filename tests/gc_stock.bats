@@ -1,7 +1,5 @@
 load probes
 
-STOCK=/usr/bin/python3 # Debian builds it --with-dtrace
-
 # counts_are LIST: [collections, collected] of each generation in out.json.
 counts_are() {
     holds out.json "[range(3) as \$n | [.generations[] | select(.generation == \$n)] |
@@ -23,7 +21,7 @@ counts_are() {
     truth=$("$EVALSNOOP" gc -o out.json -- "$STOCK" "$TARGETS/stock_gc.py" launched)
     counts_are "$truth"
     nothing_lost
-    line=$(grep -n '^    gc.collect()' "$TARGETS/stock_gc.py" | cut -d : -f 1)
+    line=$(line_of stock_gc.py '    gc.collect()')
     holds out.json ".frames as \$frames | .stacks | map(select(.generation == 2)) | max_by(.max_ns) |
         [\$frames[.frames[]]] | map(.name) == [\"<module>\", \"work\", \"sweep_large_heap\"] and .[-1].line == $line"
     holds out.json '([.stacks[].collections] | add) == ([.generations[].collections] | add)'

@@ -10,6 +10,7 @@ ROOT=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
 BUILD=${BUILD:-$ROOT/build}
 EVALSNOOP=${LOADER_BUILD:-$BUILD}/evalsnoop
 TARGETS=$ROOT/tests/targets
+STOCK=/usr/bin/python3 # Debian's, which is built --with-dtrace
 PATIENCE=60 # seconds to wait for any one step
 
 # The probed interpreter under test and its twin. tests/run chooses it by the test's tags.
@@ -34,6 +35,10 @@ setup() {
 }
 
 teardown() {
+    end_processes
+}
+
+end_processes() {
     local pid
     for pid in "${STARTED[@]}"; do
         kill_tree "$pid"
@@ -100,6 +105,20 @@ finish() {
 stop_tracer() {
     kill -INT "${1:-$TRACER}"
     finish "${1:-$TRACER}"
+}
+
+# eventually COMMAND...
+eventually() {
+    local deadline=$((SECONDS + PATIENCE))
+    until "$@"; do
+        ((SECONDS < deadline)) || { echo "never held: $*" >&2 && return 1; }
+        sleep 0.1
+    done
+}
+
+# line_of FILE TEXT: the number of the first line that has the text, in a file of targets/.
+line_of() {
+    grep -n -m 1 -F "$2" "$TARGETS/$1" | cut -d : -f 1
 }
 
 # holds FILE FILTER: the jq filter must give true.

@@ -14,10 +14,10 @@ load helpers
 }
 
 @test "list shows a stock interpreter, and no process that is not Python" {
-    start_target /usr/bin/python3 -c 'print("ready", flush=True); input()'
+    start_target "$STOCK" -c 'print("ready", flush=True); input()'
     await ready
     "$EVALSNOOP" list --format json >out.json
-    version=$(/usr/bin/python3 -c 'import platform; print(platform.python_version())')
+    version=$("$STOCK" -c 'import platform; print(platform.python_version())')
     holds out.json ".processes[] | select(.pid == $TARGET) |
         .runtime == \"CPython $version\" and .probes == false"
     holds out.json "all(.processes[]; .pid != $$)"

@@ -10,15 +10,6 @@ micropython) EVERY_MODE=(opcodes "allocs --stacks" calls trace lines gc profile)
 *) EVERY_MODE=(opcodes "allocs --stacks --live" calls "trace --events" lines gc gil) ;;
 esac
 
-# is_in NUMBER PID: waits until its main thread is blocked in that system call: 0 read, 1 write.
-is_in() {
-    local deadline=$((SECONDS + PATIENCE))
-    until [[ $(cut -d ' ' -f 1 "/proc/$2/syscall") == "$1" ]]; do
-        ((SECONDS < deadline)) || return
-        sleep 0.01
-    done
-}
-
 # overflows MODE EVENTS [DETAILS]: one tracer with little room and one with enough see the same run.
 # EVENTS and DETAILS are the jq paths of what adds up.
 overflows() {

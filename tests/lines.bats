@@ -9,15 +9,11 @@ trace_branches() {
     nothing_lost
 }
 
-line_of() {
-    grep -n -m 1 -F "$1" "$TARGETS/branches.py" | cut -d : -f 1
-}
-
 @test "lines: every count equals that of sys.settrace, in library code too" {
     "$PYTHON" "$TARGETS/branches.py" settrace | jq -S . >oracle.json
     trace_branches
     # The script's last lines are what differs between the two runs.
-    jq -S --argjson last "$(line_of 'def traced')" '[.lines[] | select(.count > 0) |
+    jq -S --argjson last "$(line_of branches.py 'def traced')" '[.lines[] | select(.count > 0) |
         select(.file | endswith("steps.py") | not) |
         select((.file | endswith("branches.py")) and .line >= $last | not) |
         {"\(.file):\(.line)": .count}] | add' out.json >ours.json
@@ -38,9 +34,9 @@ branches.flow(1); steps.step("idle"); branches.flow(1); steps.step("over")'
     await over
     stop_tracer
     for kind in decorated method property cached branch; do
-        holds out.json ".lines[] | select(.line == $(line_of "never: $kind")).count == 0"
+        holds out.json ".lines[] | select(.line == $(line_of branches.py "never: $kind")).count == 0"
     done
-    holds out.json ".lines[] | select(.line == $(line_of 'text, items =')).count == 1"
+    holds out.json ".lines[] | select(.line == $(line_of branches.py 'text, items =')).count == 1"
     holds out.json 'all(.lines[]; .file | endswith("branches.py"))'
 }
 
@@ -48,8 +44,8 @@ branches.flow(1); steps.step("idle"); branches.flow(1); steps.step("over")'
 @test "lines: genhtml renders the lcov, with missed lines" {
     trace_branches -f flow -f 'Unused.*'
     "$EVALSNOOP" report out.json -o out.lcov
-    grep -qx "DA:$(line_of 'text, items ='),500" out.lcov
-    grep -qx "DA:$(line_of 'never: branch'),0" out.lcov
+    grep -qx "DA:$(line_of branches.py 'text, items ='),500" out.lcov
+    grep -qx "DA:$(line_of branches.py 'never: branch'),0" out.lcov
     run -0 genhtml -o html out.lcov
     contains "$output" "($(jq '[.lines[] | select(.count > 0)] | length' out.json) of $(jq '.lines | length' out.json) lines)"
     grep -rq 'lineNoCov.*never: branch' html
@@ -80,7 +76,7 @@ print("ready", flush=True); input(); exec(compile("pass", "'"$PWD"'/secret.py", 
 }
 
 @test "lines: threads, forks, freed code and the target's own settrace are all exact" {
-    line=$(grep -n 'return ~number' "$TARGETS/work.py" | cut -d : -f 1)
+    line=$(line_of work.py 'return ~number')
     for case in "family.py churn:600000" "semantics.py subinterpreters:1800000" \
         "semantics.py own_settrace:1000"; do
         read -r script argument <<<"${case%:*}"

@@ -6,7 +6,7 @@ load probes
 # at MARK KEY: the sum of KEY over the stacks that pass through the line with that mark.
 at() {
     local line
-    line=$(grep -n "# line: $1" "$TARGETS/memory.py" | cut -d : -f 1)
+    line=$(line_of memory.py "# line: $1")
     jq "[.frames | to_entries[] | select(.value.line == $line and (.value.file | endswith(\"memory.py\"))).key]
         as \$marked | [.stacks[] | select(any(.frames[]; IN(\$marked[]))).$2] | add // 0" out.json
 }

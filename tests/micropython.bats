@@ -22,10 +22,6 @@ run_flow() {
     stop_tracer
 }
 
-line_of() {
-    grep -n -m 1 -F "$2" "$TARGETS/$1" | cut -d : -f 1
-}
-
 # oracle EVENT FIELDS: how often each value of those fields came with that event.
 oracle() {
     awk -v event="$1" '$1 == event' oracle.txt | cut -d ' ' -f "$2" | sort | uniq -c | awk '{ $1 = $1 } 1' | sort

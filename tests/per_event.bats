@@ -52,7 +52,7 @@ same_as_ours() {
 @test "bpftrace counts the same opcodes and lines" {
     beside "$(example steps)" opcodes work.py
     same_as_ours opcodes '[.opcodes[] | {(.name): .count}] | add'
-    holds maps.json ".[\"@lines\"][\"unit,$(grep -n 'return ~number' "$TARGETS/work.py" | cut -d : -f 1)\"] == 300"
+    holds maps.json ".[\"@lines\"][\"unit,$(line_of work.py 'return ~number')\"] == 300"
 }
 
 @test "bpftrace pairs calls with returns, and sees exceptions" {
@@ -70,5 +70,5 @@ same_as_ours() {
     # A generator of three values runs four times.
     holds maps.json '.["@entries"] == {area: 3000, countdown: (429 * 4)} and .["@returns"] == .["@entries"]'
     holds maps.json ".[\"@file\"] | keys == [\"${TARGETS:0:5}\"] or keys == [\"${TARGETS:0:6}\"]"
-    holds maps.json ".[\"@line\"][\"$(grep -n '@property' "$TARGETS/opcode_oracle.py" | cut -d : -f 1)\"] == 3000"
+    holds maps.json ".[\"@line\"][\"$(line_of opcode_oracle.py '@property')\"] == 3000"
 }

@@ -50,13 +50,24 @@ armed() {
     /usr/bin/python3 "$ROOT/tests/armed.py" "$1"
 }
 
-# For tests that count every last event: lets the target get as far as reading its next line.
-stop_tracer_when_blocked() {
-    local tries
-    for ((tries = 0; tries < PATIENCE * 100; tries++)); do
-        [[ $(cut -d ' ' -f 1,2 "/proc/$TARGET/syscall") != "0 0x0" ]] || break
+# is_armed PATTERN: what `armed` prints for the target matches.
+is_armed() {
+    # shellcheck disable=SC2053  # it is a pattern
+    [[ $(armed "$TARGET") == $1 ]]
+}
+
+# is_in CALL PID: waits until its main thread is blocked in that system call: 0 read, 1 write.
+is_in() {
+    local deadline=$((SECONDS + PATIENCE))
+    until [[ $(<"/proc/$2/syscall") == "$1 "* ]]; do
+        ((SECONDS < deadline)) || return
         sleep 0.01
     done
+}
+
+# For tests that count every last event: lets the target get as far as reading its next line.
+stop_tracer_when_blocked() {
+    is_in "0 0x0" "$TARGET"
     stop_tracer
 }
 

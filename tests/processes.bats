@@ -72,7 +72,7 @@ load probes
 }
 
 @test "an exec into a stock interpreter is named, and reported as untraced" {
-    run -0 launch calls -- family.py execs /usr/bin/python3
+    run -0 launch calls -- family.py execs "$STOCK"
     contains "$output" "stock CPython"
     same "$(rounds_in out.json)" 100
     holds out.json '.lost == {untraced_process: 1}'

@@ -37,7 +37,7 @@ IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
 }
 
 @test "native frames have their image, file and line, from gcc and from clang" {
-    call=$(grep -n 'the call back' "$TARGETS/sandwich.c" | cut -d : -f 1)
+    call=$(line_of sandwich.c 'the call back')
     for CC in gcc clang; do
         build_sandwich
         mixed sandwich --native

@@ -134,16 +134,10 @@ CROWD=$TARGETS/crowd.py
     contains "$output" "CAP_BPF"
 }
 
-@test "an output that cannot be written is found before the command runs" {
-    run -1 "$EVALSNOOP" profile -o missing/out.json -- "$STOCK" -c 'open("ran", "w")'
-    [[ ! -e ran ]]
-}
-
 @test "--off-cpu times each wait, and --wall adds up to the time that passed" {
     timing=$("$EVALSNOOP" profile --off-cpu -o out.json -- "$STOCK" "$CROWD" waits)
     shows "samples(true) == 0 and (waited_ms(within(\"napping\")) | near(${timing% *}; 20)) and
-        total(.waits; leaf.name == \"waits\" and leaf.line == $(
-        grep -n 'sleep(0.001)' "$CROWD" | cut -d : -f 1)) >= 100"
+        total(.waits; leaf.name == \"waits\" and leaf.line == $(line_of crowd.py 'sleep(0.001)')) >= 100"
     timing=$(sample --wall -- "$STOCK" "$CROWD" waits)
     shows "samples(within(\"late\")) > 150 and
         (total(.cpu_ns + .off_cpu_ns; within(\"waits\")) / 1e6 / ${timing#* } | near(1; 0.1))"

@@ -32,3 +32,13 @@ pprof() {
     GOCACHE=$("$ROOT/scripts/cache-dir.sh")/go GOPATH=$BATS_TEST_TMPDIR/go \
         squeezed go tool pprof -nodefraction=0 "$@"
 }
+
+# use_speedscope: unpacks its release, and sets $SPEEDSCOPE to that folder.
+use_speedscope() {
+    if ! command -v npm >/dev/null; then
+        use_conda nodejs
+        PATH=$CONDA/bin:$PATH
+    fi
+    tar -xf "$(npm pack --silent --prefer-offline speedscope@1.25.0)"
+    SPEEDSCOPE=package/dist/release
+}

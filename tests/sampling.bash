@@ -1,7 +1,6 @@
 # For the tests of `profile`: `load helpers`, then `load sampling`.
 # shellcheck disable=SC2034  # the variables are for the files that load this one
 
-STOCK=/usr/bin/python3
 VERSIONS=(debian 3.9 3.10 3.11 3.12 3.13 3.14 3.14t 3.15)
 [[ -z ${SAMPLED:-} ]] || read -ra VERSIONS <<<"$SAMPLED"
 

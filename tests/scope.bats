@@ -30,7 +30,6 @@ make_cgroup() {
     mkdir -p "$GROUP"/{traced/below,other}
 }
 
-eval "end_processes() $(declare -f teardown | tail -n +2)"
 teardown() {
     end_processes
     [[ -z ${GROUP:-} ]] || find "$GROUP" -depth -type d -delete

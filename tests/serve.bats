@@ -4,9 +4,8 @@
 load serving
 
 start_gunicorn() {
-    mkdir packages
-    ln -s /usr/lib/python3/dist-packages/{gunicorn,pkg_resources} packages
-    start_target env "PYTHONPATH=$PWD/packages:$TARGETS" "$PYTHON" -m gunicorn --workers 4 \
+    use_gunicorn
+    start_target "$PYTHON" -m gunicorn --workers 4 \
         --max-requests 15 --bind 127.0.0.1:0 --error-logfile gunicorn.log storefront:application
     SHOP=$(said gunicorn.log 'Listening at: \K\S+')
 }
@@ -124,7 +123,7 @@ heaviest() {
 }
 
 @test "go tool pprof reads the CPU profile, of a stock interpreter too, and / is the report" {
-    start_target /usr/bin/python3 "$TARGETS/busy.py"
+    start_target "$STOCK" "$TARGETS/busy.py"
     await ready
     start_server -p "$TARGET" -F 499
     same "$(heaviest 'profile?seconds=2')" burn
@@ -172,7 +171,7 @@ import work; work.rounds(42); open('hold').read(); sys.exit(7)"
     "$EVALSNOOP" calls -p "$TARGET" -d 100ms -o out.json
     [[ $(armed "$TARGET") != "$idle" ]]
     kill -KILL "$TRACER"
-    eventually eval '[[ $(armed "$TARGET") == "$idle" ]]'
+    eventually is_armed "$idle"
 }
 
 # as_the_unit CAPABILITY...: $WRAPPER becomes an ordinary user with just those, beside the target.

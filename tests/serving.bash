@@ -2,15 +2,6 @@
 # shellcheck disable=SC2034  # the variables are for the files that load this one
 load probes
 
-# eventually COMMAND...
-eventually() {
-    local deadline=$((SECONDS + PATIENCE))
-    until "$@"; do
-        ((SECONDS < deadline)) || { echo "never held: $*" >&2 && return 1; }
-        sleep 0.1
-    done
-}
-
 # said FILE PATTERN: waits until the file has a match, and prints it.
 said() {
     eventually grep -s -m 1 -oP "$2" "$1"

@@ -3,7 +3,6 @@
 load serving
 load vm
 
-eval "end_processes() $(declare -f teardown | tail -n +2)"
 teardown() {
     terminal kill-server 2>/dev/null || true
     end_processes
@@ -43,10 +42,6 @@ shows() {
 start_script() {
     start_target "$1" "$TARGETS/$2"
     await ready
-}
-
-is_armed() {
-    [[ $(armed "$TARGET") == "$1" ]]
 }
 
 @test "each tab shows its figures, and only the visible one is armed" {
@@ -125,7 +120,7 @@ is_armed() {
 }
 
 @test "a stock interpreter is sampled, and the other tabs say what probes would add" {
-    start_script /usr/bin/python3 busy.py
+    start_script "$STOCK" busy.py
     start_top -p "$TARGET"
     shows "burn \(busy.py:10\)" 5
     shows "Probes would add"
@@ -182,7 +177,7 @@ is_armed() {
     inside=(nsenter --target "$(pgrep -P "$TARGET")" --pid --mount)
     open_terminal "${inside[@]}" "$EVALSNOOP" top -i 200ms
     shows "1 interpreter, 1 with probes"
-    start_target "${inside[@]}" /usr/bin/python3 -c 'exec(compile("while 1: pass", "\033[2Jé日本.py", "exec"))'
+    start_target "${inside[@]}" "$STOCK" -c 'exec(compile("while 1: pass", "\033[2Jé日本.py", "exec"))'
     shows "2 interpreters, 1 with probes"
     shows '<module> \(\\x1b\[2Jé日本.py:1\)'
 }

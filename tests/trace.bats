@@ -102,9 +102,8 @@ END
     gunzip out.trace.json.gz
     read_as chrome out.trace.json
     holds out.trace.json '[.traceEvents[] | select(.ph == "b").name] | sort == ["t_gather", "t_task", "t_task", "t_task"]'
-    command -v npm >/dev/null || skip "needs npm, for speedscope"
-    tar -xf "$(npm pack --silent --prefer-offline speedscope@1.25.0)"
-    read_as speedscope out.trace.json package/dist/release
+    use_speedscope
+    read_as speedscope out.trace.json "$SPEEDSCOPE"
     "$PLAIN_PYTHON" "$TARGETS/timeline.py" mixed profile >oracle.json
     # shellcheck disable=SC2016  # jq's variable
     diff <(jq -S 'map_values(map(select(.[0] == "call" and (.[1] | test("^t_")))[1]))' oracle.json) \
@@ -137,7 +136,7 @@ END
     holds out.json '.verb == "trace" and .lost == {} and
         ([.calls[] | select(.name == "t_recurse" and .kind == "function").depth] | sort) == [0, 1, 2, 3]'
     run -0 "$EVALSNOOP" report out.json -n 0
-    contains "$output" "MainThread      t_fail ($TARGETS/timeline.py:$(grep -n '^def t_fail' "$TARGETS/timeline.py" | cut -d : -f 1)) [raised]"
+    contains "$output" "MainThread      t_fail ($TARGETS/timeline.py:$(line_of timeline.py 'def t_fail')) [raised]"
     contains "$output" "!! ZeroDivisionError at line"
     trace slow -o out.json
     contains "$("$EVALSNOOP" report out.json --sort duration -n 2)" " t_sleep ("

@@ -80,9 +80,9 @@ load probes
         start_target env PYTHONUNBUFFERED=1 "$PYTHON" -c $'a = 1; print("ready")\n'"${case#*:}"
         await ready
         start_tracer "${case%%:*}" -p "$TARGET"
-        until [[ $(armed "$TARGET") == *hooks=on ]]; do ((SECONDS < 5 * PATIENCE)); done
+        eventually is_armed '*hooks=on'
         kill -KILL "$TRACER"
-        until [[ $(armed "$TARGET") == "semaphores=0 hooks=off" ]]; do ((SECONDS < 5 * PATIENCE)); done
+        eventually is_armed "semaphores=0 hooks=off"
         kill -KILL "$TARGET"
     done
 }
