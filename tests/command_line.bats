@@ -33,9 +33,11 @@ refused() {
     [[ ! -e ran ]]
 }
 
-@test "a free-threaded build is refused" {
+@test "a free-threaded build is refused, by the build and by a probe verb" {
     run -2 make -C "$ROOT" cpython-3.13 CONFIGURE_FLAGS=--disable-gil
     contains "$output" "cannot count exactly with --disable-gil"
+    use_conda python-freethreading=3.14
+    refused 1 "stock CPython 3.14" profile -- calls -- "$CONDA/bin/python3" -c pass
 }
 
 @test "a process or a command that is not Python" {
@@ -47,7 +49,7 @@ refused() {
     refused 127 "no such command" -- calls -- no-such-program
 }
 
-# bats test_tags=cpython
+# bats test_tags=cpython,micropython
 @test "an unknown probe ABI" {
     objcopy --dump-section .evalsnoop=control "$PYTHON" python
     printf '\x63' | dd of=control bs=1 seek=8 conv=notrunc status=none

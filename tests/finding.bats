@@ -61,19 +61,22 @@ build_host() {
     cc -s -o server "$TARGETS/host.c" "$@" -lm -lz -lexpat
 }
 
+# bats test_tags=micropython
 @test "a probed interpreter is sampled like any other, also while it is being counted" {
     sample -- "$PYTHON" "$TARGETS/split.py" 0.8
     shows_split
     attach_to probed "$PYTHON"
 }
 
+# bats test_tags=micropython
 @test "in a mount namespace, the mapped file is traced and not the one at its path outside" {
     cp "$STOCK" python
     attach_to probed env PYTHONHOME="$PROBED_HOME" unshare --mount \
         sh -c 'mount --bind "$0" python && exec ./python "$1"' "$PYTHON"
-    shows ".processes[0].runtime == \"C$("$PYTHON" -V)\""
+    shows ".processes[0].runtime == \"$(runtime_of "$PYTHON")\""
 }
 
+# bats test_tags=micropython
 @test "in a chroot, the mapped file is traced and not the one at its path outside" {
     cp "$STOCK" python
     mkdir root
@@ -81,6 +84,7 @@ build_host() {
         mount --bind "$0" "root$PWD/python" && exec chroot root "$PWD/python" "$1"' "$PYTHON"
 }
 
+# bats test_tags=micropython
 @test "from one PID namespace into a deeper one, only the target counts, under the tracer's PID" {
     start_target unshare --pid --fork --mount-proc --kill-child sh -c \
         '"$0" "$2" 600 & exec unshare --pid --fork "$0" "$1"' "$PYTHON" "$FOUND" "$TARGETS/split.py"
@@ -103,6 +107,7 @@ build_host() {
     holds calls.json "[.processes[].pid] == [$pid]"
 }
 
+# bats test_tags=micropython
 @test "an executable that was deleted or replaced after the start is traced as usual" {
     for change in "rm python" "cp --remove-destination $STOCK python"; do
         cp --remove-destination "$PYTHON" python
@@ -121,6 +126,20 @@ build_host() {
         await ready
         $change
         trace_it probed
+    done
+}
+
+# bats test_tags=micropython
+@test "a stripped copy under another name is recognised, and the tracer runs none of it" {
+    strip -o server "$PYTHON"
+    launch_it probed env PYTHONHOME="$PROBED_HOME" ./server
+    start_target env PYTHONHOME="$PROBED_HOME" ./server "$FOUND"
+    await ready
+    for verb in calls profile; do
+        ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 strace -f -y -o log -e trace=execve,execveat,mmap,ptrace \
+            "$EVALSNOOP" $verb -d 10ms -o out.json -p "$TARGET"
+        holds out.json ".processes[0].runtime == \"$(runtime_of "$PYTHON")\""
+        same "$(grep -cE '^[0-9]+ +(execve|ptrace)|PROT_EXEC.*/server' log)" 1 # its own start
     done
 }
 
@@ -155,8 +174,9 @@ build_host() {
     attach_to probed env PYTHONHOME="$SHARED_HOME" ./server
 }
 
+# bats test_tags=micropython
 @test "through a shell wrapper, a shim that searches, env, or a virtual environment" {
-    "$PYTHON" -m venv --without-pip venv
+    make_venv
     printf '#!/bin/sh\n"%s" "$@"\nexit $?\n' "$PYTHON" >wrapper
     printf '#!/usr/bin/env bash\nexec "$(PATH=venv/bin command -v python)" "$@"\n' >shim
     chmod +x wrapper shim

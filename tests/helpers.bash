@@ -143,6 +143,21 @@ contains() {
     return 1
 }
 
+# runtime_of INTERPRETER: its name and version, as it gives them itself.
+runtime_of() {
+    "$1" -c 'from sys import implementation as it
+print({"cpython": "CPython", "micropython": "MicroPython"}[it.name], "%d.%d.%d" % it.version[:3])'
+}
+
+# make_venv: makes venv/bin/python. For MicroPython, that is just a link.
+make_venv() {
+    if [[ $INTERPRETER == micropython ]]; then
+        mkdir -p venv/bin && ln -s "$PYTHON" venv/bin/python
+    else
+        "$PYTHON" -m venv --without-pip venv
+    fi
+}
+
 # use_conda PACKAGE...: sets $CONDA to an environment that has them, or skips the test.
 use_conda() {
     command -v micromamba >/dev/null || skip "needs micromamba, for $*"

@@ -1,5 +1,6 @@
 # bats file_tags=cpython
 load probes
+load recordings
 
 trace_branches() {
     attach lines "$@" -- branches.py
@@ -86,4 +87,13 @@ print("ready", flush=True); input(); exec(compile("pass", "'"$PWD"'/secret.py", 
     "$EVALSNOOP" lines -o out.json -- "$PYTHON" -c 'for _ in range(300):
     exec(compile("a = 1\n" * 2000, "made", "exec"))'
     holds out.json '[.lines[] | select(.file == "made").count] | length == 2000 and all(. == 300)'
+}
+
+# bats test_tags=once
+@test "lines: odd file names are distinct records in lcov, and harmless in a terminal" {
+    launch lines -f in_odd_file -- semantics.py names
+    "$EVALSNOOP" report out.json -o out.lcov
+    same "$(grep '^SF:' out.lcov | sort -u | wc -l)" 6
+    contains "$(lcov --summary out.lcov 2>&1)" "(6 of 6 lines)"
+    harmless "$(<out.lcov) $("$EVALSNOOP" report out.json)"
 }

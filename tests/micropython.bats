@@ -210,14 +210,6 @@ oracle() {
     holds calls.json 'all(.functions[] | select(.name != "suspended"); .open_at_start + .open_at_end == 0)'
 }
 
-@test "odd names are distinct rows" {
-    launch calls -- special.py names
-    holds out.json '[.functions[] | select(.file == "names").name] | sort ==
-        (["<module>", "café", "日本語", "x" * 250 + "a", "x" * 250 + "b"] | sort)'
-    holds out.json '[.functions[] | select(.name == "in_odd_file").file] | sort ==
-        (["semi;colon", "</script>", "new\nline", "\u001b[2Jclear"] | sort)'
-}
-
 @test "with more functions than there is room for, shown plus lost is the total" {
     launch calls -f 'function*' --max-entries 100 -- special.py many_functions
     holds out.json '.lost.table_full > 0 and ([.functions[].calls] | add // 0) + .lost.table_full == 3000'

@@ -127,8 +127,9 @@ load probes
     same "$(rounds_in out.json)" 700
 }
 
+# bats test_tags=micropython
 @test "a shell wrapper, env and a virtual environment are traced from the first bytecode" {
-    "$PYTHON" -m venv --without-pip venv
+    make_venv
     printf '#!/bin/sh\nenv "%s" "$@"\n' "$PWD/venv/bin/python" >wrapper
     chmod +x wrapper
     export PYTHONHASHSEED=0
@@ -155,9 +156,11 @@ load probes
     done
 }
 
+# bats test_tags=micropython
 @test "os._exit, an uncaught exception and Ctrl-C lose nothing, and the status is passed on" {
-    for ending in os_exit:3 exception:1 interrupt:130; do
-        run "-${ending#*:}" launch calls -- family.py ends "${ending%:*}"
+    for ending in os_exit exception interrupt; do
+        run ! "$PLAIN_PYTHON" "$TARGETS/family.py" ends $ending
+        run "-$status" launch calls -- family.py ends $ending
         same "$(rounds_in out.json)" 1234
         nothing_lost
     done

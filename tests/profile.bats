@@ -31,10 +31,7 @@ load sampling
     for version in debian 3.9 3.13 3.14t; do
         use_python "$version"
         sample -- "$PY" "$TARGETS/shapes.py" reuse
-        shows '[rows[] | select(leaf.name == "spin") | {samples, made: .frames[-2]}] |
-            group_by(.made.name) | length == 100 and
-            all(.[][].made; .name[-3:] == .file[-3:]) and
-            (map(map(.samples) | add) | sort | .[90] < 3 * .[10])'
+        shows_reuse
     done
 }
 
@@ -77,10 +74,8 @@ load sampling
 @test "two call chains that alternate are never mixed, and over 99% of samples resolve" {
     for version in "${VERSIONS[@]}"; do
         use_python "$version"
-        "$EVALSNOOP" profile -F 9999 -o out.json -- "$PY" "$TARGETS/shapes.py" alternate 300000
-        shows 'samples(within("alternate")) as $all | $all > 500 and dropped < $all / 100 and
-            samples((.path | test("\\b[ab][1-4]\\b")) and (.path | test(
-                "^<module>;alternate;(a1(;a[24](;a3)?)?|b1(;b[24](;b3)?)?)$") | not)) == 0'
+        "$EVALSNOOP" profile -F 9999 -o out.json -- "$PY" "$TARGETS/chains.py" 300000
+        shows_chains
     done
 }
 

@@ -73,7 +73,7 @@ CROWD=$TARGETS/crowd.py
         [["CPython 3.11", "<module>;replace;early;spin"], ["CPython 3.14", "<module>;late;spin"]]'
 }
 
-# bats test_tags=cpython
+# bats test_tags=cpython,micropython
 @test "names outlive a process that ran for 100 ms, and one that was killed" {
     sample -- "$PYTHON" "$TARGETS/split.py" 0.1
     shows 'samples(.path == "<module>;main;sixty") > 50 and .lost.unnamed == null'
@@ -91,7 +91,7 @@ CROWD=$TARGETS/crowd.py
     shows 'samples(.path == "<module>;paced;late;spin") > 150 and .lost.unnamed == null'
 }
 
-# bats test_tags=cpython
+# bats test_tags=cpython,micropython
 @test "10,000 short threads and 1,000 short processes are all told apart" {
     sample -- "$PYTHON" "$CROWD" short_threads
     shows '([rows[] | select(within("brief")) | .tid] | unique | length) > 1000 and

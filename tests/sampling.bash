@@ -1,5 +1,6 @@
 # For the tests of `profile`: `load helpers`, then `load sampling`.
 # shellcheck disable=SC2034  # the variables are for the files that load this one
+# shellcheck disable=SC2016  # those in single quotes are jq's
 
 VERSIONS=(debian 3.9 3.10 3.11 3.12 3.13 3.14 3.14t 3.15)
 [[ -z ${SAMPLED:-} ]] || read -ra VERSIONS <<<"$SAMPLED"
@@ -39,9 +40,23 @@ shows() {
 
 # shows_split: out.json has the 60/30/10 split of targets/split.py, and lost under 1% of it.
 shows_split() {
-    # shellcheck disable=SC2016  # the variables are jq's
     shows '[samples(within("sixty")), samples(within("thirty")), samples(within("ten"))] as $parts |
         ($parts | add) as $all | $all > 300 and dropped < $all / 100 and
         ($parts | map(100 * . / $all) | (.[0] | near(60; 3)) and (.[1] | near(30; 3)) and
             (.[2] | near(10; 3)))'
+}
+
+# shows_chains: out.json has only stacks that targets/chains.py can have, and lost under 1%.
+shows_chains() {
+    shows 'samples(within("alternate")) as $all | $all > 500 and dropped < $all / 100 and
+        samples((.path | test("\\b[ab][1-4]\\b")) and (.path | test(
+            "^<module>;alternate;(a1(;a[24](;a3)?)?|b1(;b[24](;b3)?)?)$") | not)) == 0'
+}
+
+# shows_reuse: out.json has each function of `shapes.py reuse`, with its own file and a like share.
+shows_reuse() {
+    shows '[rows[] | select(leaf.name == "spin") | {samples, made: .frames[-2]}] |
+        group_by(.made.name) | length == 100 and
+        all(.[][].made; .name[-3:] == .file[-3:]) and
+        (map(map(.samples) | add) | sort | .[90] < 3 * .[10])'
 }

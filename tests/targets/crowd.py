@@ -68,9 +68,9 @@ def methods():
     say(",".join(map(str, pids)))
 
 
-def replace(other):
+def replace(other, script=__file__):
     early()
-    os.execv("/bin/sh", ["sh", "-c", 'exec "$0" "$1" late', other, __file__])
+    os.execv("/bin/sh", ["sh", "-c", 'exec "$0" "$1" late', other, script])
 
 
 def brief():
@@ -93,14 +93,14 @@ def short_processes():
         os.waitpid(fork(named_after_itself), 0)
 
 
-def same_pid():
-    """Run this in a PID namespace of its own, where 500 is free."""
+def same_pid(*command):
+    """Run this in a PID namespace of its own, where 500 is free. A command is told the work."""
     pid = ctypes.c_int(500)
     fields = (0, 0, 0, 0, signal.SIGCHLD, 0, 0, 0, ctypes.addressof(pid), 1)
     arguments = (ctypes.c_uint64 * 10)(*fields)
     for work in (early, late):
         if ctypes.PyDLL(None).syscall(435, arguments, ctypes.sizeof(arguments)) == 0:  # clone3
-            work()
+            os.execv(command[0], [*command, work.__name__]) if command else work()
             os._exit(0)
         os.waitpid(500, 0)
 

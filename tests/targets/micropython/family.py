@@ -45,6 +45,13 @@ def threads():
     time.sleep(1000)
 
 
+def ends(how):
+    work.rounds(1234)
+    if how == "os_exit":
+        sys.exit(3)  # the nearest that it has
+    raise KeyboardInterrupt if how == "interrupt" else RuntimeError
+
+
 def short_threads():
     for _ in range(10000):
         join(start(work.rounds, 3))
@@ -119,4 +126,5 @@ def shared_generators():
     join(start(lambda: [list(generator) for generator in generators]))
 
 
-globals()[sys.argv[1]](*sys.argv[2:])
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

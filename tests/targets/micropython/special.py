@@ -186,13 +186,6 @@ def interrupted():
             work.rounds(100)
 
 
-def names():
-    for name in ("café", "日本語", "x" * 250 + "a", "x" * 250 + "b"):
-        exec(compile(f"def {name}(): pass\n{name}()", "names", "exec"))
-    for file in ("semi;colon", "</script>", "new\nline", "\x1b[2Jclear"):
-        exec(compile("def in_odd_file(): pass\nin_odd_file()", file, "exec"))
-
-
 def many_functions():
     for number in range(3000):
         exec(f"def function{number}(): pass\nfunction{number}()", {})
