@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "export/destination.h"
 #include "export/text.h"
 #include "export/writers.h"
 #include "recording/save.h"
@@ -106,14 +107,11 @@ static const EsFormat *format_named(const char *name)
 /* The longest suffix wins, so that ".speedscope.json" is not taken for ".json". */
 static const EsFormat *format_of_path(const char *path)
 {
-    g_autofree char *name = g_ascii_strdown(path ? path : "", -1);
-    if (g_str_has_suffix(name, ".gz"))
-        name[strlen(name) - strlen(".gz")] = '\0';
     const EsFormat *found = &formats[0];
     gsize longest = 0;
-    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+    for (gsize i = 0; path && i < G_N_ELEMENTS(formats); i++) {
         for (const char *const *suffix = formats[i].suffixes; *suffix; suffix++) {
-            if (g_str_has_suffix(name, *suffix) && strlen(*suffix) > longest) {
+            if (es_destination_has_suffix(path, *suffix) && strlen(*suffix) > longest) {
                 found = &formats[i];
                 longest = strlen(*suffix);
             }

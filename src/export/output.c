@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/user.h"
+#include "export/destination.h"
 #include "export/gzip.h"
 #include "export/text.h"
 #include "recording/families.h"
@@ -52,12 +52,8 @@ static int open_draft(EsOutput *output, const struct stat *older)
     output->draft = g_steal_pointer(&draft);
     if (older)
         fchmod(fd, older->st_mode & 0777);
-    uid_t uid;
-    gid_t gid;
-    if (es_invoking_user(&uid, &gid) && fchown(fd, uid, gid) != 0)
-        es_say("warning: %s will belong to root: %s", output->name, g_strerror(errno));
-    /* A disk that is already full shows itself now, not after the run. */
-    if (fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, 1) != 0 && (errno == ENOSPC || errno == EDQUOT)) {
+    es_destination_hand_over(fd, output->name);
+    if (!es_destination_has_room(fd, 0)) {
         close(fd);
         errno = ENOSPC;
         return -1;
@@ -67,13 +63,12 @@ static int open_draft(EsOutput *output, const struct stat *older)
 
 static int open_path(EsOutput *output)
 {
-    struct stat older, ours;
+    int shared = es_destination_standard_fd(output->name);
+    if (shared >= 0)
+        return fcntl(shared, F_DUPFD_CLOEXEC, 0);
+    struct stat older;
     if (stat(output->name, &older) != 0)
         return errno == ENOENT ? open_draft(output, NULL) : -1;
-    /* Such as /dev/stdout: others write there too, so it must not be replaced. */
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fstat(fd, &ours) == 0 && ours.st_dev == older.st_dev && ours.st_ino == older.st_ino)
-            return fcntl(fd, F_DUPFD_CLOEXEC, 0);
     if (S_ISREG(older.st_mode))
         return open_draft(output, &older);
     return open(output->name, O_WRONLY | O_CLOEXEC);

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/user.h"
+#include "export/destination.h"
 #include "export/gzip.h"
 
 static gboolean fail(const char *name, int code, GError **error)
@@ -29,23 +29,11 @@ EsStream *es_stream_adopt(int fd, const char *name)
     return stream;
 }
 
-/* Such as /dev/stdout names. Returns -1 if it is neither standard output nor standard error. */
-static int standard_stream_at(const char *path)
-{
-    struct stat named, ours;
-    if (stat(path, &named) != 0)
-        return -1;
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fstat(fd, &ours) == 0 && ours.st_ino == named.st_ino && ours.st_dev == named.st_dev)
-            return fd;
-    return -1;
-}
-
 EsStream *es_stream_open(const char *path, GError **error)
 {
     gboolean is_named = path && strcmp(path, "-") != 0;
     const char *name = is_named ? path : "standard output";
-    int shared = is_named ? standard_stream_at(path) : STDOUT_FILENO;
+    int shared = is_named ? es_destination_standard_fd(path) : STDOUT_FILENO;
     int fd = shared >= 0 ? fcntl(shared, F_DUPFD_CLOEXEC, 0)
                          : open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     gboolean created = shared < 0 && fd >= 0;
@@ -60,10 +48,8 @@ EsStream *es_stream_open(const char *path, GError **error)
     stream->is_ours = shared < 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
     stream->replace = stream->is_ours;
     stream->created = created;
-    /* A disk that is already full shows itself now, before the older file is given up. */
-    if (stream->is_ours &&
-        fallocate(fd, FALLOC_FL_KEEP_SIZE, status.st_size + status.st_blksize, 1) != 0 &&
-        (errno == ENOSPC || errno == EDQUOT)) {
+    /* Past the end, since the older file is not given up yet. */
+    if (stream->is_ours && !es_destination_has_room(fd, status.st_size + status.st_blksize)) {
         fail(name, errno, error);
         es_stream_free(stream);
         return NULL;
@@ -75,12 +61,10 @@ EsStream *es_stream_open(const char *path, GError **error)
 
 static void take_over(EsStream *stream)
 {
-    uid_t uid;
-    gid_t gid;
     if (ftruncate(fileno(stream->file), 0) != 0)
         stream->failure = errno;
-    else if (es_invoking_user(&uid, &gid) && fchown(fileno(stream->file), uid, gid) != 0)
-        es_say("warning: %s will belong to root: %s", stream->name, g_strerror(errno));
+    else
+        es_destination_hand_over(fileno(stream->file), stream->name);
     stream->replace = stream->created = FALSE;
 }
 

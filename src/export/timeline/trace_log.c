@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "export/destination.h"
 #include "export/format.h"
 #include "export/text.h"
 #include "export/timeline/writer.h"
@@ -25,12 +26,9 @@ const EsOption es_trace_log_options[] = {
 
 static gboolean has_suffix(const EsTraceLogFormat *format, const char *path)
 {
-    g_autofree char *name = g_ascii_strdown(path, -1);
-    for (const char *const *suffix = format->suffixes; *suffix; suffix++) {
-        g_autofree char *compressed = g_strconcat(*suffix, ".gz", NULL);
-        if (g_str_has_suffix(name, *suffix) || g_str_has_suffix(name, compressed))
+    for (const char *const *suffix = format->suffixes; *suffix; suffix++)
+        if (es_destination_has_suffix(path, *suffix))
             return TRUE;
-    }
     return FALSE;
 }
 

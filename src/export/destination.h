@@ -1,0 +1,19 @@
+/* What reports and timelines agree on about the place that -o names. */
+#pragma once
+
+#include <glib.h>
+#include <sys/types.h>
+
+/* Whether the name ends in `suffix`, in any case, with or without ".gz" after it. */
+gboolean es_destination_has_suffix(const char *path, const char *suffix);
+
+/* The descriptor of standard output or standard error, if `path` is another name for it, such as
+ * /dev/stdout; else -1. Others write there too, so it must be neither replaced nor emptied. */
+int es_destination_standard_fd(const char *path);
+
+/* Whether the disk has a block for `offset`, so that a full one shows before the run and not after
+ * it. Sets errno if not. */
+gboolean es_destination_has_room(int fd, off_t offset);
+
+/* Under sudo, gives the file to the invoking user, or warns. */
+void es_destination_hand_over(int fd, const char *name);
