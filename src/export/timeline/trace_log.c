@@ -85,7 +85,7 @@ gboolean es_trace_log_wants_usage(const EsTraceLog *timeline)
 
 static void begin(EsTraceLog *timeline)
 {
-    if (!timeline->begun && timeline->format->begin)
+    if (!timeline->begun)
         timeline->format->begin(timeline);
     timeline->begun = TRUE;
 }
@@ -130,8 +130,7 @@ gboolean es_trace_log_has_failed(const EsTraceLog *timeline)
 gboolean es_trace_log_finish(EsTraceLog *timeline, const EsRecording *recording, GError **error)
 {
     begin(timeline);
-    if (timeline->format->end)
-        timeline->format->end(timeline, recording);
+    timeline->format->end(timeline, recording);
     if (timeline->error) {
         g_propagate_error(error, g_steal_pointer(&timeline->error));
         return FALSE;
@@ -143,33 +142,4 @@ gboolean es_trace_log_finish(EsTraceLog *timeline, const EsRecording *recording,
     if (!timeline->moments && timeline->is_filtered)
         es_say("no call was traced; -f covers the whole qualified name, so try '*name*'");
     return TRUE;
-}
-
-void es_put_string(GString *text, const char *string)
-{
-    json_auto_t *value = json_string(string);
-    g_autofree char *ascii = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-    es_put_word(text, ascii ? ascii : "\"?\"");
-}
-
-void es_put_names(GString *text, const EsSubject *subject, const char *between)
-{
-    es_put_string(es_put(text, ",\"name\":"), subject->name);
-    es_put_word(es_put(text, ","), between);
-    es_put_string(es_put(text, "\"module\":"), subject->module);
-    if (*subject->file)
-        es_put_string(es_put(text, ",\"file\":"), subject->file);
-}
-
-void es_put_loss(GString *text, const EsRecording *recording)
-{
-    es_put(text, "{");
-    for (GTreeNode *at = g_tree_node_first(recording->lost); at; at = g_tree_node_next(at)) {
-        es_put_string(text, g_tree_node_key(at));
-        es_put(text, ":");
-        es_put_number(text, *(const guint64 *)g_tree_node_value(at));
-        if (g_tree_node_next(at))
-            es_put(text, ",");
-    }
-    es_put(text, "}");
 }

@@ -21,18 +21,19 @@ struct EsTraceLog {
     GDestroyNotify free_state;
 };
 
-/* Each function appends whole lines to the stream's text. Only the last two are required. */
+/* Each function appends whole lines to the stream's text. */
 struct EsTraceLogFormat {
     const char *name;
     const char *suffixes[3];
-    /* In place of opening the stream that -o names. */
-    gboolean (*open)(EsTraceLog *timeline, const EsOptions *options, GError **error);
     void (*begin)(EsTraceLog *timeline);
-    void (*process)(EsTraceLog *timeline, const EsProcessInfo *process);
-    void (*thread)(EsTraceLog *timeline, const EsThread *thread);
-    void (*end)(EsTraceLog *timeline, const EsRecording *recording);
     void (*describe)(const EsSubject *subject, GString *text); /* fills its `written` */
     void (*moment)(EsTraceLog *timeline, const EsMoment *moment);
+    void (*end)(EsTraceLog *timeline, const EsRecording *recording);
+
+    /* These are optional. `open` takes the place of opening the stream that -o names. */
+    gboolean (*open)(EsTraceLog *timeline, const EsOptions *options, GError **error);
+    void (*process)(EsTraceLog *timeline, const EsProcessInfo *process);
+    void (*thread)(EsTraceLog *timeline, const EsThread *thread);
 };
 
 extern const EsTraceLogFormat es_trace_log_text, es_trace_log_jsonl, es_trace_log_chrome,
