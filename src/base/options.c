@@ -218,6 +218,17 @@ const GPtrArray *es_options_declared(const EsOptions *options)
     return options->declared;
 }
 
+void es_options_repeat(const EsOptions *options, const EsOption *option, GStrvBuilder *words)
+{
+    g_autofree char *flag = g_strconcat("--", option->name, NULL);
+    if (option->type == ES_OPTION_FLAG && es_options_given(options, option->name))
+        g_strv_builder_add(words, flag);
+    for (char *const *text = es_options_list(options, option->name); *text; text++) {
+        g_autofree char *word = g_strconcat(flag, "=", *text, NULL);
+        g_strv_builder_add(words, word);
+    }
+}
+
 char *const *es_options_operands(const EsOptions *options)
 {
     return options->operands->len ? (char *const *)options->operands->pdata : no_words;

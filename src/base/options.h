@@ -42,6 +42,10 @@ char *const *es_options_list(const EsOptions *options, const char *name);
 /* The declarations (const EsOption *) in order. */
 const GPtrArray *es_options_declared(const EsOptions *options);
 
+/* Adds to `words` those that would give `option`, as another verb may declare it, the value that it
+ * has in `options`. */
+void es_options_repeat(const EsOptions *options, const EsOption *option, GStrvBuilder *words);
+
 /* The words that are not options, and the words after "--". Both are NULL-terminated. */
 char *const *es_options_operands(const EsOptions *options);
 char *const *es_options_command(const EsOptions *options);

@@ -56,23 +56,19 @@ EsOptions *es_resident_options(const EsVerb *verb, const EsOptions *ours, const 
     static const char *const passed_on[] = {"function", "frequency", "max-entries", "no-children",
                                             NULL};
     g_autoptr(EsOptions) defaults = es_verb_parse(verb, (char *const[]){NULL}, NULL);
-    g_autoptr(GPtrArray) all = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     const GPtrArray *declared = es_options_declared(defaults);
     for (guint i = 0; i < declared->len; i++) {
         const EsOption *option = declared->pdata[i];
         /* -f chooses what is timed, and must not narrow what is sampled. */
-        if (!g_strv_contains(passed_on, option->name) ||
-            (strcmp(option->name, "function") == 0 && !verb->collector->needs_probes))
-            continue;
-        if (option->type == ES_OPTION_FLAG && es_options_given(ours, option->name))
-            g_ptr_array_add(all, g_strconcat("--", option->name, NULL));
-        for (char *const *text = es_options_list(ours, option->name); *text; text++)
-            g_ptr_array_add(all, g_strconcat("--", option->name, "=", *text, NULL));
+        if (g_strv_contains(passed_on, option->name) &&
+            (strcmp(option->name, "function") != 0 || verb->collector->needs_probes))
+            es_options_repeat(ours, option, builder);
     }
-    for (; *words; words++)
-        g_ptr_array_add(all, g_strdup(*words));
+    g_strv_builder_addv(builder, (const char **)words);
+    g_auto(GStrv) all = g_strv_builder_end(builder);
     g_autoptr(GError) error = NULL;
-    EsOptions *options = es_verb_parse(verb, (char *const *)all->pdata, &error);
+    EsOptions *options = es_verb_parse(verb, all, &error);
     g_assert_no_error(error);
     return options;
 }

@@ -7,19 +7,16 @@
  * that made the recording, which checks the values and brings its own defaults. */
 static EsOptions *options_for(const EsVerb *maker, const EsOptions *options, GError **error)
 {
-    g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     const GPtrArray *declared = es_options_declared(options);
     for (guint i = 0; i < declared->len; i++) {
         const EsOption *option = declared->pdata[i];
-        if (!es_options_given(options, option->name))
-            continue;
-        if (option->type == ES_OPTION_FLAG)
-            g_ptr_array_add(words, g_strconcat("--", option->name, NULL));
-        for (char *const *text = es_options_list(options, option->name); *text; text++)
-            g_ptr_array_add(words, g_strconcat("--", option->name, "=", *text, NULL));
+        if (es_options_given(options, option->name))
+            es_options_repeat(options, option, builder);
     }
+    g_auto(GStrv) words = g_strv_builder_end(builder);
     const EsOption *const groups[] = {es_output_options, maker->view_options, NULL};
-    return es_options_parse(maker->name, groups, (char *const *)words->pdata, error);
+    return es_options_parse(maker->name, groups, words, error);
 }
 
 static int run(const EsVerb *verb, const EsOptions *options, GError **error)
