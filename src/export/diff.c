@@ -5,6 +5,7 @@
 
 #include "export/notes.h"
 #include "export/paths.h"
+#include "recording/merge.h"
 
 const EsSchema es_changes_schema = {
     .name = "changes",
@@ -124,12 +125,7 @@ static void describe(EsRecording *diff, const EsRecording *side, const char *com
 {
     g_autofree char *command = es_note_command(side);
     json_object_set_new(diff->settings, command_key, json_string(command));
-    for (GTreeNode *at = g_tree_node_first(side->processes); at; at = g_tree_node_next(at)) {
-        const EsProcessInfo *process = g_tree_node_value(at);
-        es_recording_add_process(diff, process->id, process->command, process->runtime);
-    }
-    for (GTreeNode *at = g_tree_node_first(side->lost); at; at = g_tree_node_next(at))
-        es_recording_lose_named(diff, g_tree_node_key(at), *(guint64 *)g_tree_node_value(at));
+    es_recording_add_header(diff, side, G_MAXUINT);
 }
 
 static double total_of(const EsTable *table, EsWeight weight)
@@ -153,11 +149,12 @@ EsRecording *es_diff(const EsRecording *before, const EsRecording *after, const 
     EsRecording *diff = es_recording_new("diff");
     g_ptr_array_add(diff->tables, es_table_new(&es_changes_schema));
     g_ptr_array_add(diff->tables, es_table_new(&es_path_changes_schema));
+    describe(diff, before, "before_command");
+    describe(diff, after, "after_command");
+    /* The place and the time are those of the later run, not of both. */
     diff->host = after->host;
     diff->start_unix_ns = after->start_unix_ns;
     diff->duration_ns = after->duration_ns;
-    describe(diff, before, "before_command");
-    describe(diff, after, "after_command");
 
     const EsTable *newer = choose_table(before, after, options);
     const EsTable *older = es_recording_table(before, es_table_schema(newer));

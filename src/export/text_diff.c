@@ -3,13 +3,6 @@
 #include "export/grid.h"
 #include "recording/weight.h"
 
-static EsShown show(guint64 amount, EsUnit unit)
-{
-    return unit == ES_UNIT_NANOSECONDS ? es_show_duration(amount)
-           : unit == ES_UNIT_BYTES     ? es_show_bytes(amount)
-                                       : es_show_count(amount);
-}
-
 static guint64 distance(const EsCell *row, guint unused)
 {
     guint64 before = row[ES_CHANGE_BEFORE].number, after = row[ES_CHANGE_AFTER].number;
@@ -20,9 +13,9 @@ static void add_figures(EsGrid *grid, const EsCell *row, EsUnit unit)
 {
     guint64 before = row[ES_CHANGE_BEFORE].number, after = row[ES_CHANGE_AFTER].number;
     const char *sign = after > before ? "+" : after < before ? "-" : "";
-    es_grid_add(grid, show(before, unit).text);
-    es_grid_add(grid, show(after, unit).text);
-    es_grid_addf(grid, "%s%s", sign, show(distance(row, 0), unit).text);
+    es_grid_add(grid, es_show_amount(before, unit).text);
+    es_grid_add(grid, es_show_amount(after, unit).text);
+    es_grid_addf(grid, "%s%s", sign, es_show_amount(distance(row, 0), unit).text);
     if (*sign && (!before || !after))
         es_grid_add(grid, before ? "gone" : "new");
     else

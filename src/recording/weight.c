@@ -13,6 +13,13 @@ EsUnit es_unit_of(const char *name)
     return g_str_has_suffix(name, "bytes") ? ES_UNIT_BYTES : ES_UNIT_COUNT;
 }
 
+EsShown es_show_amount(guint64 amount, EsUnit unit)
+{
+    if (unit == ES_UNIT_NANOSECONDS)
+        return es_show_duration(amount);
+    return unit == ES_UNIT_BYTES ? es_show_bytes(amount) : es_show_count(amount);
+}
+
 EsWeights es_weights_of(const EsSchema *schema)
 {
     EsWeights weights = {0};

@@ -2,6 +2,7 @@
  * its schema prefers, if any, and then its SUM columns. A weight's name gives its unit. */
 #pragma once
 
+#include "base/units.h"
 #include "recording/table.h"
 
 typedef enum {
@@ -13,6 +14,7 @@ typedef enum {
 extern const char *const es_unit_names[];
 
 EsUnit es_unit_of(const char *name);
+EsShown es_show_amount(guint64 amount, EsUnit unit);
 
 typedef struct {
     guint count;

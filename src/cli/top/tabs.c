@@ -162,14 +162,10 @@ guint es_tab_figure_count(const EsTab *tab)
 
 static EsShown show(const EsFigure *figure, guint64 value)
 {
-    switch (es_unit_of(figure->column)) {
-    case ES_UNIT_NANOSECONDS:
-        return figure->kind == NOW ? es_show_share(value, ES_SECOND) : es_show_duration(value);
-    case ES_UNIT_BYTES:
-        return es_show_bytes(value);
-    default:
-        return es_show_count(value);
-    }
+    EsUnit unit = es_unit_of(figure->column);
+    if (unit == ES_UNIT_NANOSECONDS && figure->kind == NOW)
+        return es_show_share(value, ES_SECOND);
+    return es_show_amount(value, unit);
 }
 
 static void line_free(gpointer data)
