@@ -8,14 +8,17 @@ void es_write_text(const EsRecording *recording, const EsView *view, FILE *out);
 /* One line for each kind of loss, after `prefix`. */
 void es_print_loss(const EsRecording *recording, const char *prefix, FILE *out);
 
+/* The EsPrinter of each verb, in text_VERB.c. */
 void es_print_opcodes(const EsRecording *recording, const EsOptions *options, FILE *out);
 void es_print_allocs(const EsRecording *recording, const EsOptions *options, FILE *out);
 void es_print_calls(const EsRecording *recording, const EsOptions *options, FILE *out);
-
+void es_print_trace(const EsRecording *recording, const EsOptions *options, FILE *out);
 void es_print_lines(const EsRecording *recording, const EsOptions *options, FILE *out);
 void es_print_gc(const EsRecording *recording, const EsOptions *options, FILE *out);
 void es_print_gil(const EsRecording *recording, const EsOptions *options, FILE *out);
+void es_print_profile(const EsRecording *recording, const EsOptions *options, FILE *out);
 
 /* The values of --sort. */
 extern const char *const es_allocs_orders[];
 extern const char *const es_calls_orders[];
+extern const char *const es_trace_orders[];

@@ -1,10 +1,9 @@
-#include "export/text_profile.h"
-
 #include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "export/grid.h"
+#include "export/text.h"
 
 /* A function, a line, an opcode or a thread, and the time that belongs to it. */
 typedef struct {

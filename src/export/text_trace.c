@@ -1,10 +1,9 @@
 /* A saved trace, as a table. The text that `trace` itself streams is in timeline/text.c. */
-#include "export/text_trace.h"
-
 #include <string.h>
 
 #include "base/units.h"
 #include "export/grid.h"
+#include "export/text.h"
 
 enum {
     DEEPEST_INDENT = 40,

@@ -1,6 +1,6 @@
 #include "collect/profile.h"
 #include "cli/verb.h"
-#include "export/text_profile.h"
+#include "export/text.h"
 
 static const EsOption view_options[] = {
     {"lines", 0, ES_OPTION_FLAG, NULL, "list lines, not functions"},

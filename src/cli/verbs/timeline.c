@@ -2,7 +2,7 @@
 #include "cli/verb.h"
 #include "collect/probes/trace.h"
 #include "collect/runner.h"
-#include "export/text_trace.h"
+#include "export/text.h"
 
 static const EsOption view_options[] = {
     {"sort", 0, ES_OPTION_TEXT, "KEY", "order the rows of a saved trace by", "start",
