@@ -48,7 +48,7 @@ int es_resident_run(const EsVerb *verb, const EsOptions *options, gboolean needs
         .remove = forget_process,
         .collect = collect_nothing,
     };
-    return es_run_with(verb->name, &witness, options, report_nothing, hooks, context, error);
+    return es_run(verb->name, &witness, options, report_nothing, hooks, context, error);
 }
 
 EsOptions *es_resident_options(const EsVerb *verb, const EsOptions *ours, const char *const *words)

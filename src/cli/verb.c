@@ -150,7 +150,10 @@ int es_verb_trace(const EsVerb *verb, const EsOptions *options, GError **error)
         return -1;
     EsCollector collector = duty.on_ns ? es_duty_collector(verb->collector) : *verb->collector;
     g_autoptr(EsOutput) output = es_output_open(verb->name, &(EsView){options, verb->print}, error);
-    return output ? es_run(verb->name, &collector, options, write_report, output, error) : -1;
+    if (!output)
+        return -1;
+    return es_run(verb->name, &collector, options, write_report, &(EsRunHooks){NULL}, output,
+                  error);
 }
 
 GStrv es_verb_files(const EsOptions *options)

@@ -241,13 +241,7 @@ static int run_session(Run *run, const EsCollector *collector, GError **error)
 }
 
 int es_run(const char *verb, const EsCollector *collector, const EsOptions *options,
-           EsReporter reporter, void *context, GError **error)
-{
-    return es_run_with(verb, collector, options, reporter, &(EsRunHooks){NULL}, context, error);
-}
-
-int es_run_with(const char *verb, const EsCollector *collector, const EsOptions *options,
-                EsReporter reporter, const EsRunHooks *hooks, void *context, GError **error)
+           EsReporter reporter, const EsRunHooks *hooks, void *context, GError **error)
 {
     char *const *command = es_options_command(options);
     g_autoptr(EsLaunch) launched = NULL;

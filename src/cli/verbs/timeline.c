@@ -39,8 +39,8 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
     if (!timeline)
         return -1;
     g_autofree EsCollector *collector = es_trace_collector_for(timeline);
-    return es_run_with(verb->name, collector, options, finish, &(EsRunHooks){.goes_on = goes_on},
-                       timeline, error);
+    return es_run(verb->name, collector, options, finish, &(EsRunHooks){.goes_on = goes_on},
+                  timeline, error);
 }
 
 /* Not named for the verb, since es_verb_trace() runs all the verbs that trace. */
