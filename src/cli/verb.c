@@ -87,13 +87,6 @@ static const EsOption *resident_options(void)
     return (const EsOption *)all->data;
 }
 
-/* A timeline cannot be scaled up, and a line that was not seen may have run all the same. */
-static gboolean can_estimate(const EsVerb *verb)
-{
-    return verb->collector && verb->collector->needs_probes &&
-           !g_strv_contains((const char *const[]){"trace", "lines", NULL}, verb->name);
-}
-
 static EsOptions *parse(const EsVerb *verb, char *const *arguments, GError **error)
 {
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
@@ -103,7 +96,7 @@ static EsOptions *parse(const EsVerb *verb, char *const *arguments, GError **err
         g_ptr_array_add(groups, (gpointer)verb->options[i]);
     if (verb->takes_any_view)
         g_ptr_array_add(groups, (gpointer)all_view_options());
-    if (can_estimate(verb))
+    if (verb->can_estimate)
         g_ptr_array_add(groups, (gpointer)es_duty_options);
     if (verb->is_resident)
         g_ptr_array_add(groups, (gpointer)resident_options());

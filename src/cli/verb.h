@@ -21,6 +21,7 @@ struct EsVerb {
     const EsOption *view_options; /* those that only change how a recording is shown */
     gboolean takes_any_view;      /* it has the view options of all verbs, unchecked */
     gboolean is_resident;         /* it has the options for targets, and --all is its default */
+    gboolean can_estimate;        /* its counts can be scaled up, so it has --duty */
 
     /* A verb that traces has these, and with them the options for targets, timing and output. */
     const EsCollector *collector;

@@ -50,6 +50,7 @@ const EsVerb es_verb_allocs = {
     .run = run,
     .options = {own_options, es_probe_options},
     .view_options = view_options,
+    .can_estimate = TRUE,
     .collector = &es_allocs_collector,
     .print = es_print_allocs,
 };

@@ -17,6 +17,7 @@ const EsVerb es_verb_calls = {
     .run = es_verb_trace,
     .options = {es_function_options, es_probe_options},
     .view_options = view_options,
+    .can_estimate = TRUE,
     .collector = &es_calls_collector,
     .print = es_print_calls,
 };

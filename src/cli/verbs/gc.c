@@ -11,6 +11,7 @@ const EsVerb es_verb_gc = {
                 "  sudo evalsnoop gc -o pauses.html -- python3 app.py\n",
     .run = es_verb_trace,
     .options = {es_probe_options},
+    .can_estimate = TRUE,
     .collector = &es_any_gc_collector,
     .print = es_print_gc,
 };

@@ -10,6 +10,7 @@ const EsVerb es_verb_gil = {
                 "  sudo evalsnoop gil -o holders.html -- python3 app.py\n",
     .run = es_verb_trace,
     .options = {es_probe_options},
+    .can_estimate = TRUE,
     .collector = &es_gil_collector,
     .print = es_print_gil,
 };
