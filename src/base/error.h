@@ -1,4 +1,4 @@
-/* Errors travel up as GErrors and are printed once, by main(). Each carries its remedy. */
+/* Errors travel up as GErrors and are printed once, usually by main(). Most carry a remedy. */
 #pragma once
 
 #include <glib.h>

@@ -19,7 +19,7 @@ gboolean es_parse_size(const char *text, guint64 *bytes);
 
 EsShown es_show_count(guint64 count);               /* 1,234,567 */
 EsShown es_show_duration(guint64 ns);               /* 1.23 ms */
-EsShown es_show_bytes(guint64 bytes);               /* 1.2 MiB */
+EsShown es_show_bytes(guint64 bytes);               /* 1.23 MiB */
 EsShown es_show_share(guint64 part, guint64 whole); /* 12.3% */
 
 /* CLOCK_MONOTONIC, the clock of bpf_ktime_get_ns(). */

@@ -13,8 +13,7 @@
 #include "target/host.h"
 #include "target/proc.h"
 
-/* A process this young may not have loaded its interpreter yet, as in `python & evalsnoop -p $!`.
- */
+/* A process this young may have no interpreter yet, as in `python & evalsnoop -p $!`. */
 #define STARTING_UP_NS (500 * ES_MILLISECOND)
 
 const EsOption es_timing_options[] = {

@@ -1,7 +1,5 @@
 #include "export/grid.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "base/units.h"
 

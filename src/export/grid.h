@@ -1,5 +1,4 @@
-/* Aligned text tables. Every cell is made printable, so names from the target can go straight in.
- */
+/* Aligned text tables. Every cell is made printable, so a target's names can go straight in. */
 #pragma once
 
 #include <glib.h>

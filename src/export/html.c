@@ -1,6 +1,5 @@
 /* One page that needs nothing else: the files in page/, the recording as it would be saved, and a
  * guide to its tables. The scripts draw any table from the guide, and set names only as text. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "export/paths.h"

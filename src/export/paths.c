@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-const EsSchema es_paths_schema = {
+static const EsSchema paths_schema = {
     .name = "paths",
     .rank = ES_PATH_WEIGHT,
     .columns =
@@ -148,7 +148,7 @@ const EsStack *es_path_of(EsPaths *paths, const EsCell *row)
 EsTable *es_paths_weighed(const EsTable *table, EsPathDetail details, EsWeight weight)
 {
     g_autoptr(EsPaths) paths = es_paths_new(es_table_schema(table), details);
-    EsTable *weighed = es_table_new(&es_paths_schema);
+    EsTable *weighed = es_table_new(&paths_schema);
     const GPtrArray *rows = es_table_rows(table);
     for (guint i = 0; i < rows->len; i++) {
         guint64 amount = es_weigh(rows->pdata[i], weight);

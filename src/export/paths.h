@@ -34,7 +34,6 @@ const EsStack *es_path_of(EsPaths *paths, const EsCell *row);
 const char *es_path_thread(const EsPaths *paths, const EsCell *row);
 
 /* The distinct paths of a table, with their weights. Rows that weigh nothing are left out. */
-extern const EsSchema es_paths_schema;
 enum {
     ES_PATH_FRAMES = 1,
     ES_PATH_WEIGHT,

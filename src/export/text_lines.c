@@ -37,8 +37,7 @@ static void print_source_line(const EsCell *line, const EsCell *counted, FILE *o
             line[ES_SOURCE_LINE].number, *text ? "  " : "", text);
 }
 
-/* `source` is the file's own rows, in order. Under -f, what lies outside the functions is left out.
- */
+/* `source` is the file's own rows, in order. Unless `whole`, only those near code are shown. */
 static void annotate(const EsCoveredFile *file, const EsCell *const *source, guint length,
                      gboolean whole, FILE *out)
 {

@@ -1,3 +1,4 @@
+/* Adding recordings up, as `top`, `serve` and --duty do. load.c merges those in files. */
 #pragma once
 
 #include "recording/recording.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/serve/http.h"
-#include "export/format.h"
+#include "recording/recording.h"
 
 /* Answers with the recording as a page. */
 void es_answer_html(EsRequest *request, const EsRecording *recording);

@@ -94,7 +94,7 @@ static int handle_letter(EsTop *top, wint_t key, int tab)
     case '\t':
         return handle_special(top, KEY_RIGHT, tab);
     case 'r':
-        return tab < 0 ? (int)(top->tab - es_tabs) : tab;
+        return (int)(top->tab - es_tabs);
     case 's':
     case '>':
     case '<':

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/top/tabs.h"
-#include "cli/verb.h"
 #include "collect/session.h"
 
 typedef enum {

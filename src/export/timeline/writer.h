@@ -39,8 +39,7 @@ struct EsTraceLogFormat {
 extern const EsTraceLogFormat es_trace_log_text, es_trace_log_jsonl, es_trace_log_chrome,
     es_trace_log_pfw;
 
-/* These run ten million times a second, which printf() and GLib's own appending are too slow for.
- */
+/* These run ten million times a second: too often for printf() or GLib's own appending. */
 
 static inline GString *es_put_bytes(GString *text, const char *bytes, gsize size)
 {
