@@ -22,3 +22,10 @@ load helpers
         .runtime == \"CPython $version\" and .probes == false"
     holds out.json "all(.processes[]; .pid != $$)"
 }
+
+@test "list and doctor fail when their output cannot be written" {
+    for verb in list doctor; do
+        run -1 bash -c '"$@" >/dev/full' _ "$EVALSNOOP" $verb --format json
+        contains "$output" "cannot write standard output: No space left on device"
+    done
+}

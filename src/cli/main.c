@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -39,6 +40,10 @@ int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
     int status = dispatch(argv + (argc > 0), &error);
+    /* Reports check their own stream. This is for `list`, `doctor` and the help. */
+    if (status == 0 && (fflush(stdout) != 0 || ferror(stdout)))
+        es_set_error(&error, ES_ERROR_FAILED, "send it to a place that can take it",
+                     "cannot write standard output: %s", g_strerror(errno));
     if (!error)
         return status;
     es_say_error("", error);
