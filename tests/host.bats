@@ -7,6 +7,15 @@ load helpers
     holds out.json '.ok and ([.checks[].name] | index("bpf") != null)'
 }
 
+@test "doctor loads every BPF program" {
+    strace -e trace=bpf -o calls "$EVALSNOOP" doctor
+    # The kernel keeps 15 characters of a name.
+    names=$(grep -hA 1 '^SEC(' "$ROOT"/bpf/*.bpf.c | grep -oP '^int (BPF_\w+\()?\K\w{1,15}')
+    for name in $names; do
+        grep -qE "BPF_PROG_LOAD.*prog_name=\"$name\".* = [0-9]+$" calls || same "" "$name"
+    done
+}
+
 @test "doctor names missing privileges and the remedy" {
     run -1 setpriv --bounding-set -all --inh-caps -all "$EVALSNOOP" doctor
     contains "$output" "FAIL  privileges"

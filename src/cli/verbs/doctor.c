@@ -1,32 +1,63 @@
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
-#include "base/error.h"
+#include "bpf/stock_gc.h"
 #include "cli/verb.h"
+#include "collect/bpf.h"
 #include "collect/session.h"
+#include "stock_gc.skel.h"
 #include "target/host.h"
 #include "target/proc.h"
+
+static gboolean try_verb(EsSession *session, const EsVerb *verb, char *const *words, GError **error)
+{
+    g_autoptr(EsOptions) options = es_verb_parse(verb, words, NULL);
+    EsTracer *tracer = es_session_start(session, verb->name, verb->collector, options, error);
+    if (!tracer) {
+        g_autofree char *shown = g_strjoinv(" ", (char **)words);
+        g_prefix_error(error, "%s%s%s: ", verb->name, *shown ? " " : "", shown);
+        return FALSE;
+    }
+    es_session_stop(session, tracer);
+    return TRUE;
+}
+
+/* `gc` loads these only when it meets a stock interpreter. Those of the sampler are left out. */
+static gboolean try_stock_gc(GError **error)
+{
+    struct stock_gc_bpf *bpf = stock_gc_bpf__open();
+    if (!bpf)
+        return es_bpf_fail(errno, "open the BPF program that times collections", error);
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, bpf->obj)
+    {
+        bpf_program__set_autoload(program, strcmp(bpf_program__section_name(program), "usdt") == 0);
+    }
+    bpf_map__set_max_entries(bpf->maps.records, getpagesize());
+    int result = stock_gc_bpf__load(bpf);
+    stock_gc_bpf__destroy(bpf);
+    return result == 0 ||
+           es_bpf_fail(-result, "load the BPF program that times collections", error);
+}
 
 /* Asking the kernel to take the real programs says more than its version number would. */
 static gboolean check_programs(GError **error)
 {
-    g_autoptr(EsSession) session = NULL;
-    for (const EsVerb *const *verb = es_verbs(); *verb; verb++) {
-        if (!(*verb)->collector)
-            continue;
-        g_autoptr(EsOptions) defaults = es_verb_parse(*verb, (char *const[]){NULL}, NULL);
-        if (!session && !(session = es_session_new(defaults, error)))
+    char *const no_words[] = {NULL};
+    g_autoptr(EsOptions) defaults = es_verb_parse(&es_verb_profile, no_words, NULL);
+    g_autoptr(EsSession) session = es_session_new(defaults, error);
+    if (!session)
+        return FALSE;
+    for (const EsVerb *const *verb = es_verbs(); *verb; verb++)
+        if ((*verb)->collector && !try_verb(session, *verb, no_words, error))
             return FALSE;
-        EsTracer *tracer =
-            es_session_start(session, (*verb)->name, (*verb)->collector, defaults, error);
-        if (!tracer) {
-            g_prefix_error(error, "%s: ", (*verb)->name);
-            return FALSE;
-        }
-        es_session_stop(session, tracer);
-    }
-    return TRUE;
+    /* These bring more programs, and branches that the verifier otherwise skips. */
+    return try_verb(session, &es_verb_profile, (char *const[]){"--wall", "--native", NULL},
+                    error) &&
+           try_stock_gc(error);
 }
 
 static const struct {
