@@ -136,6 +136,45 @@ drain_pipe() {
 }
 
 # bats test_tags=once
+@test "a second signal ends a tracer whose output pipe is full, and is passed on to the command" {
+    for mode in "calls -i 10ms" "trace -f unit"; do
+        fill_pipe
+        # shellcheck disable=SC2086  # a verb and its options
+        start_target "$EVALSNOOP" $mode -o full -- "$PYTHON" "$TARGETS/work.py" 2>errors
+        await ready
+        tell 1 && await "done" && is_in 1 "$TARGET"
+        kill -INT "$TARGET" && kill -TERM "$TARGET"
+        code=0 && finish "$TARGET" || code=$?
+        same $code 143
+        contains "$(<errors)" "nothing reads the output"
+        timeout "$PATIENCE" cat <&"$TARGET_OUT" # ends with the command
+    done
+}
+
+# bats test_tags=once
+@test "a second signal frees a tracer whose standard error is full, and it still reports" {
+    start_target "$PYTHON" "$TARGETS/work.py"
+    await ready && traced=$TARGET
+    fill_pipe
+    start_target "$EVALSNOOP" calls -o out.json -p "$traced" 2>full
+    is_in 1 "$TARGET"
+    kill -INT "$TARGET" && kill -TERM "$TARGET"
+    finish "$TARGET"
+    holds out.json ".processes[0].pid == $traced"
+}
+
+# bats test_tags=once
+@test "two signals at once, as from timeout, do not cost the report" {
+    attach calls -- work.py
+    tell 77 && await "done" && is_in 0 "$TARGET"
+    for signal in STOP INT TERM CONT; do
+        kill -$signal "$TRACER"
+    done
+    finish "$TRACER"
+    same "$(rounds_in out.json)" 77
+}
+
+# bats test_tags=once
 @test "while the sampler's output pipe is full the target runs on, and what overflows is counted" {
     start_target "$STOCK" "$TARGETS/crowd.py" paced
     await ready

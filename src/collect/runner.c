@@ -1,12 +1,9 @@
 #include "collect/runner.h"
 
-#include <glib-unix.h>
-#include <signal.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 
 #include "base/error.h"
-#include "base/fd.h"
+#include "base/signals.h"
 #include "base/units.h"
 #include "collect/launch.h"
 #include "evalsnoop/abi.h"
@@ -33,8 +30,6 @@ typedef struct {
     EsReporter report;
     const EsRunHooks *hooks;
     void *context;
-    gboolean interrupted;
-    int unshared_signal; /* one that was sent to us alone, not by the terminal to all */
 } Run;
 
 gboolean es_check_target(const char *verb, const EsOptions *options, GError **error)
@@ -52,33 +47,6 @@ gboolean es_check_target(const char *verb, const EsOptions *options, GError **er
     if (es_target_is_place(options) && es_options_given(options, "no-children"))
         return es_misuse(error, "leave it out", "--no-children goes only with -p or a command");
     return TRUE;
-}
-
-static int open_signals(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGCHLD);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as by nohup */
-        sigaddset(&set, SIGHUP);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    return signalfd(-1, &set, SFD_CLOEXEC);
-}
-
-static gboolean on_signal(int fd, GIOCondition condition, gpointer context)
-{
-    Run *run = context;
-    struct signalfd_siginfo signal;
-    if (read(fd, &signal, sizeof signal) == sizeof signal && signal.ssi_signo != SIGCHLD) {
-        run->interrupted = TRUE;
-        run->unshared_signal = signal.ssi_code == SI_KERNEL ? 0 : (int)signal.ssi_signo;
-    }
-    return G_SOURCE_CONTINUE;
 }
 
 static gboolean keep_source(gpointer unused)
@@ -177,7 +145,7 @@ static gboolean trace(Run *run, GError **error)
     guint64 next_report = interval ? now + interval : G_MAXUINT64;
     gboolean warned = FALSE;
     gboolean is_place = es_target_is_place(run->options);
-    while (!run->interrupted && goes_on(run) && (now = es_now_ns()) < end) {
+    while (!es_signals_ask_to_stop() && goes_on(run) && (now = es_now_ns()) < end) {
         if (now >= next_report) {
             if (!report(run, FALSE, error))
                 return FALSE;
@@ -194,16 +162,15 @@ static gboolean trace(Run *run, GError **error)
 }
 
 /* The command is the user's: it is never ended, except by a signal meant for the whole job. */
-static int await_command(Run *run, gboolean may_linger)
+static int await_command(const Run *run, gboolean may_linger)
 {
     prctl(PR_SET_NAME, EVALSNOOP_DONE_NAME);
-    if (may_linger && !run->interrupted && es_launch_status(run->launch) < 0)
+    if (may_linger && !es_signals_ask_to_stop() && es_launch_status(run->launch) < 0)
         es_say("done; waiting for the command to end");
+    es_signals_finish_output();
     int status;
     while ((status = es_launch_status(run->launch)) < 0) {
-        if (run->unshared_signal)
-            kill((pid_t)es_launch_pid(run->launch), run->unshared_signal);
-        run->unshared_signal = 0;
+        es_signals_pass_on();
         g_main_context_iteration(NULL, TRUE);
     }
     return status;
@@ -254,10 +221,8 @@ int es_run(const char *verb, const EsCollector *collector, const EsOptions *opti
                 !es_proc_check_pid(es_options_number(options, "pid"), error))) {
         return -1;
     }
+    if (!es_signals_catch(launched ? (pid_t)es_launch_pid(launched) : 0, error))
+        return -1;
     Run run = {verb, options, launched, .report = reporter, .hooks = hooks, .context = context};
-    g_auto(EsFd) signals = open_signals();
-    guint source = g_unix_fd_add(signals, G_IO_IN, on_signal, &run);
-    int status = run_session(&run, collector, error);
-    g_source_remove(source);
-    return status;
+    return run_session(&run, collector, error);
 }

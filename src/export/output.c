@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/signals.h"
 #include "export/destination.h"
 #include "export/gzip.h"
 #include "export/text.h"
@@ -89,6 +90,7 @@ EsOutput *es_output_open(const char *verb, const EsView *view, GError **error)
         cannot_write(output, errno, error);
         return NULL;
     }
+    es_signals_watch_output(fd);
     output->compress =
         to_file && g_str_has_suffix(path, ".gz") && !(output->format->traits & ES_FORMAT_GZIPPED);
     if ((output->format->traits & ES_FORMAT_BINARY) && isatty(fd)) {

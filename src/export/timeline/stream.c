@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/signals.h"
 #include "export/destination.h"
 #include "export/gzip.h"
 
@@ -43,6 +44,7 @@ EsStream *es_stream_open(const char *path, GError **error)
         fail(name, errno, error);
         return NULL;
     }
+    es_signals_watch_output(fd);
     EsStream *stream = es_stream_adopt(fd, name);
     struct stat status;
     stream->is_ours = shared < 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
