@@ -1,11 +1,11 @@
 /* Times collections by CPython's own probes, and walks the stack after each. Collections are rare
- * enough for a record apiece. This builds on the sampler, of whose programs only on_fork is loaded.
- */
-#include "bpf/profile.bpf.c" /* NOLINT(bugprone-suspicious-include) */
+ * enough for a record apiece. */
+#include "bpf/stock_gc.h"
+#include "bpf/loss.bpf.h"
+#include "bpf/profile_machine.bpf.h"
+#include "bpf/stacks.bpf.h"
 
 #include <bpf/usdt.bpf.h>
-
-#include "bpf/stock_gc.h"
 
 struct collection {
     __u64 began_ns; /* 0 unless one is going on */

@@ -128,9 +128,6 @@ static gboolean load(EsStockGc *gc, GError **error)
     struct stock_gc_bpf *bpf = gc->bpf = stock_gc_bpf__open();
     if (!bpf)
         return es_bpf_fail(errno, "open the BPF program that times collections", error);
-    bpf_program__set_autoload(bpf->progs.on_tick, false);
-    bpf_program__set_autoload(bpf->progs.on_switch, false);
-    bpf_program__set_autoload(bpf->progs.list_sleepers, false);
     bpf_map__set_max_entries(bpf->maps.scratches, libbpf_num_possible_cpus());
     bpf_map__set_max_entries(bpf->maps.desks, libbpf_num_possible_cpus());
     bpf_map__set_max_entries(bpf->maps.records, RING_BYTES);

@@ -1,0 +1,175 @@
+/* For programs that walk the Python stack of the current thread: the processes that can be walked,
+ * the loops around walk_steps.h, and the ring buffer that takes names and results to the loader.
+ * Each program that includes this has maps of its own. src/collect/profile_stacks.h is the other
+ * side. */
+#pragma once
+
+#include "bpf/followed.bpf.h"
+#include "bpf/profile.h"
+#include "bpf/walk_steps.h"
+
+struct es_layout layouts[ES_MAX_LAYOUTS];
+
+#define MAP(kind, key_type, value_type, entries) \
+    struct {                                     \
+        __uint(type, BPF_MAP_TYPE_##kind);       \
+        __uint(max_entries, entries);            \
+        __type(key, key_type);                   \
+        __type(value, value_type);               \
+    }
+
+struct scratch {
+    struct es_walk walk;
+    struct es_stack_record stack;
+    struct es_code_record code;
+    __u64 announced; /* the latest code id that the loader is known to have */
+    __u32 urgent;    /* the loader should look at the process while it is as it is now */
+    __u32 no_room;
+};
+
+struct thread_memo {
+    __u64 process;
+    __u64 state;
+    __u64 introduced;
+};
+
+MAP(LRU_HASH, __u64, struct es_target, ES_MAX_FOLLOWED) targets SEC(".maps");
+MAP(LRU_HASH, __u64, __u8, ES_MAX_KNOWN_CODES) known_codes SEC(".maps");
+MAP(ARRAY, __u32, struct scratch, 1) scratches SEC(".maps"); /* the loader makes one for each CPU */
+
+/* By the kernel's thread id. Not task storage: on 6.1, creating that calls the kernel's allocator,
+ * which is not safe under the scheduler's lock. */
+MAP(LRU_HASH, __u32, struct thread_memo, 8192) memos SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} records SEC(".maps");
+
+/* What the loops are given. */
+struct job {
+    const struct es_layout *layout;
+    struct scratch *scratch;
+};
+
+ES_STEP bool es_walk_read(struct es_walk *walk, void *into, __u32 size, __u64 address)
+{
+    return bpf_probe_read_user(into, size, (void *)address) == 0;
+}
+
+/* Waking the loader costs more than a sample does, so most records wait for its next round. */
+static __always_inline bool send(void *record, __u64 size, bool urgent)
+{
+    urgent |= bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) >
+              bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / 4;
+    return !bpf_ringbuf_output(&records, record, size,
+                               urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+static __always_inline __u64 at_most(__u64 value, __u64 limit)
+{
+    /* Otherwise the compiler may test one copy of the value and use another. */
+    asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(value) : "i"(limit));
+    return value;
+}
+
+static __always_inline __u64 add_part(struct es_code_record *code, enum es_code_part part,
+                                      struct es_span span, __u64 used, __u64 limit)
+{
+    __u64 size = at_most(span.size, limit);
+    if (bpf_probe_read_user(code->data + used, size, (void *)span.address))
+        size = span.width = 0;
+    code->incomplete |= !span.width || size != span.size;
+    code->parts[part] = (struct es_span){span.address, size, span.width};
+    return used + size;
+}
+
+/* Sends the names of the code that the walk is at, so that they outlive it and its process.
+ * It is global so that the verifier goes through it only once. */
+__noinline int announce_code(__u32 cpu)
+{
+    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+    if (!scratch)
+        return 0;
+    const struct es_layout *layout = &layouts[scratch->stack.record.layout % ES_MAX_LAYOUTS];
+    struct es_walk *walk = &scratch->walk;
+    struct es_code_record *code = &scratch->code;
+    code->record = scratch->stack.record;
+    code->record.kind = ES_RECORD_CODE;
+    code->record.key = walk->code_id;
+    code->address = walk->code;
+    code->header = es_walk_code_header(layout, walk);
+    code->first_line = ES_INT(walk->code_copy, layout->code_first_line);
+    code->incomplete = 0;
+    struct es_span span = es_walk_text(layout, walk, ES_WORD(walk->code_copy, layout->code_name));
+    __u64 used = add_part(code, ES_CODE_NAME, span, 0, ES_CODE_TEXT_BYTES);
+    span = es_walk_text(layout, walk, ES_WORD(walk->code_copy, layout->code_file));
+    used = add_part(code, ES_CODE_FILE, span, used, ES_CODE_TEXT_BYTES);
+    span = es_walk_bytes(layout, walk, ES_WORD(walk->code_copy, layout->code_lines));
+    used = add_part(code, ES_CODE_LINES, span, used, ES_CODE_LINES_BYTES);
+    if (send(code, offsetof(struct es_code_record, data) + used, code->incomplete))
+        bpf_map_update_elem(&known_codes, &walk->code_id, &(__u8){0}, BPF_ANY);
+    else
+        scratch->no_room = true;
+    return 0;
+}
+
+static long thread_step(__u32 index, struct job *job)
+{
+    return !es_walk_find_thread(job->layout, &job->scratch->walk);
+}
+
+static long frame_step(__u32 index, struct job *job)
+{
+    struct scratch *scratch = job->scratch;
+    struct es_walk *walk = &scratch->walk;
+    if (!es_walk_frame(job->layout, walk, scratch->stack.frames))
+        return 1;
+    if (walk->code && walk->code_id != scratch->announced &&
+        !bpf_map_lookup_elem(&known_codes, &walk->code_id))
+        announce_code(bpf_get_smp_processor_id());
+    scratch->announced = walk->code ? walk->code_id : 0;
+    return 0;
+}
+
+/* In these moments the memory is not, or no longer, the interpreter's. */
+static __always_inline bool is_between_programs(struct task_struct *task)
+{
+    return !BPF_CORE_READ(task, mm) || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+}
+
+static __always_inline void walk_thread(struct task_struct *task, struct job *job)
+{
+    struct es_walk *walk = &job->scratch->walk;
+    __u32 tid = BPF_CORE_READ(task, pid);
+    struct thread_memo *memo = bpf_map_lookup_elem(&memos, &tid);
+    if (!memo && !bpf_map_update_elem(&memos, &tid, &(struct thread_memo){0}, BPF_NOEXIST))
+        memo = bpf_map_lookup_elem(&memos, &tid);
+    if (memo && memo->process != walk->salt)
+        *memo = (struct thread_memo){walk->salt};
+    bool found = es_walk_resume(job->layout, walk, memo ? memo->state : 0);
+    if (is_between_programs(task)) {
+        walk->outcome = ES_WALK_COMPLETE;
+        return;
+    }
+    if (!found)
+        bpf_loop(ES_MAX_THREAD_STEPS, thread_step, job, 0);
+    if (walk->outcome != ES_WALK_CUT)
+        return;
+    bpf_loop(ES_MAX_FRAME_STEPS, frame_step, job, 0);
+    if (memo) {
+        memo->state = walk->thread;
+        job->scratch->urgent |= walk->depth && !memo->introduced; /* for the thread's name */
+        memo->introduced |= walk->depth;
+    }
+}
+
+/* This runs after the follower's program, which was attached first. */
+SEC("raw_tp/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+    __u64 parent_id = followed_id(parent), child_id = followed_id(child);
+    const struct es_target *target = bpf_map_lookup_elem(&targets, &parent_id);
+    if (target && child_id && child_id != parent_id)
+        bpf_map_update_elem(&targets, &child_id, target, BPF_ANY);
+    return 0;
+}
