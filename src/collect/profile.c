@@ -155,19 +155,6 @@ static guint64 take_early_samples(const Profiler *profiler, const EsProcess *pro
     return bpf_map_lookup_and_delete_elem(map, &process->id, &count) == 0 ? count : 0;
 }
 
-static gboolean walked_target(Profiler *profiler, const EsProcess *process,
-                              struct es_target *target, GError **error)
-{
-    const EsImage *image = process->interpreter.image;
-    const EsLayout *layout = es_layout_of(image, error);
-    int index = es_stacks_layout_index(profiler->stacks, layout);
-    if (index < 0)
-        return es_fail(error, "profile fewer at once", "too many kinds of interpreter");
-    profiler->bpf->bss->layouts[index] = layout->walk;
-    *target = (struct es_target){image->cpython_runtime + process->interpreter.bias, index};
-    return TRUE;
-}
-
 static gboolean shadowed_target(Profiler *profiler, const EsProcess *process,
                                 struct es_target *target, GError **error)
 {
@@ -184,7 +171,8 @@ static gboolean add(EsTracer *tracer, const EsProcess *process, GError **error)
     gboolean shadowed = es_shadows_serve(process->interpreter.image);
     struct es_target target;
     if (shadowed ? !shadowed_target(profiler, process, &target, error)
-                 : !walked_target(profiler, process, &target, error))
+                 : !es_stacks_describe(profiler->stacks, &process->interpreter, bpf->bss->layouts,
+                                       &target, error))
         return FALSE;
     if (bpf_map_update_elem(bpf_map__fd(bpf->maps.targets), &process->id, &target, BPF_ANY) != 0)
         return es_bpf_fail(errno, "sample another process", error);

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "base/error.h"
+#include "base/pool.h"
 #include "collect/profile_native.h"
 
 enum {
@@ -95,15 +96,22 @@ void es_stacks_free(EsStacks *stacks)
     g_free(stacks);
 }
 
-int es_stacks_layout_index(EsStacks *stacks, const EsLayout *layout)
+gboolean es_stacks_describe(EsStacks *stacks, const EsInterpreter *interpreter,
+                            struct es_layout *layouts, struct es_target *target, GError **error)
 {
+    const EsLayout *layout = es_layout_of(interpreter->image, error);
+    if (!layout)
+        return FALSE;
     guint index;
-    if (g_ptr_array_find(stacks->layouts, layout, &index))
-        return index;
-    if (stacks->layouts->len == ES_MAX_LAYOUTS)
-        return -1;
-    g_ptr_array_add(stacks->layouts, (gpointer)layout);
-    return stacks->layouts->len - 1;
+    if (!g_ptr_array_find(stacks->layouts, layout, &index)) {
+        index = stacks->layouts->len;
+        if (index == ES_MAX_LAYOUTS)
+            return es_fail(error, "profile fewer at once", "too many kinds of interpreter");
+        g_ptr_array_add(stacks->layouts, (gpointer)layout);
+        layouts[index] = layout->walk;
+    }
+    *target = (struct es_target){interpreter->image->cpython_runtime + interpreter->bias, index};
+    return TRUE;
 }
 
 EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, guint layout_index)

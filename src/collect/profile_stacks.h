@@ -11,8 +11,10 @@ typedef struct EsStacks EsStacks;
 EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns, GError **error);
 void es_stacks_free(EsStacks *stacks);
 
-/* The index by which records name the layout, or -1 if there are too many. */
-int es_stacks_layout_index(EsStacks *stacks, const EsLayout *layout);
+/* Says how a program is to walk the frames of a CPython, and enters its layout in `layouts`, the
+ * program's array of that name. If this fails, `target` is left as it was. */
+gboolean es_stacks_describe(EsStacks *stacks, const EsInterpreter *interpreter,
+                            struct es_layout *layouts, struct es_target *target, GError **error);
 
 /* Made on first use. */
 EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, guint layout_index);

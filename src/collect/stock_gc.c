@@ -168,13 +168,8 @@ gboolean es_stock_gc_add(EsStockGc *gc, const EsProcess *process, GError **error
     es_recording_lose(gc->tracer->recording, ES_LOSS_LATE_ATTACH, is_late);
 
     /* A version whose frames are unknown still has its collections counted. */
-    const EsLayout *layout = es_layout_of(image, NULL);
-    int index = layout ? es_stacks_layout_index(gc->stacks, layout) : -1;
     struct es_target target = {0};
-    if (index >= 0) {
-        gc->bpf->bss->layouts[index] = layout->walk;
-        target = (struct es_target){image->cpython_runtime + process->interpreter.bias, index};
-    }
+    es_stacks_describe(gc->stacks, &process->interpreter, gc->bpf->bss->layouts, &target, NULL);
     int targets = bpf_map__fd(gc->bpf->maps.targets);
     return bpf_map_update_elem(targets, &process->id, &target, BPF_ANY) == 0 ||
            es_bpf_fail(errno, "trace another process", error);
