@@ -1,9 +1,14 @@
 #include "collect/bpf.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <glib-unix.h>
 
 #include "base/error.h"
+
+enum {
+    ENTRIES_PER_READ = 1024,
+};
 
 struct EsRing {
     struct ring_buffer *buffer;
@@ -37,6 +42,23 @@ void es_bpf_take_losses(__u64 *losses, EsRecording *recording)
     for (EsLoss reason = 0; reason < ES_LOSS_COUNT; reason++)
         es_recording_lose(recording, reason,
                           __atomic_exchange_n(&losses[reason], 0, __ATOMIC_SEQ_CST));
+}
+
+void es_bpf_read_map(const struct bpf_map *map, gboolean take, EsEntryHandler handle, void *context)
+{
+    gsize key_size = bpf_map__key_size(map), value_size = bpf_map__value_size(map);
+    g_autofree char *keys = g_malloc_n(ENTRIES_PER_READ, key_size);
+    g_autofree char *values = g_malloc_n(ENTRIES_PER_READ, value_size);
+    __u32 bucket;
+    int result = 0;
+    for (__u32 *from = NULL; result == 0; from = &bucket) {
+        __u32 count = ENTRIES_PER_READ;
+        result = (take ? bpf_map_lookup_and_delete_batch : bpf_map_lookup_batch)(
+            bpf_map__fd(map), from, &bucket, keys, values, &count, NULL);
+        /* ENOENT comes with the last entries. */
+        for (gsize i = 0; (result == 0 || result == -ENOENT) && i < count; i++)
+            handle(keys + i * key_size, values + i * value_size, context);
+    }
 }
 
 static gboolean on_records(int fd, GIOCondition condition, gpointer ring)

@@ -1,4 +1,4 @@
-/* Loading BPF programs, with errors that a user can act on. */
+/* What the users of BPF programs share: errors that a user can act on, and reading maps. */
 #pragma once
 
 #include <bpf/libbpf.h>
@@ -13,6 +13,11 @@ gboolean es_bpf_fail(int code, const char *what, GError **error);
 
 /* Moves a program's `losses` (bpf/loss.bpf.h) into the recording. */
 void es_bpf_take_losses(__u64 *losses, EsRecording *recording);
+
+/* Calls `handle` for each entry of a hash map, and with `take` deletes it. */
+typedef void (*EsEntryHandler)(const void *key, const void *value, void *context);
+void es_bpf_read_map(const struct bpf_map *map, gboolean take, EsEntryHandler handle,
+                     void *context);
 
 /* Calls `handle` for each record of a ring buffer as it arrives, from the main loop. */
 typedef struct EsRing EsRing;

@@ -15,7 +15,6 @@
 enum {
     RING_BYTES = 4 << 20,
     NATIVE_RING_BYTES = 16 << 20,
-    BATCH = 1024,
 };
 
 /* CPython takes longer than this to reach a program's first line. */
@@ -42,6 +41,7 @@ typedef struct {
     GPtrArray *links;
     gboolean off_cpu;
     guint64 period_ns;
+    guint64 round_ns; /* when the latest collection began */
 } Profiler;
 
 static gboolean check(const EsTracer *tracer, const EsImage *image, GError **error)
@@ -206,54 +206,39 @@ static gboolean remove_process(EsTracer *tracer, const EsProcess *process)
 }
 
 /* Makes the programs use the other map of tallies. Returns the one that they have left. */
-static int turn(struct profile_bpf *bpf)
+static const struct bpf_map *turn(struct profile_bpf *bpf)
 {
     guint old = __atomic_fetch_xor(&bpf->bss->side, 1, __ATOMIC_SEQ_CST);
     while (__atomic_load_n(&bpf->bss->writers[old], __ATOMIC_SEQ_CST))
         g_thread_yield();
-    return bpf_map__fd(old ? bpf->maps.odd_tallies : bpf->maps.even_tallies);
+    return old ? bpf->maps.odd_tallies : bpf->maps.even_tallies;
 }
 
-static void take_tallies(const Profiler *profiler, int map)
+static void take_tally(const void *key, const void *tally, void *stacks)
 {
-    guint64 keys[BATCH], place;
-    struct es_tally tallies[BATCH];
-    int result = 0;
-    for (guint64 *from = NULL; result == 0; from = &place) {
-        __u32 count = BATCH;
-        result = bpf_map_lookup_and_delete_batch(map, from, &place, keys, tallies, &count, NULL);
-        for (guint i = 0; (result == 0 || result == -ENOENT) && i < count; i++)
-            es_stacks_add_tally(profiler->stacks, keys[i], &tallies[i]);
-    }
+    es_stacks_add_tally(stacks, *(const __u64 *)key, tally);
 }
 
-static void take_open_waits(const Profiler *profiler, guint64 now)
+static void take_open_wait(const void *tid, const void *value, void *context)
 {
-    int map = bpf_map__fd(profiler->bpf->maps.waiting), result = 0;
-    __u32 tids[BATCH];
-    struct es_wait waits[BATCH];
-    guint64 place;
-    for (guint64 *from = NULL; result == 0; from = &place) {
-        __u32 count = BATCH;
-        result = bpf_map_lookup_batch(map, from, &place, tids, waits, &count, NULL);
-        for (guint i = 0; (result == 0 || result == -ENOENT) && i < count; i++)
-            es_stacks_add_open_wait(profiler->stacks, waits[i].key,
-                                    now - MIN(waits[i].since_ns, now));
-    }
+    const Profiler *profiler = context;
+    const struct es_wait *wait = value;
+    es_stacks_add_open_wait(profiler->stacks, wait->key,
+                            profiler->round_ns - MIN(wait->since_ns, profiler->round_ns));
 }
 
 static void collect(EsTracer *tracer, gboolean last)
 {
     Profiler *profiler = tracer->state;
     struct profile_bpf *bpf = profiler->bpf;
-    guint64 now = es_now_ns();
+    profiler->round_ns = es_now_ns();
     if (last)
         g_ptr_array_set_size(profiler->links, 0);
-    int tallies = turn(bpf);
+    const struct bpf_map *tallies = turn(bpf);
     es_ring_drain(profiler->records);
-    take_tallies(profiler, tallies);
+    es_bpf_read_map(tallies, TRUE, take_tally, profiler->stacks);
     if (profiler->off_cpu)
-        take_open_waits(profiler, now);
+        es_bpf_read_map(bpf->maps.waiting, FALSE, take_open_wait, profiler);
     es_stacks_end_round(profiler->stacks, bpf_map__fd(bpf->maps.known_codes));
     es_shadows_collect(profiler->shadows, last);
     es_bpf_take_losses(bpf->bss->losses, tracer->recording);
