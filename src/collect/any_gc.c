@@ -1,7 +1,7 @@
 #include "collect/any_gc.h"
 
 #include "collect/launch.h"
-#include "collect/probes/probes.h"
+#include "collect/probes/gc.h"
 #include "collect/stock_gc.h"
 
 /* The tracer's state belongs to the probes, so this is kept beside it. */
@@ -17,23 +17,20 @@ static gboolean is_stock(const EsProcess *process)
 
 static void add_pause(EsTracer *tracer, const EsPause *pause)
 {
-    guint64 process = es_options_given(tracer->options, "per-process") ? pause->process : 0;
-    guint64 ns = pause->pause_ns;
     g_autoptr(GArray) histogram = NULL;
-    es_histogram_add(&histogram, evalsnoop_bucket(ns), 1);
-    EsCell by_generation[ES_MAX_COLUMNS] = {{process}}, by_stack[ES_MAX_COLUMNS] = {{process}};
-    by_generation[ES_GENERATION_NUMBER].number = pause->generation;
-    by_generation[ES_GENERATION_COLLECTIONS].number = 1;
-    by_generation[ES_GENERATION_COLLECTED].number = pause->collected;
-    by_generation[ES_GENERATION_TOTAL].number = by_generation[ES_GENERATION_MIN].number =
-        by_generation[ES_GENERATION_MAX].number = ns;
-    by_generation[ES_GENERATION_HISTOGRAM].histogram = histogram;
-    by_stack[ES_PAUSE_GENERATION].number = pause->generation;
-    by_stack[ES_PAUSE_FRAMES].stack = pause->stack;
-    by_stack[ES_PAUSE_COLLECTIONS].number = 1;
-    by_stack[ES_PAUSE_TOTAL].number = by_stack[ES_PAUSE_MAX].number = ns;
-    if (es_probes_add_row(tracer->state, &es_generations_schema, by_generation, 1))
-        es_probes_add_detail(tracer->state, &es_pauses_schema, by_stack, 1);
+    es_histogram_add(&histogram, evalsnoop_bucket(pause->pause_ns), 1);
+    EsCollections one = {
+        .process = es_options_given(tracer->options, "per-process") ? pause->process : 0,
+        .generation = pause->generation,
+        .stack = pause->stack,
+        .count = 1,
+        .collected = pause->collected,
+        .total_ns = pause->pause_ns,
+        .min_ns = pause->pause_ns,
+        .max_ns = pause->pause_ns,
+        .histogram = histogram,
+    };
+    es_gc_add(tracer->state, &one);
 }
 
 static gboolean check(const EsTracer *tracer, const EsImage *image, GError **error)
