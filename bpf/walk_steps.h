@@ -6,10 +6,8 @@
  * every way of linking, and it still names a thread that has let go of the GIL. The caller keeps
  * the answer, and es_walk_resume() checks it cheaply the next time.
  *
- * One read copies a code object, or several frames. Frames are reported leaf first,
- * by a code id and a position; names and lines are worked out later. The target's memory may hold
- * anything.
- */
+ * One read copies a code object, or several frames. Frames are reported leaf first, by a code id
+ * and a position; names and lines are worked out later. The target's memory may hold anything. */
 #pragma once
 
 #include <stdbool.h>

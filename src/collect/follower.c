@@ -77,8 +77,7 @@ static gboolean begin(EsFollower *follower, guint64 id, EsOrigin origin, guint64
         return TRUE;
     const EsProcess *parent = g_hash_table_lookup(follower->processes, &parent_id);
     EsProcess *process = g_new(EsProcess, 1);
-    *process =
-        (EsProcess){.id = id, .parent_id = parent_id, .pid = es_pid_of(id), .origin = origin};
+    *process = (EsProcess){.id = id, .pid = es_pid_of(id), .origin = origin};
     process->command = parent ? g_strdup(parent->command) : es_proc_command(process->pid);
     g_hash_table_insert(follower->processes, &process->id, process);
     if (!parent || !parent->interpreter.image)

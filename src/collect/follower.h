@@ -15,7 +15,6 @@ typedef enum {
 /* One program in one process: an exec ends it and begins another with the same PID. */
 typedef struct {
     guint64 id;
-    guint64 parent_id; /* after a fork */
     guint pid;
     EsOrigin origin;
     char *command;

@@ -1,4 +1,4 @@
-/* The collector that samples stacks. It needs no probes. */
+/* The collector that samples stacks. On CPython it needs no probes. */
 #pragma once
 
 #include "collect/collector.h"

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "collect/profile_native.h"
 #include "target/lines.h"
 #include "target/proc.h"
 #include "target/thread_name.h"
@@ -18,7 +17,7 @@ enum {
     MAX_SEARCHED_BYTES = 1 << 30, /* in a round */
 };
 
-static gsize table_bytes;
+static gsize table_bytes; /* of the tables of lines that all processes keep */
 
 typedef struct {
     guint64 id;

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "collect/bpf.h"

@@ -15,8 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsSession, es_session_free)
 
 EsFollower *es_session_follower(const EsSession *session);
 
-/* Whether the options name a place, with --all or --cgroup. It is watched even while it is empty.
- */
+/* Whether the options name a place (--all or --cgroup), which is watched even while empty. */
 gboolean es_target_is_place(const EsOptions *options);
 
 /* Follows the running processes that --pid, --cgroup or --all names. */

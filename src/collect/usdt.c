@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "bpf/walk.h"
 #include "target/elf_file.h"

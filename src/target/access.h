@@ -1,5 +1,4 @@
-/* Opening the files that a target names. It chooses their paths and their kinds, and we are root.
- */
+/* Opening the files that a target names. It chooses their paths and kinds, and we are root. */
 #pragma once
 
 #include <glib.h>
@@ -19,7 +18,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EsViewpoint, es_viewpoint_clear)
 
 /* Opens what an O_PATH descriptor stands for, if that is a regular file that holds stored data.
  * Merely opening a device or a FIFO, or reading some files of the kernel, can block or have
- * effects. All three return -1 on failure. */
+ * effects. This and the next two return -1 on failure. */
 int es_open_stored(int handle);
 
 /* Such a file within the root, if the user may read it. Links cannot lead out of the root. */

@@ -147,8 +147,7 @@ static Dwarf *open_dwarf(Elf *elf)
     return dwarf;
 }
 
-/* Where there is no such section, libdw reads from the table of a segment to the end of the file.
- */
+/* Without the section, libdw reads from a segment's table to the end of the file. */
 static Dwarf_CFI *open_cfi(const EsBinary *binary)
 {
     GElf_Shdr section;

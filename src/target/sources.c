@@ -55,8 +55,9 @@ void es_sources_add(EsSources *sources, guint64 process, guint pid)
     if (seen.root < 0 || statx(seen.root, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &place) != 0)
         return;
     Viewpoint found = {seen, place.stx_mnt_id, place.stx_ino};
-    guint index = sources->viewpoints->len;
+    guint index;
     if (!g_ptr_array_find_with_equal_func(sources->viewpoints, &found, same_viewpoint, &index)) {
+        index = sources->viewpoints->len;
         found.of.root = g_steal_fd(&seen.root);
         g_ptr_array_add(sources->viewpoints, g_memdup2(&found, sizeof found));
     }

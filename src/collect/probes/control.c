@@ -125,6 +125,7 @@ gboolean es_control_claim(EsControl *control, const EsProcess *process,
     if (es_proc_is_shared(process->pid, control->address, sizeof control->copy))
         return es_fail(error, "map the interpreter privately, as the dynamic linker does",
                        "its control block lies in shared memory, where a write would reach others");
+    /* Two tracers must not choose the same free slot. */
     for (int i = 0;
          i < LOCK_TRIES && flock(image->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; i++)
         g_usleep(1000);

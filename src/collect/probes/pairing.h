@@ -1,7 +1,7 @@
 /* Turns the events of one process into moments that pair up and nest, whatever is missing. */
 #pragma once
 
-#include "collect/probes/probes.h"
+#include "collect/probes/timeline.h"
 #include "export/timeline/moment.h"
 
 /* Shared by all processes of a trace. The caller fills in all but the counters. */
