@@ -189,6 +189,35 @@ drain_pipe() {
     shows '.lost.buffer_full > 0 and samples(within("late")) > 100'
 }
 
+# fill_waits: leaves no room in the tracer's map of waiting threads, with ids that no thread has.
+fill_waits() {
+    local id room PATH=$PATH:/usr/sbin
+    read -r id room < <(sed -n 's/^map_id:\t//p' "/proc/$TRACER"/fdinfo/* | xargs -n 1 bpftool -j map show id |
+        jq -r 'select(.name == "waiting") | "\(.id) \(.max_entries)"')
+    seq "$room" | awk -v id="$id" -v zeros="$(printf ' 0%.0s' {1..16})" \
+        '{ print "map update id", id, "key", $1 % 256, int($1 / 256) % 256, int($1 / 65536), 127, "value" zeros }' >batch
+    run ! bpftool batch file batch
+    contains "$output" "Argument list too long"
+}
+
+# bats test_tags=once
+@test "waits that find no room are counted, and said to be untimed" {
+    start_target "$STOCK" "$TARGETS/crowd.py" paced
+    await ready && is_in 0 "$TARGET"
+    start_sampler --off-cpu -p "$TARGET"
+    fill_waits
+    # The main thread has the only place, and now two threads will wait.
+    tell deadlock && await ready
+    local task futex=202
+    for task in "/proc/$TARGET"/task/*; do
+        [[ ${task##*/} == "$TARGET" ]] || is_in "$futex" "${task##*/}"
+    done
+    is_in 0 "$TARGET"
+    stop_tracer
+    shows '.lost.wait_untimed > 0 and .lost.wait_untimed < ([.stacks[].waits] | add)'
+    contains "$(cat <&"$TRACER_ERR")" "too many threads were waiting"
+}
+
 # bats test_tags=micropython
 @test "when the output pipe is closed, tracing ends with the reason, and the command is awaited" {
     for mode in "calls -i 10ms" "profile -i 10ms" "trace -f unit"; do
