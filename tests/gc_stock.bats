@@ -55,6 +55,21 @@ for python in sys.argv[2:]:
     holds out.json '.lost.late_attach == 1'
 }
 
+@test "gc, stock: under --duty, a missing start is not reported again by each window" {
+    start_target "$EVALSNOOP" gc --duty 50ms/60ms -i 100ms --format json -o parts.json -- \
+        env "$STOCK" -c 'import gc, select
+while not select.select([0], [], [], 0.001)[0]:
+    gc.collect(0)'
+    local deadline=$((SECONDS + PATIENCE))
+    until jq -es 'map(select(.lost.duty_off_ms and .generations != [])) | length > 3' parts.json; do
+        ((SECONDS < deadline))
+        sleep 0.1
+    done &>/dev/null
+    tell && finish "$TARGET"
+    "$EVALSNOOP" report parts.json -o out.json
+    holds out.json '.lost.late_attach <= 1'
+}
+
 @test "gc, stock: an interpreter without any probes is refused, with the remedy" {
     run -1 "$EVALSNOOP" gc -- "$PLAIN_PYTHON" -c pass
     contains "$output" "neither evalsnoop's probes nor CPython's own"

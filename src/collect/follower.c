@@ -47,6 +47,11 @@ gboolean es_follower_is_current(const EsFollower *follower, const EsProcess *pro
     return current_id(follower, process->pid) == process->id;
 }
 
+guint64 es_follower_next_id(const EsFollower *follower)
+{
+    return ES_PROCESS_ID(__atomic_load_n(&follower->scope->next_serial, __ATOMIC_SEQ_CST), 0);
+}
+
 static gboolean is_execing(const EsFollower *follower, guint pid)
 {
     guint8 unused;

@@ -49,6 +49,9 @@ GHashTable *es_follower_processes(const EsFollower *follower);
 /* Asks the kernel whether the PID still stands for this very process. */
 gboolean es_follower_is_current(const EsFollower *follower, const EsProcess *process);
 
+/* The ids of programs that have begun so far are below this, and those of later ones are not. */
+guint64 es_follower_next_id(const EsFollower *follower);
+
 /* Handles the events that have arrived. Call it at least once a second: it also tells the BPF
  * programs that the loader is alive. Returns how many events were dropped since the last call. */
 guint64 es_follower_update(EsFollower *follower);

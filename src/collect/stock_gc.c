@@ -18,6 +18,7 @@ enum {
 struct EsStockGc {
     EsTracer *tracer;
     EsPauseHandler handle;
+    guint64 first_id; /* of the processes that began after we did */
     struct stock_gc_bpf *bpf;
     EsStacks *stacks; /* for the names of frames */
     EsRing *records;
@@ -59,6 +60,7 @@ EsStockGc *es_stock_gc_new(EsTracer *tracer, EsPauseHandler handle)
     *gc = (EsStockGc){
         .tracer = tracer,
         .handle = handle,
+        .first_id = es_follower_next_id(tracer->follower),
         .stacks = es_stacks_new(tracer, NULL, 0, NULL),
         .watched = g_hash_table_new_full(NULL, NULL, es_image_unref, watch_free),
         .paused = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
@@ -161,8 +163,8 @@ gboolean es_stock_gc_watch(EsStockGc *gc, const EsImage *image, GError **error)
 gboolean es_stock_gc_add(EsStockGc *gc, const EsProcess *process, GError **error)
 {
     const EsImage *image = process->interpreter.image;
-    gboolean is_late =
-        process->origin != ES_ORIGIN_FOUND && !g_hash_table_contains(gc->watched, image);
+    gboolean is_late = process->origin != ES_ORIGIN_FOUND && process->id >= gc->first_id &&
+                       !g_hash_table_contains(gc->watched, image);
     if (!es_stock_gc_watch(gc, image, error))
         return FALSE;
     es_recording_lose(gc->tracer->recording, ES_LOSS_LATE_ATTACH, is_late);
