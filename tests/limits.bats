@@ -53,6 +53,23 @@ overflows() {
     holds out.json '.lost.details > 0 and .lost.table_full > 0'
 }
 
+@test "the tables of live objects keep within --max-entries" {
+    # Each site is sent by itself, so that the kernel's maps are not what stops it.
+    start_target "$PYTHON" -c 'import sys
+kept = []
+print("ready", flush=True)
+while sys.stdin.readline().strip():
+    exec(compile(f"kept.append((bytes(1 << 20), type(\"Kind{len(kept)}\", (), {{}})()))", f"file{len(kept)}.py", "exec"))
+    print("done", flush=True)'
+    await ready
+    start_tracer allocs --live --sample-every 1K --max-entries 64 -p "$TARGET" -o out.json
+    for _ in {1..600}; do
+        tell && await "done"
+    done
+    stop_tracer
+    holds out.json '.lost.details > 0 and all(.stacks, .live; length > 0 and length <= 256)'
+}
+
 @test "a name on a page that is not resident is counted under that name" {
     launch calls -f 'not_resident_*' -- shapes.py absent
     same "$(calls_of "not_resident_$(printf 'x%.0s' {1..20})")" 1
@@ -195,9 +212,8 @@ fill_waits() {
     read -r id room < <(sed -n 's/^map_id:\t//p' "/proc/$TRACER"/fdinfo/* | xargs -n 1 bpftool -j map show id |
         jq -r 'select(.name == "waiting") | "\(.id) \(.max_entries)"')
     seq "$room" | awk -v id="$id" -v zeros="$(printf ' 0%.0s' {1..16})" \
-        '{ print "map update id", id, "key", $1 % 256, int($1 / 256) % 256, int($1 / 65536), 127, "value" zeros }' >batch
-    run ! bpftool batch file batch
-    contains "$output" "Argument list too long"
+        '{ print "map update id", id, "key", $1 % 256, int($1 / 256) % 256, int($1 / 65536), 127, "value" zeros }' >updates
+    contains "$(bpftool batch file updates 2>&1)" "Argument list too long"
 }
 
 # bats test_tags=once

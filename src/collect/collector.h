@@ -4,6 +4,11 @@
 #include "base/options.h"
 #include "collect/follower.h"
 
+enum {
+    /* A table of pairs, callers or stacks may have this many rows for each of --max-entries. */
+    ES_DETAILS_PER_ENTRY = 4,
+};
+
 typedef struct EsCollector EsCollector;
 
 /* A collector at work: what the session gives it. */

@@ -16,10 +16,6 @@
 #define SHORTEST_WINDOW_NS (50 * ES_MILLISECOND)
 #define LONGEST_PERIOD_NS (ES_SECOND * 24 * 3600)
 
-enum {
-    ROWS_PER_ENTRY = 4, /* a table of details may have this many */
-};
-
 const EsOption es_duty_options[] = {
     {"duty", 0, ES_OPTION_TEXT, "ON/PERIOD",
      "trace only ON of each PERIOD, as in 1s/10s, and estimate the rest"},
@@ -63,7 +59,7 @@ static void add_rows(EsRecording *into, const EsRecording *from, double scale, c
     guint64 entries = es_options_number(cycle->outer->options, "max-entries");
     for (guint i = 0; i < from->tables->len; i++)
         es_recording_add_rows(into, from->tables->pdata[i], scale,
-                              entries ? entries * ROWS_PER_ENTRY : G_MAXUINT);
+                              entries ? entries * ES_DETAILS_PER_ENTRY : G_MAXUINT);
 }
 
 static void pass_untraced_time(Cycle *cycle)

@@ -34,10 +34,14 @@ static Balances *balances_of(const EsProbes *probes)
     return es_options_given(es_probes_options(probes), "live") ? es_probes_state(probes) : NULL;
 }
 
-static void add_balance(EsProbes *probes, EsTable *table, const EsCell *row, guint64 events)
+/* Every balance becomes a row, so this is what keeps those tables within --max-entries. */
+static gboolean add_balance(EsProbes *probes, EsTable *table, const EsCell *row, guint64 events)
 {
-    if (!es_table_add_within(table, row, es_probes_state_room(probes)))
-        es_recording_lose(es_probes_recording(probes), ES_LOSS_DETAILS, events);
+    guint room = ES_DETAILS_PER_ENTRY * es_options_number(es_probes_options(probes), "max-entries");
+    if (es_table_add_within(table, row, room))
+        return TRUE;
+    es_recording_lose(es_probes_recording(probes), ES_LOSS_DETAILS, events);
+    return FALSE;
 }
 
 static guint64 unscaled(guint64 requests)
@@ -73,13 +77,19 @@ static void fold_samples(EsProbes *probes, const struct es_tally_key *key,
         [ES_SITE_COUNT].number = unscaled(tally->sum[1]),
     };
     gboolean freed = key->key.tag == EVALSNOOP_KIND_SAMPLE_FREED;
+    if (balances_of(probes)) {
+        EsCell change[ES_MAX_COLUMNS] = {
+            [ES_PROCESS_COLUMN] = row[ES_PROCESS_COLUMN],
+            [ES_SITE_FRAMES] = row[ES_SITE_FRAMES],
+            [ES_SITE_LIVE_BYTES].number = freed ? -tally->sum[0] : tally->sum[0],
+            [ES_SITE_LIVE_COUNT].number = freed ? -tally->sum[1] : tally->sum[1],
+        };
+        /* A sample that finds no room is lost once, and not again when it is freed. */
+        if (!add_balance(probes, balances_of(probes)->sites, change, freed ? 0 : tally->count))
+            return;
+    }
     if (!freed)
         es_probes_add_detail(probes, &es_sites_schema, row, tally->count);
-    if (!balances_of(probes))
-        return;
-    row[ES_SITE_LIVE_BYTES].number = freed ? -tally->sum[0] : tally->sum[0];
-    row[ES_SITE_LIVE_COUNT].number = freed ? -tally->sum[1] : tally->sum[1];
-    add_balance(probes, balances_of(probes)->sites, row, tally->count);
 }
 
 static void fold(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally)
