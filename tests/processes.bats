@@ -96,6 +96,29 @@ load probes
     nothing_lost
 }
 
+@test "an interpreter that ends before it has started, as python -V does, is not said to be late" {
+    # The dynamic linker blocks on the pipe, so the child is found and can never be armed.
+    mkfifo library
+    start_target "$PYTHON" -c 'import subprocess, sys
+print("ready", flush=True), input()
+child = subprocess.Popen([sys.executable, "-V"], env={"LD_PRELOAD": "./library"})
+print("started", child.pid, flush=True), input()
+child.kill(), child.wait()'
+    await ready
+    start_tracer calls -i 10ms --format json -o parts.json -p "$TARGET"
+    tell && await started
+    timeout "$PATIENCE" grep -qm 1 "\"pid\":$SAID," < <(tail -n +1 -f --pid "$TRACER" parts.json 3>&-)
+    tell && finish "$TRACER"
+    "$EVALSNOOP" report parts.json -o out.json
+    nothing_lost
+
+    # A launched one may also end before it is found at all.
+    for _ in {1..5}; do
+        run "$EVALSNOOP" calls -- "$PYTHON" -V
+        [[ $output != *late_attach* ]]
+    done
+}
+
 @test "--no-children leaves forked and exec'd children out" {
     echo | launch calls --no-children -- family.py subprocesses
     same "$(rounds_in out.json)" 3000

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "collect/launch.h"
 #include "collect/probes/held.h"
 
 /* How long a running thread gets to notice that tracing is over. One that takes longer is inside C
@@ -18,6 +19,7 @@ typedef struct {
     struct evalsnoop_slot *request; /* kept only until it is written */
     guint64 added_ns;
     gboolean is_new; /* its interpreter began while we were tracing, so all of it should count */
+    gboolean must_greet; /* it began after the attach, so we hear of it before it runs bytecode */
     gboolean is_settled;
     EsHeld *held;
 } Target;
@@ -28,8 +30,9 @@ struct EsTargets {
     EsLedger *ledger;
     EsTimeline *timeline;
     struct evalsnoop_slot request;
-    GHashTable *all;   /* EsProcess -> Target */
-    GHashTable *older; /* the EsProcesses that had an interpreter before we began */
+    GHashTable *all;      /* EsProcess -> Target */
+    GHashTable *older;    /* the EsProcesses that had an interpreter before we began */
+    GHashTable *attached; /* EsImage -> es_follower_next_id() once we were attached to it */
     guint retry_timer;
 };
 
@@ -39,6 +42,31 @@ static void target_free(gpointer data)
     es_held_free(target->held);
     g_free(target->request);
     g_free(target);
+}
+
+/* Returns our lease on the image, or -1. */
+static int attach(EsTargets *targets, const EsImage *image, GError **error)
+{
+    int lease = es_kernel_attach(targets->kernel, image, error);
+    if (lease >= 0 && !g_hash_table_contains(targets->attached, image))
+        g_hash_table_insert(targets->attached, es_image_ref(image),
+                            (gpointer)(guintptr)es_follower_next_id(targets->tracer->follower));
+    return lease;
+}
+
+static gboolean began_after_attach(const EsTargets *targets, const EsProcess *process)
+{
+    return process->id >=
+           (guintptr)g_hash_table_lookup(targets->attached, process->interpreter.image);
+}
+
+/* Attaching takes longer than `python -V` does, so it is done before the command is launched. */
+static void attach_to_command(EsTargets *targets)
+{
+    const EsTracer *tracer = targets->tracer;
+    const EsImage *image = es_command_image(es_options_command(tracer->options));
+    if (image && image->control && tracer->collector->check(tracer, image, NULL))
+        attach(targets, image, NULL); /* a failure comes again, for the process that it concerns */
 }
 
 EsTargets *es_targets_new(EsTracer *tracer, EsKernel *kernel, EsLedger *ledger,
@@ -51,11 +79,13 @@ EsTargets *es_targets_new(EsTracer *tracer, EsKernel *kernel, EsLedger *ledger,
                            timeline,
                            *request,
                            g_hash_table_new_full(NULL, NULL, NULL, target_free),
-                           g_hash_table_new(NULL, NULL)};
+                           g_hash_table_new(NULL, NULL),
+                           g_hash_table_new_full(NULL, NULL, es_image_unref, NULL)};
     g_autoptr(GList) present = g_hash_table_get_values(es_follower_processes(tracer->follower));
     for (GList *at = present; at; at = at->next)
         if (((const EsProcess *)at->data)->interpreter.image)
             g_hash_table_add(targets->older, at->data);
+    attach_to_command(targets);
     return targets;
 }
 
@@ -64,6 +94,7 @@ void es_targets_free(EsTargets *targets)
     g_clear_handle_id(&targets->retry_timer, g_source_remove);
     g_hash_table_unref(targets->all);
     g_hash_table_unref(targets->older);
+    g_hash_table_unref(targets->attached);
     g_free(targets);
 }
 
@@ -133,7 +164,7 @@ static gboolean on_retry_timer(gpointer context)
 
 gboolean es_targets_add(EsTargets *targets, const EsProcess *process, GError **error)
 {
-    int lease = es_kernel_attach(targets->kernel, process->interpreter.image, error);
+    int lease = attach(targets, process->interpreter.image, error);
     if (lease < 0)
         return FALSE;
     gboolean apart = es_options_given(targets->tracer->options, "per-process");
@@ -144,6 +175,7 @@ gboolean es_targets_add(EsTargets *targets, const EsProcess *process, GError **e
         .added_ns = es_now_ns(),
         .is_new =
             process->origin == ES_ORIGIN_EXEC && !g_hash_table_contains(targets->older, process),
+        .must_greet = began_after_attach(targets, process),
         .held = es_held_new(targets->kernel, targets->ledger, process->id, apart ? process->id : 0),
     };
     target->request->lease = lease;
@@ -168,7 +200,9 @@ gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
     if (standing == ES_STANDING_ACTIVE)
         lose_tails(targets, 1);
     gboolean was_armed = target && !target->request;
-    if (!was_armed && (standing == ES_STANDING_GREETED || (target && target->is_new)))
+    gboolean may_have_run =
+        standing == ES_STANDING_GREETED || (target && target->is_new && !target->must_greet);
+    if (!was_armed && may_have_run)
         es_recording_lose(recording, ES_LOSS_LATE_ATTACH, 1);
     if (target) {
         es_held_enter(target->held); /* takes back what it has flushed since, for the next drain */
@@ -214,6 +248,7 @@ static guint gather(EsTargets *targets)
 
 void es_targets_gather(EsTargets *targets)
 {
+    g_hash_table_foreach_remove(targets->attached, es_image_is_retired, NULL);
     arm_waiting(targets);
     /* Once more, if a flush came in between, so that it is not put off to the next report. */
     if (gather(targets))
