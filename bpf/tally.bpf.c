@@ -236,11 +236,11 @@ static __always_inline void set_standing(__u64 process, __u32 standing)
 }
 
 /* The answer makes the interpreter wait for the loader, so a stopped loader must not give it. */
-static __always_inline void answer_hello(__u64 process)
+static __always_inline void answer_hello(__u64 process, __u64 can_hear)
 {
     const struct es_scope *ours = get_scope();
     set_standing(process, ES_STANDING_GREETED);
-    if (ours && bpf_ktime_get_ns() < ours->heartbeat_ns + LOADER_PATIENCE_NS)
+    if (can_hear && ours && bpf_ktime_get_ns() < ours->heartbeat_ns + LOADER_PATIENCE_NS)
         bpf_send_signal_thread(EVALSNOOP_HELLO_SIGNAL);
 }
 
@@ -253,7 +253,7 @@ int BPF_USDT(on_message, const struct evalsnoop_message *address)
     if (!process || bpf_probe_read_user(&message, sizeof message, address))
         return 0;
     if (message.kind == EVALSNOOP_MESSAGE_HELLO && message.size == bpf_usdt_cookie(ctx))
-        answer_hello(process);
+        answer_hello(process, message.data);
     if (message.token != token)
         return 0;
     if (message.kind == EVALSNOOP_MESSAGE_RECORDS)

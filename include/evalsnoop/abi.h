@@ -199,7 +199,7 @@ enum {
 /* Messages */
 
 enum evalsnoop_message_kind {
-    EVALSNOOP_MESSAGE_HELLO = 1, /* starting up; size is the lease whose holder is being asked */
+    EVALSNOOP_MESSAGE_HELLO = 1, /* starting up, to the holder of lease `size`; data 1: answer */
     EVALSNOOP_MESSAGE_ACTIVE,    /* from now on there may be unsent data */
     EVALSNOOP_MESSAGE_GOODBYE,   /* all has been sent: the process or the tracing ends */
     EVALSNOOP_MESSAGE_RECORDS,   /* data points at size records */

@@ -50,20 +50,23 @@ static uint32_t leases_that_want_us(void)
 {
     uint32_t held = held_leases(), wanted = 0;
     struct sigaction usual_answer, usual_trap;
-    if (!held || !borrow_signal(EVALSNOOP_HELLO_SIGNAL, &usual_answer))
+    if (!held)
         return 0;
+    /* One that cannot hear the answer still says hello, so that a tracer knows what it missed. */
+    bool can_hear = borrow_signal(EVALSNOOP_HELLO_SIGNAL, &usual_answer);
     /* An emulator such as Valgrind turns the probe's breakpoint into a SIGTRAP. */
     bool trap_borrowed = borrow_signal(SIGTRAP, &usual_trap);
     for (uint32_t lease = 0; lease < EVALSNOOP_LEASES; lease++) {
         answered = 0;
         if (held >> lease & 1)
-            evalsnoop_send(
-                &(struct evalsnoop_message){.kind = EVALSNOOP_MESSAGE_HELLO, .size = lease});
+            evalsnoop_send(&(struct evalsnoop_message){
+                .kind = EVALSNOOP_MESSAGE_HELLO, .data = can_hear, .size = lease});
         wanted |= (uint32_t)answered << lease;
     }
     if (trap_borrowed)
         sigaction(SIGTRAP, &usual_trap, NULL);
-    sigaction(EVALSNOOP_HELLO_SIGNAL, &usual_answer, NULL);
+    if (can_hear)
+        sigaction(EVALSNOOP_HELLO_SIGNAL, &usual_answer, NULL);
     return wanted;
 }
 
