@@ -93,6 +93,11 @@ void es_signals_watch_output(int fd)
     output = fd;
 }
 
+void es_signals_forget_output(int fd)
+{
+    atomic_compare_exchange_strong(&output, &fd, -1);
+}
+
 gboolean es_signals_ask_to_stop(void)
 {
     return was_asked;

@@ -15,6 +15,7 @@ gboolean es_signals_catch(pid_t command, GError **error);
 
 /* Names the descriptor that reports go to. A stalled standard error is only silenced. */
 void es_signals_watch_output(int fd);
+void es_signals_forget_output(int fd);
 
 gboolean es_signals_ask_to_stop(void);
 

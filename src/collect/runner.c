@@ -194,6 +194,8 @@ static int run_session(Run *run, const EsCollector *collector, GError **error)
         hooks->finish(run->context);
     if (!traced && !(began && run->launch))
         return -1;
+    if (!run->launch)
+        es_signals_finish_output();
     gboolean may_linger =
         g_hash_table_size(es_follower_processes(es_session_follower(session))) > 0;
     g_clear_pointer(&session, es_session_free);

@@ -128,8 +128,10 @@ gboolean es_output_write(EsOutput *output, EsRecording *recording, GError **erro
 
 void es_output_free(EsOutput *output)
 {
-    if (output->file)
+    if (output->file) {
+        es_signals_forget_output(fileno(output->file));
         fclose(output->file);
+    }
     if (output->draft)
         unlink(output->draft);
     g_free(output->draft);

@@ -98,6 +98,7 @@ gboolean es_stream_finish(EsStream *stream, GError **error)
 
 void es_stream_free(EsStream *stream)
 {
+    es_signals_forget_output(fileno(stream->file));
     /* Closing a compressor writes, and an older file must stay as it is. */
     if (stream->replace)
         close(fileno(stream->file));
