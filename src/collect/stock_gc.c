@@ -142,14 +142,20 @@ static gboolean load(EsStockGc *gc, GError **error)
                            es_bpf_fail(errno, "attach to the scheduler's tracepoints", error));
 }
 
+gboolean es_stock_gc_load(EsStockGc *gc, GError **error)
+{
+    if (gc->bpf || load(gc, error))
+        return TRUE;
+    unload(gc);
+    return FALSE;
+}
+
 gboolean es_stock_gc_watch(EsStockGc *gc, const EsImage *image, GError **error)
 {
     if (g_hash_table_contains(gc->watched, image))
         return TRUE;
-    if (!gc->bpf && !load(gc, error)) {
-        unload(gc);
+    if (!es_stock_gc_load(gc, error))
         return FALSE;
-    }
     /* The end first: a start whose end went unseen would be paired with the next end. */
     Watch *watch = g_new0(Watch, 1);
     if ((watch->done = es_usdt_attach(gc->bpf->progs.on_done, image, "python", "gc__done", 0)) &&

@@ -23,6 +23,9 @@ gboolean es_stock_gc_check(const EsImage *image, GError **error);
 EsStockGc *es_stock_gc_new(EsTracer *tracer, EsPauseHandler handle);
 void es_stock_gc_free(EsStockGc *gc);
 
+/* Watching does this when it must. */
+gboolean es_stock_gc_load(EsStockGc *gc, GError **error);
+
 /* From now on, followed processes of this image are counted from their first instruction. */
 gboolean es_stock_gc_watch(EsStockGc *gc, const EsImage *image, GError **error);
 

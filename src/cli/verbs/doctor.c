@@ -1,14 +1,11 @@
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "bpf/stock_gc.h"
 #include "cli/verb.h"
-#include "collect/bpf.h"
 #include "collect/session.h"
-#include "stock_gc.skel.h"
+#include "collect/stock_gc.h"
 #include "target/host.h"
 #include "target/proc.h"
 
@@ -25,22 +22,14 @@ static gboolean try_verb(EsSession *session, const EsVerb *verb, char *const *wo
     return TRUE;
 }
 
-/* `gc` loads these only when it meets a stock interpreter. Those of the sampler are left out. */
-static gboolean try_stock_gc(GError **error)
+/* `gc` loads these only when it meets a stock interpreter. */
+static gboolean try_stock_gc(EsSession *session, const EsOptions *options, GError **error)
 {
-    struct stock_gc_bpf *bpf = stock_gc_bpf__open();
-    if (!bpf)
-        return es_bpf_fail(errno, "open the BPF program that times collections", error);
-    struct bpf_program *program;
-    bpf_object__for_each_program(program, bpf->obj)
-    {
-        bpf_program__set_autoload(program, strcmp(bpf_program__section_name(program), "usdt") == 0);
-    }
-    bpf_map__set_max_entries(bpf->maps.records, getpagesize());
-    int result = stock_gc_bpf__load(bpf);
-    stock_gc_bpf__destroy(bpf);
-    return result == 0 ||
-           es_bpf_fail(-result, "load the BPF program that times collections", error);
+    EsTracer tracer = {.options = options, .follower = es_session_follower(session)};
+    EsStockGc *gc = es_stock_gc_new(&tracer, NULL);
+    gboolean loaded = es_stock_gc_load(gc, error);
+    es_stock_gc_free(gc);
+    return loaded;
 }
 
 /* Asking the kernel to take the real programs says more than its version number would. */
@@ -57,7 +46,7 @@ static gboolean check_programs(GError **error)
     /* These bring more programs, and branches that the verifier otherwise skips. */
     return try_verb(session, &es_verb_profile, (char *const[]){"--wall", "--native", NULL},
                     error) &&
-           try_stock_gc(error);
+           try_stock_gc(session, defaults, error);
 }
 
 static const struct {
