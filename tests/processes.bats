@@ -119,6 +119,22 @@ child.kill(), child.wait()'
     done
 }
 
+@test "a host that handles SIGURG is sent none, and a start that was missed is reported" {
+    cc -shared -fPIC -o urgent.so "$TARGETS/urgent.c"
+    start_target "$PYTHON" -c 'import subprocess, sys
+print("ready", flush=True), input()
+child = subprocess.run([sys.executable, "-c", "pass"], env={"LD_PRELOAD": "./urgent.so"})
+print("done", child.returncode, flush=True), input()'
+    await ready
+    start_tracer calls -o out.json -p "$TARGET"
+    kill -STOP "$TRACER"
+    tell && await "done"
+    same "$SAID" 0
+    kill -CONT "$TRACER"
+    stop_tracer
+    holds out.json '.lost == {late_attach: 1}'
+}
+
 @test "--no-children leaves forked and exec'd children out" {
     echo | launch calls --no-children -- family.py subprocesses
     same "$(rounds_in out.json)" 3000
