@@ -39,8 +39,8 @@ struct EsCollector {
      * report: a fork that only goes on to exec something else does not. */
     gboolean (*remove)(EsTracer *tracer, const EsProcess *process);
 
-    /* Moves what has been gathered into the recording. Called every second and before each report.
-     * After a call with `last`, only close() follows. */
+    /* Moves what has been gathered into the recording. Called before each report, and every second
+     * unless it rests. After a call with `last`, only close() follows. */
     void (*collect)(EsTracer *tracer, gboolean last);
 
     /* Optional. Whether to leave out this second's collection. That of a report never is. */

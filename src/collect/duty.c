@@ -242,6 +242,13 @@ static void collect(EsTracer *tracer, gboolean last)
     }
 }
 
+static gboolean rests(const EsTracer *tracer)
+{
+    const Cycle *cycle = tracer->state;
+    const EsTracer *inner = &cycle->inner;
+    return inner->recording && inner->collector->rests && inner->collector->rests(inner);
+}
+
 EsCollector es_duty_collector(const EsCollector *inner)
 {
     return (EsCollector){
@@ -253,5 +260,6 @@ EsCollector es_duty_collector(const EsCollector *inner)
         .add = add,
         .remove = remove_process,
         .collect = collect,
+        .rests = rests,
     };
 }
