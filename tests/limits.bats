@@ -70,6 +70,40 @@ while sys.stdin.readline().strip():
     holds out.json '.lost.details > 0 and all(.stacks, .live; length > 0 and length <= 256)'
 }
 
+@test "sites whose objects are gone make room for a later leak" {
+    start_target "$PYTHON" -c 'import sys
+kept = []
+print("ready", flush=True)
+while file := sys.stdin.readline().strip():
+    exec(compile("kept.append(bytes(1 << 20))" if file == "leak" else "bytes(1 << 20)", file, "exec"))
+    print("done", flush=True)'
+    await ready
+    start_tracer allocs --live --max-entries 16 -i 10ms -p "$TARGET" -o out.txt
+    for number in {1..100}; do
+        tell "file$number" && await "done"
+    done
+    leak_shows() {
+        tell leak && await "done" && grep -q 'leak:1' out.txt
+    }
+    eventually leak_shows
+}
+
+@test "a call whose end was lost in an earlier interval is not said to be open" {
+    start_target "$PYTHON" -c 'import os
+print("ready", flush=True), input()
+if not os.fork():
+    for number in range(200):
+        exec(f"def job{number}(): pass\njob{number}()")
+    os._exit(0)
+os.wait(), print("done", flush=True), input()'
+    await ready
+    start_tracer calls -f 'job*' --max-entries 9 -i 10ms --format json -o out.json -p "$TARGET"
+    tell && await "done"
+    eventually awk '/table_full/ { lost = NR } END { exit !(lost && NR > lost + 2) }' out.json
+    stop_tracer
+    same "$(jq -s '[.[].functions[].open_at_end] | add // 0' out.json)" 0
+}
+
 @test "a name on a page that is not resident is counted under that name" {
     launch calls -f 'not_resident_*' -- shapes.py absent
     same "$(calls_of "not_resident_$(printf 'x%.0s' {1..20})")" 1

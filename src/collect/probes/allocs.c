@@ -35,10 +35,15 @@ static Balances *balances_of(const EsProbes *probes)
 }
 
 /* Every balance becomes a row, so this is what keeps those tables within --max-entries. */
+static guint room_for_balances(const EsProbes *probes)
+{
+    return ES_DETAILS_PER_ENTRY * es_options_number(es_probes_options(probes), "max-entries");
+}
+
+/* `events` is 0 for a death, so that what finds no room is lost only once. */
 static gboolean add_balance(EsProbes *probes, EsTable *table, const EsCell *row, guint64 events)
 {
-    guint room = ES_DETAILS_PER_ENTRY * es_options_number(es_probes_options(probes), "max-entries");
-    if (es_table_add_within(table, row, room))
+    if (es_table_add_within(table, row, room_for_balances(probes)))
         return TRUE;
     es_recording_lose(es_probes_recording(probes), ES_LOSS_DETAILS, events);
     return FALSE;
@@ -61,10 +66,11 @@ static void fold_objects(EsProbes *probes, const struct es_tally_key *key,
         [ES_TYPE_COUNT].number = sign * tally->count,
         [ES_TYPE_BYTES].number = sign * tally->sum[0],
     };
-    if (key->key.tag == EVALSNOOP_KIND_OBJECT)
+    gboolean is_birth = key->key.tag == EVALSNOOP_KIND_OBJECT;
+    if (is_birth)
         es_probes_add_row(probes, &es_types_schema, row, tally->count);
     if (balances_of(probes))
-        add_balance(probes, balances_of(probes)->types, row, tally->count);
+        add_balance(probes, balances_of(probes)->types, row, is_birth ? tally->count : 0);
 }
 
 static void fold_samples(EsProbes *probes, const struct es_tally_key *key,
@@ -84,7 +90,6 @@ static void fold_samples(EsProbes *probes, const struct es_tally_key *key,
             [ES_SITE_LIVE_BYTES].number = freed ? -tally->sum[0] : tally->sum[0],
             [ES_SITE_LIVE_COUNT].number = freed ? -tally->sum[1] : tally->sum[1],
         };
-        /* A sample that finds no room is lost once, and not again when it is freed. */
         if (!add_balance(probes, balances_of(probes)->sites, change, freed ? 0 : tally->count))
             return;
     }
@@ -142,13 +147,32 @@ static void publish(EsProbes *probes, const EsTable *balances, guint count, guin
     }
 }
 
+/* Drops the balances that are back at zero, unless the recording has a row for them. So a service
+ * that runs for weeks still has room for a new leak. */
+static void make_room(EsProbes *probes, EsTable **balances, guint count, guint bytes)
+{
+    if (es_table_size(*balances) < room_for_balances(probes) / 2)
+        return;
+    g_autoptr(EsTable) old = *balances;
+    *balances = es_table_new(es_table_schema(old));
+    const EsTable *shown = es_recording_table(es_probes_recording(probes), es_table_schema(old));
+    const GPtrArray *rows = es_table_rows(old);
+    for (guint i = 0; i < rows->len; i++) {
+        const EsCell *balance = rows->pdata[i];
+        if (balance[count].number || balance[bytes].number || es_table_find(shown, balance))
+            es_table_add(*balances, balance);
+    }
+}
+
 static void collected(EsProbes *probes, gboolean last)
 {
-    const Balances *balances = balances_of(probes);
-    if (balances) {
-        publish(probes, balances->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
-        publish(probes, balances->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
-    }
+    Balances *balances = balances_of(probes);
+    if (!balances)
+        return;
+    publish(probes, balances->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
+    publish(probes, balances->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
+    make_room(probes, &balances->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
+    make_room(probes, &balances->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
 }
 
 const EsProbeVerb es_allocs_verb = {

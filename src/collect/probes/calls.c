@@ -114,7 +114,7 @@ static void add_open(const struct es_tally_key *key, const struct es_tally *tall
 static void collected(EsProbes *probes, gboolean last)
 {
     /* A call whose end was lost would look open. */
-    if (last && !g_tree_lookup(es_probes_recording(probes)->lost, "table_full"))
+    if (last && !es_probes_have_overflowed(probes))
         es_ledger_settle(es_probes_state(probes), add_open, probes);
 }
 

@@ -8,7 +8,6 @@
 #include "tally.skel.h"
 
 enum {
-    DRAIN_CHUNK = 1024,
     LINES_HEADROOM = 3,
     RING_BYTES = 4 << 20,
     TRACE_RING_BYTES = 16 << 20,
@@ -99,19 +98,9 @@ int es_kernel_attach(EsKernel *kernel, const EsImage *image, GError **error)
     return es_lease_number(lease);
 }
 
-static void empty_map(const struct bpf_map *map, EsLedger *ledger)
+static void enter_tally(const void *key, const void *tally, void *ledger)
 {
-    g_autofree struct es_tally_key *keys = g_new(struct es_tally_key, DRAIN_CHUNK);
-    g_autofree struct es_tally *tallies = g_new(struct es_tally, DRAIN_CHUNK);
-    guint32 cursor;
-    int result = 0;
-    for (guint32 *from = NULL; result == 0; from = &cursor) {
-        guint32 count = DRAIN_CHUNK;
-        result = bpf_map_lookup_and_delete_batch(bpf_map__fd(map), from, &cursor, keys, tallies,
-                                                 &count, NULL);
-        for (guint32 i = 0; (result == 0 || result == -ENOENT) && i < count; i++)
-            es_ledger_add(ledger, &keys[i], &tallies[i]);
-    }
+    es_ledger_add(ledger, key, tally);
 }
 
 void es_kernel_take_notices(EsKernel *kernel)
@@ -139,7 +128,8 @@ void es_kernel_drain(EsKernel *kernel, EsLedger *ledger, EsRecording *recording)
     while (__atomic_load_n(&shared->busy[side], __ATOMIC_SEQ_CST))
         g_usleep(50);
     if (__atomic_exchange_n(&shared->entries[side], 0, __ATOMIC_SEQ_CST))
-        empty_map(side ? kernel->bpf->maps.side1 : kernel->bpf->maps.side0, ledger);
+        es_bpf_read_map(side ? kernel->bpf->maps.side1 : kernel->bpf->maps.side0, TRUE, enter_tally,
+                        ledger);
     es_kernel_take_notices(kernel);
     es_bpf_take_losses(shared->losses, recording);
     g_hash_table_foreach_remove(kernel->leases, es_image_is_retired, NULL);

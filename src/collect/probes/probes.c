@@ -10,14 +10,13 @@
 #include "target/host.h"
 
 enum {
-    DETAILS_PER_ROW = 4,
     COLLECT_EVENTS_EVERY_MS = 100,
     REST_PER_TALLY_NS = 40000, /* about ten times what it takes to collect one */
     SPARE_NAMES = 1 << 16,     /* so that a small --max-entries does not leave its rows unnamed */
 };
 
 const EsOption es_probe_options[] = {
-    {"max-entries", 0, ES_OPTION_NUMBER, "N", "room in the kernel's maps, and rows in each table",
+    {"max-entries", 0, ES_OPTION_NUMBER, "N", "room in the kernel's maps and in the tables",
      "65536", 1, 1 << 24},
     {NULL},
 };
@@ -104,9 +103,14 @@ EsHistogram *es_tally_histogram(const struct es_tally_key *key, const struct es_
     return histogram;
 }
 
+gboolean es_probes_have_overflowed(const EsProbes *probes)
+{
+    return probes->reported.events > 0;
+}
+
 guint es_probes_state_room(const EsProbes *probes)
 {
-    return probes->max_rows * DETAILS_PER_ROW + SPARE_NAMES;
+    return probes->max_rows * ES_DETAILS_PER_ENTRY + SPARE_NAMES;
 }
 
 gboolean es_probes_add_row(EsProbes *probes, const EsSchema *schema, const EsCell *row,
@@ -124,7 +128,7 @@ void es_probes_add_detail(EsProbes *probes, const EsSchema *schema, const EsCell
 {
     EsRecording *recording = probes->tracer->recording;
     if (!es_table_add_within(es_recording_table(recording, schema), row,
-                             probes->max_rows * DETAILS_PER_ROW))
+                             probes->max_rows * ES_DETAILS_PER_ENTRY))
         es_recording_lose(recording, ES_LOSS_DETAILS, events);
 }
 
@@ -273,8 +277,7 @@ gboolean es_probes_remove(EsTracer *tracer, const EsProcess *process)
     return es_targets_remove(((EsProbes *)tracer->state)->targets, process);
 }
 
-/* The maps ask to be drained when they fill, so waiting loses nothing unless the target is killed.
- */
+/* The maps ask to be drained when they fill, so only a target that is killed loses by a rest. */
 gboolean es_probes_rest(const EsTracer *tracer)
 {
     return es_now_ns() < ((const EsProbes *)tracer->state)->rests_until_ns;

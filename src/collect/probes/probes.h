@@ -59,6 +59,9 @@ EsHistogram *es_tally_histogram(const struct es_tally_key *key, const struct es_
 /* An event's time, in nanoseconds since the Unix epoch. */
 guint64 es_probes_unix_time(const EsProbes *probes, guint64 time);
 
+/* Whether events have found no room in the kernel's maps, in this interval or an earlier one. */
+gboolean es_probes_have_overflowed(const EsProbes *probes);
+
 /* How many entries a verb's state may have. */
 guint es_probes_state_room(const EsProbes *probes);
 
