@@ -98,7 +98,9 @@ if not os.fork():
 os.wait(), print("done", flush=True), input()'
     await ready
     start_tracer calls -f 'job*' --max-entries 9 -i 10ms --format json -o out.json -p "$TARGET"
+    kill -STOP "$TRACER" # so that the map is not drained while it fills
     tell && await "done"
+    kill -CONT "$TRACER"
     eventually awk '/table_full/ { lost = NR } END { exit !(lost && NR > lost + 2) }' out.json
     stop_tracer
     same "$(jq -s '[.[].functions[].open_at_end] | add // 0' out.json)" 0

@@ -107,7 +107,7 @@ child.kill(), child.wait()'
     await ready
     start_tracer calls -i 10ms --format json -o parts.json -p "$TARGET"
     tell && await started
-    timeout "$PATIENCE" grep -qm 1 "\"pid\":$SAID," < <(tail -n +1 -f --pid "$TRACER" parts.json 3>&-)
+    eventually grep -qs "\"pid\":$SAID," parts.json
     tell && finish "$TRACER"
     "$EVALSNOOP" report parts.json -o out.json
     nothing_lost
