@@ -29,7 +29,8 @@ def names(undecodable):
     """A name can have 255 bytes at most, and only an argument can be invalid UTF-8."""
     for name in ("café", "日本語", "snake🐍", "x" * 254 + "a", "x" * 254 + "b"):
         make(name, "names", 0.02)()
-    for file in ("semi;colon", "\"quo'tes\"", "</script>", "new\nline", "\x1b[2Jclear", undecodable):
+    for file in ("semi;colon", "\"quo'tes\"", "</script>", "new\nline", "\x1b[2Jclear",
+                 undecodable):
         make("in_odd_file", file, 0.02)()
 
 
