@@ -91,7 +91,7 @@ print("ready", flush=True); input(); exec(compile("pass", "'"$PWD"'/secret.py", 
 
 # bats test_tags=once
 @test "lines: odd file names are distinct records in lcov, and harmless in a terminal" {
-    launch lines -f in_odd_file -- semantics.py names
+    launch lines -f in_odd_file -- semantics.py names "$PWD/"
     "$EVALSNOOP" report out.json -o out.lcov
     same "$(grep '^SF:' out.lcov | sort -u | wc -l)" 6
     contains "$(lcov --summary out.lcov 2>&1)" "(6 of 6 lines)"

@@ -31,11 +31,12 @@ def call_as(name, file):
 
 
 def names():
+    folder = "".join(sys.argv[2:])
     for name in NAMES:
         call_as(name, "names")
         type(name, (), {"__module__": "names"})()
     for file in FILES:
-        call_as("in_odd_file", file)
+        call_as("in_odd_file", folder + file)
 
 
 def endless_names():
