@@ -19,7 +19,8 @@ test: ## set up, build and run the tests; TESTS=tests/calls.bats runs just those
 
 bench: ## measure overhead, beside the peers; BENCHES=probes runs just that
 	$(Q)scripts/setup.sh build test bench
-	$(Q)$(MAKE) --no-print-directory $(JOBS) $(TEST_NEEDS) $(if $(filter optimised,$(BENCHES)),twins-optimised)
+	$(Q)$(MAKE) --no-print-directory $(JOBS) all interpreters micropython-settrace \
+		$(if $(filter optimised,$(BENCHES)),twins-optimised)
 	$(Q)failed=0; for name in $(BENCHES); do \
 		BUILD=$(abspath $(BUILD)) python3 tests/bench/bench_$$name.py || failed=1; done; exit $$failed
 

@@ -32,11 +32,12 @@ def slow_downs():
     times = {}
     for name in WORKLOADS:
         probed = [PROBED, SCRIPT, name]
-        commands = {"plain": [PLAIN, SCRIPT, name], "idle": probed}
+        plain = [PLAIN, SCRIPT, name]
+        commands = {"plain": plain, "itself": plain, "idle": probed}
         for mode, arguments in MODES.items():
             commands[mode] = [EVALSNOOP, *arguments, "-o", os.devnull, "--", *probed]
         for column, peer in PEERS.items():
-            commands[column] = [PLAIN, SCRIPT, name, peer]
+            commands[column] = [*plain, peer]
         times[name] = interleaved(commands, slow=PEERS)
     print_ratios(f"Time over the unpatched CPython {VERSION}", times, BARS)
 

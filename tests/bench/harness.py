@@ -83,21 +83,21 @@ def paired_steps(commands, slow, rounds):
     """For each named command but "plain": the seconds of each step, with those of "plain".
 
     Each is a Stepper that prints how long a step took. A machine's speed drifts from second to
-    second, so all stay running, on one CPU, and each step is paired with the mean of the two of
-    "plain" that lie around it. The `slow` ones take part in every fifth round.
+    second, so all stay running, on one CPU. Steps differ, since only some have a full garbage
+    collection, so each command has a "plain" of its own, and equal steps are paired. The two take
+    turns to go first. The `slow` commands take part in every fifth round.
     """
-    targets = {name: Stepper(command) for name, command in commands.items()}
-    plain = targets.pop("plain")
-    pairs = {name: [] for name in targets}
-    before = float(plain.step())
+    twins = {name: (Stepper(command), Stepper(commands["plain"]))
+             for name, command in commands.items() if name != "plain"}
+    pairs = {name: [] for name in twins}
     for number in range(rounds):
-        for name, target in targets.items():
+        order = -1 if number % 2 else 1
+        for name, both in twins.items():
             if name not in slow or number % 5 == 0:
-                seconds, after = float(target.step()), float(plain.step())
-                pairs[name].append((seconds, (before + after) / 2))
-                before = after
-    for target in (plain, *targets.values()):
-        target.communicate()
+                pairs[name].append([float(target.step()) for target in both[::order]][::order])
+    for both in twins.values():
+        for target in both:
+            target.communicate()
     return pairs
 
 
