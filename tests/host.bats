@@ -8,7 +8,7 @@ load helpers
 }
 
 @test "doctor loads every BPF program" {
-    strace -e trace=bpf -o calls "$EVALSNOOP" doctor
+    ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 strace -e trace=bpf -o calls "$EVALSNOOP" doctor
     # The kernel keeps 15 characters of a name.
     names=$(grep -hA 1 '^SEC(' "$ROOT"/bpf/*.bpf.c | grep -oP '^int (BPF_\w+\()?\K\w{1,15}')
     for name in $names; do
