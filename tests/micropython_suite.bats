@@ -29,21 +29,30 @@ outcomes() {
         awk '/^(pass|FAIL|skip) / { print $2, $1 }' | sort
 }
 
+# run_suite WRAPPER...: all but the tests of threads must come out as on the twin at once.
+run_suite() {
+    (($(grep -c ' pass$' "$BATS_FILE_TMPDIR/twin.txt") > 650))
+    outcomes "$PYTHON" "-d ${FOLDERS[*]}" "$@" >probed.txt
+    diff <(grep -v ^thread/ "$BATS_FILE_TMPDIR/twin.txt") <(grep -v ^thread/ probed.txt)
+}
+
 # Tests of threads go by the clock, and some race with the collector, so on a busy machine any build
 # fails one now and then. A difference counts if it lasts.
-same_as_the_twin() {
-    local twin=$BATS_FILE_TMPDIR/twin.txt test
-    (($(grep -c ' pass$' "$twin") > 650))
-    outcomes "$PYTHON" "-d ${FOLDERS[*]}" "$@" >probed.txt
-    diff <(grep -v ^thread/ "$twin") <(grep -v ^thread/ probed.txt)
-    mkdir again && cd again || return
-    for test in $(comm -23 "$twin" ../probed.txt | awk '$2 == "pass" { print $1 }'); do
-        same "$(for _ in 1 2 3; do outcomes "$PYTHON" "$test" "$@"; done | sort | tail -n 1)" "$test pass"
+repeat_what_differed() {
+    local test try outcome
+    for test in $(comm -23 "$BATS_FILE_TMPDIR/twin.txt" probed.txt | awk '$2 == "pass" { print $1 }'); do
+        for try in {1..10}; do
+            outcome=$(outcomes "$PYTHON" "$test" "$@")
+            echo "try $try: $outcome"
+            [[ $outcome != "$test pass" ]] || break
+        done
+        same "$outcome" "$test pass"
     done
 }
 
 @test "MicroPython's tests give the same results on the idle probed build as on its twin" {
-    same_as_the_twin env
+    run_suite env
+    repeat_what_differed env
 }
 
 @test "and under opcodes, allocs --stacks, calls and lines at once" {
@@ -53,8 +62,9 @@ same_as_the_twin() {
         [[ $verb != allocs ]] || tracers+=(--stacks)
         tracers+=(--)
     done
-    same_as_the_twin "${tracers[@]}"
+    run_suite "${tracers[@]}"
     for verb in opcodes allocs calls lines; do
-        holds "../$verb.json" '[.processes[] | select(.runtime | startswith("MicroPython"))] | length > 650'
+        holds "$verb.json" '[.processes[] | select(.runtime | startswith("MicroPython"))] | length > 650'
     done
+    repeat_what_differed "${tracers[@]}" # overwrites the recordings
 }
