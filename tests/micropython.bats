@@ -188,6 +188,11 @@ oracle() {
     same "$(rounds_in out.json)" 5
 }
 
+@test "a thread that runs ahead of its parent meets the recursion limit, not the end of its stack" {
+    same "$(strace -o /dev/null -e inject=clone,clone3:delay_exit=200ms \
+        "$PYTHON" "$TARGETS/special.py" recursion_in_thread)" caught
+}
+
 @test "native and viper functions are unseen, and what they call is charged to their caller" {
     launch calls -- special.py machine_code
     holds out.json '[.edges[] | select(.name == "leaf") | [.caller_name, .calls]] == [["machine_code", 300]]'

@@ -1,4 +1,5 @@
 """What only MicroPython does. One case for each argument."""
+import _thread
 import gc
 import io
 import micropython
@@ -156,6 +157,20 @@ def recursion():
     except RuntimeError:
         work.rounds(5)
     say(deepest)
+
+
+def recursion_in_thread():
+    def run():
+        try:
+            descend(1)
+        except RuntimeError:
+            say("caught")
+        running.release()
+
+    running = _thread.allocate_lock()
+    running.acquire()
+    _thread.start_new_thread(run, ())
+    running.acquire()
 
 
 @micropython.native
