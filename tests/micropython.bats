@@ -188,9 +188,22 @@ oracle() {
     same "$(rounds_in out.json)" 5
 }
 
+@test "a program recurses as deep as on the twin" {
+    probed=$("$PYTHON" "$TARGETS/special.py" recursion)
+    plain=$("$PLAIN_PYTHON" "$TARGETS/special.py" recursion)
+    ((plain > 100 && probed >= plain))
+}
+
 @test "a thread that runs ahead of its parent meets the recursion limit, not the end of its stack" {
     same "$(strace -o /dev/null -e inject=clone,clone3:delay_exit=200ms \
         "$PYTHON" "$TARGETS/special.py" recursion_in_thread)" caught
+}
+
+@test "the probes have room on the stack of a thread that collects at its recursion limit" {
+    # The limit falls at another place in a frame with each size.
+    for size in $(seq 65536 64 66048); do
+        same "$(launch allocs --stacks -- special.py collect_at_limit "$size")" collected
+    done
 }
 
 @test "native and viper functions are unseen, and what they call is charged to their caller" {

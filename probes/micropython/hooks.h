@@ -30,6 +30,13 @@ void evalsnoop_micropython_collected(void);
 
 #pragma GCC visibility pop
 
+/* The recursion limit is in bytes of C stack, and the hooks make the VM's frame a little larger. */
+#define EVALSNOOP_STACK_LIMIT(bytes) ((bytes) + (bytes) / 8)
+
+/* Added to each thread's stack. A thread at its recursion limit has little to spare, and the hooks'
+ * frames, their thread-local data and the dynamic linker's look-ups for them all come out of it. */
+#define EVALSNOOP_STACK_SPARE (16 * 1024)
+
 /* One instruction, where the compiler would use two to read a word that other threads change. */
 #define EVALSNOOP_IS_ARMED(features) \
     EVALSNOOP_UNLIKELY(evalsnoop_any_of(features, &evalsnoop_micropython_armed))

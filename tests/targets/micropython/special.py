@@ -159,18 +159,38 @@ def recursion():
     say(deepest)
 
 
-def recursion_in_thread():
+def run_in_thread(function):
     def run():
-        try:
-            descend(1)
-        except RuntimeError:
-            say("caught")
+        function()
         running.release()
 
     running = _thread.allocate_lock()
     running.acquire()
     _thread.start_new_thread(run, ())
     running.acquire()
+
+
+def recursion_in_thread():
+    def run():
+        try:
+            descend(1)
+        except RuntimeError:
+            say("caught")
+
+    run_in_thread(run)
+
+
+def collect_at_limit():
+    def deeper():
+        try:
+            deeper()
+        except RuntimeError:
+            for _ in range(8):
+                bytearray(300_000)
+            say("collected")
+
+    _thread.stack_size(int(sys.argv[2]))
+    run_in_thread(deeper)
 
 
 @micropython.native
