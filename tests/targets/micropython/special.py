@@ -7,6 +7,7 @@ import sys
 import time
 
 import work
+from family import join, start
 from steps import say, step
 
 
@@ -159,17 +160,6 @@ def recursion():
     say(deepest)
 
 
-def run_in_thread(function):
-    def run():
-        function()
-        running.release()
-
-    running = _thread.allocate_lock()
-    running.acquire()
-    _thread.start_new_thread(run, ())
-    running.acquire()
-
-
 def recursion_in_thread():
     def run():
         try:
@@ -177,7 +167,7 @@ def recursion_in_thread():
         except RuntimeError:
             say("caught")
 
-    run_in_thread(run)
+    join(start(run))
 
 
 def collect_at_limit():
@@ -190,7 +180,7 @@ def collect_at_limit():
             say("collected")
 
     _thread.stack_size(int(sys.argv[2]))
-    run_in_thread(deeper)
+    join(start(deeper))
 
 
 @micropython.native
