@@ -41,7 +41,7 @@ run_suite() {
 repeat_what_differed() {
     local test try outcome
     for test in $(comm -23 "$BATS_FILE_TMPDIR/twin.txt" probed.txt | awk '$2 == "pass" { print $1 }'); do
-        for try in {1..10}; do
+        for try in 1 2 3; do
             outcome=$(outcomes "$PYTHON" "$test" "$@")
             echo "try $try: $outcome"
             [[ $outcome != "$test pass" ]] || break
