@@ -96,6 +96,23 @@ END
         and (map(select(.pid == $child and .tid == $child)) | length) == 6"
 }
 
+@test "trace: events that a process sends while the tracer finishes are not written twice" {
+    start_target "$PYTHON" "$TARGETS/timeline.py" stragglers
+    await ready
+    mkfifo events
+    exec {events}<>events
+    start_tracer trace -f 't_*' -p "$TARGET" -o events --format jsonl
+    tell && await blocked && await blocked
+    kill -INT "$TRACER"
+    # The full pipe holds the tracer among the open calls of the first child.
+    timeout "$PATIENCE" sed -u '/"unseen":"open"/q' <&"$events" >out.jsonl
+    tell && await awake && await awake
+    timeout "$PATIENCE" sed '/"event":"end"/q' <&"$events" >>out.jsonl
+    finish "$TRACER"
+    same "$(jq -sc '[(map(select(.event == "call" and .name == "t_leaf")) | length), .[-1].lost]' out.jsonl)" '[4000,{}]'
+    read_as jsonl out.jsonl
+}
+
 # bats test_tags=once
 @test "trace: Chrome JSON has thread names and async tracks, and speedscope reads it" {
     trace mixed -o out.trace.json.gz

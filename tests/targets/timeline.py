@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 
-from steps import say, step
+from steps import say, step, wait
 
 
 def t_leaf(number):
@@ -167,6 +167,24 @@ def crowd():
     for generator in held:
         next(generator)
     os._exit(0)
+
+
+def stragglers():
+    """Two children block with events unsent and many calls open, and wake when told."""
+    gate, opener = os.pipe()
+    step("ready")
+    for _ in range(2):
+        if not os.fork():
+            held = [t_numbers(1) for _ in range(2000)]
+            for generator in held:
+                next(generator)
+            say("blocked")
+            os.read(gate, 1)
+            say("awake")
+            os._exit(0)
+    wait()
+    os.write(opener, b"xx")
+    wait()
 
 
 def awkward():

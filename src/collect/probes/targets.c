@@ -295,6 +295,7 @@ void es_targets_finish(EsTargets *targets)
         remove_ended(targets);
     }
     lose_tails(targets, unsettled);
+    es_timeline_seal(targets->timeline);
     g_autoptr(GList) processes = g_hash_table_get_keys(targets->all);
     for (GList *at = processes; at; at = at->next)
         es_timeline_end(targets->timeline, ((const EsProcess *)at->data)->id);

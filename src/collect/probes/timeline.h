@@ -27,5 +27,9 @@ void es_timeline_free(EsTimeline *timeline);
 void es_timeline_add(EsTimeline *timeline, const struct es_lane_key *lane,
                      const struct evalsnoop_event *events, gsize count);
 
-/* No more will be sent by this process. */
+/* Takes what has been sent, and nothing after. A process that lives on sends what we have read from
+ * it whenever it wakes, and by then its numbers may be forgotten. */
+void es_timeline_seal(EsTimeline *timeline);
+
+/* The process is gone, or the timeline is sealed. */
 void es_timeline_end(EsTimeline *timeline, guint64 process);
