@@ -206,6 +206,7 @@ gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
         es_recording_lose(recording, ES_LOSS_LATE_ATTACH, 1);
     if (target) {
         es_held_enter(target->held); /* takes back what it has flushed since, for the next drain */
+        es_kernel_take_notices(targets->kernel);
         es_timeline_end(targets->timeline, process->id);
     }
     g_hash_table_remove(targets->all, process);
@@ -295,7 +296,7 @@ void es_targets_finish(EsTargets *targets)
         remove_ended(targets);
     }
     lose_tails(targets, unsettled);
-    es_timeline_seal(targets->timeline);
+    es_kernel_take_notices(targets->kernel); /* for the last time, before any timeline ends */
     g_autoptr(GList) processes = g_hash_table_get_keys(targets->all);
     for (GList *at = processes; at; at = at->next)
         es_timeline_end(targets->timeline, ((const EsProcess *)at->data)->id);

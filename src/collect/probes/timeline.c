@@ -15,7 +15,6 @@ struct EsTimeline {
     const EsTimelineHandlers *handlers;
     void *context;
     GHashTable *numberings;
-    gboolean is_sealed;
 };
 
 static void numbering_free(gpointer numbering)
@@ -57,8 +56,6 @@ static guint64 *next_of(EsTimeline *timeline, guint64 process, guint lane)
 void es_timeline_add(EsTimeline *timeline, const struct es_lane_key *lane,
                      const struct evalsnoop_event *events, gsize count)
 {
-    if (timeline->is_sealed)
-        return;
     guint64 *next = next_of(timeline, lane->process, lane->lane);
     for (; count && events->number < *next; count--)
         events++;
@@ -71,15 +68,8 @@ void es_timeline_add(EsTimeline *timeline, const struct es_lane_key *lane,
                              timeline->context);
 }
 
-void es_timeline_seal(EsTimeline *timeline)
-{
-    es_kernel_take_notices(timeline->kernel);
-    timeline->is_sealed = TRUE;
-}
-
 void es_timeline_end(EsTimeline *timeline, guint64 process)
 {
-    es_kernel_take_notices(timeline->kernel);
     guint lane;
     for (guint64 end; es_kernel_take_drop(timeline->kernel, process, &lane, &end);)
         es_recording_lose(timeline->tracer->recording, ES_LOSS_EVENTS,

@@ -27,9 +27,6 @@ void es_timeline_free(EsTimeline *timeline);
 void es_timeline_add(EsTimeline *timeline, const struct es_lane_key *lane,
                      const struct evalsnoop_event *events, gsize count);
 
-/* Takes what has been sent, and nothing after. A process that lives on sends what we have read from
- * it whenever it wakes, and by then its numbers may be forgotten. */
-void es_timeline_seal(EsTimeline *timeline);
-
-/* The process is gone, or the timeline is sealed. */
+/* Forgets the process's numbers. All its notices must have been taken, and none may be taken later:
+ * a process that lives on sends what we have read from it whenever it wakes. */
 void es_timeline_end(EsTimeline *timeline, guint64 process);
