@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 
+from family import fork
 from steps import say, step, wait
 
 
@@ -162,26 +163,29 @@ def flood():
     t_flood()
 
 
-def crowd():
-    held = [t_numbers(1) for _ in range(300)]
-    for generator in held:
+def suspended(count):
+    generators = [t_numbers(1) for _ in range(count)]
+    for generator in generators:
         next(generator)
+    return generators
+
+
+def crowd():
+    _held = suspended(300)
     os._exit(0)
 
 
 def stragglers():
     """Two children block with events unsent and many calls open, and wake when told."""
+    def straggle():
+        _held = suspended(2000)
+        say("blocked")
+        os.read(gate, 1)
+        say("awake")
+
     gate, opener = os.pipe()
     step("ready")
-    for _ in range(2):
-        if not os.fork():
-            held = [t_numbers(1) for _ in range(2000)]
-            for generator in held:
-                next(generator)
-            say("blocked")
-            os.read(gate, 1)
-            say("awake")
-            os._exit(0)
+    fork(straggle), fork(straggle)
     wait()
     os.write(opener, b"xx")
     wait()
