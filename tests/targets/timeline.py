@@ -171,14 +171,14 @@ def suspended(count):
 
 
 def crowd():
-    _held = suspended(300)
+    held = suspended(300)  # noqa: F841 (keeps the calls open)
     os._exit(0)
 
 
 def stragglers():
     """Two children block with events unsent and many calls open, and wake when told."""
     def straggle():
-        _held = suspended(2000)
+        held = suspended(2000)  # noqa: F841 (keeps the calls open)
         say("blocked")
         os.read(gate, 1)
         say("awake")
