@@ -39,6 +39,11 @@ void es_kernel_free(EsKernel *kernel)
     g_hash_table_unref(kernel->sent);
 }
 
+/* fake_notice hands each one over at once, so none waits. */
+void es_kernel_take_notices(EsKernel *kernel)
+{
+}
+
 /* A ledger's entry is a key and then its tally. */
 static gboolean move_entry(gpointer key, gpointer same, gpointer ledger)
 {
