@@ -13,7 +13,6 @@
 
 struct es_scope {
     __u64 next_serial;
-    __u64 heartbeat_ns;  /* when the loader last ran */
     __u32 pid_namespace; /* the inode of the tracer's */
     __u32 children;      /* whether they are followed */
     __u64 cgroup;        /* the id of a cgroup whose members, at any depth, are followed; or 0 */

@@ -78,6 +78,29 @@ struct task_struct {
     struct signal_struct *signal;
 };
 
+struct super_block {
+    __u32 s_dev;
+};
+
+struct inode {
+    struct super_block *i_sb;
+    unsigned long i_ino;
+    __u32 i_generation;
+};
+
+struct file {
+    struct inode *f_inode;
+};
+
+struct vm_area_struct {
+    unsigned long vm_start, vm_end;
+    struct file *vm_file;
+};
+
+struct bpf_iter__task_vma {
+    struct vm_area_struct *vma;
+};
+
 struct bpf_iter_meta {
     struct seq_file *seq;
 };

@@ -1,11 +1,11 @@
 /* Times collections by CPython's own probes, and walks the stack after each. Collections are rare
  * enough for a record apiece. */
 #include "bpf/stock_gc.h"
+#include "bpf/inode.bpf.h"
 #include "bpf/loss.bpf.h"
+#include "bpf/probe_argument.h"
 #include "bpf/profile_machine.bpf.h"
 #include "bpf/stacks.bpf.h"
-
-#include <bpf/usdt.bpf.h>
 
 struct collection {
     __u64 began_ns; /* 0 unless one is going on */
@@ -26,8 +26,8 @@ struct {
 
 MAP(ARRAY, __u32, struct desk, 1) desks SEC(".maps"); /* one for each CPU */
 
-SEC("usdt")
-int BPF_USDT(on_start, int generation)
+SEC("uprobe")
+int on_start(struct pt_regs *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     if (!followed_id(task))
@@ -35,7 +35,7 @@ int BPF_USDT(on_start, int generation)
     struct collection *collection =
         bpf_task_storage_get(&collections, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (collection)
-        *collection = (struct collection){bpf_ktime_get_ns(), generation};
+        *collection = (struct collection){bpf_ktime_get_ns(), first_argument(context)};
     else
         lose(ES_LOSS_BUFFER_FULL, 1);
     return 0;
@@ -78,8 +78,8 @@ static __always_inline bool send_pause(struct task_struct *task, struct es_pause
     return sent;
 }
 
-SEC("usdt")
-int BPF_USDT(on_done, long collected)
+SEC("uprobe")
+int on_done(struct pt_regs *context)
 {
     __u64 now = bpf_ktime_get_ns();
     struct task_struct *task = bpf_get_current_task_btf();
@@ -89,7 +89,7 @@ int BPF_USDT(on_done, long collected)
     struct es_pause_record pause = {
         .record = {.kind = ES_RECORD_PAUSE, .process = followed_id(task)},
         .pause_ns = now - collection->began_ns,
-        .collected = collected,
+        .collected = first_argument(context),
         .generation = collection->generation,
     };
     collection->began_ns = 0;

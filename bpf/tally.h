@@ -3,6 +3,21 @@
 
 #include "evalsnoop/abi.h"
 
+enum {
+    ES_MAX_LANES = 1 << 16,     /* of one process */
+    ES_SHORT_NAME_BYTES = 248,  /* of a struct evalsnoop_name that can be spilled */
+    ES_SPILLED_RECORDS = 9,     /* so that a page, as an entry of a map, takes a kilobyte */
+};
+
+/* The cookie of an attachment to evalsnoop:message. */
+union es_lease_cookie {
+    __u64 cookie;
+    struct {
+        __u32 lease;
+        __u32 attachment; /* a number of the loader's */
+    };
+};
+
 struct es_tally_key {
     struct evalsnoop_key key;
     __u64 process; /* its id, or 0 unless processes are kept apart */
@@ -17,6 +32,14 @@ struct es_tally {
     __u64 buckets[EVALSNOOP_OCTAVE_BUCKETS];
 };
 
+/* Records that found no room in a side's map, as they came. A page's key is twice its number, plus
+ * its side. */
+struct es_spilled_page {
+    __u64 process; /* as in a key */
+    __u64 count;
+    struct evalsnoop_record records[ES_SPILLED_RECORDS];
+};
+
 /* The counts of records that found no room, by evalsnoop_counts_events(). */
 struct es_overflow {
     __u64 events;
@@ -28,12 +51,26 @@ struct es_lane_key {
     __u64 lane;
 };
 
-/* The last thing that a process said. */
+/* How much of a lane has been taken: its counters and so many of its records, as they were at this
+ * odd sequence number, or at the even one before it. */
+struct es_lane_mark {
+    __u64 sequence;
+    __u64 records;
+};
+
+/* The last thing that was heard of a process. */
 enum es_standing {
     ES_STANDING_SILENT,
     ES_STANDING_GREETED, /* it is starting, and has not been armed */
-    ES_STANDING_ACTIVE,
+    ES_STANDING_ACTIVE,  /* it may hold data */
     ES_STANDING_DONE,
+    ES_STANDING_CUT_OFF, /* it has ended, and not all that it held could be fetched */
+};
+
+struct es_heard {
+    __u32 standing;
+    __u32 attachment; /* that it was heard through */
+    __u32 lanes;      /* one more than the highest number of a lane that has a mark */
 };
 
 enum es_notice_kind {
@@ -49,4 +86,10 @@ struct es_notice {
     __u32 lane;
     __u32 tid;
     __u64 process;
+};
+
+/* A notice of a name that found no room in the ring buffer. */
+struct es_spilled_name {
+    struct es_notice header;
+    char name[ES_SHORT_NAME_BYTES];
 };

@@ -2,38 +2,46 @@
  *
  * The loader asks for data by writing a slot of the control block. The interpreter answers with
  * messages through the one USDT probe evalsnoop:message. What it has counted but not yet sent is
- * described by its lanes, which the loader can read at any time. docs/probes.md tells the whole
- * story. Addresses are 64-bit integers here because most readers live in another address space.
+ * described by its lanes. BPF reads those at a flush and when the process ends, and the loader at
+ * any time. docs/probes.md tells the whole story. Addresses are 64-bit integers here because most readers live in another address space.
  */
 #ifndef EVALSNOOP_ABI_H
 #define EVALSNOOP_ABI_H
 
 #include <linux/types.h>
 
-#define EVALSNOOP_ABI 1
+#define EVALSNOOP_ABI 2
 #define EVALSNOOP_MAGIC "evalsnp"
 #define EVALSNOOP_SECTION ".evalsnoop"
 
-/* Set for a launched command, as "TRACER_PID TRACER_START_TIME ONLY_PID". It makes a new
- * interpreter wait for that tracer. ONLY_PID is 0 when children are followed. Where tracers launch
- * each other, there is one such entry for each, with commas between. */
-#define EVALSNOOP_TRACER_VARIABLE "EVALSNOOP_TRACER"
+/* Set for a launched command, so that an interpreter whose binary has no probes attached yet waits
+ * for them. Each launching tracer appends an entry, after a comma if it is not the first:
+ *
+ *     PID START_TIME NAMESPACES ONLY_PID FEATURES
+ *
+ * The first two are as /proc/PID/stat has them. NAMESPACES is the sum of the inode numbers of
+ * EVALSNOOP_NAMESPACES. The entry is for the process ONLY_PID, or for all if that is 0, and only for
+ * interpreters that offer FEATURES. */
+#define EVALSNOOP_LAUNCHERS_VARIABLE "EVALSNOOP_LAUNCHERS"
 
-/* A tracer that has finished, and only waits for its command, takes this process name. */
+/* A process that differs from a tracer in one of these cannot recognise it in /proc. */
+#define EVALSNOOP_NAMESPACES "/proc/self/ns/pid", "/proc/self/ns/time"
+
+/* A launching tracer that no interpreter should wait for takes one of these process names: the
+ * first when it has finished, and the second when it traces only now and then. */
 #define EVALSNOOP_DONE_NAME "evalsnoop-done"
+#define EVALSNOOP_DUTY_NAME "evalsnoop-duty"
 
-/* The same, set by a sampler. Only interpreters that offer EVALSNOOP_FEATURE_PROFILE heed it. */
-#define EVALSNOOP_SAMPLER_VARIABLE "EVALSNOOP_SAMPLER"
-
-/* A tracer's "yes" to a hello: SIGURG, which is ignored by default. */
-#define EVALSNOOP_HELLO_SIGNAL 23
+/* A BPF program's "yes" to a question: SIGURG, which is ignored by default. */
+#define EVALSNOOP_YES_SIGNAL 23
 
 enum {
     EVALSNOOP_SLOTS = 4,   /* tracers of one process */
     EVALSNOOP_LEASES = 32, /* tracers of one binary */
+    EVALSNOOP_LAUNCHERS = 8, /* tracers that launch each other */
     EVALSNOOP_OPCODES = 256,
     EVALSNOOP_NO_OPCODE = EVALSNOOP_OPCODES, /* what precedes a thread's first opcode */
-    EVALSNOOP_BATCH_RECORDS = 8192,          /* in one message */
+    EVALSNOOP_BATCH_RECORDS = 8192,          /* for one message */
     EVALSNOOP_MAX_HELD_RECORDS = 1 << 21,
     EVALSNOOP_PATTERN_BYTES = 3968,
     EVALSNOOP_NAME_BYTES = 2000, /* for a name, and again for its file */
@@ -199,19 +207,25 @@ enum {
 /* Messages */
 
 enum evalsnoop_message_kind {
-    EVALSNOOP_MESSAGE_HELLO = 1, /* starting up, to the holder of lease `size`; data 1: answer */
-    EVALSNOOP_MESSAGE_ACTIVE,    /* from now on there may be unsent data */
-    EVALSNOOP_MESSAGE_GOODBYE,   /* all has been sent: the process or the tracing ends */
-    EVALSNOOP_MESSAGE_RECORDS,   /* data points at size records */
-    EVALSNOOP_MESSAGE_NAME,      /* data points at size bytes of a name */
-    EVALSNOOP_MESSAGE_EVENTS,    /* data points at size events */
+    /* The first three are questions from an interpreter that is starting. They go to the holder of
+     * the lease whose number is in `lane`, and bear no token. */
+    EVALSNOOP_MESSAGE_HELLO = 1, /* Am I wanted? With data 0, no answer must be sent. */
+    EVALSNOOP_MESSAGE_SPELL,     /* Does byte `data` of your slot have any bit of `size`? */
+    EVALSNOOP_MESSAGE_KNOWN,     /* Has your loader taken note of me? */
+
+    EVALSNOOP_MESSAGE_ACTIVE,  /* there may be unsent data from now on; data is the control block */
+    EVALSNOOP_MESSAGE_GOODBYE, /* all has been sent: the process or the tracing ends */
+    EVALSNOOP_MESSAGE_FLUSH,   /* take the counters, and the first size records, of the lane at data */
+    EVALSNOOP_MESSAGE_NAME,    /* data points at size bytes of a name */
+    EVALSNOOP_MESSAGE_EVENTS,  /* data points at size events */
+    EVALSNOOP_MESSAGE_NO_MEMORY, /* the lane cannot count for this slot */
 };
 
+/* The probe has its address in the register of a function's first argument. */
 struct evalsnoop_message {
     __u32 kind;
     __u32 lane;
-    __u64 token;    /* of the slot that this answers */
-    __u64 sequence; /* of the lane */
+    __u64 token; /* of the slot that this answers */
     __u64 data;
     __u64 size;
 };
@@ -259,22 +273,47 @@ static inline struct evalsnoop_record evalsnoop_pair_record(const __u64 *ids, un
     return record;
 }
 
-/* The unsent data of threads that never run at the same time, such as those of one GIL. */
+/* The counters of one piece of code's lines. */
+struct evalsnoop_line_counts {
+    __u64 next;   /* the next that may hold counts, or 0 */
+    __u64 counts; /* a __u32 for each of `span` lines */
+    __u64 file;   /* an id */
+    __u32 first_line, span;
+    __u64 audience; /* a bit for each slot that counts these lines */
+};
+
+/* Moving a line's count into a record takes two stores, and the process can be killed between them.
+ * The count at `counter` has been moved if the __u64 at `total` has reached `goal`. */
+struct evalsnoop_line_move {
+    __u64 counter;
+    __u64 total;
+    __u64 goal;
+};
+
+/* The unsent data of threads that never run at the same time, such as those of one GIL.
+ *
+ * A flush makes `sequence` odd, has every tracer take its share, and only then clears anything. So a
+ * tracer that remembers how much it took under which number never takes a count twice, wherever the
+ * process is stopped and however often a message is delivered. */
 struct evalsnoop_lane_view {
     __u64 next;     /* the next lane, or 0 */
     __u64 sequence; /* odd while data moves or is sent */
     __u64 activity; /* changes whenever a thread enters the lane */
     __u32 number;
-    __u32 running;  /* a thread is inside the lane */
-    __u64 pairs;    /* a struct evalsnoop_pairs, shared by all slots */
-    __u64 counters; /* records of allocations, shared by all slots; some are unused */
+    __u32 running;    /* a thread is inside the lane */
+    __u64 announced;  /* it has sent EVALSNOOP_MESSAGE_ACTIVE to all its tracers */
+    __u64 pairs;      /* a struct evalsnoop_pairs, shared by all slots */
+    __u64 opcode_ids; /* those of the control block */
+    __u64 counters;   /* records of allocations, shared by all slots; some are unused */
     __u64 counter_count;
+    __u64 lines; /* the first struct evalsnoop_line_counts that may hold counts, or 0 */
     struct evalsnoop_batch_view {
         __u64 token; /* 0 unless the lane counts for this slot */
         __u64 records;
         __u64 count;
         __u64 events;
         __u64 event_count;
+        struct evalsnoop_line_move move;
     } batches[EVALSNOOP_SLOTS];
 };
 
@@ -333,11 +372,10 @@ struct evalsnoop_slot {
     __u64 sample_bytes;   /* the mean distance between sampled allocations */
     __u64 slower_than_ns; /* if not 0, a trace has only the RETURN of calls that take this long */
     __u64 held_records;   /* see evalsnoop_held_records() */
-    __u64 reserved[7];
     char patterns[EVALSNOOP_PATTERN_BYTES]; /* globs, each ended by NUL; an empty one is last */
 };
 
-/* How many records a lane may hold for this slot before it must send them. */
+/* How many records a lane's batch for this slot may grow to before it must be sent. */
 static inline __u32 evalsnoop_held_records(const struct evalsnoop_slot *slot)
 {
     if (slot->held_records < EVALSNOOP_BATCH_RECORDS)
@@ -348,12 +386,21 @@ static inline __u32 evalsnoop_held_records(const struct evalsnoop_slot *slot)
 
 enum evalsnoop_state {
     EVALSNOOP_STATE_ON_DISK, /* not relocated yet: a write could be lost */
-    EVALSNOOP_STATE_LOADED,
+    EVALSNOOP_STATE_LOADED,  /* the interpreter fills its own slots, and no loader may */
+    EVALSNOOP_STATE_WAITING, /* for a loader to fill a slot */
     EVALSNOOP_STATE_RUNNING, /* bytecode may have run */
 };
 
+/* What a launching tracer has to say to an interpreter that may be waiting for it. */
+enum evalsnoop_reply {
+    EVALSNOOP_REPLY_NONE,
+    EVALSNOOP_REPLY_ATTACHING,
+    EVALSNOOP_REPLY_READY,
+    EVALSNOOP_REPLY_DECLINED,
+};
+
 /* The only content of the section EVALSNOOP_SECTION. Fields up to `runtime` are the same in every
- * ABI version. The loader writes `attention` and `slots`, and nothing else. */
+ * ABI version. The loader writes `attention`, `replies` and `slots`, and nothing else. */
 struct evalsnoop_control {
     char magic[8];
     __u32 abi;
@@ -364,7 +411,8 @@ struct evalsnoop_control {
     __u16 attention;                                       /* 1 asks it to look at the slots */
     __u16 step_semaphore, call_semaphore, alloc_semaphore; /* of the per-event probes */
     __u64 lanes; /* the first struct evalsnoop_lane_view */
-    __u64 reserved[7];
+    __u8 replies[EVALSNOOP_LAUNCHERS]; /* by place in EVALSNOOP_LAUNCHERS_VARIABLE */
+    __u64 reserved[6];
     __s64 thread_offset;
     __u64 retired[EVALSNOOP_SLOTS];     /* tokens whose tracers are known to be gone */
     __u64 semaphores[EVALSNOOP_LEASES]; /* the address of each lease's 16-bit semaphore */

@@ -12,6 +12,8 @@
 /* Forced, because a PGO build takes code that only runs under a tracer to be cold. */
 #define EVALSNOOP_INLINE static inline __attribute__((always_inline))
 
+#define EVALSNOOP_FIRST_ARGUMENT "rdi"
+
 EVALSNOOP_INLINE uint64_t evalsnoop_ticks(void)
 {
     return __builtin_ia32_rdtsc();

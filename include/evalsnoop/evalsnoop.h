@@ -101,6 +101,10 @@ struct evalsnoop_adapter {
     const void *(*first_place)(const void *code);
     size_t position_offset;
     unsigned unit;
+
+    /* An address that stands for the chain of frames that the calling thread runs on, and that no
+     * other live chain has. Without it, finding a selected caller walks the frames in between. */
+    const void *(*current_stack)(void);
 };
 
 /* Call before the first bytecode. If a tracer expects this process, waits briefly for it. The
@@ -110,8 +114,9 @@ EVALSNOOP_INLINE void evalsnoop_start(const struct evalsnoop_adapter *adapter)
     evalsnoop_start_sized(adapter, sizeof *adapter);
 }
 
-/* Call before _exit() and exec, to send what is left. exit() does it by itself. If the process
- * goes on after all, so does tracing. Exported, for the sake of extension modules. */
+/* Call before _exit() and exec, to send what is left: not every kernel lets a tracer fetch it then.
+ * exit() does it by itself. If the process goes on after all, so does tracing. Exported, for the
+ * sake of extension modules. */
 __attribute__((visibility("default"))) void evalsnoop_goodbye(void);
 
 /* The program is over. What the interpreter frees from now on was still live at its end. */
@@ -244,7 +249,14 @@ void evalsnoop_object_died(const void *object, const void *type);
 /* An object that was reported dead only moved, or changed its size or type. */
 void evalsnoop_object_reborn(const void *object, const void *type, size_t bytes);
 
+/* An object that was reported dead has been revived by its finaliser. */
+void evalsnoop_object_revived(const void *object, const void *type);
+
 void evalsnoop_block_freed(const void *block);
+
+/* A request for `size` bytes has failed. Returns true if the runtime has given up following objects
+ * to make room for it, so that it should be made again. */
+bool evalsnoop_make_room(size_t size);
 
 /* EVALSNOOP_FEATURE_GC */
 

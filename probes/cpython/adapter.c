@@ -135,6 +135,29 @@ static const void *current_frame(void)
     return frame && EVALSNOOP_IS_BOOKKEEPING(frame) ? nearest_caller(frame) : frame;
 }
 
+/* Each thread and each greenlet keeps its frames in a list of chunks, whose oldest stays for as long
+ * as it lives. A switch of greenlets changes context_ver. */
+static const void *current_stack(void)
+{
+    static EVALSNOOP_TLS struct {
+        const PyThreadState *state;
+        const _PyStackChunk *newest, *oldest;
+        uint64_t context_ver;
+    } last;
+    const PyThreadState *state = _PyThreadState_GET();
+    const _PyStackChunk *chunk = state ? state->datastack_chunk : NULL;
+    if (!chunk || !chunk->previous)
+        return chunk;
+    if (last.newest != chunk || last.state != state || last.context_ver != state->context_ver) {
+        last.state = state;
+        last.context_ver = state->context_ver;
+        last.newest = chunk;
+        for (last.oldest = chunk; last.oldest->previous;)
+            last.oldest = last.oldest->previous;
+    }
+    return last.oldest;
+}
+
 static uint32_t line_of(const void *frame)
 {
     int line = EVALSNOOP_LINE_OF((_PyInterpreterFrame *)frame);
@@ -224,6 +247,7 @@ void evalsnoop_cpython_start(void)
         .code_of = code_of,
         .caller_of = caller_of,
         .current_frame = current_frame,
+        .current_stack = current_stack,
         .line_of = line_of,
         .module_of = module_of,
         .thread_name = thread_name,

@@ -21,20 +21,35 @@ static inline void *counted(void *block, size_t size)
     return block;
 }
 
+/* Each of these tries again if the runtime has given back memory of its own. */
+
 void *evalsnoop_cpython_malloc(size_t size, const PyMemAllocatorEx *allocator)
 {
-    return size > PY_SSIZE_T_MAX ? NULL : counted(allocator->malloc(allocator->ctx, size), size);
+    if (size > PY_SSIZE_T_MAX)
+        return NULL;
+    void *block = allocator->malloc(allocator->ctx, size);
+    if (EVALSNOOP_UNLIKELY(!block) && evalsnoop_make_room(size))
+        block = allocator->malloc(allocator->ctx, size);
+    return counted(block, size);
 }
 
 /* The caller has ruled out an overflow. */
 void *evalsnoop_cpython_calloc(size_t count, size_t size, const PyMemAllocatorEx *allocator)
 {
-    return counted(allocator->calloc(allocator->ctx, count, size), count * size);
+    void *block = allocator->calloc(allocator->ctx, count, size);
+    if (EVALSNOOP_UNLIKELY(!block) && evalsnoop_make_room(count * size))
+        block = allocator->calloc(allocator->ctx, count, size);
+    return counted(block, count * size);
 }
 
 void *evalsnoop_cpython_realloc(void *block, size_t size, const PyMemAllocatorEx *allocator)
 {
-    void *moved = size > PY_SSIZE_T_MAX ? NULL : allocator->realloc(allocator->ctx, block, size);
+    if (size > PY_SSIZE_T_MAX)
+        return NULL;
+    void *moved = allocator->realloc(allocator->ctx, block, size);
+    /* A large block grows in place, and CPython's containers grow by as little as an eighth. */
+    if (EVALSNOOP_UNLIKELY(!moved) && evalsnoop_make_room(block ? size / 16 : size))
+        moved = allocator->realloc(allocator->ctx, block, size);
     if (moved && block && follows_lives())
         evalsnoop_block_freed(block);
     return counted(moved, size);

@@ -49,6 +49,12 @@ static const void *first_place(const void *code)
     return code;
 }
 
+/* A thread has one chain of frames. */
+static const void *current_stack(void)
+{
+    return (const void *)evalsnoop_thread_pointer();
+}
+
 /* Threads have no names. */
 static struct evalsnoop_text thread_name(void)
 {
@@ -68,6 +74,7 @@ void evalsnoop_micropython_start(void)
         .code_of = code_of,
         .caller_of = evalsnoop_micropython_caller_of,
         .current_frame = evalsnoop_micropython_current_frame,
+        .current_stack = current_stack,
         .line_of = line_of,
         .module_of = evalsnoop_micropython_module_of,
         .thread_name = thread_name,

@@ -62,6 +62,7 @@ void evalsnoop_adopt(const struct evalsnoop_adapter *adapter, size_t size)
     DEFAULT(code_of, nothing_of);
     DEFAULT(caller_of, nothing_of);
     DEFAULT(current_frame, no_frame);
+    DEFAULT(current_stack, no_frame);
     DEFAULT(line_of, no_line);
     DEFAULT(module_of, no_module);
     DEFAULT(thread_name, no_thread_name);

@@ -1,5 +1,8 @@
-/* Batches, and moving a lane's shared counters into them. A flush always sends all that the lane
- * holds, so the loader can tell from one number whether a copy of its own is out of date. */
+/* Batches, and flushing them. A flush always sends all that the lane holds, so the loader can tell
+ * from one number whether a copy of its own is out of date.
+ *
+ * If the process is killed, BPF reads the lane as it stands. So each change here takes effect by one
+ * store, which comes last. */
 #include <string.h>
 
 #include "runtime.h"
@@ -14,102 +17,90 @@ enum {
     INTERVAL_PER_RECORD_NS = 40000, /* about a hundred times what the kernel takes to add one up */
 };
 
-/* The index is at most half full, and its size is a power of two. */
-static size_t batch_bytes(uint32_t capacity)
+static size_t index_bytes(const struct batch *batch)
 {
-    return (capacity + 1) * sizeof(struct evalsnoop_record) + sizeof(uint32_t) * 4 * capacity;
+    return sizeof *batch->index * 2 * batch->capacity;
 }
 
-static size_t index_size(const struct batch *batch)
+static size_t batch_bytes(const struct batch *batch)
 {
-    return (size_t)1 << (64 - batch->shift);
+    return (batch->capacity + 1) * sizeof *batch->records + index_bytes(batch);
 }
 
-bool evalsnoop_batch_init(struct batch *batch, uint32_t capacity)
+static bool map_batch(struct batch *batch, unsigned index_bits, void *(*get_pages)(size_t))
 {
-    struct evalsnoop_record *records = evalsnoop_pages(batch_bytes(capacity));
-    if (records)
-        *batch = (struct batch){records, (uint32_t *)(records + 1 + capacity),
-                                64 - FIRST_INDEX_BITS, capacity};
-    return records != NULL;
+    *batch = (struct batch){.shift = 64 - index_bits, .capacity = 1U << (index_bits - 1)};
+    batch->records = get_pages(batch_bytes(batch));
+    if (batch->records)
+        batch->index = (uint32_t *)(batch->records + 1 + batch->capacity);
+    return batch->records != NULL;
+}
+
+bool evalsnoop_batch_init(struct batch *batch)
+{
+    return map_batch(batch, FIRST_INDEX_BITS, evalsnoop_pages);
 }
 
 void evalsnoop_batch_release(struct batch *batch)
 {
     if (batch->records)
-        evalsnoop_free_pages(batch->records, batch_bytes(batch->capacity));
+        evalsnoop_free_pages(batch->records, batch_bytes(batch));
 }
 
-/* BPF cannot bring a page back from swap. */
-static void touch(const void *data, size_t size)
-{
-    for (size_t at = 0; at < size; at += 4096)
-        (void)((volatile const char *)data)[at];
-    (void)((volatile const char *)data)[size - 1];
-}
-
+/* A large batch goes in parts, so that the kernel never works long without a break. */
 static void send_batch(struct tracer *tracer)
 {
-    uint64_t count = tracer->view->count;
-    if (!count)
+    struct evalsnoop_record *records = tracer->batch.records + 1;
+    uint64_t count = tracer->view->count, sent = 0;
+    if (!count && !(tracer->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS)))
         return;
-    for (uint64_t sent = 0, size; sent < count; sent += size) {
-        struct evalsnoop_record *records = tracer->batch.records + 1 + sent;
-        size = count - sent < EVALSNOOP_BATCH_RECORDS ? count - sent : EVALSNOOP_BATCH_RECORDS;
-        touch(records, size * sizeof *records);
-        send_to(tracer, EVALSNOOP_MESSAGE_RECORDS, records, size);
-        for (uint64_t i = 0; i < size; i++)
-            records[i].key.tag = EVALSNOOP_KIND_NONE; /* hints still lead here */
-    }
-    memset(tracer->batch.index, 0, index_size(&tracer->batch) * sizeof *tracer->batch.index);
-    tracer->view->count = 0;
+    do {
+        uint64_t end = count - sent < EVALSNOOP_BATCH_RECORDS ? count : sent + EVALSNOOP_BATCH_RECORDS;
+        evalsnoop_touch(records + sent, (end - sent) * sizeof *records);
+        send_to(tracer, EVALSNOOP_MESSAGE_FLUSH, &tracer->lane->view, end);
+        for (; sent < end; sent++)
+            records[sent].key.tag = EVALSNOOP_KIND_NONE; /* hints still lead here */
+    } while (sent < count);
+    if (count)
+        memset(tracer->batch.index, 0, index_bytes(&tracer->batch));
+    STORE(tracer->view->count, 0);
 }
 
-static void share(struct evalsnoop_lane *lane, uint64_t feature,
-                  const struct evalsnoop_record *record)
+void evalsnoop_touch_counters(const struct evalsnoop_lane *lane)
 {
-    FOR_EACH_TRACER (tracer, lane, feature) {
-        if (tracer->view->count == tracer->batch.capacity)
-            send_batch(tracer);
-        tracer->batch.records[++tracer->view->count] = *record;
+    if (lane->features & EVALSNOOP_FEATURE_OPCODES) {
+        evalsnoop_touch(&lane->counters.pairs, sizeof lane->counters.pairs);
+        evalsnoop_touch(evalsnoop_control.opcode_ids, sizeof evalsnoop_control.opcode_ids);
     }
+    if (lane->features & EVALSNOOP_FEATURE_ALLOCS)
+        evalsnoop_touch(lane->counters.objects,
+                        lane->view.counter_count * sizeof *lane->counters.objects);
 }
 
-static void sweep_pairs(struct evalsnoop_lane *lane)
+/* These two write only where there is a count, so that unused pages take no memory. */
+
+static void clear_pairs(struct evalsnoop_pairs *pairs)
 {
-    for (unsigned opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++) {
-        if (!evalsnoop_control.opcode_ids[opcode])
-            continue;
-        __u32 *counts = lane->counters.pairs.counts[opcode];
-        for (unsigned previous = 0; previous <= EVALSNOOP_NO_OPCODE; previous++) {
-            if (!counts[previous])
-                continue;
-            struct evalsnoop_record record = evalsnoop_pair_record(
-                evalsnoop_control.opcode_ids, opcode, previous, counts[previous]);
-            share(lane, EVALSNOOP_FEATURE_OPCODES, &record);
-            counts[previous] = 0;
-        }
-    }
+    static const __u32 none[EVALSNOOP_OPCODES + 1];
+    for (unsigned opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++)
+        if (memcmp(pairs->counts[opcode], none, sizeof none) != 0)
+            memset(pairs->counts[opcode], 0, sizeof none);
 }
 
-static void sweep_allocations(struct evalsnoop_lane *lane, struct evalsnoop_record *record)
+static void clear_records(struct evalsnoop_record *records, size_t count)
 {
-    if (record->count) {
-        share(lane, EVALSNOOP_FEATURE_ALLOCS, record);
-        record->count = record->sum[0] = 0;
-    }
+    for (size_t i = 0; i < count; i++)
+        if (records[i].count)
+            records[i].count = records[i].sum[0] = 0;
 }
 
-static void sweep_allocs(struct evalsnoop_lane *lane)
+static void clear_allocs(struct evalsnoop_counters *counters)
 {
-    struct evalsnoop_counters *counters = &lane->counters;
-    for (size_t i = 0; i < EVALSNOOP_SIZE_CLASSES; i++)
-        sweep_allocations(lane, &counters->requests[i]);
-    for (size_t i = 0; i < EVALSNOOP_TYPE_SLOTS; i++) {
-        sweep_allocations(lane, &counters->objects[i]);
-        sweep_allocations(lane, &counters->deaths[i]);
-        counters->types[i] = NULL; /* the hottest types will be the first to come back */
-    }
+    clear_records(counters->requests, EVALSNOOP_SIZE_CLASSES);
+    clear_records(counters->objects, EVALSNOOP_TYPE_SLOTS);
+    clear_records(counters->deaths, EVALSNOOP_TYPE_SLOTS);
+    /* The hottest types will be the first to come back. */
+    memset(counters->types, 0, sizeof counters->types);
 }
 
 void evalsnoop_settle(struct evalsnoop_lane *lane)
@@ -120,7 +111,7 @@ void evalsnoop_settle(struct evalsnoop_lane *lane)
     lane->settling = true;
     if (lane->features & EVALSNOOP_FEATURE_GIL)
         evalsnoop_gil_settle(lane);
-    if (lane->lines.dirty)
+    if (lane->view.lines)
         evalsnoop_lines_sweep(lane);
     lane->settling = false;
 }
@@ -129,7 +120,7 @@ void evalsnoop_send_events(struct tracer *tracer)
 {
     uint64_t count = tracer->view->event_count;
     if (count) {
-        touch(tracer->events, count * sizeof *tracer->events);
+        evalsnoop_touch(tracer->events, count * sizeof *tracer->events);
         send_to(tracer, EVALSNOOP_MESSAGE_EVENTS, tracer->events, count);
         STORE(tracer->view->event_count, 0);
     }
@@ -141,14 +132,15 @@ void evalsnoop_flush(struct evalsnoop_lane *lane)
         return;
     evalsnoop_settle(lane);
     begin_moving(lane);
-    if (lane->features & EVALSNOOP_FEATURE_OPCODES)
-        sweep_pairs(lane);
-    if (lane->features & EVALSNOOP_FEATURE_ALLOCS)
-        sweep_allocs(lane);
+    evalsnoop_touch_counters(lane);
     FOR_EACH_TRACER (tracer, lane, ANY_FEATURE) {
         send_batch(tracer);
         evalsnoop_send_events(tracer);
     }
+    if (lane->features & EVALSNOOP_FEATURE_OPCODES)
+        clear_pairs(&lane->counters.pairs);
+    if (lane->features & EVALSNOOP_FEATURE_ALLOCS)
+        clear_allocs(&lane->counters);
     lane->flushed_ns = evalsnoop_now_ns();
     end_moving(lane);
 }
@@ -173,29 +165,37 @@ EVALSNOOP_INLINE uint32_t *search(const struct batch *batch, uint32_t tag, uint6
 {
     uint32_t *entry = index_entry(batch, tag, id, other);
     while (*entry && !has_key(record_in(batch, *entry), tag, id, other))
-        if (++entry == batch->index + index_size(batch))
+        if (++entry == batch->index + 2 * (size_t)batch->capacity)
             entry = batch->index;
     return entry;
 }
 
-static void double_index(struct batch *batch, uint64_t count)
+/* Events combine only while every busy key has its record here, so a full batch grows if it may. */
+static bool double_batch(struct tracer *tracer)
 {
-    memset(batch->index, 0, index_size(batch) * sizeof *batch->index);
-    batch->shift--;
-    for (uint64_t number = 1; number <= count; number++) {
-        const struct evalsnoop_key *key = &batch->records[number].key;
-        *search(batch, key->tag, key->id, key->other) = (uint32_t)(number * sizeof *batch->records);
+    struct batch old = tracer->batch, larger;
+    if (old.capacity >= evalsnoop_held_records(&tracer->slot) ||
+        !map_batch(&larger, 64 - old.shift + 1, evalsnoop_spare_pages))
+        return false;
+    for (uint32_t number = 1; number <= old.capacity; number++) {
+        const struct evalsnoop_key *key = &old.records[number].key;
+        larger.records[number] = old.records[number];
+        *search(&larger, key->tag, key->id, key->other) = (uint32_t)(number * sizeof *old.records);
     }
+    begin_moving(tracer->lane);
+    tracer->batch = larger;
+    STORE(tracer->view->records, ADDRESS(larger.records + 1));
+    end_moving(tracer->lane);
+    evalsnoop_batch_release(&old);
+    return true;
 }
 
 static __attribute__((noinline)) uint32_t add_record(struct tracer *tracer, uint32_t tag,
                                                      uint64_t id, uint64_t other)
 {
     struct batch *batch = &tracer->batch;
-    if (tracer->view->count == batch->capacity)
+    if (tracer->view->count == batch->capacity && !double_batch(tracer))
         evalsnoop_flush(tracer->lane);
-    if (tracer->view->count == index_size(batch) / 2)
-        double_index(batch, tracer->view->count);
     uint64_t number = tracer->view->count + 1;
     batch->records[number] =
         (struct evalsnoop_record){.key = {id, other, tag, 0}, .min = UINT64_MAX};

@@ -23,20 +23,21 @@ EVALSNOOP_INLINE struct call *open_call(struct tracer *tracer, const void *frame
     call->function = function;
     call->earlier_slices = call->children = call->resumes = 0;
     call->recursion = 0;
-    call->running = false;
+    call->running = call->in_lineage = false;
     call->inherited = inherited;
     call->number = 0;
     return call;
 }
 
-EVALSNOOP_INLINE void begin_slice(struct tracer *tracer, struct call *call, struct call *parent)
+EVALSNOOP_INLINE void begin_slice(struct tracer *tracer, struct call *call, struct call *parent, struct stack *stack)
 {
     call->parent = parent;
     call->depth = parent ? parent->depth + 1 : 0;
     call->root = parent ? parent->root : call;
-    call->function->absent_from = NULL;
+    call->stack = stack;
+    if (stack)
+        stack->top = call;
     call->function->running++;
-    tracer->running++;
     call->running = true;
     call->slice_began = now_ns(tracer);
 }
@@ -49,8 +50,11 @@ EVALSNOOP_INLINE uint64_t end_slice(struct tracer *tracer, struct call *call, ui
     uint64_t slice = minus(now, call->slice_began);
     if (call->parent)
         call->parent->children += slice;
+    if (call->stack && call->stack->top == call)
+        call->stack->top = call->parent;
+    if (EVALSNOOP_UNLIKELY(call->in_lineage))
+        evalsnoop_leave_lineage(tracer, call);
     call->function->running--;
-    tracer->running--;
     call->running = false;
     return call->earlier_slices + slice;
 }
@@ -63,80 +67,58 @@ struct call *evalsnoop_running_call(struct tracer *tracer, const void *frame)
         return NULL;
     struct call *call = (struct call *)table_find(&tracer->calls, frame);
     if (!call && (call = open_call(tracer, frame, function, true)))
-        begin_slice(tracer, call, NULL);
+        begin_slice(tracer, call, NULL, NULL);
     return call;
 }
 
-/* The caller has no open call: it is not selected, or it is older than the tracer. */
-static struct call *search_for_parent(struct tracer *tracer, const void *frame)
-{
-    if (*tracer->slot.patterns && !tracer->running)
-        return NULL;
-    for (; frame; frame = evalsnoop_adapter->caller_of(frame)) {
-        struct call *call = evalsnoop_running_call(tracer, frame);
-        /* throw() passes through generators without resuming them. */
-        if (call && call->running)
-            return call;
-    }
-    return NULL;
-}
-
-EVALSNOOP_INLINE struct call *find_parent(struct tracer *tracer, const void *caller)
+EVALSNOOP_INLINE struct call *find_parent(struct tracer *tracer, const void *caller,
+                                          struct stack **stack)
 {
     struct call *parent = (struct call *)table_find(&tracer->calls, caller);
-    return EVALSNOOP_UNLIKELY(!parent || !parent->running) ? search_for_parent(tracer, caller)
-                                                           : parent;
-}
-
-/* The function is running somewhere, but perhaps in another thread. Then `absent_from` spares its
- * next calls this search, so that their cost does not grow with the depth of the stack. */
-static uint16_t recursion_of(const struct call *call, const struct call *below)
-{
-    uint16_t flags = 0;
-    /* A frame that was never unwound can leave a stale parent, so depths must fall. */
-    for (uint32_t limit = UINT32_MAX; below && below->depth < limit; below = below->parent) {
-        limit = below->depth;
-        if (below->function != call->function || below->inherited)
-            continue;
-        flags = EVALSNOOP_TAG_RECURSIVE;
-        if (below->caller_id == call->caller_id)
-            return flags | EVALSNOOP_TAG_RECURSIVE_EDGE;
+    if (EVALSNOOP_UNLIKELY(!parent || !parent->running)) {
+        struct stack *found;
+        parent = evalsnoop_find_parent(tracer, caller, &found);
+        *stack = found;
+        return parent;
     }
-    return flags;
+    *stack = parent->stack;
+    return parent;
 }
 
 EVALSNOOP_INLINE void begin_call(struct tracer *tracer, const void *frame, struct known *function,
                                  const void *caller)
 {
-    struct call *parent = find_parent(tracer, caller);
+    struct stack *stack;
+    struct call *parent = find_parent(tracer, caller, &stack);
     struct call *call = open_call(tracer, frame, function, false);
     if (!call)
         return;
     call->caller_id = parent ? parent->function->id : 0;
     if (EVALSNOOP_UNLIKELY(traces(tracer))) {
-        begin_slice(tracer, call, parent);
+        begin_slice(tracer, call, parent, stack);
         evalsnoop_trace_call(tracer, call, EVALSNOOP_EVENT_CALL, 0, call->slice_began);
         return;
     }
-    if (function->running && parent && function->absent_from != parent->root)
-        call->recursion = recursion_of(call, parent);
+    if (function->running && parent)
+        call->recursion = evalsnoop_recursion_of(tracer, call, parent);
     prefetch_record(&tracer->batch, function->latest);
     record_at(tracer, &function->entered, EVALSNOOP_KIND_ENTERED, function->id, 0)->count++;
-    begin_slice(tracer, call, parent);
+    begin_slice(tracer, call, parent, stack);
     call->began = call->slice_began;
 }
 
 EVALSNOOP_INLINE void resume_call(struct tracer *tracer, const void *frame, struct known *function,
                                   const void *caller)
 {
-    struct call *parent = find_parent(tracer, caller);
+    struct stack *stack;
+    struct call *parent = find_parent(tracer, caller, &stack);
     struct call *call = (struct call *)table_find(&tracer->calls, frame);
     if (EVALSNOOP_UNLIKELY(!call) && !(call = open_call(tracer, frame, function, true)))
         return;
     if (EVALSNOOP_UNLIKELY(call->running))
         end_slice(tracer, call, call->slice_began);
     call->resumes++;
-    begin_slice(tracer, call, parent);
+    begin_slice(tracer, call, parent, stack);
     if (EVALSNOOP_UNLIKELY(traces(tracer)))
         evalsnoop_trace_call(tracer, call, EVALSNOOP_EVENT_RESUME, 0, call->slice_began);
 }
@@ -170,8 +152,6 @@ EVALSNOOP_INLINE void end_call(struct tracer *tracer, struct node **link, uint64
         latency += minus(minus(now, call->began), running);
         record_suspensions(tracer, call, running);
         tag |= EVALSNOOP_TAG_SUSPENDED;
-    } else if (function->running && !call->recursion) {
-        function->absent_from = call->root;
     }
     struct evalsnoop_record *record =
         record_time(tracer, function->returned, tag, function->id, call->caller_id, latency);

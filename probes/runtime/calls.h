@@ -1,15 +1,24 @@
-/* Open calls, for calls.c, which keeps them, and trace.c, which reports on them. */
+/* Open calls, for calls.c, which keeps them, callers.c, which relates them to each other, and
+ * trace.c, which reports on them. */
 #pragma once
 
 #include "runtime.h"
 
 #pragma GCC visibility push(hidden)
 
+/* A chain of frames: a thread's, or a greenlet's. Kept only for tracers that select functions. */
+struct stack {
+    struct node node;
+    struct call *top;    /* its innermost running call; NULL or stale if that is not known */
+    bool is_all_known; /* it has no selected frame that is older than the tracer */
+};
+
 struct call {
     struct node node;
     struct known *function;
     struct call *parent; /* the nearest selected call below, during this slice */
     const void *root;    /* the outermost such call: it tells one stack from another */
+    struct stack *stack; /* whose top it is, while no call runs above it; may be NULL */
     uint64_t caller_id;  /* the function of its first parent */
     uint64_t began;
     uint64_t slice_began;
@@ -19,6 +28,7 @@ struct call {
     uint32_t depth;
     uint16_t recursion; /* flags of enum evalsnoop_tag */
     bool running;
+    bool in_lineage;
     bool inherited;      /* it began before tracing did */
     uint64_t number;     /* in a trace; 0 until its first event */
     uint64_t c_function; /* the one that it is calling, in a trace */
@@ -43,6 +53,18 @@ EVALSNOOP_INLINE bool traces(const struct tracer *tracer)
 /* The call of a live frame, which is opened now if it is older than the tracer. NULL if its
  * function is not selected. */
 struct call *evalsnoop_running_call(struct tracer *tracer, const void *frame);
+
+/* The nearest selected call at or below `frame`, which has no running call itself. Sets `stack` to
+ * the one that the thread runs on, or to NULL. */
+struct call *evalsnoop_find_parent(struct tracer *tracer, const void *frame, struct stack **stack);
+
+/* The flags of enum evalsnoop_tag that a new call gets for running above `parent`. */
+uint16_t evalsnoop_recursion_of(struct tracer *tracer, const struct call *call, struct call *parent);
+
+/* For a call with `in_lineage` set, when it stops running. */
+void evalsnoop_leave_lineage(struct tracer *tracer, struct call *call);
+
+void evalsnoop_callers_release(struct tracer *tracer);
 
 void evalsnoop_trace_call(struct tracer *tracer, struct call *call, enum evalsnoop_event_kind kind,
                           uint16_t flags, uint64_t now);

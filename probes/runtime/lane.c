@@ -8,17 +8,11 @@ static void free_tracer(struct tracer *tracer)
     evalsnoop_batch_release(&tracer->batch);
     evalsnoop_table_release(&tracer->known);
     evalsnoop_table_release(&tracer->calls);
+    evalsnoop_callers_release(tracer);
     evalsnoop_shadows_release(tracer);
     if (tracer->live)
         evalsnoop_live_free(tracer->live);
     evalsnoop_free_pages(tracer, sizeof *tracer);
-}
-
-static void report_no_memory(struct evalsnoop_lane *lane, uint64_t token)
-{
-    struct evalsnoop_record record = {.key.tag = EVALSNOOP_KIND_NO_MEMORY, .count = 1};
-    evalsnoop_send(&(struct evalsnoop_message){EVALSNOOP_MESSAGE_RECORDS, lane->view.number, token,
-                                               lane->view.sequence, ADDRESS(&record), 1});
 }
 
 static void add_tracer(struct evalsnoop_lane *lane, int number, uint64_t token)
@@ -27,22 +21,24 @@ static void add_tracer(struct evalsnoop_lane *lane, int number, uint64_t token)
     if (!tracer || !evalsnoop_table_init(&tracer->known, sizeof(struct known)) ||
         !evalsnoop_table_init(&tracer->calls, sizeof(struct call)) ||
         evalsnoop_slot_in_force(number, &tracer->slot) != token ||
-        !evalsnoop_batch_init(&tracer->batch, evalsnoop_held_records(&tracer->slot)) ||
+        !evalsnoop_batch_init(&tracer->batch) ||
         (tracer->slot.features & EVALSNOOP_FEATURE_LIVE &&
          !(tracer->live = evalsnoop_live_new(tracer)))) {
         if (tracer)
             free_tracer(tracer);
-        report_no_memory(lane, token); /* or the slot has just gone, and nobody listens */
+        /* Or the slot has just gone, and nobody listens. */
+        evalsnoop_send(&(struct evalsnoop_message){.kind = EVALSNOOP_MESSAGE_NO_MEMORY, .token = token});
         return;
     }
     tracer->lane = lane;
     tracer->features = tracer->slot.features;
     tracer->tick_scale = tracer->slot.tick_scale;
     tracer->view = &lane->view.batches[number];
-    *tracer->view = (struct evalsnoop_batch_view){token, ADDRESS(tracer->batch.records + 1), 0,
-                                                  ADDRESS(tracer->events), 0};
+    *tracer->view = (struct evalsnoop_batch_view){.records = ADDRESS(tracer->batch.records + 1),
+                                                  .events = ADDRESS(tracer->events)};
+    lane->view.announced = false;
+    STORE(tracer->view->token, token);
     lane->tracers[number] = tracer;
-    lane->announced = false;
     if (tracer->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_PROFILE))
         evalsnoop_name_opcodes(tracer);
 }
@@ -76,8 +72,10 @@ static void reset(struct evalsnoop_lane *lane)
     evalsnoop_clear_pages(&lane->counters, offsetof(struct evalsnoop_lane, view));
     if (lane->features & EVALSNOOP_FEATURE_ALLOCS)
         evalsnoop_label_size_classes(&lane->counters);
+    evalsnoop_touch_counters(lane);
     evalsnoop_sampling_reset(lane);
     evalsnoop_lines_release(lane);
+    lane->short_holds_ns = lane->next_holder_sample_ns = 0;
     lane->flushed_ns = lane->hold_began = evalsnoop_now_ns();
 }
 
@@ -107,7 +105,7 @@ void evalsnoop_lane_abandon(struct evalsnoop_lane *lane, bool is_intact)
     for (int number = 0; number < EVALSNOOP_SLOTS; number++)
         remove_tracer(lane, number, is_intact);
     if (!is_intact)
-        lane->lines = (struct line_maps){.dirty = NULL};
+        lane->lines = (struct line_maps){.garbage = 0};
     lane->generation = lane->waiters = 0;
     lane->settling = false;
     lane->view.sequence = 0;
@@ -122,7 +120,7 @@ void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
         evalsnoop_table_empty(&tracer->known);
         evalsnoop_table_empty(&tracer->calls);
         evalsnoop_shadows_release(tracer);
-        tracer->running = 0;
+        evalsnoop_callers_release(tracer);
     }
     evalsnoop_lines_release(lane);
     memset(lane->counters.ignored, 0, sizeof lane->counters.ignored);
@@ -131,7 +129,7 @@ void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
 
 void evalsnoop_lane_tell(struct evalsnoop_lane *lane, enum evalsnoop_message_kind kind)
 {
-    lane->announced = kind == EVALSNOOP_MESSAGE_ACTIVE;
     FOR_EACH_TRACER (tracer, lane, ANY_FEATURE)
-        send_to(tracer, kind, NULL, 0);
+        send_to(tracer, kind, &evalsnoop_control, 0);
+    STORE(lane->view.announced, kind == EVALSNOOP_MESSAGE_ACTIVE);
 }

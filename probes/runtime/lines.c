@@ -11,12 +11,9 @@ enum {
 };
 
 struct line_map {
-    struct line_map *next_dirty;
-    bool is_dirty;
+    struct evalsnoop_line_counts view; /* first, so that the two convert */
+    bool is_dirty;                     /* it is on the lane's list of those that may hold counts */
     bool neighbours_mapped;
-    uint8_t audience; /* a bit for each slot that counts its lines */
-    uint32_t first_line, span;
-    uint64_t file;
     size_t bytes;
     uint32_t *counts;
     struct evalsnoop_place places[];
@@ -27,36 +24,46 @@ struct map_node {
     struct line_map *map; /* NULL if nobody wants its lines */
 };
 
-static void record_line(struct evalsnoop_lane *lane, const struct line_map *map, uint32_t tag,
-                        uint32_t line, uint32_t count)
+#define FOR_EACH_LISTENER(tracer, lane, map)                \
+    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_LINES) \
+        if ((map)->view.audience >> (tracer##_at - (lane)->tracers) & 1)
+
+/* See struct evalsnoop_line_move. */
+static void move_count(struct evalsnoop_lane *lane, struct line_map *map, uint32_t index)
 {
-    for (int number = 0; number < EVALSNOOP_SLOTS; number++)
-        if (map->audience >> number & 1)
-            record_for(lane->tracers[number], tag, map->file, line)->count += count;
+    FOR_EACH_LISTENER (tracer, lane, map) {
+        struct evalsnoop_line_move *move = &tracer->view->move;
+        struct evalsnoop_record *record =
+            record_for(tracer, EVALSNOOP_KIND_LINE, map->view.file, map->view.first_line + index);
+        move->total = ADDRESS(&record->count);
+        move->goal = record->count + map->counts[index];
+        STORE(move->counter, ADDRESS(&map->counts[index]));
+        STORE(record->count, move->goal);
+    }
+    STORE(map->counts[index], 0);
+    FOR_EACH_LISTENER (tracer, lane, map)
+        STORE(tracer->view->move.counter, 0);
 }
 
 void evalsnoop_lines_sweep(struct evalsnoop_lane *lane)
 {
     evalsnoop_thread.line_code = NULL;
-    for (struct line_map *map; (map = lane->lines.dirty);) {
-        lane->lines.dirty = map->next_dirty;
+    for (struct line_map *map; (map = (struct line_map *)(uintptr_t)lane->view.lines);) {
+        for (uint32_t i = 0; i < map->view.span; i++)
+            if (map->counts[i])
+                move_count(lane, map, i);
         map->is_dirty = false;
-        for (uint32_t i = 0; i < map->span; i++) {
-            uint32_t count = map->counts[i];
-            if (count) {
-                map->counts[i] = 0;
-                record_line(lane, map, EVALSNOOP_KIND_LINE, map->first_line + i, count);
-            }
-        }
+        STORE(lane->view.lines, map->view.next);
     }
 }
 
 void evalsnoop_lines_release(struct evalsnoop_lane *lane)
 {
     evalsnoop_thread.line_code = NULL;
+    STORE(lane->view.lines, 0);
     evalsnoop_table_release(&lane->lines.by_code);
     evalsnoop_arena_release(&lane->lines.arena);
-    lane->lines = (struct line_maps){.dirty = NULL};
+    lane->lines.garbage = 0;
 }
 
 void evalsnoop_lines_forget(struct evalsnoop_lane *lane, const void *code)
@@ -100,13 +107,15 @@ static struct line_map *new_map(struct arena *arena, const void *code, size_t le
         first = line && line < first ? line : first;
         last = line > last ? line : last;
     }
-    map->first_line = first;
-    map->span = last ? last - first + 1 : 0;
-    map->counts = map->span > MAX_LINE_SPAN
-                      ? NULL
-                      : evalsnoop_arena_take(arena, map->span * sizeof *map->counts);
+    size_t span = last ? last - first + 1 : 0;
+    if (span > MAX_LINE_SPAN ||
+        !(map->counts = evalsnoop_arena_take(arena, span * sizeof *map->counts)))
+        return NULL;
+    evalsnoop_touch(map->counts, span * sizeof *map->counts);
+    map->view = (struct evalsnoop_line_counts){
+        .counts = ADDRESS(map->counts), .first_line = first, .span = (uint32_t)span};
     map->bytes = arena->size - before;
-    return map->counts ? map : NULL;
+    return map;
 }
 
 /* Names the file, and says which of its lines have code, so that missed ones can be shown. */
@@ -117,10 +126,11 @@ static void announce(struct evalsnoop_lane *lane, struct line_map *map, const vo
     evalsnoop_adapter->describe_code(code, &description);
     evalsnoop_compose(&lane->name, &(struct evalsnoop_description){.file = description.file});
     FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_LINES)
-        map->file = evalsnoop_send_once(tracer, &lane->name);
-    for (size_t i = 0; i < length; i++)
-        if (map->places[i].starts)
-            record_line(lane, map, EVALSNOOP_KIND_EXECUTABLE, map->places[i].starts, 1);
+        map->view.file = evalsnoop_send_once(tracer, &lane->name);
+    FOR_EACH_LISTENER (tracer, lane, map)
+        for (const struct evalsnoop_place *at = map->places; at < map->places + length; at++)
+            if (at->starts)
+                record_for(tracer, EVALSNOOP_KIND_EXECUTABLE, map->view.file, at->starts)->count++;
 }
 
 static struct map_node *find_or_add(struct evalsnoop_lane *lane, const void *key, bool *is_new)
@@ -153,7 +163,7 @@ static struct line_map *map_of(struct evalsnoop_lane *lane, const void *code)
             count_no_memory(tracer);
         return NULL;
     }
-    node->map->audience = audience;
+    node->map->view.audience = audience;
     if (audience)
         announce(lane, node->map, code, length);
     return node->map;
@@ -188,7 +198,7 @@ void evalsnoop_step(const struct evalsnoop_step *step)
     if (!lane)
         return;
     struct line_map *map = map_of(lane, step->code);
-    if (map && map->audience && !map->neighbours_mapped) {
+    if (map && map->view.audience && !map->neighbours_mapped) {
         map->neighbours_mapped = true;
         evalsnoop_adapter->map_neighbours(step->frame);
     }
@@ -202,19 +212,19 @@ void evalsnoop_step(const struct evalsnoop_step *step)
     /* From here on nothing may flush, which would sweep the map clean of its mark. */
     evalsnoop_thread.line_code = each_step ? NULL : step->code;
     evalsnoop_thread.places = 0;
-    if (!map || !map->audience)
+    if (!map || !map->view.audience)
         return;
     if (!map->is_dirty) {
         map->is_dirty = true;
-        map->next_dirty = lane->lines.dirty;
-        lane->lines.dirty = map;
+        map->view.next = lane->view.lines;
+        STORE(lane->view.lines, ADDRESS(map));
     }
     if (line)
-        map->counts[line - map->first_line]++;
+        map->counts[line - map->view.first_line]++;
     evalsnoop_thread.places =
         (uintptr_t)map->places -
         ((uintptr_t)step->first * sizeof *map->places >> __builtin_ctz(step->unit));
-    evalsnoop_thread.line_counts = (uintptr_t)map->counts - map->first_line * sizeof *map->counts;
+    evalsnoop_thread.line_counts = (uintptr_t)map->counts - map->view.first_line * sizeof *map->counts;
 }
 
 void evalsnoop_step_aside(unsigned opcode)

@@ -1,20 +1,32 @@
 /* What was allocated while tracing, and has not been freed.
  *
  * The death of an object counts only if its birth did, so each object born while tracing has its
- * size written in a shadow of the address space: 4 bytes for every 16. Only the shadow of pages
- * that hold such objects takes memory. Sampled blocks are few, and are kept in a table. */
+ * size written in a shadow of the address space: 4 bytes for every 16. The shadow is mapped a region
+ * at a time, where such objects are, and is found through two levels of tables. Sampled blocks are
+ * few, and are kept in a table.
+ *
+ * The program's needs come first. When memory runs short, the shadow is given back. The objects
+ * that were live at that moment stay so in the report, and later ones are counted as lost. */
 #include "runtime.h"
 
 enum {
     ADDRESS_BITS = 47,
-    REGION_BITS = 26,
+    ZONE_BITS = 34,
+    REGION_BITS = 20,
     GRAIN_BITS = 4,
+    ZONES = 1 << (ADDRESS_BITS - ZONE_BITS),
+    REGIONS_IN_ZONE = 1 << (ZONE_BITS - REGION_BITS),
 };
 
+/* Set in the size of an object that has died, which is kept in case it is revived. */
+#define DEAD 0x80000000U
+
 struct region {
-    struct region *next;
-    struct region **entry; /* in by_address */
     uint32_t sizes[1 << (REGION_BITS - GRAIN_BITS)];
+};
+
+struct zone {
+    struct region *regions[REGIONS_IN_ZONE];
 };
 
 struct sample {
@@ -22,12 +34,19 @@ struct sample {
     uint64_t stack, bytes, requests;
 };
 
+/* In the last two states nothing more is born, and nothing dies. */
+enum live_state {
+    FOLLOWING,
+    OUT_OF_MEMORY,
+    PROGRAM_ENDED,
+};
+
 struct live {
     struct tracer *tracer;
-    bool frozen; /* the program has ended: nothing more is born, and nothing dies */
+    enum live_state state;
+    size_t shadow_bytes;
     struct table samples;
-    struct region *regions;
-    struct region *by_address[1 << (ADDRESS_BITS - REGION_BITS)];
+    struct zone *zones[ZONES];
 };
 
 struct live *evalsnoop_live_new(struct tracer *tracer)
@@ -42,14 +61,33 @@ struct live *evalsnoop_live_new(struct tracer *tracer)
     return NULL;
 }
 
+static void release_shadow(struct live *live)
+{
+    for (struct zone **zone = live->zones; zone < live->zones + ZONES; zone++) {
+        if (!*zone)
+            continue;
+        for (size_t i = 0; i < REGIONS_IN_ZONE; i++)
+            if ((*zone)->regions[i])
+                evalsnoop_free_pages((*zone)->regions[i], sizeof(struct region));
+        evalsnoop_free_pages(*zone, sizeof **zone);
+        *zone = NULL;
+    }
+    live->shadow_bytes = 0;
+}
+
 void evalsnoop_live_free(struct live *live)
 {
-    for (struct region *region = live->regions, *next; region; region = next) {
-        next = region->next;
-        evalsnoop_free_pages(region, sizeof *region);
-    }
+    release_shadow(live);
     evalsnoop_table_release(&live->samples);
     evalsnoop_free_pages(live, sizeof *live);
+}
+
+/* With no shadow and no samples, no death is found, and every birth goes the slow way. */
+static void stop_following(struct live *live, enum live_state reason)
+{
+    live->state = reason;
+    release_shadow(live);
+    evalsnoop_table_empty(&live->samples);
 }
 
 static struct live *current(void)
@@ -57,15 +95,22 @@ static struct live *current(void)
     return evalsnoop_thread.lane ? evalsnoop_thread.lane->live : NULL;
 }
 
-static struct region **region_of(struct live *live, const void *object)
+EVALSNOOP_INLINE struct zone **zone_of(struct live *live, const void *object)
 {
-    return &live->by_address[(uintptr_t)object >> REGION_BITS &
-                             ((1 << (ADDRESS_BITS - REGION_BITS)) - 1)];
+    return &live->zones[((uintptr_t)object >> ZONE_BITS) % ZONES];
 }
 
-static uint32_t *shadow_in(struct region *region, const void *object)
+EVALSNOOP_INLINE struct region **region_in(struct zone *zone, const void *object)
 {
-    return &region->sizes[((uintptr_t)object & ((1 << REGION_BITS) - 1)) >> GRAIN_BITS];
+    return &zone->regions[((uintptr_t)object >> REGION_BITS) % REGIONS_IN_ZONE];
+}
+
+/* NULL if no object near it has been followed. */
+EVALSNOOP_INLINE uint32_t *shadow_of(struct live *live, const void *object)
+{
+    struct zone *zone = *zone_of(live, object);
+    struct region *region = zone ? *region_in(zone, object) : NULL;
+    return region ? &region->sizes[(uintptr_t)object % (1 << REGION_BITS) >> GRAIN_BITS] : NULL;
 }
 
 static __attribute__((noinline)) void count_by_type(struct live *live, uint32_t kind,
@@ -76,29 +121,35 @@ static __attribute__((noinline)) void count_by_type(struct live *live, uint32_t 
         record_amount(live->tracer, kind, known->id, bytes);
 }
 
-/* Returns false if the object cannot be followed, and has been counted as dead already. */
-static __attribute__((noinline)) bool add_region(struct live *live, const void *object,
-                                                 const void *type, size_t bytes)
+static void *take_shadow(struct live *live, size_t size)
 {
-    struct region *region = live->frozen ? NULL : evalsnoop_pages(sizeof *region);
-    if (!region) {
-        if (!live->frozen)
-            count_no_memory(live->tracer);
-        count_by_type(live, EVALSNOOP_KIND_DIED, type, bytes);
-        return false;
+    void *pages = evalsnoop_spare_pages(size);
+    live->shadow_bytes += pages ? size : 0;
+    return pages;
+}
+
+/* NULL if the object cannot be followed. It has then been counted as dead already. */
+static __attribute__((noinline)) uint32_t *add_shadow(struct live *live, const void *object,
+                                                      const void *type, size_t bytes)
+{
+    if (live->state == FOLLOWING) {
+        struct zone **zone = zone_of(live, object);
+        if ((*zone || (*zone = take_shadow(live, sizeof **zone))) &&
+            (*region_in(*zone, object) = take_shadow(live, sizeof(struct region))))
+            return shadow_of(live, object);
+        stop_following(live, OUT_OF_MEMORY);
     }
-    region->next = live->regions;
-    region->entry = region_of(live, object);
-    live->regions = *region->entry = region;
-    return true;
+    if (live->state == OUT_OF_MEMORY)
+        count_no_memory(live->tracer);
+    count_by_type(live, EVALSNOOP_KIND_DIED, type, bytes);
+    return NULL;
 }
 
 EVALSNOOP_INLINE void follow(struct live *live, const void *object, const void *type, size_t bytes)
 {
-    if (EVALSNOOP_UNLIKELY(!*region_of(live, object)) && !add_region(live, object, type, bytes))
-        return;
-    *shadow_in(*region_of(live, object), object) =
-        bytes < UINT32_MAX ? (uint32_t)bytes : UINT32_MAX;
+    uint32_t *size = shadow_of(live, object);
+    if (size || (size = add_shadow(live, object, type, bytes)))
+        *size = bytes < DEAD ? (uint32_t)bytes : DEAD - 1;
 }
 
 void evalsnoop_object_born(const void *object, const void *type, size_t bytes)
@@ -121,11 +172,10 @@ void evalsnoop_object_reborn(const void *object, const void *type, size_t bytes)
 void evalsnoop_object_died(const void *object, const void *type)
 {
     struct live *live = current();
-    struct region *region = live ? *region_of(live, object) : NULL;
-    uint32_t bytes = region ? *shadow_in(region, object) : 0;
-    if (!bytes)
+    uint32_t *size = live ? shadow_of(live, object) : NULL, bytes = size ? *size : 0;
+    if (!bytes || bytes & DEAD)
         return;
-    *shadow_in(region, object) = 0;
+    *size = bytes | DEAD;
     struct evalsnoop_counters *counters = evalsnoop_thread.counters;
     size_t slot = evalsnoop_cache_slot(type, EVALSNOOP_TYPE_SLOTS);
     if (EVALSNOOP_UNLIKELY(counters->types[slot] != type)) {
@@ -134,6 +184,16 @@ void evalsnoop_object_died(const void *object, const void *type)
     }
     counters->deaths[slot].count++;
     counters->deaths[slot].sum[0] += bytes;
+}
+
+void evalsnoop_object_revived(const void *object, const void *type)
+{
+    struct live *live = current();
+    uint32_t *size = live ? shadow_of(live, object) : NULL;
+    if (size && *size & DEAD) {
+        *size &= ~DEAD;
+        count_by_type(live, EVALSNOOP_KIND_REBORN, type, *size);
+    }
 }
 
 static __attribute__((noinline)) void count_freed(struct live *live, struct sample sample)
@@ -149,13 +209,13 @@ void evalsnoop_live_keep(struct live *live, const void *block, const struct eval
 {
     struct sample sample = {
         .stack = taken->key.id, .bytes = taken->sum[0], .requests = taken->sum[1]};
-    struct sample *kept = live->frozen ? NULL : (struct sample *)table_add(&live->samples, block);
+    struct sample *kept = live->state == FOLLOWING ? (struct sample *)table_add(&live->samples, block) : NULL;
     if (kept) {
         sample.node = kept->node;
         *kept = sample;
         return;
     }
-    if (!live->frozen)
+    if (live->state != PROGRAM_ENDED)
         count_no_memory(live->tracer);
     count_freed(live, sample);
 }
@@ -171,15 +231,27 @@ void evalsnoop_block_freed(const void *block)
     }
 }
 
-/* With no regions and no samples, no death is found, and every birth goes the slow way. */
+bool evalsnoop_make_room(size_t size)
+{
+    struct live *live = current();
+    if (!live || !live->shadow_bytes)
+        return false;
+    /* A request that would fail all the same is no reason to lose anything. */
+    if (size > live->shadow_bytes) {
+        void *rest = evalsnoop_pages(size - live->shadow_bytes);
+        if (!rest)
+            return false;
+        evalsnoop_free_pages(rest, size - live->shadow_bytes);
+    }
+    stop_following(live, OUT_OF_MEMORY);
+    count_no_memory(live->tracer);
+    return true;
+}
+
 void evalsnoop_finalizing(void)
 {
     struct live *live = current();
-    if (live) {
-        live->frozen = true;
-        for (struct region *region = live->regions; region; region = region->next)
-            *region->entry = NULL;
-        evalsnoop_table_empty(&live->samples);
-    }
+    if (live)
+        stop_following(live, PROGRAM_ENDED);
     evalsnoop_goodbye();
 }

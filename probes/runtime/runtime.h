@@ -42,16 +42,15 @@ struct known {
     bool selected;
     bool module_sent;
     struct evalsnoop_shadow_code *sampled;    /* NULL until it is on a shadow stack */
-    const void *absent_from;                  /* the root of a stack that does not run it now */
     uint32_t entered, returned[RETURN_HINTS]; /* hints for record_at() */
     uint32_t latest; /* the record of its latest return: the likeliest for the next */
 };
 
-/* The records that a tracer holds, and a hash index of them. Pages are touched only as needed. */
+/* The records that a tracer holds, and a hash index of them that has twice as many entries. */
 struct batch {
     struct evalsnoop_record *records; /* the first is a blank; a place is an offset in bytes */
     uint32_t *index;                  /* places, probed in order; 0 is free */
-    unsigned shift;                   /* 64, less the bits of the part of the index in use */
+    unsigned shift;                   /* 64, less the bits of an entry's number */
     uint32_t capacity;
 };
 
@@ -69,11 +68,12 @@ struct tracer {
     struct tracer *next_timing; /* of those that want calls */
     uint64_t features;
     uint64_t tick_scale;
-    uint64_t running; /* how many of its calls run now */
     struct batch batch;
     struct table known;
     struct table calls; /* the open ones, by frame */
+    struct table stacks, lineage; /* see callers.c */
     uint64_t next_event, next_call;
+    uint64_t sampled_holder; /* the stack that short holds of the GIL are charged to */
     int64_t bytes_to_sample;
     uint64_t random;
     struct live *live;
@@ -86,7 +86,6 @@ struct tracer {
 /* The line maps of a lane. */
 struct line_maps {
     struct table by_code;
-    struct line_map *dirty; /* those that may hold counts */
     struct arena arena;
     size_t garbage; /* bytes of the arena whose code has been freed */
 };
@@ -116,11 +115,11 @@ struct evalsnoop_lane {
     int64_t bytes_granted; /* what bytes_to_go began at */
     uint64_t hold_began;
     uint64_t contended_since;
+    uint64_t short_holds_ns, next_holder_sample_ns; /* see pauses.c */
     uint32_t waiters;
     bool settling;
     uint32_t generation;
     uint32_t opcodes_since;     /* the generation in which it began to count opcodes */
-    bool announced;             /* its tracers know that it may hold data */
     struct evalsnoop_name name; /* scratch space, kept off the thread's stack */
     struct evalsnoop_name stack;
     char subject[2 * EVALSNOOP_NAME_BYTES];
@@ -167,6 +166,28 @@ void evalsnoop_review_slots(void);
 uint64_t evalsnoop_slot_in_force(int number, struct evalsnoop_slot *copy);
 
 void evalsnoop_arming_after_fork(void);
+
+/* questions.c */
+
+/* Asks the holders of these leases whether they want this process, and fills a slot for each that
+ * does, if the control block's state allows. Returns the leases of those that want it. */
+uint32_t evalsnoop_greet_tracers(uint32_t leases);
+
+/* Those of the leases whose loaders have taken note of this process. */
+uint32_t evalsnoop_known_to(uint32_t leases);
+
+/* launchers.c */
+
+enum launcher_wait {
+    LAUNCHER_SETTLED, /* it has armed this process, or never will */
+    LAUNCHER_READY,   /* it wants this process, which has no slot of it yet */
+    LAUNCHER_SILENT,
+    LAUNCHER_BUSY, /* it is at work, perhaps on attaching to this binary */
+};
+
+/* The most that any tracer that launched this process gives reason to wait. `replies` is a copy of
+ * those in the control block. */
+enum launcher_wait evalsnoop_check_launchers(const __u8 *replies);
 
 /* lane.c */
 
@@ -234,7 +255,10 @@ void evalsnoop_send_events(struct tracer *tracer);
 /* How long after its last flush the lane is due for the next. */
 uint64_t evalsnoop_flush_interval(const struct evalsnoop_lane *lane);
 
-bool evalsnoop_batch_init(struct batch *batch, uint32_t capacity);
+/* Makes the lane's shared counters readable for BPF. */
+void evalsnoop_touch_counters(const struct evalsnoop_lane *lane);
+
+bool evalsnoop_batch_init(struct batch *batch);
 void evalsnoop_batch_release(struct batch *batch);
 
 /* The place of the record with this key, which is added if there is none. */
@@ -354,6 +378,9 @@ void evalsnoop_label_size_classes(struct evalsnoop_counters *counters);
 
 /* sampling.c */
 
+/* A random number with the exponential distribution and a mean of 1. */
+double evalsnoop_exponential(uint64_t *state);
+
 void evalsnoop_sampling_reset(struct evalsnoop_lane *lane);
 
 /* live.c */
@@ -425,9 +452,8 @@ static inline bool lease_is_held(uint32_t lease)
 static inline void send_to(const struct tracer *tracer, enum evalsnoop_message_kind kind,
                            const void *data, uint64_t size)
 {
-    const struct evalsnoop_lane_view *lane = &tracer->lane->view;
-    evalsnoop_send(&(struct evalsnoop_message){kind, lane->number, tracer->slot.token,
-                                               lane->sequence, ADDRESS(data), size});
+    evalsnoop_send(&(struct evalsnoop_message){kind, tracer->lane->view.number, tracer->slot.token,
+                                               ADDRESS(data), size});
 }
 
 #pragma GCC visibility pop

@@ -11,7 +11,7 @@ enum {
 };
 
 /* -ln(u) for a uniform u, without libm. */
-static double exponential(uint64_t *state)
+double evalsnoop_exponential(uint64_t *state)
 {
     uint64_t bits = *state += GOLDEN_RATIO;
     bits = (bits ^ bits >> 32) * GOLDEN_RATIO;
@@ -30,7 +30,7 @@ static int64_t period_of(const struct tracer *tracer)
 
 static int64_t next_distance(struct tracer *tracer)
 {
-    return 1 + (int64_t)(exponential(&tracer->random) * ((double)period_of(tracer) - 0.5));
+    return 1 + (int64_t)(evalsnoop_exponential(&tracer->random) * ((double)period_of(tracer) - 0.5));
 }
 
 /* The fast path counts down to the nearest mark of any tracer. */

@@ -19,6 +19,8 @@
 enum {
     ARENA_CHUNK_BYTES = 256 * 1024,
     SPINS_BEFORE_NAP = 200,
+    PAGE_BYTES = 4096,
+    HEADROOM_BYTES = 9 << 20, /* enough for the program to start a thread */
 };
 
 static void *map(void *address, size_t size, int flags)
@@ -40,6 +42,24 @@ void evalsnoop_free_pages(void *pages, size_t size)
     int saved = errno;
     munmap(pages, size);
     errno = saved;
+}
+
+void *evalsnoop_spare_pages(size_t size)
+{
+    /* The lower part goes back, so that the next mapping can lie beside this one and merge. */
+    char *pages = evalsnoop_pages(HEADROOM_BYTES + size);
+    if (!pages)
+        return NULL;
+    evalsnoop_free_pages(pages, HEADROOM_BYTES);
+    return pages + HEADROOM_BYTES;
+}
+
+void evalsnoop_touch(const void *data, size_t size)
+{
+    for (size_t at = 0; at < size; at += PAGE_BYTES)
+        (void)((volatile const char *)data)[at];
+    if (size)
+        (void)((volatile const char *)data)[size - 1];
 }
 
 void evalsnoop_clear_pages(void *pages, size_t size)
@@ -108,12 +128,17 @@ uint64_t evalsnoop_now_ns(void)
 }
 
 /* Every threaded program uses futex(). A seccomp filter may well forbid nanosleep(). */
-void evalsnoop_nap(void)
+void evalsnoop_sleep(uint64_t ns)
 {
     int saved = errno;
     uint32_t never = 0;
-    syscall(SYS_futex, &never, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){0, MILLISECOND / 5});
+    syscall(SYS_futex, &never, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){0, (long)ns});
     errno = saved;
+}
+
+void evalsnoop_nap(void)
+{
+    evalsnoop_sleep(MILLISECOND / 5);
 }
 
 bool evalsnoop_try_lock(uint32_t *lock)

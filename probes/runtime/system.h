@@ -13,6 +13,12 @@
 void *evalsnoop_pages(size_t size);
 void evalsnoop_free_pages(void *pages, size_t size);
 
+/* The same, for what grows with the program: NULL also if it would leave the program little room. */
+void *evalsnoop_spare_pages(size_t size);
+
+/* Makes memory readable for BPF, which cannot fault a page in. */
+void evalsnoop_touch(const void *data, size_t size);
+
 /* Zeroes whole pages, and gives their memory back. */
 void evalsnoop_clear_pages(void *pages, size_t size);
 
@@ -33,6 +39,7 @@ void evalsnoop_read_file(const char *path, char *text, size_t capacity);
 void evalsnoop_usage(uint64_t *cpu_ns, uint64_t *resident_bytes);
 
 uint64_t evalsnoop_now_ns(void);
+void evalsnoop_sleep(uint64_t ns); /* less than a second */
 void evalsnoop_nap(void);
 
 /* For short and rare critical sections. 0 is unlocked, so a forked child can reset it. */

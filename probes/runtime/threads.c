@@ -36,6 +36,7 @@ struct evalsnoop_lane *evalsnoop_new_lane(const void *lock)
             .next = evalsnoop_control.lanes,
             .number = latest ? latest->view.number + 1 : 0,
             .pairs = ADDRESS(&lane->counters.pairs),
+            .opcode_ids = ADDRESS(evalsnoop_control.opcode_ids),
             .counters = ADDRESS(lane->counters.objects),
             .counter_count = 2 * EVALSNOOP_TYPE_SLOTS + EVALSNOOP_SIZE_CLASSES,
         };
@@ -45,9 +46,9 @@ struct evalsnoop_lane *evalsnoop_new_lane(const void *lock)
     return lane;
 }
 
-static void flush_if_old(struct evalsnoop_lane *lane)
+static void flush_if_old(struct evalsnoop_lane *lane, uint64_t now)
 {
-    if (lane->features && evalsnoop_now_ns() - lane->flushed_ns > evalsnoop_flush_interval(lane))
+    if (minus(now, lane->flushed_ns) > evalsnoop_flush_interval(lane))
         evalsnoop_flush(lane);
 }
 
@@ -90,7 +91,7 @@ static void catch_up(struct evalsnoop_lane *lane)
         if (was_traced)
             visit_lanes(drop_departed);
     }
-    if (lane->features && !lane->announced)
+    if (lane->features && !lane->view.announced)
         evalsnoop_lane_tell(lane, EVALSNOOP_MESSAGE_ACTIVE);
     if (lane->features & THREAD_FEATURES && evalsnoop_thread.named_since != lane->generation)
         evalsnoop_name_thread(lane);
@@ -124,7 +125,8 @@ void evalsnoop_tick(void)
         return;
     }
     catch_up(lane);
-    flush_if_old(lane);
+    if (lane->features)
+        flush_if_old(lane, evalsnoop_now_ns());
     if (is_shut_out()) /* it may just have cleared the mail that said so */
         evalsnoop_leave();
 }
@@ -168,8 +170,12 @@ void evalsnoop_leave(void)
     struct evalsnoop_lane *lane = evalsnoop_thread.lane;
     if (!lane)
         return;
-    flush_if_old(lane);
-    evalsnoop_settle(lane);
+    if (lane->features) {
+        evalsnoop_settle(lane);
+        /* Settling the time held has just read the clock. */
+        bool has_time = lane->features & EVALSNOOP_FEATURE_GIL;
+        flush_if_old(lane, has_time ? lane->hold_began : evalsnoop_now_ns());
+    }
     evalsnoop_thread.line_code = NULL;
     evalsnoop_thread.shadow = NULL;
     evalsnoop_thread.lane = NULL;

@@ -7,6 +7,7 @@
 #include "runtime.h"
 
 #define _SDT_HAS_SEMAPHORES 1
+#define STAP_SDT_ARG_CONSTRAINT r
 #include <sys/sdt.h>
 
 // clang-format off
@@ -25,8 +26,9 @@ LEASES(DEFINE_LEASE)
 
 EVALSNOOP_PROBE_SITE void evalsnoop_send(const struct evalsnoop_message *message)
 {
-    __asm__ volatile("" : : "r"(message) : "memory");
-    STAP_PROBE1(evalsnoop, message, message);
+    register const void *argument __asm__(EVALSNOOP_FIRST_ARGUMENT) = message;
+    __asm__ volatile("" : "+r"(argument) : : "memory");
+    STAP_PROBE1(evalsnoop, message, argument);
     __asm__ volatile("" : : : "memory");
 }
 

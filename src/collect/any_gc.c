@@ -59,6 +59,14 @@ static void close_both(EsTracer *tracer)
     es_probes_close(tracer);
 }
 
+static void expect(EsTracer *tracer, const EsImage *image)
+{
+    if (image->control)
+        es_probes_expect(tracer, image);
+    else if (es_stock_gc_check(image, NULL))
+        es_stock_gc_watch(stock_of(tracer), image, NULL);
+}
+
 static gboolean add(EsTracer *tracer, const EsProcess *process, GError **error)
 {
     return is_stock(process) ? es_stock_gc_add(stock_of(tracer), process, error)
@@ -87,4 +95,5 @@ const EsCollector es_any_gc_collector = {
     .add = add,
     .remove = remove_process,
     .collect = collect,
+    .expect = expect,
 };

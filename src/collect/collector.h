@@ -36,7 +36,8 @@ struct EsCollector {
     gboolean (*add)(EsTracer *tracer, const EsProcess *process, GError **error);
 
     /* Called for every followed process that ends, added or not. Returns whether it belongs in the
-     * report: a fork that only goes on to exec something else does not. */
+     * report: a fork that only goes on to exec something else does not. If the process ended before it
+     * could be looked into, this may call es_process_identify(). */
     gboolean (*remove)(EsTracer *tracer, const EsProcess *process);
 
     /* Moves what has been gathered into the recording. Called before each report, and every second
@@ -45,4 +46,7 @@ struct EsCollector {
 
     /* Optional. Whether to leave out this second's collection. That of a report never is. */
     gboolean (*rests)(const EsTracer *tracer);
+
+    /* Optional. Gets ready for processes of this image, so that none has to wait for that. */
+    void (*expect)(EsTracer *tracer, const EsImage *image);
 };

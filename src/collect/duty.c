@@ -4,13 +4,18 @@
  *
  * Each window stands for itself and for the gap before it. Both are measured, not assumed: a slow
  * attach or a late timer then makes no bias. The first window has no gap, so a program's start-up
- * is not multiplied. What is untraced when the run ends is estimated from the last two windows. */
+ * is not multiplied. What is untraced when the run ends is estimated from the last two windows.
+ *
+ * A child that waited for a window would do in it the work that belongs to the gap. So after the first
+ * window none waits, and each window attaches beforehand to the binaries that have been seen. */
 #include "collect/duty.h"
 
 #include <string.h>
 
 #include "base/error.h"
 #include "base/units.h"
+#include "collect/launch.h"
+#include "collect/probes/targets.h"
 #include "recording/merge.h"
 
 #define SHORTEST_WINDOW_NS (50 * ES_MILLISECOND)
@@ -27,6 +32,7 @@ typedef struct {
     EsTracer inner; /* open while it has a recording */
     EsDuty duty;
     GHashTable *processes; /* EsProcess -> whether a window has seen it */
+    GHashTable *images;    /* of all the processes so far */
     guint timer;
     guint64 mark_ns;  /* all time before this is either traced or owed */
     guint64 end_ns;   /* when the open window should end */
@@ -86,6 +92,9 @@ static void collect_window(Cycle *cycle, gboolean last)
     g_autoptr(EsRecording) part = cycle->inner.recording;
     cycle->inner.recording = es_recording_new_like(part);
     add_rows(cycle->outer->recording, part, 1 + (double)paid / (double)traced, cycle);
+    /* What began before a later window is the gap's, which is estimated. */
+    if (cycle->recent[1])
+        es_recording_clear_loss(part, ES_LOSS_LATE_ATTACH);
     es_recording_add_loss(cycle->outer->recording, part);
     add_rows(cycle->recent[0], part, 1, cycle);
     cycle->recent[0]->duration_ns += traced;
@@ -129,6 +138,13 @@ static gboolean open_window(Cycle *cycle, GError **error)
         return FALSE;
     }
     GHashTableIter each;
+    g_hash_table_iter_init(&each, cycle->images);
+    for (gpointer image; g_hash_table_iter_next(&each, &image, NULL);) {
+        if (es_image_is_retired(image))
+            g_hash_table_iter_remove(&each);
+        else if (inner->collector->expect)
+            inner->collector->expect(inner, image);
+    }
     g_hash_table_iter_init(&each, cycle->processes);
     for (gpointer process; g_hash_table_iter_next(&each, &process, NULL);) {
         g_autoptr(GError) refusal = NULL;
@@ -153,6 +169,8 @@ static gboolean on_timer(gpointer context)
     if (cycle->inner.recording) {
         collect_window(cycle, TRUE);
         close_window(cycle);
+        if (cycle->has_begun && !es_targets_exist())
+            es_launch_end_waits();
     } else if (open_window(cycle, &error)) {
         pass_untraced_time(cycle);
         time_window(cycle);
@@ -177,6 +195,7 @@ static gboolean open_cycle(EsTracer *tracer, GError **error)
     cycle->outer = tracer;
     cycle->inner = (EsTracer){tracer->collector->data, tracer->options, tracer->follower};
     cycle->processes = g_hash_table_new(NULL, NULL);
+    cycle->images = g_hash_table_new_full(NULL, NULL, es_image_unref, NULL);
     if (!es_duty_parse(tracer->options, &cycle->duty, error) || !open_window(cycle, error))
         return FALSE;
     time_window(cycle);
@@ -191,6 +210,7 @@ static void close_cycle(EsTracer *tracer)
     for (gsize i = 0; i < G_N_ELEMENTS(cycle->recent); i++)
         g_clear_pointer(&cycle->recent[i], es_recording_free);
     g_hash_table_unref(cycle->processes);
+    g_hash_table_unref(cycle->images);
     g_free(cycle);
 }
 
@@ -201,6 +221,7 @@ static gboolean add(EsTracer *tracer, const EsProcess *process, GError **error)
     if (is_open && !cycle->inner.collector->add(&cycle->inner, process, error))
         return FALSE;
     g_hash_table_insert(cycle->processes, (gpointer)process, is_open ? (gpointer)process : NULL);
+    g_hash_table_add(cycle->images, es_image_ref(process->interpreter.image));
     /* The first window runs from when there is something to trace. */
     if (is_open && !cycle->has_begun && !cycle->recent[1])
         time_window(cycle);

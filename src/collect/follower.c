@@ -52,10 +52,23 @@ guint64 es_follower_next_id(const EsFollower *follower)
     return ES_PROCESS_ID(__atomic_load_n(&follower->scope->next_serial, __ATOMIC_SEQ_CST), 0);
 }
 
-static gboolean is_execing(const EsFollower *follower, guint pid)
+/* The kernel gives the next program its id before it takes the mark of an exec away, so the order
+ * of these tests matters. */
+gboolean es_follower_is_settled(const EsFollower *follower, const EsProcess *process)
 {
     guint8 unused;
-    return bpf_map_lookup_elem(bpf_map__fd(follower->bpf->maps.execing), &pid, &unused) == 0;
+    return bpf_map_lookup_elem(bpf_map__fd(follower->bpf->maps.execing), &process->pid, &unused) != 0 &&
+           es_follower_is_current(follower, process);
+}
+
+void es_process_want(const EsProcess *process)
+{
+    ((EsProcess *)process)->is_wanted = TRUE;
+}
+
+void es_process_identify(const EsProcess *process, const EsImage *image)
+{
+    ((EsProcess *)process)->interpreter.image = image;
 }
 
 static gboolean inspect(EsFollower *follower, EsProcess *process, GError **error)
@@ -65,10 +78,8 @@ static gboolean inspect(EsFollower *follower, EsProcess *process, GError **error
     EsInterpreter interpreter;
     if (!es_interpreter_find(process->pid, &interpreter, error))
         return FALSE;
-    /* What was read may already be of a later program, which has events of its own. The kernel
-     * gives that its id before it takes the mark away, so the order of these tests matters. */
-    if (interpreter.image && !is_execing(follower, process->pid) &&
-        es_follower_is_current(follower, process)) {
+    /* What was read may already be of a later program, which has events of its own. */
+    if (interpreter.image && es_follower_is_settled(follower, process)) {
         process->interpreter = interpreter;
         follower->handlers->found(process, follower->context);
     }
@@ -147,7 +158,6 @@ static void catch_up(EsFollower *follower)
 
 guint64 es_follower_update(EsFollower *follower)
 {
-    follower->scope->heartbeat_ns = es_now_ns();
     guint64 dropped = __atomic_exchange_n(&follower->bpf->bss->losses[ES_LOSS_PROCESS_EVENTS], 0,
                                           __ATOMIC_SEQ_CST);
     es_ring_drain(follower->events);
@@ -257,7 +267,6 @@ static gboolean start(EsFollower *follower, gboolean children, GError **error)
     *follower->scope = (struct es_scope){
         /* Random, so that the ids of different recordings stay apart when they are merged. */
         .next_serial = g_random_int_range(1, 1 << 30),
-        .heartbeat_ns = es_now_ns(),
         .pid_namespace = namespace.st_ino,
         .children = children,
         .tracer_pid = getpid(),

@@ -19,7 +19,13 @@ typedef struct {
     EsOrigin origin;
     char *command;
     EsInterpreter interpreter;
+    gboolean is_wanted; /* some collector has set out to arm it */
 } EsProcess;
+
+/* For collectors, which are otherwise not to change a process. The second is for one that has ended
+ * with no interpreter found, and yet was heard from. */
+void es_process_want(const EsProcess *process);
+void es_process_identify(const EsProcess *process, const EsImage *image);
 
 typedef struct {
     void (*found)(const EsProcess *process, void *context); /* it has an interpreter */
@@ -49,9 +55,11 @@ GHashTable *es_follower_processes(const EsFollower *follower);
 /* Asks the kernel whether the PID still stands for this very process. */
 gboolean es_follower_is_current(const EsFollower *follower, const EsProcess *process);
 
+/* The same, and it is not in mid-exec: what was read of it just before is of this program. */
+gboolean es_follower_is_settled(const EsFollower *follower, const EsProcess *process);
+
 /* The ids of programs that have begun so far are below this, and those of later ones are not. */
 guint64 es_follower_next_id(const EsFollower *follower);
 
-/* Handles the events that have arrived. Call it at least once a second: it also tells the BPF
- * programs that the loader is alive. Returns how many events were dropped since the last call. */
+/* Handles the events that have arrived. Returns how many events were dropped since the last call. */
 guint64 es_follower_update(EsFollower *follower);

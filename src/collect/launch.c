@@ -5,7 +5,10 @@
 #include <grp.h>
 #include <pwd.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/error.h"
@@ -20,6 +23,8 @@ struct EsLaunch {
     int gate; /* one byte to the child lets it run; its errno comes back if it cannot */
     int status;
 };
+
+static gboolean has_launched;
 
 static gboolean become_invoking_user(void)
 {
@@ -37,16 +42,35 @@ static gboolean become_invoking_user(void)
            setuid(uid) == 0;
 }
 
-static void name_tracer(const char *variable, pid_t tracer, gboolean children)
+static void name_tracer(pid_t tracer, gboolean children, guint64 features)
 {
-    EsProcStat stat;
-    if (!es_proc_stat(tracer, &stat))
-        return;
-    const char *outer = g_getenv(variable);
-    g_autofree char *value =
-        g_strdup_printf("%d %" G_GUINT64_FORMAT " %d%s%s", tracer, stat.start_ticks,
-                        children ? 0 : getpid(), outer ? "," : "", outer ? outer : "");
-    g_setenv(variable, value, TRUE);
+    static const char *const paths[] = {EVALSNOOP_NAMESPACES};
+    guint64 namespaces = 0;
+    struct stat file;
+    for (gsize i = 0; i < G_N_ELEMENTS(paths); i++)
+        namespaces += stat(paths[i], &file) == 0 ? file.st_ino : 0;
+    EsProcStat ours = {0};
+    es_proc_stat(tracer, &ours);
+    const char *outer = g_getenv(EVALSNOOP_LAUNCHERS_VARIABLE);
+    g_autofree char *value = g_strdup_printf(
+        "%s%s%d %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %d %" G_GUINT64_FORMAT, outer ? outer : "",
+        outer ? "," : "", tracer, ours.start_ticks, namespaces, children ? 0 : getpid(), features);
+    g_setenv(EVALSNOOP_LAUNCHERS_VARIABLE, value, TRUE);
+}
+
+void es_launch_end_waits(void)
+{
+    if (has_launched)
+        prctl(PR_SET_NAME, EVALSNOOP_DUTY_NAME);
+}
+
+guint es_launcher_place(void)
+{
+    guint place = 0;
+    for (const char *at = g_getenv(EVALSNOOP_LAUNCHERS_VARIABLE); at; place++)
+        if ((at = strchr(at, ',')))
+            at++;
+    return place;
 }
 
 static G_NORETURN void run_child(char *const *command, int gate)
@@ -91,11 +115,11 @@ EsLaunch *es_launch_new(char *const *command, gboolean needs_probes, gboolean ch
     }
     if (pid == 0) {
         close(gate[0]);
-        name_tracer(needs_probes ? EVALSNOOP_TRACER_VARIABLE : EVALSNOOP_SAMPLER_VARIABLE, tracer,
-                    children);
+        name_tracer(tracer, children, needs_probes ? 0 : EVALSNOOP_FEATURE_PROFILE);
         run_child(command, gate[1]);
     }
     close(gate[1]);
+    has_launched = TRUE;
     EsLaunch *launch = g_new(EsLaunch, 1);
     *launch = (EsLaunch){g_steal_pointer(&program), pid, gate[0], -1};
     return launch;

@@ -18,6 +18,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsLaunch, es_launch_free)
 
 guint es_launch_pid(const EsLaunch *launch);
 
+/* From now on no interpreter that a launched command starts waits for us to attach. */
+void es_launch_end_waits(void);
+
+/* The place of this process's entry in the command's EVALSNOOP_LAUNCHERS_VARIABLE. */
+guint es_launcher_place(void);
+
 /* The interpreter that a command, which may be empty, names directly; or NULL. */
 const EsImage *es_command_image(char *const *command);
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "collect/bpf.h"
+#include "collect/replies.h"
 #include "target/host.h"
 #include "target/proc.h"
 
@@ -33,6 +34,7 @@ typedef struct {
 
 struct EsSession {
     EsFollower *follower;
+    EsReplies *replies; /* NULL unless a command is launched */
     GPtrArray *running;
     guint timer;
 };
@@ -66,13 +68,18 @@ static void list_process(gpointer data, gpointer unused, gpointer recording)
 static void on_found(const EsProcess *process, void *context)
 {
     EsSession *session = context;
+    if (session->replies)
+        es_replies_begin(session->replies, process);
     for (guint i = 0; i < session->running->len; i++)
         offer(session->running->pdata[i], process);
+    if (session->replies)
+        es_replies_conclude(session->replies, process);
 }
 
 static void on_ended(const EsProcess *process, void *context)
 {
     EsSession *session = context;
+    gboolean was_found = process->interpreter.image != NULL;
     for (guint i = 0; i < session->running->len; i++) {
         Running *running = session->running->pdata[i];
         EsTracer *tracer = &running->tracer;
@@ -80,6 +87,14 @@ static void on_ended(const EsProcess *process, void *context)
         if (g_hash_table_remove(running->added, process) && ran)
             list_process((gpointer)process, NULL, tracer->recording);
     }
+    /* It armed itself, and was gone before we could look. */
+    for (guint i = 0; !was_found && process->interpreter.image && i < session->running->len; i++) {
+        Running *running = session->running->pdata[i];
+        running->added_ever++;
+        list_process((gpointer)process, NULL, running->tracer.recording);
+    }
+    if (session->replies)
+        es_replies_forget(session->replies, process);
 }
 
 static void update_processes(EsSession *session)
@@ -264,6 +279,8 @@ EsSession *es_session_new(const EsOptions *options, GError **error)
         es_follower_new(!es_options_given(options, "no-children"), &handlers, session, error);
     if (!session->follower)
         return NULL;
+    if (es_options_command(options)[0])
+        session->replies = es_replies_new(session->follower);
     session->timer = g_timeout_add(COLLECT_EVERY_MS, on_timer, session);
     return g_steal_pointer(&session);
 }
@@ -272,6 +289,7 @@ void es_session_free(EsSession *session)
 {
     g_clear_handle_id(&session->timer, g_source_remove);
     g_ptr_array_unref(session->running);
+    g_clear_pointer(&session->replies, es_replies_free);
     g_clear_pointer(&session->follower, es_follower_free);
     g_free(session);
 }

@@ -5,11 +5,11 @@
 
 #include "base/error.h"
 #include "bpf/stock_gc.h"
+#include "collect/attachments.h"
 #include "collect/bpf.h"
 #include "collect/profile_stacks.h"
 #include "collect/usdt.h"
 #include "stock_gc.skel.h"
-#include "target/elf_file.h"
 
 enum {
     RING_BYTES = 4 << 20,
@@ -22,14 +22,14 @@ struct EsStockGc {
     struct stock_gc_bpf *bpf;
     EsStacks *stacks; /* for the names of frames */
     EsRing *records;
-    GHashTable *watched; /* EsImage -> Watch */
+    EsAttachments *attachments; /* NULL unless it is loaded, and has not finished */
     GHashTable *paused;  /* the ids of live processes that have had a collection */
 };
 
 static gboolean has_probes(const EsImage *image)
 {
-    return es_elf_count_probes(image->fd, "python", "gc__start") &&
-           es_elf_count_probes(image->fd, "python", "gc__done");
+    return es_usdt_exists(image->fd, "python", "gc__start") &&
+           es_usdt_exists(image->fd, "python", "gc__done");
 }
 
 gboolean es_stock_gc_check(const EsImage *image, GError **error)
@@ -42,18 +42,6 @@ gboolean es_stock_gc_check(const EsImage *image, GError **error)
                    image->path, image->runtime);
 }
 
-typedef struct {
-    struct bpf_link *done, *start;
-} Watch;
-
-static void watch_free(gpointer data)
-{
-    Watch *watch = data;
-    bpf_link__destroy(watch->start);
-    bpf_link__destroy(watch->done);
-    g_free(watch);
-}
-
 EsStockGc *es_stock_gc_new(EsTracer *tracer, EsPauseHandler handle)
 {
     EsStockGc *gc = g_new(EsStockGc, 1);
@@ -62,7 +50,6 @@ EsStockGc *es_stock_gc_new(EsTracer *tracer, EsPauseHandler handle)
         .handle = handle,
         .first_id = es_follower_next_id(tracer->follower),
         .stacks = es_stacks_new(tracer, NULL, 0, NULL),
-        .watched = g_hash_table_new_full(NULL, NULL, es_image_unref, watch_free),
         .paused = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
     };
     return gc;
@@ -70,7 +57,7 @@ EsStockGc *es_stock_gc_new(EsTracer *tracer, EsPauseHandler handle)
 
 static void unload(EsStockGc *gc)
 {
-    g_hash_table_remove_all(gc->watched);
+    g_clear_pointer(&gc->attachments, es_attachments_free);
     g_clear_pointer(&gc->records, es_ring_free);
     g_clear_pointer(&gc->bpf, stock_gc_bpf__destroy);
 }
@@ -79,7 +66,6 @@ void es_stock_gc_free(EsStockGc *gc)
 {
     unload(gc);
     es_stacks_free(gc->stacks);
-    g_hash_table_unref(gc->watched);
     g_hash_table_unref(gc->paused);
     g_free(gc);
 }
@@ -125,6 +111,15 @@ static int take_record(void *context, void *data, size_t size)
     return 0;
 }
 
+/* The end first: a start whose end went unseen would be paired with the next end. */
+static gboolean attach(EsAttachment *attachment, int fd, void *context, GError **error)
+{
+    const struct stock_gc_bpf *bpf = context;
+    return (es_usdt_attach(bpf->progs.on_done, fd, "python", "gc__done", NULL, attachment->links) &&
+            es_usdt_attach(bpf->progs.on_start, fd, "python", "gc__start", NULL, attachment->links)) ||
+           es_bpf_fail(errno, "attach to CPython's probes", error);
+}
+
 static gboolean load(EsStockGc *gc, GError **error)
 {
     struct stock_gc_bpf *bpf = gc->bpf = stock_gc_bpf__open();
@@ -137,6 +132,9 @@ static gboolean load(EsStockGc *gc, GError **error)
         return FALSE;
     if (stock_gc_bpf__load(bpf) != 0)
         return es_bpf_fail(errno, "load the BPF program that times collections", error);
+    gc->attachments = es_attachments_new(
+        gc->tracer->follower, (EsInodeFinder){bpf->progs.find_inode, &bpf->bss->inode_query},
+        (EsAttacher){attach, NULL, bpf});
     gc->records = es_ring_new(bpf->maps.records, take_record, gc, error);
     return gc->records && ((bpf->links.on_fork = bpf_program__attach(bpf->progs.on_fork)) ||
                            es_bpf_fail(errno, "attach to the scheduler's tracepoints", error));
@@ -152,27 +150,17 @@ gboolean es_stock_gc_load(EsStockGc *gc, GError **error)
 
 gboolean es_stock_gc_watch(EsStockGc *gc, const EsImage *image, GError **error)
 {
-    if (g_hash_table_contains(gc->watched, image))
-        return TRUE;
-    if (!es_stock_gc_load(gc, error))
-        return FALSE;
-    /* The end first: a start whose end went unseen would be paired with the next end. */
-    Watch *watch = g_new0(Watch, 1);
-    if ((watch->done = es_usdt_attach(gc->bpf->progs.on_done, image, "python", "gc__done", 0)) &&
-        (watch->start = es_usdt_attach(gc->bpf->progs.on_start, image, "python", "gc__start", 0)))
-        return g_hash_table_insert(gc->watched, es_image_ref(image), watch);
-    es_bpf_fail(errno, "attach to CPython's probes", error);
-    watch_free(watch);
-    return FALSE;
+    return es_stock_gc_load(gc, error) && es_attach_to_image(gc->attachments, image, error);
 }
 
 gboolean es_stock_gc_add(EsStockGc *gc, const EsProcess *process, GError **error)
 {
-    const EsImage *image = process->interpreter.image;
-    gboolean is_late = process->origin != ES_ORIGIN_FOUND && process->id >= gc->first_id &&
-                       !g_hash_table_contains(gc->watched, image);
-    if (!es_stock_gc_watch(gc, image, error))
+    const EsAttachment *attachment =
+        es_stock_gc_load(gc, error) ? es_attach_to_process(gc->attachments, process, error) : NULL;
+    if (!attachment)
         return FALSE;
+    gboolean is_late = process->origin != ES_ORIGIN_FOUND && process->id >= gc->first_id &&
+                       process->id < attachment->first_id;
     es_recording_lose(gc->tracer->recording, ES_LOSS_LATE_ATTACH, is_late);
 
     /* A version whose frames are unknown still has its collections counted. */
@@ -197,8 +185,9 @@ void es_stock_gc_collect(EsStockGc *gc, gboolean last)
     if (!gc->bpf)
         return;
     if (last)
-        g_hash_table_remove_all(gc->watched);
-    g_hash_table_foreach_remove(gc->watched, es_image_is_retired, NULL);
+        g_clear_pointer(&gc->attachments, es_attachments_free);
+    else
+        es_attachments_prune(gc->attachments);
     es_ring_drain(gc->records);
     es_stacks_end_round(gc->stacks, bpf_map__fd(gc->bpf->maps.known_codes));
     es_bpf_take_losses(gc->bpf->bss->losses, gc->tracer->recording);

@@ -99,3 +99,8 @@ const char *es_loss_text(const char *reason)
             return losses[i].text;
     return "items were lost for a reason that this release does not know";
 }
+
+void es_recording_clear_loss(EsRecording *recording, EsLoss reason)
+{
+    g_tree_remove(recording->lost, losses[reason].key);
+}

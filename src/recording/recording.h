@@ -51,5 +51,7 @@ void es_recording_add_process(EsRecording *recording, guint64 id, const char *co
 void es_recording_lose(EsRecording *recording, EsLoss reason, guint64 count);
 void es_recording_lose_named(EsRecording *recording, const char *reason, guint64 count);
 
+void es_recording_clear_loss(EsRecording *recording, EsLoss reason);
+
 /* What the number beside `reason` counts, in words. */
 const char *es_loss_text(const char *reason);

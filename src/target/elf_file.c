@@ -90,22 +90,49 @@ gboolean es_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
     return find_section(elf, name, header) != NULL;
 }
 
-guint es_elf_count_probes(int fd, const char *provider, const char *name)
+/* 0 unless the file holds `size` bytes at that address. */
+static guint64 offset_of(const GArray *segments, guint64 address, gsize size)
 {
+    for (guint i = 0; i < segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
+        guint64 within = address - segment->p_vaddr;
+        if (within < segment->p_filesz && size <= segment->p_filesz - within)
+            return segment->p_offset + within;
+    }
+    return 0;
+}
+
+GArray *es_elf_probe_sites(int fd, const char *provider, const char *name)
+{
+    GArray *sites = g_array_new(FALSE, FALSE, sizeof(EsProbeSite));
     g_autoptr(Elf) elf = es_elf_open(fd);
     GElf_Shdr header;
     Elf_Scn *section = elf ? find_section(elf, ".note.stapsdt", &header) : NULL;
     Elf_Data *notes = section && header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
-    /* A note has three addresses, and then these two texts. */
+    if (!notes)
+        return sites;
+    g_autoptr(GArray) segments = es_elf_segments(elf);
+    /* A note has these addresses, then the provider and the name, and then the arguments. */
+    struct {
+        GElf_Addr site, base, semaphore;
+    } addresses;
     g_autoptr(GString) wanted = g_string_append_c(g_string_new(provider), '\0');
     g_string_append_len(wanted, name, (gssize)strlen(name) + 1);
-    gsize skip = 3 * sizeof(GElf_Addr), owner, start;
-    guint count = 0;
+    gsize known = sizeof addresses + wanted->len, owner, start;
     GElf_Nhdr note;
-    for (gsize at = 0; notes && (at = gelf_getnote(notes, at, &note, &owner, &start));)
-        count += note.n_descsz >= skip + wanted->len &&
-                 memcmp((char *)notes->d_buf + start + skip, wanted->str, wanted->len) == 0;
-    return count;
+    for (gsize at = 0; (at = gelf_getnote(notes, at, &note, &owner, &start));) {
+        const char *data = (const char *)notes->d_buf + start;
+        if (note.n_descsz < known || memcmp(data + sizeof addresses, wanted->str, wanted->len) != 0)
+            continue;
+        memcpy(&addresses, data, sizeof addresses);
+        EsProbeSite site = {offset_of(segments, addresses.site, 1),
+                            offset_of(segments, addresses.semaphore, sizeof(guint16))};
+        memcpy(site.first_argument, data + known,
+               MIN(note.n_descsz - known, sizeof site.first_argument - 1));
+        site.first_argument[strcspn(site.first_argument, " ")] = '\0';
+        g_array_append_val(sites, site);
+    }
+    return sites;
 }
 
 static gboolean find_in_table(Elf *elf, GElf_Word type, const char *name, GElf_Sym *symbol)
@@ -142,13 +169,8 @@ GArray *es_elf_segments(Elf *elf)
 
 gboolean es_elf_read(int fd, const GArray *segments, guint64 address, void *into, gsize size)
 {
-    for (guint i = 0; i < segments->len; i++) {
-        const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
-        guint64 within = address - segment->p_vaddr;
-        if (within < segment->p_filesz && size <= segment->p_filesz - within)
-            return pread(fd, into, size, (off_t)(segment->p_offset + within)) == (gssize)size;
-    }
-    return FALSE;
+    guint64 offset = offset_of(segments, address, size);
+    return offset && pread(fd, into, size, (off_t)offset) == (gssize)size;
 }
 
 gboolean es_elf_bias(const GArray *segments, const EsMapping *code, guint64 *bias)

@@ -15,8 +15,14 @@ Elf *es_elf_open(int fd);
 
 gboolean es_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 
-/* How many sites a USDT probe has in the file. */
-guint es_elf_count_probes(int fd, const char *provider, const char *name);
+/* One site of a USDT probe. */
+typedef struct {
+    guint64 offset, semaphore_offset; /* in the file; 0 if it has none, or they lie nowhere in it */
+    char first_argument[32];          /* as an assembler's operand, after its size: "-4@8(%rsp)" */
+} EsProbeSite;
+
+/* The EsProbeSites that a probe has in the file. */
+GArray *es_elf_probe_sites(int fd, const char *provider, const char *name);
 
 /* Finds a symbol that the file defines, in its dynamic or its full symbol table. */
 gboolean es_elf_symbol(Elf *elf, const char *name, GElf_Sym *symbol);

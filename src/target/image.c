@@ -150,9 +150,9 @@ void es_image_unref(gpointer image)
     g_rc_box_release_full(image, image_clear);
 }
 
-gboolean es_image_is_retired(gpointer image, gpointer value, gpointer unused)
+gboolean es_image_is_retired(const EsImage *image)
 {
-    return ((const EsImage *)image)->fd < 0;
+    return image->fd < 0;
 }
 
 static gboolean retire_if_idle(gpointer identity, gpointer data, gpointer in_use)

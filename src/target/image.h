@@ -28,10 +28,10 @@ const EsImage *es_image_of(int fd, const char *path);
  * this now and then. If there are many, it retires those that were not `in_use` twice in a row. */
 void es_images_retire(GHashTable *in_use);
 
-/* For hash tables with images as keys. A retired image has no descriptor. */
+/* For those who keep images. A retired image has no descriptor. */
 gpointer es_image_ref(const EsImage *image);
 void es_image_unref(gpointer image);
-gboolean es_image_is_retired(gpointer image, gpointer value, gpointer unused);
+gboolean es_image_is_retired(const EsImage *image);
 
 /* Fails, with the remedy, unless the image has probes that offer `features`. */
 gboolean es_image_check_probes(const EsImage *image, guint64 features, GError **error);

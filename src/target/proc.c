@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <time.h>
@@ -195,15 +196,33 @@ GArray *es_proc_mappings(guint pid, GError **error)
     return mappings;
 }
 
+/* On btrfs and on some overlays, stat() and the list of mappings give a file different numbers. So
+ * it is mapped here, and compared in that list's own terms. */
+static gboolean maps_alike(int fd, const EsMapping *mapping)
+{
+    void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+    if (page == MAP_FAILED)
+        return FALSE;
+    g_autoptr(GArray) mappings = es_proc_mappings(getpid(), NULL);
+    munmap(page, 1);
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const EsMapping *ours = &g_array_index(mappings, EsMapping, i);
+        if (ours->start == (guintptr)page)
+            return ours->inode == mapping->inode && ours->device == mapping->device;
+    }
+    return FALSE;
+}
+
 /* Takes over an O_PATH descriptor. */
 static int open_if_mapped(int path_fd, const EsMapping *mapping)
 {
     g_auto(EsFd) handle = path_fd;
+    g_auto(EsFd) fd = es_open_stored(handle);
     struct stat found;
-    return handle >= 0 && fstat(handle, &found) == 0 && found.st_ino == mapping->inode &&
-                   found.st_dev == mapping->device
-               ? es_open_stored(handle)
-               : -1;
+    if (fd < 0 || fstat(fd, &found) != 0)
+        return -1;
+    gboolean is_same = found.st_ino == mapping->inode && found.st_dev == mapping->device;
+    return is_same || maps_alike(fd, mapping) ? g_steal_fd(&fd) : -1;
 }
 
 int es_proc_open_mapped(guint pid, const EsMapping *mapping)

@@ -7,13 +7,6 @@ static void *new_state(const EsOptions *options, GError **error)
     return es_ledger_new();
 }
 
-/* Calls combine only while every hot function has its records in the target. The kernel's map is
- * drained when a quarter full, so the rest of it is what one flush can count on. */
-static void configure(const EsOptions *options, struct evalsnoop_slot *request)
-{
-    request->held_records = es_options_number(options, "max-entries") / 4 * 3;
-}
-
 static void count_open(EsProbes *probes, const struct es_tally_key *key, guint64 change)
 {
     struct es_tally_key function = {.key.id = key->key.id, .process = key->process};
@@ -120,7 +113,6 @@ static void collected(EsProbes *probes, gboolean last)
 
 const EsProbeVerb es_calls_verb = {
     .features = EVALSNOOP_FEATURE_CALLS,
-    .configure = configure,
     .new_state = new_state,
     .free_state = (GDestroyNotify)g_hash_table_unref,
     .collected = collected,

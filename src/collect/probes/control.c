@@ -20,7 +20,7 @@ static gboolean refresh(EsControl *control)
     struct evalsnoop_control *copy = &control->copy;
     return es_memory_read(control->memory, control->address, copy, sizeof *copy) &&
            memcmp(copy->magic, EVALSNOOP_MAGIC, sizeof copy->magic) == 0 &&
-           copy->abi == EVALSNOOP_ABI && copy->state != EVALSNOOP_STATE_ON_DISK;
+           copy->abi == EVALSNOOP_ABI;
 }
 
 EsControl *es_control_open(const EsFollower *follower, const EsProcess *process, GError **error)
@@ -73,6 +73,22 @@ static gboolean write_slot(EsControl *control, int number, const struct evalsnoo
     guint64 place = offsetof(struct evalsnoop_control, slots) + number * sizeof *slot;
     return es_memory_write(control->memory, control->address + place, slot, sizeof *slot) &&
            es_control_nudge(control);
+}
+
+gboolean es_control_lacks_lease(const EsControl *control, guint32 lease)
+{
+    guint16 semaphore;
+    return es_memory_read(control->memory, control->copy.semaphores[lease], &semaphore,
+                          sizeof semaphore) && !semaphore;
+}
+
+void es_control_reply(EsControl *control, const EsProcess *process, guint place,
+                      enum evalsnoop_reply reply)
+{
+    if (place < EVALSNOOP_LAUNCHERS && !es_proc_is_shared(process->pid, control->address, sizeof control->copy))
+        es_memory_write(control->memory,
+                        control->address + offsetof(struct evalsnoop_control, replies) + place,
+                        &(guint8){reply}, 1);
 }
 
 static gboolean has_live_tracer(const EsControl *control, int number, guint32 our_lease)

@@ -59,6 +59,14 @@ gboolean es_held_is_growing(const EsControl *control, guint64 token)
     return FALSE;
 }
 
+gboolean es_held_is_announced(const EsControl *control, guint64 token)
+{
+    for (LaneCursor at = {0}; next_lane(control, &at);)
+        if (at.view.announced && batch_of(&at.view, token))
+            return TRUE;
+    return FALSE;
+}
+
 EsHeld *es_held_new(EsKernel *kernel, EsLedger *ledger, guint64 process, guint64 owner)
 {
     EsHeld *held = g_new(EsHeld, 1);
@@ -72,9 +80,8 @@ static Lane *lane_numbered(EsHeld *held, guint number)
         return NULL;
     if (number >= held->lanes->len)
         g_ptr_array_set_size(held->lanes, (int)number + 1);
-    struct es_lane_key key = {held->process, number};
-    if (!held->lanes->pdata[number] && es_kernel_watch_lane(held->kernel, &key))
-        held->lanes->pdata[number] = g_memdup2(&(Lane){key}, sizeof(Lane));
+    if (!held->lanes->pdata[number])
+        held->lanes->pdata[number] = g_memdup2(&(Lane){{held->process, number}}, sizeof(Lane));
     return held->lanes->pdata[number];
 }
 
@@ -229,10 +236,8 @@ void es_held_free(EsHeld *held)
 {
     for (guint i = 0; i < held->lanes->len; i++) {
         Lane *lane = held->lanes->pdata[i];
-        if (lane) {
-            es_kernel_forget_lane(held->kernel, &lane->key);
+        if (lane)
             g_clear_pointer(&lane->entered.records, g_array_unref);
-        }
     }
     g_ptr_array_unref(held->lanes);
     g_free(held);

@@ -25,3 +25,6 @@ gboolean es_held_enter(EsHeld *held);
 
 /* Whether a running thread still counts for this token. */
 gboolean es_held_is_growing(const EsControl *control, guint64 token);
+
+/* Whether the process believes that it has told this token's tracer that it counts. */
+gboolean es_held_is_announced(const EsControl *control, guint64 token);

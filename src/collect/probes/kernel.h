@@ -1,6 +1,7 @@
 /* The loader's side of bpf/tally.bpf.c. */
 #pragma once
 
+#include "collect/attachments.h"
 #include "collect/collector.h"
 #include "collect/probes/ledger.h"
 
@@ -13,8 +14,14 @@ EsKernel *es_kernel_new(const EsTracer *tracer, const struct evalsnoop_slot *req
                         EsNoticeHandler handle, void *context, GError **error);
 void es_kernel_free(EsKernel *kernel);
 
-/* Attaches to the image unless that is done already. Returns our lease on it, or -1. */
-int es_kernel_attach(EsKernel *kernel, const EsImage *image, GError **error);
+/* Each attachment's `own` is an EsLease. */
+EsAttachments *es_kernel_attachments(const EsKernel *kernel);
+
+/* What a followed interpreter that starts from now on arms itself with; NULL for nothing. */
+void es_kernel_offer(EsKernel *kernel, const struct evalsnoop_slot *request);
+
+/* Lets such an interpreter go on: the loader has seen what it needs of it. */
+void es_kernel_note_process(EsKernel *kernel, guint64 process);
 
 /* Moves all that was sent so far to the ledger, and its loss to the recording. The names that it
  * refers to have been handled when this returns. */
@@ -30,10 +37,8 @@ gboolean es_kernel_take_drop(EsKernel *kernel, guint64 process, guint *lane, gui
 /* All that has found no room in the maps so far. */
 struct es_overflow es_kernel_overflow(const EsKernel *kernel);
 
-enum es_standing es_kernel_standing(const EsKernel *kernel, guint64 process);
+struct es_heard es_kernel_heard(const EsKernel *kernel, guint64 process);
 void es_kernel_forget_process(EsKernel *kernel, guint64 process);
 
-/* While a lane is watched, es_kernel_mark() gives the sequence number of its latest records. */
-gboolean es_kernel_watch_lane(EsKernel *kernel, const struct es_lane_key *lane);
+/* The sequence number at which the lane's data was last taken, or 0. */
 guint64 es_kernel_mark(const EsKernel *kernel, const struct es_lane_key *lane);
-void es_kernel_forget_lane(EsKernel *kernel, const struct es_lane_key *lane);

@@ -1,14 +1,15 @@
-/* Being attached to one probed binary, under a lease that no other tracer of it has. */
+/* A lease on one probed file, which no other tracer of that file has. */
 #pragma once
 
-#include <bpf/libbpf.h>
+#include <glib.h>
 
-#include "target/image.h"
+#include "bpf/inode.h"
 
-typedef struct EsLease EsLease;
+typedef struct {
+    int number;
+    int locks;
+} EsLease;
 
-EsLease *es_lease_take(const EsImage *image, const struct bpf_program *on_message,
-                       const struct bpf_program *on_lease, GError **error);
-void es_lease_free(EsLease *lease);
-
-int es_lease_number(const EsLease *lease);
+/* NULL if all are taken. */
+EsLease *es_lease_take(const struct es_inode *inode);
+void es_lease_free(gpointer lease);

@@ -62,19 +62,23 @@ void es_ledger_add(EsLedger *ledger, const struct es_tally_key *key, const struc
         g_hash_table_remove(ledger, entry);
 }
 
-void es_ledger_advance(EsLedger *ledger, guint64 process, const GArray *records, int sign)
+void es_ledger_add_record(EsLedger *ledger, guint64 process, const struct evalsnoop_record *record,
+                          int sign)
 {
     guint64 factor = (guint64)(gint64)sign;
-    for (guint r = 0; r < records->len; r++) {
-        const struct evalsnoop_record *record = &g_array_index(records, struct evalsnoop_record, r);
-        struct es_tally tally = {factor * record->count,
-                                 {factor * record->sum[0], factor * record->sum[1]},
-                                 record->min,
-                                 record->max};
-        for (gsize i = 0; i < G_N_ELEMENTS(tally.buckets); i++)
-            tally.buckets[i] = factor * record->buckets[i];
-        es_ledger_add(ledger, &(struct es_tally_key){record->key, process}, &tally);
-    }
+    struct es_tally tally = {factor * record->count,
+                             {factor * record->sum[0], factor * record->sum[1]},
+                             record->min,
+                             record->max};
+    for (gsize i = 0; i < G_N_ELEMENTS(tally.buckets); i++)
+        tally.buckets[i] = factor * record->buckets[i];
+    es_ledger_add(ledger, &(struct es_tally_key){record->key, process}, &tally);
+}
+
+void es_ledger_advance(EsLedger *ledger, guint64 process, const GArray *records, int sign)
+{
+    for (guint i = 0; i < records->len; i++)
+        es_ledger_add_record(ledger, process, &g_array_index(records, struct evalsnoop_record, i), sign);
 }
 
 /* The extremes may be those of events that an earlier advance has reported. */

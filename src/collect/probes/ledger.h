@@ -16,6 +16,8 @@ void es_ledger_add(EsLedger *ledger, const struct es_tally_key *key, const struc
 
 /* `sign` is 1 for an advance, and -1 to take it back. `records` holds struct evalsnoop_record. */
 void es_ledger_advance(EsLedger *ledger, guint64 process, const GArray *records, int sign);
+void es_ledger_add_record(EsLedger *ledger, guint64 process, const struct evalsnoop_record *record,
+                          int sign);
 
 /* Hands over and removes each tally that is not negative. Returns the counts that are owed. If
  * very many tallies stay negative, some are written off. */

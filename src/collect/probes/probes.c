@@ -12,12 +12,13 @@
 enum {
     COLLECT_EVENTS_EVERY_MS = 100,
     REST_PER_TALLY_NS = 40000, /* about ten times what it takes to collect one */
+    RECORDS_PER_FUNCTION = 8,  /* one for its entries, and one for each caller and octave of times */
     SPARE_NAMES = 1 << 16,     /* so that a small --max-entries does not leave its rows unnamed */
 };
 
 const EsOption es_probe_options[] = {
-    {"max-entries", 0, ES_OPTION_NUMBER, "N", "room in the kernel's maps and in the tables",
-     "65536", 1, 1 << 24},
+    {"max-entries", 0, ES_OPTION_NUMBER, "N", "the most rows that a table grows to",
+     "262144", 1, 1 << 24},
     {NULL},
 };
 
@@ -208,6 +209,9 @@ static struct evalsnoop_slot request_of(const EsTracer *tracer)
     };
     if (verb->configure)
         verb->configure(tracer->options, &request);
+    /* Calls combine only while every busy function has its records in the target. */
+    if (request.features & EVALSNOOP_FEATURE_CALLS)
+        request.held_records = es_options_number(tracer->options, "max-entries") * RECORDS_PER_FUNCTION;
     return request;
 }
 
@@ -264,6 +268,11 @@ void es_probes_close(EsTracer *tracer)
     g_free(probes);
 }
 
+void es_probes_expect(EsTracer *tracer, const EsImage *image)
+{
+    es_targets_expect(((EsProbes *)tracer->state)->targets, image);
+}
+
 gboolean es_probes_add(EsTracer *tracer, const EsProcess *process, GError **error)
 {
     EsProbes *probes = tracer->state;
@@ -277,7 +286,7 @@ gboolean es_probes_remove(EsTracer *tracer, const EsProcess *process)
     return es_targets_remove(((EsProbes *)tracer->state)->targets, process);
 }
 
-/* The maps ask to be drained when they fill, so only a target that is killed loses by a rest. */
+/* The maps ask to be drained when they fill, so nothing is lost by a rest. */
 gboolean es_probes_rest(const EsTracer *tracer)
 {
     return es_now_ns() < ((const EsProbes *)tracer->state)->rests_until_ns;

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "collect/launch.h"
 #include "collect/probes/held.h"
+#include "collect/probes/lease.h"
 
 /* How long a running thread gets to notice that tracing is over. One that takes longer is inside C
  * code or off the CPU, and what it holds can be read in peace. */
@@ -21,6 +22,7 @@ typedef struct {
     gboolean is_new; /* its interpreter began while we were tracing, so all of it should count */
     gboolean must_greet; /* it began after the attach, so we hear of it before it runs bytecode */
     gboolean is_settled;
+    gboolean is_mute; /* it counts, but we do not hear it */
     EsHeld *held;
 } Target;
 
@@ -32,9 +34,10 @@ struct EsTargets {
     struct evalsnoop_slot request;
     GHashTable *all;      /* EsProcess -> Target */
     GHashTable *older;    /* the EsProcesses that had an interpreter before we began */
-    GHashTable *attached; /* EsImage -> es_follower_next_id() once we were attached to it */
     guint retry_timer;
 };
+
+static guint instances;
 
 static void target_free(gpointer data)
 {
@@ -44,29 +47,11 @@ static void target_free(gpointer data)
     g_free(target);
 }
 
-/* Returns our lease on the image, or -1. */
-static int attach(EsTargets *targets, const EsImage *image, GError **error)
+void es_targets_expect(EsTargets *targets, const EsImage *image)
 {
-    int lease = es_kernel_attach(targets->kernel, image, error);
-    if (lease >= 0 && !g_hash_table_contains(targets->attached, image))
-        g_hash_table_insert(targets->attached, es_image_ref(image),
-                            (gpointer)(guintptr)es_follower_next_id(targets->tracer->follower));
-    return lease;
-}
-
-static gboolean began_after_attach(const EsTargets *targets, const EsProcess *process)
-{
-    return process->id >=
-           (guintptr)g_hash_table_lookup(targets->attached, process->interpreter.image);
-}
-
-/* Attaching takes longer than `python -V` does, so it is done before the command is launched. */
-static void attach_to_command(EsTargets *targets)
-{
-    const EsTracer *tracer = targets->tracer;
-    const EsImage *image = es_command_image(es_options_command(tracer->options));
-    if (image && image->control && tracer->collector->check(tracer, image, NULL))
-        attach(targets, image, NULL); /* a failure comes again, for the process that it concerns */
+    /* A failure comes again, for the process that it concerns. */
+    if (image->control && targets->tracer->collector->check(targets->tracer, image, NULL))
+        es_attach_to_image(es_kernel_attachments(targets->kernel), image, NULL);
 }
 
 EsTargets *es_targets_new(EsTracer *tracer, EsKernel *kernel, EsLedger *ledger,
@@ -79,13 +64,17 @@ EsTargets *es_targets_new(EsTracer *tracer, EsKernel *kernel, EsLedger *ledger,
                            timeline,
                            *request,
                            g_hash_table_new_full(NULL, NULL, NULL, target_free),
-                           g_hash_table_new(NULL, NULL),
-                           g_hash_table_new_full(NULL, NULL, es_image_unref, NULL)};
+                           g_hash_table_new(NULL, NULL)};
+    instances++;
     g_autoptr(GList) present = g_hash_table_get_values(es_follower_processes(tracer->follower));
     for (GList *at = present; at; at = at->next)
         if (((const EsProcess *)at->data)->interpreter.image)
             g_hash_table_add(targets->older, at->data);
-    attach_to_command(targets);
+    es_kernel_offer(kernel, request);
+    /* Attaching takes longer than `python -V` does, so it is done before the command is launched. */
+    const EsImage *image = es_command_image(es_options_command(tracer->options));
+    if (image)
+        es_targets_expect(targets, image);
     return targets;
 }
 
@@ -94,8 +83,13 @@ void es_targets_free(EsTargets *targets)
     g_clear_handle_id(&targets->retry_timer, g_source_remove);
     g_hash_table_unref(targets->all);
     g_hash_table_unref(targets->older);
-    g_hash_table_unref(targets->attached);
     g_free(targets);
+    instances--;
+}
+
+gboolean es_targets_exist(void)
+{
+    return instances > 0;
 }
 
 void es_targets_count_as_new(EsTargets *targets, const EsProcess *process)
@@ -115,12 +109,31 @@ static EsControl *open_control(const EsTargets *targets, const Target *target, G
     return es_control_open(targets->tracer->follower, target->process, error);
 }
 
+static enum es_standing standing_of(const EsTargets *targets, const EsProcess *process)
+{
+    return es_kernel_heard(targets->kernel, process->id).standing;
+}
+
+static gboolean fail_as_mute(GError **error)
+{
+    return es_fail(error, "run it without an emulator, and with its code mapped from its file",
+                   "its probes do not fire");
+}
+
+/* For a process that was added, and then turns out not to be traceable. */
+static void give_up(const EsTargets *targets, const Target *target, GError **error)
+{
+    g_prefix_error(error, "cannot trace PID %u: ", target->process->pid);
+    es_say_error("warning: ", *error);
+    es_recording_lose(targets->tracer->recording, ES_LOSS_UNTRACED, 1);
+}
+
 /* Leaves `request` set if the process cannot be armed yet. */
 static gboolean arm(EsTargets *targets, Target *target, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(EsControl) control = open_control(targets, target, &failure);
-    if (!control && !failure)
+    if (control ? control->copy.state <= EVALSNOOP_STATE_LOADED : !failure)
         return TRUE;
     g_autofree struct evalsnoop_slot *request = g_steal_pointer(&target->request);
     if (!control) {
@@ -128,10 +141,13 @@ static gboolean arm(EsTargets *targets, Target *target, GError **error)
         return FALSE;
     }
     if (es_control_has(control, request->token))
-        return TRUE; /* inherited */
+        return TRUE; /* it has inherited the slot, or filled it itself */
+    if (es_control_lacks_lease(control, request->lease))
+        return fail_as_mute(error);
     if (!es_control_claim(control, target->process, request, error))
         return FALSE;
-    if (target->is_new && control->copy.state == EVALSNOOP_STATE_RUNNING)
+    gboolean is_new = target->is_new || standing_of(targets, target->process) == ES_STANDING_GREETED;
+    if (is_new && control->copy.state == EVALSNOOP_STATE_RUNNING)
         es_recording_lose(targets->tracer->recording, ES_LOSS_LATE_ATTACH, 1);
     return TRUE;
 }
@@ -144,11 +160,8 @@ static gboolean arm_waiting(EsTargets *targets)
     for (GList *at = all; at; at = at->next) {
         Target *target = at->data;
         g_autoptr(GError) error = NULL;
-        if (target->request && !arm(targets, target, &error)) {
-            g_prefix_error(&error, "cannot trace PID %u: ", target->process->pid);
-            es_say_error("warning: ", error);
-            es_recording_lose(targets->tracer->recording, ES_LOSS_UNTRACED, 1);
-        }
+        if (target->request && !arm(targets, target, &error))
+            give_up(targets, target, &error);
         again |= target->request && es_now_ns() - target->added_ns < LOAD_PATIENCE_NS;
     }
     return again;
@@ -164,8 +177,11 @@ static gboolean on_retry_timer(gpointer context)
 
 gboolean es_targets_add(EsTargets *targets, const EsProcess *process, GError **error)
 {
-    int lease = attach(targets, process->interpreter.image, error);
-    if (lease < 0)
+    const EsAttachment *attachment =
+        es_attach_to_process(es_kernel_attachments(targets->kernel), process, error);
+    if (process->origin != ES_ORIGIN_FORK)
+        es_kernel_note_process(targets->kernel, process->id);
+    if (!attachment)
         return FALSE;
     gboolean apart = es_options_given(targets->tracer->options, "per-process");
     Target *target = g_new(Target, 1);
@@ -175,53 +191,84 @@ gboolean es_targets_add(EsTargets *targets, const EsProcess *process, GError **e
         .added_ns = es_now_ns(),
         .is_new =
             process->origin == ES_ORIGIN_EXEC && !g_hash_table_contains(targets->older, process),
-        .must_greet = began_after_attach(targets, process),
+        .must_greet = process->id >= attachment->first_id,
         .held = es_held_new(targets->kernel, targets->ledger, process->id, apart ? process->id : 0),
     };
-    target->request->lease = lease;
+    target->request->lease = ((const EsLease *)attachment->own)->number;
     target->request->checksum = evalsnoop_slot_checksum(target->request);
     if (!arm(targets, target, error)) {
         target_free(target);
         return FALSE;
     }
     g_hash_table_insert(targets->all, (gpointer)process, target);
-    /* The dynamic linker is still at work on it. */
+    es_process_want(process);
+    /* It is still starting. */
     if (target->request && !targets->retry_timer)
         targets->retry_timer = g_timeout_add(1, on_retry_timer, targets);
     return TRUE;
 }
 
+/* We can hear of an end a moment before the kernel has fetched what the process held. */
+static struct es_heard await_rescue(const EsTargets *targets, const EsProcess *process)
+{
+    struct es_heard heard;
+    for (guint64 deadline = es_now_ns() + SETTLE_PATIENCE_NS;
+         (heard = es_kernel_heard(targets->kernel, process->id)).standing == ES_STANDING_ACTIVE &&
+         es_now_ns() < deadline;)
+        g_usleep(100);
+    return heard;
+}
+
 gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
 {
-    enum es_standing standing = es_kernel_standing(targets->kernel, process->id);
-    es_kernel_forget_process(targets->kernel, process->id);
+    struct es_heard heard = await_rescue(targets, process);
     const Target *target = g_hash_table_lookup(targets->all, process);
-    EsRecording *recording = targets->tracer->recording;
-    if (standing == ES_STANDING_ACTIVE)
-        lose_tails(targets, 1);
-    gboolean was_armed = target && !target->request;
+    gboolean has_counted = heard.standing >= ES_STANDING_ACTIVE;
+    lose_tails(targets, has_counted && heard.standing != ES_STANDING_DONE);
+    gboolean was_armed = has_counted || (target && !target->request);
     gboolean may_have_run =
-        standing == ES_STANDING_GREETED || (target && target->is_new && !target->must_greet);
-    if (!was_armed && may_have_run)
-        es_recording_lose(recording, ES_LOSS_LATE_ATTACH, 1);
-    if (target) {
+        heard.standing == ES_STANDING_GREETED || (target && target->is_new && !target->must_greet);
+    es_recording_lose(targets->tracer->recording, ES_LOSS_LATE_ATTACH, !was_armed && may_have_run);
+    const EsAttachment *attachment =
+        es_attachment_numbered(es_kernel_attachments(targets->kernel), heard.attachment);
+    if (has_counted && attachment && !process->interpreter.image)
+        es_process_identify(process, attachment->images->pdata[0]);
+    if (target)
         es_held_enter(target->held); /* takes back what it has flushed since, for the next drain */
+    if (target || has_counted) {
         es_kernel_take_notices(targets->kernel);
         es_timeline_end(targets->timeline, process->id);
     }
+    es_kernel_forget_process(targets->kernel, process->id);
     g_hash_table_remove(targets->all, process);
     g_hash_table_remove(targets->older, process);
-    return standing >= ES_STANDING_ACTIVE || process->origin != ES_ORIGIN_FORK;
+    return has_counted || process->origin != ES_ORIGIN_FORK;
+}
+
+/* A process that says nothing is mostly idle. But if it has spoken and was not heard, its counts
+ * would be missing without a word. A fork may still show what its parent has said. */
+static void check_silence(const EsTargets *targets, Target *target)
+{
+    if (target->is_mute || target->process->origin == ES_ORIGIN_FORK)
+        return;
+    g_autoptr(EsControl) control = open_control(targets, target, NULL);
+    target->is_mute = control && es_held_is_announced(control, targets->request.token) &&
+                      standing_of(targets, target->process) < ES_STANDING_ACTIVE;
+    g_autoptr(GError) error = NULL;
+    if (target->is_mute && !fail_as_mute(&error))
+        give_up(targets, target, &error);
 }
 
 /* Until a process has spoken for itself, what it holds may be its parent's: it may be fresh from
  * fork(), or share its parent's memory after vfork(). */
 static void read_held(EsTargets *targets, Target *target)
 {
-    enum es_standing standing = es_kernel_standing(targets->kernel, target->process->id);
+    enum es_standing standing = standing_of(targets, target->process);
     target->is_settled = standing < ES_STANDING_ACTIVE;
-    if (target->is_settled)
+    if (target->is_settled) {
+        check_silence(targets, target);
         return;
+    }
     g_autoptr(EsControl) control = open_control(targets, target, NULL);
     if (control && targets->request.features & KEPT_BY_THREADS &&
         es_held_is_growing(control, targets->request.token))
@@ -249,7 +296,6 @@ static guint gather(EsTargets *targets)
 
 void es_targets_gather(EsTargets *targets)
 {
-    g_hash_table_foreach_remove(targets->attached, es_image_is_retired, NULL);
     arm_waiting(targets);
     /* Once more, if a flush came in between, so that it is not put off to the next report. */
     if (gather(targets))
@@ -288,6 +334,7 @@ static void remove_ended(EsTargets *targets)
 void es_targets_finish(EsTargets *targets)
 {
     g_clear_handle_id(&targets->retry_timer, g_source_remove);
+    es_kernel_offer(targets->kernel, NULL);
     disarm_all(targets);
     guint64 deadline = es_now_ns() + SETTLE_PATIENCE_NS;
     guint unsettled;

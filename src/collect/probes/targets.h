@@ -13,7 +13,11 @@ void es_targets_free(EsTargets *targets);
 /* The process was there before `targets`, but began while we were tracing. */
 void es_targets_count_as_new(EsTargets *targets, const EsProcess *process);
 
-/* As EsCollector's add() and remove(). */
+/* Whether any collector of this program arms processes at the moment. */
+gboolean es_targets_exist(void);
+
+/* As EsCollector's expect(), add() and remove(). */
+void es_targets_expect(EsTargets *targets, const EsImage *image);
 gboolean es_targets_add(EsTargets *targets, const EsProcess *process, GError **error);
 gboolean es_targets_remove(EsTargets *targets, const EsProcess *process);
 

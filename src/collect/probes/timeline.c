@@ -1,9 +1,5 @@
 #include "collect/probes/timeline.h"
 
-enum {
-    MAX_LANES = 1 << 16,
-};
-
 typedef struct {
     guint64 process;
     GArray *next; /* for each lane, the number that its next event should have */
@@ -47,7 +43,7 @@ static guint64 *next_of(EsTimeline *timeline, guint64 process, guint lane)
         *numbering = (Numbering){process, g_array_new(FALSE, TRUE, sizeof(guint64))};
         g_hash_table_add(timeline->numberings, numbering);
     }
-    lane %= MAX_LANES;
+    lane %= ES_MAX_LANES;
     if (lane >= numbering->next->len)
         g_array_set_size(numbering->next, lane + 1);
     return &g_array_index(numbering->next, guint64, lane);

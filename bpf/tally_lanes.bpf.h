@@ -1,0 +1,218 @@
+/* Taking this tracer's share of a lane out of the process's memory: at a flush, or as the process
+ * ends. A mark for each lane says how much has been taken, so nothing is ever taken twice. The same
+ * message can arrive more than once, if the probe has several attachments, and a process can be
+ * killed between sending and clearing.
+ *
+ * The functions that are global are so for the verifier, which then goes through them only once. It
+ * wants a loop's context on the stack, so each loop is given a pointer to the reader's address. */
+#pragma once
+
+#include "bpf/tally_store.bpf.h"
+
+#define COUNTS_PER_CHUNK 16
+#define MAX_COUNTERS 4096
+#define MAX_LOOPS (1 << 23) /* the most that bpf_loop() takes */
+
+/* The address of a field of a struct in the process. */
+#define FIELD(type, address, field) ((address) + __builtin_offsetof(struct type, field))
+
+const volatile __u64 token, features;
+
+GROWING_MAP(struct es_lane_key, struct es_lane_mark, ES_MAX_LANES) marks SEC(".maps");
+GROWING_MAP(__u64, struct es_heard, ES_MAX_FOLLOWED) heard SEC(".maps"); /* by process id */
+
+struct reader {
+    struct store store;
+    __u64 process;
+    __u64 lane;  /* the address of its view */
+    __u64 batch; /* the address of our part of that */
+    __u64 array; /* the address of the records or the counts that are being read */
+    /* Counts become records with this id, and either an opcode from `ids` or a line beside it. */
+    __u64 id, ids;
+    __u32 first_line, length;
+    __u64 moved;  /* the address of a count that is in a record already */
+    __s32 budget; /* of reads; the process is not trusted to keep its lists short */
+    __u32 failed;
+};
+
+static __always_inline __u64 read_word(struct reader *reader, __u64 address)
+{
+    __u64 word;
+    reader->failed |= bpf_probe_read_user(&word, sizeof word, (void *)address) != 0;
+    return word;
+}
+
+static __always_inline __u32 read_half(struct reader *reader, __u64 address)
+{
+    __u32 half;
+    reader->failed |= bpf_probe_read_user(&half, sizeof half, (void *)address) != 0;
+    return half;
+}
+
+static __always_inline bool is_spent(struct reader *reader)
+{
+    bool spent = --reader->budget < 0;
+    reader->failed |= spent;
+    return spent;
+}
+
+static long take_record(__u32 index, struct reader **context)
+{
+    struct reader *reader = *context;
+    struct evalsnoop_record record;
+    if (bpf_probe_read_user(&record, sizeof record, (struct evalsnoop_record *)reader->array + index))
+        lose(ES_LOSS_UNREADABLE, 1);
+    else if (record.count || record.sum[0])
+        store_record(&reader->store, &record);
+    return is_spent(reader);
+}
+
+__noinline int take_records(struct reader *reader, __u64 records, __u32 count)
+{
+    if (!reader)
+        return 0;
+    reader->array = records;
+    bpf_loop(count, take_record, &reader, 0);
+    return 0;
+}
+
+/* Arrays of 32-bit counts, of which most are 0 */
+
+/* A bit for each count of the chunk that is not. */
+__noinline int scan_chunk(struct reader *reader, __u32 first)
+{
+    __u32 counts[COUNTS_PER_CHUNK] = {0}, found = 0;
+    if (!reader)
+        return 0;
+    __u64 length = reader->length - first;
+    barrier_var(length);
+    length = length < COUNTS_PER_CHUNK ? length : COUNTS_PER_CHUNK;
+    reader->failed |=
+        bpf_probe_read_user(counts, length * sizeof *counts, (__u32 *)reader->array + first) != 0;
+    for (int i = 0; i < COUNTS_PER_CHUNK; i++) {
+        __u64 negated = -(__u64)counts[i]; /* with no branch for the verifier to follow */
+        barrier_var(negated);
+        found |= (__u32)(negated >> 63) << i;
+    }
+    return (int)found;
+}
+
+__noinline int take_count(struct reader *reader, __u64 index)
+{
+    if (!reader || reader->array + index * sizeof(__u32) == reader->moved || is_spent(reader))
+        return 0;
+    struct evalsnoop_record record = {{reader->id, reader->first_line + index, EVALSNOOP_KIND_LINE},
+                                      read_half(reader, reader->array + index * sizeof(__u32))};
+    if (reader->ids) {
+        record.key.tag = EVALSNOOP_KIND_OPCODE;
+        record.key.other =
+            index == EVALSNOOP_NO_OPCODE ? 0 : read_word(reader, reader->ids + index * sizeof(__u64));
+    }
+    return store_record(&reader->store, &record);
+}
+
+static long take_chunk(__u32 index, struct reader **context)
+{
+    struct reader *reader = *context;
+    __u32 first = index * COUNTS_PER_CHUNK;
+    if (first >= reader->length)
+        return 1;
+    __u32 found = scan_chunk(reader, first);
+    for (int i = 0; found && i < COUNTS_PER_CHUNK; i++, found >>= 1)
+        if (found & 1)
+            take_count(reader, first + i);
+    return is_spent(reader);
+}
+
+__noinline int take_counts(struct reader *reader, __u64 counts, __u32 length)
+{
+    if (!reader)
+        return 0;
+    reader->array = counts;
+    reader->length = length;
+    bpf_loop(MAX_LOOPS, take_chunk, &reader, 0);
+    return 0;
+}
+
+/* Lanes */
+
+__noinline int take_opcode(struct reader *reader, __u64 pairs, __u64 opcode)
+{
+    const __u32 row = EVALSNOOP_NO_OPCODE + 1;
+    if (reader && (reader->id = read_word(reader, reader->ids + opcode * sizeof(__u64))))
+        take_counts(reader, pairs + opcode * row * sizeof(__u32), row);
+    return 0;
+}
+
+static __always_inline void take_counters(struct reader *reader)
+{
+    if (features & EVALSNOOP_FEATURE_ALLOCS) {
+        __u64 count = read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, counter_count));
+        take_records(reader, read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, counters)),
+                     count < MAX_COUNTERS ? count : MAX_COUNTERS);
+    }
+    if (features & EVALSNOOP_FEATURE_OPCODES) {
+        __u64 pairs = read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, pairs));
+        reader->ids = read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, opcode_ids));
+        for (__u64 opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++)
+            take_opcode(reader, pairs, opcode);
+    }
+}
+
+/* Sets `batch`. Returns the number of our slot, or -1 if the lane does not count for us. */
+__noinline int find_batch(struct reader *reader)
+{
+    for (int slot = 0; reader && slot < EVALSNOOP_SLOTS; slot++) {
+        reader->batch = FIELD(evalsnoop_lane_view, reader->lane, batches) +
+                        slot * sizeof(struct evalsnoop_batch_view);
+        if (read_word(reader, FIELD(evalsnoop_batch_view, reader->batch, token)) == token)
+            return slot;
+    }
+    return -1;
+}
+
+/* Gives the lane a mark if it has none. The loader removes those of a process that has ended. */
+__noinline int add_mark(__u64 process, __u32 lane)
+{
+    bpf_map_update_elem(&heard, &process, &(struct es_heard){0}, BPF_NOEXIST);
+    struct es_heard *news = bpf_map_lookup_elem(&heard, &process);
+    if (!news || lane >= ES_MAX_LANES)
+        return 0;
+    if (news->lanes <= lane)
+        news->lanes = lane + 1;
+    bpf_map_update_elem(&marks, &(struct es_lane_key){process, lane}, &(struct es_lane_mark){0},
+                        BPF_NOEXIST);
+    return 0;
+}
+
+/* Takes what is left of the lane's counters, and of its records up to the one numbered `end`. */
+__noinline int take_lane(struct reader *reader, __u64 end)
+{
+    if (!reader)
+        return 0;
+    struct es_lane_key key = {reader->process,
+                              read_half(reader, FIELD(evalsnoop_lane_view, reader->lane, number))};
+    add_mark(key.process, key.lane);
+    struct es_lane_mark *mark = bpf_map_lookup_elem(&marks, &key);
+    __u64 sequence = read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, sequence)) | 1;
+    if (!mark) {
+        reader->failed = true;
+        return 0;
+    }
+    if (mark->sequence != sequence) {
+        mark->sequence = sequence;
+        mark->records = 0;
+        take_counters(reader);
+    }
+    __u64 count = read_word(reader, FIELD(evalsnoop_batch_view, reader->batch, count));
+    __u64 first = mark->records;
+    end = end < count ? end : count;
+    if (end <= first)
+        return 0;
+    mark->records = end;
+    take_records(reader,
+                 read_word(reader, FIELD(evalsnoop_batch_view, reader->batch, records)) +
+                     first * sizeof(struct evalsnoop_record),
+                 end - first < MAX_LOOPS ? end - first : MAX_LOOPS);
+    return 0;
+}

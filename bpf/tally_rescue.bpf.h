@@ -1,0 +1,162 @@
+/* Fetching what a process still holds when it is killed, or ends or execs without saying goodbye.
+ *
+ * This runs in its last thread, after all have left user space and before the memory goes. From
+ * Linux 6.16 the scheduler's tracepoints come at that moment. Before, the exit's comes too late, so
+ * the loader hooks the function that frees a thread's uprobe state, which every exit and exec calls
+ * in time. Where the kernel allows neither, the process is reported as cut off. */
+#pragma once
+
+#include "bpf/tally_lanes.bpf.h"
+
+/* Enough for the largest batch. It keeps a hostile process's exit to about a second. */
+#define RESCUE_BUDGET (2 * EVALSNOOP_MAX_HELD_RECORDS)
+
+struct holder {
+    __u64 process;
+    __u64 control;
+};
+
+/* The processes that may hold data, by the kernel's own PID: by the time that this runs, the map of
+ * followed processes may have let go of them. */
+GROWING_MAP(__u32, struct holder, ES_MAX_FOLLOWED) holders SEC(".maps");
+
+struct line_walk {
+    struct reader *reader;
+    __u64 next; /* a struct evalsnoop_line_counts */
+    __u64 slot;
+};
+
+static long take_code_lines(__u32 index, struct line_walk *walk)
+{
+    struct reader *reader = walk->reader;
+    __u64 code = walk->next;
+    if (!code || is_spent(reader))
+        return 1;
+    walk->next = read_word(reader, FIELD(evalsnoop_line_counts, code, next));
+    reader->id = read_word(reader, FIELD(evalsnoop_line_counts, code, file));
+    reader->first_line = read_half(reader, FIELD(evalsnoop_line_counts, code, first_line));
+    if (read_word(reader, FIELD(evalsnoop_line_counts, code, audience)) >> walk->slot & 1)
+        take_counts(reader, read_word(reader, FIELD(evalsnoop_line_counts, code, counts)),
+                    read_half(reader, FIELD(evalsnoop_line_counts, code, span)));
+    return 0;
+}
+
+/* A thread moves these counts into records before a flush, so only a rescue finds any. */
+__noinline int take_lines(struct reader *reader, __u64 slot)
+{
+    if (!reader)
+        return 0;
+    __u64 move = FIELD(evalsnoop_batch_view, reader->batch, move);
+    reader->ids = 0;
+    reader->moved = read_word(reader, FIELD(evalsnoop_line_move, move, counter));
+    if (reader->moved &&
+        read_word(reader, read_word(reader, FIELD(evalsnoop_line_move, move, total))) !=
+            read_word(reader, FIELD(evalsnoop_line_move, move, goal)))
+        reader->moved = 0;
+    struct line_walk walk = {
+        reader, read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, lines)), slot % 64};
+    bpf_loop(MAX_LOOPS, take_code_lines, &walk, 0);
+    return 0;
+}
+
+__noinline int take_events(struct reader *reader)
+{
+    if (!reader)
+        return 0;
+    __u64 count = read_word(reader, FIELD(evalsnoop_batch_view, reader->batch, event_count));
+    reader->budget -= count < EVALSNOOP_BATCH_EVENTS ? count : EVALSNOOP_BATCH_EVENTS;
+    return pass_timeline_on(
+        reader->process, read_half(reader, FIELD(evalsnoop_lane_view, reader->lane, number)),
+        read_word(reader, FIELD(evalsnoop_batch_view, reader->batch, events)), count);
+}
+
+static __always_inline void rescue_lane(struct reader *reader)
+{
+    int slot = find_batch(reader);
+    if (slot < 0)
+        return;
+    take_lane(reader, ~0ULL);
+    if (features & EVALSNOOP_FEATURE_LINES)
+        take_lines(reader, slot);
+    if (features & EVALSNOOP_FEATURE_TRACE)
+        take_events(reader);
+}
+
+static long rescue_next_lane(__u32 index, struct reader *reader)
+{
+    if (!reader->lane || is_spent(reader))
+        return 1;
+    rescue_lane(reader);
+    reader->lane = read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, next));
+    return 0;
+}
+
+/* `is_alone` is false if other threads may still be counting. */
+static __always_inline int rescue(bool is_alone)
+{
+    __u32 pid = bpf_get_current_pid_tgid() >> 32;
+    const struct holder *holder = bpf_map_lookup_elem(&holders, &pid);
+    if (!holder)
+        return 0;
+    struct reader reader = {.process = holder->process, .lane = holder->control, .budget = RESCUE_BUDGET};
+    struct es_heard *news = bpf_map_lookup_elem(&heard, &reader.process);
+    /* Two threads can both find that none is left. Only one of them deletes the entry. */
+    if (bpf_map_delete_elem(&holders, &pid) || !news || news->standing != ES_STANDING_ACTIVE)
+        return 0;
+    reader.store = open_store(reader.process);
+    reader.lane = read_word(&reader, FIELD(evalsnoop_control, reader.lane, lanes));
+    bpf_loop(ES_MAX_LANES, rescue_next_lane, &reader, 0);
+    close_store(&reader.store);
+    news->standing = reader.failed || reader.lane || !is_alone ? ES_STANDING_CUT_OFF : ES_STANDING_DONE;
+    return 0;
+}
+
+static __always_inline int live_threads(void)
+{
+    return BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), signal, live.counter);
+}
+
+static __always_inline int rescue_at_exit(void)
+{
+    return live_threads() == 0 ? rescue(true) : 0;
+}
+
+/* An exec has ended the other threads by now. */
+static __always_inline int rescue_at_release(void)
+{
+    struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+    return live_threads() == BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ? rescue(true) : 0;
+}
+
+/* The kernel skips a program that has been preempted on this CPU and is not finished. The workers of
+ * a pool end all at once, so each of these hooks has a second program to stand in. */
+
+SEC("?raw_tp/sched_process_exit")
+int on_exiting(void *context)
+{
+    return rescue_at_exit();
+}
+
+SEC("?raw_tp/sched_process_exit")
+int on_exiting_too(void *context)
+{
+    return rescue_at_exit();
+}
+
+SEC("?fentry/uprobe_free_utask")
+int on_release(void *context)
+{
+    return rescue_at_release();
+}
+
+SEC("?fentry/uprobe_free_utask")
+int on_release_too(void *context)
+{
+    return rescue_at_release();
+}
+
+SEC("?raw_tp/sched_prepare_exec")
+int on_execing(void *context)
+{
+    return rescue(live_threads() == 1);
+}
