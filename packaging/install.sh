@@ -32,7 +32,7 @@ each_file() {
         $1 644 "$file" "$file"
     done
     # What evalsnoop-build needs, laid out as in a checkout.
-    for file in scripts/{build-*,add-probes,cache-dir,fetch-source}.sh; do
+    for file in scripts/{build-*,add-probes,cache-dir,debian-source,fetch-source}.sh; do
         $1 755 "$file" "share/evalsnoop/$file"
     done
     while read -r file; do

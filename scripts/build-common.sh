@@ -40,9 +40,14 @@ step() {
     die "$title: $name failed" "the whole log is in $log; 'make setup' installs what a build needs"
 }
 
-# unpack NAME: enters a fresh copy of that source, in $work.
-unpack() {
+# find_source NAME: sets $tarball, unless the user has, and $source_hash.
+find_source() {
     tarball=$("$here/fetch-source.sh" "$1" "$tarball")
+    source_hash=$(sha256sum <"$tarball")
+}
+
+# Enters a fresh copy of the source, in $work.
+unpack() {
     work=$cached.work log=$cached.log
     rm -rf "$work" "$log"
     mkdir -p "$work/source"

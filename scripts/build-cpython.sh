@@ -39,18 +39,20 @@ done
 fingerprint() {
     printf '%s\n' "$variant" "$built_for" "${flags[@]}" "${CFLAGS:-}" "${CPPFLAGS:-}" "${LDFLAGS:-}"
     ${CC:-gcc} --version
-    grep "^cpython-$version " "$here/sources.txt"
+    echo "$source_hash"
     [[ $variant == plain ]] || cat "$root"/include/evalsnoop/*.h "$root"/probes/runtime/*.[ch] \
         "$root"/probes/cpython/*.{c,h,py,mk} "$root/probes/cpython/$version"/*
 }
 
 build() {
-    unpack "cpython-$version"
+    unpack
     cat "$here/spare-lto.mk" >>Makefile.pre.in
     # A background job ignores SIGINT, and one of the tests that a PGO build trains on needs it.
     local make=(env --default-signal=INT make "-j$(nproc)")
     if [[ $variant == probed ]]; then
-        step patching "$here/add-probes.sh" "$version" .
+        "$here/add-probes.sh" "$version" . ||
+            die "the probes do not fit the source in $tarball" \
+                "use another release of $version, or leave the tarball out to get one that they fit"
         make+=("MACHDEP_OBJS=$(printf '%s\n' evalsnoop/*/*.c | sed 's/c$/o/' | xargs)"
             "EVALSNOOP_CFLAGS=${WERROR:+-Werror}")
     fi
@@ -68,4 +70,20 @@ relocate() {
         (cd "$prefix" && xargs -0 sed -i -e "s|$built_for|$prefix|g" -e '1s|^#!.*/bin/python$|&3|')
 }
 
-install_cached "cpython-$version-$variant" bin/python3 "lib/python$version/evalsnoop-build" relocate
+# An earlier release in the prefix came with another pip, whose files have just been replaced.
+forget_replaced_packages() {
+    local packages=lib/python$version/site-packages record
+    for record in "$cached/$packages"/*.dist-info; do
+        record=${record##*/}
+        [[ ! -d $cached/$packages/$record ]] || find "$prefix/$packages" -maxdepth 1 \
+            -name "${record%%-*}-*.dist-info" -not -name "$record" -exec rm -r {} +
+    done
+}
+
+settle_in() {
+    relocate
+    forget_replaced_packages
+}
+
+find_source "cpython-$version"
+install_cached "cpython-$version-$variant" bin/python3 "lib/python$version/evalsnoop-build" settle_in

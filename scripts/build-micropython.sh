@@ -38,7 +38,7 @@ asyncio_manifest() {
 fingerprint() {
     printf '%s\n' "$variant" "${flags[@]}"
     ${CC:-gcc} --version
-    grep "^micropython " "$here/sources.txt"
+    echo "$source_hash"
     declare -f build asyncio_manifest
     # What a user's manifest freezes may have changed, so such a build is never reused.
     [[ ! $manifest ]] || date +%s%N
@@ -58,7 +58,7 @@ add_probes() {
 }
 
 build() {
-    unpack micropython
+    unpack
     local make=(make "-j$(nproc)")
     # The compiler to .mpy shares the interpreter's sources, and needs no probes.
     step "compiling mpy-cross" "${make[@]}" -C mpy-cross "CC=${CC:-gcc}"
@@ -75,4 +75,5 @@ build() {
     mv "$work/staged" "$cached"
 }
 
+find_source micropython
 install_cached "micropython-$variant" bin/micropython lib/micropython/evalsnoop-build

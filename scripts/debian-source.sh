@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Sourced by fetch-source.sh: Debian's source packages, from the mirrors that this machine uses.
+# apt runs on a list and a state of its own, in $work, so the machine's are left as they are.
+# shellcheck disable=SC2154  # $work is that script's
+
+own_apt() {
+    "$1" -q=2 -o "Dir::Etc::sourcelist=$work/sources.list" -o Dir::Etc::sourceparts=- \
+        -o "Dir::State::lists=$work/lists" -o "Dir::Cache=$work/cache" -o Acquire::Retries=3 \
+        -o "APT::Sandbox::User=$(id -un)" -o Acquire::AllowInsecureRepositories=false \
+        -o APT::Get::AllowUnauthenticated=false "${@:2}"
+}
+
+mirror_labelled() {
+    # shellcheck disable=SC2016  # this is apt's placeholder
+    apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p
+}
+
+# read_indexes TRUST SUITE...: TRUST is the option that tells apt whom to believe. A suite that is
+# gone, has no security updates or is badly signed is left out, and the others still serve.
+read_indexes() {
+    local mirror security suite
+    mirror=$(mirror_labelled Debian) security=$(mirror_labelled Debian-Security)
+    [[ $mirror ]] || { echo "apt knows no mirror of Debian" >&2 && return 1; }
+    mkdir -p "$work/lists/partial" "$work/cache"
+    for suite in "${@:2}"; do
+        echo "deb-src [$1] $mirror $suite main"
+        [[ ! $security || $suite == sid ]] || echo "deb-src [$1] $security $suite-security main"
+    done >"$work/sources.list"
+    own_apt apt-get update || true
+}
+
+# versions_of PACKAGE: newest first.
+versions_of() {
+    own_apt apt-cache showsrc --only-source "$1" | sed -n 's/^Version: //p' | sort -ruV
+}
+
+# download PACKAGE[=VERSION]: into an empty $work/package. apt checks the files against the index.
+download() {
+    rm -rf "$work/package" && mkdir "$work/package" &&
+        (cd "$work/package" && own_apt apt-get source --download-only --only-source "$1")
+}
+
+# The tarball of the interpreter's own makers, in the package that was downloaded.
+original_tarball() {
+    find "$work/package" -name '*.orig.tar.*' -not -name '*.asc'
+}
+
+# fixes_in SERIES VERSION LAST_PACKAGING_PATCH: the patches that mend the interpreter, and not those
+# that fit it into Debian. Many fixes have no CVE in their name. But a stable release's packaging is
+# frozen, so all that its updates add to the series are fixes. Elsewhere only the name can tell.
+fixes_in() {
+    if [[ $2 == *[+~]deb*u* ]]; then
+        awk -v last="$3" 'found && /^[^#]/ { print $1 } $1 == last { found = 1 } END { exit !found }' "$1"
+    else
+        awk '/^[^#]*CVE-/ { print $1 }' "$1"
+    fi
+}
