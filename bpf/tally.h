@@ -4,9 +4,9 @@
 #include "evalsnoop/abi.h"
 
 enum {
-    ES_MAX_LANES = 1 << 16,     /* of one process */
-    ES_SHORT_NAME_BYTES = 248,  /* of a struct evalsnoop_name that can be spilled */
-    ES_SPILLED_RECORDS = 9,     /* so that a page, as an entry of a map, takes a kilobyte */
+    ES_MAX_LANES = 1 << 16,    /* of one process */
+    ES_SHORT_NAME_BYTES = 248, /* of a struct evalsnoop_name that can be spilled */
+    ES_SPILLED_RECORDS = 9,    /* so that a page, as an entry of a map, takes a kilobyte */
 };
 
 /* The cookie of an attachment to evalsnoop:message. */

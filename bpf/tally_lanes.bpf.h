@@ -60,7 +60,8 @@ static long take_record(__u32 index, struct reader **context)
 {
     struct reader *reader = *context;
     struct evalsnoop_record record;
-    if (bpf_probe_read_user(&record, sizeof record, (struct evalsnoop_record *)reader->array + index))
+    if (bpf_probe_read_user(&record, sizeof record,
+                            (struct evalsnoop_record *)reader->array + index))
         lose(ES_LOSS_UNREADABLE, 1);
     else if (record.count || record.sum[0])
         store_record(&reader->store, &record);
@@ -105,8 +106,9 @@ __noinline int take_count(struct reader *reader, __u64 index)
                                       read_half(reader, reader->array + index * sizeof(__u32))};
     if (reader->ids) {
         record.key.tag = EVALSNOOP_KIND_OPCODE;
-        record.key.other =
-            index == EVALSNOOP_NO_OPCODE ? 0 : read_word(reader, reader->ids + index * sizeof(__u64));
+        record.key.other = index == EVALSNOOP_NO_OPCODE
+                               ? 0
+                               : read_word(reader, reader->ids + index * sizeof(__u64));
     }
     return store_record(&reader->store, &record);
 }

@@ -1,6 +1,6 @@
-/* What is passed on to the loader as it comes: names, and the events of a trace. A large program can
- * name its functions faster than the loader reads the ring buffer, so names that find no room there
- * are spilled into a map. */
+/* What is passed on to the loader as it comes: names, and the events of a trace. A large program
+ * can name its functions faster than the loader reads the ring buffer, so names that find no room
+ * there are spilled into a map. */
 #pragma once
 
 #include <linux/errno.h>
@@ -95,7 +95,7 @@ static __always_inline void pass_name_on(const struct evalsnoop_message *message
     if (kind == EVALSNOOP_NAME_THREAD)
         header.tid = visible_tid((struct task_struct *)bpf_get_current_task());
     bool sent = header.size <= ES_SHORT_NAME_BYTES ? copy_notice(header, name, ES_SHORT_NAME_BYTES)
-                                                : copy_notice(header, name, sizeof *name);
+                                                   : copy_notice(header, name, sizeof *name);
     /* A stack must not overtake the names of its functions. */
     if (!sent && kind != EVALSNOOP_NAME_STACK)
         sent = spill_name(&header, id, message->data);

@@ -98,7 +98,8 @@ static __always_inline int rescue(bool is_alone)
     const struct holder *holder = bpf_map_lookup_elem(&holders, &pid);
     if (!holder)
         return 0;
-    struct reader reader = {.process = holder->process, .lane = holder->control, .budget = RESCUE_BUDGET};
+    struct reader reader = {
+        .process = holder->process, .lane = holder->control, .budget = RESCUE_BUDGET};
     struct es_heard *news = bpf_map_lookup_elem(&heard, &reader.process);
     /* Two threads can both find that none is left. Only one of them deletes the entry. */
     if (bpf_map_delete_elem(&holders, &pid) || !news || news->standing != ES_STANDING_ACTIVE)
@@ -107,7 +108,8 @@ static __always_inline int rescue(bool is_alone)
     reader.lane = read_word(&reader, FIELD(evalsnoop_control, reader.lane, lanes));
     bpf_loop(ES_MAX_LANES, rescue_next_lane, &reader, 0);
     close_store(&reader.store);
-    news->standing = reader.failed || reader.lane || !is_alone ? ES_STANDING_CUT_OFF : ES_STANDING_DONE;
+    news->standing =
+        reader.failed || reader.lane || !is_alone ? ES_STANDING_CUT_OFF : ES_STANDING_DONE;
     return 0;
 }
 
@@ -128,8 +130,8 @@ static __always_inline int rescue_at_release(void)
     return live_threads() == BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ? rescue(true) : 0;
 }
 
-/* The kernel skips a program that has been preempted on this CPU and is not finished. The workers of
- * a pool end all at once, so each of these hooks has a second program to stand in. */
+/* The kernel skips a program that has been preempted on this CPU and is not finished. The workers
+ * of a pool end all at once, so each of these hooks has a second program to stand in. */
 
 SEC("?raw_tp/sched_process_exit")
 int on_exiting(void *context)

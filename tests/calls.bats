@@ -166,3 +166,26 @@ exits_pair_up() {
     launch calls -f 'function*' -- semantics.py many_functions
     holds out.json '(.functions | length) == 3000 and .lost == {}'
 }
+
+# callers_of NAME: as {caller: calls}.
+callers_of() {
+    jq -cS "[.edges[] | select(.name == \"$1\") | {(.caller_name): .calls}] | add" out.json
+}
+
+@test "calls -f: the caller is the nearest selected call, however far below" {
+    launch calls -f 'chosen_*' -- depths.py nested
+    same "$(calls_of chosen_leaf)" 43210
+    same "$(callers_of chosen_leaf)" '{"chosen_other":200,"chosen_outer":3010}'
+    use_conda "python=$VERSION" greenlet
+    PYTHONPATH=$CONDA/lib/python$VERSION/site-packages launch calls -f 'chosen_*' -- depths.py greenlets
+    same "$(calls_of chosen_leaf)" 700
+    same "$(callers_of chosen_leaf)" '{"chosen_other":200,"chosen_outer":100}'
+}
+
+@test "calls: recursion is seen across 900 frames, and only while the outer call runs" {
+    launch calls -- depths.py recursion
+    function_holds chosen_outer '.calls == 58 and .primitive_calls == 8'
+    function_holds pass_on '.calls == 2 * 901 + 58 and .primitive_calls == 2'
+    holds out.json '[.edges[] | select(.name == "pass_on" and .caller_name == "chosen_outer") |
+        [.calls, .primitive_calls]] == [[58, 8]]'
+}

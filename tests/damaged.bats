@@ -42,7 +42,7 @@ endure() {
 
 @test "damaged: of 16 million records that a target holds, few are copied" {
     build_impostor
-    witness hoard calls
+    witness hoard calls --max-entries 4096
     holds out.json '.lost.tail_missing == 1 and (.functions[0].calls | . > 0 and . < 400000)'
 }
 

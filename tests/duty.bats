@@ -58,3 +58,26 @@ estimate() {
     run -2 "$EVALSNOOP" allocs --live --duty 1s/10s -- true
     contains "$output" "cannot go with --duty"
 }
+
+@test "between windows the children of a launched command do not wait" {
+    start_target "$EVALSNOOP" calls --duty 50ms/1h -o out.json -- "$PYTHON" -c 'import subprocess, sys
+print("ready", flush=True), input(), subprocess.run(sys.argv[1:])' strace -e trace=futex -o naps "$PYTHON" -S -c pass
+    await ready
+    eventually grep -qx evalsnoop-duty "/proc/$TARGET/comm"
+    tell
+    finish "$TARGET"
+    grep -q 'exited with 0' naps
+    run -1 grep FUTEX_WAIT_PRIVATE naps
+}
+
+@test "the work of short children is estimated without a bias" {
+    # They are started by the clock, so the truth does not depend on the speed of the machine.
+    "$EVALSNOOP" calls -f unit --duty 500ms/1500ms -o out.json -- "$STOCK" -c 'import subprocess, sys, time
+began = time.monotonic()
+for number in range(120):
+    time.sleep(max(0, began + number / 15 - time.monotonic()))
+    subprocess.run(sys.argv[1:], input=b"100\n", stdout=subprocess.DEVNULL)' "$PYTHON" -S "$TARGETS/work.py"
+    echo "$(calls_of unit) of 12000"
+    (($(calls_of unit) > 7000 && $(calls_of unit) < 18000))
+    holds out.json '.lost.late_attach == null'
+}

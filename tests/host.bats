@@ -4,13 +4,27 @@ load helpers
 
 @test "doctor passes on a host where the tests can run" {
     "$EVALSNOOP" doctor --format json >out.json
-    holds out.json '.ok and ([.checks[].name] | index("bpf") != null)'
+    holds out.json '.ok and ([.checks[].name] | index("bpf") != null and index("counting") != null)'
+    run -0 "$EVALSNOOP" doctor
+    [[ $output != *kills* ]]
+}
+
+@test "doctor fails on a host where probes attach and yet count nothing" {
+    cc -shared -fPIC -o broken.so "$TARGETS/attach_shim.c"
+    LD_PRELOAD=$PWD/broken.so run -1 "$EVALSNOOP" doctor
+    contains "$output" "ok    bpf"
+    contains "$output" "FAIL  counting"
+}
+
+@test "no program shares a private layout with libbpf, which differs between its releases" {
+    run -1 grep -c __bpf_usdt_spec "$EVALSNOOP"
 }
 
 @test "doctor loads every BPF program" {
     ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 strace -e trace=bpf -o calls "$EVALSNOOP" doctor
     # The kernel keeps 15 characters of a name.
-    names=$(grep -hA 1 '^SEC(' "$ROOT"/bpf/*.bpf.c | grep -oP '^int (BPF_\w+\()?\K\w{1,15}')
+    # The ones whose section begins with ? depend on the kernel, and kernels.bats has the others.
+    names=$(grep -hA 1 '^SEC("[^?]' "$ROOT"/bpf/*.bpf.[ch] | grep -oP '^int (BPF_\w+\()?\K\w{1,15}')
     for name in $names; do
         grep -qE "BPF_PROG_LOAD.*prog_name=\"$name\".* = [0-9]+$" calls || same "" "$name"
     done

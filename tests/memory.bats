@@ -94,3 +94,33 @@ within_a_tenth() {
     launch allocs --live -- semantics.py own_tracemalloc
     same "$(figure types Widget count) $(figure live Widget count)" "1000 0"
 }
+
+# observe_live SCRIPT ARGUMENT...: follows what a target allocates between "ready" and "done".
+observe_live() {
+    attach allocs --live -- "$@"
+    tell
+    await "done"
+    stop_tracer_when_blocked
+}
+
+@test "allocs --live: an object that its finaliser revives is live, at its own size" {
+    observe_live revival.py
+    same "$(figure types Phoenix count) $(figure live Phoenix count)" "300 100"
+    same "$((3 * $(figure live Phoenix bytes)))" "$(figure types Phoenix bytes)"
+}
+
+@test "allocs --live: under a limit on address space it takes little, and is exact" {
+    for case in few absurd; do
+        observe_live tight.py 16 $case
+        same "$(figure live Kept count)" 1000
+        nothing_lost
+    done
+}
+
+@test "allocs --live: when there is no room for both, the program gets it and the loss is counted" {
+    for case in many then_a_large_one; do
+        observe_live tight.py 64 $case
+        holds out.json '.lost | keys == ["target_memory"]'
+        holds out.json '[.types[] | select(.name == "Kept").count] | . == [1048576] or . == [524288]'
+    done
+}

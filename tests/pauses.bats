@@ -58,3 +58,18 @@ culprit() {
 gc.disable(); child = os.fork(); [gc.collect(1) for _ in range(30 if child else 50)]; os._exit(0)'
     holds out.json '[.generations[] | select(.generation == 1).collections] | sort == [30, 50]'
 }
+
+@test "gil: short holds are all counted, and their sampled stacks share out the time as it was held" {
+    attach gil -- short_holds.py
+    tell
+    await "done"
+    stop_tracer
+    holds out.json '[.threads[] | select(.name != "MainThread").holds] | length == 4 and all(. > 20000)'
+    # shellcheck disable=SC2016  # for jq
+    holds out.json '.frames as $frames |
+        def blocking($name): [.stacks[] | select($frames[.frames[-1]].name == $name).blocking_ns] | add;
+        def held($name): [.threads[] | select(.name == $name).hold_ns] | add;
+        blocking("heavy") > 1.5 * blocking("light") and blocking("light") > 0 and
+        blocking("heavy") + blocking("light") <= held("heavy") + held("light")'
+    nothing_lost
+}

@@ -206,7 +206,7 @@ print("done", child.returncode, flush=True), input()'
 }
 
 # bats test_tags=micropython
-@test "a target killed by a signal keeps what it sent, and the report says so" {
+@test "what was reported of an idle target is not counted again when it is killed" {
     attach calls -i 50ms -- work.py
     tell 5000
     await "done"
@@ -216,10 +216,17 @@ print("done", child.returncode, flush=True), input()'
     kill -KILL "$TARGET"
     finish "$TRACER"
     same "$(rounds_in out.json)" 5000
-    same "$(tail -n 1 out.json | jq -c .lost)" '{"tail_missing":1}'
-    # shellcheck disable=SC2016  # for the target's shell
-    run -137 "$EVALSNOOP" calls -- "$PYTHON" -c 'import os; os.system("kill -9 $PPID")'
-    contains "$output" "the tail of their counts may be missing"
+    same "$(jq -c .lost out.json | sort -u)" "{}"
+    attach calls -- work.py
+    kill -STOP "$TRACER" # so that it has read nothing
+    tell 700
+    await "done"
+    kill -KILL "$TARGET"
+    finish "$TARGET" || true
+    kill -CONT "$TRACER"
+    finish "$TRACER"
+    same "$(rounds_in out.json)" 700
+    nothing_lost
 }
 
 # bats test_tags=micropython

@@ -9,12 +9,24 @@ each_was_called() {
         select(.calls == $2 * (1 + (.name[1:] | tonumber) % 3) and .open_at_end == 0)] | length) == $1"
 }
 
-@test "calls: 100,000 functions are counted exactly, given room for them" {
-    attach calls --max-entries 524288 -f 'f[0-9]*' -- multitude.py 100000 0
+@test "calls: 200,000 functions are counted exactly, with no option" {
+    attach calls -f 'f[0-9]*' -- multitude.py 200000 0
     tell
     await "done"
     stop_tracer_when_blocked
-    each_was_called 100000 1
+    each_was_called 200000 1
+}
+
+@test "calls: 60,000 functions that are named and sent while the loader is stopped are all kept" {
+    attach calls -f 'f[0-9]*' -- multitude.py 60000 0
+    kill -STOP "$TRACER"
+    tell
+    await "done"
+    kill -KILL "$TARGET"
+    finish "$TARGET" || true
+    kill -CONT "$TRACER"
+    finish "$TRACER"
+    each_was_called 60000 1
 }
 
 @test "calls: a batch that is sent in several messages is counted exactly" {

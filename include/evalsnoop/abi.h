@@ -3,7 +3,8 @@
  * The loader asks for data by writing a slot of the control block. The interpreter answers with
  * messages through the one USDT probe evalsnoop:message. What it has counted but not yet sent is
  * described by its lanes. BPF reads those at a flush and when the process ends, and the loader at
- * any time. docs/probes.md tells the whole story. Addresses are 64-bit integers here because most readers live in another address space.
+ * any time. docs/probes.md tells the whole story. Addresses are 64-bit integers here because most
+ * readers live in another address space.
  */
 #ifndef EVALSNOOP_ABI_H
 #define EVALSNOOP_ABI_H
@@ -20,8 +21,8 @@
  *     PID START_TIME NAMESPACES ONLY_PID FEATURES
  *
  * The first two are as /proc/PID/stat has them. NAMESPACES is the sum of the inode numbers of
- * EVALSNOOP_NAMESPACES. The entry is for the process ONLY_PID, or for all if that is 0, and only for
- * interpreters that offer FEATURES. */
+ * EVALSNOOP_NAMESPACES. The entry is for the process ONLY_PID, or for all if that is 0, and only
+ * for interpreters that offer FEATURES. */
 #define EVALSNOOP_LAUNCHERS_VARIABLE "EVALSNOOP_LAUNCHERS"
 
 /* A process that differs from a tracer in one of these cannot recognise it in /proc. */
@@ -36,8 +37,8 @@
 #define EVALSNOOP_YES_SIGNAL 23
 
 enum {
-    EVALSNOOP_SLOTS = 4,   /* tracers of one process */
-    EVALSNOOP_LEASES = 32, /* tracers of one binary */
+    EVALSNOOP_SLOTS = 4,     /* tracers of one process */
+    EVALSNOOP_LEASES = 32,   /* tracers of one binary */
     EVALSNOOP_LAUNCHERS = 8, /* tracers that launch each other */
     EVALSNOOP_OPCODES = 256,
     EVALSNOOP_NO_OPCODE = EVALSNOOP_OPCODES, /* what precedes a thread's first opcode */
@@ -215,7 +216,8 @@ enum evalsnoop_message_kind {
 
     EVALSNOOP_MESSAGE_ACTIVE,  /* there may be unsent data from now on; data is the control block */
     EVALSNOOP_MESSAGE_GOODBYE, /* all has been sent: the process or the tracing ends */
-    EVALSNOOP_MESSAGE_FLUSH,   /* take the counters, and the first size records, of the lane at data */
+    EVALSNOOP_MESSAGE_FLUSH,   /* take the counters, and the first size records, of the lane at data
+                                */
     EVALSNOOP_MESSAGE_NAME,    /* data points at size bytes of a name */
     EVALSNOOP_MESSAGE_EVENTS,  /* data points at size events */
     EVALSNOOP_MESSAGE_NO_MEMORY, /* the lane cannot count for this slot */
@@ -292,9 +294,9 @@ struct evalsnoop_line_move {
 
 /* The unsent data of threads that never run at the same time, such as those of one GIL.
  *
- * A flush makes `sequence` odd, has every tracer take its share, and only then clears anything. So a
- * tracer that remembers how much it took under which number never takes a count twice, wherever the
- * process is stopped and however often a message is delivered. */
+ * A flush makes `sequence` odd, has every tracer take its share, and only then clears anything. So
+ * a tracer that remembers how much it took under which number never takes a count twice, wherever
+ * the process is stopped and however often a message is delivered. */
 struct evalsnoop_lane_view {
     __u64 next;     /* the next lane, or 0 */
     __u64 sequence; /* odd while data moves or is sent */
@@ -410,7 +412,7 @@ struct evalsnoop_control {
     /* The interpreter watches these four as one word. */
     __u16 attention;                                       /* 1 asks it to look at the slots */
     __u16 step_semaphore, call_semaphore, alloc_semaphore; /* of the per-event probes */
-    __u64 lanes; /* the first struct evalsnoop_lane_view */
+    __u64 lanes;                       /* the first struct evalsnoop_lane_view */
     __u8 replies[EVALSNOOP_LAUNCHERS]; /* by place in EVALSNOOP_LAUNCHERS_VARIABLE */
     __u64 reserved[6];
     __s64 thread_offset;

@@ -135,8 +135,8 @@ static const void *current_frame(void)
     return frame && EVALSNOOP_IS_BOOKKEEPING(frame) ? nearest_caller(frame) : frame;
 }
 
-/* Each thread and each greenlet keeps its frames in a list of chunks, whose oldest stays for as long
- * as it lives. A switch of greenlets changes context_ver. */
+/* Each thread and each greenlet keeps its frames in a list of chunks, whose oldest stays for as
+ * long as it lives. A switch of greenlets changes context_ver. */
 static const void *current_stack(void)
 {
     static EVALSNOOP_TLS struct {

@@ -89,6 +89,10 @@ void evalsnoop_cpython_raise(_PyInterpreterFrame *frame);
 #define EVALSNOOP_REBORN(object) \
     EVALSNOOP_IF(EVALSNOOP_FEATURE_LIVE, evalsnoop_cpython_reborn(object))
 
+/* An object that was about to be freed has been given a new reference by its finaliser. */
+#define EVALSNOOP_REVIVED(object) \
+    EVALSNOOP_IF(EVALSNOOP_FEATURE_LIVE, evalsnoop_object_revived(object, Py_TYPE(object)))
+
 /* For _Py_NewReference(). The slow path is out of line, so that the fast one saves no registers. */
 #define EVALSNOOP_DEFINE_WATCHED_REFERENCE()                     \
     static Py_NO_INLINE void new_watched_reference(PyObject *op) \

@@ -1,8 +1,8 @@
 /* Batches, and flushing them. A flush always sends all that the lane holds, so the loader can tell
  * from one number whether a copy of its own is out of date.
  *
- * If the process is killed, BPF reads the lane as it stands. So each change here takes effect by one
- * store, which comes last. */
+ * If the process is killed, BPF reads the lane as it stands. So each change here takes effect by
+ * one store, which comes last. */
 #include <string.h>
 
 #include "runtime.h"
@@ -55,7 +55,8 @@ static void send_batch(struct tracer *tracer)
     if (!count && !(tracer->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS)))
         return;
     do {
-        uint64_t end = count - sent < EVALSNOOP_BATCH_RECORDS ? count : sent + EVALSNOOP_BATCH_RECORDS;
+        uint64_t end =
+            count - sent < EVALSNOOP_BATCH_RECORDS ? count : sent + EVALSNOOP_BATCH_RECORDS;
         evalsnoop_touch(records + sent, (end - sent) * sizeof *records);
         send_to(tracer, EVALSNOOP_MESSAGE_FLUSH, &tracer->lane->view, end);
         for (; sent < end; sent++)

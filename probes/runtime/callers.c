@@ -1,8 +1,9 @@
-/* Two questions about a new call, answered in a time that does not grow with the depth of the stack.
+/* Two questions about a new call, answered in a time that does not grow with the depth of the
+ * stack.
  *
  * Which selected call does it run under? Frames that are not selected have no hooks, so any number
- * of them may lie in between. Each stack therefore remembers its innermost selected call. The frames
- * are walked only to find those that are older than the tracer.
+ * of them may lie in between. Each stack therefore remembers its innermost selected call. The
+ * frames are walked only to find those that are older than the tracer.
  *
  * Is it recursive? The nearest few calls mostly tell. If they do not, all the calls below are
  * entered in the lineage, which counts the running calls of each stack by function and by caller. A
@@ -93,7 +94,8 @@ static void enter_lineage(struct tracer *tracer, struct call *call)
 void evalsnoop_leave_lineage(struct tracer *tracer, struct call *call)
 {
     call->in_lineage = false;
-    for (int by_caller = 0; by_caller < 2 && !call->inherited && tracer->lineage.buckets; by_caller++) {
+    for (int by_caller = 0; by_caller < 2 && !call->inherited && tracer->lineage.buckets;
+         by_caller++) {
         struct node **link = table_link(&tracer->lineage, lineage_key(call->root, call, by_caller));
         if (*link && !--((struct lineage_count *)*link)->calls)
             table_unlink(&tracer->lineage, link);
@@ -107,8 +109,8 @@ static struct call *parent_of(const struct call *call)
     return parent && parent->depth < call->depth && parent->running ? parent : NULL;
 }
 
-static __attribute__((noinline)) uint16_t ask_lineage(struct tracer *tracer, const struct call *call,
-                                                      struct call *below)
+static __attribute__((noinline)) uint16_t ask_lineage(struct tracer *tracer,
+                                                      const struct call *call, struct call *below)
 {
     const void *root = below->root;
     for (; below && !below->in_lineage; below = parent_of(below))

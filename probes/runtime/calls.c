@@ -29,7 +29,8 @@ EVALSNOOP_INLINE struct call *open_call(struct tracer *tracer, const void *frame
     return call;
 }
 
-EVALSNOOP_INLINE void begin_slice(struct tracer *tracer, struct call *call, struct call *parent, struct stack *stack)
+EVALSNOOP_INLINE void begin_slice(struct tracer *tracer, struct call *call, struct call *parent,
+                                  struct stack *stack)
 {
     call->parent = parent;
     call->depth = parent ? parent->depth + 1 : 0;

@@ -9,7 +9,7 @@
 /* A chain of frames: a thread's, or a greenlet's. Kept only for tracers that select functions. */
 struct stack {
     struct node node;
-    struct call *top;    /* its innermost running call; NULL or stale if that is not known */
+    struct call *top;  /* its innermost running call; NULL or stale if that is not known */
     bool is_all_known; /* it has no selected frame that is older than the tracer */
 };
 
@@ -59,7 +59,8 @@ struct call *evalsnoop_running_call(struct tracer *tracer, const void *frame);
 struct call *evalsnoop_find_parent(struct tracer *tracer, const void *frame, struct stack **stack);
 
 /* The flags of enum evalsnoop_tag that a new call gets for running above `parent`. */
-uint16_t evalsnoop_recursion_of(struct tracer *tracer, const struct call *call, struct call *parent);
+uint16_t evalsnoop_recursion_of(struct tracer *tracer, const struct call *call,
+                                struct call *parent);
 
 /* For a call with `in_lineage` set, when it stops running. */
 void evalsnoop_leave_lineage(struct tracer *tracer, struct call *call);

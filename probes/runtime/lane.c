@@ -27,7 +27,8 @@ static void add_tracer(struct evalsnoop_lane *lane, int number, uint64_t token)
         if (tracer)
             free_tracer(tracer);
         /* Or the slot has just gone, and nobody listens. */
-        evalsnoop_send(&(struct evalsnoop_message){.kind = EVALSNOOP_MESSAGE_NO_MEMORY, .token = token});
+        evalsnoop_send(
+            &(struct evalsnoop_message){.kind = EVALSNOOP_MESSAGE_NO_MEMORY, .token = token});
         return;
     }
     tracer->lane = lane;

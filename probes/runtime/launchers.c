@@ -1,8 +1,9 @@
 /* The tracers that launched this process, as EVALSNOOP_LAUNCHERS_VARIABLE names them.
  *
  * A tracer cannot attach to a binary before it has seen it run, so the first interpreter of each
- * binary waits for that. The variable outlives the tracer, in whatever the command leaves running, so
- * the wait needs a sign of life: the tracer's reply in the control block, or its state in /proc. */
+ * binary waits for that. The variable outlives the tracer, in whatever the command leaves running,
+ * so the wait needs a sign of life: the tracer's reply in the control block, or its state in /proc.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -42,7 +43,8 @@ static bool shares_namespaces(const struct launcher *launcher)
     return sum == launcher->namespaces;
 }
 
-/* Its letter in /proc; 'X' if it is gone or takes on no more processes; UNSEEN if we cannot tell. */
+/* Its letter in /proc; 'X' if it is gone or takes on no more processes; UNSEEN if we cannot tell.
+ */
 static char state_of(const struct launcher *launcher)
 {
     /* An interpreter may bring an snprintf() of its own, which knows less. */
@@ -83,7 +85,7 @@ static enum launcher_wait check(const struct launcher *launcher, enum evalsnoop_
     if (strchr("TZX", state))
         return LAUNCHER_SETTLED;
     return reply == EVALSNOOP_REPLY_ATTACHING || strchr("RDt", state) ? LAUNCHER_BUSY
-                                                                     : LAUNCHER_SILENT;
+                                                                      : LAUNCHER_SILENT;
 }
 
 enum launcher_wait evalsnoop_check_launchers(const __u8 *replies)

@@ -224,7 +224,8 @@ void evalsnoop_step(const struct evalsnoop_step *step)
     evalsnoop_thread.places =
         (uintptr_t)map->places -
         ((uintptr_t)step->first * sizeof *map->places >> __builtin_ctz(step->unit));
-    evalsnoop_thread.line_counts = (uintptr_t)map->counts - map->view.first_line * sizeof *map->counts;
+    evalsnoop_thread.line_counts =
+        (uintptr_t)map->counts - map->view.first_line * sizeof *map->counts;
 }
 
 void evalsnoop_step_aside(unsigned opcode)

@@ -1,9 +1,9 @@
 /* What was allocated while tracing, and has not been freed.
  *
  * The death of an object counts only if its birth did, so each object born while tracing has its
- * size written in a shadow of the address space: 4 bytes for every 16. The shadow is mapped a region
- * at a time, where such objects are, and is found through two levels of tables. Sampled blocks are
- * few, and are kept in a table.
+ * size written in a shadow of the address space: 4 bytes for every 16. The shadow is mapped a
+ * region at a time, where such objects are, and is found through two levels of tables. Sampled
+ * blocks are few, and are kept in a table.
  *
  * The program's needs come first. When memory runs short, the shadow is given back. The objects
  * that were live at that moment stay so in the report, and later ones are counted as lost. */
@@ -209,7 +209,8 @@ void evalsnoop_live_keep(struct live *live, const void *block, const struct eval
 {
     struct sample sample = {
         .stack = taken->key.id, .bytes = taken->sum[0], .requests = taken->sum[1]};
-    struct sample *kept = live->state == FOLLOWING ? (struct sample *)table_add(&live->samples, block) : NULL;
+    struct sample *kept =
+        live->state == FOLLOWING ? (struct sample *)table_add(&live->samples, block) : NULL;
     if (kept) {
         sample.node = kept->node;
         *kept = sample;

@@ -70,7 +70,8 @@ static void charge_short_hold(struct evalsnoop_lane *lane, uint64_t blocking)
     if (ended >= mark) {
         uint64_t mean = ended / FEWEST_MARKS < LONG_HOLD_NS ? ended / FEWEST_MARKS : LONG_HOLD_NS;
         lane->next_holder_sample_ns =
-            ended + (uint64_t)(evalsnoop_exponential(&(uint64_t){evalsnoop_ticks()}) * (double)mean);
+            ended +
+            (uint64_t)(evalsnoop_exponential(&(uint64_t){evalsnoop_ticks()}) * (double)mean);
     }
 }
 

@@ -70,7 +70,7 @@ struct tracer {
     uint64_t tick_scale;
     struct batch batch;
     struct table known;
-    struct table calls; /* the open ones, by frame */
+    struct table calls;           /* the open ones, by frame */
     struct table stacks, lineage; /* see callers.c */
     uint64_t next_event, next_call;
     uint64_t sampled_holder; /* the stack that short holds of the GIL are charged to */

@@ -30,7 +30,8 @@ static int64_t period_of(const struct tracer *tracer)
 
 static int64_t next_distance(struct tracer *tracer)
 {
-    return 1 + (int64_t)(evalsnoop_exponential(&tracer->random) * ((double)period_of(tracer) - 0.5));
+    return 1 +
+           (int64_t)(evalsnoop_exponential(&tracer->random) * ((double)period_of(tracer) - 0.5));
 }
 
 /* The fast path counts down to the nearest mark of any tracer. */

@@ -26,7 +26,8 @@ static uint32_t held_leases(void)
 
 static void await_tracers(void)
 {
-    uint32_t greeted = 0, unaware = 0; /* leases; the latter want us, but their loaders do not know */
+    uint32_t greeted = 0,
+             unaware = 0; /* leases; the latter want us, but their loaders do not know */
     for (uint64_t began = 0, last_sign = 0;;) {
         /* Read first: a tracer that says that it is ready holds its lease already. */
         __u8 replies[EVALSNOOP_LAUNCHERS];

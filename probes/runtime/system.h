@@ -13,7 +13,8 @@
 void *evalsnoop_pages(size_t size);
 void evalsnoop_free_pages(void *pages, size_t size);
 
-/* The same, for what grows with the program: NULL also if it would leave the program little room. */
+/* The same, for what grows with the program: NULL also if it would leave the program little room.
+ */
 void *evalsnoop_spare_pages(size_t size);
 
 /* Makes memory readable for BPF, which cannot fault a page in. */

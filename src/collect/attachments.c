@@ -72,7 +72,8 @@ static EsAttachment *attach(EsAttachments *attachments, int fd, const struct es_
     g_ptr_array_add(attachment->images, es_image_ref(image));
     if (!attachments->attacher.attach(attachment, fd, attachments->attacher.context, error) ||
         !(leads_to(attachments, fd, inode) ||
-          es_fail(error, "try again", "%s was replaced while evalsnoop attached to it", image->path))) {
+          es_fail(error, "try again", "%s was replaced while evalsnoop attached to it",
+                  image->path))) {
         detach(attachment, attachments);
         return NULL;
     }
@@ -106,7 +107,8 @@ static guint64 code_address(const EsInterpreter *interpreter)
     return 0;
 }
 
-/* A process keeps the lower layer's file after a copy-up, and no path in its container leads there. */
+/* A process keeps the lower layer's file after a copy-up, and no path in its container leads there.
+ */
 static int open_lower(const EsAttachments *attachments, const EsProcess *process,
                       const struct es_inode *inode)
 {
@@ -127,7 +129,8 @@ const EsAttachment *es_attach_to_process(EsAttachments *attachments, const EsPro
     const EsImage *image = process->interpreter.image;
     struct es_inode inode;
     /* If it has gone, the next one like it will need the attachment. */
-    if (!es_inode_at(&attachments->finder, process->pid, code_address(&process->interpreter), &inode) ||
+    if (!es_inode_at(&attachments->finder, process->pid, code_address(&process->interpreter),
+                     &inode) ||
         !es_follower_is_settled(attachments->follower, process))
         return es_attach_to_image(attachments, image, error);
     EsAttachment *attachment = reuse(attachments, &inode, image);
@@ -138,11 +141,14 @@ const EsAttachment *es_attach_to_process(EsAttachments *attachments, const EsPro
     g_auto(EsFd) lower = open_lower(attachments, process, &inode);
     if (lower >= 0)
         return attach(attachments, lower, &inode, image, error);
-    if (!es_inode_at(&attachments->finder, process->pid, code_address(&process->interpreter), &inode))
+    if (!es_inode_at(&attachments->finder, process->pid, code_address(&process->interpreter),
+                     &inode))
         return es_attach_to_image(attachments, image, error);
-    es_set_error(error, ES_ERROR_FAILED, "restart the process, and trace it then",
-                 "the code that it runs is no longer that of %s, which may have been changed in its "
-                 "container since it started, so probes would never fire in it", image->path);
+    es_set_error(
+        error, ES_ERROR_FAILED, "restart the process, and trace it then",
+        "the code that it runs is no longer that of %s, which may have been changed in its "
+        "container since it started, so probes would never fire in it",
+        image->path);
     return NULL;
 }
 

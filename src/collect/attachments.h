@@ -1,8 +1,8 @@
 /* The files that one BPF program is attached to, each once.
  *
- * Many images can be one file to the kernel, as in the containers of one image. And one image can be
- * two, before and after an overlay has copied it up. So this goes by the inode that each process has
- * really mapped. */
+ * Many images can be one file to the kernel, as in the containers of one image. And one image can
+ * be two, before and after an overlay has copied it up. So this goes by the inode that each process
+ * has really mapped. */
 #pragma once
 
 #include "collect/follower.h"

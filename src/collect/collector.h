@@ -12,13 +12,17 @@ enum {
 typedef struct EsCollector EsCollector;
 
 /* A collector at work: what the session gives it. */
-typedef struct {
+typedef struct EsTracer EsTracer;
+struct EsTracer {
     const EsCollector *collector;
     const EsOptions *options;
     EsFollower *follower;
     EsRecording *recording; /* where data and loss go; replaced after each report */
     void *state;            /* the collector's own */
-} EsTracer;
+    /* Takes back a process that was added, and has turned out not to be traceable. NULL for a
+     * collector that runs inside another. */
+    void (*disown)(EsTracer *tracer, const EsProcess *process, const GError *reason);
+};
 
 struct EsCollector {
     /* A launched interpreter should wait, before its first bytecode, until it is added. */
@@ -36,8 +40,8 @@ struct EsCollector {
     gboolean (*add)(EsTracer *tracer, const EsProcess *process, GError **error);
 
     /* Called for every followed process that ends, added or not. Returns whether it belongs in the
-     * report: a fork that only goes on to exec something else does not. If the process ended before it
-     * could be looked into, this may call es_process_identify(). */
+     * report: a fork that only goes on to exec something else does not. If the process ended before
+     * it could be looked into, this may call es_process_identify(). */
     gboolean (*remove)(EsTracer *tracer, const EsProcess *process);
 
     /* Moves what has been gathered into the recording. Called before each report, and every second

@@ -6,8 +6,9 @@
  * attach or a late timer then makes no bias. The first window has no gap, so a program's start-up
  * is not multiplied. What is untraced when the run ends is estimated from the last two windows.
  *
- * A child that waited for a window would do in it the work that belongs to the gap. So after the first
- * window none waits, and each window attaches beforehand to the binaries that have been seen. */
+ * A child that waited for a window would do in it the work that belongs to the gap. So after the
+ * first window none waits, and each window attaches beforehand to the binaries that have been seen.
+ */
 #include "collect/duty.h"
 
 #include <string.h>

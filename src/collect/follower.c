@@ -57,7 +57,8 @@ guint64 es_follower_next_id(const EsFollower *follower)
 gboolean es_follower_is_settled(const EsFollower *follower, const EsProcess *process)
 {
     guint8 unused;
-    return bpf_map_lookup_elem(bpf_map__fd(follower->bpf->maps.execing), &process->pid, &unused) != 0 &&
+    return bpf_map_lookup_elem(bpf_map__fd(follower->bpf->maps.execing), &process->pid, &unused) !=
+               0 &&
            es_follower_is_current(follower, process);
 }
 

@@ -61,5 +61,6 @@ gboolean es_follower_is_settled(const EsFollower *follower, const EsProcess *pro
 /* The ids of programs that have begun so far are below this, and those of later ones are not. */
 guint64 es_follower_next_id(const EsFollower *follower);
 
-/* Handles the events that have arrived. Returns how many events were dropped since the last call. */
+/* Handles the events that have arrived. Returns how many events were dropped since the last call.
+ */
 guint64 es_follower_update(EsFollower *follower);

@@ -52,9 +52,10 @@ static void name_tracer(pid_t tracer, gboolean children, guint64 features)
     EsProcStat ours = {0};
     es_proc_stat(tracer, &ours);
     const char *outer = g_getenv(EVALSNOOP_LAUNCHERS_VARIABLE);
-    g_autofree char *value = g_strdup_printf(
-        "%s%s%d %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %d %" G_GUINT64_FORMAT, outer ? outer : "",
-        outer ? "," : "", tracer, ours.start_ticks, namespaces, children ? 0 : getpid(), features);
+    g_autofree char *value =
+        g_strdup_printf("%s%s%d %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %d %" G_GUINT64_FORMAT,
+                        outer ? outer : "", outer ? "," : "", tracer, ours.start_ticks, namespaces,
+                        children ? 0 : getpid(), features);
     g_setenv(EVALSNOOP_LAUNCHERS_VARIABLE, value, TRUE);
 }
 

@@ -37,7 +37,8 @@ static gboolean may_wait(const EsProcess *process)
     return process->origin == ES_ORIGIN_EXEC && image->control && image->probe_abi == EVALSNOOP_ABI;
 }
 
-/* An interpreter that cannot see us in /proc has only this to go by, so it is worth a short wait. */
+/* An interpreter that cannot see us in /proc has only this to go by, so it is worth a short wait.
+ */
 void es_replies_begin(EsReplies *replies, const EsProcess *process)
 {
     guint64 deadline = es_now_ns() + MAPPING_PATIENCE_NS;

@@ -39,6 +39,22 @@ struct EsSession {
     guint timer;
 };
 
+static void refuse(Running *running, const EsProcess *process, const GError *reason)
+{
+    es_recording_lose(running->tracer.recording, ES_LOSS_UNTRACED, 1);
+    if (!running->refusal) {
+        running->refusal = g_error_copy(reason);
+        g_prefix_error(&running->refusal, "cannot trace PID %u: ", process->pid);
+    }
+}
+
+static void disown(EsTracer *tracer, const EsProcess *process, const GError *reason)
+{
+    Running *running = (Running *)tracer;
+    running->added_ever -= g_hash_table_remove(running->added, process);
+    refuse(running, process, reason);
+}
+
 static void offer(Running *running, const EsProcess *process)
 {
     EsTracer *tracer = &running->tracer;
@@ -51,11 +67,7 @@ static void offer(Running *running, const EsProcess *process)
         running->added_ever++;
         return;
     }
-    es_recording_lose(tracer->recording, ES_LOSS_UNTRACED, 1);
-    if (!running->refusal) {
-        g_prefix_error(&error, "cannot trace PID %u: ", process->pid);
-        running->refusal = g_steal_pointer(&error);
-    }
+    refuse(running, process, error);
 }
 
 static void list_process(gpointer data, gpointer unused, gpointer recording)
@@ -185,8 +197,8 @@ EsTracer *es_session_start(EsSession *session, const char *verb, const EsCollect
                            const EsOptions *options, GError **error)
 {
     Running *running = g_new0(Running, 1);
-    running->tracer =
-        (EsTracer){collector, options, session->follower, new_recording(verb, options)};
+    running->tracer = (EsTracer){collector, options, session->follower,
+                                 new_recording(verb, options), .disown = disown};
     running->added = g_hash_table_new(NULL, NULL);
     if (!collector->open(&running->tracer, error)) {
         running_free(running);

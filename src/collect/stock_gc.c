@@ -23,7 +23,7 @@ struct EsStockGc {
     EsStacks *stacks; /* for the names of frames */
     EsRing *records;
     EsAttachments *attachments; /* NULL unless it is loaded, and has not finished */
-    GHashTable *paused;  /* the ids of live processes that have had a collection */
+    GHashTable *paused;         /* the ids of live processes that have had a collection */
 };
 
 static gboolean has_probes(const EsImage *image)
@@ -116,7 +116,8 @@ static gboolean attach(EsAttachment *attachment, int fd, void *context, GError *
 {
     const struct stock_gc_bpf *bpf = context;
     return (es_usdt_attach(bpf->progs.on_done, fd, "python", "gc__done", NULL, attachment->links) &&
-            es_usdt_attach(bpf->progs.on_start, fd, "python", "gc__start", NULL, attachment->links)) ||
+            es_usdt_attach(bpf->progs.on_start, fd, "python", "gc__start", NULL,
+                           attachment->links)) ||
            es_bpf_fail(errno, "attach to CPython's probes", error);
 }
 

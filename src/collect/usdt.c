@@ -12,19 +12,32 @@ enum {
     MAX_SITES = 64, /* of one probe; each takes a descriptor, and long to detach */
 };
 
-#define REGISTER(field, names) {offsetof(struct pt_regs, field), names}
+#define REGISTER(field, names)                 \
+    {                                          \
+        offsetof(struct pt_regs, field), names \
+    }
 #define NUMBERED(name) REGISTER(name, " " #name " " #name "d " #name "w " #name "b ")
 
 static const struct {
     guint8 offset;
     const char *names;
 } registers[] = {
-    REGISTER(rax, " rax eax ax al "), REGISTER(rbx, " rbx ebx bx bl "),
-    REGISTER(rcx, " rcx ecx cx cl "), REGISTER(rdx, " rdx edx dx dl "),
-    REGISTER(rsi, " rsi esi si sil "), REGISTER(rdi, " rdi edi di dil "),
-    REGISTER(rbp, " rbp ebp bp bpl "), REGISTER(rsp, " rsp esp sp spl "),
-    NUMBERED(r8), NUMBERED(r9), NUMBERED(r10), NUMBERED(r11),
-    NUMBERED(r12), NUMBERED(r13), NUMBERED(r14), NUMBERED(r15),
+    REGISTER(rax, " rax eax ax al "),
+    REGISTER(rbx, " rbx ebx bx bl "),
+    REGISTER(rcx, " rcx ecx cx cl "),
+    REGISTER(rdx, " rdx edx dx dl "),
+    REGISTER(rsi, " rsi esi si sil "),
+    REGISTER(rdi, " rdi edi di dil "),
+    REGISTER(rbp, " rbp ebp bp bpl "),
+    REGISTER(rsp, " rsp esp sp spl "),
+    NUMBERED(r8),
+    NUMBERED(r9),
+    NUMBERED(r10),
+    NUMBERED(r11),
+    NUMBERED(r12),
+    NUMBERED(r13),
+    NUMBERED(r14),
+    NUMBERED(r15),
 };
 
 static gboolean find_register(const char *name, gsize length, union es_probe_argument *argument)

@@ -49,7 +49,8 @@ static char *path_at(guint pid, guint64 address)
         if (mapping->start <= address && address < mapping->end)
             return g_strndup(mapping->path,
                              strlen(mapping->path) - (g_str_has_suffix(mapping->path, " (deleted)")
-                                                          ? strlen(" (deleted)") : 0));
+                                                          ? strlen(" (deleted)")
+                                                          : 0));
     }
     return g_strdup("");
 }

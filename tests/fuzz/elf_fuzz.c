@@ -1,6 +1,7 @@
 /* Our own reading of an ELF file: which interpreter it holds, its layout, probes and symbols. */
 #include <string.h>
 
+#include "collect/usdt.h"
 #include "evalsnoop/abi.h"
 #include "fuzz.h"
 #include "target/elf_file.h"
@@ -77,7 +78,7 @@ void make_seeds(void)
     g_auto(EsFd) file = take_file(&(Input){(const guint8 *)&seed, sizeof seed});
     const EsImage *image = es_image_of(file, "seed");
     g_assert_true(image && image->control && image->cpython_version == seed.version);
-    g_assert_cmpuint(es_elf_count_probes(file, "python", "gc__start"), ==, 1);
+    g_assert_true(es_usdt_exists(file, "python", "gc__start"));
     add_seed(&seed, sizeof seed);
     seed.symbols[2].st_shndx = SHN_UNDEF; /* the version is among the constants */
     add_seed(&seed, sizeof seed);
@@ -96,7 +97,9 @@ void fuzz(Input *input)
         es_layout_of(image, NULL);
         es_elf_bias(image->segments, &(EsMapping){4096, 8192}, &(guint64){0});
     }
-    es_elf_count_probes(file, "python", "gc__start");
+    g_autoptr(GArray) sites = es_elf_probe_sites(file, "python", "gc__start");
+    for (guint i = 0; i < sites->len; i++)
+        es_usdt_parse_argument(g_array_index(sites, EsProbeSite, i).first_argument, &(guint64){0});
     g_autoptr(Elf) elf = es_elf_open(file);
     if (elf) {
         EsSymbols *symbols = es_symbols_new();

@@ -61,18 +61,13 @@ struct es_overflow es_kernel_overflow(const EsKernel *kernel)
     return (struct es_overflow){0};
 }
 
-gboolean es_kernel_watch_lane(EsKernel *kernel, const struct es_lane_key *lane)
+void es_kernel_offer(EsKernel *kernel, const struct evalsnoop_slot *request)
 {
-    return TRUE;
 }
 
 guint64 es_kernel_mark(const EsKernel *kernel, const struct es_lane_key *lane)
 {
     return fake_mark;
-}
-
-void es_kernel_forget_lane(EsKernel *kernel, const struct es_lane_key *lane)
-{
 }
 
 GHashTable *es_follower_processes(const EsFollower *follower)

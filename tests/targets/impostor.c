@@ -34,9 +34,10 @@ static __u64 token;
 
 static __attribute__((noinline)) void send(__u32 kind, const void *data, __u64 size)
 {
-    struct evalsnoop_message message = {kind, random() % 4, token, 0, ADDRESS(data), size};
-    __asm__ volatile("" : : "r"(&message) : "memory");
-    STAP_PROBE1(evalsnoop, message, &message);
+    struct evalsnoop_message message = {kind, random() % 4, token, ADDRESS(data), size};
+    register const void *argument __asm__("rdi") = &message;
+    __asm__ volatile("" : "+r"(argument) : : "memory");
+    STAP_PROBE1(evalsnoop, message, argument);
 }
 
 static __attribute__((used)) void never_run(void)
@@ -70,6 +71,8 @@ static void make_lanes(size_t count, __u64 data, __u64 size)
         lanes[i] = (struct evalsnoop_lane_view){ADDRESS(&lanes[(i + 1) % count]),
                                                 .number = i,
                                                 .pairs = data,
+                                                .opcode_ids = data,
+                                                .lines = data,
                                                 .counters = data,
                                                 .counter_count = size,
                                                 .batches = {{token, data, size, data, size}}};
@@ -86,10 +89,13 @@ static void send_noise(void)
     scramble(&name, 256);
     for (size_t i = 0; i < COUNT(events); i++)
         events[i].number = number++;
-    send(EVALSNOOP_MESSAGE_RECORDS, records, 64);
+    static struct evalsnoop_lane_view flushed;
+    flushed = (struct evalsnoop_lane_view){
+        .sequence = number, .number = 3, .batches = {{token, ADDRESS(records), 64}}};
+    send(EVALSNOOP_MESSAGE_FLUSH, &flushed, 64);
     send(EVALSNOOP_MESSAGE_EVENTS, events, COUNT(events));
     send(EVALSNOOP_MESSAGE_NAME, &name, 256);
-    send(random() % 8, (void *)8, ~0ULL);
+    send(EVALSNOOP_MESSAGE_ACTIVE + random() % 8, (void *)8, ~0ULL);
 }
 
 static void spin(clock_t ticks)
@@ -162,7 +168,7 @@ int main(int count, char **words)
     if (!fgets(line, sizeof line, stdin))
         return 1;
     token = ((volatile struct evalsnoop_slot *)block.control.slots)->token;
-    send(EVALSNOOP_MESSAGE_ACTIVE, NULL, 0);
+    send(EVALSNOOP_MESSAGE_ACTIVE, &block.control, 0);
     damage(words[1]);
     say("damaged");
     while (strcmp(words[1], "flood") == 0)

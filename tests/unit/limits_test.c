@@ -8,7 +8,6 @@
 #include "base/fd.h"
 #include "collect/probes/ledger.h"
 #include "collect/probes/names.h"
-#include "collect/usdt.h"
 #include "target/access.h"
 #include "target/elf_file.h"
 #include "target/symbols.h"
@@ -65,19 +64,6 @@ static void a_target_gets_only_its_own_regular_files_opened(void **state)
     g_auto(EsViewpoint) ours = es_viewpoint_of(getpid());
     assert_int_equal(es_open_as_user(&ours, "/proc/version"), -1);
     assert_int_equal(es_open_as_user(&ours, "/sys/kernel/btf/vmlinux"), -1);
-}
-
-static void a_mapped_file_may_shrink_under_the_guard(void **state)
-{
-    g_auto(EsFd) file = memfd_create("shrinking", MFD_CLOEXEC);
-    assert_int_equal(pwrite(file, "x", 1, 5000), 1);
-    volatile char *mapped = mmap(NULL, 8192, PROT_READ, MAP_PRIVATE, file, 0);
-    assert_int_equal(mapped[5000], 'x');
-    es_guard_mappings();
-    assert_int_equal(ftruncate(file, 0), 0);
-    assert_int_equal(mapped[5000], 0);
-    es_unguard_mappings();
-    munmap((void *)mapped, 8192);
 }
 
 static void mappings_with_endless_paths_are_cut_off(void **state)
@@ -230,7 +216,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_target_gets_only_its_own_regular_files_opened),
-        cmocka_unit_test(a_mapped_file_may_shrink_under_the_guard),
         cmocka_unit_test(mappings_with_endless_paths_are_cut_off),
         cmocka_unit_test(elf_tables_that_would_cost_too_much_are_refused),
         cmocka_unit_test(a_table_of_symbols_stops_growing),

@@ -119,18 +119,25 @@ static inline PyObject *evalsnoop_callable(int family, int oparg, PyObject **sta
 /* Counting objects is folded into the check for this. */
 #define EVALSNOOP_REFERENCES_ARE_TRACED ((unsigned)_Py_tracemalloc_config.tracing)
 
-/* An object that has been resized or resurrected is renewed, which is no birth. */
+/* An object that has been resized is renewed, and one that is resurrected is revived. Neither is a
+ * birth. */
 __attribute__((visibility("hidden"))) void evalsnoop_cpython_renew(PyObject *op);
-#define EVALSNOOP_DEFINE_NEW_REFERENCES()      \
-    void _Py_NewReference(PyObject *op)        \
-    {                                          \
-        EVALSNOOP_NEW_REFERENCE(op);           \
-        new_reference(op);                     \
-    }                                          \
-    void evalsnoop_cpython_renew(PyObject *op) \
-    {                                          \
-        EVALSNOOP_REBORN(op);                  \
-        new_reference(op);                     \
+__attribute__((visibility("hidden"))) void evalsnoop_cpython_revive(PyObject *op);
+#define EVALSNOOP_DEFINE_NEW_REFERENCES()       \
+    void _Py_NewReference(PyObject *op)         \
+    {                                           \
+        EVALSNOOP_NEW_REFERENCE(op);            \
+        new_reference(op);                      \
+    }                                           \
+    void evalsnoop_cpython_renew(PyObject *op)  \
+    {                                           \
+        EVALSNOOP_REBORN(op);                   \
+        new_reference(op);                      \
+    }                                           \
+    void evalsnoop_cpython_revive(PyObject *op) \
+    {                                           \
+        EVALSNOOP_REVIVED(op);                  \
+        new_reference(op);                      \
     }
 
 /* Before a reference is dropped by a shortcut that goes round _Py_Dealloc(). */

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "cli/selftest.h"
 #include "cli/verb.h"
 #include "collect/session.h"
 #include "collect/stock_gc.h"
@@ -49,6 +50,13 @@ static gboolean check_programs(GError **error)
            try_stock_gc(session, defaults, error);
 }
 
+static gboolean keeps_last_counts = TRUE;
+
+static gboolean check_counting(GError **error)
+{
+    return es_selftest(&keeps_last_counts, error);
+}
+
 static const struct {
     const char *name;
     gboolean (*check)(GError **error);
@@ -60,6 +68,7 @@ static const struct {
     {"privileges", es_host_check_privileges, "this process may trace"},
     {"bpf", check_programs, "the kernel accepts the BPF programs of every verb"},
     {"probes", es_host_check_probing, "this process may attach to probes"},
+    {"counting", check_counting, "a probed program was traced, and its calls were counted exactly"},
 };
 
 static void print_check(const char *name, const char *verdict, const char *text)
@@ -76,6 +85,10 @@ static void print_notes(void)
     g_autoptr(GError) limit = NULL;
     if (!es_host_check_other_users(&limit))
         print_check("users", "note", limit->message);
+    if (!keeps_last_counts)
+        print_check("kills", "note",
+                    "this kernel cannot be hooked as a process ends, so one that is killed loses "
+                    "its last counts");
     if (!es_host_has_steady_ticks())
         print_check("clock", "note",
                     "the CPU's tick counter is unsteady here, so `calls` uses a slower clock");
@@ -94,7 +107,7 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
     json_t *results = json_array();
     gboolean all_well = TRUE;
     for (gsize i = 0; i < G_N_ELEMENTS(checks); i++) {
-        if (checks[i].check == check_programs && !all_well)
+        if ((checks[i].check == check_programs || checks[i].check == check_counting) && !all_well)
             break; /* it could only repeat an earlier finding */
         g_autoptr(GError) finding = NULL;
         gboolean well = checks[i].check(&finding);

@@ -79,13 +79,15 @@ gboolean es_control_lacks_lease(const EsControl *control, guint32 lease)
 {
     guint16 semaphore;
     return es_memory_read(control->memory, control->copy.semaphores[lease], &semaphore,
-                          sizeof semaphore) && !semaphore;
+                          sizeof semaphore) &&
+           !semaphore;
 }
 
 void es_control_reply(EsControl *control, const EsProcess *process, guint place,
                       enum evalsnoop_reply reply)
 {
-    if (place < EVALSNOOP_LAUNCHERS && !es_proc_is_shared(process->pid, control->address, sizeof control->copy))
+    if (place < EVALSNOOP_LAUNCHERS &&
+        !es_proc_is_shared(process->pid, control->address, sizeof control->copy))
         es_memory_write(control->memory,
                         control->address + offsetof(struct evalsnoop_control, replies) + place,
                         &(guint8){reply}, 1);

@@ -59,8 +59,9 @@ static Rescue best_rescue(void)
     static int best = -1;
     if (best < 0) {
         struct btf *types = btf__load_vmlinux_btf();
-        gboolean is_early = types && btf__find_by_name_kind(types, "trace_event_raw_sched_process_exit",
-                                                            BTF_KIND_STRUCT) > 0;
+        gboolean is_early =
+            types && btf__find_by_name_kind(types, "trace_event_raw_sched_process_exit",
+                                            BTF_KIND_STRUCT) > 0;
         best = is_early ? EARLY_TRACEPOINTS : FUNCTION_ENTRY;
         btf__free(types);
     }
@@ -240,7 +241,8 @@ void es_kernel_forget_process(EsKernel *kernel, guint64 process)
     bpf_map_lookup_and_delete_elem(bpf_map__fd(kernel->bpf->maps.heard), &process, &heard);
     bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.known), &process);
     for (guint lane = 0; lane < heard.lanes; lane++)
-        bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.marks), &(struct es_lane_key){process, lane});
+        bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.marks),
+                            &(struct es_lane_key){process, lane});
 }
 
 guint64 es_kernel_mark(const EsKernel *kernel, const struct es_lane_key *lane)

@@ -1,7 +1,7 @@
 /* Tracers agree on leases through advisory locks, which end with their owner. The interpreter's own
  * file will not do for those, since each overlay mount has locks of its own. But only processes of
- * the first user namespace may trace, and the file that stands for that is the same for all of them,
- * in whichever container they run. Each probed file has a range of its bytes. */
+ * the first user namespace may trace, and the file that stands for that is the same for all of
+ * them, in whichever container they run. Each probed file has a range of its bytes. */
 #include "collect/probes/lease.h"
 
 #include <fcntl.h>

@@ -78,7 +78,8 @@ void es_ledger_add_record(EsLedger *ledger, guint64 process, const struct evalsn
 void es_ledger_advance(EsLedger *ledger, guint64 process, const GArray *records, int sign)
 {
     for (guint i = 0; i < records->len; i++)
-        es_ledger_add_record(ledger, process, &g_array_index(records, struct evalsnoop_record, i), sign);
+        es_ledger_add_record(ledger, process, &g_array_index(records, struct evalsnoop_record, i),
+                             sign);
 }
 
 /* The extremes may be those of events that an earlier advance has reported. */

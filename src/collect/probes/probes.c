@@ -12,13 +12,13 @@
 enum {
     COLLECT_EVENTS_EVERY_MS = 100,
     REST_PER_TALLY_NS = 40000, /* about ten times what it takes to collect one */
-    RECORDS_PER_FUNCTION = 8,  /* one for its entries, and one for each caller and octave of times */
-    SPARE_NAMES = 1 << 16,     /* so that a small --max-entries does not leave its rows unnamed */
+    RECORDS_PER_FUNCTION = 8, /* one for its entries, and one for each caller and octave of times */
+    SPARE_NAMES = 1 << 16,    /* so that a small --max-entries does not leave its rows unnamed */
 };
 
 const EsOption es_probe_options[] = {
-    {"max-entries", 0, ES_OPTION_NUMBER, "N", "the most rows that a table grows to",
-     "262144", 1, 1 << 24},
+    {"max-entries", 0, ES_OPTION_NUMBER, "N", "the most rows that a table grows to", "262144", 1,
+     1 << 24},
     {NULL},
 };
 
@@ -211,7 +211,8 @@ static struct evalsnoop_slot request_of(const EsTracer *tracer)
         verb->configure(tracer->options, &request);
     /* Calls combine only while every busy function has its records in the target. */
     if (request.features & EVALSNOOP_FEATURE_CALLS)
-        request.held_records = es_options_number(tracer->options, "max-entries") * RECORDS_PER_FUNCTION;
+        request.held_records =
+            es_options_number(tracer->options, "max-entries") * RECORDS_PER_FUNCTION;
     return request;
 }
 

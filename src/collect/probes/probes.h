@@ -86,7 +86,7 @@ gboolean es_probes_rest(const EsTracer *tracer);
     {                                                                                           \
         .needs_probes = TRUE, .data = (verb), .check = es_probes_check, .open = es_probes_open, \
         .close = es_probes_close, .add = es_probes_add, .remove = es_probes_remove,             \
-        .collect = es_probes_collect, .rests = es_probes_rest, .expect = es_probes_expect,                                 \
+        .collect = es_probes_collect, .rests = es_probes_rest, .expect = es_probes_expect,      \
     }
 
 extern const EsProbeVerb es_opcodes_verb, es_allocs_verb, es_calls_verb, es_lines_verb, es_gc_verb,

@@ -21,6 +21,7 @@ typedef struct {
     guint64 added_ns;
     gboolean is_new; /* its interpreter began while we were tracing, so all of it should count */
     gboolean must_greet; /* it began after the attach, so we hear of it before it runs bytecode */
+    gboolean must_speak; /* we armed it before its first bytecode */
     gboolean is_settled;
     gboolean is_mute; /* it counts, but we do not hear it */
     EsHeld *held;
@@ -32,8 +33,8 @@ struct EsTargets {
     EsLedger *ledger;
     EsTimeline *timeline;
     struct evalsnoop_slot request;
-    GHashTable *all;      /* EsProcess -> Target */
-    GHashTable *older;    /* the EsProcesses that had an interpreter before we began */
+    GHashTable *all;   /* EsProcess -> Target */
+    GHashTable *older; /* the EsProcesses that had an interpreter before we began */
     guint retry_timer;
 };
 
@@ -71,7 +72,8 @@ EsTargets *es_targets_new(EsTracer *tracer, EsKernel *kernel, EsLedger *ledger,
         if (((const EsProcess *)at->data)->interpreter.image)
             g_hash_table_add(targets->older, at->data);
     es_kernel_offer(kernel, request);
-    /* Attaching takes longer than `python -V` does, so it is done before the command is launched. */
+    /* Attaching takes longer than `python -V` does, so it is done before the command is launched.
+     */
     const EsImage *image = es_command_image(es_options_command(tracer->options));
     if (image)
         es_targets_expect(targets, image);
@@ -121,11 +123,26 @@ static gboolean fail_as_mute(GError **error)
 }
 
 /* For a process that was added, and then turns out not to be traceable. */
-static void give_up(const EsTargets *targets, const Target *target, GError **error)
+static void give_up(const EsTargets *targets, const Target *target, const GError *reason)
 {
-    g_prefix_error(error, "cannot trace PID %u: ", target->process->pid);
-    es_say_error("warning: ", *error);
-    es_recording_lose(targets->tracer->recording, ES_LOSS_UNTRACED, 1);
+    EsTracer *tracer = targets->tracer;
+    if (tracer->disown) {
+        tracer->disown(tracer, target->process, reason);
+        return;
+    }
+    g_autofree char *prefix =
+        g_strdup_printf("warning: cannot trace PID %u: ", target->process->pid);
+    es_say_error(prefix, reason);
+    es_recording_lose(tracer->recording, ES_LOSS_UNTRACED, 1);
+}
+
+static void give_up_as_mute(const EsTargets *targets, Target *target)
+{
+    g_autoptr(GError) error = NULL;
+    fail_as_mute(&error);
+    give_up(targets, target, error);
+    target->must_speak = FALSE;
+    target->is_mute = TRUE;
 }
 
 /* Leaves `request` set if the process cannot be armed yet. */
@@ -146,7 +163,9 @@ static gboolean arm(EsTargets *targets, Target *target, GError **error)
         return fail_as_mute(error);
     if (!es_control_claim(control, target->process, request, error))
         return FALSE;
-    gboolean is_new = target->is_new || standing_of(targets, target->process) == ES_STANDING_GREETED;
+    target->must_speak = control->copy.state == EVALSNOOP_STATE_WAITING;
+    gboolean is_new =
+        target->is_new || standing_of(targets, target->process) == ES_STANDING_GREETED;
     if (is_new && control->copy.state == EVALSNOOP_STATE_RUNNING)
         es_recording_lose(targets->tracer->recording, ES_LOSS_LATE_ATTACH, 1);
     return TRUE;
@@ -161,7 +180,7 @@ static gboolean arm_waiting(EsTargets *targets)
         Target *target = at->data;
         g_autoptr(GError) error = NULL;
         if (target->request && !arm(targets, target, &error))
-            give_up(targets, target, &error);
+            give_up(targets, target, error);
         again |= target->request && es_now_ns() - target->added_ns < LOAD_PATIENCE_NS;
     }
     return again;
@@ -222,7 +241,9 @@ static struct es_heard await_rescue(const EsTargets *targets, const EsProcess *p
 gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
 {
     struct es_heard heard = await_rescue(targets, process);
-    const Target *target = g_hash_table_lookup(targets->all, process);
+    Target *target = g_hash_table_lookup(targets->all, process);
+    if (target && target->must_speak && heard.standing == ES_STANDING_SILENT)
+        give_up_as_mute(targets, target);
     gboolean has_counted = heard.standing >= ES_STANDING_ACTIVE;
     lose_tails(targets, has_counted && heard.standing != ES_STANDING_DONE);
     gboolean was_armed = has_counted || (target && !target->request);
@@ -252,11 +273,9 @@ static void check_silence(const EsTargets *targets, Target *target)
     if (target->is_mute || target->process->origin == ES_ORIGIN_FORK)
         return;
     g_autoptr(EsControl) control = open_control(targets, target, NULL);
-    target->is_mute = control && es_held_is_announced(control, targets->request.token) &&
-                      standing_of(targets, target->process) < ES_STANDING_ACTIVE;
-    g_autoptr(GError) error = NULL;
-    if (target->is_mute && !fail_as_mute(&error))
-        give_up(targets, target, &error);
+    if (control && es_held_is_announced(control, targets->request.token) &&
+        standing_of(targets, target->process) < ES_STANDING_ACTIVE)
+        give_up_as_mute(targets, target);
 }
 
 /* Until a process has spoken for itself, what it holds may be its parent's: it may be fresh from
