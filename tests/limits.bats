@@ -161,6 +161,15 @@ fill_pipe() {
     exec {writer}>&-
 }
 
+# is_writing PID: one of its threads is blocked in write().
+is_writing() {
+    grep -qs '^1 ' "/proc/$1"/task/*/syscall
+}
+
+has_no_probes() {
+    [[ ! $(find "/proc/$1/fd" -lname '*bpf*') ]]
+}
+
 # drain_pipe FILE: stops the tracer, and keeps what it wrote.
 drain_pipe() {
     kill -INT "$TRACER"
@@ -174,18 +183,70 @@ drain_pipe() {
     await ready
     fill_pipe
     start_tracer calls -i 10ms --format json -o full -p "$TARGET"
-    is_in 1 "$TRACER"
+    eventually is_writing "$TRACER"
     tell 300000 && await "done"
     drain_pipe out.json
     same "$(rounds_in out.json)" 300000
 
     fill_pipe
     start_tracer trace -f unit --format jsonl -o full -p "$TARGET"
-    tell 1 && await "done" && is_in 1 "$TRACER"
+    tell 1 && await "done" && eventually is_writing "$TRACER"
     tell 400000 && await "done" && is_in 0 "$TARGET"
     drain_pipe out.jsonl
     lost=$(tail -n 1 out.jsonl | jq .lost.events)
     same "$((lost > 0)) $((lost + $(grep -v '"unseen":"lost"' out.jsonl | grep -cE '^\{"event":"(call|return)"')))" "1 800002"
+}
+
+# count_new_binary FILE VERB OPTION...: while the tracer's writes are blocked, its command starts a
+# copy of the interpreter that the tracer has not seen, for 7 rounds. The pipe is drained to FILE.
+count_new_binary() {
+    local copy=python${#STARTED[@]}
+    cp "$PYTHON" "$copy"
+    start_target bash -c "exec \"\$@\" $PIPE<&- 2>${ERRORS:-errors}" _ "$EVALSNOOP" "${@:2}" -- \
+        sh -c '"$0" "$2" && PYTHONHOME=${0%/bin/*} "$1" "$2"; echo over; read -r _' \
+        "$PYTHON" "./$copy" "$TARGETS/work.py"
+    TRACER=$TARGET
+    await ready
+    tell 1 && await "done"
+    eventually is_writing "$TRACER"
+    tell stop && await ready
+    tell 7 && await "done"
+    tell stop && await over
+    tell
+    timeout "$PATIENCE" grep -v '^$' <&"$PIPE" >"$1"
+    finish "$TRACER"
+}
+
+# bats test_tags=once
+@test "while a pipe is full, a child that runs a new binary is counted from its first bytecode" {
+    fill_pipe
+    count_new_binary out.json calls -i 10ms --format json -o full
+    same "$(rounds_in out.json) $(jq -cs 'map(.lost) | add' out.json)" "8 {}"
+
+    fill_pipe
+    count_new_binary out.jsonl trace -f unit --format jsonl -o full
+    same "$(grep -c '^{"event":"call"' out.jsonl) $(tail -n 1 out.jsonl | jq -c .lost)" "8 {}"
+
+    fill_pipe
+    ERRORS=full count_new_binary messages calls -o out.json
+    same "$(rounds_in out.json) $(jq -c .lost out.json)" "8 {}"
+    contains "$(<messages)" "evalsnoop: tracing"
+}
+
+# bats test_tags=once
+@test "while the last report waits for its reader, the target is no longer traced" {
+    start_target "$PYTHON" "$TARGETS/work.py"
+    await ready
+    fill_pipe
+    start_tracer calls --format json -o full -p "$TARGET"
+    tell 7 && await "done"
+    is_in "0 0x0" "$TARGET"
+    kill -INT "$TRACER"
+    eventually is_writing "$TRACER"
+    eventually has_no_probes "$TRACER"
+    timeout "$PATIENCE" grep -v '^$' <&"$PIPE" >out.json
+    finish "$TRACER"
+    same "$(rounds_in out.json)" 7
 }
 
 # bats test_tags=once
@@ -195,7 +256,7 @@ drain_pipe() {
         # shellcheck disable=SC2086  # a verb and its options
         start_target "$EVALSNOOP" $mode -o full -- "$PYTHON" "$TARGETS/work.py" 2>errors
         await ready
-        tell 1 && await "done" && is_in 1 "$TARGET"
+        tell 1 && await "done" && eventually is_writing "$TARGET"
         kill -INT "$TARGET" && kill -TERM "$TARGET"
         code=0 && finish "$TARGET" || code=$?
         same $code 143
@@ -210,7 +271,7 @@ drain_pipe() {
     await ready && traced=$TARGET
     fill_pipe
     start_target "$EVALSNOOP" calls -o out.json -p "$traced" 2>full
-    is_in 1 "$TARGET"
+    eventually is_writing "$TARGET"
     kill -INT "$TARGET" && kill -TERM "$TARGET"
     finish "$TARGET"
     holds out.json ".processes[0].pid == $traced"
@@ -228,15 +289,18 @@ drain_pipe() {
 }
 
 # bats test_tags=once
-@test "while the sampler's output pipe is full the target runs on, and what overflows is counted" {
+@test "while the sampler is stopped the target runs on, and what overflows is counted" {
     start_target "$STOCK" "$TARGETS/crowd.py" paced
     await ready
     fill_pipe
     start_tracer profile --native -F 19999 -i 10ms --format json -o full -p "$TARGET"
-    is_in 1 "$TRACER"
+    eventually is_writing "$TRACER"
+    tell late && await "done"
+    kill -STOP "$TRACER"
     for _ in {1..3}; do
         tell late && await "done"
     done
+    kill -CONT "$TRACER"
     drain_pipe parts.json
     "$EVALSNOOP" report parts.json -o out.json
     shows '.lost.buffer_full > 0 and samples(within("late")) > 100'

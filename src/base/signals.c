@@ -1,55 +1,80 @@
 #include "base/signals.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <glib-unix.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/units.h"
 
-enum {
-    READER_PATIENCE_MS = 1000,
-    SIGNALLED_STATUS = 128, /* plus the signal's number, as in a shell */
-};
+/* A command that has not stopped by then has handled the signal, as gunicorn does SIGTTIN. */
+#define FOLLOW_SUSPENSION_NS (2 * ES_SECOND)
 
 static int doorbell; /* an eventfd that the main loop watches */
-static pid_t launched;
-static atomic_int output = -1;
-static atomic_int unshared; /* a signal that was sent to us alone */
-static atomic_bool was_asked, is_output_finished;
+static gboolean is_launching;
+static struct sigaction inherited[NSIG];
+static atomic_bool was_asked, was_caught[NSIG];
+static atomic_int repeat, suspension;
+static _Atomic guint64 suspension_ns;
 
-static gboolean is_stalled(int fd)
+gboolean es_signal_ends_tracing(int number)
 {
-    return fd >= 0 && poll(&(struct pollfd){fd, POLLOUT}, 1, READER_PATIENCE_MS) == 0;
+    return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
 }
 
-static void give_up_if_stalled(int number)
+gboolean es_signal_suspends(int number)
 {
-    static const char note[] = "evalsnoop: nothing reads the output, so the rest of it is lost\n";
-    /* Messages alone are not worth the report. A write that waits starts again on the new file. */
-    int nowhere = is_stalled(STDERR_FILENO) ? open("/dev/null", O_WRONLY | O_CLOEXEC) : -1;
-    if (nowhere >= 0) {
-        dup2(nowhere, STDERR_FILENO);
-        close(nowhere);
-    }
-    if (!is_stalled(output))
-        return;
-    G_GNUC_UNUSED gssize written = write(STDERR_FILENO, note, sizeof note - 1);
-    es_signals_pass_on();
-    _exit(SIGNALLED_STATUS + number);
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+static gboolean is_fault(int number)
+{
+    return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+           number == SIGTRAP || number == SIGSYS || number == SIGABRT;
+}
+
+/* Returns once we are continued. */
+static void suspend(int number)
+{
+    struct sigaction ours;
+    sigset_t just_it, before;
+    sigemptyset(&just_it);
+    sigaddset(&just_it, number);
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, &ours);
+    pthread_sigmask(SIG_UNBLOCK, &just_it, &before);
+    raise(number);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    sigaction(number, &ours, NULL);
+}
+
+/* A real crash must still be one. Most faults come again when their instruction is retried. */
+static void crash(int number, const siginfo_t *info)
+{
+    sigaction(number, &inherited[number], NULL);
+    if (info->si_code <= 0 || number == SIGTRAP || number == SIGSYS)
+        raise(number);
 }
 
 static void on_signal(int number, siginfo_t *info, void *unused)
 {
     int code = errno;
-    if (number != SIGCHLD) {
-        unshared = info->si_code == SI_KERNEL ? 0 : number;
-        if (atomic_exchange(&was_asked, TRUE) && !is_output_finished)
-            give_up_if_stalled(number);
+    gboolean is_from_kernel = info->si_code > 0;
+    if (is_fault(number) && (is_from_kernel || info->si_pid == getpid())) {
+        crash(number, info);
+    } else if (es_signal_suspends(number) && is_from_kernel) {
+        suspend(number);
+    } else if (es_signal_suspends(number) || number == SIGCONT) {
+        suspension_ns = es_now_ns();
+        suspension = number == SIGCONT ? 0 : number;
+    } else if (number != SIGCHLD) {
+        was_caught[number] = TRUE;
+        /* The kernel's SIGXCPU warns of our own limit, and SIGKILL would follow. */
+        gboolean asks = !is_launching || es_signal_ends_tracing(number) ||
+                        (number == SIGXCPU && is_from_kernel);
+        if (asks && atomic_exchange(&was_asked, TRUE))
+            repeat = number;
     }
     eventfd_write(doorbell, 1);
     errno = code;
@@ -61,41 +86,40 @@ static gboolean on_doorbell(int fd, GIOCondition condition, gpointer unused)
     return G_SOURCE_CONTINUE;
 }
 
-gboolean es_signals_catch(pid_t command, GError **error)
+static gboolean is_to_be_caught(int number)
+{
+    /* A shell makes its background jobs ignore some of these, but scripts do send them. */
+    if (number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGCHLD)
+        return TRUE;
+    if (inherited[number].sa_handler == SIG_IGN) /* as by nohup */
+        return FALSE;
+    if (es_signal_suspends(number) || number == SIGCONT)
+        return is_launching;
+    return number != SIGURG && number != SIGWINCH;
+}
+
+gboolean es_signals_catch(gboolean has_command, GError **error)
 {
     doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (doorbell < 0)
         return es_fail(error, "check the limits on open files and memory",
                        "cannot wait for signals: %s", g_strerror(errno));
     g_unix_fd_add(doorbell, G_IO_IN, on_doorbell, NULL);
-    launched = command;
+    is_launching = has_command;
 
-    struct sigaction hangup,
-        action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
-    sigset_t *caught = &action.sa_mask;
-    sigemptyset(caught);
-    sigaddset(caught, SIGINT);
-    sigaddset(caught, SIGTERM);
-    sigaddset(caught, SIGCHLD);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as by nohup */
-        sigaddset(caught, SIGHUP);
-    for (int number = 1; number < SIGRTMIN; number++)
-        if (sigismember(caught, number) == 1)
-            sigaction(number, &action, NULL);
-    sigprocmask(SIG_UNBLOCK, caught, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    struct sigaction action = {.sa_sigaction = on_signal,
+                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    sigset_t caught;
+    sigfillset(&action.sa_mask);
+    sigemptyset(&caught);
+    for (int number = 1; number < NSIG; number++)
+        if (sigaction(number, NULL, &inherited[number]) == 0 && is_to_be_caught(number) &&
+            sigaction(number, &action, NULL) == 0)
+            sigaddset(&caught, number);
+    pthread_sigmask(SIG_UNBLOCK, &caught, NULL);
     return TRUE;
-}
-
-void es_signals_watch_output(int fd)
-{
-    output = fd;
-}
-
-void es_signals_forget_output(int fd)
-{
-    atomic_compare_exchange_strong(&output, &fd, -1);
 }
 
 gboolean es_signals_ask_to_stop(void)
@@ -103,14 +127,32 @@ gboolean es_signals_ask_to_stop(void)
     return was_asked;
 }
 
-void es_signals_pass_on(void)
+gboolean es_signal_was_caught(int number)
 {
-    int number = atomic_exchange(&unshared, 0);
-    if (number && launched)
-        kill(launched, number);
+    return was_caught[number];
 }
 
-void es_signals_finish_output(void)
+int es_signals_take_repeat(void)
 {
-    is_output_finished = TRUE;
+    return atomic_exchange(&repeat, 0);
+}
+
+void es_signals_suspend_too(void)
+{
+    int number = atomic_exchange(&suspension, 0);
+    if (number && es_now_ns() - suspension_ns < FOLLOW_SUSPENSION_NS)
+        suspend(number);
+}
+
+EsHeldSignals es_signals_hold(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    return before;
+}
+
+void es_signals_release(EsHeldSignals *before)
+{
+    pthread_sigmask(SIG_SETMASK, before, NULL);
 }

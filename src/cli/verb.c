@@ -136,6 +136,11 @@ static gboolean write_report(EsRecording *recording, void *output, GError **erro
     return es_output_write(output, recording, error);
 }
 
+static gboolean check_output(void *output, GError **error)
+{
+    return es_output_check(output, error);
+}
+
 int es_verb_trace(const EsVerb *verb, const EsOptions *options, GError **error)
 {
     EsDuty duty;
@@ -145,8 +150,8 @@ int es_verb_trace(const EsVerb *verb, const EsOptions *options, GError **error)
     g_autoptr(EsOutput) output = es_output_open(verb->name, &(EsView){options, verb->print}, error);
     if (!output)
         return -1;
-    return es_run(verb->name, &collector, options, write_report, &(EsRunHooks){NULL}, output,
-                  error);
+    EsRunHooks hooks = {.output = es_output_spool(output), .check_output = check_output};
+    return es_run(verb->name, &collector, options, write_report, &hooks, output, error);
 }
 
 GStrv es_verb_files(const EsOptions *options)

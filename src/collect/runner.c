@@ -1,17 +1,26 @@
 #include "collect/runner.h"
 
 #include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/signals.h"
 #include "base/units.h"
 #include "collect/launch.h"
+#include "collect/relay.h"
 #include "evalsnoop/abi.h"
 #include "target/host.h"
 #include "target/proc.h"
 
 /* A process this young may have no interpreter yet, as in `python & evalsnoop -p $!`. */
 #define STARTING_UP_NS (500 * ES_MILLISECOND)
+
+enum {
+    READER_PATIENCE_MS = 1000,
+    MAX_UNREAD_MESSAGE_BYTES = 1 << 20,
+    SIGNALLED_STATUS = 128, /* plus the signal's number, as in a shell */
+};
 
 const EsOption es_timing_options[] = {
     {"duration", 'd', ES_OPTION_DURATION, "TIME", "stop after TIME: 10, 10s, 500ms, 2m", NULL,
@@ -25,11 +34,14 @@ typedef struct {
     const char *verb;
     const EsOptions *options;
     EsLaunch *launch; /* NULL when attached */
+    EsRelay *relay;   /* while there is a command to pass signals to */
+    EsSpool *messages;
     EsSession *session;
     EsTracer *tracer;
     EsReporter report;
     const EsRunHooks *hooks;
     void *context;
+    gboolean has_reported; /* for the last time */
 } Run;
 
 gboolean es_check_target(const char *verb, const EsOptions *options, GError **error)
@@ -54,14 +66,53 @@ static gboolean keep_source(gpointer unused)
     return G_SOURCE_CONTINUE;
 }
 
+static gboolean is_suspended(pid_t command)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, command, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid;
+}
+
 /* Handles one round of events, waiting no longer than until `deadline_ns`. */
-static void wait_for_events(guint64 deadline_ns)
+static void wait_for_events(const Run *run, guint64 deadline_ns)
 {
     guint64 now = es_now_ns();
     guint64 wait_ns = MIN(deadline_ns - MIN(now, deadline_ns), ES_SECOND);
     guint alarm = g_timeout_add((wait_ns + ES_MILLISECOND - 1) / ES_MILLISECOND, keep_source, NULL);
     g_main_context_iteration(NULL, TRUE);
     g_source_remove(alarm);
+    if (run->relay && is_suspended((pid_t)es_launch_pid(run->launch)))
+        es_signals_suspend_too();
+}
+
+/* A second signal gives a reader that has stalled a last chance to make room. The count alone would
+ * not do: timeout(1) sends its signal twice, and that must not cost the report. */
+static void heed_second_signal(const Run *run)
+{
+    int number = es_signals_take_repeat();
+    if (!number)
+        return;
+    EsSpool *output = run->hooks->output;
+    gboolean is_lost = (!run->has_reported || es_spool_backlog(output)) &&
+                       es_spool_is_stalled(output, READER_PATIENCE_MS);
+    /* Messages alone are not worth the report. */
+    if ((is_lost && run->messages == output) ||
+        es_spool_is_stalled(run->messages, READER_PATIENCE_MS))
+        es_spool_abandon(run->messages);
+    if (!is_lost)
+        return;
+    es_say("nothing reads the output, so the rest of it is lost");
+    if (run->relay)
+        es_relay_flush(run->relay);
+    _exit(SIGNALLED_STATUS + number);
+}
+
+static void await_reader(const Run *run, EsSpool *spool)
+{
+    while (es_spool_backlog(spool)) {
+        heed_second_signal(run);
+        if (es_spool_backlog(spool))
+            wait_for_events(run, G_MAXUINT64);
+    }
 }
 
 /* Fails, with the reason, unless at least one interpreter is or was traced. */
@@ -86,7 +137,7 @@ static gboolean attach(Run *run, GError **error)
     EsProcStat stat;
     while (!es_tracer_added(run->tracer) && !es_tracer_refusal(run->tracer) &&
            es_proc_stat(pid, &stat) && es_proc_age_ns(&stat) < STARTING_UP_NS)
-        wait_for_events(es_now_ns() + 10 * ES_MILLISECOND);
+        wait_for_events(run, es_now_ns() + 10 * ES_MILLISECOND);
     g_autofree char *command = es_proc_command(pid);
     g_autofree char *target = g_strdup_printf("PID %u (%.80s)", pid, command);
     if (!check_traced(run, target, error))
@@ -114,7 +165,8 @@ static gboolean launch(Run *run, GError **error)
     guint pid = es_launch_pid(run->launch);
     if ((run->tracer->collector->needs_probes && !es_host_check_probing(error)) ||
         (image && !run->tracer->collector->check(run->tracer, image, error)) ||
-        !es_follower_add_tree(es_session_follower(run->session), pid, error))
+        !es_follower_add_tree(es_session_follower(run->session), pid, error) ||
+        !(run->relay = es_relay_new(es_session_follower(run->session), pid, error)))
         return FALSE;
     es_say("tracing %s in PID %u (%s)", run->verb, pid, es_options_command(run->options)[0]);
     return es_launch_release(run->launch, error);
@@ -123,6 +175,8 @@ static gboolean launch(Run *run, GError **error)
 static gboolean report(Run *run, gboolean last, GError **error)
 {
     g_autoptr(EsRecording) recording = es_session_take(run->session, run->tracer, last);
+    if (last)
+        heed_second_signal(run);
     if (last && run->launch && !check_traced(run, es_options_command(run->options)[0], error))
         return FALSE;
     return run->report(recording, run->context, error);
@@ -133,7 +187,15 @@ static gboolean goes_on(const Run *run)
     gboolean has_target =
         es_target_is_place(run->options) ||
         g_hash_table_size(es_follower_processes(es_session_follower(run->session)));
-    return run->hooks->goes_on ? run->hooks->goes_on(run->context, has_target) : has_target;
+    return !es_spool_failure(run->hooks->output) &&
+           (run->hooks->goes_on ? run->hooks->goes_on(run->context, has_target) : has_target);
+}
+
+/* A report is put off while the one before it is unread. It then covers a longer time. */
+static gboolean is_reader_behind(const Run *run)
+{
+    return es_spool_backlog(run->hooks->output) ||
+           es_spool_backlog(run->messages) > MAX_UNREAD_MESSAGE_BYTES;
 }
 
 static gboolean trace(Run *run, GError **error)
@@ -146,12 +208,13 @@ static gboolean trace(Run *run, GError **error)
     gboolean warned = FALSE;
     gboolean is_place = es_target_is_place(run->options);
     while (!es_signals_ask_to_stop() && goes_on(run) && (now = es_now_ns()) < end) {
-        if (now >= next_report) {
+        gboolean is_put_off = is_reader_behind(run);
+        if (now >= next_report && !is_put_off) {
             if (!report(run, FALSE, error))
                 return FALSE;
             next_report += ((now - next_report) / interval + 1) * interval;
         }
-        wait_for_events(MIN(end, next_report));
+        wait_for_events(run, is_put_off ? end : MIN(end, next_report));
         if (!warned && (is_place || es_tracer_added(run->tracer)) &&
             es_tracer_refusal(run->tracer)) {
             es_say_error("warning: ", es_tracer_refusal(run->tracer));
@@ -161,19 +224,26 @@ static gboolean trace(Run *run, GError **error)
     return report(run, TRUE, error);
 }
 
-/* The command is the user's: it is never ended, except by a signal meant for the whole job. */
-static int await_command(const Run *run, gboolean may_linger)
+/* The command is the user's: it is never ended, except by a signal that was meant for it. */
+static int await_command(Run *run, gboolean may_linger)
 {
-    prctl(PR_SET_NAME, EVALSNOOP_DONE_NAME);
+    es_relay_stop_holding(run->relay);
     if (may_linger && !es_signals_ask_to_stop() && es_launch_status(run->launch) < 0)
         es_say("done; waiting for the command to end");
-    es_signals_finish_output();
     int status;
-    while ((status = es_launch_status(run->launch)) < 0) {
-        es_signals_pass_on();
-        g_main_context_iteration(NULL, TRUE);
-    }
+    while ((status = es_launch_status(run->launch)) < 0)
+        wait_for_events(run, G_MAXUINT64);
     return status;
+}
+
+/* Waits for the reader only now that the session is gone, so that no target waits with us. */
+static gboolean deliver(Run *run, gboolean traced, GError **error)
+{
+    const EsRunHooks *hooks = run->hooks;
+    prctl(PR_SET_NAME, EVALSNOOP_DONE_NAME);
+    run->has_reported = TRUE;
+    await_reader(run, hooks->output);
+    return traced && (!hooks->check_output || hooks->check_output(run->context, error));
 }
 
 static int run_session(Run *run, const EsCollector *collector, GError **error)
@@ -192,15 +262,15 @@ static int run_session(Run *run, const EsCollector *collector, GError **error)
         began && (!hooks->start || hooks->start(run->context, error)) && trace(run, error);
     if (hooks->finish)
         hooks->finish(run->context);
-    if (!traced && !(began && run->launch))
+    if (!began)
         return -1;
-    if (!run->launch)
-        es_signals_finish_output();
     gboolean may_linger =
         g_hash_table_size(es_follower_processes(es_session_follower(session))) > 0;
     g_clear_pointer(&session, es_session_free);
-    if (traced)
+    if (deliver(run, traced, error))
         return run->launch ? await_command(run, may_linger) : 0;
+    if (!run->launch)
+        return -1;
     /* The command may run for hours yet, so the failure is told now. */
     es_say_error("", *error);
     g_clear_error(error);
@@ -223,8 +293,19 @@ int es_run(const char *verb, const EsCollector *collector, const EsOptions *opti
                 !es_proc_check_pid(es_options_number(options, "pid"), error))) {
         return -1;
     }
-    if (!es_signals_catch(launched ? (pid_t)es_launch_pid(launched) : 0, error))
+    if (!es_signals_catch(launched != NULL, error))
         return -1;
     Run run = {verb, options, launched, .report = reporter, .hooks = hooks, .context = context};
-    return run_session(&run, collector, error);
+    run.messages = es_spool_messages();
+    int status = run_session(&run, collector, error);
+    g_clear_pointer(&run.relay, es_relay_free);
+    /* Left to main(), the error could still be in the spool when the process ends. */
+    if (status < 0) {
+        status = (*error)->domain == ES_ERROR ? (*error)->code : ES_ERROR_FAILED;
+        es_say_error("", *error);
+        g_clear_error(error);
+    }
+    run.has_reported = TRUE;
+    await_reader(&run, run.messages);
+    return status;
 }

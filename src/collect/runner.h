@@ -1,6 +1,7 @@
 /* Runs one collector from start to end: the target, signals, intervals and the exit status. */
 #pragma once
 
+#include "base/spool.h"
 #include "collect/session.h"
 
 /* --duration and --interval */
@@ -21,8 +22,13 @@ typedef struct {
     gboolean (*goes_on)(void *context, gboolean has_target);
     /* Before the session ends, even if prepare() failed. */
     void (*finish)(void *context);
+    /* Where reports wait for their reader. A run ends when it fails, and not before it is empty. */
+    EsSpool *output;
+    /* Once it is empty: fails if a write did. */
+    gboolean (*check_output)(void *context, GError **error);
 } EsRunHooks;
 
-/* Traces, and calls `report` after each interval and at the end. Returns the exit status, or -1. */
+/* Traces, and calls `report` after each interval and at the end. Returns the exit status, or -1.
+ * A failure that comes once tracing is being set up is printed here, and gives its status. */
 int es_run(const char *verb, const EsCollector *collector, const EsOptions *options,
            EsReporter report, const EsRunHooks *hooks, void *context, GError **error);

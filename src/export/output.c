@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/signals.h"
 #include "export/destination.h"
 #include "export/gzip.h"
@@ -19,9 +20,10 @@ struct EsOutput {
     const EsFormat *format;
     EsView view;
     const char *name; /* for messages */
-    char *path;       /* where the draft goes when it is whole */
-    char *draft;
-    FILE *file;
+    char *path;       /* of a file of our own: where the draft goes when it is whole */
+    int mode;         /* of the older file at that path, or -1 */
+    FILE *file;       /* NULL until such a file has its first report */
+    EsSpool *spool;
     gboolean compress;
 };
 
@@ -37,42 +39,49 @@ static gboolean cannot_write(const EsOutput *output, int code, GError **error)
     return es_fail(error, hint, "cannot write %s: %s", output->name, g_strerror(code));
 }
 
-/* Returns a descriptor, or -1 with errno set. `older` is the file to be replaced, if any. */
-static int open_draft(EsOutput *output, const struct stat *older)
+/* Returns a descriptor, or -1 with errno set. A draft exists only while signals are held, so that
+ * none can leave it behind. */
+static int open_draft(const EsOutput *output, char **draft)
 {
-    if (older && access(output->name, W_OK) != 0)
-        return -1;
-    output->path = older ? realpath(output->name, NULL) : g_strdup(output->name);
-    if (!output->path)
-        return -1;
     g_autofree char *folder = g_path_get_dirname(output->path);
-    g_autofree char *draft = g_build_filename(folder, ".evalsnoop-XXXXXX", NULL);
-    int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return -1;
-    output->draft = g_steal_pointer(&draft);
-    if (older)
-        fchmod(fd, older->st_mode & 0777);
-    es_destination_hand_over(fd, output->name);
-    if (!es_destination_has_room(fd, 0)) {
-        close(fd);
-        errno = ENOSPC;
-        return -1;
-    }
-    return fd;
+    *draft = g_build_filename(folder, ".evalsnoop-XXXXXX", NULL);
+    return g_mkstemp_full(*draft, O_WRONLY | O_CLOEXEC, 0666);
 }
 
-static int open_path(EsOutput *output)
+/* Tries all that the first report will need. `older` is the file to be replaced, if any. */
+static gboolean prepare_file(EsOutput *output, const struct stat *older, GError **error)
 {
-    int shared = es_destination_standard_fd(output->name);
+    output->mode = older ? (int)(older->st_mode & 0777) : -1;
+    if ((older && access(output->name, W_OK) != 0) ||
+        !(output->path = older ? realpath(output->name, NULL) : g_strdup(output->name)))
+        return cannot_write(output, errno, error);
+    g_auto(EsHeldSignals) held G_GNUC_UNUSED = es_signals_hold();
+    g_autofree char *draft = NULL;
+    g_auto(EsFd) fd = open_draft(output, &draft);
+    if (fd < 0)
+        return cannot_write(output, errno, error);
+    unlink(draft);
+    return es_destination_has_room(fd, 0) || cannot_write(output, ENOSPC, error);
+}
+
+/* `fd` may be the -1 of an attempt that set errno. */
+static gboolean adopt(EsOutput *output, int fd, GError **error)
+{
+    return (fd >= 0 && (output->file = fdopen(fd, "w"))) || cannot_write(output, errno, error);
+}
+
+static gboolean open_place(EsOutput *output, gboolean is_named, GError **error)
+{
+    int shared = is_named ? es_destination_standard_fd(output->name) : STDOUT_FILENO;
     if (shared >= 0)
-        return fcntl(shared, F_DUPFD_CLOEXEC, 0);
+        return adopt(output, fcntl(shared, F_DUPFD_CLOEXEC, 0), error);
     struct stat older;
     if (stat(output->name, &older) != 0)
-        return errno == ENOENT ? open_draft(output, NULL) : -1;
+        return errno == ENOENT ? prepare_file(output, NULL, error)
+                               : cannot_write(output, errno, error);
     if (S_ISREG(older.st_mode))
-        return open_draft(output, &older);
-    return open(output->name, O_WRONLY | O_CLOEXEC);
+        return prepare_file(output, &older, error);
+    return adopt(output, open(output->name, O_WRONLY | O_CLOEXEC), error);
 }
 
 EsOutput *es_output_open(const char *verb, const EsView *view, GError **error)
@@ -85,20 +94,63 @@ EsOutput *es_output_open(const char *verb, const EsView *view, GError **error)
     const char *path = es_options_text(view->options, "output");
     gboolean to_file = path && strcmp(path, "-") != 0;
     output->name = to_file ? path : "standard output";
-    int fd = to_file ? open_path(output) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (fd < 0 || !(output->file = fdopen(fd, "w"))) {
-        cannot_write(output, errno, error);
+    if (!open_place(output, to_file, error))
         return NULL;
-    }
-    es_signals_watch_output(fd);
     output->compress =
         to_file && g_str_has_suffix(path, ".gz") && !(output->format->traits & ES_FORMAT_GZIPPED);
-    if ((output->format->traits & ES_FORMAT_BINARY) && isatty(fd)) {
+    if ((output->format->traits & ES_FORMAT_BINARY) && output->file &&
+        isatty(fileno(output->file))) {
         es_set_error(error, ES_ERROR_USAGE, "write it to a file with -o, or to a pipe",
                      "%s is binary, and would garble the terminal", output->format->name);
         return NULL;
     }
     return g_steal_pointer(&output);
+}
+
+EsSpool *es_output_spool(EsOutput *output)
+{
+    if (output->file && (output->spool = es_spool_for(fileno(output->file)))) {
+        fclose(output->file);
+        output->file = es_spool_open(output->spool);
+    }
+    return output->spool;
+}
+
+gboolean es_output_check(const EsOutput *output, GError **error)
+{
+    int code = es_spool_failure(output->spool);
+    return !code || cannot_write(output, code, error);
+}
+
+static gboolean append(EsOutput *output, const EsRecording *recording, GError **error)
+{
+    /* Each report is a gzip member of its own, so the file is whole between intervals. */
+    FILE *out = output->compress ? es_gzip_open(output->file) : output->file;
+    output->format->write(recording, &output->view, out);
+    if (output->compress)
+        fclose(out);
+    output->view.continued = TRUE;
+    if (fflush(output->file) != 0 || ferror(output->file))
+        return cannot_write(output, errno, error);
+    return es_output_check(output, error);
+}
+
+static gboolean create(EsOutput *output, const EsRecording *recording, GError **error)
+{
+    g_auto(EsHeldSignals) held G_GNUC_UNUSED = es_signals_hold();
+    g_autofree char *draft = NULL;
+    int fd = open_draft(output, &draft);
+    if (fd < 0)
+        return cannot_write(output, errno, error);
+    if (output->mode >= 0)
+        fchmod(fd, output->mode);
+    es_destination_hand_over(fd, output->name);
+    gboolean is_whole = adopt(output, fd, error) && append(output, recording, error) &&
+                        ((fsync(fd) == 0 && rename(draft, output->path) == 0) ||
+                         cannot_write(output, errno, error));
+    if (!is_whole)
+        unlink(draft);
+    return is_whole;
 }
 
 gboolean es_output_write(EsOutput *output, EsRecording *recording, GError **error)
@@ -108,19 +160,8 @@ gboolean es_output_write(EsOutput *output, EsRecording *recording, GError **erro
     if (output->format->check && !output->format->check(recording, error))
         return FALSE;
     signal(SIGXFSZ, SIG_IGN); /* so that a size limit is an error, and the draft is removed */
-    /* Each report is a gzip member of its own, so the file is whole between intervals. */
-    FILE *out = output->compress ? es_gzip_open(output->file) : output->file;
-    output->format->write(recording, &output->view, out);
-    if (output->compress)
-        fclose(out);
-    output->view.continued = TRUE;
-    if (fflush(output->file) != 0 || ferror(output->file))
-        return cannot_write(output, errno, error);
-    if (output->draft) {
-        if (fsync(fileno(output->file)) != 0 || rename(output->draft, output->path) != 0)
-            return cannot_write(output, errno, error);
-        g_clear_pointer(&output->draft, g_free);
-    }
+    if (!(output->file ? append : create)(output, recording, error))
+        return FALSE;
     if (output->path || output->format->write != es_write_text)
         es_print_loss(recording, "evalsnoop: warning: lost ", stderr);
     return TRUE;
@@ -128,13 +169,7 @@ gboolean es_output_write(EsOutput *output, EsRecording *recording, GError **erro
 
 void es_output_free(EsOutput *output)
 {
-    if (output->file) {
-        es_signals_forget_output(fileno(output->file));
-        fclose(output->file);
-    }
-    if (output->draft)
-        unlink(output->draft);
-    g_free(output->draft);
+    g_clear_pointer(&output->file, fclose);
     g_free(output->path);
     g_free(output);
 }

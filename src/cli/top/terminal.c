@@ -2,6 +2,7 @@
 
 #include <curses.h>
 #include <locale.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <term.h>
@@ -42,6 +43,9 @@ void es_terminal_open(void)
         close(held);
     }
     setlocale(LC_CTYPE, "");
+    /* ncurses gives the terminal back on Ctrl-Z only if nobody else handles that signal. */
+    if (signal(SIGTSTP, SIG_DFL) == SIG_IGN)
+        signal(SIGTSTP, SIG_IGN);
     initscr();
     cbreak();
     noecho();

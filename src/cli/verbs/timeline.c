@@ -29,6 +29,11 @@ static gboolean goes_on(void *timeline, gboolean has_target)
     return has_target && !es_trace_log_has_failed(timeline);
 }
 
+static gboolean check_output(void *timeline, GError **error)
+{
+    return es_trace_log_check(timeline, error);
+}
+
 static int run(const EsVerb *verb, const EsOptions *options, GError **error)
 {
     if (!es_check_target(verb->name, options, error) || !check_events(options, error))
@@ -39,8 +44,9 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
     if (!timeline)
         return -1;
     g_autofree EsCollector *collector = es_trace_collector_for(timeline);
-    return es_run(verb->name, collector, options, finish, &(EsRunHooks){.goes_on = goes_on},
-                  timeline, error);
+    EsRunHooks hooks = {
+        .goes_on = goes_on, .output = es_trace_log_spool(timeline), .check_output = check_output};
+    return es_run(verb->name, collector, options, finish, &hooks, timeline, error);
 }
 
 /* Not named for the verb, since es_verb_trace() runs all the verbs that trace. */

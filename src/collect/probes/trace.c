@@ -19,6 +19,7 @@ const EsOption es_trace_options[] = {
 typedef struct {
     EsProcessInfo info;
     EsPairing *pairing; /* NULL until it has events */
+    GHashTable *gaps;   /* the lanes whose latest events found the output full */
 } Process;
 
 typedef struct {
@@ -124,6 +125,7 @@ static void free_process(gpointer data)
 {
     Process *process = data;
     g_clear_pointer(&process->pairing, es_pairing_free);
+    g_hash_table_unref(process->gaps);
     g_free(process->info.command);
     g_free(process);
 }
@@ -164,6 +166,7 @@ static Process *remember(Trace *trace, guint64 id, const char *command, const ch
 {
     Process *process = g_new0(Process, 1);
     process->info = (EsProcessInfo){id, g_strdup(command), runtime};
+    process->gaps = g_hash_table_new(NULL, NULL);
     g_hash_table_replace(trace->processes, &process->info.id, process);
     return process;
 }
@@ -182,6 +185,11 @@ static void take_events(EsProbes *probes, const EsEvents *events)
     Process *process = g_hash_table_lookup(trace->processes, &events->process);
     if (!process)
         process = remember(trace, events->process, "", "");
+    if (trace->timeline && es_trace_log_is_full(trace->timeline)) {
+        es_recording_lose(es_probes_recording(probes), ES_LOSS_EVENTS, events->count);
+        g_hash_table_add(process->gaps, GUINT_TO_POINTER(events->lane));
+        return;
+    }
     if (!process->pairing) {
         trace->probes = probes;
         trace->host.clock_offset = es_probes_unix_time(probes, 0);
@@ -189,7 +197,9 @@ static void take_events(EsProbes *probes, const EsEvents *events)
         if (trace->timeline)
             es_trace_log_add_process(trace->timeline, &process->info);
     }
-    es_pairing_take(process->pairing, events);
+    EsEvents taken = *events;
+    taken.follows_gap |= g_hash_table_remove(process->gaps, GUINT_TO_POINTER(events->lane));
+    es_pairing_take(process->pairing, &taken);
 }
 
 static gboolean close_process(gpointer id, gpointer data, gpointer unused)

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/signals.h"
 #include "export/destination.h"
 #include "export/gzip.h"
 
@@ -44,7 +43,6 @@ EsStream *es_stream_open(const char *path, GError **error)
         fail(name, errno, error);
         return NULL;
     }
-    es_signals_watch_output(fd);
     EsStream *stream = es_stream_adopt(fd, name);
     struct stat status;
     stream->is_ours = shared < 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
@@ -55,6 +53,11 @@ EsStream *es_stream_open(const char *path, GError **error)
         fail(name, errno, error);
         es_stream_free(stream);
         return NULL;
+    }
+    if ((stream->spool = es_spool_for(fd))) {
+        fclose(stream->file);
+        stream->file = es_spool_open(stream->spool);
+        setbuf(stream->file, NULL);
     }
     if (g_str_has_suffix(name, ".gz"))
         stream->gzip = es_gzip_open(stream->file);
@@ -88,17 +91,22 @@ void es_stream_flush(EsStream *stream)
     g_string_truncate(stream->text, 0);
 }
 
+gboolean es_stream_check(const EsStream *stream, GError **error)
+{
+    int code = stream->failure ? stream->failure : es_spool_failure(stream->spool);
+    return !code || fail(stream->name, code, error);
+}
+
 gboolean es_stream_finish(EsStream *stream, GError **error)
 {
     es_stream_flush(stream);
     g_clear_pointer(&stream->gzip, fclose);
     note_failure(stream);
-    return !stream->failure || fail(stream->name, stream->failure, error);
+    return es_stream_check(stream, error);
 }
 
 void es_stream_free(EsStream *stream)
 {
-    es_signals_forget_output(fileno(stream->file));
     /* Closing a compressor writes, and an older file must stay as it is. */
     if (stream->replace)
         close(fileno(stream->file));

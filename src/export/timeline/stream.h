@@ -5,10 +5,13 @@
 #include <glib.h>
 #include <stdio.h>
 
+#include "base/spool.h"
+
 typedef struct {
     GString *text; /* not written yet */
     char *name;    /* for messages */
     FILE *file;
+    EsSpool *spool;   /* that `file` leads to, or NULL */
     FILE *gzip;       /* or NULL */
     gboolean is_ours; /* a file of its own, as opposed to a pipe, a device or standard output */
     gboolean replace; /* what it holds goes at the first write */
@@ -25,7 +28,10 @@ EsStream *es_stream_adopt(int fd, const char *name);
 /* Writes `text` and empties it. After a failure, it is dropped. */
 void es_stream_flush(EsStream *stream);
 
-/* Writes the rest. Fails if any write did. */
+/* Fails if any write has. */
+gboolean es_stream_check(const EsStream *stream, GError **error);
+
+/* Writes the rest, or leaves it in the spool, and checks. */
 gboolean es_stream_finish(EsStream *stream, GError **error);
 
 void es_stream_free(EsStream *stream);

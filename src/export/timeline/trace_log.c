@@ -8,6 +8,7 @@
 
 enum {
     FLUSH_BYTES = 1 << 16,
+    MAX_UNREAD_BYTES = 64 << 20, /* about what the events in a full ring buffer come to */
 };
 
 const char *const es_callee_names[] = {"function", "generator", "coroutine", "c"};
@@ -120,6 +121,21 @@ void es_trace_log_flush(EsTraceLog *timeline)
 {
     if (timeline->stream)
         es_stream_flush(timeline->stream);
+}
+
+EsSpool *es_trace_log_spool(const EsTraceLog *timeline)
+{
+    return timeline->stream ? timeline->stream->spool : NULL;
+}
+
+gboolean es_trace_log_is_full(const EsTraceLog *timeline)
+{
+    return es_spool_backlog(es_trace_log_spool(timeline)) > MAX_UNREAD_BYTES;
+}
+
+gboolean es_trace_log_check(const EsTraceLog *timeline, GError **error)
+{
+    return !timeline->stream || es_stream_check(timeline->stream, error);
 }
 
 gboolean es_trace_log_has_failed(const EsTraceLog *timeline)

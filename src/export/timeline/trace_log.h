@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/options.h"
+#include "base/spool.h"
 #include "export/timeline/moment.h"
 #include "recording/recording.h"
 
@@ -28,6 +29,15 @@ void es_trace_log_add_thread(EsTraceLog *timeline, const EsThread *thread);
 void es_trace_log_add(EsTraceLog *timeline, const EsMoment *moment);
 
 void es_trace_log_flush(EsTraceLog *timeline);
+
+/* Where the output waits for its reader, or NULL. */
+EsSpool *es_trace_log_spool(const EsTraceLog *timeline);
+
+/* Whether so much is unread that further events must be dropped, and counted as lost. */
+gboolean es_trace_log_is_full(const EsTraceLog *timeline);
+
+/* Fails if the spool could not write all that it was given. */
+gboolean es_trace_log_check(const EsTraceLog *timeline, GError **error);
 
 /* Whether a write has failed. es_trace_log_finish() says why. */
 gboolean es_trace_log_has_failed(const EsTraceLog *timeline);

@@ -1,0 +1,14 @@
+/* Shared by the loader and the program that sees signals sent to it or to its command. */
+#pragma once
+
+#include <linux/types.h>
+
+struct es_signal_event {
+    __u64 time_ns;
+    __u64 value;         /* what sigqueue() sent with it */
+    __u64 sender_sleeps; /* how often the sender has slept: the same throughout one system call */
+    __u32 sender;        /* its thread, or 0 for the terminal */
+    __s32 number;
+    __u32 has_value;
+    __u32 is_for_command; /* and not for the loader */
+};
