@@ -63,15 +63,82 @@ CLIENTS=(/usr/bin/python3 "$ROOT/tests/readers/clients.py")
     same "$(status_of /healthz)" 200
 }
 
-@test "listening beyond loopback without a token gives a warning" {
-    # In a network namespace with no interface up, so that nothing can reach it.
-    # shellcheck disable=SC2034  # start_server reads it
-    WRAPPER=(unshare --net)
+@test "without a token, a foreign Host is refused" {
+    serve_script work.py --allow-host proxy.test
+    for host in localhost LocalHost:1 127.0.0.1:9464 '[::1]:9464' proxy.test:443; do
+        same "$host $(status_of /metrics -H "Host: $host")" "$host 200"
+    done
+    for host in rebound.test localhost.rebound.test 127.0.0.1.rebound.test:9464 192.0.2.1 0.0.0.0 \
+        localhost:1@rebound.test '[::1' '[::1]x'; do
+        same "$host $(status_of /metrics -H "Host: $host")" "$host 403"
+    done
+    for path in / /debug/pprof/allocs /healthz; do
+        same "$(status_of "$path" -H 'Host: rebound.test')" 403
+    done
+
     echo secret >token
-    LISTEN=:9464 serve_script work.py
-    contains "$(cat "$LOG")" "warning: anyone who can reach 0.0.0.0:9464"
-    LISTEN=:9464 start_server -p "$TARGET" --token-file token
-    run -1 grep warning "$LOG"
+    start_server -p "$TARGET" --token-file token
+    same "$(status_of /metrics -H 'Host: any.test' -H 'Authorization: Bearer secret')" 200
+}
+
+@test "nothing that is served holds a target's arguments" {
+    # shellcheck disable=SC2046  # these are several flags
+    cc -o host "$TARGETS/host.c" $(pkg-config --libs python3-embed)
+    cp "$TARGETS"/{discreet,steps}.py .
+    cp discreet.py 'two words.py'
+    cat >commands <<END
+"$PYTHON" 'two words.py' --password 'a SECRET' &
+"$PYTHON" -X SECRET -uW ignore:SECRET -Bmdiscreet SECRET &
+"$PYTHON" -Bc 'import discreet # SECRET' SECRET &
+"$PYTHON" discreet.py retitle SECRET &
+./host discreet.py SECRET &
+wait
+END
+    start_target "$EVALSNOOP" serve --listen 127.0.0.1:0 -F 999 -- sh commands 2>log
+    URL=$(said log 'listening on \Khttp://[^/]+')
+    for _ in {1..5}; do
+        await ready
+    done
+    get / -o page
+    get /metrics -o metrics
+    for kind in 'profile?seconds=1' allocs; do
+        get "/debug/pprof/$kind" | gunzip >>profiles
+    done
+    run -1 grep -l SECRET page metrics profiles
+    probed=$(realpath "$PYTHON")
+    diff <(grep -oP '"command": ?"\K[^"]*' page | sed 's|\\/|/|g' | sort -u) <(sort <<END
+$probed two words.py
+$probed -m discreet
+$probed -c
+$probed discreet.py
+$(realpath host)
+END
+    )
+
+    # The title is there before this server looks.
+    start_server -p "$(pgrep -P "$(pgrep -P "$TARGET")" -f '^job SECRET')" -F 999
+    get '/debug/pprof/profile?seconds=1' | gunzip >profiles
+    get / -o page
+    run -1 grep -l SECRET page profiles
+    grep -q 'spin' profiles
+}
+
+@test "listening beyond loopback needs a token, or --no-token" {
+    # In a network namespace of its own, so that nothing can reach it.
+    # shellcheck disable=SC2034  # start_server reads it
+    WRAPPER=(unshare --net sh -c 'ip link set lo up && exec "$@"' -)
+    for address in :9464 0.0.0.0:9464 '[::]:9464' 192.0.2.1:9464; do
+        run -2 "${WRAPPER[@]}" "$EVALSNOOP" serve --listen "$address" -- touch ran
+        contains "$output" "--no-token"
+    done
+    [[ ! -e ran ]]
+    echo secret >token
+    LISTEN=:9464 serve_script work.py --token-file token
+    LISTEN=:9464 start_server -p "$TARGET" --no-token
+    for answer in "192.0.2.1 200" "$(uname -n) 200" "rebound.test 403"; do
+        same "${answer% *} $(nsenter --net -t "$TRACER" curl -s --noproxy '*' -o /dev/null \
+            -w '%{http_code}' -H "Host: ${answer% *}" http://127.0.0.1:9464/metrics)" "$answer"
+    done
 
     run -0 unshare --net sh -c 'ip link set lo up && exec "$@"' - "$EVALSNOOP" serve -p "$TARGET" -d 10ms
     contains "$output" "listening on http://127.0.0.1:9464/"

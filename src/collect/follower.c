@@ -13,6 +13,7 @@
 #include "follow.skel.h"
 #include "target/cgroup.h"
 #include "target/proc.h"
+#include "target/program.h"
 
 struct EsFollower {
     struct follow_bpf *bpf;
@@ -22,6 +23,7 @@ struct EsFollower {
     GHashTable *processes;
     const EsFollowerHandlers *handlers;
     void *context;
+    gboolean hides_arguments;
 };
 
 static void process_free(gpointer data)
@@ -95,7 +97,9 @@ static gboolean begin(EsFollower *follower, guint64 id, EsOrigin origin, guint64
     const EsProcess *parent = g_hash_table_lookup(follower->processes, &parent_id);
     EsProcess *process = g_new(EsProcess, 1);
     *process = (EsProcess){.id = id, .pid = es_pid_of(id), .origin = origin};
-    process->command = parent ? g_strdup(parent->command) : es_proc_command(process->pid);
+    process->command = parent                      ? g_strdup(parent->command)
+                       : follower->hides_arguments ? es_program_of(process->pid)
+                                                   : es_proc_command(process->pid);
     g_hash_table_insert(follower->processes, &process->id, process);
     if (!parent || !parent->interpreter.image)
         return inspect(follower, process, error);
@@ -245,6 +249,16 @@ gboolean es_follower_share_maps(EsFollower *follower, struct bpf_object *object,
         result = bpf_map__reuse_fd(bpf_object__find_map_by_name(object, bpf_map__name(shared[i])),
                                    bpf_map__fd(shared[i]));
     return !result || es_bpf_fail(-result, "share a BPF map", error);
+}
+
+void es_follower_hide_arguments(EsFollower *follower)
+{
+    follower->hides_arguments = TRUE;
+}
+
+gboolean es_follower_hides_arguments(const EsFollower *follower)
+{
+    return follower->hides_arguments;
 }
 
 GHashTable *es_follower_processes(const EsFollower *follower)

@@ -38,6 +38,11 @@ EsFollower *es_follower_new(gboolean children, const EsFollowerHandlers *handler
                             GError **error);
 void es_follower_free(EsFollower *follower);
 
+/* For results that others will read: the `command` of each process that is followed from now on
+ * names only its program. */
+void es_follower_hide_arguments(EsFollower *follower);
+gboolean es_follower_hides_arguments(const EsFollower *follower);
+
 /* Follows `pid` and, if children are followed, all its present descendants. */
 gboolean es_follower_add_tree(EsFollower *follower, guint pid, GError **error);
 

@@ -164,8 +164,12 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
                             const struct es_stack_record *record,
                             const struct es_machine_record *machine)
 {
-    const char *thread =
-        es_name_intern(record->thread, strnlen(record->thread, sizeof record->thread));
+    gsize length = strnlen(record->thread, sizeof record->thread);
+    /* A process that rewrites its title also names its threads after the start of it. */
+    const char *blank = memchr(record->thread, ' ', length);
+    if (blank && es_follower_hides_arguments(stacks->tracer->follower))
+        length = blank - record->thread;
+    const char *thread = es_name_intern(record->thread, length);
     Sighting sighting = {record->record.key, process->id, record->tid,
                          thread ? thread : g_intern_static_string(""),
                          .flaws = (guint64)record->cut << ES_LOSS_STACK_CUT |

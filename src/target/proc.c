@@ -146,6 +146,16 @@ char *es_proc_command(guint pid)
     return es_text_valid(words, length);
 }
 
+GStrv es_proc_words(guint pid)
+{
+    char text[4096];
+    gsize length = read_entry(pid, "cmdline", text, sizeof text);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (gsize at = 0; at < length && at + strlen(text + at) < length; at += strlen(text + at) + 1)
+        g_strv_builder_add(words, text + at);
+    return g_strv_builder_end(words);
+}
+
 static void mapping_clear(gpointer mapping)
 {
     g_free(((EsMapping *)mapping)->path);

@@ -36,6 +36,9 @@ guint64 es_proc_age_ns(const EsProcStat *stat);
 /* The command line as valid UTF-8; "" if the process is gone. */
 char *es_proc_command(guint pid);
 
+/* The first few thousand bytes of the command line, as whole words. */
+GStrv es_proc_words(guint pid);
+
 /* EsMappings in rising order. */
 GArray *es_proc_mappings(guint pid, GError **error);
 gboolean es_mapping_parse(char *line, EsMapping *mapping);

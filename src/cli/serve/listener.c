@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "cli/serve/hosts.h"
 
 enum {
     LONGEST_TOKEN = 1024,
@@ -41,16 +42,27 @@ static gboolean describe(int fd, AddressInfo *place, EsListener *listener)
         return FALSE;
     g_snprintf(listener->address, sizeof listener->address,
                place->ai_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
-    listener->is_loopback = g_str_has_prefix(host, "127.") || strcmp(host, "::1") == 0;
     return TRUE;
 }
 
-gboolean es_listen(const char *address, EsListener *listener, GError **error)
+static gboolean is_loopback(const AddressInfo *place)
+{
+    char host[64];
+    return getnameinfo(place->ai_addr, place->ai_addrlen, host, sizeof host, NULL, 0,
+                       NI_NUMERICHOST) == 0 &&
+           es_address_is_loopback(host);
+}
+
+gboolean es_listen(const char *address, gboolean may_be_wide, EsListener *listener, GError **error)
 {
     g_autoptr(AddressInfo) place = parse(address);
     if (!place)
         return es_misuse(error, "write an address and a port, as in 127.0.0.1:9464 or [::1]:9464",
                          "--listen cannot be '%s'", address);
+    listener->is_loopback = is_loopback(place);
+    if (!listener->is_loopback && !may_be_wide)
+        return es_misuse(error, "add --token-file FILE; or --no-token, if that is what you mean",
+                         "anyone who can reach %s could read the names in your code", address);
     g_auto(EsFd) fd = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
         bind(fd, place->ai_addr, place->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0 ||

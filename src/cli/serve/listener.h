@@ -9,8 +9,9 @@ typedef struct {
     gboolean is_loopback;
 } EsListener;
 
-/* `address` is HOST:PORT, where HOST is numeric, "localhost", or empty for all addresses. */
-gboolean es_listen(const char *address, EsListener *listener, GError **error);
+/* `address` is HOST:PORT, where HOST is numeric, "localhost", or empty for all addresses.
+ * Unless `may_be_wide`, an address beyond loopback is refused before anything listens on it. */
+gboolean es_listen(const char *address, gboolean may_be_wide, EsListener *listener, GError **error);
 
 char *es_token_read(const char *path, GError **error);
 

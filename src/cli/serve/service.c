@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "cli/resident.h"
 #include "cli/serve/history.h"
+#include "cli/serve/hosts.h"
 #include "cli/serve/listener.h"
 #include "cli/serve/metrics.h"
 #include "cli/serve/profiles.h"
@@ -108,7 +109,13 @@ static void route(EsRequest *request, const char *path, void *context)
 {
     EsService *service = context;
     gboolean is_page = strcmp(path, "/") == 0;
-    if (strcmp(path, "/healthz") == 0)
+    if (!service->token &&
+        !es_host_is_ours(es_request_header(request, "Host"), service->listener.is_loopback,
+                         es_options_list(service->options, "allow-host")))
+        es_request_refuse(request, MHD_HTTP_FORBIDDEN,
+                          "this server does not go by that name; start it with --allow-host NAME, "
+                          "or with a token");
+    else if (strcmp(path, "/healthz") == 0)
         es_request_answer(request, "text/plain", g_strdup("ok\n"), strlen("ok\n"));
     else if (service->token &&
              !es_token_is_borne(service->token, es_request_header(request, "Authorization")))
@@ -139,9 +146,13 @@ EsService *es_service_new(const EsOptions *options, GError **error)
         .history = es_history_new(es_options_number(options, "max-entries")),
     };
     const char *token_file = es_options_text(options, "token-file");
-    if (!(service->feeds = es_feeds_new(options, on_harvest, service, error)) ||
+    gboolean is_open = es_options_given(options, "no-token");
+    if ((token_file && is_open &&
+         !es_misuse(error, "leave one of them out", "--no-token does not go with --token-file")) ||
+        !(service->feeds = es_feeds_new(options, on_harvest, service, error)) ||
         (token_file && !(service->token = es_token_read(token_file, error))) ||
-        !es_listen(es_options_text(options, "listen"), &service->listener, error))
+        !es_listen(es_options_text(options, "listen"), token_file || is_open, &service->listener,
+                   error))
         return NULL;
     return g_steal_pointer(&service);
 }
@@ -160,14 +171,12 @@ static gboolean on_timer(gpointer context)
 gboolean es_service_start(EsService *service, EsSession *session, GError **error)
 {
     service->session = session;
+    es_follower_hide_arguments(es_session_follower(session));
     service->profiles = es_profiles_new(service->options, session, service->feeds);
     if (!es_feeds_start(service->feeds, session, error) ||
         !(service->http = es_http_new(g_steal_fd(&service->listener.fd), route, service, error)))
         return FALSE;
     service->timer = g_timeout_add(HARVEST_MS, on_timer, service);
-    if (!service->listener.is_loopback && !service->token)
-        es_say("warning: anyone who can reach %s can read the names in your code; use --token-file",
-               service->listener.address);
     es_say("listening on http://%s/", service->listener.address);
     return TRUE;
 }

@@ -1,0 +1,11 @@
+/* Says what a process runs without giving away its arguments, which may hold passwords. */
+#pragma once
+
+#include <glib.h>
+
+/* The executable, and the script or module if that can be told for sure: "/usr/bin/python3.11
+ * app.py", "... -m http.server", or "... -c" without the code. Empty if the process is gone. */
+char *es_program_of(guint pid);
+
+/* The same from its parts. `words` is the command line, which the process may have rewritten. */
+char *es_program_describe(const char *executable, const char *const *words);
