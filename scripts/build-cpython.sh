@@ -52,7 +52,7 @@ build() {
     if [[ $variant == probed ]]; then
         "$here/add-probes.sh" "$version" . ||
             die "the probes do not fit the source in $tarball" \
-                "use another release of $version, or leave the tarball out to get one that they fit"
+                "give another release of $version as TARBALL; on Debian, the default is one that they fit"
         make+=("MACHDEP_OBJS=$(printf '%s\n' evalsnoop/*/*.c | sed 's/c$/o/' | xargs)"
             "EVALSNOOP_CFLAGS=${WERROR:+-Werror}")
     fi

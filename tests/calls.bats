@@ -67,6 +67,12 @@ exits_pair_up() {
     done
 }
 
+@test "calls: a frame that is left for want of memory to run its handler is closed" {
+    launch calls -- semantics.py starved_handler
+    function_holds starved '[.calls, .open_at_end] == [10, 0]'
+    nothing_lost
+}
+
 @test "calls: a generator that goes on when a throw ends its yield from is resumed" {
     launch calls -- semantics.py thrown_through
     function_holds going_on '.calls == 10 and .resumes == 20'

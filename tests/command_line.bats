@@ -88,7 +88,7 @@ refused() {
     same "$output" hello
     [[ $stderr == "evalsnoop: tracing"*$'\n'oops ]]
     holds out.json '.format_version == 1 and .verb == "calls" and .duration_ns > 0 and
-        (.processes[0] | .pid > 0 and .runtime == "CPython 3.13.5" and (.command | contains("oops")))'
+        (.processes[0] | .pid > 0 and .runtime == "'"$(runtime_of "$PYTHON")"'" and (.command | contains("oops")))'
 }
 
 @test "-d reports on time, and the command runs on to its own end" {
@@ -127,7 +127,7 @@ refused() {
     start_target "$PYTHON" "$TARGETS/work.py"
     await ready
     "$EVALSNOOP" list --format json >out.json
-    holds out.json ".processes[] | select(.pid == $TARGET) | .probes and .runtime == \"CPython 3.13.5\"
+    holds out.json ".processes[] | select(.pid == $TARGET) | .probes and .runtime == \"$(runtime_of "$PYTHON")\"
         and (.verbs | contains([\"opcodes\", \"allocs\", \"calls\"]))"
 }
 

@@ -69,9 +69,10 @@ assert sqlite3.connect(":memory:").execute("select 6 * 7").fetchone() == (42,)'
     holds out.json '.functions | length > 10'
 }
 
-# bats test_tags=once
-@test "a tarball that is not the pinned one is refused" {
-    echo "not it" >Python.tar.xz
-    run -1 "$ROOT/scripts/fetch-source.sh" cpython-3.13 Python.tar.xz
-    contains "$output" "its SHA-256 must be"
+@test "it has security fixes that 3.11.2 and 3.13.5 lack" {
+    # CVE-2026-0672 let a control character into a cookie, and CVE-2025-15282 into a data URL.
+    run -1 "$PYTHON" -c 'import http.cookies; http.cookies.SimpleCookie()["name"] = "a\nb"'
+    contains "$output" CookieError
+    run -1 "$PYTHON" -c 'import urllib.request; urllib.request.urlopen("data:text/plain\x01,a")'
+    contains "$output" "Control characters"
 }

@@ -1,4 +1,5 @@
 # `serve`: how it treats its clients, and wrong options.
+# shellcheck disable=SC2030,SC2031  # each test has a $URL of its own
 
 load serving
 

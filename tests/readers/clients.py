@@ -4,6 +4,7 @@ import sys
 import time
 
 PATIENCE = 60
+GET = b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n"
 
 
 def connect():
@@ -21,14 +22,13 @@ def status_of(request):
 
 
 def malformed():
-    get = b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n"
     for name, request in {
         "binary": bytes(range(256)) + b"\r\n\r\n",
         "version": b"GET /metrics HTTP/9.9\r\n\r\n",
         "long-path": b"GET /" + b"a" * 100000 + b" HTTP/1.1\r\n\r\n",
-        "long-header": get + b"X: " + b"a" * 100000 + b"\r\n\r\n",
-        "body": get + b"Content-Length: 99999999999\r\n\r\n",
-        "chunks": get + b"Transfer-Encoding: chunked\r\n\r\n",
+        "long-header": GET + b"X: " + b"a" * 100000 + b"\r\n\r\n",
+        "body": GET + b"Content-Length: 99999999999\r\n\r\n",
+        "chunks": GET + b"Transfer-Encoding: chunked\r\n\r\n",
         "post": b"POST /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n",
         "file": b"GET /debug/pprof/../../etc/passwd HTTP/1.1\r\nHost: localhost\r\n\r\n",
     }.items():
@@ -40,7 +40,7 @@ def idle():
     connections = [connect() for _ in range(300)]
     for number, connection in enumerate(connections):
         try:
-            connection.sendall(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n" + b"\r\n" * (number % 2))
+            connection.sendall(GET + b"\r\n" * (number % 2))
         except ConnectionError:
             pass
     print("ready", flush=True)

@@ -297,6 +297,20 @@ def own_tracemalloc():
     tracemalloc.stop()
 
 
+def starved_handler():
+    """A `with` this far into a function must allocate an int before its handler can run."""
+    import _testcapi
+    import threading
+    space = {}
+    exec("def starved(lock, starve, error):\n" + "    lock = lock\n" * 300
+         + "    with lock:\n        starve(0, 3)\n        raise error\n", space)
+    for _ in range(10):
+        try:
+            space["starved"](threading.Lock(), _testcapi.set_nomemory, ValueError())
+        except (MemoryError, ValueError):
+            _testcapi.remove_mem_hooks()
+
+
 def many_functions():
     for number in range(3000):
         call_as(f"function{number}", "many")
