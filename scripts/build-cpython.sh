@@ -56,9 +56,11 @@ build() {
         make+=("MACHDEP_OBJS=$(printf '%s\n' evalsnoop/*/*.c | sed 's/c$/o/' | xargs)"
             "EVALSNOOP_CFLAGS=${WERROR:+-Werror}")
     fi
+    # Debian does not mend the copy of expat in the source, since it uses the system's.
+    [[ ! -e DEBIAN_FIXES ]] || flags=(--with-system-expat "${flags[@]}")
     step configuring ./configure "--prefix=$built_for" "${flags[@]}"
     step "compiling, which takes a few minutes" "${make[@]}"
-    step "checking its modules" env "LD_LIBRARY_PATH=$PWD" ./python -c 'import ctypes, sqlite3, ssl, zlib'
+    step "checking its modules" env "LD_LIBRARY_PATH=$PWD" ./python -c 'import ctypes, pyexpat, sqlite3, ssl, zlib'
     step installing "${make[@]}" install "DESTDIR=$work/staged"
     mv "$work/staged$built_for" "$cached"
 }

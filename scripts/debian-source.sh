@@ -55,3 +55,18 @@ fixes_in() {
         awk '/^[^#]*CVE-/ { print $1 }' "$1"
     fi
 }
+
+# apply_fixes TREE FOLDER FIX...: also lists them in the tree's DEBIAN_FIXES.
+apply_fixes() {
+    local fix module public=()
+    mapfile -t public < <(grep -Ls -e pycore_ -e Py_BUILD_CORE "$1"/Modules/*.c)
+    for fix in "${@:3}"; do
+        patch -d "$1" -p1 --quiet --force --no-backup-if-mismatch <"$2/$fix" || return
+        echo "$fix" >>"$1/DEBIAN_FIXES"
+    done
+    # Debian links most modules into the interpreter, so a fix can use its private headers without
+    # asking for them. A module that is built apart must ask.
+    for module in "${public[@]}"; do
+        ! grep -q '^#include "pycore_' "$module" || sed -i '1i #define Py_BUILD_CORE_MODULE 1' "$module"
+    done
+}

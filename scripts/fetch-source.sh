@@ -88,16 +88,15 @@ pinned_from_upstream() {
 
 # take_version VERSION: keeps that package's source, with its fixes, unless our hooks do not apply.
 take_version() {
-    local tree=$work/$name patches=$work/package/debian/patches tarball fixes fix
+    local tree=$work/$name patches=$work/package/debian/patches tarball fixes
     download "$package=$1" || return
     tarball=$(original_tarball)
     rm -rf "$tree" && mkdir "$tree" &&
         tar -xf "$tarball" -C "$tree" --strip-components 1 --no-same-owner &&
         tar -xf "$work/package"/*.debian.tar.* -C "$work/package" --no-same-owner &&
         fixes=$(fixes_in "$patches/series" "$1" "$last_packaging_patch") || return
-    for fix in $fixes; do
-        patch -d "$tree" -p1 --quiet --force --no-backup-if-mismatch <"$patches/$fix" || return
-    done
+    # shellcheck disable=SC2086  # the names have no blanks
+    apply_fixes "$tree" "$patches" $fixes || return
     patch -d "$tree" -p1 --quiet --force --fuzz 0 --dry-run <"$here/../probes/${name/-//}/hooks.patch" || return
     if [[ $fixes ]]; then
         # The same source must give the same bytes, because builds are cached by them.
