@@ -1,9 +1,8 @@
 /* Keeps the map of followed processes true across fork, exec and exit, at the moment they happen,
  * and tells the loader afterwards. */
+#include "bpf/cgroup_path.bpf.h"
 #include "bpf/followed.bpf.h"
 #include "bpf/loss.bpf.h"
-
-#define MAX_CGROUP_DEPTH 64
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -38,21 +37,10 @@ static __always_inline __u64 follow(struct task_struct *task)
     return 0;
 }
 
-static __always_inline bool is_in_cgroup(struct task_struct *task, __u64 id)
-{
-    struct cgroup *group = BPF_CORE_READ(task, cgroups, dfl_cgrp);
-    for (int depth = 0; group && depth < MAX_CGROUP_DEPTH; depth++) {
-        if (BPF_CORE_READ(group, kn, id) == id)
-            return true;
-        group = BPF_CORE_READ(group, self.parent, cgroup);
-    }
-    return false;
-}
-
 /* Whether the task is to be followed for where it is, whoever its parent is. */
 static __always_inline bool is_in_scope(const struct es_scope *ours, struct task_struct *task)
 {
-    if (!ours->everything && !(ours->cgroup && is_in_cgroup(task, ours->cgroup)))
+    if (!ours->everything && !(ours->cgroup && is_in_cgroup(task)))
         return false;
     return BPF_CORE_READ(task, mm) && visible_pid(task) != ours->tracer_pid;
 }
@@ -109,6 +97,16 @@ int BPF_PROG(on_move, struct cgroup *to, const char *path, struct task_struct *t
     __u64 id = follow(task);
     if (id)
         announce((struct es_process_event){.id = id});
+    return 0;
+}
+
+/* The loader runs this once, on the chosen cgroup and then on each of its ancestors. */
+SEC("iter/cgroup")
+int learn_cgroup(struct bpf_iter__cgroup *context)
+{
+    struct cgroup *group = context->cgroup;
+    if (group)
+        learn_name(group);
     return 0;
 }
 

@@ -8,6 +8,8 @@
 
 #define ES_MAX_FOLLOWED 32768
 #define ES_MAX_EXECS 1024
+#define ES_MAX_CGROUP_LEVEL 64
+#define ES_CGROUP_NAME_WORDS 32 /* room for the longest name of a file */
 #define ES_SERIAL_MASK 0x7fffffffULL
 #define ES_PROCESS_ID(serial, pid) (((serial)&ES_SERIAL_MASK) << 22 | (pid))
 
@@ -15,9 +17,13 @@ struct es_scope {
     __u64 next_serial;
     __u32 pid_namespace; /* the inode of the tracer's */
     __u32 children;      /* whether they are followed */
-    __u64 cgroup;        /* the id of a cgroup whose members, at any depth, are followed; or 0 */
+    __u64 cgroup;        /* whether the members of a cgroup, at any depth, are followed */
     __u32 everything;    /* whether every process with a PID is */
     __u32 tracer_pid;    /* which never is */
+};
+
+struct es_cgroup_name {
+    __u64 words[ES_CGROUP_NAME_WORDS]; /* padded with zeros */
 };
 
 /* A fork has a parent and an id, an exec an old id and a new one, an exit only an old id. A process

@@ -47,7 +47,7 @@ struct thread_struct {
 };
 
 struct kernfs_node {
-    __u64 id;
+    const char *name;
 };
 
 struct cgroup_subsys_state {
@@ -58,6 +58,7 @@ struct cgroup_subsys_state {
 struct cgroup {
     struct cgroup_subsys_state self;
     struct kernfs_node *kn;
+    int level; /* 0 for the root */
 };
 
 struct css_set {
@@ -103,6 +104,10 @@ struct bpf_iter__task_vma {
 
 struct bpf_iter_meta {
     struct seq_file *seq;
+};
+
+struct bpf_iter__cgroup {
+    struct cgroup *cgroup;
 };
 
 struct bpf_iter__task {

@@ -110,8 +110,10 @@ chores() {
         stop_tracer
         start_tracer calls -f unit --cgroup traced -o cgroup.json
         ask rounds; $PYTHON /targets/chores.py rounds
+        echo $TARGET >/sys/fs/cgroup/cgroup.procs; rmdir /sys/fs/cgroup/traced; mkdir /sys/fs/cgroup/traced
+        sh -c "echo 0 >/sys/fs/cgroup/traced/cgroup.procs; exec $PYTHON /targets/chores.py rounds"
         stop_tracer'
-    same "$(rounds_in launched.json) $(rounds_in all.json) $(rounds_in cgroup.json)" "2000 3000 1000"
+    same "$(rounds_in launched.json) $(rounds_in all.json) $(rounds_in cgroup.json)" "2000 3000 2000"
     nothing_lost launched.json
 }
 

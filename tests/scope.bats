@@ -30,9 +30,15 @@ make_cgroup() {
     mkdir -p "$GROUP"/{traced/below,other}
 }
 
+# remove_cgroup FOLDER: with all below it, once its killed members have gone.
+remove_cgroup() {
+    eventually grep -qx "populated 0" "$1/cgroup.events"
+    find "$1" -depth -type d -delete
+}
+
 teardown() {
     end_processes
-    [[ -z ${GROUP:-} ]] || find "$GROUP" -depth -type d -delete
+    [[ -z ${GROUP:-} ]] || remove_cgroup "$GROUP"
 }
 
 # within_cgroup FOLDER COMMAND...
@@ -84,6 +90,51 @@ within_cgroup() {
         shows '(.processes | length) == 2 and samples(within("sixty")) == 0 and
             samples(within("early")) > 150 and samples(within("late")) > 150'
     done
+}
+
+@test "--cgroup follows a cgroup that is made again, from its first moment, and no namesake" {
+    make_cgroup
+    for removed in traced/below traced; do
+        eventually grep -qx "populated 0" "$GROUP/cgroup.events"
+        start_sampler --cgroup "$GROUP/traced/below"
+        kill -STOP "$TRACER"
+        remove_cgroup "$GROUP/$removed"
+        mkdir -p "$GROUP"/{traced/below/worker,traced/below2,other/below}
+        for stranger in traced traced/below2 other/below; do
+            start_target within_cgroup "$GROUP/$stranger" "$STOCK" "$CROWD" paced
+            await ready
+        done
+        start_target within_cgroup "$GROUP/traced/below/worker" "$STOCK" "$CROWD" paced
+        await ready
+        member=$SAID
+        tell early
+        await "done"
+        kill -CONT "$TRACER"
+        stop_tracer
+        # The tracer was stopped, so these samples have no stacks.
+        shows "[.processes[].pid] == [$member] and samples(.path == \"[starting]\") > 150"
+        end_processes
+    done
+}
+
+@test "--cgroup counts exactly across restarts, even if it sees only that cgroup's own mount" {
+    make_cgroup
+    mkdir mounted
+    # A tracer knows this interpreter from the start, so that later ones wait for it.
+    start_target within_cgroup "$GROUP/traced/below" "$PYTHON" "$CROWD" paced
+    await ready
+    first=$SAID
+    program=$EVALSNOOP
+    EVALSNOOP=unshare start_tracer --mount sh -c 'mount --bind "$0" mounted && exec "$@"' \
+        "$GROUP/traced/below" "$program" calls --cgroup "$PWD/mounted" -o calls.json
+    echo "$first" >"$GROUP/other/cgroup.procs"
+    for _ in 1 2 3; do
+        within_cgroup "$GROUP/traced/below" "$PYTHON" "$CROWD" brief
+        rmdir "$GROUP/traced/below" "$GROUP/traced"
+        mkdir -p "$GROUP/traced/below"
+    done
+    stop_tracer
+    holds calls.json '[.functions[] | select(.name == "brief").calls] == [3]'
 }
 
 @test "a process counts from when it is moved in; once it is out, its children and execs do not" {

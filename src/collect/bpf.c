@@ -61,6 +61,12 @@ void es_bpf_read_map(const struct bpf_map *map, gboolean take, EsEntryHandler ha
     }
 }
 
+int es_bpf_iterator(const struct bpf_program *program, union bpf_iter_link_info *which)
+{
+    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = which, .iter_info_len = sizeof *which);
+    return bpf_link_create(bpf_program__fd(program), 0, BPF_TRACE_ITER, &options);
+}
+
 static gboolean on_records(int fd, GIOCondition condition, gpointer ring)
 {
     es_ring_drain(ring);

@@ -19,6 +19,10 @@ typedef void (*EsEntryHandler)(const void *key, const void *value, void *context
 void es_bpf_read_map(const struct bpf_map *map, gboolean take, EsEntryHandler handle,
                      void *context);
 
+/* A link for bpf_iter_create(), which runs `program` on the objects that `which` names. Returns a
+ * negative number, with errno set, if it fails. */
+int es_bpf_iterator(const struct bpf_program *program, union bpf_iter_link_info *which);
+
 /* Calls `handle` for each record of a ring buffer as it arrives, from the main loop. */
 typedef struct EsRing EsRing;
 EsRing *es_ring_new(const struct bpf_map *map, ring_buffer_sample_fn handle, void *context,

@@ -2,10 +2,13 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/fd.h"
 #include "base/units.h"
 #include "bpf/follow.h"
 #include "collect/bpf.h"
@@ -231,10 +234,27 @@ void es_follower_add_all(EsFollower *follower)
     add_present(follower, pids);
 }
 
+/* Has the BPF program note the path of the cgroup in `folder`. */
+static gboolean choose_cgroup(EsFollower *follower, const char *folder, GError **error)
+{
+    g_auto(EsFd) group = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    union bpf_iter_link_info which = {
+        .cgroup = {.order = BPF_CGROUP_ITER_ANCESTORS_UP, .cgroup_fd = group}};
+    g_auto(EsFd) link = group < 0 ? -1 : es_bpf_iterator(follower->bpf->progs.learn_cgroup, &which);
+    g_auto(EsFd) run = link < 0 ? -1 : bpf_iter_create(link);
+    if (run < 0 || read(run, &(char){0}, 1) < 0)
+        return es_bpf_fail(errno, "look up the cgroup", error);
+    if (follower->bpf->bss->cgroup_level > ES_MAX_CGROUP_LEVEL)
+        return es_fail(error, "name one of the cgroups above it", "%s is more than %d cgroups deep",
+                       folder, ES_MAX_CGROUP_LEVEL);
+    follower->scope->cgroup = TRUE;
+    return TRUE;
+}
+
 gboolean es_follower_add_cgroup(EsFollower *follower, const char *path, GError **error)
 {
-    g_autofree char *folder = es_cgroup_find(path, &follower->scope->cgroup, error);
-    if (!folder)
+    g_autofree char *folder = es_cgroup_find(path, error);
+    if (!folder || !choose_cgroup(follower, folder, error))
         return FALSE;
     g_autoptr(GArray) pids = es_cgroup_members(folder);
     add_present(follower, pids);
@@ -286,6 +306,7 @@ static gboolean start(EsFollower *follower, gboolean children, GError **error)
         .children = children,
         .tracer_pid = getpid(),
     };
+    bpf_program__set_autoattach(follower->bpf->progs.learn_cgroup, false);
     if (follow_bpf__attach(follower->bpf) != 0)
         return es_bpf_fail(errno, "attach to the scheduler's tracepoints", error);
     follower->events = es_ring_new(follower->bpf->maps.events, on_event, follower, error);

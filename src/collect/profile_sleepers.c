@@ -94,8 +94,7 @@ gboolean es_add_sleepers(EsTracer *tracer, EsStacks *stacks, guint64 process_id,
                          int waiting, GError **error)
 {
     union bpf_iter_link_info which = {.task.pid = es_pid_of(process_id)};
-    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which, .iter_info_len = sizeof which);
-    g_auto(EsFd) link = bpf_link_create(bpf_program__fd(iterator), 0, BPF_TRACE_ITER, &options);
+    g_auto(EsFd) link = es_bpf_iterator(iterator, &which);
     g_auto(EsFd) list = link < 0 ? -1 : bpf_iter_create(link);
     if (link < 0 || list < 0)
         return es_bpf_fail(errno, "list the threads that are blocked", error);

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 
-char *es_cgroup_find(const char *path, __u64 *id, GError **error)
+char *es_cgroup_find(const char *path, GError **error)
 {
     static const char *const roots[] = {"", "/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
     gboolean is_old = FALSE;
@@ -18,10 +18,8 @@ char *es_cgroup_find(const char *path, __u64 *id, GError **error)
         if (statfs(folder, &system) != 0 || stat(folder, &found) != 0 || !S_ISDIR(found.st_mode))
             continue;
         is_old |= system.f_type == CGROUP_SUPER_MAGIC;
-        if (system.f_type == CGROUP2_SUPER_MAGIC) {
-            *id = found.st_ino;
+        if (system.f_type == CGROUP2_SUPER_MAGIC)
             return g_steal_pointer(&folder);
-        }
     }
     es_set_error(error, ES_ERROR_FAILED,
                  "give what follows 0:: in /proc/PID/cgroup, or that folder under /sys/fs/cgroup",
