@@ -6,11 +6,13 @@
 
 typedef struct {
     guint64 ticks, ns;
+    guint64 suspended_ns; /* grows by the length of each suspend */
 } EsTickSample;
 
 EsTickSample es_ticks_sample(void);
 
-/* A slot's tick_scale, measured from `since` to now. Waits if that is too short to be accurate. */
+/* A slot's tick_scale, measured from `since` to now. Waits if that is too short to be accurate,
+ * and measures afresh if the machine was suspended in between. */
 guint64 es_ticks_scale(EsTickSample since);
 
 /* The Unix time, in nanoseconds, at which the clock with this scale read 0. */
