@@ -1,5 +1,5 @@
 /* Keeps the map of followed processes true across fork, exec and exit, at the moment they happen,
- * and tells the loader afterwards. */
+ * and tells the loader afterwards. It also tells of CPUs that come online. */
 #include "bpf/cgroup_path.bpf.h"
 #include "bpf/followed.bpf.h"
 #include "bpf/loss.bpf.h"
@@ -121,5 +121,19 @@ int BPF_PROG(on_exit, struct task_struct *task)
     /* Two threads can both find that none is left. Only one of them deletes the entry. */
     if (old_id && bpf_map_delete_elem(&followed, &pid) == 0)
         announce((struct es_process_event){.old_id = old_id});
+    return 0;
+}
+
+__u32 cpu_starts;
+
+/* This is the last step of bringing a CPU up, by which time it takes perf events. Unlike a uevent,
+ * it also comes when the machine wakes from a suspend. The empty event only wakes the loader. */
+SEC("raw_tp/cpuhp_enter")
+int BPF_PROG(on_cpu_step, unsigned int cpu, int target, int step)
+{
+    if (step == bpf_core_enum_value(enum cpuhp_state, CPUHP_AP_ACTIVE) && target > step) {
+        __sync_fetch_and_add(&cpu_starts, 1);
+        announce((struct es_process_event){0});
+    }
     return 0;
 }

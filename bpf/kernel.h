@@ -117,4 +117,8 @@ struct bpf_iter__task {
 
 #pragma clang attribute pop
 
+enum cpuhp_state {
+    CPUHP_AP_ACTIVE,
+};
+
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

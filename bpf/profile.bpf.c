@@ -10,6 +10,7 @@ const volatile bool want_native, want_kernel;
 
 __u32 side;       /* which map of tallies is being filled */
 __u32 writers[2]; /* how many programs are using each */
+__u32 timer_set;  /* which set of timers counts; src/collect/profile_timers.c says why */
 
 /* The loader sets the sizes that are 1 here. */
 MAP(LRU_HASH, __u64, __u64, 4096) early_samples SEC(".maps"); /* before it is a target */
@@ -189,7 +190,8 @@ static __always_inline __u64 observe(void *context, bool on_cpu, bool preempted)
 SEC("perf_event")
 int on_tick(void *context)
 {
-    observe(context, true, false);
+    if (bpf_get_attach_cookie(context) == timer_set)
+        observe(context, true, false);
     return 0;
 }
 

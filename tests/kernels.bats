@@ -88,6 +88,26 @@ chores() {
         samples(true) == 0'
 }
 
+@test "a CPU that comes online later, or comes back, is sampled and watched for new interpreters" {
+    guest 'online=/sys/devices/system/cpu/cpu1/online
+        timers() { grep -h "^link_id" /proc/$TRACER/fdinfo/* 2>/dev/null | sort | xargs; }
+        has_changed() { [ "$(timers)" != "$before" ]; }
+        for first in 0 1; do
+            echo $first >$online
+            start_tracer profile -F 499 --all -o $first.json
+            before=$(timers)
+            echo 0 >$online; echo 1 >$online
+            eventually has_changed
+            # Only the news of a mapping reveals an interpreter that the dynamic linker loads.
+            taskset 2 /lib64/ld-linux-x86-64.so.2 $STOCK /targets/chores.py burn
+            stop_tracer
+        done'
+    for first in 0 1; do
+        cp $first.json out.json
+        shows 'samples(within("burn")) > 10'
+    done
+}
+
 @test "an interpreter that describes itself is counted and sampled" {
     guest 'echo 100 | evalsnoop calls -o calls.json -- tiny /targets/rounds.tiny
         echo 6000 | evalsnoop profile -F 499 -o out.json -- tiny /targets/rounds.tiny'

@@ -148,6 +148,14 @@ for _ in range(100): x * x'
         all(.stacks[]; .cpu_ns == .samples * 10101010)'
 }
 
+@test "the sampler does not fall into step with periodic work, and its total stays right" {
+    "$EVALSNOOP" profile -F 1000 -o out.json -- "$STOCK" "$TARGETS/periodic.py" 1000000 4
+    # In step, one job or two have it all. Some forty phases leave out half once in a billion runs.
+    shows '[range(10) as $job | samples(within("job\($job)"))] | add as $all |
+        max < $all / 2 and (map(select(. > $all / 100)) | length) > 5'
+    shows 'samples(true) + dropped | near(4000; 1000)'
+}
+
 @test "lines agree with co_lines() at every offset of the standard library's modules" {
     # shellcheck disable=SC2046  # the flags are separate words
     cc -O2 -shared -fPIC -I"$ROOT"{,/src,/include} $(pkg-config --cflags glib-2.0) -o lines.so \

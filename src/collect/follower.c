@@ -23,6 +23,9 @@ struct EsFollower {
     struct es_scope *scope;
     EsRing *events;
     EsMmapWatch *mmaps;
+    GHookList cpu_hooks;
+    guint cpu_starts; /* the BPF program's count when the perf events were last opened */
+    guint renewal;    /* the source that will open them again */
     GHashTable *processes;
     const EsFollowerHandlers *handlers;
     void *context;
@@ -120,9 +123,12 @@ static void end(EsFollower *follower, guint64 id)
     process_free(process);
 }
 
+static void check_cpus(EsFollower *follower);
+
 static int on_event(void *follower, void *data, size_t size)
 {
     const struct es_process_event *event = data;
+    check_cpus(follower);
     end(follower, event->old_id);
     EsOrigin origin = event->parent_id ? ES_ORIGIN_FORK
                       : event->old_id  ? ES_ORIGIN_EXEC
@@ -148,6 +154,37 @@ static void on_mmap(guint pid, void *context)
         inspect(follower, at->data, NULL);
 }
 
+/* A CPU that was offline has no perf events, even if it had some before. */
+static gboolean renew_perf_events(gpointer context)
+{
+    EsFollower *follower = context;
+    follower->renewal = 0;
+    guint starts = __atomic_load_n(&follower->bpf->bss->cpu_starts, __ATOMIC_SEQ_CST);
+    g_hook_list_invoke(&follower->cpu_hooks, FALSE);
+    /* This fails while another CPU is coming or going. The next update then tries again. */
+    EsMmapWatch *mmaps = es_mmap_watch_new(on_mmap, follower, NULL);
+    if (mmaps) {
+        es_mmap_watch_free(follower->mmaps);
+        follower->mmaps = mmaps;
+        follower->cpu_starts = starts;
+    }
+    on_mmap(0, follower);
+    return G_SOURCE_REMOVE;
+}
+
+/* The work is left to the main loop, because the watch that it replaces may be our caller. */
+static void check_cpus(EsFollower *follower)
+{
+    if (!follower->renewal &&
+        follower->cpu_starts != __atomic_load_n(&follower->bpf->bss->cpu_starts, __ATOMIC_SEQ_CST))
+        follower->renewal = g_idle_add_full(G_PRIORITY_HIGH, renew_perf_events, follower, NULL);
+}
+
+GHookList *es_follower_cpu_hooks(EsFollower *follower)
+{
+    return &follower->cpu_hooks;
+}
+
 /* After events were dropped, the kernel's map is the truth. */
 static void catch_up(EsFollower *follower)
 {
@@ -171,6 +208,7 @@ guint64 es_follower_update(EsFollower *follower)
     es_ring_drain(follower->events);
     if (dropped)
         catch_up(follower);
+    check_cpus(follower);
     return dropped;
 }
 
@@ -319,6 +357,7 @@ EsFollower *es_follower_new(gboolean children, const EsFollowerHandlers *handler
 {
     EsFollower *follower = g_new0(EsFollower, 1);
     follower->processes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, process_free);
+    g_hook_list_init(&follower->cpu_hooks, sizeof(GHook));
     follower->handlers = handlers;
     follower->context = context;
     if (!start(follower, children, error))
@@ -328,6 +367,8 @@ EsFollower *es_follower_new(gboolean children, const EsFollowerHandlers *handler
 
 void es_follower_free(EsFollower *follower)
 {
+    g_clear_handle_id(&follower->renewal, g_source_remove);
+    g_hook_list_clear(&follower->cpu_hooks);
     g_clear_pointer(&follower->mmaps, es_mmap_watch_free);
     g_clear_pointer(&follower->events, es_ring_free);
     if (follower->scope)

@@ -54,6 +54,9 @@ gboolean es_follower_add_cgroup(EsFollower *follower, const char *path, GError *
 /* Makes a BPF object, opened but not yet loaded, share the maps of bpf/followed.bpf.h. */
 gboolean es_follower_share_maps(EsFollower *follower, struct bpf_object *object, GError **error);
 
+/* These hooks are called when a CPU has come online, and so needs perf events. */
+GHookList *es_follower_cpu_hooks(EsFollower *follower);
+
 /* &id -> EsProcess */
 GHashTable *es_follower_processes(const EsFollower *follower);
 

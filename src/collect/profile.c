@@ -2,14 +2,12 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/units.h"
 #include "collect/bpf.h"
 #include "collect/profile_sleepers.h"
+#include "collect/profile_timers.h"
 #include "profile.skel.h"
 
 enum {
@@ -39,6 +37,7 @@ typedef struct {
     EsStacks *stacks;
     EsRing *records;
     GPtrArray *links;
+    EsTimers *timers;
     gboolean off_cpu;
     guint64 period_ns;
     guint64 round_ns; /* when the latest collection began */
@@ -80,36 +79,6 @@ static gboolean keep_link(Profiler *profiler, struct bpf_link *link, GError **er
     return TRUE;
 }
 
-/* A timer, not the CPU's cycle counter: virtual machines often have none. */
-static gboolean start_timers(Profiler *profiler, guint64 frequency, GError **error)
-{
-    struct perf_event_attr timer = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof timer,
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .freq = 1, /* so that the kernel refuses a rate that it would throttle */
-        .sample_freq = frequency,
-        .exclude_idle = 1,
-    };
-    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-        int event = syscall(SYS_perf_event_open, &timer, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-        if (event < 0 && errno == ENODEV) /* the CPU is offline */
-            continue;
-        if (event < 0 && errno == EINVAL)
-            return es_fail(error, "lower -F to at most kernel.perf_event_max_sample_rate",
-                           "the kernel refuses to sample at %" G_GUINT64_FORMAT " Hz", frequency);
-        if (event < 0)
-            return es_bpf_fail(errno, "open a timer to sample by", error);
-        if (!keep_link(profiler,
-                       bpf_program__attach_perf_event(profiler->bpf->progs.on_tick, event),
-                       error)) {
-            close(event);
-            return FALSE;
-        }
-    }
-    return TRUE;
-}
-
 static void link_free(gpointer link)
 {
     bpf_link__destroy(link);
@@ -134,12 +103,17 @@ static gboolean open_profiler(EsTracer *tracer, GError **error)
         return FALSE;
     if (profiler->off_cpu && !keep_link(profiler, bpf_program__attach(bpf->progs.on_switch), error))
         return FALSE;
-    return (profiler->off_cpu && !wall) || start_timers(profiler, frequency, error);
+    if (profiler->off_cpu && !wall)
+        return TRUE;
+    profiler->timers =
+        es_timers_new(tracer->follower, bpf->progs.on_tick, &bpf->bss->timer_set, frequency, error);
+    return profiler->timers != NULL;
 }
 
 static void close_profiler(EsTracer *tracer)
 {
     Profiler *profiler = tracer->state;
+    g_clear_pointer(&profiler->timers, es_timers_free);
     g_ptr_array_unref(profiler->links);
     g_clear_pointer(&profiler->records, es_ring_free);
     profile_bpf__destroy(profiler->bpf);
@@ -232,8 +206,10 @@ static void collect(EsTracer *tracer, gboolean last)
     Profiler *profiler = tracer->state;
     struct profile_bpf *bpf = profiler->bpf;
     profiler->round_ns = es_now_ns();
-    if (last)
+    if (last) {
+        g_clear_pointer(&profiler->timers, es_timers_free);
         g_ptr_array_set_size(profiler->links, 0);
+    }
     const struct bpf_map *tallies = turn(bpf);
     es_ring_drain(profiler->records);
     es_bpf_read_map(tallies, TRUE, take_tally, profiler->stacks);
