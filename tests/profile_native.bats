@@ -77,6 +77,14 @@ IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
     shows 'samples(any(.frames[]; .image == "[vdso]") and within("spin")) > 0'
 }
 
+@test "short processes are all found and unwound while debug information is being read" {
+    # On one CPU, a busy machine holds up the programs as much as it does the sampler.
+    cpu=$("$STOCK" -c 'import os; print(max(os.sched_getaffinity(0)))')
+    PYTHONPATH=$TARGETS taskset -c "$cpu" "$EVALSNOOP" profile --native -F 999 --per-process -o out.json -- \
+        sh -c 'for _ in $(seq 20); do "$0" -S -c "from spin import spin; spin(0.02)"; done' "$PYTHON"
+    shows '[rows[] | select(within("spin") and .frames[0].name == "_start").pid] | unique | length == 20'
+}
+
 @test "a C stack that is too deep to copy keeps all its Python frames, and is marked and counted" {
     mixed towering --native
     shows '[rows[] | select(within("spin"))] | (map(.samples) | add) > 50 and

@@ -215,6 +215,8 @@ static void collect(EsTracer *tracer, gboolean last)
     es_bpf_read_map(tallies, TRUE, take_tally, profiler->stacks);
     if (profiler->off_cpu)
         es_bpf_read_map(bpf->maps.waiting, FALSE, take_open_wait, profiler);
+    if (last)
+        es_stacks_finish(profiler->stacks);
     es_stacks_end_round(profiler->stacks, bpf_map__fd(bpf->maps.known_codes));
     es_shadows_collect(profiler->shadows, last);
     es_bpf_take_losses(bpf->bss->losses, tracer->recording);

@@ -4,8 +4,6 @@
  * frame, and is paired with a call of the evaluation function. */
 #include "collect/profile_native.h"
 
-#include "base/units.h"
-
 #define EVALUATION_FUNCTION "_PyEval_EvalFrameDefault" /* compilers add suffixes to its parts */
 
 static const EsFrame *new_frame(EsFrameKind kind, const char *name, const char *image,
@@ -70,13 +68,12 @@ static gboolean runs_group(const EsNativeFrame *native, guint32 anchor, guint *s
     return *spare ? (--*spare, FALSE) : TRUE;
 }
 
-gboolean es_add_mixed_frames(GPtrArray *stack, EsCodeMap *map,
-                             const struct es_machine_record *machine,
-                             const struct es_stack_record *record, const EsFrame *const *python)
+gboolean es_add_mixed_frames(GPtrArray *stack, const EsUnwound *unwound,
+                             const EsFrame *const *python)
 {
-    g_autoptr(GArray) natives = g_array_sized_new(FALSE, FALSE, sizeof(EsNativeFrame), 128);
-    es_code_map_refresh(map, ES_SECOND); /* a library may have taken another's place */
-    gboolean whole = es_unwind(map, machine, natives);
+    const struct es_stack_record *record = unwound->record;
+    const GArray *natives = unwound->natives;
+    gboolean whole = unwound->is_whole;
     guint spare = whole ? count_spare_evaluations(natives, record) : 0;
     guint next = 0, last = end_of_group(record, 0);
     for (guint i = 0; i < natives->len; i++) {

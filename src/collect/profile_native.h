@@ -1,16 +1,15 @@
 /* Putting Python, native and kernel frames into one stack. All arrays here are leaf first. */
 #pragma once
 
+#include "collect/profile_unwinder.h"
 #include "recording/stack.h"
 #include "target/symbols.h"
-#include "target/unwind.h"
 
 /* Appends the kernel's frames. */
 void es_add_kernel_frames(GPtrArray *stack, EsSymbols *kernel,
                           const struct es_machine_record *machine);
 
-/* Appends the native frames, with `python`, the names of record->frames, in the places of the
+/* Appends the native frames, with `python`, the names of the record's frames, in the places of the
  * interpreter's loop. Returns FALSE if outer native frames are missing. */
-gboolean es_add_mixed_frames(GPtrArray *stack, EsCodeMap *map,
-                             const struct es_machine_record *machine,
-                             const struct es_stack_record *record, const EsFrame *const *python);
+gboolean es_add_mixed_frames(GPtrArray *stack, const EsUnwound *unwound,
+                             const EsFrame *const *python);

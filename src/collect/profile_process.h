@@ -14,6 +14,7 @@ typedef struct {
     GHashTable *codes;        /* by id */
     GHashTable *thread_names; /* by tid */
     guint64 searched_bytes;   /* of tables of lines, in this round */
+    guint unwinding;          /* how many of its stacks the unwinder has */
     guint round;
     guint rounds_gone;
 } EsSampled;

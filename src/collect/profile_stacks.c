@@ -21,7 +21,8 @@ typedef struct {
     const char *thread; /* as the kernel knows it */
     const char *opcode;
     EsStack *stack;
-    guint64 flaws; /* a bit for each EsLoss */
+    gboolean is_unwinding; /* `stack` has only the Python frames so far, leaf first */
+    guint64 flaws;         /* a bit for each EsLoss */
     guint idle_rounds;
     guint64 samples, waits;
     /* A wait is reported while it lasts, and the kernel adds all of it when it ends. */
@@ -32,7 +33,7 @@ struct EsStacks {
     EsTracer *tracer;
     EsShadows *shadows;
     guint64 period_ns;
-    gboolean native;
+    EsUnwinder *unwinder; /* NULL without native frames */
     EsSymbols *kernel;
     GPtrArray *layouts;
     GHashTable *processes; /* &id -> EsSampled */
@@ -64,6 +65,8 @@ static void list_uses(gconstpointer stacks, EsInUse *in_use)
     g_hash_table_foreach(((const EsStacks *)stacks)->sightings, use_sighting, in_use);
 }
 
+static void take_unwound(const EsUnwound *unwound, void *context);
+
 EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns, GError **error)
 {
     EsSymbols *kernel = NULL;
@@ -74,13 +77,14 @@ EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns,
         .tracer = tracer,
         .shadows = shadows,
         .period_ns = period_ns,
-        .native = es_options_given(tracer->options, "native"),
         .kernel = kernel,
         .layouts = g_ptr_array_new(),
         .processes = new_table((GDestroyNotify)es_sampled_free),
         .sightings = new_table(sighting_free),
         .machines = new_table(g_free),
     };
+    if (es_options_given(tracer->options, "native"))
+        stacks->unwinder = es_unwinder_new(take_unwound, stacks);
     es_pool_add_holder(stacks, list_uses);
     return stacks;
 }
@@ -88,6 +92,7 @@ EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns,
 void es_stacks_free(EsStacks *stacks)
 {
     es_pool_remove_holder(stacks);
+    g_clear_pointer(&stacks->unwinder, es_unwinder_free);
     g_clear_pointer(&stacks->kernel, es_symbols_free);
     g_ptr_array_unref(stacks->layouts);
     g_hash_table_unref(stacks->processes);
@@ -160,6 +165,39 @@ static void name_shadowed(EsShadows *shadows, const struct es_stack_record *reco
     sighting->opcode = es_shadows_name(shadows, record->opcode_id);
 }
 
+/* The frames that lie within the program's own, leaf first. */
+static GPtrArray *begin_stack(const EsStacks *stacks, const struct es_stack_record *record,
+                              const struct es_machine_record *machine)
+{
+    GPtrArray *frames = g_ptr_array_sized_new(record->depth + 1);
+    if (record->preempted)
+        g_ptr_array_add(frames, (gpointer)es_marker_frame("[waiting for a CPU]"));
+    else if (machine && stacks->kernel)
+        es_add_kernel_frames(frames, stacks->kernel, machine);
+    return frames;
+}
+
+static EsStack *end_stack(GPtrArray *frames, const struct es_stack_record *record)
+{
+    if (record->cut)
+        g_ptr_array_add(frames, (gpointer)es_marker_frame("[cut]"));
+    return root_first(frames);
+}
+
+static void take_unwound(const EsUnwound *unwound, void *context)
+{
+    EsStacks *stacks = context;
+    const struct es_stack_record *record = unwound->record;
+    Sighting *sighting = g_hash_table_lookup(stacks->sightings, &record->record.key);
+    g_autofree EsStack *python = sighting->stack;
+    g_autoptr(GPtrArray) frames = begin_stack(stacks, record, unwound->machine);
+    if (!es_add_mixed_frames(frames, unwound, python->frames))
+        sighting->flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
+    sighting->stack = end_stack(frames, record);
+    sighting->is_unwinding = FALSE;
+    es_stacks_process(stacks, record->record.process, record->record.layout)->unwinding--;
+}
+
 static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
                             const struct es_stack_record *record,
                             const struct es_machine_record *machine)
@@ -180,24 +218,20 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
     else
         name_shadowed(stacks->shadows, record, &sighting, python);
 
-    g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(record->depth + 1);
-    if (record->preempted)
-        g_ptr_array_add(frames, (gpointer)es_marker_frame("[waiting for a CPU]"));
-    else if (machine && stacks->kernel)
-        es_add_kernel_frames(frames, stacks->kernel, machine);
-    if (machine && stacks->native) {
-        if (!es_add_mixed_frames(frames, process->code_map, machine, record, python))
-            sighting.flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
+    if (machine && stacks->unwinder) {
+        sighting.stack = es_stack_copy(&(EsStack){python, record->depth});
+        sighting.is_unwinding = TRUE;
+        process->unwinding++;
+        es_unwinder_add(stacks->unwinder, process->code_map, machine, record);
     } else {
+        g_autoptr(GPtrArray) frames = begin_stack(stacks, record, machine);
         for (guint i = 0; i < record->depth; i++)
             g_ptr_array_add(frames, (gpointer)python[i]);
         if (!record->depth)
             g_ptr_array_add(frames, (gpointer)es_marker_frame(
                                         record->unseen ? "[not seen yet]" : "[no Python frame]"));
+        sighting.stack = end_stack(frames, record);
     }
-    if (record->cut)
-        g_ptr_array_add(frames, (gpointer)es_marker_frame("[cut]"));
-    sighting.stack = root_first(frames);
     return g_memdup2(&sighting, sizeof sighting);
 }
 
@@ -214,6 +248,9 @@ int es_stacks_take_record(void *context, void *data, size_t size)
     } else if (record->kind == ES_RECORD_MACHINE) {
         struct es_record *copy = g_memdup2(data, size);
         g_hash_table_replace(stacks->machines, &copy->key, copy);
+    } else if (stacks->unwinder && es_unwinder_is_full(stacks->unwinder)) {
+        /* Its tally will find no stack, and is then counted as lost. */
+        g_hash_table_remove(stacks->machines, &record->key);
     } else {
         sighting =
             name_stack(stacks, process, data, g_hash_table_lookup(stacks->machines, &record->key));
@@ -297,6 +334,10 @@ void es_stacks_add_early(EsStacks *stacks, guint64 process_id, guint64 samples)
 static gboolean report_sighting(gpointer key, gpointer value, gpointer stacks)
 {
     Sighting *sighting = value;
+    if (sighting->is_unwinding) {
+        sighting->open_ns = 0;
+        return FALSE;
+    }
     guint64 waited = MAX(sighting->ended_ns + sighting->open_ns, sighting->reported_ns);
     if (sighting->samples || sighting->waits || waited > sighting->reported_ns)
         add_row(stacks, sighting, waited - sighting->reported_ns);
@@ -311,6 +352,12 @@ static gboolean is_orphan(gpointer key, gpointer machine, gpointer unused)
     return ++((struct es_record *)machine)->kind > ES_RECORD_MACHINE + ROUNDS_KEPT;
 }
 
+void es_stacks_finish(EsStacks *stacks)
+{
+    if (stacks->unwinder)
+        es_unwinder_finish(stacks->unwinder);
+}
+
 void es_stacks_end_round(EsStacks *stacks, int known_codes)
 {
     g_hash_table_foreach_remove(stacks->sightings, report_sighting, stacks);
@@ -323,7 +370,7 @@ void es_stacks_end_round(EsStacks *stacks, int known_codes)
         es_sampled_end_round(process, known_codes);
         process->rounds_gone =
             g_hash_table_contains(followed, &process->id) ? 0 : process->rounds_gone + 1;
-        if (process->rounds_gone > ROUNDS_KEPT)
+        if (process->rounds_gone > ROUNDS_KEPT && !process->unwinding)
             g_hash_table_iter_remove(&processes);
     }
 }

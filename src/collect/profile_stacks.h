@@ -27,6 +27,9 @@ int es_stacks_take_record(void *stacks, void *record, size_t size);
 void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_tally *tally);
 void es_stacks_add_open_wait(EsStacks *stacks, guint64 key, guint64 so_far_ns);
 
+/* Waits for the stacks that are being unwound. Otherwise their rows come in a later round. */
+void es_stacks_finish(EsStacks *stacks);
+
 /* Adds the round's rows to the recording, and forgets what is no longer needed. */
 void es_stacks_end_round(EsStacks *stacks, int known_codes);
 

@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 
 #include "base/fd.h"
-#include "base/text.h"
 #include "target/access.h"
 #include "target/elf_file.h"
 #include "target/symbols.h"
@@ -196,7 +195,7 @@ static void find_line(Dwarf *dwarf, EsPlace *place)
     const char *file = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
     int line;
     if (file && dwarf_lineno(row, &line) == 0) {
-        place->file = es_text_intern(file, strnlen(file, PATH_MAX));
+        place->file = file;
         place->line = MAX(line, 0);
     }
 }
@@ -217,8 +216,8 @@ const EsPlace *es_binary_place(EsBinary *binary, guint64 address)
     if (g_hash_table_size(binary->places) >= MAX_PLACES)
         g_hash_table_remove_all(binary->places);
     place = g_new(EsPlace, 1);
-    *place = (EsPlace){address, es_symbols_find(binary->symbols, address),
-                       g_intern_static_string(""), 0, find_rules(binary->cfi, address)};
+    *place = (EsPlace){address, es_symbols_peek(binary->symbols, address), "", 0,
+                       find_rules(binary->cfi, address)};
     if (binary->dwarf) {
         find_line(binary->dwarf, place);
         if (!place->rules)

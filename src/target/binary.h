@@ -7,7 +7,7 @@
 
 typedef struct EsBinary EsBinary;
 
-/* All that is known about one address. Texts are interned. */
+/* All that is known about one address. Texts last as long as the binary, and may not be UTF-8. */
 typedef struct {
     guint64 address;
     const char *symbol; /* NULL if unknown */
@@ -27,5 +27,6 @@ EsBinary *es_binary_open_vdso(gsize size);
 
 const GArray *es_binary_segments(const EsBinary *binary);
 
-/* Valid until the next call. */
+/* Valid until the next call. It can be slow, so it may be called from another thread than the rest,
+ * though from only one at a time. */
 const EsPlace *es_binary_place(EsBinary *binary, guint64 address);

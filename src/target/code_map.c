@@ -58,19 +58,18 @@ static int compare_to_region(const void *key, const void *element)
     return address < region->start ? -1 : address >= region->end;
 }
 
-static const Region *region_at(const EsCodeMap *map, guint64 address)
+static const Region *region_at(const EsCodeRegions *regions, guint64 address)
 {
-    if (!map->regions->len)
+    if (!regions->len)
         return NULL;
-    return bsearch(&address, map->regions->data, map->regions->len, sizeof(Region),
-                   compare_to_region);
+    return bsearch(&address, regions->data, regions->len, sizeof(Region), compare_to_region);
 }
 
 /* Files are opened at once, because that is possible only while the process lives. */
 static Region open_region(const EsCodeMap *map, const EsMapping *mapping)
 {
     Region region = {mapping->start, mapping->end, mapping->offset, mapping->inode};
-    const Region *old = region_at(map, mapping->start);
+    const Region *old = region_at(map->regions, mapping->start);
     if (old && old->binary && memcmp(old, &region, offsetof(Region, bias)) == 0) {
         es_binary_ref(old->binary);
         return *old;
@@ -89,45 +88,77 @@ static Region open_region(const EsCodeMap *map, const EsMapping *mapping)
     return region;
 }
 
-void es_code_map_refresh(EsCodeMap *map, guint64 max_age_ns)
+static void open_perf_map(EsCodeMap *map)
 {
-    if (es_now_ns() - map->read_ns < max_age_ns)
-        return;
+    if (!map->perf_map && map->still_there(map->context))
+        map->perf_map = es_perf_map_open(map->pid);
+}
+
+static void read_regions(EsCodeMap *map)
+{
     g_autoptr(GArray) mappings = es_proc_mappings(map->pid, NULL);
     g_autoptr(GArray) regions = new_regions();
+    gboolean has_generated = FALSE;
     for (guint i = 0; mappings && i < mappings->len; i++) {
         const EsMapping *mapping = &g_array_index(mappings, EsMapping, i);
         if (mapping->executable) {
             Region region = open_region(map, mapping);
             g_array_append_val(regions, region);
+            has_generated |= !region.image;
         }
     }
     if (regions->len && map->still_there(map->context)) {
         g_array_unref(map->regions);
         map->regions = g_steal_pointer(&regions);
     }
+    if (has_generated)
+        open_perf_map(map);
     map->read_ns = es_now_ns();
 }
 
-gboolean es_code_map_contains(const EsCodeMap *map, guint64 address)
+gboolean es_code_map_refresh(EsCodeMap *map, guint64 address)
 {
-    return region_at(map, address) != NULL;
+    /* Even if there is code, a library may have taken another's place. */
+    guint64 max_age_ns = region_at(map->regions, address) ? ES_SECOND : ES_MILLISECOND;
+    if (!map->read_ns || es_now_ns() - map->read_ns >= max_age_ns)
+        read_regions(map);
+    return region_at(map->regions, address) != NULL;
 }
 
-gboolean es_code_map_find(EsCodeMap *map, guint64 address, EsCodeAt *found)
+EsCodeRegions *es_code_map_regions(const EsCodeMap *map)
 {
-    if (!region_at(map, address))
-        es_code_map_refresh(map, ES_MILLISECOND);
-    const Region *region = region_at(map, address);
+    return g_array_ref(map->regions);
+}
+
+gboolean es_code_regions_contain(const EsCodeRegions *regions, guint64 address)
+{
+    return region_at(regions, address) != NULL;
+}
+
+gboolean es_code_regions_find(const EsCodeRegions *regions, guint64 address, EsCodeAt *found)
+{
+    const Region *region = region_at(regions, address);
     if (!region)
         return FALSE;
-    *found = (EsCodeAt){{.file = g_intern_static_string("")}, region->image};
-    if (region->binary) {
+    *found = (EsCodeAt){{address, .file = ""}, region->image};
+    if (region->binary)
         found->place = *es_binary_place(region->binary, address - region->bias);
-    } else if (!region->image) {
-        if (!map->perf_map && map->still_there(map->context))
-            map->perf_map = es_perf_map_open(map->pid);
-        found->place.symbol = map->perf_map ? es_perf_map_find(map->perf_map, address) : NULL;
-    }
     return TRUE;
+}
+
+static const char *intern(const char *text)
+{
+    return es_text_intern(text, strnlen(text, PATH_MAX));
+}
+
+void es_code_map_name(EsCodeMap *map, EsCodeAt *found)
+{
+    EsPlace *place = &found->place;
+    place->file = *place->file ? intern(place->file) : g_intern_static_string("");
+    if (place->symbol) {
+        place->symbol = intern(place->symbol);
+    } else if (!found->image) {
+        open_perf_map(map);
+        place->symbol = map->perf_map ? es_perf_map_find(map->perf_map, place->address) : NULL;
+    }
 }

@@ -82,6 +82,20 @@ void es_symbols_add_elf(EsSymbols *symbols, Elf *elf)
     }
 }
 
+static int compare_symbols(gconstpointer a, gconstpointer b)
+{
+    const Symbol *x = a, *y = b;
+    if (x->start != y->start)
+        return x->start > y->start ? 1 : -1;
+    return (x->rank > y->rank) - (x->rank < y->rank);
+}
+
+static void sort(EsSymbols *symbols)
+{
+    g_array_sort(symbols->all, compare_symbols);
+    symbols->sorted = symbols->all->len;
+}
+
 EsSymbols *es_symbols_of_kernel(GError **error)
 {
     g_autofree char *text = NULL;
@@ -95,6 +109,7 @@ EsSymbols *es_symbols_of_kernel(GError **error)
             es_symbols_add(symbols, address, MAX_KERNEL_FUNCTION_BYTES, line + 3);
         }
     }
+    sort(symbols); /* now, because it takes long enough to miss a short process */
     if (symbols->all->len)
         return symbols;
     es_symbols_free(symbols);
@@ -104,20 +119,10 @@ EsSymbols *es_symbols_of_kernel(GError **error)
     return NULL;
 }
 
-static int compare_symbols(gconstpointer a, gconstpointer b)
+const char *es_symbols_peek(EsSymbols *symbols, guint64 address)
 {
-    const Symbol *x = a, *y = b;
-    if (x->start != y->start)
-        return x->start > y->start ? 1 : -1;
-    return (x->rank > y->rank) - (x->rank < y->rank);
-}
-
-const char *es_symbols_find(EsSymbols *symbols, guint64 address)
-{
-    if (symbols->all->len - symbols->sorted > symbols->sorted / UNSORTED_SHARE) {
-        g_array_sort(symbols->all, compare_symbols);
-        symbols->sorted = symbols->all->len;
-    }
+    if (symbols->all->len - symbols->sorted > symbols->sorted / UNSORTED_SHARE)
+        sort(symbols);
     guint low = 0, high = symbols->sorted;
     while (low < high) {
         guint middle = low + (high - low) / 2;
@@ -132,7 +137,11 @@ const char *es_symbols_find(EsSymbols *symbols, guint64 address)
         if (later->start <= address && (!symbol || compare_symbols(later, symbol) >= 0))
             symbol = later;
     }
-    if (!symbol || address - symbol->start >= symbol->size)
-        return NULL;
-    return es_text_intern(symbol->name, strlen(symbol->name));
+    return symbol && address - symbol->start < symbol->size ? symbol->name : NULL;
+}
+
+const char *es_symbols_find(EsSymbols *symbols, guint64 address)
+{
+    const char *name = es_symbols_peek(symbols, address);
+    return name ? es_text_intern(name, strlen(name)) : NULL;
 }

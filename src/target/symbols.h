@@ -20,3 +20,6 @@ EsSymbols *es_symbols_of_kernel(GError **error);
 
 /* Interned, or NULL. */
 const char *es_symbols_find(EsSymbols *symbols, guint64 address);
+
+/* The same, but the name is the table's own, as the file spelt it. It does not use the pool. */
+const char *es_symbols_peek(EsSymbols *symbols, guint64 address);

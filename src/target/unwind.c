@@ -144,10 +144,10 @@ static gboolean step_by_rules(Unwinder *unwinder, Dwarf_Frame *rules)
     return caller.known >> ES_REGISTER_IP & 1;
 }
 
-static gboolean return_through(Unwinder *unwinder, const EsCodeMap *map, guint64 slot)
+static gboolean return_through(Unwinder *unwinder, const EsCodeRegions *code, guint64 slot)
 {
     guint64 address, *values = unwinder->now.values;
-    if (!read_stack(unwinder, slot, &address) || !es_code_map_contains(map, address))
+    if (!read_stack(unwinder, slot, &address) || !es_code_regions_contain(code, address))
         return FALSE;
     if (values[ES_REGISTER_FP] == slot - 8)
         read_stack(unwinder, slot - 8, &values[ES_REGISTER_FP]);
@@ -160,17 +160,18 @@ static gboolean return_through(Unwinder *unwinder, const EsCodeMap *map, guint64
 /* Generated code has no rules. It may be a leaf that has pushed nothing, a trampoline that has
  * pushed one word, or a function that keeps a frame pointer. A leaf with a frame comes before the
  * trampoline, since a stale return address may lie in that frame. */
-static gboolean step_by_convention(Unwinder *unwinder, const EsCodeMap *map)
+static gboolean step_by_convention(Unwinder *unwinder, const EsCodeRegions *code)
 {
     guint64 sp = unwinder->now.values[ES_REGISTER_SP], fp = unwinder->now.values[ES_REGISTER_FP];
-    return (unwinder->interrupted && sp % 16 == 8 && return_through(unwinder, map, sp)) ||
+    return (unwinder->interrupted && sp % 16 == 8 && return_through(unwinder, code, sp)) ||
            (unwinder->interrupted && fp - sp < SMALL_FRAME_BYTES &&
-            return_through(unwinder, map, fp + 8)) ||
-           (sp % 16 == 0 && return_through(unwinder, map, sp + 8)) ||
-           (fp >= sp && return_through(unwinder, map, fp + 8));
+            return_through(unwinder, code, fp + 8)) ||
+           (sp % 16 == 0 && return_through(unwinder, code, sp + 8)) ||
+           (fp >= sp && return_through(unwinder, code, fp + 8));
 }
 
-gboolean es_unwind(EsCodeMap *map, const struct es_machine_record *machine, GArray *frames)
+gboolean es_unwind(const EsCodeRegions *code, const struct es_machine_record *machine,
+                   GArray *frames, guint64 *unmapped)
 {
     Unwinder unwinder = {machine, .now.known = (1 << ES_REGISTERS) - 1, .interrupted = TRUE};
     memcpy(unwinder.now.values, machine->registers, sizeof unwinder.now.values);
@@ -179,11 +180,13 @@ gboolean es_unwind(EsCodeMap *map, const struct es_machine_record *machine, GArr
         /* A return address belongs to the instruction after the call, perhaps on another line. */
         guint64 address = unwinder.now.values[ES_REGISTER_IP] - !unwinder.interrupted;
         EsNativeFrame frame;
-        if (!es_code_map_find(map, address, &frame.code))
+        if (!es_code_regions_find(code, address, &frame.code)) {
+            *unmapped = address;
             return FALSE;
+        }
         Dwarf_Frame *rules = frame.code.place.rules;
         gboolean stepped =
-            rules ? step_by_rules(&unwinder, rules) : step_by_convention(&unwinder, map);
+            rules ? step_by_rules(&unwinder, rules) : step_by_convention(&unwinder, code);
         /* The dynamic linker's entry point has no rules. Above it lies the count of arguments. */
         unwinder.outermost |= !rules && sp == machine->first_stack_pointer;
         frame.end = unwinder.cfa > sp ? unwinder.cfa : 0;

@@ -10,5 +10,7 @@ typedef struct {
     guint64 end; /* the address just above this frame on the stack; 0 if unknown */
 } EsNativeFrame;
 
-/* Appends EsNativeFrames, leaf first. Returns whether it reached the outermost one. */
-gboolean es_unwind(EsCodeMap *map, const struct es_machine_record *machine, GArray *frames);
+/* Appends EsNativeFrames, leaf first. Returns whether it reached the outermost one. If it came to
+ * an address with no code, it sets `unmapped` to that. */
+gboolean es_unwind(const EsCodeRegions *code, const struct es_machine_record *machine,
+                   GArray *frames, guint64 *unmapped);
