@@ -23,6 +23,11 @@ static __always_inline void announce(struct es_process_event event)
         lose(ES_LOSS_PROCESS_EVENTS, 1);
 }
 
+static __always_inline __u64 cpu_used(struct task_struct *task)
+{
+    return BPF_CORE_READ(task, se.sum_exec_runtime);
+}
+
 /* Gives the task's process a new id. Returns it, or 0 if the map is full. */
 static __always_inline __u64 follow(struct task_struct *task)
 {
@@ -82,7 +87,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
         bpf_map_delete_elem(&followed, &(__u32){visible_pid(task)});
     bpf_map_delete_elem(&execing, &(__u32){visible_pid(task)});
     if (old_id || id)
-        announce((struct es_process_event){.old_id = old_id, .id = id});
+        announce((struct es_process_event){.old_id = old_id, .id = id, .cpu_ns = cpu_used(task)});
     return 0;
 }
 
@@ -120,7 +125,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
     bpf_map_delete_elem(&execing, &pid);
     /* Two threads can both find that none is left. Only one of them deletes the entry. */
     if (old_id && bpf_map_delete_elem(&followed, &pid) == 0)
-        announce((struct es_process_event){.old_id = old_id});
+        announce((struct es_process_event){.old_id = old_id, .cpu_ns = cpu_used(task)});
     return 0;
 }
 

@@ -32,4 +32,5 @@ struct es_process_event {
     __u64 parent_id;
     __u64 old_id;
     __u64 id;
+    __u64 cpu_ns; /* at an exec or an exit, what the thread has used since it was made */
 };

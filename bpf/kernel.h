@@ -65,9 +65,14 @@ struct css_set {
     struct cgroup *dfl_cgrp;
 };
 
+struct sched_entity {
+    __u64 sum_exec_runtime;
+};
+
 struct task_struct {
     unsigned int __state;
     unsigned int in_execve : 1;
+    struct sched_entity se;
     char comm[16];
     struct mm_struct *mm;
     struct css_set *cgroups;

@@ -19,6 +19,9 @@
     X(LATE_ATTACH, "late_attach",                                                                 \
       "interpreters started faster than they could be attached; their start is missing")          \
     X(UNTRACED, "untraced_process", "interpreters could not be traced, and are left out")         \
+    X(UNEXAMINED, "unexamined_process",                                                           \
+      "programs ended before evalsnoop could look at them; any interpreters among them are "      \
+      "missing")                                                                                  \
     X(BUFFER_FULL, "buffer_full",                                                                 \
       "samples or pauses were dropped because evalsnoop fell behind; for samples, lower -F")      \
     X(THREAD_UNREADABLE, "thread_unreadable",                                                     \

@@ -125,6 +125,21 @@ CROWD=$TARGETS/crowd.py
         samples(true) + dropped > 0.8 * 20 * 0.15 * 3999'
 }
 
+@test "programs that begin and end while the tracer is stopped are counted as lost" {
+    start_target "$STOCK" -c 'import subprocess, sys
+print("ready", flush=True), input()
+for _ in range(3): subprocess.run([sys.executable, sys.argv[1], "late"])
+print("done", flush=True), input()' "$CROWD"
+    await ready
+    start_sampler -p "$TARGET"
+    kill -STOP "$TRACER"
+    tell
+    await "done"
+    kill -CONT "$TRACER"
+    stop_tracer
+    shows '.lost.unexamined_process == 3 and samples(within("late")) == 0'
+}
+
 @test "sampling works with capabilities in place of root, and names what is missing without" {
     capabilities=-all,+bpf,+perfmon,+sys_ptrace
     setpriv --bounding-set "$capabilities" --inh-caps -all \

@@ -60,8 +60,10 @@ EsOptions *es_resident_options(const EsVerb *verb, const EsOptions *ours, const 
     const GPtrArray *declared = es_options_declared(defaults);
     for (guint i = 0; i < declared->len; i++) {
         const EsOption *option = declared->pdata[i];
-        /* -f chooses what is timed, and must not narrow what is sampled. */
+        /* -f chooses what is timed, and must not narrow what is sampled. Each verb has its own
+         * default room. */
         if (g_strv_contains(passed_on, option->name) &&
+            (strcmp(option->name, "max-entries") != 0 || es_options_given(ours, option->name)) &&
             (strcmp(option->name, "function") != 0 || verb->collector->needs_probes))
             es_options_repeat(ours, option, builder);
     }

@@ -85,7 +85,9 @@ static gboolean inspect(EsFollower *follower, EsProcess *process, GError **error
     if (process->interpreter.image)
         return TRUE;
     EsInterpreter interpreter;
-    if (!es_interpreter_find(process->pid, &interpreter, error))
+    gboolean is_readable = es_interpreter_find(process->pid, &interpreter, error);
+    process->is_examined = process->is_examined || es_follower_is_current(follower, process);
+    if (!is_readable)
         return FALSE;
     /* What was read may already be of a later program, which has events of its own. */
     if (interpreter.image && es_follower_is_settled(follower, process)) {
@@ -106,6 +108,7 @@ static gboolean begin(EsFollower *follower, guint64 id, EsOrigin origin, guint64
     process->command = parent                      ? g_strdup(parent->command)
                        : follower->hides_arguments ? es_program_of(process->pid)
                                                    : es_proc_command(process->pid);
+    process->is_examined = parent && parent->is_examined;
     g_hash_table_insert(follower->processes, &process->id, process);
     if (!parent || !parent->interpreter.image)
         return inspect(follower, process, error);
@@ -125,16 +128,22 @@ static void end(EsFollower *follower, guint64 id)
 
 static void check_cpus(EsFollower *follower);
 
-static int on_event(void *follower, void *data, size_t size)
+static int on_event(void *context, void *data, size_t size)
 {
+    EsFollower *follower = context;
     const struct es_process_event *event = data;
     check_cpus(follower);
+    EsProcess *process = g_hash_table_lookup(follower->processes, &event->old_id);
+    if (process)
+        process->ended_cpu_ns = event->cpu_ns;
     end(follower, event->old_id);
     EsOrigin origin = event->parent_id ? ES_ORIGIN_FORK
                       : event->old_id  ? ES_ORIGIN_EXEC
                                        : ES_ORIGIN_FOUND;
     if (event->id)
         begin(follower, event->id, origin, event->parent_id, NULL);
+    if ((process = g_hash_table_lookup(follower->processes, &event->id)))
+        process->began_cpu_ns = event->cpu_ns;
     return 0;
 }
 

@@ -19,7 +19,9 @@ typedef struct {
     EsOrigin origin;
     char *command;
     EsInterpreter interpreter;
-    gboolean is_wanted; /* some collector has set out to arm it */
+    gboolean is_wanted;   /* some collector has set out to arm it */
+    gboolean is_examined; /* it was looked at while it lived, so it is known what it runs */
+    guint64 began_cpu_ns, ended_cpu_ns; /* as in es_process_event; 0 if unknown */
 } EsProcess;
 
 /* For collectors, which are otherwise not to change a process. The second is for one that has ended

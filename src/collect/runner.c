@@ -177,7 +177,8 @@ static gboolean report(Run *run, gboolean last, GError **error)
     g_autoptr(EsRecording) recording = es_session_take(run->session, run->tracer, last);
     if (last)
         heed_second_signal(run);
-    if (last && run->launch && !check_traced(run, es_options_command(run->options)[0], error))
+    const char *target = run->launch ? es_options_command(run->options)[0] : "the process";
+    if (last && !es_target_is_place(run->options) && !check_traced(run, target, error))
         return FALSE;
     return run->report(recording, run->context, error);
 }

@@ -20,8 +20,9 @@ static const EsOption serve_options[] = {
     {"frequency", 'F', ES_OPTION_NUMBER, "HZ", "samples a second on each CPU", "49", 1, 20000},
     {"max-series", 0, ES_OPTION_NUMBER, "N", "series in /metrics; the rest are folded into one",
      "10000", ES_FEWEST_SERIES, 1000000},
-    {"max-entries", 0, ES_OPTION_NUMBER, "N", "room in the kernel's maps and in the tables",
-     "16384", 1, 1 << 24},
+    {"max-entries", 0, ES_OPTION_NUMBER, "N",
+     "stacks in a profile; if given, also the most rows that the probes' tables grow to", "16384",
+     1, 1 << 24},
     {NULL},
 };
 
