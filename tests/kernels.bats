@@ -175,7 +175,13 @@ chores() {
     guest 'start_target $STOCK /targets/chores.py
         for verb in "gc --per-process" "profile --wall --native --kernel"; do
             start_tracer $verb -p $TARGET; note_verified; stop_tracer
-        done >/dev/null'
+        done >/dev/null
+        # One program is loaded only if /proc/PID/mem is refused.
+        echo 1 >/proc/sys/kernel/yama/ptrace_scope
+        start_target $(as_user 1000) $STOCK /targets/chores.py
+        WRAPPER=$(as_user 1000 sys_admin)
+        start_tracer profile --off-cpu -p $TARGET -o out.json; note_verified; stop_tracer
+        echo 0 >/proc/sys/kernel/yama/ptrace_scope'
     sort -k 1,1 -k 2,2nr verified.txt | sort -u -k 1,1 -s >most.txt
     sed 's/^/# /' most.txt >&3
     # The kernel keeps 15 characters of a name.

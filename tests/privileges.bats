@@ -131,3 +131,22 @@ sampled_burn() {
     done
     same "$(rounds_in calls.json)" 1000
 }
+
+# This comes last, because a scope of 3 cannot be lowered again.
+@test "under Yama, threads that were blocked before the attach have their stacks and names" {
+    guest 'echo 2 >/proc/sys/kernel/perf_event_paranoid
+        start_target $(as_user 1000) $STOCK /targets/chores.py; ask block
+        for scope in 1 2 3; do
+            echo $scope >/proc/sys/kernel/yama/ptrace_scope
+            [ $scope = 3 ] || user=$(as_user 1000 bpf perfmon)
+            $user evalsnoop profile --off-cpu --native -d 100ms -p $TARGET -o $scope.json
+            refusal $scope.mem $user cat /proc/$TARGET/mem
+            user=
+        done'
+    for scope in 1 2 3; do
+        refused $scope.mem "Permission denied"
+        cp $scope.json out.json
+        shows '.lost == {} and waited_ms(.path | test("^_start;.*;<module>;step;wait;")) > 50 and
+            waited_ms(.thread == "blocked for good" and within("stuck")) > 50'
+    done
+}

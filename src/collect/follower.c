@@ -15,6 +15,7 @@
 #include "collect/mmap_watch.h"
 #include "follow.skel.h"
 #include "target/cgroup.h"
+#include "target/clock.h"
 #include "target/proc.h"
 #include "target/program.h"
 
@@ -80,6 +81,15 @@ void es_process_identify(const EsProcess *process, const EsImage *image)
     ((EsProcess *)process)->interpreter.image = image;
 }
 
+/* `likely_offset_ns` is taken for its clock's if the process has gone already. */
+static void set_interpreter(EsFollower *follower, EsProcess *process, EsInterpreter interpreter,
+                            gint64 likely_offset_ns)
+{
+    process->interpreter = interpreter;
+    process->clock_offset_ns = es_clock_offset_ns(process->pid, likely_offset_ns);
+    follower->handlers->found(process, follower->context);
+}
+
 static gboolean inspect(EsFollower *follower, EsProcess *process, GError **error)
 {
     if (process->interpreter.image)
@@ -90,10 +100,8 @@ static gboolean inspect(EsFollower *follower, EsProcess *process, GError **error
     if (!is_readable)
         return FALSE;
     /* What was read may already be of a later program, which has events of its own. */
-    if (interpreter.image && es_follower_is_settled(follower, process)) {
-        process->interpreter = interpreter;
-        follower->handlers->found(process, follower->context);
-    }
+    if (interpreter.image && es_follower_is_settled(follower, process))
+        set_interpreter(follower, process, interpreter, es_own_clock_offset_ns());
     return TRUE;
 }
 
@@ -112,8 +120,7 @@ static gboolean begin(EsFollower *follower, guint64 id, EsOrigin origin, guint64
     g_hash_table_insert(follower->processes, &process->id, process);
     if (!parent || !parent->interpreter.image)
         return inspect(follower, process, error);
-    process->interpreter = parent->interpreter;
-    follower->handlers->found(process, follower->context);
+    set_interpreter(follower, process, parent->interpreter, parent->clock_offset_ns);
     return TRUE;
 }
 

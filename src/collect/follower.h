@@ -19,8 +19,9 @@ typedef struct {
     EsOrigin origin;
     char *command;
     EsInterpreter interpreter;
-    gboolean is_wanted;   /* some collector has set out to arm it */
-    gboolean is_examined; /* it was looked at while it lived, so it is known what it runs */
+    gint64 clock_offset_ns; /* es_clock_offset_ns(), once it has an interpreter */
+    gboolean is_wanted;     /* some collector has set out to arm it */
+    gboolean is_examined;   /* it was looked at while it lived, so it is known what it runs */
     guint64 began_cpu_ns, ended_cpu_ns; /* as in es_process_event; 0 if unknown */
 } EsProcess;
 

@@ -9,6 +9,7 @@
 #include "collect/profile_sleepers.h"
 #include "collect/profile_timers.h"
 #include "profile.skel.h"
+#include "target/clock.h"
 
 enum {
     RING_BYTES = 4 << 20,
@@ -211,7 +212,7 @@ static void collect(EsTracer *tracer, gboolean last)
 {
     Profiler *profiler = tracer->state;
     struct profile_bpf *bpf = profiler->bpf;
-    profiler->round_ns = es_now_ns();
+    profiler->round_ns = es_kernel_now_ns();
     if (last) {
         g_clear_pointer(&profiler->timers, es_timers_free);
         g_ptr_array_set_size(profiler->links, 0);

@@ -1,9 +1,11 @@
 #include "collect/profile_process.h"
 
 #include <bpf/bpf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "collect/peek.h"
 #include "target/lines.h"
 #include "target/proc.h"
 #include "target/thread_name.h"
@@ -51,11 +53,15 @@ static void known_free(gpointer known)
     g_free(known);
 }
 
-static gboolean is_still_there(void *context)
+gboolean es_sampled_is_there(const EsSampled *process)
 {
-    const EsSampled *process = context;
     return es_follower_is_current(process->follower,
                                   &(EsProcess){.id = process->id, .pid = es_pid_of(process->id)});
+}
+
+static gboolean is_still_there(void *process)
+{
+    return es_sampled_is_there(process);
 }
 
 static void list_uses(gconstpointer holder, EsInUse *in_use)
@@ -102,8 +108,13 @@ void es_sampled_free(EsSampled *process)
 gboolean es_sampled_open(const EsSampled *process, EsWalker *walker)
 {
     int memory = es_proc_open_memory(es_pid_of(process->id), O_RDONLY, NULL);
-    *walker = (EsWalker){{.salt = process->id}, process->layout, es_memory_read, memory};
-    if (memory >= 0 && is_still_there((void *)process))
+    EsMemoryReader reader = es_memory_read;
+    if (memory < 0 && (errno == EACCES || errno == EPERM)) {
+        memory = es_peek_open(es_pid_of(process->id));
+        reader = es_peek_read;
+    }
+    *walker = (EsWalker){{.salt = process->id}, process->layout, reader, memory};
+    if (memory >= 0 && es_sampled_is_there(process))
         return TRUE;
     if (memory >= 0)
         close(memory);

@@ -22,7 +22,11 @@ typedef struct {
 EsSampled *es_sampled_new(guint64 id, const EsLayout *layout, const EsFollower *follower);
 void es_sampled_free(EsSampled *process);
 
-/* Prepares to read its memory; close walker->source afterwards. FALSE if the process is gone. */
+/* Whether it still runs the same program. */
+gboolean es_sampled_is_there(const EsSampled *process);
+
+/* Prepares to read its memory; close walker->source afterwards. FALSE if the process is gone, or
+ * cannot be read in any way. */
 gboolean es_sampled_open(const EsSampled *process, EsWalker *walker);
 
 void es_sampled_take_code(EsSampled *process, const struct es_code_record *record);

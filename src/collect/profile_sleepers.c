@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/fd.h"
-#include "base/units.h"
 #include "collect/bpf.h"
+#include "target/clock.h"
 #include "target/proc.h"
 
 typedef struct {
@@ -20,6 +20,19 @@ typedef struct {
     struct es_machine_record machine;
 } Visit;
 
+/* Page by page, so as to keep all that lies below the first one that cannot be read. */
+static void copy_stack(const EsWalker *walker, struct es_machine_record *machine, guint64 top)
+{
+    guint64 wanted = MIN(top - machine->stack_address, sizeof machine->stack);
+    while (machine->stack_size < wanted) {
+        guint64 address = machine->stack_address + machine->stack_size;
+        gsize size = MIN(ES_PAGE_BYTES - address % ES_PAGE_BYTES, wanted - machine->stack_size);
+        if (!walker->read(walker->source, address, machine->stack + machine->stack_size, size))
+            return;
+        machine->stack_size += size;
+    }
+}
+
 static void copy_machine(Visit *visit, const struct es_sleeper *sleeper)
 {
     struct es_machine_record *machine = &visit->machine;
@@ -29,18 +42,15 @@ static void copy_machine(Visit *visit, const struct es_sleeper *sleeper)
     memcpy(machine->kernel, sleeper->kernel, sizeof machine->kernel);
     memcpy(machine->registers, sleeper->registers, sizeof machine->registers);
     machine->stack_address = sleeper->registers[ES_REGISTER_SP];
-    gssize size = 0;
+    machine->stack_size = 0;
     if (es_options_given(visit->tracer->options, "native"))
-        size = pread(visit->walker.source, machine->stack,
-                     MIN(sleeper->stack_top - machine->stack_address, sizeof machine->stack),
-                     (off_t)machine->stack_address);
-    machine->stack_size = MAX(size, 0);
+        copy_stack(&visit->walker, machine, sleeper->stack_top);
 }
 
 /* If the thread runs meanwhile, the kernel's own entry is there first, or it is found running. */
 static gboolean open_wait(const Visit *visit, const struct es_sleeper *sleeper)
 {
-    struct es_wait wait = {visit->stack.record.key, es_now_ns()}, present;
+    struct es_wait wait = {visit->stack.record.key, es_kernel_now_ns()}, present;
     if (bpf_map_update_elem(visit->waiting, &sleeper->kernel_tid, &wait, BPF_NOEXIST) != 0) {
         es_recording_lose(visit->tracer->recording, ES_LOSS_WAIT_UNTIMED, errno != EEXIST);
         return FALSE;
@@ -106,8 +116,12 @@ gboolean es_add_sleepers(EsTracer *tracer, EsStacks *stacks, guint64 process_id,
     visit->target = target;
     visit->waiting = waiting;
     visit->stack.record = (struct es_record){ES_RECORD_STACK, target->layout, process_id};
-    if (!es_sampled_open(visit->process, &visit->walker))
+    if (!es_sampled_open(visit->process, &visit->walker)) {
+        for (struct es_sleeper sleeper; read_sleeper(list, &sleeper);)
+            es_recording_lose(tracer->recording, ES_LOSS_THREAD_UNREADABLE,
+                              es_sampled_is_there(visit->process));
         return TRUE;
+    }
     visit->walker.walk.runtime = target->runtime;
     for (struct es_sleeper sleeper; read_sleeper(list, &sleeper);)
         add_sleeper(visit, &sleeper);

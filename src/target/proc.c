@@ -131,7 +131,8 @@ guint64 es_proc_age_ns(const EsProcStat *stat)
     clock_gettime(CLOCK_BOOTTIME, &now);
     guint64 uptime = (guint64)now.tv_sec * ES_SECOND + (guint64)now.tv_nsec;
     guint64 start = stat->start_ticks * (ES_SECOND / sysconf(_SC_CLK_TCK));
-    return uptime - MIN(start, uptime);
+    /* A time namespace can put the start before the boot, and then it has wrapped around. */
+    return MAX((gint64)(uptime - start), 0);
 }
 
 char *es_proc_command(guint pid)
@@ -281,8 +282,10 @@ char es_proc_thread_state(guint pid, guint tid)
 int es_proc_open_memory(guint pid, int flags, GError **error)
 {
     int memory = open_entry(pid, "mem", flags);
+    int code = errno;
     if (memory < 0)
-        cannot_inspect(pid, errno, error);
+        cannot_inspect(pid, code, error);
+    errno = code;
     return memory;
 }
 

@@ -57,7 +57,8 @@ guint es_proc_own_pid(guint pid);
 char es_proc_thread_state(guint pid, guint tid);
 
 /* Opens the memory of the process, for es_memory_read(). `flags` is O_RDONLY or O_RDWR. The
- * descriptor stays with the current image: after an exec or an exit, reads and writes fail. */
+ * descriptor stays with the current image: after an exec or an exit, reads and writes fail. A
+ * failure also sets errno. */
 int es_proc_open_memory(guint pid, int flags, GError **error);
 gboolean es_memory_read(int memory, guint64 address, void *into, gsize size);
 gboolean es_memory_write(int memory, guint64 address, const void *from, gsize size);

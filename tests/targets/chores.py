@@ -59,6 +59,16 @@ def contend():
         time.sleep(0.001)
 
 
+def stuck(lock):
+    lock.acquire()
+
+
+def block():
+    lock = threading.Lock()
+    lock.acquire()
+    threading.Thread(target=stuck, args=[lock], name="blocked for good", daemon=True).start()
+
+
 def fork():
     if not os.fork():
         rounds()

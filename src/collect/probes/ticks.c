@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "evalsnoop/arch.h"
+#include "target/clock.h"
 #include "target/host.h"
 
 /* Samples are good to some 50 ns, so the rate is good to ten parts in a million. */
@@ -57,5 +58,11 @@ guint64 es_ticks_epoch(guint64 scale)
 {
     EsTickSample now = es_ticks_sample();
     guint64 unix_ns = (guint64)g_get_real_time() * 1000 - (es_now_ns() - now.ns);
-    return unix_ns - (scale ? (guint64)((__uint128_t)now.ticks * scale >> 32) : now.ns);
+    return unix_ns - (scale ? (guint64)((__uint128_t)now.ticks * scale >> 32)
+                            : now.ns - es_own_clock_offset_ns());
+}
+
+gint64 es_ticks_ahead(gint64 clock_offset_ns)
+{
+    return clock_offset_ns && !es_host_has_steady_ticks() ? clock_offset_ns : 0;
 }

@@ -15,5 +15,9 @@ EsTickSample es_ticks_sample(void);
  * and measures afresh if the machine was suspended in between. */
 guint64 es_ticks_scale(EsTickSample since);
 
-/* The Unix time, in nanoseconds, at which the clock with this scale read 0. */
+/* The Unix time, in nanoseconds, at which the clock with this scale read 0. With no scale, that is
+ * the kernel's CLOCK_MONOTONIC, which a target's may be ahead of (target/clock.h). */
 guint64 es_ticks_epoch(guint64 scale);
+
+/* How far a process's times are ahead of that clock, given the offset of its CLOCK_MONOTONIC. */
+gint64 es_ticks_ahead(gint64 clock_offset_ns);

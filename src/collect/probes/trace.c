@@ -1,6 +1,8 @@
 #include "collect/probes/trace.h"
 
 #include "collect/probes/pairing.h"
+#include "collect/probes/ticks.h"
+#include "target/clock.h"
 
 static const char *const event_kinds[] = {"lines", "exceptions", "c-calls", NULL};
 static const guint64 event_features[] = {EVALSNOOP_FEATURE_TRACE_LINES,
@@ -20,6 +22,7 @@ typedef struct {
     EsProcessInfo info;
     EsPairing *pairing; /* NULL until it has events */
     GHashTable *gaps;   /* the lanes whose latest events found the output full */
+    gint64 ahead_ns;    /* es_ticks_ahead() */
 } Process;
 
 typedef struct {
@@ -162,11 +165,13 @@ static void free_state(gpointer data)
     g_free(trace);
 }
 
-static Process *remember(Trace *trace, guint64 id, const char *command, const char *runtime)
+static Process *remember(Trace *trace, guint64 id, const char *command, const char *runtime,
+                         gint64 likely_offset_ns)
 {
     Process *process = g_new0(Process, 1);
     process->info = (EsProcessInfo){id, g_strdup(command), runtime};
     process->gaps = g_hash_table_new(NULL, NULL);
+    process->ahead_ns = es_ticks_ahead(es_clock_offset_ns(es_pid_of(id), likely_offset_ns));
     g_hash_table_replace(trace->processes, &process->info.id, process);
     return process;
 }
@@ -176,7 +181,7 @@ static void added(EsProbes *probes, const EsProcess *process)
     Trace *trace = es_probes_state(probes);
     if (!g_hash_table_contains(trace->processes, &process->id))
         remember(trace, process->id, process->command,
-                 g_intern_string(process->interpreter.image->runtime));
+                 g_intern_string(process->interpreter.image->runtime), process->clock_offset_ns);
 }
 
 static void take_events(EsProbes *probes, const EsEvents *events)
@@ -184,7 +189,7 @@ static void take_events(EsProbes *probes, const EsEvents *events)
     Trace *trace = es_probes_state(probes);
     Process *process = g_hash_table_lookup(trace->processes, &events->process);
     if (!process)
-        process = remember(trace, events->process, "", "");
+        process = remember(trace, events->process, "", "", es_own_clock_offset_ns());
     if (trace->timeline && es_trace_log_is_full(trace->timeline)) {
         es_recording_lose(es_probes_recording(probes), ES_LOSS_EVENTS, events->count);
         g_hash_table_add(process->gaps, GUINT_TO_POINTER(events->lane));
@@ -192,11 +197,11 @@ static void take_events(EsProbes *probes, const EsEvents *events)
     }
     if (!process->pairing) {
         trace->probes = probes;
-        trace->host.clock_offset = es_probes_unix_time(probes, 0);
         process->pairing = es_pairing_new(&trace->host, events->process);
         if (trace->timeline)
             es_trace_log_add_process(trace->timeline, &process->info);
     }
+    trace->host.clock_offset = es_probes_unix_time(probes, 0) - process->ahead_ns;
     EsEvents taken = *events;
     taken.follows_gap |= g_hash_table_remove(process->gaps, GUINT_TO_POINTER(events->lane));
     es_pairing_take(process->pairing, &taken);
