@@ -27,8 +27,8 @@ Architecture: $architecture
 Maintainer: ${MAINTAINER:-The evalsnoop maintainers}
 Installed-Size: $size
 Depends: ${depends#shlibs:Depends=}
-Suggests: ca-certificates, curl, gcc, libbz2-dev, libc6-dev, libffi-dev, liblzma-dev,
- libreadline-dev, libsqlite3-dev, libssl-dev, make, patch, pkg-config, python3,
+Suggests: ca-certificates, curl, gcc, libbz2-dev, libc6-dev, libexpat1-dev, libffi-dev,
+ liblzma-dev, libreadline-dev, libsqlite3-dev, libssl-dev, make, patch, pkg-config, python3,
  systemtap-sdt-dev, uuid-dev, xz-utils, zlib1g-dev
 Section: devel
 Priority: optional
