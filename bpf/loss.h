@@ -15,7 +15,7 @@
     X(NAME_CUT, "name_cut", "names were too long, and are shown cut short")                       \
     X(TARGET_MEMORY, "target_memory", "events were dropped because the target ran out of memory") \
     X(TAIL_MISSING, "tail_missing",                                                               \
-      "processes were killed or ended abruptly; the tail of their counts may be missing")         \
+      "processes ended before their last counts could be fetched; those may be missing")          \
     X(LATE_ATTACH, "late_attach",                                                                 \
       "interpreters started faster than they could be attached; their start is missing")          \
     X(UNTRACED, "untraced_process", "interpreters could not be traced, and are left out")         \

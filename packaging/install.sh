@@ -25,6 +25,7 @@ each_file() {
     $1 644 "$BUILD/evalsnoop.1" share/man/man1/evalsnoop.1
     $1 644 packaging/completion.bash share/bash-completion/completions/evalsnoop
     $1 644 LICENSE share/doc/evalsnoop/copyright
+    $1 644 CHANGELOG.md share/doc/evalsnoop/CHANGELOG.md
     for file in docs/*.md; do
         $1 644 "$file" "share/doc/evalsnoop/${file#docs/}"
     done

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Prints the path of the newest Debian cloud kernel of a series that apt's lists know. It is
-# downloaded and unpacked into the cache, and never installed.
+# downloaded and unpacked into the cache, and never installed. Its overlayfs is in PATH.overlay.ko.
 #   scripts/fetch-kernel.sh 6.12
 set -euo pipefail
 
@@ -16,11 +16,12 @@ fetch_newest() {
     package=$(apt-cache "${apt[@]}" pkgnames "linux-image-$series." |
         grep -e '-cloud-amd64-unsigned$' | sort -V | tail -n 1) || return
     image=$folder/$package
-    [[ ! -e $image ]] || return 0
+    [[ ! -e $image || ! -e $image.overlay.ko ]] || return 0
     echo "Fetching $package" >&2
     (cd "$work" && apt-get -qq "${apt[@]}" download "$package") || return
-    dpkg-deb --fsys-tarfile "$work/$package"_*.deb | tar -xO --wildcards '*/boot/vmlinuz-*' >"$work/image" &&
-        mv "$work/image" "$image"
+    dpkg-deb --fsys-tarfile "$work/$package"_*.deb |
+        tar -x -C "$work" --transform 's|.*/||' --wildcards '*/boot/vmlinuz-*' '*/overlay.ko*' &&
+        xz -dcf "$work"/overlay.ko* >"$image.overlay.ko" && mv "$work"/vmlinuz-* "$image"
 }
 
 # Mirrors drop old kernels, so stale lists name some that are gone. The machine's own stay as they are.

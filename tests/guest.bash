@@ -9,7 +9,7 @@ GUEST=$BATS_FILE_TMPDIR
 boot() {
     local image
     image=$("$ROOT/scripts/fetch-kernel.sh" "$KERNEL")
-    "$ROOT/tests/guest/make-initramfs.sh" "$BUILD" "$@" >"$GUEST/initramfs"
+    "$ROOT/tests/guest/make-initramfs.sh" "$BUILD" "$image" "$@" >"$GUEST/initramfs"
     mkfifo "$GUEST"/port.{in,out}
     # On a busy host the timer can fail its check at boot, and watchdogs can bark.
     # With a thread for each CPU, QEMU can run stale code while the kernel patches a tracepoint in.

@@ -41,6 +41,36 @@ chores() {
     contains "$(<guard)" "status 1"
 }
 
+@test "processes that are killed lose nothing, and doctor has no note of that" {
+    guest 'for verb in opcodes allocs calls; do
+            evalsnoop $verb -o $verb.json -- $PYTHON /targets/chores.py killed
+        done
+        evalsnoop doctor >doctor'
+    for verb in "${VERBS[@]}"; do
+        same "$(rounds_in "$verb.json")" 4000
+        nothing_lost "$verb.json"
+    done
+    [[ $(<doctor) == *"ok    counting"* && $(<doctor) != *kills* ]]
+}
+
+@test "overlay mounts of one image count once, before and after a copy-up" {
+    guest 'insmod /overlay.ko
+        boxes=$(mktemp -d); mount -t tmpfs none $boxes
+        for box in $boxes/1 $boxes/2 $boxes/3; do
+            mkdir -p $box/upper $box/work $box/root
+            mount -t overlay -o lowerdir=/opt/probed,upperdir=$box/upper,workdir=$box/work none $box/root
+        done
+        evalsnoop calls -f unit -o launched.json -- sh -c "for box in 1 2 3 copied; do
+            [ \$box != copied ] || { box=1; chmod 751 $boxes/1/root/bin/python3; }
+            $boxes/\$box/root/bin/python3 -S /targets/chores.py rounds; done"
+        start_target $boxes/2/root/bin/python3 -S /targets/chores.py
+        chmod 751 $boxes/2/root/bin/python3
+        observe rounds copied.json calls -f unit'
+    same "$(calls_of unit launched.json) $(calls_of unit copied.json)" "4000 1000"
+    nothing_lost launched.json
+    nothing_lost copied.json
+}
+
 @test "allocs --stacks --live finds a leak" {
     chores 'observe leak out.json allocs --stacks --live'
     same "$(figure types Leaked count) $(figure live Leaked count)" "300 100"
@@ -176,6 +206,8 @@ chores() {
         for verb in "gc --per-process" "profile --wall --native --kernel"; do
             start_tracer $verb -p $TARGET; note_verified; stop_tracer
         done >/dev/null
+        start_tracer calls -o out.json -- $PYTHON -c "import time; time.sleep(3600)"; note_verified
+        stop_tracer || true
         # One program is loaded only if /proc/PID/mem is refused.
         echo 1 >/proc/sys/kernel/yama/ptrace_scope
         start_target $(as_user 1000) $STOCK /targets/chores.py
@@ -184,9 +216,9 @@ chores() {
         echo 0 >/proc/sys/kernel/yama/ptrace_scope'
     sort -k 1,1 -k 2,2nr verified.txt | sort -u -k 1,1 -s >most.txt
     sed 's/^/# /' most.txt >&3
-    # The kernel keeps 15 characters of a name.
+    # The kernel keeps 15 characters of a name. The optional tracepoints are for later kernels.
     same "$(cut -d ' ' -f 1 most.txt | cut -c -15 | xargs)" "$(
-        grep -hA 1 '^SEC(' "$ROOT"/bpf/*.bpf.c | grep -oP '^int (BPF_\w+\()?\K\w{1,15}' | sort -u | xargs)"
+        grep -hPA 1 '^SEC\("(?!\?raw_tp)' "$ROOT"/bpf/*.bpf.[ch] | grep -oP '^int (BPF_\w+\()?\K\w{1,15}' | sort -u | xargs)"
     same "$(awk '!($2 > 0 && $2 < 500000)' most.txt)" ""
 }
 

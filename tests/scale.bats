@@ -1,7 +1,7 @@
 # Counts stay exact with very many functions, and with many threads.
 
 # bats file_tags=cpython
-load probes
+load serving
 
 # each_was_called FUNCTIONS TIMES: as targets/multitude.py says, so many times over.
 each_was_called() {
@@ -27,6 +27,16 @@ each_was_called() {
     kill -CONT "$TRACER"
     finish "$TRACER"
     each_was_called 60000 1
+}
+
+@test "serve: 5,000 functions are counted exactly, with no option" {
+    start_target "$PYTHON" "$TARGETS/multitude.py" 5001 0
+    await ready
+    start_server -p "$TARGET" -f 'f[0-9]*'
+    tell
+    await "done"
+    eventually reaches function_calls_total 10002
+    same "$(metric 'lost_total.*source="exact"')" 0
 }
 
 @test "calls: a batch that is sent in several messages is counted exactly" {

@@ -23,7 +23,7 @@ twin=("$build/cpython-3.13-plain/bin/python3")
 traced=()
 for verb in opcodes 'allocs --live' calls gil; do
     # shellcheck disable=SC2206  # an option goes with the verb
-    traced+=("$build/evalsnoop" $verb --max-entries 524288 -o "${verb% *}.json" --)
+    traced+=("$build/evalsnoop" $verb -o "${verb% *}.json" --)
 done
 traced+=("$build/cpython-3.13/bin/python3")
 

@@ -45,7 +45,7 @@ static gboolean find_register(const char *name, gsize length, union es_probe_arg
     g_autofree char *word = g_strdup_printf(" %.*s ", (int)length, name);
     for (gsize i = 0; i < G_N_ELEMENTS(registers); i++) {
         argument->register_offset = registers[i].offset;
-        if (strstr(registers[i].names, word))
+        if (!memchr(name, ' ', length) && strstr(registers[i].names, word))
             return TRUE;
     }
     return FALSE;

@@ -1,20 +1,15 @@
-"""Whether the cost of an event grows with the number of functions, or of threads."""
+"""Whether the cost of an event grows with the number of functions, threads or frames."""
 import json
 import tempfile
 
-from bench_probes import MODES, PLAIN, PROBED
-from harness import (EVALSNOOP, HERE, PAIRS, Counted, attach, detach, main, paired_steps,
-                     print_table)
+from bench_probes import MODES, PLAIN, PROBED, map_megabytes, megabytes
+from harness import (EVALSNOOP, HERE, PAIRS, Counted, Stepper, attach, detach, main,
+                     paired_steps, print_table)
 from wide import CALLS
 
 SHAPES = [(100, 1, "in-turn"), (1000, 1, "in-turn"), (10_000, 1, "in-turn"),
-          (100_000, 1, "in-turn"), (100_000, 1, "shuffled"), (100, 200, "in-turn")]
-ENTRIES_PER_FUNCTION = 10  # as docs/usage.md advises
-
-
-def arguments(mode, shape):
-    entries = max(ENTRIES_PER_FUNCTION * shape[0], 65536)
-    return [*MODES[mode], *(["--max-entries", str(entries)] if mode == "calls" else [])]
+          (200_000, 1, "in-turn"), (200_000, 1, "shuffled"), (100, 200, "in-turn")]
+DEPTHS = (1, 30, 900)
 
 
 def script(shape):
@@ -26,16 +21,16 @@ def print_by_shape(title, modes, cells):
     print_table(title, [["functions", "threads", "untraced", *modes], *rows])
 
 
-def cost(mode, shape):
+def cost(arguments, workload):
     """Nanoseconds for each call: the twin's, and those added.
 
     These are means, since a median would leave out the steps in which a batch is sent. The first
     steps are left out: in them the batch grows to its size.
     """
     with tempfile.NamedTemporaryFile(suffix=".json") as output:
-        traced = [EVALSNOOP, *arguments(mode, shape), "-o", output.name, "--", PROBED]
-        commands = {"plain": [PLAIN, *script(shape)], mode: [*traced, *script(shape)]}
-        pairs = paired_steps(commands, (), 4 * PAIRS)[mode][PAIRS:]
+        traced = [EVALSNOOP, *arguments, "-o", output.name, "--", PROBED]
+        commands = {"plain": [PLAIN, *workload], "traced": [*traced, *workload]}
+        pairs = paired_steps(commands, (), 4 * PAIRS)["traced"][PAIRS:]
         with open(output.name, encoding="utf-8") as recording:
             lost = json.load(recording)["lost"]
     total, usual = (1e9 * sum(column) / len(pairs) / CALLS for column in zip(*pairs))
@@ -44,9 +39,33 @@ def cost(mode, shape):
 
 def times():
     def cells(shape):
-        usual, added = zip(*(cost(mode, shape) for mode in MODES))
+        usual, added = zip(*(cost(arguments, script(shape)) for arguments in MODES.values()))
         return [f"{sum(usual) / len(usual):.0f}", *added]
     print_by_shape("Nanoseconds for each call", MODES, cells)
+
+
+def depths():
+    modes = {"calls -f": ["calls", "-f", "chosen"], "calls": ["calls"],
+             "allocs --stacks": ["allocs", "--stacks"]}
+    rows = [[depth, *(cost(mode, [str(HERE / "deep.py"), str(depth)])[1] for mode in modes.values())]
+            for depth in DEPTHS]
+    print_table("Nanoseconds added to each call", [["depth", *modes], *rows])
+
+
+def memory():
+    rows = [["functions", "target grows by", "loader", "maps"]]
+    for count in (100, 200_000):
+        target = Stepper([PROBED, *script((count, 1, "in-turn"))])
+        usual = megabytes(target.pid, "VmHWM")
+        tracer, maps = attach(target.pid, "calls"), 0
+        for _ in range(400):
+            target.step()
+            maps = max(maps, map_megabytes(tracer.pid))
+        sizes = megabytes(target.pid, "VmHWM") - usual, megabytes(tracer.pid, "VmHWM"), maps
+        rows.append([f"{count:,}", *(f"{size:.0f}" for size in sizes)])
+        detach(tracer)
+        target.communicate()
+    print_table("Peak megabytes under calls", rows)
 
 
 def instructions():
@@ -55,7 +74,7 @@ def instructions():
         target = Counted("time_perf_counter", [PROBED, *script(shape)])
         target.step()
         for mode in MODES:
-            tracer = attach(target.pid, *arguments(mode, shape))
+            tracer = attach(target.pid, *MODES[mode])
             target.step()  # in which the functions are met
             target.step()
             detach(tracer)
@@ -65,4 +84,4 @@ def instructions():
 
 
 if __name__ == "__main__":
-    main(times, instructions)
+    main(times, depths, memory, instructions)

@@ -36,6 +36,14 @@ def threaded():
     print_ratios("A threaded workload", {"threaded": interleaved(commands, rounds=2 * PAIRS)}, bars)
 
 
+def threaded_io():
+    command = [PROBED, str(HERE / "threaded_io.py")]
+    commands = {"plain": [PLAIN, command[1]], "idle": command, "gil": traced("gil", command),
+                "serve": [EVALSNOOP, "serve", "--listen", "127.0.0.1:0", "--", *command]}
+    print_ratios("CPU time of threads that write", {"writes": interleaved(commands, (), 5 * PAIRS)},
+                 {"gil": 1.10, "serve": 1.10})
+
+
 CALLS = """
 def nothing(): return []
 while not print(flush=True) and input() == "":
@@ -66,4 +74,4 @@ def per_event():
 
 
 if __name__ == "__main__":
-    main(slow_downs, threaded, per_event)
+    main(slow_downs, threaded, threaded_io, per_event)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Writes the guest's file system to standard output: busybox, and unchanged copies of what was built.
-#   tests/guest/make-initramfs.sh BUILD [PROGRAM...]
+#   tests/guest/make-initramfs.sh BUILD KERNEL [PROGRAM...]
 set -euo pipefail
 
 build=$1
@@ -34,7 +34,7 @@ add_program "$(command -v setpriv)" /usr/bin/setpriv # busybox's cannot change t
 add_program "$(command -v script)" /usr/bin/script
 add_program "$(PATH=$PATH:/usr/sbin command -v bpftool)" /usr/bin/bpftool
 add_program "$build/evalsnoop" /usr/bin/evalsnoop
-for program in "${@:2}"; do
+for program in "${@:3}"; do
     add_program "$program" "/usr/bin/${program##*/}"
 done
 add_cpython "$build/cpython-3.13" /opt/probed
@@ -42,6 +42,7 @@ add_cpython /usr /usr
 install -D -m 644 -t "$root/targets" "$here"/../targets/*.py "$here/../vm/rounds.tiny"
 install -D -m 644 -t "$root/targets/micropython" "$here"/../targets/micropython/*.py
 install -D -m 644 -t "$root/lib/terminfo/v" /lib/terminfo/v/vt100
+install -m 644 "$2.overlay.ko" "$root/overlay.ko"
 install -m 755 "$here/init.sh" "$root/init"
 install -m 644 "$here/words.sh" "$root/words.sh"
 (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0)

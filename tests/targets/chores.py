@@ -77,6 +77,23 @@ def fork():
     rounds()
 
 
+def killed():
+    """Four children end at once, each with counts that it has not sent."""
+    reader, writer = os.pipe()
+    children = []
+    for _ in range(4):
+        children.append(os.fork())
+        if not children[-1]:
+            rounds()
+            os.write(writer, b".")
+            time.sleep(3600)
+        os.read(reader, 1)
+    for child in children:
+        os.kill(child, 9)
+    for child in children:
+        os.wait()
+
+
 gc.collect()
 gc.disable()
 word = sys.argv[1] if sys.argv[1:] else step("ready")

@@ -1,0 +1,91 @@
+/* Text that the kernel and the compiler write about a target: probe arguments, and overlays. */
+#include <asm/ptrace.h>
+
+#include "bpf/probe_argument.h"
+#include "collect/usdt.h"
+#include "target/layers.h"
+#include "unit.h"
+
+static union es_probe_argument parsed(const char *text)
+{
+    guint64 cookie;
+    assert_true(es_usdt_parse_argument(text, &cookie));
+    return (union es_probe_argument){.cookie = cookie};
+}
+
+static void an_argument_is_a_register_a_constant_or_memory(void **state)
+{
+    union es_probe_argument in_register = parsed("-4@%r12d");
+    assert_int_equal(in_register.kind, ES_ARGUMENT_REGISTER);
+    assert_int_equal(in_register.register_offset, offsetof(struct pt_regs, r12));
+    assert_int_equal(in_register.size, 4);
+    assert_true(in_register.is_signed);
+
+    union es_probe_argument constant = parsed("8@$-2");
+    assert_int_equal(constant.kind, ES_ARGUMENT_CONSTANT);
+    assert_int_equal(constant.number, -2);
+    assert_false(constant.is_signed);
+
+    union es_probe_argument in_memory = parsed("2@-112(%rbp)");
+    assert_int_equal(in_memory.kind, ES_ARGUMENT_MEMORY);
+    assert_int_equal(in_memory.register_offset, offsetof(struct pt_regs, rbp));
+    assert_int_equal(in_memory.number, -112);
+    assert_int_equal(parsed("1@(%rax)").number, 0);
+}
+
+static void any_other_argument_is_refused(void **state)
+{
+    static const char *const texts[] = {
+        "",
+        "-",
+        "8",
+        "8@",
+        "3@%rax",
+        "8@%",
+        "8@%xmm0",
+        "8@$",
+        "8@$1x",
+        "8@4(%rax",
+        "8@name(%rip)",
+        "8@(%rax,%rbx,8)",
+        "8@%rax x",
+        "8@%r1",
+        "8@(%)",
+        "8@$5000000000",
+        "8@%rax eax",
+    };
+    guint64 cookie;
+    for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
+        if (es_usdt_parse_argument(texts[i], &cookie))
+            fail_msg("'%s' was accepted", texts[i]);
+}
+
+static void assert_lower(const char *line, const char *expected)
+{
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+    es_parse_lower_folders(line, folders);
+    g_ptr_array_add(folders, NULL);
+    g_autofree char *joined = g_strjoinv("|", (char **)folders->pdata);
+    assert_string_equal(joined, expected);
+}
+
+#define OVERLAY "70 29 0:55 / /merged rw,relatime shared:1 - overlay none rw,"
+
+static void lower_folders_are_read_in_both_spellings(void **state)
+{
+    assert_lower(OVERLAY "lowerdir=/a:/b\\040c,upperdir=/u,workdir=/w", "/a|/b c");
+    assert_lower(OVERLAY "lowerdir+=/a:1,lowerdir+=/b,upperdir=/u", "/a:1|/b");
+    assert_lower(OVERLAY "lowerdir=/a::/data", "/a|/data");
+    assert_lower(OVERLAY "lowerdir=relative:/b", "/b");
+    assert_lower("70 29 0:55 / /m rw - tmpfs none rw,lowerdir=/a", "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_argument_is_a_register_a_constant_or_memory),
+        cmocka_unit_test(any_other_argument_is_refused),
+        cmocka_unit_test(lower_folders_are_read_in_both_spellings),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
