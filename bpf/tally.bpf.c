@@ -46,44 +46,57 @@ static __always_inline void activate(__u64 process, __u64 control, __u32 attachm
     bpf_map_update_elem(&holders, &pid, &(struct holder){process, control}, BPF_ANY);
 }
 
-__noinline int take_flush(__u64 process, __u64 lane, __u64 end)
+static __always_inline void take_flush(__u64 process, __u64 lane, __u64 end)
 {
-    struct reader reader = {open_store(process), process, lane, .budget = FLUSH_BUDGET};
+    struct reader reader = {open_store(process), lane, .budget = FLUSH_BUDGET};
     if (find_batch(&reader) >= 0)
         take_lane(&reader, end);
     close_store(&reader.store);
     if (reader.failed)
         lose(ES_LOSS_UNREADABLE, 1);
-    return 0;
+}
+
+/* These two are apart from on_message(), so that what they keep on the stack is not there during a
+ * flush, whose calls go deep. */
+static __noinline __u64 current_process(void)
+{
+    return followed_id((struct task_struct *)bpf_get_current_task());
+}
+
+static __noinline void take_news(const struct evalsnoop_message *message, __u64 process,
+                                 __u64 cookie)
+{
+    union es_lease_cookie through = {cookie};
+    if (message->kind <= EVALSNOOP_MESSAGE_KNOWN) {
+        if (message->lane == through.lease && answer(message, process, through.attachment))
+            bpf_send_signal_thread(EVALSNOOP_YES_SIGNAL);
+        return;
+    }
+    if (message->token != token)
+        return;
+    if (message->kind == EVALSNOOP_MESSAGE_EVENTS)
+        pass_timeline_on(process, message->lane, message->data, message->size);
+    else if (message->kind == EVALSNOOP_MESSAGE_ACTIVE)
+        activate(process, message->data, through.attachment);
+    else if (message->kind == EVALSNOOP_MESSAGE_GOODBYE)
+        set_standing(process, ES_STANDING_DONE, through.attachment);
+    else if (message->kind == EVALSNOOP_MESSAGE_NO_MEMORY)
+        lose(ES_LOSS_TARGET_MEMORY, 1);
 }
 
 SEC("uprobe")
 int BPF_KPROBE(on_message, const struct evalsnoop_message *address)
 {
     struct evalsnoop_message message;
-    __u64 process = followed_id((struct task_struct *)bpf_get_current_task());
+    __u64 process = current_process();
     if (!process || bpf_probe_read_user(&message, sizeof message, address))
         return 0;
-    union es_lease_cookie through = {bpf_get_attach_cookie(ctx)};
-    if (message.kind <= EVALSNOOP_MESSAGE_KNOWN) {
-        if (message.lane == through.lease && answer(&message, process, through.attachment))
-            bpf_send_signal_thread(EVALSNOOP_YES_SIGNAL);
-        return 0;
-    }
-    if (message.token != token)
-        return 0;
-    if (message.kind == EVALSNOOP_MESSAGE_FLUSH)
+    if (message.kind == EVALSNOOP_MESSAGE_FLUSH && message.token == token)
         take_flush(process, message.data, message.size);
-    else if (message.kind == EVALSNOOP_MESSAGE_NAME)
+    else if (message.kind == EVALSNOOP_MESSAGE_NAME && message.token == token)
         pass_name_on(&message, process);
-    else if (message.kind == EVALSNOOP_MESSAGE_EVENTS)
-        pass_timeline_on(process, message.lane, message.data, message.size);
-    else if (message.kind == EVALSNOOP_MESSAGE_ACTIVE)
-        activate(process, message.data, through.attachment);
-    else if (message.kind == EVALSNOOP_MESSAGE_GOODBYE)
-        set_standing(process, ES_STANDING_DONE, through.attachment);
-    else if (message.kind == EVALSNOOP_MESSAGE_NO_MEMORY)
-        lose(ES_LOSS_TARGET_MEMORY, 1);
+    else
+        take_news(&message, process, bpf_get_attach_cookie(ctx));
     return 0;
 }
 

@@ -4,7 +4,8 @@
  * killed between sending and clearing.
  *
  * The functions that are global are so for the verifier, which then goes through them only once. It
- * wants a loop's context on the stack, so each loop is given a pointer to the reader's address. */
+ * wants a loop's context on the stack, so each loop is given a pointer to the reader's address. All
+ * the frames of a call chain share 512 bytes, and Linux 6.1 rounds each up to a multiple of 32. */
 #pragma once
 
 #include "bpf/tally_store.bpf.h"
@@ -23,7 +24,6 @@ GROWING_MAP(__u64, struct es_heard, ES_MAX_FOLLOWED) heard SEC(".maps"); /* by p
 
 struct reader {
     struct store store;
-    __u64 process;
     __u64 lane;  /* the address of its view */
     __u64 batch; /* the address of our part of that */
     __u64 array; /* the address of the records or the counts that are being read */
@@ -192,7 +192,7 @@ __noinline int take_lane(struct reader *reader, __u64 end)
 {
     if (!reader)
         return 0;
-    struct es_lane_key key = {reader->process,
+    struct es_lane_key key = {reader->store.process,
                               read_half(reader, FIELD(evalsnoop_lane_view, reader->lane, number))};
     add_mark(key.process, key.lane);
     struct es_lane_mark *mark = bpf_map_lookup_elem(&marks, &key);

@@ -82,8 +82,18 @@ __noinline int spill_name(const struct es_notice *header, __u64 id, __u64 addres
     return true;
 }
 
+/* Apart from its caller, so that its stack is not in use beside that of spill_name(). */
+static __noinline bool copy_name(struct es_notice *header, const struct evalsnoop_name *name,
+                                 __u32 kind)
+{
+    if (kind == EVALSNOOP_NAME_THREAD)
+        header->tid = visible_tid((struct task_struct *)bpf_get_current_task());
+    return header->size <= ES_SHORT_NAME_BYTES ? copy_notice(*header, name, ES_SHORT_NAME_BYTES)
+                                               : copy_notice(*header, name, sizeof *name);
+}
+
 /* A name that is dropped here is counted when the loader finds that it lacks it. */
-static __always_inline void pass_name_on(const struct evalsnoop_message *message, __u64 process)
+static __noinline void pass_name_on(const struct evalsnoop_message *message, __u64 process)
 {
     const struct evalsnoop_name *name = (void *)message->data;
     __u64 id;
@@ -92,10 +102,7 @@ static __always_inline void pass_name_on(const struct evalsnoop_message *message
         bpf_probe_read_user(&kind, sizeof kind, &name->kind) || bpf_map_lookup_elem(&named, &id))
         return;
     struct es_notice header = {ES_NOTICE_NAME, message->size, .process = process};
-    if (kind == EVALSNOOP_NAME_THREAD)
-        header.tid = visible_tid((struct task_struct *)bpf_get_current_task());
-    bool sent = header.size <= ES_SHORT_NAME_BYTES ? copy_notice(header, name, ES_SHORT_NAME_BYTES)
-                                                   : copy_notice(header, name, sizeof *name);
+    bool sent = copy_name(&header, name, kind);
     /* A stack must not overtake the names of its functions. */
     if (!sent && kind != EVALSNOOP_NAME_STACK)
         sent = spill_name(&header, id, message->data);

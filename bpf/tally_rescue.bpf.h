@@ -66,7 +66,7 @@ __noinline int take_events(struct reader *reader)
     __u64 count = read_word(reader, FIELD(evalsnoop_batch_view, reader->batch, event_count));
     reader->budget -= count < EVALSNOOP_BATCH_EVENTS ? count : EVALSNOOP_BATCH_EVENTS;
     return pass_timeline_on(
-        reader->process, read_half(reader, FIELD(evalsnoop_lane_view, reader->lane, number)),
+        reader->store.process, read_half(reader, FIELD(evalsnoop_lane_view, reader->lane, number)),
         read_word(reader, FIELD(evalsnoop_batch_view, reader->batch, events)), count);
 }
 
@@ -99,12 +99,12 @@ static __always_inline int rescue(bool is_alone)
     if (!holder)
         return 0;
     struct reader reader = {
-        .process = holder->process, .lane = holder->control, .budget = RESCUE_BUDGET};
-    struct es_heard *news = bpf_map_lookup_elem(&heard, &reader.process);
+        .store.process = holder->process, .lane = holder->control, .budget = RESCUE_BUDGET};
+    struct es_heard *news = bpf_map_lookup_elem(&heard, &reader.store.process);
     /* Two threads can both find that none is left. Only one of them deletes the entry. */
     if (bpf_map_delete_elem(&holders, &pid) || !news || news->standing != ES_STANDING_ACTIVE)
         return 0;
-    reader.store = open_store(reader.process);
+    reader.store = open_store(reader.store.process);
     reader.lane = read_word(&reader, FIELD(evalsnoop_control, reader.lane, lanes));
     bpf_loop(ES_MAX_LANES, rescue_next_lane, &reader, 0);
     close_store(&reader.store);

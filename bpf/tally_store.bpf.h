@@ -30,8 +30,8 @@ GROWING_MAP(__u64, struct es_spilled_page, 1) spilled_pages SEC(".maps");
 
 /* One program's use of a side. */
 struct store {
-    __u64 process; /* as in a key */
-    __u64 page;    /* the key of the one that it spills into; 0 at first */
+    __u64 process;
+    __u64 page; /* the key of the one that it spills into; 0 at first */
     __u32 side;
 };
 
@@ -48,12 +48,17 @@ static __always_inline struct store open_store(__u64 process)
         taken ^= 1;
         __sync_fetch_and_add(&busy[taken & 1], 1);
     }
-    return (struct store){per_process ? process : 0, 0, taken & 1};
+    return (struct store){process, 0, taken & 1};
 }
 
 static __always_inline void close_store(const struct store *store)
 {
     __sync_fetch_and_add(store->side ? &busy[1] : &busy[0], -1);
+}
+
+static __always_inline __u64 keyed_process(const struct store *store)
+{
+    return per_process ? store->process : 0;
 }
 
 static __always_inline struct es_tally *find_or_add(void *map, __u64 *size,
@@ -85,21 +90,18 @@ static __always_inline void keep_extreme(__u64 *extreme, __u64 value, bool lowes
     }
 }
 
-/* Global, so that the verifier goes through it once and not for each path that leads here. */
-__noinline int add_record(struct es_tally *tally, const struct evalsnoop_record *record)
+static __always_inline void add_record(struct es_tally *tally,
+                                       const struct evalsnoop_record *record)
 {
-    if (!tally || !record)
-        return 0;
     add(&tally->count, record->count);
     add(&tally->sum[0], record->sum[0]);
     add(&tally->sum[1], record->sum[1]);
     if (!(record->max | record->buckets[0]))
-        return 0;
+        return;
     keep_extreme(&tally->min, record->min, true);
     keep_extreme(&tally->max, record->max, false);
     for (int i = 0; i < EVALSNOOP_OCTAVE_BUCKETS; i++)
         add(&tally->buckets[i], record->buckets[i]);
-    return 0;
 }
 
 static __always_inline struct es_spilled_page *new_page(struct store *store)
@@ -107,22 +109,21 @@ static __always_inline struct es_spilled_page *new_page(struct store *store)
     if (pages[0] + pages[1] >= page_room)
         return NULL;
     __u64 number = 1 + __sync_fetch_and_add(store->side ? &pages[1] : &pages[0], 1);
-    store->page = 2 * number + store->side;
+    __u64 key = store->page = 2 * number + store->side;
     /* The kernel refills its stock of entries from an interrupt, which a burst can outrun. */
     for (int i = 0; i < 8 * RETRIES; i++)
-        if (bpf_map_update_elem(&spilled_pages, &store->page, &empty_page, BPF_NOEXIST) != -ENOMEM)
+        if (bpf_map_update_elem(&spilled_pages, &key, &empty_page, BPF_NOEXIST) != -ENOMEM)
             break;
-    struct es_spilled_page *page = bpf_map_lookup_elem(&spilled_pages, &store->page);
+    struct es_spilled_page *page = bpf_map_lookup_elem(&spilled_pages, &key);
     if (page)
-        page->process = store->process;
+        page->process = keyed_process(store);
     return page;
 }
 
-__noinline int spill_record(struct store *store, const struct evalsnoop_record *record)
+static __always_inline void spill_record(struct store *store, const struct evalsnoop_record *record)
 {
-    if (!store || !record)
-        return 0;
-    struct es_spilled_page *page = bpf_map_lookup_elem(&spilled_pages, &store->page);
+    __u64 key = store->page; /* Linux 6.1 takes no key from a function's argument */
+    struct es_spilled_page *page = bpf_map_lookup_elem(&spilled_pages, &key);
     if (!page || page->count >= ES_SPILLED_RECORDS)
         page = new_page(store);
     __u64 place = page ? page->count : ES_SPILLED_RECORDS;
@@ -135,15 +136,20 @@ __noinline int spill_record(struct store *store, const struct evalsnoop_record *
     } else {
         add(&overflow.details, record->count);
     }
-    return 0;
 }
 
+/* Global, so that the verifier goes through it once and not for each path that leads here. It must
+ * call nothing: in a rescue it is the eighth frame, and older kernels allow no more. */
 __noinline int store_record(struct store *store, const struct evalsnoop_record *record)
 {
     if (!store || !record)
         return 0;
-    struct es_tally_key key = {record->key, store->process};
+    struct es_tally_key key = {record->key, keyed_process(store)};
     struct es_tally *tally = store->side ? find_or_add(&side1, &entries[1], &key)
                                          : find_or_add(&side0, &entries[0], &key);
-    return tally ? add_record(tally, record) : spill_record(store, record);
+    if (tally)
+        add_record(tally, record);
+    else
+        spill_record(store, record);
+    return 0;
 }

@@ -206,7 +206,7 @@ chores() {
         for verb in "gc --per-process" "profile --wall --native --kernel"; do
             start_tracer $verb -p $TARGET; note_verified; stop_tracer
         done >/dev/null
-        start_tracer calls -o out.json -- $PYTHON -c "import time; time.sleep(3600)"; note_verified
+        start_tracer calls -o launched.json -- $PYTHON -c "import time; time.sleep(3600)"; note_verified
         stop_tracer || true
         # One program is loaded only if /proc/PID/mem is refused.
         echo 1 >/proc/sys/kernel/yama/ptrace_scope

@@ -68,7 +68,7 @@ eventually() {
 
 # Adds to verified.txt the name of each program of the tracer, and the verifier's count for it.
 note_verified() {
-    awk '/^prog_id:/ { id = $2 } /^verified_insns:/ { print id, $2 }' /proc/"$TRACER"/fdinfo/* |
+    cat /proc/"$TRACER"/fdinfo/* 2>/dev/null | awk '/^prog_id:/ { id = $2 } /^verified_insns:/ { print id, $2 }' |
         while read -r id count; do
             echo "$(bpftool prog show id "$id" | sed -n 's/.* name \([^ ]*\) .*/\1/p') $count"
         done >>verified.txt

@@ -5,6 +5,8 @@ revived = []
 
 
 class Phoenix:
+    __slots__ = ["comes_back"]  # so that all have one size
+
     def __init__(self, comes_back):
         self.comes_back = comes_back
 
