@@ -3,13 +3,15 @@
 #include "bpf/cgroup_path.bpf.h"
 #include "bpf/followed.bpf.h"
 #include "bpf/loss.bpf.h"
+#include "evalsnoop/abi.h"
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 512 * 1024);
 } events SEC(".maps");
 
-/* The PIDs of processes in mid-exec: /proc shows their next program, which has no id yet. */
+/* The PIDs of processes in mid-exec: /proc shows their next program, which has no id yet. The value
+ * is was_probed() of the last one, since an exec wipes the mark. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, ES_MAX_EXECS);
@@ -26,6 +28,12 @@ static __always_inline void announce(struct es_process_event event)
 static __always_inline __u64 cpu_used(struct task_struct *task)
 {
     return BPF_CORE_READ(task, se.sum_exec_runtime);
+}
+
+static __always_inline bool was_probed(struct task_struct *task)
+{
+    return BPF_CORE_READ(task, sighand, action[EVALSNOOP_MARK_SIGNAL - 1].sa.sa_mask.sig[0]) ==
+           EVALSNOOP_MARK_MASK;
 }
 
 /* Gives the task's process a new id. Returns it, or 0 if the map is full. */
@@ -71,7 +79,7 @@ int BPF_PROG(on_rename, struct task_struct *task)
 {
     __u32 pid = BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ? visible_pid(task) : 0;
     if (pid)
-        bpf_map_update_elem(&execing, &pid, &(__u8){1}, BPF_ANY);
+        bpf_map_update_elem(&execing, &pid, &(__u8){was_probed(task)}, BPF_ANY);
     return 0;
 }
 
@@ -83,11 +91,15 @@ int BPF_PROG(on_exec, struct task_struct *task)
         return 0;
     __u64 old_id = followed_id(task);
     __u64 id = (old_id && !ours->cgroup) || is_in_scope(ours, task) ? follow(task) : 0;
+    __u32 pid = visible_pid(task);
+    const __u8 *probed = bpf_map_lookup_elem(&execing, &pid);
+    struct es_process_event event = {
+        .old_id = old_id, .id = id, .cpu_ns = cpu_used(task), .was_probed = probed && *probed};
     if (old_id && !id)
-        bpf_map_delete_elem(&followed, &(__u32){visible_pid(task)});
-    bpf_map_delete_elem(&execing, &(__u32){visible_pid(task)});
+        bpf_map_delete_elem(&followed, &pid);
+    bpf_map_delete_elem(&execing, &pid);
     if (old_id || id)
-        announce((struct es_process_event){.old_id = old_id, .id = id, .cpu_ns = cpu_used(task)});
+        announce(event);
     return 0;
 }
 
@@ -125,7 +137,8 @@ int BPF_PROG(on_exit, struct task_struct *task)
     bpf_map_delete_elem(&execing, &pid);
     /* Two threads can both find that none is left. Only one of them deletes the entry. */
     if (old_id && bpf_map_delete_elem(&followed, &pid) == 0)
-        announce((struct es_process_event){.old_id = old_id, .cpu_ns = cpu_used(task)});
+        announce((struct es_process_event){
+            .old_id = old_id, .cpu_ns = cpu_used(task), .was_probed = was_probed(task)});
     return 0;
 }
 

@@ -38,6 +38,20 @@ struct signal_struct {
     atomic_t live;
 };
 
+struct sigaction {
+    struct {
+        unsigned long sig[1];
+    } sa_mask;
+};
+
+struct k_sigaction {
+    struct sigaction sa;
+};
+
+struct sighand_struct {
+    struct k_sigaction action[64];
+};
+
 struct mm_struct {
     unsigned long start_stack;
 };
@@ -82,6 +96,7 @@ struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct signal_struct *signal;
+    struct sighand_struct *sighand;
 };
 
 struct super_block {

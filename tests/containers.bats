@@ -65,6 +65,19 @@ uprobes_of() {
     holds out.json '[.generations[] | [.generation, .collections]] == [[1, 21]] and .lost == {}'
 }
 
+@test "containers: an interpreter that is overwritten in place is let go of, and attached to afresh" {
+    cp "$BUILD/micropython/bin/micropython" one
+    PYTHONHOME=$BUILD/$INTERPRETER start_target "$EVALSNOOP" calls -f beat -o out.json -- sh -c \
+        './one -c "$2"; cp "$1" one; echo copied; read -r _; ./one -c "$2"; ./one -c "$2"' _ \
+        "$PYTHON" $'def beat(): pass\nfor _ in range(100): beat()'
+    await copied
+    is_detached() { [[ $(uprobes_of "$TARGET") == 0 ]]; }
+    eventually is_detached
+    tell
+    finish "$TARGET"
+    holds out.json '([.functions[].calls] | add) == 300 and .lost == {}'
+}
+
 @test "containers: a copy-up or a touch between two runs changes nothing" {
     cp -a "$BUILD/$INTERPRETER/bin" . && ln -s "$BUILD/$INTERPRETER/lib" lib
     for change in "chmod 751" "chown 1" touch; do

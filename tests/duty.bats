@@ -72,7 +72,7 @@ print("ready", flush=True), input(), subprocess.run(sys.argv[1:])' strace -e tra
 
 @test "the work of short children is estimated without a bias" {
     # They are started by the clock, so the truth does not depend on the speed of the machine.
-    "$EVALSNOOP" calls -f unit --duty 500ms/1500ms -o out.json -- "$STOCK" -c 'import subprocess, sys, time
+    "$EVALSNOOP" calls -f unit --duty 500ms/1500ms -o out.json -- "$PYTHON" -c 'import subprocess, sys, time
 began = time.monotonic()
 for number in range(120):
     time.sleep(max(0, began + number / 15 - time.monotonic()))

@@ -117,6 +117,12 @@ observe_live() {
     done
 }
 
+@test "allocs --live: under a limit it leaves room for what does not go through the allocator" {
+    observe_live tight.py 256 then_a_mapping
+    holds out.json '.lost | keys == ["target_memory"]'
+    same "$(figure types Kept count)" 2097152
+}
+
 @test "allocs --live: when there is no room for both, the program gets it and the loss is counted" {
     for case in many then_a_large_one; do
         observe_live tight.py 64 $case

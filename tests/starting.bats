@@ -51,6 +51,26 @@ print("ready", flush=True), input(), subprocess.run(sys.argv[1:]), print("done",
     holds out.json '.lost == {} and (.processes | length) == 2'
 }
 
+@test "starting: a new binary that comes and goes while the tracer is stopped is reported as untraced" {
+    mkfifo go
+    cp "$BUILD/micropython/bin/micropython" new
+    start_target "$EVALSNOOP" calls -o out.json -- sh -c 'echo 1 | "$@"; echo halfway; read -r _ <go
+        ./new -c pass; /bin/true; ./new -c "import os; os.system(\"exit\")"; echo over' _ "$PYTHON" "$TARGETS/work.py"
+    await halfway
+    kill -STOP "$TARGET"
+    echo >go
+    await over
+    kill -CONT "$TARGET"
+    finish "$TARGET"
+    holds out.json '.lost == {untraced_process: 2}'
+}
+
+@test "starting: an interpreter that runs no bytecode is no loss" {
+    "$EVALSNOOP" calls -o out.json -- sh -c '"$1" -V; echo 7 | "$@"' _ "$PYTHON" "$TARGETS/work.py"
+    same "$(calls_of unit)" 7
+    nothing_lost
+}
+
 @test "starting: an interpreter that is refused is told so, and does not wait" {
     run -1 "$EVALSNOOP" gil -- "${NAPS[@]}" "$BUILD/micropython/bin/micropython" -c pass
     contains "$output" "has no probes for"

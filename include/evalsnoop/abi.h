@@ -36,6 +36,12 @@
 /* A BPF program's "yes" to a question: SIGURG, which is ignored by default. */
 #define EVALSNOOP_YES_SIGNAL 23
 
+/* An interpreter that starts gives SIGSTKFLT, which Linux never sends, this sa_mask. That has no
+ * effect without a handler. But BPF can read it as the process ends, and so tell that it was an
+ * interpreter even if no probe was attached and no loader had looked. */
+#define EVALSNOOP_MARK_SIGNAL 16
+#define EVALSNOOP_MARK_MASK 0x65616c73UL
+
 enum {
     EVALSNOOP_SLOTS = 4,     /* tracers of one process */
     EVALSNOOP_LEASES = 32,   /* tracers of one binary */

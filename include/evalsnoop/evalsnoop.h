@@ -254,8 +254,8 @@ void evalsnoop_object_revived(const void *object, const void *type);
 
 void evalsnoop_block_freed(const void *block);
 
-/* A request for `size` bytes has failed. Returns true if the runtime has given up following objects
- * to make room for it, so that it should be made again. */
+/* A request for `size` bytes has failed, and set errno. Returns true if the runtime has given up
+ * following objects to make room for it, so that it should be made again. */
 bool evalsnoop_make_room(size_t size);
 
 /* EVALSNOOP_FEATURE_GC */

@@ -5,8 +5,12 @@
  * region at a time, where such objects are, and is found through two levels of tables. Sampled
  * blocks are few, and are kept in a table.
  *
- * The program's needs come first. When memory runs short, the shadow is given back. The objects
- * that were live at that moment stay so in the report, and later ones are counted as lost. */
+ * The program's needs come first. The shadow is given back when the interpreter's allocator runs
+ * short. Nothing tells us when mmap() or a new thread does, so it is also given back before it
+ * outgrows a small share of a limited address space. The objects that were live at that moment stay
+ * so in the report, and later ones are counted as lost. */
+#include <errno.h>
+
 #include "runtime.h"
 
 enum {
@@ -16,6 +20,8 @@ enum {
     GRAIN_BITS = 4,
     ZONES = 1 << (ADDRESS_BITS - ZONE_BITS),
     REGIONS_IN_ZONE = 1 << (ZONE_BITS - REGION_BITS),
+    SMALL_SHADOW_BYTES = 4 << 20,
+    SHARES_OF_LIMIT = 16, /* beyond that size, the shadow may have one of them */
 };
 
 /* Set in the size of an object that has died, which is kept in case it is revived. */
@@ -123,6 +129,9 @@ static __attribute__((noinline)) void count_by_type(struct live *live, uint32_t 
 
 static void *take_shadow(struct live *live, size_t size)
 {
+    size_t excess = minus(live->shadow_bytes + size, SMALL_SHADOW_BYTES);
+    if (excess && excess > evalsnoop_address_space() / SHARES_OF_LIMIT)
+        return NULL;
     void *pages = evalsnoop_spare_pages(size);
     live->shadow_bytes += pages ? size : 0;
     return pages;
@@ -235,7 +244,8 @@ void evalsnoop_block_freed(const void *block)
 bool evalsnoop_make_room(size_t size)
 {
     struct live *live = current();
-    if (!live || !live->shadow_bytes)
+    /* A failure that the program has arranged, as tests do, must stand. */
+    if (!live || !live->shadow_bytes || errno != ENOMEM)
         return false;
     /* A request that would fail all the same is no reason to lose anything. */
     if (size > live->shadow_bytes) {

@@ -4,8 +4,12 @@
  * gives a tracer that launched it the time to attach (launchers.c). It also gives each loader a
  * moment to read its command line and open its root folder, which a short program would outrun. A
  * bystander never waits. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 
 #include "runtime.h"
 
@@ -26,8 +30,8 @@ static uint32_t held_leases(void)
 
 static void await_tracers(void)
 {
-    uint32_t greeted = 0,
-             unaware = 0; /* leases; the latter want us, but their loaders do not know */
+    /* Sets of leases. The latter want us, but their loaders do not know. */
+    uint32_t greeted = 0, unaware = 0;
     for (uint64_t began = 0, last_sign = 0;;) {
         /* Read first: a tracer that says that it is ready holds its lease already. */
         __u8 replies[EVALSNOOP_LAUNCHERS];
@@ -57,6 +61,19 @@ static void await_tracers(void)
     }
 }
 
+static void mark_as_started(void)
+{
+    struct sigaction action;
+    if (sigaction(EVALSNOOP_MARK_SIGNAL, NULL, &action) != 0 ||
+        (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN))
+        return;
+    sigemptyset(&action.sa_mask);
+    for (int number = 1; EVALSNOOP_MARK_MASK >> (number - 1); number++)
+        if (EVALSNOOP_MARK_MASK >> (number - 1) & 1)
+            sigaddset(&action.sa_mask, number);
+    sigaction(EVALSNOOP_MARK_SIGNAL, &action, NULL);
+}
+
 static void after_fork(void)
 {
     evalsnoop_arming_after_fork();
@@ -81,6 +98,7 @@ void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size)
     on_load(); /* a host's own constructor may come first */
     evalsnoop_adopt(adapter, size);
     pthread_atfork(NULL, NULL, after_fork);
+    mark_as_started();
     await_tracers();
     STORE(evalsnoop_control.state, EVALSNOOP_STATE_RUNNING);
     errno = saved;

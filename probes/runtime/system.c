@@ -54,6 +54,15 @@ void *evalsnoop_spare_pages(size_t size)
     return pages + HEADROOM_BYTES;
 }
 
+size_t evalsnoop_address_space(void)
+{
+    int saved = errno;
+    struct rlimit limit;
+    bool is_known = getrlimit(RLIMIT_AS, &limit) == 0;
+    errno = saved;
+    return is_known ? limit.rlim_cur : SIZE_MAX;
+}
+
 void evalsnoop_touch(const void *data, size_t size)
 {
     for (size_t at = 0; at < size; at += PAGE_BYTES)

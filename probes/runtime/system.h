@@ -17,6 +17,9 @@ void evalsnoop_free_pages(void *pages, size_t size);
  */
 void *evalsnoop_spare_pages(size_t size);
 
+/* The limit on the address space, or SIZE_MAX. */
+size_t evalsnoop_address_space(void);
+
 /* Makes memory readable for BPF, which cannot fault a page in. */
 void evalsnoop_touch(const void *data, size_t size);
 

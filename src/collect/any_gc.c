@@ -77,6 +77,8 @@ static gboolean remove_process(EsTracer *tracer, const EsProcess *process)
 {
     gboolean as_stock = es_stock_gc_remove(stock_of(tracer), process);
     gboolean as_probed = es_probes_remove(tracer, process);
+    es_recording_lose(tracer->recording, ES_LOSS_UNEXAMINED,
+                      process->ending != ES_ENDING_PROBED && es_process_went_unexamined(process));
     return is_stock(process) ? as_stock : as_probed;
 }
 

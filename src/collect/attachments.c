@@ -1,10 +1,13 @@
 #include "collect/attachments.h"
 
 #include <gelf.h>
+#include <glib-unix.h>
+#include <sys/inotify.h>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "collect/usdt.h"
+#include "target/elf_file.h"
 #include "target/layers.h"
 
 struct EsAttachments {
@@ -13,13 +16,27 @@ struct EsAttachments {
     EsAttacher attacher;
     GPtrArray *all;
     guint latest_number;
+    int writes; /* an inotify descriptor; if there is none, the next collection notices a write */
+    guint watch;
 };
+
+/* The sooner an overwritten file is let go of, the likelier that nothing has run it yet. */
+static gboolean on_write(int fd, GIOCondition condition, gpointer attachments)
+{
+    char events[4096];
+    if (read(fd, events, sizeof events) > 0)
+        es_attachments_prune(attachments);
+    return G_SOURCE_CONTINUE;
+}
 
 EsAttachments *es_attachments_new(const EsFollower *follower, EsInodeFinder finder,
                                   EsAttacher attacher)
 {
     EsAttachments *attachments = g_new(EsAttachments, 1);
-    *attachments = (EsAttachments){follower, finder, attacher, g_ptr_array_new()};
+    *attachments = (EsAttachments){follower, finder, attacher, g_ptr_array_new(),
+                                   .writes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK)};
+    if (attachments->writes >= 0)
+        attachments->watch = g_unix_fd_add(attachments->writes, G_IO_IN, on_write, attachments);
     return attachments;
 }
 
@@ -28,6 +45,7 @@ static void detach(gpointer data, gpointer context)
     EsAttachment *attachment = data;
     const EsAttachments *attachments = context;
     g_ptr_array_unref(attachment->links);
+    inotify_rm_watch(attachments->writes, attachment->write_watch);
     if (attachment->own)
         attachments->attacher.free_own(attachment->own);
     g_ptr_array_unref(attachment->images);
@@ -38,22 +56,10 @@ void es_attachments_free(EsAttachments *attachments)
 {
     g_ptr_array_foreach(attachments->all, detach, attachments);
     g_ptr_array_unref(attachments->all);
+    g_clear_handle_id(&attachments->watch, g_source_remove);
+    if (attachments->writes >= 0)
+        close(attachments->writes);
     g_free(attachments);
-}
-
-/* A uprobe keeps its inode in memory, so no other file can have taken that address. */
-static EsAttachment *reuse(const EsAttachments *attachments, const struct es_inode *inode,
-                           const EsImage *image)
-{
-    for (guint i = 0; i < attachments->all->len; i++) {
-        EsAttachment *attachment = attachments->all->pdata[i];
-        if (attachment->inode.address != inode->address)
-            continue;
-        if (!g_ptr_array_find(attachment->images, image, NULL))
-            g_ptr_array_add(attachment->images, es_image_ref(image));
-        return attachment;
-    }
-    return NULL;
 }
 
 static gboolean leads_to(const EsAttachments *attachments, int fd, const struct es_inode *inode)
@@ -62,11 +68,39 @@ static gboolean leads_to(const EsAttachments *attachments, int fd, const struct 
     return es_inode_of(&attachments->finder, fd, &found) && found.address == inode->address;
 }
 
+/* `cp` keeps a file's inode. The uprobes then stay at offsets that mean nothing in the new code. */
+static gboolean is_overwritten(const EsAttachments *attachments, const EsAttachment *attachment,
+                               const EsImage *image)
+{
+    return es_elf_probes_checksum(image->fd) != attachment->checksum &&
+           leads_to(attachments, image->fd, &attachment->inode);
+}
+
+/* A uprobe keeps its inode in memory, so no other file can have taken that address. */
+static EsAttachment *reuse(EsAttachments *attachments, const struct es_inode *inode,
+                           const EsImage *image)
+{
+    for (guint i = 0; i < attachments->all->len; i++) {
+        EsAttachment *attachment = attachments->all->pdata[i];
+        if (attachment->inode.address != inode->address)
+            continue;
+        if (g_ptr_array_find(attachment->images, image, NULL))
+            return attachment;
+        if (is_overwritten(attachments, attachment, image)) {
+            detach(g_ptr_array_remove_index_fast(attachments->all, i), attachments);
+            return NULL;
+        }
+        g_ptr_array_add(attachment->images, es_image_ref(image));
+        return attachment;
+    }
+    return NULL;
+}
+
 static EsAttachment *attach(EsAttachments *attachments, int fd, const struct es_inode *inode,
                             const EsImage *image, GError **error)
 {
     EsAttachment *attachment = g_new(EsAttachment, 1);
-    *attachment = (EsAttachment){++attachments->latest_number, *inode,
+    *attachment = (EsAttachment){++attachments->latest_number, *inode, es_elf_probes_checksum(fd),
                                  .images = g_ptr_array_new_with_free_func(es_image_unref),
                                  .links = es_usdt_links_new()};
     g_ptr_array_add(attachment->images, es_image_ref(image));
@@ -77,6 +111,8 @@ static EsAttachment *attach(EsAttachments *attachments, int fd, const struct es_
         detach(attachment, attachments);
         return NULL;
     }
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    attachment->write_watch = inotify_add_watch(attachments->writes, path, IN_MODIFY);
     attachment->first_id = es_follower_next_id(attachments->follower);
     g_ptr_array_add(attachments->all, attachment);
     return attachment;
@@ -169,7 +205,8 @@ void es_attachments_prune(EsAttachments *attachments)
         for (guint k = attachment->images->len; k--;)
             if (es_image_is_retired(attachment->images->pdata[k]))
                 g_ptr_array_remove_index_fast(attachment->images, k);
-        if (!attachment->images->len)
+        if (!attachment->images->len ||
+            is_overwritten(attachments, attachment, attachment->images->pdata[0]))
             detach(g_ptr_array_remove_index_fast(attachments->all, i), attachments);
     }
 }

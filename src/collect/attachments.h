@@ -11,9 +11,11 @@
 typedef struct {
     guint number; /* from 1, never reused */
     struct es_inode inode;
+    guint64 checksum;  /* es_elf_probes_checksum() */
     guint64 first_id;  /* processes with this id or a higher one began after the attach */
     GPtrArray *images; /* that it has served; never empty */
     GPtrArray *links;
+    int write_watch;
     gpointer own; /* the attacher's */
 } EsAttachment;
 
@@ -40,5 +42,5 @@ const EsAttachment *es_attach_to_process(EsAttachments *attachments, const EsPro
 /* NULL if there is none any more. */
 const EsAttachment *es_attachment_numbered(const EsAttachments *attachments, guint number);
 
-/* Detaches from the files whose images have all been retired. */
+/* Detaches from the files whose images have all been retired, or that have been overwritten. */
 void es_attachments_prune(EsAttachments *attachments);

@@ -19,6 +19,10 @@
 #include "target/proc.h"
 #include "target/program.h"
 
+/* A shell's small commands often end before they can be looked at. They use less than this, and
+ * CPython needs more just to start. */
+#define SMALL_PROGRAM_NS (5 * ES_MILLISECOND)
+
 struct EsFollower {
     struct follow_bpf *bpf;
     struct es_scope *scope;
@@ -69,6 +73,15 @@ gboolean es_follower_is_settled(const EsFollower *follower, const EsProcess *pro
     return bpf_map_lookup_elem(bpf_map__fd(follower->bpf->maps.execing), &process->pid, &unused) !=
                0 &&
            es_follower_is_current(follower, process);
+}
+
+gboolean es_process_went_unexamined(const EsProcess *process)
+{
+    if (process->interpreter.image)
+        return FALSE;
+    return (process->ending == ES_ENDING_PROBED && process->origin == ES_ORIGIN_EXEC) ||
+           (!process->is_examined &&
+            process->ended_cpu_ns > process->began_cpu_ns + SMALL_PROGRAM_NS);
 }
 
 void es_process_want(const EsProcess *process)
@@ -141,8 +154,10 @@ static int on_event(void *context, void *data, size_t size)
     const struct es_process_event *event = data;
     check_cpus(follower);
     EsProcess *process = g_hash_table_lookup(follower->processes, &event->old_id);
-    if (process)
+    if (process) {
         process->ended_cpu_ns = event->cpu_ns;
+        process->ending = event->was_probed ? ES_ENDING_PROBED : ES_ENDING_OTHER;
+    }
     end(follower, event->old_id);
     EsOrigin origin = event->parent_id ? ES_ORIGIN_FORK
                       : event->old_id  ? ES_ORIGIN_EXEC

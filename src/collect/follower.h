@@ -13,6 +13,13 @@ typedef enum {
 } EsOrigin;
 
 /* One program in one process: an exec ends it and begins another with the same PID. */
+/* What the kernel saw as a program ended. */
+typedef enum {
+    ES_ENDING_UNKNOWN,
+    ES_ENDING_PROBED, /* a probed interpreter had started in it */
+    ES_ENDING_OTHER,
+} EsEnding;
+
 typedef struct {
     guint64 id;
     guint pid;
@@ -23,7 +30,11 @@ typedef struct {
     gboolean is_wanted;     /* some collector has set out to arm it */
     gboolean is_examined;   /* it was looked at while it lived, so it is known what it runs */
     guint64 began_cpu_ns, ended_cpu_ns; /* as in es_process_event; 0 if unknown */
+    EsEnding ending;
 } EsProcess;
+
+/* Whether a process that has ended may have run an interpreter that was never found. */
+gboolean es_process_went_unexamined(const EsProcess *process);
 
 /* For collectors, which are otherwise not to change a process. The second is for one that has ended
  * with no interpreter found, and yet was heard from. */

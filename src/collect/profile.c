@@ -18,9 +18,6 @@ enum {
 
 /* CPython takes longer than this to reach a program's first line. */
 #define START_UP_NS (10 * ES_MILLISECOND)
-/* A shell's small commands often end before they can be looked at. They use less than this, and
- * CPython needs more just to start. */
-#define SMALL_PROGRAM_NS (5 * ES_MILLISECOND)
 
 const EsOption es_profile_options[] = {
     {"frequency", 'F', ES_OPTION_NUMBER, "HZ", "samples a second on each CPU", "99", 1, 20000},
@@ -176,9 +173,7 @@ static gboolean remove_process(EsTracer *tracer, const EsProcess *process)
     Profiler *profiler = tracer->state;
     bpf_map_delete_elem(bpf_map__fd(profiler->bpf->maps.targets), &process->id);
     take_early_samples(profiler, process);
-    es_recording_lose(tracer->recording, ES_LOSS_UNEXAMINED,
-                      !process->interpreter.image && !process->is_examined &&
-                          process->ended_cpu_ns > process->began_cpu_ns + SMALL_PROGRAM_NS);
+    es_recording_lose(tracer->recording, ES_LOSS_UNEXAMINED, es_process_went_unexamined(process));
     es_shadows_remove(profiler->shadows, process);
     if (process->origin != ES_ORIGIN_FORK)
         return TRUE;

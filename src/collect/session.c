@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "collect/bpf.h"
@@ -88,6 +89,16 @@ static void on_found(const EsProcess *process, void *context)
         es_replies_conclude(session->replies, process);
 }
 
+/* It ran a binary that had no probes attached yet, and could not wait for us. */
+static void refuse_as_missed(Running *running, const EsProcess *process)
+{
+    g_autoptr(GError) error = NULL;
+    es_set_error(&error, ES_ERROR_FAILED,
+                 "launch it with `evalsnoop VERB -- COMMAND`, and do not suspend evalsnoop",
+                 "it ran a probed interpreter, and ended before evalsnoop could attach to that");
+    refuse(running, process, error);
+}
+
 static void on_ended(const EsProcess *process, void *context)
 {
     EsSession *session = context;
@@ -104,6 +115,12 @@ static void on_ended(const EsProcess *process, void *context)
         Running *running = session->running->pdata[i];
         running->added_ever++;
         list_process((gpointer)process, NULL, running->tracer.recording);
+    }
+    for (guint i = 0; process->ending == ES_ENDING_PROBED && i < session->running->len; i++) {
+        Running *running = session->running->pdata[i];
+        if (!running->finished && running->tracer.collector->needs_probes &&
+            process->origin == ES_ORIGIN_EXEC && !process->interpreter.image)
+            refuse_as_missed(running, process);
     }
     if (session->replies)
         es_replies_forget(session->replies, process);

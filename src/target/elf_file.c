@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "evalsnoop/abi.h"
+
 /* libelf reads a table whole. A sparse file can claim any size, and tables can overlap. */
 #define MAX_TABLE_BYTES (512U << 20) /* of all of them together */
 
@@ -102,13 +104,25 @@ static guint64 offset_of(const GArray *segments, guint64 address, gsize size)
     return 0;
 }
 
+static Elf_Data *probe_notes(Elf *elf)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf ? find_section(elf, ".note.stapsdt", &header) : NULL;
+    return section && header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
+}
+
+guint64 es_elf_probes_checksum(int fd)
+{
+    g_autoptr(Elf) elf = es_elf_open(fd);
+    const Elf_Data *notes = probe_notes(elf);
+    return notes ? evalsnoop_hash(EVALSNOOP_HASH_START, notes->d_buf, notes->d_size) : 0;
+}
+
 GArray *es_elf_probe_sites(int fd, const char *provider, const char *name)
 {
     GArray *sites = g_array_new(FALSE, FALSE, sizeof(EsProbeSite));
     g_autoptr(Elf) elf = es_elf_open(fd);
-    GElf_Shdr header;
-    Elf_Scn *section = elf ? find_section(elf, ".note.stapsdt", &header) : NULL;
-    Elf_Data *notes = section && header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
+    Elf_Data *notes = probe_notes(elf);
     if (!notes)
         return sites;
     g_autoptr(GArray) segments = es_elf_segments(elf);

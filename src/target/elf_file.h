@@ -24,6 +24,9 @@ typedef struct {
 /* The EsProbeSites that a probe has in the file. */
 GArray *es_elf_probe_sites(int fd, const char *provider, const char *name);
 
+/* A number that changes if any probe of the file moves. */
+guint64 es_elf_probes_checksum(int fd);
+
 /* Finds a symbol that the file defines, in its dynamic or its full symbol table. */
 gboolean es_elf_symbol(Elf *elf, const char *name, GElf_Sym *symbol);
 

@@ -1,4 +1,5 @@
 """Usage: tight.py SPARE_MIB CASE. Runs a case with that much address space left under RLIMIT_AS."""
+import mmap
 import resource
 import sys
 
@@ -28,6 +29,11 @@ def many():
 
 def then_a_large_one():
     return chain(1 << 19), bytes(36 << 20)
+
+
+def then_a_mapping():
+    """They take 96 of the 256 MiB, and a shadow of them would take 24 more."""
+    return chain(1 << 21), mmap.mmap(-1, 142 << 20)
 
 
 def absurd():

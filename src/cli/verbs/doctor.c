@@ -1,10 +1,15 @@
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "cli/selftest.h"
 #include "cli/verb.h"
+#include "collect/bpf.h"
+#include "collect/peek.h"
+#include "collect/relay.h"
 #include "collect/session.h"
 #include "collect/stock_gc.h"
 #include "target/host.h"
@@ -33,6 +38,20 @@ static gboolean try_stock_gc(EsSession *session, const EsOptions *options, GErro
     return loaded;
 }
 
+/* `profile` loads this only where Yama is strict. */
+static gboolean try_peek(GError **error)
+{
+    g_auto(EsFd) source = es_peek_open(getpid());
+    return source >= 0 || es_bpf_fail(errno, "load the BPF program that reads memory", error);
+}
+
+/* Every verb loads this when it launches a command. */
+static gboolean try_relay(EsSession *session, GError **error)
+{
+    g_autoptr(EsRelay) relay = es_relay_new(es_session_follower(session), getpid(), error);
+    return relay != NULL;
+}
+
 /* Asking the kernel to take the real programs says more than its version number would. */
 static gboolean check_programs(GError **error)
 {
@@ -47,7 +66,7 @@ static gboolean check_programs(GError **error)
     /* These bring more programs, and branches that the verifier otherwise skips. */
     return try_verb(session, &es_verb_profile, (char *const[]){"--wall", "--native", NULL},
                     error) &&
-           try_stock_gc(session, defaults, error);
+           try_stock_gc(session, defaults, error) && try_peek(error) && try_relay(session, error);
 }
 
 static gboolean keeps_last_counts = TRUE;

@@ -248,7 +248,8 @@ gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
     lose_tails(targets, has_counted && heard.standing != ES_STANDING_DONE);
     gboolean was_armed = has_counted || (target && !target->request);
     gboolean may_have_run =
-        heard.standing == ES_STANDING_GREETED || (target && target->is_new && !target->must_greet);
+        heard.standing == ES_STANDING_GREETED ||
+        (target && target->is_new && !target->must_greet && process->ending != ES_ENDING_OTHER);
     es_recording_lose(targets->tracer->recording, ES_LOSS_LATE_ATTACH, !was_armed && may_have_run);
     const EsAttachment *attachment =
         es_attachment_numbered(es_kernel_attachments(targets->kernel), heard.attachment);
