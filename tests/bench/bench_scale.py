@@ -47,7 +47,8 @@ def times():
 def depths():
     modes = {"calls -f": ["calls", "-f", "chosen"], "calls": ["calls"],
              "allocs --stacks": ["allocs", "--stacks"]}
-    rows = [[depth, *(cost(mode, [str(HERE / "deep.py"), str(depth)])[1] for mode in modes.values())]
+    deep = str(HERE / "deep.py")
+    rows = [[depth, *(cost(mode, [deep, str(depth)])[1] for mode in modes.values())]
             for depth in DEPTHS]
     print_table("Nanoseconds added to each call", [["depth", *modes], *rows])
 

@@ -1,6 +1,8 @@
 /* Preloaded into the loader, to stand for a host on which attaching goes wrong. With TWICE, each
  * probe is attached two times. Otherwise its semaphore is left down. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <bpf/libbpf.h>
 #include <dlfcn.h>
 

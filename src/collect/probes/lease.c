@@ -30,8 +30,9 @@ static gboolean try_byte(int file, off_t byte)
  * holder of that tracer's lease to be the old one. */
 EsLease *es_lease_take(const struct es_inode *inode)
 {
-    guint64 numbers[] = {inode->device, inode->number, inode->generation};
-    guint64 range = evalsnoop_hash(EVALSNOOP_HASH_START, numbers, sizeof numbers) >> 16;
+    struct es_inode file = *inode;
+    file.address = 0; /* locks are listed for all to see */
+    guint64 range = evalsnoop_hash(EVALSNOOP_HASH_START, &file, sizeof file) >> 16;
     EsLease *lease = g_new(EsLease, 1);
     lease->locks = open(LOCKED_FILE, O_RDONLY | O_CLOEXEC);
     int start = g_random_int_range(0, EVALSNOOP_LEASES);
