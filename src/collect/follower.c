@@ -77,11 +77,8 @@ gboolean es_follower_is_settled(const EsFollower *follower, const EsProcess *pro
 
 gboolean es_process_went_unexamined(const EsProcess *process)
 {
-    if (process->interpreter.image)
-        return FALSE;
-    return (process->ending == ES_ENDING_PROBED && process->origin == ES_ORIGIN_EXEC) ||
-           (!process->is_examined &&
-            process->ended_cpu_ns > process->began_cpu_ns + SMALL_PROGRAM_NS);
+    return !process->interpreter.image && !process->is_examined &&
+           process->ended_cpu_ns > process->began_cpu_ns + SMALL_PROGRAM_NS;
 }
 
 void es_process_want(const EsProcess *process)

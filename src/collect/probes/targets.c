@@ -253,7 +253,7 @@ gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
     es_recording_lose(targets->tracer->recording, ES_LOSS_LATE_ATTACH, !was_armed && may_have_run);
     const EsAttachment *attachment =
         es_attachment_numbered(es_kernel_attachments(targets->kernel), heard.attachment);
-    if (has_counted && attachment && !process->interpreter.image)
+    if (attachment && !process->interpreter.image)
         es_process_identify(process, attachment->images->pdata[0]);
     if (target)
         es_held_enter(target->held); /* takes back what it has flushed since, for the next drain */
