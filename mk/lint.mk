@@ -14,7 +14,7 @@ format: ## format the C sources
 
 lint: ## run clang-format, clang-tidy, shellcheck, flake8 and mypy
 	$(Q)scripts/setup.sh build test lint
-	$(Q)$(MAKE) --no-print-directory $(LINT_STEPS)
+	$(Q)$(MAKE) --no-print-directory $(JOBS) $(LINT_STEPS)
 
 lint-format:
 	$(call say,LINT,clang-format)

@@ -30,9 +30,10 @@ test-cpython: ## compare the whole of CPython's test suite, traced, with the unp
 	$(Q)tests/whole-suite.sh $(BUILD) $(MODULES)
 
 # For tests/finding.bats: a probed build of each CPython that is shared and compiled by clang.
+# Only its shape matters there, and -O1 halves the time that it takes to build.
 TEST_NEEDS += $(CPYTHONS:=-shared)
 .PHONY: $(CPYTHONS:=-shared)
 
 $(CPYTHONS:=-shared): cpython-%-shared:
 	$(Q)CC=$(CLANG) scripts/build-cpython.sh $* $(BUILD)/$@ --enable-shared \
-		--without-static-libpython --disable-test-modules --without-ensurepip
+		--without-static-libpython --disable-test-modules --without-ensurepip OPT='-DNDEBUG -O1'
