@@ -30,7 +30,7 @@ test-cpython: ## compare the whole of CPython's test suite, traced, with the unp
 	$(Q)tests/whole-suite.sh $(BUILD) $(MODULES)
 
 # For tests/finding.bats: a probed build of each CPython that is shared and compiled by clang.
-# Only its shape matters there, and -O1 halves the time that it takes to build.
+# Only its shape matters there, and -O1 builds sooner.
 TEST_NEEDS += $(CPYTHONS:=-shared)
 .PHONY: $(CPYTHONS:=-shared)
 
