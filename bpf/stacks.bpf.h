@@ -83,6 +83,19 @@ static __always_inline __u64 add_part(struct es_code_record *code, enum es_code_
     return used + size;
 }
 
+static __always_inline __u64 add_function_texts(const struct es_layout *layout,
+                                                struct scratch *scratch, __u64 used)
+{
+    struct es_code_record *code = &scratch->code;
+    __u32 incomplete = code->incomplete; /* the loader could not fetch these later */
+    for (int which = 0; which < ES_FUNCTION_TEXTS; which++)
+        used = add_part(code, ES_CODE_FUNCTION + which,
+                        es_walk_function_text(layout, &scratch->walk, which), used,
+                        ES_FUNCTION_TEXT_BYTES);
+    code->incomplete = incomplete;
+    return used;
+}
+
 /* Sends the names of the code that the walk is at, so that they outlive it and its process.
  * It is global so that the verifier goes through it only once. */
 __noinline int announce_code(__u32 cpu)
@@ -103,9 +116,13 @@ __noinline int announce_code(__u32 cpu)
     struct es_span span = es_walk_text(layout, walk, ES_WORD(walk->code_copy, layout->code_name));
     __u64 used = add_part(code, ES_CODE_NAME, span, 0, ES_CODE_TEXT_BYTES);
     span = es_walk_text(layout, walk, ES_WORD(walk->code_copy, layout->code_file));
+    const volatile __u8 *file = code->data + used;
     used = add_part(code, ES_CODE_FILE, span, used, ES_CODE_TEXT_BYTES);
     span = es_walk_bytes(layout, walk, ES_WORD(walk->code_copy, layout->code_lines));
     used = add_part(code, ES_CODE_LINES, span, used, ES_CODE_LINES_BYTES);
+    __builtin_memset(&code->parts[ES_CODE_FUNCTION], 0, ES_FUNCTION_TEXTS * sizeof *code->parts);
+    if (layout->function_name && *file == '<')
+        used = add_function_texts(layout, scratch, used);
     if (send(code, offsetof(struct es_code_record, data) + used, code->incomplete))
         bpf_map_update_elem(&known_codes, &walk->code_id, &(__u8){0}, BPF_ANY);
     else
@@ -156,6 +173,10 @@ static __always_inline void walk_thread(struct task_struct *task, struct job *jo
     if (walk->outcome != ES_WALK_CUT)
         return;
     bpf_loop(ES_MAX_FRAME_STEPS, frame_step, job, 0);
+    __u64 executor;
+    if (job->layout->thread_executor &&
+        es_walk_word(walk, &executor, walk->thread + job->layout->thread_executor) && executor)
+        walk->jit = ES_JIT_YES;
     if (memo) {
         memo->state = walk->thread;
         job->scratch->urgent |= walk->depth && !memo->introduced; /* for the thread's name */

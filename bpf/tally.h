@@ -6,6 +6,8 @@
 enum {
     ES_MAX_LANES = 1 << 16,    /* of one process */
     ES_SHORT_NAME_BYTES = 248, /* of a struct evalsnoop_name that can be spilled */
+    ES_NAME_HEADER_BYTES = __builtin_offsetof(struct evalsnoop_name, text),
+    ES_THREAD_NAME_BYTES = 16, /* of the kernel's name, which is the text for a thread with none */
     ES_SPILLED_RECORDS = 9,    /* so that a page, as an entry of a map, takes a kilobyte */
 };
 

@@ -57,6 +57,8 @@ static __always_inline bool copy_notice(struct es_notice header, const void *dat
         bpf_ringbuf_discard(notice, BPF_RB_NO_WAKEUP);
         return false;
     }
+    if (header.tid && size == ES_NAME_HEADER_BYTES)
+        bpf_get_current_comm((char *)(notice + 1) + ES_NAME_HEADER_BYTES, ES_THREAD_NAME_BYTES);
     /* The loader looks before each report anyway. Waking it for every name would cost the target.
      */
     __u64 waiting = bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA);

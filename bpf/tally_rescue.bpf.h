@@ -70,6 +70,34 @@ __noinline int take_events(struct reader *reader)
         read_word(reader, FIELD(evalsnoop_batch_view, reader->batch, events)), count);
 }
 
+/* Index 0 is the holder, and the waiters follow. */
+static long take_lock_user(__u32 index, struct reader **context)
+{
+    struct reader *reader = *context;
+    __u64 user = index ? reader->array + (index - 1) * sizeof(struct evalsnoop_lock_user)
+                       : FIELD(evalsnoop_lane_view, reader->lane, holder);
+    struct evalsnoop_record record = {
+        {read_word(reader, FIELD(evalsnoop_lock_user, user, thread)),
+         read_word(reader, FIELD(evalsnoop_lock_user, user, since_ns)),
+         index ? EVALSNOOP_KIND_OPEN_WAIT : EVALSNOOP_KIND_OPEN_HOLD},
+        .sum = {bpf_ktime_get_ns(),
+                read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, contended_since_ns))}};
+    if (record.key.id & 1)
+        store_record(&reader->store, &record);
+    return is_spent(reader);
+}
+
+__noinline int take_lock_users(struct reader *reader)
+{
+    if (!reader)
+        return 0;
+    __u64 count = read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, waiter_count));
+    reader->array = read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, waiters));
+    bpf_loop(1 + (count < EVALSNOOP_LISTED_WAITERS ? count : EVALSNOOP_LISTED_WAITERS),
+             take_lock_user, &reader, 0);
+    return 0;
+}
+
 static __always_inline void rescue_lane(struct reader *reader)
 {
     int slot = find_batch(reader);
@@ -78,6 +106,8 @@ static __always_inline void rescue_lane(struct reader *reader)
     take_lane(reader, ~0ULL);
     if (features & EVALSNOOP_FEATURE_LINES)
         take_lines(reader, slot);
+    if (features & EVALSNOOP_FEATURE_GIL)
+        take_lock_users(reader);
     if (features & EVALSNOOP_FEATURE_TRACE)
         take_events(reader);
 }

@@ -11,7 +11,7 @@
 
 #include <linux/types.h>
 
-#define EVALSNOOP_ABI 2
+#define EVALSNOOP_ABI 3
 #define EVALSNOOP_MAGIC "evalsnp"
 #define EVALSNOOP_SECTION ".evalsnoop"
 
@@ -54,6 +54,7 @@ enum {
     EVALSNOOP_NAME_BYTES = 2000, /* for a name, and again for its file */
     EVALSNOOP_OCTAVE_BUCKETS = 8,
     EVALSNOOP_SAMPLE_SCALE = 256,
+    EVALSNOOP_LISTED_WAITERS = 4096, /* of one lock */
 };
 
 enum evalsnoop_feature {
@@ -117,8 +118,13 @@ enum evalsnoop_kind {
     EVALSNOOP_KIND_WAIT,
     /* id: a thread; count: times that it took the GIL; sum[0]: for how long it held it */
     EVALSNOOP_KIND_HOLD,
-    /* id: the stack of a thread that held the GIL while others waited; sum[0]: for how long */
+    /* id: the stack of a thread that held the GIL while others waited; other: that thread;
+     * count: holds; sum[0]: for how long; sum[1]: how often the stack was taken */
     EVALSNOOP_KIND_BLOCKING,
+    /* BPF makes these two of a process that dies. id: a thread; other: its since_ns; sum[0]: the
+     * kernel's clock at the death; sum[1], of a hold: the lane's contended_since_ns */
+    EVALSNOOP_KIND_OPEN_WAIT,
+    EVALSNOOP_KIND_OPEN_HOLD,
 };
 
 /* A tag holds a kind in its low byte, then these flags, then a 16-bit detail. */
@@ -127,6 +133,7 @@ enum evalsnoop_tag {
     EVALSNOOP_TAG_RECURSIVE = 1 << 8,      /* the function was already on the stack */
     EVALSNOOP_TAG_RECURSIVE_EDGE = 1 << 9, /* and had been called by the same caller */
     EVALSNOOP_TAG_SUSPENDED = 1 << 10,     /* the running time is in a record of that kind */
+    EVALSNOOP_TAG_SAMPLED = 1 << 11,       /* the stack stands for holds whose own was not taken */
     EVALSNOOP_TAG_DETAIL_SHIFT = 16,
 };
 
@@ -248,6 +255,10 @@ enum evalsnoop_name_kind {
     EVALSNOOP_NAME_STACK,
 };
 
+/* For a file whose lines are counted, the name tells which version of it the code came from: its
+ * evalsnoop_file_stamp() in hexadecimal, or this word, or nothing if there is no such file. */
+#define EVALSNOOP_FILE_CHANGED "changed"
+
 struct evalsnoop_frame {
     __u32 function[2]; /* its id, low half first */
     __u32 line;
@@ -298,6 +309,15 @@ struct evalsnoop_line_move {
     __u64 goal;
 };
 
+/* A thread that holds a lane's lock or waits for it. It cannot report that until it is over, which
+ * may be never, so it is kept where tracers can read it. Times are of CLOCK_MONOTONIC. */
+struct evalsnoop_lock_user {
+    __u64 thread;   /* an id, which is odd; anything even means that there is no such thread */
+    __u64 since_ns; /* when the wait began; or the part of the hold that is in no record yet */
+    __u64 thread_pointer;
+    __u64 tid; /* in its own PID namespace */
+};
+
 /* The unsent data of threads that never run at the same time, such as those of one GIL.
  *
  * A flush makes `sequence` odd, has every tracer take its share, and only then clears anything. So
@@ -315,6 +335,10 @@ struct evalsnoop_lane_view {
     __u64 counters;   /* records of allocations, shared by all slots; some are unused */
     __u64 counter_count;
     __u64 lines; /* the first struct evalsnoop_line_counts that may hold counts, or 0 */
+    struct evalsnoop_lock_user holder;
+    __u64 contended_since_ns; /* since when some thread has been waiting; 0 if none is */
+    __u64 waiters;            /* an array of struct evalsnoop_lock_user */
+    __u64 waiter_count;       /* how many of those have ever been used */
     struct evalsnoop_batch_view {
         __u64 token; /* 0 unless the lane counts for this slot */
         __u64 records;
@@ -380,6 +404,7 @@ struct evalsnoop_slot {
     __u64 sample_bytes;   /* the mean distance between sampled allocations */
     __u64 slower_than_ns; /* if not 0, a trace has only the RETURN of calls that take this long */
     __u64 held_records;   /* see evalsnoop_held_records() */
+    __u64 since_ns;       /* when it was written, on the process's CLOCK_MONOTONIC; may be 0 */
     char patterns[EVALSNOOP_PATTERN_BYTES]; /* globs, each ended by NUL; an empty one is last */
 };
 
@@ -436,6 +461,13 @@ static inline __u64 evalsnoop_hash(__u64 hash, const void *data, __u64 size)
     for (__u64 i = 0; i < size; i++)
         hash = (hash ^ ((const unsigned char *)data)[i]) * 0x100000001b3ULL;
     return hash;
+}
+
+/* Differs for each version of a file. The arguments are from its struct stat. */
+static inline __u64 evalsnoop_file_stamp(__u64 inode, __u64 size, __u64 ctime_s, __u64 ctime_ns)
+{
+    __u64 facts[] = {inode, size, ctime_s, ctime_ns};
+    return evalsnoop_hash(EVALSNOOP_HASH_START, facts, sizeof facts);
 }
 
 static inline __u64 evalsnoop_slot_checksum(const struct evalsnoop_slot *slot)

@@ -59,6 +59,8 @@ struct evalsnoop_description {
     uint32_t line;
     uint16_t flags; /* of code: EVALSNOOP_EVENT_GENERATOR or EVALSNOOP_EVENT_COROUTINE */
     struct evalsnoop_text short_name; /* of code: unqualified */
+    /* Of code that was generated for a module and has no file: that module. It replaces `file`. */
+    struct evalsnoop_text generated_in;
 };
 
 struct evalsnoop_opcode {
@@ -130,7 +132,8 @@ void evalsnoop_finalizing(void);
 void evalsnoop_enter(const void *lock);
 void evalsnoop_leave(void);
 
-/* Under EVALSNOOP_FEATURE_GIL: the calling thread has found `lock` taken, and waits for it. */
+/* For EVALSNOOP_FEATURE_GIL: the calling thread has found `lock` taken, and waits for it. Call it
+ * armed or not, so that a tracer that comes during the wait sees it. */
 void evalsnoop_wait(const void *lock);
 
 /* No thread will take `lock` again. */
@@ -318,6 +321,10 @@ void evalsnoop_yield(const void *frame);
 /* The call has ended: by return or by being closed while suspended; or by an exception. */
 void evalsnoop_return(const void *frame, const void *code);
 void evalsnoop_unwind(const void *frame, const void *code);
+
+/* The calling thread is about to leave its chain of frames for another, as greenlets do. Until it
+ * comes back, the calls in that chain count as suspended. It does no harm if it then stays. */
+void evalsnoop_switch(void);
 
 /* An exception has been raised in the frame, or has reached it. */
 void evalsnoop_raise(const void *frame, const void *code, const void *type);

@@ -46,9 +46,11 @@ struct evalsnoop_thread {
 
     uint32_t opcodes_since; /* the generation that previous_opcode belongs to */
     uint32_t named_since;   /* the generation whose tracers know its name */
-    uint64_t id;
+    uint64_t id, tid;
     uint64_t pause_began, wait_began;
     struct evalsnoop_lane *awaited;
+    uint32_t waiter;                       /* its latest place among a lane's waiters */
+    uint64_t switched_at[EVALSNOOP_SLOTS]; /* its latest evalsnoop_switch(), on each slot's clock */
 
     bool is_watched;                 /* by a sampler, or by the per-event probes of calls */
     struct evalsnoop_shadow *shadow; /* the first of its shadow stacks; NULL outside a lane */

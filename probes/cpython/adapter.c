@@ -63,6 +63,43 @@ struct evalsnoop_text evalsnoop_cpython_text(PyObject *string)
                                    PyUnicode_KIND(string)};
 }
 
+static const void *current_frame(void);
+static const void *caller_of(const void *frame);
+
+static bool starts_with(PyObject *string, const char *ascii)
+{
+    struct evalsnoop_text text = evalsnoop_cpython_text(string);
+    size_t i = 0;
+    while (ascii[i] && i < text.length &&
+           PyUnicode_READ(text.width, text.data, i) == (Py_UCS4)ascii[i])
+        i++;
+    return !ascii[i];
+}
+
+/* dataclasses, namedtuple and attrs compile a method from text, and then rename its function. So
+ * the name that the user knows is found through a frame that runs the code. Nested code can be
+ * shared by functions of many names, and keeps its own, except for that of dataclasses. */
+static void name_generated(const PyCodeObject *code, struct evalsnoop_description *description)
+{
+    static const char dataclass[] = "__create_fn__.";
+    if (!starts_with(code->co_filename, "<") ||
+        (code->co_flags & CO_NESTED && !starts_with(code->co_qualname, dataclass)))
+        return;
+    const _PyInterpreterFrame *frame = current_frame();
+    while (frame && EVALSNOOP_CODE_OF(frame) != code)
+        frame = caller_of(frame);
+    /* A dataclass's __repr__ is called through a wrapper, and only that is renamed. */
+    if (frame && starts_with(EVALSNOOP_FUNCTION_OF(frame)->func_qualname, dataclass))
+        frame = caller_of(frame);
+    const PyFunctionObject *function = frame ? EVALSNOOP_FUNCTION_OF(frame) : NULL;
+    if (!function || PyUnicode_Compare(function->func_qualname, code->co_qualname) == 0 ||
+        (EVALSNOOP_CODE_OF(frame) != code && PyUnicode_Compare(function->func_name, code->co_name)))
+        return;
+    description->name = evalsnoop_cpython_text(function->func_qualname);
+    if (starts_with(code->co_filename, "<string>"))
+        description->generated_in = evalsnoop_cpython_text(function->func_module);
+}
+
 static void describe_code(const void *address, struct evalsnoop_description *description)
 {
     const PyCodeObject *code = address;
@@ -74,6 +111,7 @@ static void describe_code(const void *address, struct evalsnoop_description *des
     else if (code->co_flags & CO_GENERATOR)
         description->flags = EVALSNOOP_EVENT_GENERATOR;
     description->line = code->co_firstlineno > 0 ? (uint32_t)code->co_firstlineno : 0;
+    name_generated(code, description);
 }
 
 PyObject *evalsnoop_cpython_entry(PyObject *dictionary, const char *wanted)

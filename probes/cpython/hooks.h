@@ -83,6 +83,9 @@ void evalsnoop_cpython_raise(_PyInterpreterFrame *frame);
 #define EVALSNOOP_DROP_FRAME(frame) \
     EVALSNOOP_IF(EVALSNOOP_FEATURE_CALLS, evalsnoop_drop_frame(frame))
 
+/* greenlet asks for the thread's frame just before each switch. It calls nothing else of ours. */
+#define EVALSNOOP_MAY_SWITCH() EVALSNOOP_IF(EVALSNOOP_FEATURE_CALLS, evalsnoop_switch())
+
 /* An object is about to move or to change its type, and then has done so. */
 #define EVALSNOOP_DIED(object) \
     EVALSNOOP_IF(EVALSNOOP_FEATURE_LIVE, evalsnoop_object_died(object, Py_TYPE(object)))

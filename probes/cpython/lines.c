@@ -83,7 +83,7 @@ static void map_nested(PyCodeObject *code, int depth)
 }
 
 struct search {
-    PyObject *globals, *module;
+    PyObject *globals, *module, *file;
     int depth;
 };
 
@@ -105,6 +105,14 @@ static int search_wrapped(PyObject *object, void *search)
     return search_object(object, search);
 }
 
+/* Such as a dataclass's methods, which share the globals of the module and not its file. */
+static bool is_generated_beside(const PyCodeObject *code, PyObject *file)
+{
+    return PyUnicode_GET_LENGTH(code->co_filename) &&
+           PyUnicode_READ_CHAR(code->co_filename, 0) == '<' &&
+           PyUnicode_Compare(code->co_filename, file) != 0;
+}
+
 static int search_object(PyObject *object, void *context)
 {
     struct search inner = *(struct search *)context;
@@ -113,8 +121,9 @@ static int search_object(PyObject *object, void *context)
     PyTypeObject *type = Py_TYPE(object);
     if (PyFunction_Check(object)) {
         PyFunctionObject *function = (PyFunctionObject *)object;
-        if (function->func_globals == inner.globals)
-            map_nested((PyCodeObject *)function->func_code, 0);
+        PyCodeObject *code = (PyCodeObject *)function->func_code;
+        if (function->func_globals == inner.globals && !is_generated_beside(code, inner.file))
+            map_nested(code, 0);
         for (Py_ssize_t i = 0;
              function->func_closure && i < PyTuple_GET_SIZE(function->func_closure); i++) {
             PyObject *held = PyCell_GET(PyTuple_GET_ITEM(function->func_closure, i));
@@ -141,7 +150,8 @@ void evalsnoop_cpython_map_neighbours(const void *address)
     map_nested(EVALSNOOP_CODE_OF(frame), 0);
     if (evalsnoop_first_sight(globals))
         search_values(globals,
-                      &(struct search){globals, evalsnoop_cpython_entry(globals, "__name__"), 0});
+                      &(struct search){globals, evalsnoop_cpython_entry(globals, "__name__"),
+                                       EVALSNOOP_CODE_OF(frame)->co_filename, 0});
 }
 
 static void report_c_call(_PyInterpreterFrame *frame, PyObject *callable)

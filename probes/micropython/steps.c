@@ -61,8 +61,9 @@ static __attribute__((noinline)) const void *step_slowly(const mp_code_state_t *
     begin_hook();
     evalsnoop_check_mail();
     evalsnoop_micropython_catch_up();
-    evalsnoop_step(&(struct evalsnoop_step){frame, code, code, here,
-                                            previous_of(THREAD.top, code, here), 1, *here});
+    const byte *previous =
+        THREAD.top->previous == code ? NULL : previous_of(THREAD.top, code, here);
+    evalsnoop_step(&(struct evalsnoop_step){frame, code, code, here, previous, 1, *here});
     THREAD.top->previous = here;
     end_hook();
     return pace_and_count(*here);

@@ -5,7 +5,10 @@
  * recursion need no special care, and an exit can never pair with another frame's entry.
  *
  * A call runs in slices: one for a function, one more for each resume of a generator. Each slice is
- * charged to whichever call it ran under. Nothing is recorded until the call ends. */
+ * charged to whichever call it ran under. Nothing is recorded until the call ends.
+ *
+ * When a thread switches to another greenlet, only the innermost call that it leaves is marked. The
+ * time away is taken out of that call's slice, and is handed down to its parent when that ends. */
 #include "calls.h"
 #include "shadow.h"
 
@@ -29,9 +32,28 @@ EVALSNOOP_INLINE struct call *open_call(struct tracer *tracer, const void *frame
     return call;
 }
 
+/* The thread is back in a call that it had left. Its latest switch is the one that brought it. */
+static void come_back(const struct tracer *tracer, struct call *call)
+{
+    call->away += minus(evalsnoop_thread.switched_at[slot_of(tracer)], call->left_at);
+    call->left_at = 0;
+}
+
+APART uint64_t without_time_away(const struct tracer *tracer, struct call *call, uint64_t slice)
+{
+    if (call->left_at)
+        come_back(tracer, call);
+    if (call->parent)
+        call->parent->away += call->away;
+    return minus(slice, call->away);
+}
+
 EVALSNOOP_INLINE void begin_slice(struct tracer *tracer, struct call *call, struct call *parent,
                                   struct stack *stack)
 {
+    if (parent && EVALSNOOP_UNLIKELY(parent->left_at))
+        come_back(tracer, parent);
+    call->left_at = call->away = 0;
     call->parent = parent;
     call->depth = parent ? parent->depth + 1 : 0;
     call->root = parent ? parent->root : call;
@@ -49,6 +71,8 @@ EVALSNOOP_INLINE uint64_t end_slice(struct tracer *tracer, struct call *call, ui
     if (EVALSNOOP_UNLIKELY(!call->running))
         return call->earlier_slices;
     uint64_t slice = minus(now, call->slice_began);
+    if (EVALSNOOP_UNLIKELY(call->left_at | call->away))
+        slice = without_time_away(tracer, call, slice);
     if (call->parent)
         call->parent->children += slice;
     if (call->stack && call->stack->top == call)
@@ -149,7 +173,7 @@ EVALSNOOP_INLINE void end_call(struct tracer *tracer, struct node **link, uint64
     struct known *function = call->function;
     uint64_t latency = running;
     uint32_t tag = EVALSNOOP_KIND_RETURNED | call->recursion;
-    if (EVALSNOOP_UNLIKELY(call->resumes | call->earlier_slices)) {
+    if (EVALSNOOP_UNLIKELY(call->resumes | call->earlier_slices | call->away)) {
         latency += minus(minus(now, call->began), running);
         record_suspensions(tracer, call, running);
         tag |= EVALSNOOP_TAG_SUSPENDED;
@@ -284,6 +308,20 @@ void evalsnoop_return(const void *frame, const void *code)
 void evalsnoop_unwind(const void *frame, const void *code)
 {
     stop_running(frame, code, true);
+}
+
+void evalsnoop_switch(void)
+{
+    const void *frame = evalsnoop_thread.lane ? evalsnoop_adapter->current_frame() : NULL;
+    FOR_EACH_TIMING (tracer) {
+        struct stack *stack;
+        struct call *call = frame && !traces(tracer) ? find_parent(tracer, frame, &stack) : NULL;
+        if (call && call->left_at)
+            come_back(tracer, call);
+        uint64_t now = evalsnoop_thread.switched_at[slot_of(tracer)] = now_ns(tracer);
+        if (call)
+            call->left_at = now;
+    }
 }
 
 void evalsnoop_drop_frame(const void *frame)

@@ -25,6 +25,8 @@ struct call {
     uint64_t earlier_slices; /* their total time */
     uint64_t children;       /* the time of the slices charged to it */
     uint64_t resumes;
+    uint64_t left_at; /* when its thread went on with other frames, if it has not been seen since */
+    uint64_t away;    /* how much of this slice its thread has spent on other frames */
     uint32_t depth;
     uint16_t recursion; /* flags of enum evalsnoop_tag */
     bool running;

@@ -34,6 +34,8 @@ static void add_tracer(struct evalsnoop_lane *lane, int number, uint64_t token)
     tracer->lane = lane;
     tracer->features = tracer->slot.features;
     tracer->tick_scale = tracer->slot.tick_scale;
+    uint64_t now = evalsnoop_now_ns();
+    tracer->since_ns = tracer->slot.since_ns < now ? tracer->slot.since_ns : now;
     tracer->view = &lane->view.batches[number];
     *tracer->view = (struct evalsnoop_batch_view){.records = ADDRESS(tracer->batch.records + 1),
                                                   .events = ADDRESS(tracer->events)};
@@ -77,11 +79,14 @@ static void reset(struct evalsnoop_lane *lane)
     evalsnoop_sampling_reset(lane);
     evalsnoop_lines_release(lane);
     lane->short_holds_ns = lane->next_holder_sample_ns = 0;
-    lane->flushed_ns = lane->hold_began = evalsnoop_now_ns();
+    lane->flushed_ns = lane->view.holder.since_ns = evalsnoop_now_ns();
 }
 
 void evalsnoop_lane_update(struct evalsnoop_lane *lane)
 {
+    bool is_in_hold = lane == evalsnoop_thread.lane && !lane->settling;
+    uint64_t hold_began = lane->view.holder.since_ns;
+    unsigned added = 0;
     evalsnoop_flush(lane);
     begin_moving(lane);
     lane->generation = LOAD(evalsnoop_generation);
@@ -94,9 +99,15 @@ void evalsnoop_lane_update(struct evalsnoop_lane *lane)
         remove_tracer(lane, number, true);
         if (token)
             add_tracer(lane, number, token);
+        added |= 1U << number;
     }
     reset(lane);
+    if (!(lane->features & EVALSNOOP_FEATURE_LINES))
+        evalsnoop_files_release(lane);
     end_moving(lane);
+    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_GIL)
+        if (is_in_hold && added >> slot_of(tracer) & 1 && tracer->since_ns)
+            evalsnoop_gil_backdate(tracer, hold_began);
 }
 
 void evalsnoop_lane_abandon(struct evalsnoop_lane *lane, bool is_intact)
@@ -105,9 +116,11 @@ void evalsnoop_lane_abandon(struct evalsnoop_lane *lane, bool is_intact)
         return;
     for (int number = 0; number < EVALSNOOP_SLOTS; number++)
         remove_tracer(lane, number, is_intact);
-    if (!is_intact)
+    if (!is_intact) {
         lane->lines = (struct line_maps){.garbage = 0};
-    lane->generation = lane->waiters = 0;
+        lane->files = (struct files){.arena.size = 0};
+    }
+    lane->generation = 0;
     lane->settling = false;
     lane->view.sequence = 0;
     reset(lane);

@@ -89,7 +89,7 @@ static uint8_t audience_of(struct evalsnoop_lane *lane, const void *code, uint64
     FOR_EACH_TRACER (tracer, lane, features) {
         const struct known *function = know(tracer, code, true);
         if (function && function->selected)
-            audience |= 1 << (tracer_at - lane->tracers);
+            audience |= 1 << slot_of(tracer);
     }
     return audience;
 }
@@ -122,9 +122,7 @@ static struct line_map *new_map(struct arena *arena, const void *code, size_t le
 static void announce(struct evalsnoop_lane *lane, struct line_map *map, const void *code,
                      size_t length)
 {
-    struct evalsnoop_description description = {.line = 0};
-    evalsnoop_adapter->describe_code(code, &description);
-    evalsnoop_compose(&lane->name, &(struct evalsnoop_description){.file = description.file});
+    evalsnoop_name_file(lane, code);
     FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_LINES)
         map->view.file = evalsnoop_send_once(tracer, &lane->name);
     FOR_EACH_LISTENER (tracer, lane, map)
@@ -192,12 +190,28 @@ static uint32_t line_starting_at(const struct line_map *map, const struct evalsn
     return line && here != previous && line != map->places[previous].continues ? line : 0;
 }
 
+/* A module's functions are mapped as it is loaded, even if it is not selected itself. Later, its
+ * file might have been loaded again in another version. */
+static __attribute__((noinline)) struct line_map *meet_code(struct evalsnoop_lane *lane,
+                                                            const struct evalsnoop_step *step)
+{
+    bool is_first = !step->previous || (step->here == step->first && step->previous <= step->here);
+    bool is_load = is_first && lane->features & EVALSNOOP_FEATURE_LINES &&
+                   evalsnoop_note_module(lane, step->code);
+    struct line_map *map = map_of(lane, step->code);
+    if (is_load && !(map && map->view.audience))
+        evalsnoop_adapter->map_neighbours(step->frame);
+    return map;
+}
+
 void evalsnoop_step(const struct evalsnoop_step *step)
 {
     struct evalsnoop_lane *lane = evalsnoop_thread.lane;
     if (!lane)
         return;
-    struct line_map *map = map_of(lane, step->code);
+    const struct table *maps = &lane->lines.by_code;
+    const struct node *node = maps->buckets ? table_find(maps, step->code) : NULL;
+    struct line_map *map = node ? ((const struct map_node *)node)->map : meet_code(lane, step);
     if (map && map->view.audience && !map->neighbours_mapped) {
         map->neighbours_mapped = true;
         evalsnoop_adapter->map_neighbours(step->frame);

@@ -44,22 +44,28 @@ static void put_code_point(struct writer *writer, uint32_t point)
     put(writer, bytes, size);
 }
 
-static uint16_t put_text(struct evalsnoop_name *name, size_t offset,
-                         const struct evalsnoop_text *text)
+static void put_text(struct writer *writer, const struct evalsnoop_text *text)
+{
+    for (size_t i = 0; i < text->length; i++) {
+        if (text->width == 0)
+            put(writer, (const unsigned char *)text->data + i, 1);
+        else if (text->width == 1)
+            put_code_point(writer, ((const uint8_t *)text->data)[i]);
+        else if (text->width == 2)
+            put_code_point(writer, ((const uint16_t *)text->data)[i]);
+        else
+            put_code_point(writer, ((const uint32_t *)text->data)[i]);
+    }
+}
+
+static uint16_t put_texts(struct evalsnoop_name *name, size_t offset,
+                          const struct evalsnoop_text *texts, size_t count)
 {
     char *start = name->text + offset;
     /* Room is left for the NUL that matching needs. */
     struct writer writer = {start, start + EVALSNOOP_NAME_BYTES - 1, name->id, false};
-    for (size_t i = 0; i < text->length; i++) {
-        if (text->width == 0)
-            put(&writer, (const unsigned char *)text->data + i, 1);
-        else if (text->width == 1)
-            put_code_point(&writer, ((const uint8_t *)text->data)[i]);
-        else if (text->width == 2)
-            put_code_point(&writer, ((const uint16_t *)text->data)[i]);
-        else
-            put_code_point(&writer, ((const uint32_t *)text->data)[i]);
-    }
+    for (size_t i = 0; i < count; i++)
+        put_text(&writer, &texts[i]);
     name->id = evalsnoop_hash(writer.hash, "", 1);
     name->cut |= writer.cut;
     return (uint16_t)(writer.at - start);
@@ -71,8 +77,12 @@ void evalsnoop_compose(struct evalsnoop_name *name, const struct evalsnoop_descr
     name->id = evalsnoop_hash(EVALSNOOP_HASH_START, &name->line, sizeof name->line);
     name->cut = false;
     name->kind = EVALSNOOP_NAME_PLAIN;
-    name->name_size = put_text(name, 0, &description->name);
-    name->file_size = put_text(name, name->name_size, &description->file);
+    name->name_size = put_texts(name, 0, &description->name, 1);
+    struct evalsnoop_text file[] = {evalsnoop_string("<generated in "), description->generated_in,
+                                    evalsnoop_string(">")};
+    name->file_size = description->generated_in.length
+                          ? put_texts(name, name->name_size, file, 3)
+                          : put_texts(name, name->name_size, &description->file, 1);
     name->id += !name->id; /* 0 stands for none */
 }
 
@@ -90,12 +100,18 @@ uint64_t evalsnoop_send_once(struct tracer *tracer, const struct evalsnoop_name 
     return *sent = name->id;
 }
 
+void evalsnoop_identify_thread(void)
+{
+    if (evalsnoop_thread.id)
+        return;
+    uint64_t unique[] = {evalsnoop_now_ns(), evalsnoop_ticks(), ADDRESS(&evalsnoop_thread)};
+    evalsnoop_thread.id = evalsnoop_hash(EVALSNOOP_HASH_START, unique, sizeof unique) | 1;
+    evalsnoop_thread.tid = offers_gil() ? evalsnoop_tid() : 0;
+}
+
 void evalsnoop_name_thread(struct evalsnoop_lane *lane)
 {
-    if (!evalsnoop_thread.id) {
-        uint64_t unique[] = {evalsnoop_now_ns(), evalsnoop_ticks(), ADDRESS(&evalsnoop_thread)};
-        evalsnoop_thread.id = evalsnoop_hash(EVALSNOOP_HASH_START, unique, sizeof unique) | 1;
-    }
+    evalsnoop_identify_thread();
     evalsnoop_thread.named_since = lane->generation;
     evalsnoop_compose(&lane->name,
                       &(struct evalsnoop_description){.name = evalsnoop_adapter->thread_name()});

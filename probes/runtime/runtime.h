@@ -73,7 +73,8 @@ struct tracer {
     struct table calls;           /* the open ones, by frame */
     struct table stacks, lineage; /* see callers.c */
     uint64_t next_event, next_call;
-    uint64_t sampled_holder; /* the stack that short holds of the GIL are charged to */
+    uint64_t since_ns;                      /* when it began, even if the lane noticed later */
+    uint64_t sampled_stack, sampled_thread; /* that short holds of the GIL are charged to */
     int64_t bytes_to_sample;
     uint64_t random;
     struct live *live;
@@ -88,6 +89,12 @@ struct line_maps {
     struct table by_code;
     struct arena arena;
     size_t garbage; /* bytes of the arena whose code has been freed */
+};
+
+/* The source files whose version a lane has found out. */
+struct files {
+    struct table by_name;
+    struct arena arena;
 };
 
 /* What other threads have to tell a lane. All of it is under the lock. */
@@ -112,17 +119,17 @@ struct evalsnoop_lane {
     uint64_t flushed_ns;
     struct live *live;
     struct line_maps lines;
-    int64_t bytes_granted; /* what bytes_to_go began at */
-    uint64_t hold_began;
-    uint64_t contended_since;
-    uint64_t short_holds_ns, next_holder_sample_ns; /* see pauses.c */
-    uint32_t waiters;
+    struct files files;
+    int64_t bytes_granted;                          /* what bytes_to_go began at */
+    uint64_t short_holds_ns, next_holder_sample_ns; /* see gil.c */
+    uint32_t waiting;                               /* how many threads are */
     bool settling;
     uint32_t generation;
     uint32_t opcodes_since;     /* the generation in which it began to count opcodes */
     struct evalsnoop_name name; /* scratch space, kept off the thread's stack */
     struct evalsnoop_name stack;
     char subject[2 * EVALSNOOP_NAME_BYTES];
+    struct evalsnoop_lock_user waiters[EVALSNOOP_LISTED_WAITERS];
 };
 
 static inline struct evalsnoop_lane *lane_at(__u64 view)
@@ -142,6 +149,11 @@ static inline struct evalsnoop_lane *lane_at(__u64 view)
 #define ANY_FEATURE (~0ULL)
 #define THREAD_FEATURES \
     (EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_TRACE | EVALSNOOP_FEATURE_PROFILE)
+
+static inline unsigned slot_of(const struct tracer *tracer)
+{
+    return (unsigned)(tracer->view - tracer->lane->view.batches);
+}
 
 /* The tick counters of two cores can differ by a hair. */
 static inline uint64_t minus(uint64_t later, uint64_t earlier)
@@ -205,6 +217,8 @@ void evalsnoop_lane_tell(struct evalsnoop_lane *lane, enum evalsnoop_message_kin
 
 /* threads.c */
 
+/* NULL if no thread has entered with this lock. */
+struct evalsnoop_lane *evalsnoop_find_lane(const void *lock);
 void evalsnoop_threads_after_fork(void);
 struct evalsnoop_lane *evalsnoop_new_lane(const void *lock);
 
@@ -359,6 +373,9 @@ void evalsnoop_compose(struct evalsnoop_name *name,
 /* Sends the name, unless it is known to have been sent. Returns its id. */
 uint64_t evalsnoop_send_once(struct tracer *tracer, const struct evalsnoop_name *name);
 
+/* Sets evalsnoop_thread.id, and under an interpreter that offers the GIL feature also its tid. */
+void evalsnoop_identify_thread(void);
+
 /* Makes evalsnoop_thread.id known to the lane's tracers. */
 void evalsnoop_name_thread(struct evalsnoop_lane *lane);
 
@@ -398,11 +415,35 @@ void evalsnoop_lines_sweep(struct evalsnoop_lane *lane);
 void evalsnoop_lines_forget(struct evalsnoop_lane *lane, const void *code);
 void evalsnoop_lines_release(struct evalsnoop_lane *lane);
 
-/* pauses.c */
+/* files.c */
+
+/* Notes the time, before any code is loaded. */
+void evalsnoop_files_start(void);
+
+/* The code is about to run for the first time. If it is a module, which has thus just been read,
+ * this notes the version of its file and returns true. */
+bool evalsnoop_note_module(struct evalsnoop_lane *lane, const void *code);
+
+/* Composes, in lane->name, the path of the code's file and the version that the code came from. */
+void evalsnoop_name_file(struct evalsnoop_lane *lane, const void *code);
+void evalsnoop_files_release(struct evalsnoop_lane *lane);
+
+/* gil.c */
+
+static inline bool offers_gil(void)
+{
+    return evalsnoop_control.features & EVALSNOOP_FEATURE_GIL;
+}
 
 /* The calling thread has entered the lane; or its hold so far is to be recorded. */
 void evalsnoop_gil_taken(struct evalsnoop_lane *lane);
 void evalsnoop_gil_settle(struct evalsnoop_lane *lane);
+
+/* The holder has only now noticed this tracer. Records its hold, which dates from `began`. */
+void evalsnoop_gil_backdate(struct tracer *tracer, uint64_t began);
+
+/* The other threads are gone, or will never take the lock. */
+void evalsnoop_gil_drop_waiters(struct evalsnoop_lane *lane);
 
 /* per_event.c */
 

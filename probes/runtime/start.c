@@ -99,6 +99,7 @@ void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size)
     evalsnoop_adopt(adapter, size);
     pthread_atfork(NULL, NULL, after_fork);
     mark_as_started();
+    evalsnoop_files_start();
     await_tracers();
     STORE(evalsnoop_control.state, EVALSNOOP_STATE_RUNNING);
     errno = saved;

@@ -129,6 +129,23 @@ void evalsnoop_usage(uint64_t *cpu_ns, uint64_t *resident_bytes)
     *resident_bytes = resident ? strtoull(resident, NULL, 10) * (uint64_t)getpagesize() : 0;
 }
 
+/* The C library's getcwd() may call malloc(). */
+size_t evalsnoop_working_folder(char *path, size_t capacity)
+{
+    int saved = errno;
+    long size = syscall(SYS_getcwd, path, capacity);
+    errno = saved;
+    if (size < 2 || path[0] != '/')
+        return 0;
+    path[size - 1] = '/';
+    return size == 2 ? 1 : (size_t)size;
+}
+
+uint64_t evalsnoop_tid(void)
+{
+    return (uint64_t)syscall(SYS_gettid);
+}
+
 uint64_t evalsnoop_now_ns(void)
 {
     struct timespec now;

@@ -42,6 +42,10 @@ void evalsnoop_read_file(const char *path, char *text, size_t capacity);
 /* The user CPU time and the resident memory of this process. */
 void evalsnoop_usage(uint64_t *cpu_ns, uint64_t *resident_bytes);
 
+/* Writes the working folder and a slash, and returns their length; or 0. */
+size_t evalsnoop_working_folder(char *path, size_t capacity);
+
+uint64_t evalsnoop_tid(void);
 uint64_t evalsnoop_now_ns(void);
 void evalsnoop_sleep(uint64_t ns); /* less than a second */
 void evalsnoop_nap(void);

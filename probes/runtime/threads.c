@@ -15,7 +15,7 @@ EVALSNOOP_TLS struct evalsnoop_thread evalsnoop_thread = {
 /* Lanes are never unmapped or unlinked, so the list can be walked without this. */
 static uint32_t list_lock;
 
-static struct evalsnoop_lane *find_lane(const void *lock)
+struct evalsnoop_lane *evalsnoop_find_lane(const void *lock)
 {
     FOR_EACH_LANE (lane)
         if (LOAD(lane->lock) == lock)
@@ -26,7 +26,7 @@ static struct evalsnoop_lane *find_lane(const void *lock)
 struct evalsnoop_lane *evalsnoop_new_lane(const void *lock)
 {
     evalsnoop_lock(&list_lock);
-    struct evalsnoop_lane *lane = find_lane(NULL);
+    struct evalsnoop_lane *lane = evalsnoop_find_lane(NULL);
     if (lane) {
         STORE(lane->lock, lock);
     } else if ((lane = evalsnoop_pages(sizeof *lane))) {
@@ -39,6 +39,7 @@ struct evalsnoop_lane *evalsnoop_new_lane(const void *lock)
             .opcode_ids = ADDRESS(evalsnoop_control.opcode_ids),
             .counters = ADDRESS(lane->counters.objects),
             .counter_count = 2 * EVALSNOOP_TYPE_SLOTS + EVALSNOOP_SIZE_CLASSES,
+            .waiters = ADDRESS(lane->waiters),
         };
         STORE(evalsnoop_control.lanes, ADDRESS(&lane->view));
     }
@@ -136,7 +137,7 @@ void evalsnoop_enter(const void *lock)
     evalsnoop_leave();
     if (is_shut_out())
         return;
-    struct evalsnoop_lane *lane = lock ? find_lane(lock) : evalsnoop_thread.own_lane;
+    struct evalsnoop_lane *lane = lock ? evalsnoop_find_lane(lock) : evalsnoop_thread.own_lane;
     if (!lane && !(lane = lock ? evalsnoop_new_lane(lock) : evalsnoop_own_lane()))
         return;
     /* The interpreter's lock excludes all but a thread that pays a short visit. */
@@ -147,22 +148,15 @@ void evalsnoop_enter(const void *lock)
     lane->settling = true; /* nothing is its own yet: the time since the last hold is nobody's */
     catch_up(lane);
     lane->settling = false;
-    if (lane->features & EVALSNOOP_FEATURE_GIL || evalsnoop_thread.awaited)
+    if (offers_gil())
         evalsnoop_gil_taken(lane);
     if (is_shut_out())
         evalsnoop_leave();
 }
 
-void evalsnoop_wait(const void *lock)
+static bool has_missed_news(const struct evalsnoop_lane *lane)
 {
-    struct evalsnoop_lane *lane = evalsnoop_thread.awaited ? NULL : find_lane(lock);
-    if (!lane)
-        return;
-    evalsnoop_thread.awaited = lane;
-    evalsnoop_thread.wait_began = evalsnoop_now_ns();
-    if (!LOAD(lane->waiters))
-        STORE(lane->contended_since, evalsnoop_thread.wait_began);
-    __atomic_add_fetch(&lane->waiters, 1, __ATOMIC_SEQ_CST);
+    return LOAD(evalsnoop_control.attention) || lane->generation != LOAD(evalsnoop_generation);
 }
 
 void evalsnoop_leave(void)
@@ -170,12 +164,16 @@ void evalsnoop_leave(void)
     struct evalsnoop_lane *lane = evalsnoop_thread.lane;
     if (!lane)
         return;
+    /* A tracer that came while C code held the lock would miss that hold. */
+    if (EVALSNOOP_UNLIKELY(has_missed_news(lane)) && offers_gil() && !is_shut_out())
+        catch_up(lane);
     if (lane->features) {
         evalsnoop_settle(lane);
         /* Settling the time held has just read the clock. */
         bool has_time = lane->features & EVALSNOOP_FEATURE_GIL;
-        flush_if_old(lane, has_time ? lane->hold_began : evalsnoop_now_ns());
+        flush_if_old(lane, has_time ? lane->view.holder.since_ns : evalsnoop_now_ns());
     }
+    STORE(lane->view.holder.thread, 0);
     evalsnoop_thread.line_code = NULL;
     evalsnoop_thread.shadow = NULL;
     evalsnoop_thread.lane = NULL;
@@ -185,7 +183,7 @@ void evalsnoop_leave(void)
 
 void evalsnoop_retire(const void *lock)
 {
-    struct evalsnoop_lane *lane = find_lane(lock);
+    struct evalsnoop_lane *lane = evalsnoop_find_lane(lock);
     if (!lane)
         return;
     if (lane == evalsnoop_thread.lane) {
@@ -197,6 +195,7 @@ void evalsnoop_retire(const void *lock)
     /* The tracers stay, to be told goodbye. What they knew by address is void. */
     evalsnoop_flush(lane);
     evalsnoop_lane_forget_all(lane);
+    evalsnoop_gil_drop_waiters(lane);
     evalsnoop_unlock(&lane->view.running);
     STORE(lane->lock, NULL);
 }
@@ -226,6 +225,10 @@ void evalsnoop_threads_after_fork(void)
         bool ours = lane == evalsnoop_thread.lane;
         evalsnoop_lane_abandon(lane, ours || !lane->view.running);
         lane->view.running = ours;
+        lane->view.holder.thread = 0;
+        evalsnoop_gil_drop_waiters(lane);
+        if (ours && offers_gil())
+            evalsnoop_gil_taken(lane);
         evalsnoop_mailbox_after_fork(lane);
     }
 }

@@ -11,6 +11,7 @@
 #define EVALSNOOP_HAS_REFERENCE_TRACER 0
 
 #define EVALSNOOP_CODE_OF(frame) ((frame)->f_code)
+#define EVALSNOOP_FUNCTION_OF(frame) ((frame)->f_func)
 #define EVALSNOOP_LINE_OF(frame) _PyInterpreterFrame_GetLine(frame)
 #define EVALSNOOP_CURRENT_FRAME(state) ((state)->cframe->current_frame)
 #define EVALSNOOP_MANAGED_DICT(object) (*_PyObject_ManagedDictPointer(object))

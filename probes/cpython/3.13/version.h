@@ -15,6 +15,7 @@ extern __attribute__((visibility("hidden"))) const struct _PyCode_DEF(8) evalsno
 #define EVALSNOOP_CODE_OF(frame) ((PyCodeObject *)(frame)->f_executable)
 /* The instruction that the frame ran last. */
 #define EVALSNOOP_PREVIOUS(frame, here) ((frame)->instr_ptr)
+#define EVALSNOOP_FUNCTION_OF(frame) ((PyFunctionObject *)(frame)->f_funcobj)
 #define EVALSNOOP_LINE_OF(frame) PyUnstable_InterpreterFrame_GetLine(frame)
 #define EVALSNOOP_CURRENT_FRAME(state) ((state)->current_frame)
 #define EVALSNOOP_MANAGED_DICT(object) ((PyObject *)_PyObject_GetManagedDict(object))
