@@ -48,8 +48,7 @@ static __always_inline bool walk_stack(struct task_struct *task, __u64 process,
     walk->runtime = target->runtime;
     walk->thread_pointer = thread_pointer(task);
     walk->salt = process;
-    scratch->announced = scratch->no_room = 0;
-    scratch->urgent = want_native; /* for the list of its libraries */
+    scratch->announced = scratch->no_room = scratch->urgent = 0;
     if (target->layout == ES_SHADOW_LAYOUT)
         walk_shadow(bpf_get_smp_processor_id(), target->token);
     else
@@ -86,7 +85,9 @@ static __always_inline bool describe(struct task_struct *task, struct scratch *s
         machine->record.kind = ES_RECORD_MACHINE;
         machine->stack_size = 0;
         if (want_native)
-            copy_stack(task, machine);
+            copy_stack(task, machine, ES_STACK_PAGES);
+        else if (stack->jit == ES_JIT_MAYBE)
+            copy_stack(task, machine, ES_JIT_STACK_PAGES);
         __u64 size = at_most(machine->stack_size, sizeof machine->stack);
         if (!send(machine, offsetof(struct es_machine_record, stack) + size, false))
             return false;
@@ -125,10 +126,11 @@ static __always_inline bool tally(__u64 key, struct es_tally amount, struct task
 
 /* Reads the registers and the kernel's stack. Returns `key`, extended by them. */
 static __always_inline __u64 read_machine(void *context, struct task_struct *task,
-                                          struct es_machine_record *machine, __u64 key)
+                                          struct es_machine_record *machine, __u64 key,
+                                          bool unwinds)
 {
     machine->kernel_depth = 0;
-    if (want_native) {
+    if (unwinds) {
         read_registers(task, machine->registers);
         key = es_mix(key, machine->registers[ES_REGISTER_IP]);
         key = es_mix(key, machine->registers[ES_REGISTER_SP]);
@@ -170,13 +172,18 @@ static __always_inline __u64 observe(void *context, bool on_cpu, bool preempted)
     if (!(stack->tid = visible_tid(task))) /* it has ended, and is being cleared away */
         return 0;
     stack->preempted = preempted;
-    __u64 key = es_mix(scratch->walk.hash, (__u64)stack->tid << 32 | scratch->walk.opcode << 8 |
+    /* The JIT's code stores its position before any call that can block. */
+    stack->jit = (on_cpu || preempted) && scratch->walk.depth ? scratch->walk.jit : ES_JIT_NO;
+    bool unwinds = want_native || stack->jit == ES_JIT_MAYBE;
+    scratch->urgent |= unwinds; /* for the list of its libraries */
+    __u64 key = es_mix(scratch->walk.hash, (__u64)stack->tid << 32 | stack->jit << 24 |
+                                               scratch->walk.opcode << 8 |
                                                scratch->walk.outcome << 1 | preempted);
     struct es_machine_record *machine = NULL;
-    if (want_native || want_kernel) {
+    if (unwinds || want_kernel) {
         if (!(machine = bpf_map_lookup_elem(&machines, &cpu)))
             return 0;
-        key = read_machine(context, task, machine, key);
+        key = read_machine(context, task, machine, key, unwinds);
     }
     /* Only unwinding can tell C stacks apart, so each sample goes to the loader. Waits can be far
      * more frequent; those at the same instruction and depth share the first one's C stack. */

@@ -15,8 +15,10 @@ enum {
     ES_MAX_WAITING = 65536,
     ES_CODE_TEXT_BYTES = 2048, /* of a name or a file; the loader fetches longer ones */
     ES_CODE_LINES_BYTES = 16384,
+    ES_FUNCTION_TEXT_BYTES = 512,
     ES_MAX_KERNEL_DEPTH = 127,
     ES_STACK_PAGES = 32,
+    ES_JIT_STACK_PAGES = 3, /* enough to find the JIT's code below the helpers that it calls */
     ES_REGISTERS = 17, /* as DWARF numbers them on x86-64; the last is the instruction pointer */
     ES_REGISTER_FP = 6,
     ES_REGISTER_SP = 7,
@@ -59,7 +61,8 @@ enum es_code_part {
     ES_CODE_NAME,
     ES_CODE_FILE,
     ES_CODE_LINES,
-    ES_CODE_PARTS,
+    ES_CODE_FUNCTION, /* the first of ES_FUNCTION_TEXTS; only code with no real file has them */
+    ES_CODE_PARTS = ES_CODE_FUNCTION + ES_FUNCTION_TEXTS,
 };
 
 struct es_code_record {
@@ -69,7 +72,8 @@ struct es_code_record {
     __u32 first_line;
     __u32 incomplete;
     struct es_span parts[ES_CODE_PARTS]; /* as much as `data` holds of each, one after another */
-    __u8 data[2 * ES_CODE_TEXT_BYTES + ES_CODE_LINES_BYTES];
+    __u8 data[2 * ES_CODE_TEXT_BYTES + ES_CODE_LINES_BYTES +
+              ES_FUNCTION_TEXTS * ES_FUNCTION_TEXT_BYTES];
 };
 
 /* For native and kernel frames. It comes just before the stack record with the same key. */
@@ -86,13 +90,13 @@ struct es_machine_record {
 
 struct es_stack_record {
     struct es_record record;
-    __u64 root_frame;
+    __u64 runtime, thread_pointer, root_frame;
     __u64 opcode_id, thread_id; /* of a shadow stack */
     __u32 tid;
     __u32 depth;
     __u32 opcode;
-    __u8 cut, unseen;
-    __u16 preempted;
+    __u8 cut, unseen, preempted;
+    __u8 jit;        /* enum es_jit */
     char thread[16]; /* the kernel's name for it */
     struct es_walked_frame frames[ES_MAX_DEPTH];
 };
@@ -101,6 +105,8 @@ static inline __attribute__((always_inline, unused)) void
 es_describe_walk(struct es_stack_record *stack, const struct es_walk *walk)
 {
     stack->root_frame = walk->root_frame;
+    stack->runtime = walk->runtime;
+    stack->thread_pointer = walk->thread_pointer;
     stack->opcode_id = walk->opcode_id;
     stack->thread_id = walk->shadow.thread;
     stack->depth = walk->depth;

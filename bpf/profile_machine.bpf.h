@@ -30,13 +30,14 @@ static __always_inline __u64 stack_top(struct task_struct *task, __u64 sp)
 }
 
 /* Page by page, because one that was never touched cannot be read. It is then left as zeros. */
-static __always_inline void copy_stack(struct task_struct *task, struct es_machine_record *machine)
+static __always_inline void copy_stack(struct task_struct *task, struct es_machine_record *machine,
+                                       const __u64 pages)
 {
     __u64 sp = machine->registers[ES_REGISTER_SP];
     __u64 start = (sp - RED_ZONE) & -(__u64)ES_PAGE_BYTES, top = stack_top(task, sp);
     machine->stack_address = start;
     machine->first_stack_pointer = BPF_CORE_READ(task, mm, start_stack);
-    for (__u64 at = 0; at < sizeof machine->stack && start + at < top; at += ES_PAGE_BYTES) {
+    for (__u64 at = 0; at < pages * ES_PAGE_BYTES && start + at < top; at += ES_PAGE_BYTES) {
         bpf_probe_read_user(machine->stack + at, ES_PAGE_BYTES, (void *)(start + at));
         machine->stack_size = at + ES_PAGE_BYTES;
     }

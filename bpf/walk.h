@@ -35,6 +35,7 @@ struct es_layout {
     __u32 thread_status;
     __u32 thread_bound_mask; /* optional: marks the one of a thread's states that is in use */
     __u32 thread_frame;
+    __u32 thread_executor; /* optional: set while the thread runs code that the JIT has compiled */
     __u32 thread_has_cframe; /* a flag: thread_frame leads to a record on the C stack */
     __u32 cframe_frame;
     __u32 cframe_previous;
@@ -43,6 +44,7 @@ struct es_layout {
     __u32 frame_previous;
     __u32 frame_code;
     __u32 frame_code_tags; /* a mask of bits that are not part of the address */
+    __u32 frame_function;  /* it has the same tags */
     __u32 frame_position;
     __u32 position_scale;   /* optional: the position is an index in such units, not a pointer */
     __u32 frame_owner;      /* optional */
@@ -63,7 +65,11 @@ struct es_layout {
     __u32 code_first_traceable; /* optional: before this instruction, a frame is hidden */
     __u32 code_bytecode;        /* inline; with a position_scale, a pointer to a bytes object */
     __u32 code_copies;
-    __u32 line_format; /* enum es_line_format */
+    __u32 code_executors; /* optional: set once the JIT has compiled some of it */
+    __u32 line_format;    /* enum es_line_format */
+
+    __u32 function_name; /* optional: without it, frames have no function */
+    __u32 function_module;
 
     __u32 bytes_size;
     __u32 bytes_data;
@@ -83,6 +89,22 @@ enum es_walk_outcome {
     ES_WALK_BAD_CODE,
     ES_WALK_TORN,   /* the interpreter was in the middle of linking a frame */
     ES_WALK_UNSEEN, /* the thread has no shadow stack: it has not run bytecode since the attach */
+};
+
+/* Whether the innermost frame runs as machine code. Its position is then stale: the JIT's code
+ * stores it only where it must. */
+enum es_jit {
+    ES_JIT_NO,
+    ES_JIT_MAYBE, /* only the C stack can tell */
+    ES_JIT_YES,
+};
+
+/* What tells the name of a generated method. */
+enum es_function_text {
+    ES_FUNCTION_OWN_NAME,
+    ES_FUNCTION_CALLERS_NAME,
+    ES_FUNCTION_MODULE,
+    ES_FUNCTION_TEXTS,
 };
 
 enum {
@@ -135,6 +157,7 @@ struct es_walk {
     __u32 outcome;
     __u32 depth;
     __u32 opcode;
+    __u32 jit; /* enum es_jit */
     __u64 hash;
     __u64 root_frame;
 

@@ -84,6 +84,7 @@ ES_STEP void es_walk_rewind(struct es_walk *walk)
     walk->at_entry = true;
     walk->hash = walk->salt;
     walk->opcode = ES_NO_OPCODE;
+    walk->jit = ES_JIT_NO;
 }
 
 /* Threads */
@@ -252,6 +253,21 @@ ES_STEP bool es_walk_load_code(const struct es_layout *layout, struct es_walk *w
 
 /* Frames */
 
+/* A text of the function that the frame in `copy` runs, or of its caller's. */
+ES_STEP struct es_span es_walk_function_text(const struct es_layout *layout, struct es_walk *walk,
+                                             enum es_function_text which)
+{
+    __u64 function = ES_WORD(walk->copy, layout->frame_function), text;
+    if (which == ES_FUNCTION_CALLERS_NAME)
+        es_walk_word(walk, &function,
+                     ES_WORD(walk->copy, layout->frame_previous) + layout->frame_function);
+    function &= ~(__u64)layout->frame_code_tags;
+    es_walk_word(
+        walk, &text,
+        function + (which == ES_FUNCTION_MODULE ? layout->function_module : layout->function_name));
+    return es_walk_text(layout, walk, text);
+}
+
 /* Where the bytecode begins that the frame in `copy` runs, or 0. */
 ES_STEP __u64 es_walk_bytecode(const struct es_layout *layout, struct es_walk *walk)
 {
@@ -295,6 +311,8 @@ ES_STEP bool es_walk_report(const struct es_layout *layout, struct es_walk *walk
     walk->depth = depth + 1;
     walk->hash = es_mix(es_mix(walk->hash, walk->code_id), position);
     walk->root_frame = walk->frame;
+    if (layout->code_executors && ES_WORD(walk->code_copy, layout->code_executors))
+        walk->jit = ES_JIT_MAYBE;
     return true;
 }
 

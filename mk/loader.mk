@@ -9,7 +9,7 @@ VERBS := $(sort $(basename $(notdir $(wildcard src/cli/verbs/*.c))))
 LOADER_FLAGS = -std=c11 -D_GNU_SOURCE -Iinclude -Isrc -I. -isystem $(BUILD)/generated \
 	-DES_VERSION='"$(VERSION)"' -D'ES_VERBS(X)=$(foreach verb,$(VERBS),X($(verb)))' \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-LOADER_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lm
+LOADER_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
 BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -I. \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 

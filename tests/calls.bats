@@ -13,7 +13,9 @@ NEAR='def near($x): . >= $x * 0.999 and . <= $x * 1.1 + 10e6;'
     await "done"
     stop_tracer
     jq -S --slurpfile oracle oracle.json '
-        def named(p): "\(.[p + "name"]) \(.[p + "file"]) \(.[p + "line"])";
+        # To cProfile, the constructor that namedtuple generates is a lambda.
+        def plain: sub("^Match.__new__$"; "<lambda>");
+        def named(p): "\(.[p + "name"] | plain) \(.[p + "file"]) \(.[p + "line"])";
         def counts(key; known): map({(key): [.calls, .primitive_calls]}) | add |
             with_entries(select(known[.key]));
         {functions: .functions | counts(named(""); $oracle[0].functions),

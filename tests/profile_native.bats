@@ -110,3 +110,33 @@ IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
         shows 'samples(within("py_leaf") and within("py_outer")) > 100'
     done
 }
+
+@test "C++ names are demangled, and functions with no symbol are kept apart" {
+    g++ -O1 -fno-ipa-icf -shared -fPIC -o whole.so "$TARGETS/mangled.cc"
+    strip -o bare.so whole.so
+    sample --native -- "$STOCK" -c 'import ctypes
+ctypes.CDLL("./bare.so")._ZN4shop5tallyIlEEvT_(ctypes.c_long(300_000_000))'
+    starts=$(nm -C whole.so | sed -nE 's/^0*(\w+) t (first|second)\(.*/"bare.so+0x\1"/p' | sort | paste -sd ,)
+    shows '[rows[] | select(.frames[-2].name == "void shop::tally<long>(long)" and
+        (leaf.image | endswith("bare.so"))) | leaf.name] | unique == '"[$starts]"
+}
+
+@test "time in the JIT's code is marked, and is given no stale line" {
+    for version in 3.13 3.14 3.15; do
+        use_python "$version"
+        PYTHON_JIT=1 sample -- "$PY" "$TARGETS/compiled.py"
+        shows 'samples(leaf.name == "mix") as $all | $all > 100 and dropped < $all / 50 and
+            samples(leaf.name == "mix" and leaf.kind == "jit" and leaf.line == 0 and
+                .opcode == "[JIT code]") > 0.9 * $all'
+        shows "samples(leaf.line == $(line_of compiled.py 'not in a loop') and leaf.name == \"run\") > 20"
+        run -0 "$EVALSNOOP" report out.json --lines
+        grep -E ' mix +compiled.py \[JIT code\]$' <<<"$output"
+        same "$("$EVALSNOOP" report out.json -n 0 | grep -c ' mix ')" 1
+
+        PYTHON_JIT=1 sample --native -- "$PY" "$TARGETS/compiled.py"
+        shows 'samples(within("mix")) as $all | samples(within("[unknown]") and within("run")) == 0 and
+            samples(.frames[0].name == "_start" and (.path | contains("mix;[JIT code]"))) > 0.8 * $all'
+        PYTHON_JIT=0 sample -- "$PY" "$TARGETS/compiled.py"
+        shows 'all(.frames[]; .kind != "jit")'
+    done
+}

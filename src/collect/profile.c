@@ -57,14 +57,14 @@ static gboolean load(EsTracer *tracer, GError **error)
     if (!bpf)
         return es_bpf_fail(errno, "open the sampler", error);
     gboolean native = bpf->rodata->want_native = es_options_given(tracer->options, "native");
-    gboolean kernel = bpf->rodata->want_kernel = es_options_given(tracer->options, "kernel");
+    bpf->rodata->want_kernel = es_options_given(tracer->options, "kernel");
     guint entries = es_options_number(tracer->options, "max-entries");
     guint cpus = libbpf_num_possible_cpus();
     bpf_map__set_max_entries(bpf->maps.even_tallies, entries);
     bpf_map__set_max_entries(bpf->maps.odd_tallies, entries);
     bpf_map__set_max_entries(bpf->maps.waiting, profiler->off_cpu ? ES_MAX_WAITING : 1);
     bpf_map__set_max_entries(bpf->maps.scratches, cpus);
-    bpf_map__set_max_entries(bpf->maps.machines, native || kernel ? cpus : 1);
+    bpf_map__set_max_entries(bpf->maps.machines, cpus);
     bpf_map__set_max_entries(bpf->maps.records, native ? NATIVE_RING_BYTES : RING_BYTES);
     bpf_program__set_autoload(bpf->progs.on_switch, profiler->off_cpu);
     bpf_program__set_autoload(bpf->progs.list_sleepers, profiler->off_cpu);

@@ -4,7 +4,7 @@
  * frame, and is paired with a call of the evaluation function. */
 #include "collect/profile_native.h"
 
-#define EVALUATION_FUNCTION "_PyEval_EvalFrameDefault" /* compilers add suffixes to its parts */
+#include <string.h>
 
 static const EsFrame *new_frame(EsFrameKind kind, const char *name, const char *image,
                                 const EsPlace *place)
@@ -17,6 +17,21 @@ static const EsFrame *new_frame(EsFrameKind kind, const char *name, const char *
         .line = place ? place->line : 0,
         .kind = kind,
     });
+}
+
+/* Code with no symbol is known by its file and the start of its function. */
+static const EsFrame *native_frame(const EsCodeAt *code)
+{
+    const EsPlace *place = &code->place;
+    if (!code->image)
+        return new_frame(ES_FRAME_JIT,
+                         place->symbol ? place->symbol : g_intern_static_string(ES_JIT_CODE), NULL,
+                         place);
+    if (place->symbol || !place->function)
+        return new_frame(ES_FRAME_NATIVE, place->symbol, code->image, place);
+    g_autofree char *file = g_path_get_basename(code->image);
+    g_autofree char *name = g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", file, place->function);
+    return new_frame(ES_FRAME_NATIVE, es_name_intern(name, strlen(name)), code->image, place);
 }
 
 static gboolean is_tracing_itself(const char *name)
@@ -39,7 +54,7 @@ void es_add_kernel_frames(GPtrArray *stack, EsSymbols *kernel,
 static gboolean is_evaluation(const EsNativeFrame *frame)
 {
     const char *name = frame->code.place.symbol;
-    return name && g_str_has_prefix(name, EVALUATION_FUNCTION);
+    return name && g_str_has_prefix(name, ES_EVALUATION_FUNCTION);
 }
 
 /* The innermost call of the evaluation function may not have linked its frame yet. */
@@ -78,11 +93,8 @@ gboolean es_add_mixed_frames(GPtrArray *stack, const EsUnwound *unwound,
     guint next = 0, last = end_of_group(record, 0);
     for (guint i = 0; i < natives->len; i++) {
         const EsNativeFrame *native = &g_array_index(natives, EsNativeFrame, i);
-        const EsCodeAt *code = &native->code;
         if (next == record->depth || !runs_group(native, record->frames[last].anchor, &spare)) {
-            g_ptr_array_add(stack,
-                            (gpointer)new_frame(code->image ? ES_FRAME_NATIVE : ES_FRAME_JIT,
-                                                code->place.symbol, code->image, &code->place));
+            g_ptr_array_add(stack, (gpointer)native_frame(&native->code));
             continue;
         }
         while (next <= last)
@@ -97,4 +109,19 @@ gboolean es_add_mixed_frames(GPtrArray *stack, const EsUnwound *unwound,
     while (next < record->depth)
         g_ptr_array_add(stack, (gpointer)python[next++]);
     return whole;
+}
+
+gboolean es_runs_compiled(const EsUnwound *unwound)
+{
+    const struct es_stack_record *record = unwound->record;
+    guint32 anchor = record->frames[end_of_group(record, 0)].anchor;
+    for (guint i = 0; i < unwound->natives->len; i++) {
+        const EsNativeFrame *native = &g_array_index(unwound->natives, EsNativeFrame, i);
+        if (!native->code.image) /* `python -X perf` names its trampolines so */
+            return !native->code.place.symbol ||
+                   !g_str_has_prefix(native->code.place.symbol, "py::");
+        if (runs_group(native, anchor, &(guint){0}))
+            break;
+    }
+    return FALSE;
 }

@@ -13,3 +13,7 @@ void es_add_kernel_frames(GPtrArray *stack, EsSymbols *kernel,
  * interpreter's loop. Returns FALSE if outer native frames are missing. */
 gboolean es_add_mixed_frames(GPtrArray *stack, const EsUnwound *unwound,
                              const EsFrame *const *python);
+
+/* Whether the innermost Python frame was being run by generated code, and not by the interpreter.
+ */
+gboolean es_runs_compiled(const EsUnwound *unwound);

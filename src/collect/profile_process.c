@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     const char *name;
     guint read_in_round;
+    gboolean is_started; /* that reading began at a frame of the threading module */
 } ThreadName;
 
 static gsize table_size(const EsCode *code)
@@ -138,6 +139,16 @@ static const char *decode_part(const struct es_span *part, const guint8 *data, g
     return part->width ? es_text_decode(data, part->size, part->width) : NULL;
 }
 
+static void rename_code(EsCode *code, const struct es_code_record *record)
+{
+    const char *texts[ES_FUNCTION_TEXTS];
+    const guint8 *data = record->data;
+    for (int i = 0; i < ES_CODE_PARTS; data += record->parts[i++].size)
+        if (i >= ES_CODE_FUNCTION)
+            texts[i - ES_CODE_FUNCTION] = decode_part(&record->parts[i], data, &(gboolean){FALSE});
+    es_code_rename(code, texts);
+}
+
 void es_sampled_take_code(EsSampled *process, const struct es_code_record *record)
 {
     const struct es_span *parts = record->parts;
@@ -160,6 +171,7 @@ void es_sampled_take_code(EsSampled *process, const struct es_code_record *recor
             es_walker_read_code(&walker, code);
         close(walker.source);
     }
+    rename_code(code, record);
     keep_table_if_room(code);
 }
 
@@ -170,6 +182,7 @@ void es_sampled_read_code(EsWalker *walker, void *context)
     Known *known = g_hash_table_contains(process->codes, &id) ? NULL : remember(process, id);
     if (known) {
         es_walker_read_code(walker, &known->code);
+        es_walker_rename_code(walker, &known->code);
         keep_table_if_room(&known->code);
     }
 }
@@ -208,12 +221,15 @@ const EsFrame *es_sampled_frame(EsSampled *process, const struct es_walked_frame
     return known->frame;
 }
 
-static const char *read_thread_name(const EsSampled *process, const struct es_stack_record *record)
+static const char *read_thread_name(const EsSampled *process, const struct es_stack_record *record,
+                                    gboolean is_started)
 {
     EsWalker walker;
     if (!es_sampled_open(process, &walker))
         return NULL;
-    const char *name = es_thread_name(&walker, record->root_frame);
+    walker.walk.runtime = record->runtime;
+    walker.walk.thread_pointer = record->thread_pointer;
+    const char *name = es_thread_name(&walker, is_started ? record->root_frame : 0);
     close(walker.source);
     /* Once the thread has ended, the frame may be another's. */
     return es_proc_thread_state(es_pid_of(process->id), record->tid) ? name : NULL;
@@ -224,13 +240,15 @@ void es_sampled_meet_thread(EsSampled *process, const struct es_stack_record *re
 {
     gpointer tid = GUINT_TO_POINTER(record->tid);
     ThreadName *known = g_hash_table_lookup(process->thread_names, tid);
-    if (!g_str_has_suffix(root->name, "_bootstrap") ||
-        (known && known->read_in_round == process->round))
+    gboolean is_started = g_str_has_suffix(root->name, "_bootstrap");
+    if ((!is_started && record->tid == es_pid_of(process->id)) ||
+        (known && known->read_in_round == process->round &&
+         (known->name || known->is_started || !is_started)))
         return;
     if (!known)
         g_hash_table_insert(process->thread_names, tid, known = g_new0(ThreadName, 1));
-    const char *name = read_thread_name(process, record);
-    *known = (ThreadName){name ? name : known->name, process->round};
+    const char *name = read_thread_name(process, record, is_started);
+    *known = (ThreadName){name ? name : known->name, process->round, is_started};
 }
 
 const char *es_sampled_thread_name(const EsSampled *process, guint tid)

@@ -33,7 +33,8 @@ struct EsStacks {
     EsTracer *tracer;
     EsShadows *shadows;
     guint64 period_ns;
-    EsUnwinder *unwinder; /* NULL without native frames */
+    gboolean shows_native;
+    EsUnwinder *unwinder; /* NULL until a C stack is to be unwound */
     EsSymbols *kernel;
     GPtrArray *layouts;
     GHashTable *processes; /* &id -> EsSampled */
@@ -65,8 +66,6 @@ static void list_uses(gconstpointer stacks, EsInUse *in_use)
     g_hash_table_foreach(((const EsStacks *)stacks)->sightings, use_sighting, in_use);
 }
 
-static void take_unwound(const EsUnwound *unwound, void *context);
-
 EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns, GError **error)
 {
     EsSymbols *kernel = NULL;
@@ -77,14 +76,13 @@ EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns,
         .tracer = tracer,
         .shadows = shadows,
         .period_ns = period_ns,
+        .shows_native = es_options_given(tracer->options, "native"),
         .kernel = kernel,
         .layouts = g_ptr_array_new(),
         .processes = new_table((GDestroyNotify)es_sampled_free),
         .sightings = new_table(sighting_free),
         .machines = new_table(g_free),
     };
-    if (es_options_given(tracer->options, "native"))
-        stacks->unwinder = es_unwinder_new(take_unwound, stacks);
     es_pool_add_holder(stacks, list_uses);
     return stacks;
 }
@@ -184,14 +182,37 @@ static EsStack *end_stack(GPtrArray *frames, const struct es_stack_record *recor
     return root_first(frames);
 }
 
+static void add_python_frames(GPtrArray *frames, const struct es_stack_record *record,
+                              const EsFrame *const *python)
+{
+    for (guint i = 0; i < record->depth; i++)
+        g_ptr_array_add(frames, (gpointer)python[i]);
+    if (!record->depth)
+        g_ptr_array_add(frames, (gpointer)es_marker_frame(record->unseen ? "[not seen yet]"
+                                                                         : "[no Python frame]"));
+}
+
+static void mark_as_compiled(Sighting *sighting, const EsFrame **innermost)
+{
+    EsFrame frame = **innermost;
+    frame.line = 0;
+    frame.kind = ES_FRAME_JIT;
+    *innermost = es_frame_intern_if_room(&frame);
+    sighting->opcode = g_intern_static_string(ES_JIT_CODE);
+}
+
 static void take_unwound(const EsUnwound *unwound, void *context)
 {
     EsStacks *stacks = context;
     const struct es_stack_record *record = unwound->record;
     Sighting *sighting = g_hash_table_lookup(stacks->sightings, &record->record.key);
     g_autofree EsStack *python = sighting->stack;
+    if (record->jit == ES_JIT_MAYBE && es_runs_compiled(unwound))
+        mark_as_compiled(sighting, (const EsFrame **)python->frames);
     g_autoptr(GPtrArray) frames = begin_stack(stacks, record, unwound->machine);
-    if (!es_add_mixed_frames(frames, unwound, python->frames))
+    if (!stacks->shows_native)
+        add_python_frames(frames, record, python->frames);
+    else if (!es_add_mixed_frames(frames, unwound, python->frames))
         sighting->flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
     sighting->stack = end_stack(frames, record);
     sighting->is_unwinding = FALSE;
@@ -218,18 +239,18 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
     else
         name_shadowed(stacks->shadows, record, &sighting, python);
 
-    if (machine && stacks->unwinder) {
+    if (record->jit == ES_JIT_YES && record->depth)
+        mark_as_compiled(&sighting, python);
+    if (machine && (stacks->shows_native || record->jit == ES_JIT_MAYBE)) {
+        if (!stacks->unwinder)
+            stacks->unwinder = es_unwinder_new(take_unwound, stacks);
         sighting.stack = es_stack_copy(&(EsStack){python, record->depth});
         sighting.is_unwinding = TRUE;
         process->unwinding++;
         es_unwinder_add(stacks->unwinder, process->code_map, machine, record);
     } else {
         g_autoptr(GPtrArray) frames = begin_stack(stacks, record, machine);
-        for (guint i = 0; i < record->depth; i++)
-            g_ptr_array_add(frames, (gpointer)python[i]);
-        if (!record->depth)
-            g_ptr_array_add(frames, (gpointer)es_marker_frame(
-                                        record->unseen ? "[not seen yet]" : "[no Python frame]"));
+        add_python_frames(frames, record, python);
         sighting.stack = end_stack(frames, record);
     }
     return g_memdup2(&sighting, sizeof sighting);

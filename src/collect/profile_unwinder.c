@@ -1,6 +1,6 @@
 #include "collect/profile_unwinder.h"
 
-#include <signal.h>
+#include "base/signals.h"
 
 enum {
     JOBS_PER_DISPATCH = 64,
@@ -42,7 +42,8 @@ static void run(EsUnwinder *unwinder, Job *job)
     static GMutex binaries; /* all samplers share them */
     EsUnwound *unwound = &job->unwound;
     g_mutex_lock(&binaries);
-    unwound->is_whole = es_unwind(job->regions, unwound->machine, unwound->natives, &job->unmapped);
+    unwound->is_whole = es_unwind(job->regions, unwound->machine, unwound->record->jit != ES_JIT_NO,
+                                  unwound->natives, &job->unmapped);
     g_mutex_unlock(&binaries);
     g_async_queue_push(unwinder->done, job);
     g_source_set_ready_time(&unwinder->source, 0);
@@ -106,11 +107,8 @@ EsUnwinder *es_unwinder_new(EsUnwoundHandler handle, void *context)
     unwinder->done = g_async_queue_new_full(job_free);
     g_source_attach(&unwinder->source, NULL);
     /* Signals are for the main thread. A new thread inherits the mask. */
-    sigset_t all, usual;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &usual);
+    g_auto(EsHeldSignals) held G_GNUC_UNUSED = es_signals_hold();
     unwinder->thread = g_thread_try_new("unwinder", work, unwinder, NULL);
-    pthread_sigmask(SIG_SETMASK, &usual, NULL);
     return unwinder;
 }
 

@@ -16,12 +16,8 @@ EsViewpoint es_viewpoint_of(guint pid);
 void es_viewpoint_clear(EsViewpoint *viewpoint);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EsViewpoint, es_viewpoint_clear)
 
-/* Opens what an O_PATH descriptor stands for, if that is a regular file that holds stored data.
- * Merely opening a device or a FIFO, or reading some files of the kernel, can block or have
- * effects. This and the next two return -1 on failure. */
-int es_open_stored(int handle);
-
-/* Such a file within the root, if the user may read it. Links cannot lead out of the root. */
+/* A file within the root, if the user may read it and es_open_stored() would open it. Links cannot
+ * lead out of the root. This and the next return -1 on failure. */
 int es_open_as_user(const EsViewpoint *viewpoint, const char *path);
 
 /* Such a file that belongs to the user or to root, and is no link of any kind to another. The user

@@ -218,6 +218,8 @@ const EsPlace *es_binary_place(EsBinary *binary, guint64 address)
     place = g_new(EsPlace, 1);
     *place = (EsPlace){address, es_symbols_peek(binary->symbols, address), "", 0,
                        find_rules(binary->cfi, address)};
+    if (place->rules && !place->symbol)
+        place->function = es_elf_function_start(binary->fd, binary->elf, address);
     if (binary->dwarf) {
         find_line(binary->dwarf, place);
         if (!place->rules)

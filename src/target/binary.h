@@ -14,6 +14,7 @@ typedef struct {
     const char *file;   /* "" if unknown */
     guint32 line;
     Dwarf_Frame *rules; /* NULL if there is no call frame information */
+    guint64 function;   /* where its function begins, by that information; or 0 */
 } EsPlace;
 
 /* NULL unless `fd` holds an ELF file. Separate debug information is looked for by build id, here

@@ -199,3 +199,34 @@ gboolean es_elf_bias(const GArray *segments, const EsMapping *code, guint64 *bia
     }
     return FALSE;
 }
+
+/* libdw searches this index too, but does not say what it finds. */
+guint64 es_elf_function_start(int fd, Elf *elf, guint64 address)
+{
+    /* Version 1, then the encodings that every linker uses: 32 bits, relative to the section. */
+    static const guint8 usual[] = {1, 0x1b, 0x03, 0x3b};
+    struct {
+        guint8 format[4];
+        guint32 frames, count;
+    } header;
+    GElf_Shdr section;
+    if (!es_elf_section(elf, ".eh_frame_hdr", &section) ||
+        pread(fd, &header, sizeof header, (off_t)section.sh_offset) != sizeof header ||
+        memcmp(header.format, usual, sizeof usual) != 0)
+        return 0;
+    guint64 start = 0;
+    for (guint64 low = 0, high = header.count; low < high;) {
+        guint64 middle = (low + high) / 2;
+        gint32 entry[2];
+        off_t offset = (off_t)(section.sh_offset + sizeof header + middle * sizeof entry);
+        if (pread(fd, entry, sizeof entry, offset) != sizeof entry)
+            return 0;
+        if (section.sh_addr + entry[0] > address) {
+            high = middle;
+        } else {
+            start = section.sh_addr + entry[0];
+            low = middle + 1;
+        }
+    }
+    return start;
+}

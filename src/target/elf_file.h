@@ -30,6 +30,10 @@ guint64 es_elf_probes_checksum(int fd);
 /* Finds a symbol that the file defines, in its dynamic or its full symbol table. */
 gboolean es_elf_symbol(Elf *elf, const char *name, GElf_Sym *symbol);
 
+/* The start of the last function at or below `address`, by the index of the call frame information,
+ * which stripping leaves; or 0. */
+guint64 es_elf_function_start(int fd, Elf *elf, guint64 address);
+
 /* The loadable segments (GElf_Phdr). */
 GArray *es_elf_segments(Elf *elf);
 

@@ -70,12 +70,13 @@ static gboolean size_copies(struct es_layout *l)
 {
     return COVER(&l->thread_bytes, l->thread_previous, l->thread_next, l->thread_interpreter,
                  l->thread_id, l->thread_status, l->thread_frame) &&
-           COVER(&l->frame_bytes, l->frame_previous, l->frame_code, l->frame_position,
-                 l->frame_owner & ~7U, l->frame_is_entry & ~7U, l->frame_copy_index) &&
+           COVER(&l->frame_bytes, l->frame_previous, l->frame_code, l->frame_function,
+                 l->frame_position, l->frame_owner & ~7U, l->frame_is_entry & ~7U,
+                 l->frame_copy_index) &&
            l->frame_bytes <= ES_FRAME_BYTES &&
            COVER(&l->code_bytes, l->object_type, l->code_name, l->code_file, l->code_lines,
                  l->code_first_line, l->code_version, l->code_first_traceable, l->code_copies,
-                 l->position_scale ? l->code_bytecode : 0);
+                 l->code_executors, l->position_scale ? l->code_bytecode : 0);
 }
 
 static void name_opcodes(const char *list, const char **names)

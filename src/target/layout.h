@@ -7,6 +7,7 @@
 /* How to find an attribute of an object. Offsets in bytes; 0 where a version has no such thing. */
 typedef struct {
     guint32 frame_locals;
+    guint32 int_digits;
     guint32 type_dict_offset; /* where a type says at which offset its objects have their dict */
     guint32 type_shared_keys;
     guint32 dict_before;   /* how far before an object its dict is; if odd, that is its values */

@@ -270,6 +270,28 @@ guint es_proc_own_pid(guint pid)
     return pid;
 }
 
+guint es_proc_find_thread(guint pid, guint own_tid)
+{
+    if (es_proc_own_pid(pid) == pid)
+        return es_proc_thread_state(pid, own_tid) ? own_tid : 0;
+    g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
+    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+    for (const char *name; threads && (name = g_dir_read_name(threads));) {
+        guint tid = strtoul(name, NULL, 10);
+        if (es_proc_own_pid(tid) == own_tid)
+            return tid;
+    }
+    return 0;
+}
+
+char *es_proc_thread_name(guint pid, guint tid)
+{
+    char text[64];
+    g_autofree char *name = g_strdup_printf("task/%u/comm", tid);
+    read_entry(pid, name, text, sizeof text);
+    return es_text_valid(text, strcspn(text, "\n"));
+}
+
 char es_proc_thread_state(guint pid, guint tid)
 {
     char text[128];

@@ -53,6 +53,12 @@ gboolean es_proc_is_shared(guint pid, guint64 address, gsize size);
 /* The PID that the process sees as its own. */
 guint es_proc_own_pid(guint pid);
 
+/* The id of the thread that sees itself as `own_tid`, or 0. */
+guint es_proc_find_thread(guint pid, guint own_tid);
+
+/* The kernel's name for a thread, as valid UTF-8. */
+char *es_proc_thread_name(guint pid, guint tid);
+
 /* The letter that `ps` shows, such as R for runnable; NUL if the thread is gone. */
 char es_proc_thread_state(guint pid, guint tid);
 

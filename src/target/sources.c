@@ -4,11 +4,9 @@
 #include <sys/stat.h>
 
 #include "base/fd.h"
+#include "evalsnoop/abi.h"
+#include "recording/source_text.h"
 #include "target/access.h"
-
-enum {
-    MAX_SOURCE_BYTES = 4 << 20,
-};
 
 /* Most processes share one. */
 typedef struct {
@@ -65,14 +63,20 @@ void es_sources_add(EsSources *sources, guint64 process, guint pid)
                         sources->viewpoints->pdata[index]);
 }
 
-char *es_sources_read(const EsSources *sources, guint64 process, const char *path)
+GBytes *es_sources_read(const EsSources *sources, guint64 process, const char *path, guint64 *stamp)
 {
     const Viewpoint *viewpoint =
         g_hash_table_lookup(sources->by_process, (gpointer)(guintptr)process);
     if (!viewpoint || path[0] != '/')
         return NULL;
     g_auto(EsFd) fd = es_open_as_user(&viewpoint->of, path);
-    g_autofree char *text = fd < 0 ? NULL : g_malloc(MAX_SOURCE_BYTES + 1);
-    gssize length = text ? read(fd, text, MAX_SOURCE_BYTES + 1) : -1;
-    return length > 0 && length <= MAX_SOURCE_BYTES ? g_strndup(text, length) : NULL;
+    g_autofree char *text = fd < 0 ? NULL : g_malloc(ES_MAX_SOURCE_BYTES + 1);
+    gssize length = text ? read(fd, text, ES_MAX_SOURCE_BYTES + 1) : -1;
+    /* Afterwards, so that a write during the reading shows. */
+    struct stat file;
+    if (length <= 0 || length > ES_MAX_SOURCE_BYTES || fstat(fd, &file) != 0)
+        return NULL;
+    *stamp =
+        evalsnoop_file_stamp(file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+    return g_bytes_new(text, length);
 }

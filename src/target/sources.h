@@ -11,6 +11,7 @@ void es_sources_free(EsSources *sources);
 /* Remembers the root folder and the user of a running process, under its id. */
 void es_sources_add(EsSources *sources, guint64 process, guint pid);
 
-/* NULL unless `path` is an absolute path, within that root, of a regular file of moderate size that
- * the process's user may read. */
-char *es_sources_read(const EsSources *sources, guint64 process, const char *path);
+/* Sets `stamp` to the file's evalsnoop_file_stamp(). NULL unless `path` is an absolute path, within
+ * that root, of a regular file of moderate size that the process's user may read. */
+GBytes *es_sources_read(const EsSources *sources, guint64 process, const char *path,
+                        guint64 *stamp);

@@ -5,9 +5,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "target/demangle.h"
 
 enum {
-    MAX_NAME_BYTES = 1024,
+    MAX_NAME_BYTES = 2048,
     MAX_UNSIZED_BYTES = 256,
     MAX_SYMBOLS = 1 << 21,
     MAX_BYTES = 128 << 20, /* of all the names; in a file they can overlap */
@@ -131,13 +132,19 @@ const char *es_symbols_peek(EsSymbols *symbols, guint64 address)
         else
             high = middle;
     }
-    const Symbol *symbol = low ? &g_array_index(symbols->all, Symbol, low - 1) : NULL;
+    Symbol *symbol = low ? &g_array_index(symbols->all, Symbol, low - 1) : NULL;
     for (guint i = symbols->sorted; i < symbols->all->len; i++) {
-        const Symbol *later = &g_array_index(symbols->all, Symbol, i);
+        Symbol *later = &g_array_index(symbols->all, Symbol, i);
         if (later->start <= address && (!symbol || compare_symbols(later, symbol) >= 0))
             symbol = later;
     }
-    return symbol && address - symbol->start < symbol->size ? symbol->name : NULL;
+    if (!symbol || address - symbol->start >= symbol->size)
+        return NULL;
+    /* Most symbols are never asked for, so this is left until now. */
+    g_autofree char *plain = symbol->name[0] == '_' ? es_demangle(symbol->name) : NULL;
+    if (plain)
+        symbol->name = g_string_chunk_insert_const(symbols->names, plain);
+    return symbol->name;
 }
 
 const char *es_symbols_find(EsSymbols *symbols, guint64 address)

@@ -18,8 +18,8 @@ void es_symbols_add_elf(EsSymbols *symbols, Elf *elf);
 /* The kernel's functions. Fails, with the remedy, if their addresses are hidden. */
 EsSymbols *es_symbols_of_kernel(GError **error);
 
-/* Interned, or NULL. */
+/* Demangled and interned, or NULL. */
 const char *es_symbols_find(EsSymbols *symbols, guint64 address);
 
-/* The same, but the name is the table's own, as the file spelt it. It does not use the pool. */
+/* The same, but the name is the table's own, and may not be UTF-8. It does not use the pool. */
 const char *es_symbols_peek(EsSymbols *symbols, guint64 address);

@@ -2,6 +2,7 @@
 
 enum {
     MAX_ATTRIBUTES = 256,
+    INT_DIGIT_BITS = 30,
 };
 
 /* 0 if it cannot be read, which makes every read that builds on it fail too. */
@@ -56,10 +57,26 @@ static guint64 attribute(EsWalker *walker, guint64 object, const char *name)
     return 0;
 }
 
-const char *es_thread_name(EsWalker *walker, guint64 frame)
+/* Under gevent, a Thread is a greenlet, and its ident is not that of the thread that it runs on. */
+static gboolean is_real_thread(EsWalker *walker, guint64 thread)
+{
+    guint64 ident = attribute(walker, thread, "_ident");
+    guint64 digits = word_at(walker, ident + walker->layout->objects.int_digits);
+    return ((digits >> 32 << INT_DIGIT_BITS) | (guint32)digits) == walker->walk.thread_pointer;
+}
+
+static const char *name_of_self(EsWalker *walker, guint64 frame)
 {
     const EsLayout *layout = walker->layout;
-    guint64 self = word_at(walker, frame + layout->objects.frame_locals);
+    guint64 self = frame ? word_at(walker, frame + layout->objects.frame_locals) : 0;
     self &= ~(guint64)layout->walk.frame_code_tags;
+    if (!self || !is_real_thread(walker, self))
+        return NULL;
     return es_walker_text(walker, attribute(walker, self, "_name"), NULL);
+}
+
+const char *es_thread_name(EsWalker *walker, guint64 root)
+{
+    const char *name = name_of_self(walker, root);
+    return name ? name : name_of_self(walker, es_walker_first_root(walker));
 }

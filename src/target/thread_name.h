@@ -3,6 +3,6 @@
 
 #include "target/walker.h"
 
-/* `frame` is the address of a thread's outermost frame, which runs threading.Thread._bootstrap.
- * Returns the interned name of its `self`, or NULL. */
-const char *es_thread_name(EsWalker *walker, guint64 frame);
+/* The interned name of the thread that walker->walk names, or NULL. `root` is the address of its
+ * outermost frame if that may run threading.Thread._bootstrap, and otherwise 0. */
+const char *es_thread_name(EsWalker *walker, guint64 root);

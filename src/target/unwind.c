@@ -9,6 +9,7 @@ enum {
     MAX_NATIVE_DEPTH = 2048,
     MAX_OPERANDS = 8,
     SMALL_FRAME_BYTES = 256,
+    JIT_FRAME_BYTES = 1024,
     CALLEE_SAVED = 1 << 3 | 1 << ES_REGISTER_FP | 0xf << 12,
 };
 
@@ -170,8 +171,46 @@ static gboolean step_by_convention(Unwinder *unwinder, const EsCodeRegions *code
            (fp >= sp && return_through(unwinder, code, fp + 8));
 }
 
+/* Returns to the address in `slot`, if its rules then lead on to more code. */
+static gboolean try_return(Unwinder *unwinder, const EsCodeRegions *code, guint64 slot,
+                           Dwarf_Frame *rules, guint64 frame_pointer)
+{
+    Unwinder trial = *unwinder;
+    trial.now.values[ES_REGISTER_FP] = frame_pointer;
+    return_through(&trial, code, slot);
+    Unwinder further = trial;
+    if (!step_by_rules(&further, rules) || further.cfa <= trial.cfa ||
+        !es_code_regions_contain(code, further.now.values[ES_REGISTER_IP]))
+        return FALSE;
+    *unwinder = trial;
+    return TRUE;
+}
+
+/* The code of CPython's JIT follows no convention, but the interpreter's loop is what calls it. So
+ * this looks for a return address in that loop. The loop's frame pointer is either still in its
+ * register, or saved somewhere in between. */
+static gboolean step_out_of_jit(Unwinder *unwinder, const EsCodeRegions *code)
+{
+    guint64 sp = unwinder->now.values[ES_REGISTER_SP], word;
+    for (guint64 slot = sp | 8; slot - sp < JIT_FRAME_BYTES && read_stack(unwinder, slot, &word);
+         slot += 16) {
+        EsCodeAt caller;
+        if (!es_code_regions_find(code, word - 1, &caller) || !caller.place.rules ||
+            !caller.place.symbol || !g_str_has_prefix(caller.place.symbol, ES_EVALUATION_FUNCTION))
+            continue;
+        if (try_return(unwinder, code, slot, caller.place.rules,
+                       unwinder->now.values[ES_REGISTER_FP]))
+            return TRUE;
+        for (guint64 saved = slot - 8; saved >= sp && read_stack(unwinder, saved, &word);
+             saved -= 8)
+            if (try_return(unwinder, code, slot, caller.place.rules, word))
+                return TRUE;
+    }
+    return FALSE;
+}
+
 gboolean es_unwind(const EsCodeRegions *code, const struct es_machine_record *machine,
-                   GArray *frames, guint64 *unmapped)
+                   gboolean has_jit, GArray *frames, guint64 *unmapped)
 {
     Unwinder unwinder = {machine, .now.known = (1 << ES_REGISTERS) - 1, .interrupted = TRUE};
     memcpy(unwinder.now.values, machine->registers, sizeof unwinder.now.values);
@@ -186,7 +225,9 @@ gboolean es_unwind(const EsCodeRegions *code, const struct es_machine_record *ma
         }
         Dwarf_Frame *rules = frame.code.place.rules;
         gboolean stepped =
-            rules ? step_by_rules(&unwinder, rules) : step_by_convention(&unwinder, code);
+            rules ? step_by_rules(&unwinder, rules)
+                  : (has_jit && !frame.code.image && step_out_of_jit(&unwinder, code)) ||
+                        step_by_convention(&unwinder, code);
         /* The dynamic linker's entry point has no rules. Above it lies the count of arguments. */
         unwinder.outermost |= !rules && sp == machine->first_stack_pointer;
         frame.end = unwinder.cfa > sp ? unwinder.cfa : 0;

@@ -34,6 +34,30 @@ void es_walker_run(EsWalker *walker, struct es_walked_frame *frames, EsCodeHandl
             saw_code(walker, context);
 }
 
+guint64 es_walker_first_root(EsWalker *walker)
+{
+    struct es_layout layout = walker->layout->walk;
+    layout.thread_bound_mask = 0;
+    struct es_walk *walk = &walker->walk;
+    __u64 second, root = 0;
+    es_walk_resume(&layout, walk, 0);
+    if (!es_walk_word(walk, &second, walk->interpreter + layout.interpreter_next) || !second)
+        return 0;
+    g_autofree struct es_walked_frame *frames = g_new(struct es_walked_frame, ES_MAX_DEPTH);
+    /* The list of interpreters has the newest first. */
+    for (guint i = 0; i < ES_MAX_THREAD_STEPS && walk->outcome == ES_WALK_NO_THREAD; i++) {
+        if (es_walk_find_thread(&layout, walk) || walk->outcome != ES_WALK_CUT)
+            continue;
+        while (walk->steps < ES_MAX_FRAME_STEPS && es_walk_frame(&layout, walk, frames))
+            continue;
+        root = walk->root_frame;
+        es_walk_rewind(walk);
+        walk->thread = 0;
+        walk->outcome = ES_WALK_NO_THREAD;
+    }
+    return root;
+}
+
 void es_walker_run_shadow(EsWalker *walker, guint64 token, struct es_walked_frame *frames)
 {
     if (es_shadow_begin(&walker->walk, token))
@@ -73,15 +97,19 @@ static GBytes *read_span(EsWalker *walker, struct es_span span, gsize limit)
     return g_bytes_new_take(g_steal_pointer(&bytes), size);
 }
 
-const char *es_walker_text(EsWalker *walker, guint64 object, gboolean *cut)
+static const char *read_text(EsWalker *walker, struct es_span span, gboolean *cut)
 {
-    struct es_span span = es_walk_text(&walker->layout->walk, &walker->walk, object);
     g_autoptr(GBytes) bytes = read_span(walker, span, MAX_TEXT_BYTES);
     if (!bytes)
         return NULL;
     if (cut && span.size > MAX_TEXT_BYTES)
         *cut = TRUE;
     return es_text_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), span.width);
+}
+
+const char *es_walker_text(EsWalker *walker, guint64 object, gboolean *cut)
+{
+    return read_text(walker, es_walk_text(&walker->layout->walk, &walker->walk, object), cut);
 }
 
 gboolean es_walker_text_is(EsWalker *walker, guint64 object, const char *ascii)
@@ -108,4 +136,34 @@ void es_walker_read_code(EsWalker *walker, EsCode *code)
         g_bytes_unref(code->lines);
         code->lines = lines;
     }
+}
+
+/* The rule is that of name_generated() in probes/cpython/adapter.c, which gives its reasons. */
+void es_code_rename(EsCode *code, const char *const texts[ES_FUNCTION_TEXTS])
+{
+    static const char dataclass[] = "__create_fn__.";
+    const char *name = texts[ES_FUNCTION_OWN_NAME], *caller = texts[ES_FUNCTION_CALLERS_NAME];
+    if (!name || !code->name || !code->file || code->file[0] != '<' ||
+        (strstr(code->name, "<locals>") && !g_str_has_prefix(code->name, dataclass)))
+        return;
+    if (g_str_has_prefix(name, dataclass) && caller && g_str_has_suffix(caller, strrchr(name, '.')))
+        name = caller;
+    if (name == code->name)
+        return;
+    code->name = name;
+    if (texts[ES_FUNCTION_MODULE] && g_str_has_prefix(code->file, "<string>")) {
+        g_autofree char *file = g_strdup_printf("<generated in %s>", texts[ES_FUNCTION_MODULE]);
+        code->file = es_name_intern(file, strlen(file));
+    }
+}
+
+void es_walker_rename_code(EsWalker *walker, EsCode *code)
+{
+    const struct es_layout *layout = &walker->layout->walk;
+    if (!layout->function_name || !code->file || code->file[0] != '<')
+        return;
+    const char *texts[ES_FUNCTION_TEXTS];
+    for (int which = 0; which < ES_FUNCTION_TEXTS; which++)
+        texts[which] = read_text(walker, es_walk_function_text(layout, &walker->walk, which), NULL);
+    es_code_rename(code, texts);
 }

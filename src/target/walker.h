@@ -29,6 +29,10 @@ typedef void (*EsCodeHandler)(EsWalker *walker, void *context);
 void es_walker_run(EsWalker *walker, struct es_walked_frame *frames, EsCodeHandler saw_code,
                    void *context);
 
+/* The outermost frame of the thread in the oldest interpreter where it has any, or 0. That is where
+ * a thread came from that now runs in a subinterpreter. */
+guint64 es_walker_first_root(EsWalker *walker);
+
 /* The same, for the shadow stack that the thread keeps for `token`. It needs no layout. */
 void es_walker_run_shadow(EsWalker *walker, guint64 token, struct es_walked_frame *frames);
 
@@ -37,6 +41,12 @@ gboolean es_walker_revisit(EsWalker *walker, guint64 address, guint64 header);
 
 /* Reads the current code object. What cannot be read is left as it was in `code`. */
 void es_walker_read_code(EsWalker *walker, EsCode *code);
+
+/* Gives generated code the name that its user knows. es_code_rename() takes the texts that
+ * es_walk_function_text() finds, of which any may be NULL. The second reads them for the frame that
+ * the walker is at. */
+void es_code_rename(EsCode *code, const char *const texts[ES_FUNCTION_TEXTS]);
+void es_walker_rename_code(EsWalker *walker, EsCode *code);
 
 /* A string object's text, interned, or NULL. `cut` may be NULL. */
 const char *es_walker_text(EsWalker *walker, guint64 object, gboolean *cut);
