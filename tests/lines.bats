@@ -90,10 +90,15 @@ print("ready", flush=True); input(); exec(compile("pass", "'"$PWD"'/secret.py", 
 }
 
 # bats test_tags=once
-@test "lines: odd file names are distinct records in lcov, and harmless in a terminal" {
+@test "lines: odd file names are records in lcov or are named as left out, and are harmless" {
+    mkdir '<'
+    for name in 'semi;colon' "\"quo'tes\"" '</script>' $'new\nline' $'\e[2Jclear' $'byte\xff'; do
+        cp "$TARGETS/semantics.py" "$name"
+    done
     launch lines -f in_odd_file -- semantics.py names "$PWD/"
-    "$EVALSNOOP" report out.json -o out.lcov
-    same "$(grep '^SF:' out.lcov | sort -u | wc -l)" 6
-    contains "$(lcov --summary out.lcov 2>&1)" "(6 of 6 lines)"
-    harmless "$(<out.lcov) $("$EVALSNOOP" report out.json)"
+    run -0 "$EVALSNOOP" report out.json -o out.lcov
+    contains "$output" "cannot spell the name: $PWD/\x1b[2Jclear, $PWD/byte\xff, $PWD/new\nline"
+    contains "$(lcov --summary out.lcov 2>&1)" "(3 of 3 lines)"
+    genhtml -q -o html out.lcov
+    harmless "$output $(<out.lcov) $("$EVALSNOOP" report out.json)"
 }

@@ -73,3 +73,70 @@ gc.disable(); child = os.fork(); [gc.collect(1) for _ in range(30 if child else 
         blocking("heavy") + blocking("light") <= held("heavy") + held("light")'
     nothing_lost
 }
+
+# stuck_for_long: out.json has one wait of the victim, which lasted all but the start of the run,
+# and the culprit's stack for all of it.
+stuck_for_long() {
+    # shellcheck disable=SC2016  # for jq
+    holds out.json '.duration_ns as $whole | .frames as $frames |
+        (.threads[] | select(.name == "victim")) as $victim |
+        (.threads[] | select(.name == "culprit").hold_ns) as $held |
+        [.stacks[] | select(.thread == "culprit" and $frames[.frames[-1]].line == '"$(
+        line_of stuck.py 'HOLDING.read(0, word')"').blocking_ns] | add |
+        [., $held, $victim.max_ns, $victim.wait_ns] | min > 1e9 and max <= $whole and
+        max - min < 0.1 * max and ([$victim.histogram[].count] | add) == $victim.waits'
+    nothing_lost
+}
+
+# A report of -i shows that the tracer has seen the wait grow to more than a second.
+await_long_wait() {
+    eventually jq -es '[.[].threads[] | select(.name == "victim").wait_ns] | add > 1.1e9' parts.json
+}
+
+@test "gil: a wait behind a call into C counts while it is open, and once when it ends" {
+    for ending in stop_tracer "tell" "kill -KILL"; do
+        start_target "$PYTHON" "$TARGETS/stuck.py" behind_c
+        await ready
+        rm -f parts.json
+        start_tracer gil -p "$TARGET" -i 100ms -o parts.json
+        tell
+        await stuck
+        await_long_wait
+        case $ending in
+        tell) tell && await "done" && stop_tracer ;;
+        kill*) kill -KILL "$TARGET" && finish "$TRACER" ;;
+        *) stop_tracer ;;
+        esac
+        "$EVALSNOOP" report parts.json -o out.json
+        stuck_for_long
+    done
+}
+
+@test "gil: a process that is stuck before the attach shows who waits for whom" {
+    for ending in stop_tracer tell; do
+        start_target "$PYTHON" "$TARGETS/stuck.py" behind_c
+        await ready
+        tell
+        await stuck
+        rm -f parts.json
+        start_tracer gil -p "$TARGET" -i 100ms -o parts.json
+        await_long_wait
+        [[ $ending == stop_tracer ]] || { tell && await "done"; }
+        stop_tracer
+        "$EVALSNOOP" report parts.json -o out.json
+        stuck_for_long
+    done
+}
+
+@test "gil: a wait is counted if the process is killed before the tracer has looked" {
+    attach gil -- stuck.py behind_c
+    kill -STOP "$TRACER"
+    tell
+    await stuck
+    kill -KILL "$TARGET"
+    finish "$TARGET" || true
+    kill -CONT "$TRACER"
+    finish "$TRACER"
+    holds out.json '.threads[] | select(.name == "victim") | .waits > 0 and .wait_ns > 0'
+    holds out.json '.threads[] | select(.name == "victim") | .waits >= .holds'
+}

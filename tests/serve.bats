@@ -106,6 +106,16 @@ heaviest() {
     metrics_are_sound
 }
 
+@test "a wait for the GIL grows in the metrics while it is open" {
+    start_target "$PYTHON" "$TARGETS/stuck.py" behind_c
+    await ready
+    start_server --duty off -p "$TARGET"
+    tell
+    await stuck
+    eventually eval 'scrape && (($(metric gil_wait_seconds_sum | cut -d. -f1) >= 1))'
+    metrics_are_sound
+}
+
 @test "series are capped, the rest is folded into one, and odd names stay text" {
     serve_script many.py --duty off -f 'job*' --max-series 1000
     for total in 400 800; do

@@ -35,5 +35,6 @@ void es_say(const char *format, ...)
 
 void es_say_error(const char *prefix, const GError *error)
 {
-    fprintf(stderr, "evalsnoop: %s%s\n", prefix, error->message);
+    if (!g_error_matches(error, ES_ERROR, ES_ERROR_NO_READER))
+        fprintf(stderr, "evalsnoop: %s%s\n", prefix, error->message);
 }

@@ -11,6 +11,7 @@ typedef enum {
     ES_ERROR_USAGE = 2,
     ES_ERROR_CANNOT_RUN = 126,
     ES_ERROR_NO_COMMAND = 127,
+    ES_ERROR_NO_READER = 141, /* as of a death by SIGPIPE; it is never printed */
 } EsErrorCode;
 
 /* Sets `error`. `hint` may be NULL. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/units.h"
+
 char *es_text_valid(const char *bytes, gsize size)
 {
     GString *text = g_string_sized_new(size);
@@ -40,15 +42,53 @@ char *es_text_printable(const char *text)
     return g_string_free(shown, FALSE);
 }
 
+static guint width_at(const char *at)
+{
+    gunichar c = g_utf8_get_char(at);
+    return g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
+}
+
 guint es_text_width(const char *text)
 {
     guint width = 0;
-    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
-        gunichar c = g_utf8_get_char(at);
-        if (!g_unichar_iszerowidth(c))
-            width += g_unichar_iswide(c) ? 2 : 1;
-    }
+    for (const char *at = text; *at; at = g_utf8_next_char(at))
+        width += width_at(at);
     return width;
+}
+
+char *es_text_fitted(const char *text, guint width)
+{
+    guint rest = es_text_width(text), used = 1;
+    if (rest <= width)
+        return g_strdup(text);
+    const char *head_end = text;
+    for (; used + width_at(head_end) <= (width + 1) / 2; head_end = g_utf8_next_char(head_end))
+        used += width_at(head_end);
+    const char *tail = text;
+    for (; *tail && used + rest > width; tail = g_utf8_next_char(tail))
+        rest -= width_at(tail);
+    return g_strdup_printf("%.*s…%s", (int)(head_end - text), text, tail);
+}
+
+char *es_text_for_count(const char *wording, guint64 count)
+{
+    GString *text = g_string_new(NULL);
+    for (const char *open; (open = strchr(wording, '{')); wording = strchr(open, '}') + 1) {
+        g_string_append_len(text, wording, open - wording);
+        const char *first = open + 1, *bar = first + strcspn(first, "|}");
+        const char *plural = *bar == '|' ? bar + 1 : first;
+        if (count != 1)
+            g_string_append_len(text, plural, (gssize)strcspn(plural, "}"));
+        else if (*bar == '|')
+            g_string_append_len(text, first, bar - first);
+    }
+    return g_string_free(g_string_append(text, wording), FALSE);
+}
+
+char *es_text_counted(guint64 count, const char *wording)
+{
+    g_autofree char *words = es_text_for_count(wording, count);
+    return g_strconcat(es_show_count(count).text, " ", words, NULL);
 }
 
 static gsize edit_distance(const char *a, const char *b)

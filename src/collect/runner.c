@@ -15,6 +15,7 @@
 
 /* A process this young may have no interpreter yet, as in `python & evalsnoop -p $!`. */
 #define STARTING_UP_NS (500 * ES_MILLISECOND)
+#define CLEARING_AWAY_NS (10 * ES_SECOND)
 
 enum {
     READER_PATIENCE_MS = 1000,
@@ -142,7 +143,7 @@ static gboolean attach(Run *run, GError **error)
     g_autofree char *target = g_strdup_printf("PID %u (%.80s)", pid, command);
     if (!check_traced(run, target, error))
         return FALSE;
-    es_say("tracing %s in %s; Ctrl-C ends it", run->verb, target);
+    es_say("tracing %s with `%s`; Ctrl-C ends it", target, run->verb);
     return TRUE;
 }
 
@@ -154,8 +155,8 @@ static gboolean watch(Run *run, GError **error)
     if (!es_host_check_other_users(&limit))
         es_say_error("warning: ", limit);
     const char *cgroup = es_options_text(run->options, "cgroup");
-    es_say("tracing %s in every interpreter%s%s (%u so far); Ctrl-C ends it", run->verb,
-           cgroup ? " of " : "", cgroup ? cgroup : "", es_tracer_added(run->tracer));
+    es_say("tracing every interpreter%s%s (%u so far) with `%s`; Ctrl-C ends it",
+           cgroup ? " of " : "", cgroup ? cgroup : "", es_tracer_added(run->tracer), run->verb);
     return TRUE;
 }
 
@@ -168,8 +169,19 @@ static gboolean launch(Run *run, GError **error)
         !es_follower_add_tree(es_session_follower(run->session), pid, error) ||
         !(run->relay = es_relay_new(es_session_follower(run->session), pid, error)))
         return FALSE;
-    es_say("tracing %s in PID %u (%s)", run->verb, pid, es_options_command(run->options)[0]);
+    es_say("tracing PID %u (%s) with `%s`", pid, es_options_command(run->options)[0], run->verb);
     return es_launch_release(run->launch, error);
+}
+
+/* We hear of an exit while the kernel is still clearing the process away. */
+static void note_ending(const Run *run, EsRecording *recording)
+{
+    gboolean is_over = !g_hash_table_size(es_follower_processes(es_session_follower(run->session)));
+    guint64 deadline = es_now_ns() + (is_over ? CLEARING_AWAY_NS : 0);
+    while ((recording->exit_status = es_launch_peek_status(run->launch)) < 0 &&
+           es_now_ns() < deadline)
+        g_usleep(200);
+    recording->interrupted = recording->exit_status < 0 && es_signals_ask_to_stop();
 }
 
 static gboolean report(Run *run, gboolean last, GError **error)
@@ -177,6 +189,8 @@ static gboolean report(Run *run, gboolean last, GError **error)
     g_autoptr(EsRecording) recording = es_session_take(run->session, run->tracer, last);
     if (last)
         heed_second_signal(run);
+    if (last && run->launch)
+        note_ending(run, recording);
     const char *target = run->launch ? es_options_command(run->options)[0] : "the process";
     if (last && !es_target_is_place(run->options) && !check_traced(run, target, error))
         return FALSE;
@@ -257,6 +271,8 @@ static int run_session(Run *run, const EsCollector *collector, GError **error)
     if (!run->tracer)
         return -1;
     const EsRunHooks *hooks = run->hooks;
+    if (hooks->opened)
+        hooks->opened(run->tracer->recording, run->context);
     gboolean began = (!hooks->prepare || hooks->prepare(session, run->context, error)) &&
                      (run->launch ? launch : begin)(run, error);
     gboolean traced =
@@ -273,10 +289,12 @@ static int run_session(Run *run, const EsCollector *collector, GError **error)
     if (!run->launch)
         return -1;
     /* The command may run for hours yet, so the failure is told now. */
+    int status = g_error_matches(*error, ES_ERROR, ES_ERROR_NO_READER) ? ES_ERROR_NO_READER
+                                                                       : ES_ERROR_FAILED;
     es_say_error("", *error);
     g_clear_error(error);
     await_command(run, may_linger);
-    return ES_ERROR_FAILED;
+    return status;
 }
 
 int es_run(const char *verb, const EsCollector *collector, const EsOptions *options,

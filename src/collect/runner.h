@@ -14,6 +14,8 @@ gboolean es_check_target(const char *verb, const EsOptions *options, GError **er
 
 /* For a verb that does more than report. Each is optional. */
 typedef struct {
+    /* Once the collector is open. The recording is empty, but has its start. */
+    void (*opened)(const EsRecording *recording, void *context);
     /* Before any process is followed. */
     gboolean (*prepare)(EsSession *session, void *context, GError **error);
     /* Once tracing has begun. */

@@ -187,8 +187,9 @@ static json_t *option_json(const EsOptions *options, const EsOption *option)
 
 static EsRecording *new_recording(const char *verb, const EsOptions *options)
 {
-    static const char *const not_settings[] = {"output", "format", "limit", "sort", "table",
-                                               "weight", "pairs",  "hist",  NULL};
+    static const char *const not_settings[] = {"output",  "format",     "limit", "sort",
+                                               "table",   "weight",     "pairs", "hist",
+                                               "explain", "full-paths", NULL};
     EsRecording *recording = es_recording_new(verb);
     recording->host = es_text_intern(g_get_host_name(), strlen(g_get_host_name()));
     const GPtrArray *declared = es_options_declared(options);
@@ -222,6 +223,7 @@ EsTracer *es_session_start(EsSession *session, const char *verb, const EsCollect
         return NULL;
     }
     running->since_ns = es_now_ns();
+    running->tracer.recording->start_unix_ns = (guint64)g_get_real_time() * 1000;
     g_ptr_array_add(session->running, running);
     g_autoptr(GList) processes = g_hash_table_get_values(es_follower_processes(session->follower));
     for (GList *at = processes; at; at = at->next) {
@@ -257,10 +259,12 @@ EsRecording *es_session_take(EsSession *session, EsTracer *tracer, gboolean last
 
     EsRecording *recording = tracer->recording;
     g_hash_table_foreach(running->added, list_process, recording);
-    recording->duration_ns = now - running->since_ns;
-    recording->start_unix_ns = unix_now - recording->duration_ns;
+    /* A collector may have seen events after `now`. */
+    recording->duration_ns = MAX(now - running->since_ns, last ? recording->duration_ns : 0);
     running->since_ns = now;
     tracer->recording = es_recording_new_like(recording);
+    tracer->recording->start_unix_ns = unix_now;
+    tracer->recording->duration_ns = 0;
     return recording;
 }
 

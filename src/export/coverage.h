@@ -3,10 +3,14 @@
 
 #include "recording/recording.h"
 
+/* One version of one file. */
 typedef struct {
-    const char *path;
+    const char *path, *version;
     const EsCell *const *rows; /* of the lines table, by rising line */
     guint lines, hit;
+    gboolean has_twins;  /* other versions of the path ran too */
+    GPtrArray *source;   /* its lines of text; NULL unless the recording has the text that ran */
+    const char *problem; /* why no text can be put beside the counts; may be NULL for a library */
 } EsCoveredFile;
 
 typedef struct {
@@ -19,5 +23,5 @@ EsCoverage es_coverage_of(const EsRecording *recording);
 void es_coverage_clear(EsCoverage *coverage);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EsCoverage, es_coverage_clear)
 
-/* The rows of a table in the order of their keys. */
-GPtrArray *es_rows_by_key(const EsTable *table);
+/* Whether these lines of text could be the file's: none that has code is blank or missing. */
+gboolean es_coverage_fits(const EsCoveredFile *file, const GPtrArray *text);

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "recording/fields.h"
+#include "recording/settings.h"
 #include "recording/source.h"
 
 enum {
@@ -25,8 +26,9 @@ typedef struct {
     Totals *totals; /* for each table */
     guint64 lost;
     GPtrArray *hosts;
-    GHashTable *disputed; /* settings that differ between the recordings */
-    guint count;          /* of recordings read */
+    GHashTable *disputed;  /* settings that differ between the recordings */
+    GHashTable *conflicts; /* those of them that matter */
+    guint count;           /* of recordings read */
 
     GHashTable *members; /* of the recording being read: key -> EsSpan */
     GPtrArray *frames;
@@ -41,6 +43,7 @@ static void loader_clear(Loader *loader)
     g_free(loader->totals);
     g_ptr_array_unref(loader->hosts);
     g_hash_table_unref(loader->disputed);
+    g_hash_table_unref(loader->conflicts);
     g_hash_table_unref(loader->members);
     g_ptr_array_unref(loader->frames);
     g_ptr_array_unref(loader->stack);
@@ -167,7 +170,7 @@ static void note_disputes(Loader *loader, json_t *these, const json_t *those)
     json_t *value;
     json_object_foreach(these, key, value)
     {
-        if (!json_equal(value, json_object_get(those, key)))
+        if (!es_settings_agree(value, json_object_get(those, key)))
             g_hash_table_add(loader->disputed, (char *)g_intern_string(key));
     }
 }
@@ -178,6 +181,7 @@ static void read_settings(Loader *loader, json_t *settings)
     if (loader->count) {
         note_disputes(loader, merged, settings);
         note_disputes(loader, settings, merged);
+        es_settings_find_conflicts(merged, settings, loader->conflicts);
     }
     json_object_update_missing(merged, settings);
 }
@@ -196,7 +200,8 @@ static void read_loss(Loader *loader, json_t *lost, EsFault *fault)
 
 static gboolean read_header(Loader *loader, const EsSpan *whole, GError **error)
 {
-    static const char *const keys[] = {"host", "start_unix_ns", "duration_ns", "settings", "lost"};
+    static const char *const keys[] = {"host", "start_unix_ns", "duration_ns", "settings",
+                                       "lost", "exit_status",   "interrupted"};
     json_auto_t *header = json_pack("{s{} s{}}", "settings", "lost");
     for (gsize i = 0; i < G_N_ELEMENTS(keys); i++)
         if (!parse_member(loader, keys[i], header, error))
@@ -211,6 +216,10 @@ static gboolean read_header(Loader *loader, const EsSpan *whole, GError **error)
         recording->start_unix_ns = start;
     es_field_tally(&recording->duration_ns, es_field_number(header, "duration_ns", &fault),
                    "duration_ns", &fault);
+    guint64 status = es_field_number(header, "exit_status", &fault);
+    if (recording->exit_status <= 0 && json_object_get(header, "exit_status"))
+        recording->exit_status = (int)MIN(status, G_MAXUINT8);
+    recording->interrupted |= json_is_true(json_object_get(header, "interrupted"));
     json_t *settings = json_object_get(header, "settings"), *lost = json_object_get(header, "lost");
     if (!json_is_object(settings) || !json_is_object(lost))
         es_fault(&fault, json_is_object(lost) ? "settings" : "lost", "must be an object");
@@ -266,15 +275,13 @@ static gboolean read_file(Loader *loader, const char *path, GError **error)
 /* A merged recording claims only the settings that hold for all of its parts. */
 static void settle(Loader *loader)
 {
-    static const char *const harmless[] = {"pid",      "cgroup", "all",    "duration",
-                                           "interval", "table",  "weight", NULL};
     json_t *settings = loader->recording->settings;
     g_hash_table_remove(loader->disputed, "per-process"); /* each row says whose it is */
     g_autoptr(GList) keys = g_hash_table_get_keys(loader->disputed);
     keys = g_list_sort(keys, (GCompareFunc)strcmp);
     for (const GList *key = keys; key; key = key->next) {
         json_object_del(settings, key->data);
-        if (!g_strv_contains(harmless, key->data))
+        if (g_hash_table_contains(loader->conflicts, key->data))
             es_say("warning: merging recordings that differ in --%.40s", (char *)key->data);
     }
     if (loader->count > 1)
@@ -289,6 +296,7 @@ EsRecording *es_recording_load(char *const *paths, GError **error)
     g_auto(Loader) loader = {
         .hosts = g_ptr_array_new(),
         .disputed = g_hash_table_new(g_str_hash, g_str_equal),
+        .conflicts = g_hash_table_new(NULL, NULL),
         .members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .frames = g_ptr_array_new(),
         .stack = g_ptr_array_new(),

@@ -48,7 +48,7 @@ static void add_scaled(EsTable *table, const EsCell *row, double scale)
     EsCell copy[ES_MAX_COLUMNS];
     for (guint i = 0; columns[i].name; i++) {
         copy[i] = row[i];
-        if (columns[i].kind == ES_COLUMN_SUM)
+        if (columns[i].kind == ES_COLUMN_SUM && !(columns[i].traits & ES_COLUMN_EVIDENCE))
             copy[i].number = scaled(row[i].number, scale, chance);
         if (columns[i].kind == ES_COLUMN_HISTOGRAM &&
             (copy[i].histogram = scaled_histogram(row[i].histogram, scale, chance)))

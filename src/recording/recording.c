@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 #define LOSS_ROW(constant, key, text) {key, text},
 
 static const struct {
@@ -31,6 +33,7 @@ EsRecording *es_recording_new(const char *verb)
     EsRecording *recording = g_new0(EsRecording, 1);
     recording->verb = g_intern_string(verb);
     recording->host = g_intern_static_string("");
+    recording->exit_status = -1;
     recording->settings = json_object();
     recording->processes = g_tree_new_full(compare_processes, NULL, NULL, process_free);
     recording->lost = g_tree_new_full(compare_reasons, NULL, NULL, g_free);
@@ -92,12 +95,28 @@ void es_recording_lose_named(EsRecording *recording, const char *reason, guint64
     *total += count;
 }
 
-const char *es_loss_text(const char *reason)
+char *es_loss_text(const char *reason, guint64 count)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(losses); i++)
         if (strcmp(losses[i].key, reason) == 0)
-            return losses[i].text;
-    return "items were lost for a reason that this release does not know";
+            return es_text_counted(count, losses[i].text);
+    return es_text_counted(count,
+                           "item{ was|s were} lost for a reason that this release does not know");
+}
+
+gboolean es_recording_is_scaled(const EsRecording *recording)
+{
+    return g_tree_lookup(recording->lost, losses[ES_LOSS_DUTY_OFF].key) != NULL;
+}
+
+gboolean es_is_estimate(const EsRecording *recording, const EsColumn *column, guint64 amount,
+                        guint64 samples)
+{
+    if (column->kind != ES_COLUMN_SUM || column->traits & ES_COLUMN_EVIDENCE)
+        return FALSE;
+    guint64 negligible = column->sample_worth ? amount / 100 / column->sample_worth : 0;
+    return column->traits & ES_COLUMN_ESTIMATED || samples > negligible ||
+           es_recording_is_scaled(recording);
 }
 
 void es_recording_clear_loss(EsRecording *recording, EsLoss reason)

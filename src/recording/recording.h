@@ -28,10 +28,12 @@ typedef struct {
     const char *host; /* interned */
     guint64 start_unix_ns;
     guint64 duration_ns;
-    json_t *settings;  /* the options that shaped the data, by name */
-    GTree *processes;  /* &id -> EsProcessInfo */
-    GTree *lost;       /* interned reason -> guint64, never 0 */
-    GPtrArray *tables; /* EsTable */
+    int exit_status;      /* of a launched command, as a shell gives it; -1 unless it has ended */
+    gboolean interrupted; /* a signal ended the tracing of a command that was still running */
+    json_t *settings;     /* the options that shaped the data, by name */
+    GTree *processes;     /* &id -> EsProcessInfo */
+    GTree *lost;          /* interned reason -> guint64, never 0 */
+    GPtrArray *tables;    /* EsTable */
 } EsRecording;
 
 /* An empty recording with all the tables of `verb`. */
@@ -53,5 +55,12 @@ void es_recording_lose_named(EsRecording *recording, const char *reason, guint64
 
 void es_recording_clear_loss(EsRecording *recording, EsLoss reason);
 
-/* What the number beside `reason` counts, in words. */
-const char *es_loss_text(const char *reason);
+/* The count and what it counts, in words. */
+char *es_loss_text(const char *reason, guint64 count);
+
+/* Whether every sum was scaled up from a part of the time. */
+gboolean es_recording_is_scaled(const EsRecording *recording);
+
+/* Whether an amount of this column, with so many samples behind it, is an estimate. */
+gboolean es_is_estimate(const EsRecording *recording, const EsColumn *column, guint64 amount,
+                        guint64 samples);

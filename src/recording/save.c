@@ -105,7 +105,8 @@ static void add_row(Saver *saver, const EsSchema *schema, const EsCell *row)
             }
             break;
         case ES_COLUMN_TEXT:
-            es_json_add_string(add_key(text, name), row[i].text);
+            if (*row[i].text || !(schema->columns[i].traits & ES_COLUMN_QUALIFIES))
+                es_json_add_string(add_key(text, name), row[i].text);
             break;
         case ES_COLUMN_STACK:
             add_stack(saver, name, row[i].stack);
@@ -137,10 +138,12 @@ static json_t *header_json(const EsRecording *recording)
     for (GTreeNode *at = g_tree_node_first(recording->lost); at; at = g_tree_node_next(at))
         json_object_set_new(lost, g_tree_node_key(at),
                             number_json(*(const guint64 *)g_tree_node_value(at)));
-    return json_pack("{si ss ss so so sO so so}", "format_version", ES_FORMAT_VERSION, "verb",
-                     recording->verb, "host", recording->host, "start_unix_ns",
+    json_t *status = recording->exit_status < 0 ? NULL : json_integer(recording->exit_status);
+    return json_pack("{si ss ss so so so* so* sO so so}", "format_version", ES_FORMAT_VERSION,
+                     "verb", recording->verb, "host", recording->host, "start_unix_ns",
                      number_json(recording->start_unix_ns), "duration_ns",
-                     number_json(recording->duration_ns), "settings", recording->settings,
+                     number_json(recording->duration_ns), "exit_status", status, "interrupted",
+                     recording->interrupted ? json_true() : NULL, "settings", recording->settings,
                      "processes", processes, "lost", lost);
 }
 

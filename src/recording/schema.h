@@ -1,4 +1,4 @@
-/* The tables that verbs produce. docs/recordings.md says what each column means. Each enum numbers
+/* The tables that verbs produce. schema.c says what each column means. Each enum numbers
  * the columns of one table, after the process column. */
 #pragma once
 
@@ -91,11 +91,20 @@ enum {
     ES_SITE_LIVE_COUNT,
     ES_SITE_BYTES,
     ES_SITE_COUNT,
+    ES_SITE_SAMPLES,
+    ES_SITE_LIVE_SAMPLES,
 };
+
+/* The version of a file is es_source_version() of the text that ran, or else one of these. It is ""
+ * in a recording that does not tell. */
+#define ES_VERSION_CHANGED "changed"
+#define ES_VERSION_UNREADABLE "unreadable"
+#define ES_VERSION_NO_FILE "none"
 
 extern const EsSchema es_lines_schema;
 enum {
     ES_LINE_FILE = 1,
+    ES_LINE_VERSION,
     ES_LINE_NUMBER,
     ES_LINE_COUNT, /* 0 for a line that has code and did not run */
 };
@@ -103,6 +112,7 @@ enum {
 extern const EsSchema es_source_schema;
 enum {
     ES_SOURCE_FILE = 1,
+    ES_SOURCE_VERSION,
     ES_SOURCE_LINE,
     ES_SOURCE_TEXT,
     ES_SOURCE_COPIES, /* how many of the merged recordings had it */
@@ -147,8 +157,11 @@ enum {
 extern const EsSchema es_holders_schema;
 enum {
     ES_HOLDER_FRAMES = 1,
+    ES_HOLDER_THREAD,
+    ES_HOLDER_TID,
     ES_HOLDER_BLOCKING,
     ES_HOLDER_HOLDS,
+    ES_HOLDER_SAMPLES,
 };
 
 /* A row is one call, or one line or exception within a call. */
@@ -171,3 +184,6 @@ enum {
 
 /* The NULL-terminated tables of a verb's recording, or NULL if it makes none. */
 const EsSchema *const *es_schemas_of(const char *verb);
+
+/* What such a recording is about, or NULL. */
+const char *es_title_of(const char *verb);

@@ -59,6 +59,8 @@ const EsFrame *es_frame_function(const EsFrame *frame)
     if (!known->function) {
         EsFrame start = *frame;
         start.line = frame->first_line;
+        if (frame->kind == ES_FRAME_JIT && *frame->file)
+            start.kind = ES_FRAME_PYTHON;
         if (*frame->image) {
             start.file = g_intern_static_string("");
             start.line = start.first_line = 0;

@@ -12,6 +12,10 @@ typedef enum {
     ES_FRAME_KIND_COUNT,
 } EsFrameKind;
 
+/* The name of generated code that has none, and the opcode of a frame that the JIT runs. Such a
+ * frame is of the kind ES_FRAME_JIT, and has the name and file of its function but no line. */
+#define ES_JIT_CODE "[JIT code]"
+
 /* Texts are interned, and are "" when unknown. Lines are 0 when unknown. */
 typedef struct {
     const char *name;

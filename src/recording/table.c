@@ -239,6 +239,16 @@ GPtrArray *es_table_sorted(const EsTable *table, guint column)
     return es_table_sorted_by(table, cell_number, column);
 }
 
+static guint64 no_score(const EsCell *row, guint unused)
+{
+    return 0;
+}
+
+GPtrArray *es_table_sorted_by_key(const EsTable *table)
+{
+    return es_table_sorted_by(table, no_score, 0);
+}
+
 guint64 es_table_total(const EsTable *table, guint column)
 {
     guint64 total = 0;

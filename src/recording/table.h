@@ -18,9 +18,27 @@ typedef enum {
     ES_COLUMN_HISTOGRAM, /* of nanoseconds; always follows its MIN and its MAX column */
 } EsColumnKind;
 
+typedef enum {
+    ES_COLUMN_QUALIFIES = 1 << 0, /* a key that keeps rows apart, but is no part of their name */
+    ES_COLUMN_OVERLAPS = 1 << 1,  /* rows share it, so its sum over them means nothing */
+    ES_COLUMN_MINOR = 1 << 2,     /* the page shows it only on request */
+    ES_COLUMN_EVIDENCE = 1 << 3,  /* it counts the samples behind an estimate, and is no weight */
+    ES_COLUMN_ESTIMATED = 1 << 4, /* even in a row that does not say on how many samples */
+} EsColumnTraits;
+
+/* The words here are the only ones that text reports and the page have for a column. Its name gives
+ * its unit; see weight.h. */
 typedef struct {
     const char *name;
     EsColumnKind kind;
+    const char *title;
+    const char *meaning; /* whole sentences */
+    const char *total;   /* optional: what follows its sum in a headline, for es_text_for_count() */
+    EsColumnTraits traits;
+    guint samples; /* optional: the column that counts its samples; with any, it is an estimate */
+    /* Optional, if only a part of it is sampled: the most that a sample stands for, on average. It
+     * is then an estimate only if that part can be a hundredth of it. */
+    guint64 sample_worth;
 } EsColumn;
 
 enum {
@@ -30,15 +48,17 @@ enum {
 
 /* What rows can be weighed by: a SUM column, or two of them together. */
 typedef struct {
-    const char *name;
+    const EsColumn *about;
     guint column;
     guint plus; /* the second column, or 0 */
 } EsWeight;
 
 typedef struct {
     const char *name;
-    EsWeight weight; /* optional: preferred to the first SUM column; see weight.h */
-    guint rank;      /* the column that orders the rows by default, largest first */
+    const char *title;
+    const char *meaning;
+    EsWeight preferred[4]; /* the weights to try before the other SUM columns; see weight.h */
+    guint rank;            /* the column that orders the rows by default, largest first */
     EsColumn columns[ES_MAX_COLUMNS]; /* keys, then values; ended by one with no name */
 } EsSchema;
 
@@ -82,6 +102,7 @@ const GPtrArray *es_table_rows(const EsTable *table);
 typedef guint64 (*EsScore)(const EsCell *row, guint argument);
 GPtrArray *es_table_sorted_by(const EsTable *table, EsScore score, guint argument);
 GPtrArray *es_table_sorted(const EsTable *table, guint column);
+GPtrArray *es_table_sorted_by_key(const EsTable *table);
 
 guint64 es_table_total(const EsTable *table, guint column);
 

@@ -20,25 +20,51 @@ EsShown es_show_amount(guint64 amount, EsUnit unit)
     return unit == ES_UNIT_BYTES ? es_show_bytes(amount) : es_show_count(amount);
 }
 
+EsShown es_show_figure(const EsColumn *column, guint64 amount, gboolean is_estimate)
+{
+    EsShown shown = {"~"};
+    gsize start = is_estimate && amount;
+    g_strlcpy(shown.text + start, es_show_amount(amount, es_unit_of(column->name)).text,
+              sizeof shown.text - start);
+    return shown;
+}
+
 EsWeights es_weights_of(const EsSchema *schema)
 {
     EsWeights weights = {0};
-    const EsWeight *preferred = &schema->weight;
-    if (preferred->name)
-        weights.list[weights.count++] = *preferred;
+    guint64 listed = 0;
+    for (const EsWeight *weight = schema->preferred; weight->column; weight++) {
+        weights.list[weights.count++] =
+            weight->plus ? *weight : (EsWeight){&schema->columns[weight->column], weight->column};
+        listed |= (guint64)!weight->plus << weight->column;
+    }
     for (guint i = 0; schema->columns[i].name; i++) {
         const EsColumn *column = &schema->columns[i];
-        if (column->kind == ES_COLUMN_SUM && g_strcmp0(column->name, preferred->name) != 0)
-            weights.list[weights.count++] = (EsWeight){column->name, i};
+        if (column->kind == ES_COLUMN_SUM && !(column->traits & ES_COLUMN_EVIDENCE) &&
+            !(listed >> i & 1))
+            weights.list[weights.count++] = (EsWeight){column, i};
     }
     return weights;
+}
+
+guint64 es_weight_total(const EsTable *table, EsWeight weight)
+{
+    return es_table_total(table, weight.column) +
+           (weight.plus ? es_table_total(table, weight.plus) : 0);
+}
+
+gboolean es_weight_is_estimate(const EsRecording *recording, const EsTable *table, EsWeight weight)
+{
+    guint samples = weight.about->samples;
+    return es_is_estimate(recording, weight.about, es_weight_total(table, weight),
+                          samples ? es_table_total(table, samples) : 0);
 }
 
 gboolean es_weight_find(const EsSchema *schema, const char *name, EsWeight *found)
 {
     EsWeights weights = es_weights_of(schema);
     for (guint i = 0; i < weights.count; i++) {
-        if (g_strcmp0(weights.list[i].name, name) == 0) {
+        if (g_strcmp0(weights.list[i].about->name, name) == 0) {
             if (found)
                 *found = weights.list[i];
             return TRUE;

@@ -1,9 +1,9 @@
-/* Flame graphs, profiles and comparisons weigh the rows of any table. Its weights are the one that
- * its schema prefers, if any, and then its SUM columns. A weight's name gives its unit. */
+/* Flame graphs, profiles and comparisons weigh the rows of any table. Its weights are those that
+ * its schema prefers, and then its other SUM columns. A weight's name gives its unit. */
 #pragma once
 
 #include "base/units.h"
-#include "recording/table.h"
+#include "recording/recording.h"
 
 typedef enum {
     ES_UNIT_COUNT,
@@ -15,6 +15,9 @@ extern const char *const es_unit_names[];
 
 EsUnit es_unit_of(const char *name);
 EsShown es_show_amount(guint64 amount, EsUnit unit);
+
+/* In the column's unit, and after a "~" if it is an estimate. */
+EsShown es_show_figure(const EsColumn *column, guint64 amount, gboolean is_estimate);
 
 typedef struct {
     guint count;
@@ -28,6 +31,11 @@ gboolean es_weight_find(const EsSchema *schema, const char *name, EsWeight *foun
 
 /* The weight called `name`. Failing that, the first whose columns all hold something. */
 EsWeight es_weight_choose(const EsTable *table, const char *name);
+
+guint64 es_weight_total(const EsTable *table, EsWeight weight);
+
+/* Whether the total is an estimate. */
+gboolean es_weight_is_estimate(const EsRecording *recording, const EsTable *table, EsWeight weight);
 
 static inline guint64 es_weigh(const EsCell *row, EsWeight weight)
 {

@@ -102,8 +102,9 @@ static ssize_t count_output(void *total, const char *data, size_t size)
 /* vmprof repeats each sample, up to a limit of its own that would take too long here. */
 static gboolean takes_long(const EsRecording *recording, const EsFormat *format)
 {
-    return format->check && es_table_total(es_recording_table(recording, &es_stacks_schema),
-                                           ES_STACK_SAMPLES) > MOST_REPEATED_SAMPLES;
+    return strcmp(format->name, "vmprof") == 0 &&
+           es_table_total(es_recording_table(recording, &es_stacks_schema), ES_STACK_SAMPLES) >
+               MOST_REPEATED_SAMPLES;
 }
 
 void export_all(const EsRecording *recording, const EsVerb *verb, guint choices)

@@ -198,7 +198,7 @@ static void a_full_pool_takes_no_new_names_until_it_is_swept(void **state)
     assert_string_equal(es_frame_intern_if_room(&other_line)->name, "[too many names]");
 
     g_autoptr(EsRecording) recording = es_recording_new("calls");
-    EsNames *names = es_names_new(10);
+    EsNames *names = es_names_new(10, FALSE);
     struct {
         struct es_notice notice;
         struct evalsnoop_name name;

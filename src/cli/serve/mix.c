@@ -2,7 +2,7 @@
 
 #include "recording/merge.h"
 
-/* Each fold ignores the tallies of the others. Without --live, only that of `calls` uses state. */
+/* Each fold ignores the tallies of the others. Without --live, `calls` and `gil` have state. */
 static const struct {
     const char *verb;
     const EsProbeVerb *probes;
@@ -38,8 +38,15 @@ void es_mix_init(EsMix *mix)
         .configure = es_allocs_verb.configure,
         .new_state = es_calls_verb.new_state,
         .free_state = es_calls_verb.free_state,
+        .guest = &es_gil_verb,
         .fold = fold,
     };
+    if (g_strv_contains(mix->verbs, "gil")) {
+        mix->probes.added = es_gil_verb.added;
+        mix->probes.inspect = es_gil_verb.inspect;
+        mix->probes.ended = es_gil_verb.ended;
+        mix->probes.collected = es_gil_verb.collected;
+    }
     for (gsize i = 0; i < G_N_ELEMENTS(parts); i++)
         if (g_strv_contains(mix->verbs, parts[i].verb))
             mix->probes.features |= parts[i].probes->features;

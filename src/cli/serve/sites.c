@@ -9,6 +9,7 @@ static EsTable *keep(const EsTable *sites, const EsSchema *as, guint bytes, guin
         EsCell kept[ES_MAX_COLUMNS] = {[ES_SITE_FRAMES] = row[ES_SITE_FRAMES]};
         kept[bytes] = row[bytes];
         kept[count] = row[count];
+        kept[as->columns[bytes].samples] = row[as->columns[bytes].samples];
         if (row[bytes].number)
             es_table_add(part, kept);
     }

@@ -76,11 +76,12 @@ static void fold_objects(EsProbes *probes, const struct es_tally_key *key,
 static void fold_samples(EsProbes *probes, const struct es_tally_key *key,
                          const struct es_tally *tally)
 {
-    EsCell row[] = {
+    EsCell row[ES_MAX_COLUMNS] = {
         [ES_PROCESS_COLUMN].number = key->process,
         [ES_SITE_FRAMES].stack = es_probes_stack(probes, key->key.id),
         [ES_SITE_BYTES].number = tally->sum[0],
         [ES_SITE_COUNT].number = unscaled(tally->sum[1]),
+        [ES_SITE_SAMPLES].number = tally->count,
     };
     gboolean freed = key->key.tag == EVALSNOOP_KIND_SAMPLE_FREED;
     if (balances_of(probes)) {
@@ -89,6 +90,7 @@ static void fold_samples(EsProbes *probes, const struct es_tally_key *key,
             [ES_SITE_FRAMES] = row[ES_SITE_FRAMES],
             [ES_SITE_LIVE_BYTES].number = freed ? -tally->sum[0] : tally->sum[0],
             [ES_SITE_LIVE_COUNT].number = freed ? -tally->sum[1] : tally->sum[1],
+            [ES_SITE_LIVE_SAMPLES].number = freed ? -tally->count : tally->count,
         };
         if (!add_balance(probes, balances_of(probes)->sites, change, freed ? 0 : tally->count))
             return;
@@ -124,7 +126,8 @@ static void fold(EsProbes *probes, const struct es_tally_key *key, const struct 
     }
 }
 
-/* Sets two columns of the recording to the balances. They are a snapshot, not a sum over time. */
+/* Sets the columns of the recording that the balances have. They are a snapshot, not a sum over
+ * time. */
 static void publish(EsProbes *probes, const EsTable *balances, guint count, guint bytes)
 {
     const EsSchema *schema = es_table_schema(balances);
@@ -133,13 +136,16 @@ static void publish(EsProbes *probes, const EsTable *balances, guint count, guin
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *balance = rows->pdata[i], *shown = es_table_find(table, balance);
         EsCell change[ES_MAX_COLUMNS] = {{0}};
+        guint samples = schema->columns[bytes].samples;
         for (guint key = 0; schema->columns[key].kind < ES_COLUMN_SUM; key++)
             change[key] = balance[key];
         if ((gint64)balance[count].number > 0 && (gint64)balance[bytes].number > 0) {
             change[count].number = schema == &es_sites_schema ? unscaled(balance[count].number)
                                                               : balance[count].number;
             change[bytes] = balance[bytes];
+            change[samples] = balance[samples];
         }
+        change[samples].number -= shown && samples ? shown[samples].number : 0;
         change[count].number -= shown ? shown[count].number : 0;
         change[bytes].number -= shown ? shown[bytes].number : 0;
         if (change[count].number || change[bytes].number)

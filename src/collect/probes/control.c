@@ -61,7 +61,8 @@ gboolean es_control_has(const EsControl *control, guint64 token)
     return find_slot(control, token) >= 0;
 }
 
-gboolean es_control_nudge(const EsControl *control)
+/* Makes a running interpreter look at its slots. */
+static gboolean call_for_attention(const EsControl *control)
 {
     return es_memory_write(
         control->memory, control->address + offsetof(struct evalsnoop_control, attention), "\1", 1);
@@ -72,7 +73,7 @@ static gboolean write_slot(EsControl *control, int number, const struct evalsnoo
     control->copy.slots[number] = *slot;
     guint64 place = offsetof(struct evalsnoop_control, slots) + number * sizeof *slot;
     return es_memory_write(control->memory, control->address + place, slot, sizeof *slot) &&
-           es_control_nudge(control);
+           call_for_attention(control);
 }
 
 gboolean es_control_lacks_lease(const EsControl *control, guint32 lease)

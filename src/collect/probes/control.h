@@ -18,9 +18,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsControl, es_control_free)
 
 gboolean es_control_has(const EsControl *control, guint64 token);
 
-/* Makes a running interpreter look at its slots, and send its data if that is old. */
-gboolean es_control_nudge(const EsControl *control);
-
 /* Whether the semaphore of this lease is known to be down in the process. */
 gboolean es_control_lacks_lease(const EsControl *control, guint32 lease);
 

@@ -7,6 +7,8 @@ enum {
     MAX_LANES = 1024,
     MAX_COUNTERS = 4096,
     MAX_RECORDS = 1 << 18,
+    MAX_LINES = 1 << 23,
+    LINES_PER_READ = 32, /* what each piece of code is charged on top of its own */
 };
 
 typedef struct {
@@ -57,6 +59,32 @@ gboolean es_held_is_growing(const EsControl *control, guint64 token)
         if (at.view.running && batch_of(&at.view, token))
             return TRUE;
     return FALSE;
+}
+
+gboolean es_held_is_entered(const EsControl *control)
+{
+    for (LaneCursor at = {0}; next_lane(control, &at);)
+        if (at.view.running)
+            return TRUE;
+    return FALSE;
+}
+
+GArray *es_held_lock_users(const EsControl *control)
+{
+    GArray *users = g_array_new(FALSE, FALSE, sizeof(EsLockUser));
+    for (LaneCursor at = {0}; next_lane(control, &at) && users->len < EVALSNOOP_LISTED_WAITERS;) {
+        gsize count = 1 + MIN(at.view.waiter_count, EVALSNOOP_LISTED_WAITERS);
+        g_autofree struct evalsnoop_lock_user *listed = g_new(struct evalsnoop_lock_user, count);
+        listed[0] = at.view.holder;
+        if (!es_memory_read(control->memory, at.view.waiters, listed + 1,
+                            (count - 1) * sizeof *listed))
+            count = 1;
+        for (gsize i = 0; i < count; i++)
+            if (listed[i].thread % 2)
+                g_array_append_vals(users, &(EsLockUser){listed[i], !i, at.view.contended_since_ns},
+                                    1);
+    }
+    return users;
 }
 
 gboolean es_held_is_announced(const EsControl *control, guint64 token)
@@ -115,10 +143,44 @@ static gboolean read_pairs(const EsControl *control, guint64 address, GArray *in
     return TRUE;
 }
 
+/* The counts of lines that the running thread has not moved into records yet. */
+static gboolean read_lines(const EsControl *control, const struct evalsnoop_lane_view *view,
+                           const struct evalsnoop_batch_view *batch, GArray *into)
+{
+    struct evalsnoop_line_counts code = {.next = view->lines};
+    for (gint64 room = MAX_LINES; code.next;) {
+        if (!es_memory_read(control->memory, code.next, &code, sizeof code) ||
+            (room -= code.span + LINES_PER_READ) < 0)
+            return FALSE;
+        if (!(code.audience >> (batch - view->batches) & 1))
+            continue;
+        g_autofree guint32 *counts = g_new(guint32, code.span);
+        if (!es_memory_read(control->memory, code.counts, counts, code.span * sizeof *counts))
+            return FALSE;
+        for (guint32 i = 0; i < code.span; i++) {
+            struct evalsnoop_record record = {{code.file, code.first_line + i, EVALSNOOP_KIND_LINE},
+                                              counts[i]};
+            if (record.count)
+                g_array_append_val(into, record);
+        }
+    }
+    return TRUE;
+}
+
+/* Whether counts of lines may have been moved into records between two readings of a lane. */
+static gboolean has_swept(const struct evalsnoop_lane_view *before,
+                          const struct evalsnoop_lane_view *after, guint slot)
+{
+    return before->lines &&
+           (before->lines != after->lines || before->activity != after->activity ||
+            before->batches[slot].move.counter || after->batches[slot].move.counter);
+}
+
 /* NULL if the lane sent or moved its data meanwhile. */
 static GArray *read_lane(const EsControl *control, const LaneCursor *at,
                          const struct evalsnoop_batch_view *batch,
-                         const struct evalsnoop_slot *request, GArray **events_read)
+                         const struct evalsnoop_slot *request, GArray **events_read,
+                         gboolean *is_whole)
 {
     guint64 features = request->features;
     const struct evalsnoop_lane_view *view = &at->view;
@@ -130,6 +192,9 @@ static GArray *read_lane(const EsControl *control, const LaneCursor *at,
             read_records(control, view->counters, MIN(view->counter_count, MAX_COUNTERS), records);
     if (read && features & EVALSNOOP_FEATURE_OPCODES)
         read = read_pairs(control, view->pairs, records);
+    guint unswept = records->len;
+    gboolean has_lines =
+        read && features & EVALSNOOP_FEATURE_LINES && read_lines(control, view, batch, records);
     g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct evalsnoop_event));
     g_array_set_size(events, MIN(batch->event_count, EVALSNOOP_BATCH_EVENTS));
     if (read && events->len)
@@ -139,6 +204,11 @@ static GArray *read_lane(const EsControl *control, const LaneCursor *at,
     if (!read || !es_memory_read(control->memory, at->address, &after, sizeof after) ||
         after.sequence != view->sequence)
         return NULL;
+    if (features & EVALSNOOP_FEATURE_LINES &&
+        (!has_lines || has_swept(view, &after, batch - view->batches))) {
+        g_array_set_size(records, unswept);
+        *is_whole = FALSE;
+    }
     *events_read = g_steal_pointer(&events);
     return g_steal_pointer(&records);
 }
@@ -174,9 +244,10 @@ void es_held_read(EsHeld *held, const EsControl *control, const struct evalsnoop
         Lane *lane = lane_numbered(held, at.view.number);
         if (lane && (lane->fresh.records || is_unchanged(&lane->entered, &at.view)))
             continue;
-        GArray *records = lane && at.view.sequence % 2 == 0 && kept - size_of(&lane->entered) < room
-                              ? read_lane(control, &at, batch, request, &lane->events)
-                              : NULL;
+        GArray *records =
+            lane && at.view.sequence % 2 == 0 && kept - size_of(&lane->entered) < room
+                ? read_lane(control, &at, batch, request, &lane->events, &held->complete)
+                : NULL;
         if (!records) {
             held->complete = FALSE;
             continue;

@@ -26,5 +26,16 @@ gboolean es_held_enter(EsHeld *held);
 /* Whether a running thread still counts for this token. */
 gboolean es_held_is_growing(const EsControl *control, guint64 token);
 
+/* The threads that hold a lane's lock or wait for it, as EsLockUsers. */
+typedef struct {
+    struct evalsnoop_lock_user thread;
+    gboolean holds;
+    guint64 contended_since_ns;
+} EsLockUser;
+GArray *es_held_lock_users(const EsControl *control);
+
+/* Whether a thread is inside any lane, be that traced yet or not. */
+gboolean es_held_is_entered(const EsControl *control);
+
 /* Whether the process believes that it has told this token's tracer that it counts. */
 gboolean es_held_is_announced(const EsControl *control, guint64 token);

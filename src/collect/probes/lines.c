@@ -1,19 +1,21 @@
-/* Besides the counts, the recording gets the program's source, so that it can be read anywhere. */
+/* Besides the counts, the recording gets the program's source, so that it can be read anywhere.
+ * A file is read only once its name has arrived, and it may have changed by then. So the target
+ * stamps the version that it ran (probes/runtime/files.c), and only text with that stamp is kept.
+ */
 #include <string.h>
 
-#include "base/text.h"
 #include "collect/probes/probes.h"
+#include "recording/source_text.h"
 #include "target/sources.h"
 
 enum {
     LINES_PER_ENTRY = 16,
-    LONGEST_SOURCE_LINE = 400,
 };
 
 typedef struct {
     EsSources *sources;
-    GHashTable *seen; /* the files whose source has been looked for */
-    EsTable *source;  /* all of it so far */
+    GHashTable *versions; /* of the files that have been looked for, by their EsName */
+    EsTable *source;      /* all of it so far */
 } State;
 
 static void *new_state(const EsOptions *options, GError **error)
@@ -26,7 +28,7 @@ static void free_state(gpointer data)
 {
     State *state = data;
     es_sources_free(state->sources);
-    g_hash_table_unref(state->seen);
+    g_hash_table_unref(state->versions);
     es_table_free(state->source);
     g_free(state);
 }
@@ -42,26 +44,52 @@ static gboolean wants_source(const EsProbes *probes, const char *file)
     return es_options_given(es_probes_options(probes), "function") || !strstr(file, "/lib/python3");
 }
 
-static void read_source(EsProbes *probes, const EsName *file)
+static void keep_source(EsProbes *probes, const char *path, const char *version, GBytes *text)
 {
-    State *state = es_probes_state(probes);
-    if (!g_hash_table_add(state->seen, (char *)file->file) || !wants_source(probes, file->file))
+    EsTable *table = ((State *)es_probes_state(probes))->source;
+    g_autoptr(GPtrArray) lines = es_source_lines(text);
+    guint64 room = LINES_PER_ENTRY * es_options_number(es_probes_options(probes), "max-entries");
+    if (es_table_size(table) + lines->len > room)
         return;
-    g_autofree char *text = es_sources_read(state->sources, file->process, file->file);
-    guint64 number = 1,
-            room = LINES_PER_ENTRY * es_options_number(es_probes_options(probes), "max-entries");
-    for (const char *line = text; line && *line && es_table_size(state->source) < room; number++) {
-        gsize length = strcspn(line, "\r\n");
-        es_table_add(state->source, (EsCell[]){
-                                        [ES_SOURCE_FILE].text = file->file,
-                                        [ES_SOURCE_LINE].number = number,
-                                        [ES_SOURCE_TEXT].text =
-                                            es_text_intern(line, MIN(length, LONGEST_SOURCE_LINE)),
-                                        [ES_SOURCE_COPIES].number = 1,
-                                    });
-        line += length;
-        line += g_str_has_prefix(line, "\r\n") ? 2 : *line != '\0';
+    for (guint i = 0; i < lines->len; i++) {
+        EsCell row[] = {
+            [ES_SOURCE_FILE].text = path,    [ES_SOURCE_VERSION].text = version,
+            [ES_SOURCE_LINE].number = i + 1, [ES_SOURCE_TEXT].text = lines->pdata[i],
+            [ES_SOURCE_COPIES].number = 1,
+        };
+        if (!es_table_find(table, row)) /* another container may have a copy of the file */
+            es_table_add(table, row);
     }
+}
+
+static const char *read_source(EsProbes *probes, const EsName *file)
+{
+    if (!*file->name || !*file->file)
+        return ES_VERSION_NO_FILE;
+    if (strcmp(file->name, EVALSNOOP_FILE_CHANGED) == 0)
+        return ES_VERSION_CHANGED;
+    const State *state = es_probes_state(probes);
+    guint64 stamp;
+    g_autoptr(GBytes) text = es_sources_read(state->sources, file->process, file->file, &stamp);
+    if (!text)
+        return ES_VERSION_UNREADABLE;
+    if (stamp != g_ascii_strtoull(file->name, NULL, 16))
+        return ES_VERSION_CHANGED;
+    const char *version = es_source_version(text);
+    if (wants_source(probes, file->file))
+        keep_source(probes, file->file, version, text);
+    return version;
+}
+
+static const char *version_of(EsProbes *probes, const EsName *file)
+{
+    GHashTable *versions = ((State *)es_probes_state(probes))->versions;
+    const char *version = g_hash_table_lookup(versions, file);
+    if (!version) {
+        version = es_pool_text(read_source(probes, file));
+        g_hash_table_insert(versions, (gpointer)file, (char *)version);
+    }
+    return version;
 }
 
 static void fold(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally)
@@ -73,6 +101,7 @@ static void fold(EsProbes *probes, const struct es_tally_key *key, const struct 
     EsCell row[] = {
         [ES_PROCESS_COLUMN].number = key->process,
         [ES_LINE_FILE].text = *file->file ? file->file : file->name,
+        [ES_LINE_VERSION].text = version_of(probes, file),
         [ES_LINE_NUMBER].number = key->key.other,
         [ES_LINE_COUNT].number = ran ? tally->count : 0,
     };
@@ -80,7 +109,6 @@ static void fold(EsProbes *probes, const struct es_tally_key *key, const struct 
         es_probes_add_row(probes, &es_lines_schema, row, tally->count);
     else
         es_probes_add_detail(probes, &es_lines_schema, row, 1);
-    read_source(probes, file);
 }
 
 /* Each interval's report has the source again. */

@@ -12,6 +12,7 @@ enum {
 struct EsNames {
     GHashTable *by_id; /* of EsName */
     guint capacity;
+    gboolean hides_arguments;
     EsName overflow;
     GQueue threads; /* the one used last comes first; they come and go, so the oldest are dropped */
 };
@@ -36,11 +37,12 @@ static void list_uses(gconstpointer holder, EsInUse *in_use)
     }
 }
 
-EsNames *es_names_new(guint capacity)
+EsNames *es_names_new(guint capacity, gboolean hides_arguments)
 {
     EsNames *names = g_new(EsNames, 1);
     *names = (EsNames){g_hash_table_new_full(g_int64_hash, g_int64_equal, name_free, NULL),
                        capacity,
+                       hides_arguments,
                        {0, g_intern_static_string("<unknown>"), g_intern_static_string(""), 0}};
     es_pool_add_holder(names, list_uses);
     return names;
@@ -99,13 +101,28 @@ static EsStack *decode_stack(EsNames *names, const struct evalsnoop_name *sent,
     return es_stack_copy(&(EsStack){(const EsFrame *const *)frames->pdata, frames->len});
 }
 
+const EsName *es_names_add_thread(EsNames *names, guint64 id, guint64 process, guint tid,
+                                  const char *name, const char *kernel_name)
+{
+    /* A process that rewrites its title also names its threads after the start of it. */
+    if (!name)
+        name = es_name_intern(kernel_name, strcspn(kernel_name, names->hides_arguments ? " " : ""));
+    const char *none = names->overflow.file;
+    return keep(names, (EsName){id, name ? name : none, none, 0, tid, process});
+}
+
 void es_names_add(EsNames *names, const struct es_notice *notice, EsRecording *recording)
 {
     const struct evalsnoop_name *sent = (const void *)(notice + 1);
-    gsize header = offsetof(struct evalsnoop_name, text);
+    gsize header = ES_NAME_HEADER_BYTES;
     if (notice->size < header || notice->size < header + sent->name_size + sent->file_size ||
         (is_full(names) && !notice->tid) || es_names_known(names, sent->id))
         return;
+    if (notice->tid && notice->size == header) {
+        g_autofree char *kernel_name = g_strndup(sent->text, ES_THREAD_NAME_BYTES);
+        es_names_add_thread(names, sent->id, notice->process, notice->tid, NULL, kernel_name);
+        return;
+    }
     EsName name = {sent->id,   names->overflow.name, names->overflow.file,
                    sent->line, notice->tid,          notice->process};
     if (sent->kind == EVALSNOOP_NAME_STACK) {

@@ -6,7 +6,11 @@
  * resume, whether it was set aside or never seen, must have been running when the gap ended, and
  * gets a slice from there. No slice crosses a gap, so all of them nest. The start of tracing is
  * treated as the end of a gap. Calls that never show themselves again are closed at the end, or
- * sooner if their room is needed. */
+ * sooner if their room is needed.
+ *
+ * A viewer cannot tell which of two slices with the same start is the outer one, and it may round
+ * their lengths. So slices that are made to begin or end together are set a little apart. Those
+ * that were running already show themselves from the innermost outwards, as they return. */
 #include "collect/probes/pairing.h"
 
 #define C_CALL_KEY (G_GUINT64_CONSTANT(1) << 63)
@@ -17,11 +21,15 @@ enum {
     /* A slice that was running already begins this much before the first event, so that readers
      * that sort by time see it first. */
     HEAD_START_NS = 1000,
+    /* Between the made-up edges of nested slices. Some readers know times only to a quarter of it.
+     */
+    STAGGER_NS = 1000,
 };
 
 typedef struct {
     guint64 next_number;
     guint64 since; /* from when nothing is missing */
+    guint64 floor; /* where the latest gap began */
     guint64 last_time;
     guint64 cpu_ns, resident_bytes; /* from a USAGE, for the next event */
 } Lane;
@@ -32,6 +40,8 @@ typedef struct {
     GQueue running; /* of Call, innermost last */
     guint calls;    /* running or not */
     guint c_calls;  /* running; the depth of an event leaves them out */
+    /* The start of the outermost slice so far that was running at this `since` of its lane. */
+    guint64 unseen_start, since;
 } Thread;
 
 typedef struct {
@@ -126,6 +136,15 @@ static void begin_slice(EsPairing *pairing, Call *call, Thread *thread, guint de
     call->slice_unseen = unseen;
     call->cut_at = 0;
     thread->c_calls += call->callee == ES_CALLEE_C;
+}
+
+/* When a slice begins that was running already when its lane's events began or resumed. */
+static guint64 unseen_start(Thread *thread)
+{
+    const Lane *lane = thread->lane;
+    guint64 inner = thread->since == lane->since ? thread->unseen_start : lane->since + STAGGER_NS;
+    thread->since = lane->since;
+    return thread->unseen_start = inner - MIN(STAGGER_NS, es_elapsed(lane->floor, inner));
 }
 
 static void end_slice(EsPairing *pairing, Call *call)
@@ -230,19 +249,21 @@ static Call *open_call(EsPairing *pairing, Thread *thread, guint64 key,
         call->entry = ES_UNSEEN_BEFORE;
     else if (!is_entry(event) && !host->only_slow)
         call->entry = ES_UNSEEN_LOST;
-    if (call->entry == ES_UNSEEN_BEFORE && !host->only_slow)
-        call->began = MIN(call->began, lane->since);
-    else if (call->entry && is_of_c(event))
-        call->began = lane->since; /* `began` is that of its Python call */
+    /* The `began` of a C call's event is that of its Python call. */
+    gboolean is_untimed =
+        !host->only_slow && (call->entry == ES_UNSEEN_BEFORE || (call->entry && is_of_c(event)));
+    gboolean was_running = implies_running(event, call) && !host->only_slow &&
+                           (is_untimed || call->began < lane->since);
+    guint64 start = was_running ? unseen_start(thread) : call->began;
+    if (is_untimed)
+        call->began = MIN(is_of_c(event) ? start : call->began, MIN(start, lane->since));
 
     g_hash_table_add(pairing->calls, call);
     g_queue_push_tail_link(&pairing->suspended, &call->link);
     thread->calls++;
     host->open++;
     if (implies_running(event, call))
-        begin_slice(pairing, call, thread, call->depth,
-                    host->only_slow ? call->began : MAX(call->began, lane->since),
-                    !is_entry(event));
+        begin_slice(pairing, call, thread, call->depth, MAX(start, call->began), !is_entry(event));
     tell(pairing, call, ES_MOMENT_CALL, call->began, call->entry);
     return call;
 }
@@ -260,7 +281,7 @@ static Call *catch_up(EsPairing *pairing, Thread *thread, Call *call,
     } else if (!call->slice_began && implies_running(event, call)) {
         gboolean hidden = thread->lane->since > call->began;
         begin_slice(pairing, call, thread, depth_of(event, thread),
-                    hidden ? thread->lane->since : event->time, TRUE);
+                    hidden ? MAX(unseen_start(thread), call->began) : event->time, TRUE);
         tell(pairing, call, ES_MOMENT_RESUME, call->slice_began, ES_UNSEEN_LOST);
     }
     return call;
@@ -363,16 +384,22 @@ static void take_gap(EsPairing *pairing, Lane *lane, const struct evalsnoop_even
 {
     GHashTableIter threads;
     gpointer value;
+    guint64 last = lane->last_time, resumed = next->time + pairing->host->clock_offset;
+    guint64 middle = last + es_elapsed(last, resumed) / 2;
     g_hash_table_iter_init(&threads, pairing->threads);
     while (g_hash_table_iter_next(&threads, NULL, &value)) {
         Thread *thread = value;
-        while (thread->lane == lane && thread->running.tail)
-            cut(pairing, g_queue_peek_tail(&thread->running), lane->last_time);
+        for (guint64 time = last; thread->lane == lane && thread->running.tail;
+             time = MIN(time + STAGGER_NS, middle)) {
+            cut(pairing, g_queue_peek_tail(&thread->running), time);
+            lane->last_time = MAX(lane->last_time, time);
+        }
     }
+    lane->floor = lane->last_time;
     lane->resident_bytes = 0;
     emit(pairing, &(EsMoment){
                       .kind = ES_MOMENT_GAP,
-                      .time = next->time + pairing->host->clock_offset,
+                      .time = resumed,
                       .thread = &find_thread(pairing, next->thread, lane)->shown,
                       .lost = es_elapsed(lane->next_number, next->number),
                   });
@@ -417,8 +444,8 @@ void es_pairing_close(EsPairing *pairing, guint64 time)
     while (g_hash_table_iter_next(&threads, &id, &value)) {
         Thread *thread = value;
         pairing->host->name_thread(pairing->host->context, *(guint64 *)id, &thread->shown);
-        while (thread->running.tail)
-            abandon(pairing, g_queue_peek_tail(&thread->running), time, ES_UNSEEN_OPEN);
+        for (guint64 end = time; thread->running.tail; end += STAGGER_NS)
+            abandon(pairing, g_queue_peek_tail(&thread->running), end, ES_UNSEEN_OPEN);
     }
     while (pairing->suspended.head)
         abandon(pairing, g_queue_peek_head(&pairing->suspended), time, ES_UNSEEN_OPEN);

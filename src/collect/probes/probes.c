@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "collect/probes/targets.h"
 #include "collect/probes/ticks.h"
 #include "target/host.h"
 
@@ -31,7 +30,7 @@ const EsOption es_function_options[] = {
 struct EsProbes {
     EsTracer *tracer;
     const EsProbeVerb *verb;
-    void *state;
+    void *state, *guest_state;
     guint64 token;
     guint max_rows;
     EsNames *names;
@@ -50,6 +49,11 @@ void *es_probes_state(const EsProbes *probes)
     return probes->state;
 }
 
+void *es_probes_state_of(const EsProbes *probes, const EsProbeVerb *verb)
+{
+    return verb == probes->verb->guest ? probes->guest_state : probes->state;
+}
+
 EsRecording *es_probes_recording(const EsProbes *probes)
 {
     return probes->tracer->recording;
@@ -63,6 +67,16 @@ const EsName *es_probes_name(EsProbes *probes, guint64 id)
 const EsName *es_probes_known_name(const EsProbes *probes, guint64 id)
 {
     return es_names_known(probes->names, id);
+}
+
+EsNames *es_probes_names(const EsProbes *probes)
+{
+    return probes->names;
+}
+
+const EsFollower *es_probes_follower(const EsProbes *probes)
+{
+    return probes->tracer->follower;
 }
 
 const EsStack *es_probes_stack(EsProbes *probes, guint64 id)
@@ -233,7 +247,8 @@ gboolean es_probes_open(EsTracer *tracer, GError **error)
     probes->verb = verb;
     probes->max_rows =
         es_options_number(tracer->options, "max-entries") * MAX(verb->rows_per_entry, 1);
-    probes->names = es_names_new(probes->max_rows + SPARE_NAMES);
+    probes->names =
+        es_names_new(probes->max_rows + SPARE_NAMES, es_follower_hides_arguments(tracer->follower));
     probes->ledger = es_ledger_new();
 
     struct evalsnoop_slot request = request_of(tracer);
@@ -241,6 +256,7 @@ gboolean es_probes_open(EsTracer *tracer, GError **error)
     request.tracer_pid = getpid();
     if (!write_patterns(es_options_list(tracer->options, "function"), &request, error) ||
         (verb->new_state && !(probes->state = verb->new_state(tracer->options, error))) ||
+        (verb->guest && !(probes->guest_state = verb->guest->new_state(tracer->options, error))) ||
         !es_host_check_uprobes(error) ||
         !(probes->kernel = es_kernel_new(tracer, &request, on_notice, probes, error)))
         return FALSE;
@@ -266,6 +282,8 @@ void es_probes_close(EsTracer *tracer)
     es_names_free(probes->names);
     if (probes->state)
         probes->verb->free_state(probes->state);
+    if (probes->guest_state)
+        probes->verb->guest->free_state(probes->guest_state);
     g_free(probes);
 }
 
@@ -301,7 +319,7 @@ static guint64 newly_lost(guint64 overflow, guint64 owed, __u64 *reported)
     return lost;
 }
 
-void es_probes_collect(EsTracer *tracer, gboolean last)
+static void collect(EsTracer *tracer, gboolean last)
 {
     EsProbes *probes = tracer->state;
     (last ? es_targets_finish : es_targets_gather)(probes->targets);
@@ -318,10 +336,20 @@ void es_probes_collect(EsTracer *tracer, gboolean last)
                       newly_lost(overflow.events, owed.events, &probes->reported.events));
     es_recording_lose(tracer->recording, ES_LOSS_DETAILS,
                       newly_lost(overflow.details, owed.details, &probes->reported.details));
+    if (probes->verb->inspect)
+        es_targets_inspect(probes->targets, probes->verb->inspect, probes);
     if (probes->verb->collected)
         probes->verb->collected(probes, last);
     if (last) {
         g_clear_handle_id(&probes->events_timer, g_source_remove);
         g_clear_handle_id(&probes->drain_source, g_source_remove);
     }
+}
+
+void es_probes_collect(EsTracer *tracer, gboolean last)
+{
+    /* The last collection lets go of the processes, so it is too late to look into them. */
+    if (last && ((const EsProbes *)tracer->state)->verb->inspect)
+        collect(tracer, FALSE);
+    collect(tracer, last);
 }

@@ -5,12 +5,12 @@
 #include "bpf/tally.h"
 #include "collect/collector.h"
 #include "collect/probes/names.h"
-#include "collect/probes/timeline.h"
+#include "collect/probes/targets.h"
 
 typedef struct EsProbes EsProbes;
 
 /* The callbacks are optional. */
-typedef struct {
+typedef struct EsProbeVerb {
     guint64 features;
     guint rows_per_entry; /* how many times --max-entries its tables may hold, if not once */
 
@@ -22,9 +22,13 @@ typedef struct {
     /* For verbs that remember something between calls. */
     void *(*new_state)(const EsOptions *options, GError **error);
     GDestroyNotify free_state;
+    /* A verb that lends this one some of its callbacks, and gets a state of its own for them. */
+    const struct EsProbeVerb *guest;
 
     void (*added)(EsProbes *probes, const EsProcess *process);
     void (*fold)(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally);
+    /* After the tallies of a collection, and before tracing ends: looks into a busy process. */
+    EsInspector inspect;
     void (*take_events)(EsProbes *probes, const EsEvents *events);
     /* A process has ended, and all its events have been handed over. */
     void (*ended)(EsProbes *probes, guint64 process);
@@ -39,12 +43,16 @@ extern const EsOption es_function_options[];
 
 /* For a verb's callbacks. */
 void *es_probes_state(const EsProbes *probes);
+/* The same, for a verb that may be a guest. */
+void *es_probes_state_of(const EsProbes *probes, const EsProbeVerb *verb);
 EsRecording *es_probes_recording(const EsProbes *probes);
 const EsName *es_probes_name(EsProbes *probes, guint64 id);
 
 /* The same, or NULL if it is unknown. */
 const EsName *es_probes_known_name(const EsProbes *probes, guint64 id);
 
+EsNames *es_probes_names(const EsProbes *probes);
+const EsFollower *es_probes_follower(const EsProbes *probes);
 const EsStack *es_probes_stack(EsProbes *probes, guint64 id);
 const EsOptions *es_probes_options(const EsProbes *probes);
 

@@ -5,15 +5,13 @@
 #include "collect/launch.h"
 #include "collect/probes/held.h"
 #include "collect/probes/lease.h"
+#include "target/clock.h"
 
 /* How long a running thread gets to notice that tracing is over. One that takes longer is inside C
  * code or off the CPU, and what it holds can be read in peace. */
 #define STOP_PATIENCE_NS (100 * ES_MILLISECOND)
 #define SETTLE_PATIENCE_NS (2 * ES_SECOND)
 #define LOAD_PATIENCE_NS (5 * ES_SECOND)
-
-/* A running thread keeps some of these where we cannot read them, until it is nudged. */
-#define KEPT_BY_THREADS (EVALSNOOP_FEATURE_LINES | EVALSNOOP_FEATURE_GIL)
 
 typedef struct {
     const EsProcess *process;
@@ -23,7 +21,8 @@ typedef struct {
     gboolean must_greet; /* it began after the attach, so we hear of it before it runs bytecode */
     gboolean must_speak; /* we armed it before its first bytecode */
     gboolean is_settled;
-    gboolean is_mute; /* it counts, but we do not hear it */
+    gboolean is_entered; /* a thread was inside a lane, at the latest look */
+    gboolean is_mute;    /* it counts, but we do not hear it */
     EsHeld *held;
 } Target;
 
@@ -161,6 +160,8 @@ static gboolean arm(EsTargets *targets, Target *target, GError **error)
         return TRUE; /* it has inherited the slot, or filled it itself */
     if (es_control_lacks_lease(control, request->lease))
         return fail_as_mute(error);
+    request->since_ns = es_kernel_now_ns() + target->process->clock_offset_ns;
+    request->checksum = evalsnoop_slot_checksum(request);
     if (!es_control_claim(control, target->process, request, error))
         return FALSE;
     target->must_speak = control->copy.state == EVALSNOOP_STATE_WAITING;
@@ -214,7 +215,6 @@ gboolean es_targets_add(EsTargets *targets, const EsProcess *process, GError **e
         .held = es_held_new(targets->kernel, targets->ledger, process->id, apart ? process->id : 0),
     };
     target->request->lease = ((const EsLease *)attachment->own)->number;
-    target->request->checksum = evalsnoop_slot_checksum(target->request);
     if (!arm(targets, target, error)) {
         target_free(target);
         return FALSE;
@@ -274,6 +274,7 @@ static void check_silence(const EsTargets *targets, Target *target)
     if (target->is_mute || target->process->origin == ES_ORIGIN_FORK)
         return;
     g_autoptr(EsControl) control = open_control(targets, target, NULL);
+    target->is_entered = control && es_held_is_entered(control);
     if (control && es_held_is_announced(control, targets->request.token) &&
         standing_of(targets, target->process) < ES_STANDING_ACTIVE)
         give_up_as_mute(targets, target);
@@ -285,14 +286,13 @@ static void read_held(EsTargets *targets, Target *target)
 {
     enum es_standing standing = standing_of(targets, target->process);
     target->is_settled = standing < ES_STANDING_ACTIVE;
+    target->is_entered = FALSE;
     if (target->is_settled) {
         check_silence(targets, target);
         return;
     }
     g_autoptr(EsControl) control = open_control(targets, target, NULL);
-    if (control && targets->request.features & KEPT_BY_THREADS &&
-        es_held_is_growing(control, targets->request.token))
-        es_control_nudge(control);
+    target->is_entered = control && es_held_is_entered(control);
     if (control)
         es_held_read(target->held, control, &targets->request);
     target->is_settled = control || standing == ES_STANDING_DONE;
@@ -322,6 +322,19 @@ void es_targets_gather(EsTargets *targets)
         gather(targets);
 }
 
+void es_targets_inspect(EsTargets *targets, EsInspector inspect, void *context)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(targets->all);
+    for (GList *at = all; at; at = at->next) {
+        const Target *target = at->data;
+        g_autoptr(EsControl) control =
+            target->is_entered && !target->is_mute ? open_control(targets, target, NULL) : NULL;
+        for (int number = 0; control && number < EVALSNOOP_SLOTS; number++)
+            if (control->copy.slots[number].token == targets->request.token)
+                inspect(context, target->process, control, &control->copy.slots[number]);
+    }
+}
+
 static void disarm_all(EsTargets *targets)
 {
     guint64 token = targets->request.token;
@@ -331,14 +344,11 @@ static void disarm_all(EsTargets *targets)
         if (control)
             es_control_release(control, token);
     }
-    gboolean must_stop = (targets->request.features & KEPT_BY_THREADS) != 0;
-    guint64 deadline = es_now_ns() + (must_stop ? SETTLE_PATIENCE_NS : STOP_PATIENCE_NS);
+    guint64 deadline = es_now_ns() + STOP_PATIENCE_NS;
     for (GList *at = all; at; at = at->next) {
         g_autoptr(EsControl) control = open_control(targets, at->data, NULL);
         while (control && es_held_is_growing(control, token) && es_now_ns() < deadline)
             g_usleep(200);
-        if (control && must_stop && es_held_is_growing(control, token))
-            lose_tails(targets, 1);
     }
 }
 

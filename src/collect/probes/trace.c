@@ -118,6 +118,10 @@ static void record(Trace *trace, guint64 process, const EsMoment *moment)
 static void emit(void *context, guint64 process, const EsMoment *moment)
 {
     Trace *trace = context;
+    /* Events go on until the target notices that tracing is over. */
+    EsRecording *recording = es_probes_recording(trace->probes);
+    recording->duration_ns =
+        MAX(recording->duration_ns, es_elapsed(recording->start_unix_ns, moment->time));
     if (trace->timeline)
         es_trace_log_add(trace->timeline, moment);
     else
