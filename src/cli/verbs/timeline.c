@@ -23,6 +23,11 @@ static gboolean finish(EsRecording *recording, void *timeline, GError **error)
     return es_trace_log_finish(timeline, recording, error);
 }
 
+static void begin(const EsRecording *recording, void *timeline)
+{
+    es_trace_log_set_origin(timeline, recording->start_unix_ns);
+}
+
 /* As when the disk is full, or `| head` has had enough. */
 static gboolean goes_on(void *timeline, gboolean has_target)
 {
@@ -44,8 +49,10 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
     if (!timeline)
         return -1;
     g_autofree EsCollector *collector = es_trace_collector_for(timeline);
-    EsRunHooks hooks = {
-        .goes_on = goes_on, .output = es_trace_log_spool(timeline), .check_output = check_output};
+    EsRunHooks hooks = {.opened = begin,
+                        .goes_on = goes_on,
+                        .output = es_trace_log_spool(timeline),
+                        .check_output = check_output};
     return es_run(verb->name, collector, options, finish, &hooks, timeline, error);
 }
 

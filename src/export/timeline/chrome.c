@@ -33,7 +33,7 @@ static void add_thread(EsTraceLog *timeline, const EsThread *thread)
 }
 
 /* Leaves "args" open. */
-static void describe(const EsSubject *subject, GString *text)
+static void describe(EsTraceLog *timeline, const EsSubject *subject, GString *text)
 {
     es_put_names(text, subject, "\"args\":{");
     if (*subject->file)

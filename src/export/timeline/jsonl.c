@@ -29,7 +29,7 @@ static void add_thread(EsTraceLog *timeline, const EsThread *thread)
     es_put(text, "}\n");
 }
 
-static void describe(const EsSubject *subject, GString *text)
+static void describe(EsTraceLog *timeline, const EsSubject *subject, GString *text)
 {
     es_put_names(text, subject, "");
 }

@@ -78,7 +78,7 @@ static gboolean turn_to(EsTraceLog *timeline, guint pid)
     return TRUE;
 }
 
-static void describe(const EsSubject *subject, GString *text)
+static void describe(EsTraceLog *timeline, const EsSubject *subject, GString *text)
 {
     es_put_string(es_put(text, "\"name\": "), subject->name);
     es_put_string(es_put(text, ", \"cat\": "), subject->module);

@@ -12,11 +12,10 @@
 
 static gboolean fail(const char *name, int code, GError **error)
 {
-    const char *hint = code == EPIPE ? "keep the reader running, or write to a file with -o"
-                       : code == ENOSPC || code == EDQUOT || code == EFBIG
+    const char *hint = code == ENOSPC || code == EDQUOT || code == EFBIG
                            ? "free some space, or trace less with -f or --slower-than"
                            : "name a file that you may write, in a folder that exists, with -o";
-    return es_fail(error, hint, "cannot write %s: %s", name, g_strerror(code));
+    return es_destination_fail(name, code, hint, error);
 }
 
 EsStream *es_stream_adopt(int fd, const char *name)
@@ -32,7 +31,7 @@ EsStream *es_stream_adopt(int fd, const char *name)
 EsStream *es_stream_open(const char *path, GError **error)
 {
     gboolean is_named = path && strcmp(path, "-") != 0;
-    const char *name = is_named ? path : "standard output";
+    const char *name = is_named ? path : ES_STANDARD_OUTPUT;
     int shared = is_named ? es_destination_standard_fd(path) : STDOUT_FILENO;
     int fd = shared >= 0 ? fcntl(shared, F_DUPFD_CLOEXEC, 0)
                          : open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

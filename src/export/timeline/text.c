@@ -1,6 +1,5 @@
 /* One line for each moment, indented by the depth of its call. */
 #include "base/text.h"
-#include "base/units.h"
 #include "export/notes.h"
 #include "export/timeline/writer.h"
 
@@ -31,11 +30,12 @@ static void add_thread(EsTraceLog *timeline, const EsThread *thread)
                            thread->pid, name);
 }
 
-static void describe(const EsSubject *subject, GString *text)
+static void describe(EsTraceLog *timeline, const EsSubject *subject, GString *text)
 {
     g_autofree char *label =
         *subject->file
-            ? g_strdup_printf("%s (%s:%u)", subject->name, subject->file, subject->line)
+            ? g_strdup_printf("%s (%s:%u)", subject->name,
+                              es_short_path(timeline->paths, subject->file), subject->line)
             : g_strconcat(subject->module, *subject->module ? "." : "", subject->name, NULL);
     g_autofree char *shown = es_text_printable(label);
     es_put_word(text, shown);
@@ -84,8 +84,8 @@ static void add_moment(EsTraceLog *timeline, const EsMoment *moment)
     };
     GString *text = timeline->stream->text;
     if (moment->kind == ES_MOMENT_GAP) {
-        g_string_append_printf(text, "# PID %u: %s events lost here\n", moment->thread->pid,
-                               es_show_count(moment->lost).text);
+        g_autofree char *events = es_text_counted(moment->lost, "event{s}");
+        g_string_append_printf(text, "# PID %u: %s lost here\n", moment->thread->pid, events);
         return;
     }
     /* These would be out of order, and the line of the RETURN says all that is known. */

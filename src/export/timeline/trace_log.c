@@ -19,7 +19,7 @@ static const EsTraceLogFormat *const formats[] = {&es_trace_log_text, &es_trace_
 
 const EsOption es_trace_log_options[] = {
     {"format", 0, ES_OPTION_TEXT, "NAME",
-     "the output format (default: by FILE's suffix, else text)",
+     "the output format, which is by default that of FILE's suffix, or else text",
      .choices =
          (const char *const[]){"text", "jsonl", "chrome", "pfw", "json", "html", "csv", NULL}},
     {NULL},
@@ -65,7 +65,7 @@ EsTraceLog *es_trace_log_open(const EsOptions *options, GError **error)
 {
     g_autoptr(EsTraceLog) timeline = g_new0(EsTraceLog, 1);
     timeline->format = choose(options);
-    timeline->origin = (guint64)g_get_real_time() * 1000;
+    timeline->paths = es_options_given(options, "full-paths") ? NULL : es_short_paths_new(NULL);
     timeline->is_filtered = es_options_given(options, "function");
     return start(timeline, options, error) ? g_steal_pointer(&timeline) : NULL;
 }
@@ -73,10 +73,16 @@ EsTraceLog *es_trace_log_open(const EsOptions *options, GError **error)
 void es_trace_log_free(EsTraceLog *timeline)
 {
     g_clear_pointer(&timeline->stream, es_stream_free);
+    g_clear_pointer(&timeline->paths, es_short_paths_free);
     g_clear_error(&timeline->error);
     if (timeline->state)
         timeline->free_state(timeline->state);
     g_free(timeline);
+}
+
+void es_trace_log_set_origin(EsTraceLog *timeline, guint64 unix_ns)
+{
+    timeline->origin = unix_ns;
 }
 
 gboolean es_trace_log_wants_usage(const EsTraceLog *timeline)
@@ -109,7 +115,7 @@ void es_trace_log_add(EsTraceLog *timeline, const EsMoment *moment)
     EsSubject *subject = moment->subject;
     if (subject && !subject->written) {
         subject->written = g_string_new(NULL);
-        timeline->format->describe(subject, subject->written);
+        timeline->format->describe(timeline, subject, subject->written);
     }
     timeline->moments++;
     timeline->format->moment(timeline, moment);

@@ -19,6 +19,9 @@ EsTraceLog *es_trace_log_open(const EsOptions *options, GError **error);
 void es_trace_log_free(EsTraceLog *timeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsTraceLog, es_trace_log_free)
 
+/* Before anything is added: the start of the recording, from which its times count. */
+void es_trace_log_set_origin(EsTraceLog *timeline, guint64 unix_ns);
+
 /* Whether it shows the CPU time and memory of calls. */
 gboolean es_trace_log_wants_usage(const EsTraceLog *timeline);
 

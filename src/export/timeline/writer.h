@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "export/short_paths.h"
 #include "export/timeline/stream.h"
 #include "export/timeline/trace_log.h"
 
@@ -10,9 +11,10 @@ typedef struct EsTraceLogFormat EsTraceLogFormat;
 
 struct EsTraceLog {
     const EsTraceLogFormat *format;
-    EsStream *stream; /* may be NULL in a format that has `open` */
-    GError *error;    /* from a stream that is gone */
-    guint64 origin;   /* when it was opened, in nanoseconds since the Unix epoch */
+    EsStream *stream;    /* may be NULL in a format that has `open` */
+    GError *error;       /* from a stream that is gone */
+    guint64 origin;      /* when tracing began, in nanoseconds since the Unix epoch */
+    EsShortPaths *paths; /* NULL under --full-paths */
     guint64 moments;
     gboolean begun;
     gboolean is_filtered; /* by -f */
@@ -26,7 +28,8 @@ struct EsTraceLogFormat {
     const char *name;
     const char *suffixes[3];
     void (*begin)(EsTraceLog *timeline);
-    void (*describe)(const EsSubject *subject, GString *text); /* fills its `written` */
+    void (*describe)(EsTraceLog *timeline, const EsSubject *subject,
+                     GString *text); /* fills its `written` */
     void (*moment)(EsTraceLog *timeline, const EsMoment *moment);
     void (*end)(EsTraceLog *timeline, const EsRecording *recording);
 
