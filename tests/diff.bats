@@ -74,22 +74,84 @@ BEFORE AFTER CHANGE PERCENT NAME
     done
     run -2 "$EVALSNOOP" diff calls.json calls.json --fail-above 1 --normalize
     run -2 "$EVALSNOOP" diff calls.json calls.json --format pprof
-    contains "$output" "choose one of: text, json, html, csv, folded"
+    contains "$output" "choose one of: text, json, html, svg, csv, folded"
     run -1 "$EVALSNOOP" diff calls.json allocs.json
     contains "$output" "cannot compare a recording of calls with one of allocs"
 }
 
 @test "--normalize compares profiles of different lengths" {
     recording profile
-    edit profile.json '.stacks[].samples *= 3' after.json
-    contains "$("$EVALSNOOP" diff profile.json after.json --normalize)" "0 of 2 rows changed"
+    edit profile.json '.stacks[].cpu_ns *= 3' after.json
+    contains "$("$EVALSNOOP" diff profile.json after.json --normalize)" "0 of 5 rows changed"
 }
 
 @test "flamegraph.pl draws the differential folded stacks" {
     recording profile
     edit profile.json '.stacks[2].samples = 90' after.json
-    "$EVALSNOOP" diff profile.json after.json -o out.folded
+    "$EVALSNOOP" diff profile.json after.json --weight samples -o out.folded
     grep -Fx 'main (app.py);parse (app.py) 30 90' out.folded
     contains "$(perl /usr/share/perl5/Devel/NYTProf/flamegraph.pl out.folded)" \
         "parse (app.py) (90 samples, 56.25%; +37.50%)"
+}
+
+@test "profiles are compared by time, so that two rates can be" {
+    recording profile && recording waits
+    edit profile.json '.settings.frequency = 99' slow.json
+    edit profile.json '.settings.frequency = 990 | .stacks[].samples *= 10' fast.json
+    run -0 "$EVALSNOOP" diff slow.json fast.json --fail-above 0
+    contains "$output" "by cpu_ns: 0 of 5 rows changed"
+    contains "$output" "Samples: 100 before, 1,000 after"
+    run -1 "$EVALSNOOP" diff fast.json slow.json --fail-above 0 --weight samples
+    contains "$output" "differ in --frequency: 990 in the first, 99 in the second"
+    edit waits.json '.stacks[0].off_cpu_ns *= 2' longer.json
+    run -1 "$EVALSNOOP" diff waits.json longer.json --fail-above 50
+    contains "$output" "off_cpu_ns grew from 1.00 s to 1.90 s"
+}
+
+@test "gone and new mean in no stack, and a caller has its own row" {
+    recording profile
+    # parse now only calls inner, and run, which had no time of its own, is gone.
+    edit profile.json '.stacks[2].frames += [3] | .stacks[3].frames[0] = 0' after.json
+    run -0 squeezed "$EVALSNOOP" diff profile.json after.json
+    self=${output%Cumulative:*} cumulative=${output#*Cumulative:}
+    contains "${self#*Self:}" "~300 ms 0 ns -300 ms -100.0% parse (app.py)"
+    contains "$cumulative" "~200 ms 0 ns -200 ms gone run (pool.py)"
+    [[ $self != *gone* && $cumulative != *parse* ]]
+    "$EVALSNOOP" diff after.json profile.json -o out.json
+    holds out.json '[.changes[] | select(.status) | [.name, .status, .after, .cumulative_after]] ==
+        [["run", "new", 0, 2e8]]'
+}
+
+@test "--fail-above fails on runs that are not alike, and names the cause" {
+    recording calls
+    while IFS='|' read -r before after message; do
+        edit calls.json "$before" before.json
+        edit calls.json "$after" after.json
+        run -1 "$EVALSNOOP" diff before.json after.json --fail-above 5
+        contains "$output" "cannot compare: $message"
+        run -0 "$EVALSNOOP" diff before.json after.json -o out.json
+        contains "$output" "warning: $message"
+        contains "$(jq -r '.settings.warnings[]' out.json)" "$message"
+    done <<'END'
+.settings.function = ["*"]|.settings.function = ["load"]|the recordings differ in -f or --function: ["*"] in the first, ["load"]
+.settings.duration = 2000000000|.settings.duration = 1000000000|the recordings differ in --duration: 2.00 s in the first, 1.00 s
+.settings.function = ["load", "lost"]|.settings.function = ["load", "lost"]|the first recording was made with -f 'lost', which matched nothing
+.exit_status = 1|.exit_status = 0|in the first recording, the command exited with status 1
+.|.interrupted = true|in the second recording, the command was still running
+END
+    edit calls.json '.functions[1].name = "renamed"' after.json
+    run -1 "$EVALSNOOP" diff calls.json after.json --fail-above 5 -f main -f load
+    contains "$output" "-f 'load' matches nothing in the second recording"
+    edit calls.json '.settings = {function: ["main", "load"], pid: 1, "max-entries": 9}' before.json
+    edit calls.json '.settings = {function: ["load", "main"], pid: 2}' after.json
+    "$EVALSNOOP" diff before.json after.json --fail-above 0
+}
+
+@test "a command that crashes is recorded as such, and fails the guard" {
+    "$EVALSNOOP" calls -o good.json -- "$PYTHON" -c 'import json'
+    run -139 "$EVALSNOOP" calls -o crashed.json -- "$PYTHON" -c 'import os; os.kill(os.getpid(), 11)'
+    holds good.json '.exit_status == 0'
+    contains "$("$EVALSNOOP" report crashed.json good.json)" "The command exited with status 139"
+    run -1 "$EVALSNOOP" diff good.json crashed.json --fail-above 5
+    contains "$output" "in the second recording, the command exited with status 139 (Segmentation fault)"
 }

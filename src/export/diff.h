@@ -4,13 +4,17 @@
 
 #include "export/format.h"
 
-/* A row for each opcode, type or function. For stacks, the function is the innermost. */
-extern const EsSchema es_changes_schema;
+/* A row for each opcode, type or function. Where there are stacks the table has the second schema.
+ * Before and after are then a function's own, and two columns add what it called. */
+extern const EsSchema es_changes_schema, es_stack_changes_schema;
 enum {
     ES_CHANGE_NAME = 1,
     ES_CHANGE_FILE,
+    ES_CHANGE_STATUS, /* "gone" or "new" if it is nowhere in one recording; else "" */
     ES_CHANGE_BEFORE,
     ES_CHANGE_AFTER,
+    ES_CHANGE_CUMULATIVE_BEFORE,
+    ES_CHANGE_CUMULATIVE_AFTER,
 };
 
 /* The same for whole paths: the differential flame graph. */
@@ -25,4 +29,14 @@ enum {
  * options of es_path_details() ask. */
 EsRecording *es_diff(const EsRecording *before, const EsRecording *after, const EsOptions *options);
 
-void es_print_diff(const EsRecording *diff, const EsOptions *options, FILE *out);
+/* The figure that was compared, and whether that is an estimate on either side. */
+const EsColumn *es_diff_weight(const EsRecording *diff);
+gboolean es_diff_is_estimate(const EsRecording *diff);
+
+/* Keeps, in the settings, a reason why the two runs are not alike. */
+void es_diff_add_warning(EsRecording *diff, const char *text);
+
+/* Those reasons, and the loss. */
+GStrv es_diff_cautions(const EsRecording *diff);
+
+void es_print_diff(const EsText *text);

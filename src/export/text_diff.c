@@ -1,25 +1,57 @@
-#include "base/units.h"
+#include "base/text.h"
 #include "export/diff.h"
-#include "export/grid.h"
+#include "export/text_report.h"
 #include "recording/weight.h"
 
-static guint64 distance(const EsCell *row, guint unused)
+/* In all of these, `before` is a column, and the one for AFTER follows it. */
+static guint64 distance(const EsCell *row, guint before)
 {
-    guint64 before = row[ES_CHANGE_BEFORE].number, after = row[ES_CHANGE_AFTER].number;
-    return MAX(before, after) - MIN(before, after);
+    guint64 then = row[before].number, now = row[before + 1].number;
+    return MAX(then, now) - MIN(then, now);
 }
 
-static void add_figures(EsGrid *grid, const EsCell *row, EsUnit unit)
+static void add_figures(const EsText *text, EsGrid *grid, const EsCell *row, guint before)
 {
-    guint64 before = row[ES_CHANGE_BEFORE].number, after = row[ES_CHANGE_AFTER].number;
-    const char *sign = after > before ? "+" : after < before ? "-" : "";
-    es_grid_add(grid, es_show_amount(before, unit).text);
-    es_grid_add(grid, es_show_amount(after, unit).text);
-    es_grid_addf(grid, "%s%s", sign, es_show_amount(distance(row, 0), unit).text);
-    if (*sign && (!before || !after))
-        es_grid_add(grid, before ? "gone" : "new");
+    const EsColumn *weight = es_diff_weight(text->recording);
+    guint64 then = row[before].number, now = row[before + 1].number;
+    const char *sign = now > then   ? "+"
+                       : now < then ? "-"
+                                    : "",
+               *status = row[ES_CHANGE_STATUS].text;
+    es_text_add_figure(text, grid, weight, then, es_diff_is_estimate(text->recording));
+    es_text_add_figure(text, grid, weight, now, es_diff_is_estimate(text->recording));
+    es_grid_addf(grid, "%s%s", sign, es_show_figure(weight, distance(row, before), FALSE).text);
+    if (*status || (now && !then))
+        es_grid_add(grid, *status ? status : "from 0");
     else
-        es_grid_addf(grid, "%s%s", sign, es_show_share(distance(row, 0), before).text);
+        es_grid_addf(grid, "%s%s", sign, es_show_share(distance(row, before), then).text);
+}
+
+static void print_changes(const EsText *text, const EsTable *table, guint before)
+{
+    const EsColumn *own = es_table_schema(table)->columns;
+    const EsColumn *columns[] = {&own[ES_CHANGE_BEFORE],         &own[ES_CHANGE_AFTER],
+                                 &es_derived[ES_DERIVED_CHANGE], &es_derived[ES_DERIVED_PERCENT],
+                                 &own[ES_CHANGE_NAME],           NULL};
+    g_autoptr(GPtrArray) rows = es_table_sorted_by(table, distance, before);
+    guint changed = 0;
+    while (changed < rows->len && distance(rows->pdata[changed], before))
+        changed++;
+    g_autoptr(EsGrid) grid = es_text_grid(columns);
+    EsCell total[ES_MAX_COLUMNS] = {[ES_CHANGE_STATUS].text = ""};
+    total[before].number = es_table_total(table, ES_CHANGE_BEFORE);
+    total[before + 1].number = es_table_total(table, ES_CHANGE_AFTER);
+    add_figures(text, grid, total, before);
+    es_grid_add(grid, "(total)");
+    guint shown = es_grid_take(grid, changed, es_options_number(text->options, "limit"));
+    for (guint i = 0; i < shown; i++) {
+        const EsCell *row = rows->pdata[i];
+        g_autofree char *name =
+            es_text_place(text, row[ES_CHANGE_NAME].text, row[ES_CHANGE_FILE].text, 0);
+        add_figures(text, grid, row, before);
+        es_grid_add(grid, name);
+    }
+    es_text_print(text, grid, columns);
 }
 
 static const char *setting(const EsRecording *diff, const char *name)
@@ -27,34 +59,38 @@ static const char *setting(const EsRecording *diff, const char *name)
     return json_string_value(json_object_get(diff->settings, name));
 }
 
-void es_print_diff(const EsRecording *diff, const EsOptions *options, FILE *out)
+static void print_heading(const EsText *text, const EsTable *table, guint last_before)
 {
-    const EsTable *table = es_recording_table(diff, &es_changes_schema);
-    g_autoptr(GPtrArray) rows = es_table_sorted_by(table, distance, 0);
+    const EsRecording *diff = text->recording;
+    const GPtrArray *rows = es_table_rows(table);
     guint changed = 0;
-    while (changed < rows->len && distance(rows->pdata[changed], 0))
-        changed++;
-    fprintf(out, "diff of %s, %s by %s%s: ", setting(diff, "verb"), setting(diff, "table"),
-            setting(diff, "weight"),
-            json_is_true(json_object_get(diff->settings, "normalize")) ? ", BEFORE scaled" : "");
-    fprintf(out, "%s of %s rows changed\n\n", es_show_count(changed).text,
-            es_show_count(rows->len).text);
+    for (guint i = 0; i < rows->len; i++)
+        changed +=
+            distance(rows->pdata[i], ES_CHANGE_BEFORE) || distance(rows->pdata[i], last_before);
+    g_autofree char *all = es_text_counted(rows->len, "row{s}");
+    fprintf(text->out, "diff of %s, %s by %s%s: %s of %s changed\n", setting(diff, "verb"),
+            setting(diff, "table"), setting(diff, "weight"),
+            json_is_true(json_object_get(diff->settings, "normalize")) ? ", BEFORE scaled" : "",
+            es_show_count(changed).text, all);
+    json_int_t then, now;
+    if (json_unpack(diff->settings, "{s[II]}", "samples", &then, &now) == 0 && (then || now))
+        fprintf(text->out, "Samples: %s before, %s after\n", es_show_count(then).text,
+                es_show_count(now).text);
+}
 
-    EsUnit unit = es_unit_of(setting(diff, "weight"));
-    g_autoptr(EsGrid) grid = es_grid_new(">BEFORE|>AFTER|>CHANGE|>PERCENT|NAME");
-    add_figures(grid,
-                (EsCell[]){[ES_CHANGE_BEFORE] = {es_table_total(table, ES_CHANGE_BEFORE)},
-                           [ES_CHANGE_AFTER] = {es_table_total(table, ES_CHANGE_AFTER)}},
-                unit);
-    es_grid_add(grid, "(total)");
-    guint shown = es_grid_take(grid, changed, es_options_number(options, "limit"));
-    for (guint i = 0; i < shown; i++) {
-        const EsCell *row = rows->pdata[i];
-        add_figures(grid, row, unit);
-        if (*row[ES_CHANGE_FILE].text)
-            es_grid_addf(grid, "%s (%s)", row[ES_CHANGE_NAME].text, row[ES_CHANGE_FILE].text);
-        else
-            es_grid_add(grid, row[ES_CHANGE_NAME].text);
+void es_print_diff(const EsText *text)
+{
+    const EsTable *table = text->recording->tables->pdata[0];
+    if (es_table_schema(table) == &es_changes_schema) {
+        print_heading(text, table, ES_CHANGE_BEFORE);
+        fputc('\n', text->out);
+        print_changes(text, table, ES_CHANGE_BEFORE);
+        return;
     }
-    es_grid_print(grid, out);
+    print_heading(text, table, ES_CHANGE_CUMULATIVE_BEFORE);
+    fprintf(text->out, "\n%s: each function's own part\n", es_derived[ES_DERIVED_SELF].title);
+    print_changes(text, table, ES_CHANGE_BEFORE);
+    fprintf(text->out, "\n%s: its total, with all that it called\n",
+            es_derived[ES_DERIVED_CUMULATIVE].title);
+    print_changes(text, table, ES_CHANGE_CUMULATIVE_BEFORE);
 }

@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/units.h"
 #include "cli/verb.h"
+#include "export/diff_doubts.h"
 #include "export/output.h"
 #include "recording/families.h"
 #include "recording/load.h"
+#include "recording/weight.h"
 
 static const EsOption diff_options[] = {
     {"fail-above", 0, ES_OPTION_TEXT, "PERCENT", "exit 1 if the total grew by more than PERCENT"},
@@ -17,7 +18,7 @@ static const EsOption diff_options[] = {
     {"base", 0, ES_OPTION_FLAG, NULL, "count specialised opcodes under their family"},
     {"lines", 0, ES_OPTION_FLAG, NULL, "compare lines, not functions"},
     {"format", 0, ES_OPTION_TEXT, "NAME",
-     "text, json, html, csv or folded (default: by FILE's suffix, else text)"},
+     "text, json, html, svg, csv or folded (default: by FILE's suffix, else text)"},
     {"table", 0, ES_OPTION_TEXT, "NAME", "the table to compare, such as pairs or sizes"},
     {"weight", 0, ES_OPTION_TEXT, "COLUMN", "the column to compare, such as bytes or self_ns"},
     {NULL},
@@ -62,13 +63,14 @@ static gboolean guard(const EsRecording *diff, const EsRecording *after, const E
 {
     static const char *const counted_anyway[] = {"unnamed", "name_cut", "stack_cut", "native_cut",
                                                  NULL};
-    const EsTable *changes = es_recording_table(diff, &es_changes_schema);
+    const EsTable *changes = diff->tables->pdata[0];
+    const EsColumn *weight = es_diff_weight(diff);
     guint64 then = es_table_total(changes, ES_CHANGE_BEFORE);
     guint64 now = es_table_total(changes, ES_CHANGE_AFTER);
     if (now > then && (!then || (double)(now - then) * 100 / (double)then > percent))
-        return es_fail(error, NULL, "%s grew from %s to %s, which is more than %g%%",
-                       json_string_value(json_object_get(diff->settings, "weight")),
-                       es_show_count(then).text, es_show_count(now).text, percent);
+        return es_fail(error, NULL, "%s grew from %s to %s, which is more than %g%%", weight->name,
+                       es_show_figure(weight, then, FALSE).text,
+                       es_show_figure(weight, now, FALSE).text, percent);
     if (!then && !now)
         return es_fail(error, "check -f, --table and --weight, and that the workload ran",
                        "neither recording has anything to compare");
@@ -81,6 +83,20 @@ static gboolean guard(const EsRecording *diff, const EsRecording *after, const E
                            "the second recording lost data (%s), so its total may be too low",
                            (const char *)g_tree_node_key(at));
     return TRUE;
+}
+
+/* Under --fail-above the last doubt is the error, and otherwise all are warnings. */
+static gboolean judge(const EsRecording *diff, const EsRecording *after, const GPtrArray *doubts,
+                      const EsOptions *options, double percent, GError **error)
+{
+    gboolean guards = es_options_given(options, "fail-above");
+    for (guint i = 0; i + guards < doubts->len; i++)
+        es_say_error(guards ? "cannot compare: " : "warning: ", doubts->pdata[i]);
+    if (!guards || !doubts->len)
+        return !guards || guard(diff, after, options, percent, error);
+    g_propagate_prefixed_error(error, g_error_copy(doubts->pdata[doubts->len - 1]),
+                               "cannot compare: ");
+    return FALSE;
 }
 
 static int run(const EsVerb *verb, const EsOptions *options, GError **error)
@@ -100,13 +116,17 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
         return -1;
     }
     g_autoptr(EsRecording) diff = es_diff(before, after, options);
+    g_autoptr(GPtrArray) doubts = es_diff_doubts(before, after, diff, options);
+    for (guint i = 0; i < doubts->len; i++) {
+        const char *message = ((const GError *)doubts->pdata[i])->message;
+        g_autofree char *reason = g_strndup(message, strcspn(message, "\n"));
+        es_diff_add_warning(diff, reason);
+    }
     g_autoptr(EsOutput) output =
         es_output_open(verb->name, &(EsView){options, es_print_diff}, error);
     if (!output || !es_output_write(output, diff, error))
         return -1;
-    return !es_options_given(options, "fail-above") || guard(diff, after, options, percent, error)
-               ? 0
-               : -1;
+    return judge(diff, after, doubts, options, percent, error) ? 0 : -1;
 }
 
 const EsVerb es_verb_diff = {
