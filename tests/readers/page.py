@@ -55,8 +55,9 @@ class Page:
 
     def point(self, level, share):
         """Moves the mouse to a level of the flame graph, `share` of the way across."""
-        box = self.driver.execute_script("return arguments[0].getBoundingClientRect()",
-                                         self.find("canvas"))
+        box = self.driver.execute_script(
+            "arguments[0].scrollIntoView({block: 'nearest'});"
+            "return arguments[0].getBoundingClientRect()", self.find("canvas"))
         actions = ActionChains(self.driver, duration=0)
         actions.w3c_actions.pointer_action.move_to_location(
             int(box["x"] + box["width"] * share), int(box["y"] + (level + 0.5) * ROW_HEIGHT))
@@ -76,6 +77,22 @@ class Page:
     def search(self, text):
         self.find("#stacks input[type=search]").send_keys(text)
 
+    def rows(self, section):
+        return [[cell.text for cell in row.find_elements(By.TAG_NAME, "td")]
+                for row in self.driver.find_elements(By.CSS_SELECTOR, f"{section} tbody tr")]
+
+    def pick(self, section, name):
+        self.find(section).find_element(By.XPATH, f".//tr[td[text()='{name}']]").click()
+
+    def keys(self, *keys):
+        ActionChains(self.driver, duration=0).send_keys(*keys).perform()
+
+    def in_view(self, selector):
+        return self.driver.execute_script(
+            "const box = arguments[0].getBoundingClientRect();"
+            "return box.width > 0 && box.left >= 0 && box.right <= innerWidth"
+            " && box.top >= 0 && box.bottom <= innerHeight + 1", self.find(selector))
+
     def assert_clean(self):
         same(self.driver.get_log("browser"), [])
         same(self.driver.execute_script("return performance.getEntriesByType('resource')"), [])
@@ -85,49 +102,228 @@ def same(actual, expected):
     assert actual == expected, f"expected {expected!r}, got {actual!r}"
 
 
+def cpu(samples, share=None):
+    return f"~{samples}0 ms ({share or samples}.0%, {samples} samples)"
+
+
 def flame(page):
-    same(page.point(1, 0.1), ["main", "app.py:1", "Samples: 80 (80.0%)"])
-    same(page.point(2, 0.7), ["parse", "app.py:10", "Samples: 30 (30.0%)"])
+    same(page.point(1, 0.1), ["main", "app.py:1", f"CPU time: {cpu(80)}"])
+    same(page.point(2, 0.7), ["parse", "app.py:10", f"CPU time: {cpu(30)}"])
     page.click(2, 0.1)
-    same(page.texts(".zoom"), ["work · Samples: 50 (50.0%)"])
+    same(page.texts(".zoom"), [f"work · CPU time: {cpu(50)}"])
     same(page.point(3, 0.95)[0], "inner")
-    ActionChains(page.driver).send_keys(Keys.ESCAPE).perform()
-    same(page.point(3, 0.95), ["inner", "app.py:30", "Samples: 20 (20.0%)"])
+    page.keys(Keys.ESCAPE)
+    same(page.point(3, 0.95), ["inner", "app.py:30", f"CPU time: {cpu(20)}"])
 
     plain = page.colour(2, 0.1)
     page.search("WORK")
-    same(page.texts(".found"), ["Found: 70 (70.0%)"])
+    same(page.texts(".found"), [f"Found: {cpu(70)}"])
     assert plain != page.colour(2, 0.1) == page.colour(2, 0.9) != page.colour(2, 0.7)
 
     page.find("[name=inverted]").click()
-    same(page.point(1, 0.6), ["inner", "app.py:30", "Samples: 70 (70.0%)"])
+    same(page.point(1, 0.6), ["inner", "app.py:30", f"CPU time: {cpu(70)}"])
     same(page.point(3, 0.6)[0], "run")
     page.find("[name=lines]").click()
-    same(page.point(1, 0.95), ["inner", "app.py:35", "Samples: 10 (10.0%)"])
+    same(page.point(1, 0.95), ["inner", "app.py:35", f"CPU time: {cpu(10)}"])
+    same(page.texts(".found"), [f"Found: {cpu(70)}"])
 
     Select(page.find("[name=thread]")).select_by_visible_text("worker (42)")
-    Select(page.find("[name=weight]")).select_by_visible_text("CPU")
-    same(page.point(1, 0.95), ["inner", "app.py:31", "CPU: 200 ms (100.0%)"])
-    same(page.texts("#stacks-functions td")[:4], ["innerapp.py:31", "200 ms", "200 ms", "100.0%"])
+    Select(page.find("[name=weight]")).select_by_visible_text("Samples")
+    same(page.point(1, 0.95), ["inner", "app.py:31", "Samples: 20 (100.0%)"])
+    same(page.rows("#stacks-functions")[0], ["inner app.py:31", "20", "20", "100.0%"])
     same(page.texts(".whole"), ["✓ Nothing was lost"])
+
+
+def history(page):
+    def view():
+        return [page.find("[name=inverted]").is_selected(), page.point(1, 0.1)[0],
+                page.find("[name=weight]").get_property("value"), page.texts(".zoom"),
+                page.find("[name=search]").get_property("value"), page.texts(".found"),
+                page.find(".selection").text, page.rows("#stacks-functions")]
+
+    views = [view()]
+    for step in (lambda: page.click(2, 0.1), page.find("[name=inverted]").click,
+                 lambda: Select(page.find("[name=weight]")).select_by_value("samples"),
+                 lambda: page.search("inn"), lambda: page.pick("#stacks-functions", "parse"),
+                 lambda: page.press("#stacks-functions", "Cumulative")):
+        step()
+        assert view() not in views
+        views.append(view())
+    page.driver.refresh()
+    same(view(), views[-1])
+    page.driver.get("about:blank")
+    for expected in reversed(views):
+        page.driver.back()
+        same(view(), expected)
+    for expected in views[1:]:
+        page.driver.forward()
+        same(view(), expected)
+    page.driver.get(page.driver.current_url.split("#")[0] + "#stacks.zoom=x.y&stacks.weight=no")
+    same(view(), views[0])
+
+
+def selection(page):
+    page.click(2, 0.1)
+    page.pick("#stacks-functions", "work")  # "workers" must not count
+    facts = ["Self 0 ns (0.0%)", f"Cumulative {cpu(70)}", "Thread MainThread (41), worker (42)"]
+    for name in "lines", "inverted", "threads", "opcodes", "inverted":
+        same(page.texts(".selection .facts span"), facts)
+        same(page.texts(".zoom"), [f"work · CPU time: {cpu(50)}"])
+        page.find(f"[name={name}]").click()
+    same([page.point(level, 0.01)[0] for level in range(1, 6)],
+         ["MainThread (41)", "main", "work", "inner", "BINARY_OP"])
+    same(page.rows(".callers"), [["main app.py:1", "~500 ms", "50"],
+                                 ["workers pool.py:1", "~200 ms", "20"]])
+    page.pick(".callees", "inner")
+    same(page.texts(".selection h3"), ["inner"])
+    same(page.rows(".lines"), [["31", "~600 ms", "~600 ms", "60"],
+                               ["35", "~100 ms", "~100 ms", "10"]])
+    page.driver.set_window_size(1280, 720)
+    page.pick("#stacks-functions", "parse")
+    assert page.in_view(".selection") and page.in_view(".selection canvas")
+
+
+def keyboard(page):
+    def tab_to(selector):
+        for _ in range(60):
+            page.keys(Keys.TAB)
+            if page.driver.switch_to.active_element == page.find(selector):
+                return
+        raise AssertionError(f"Tab never reaches {selector}")
+
+    tab_to("#stacks canvas")
+    page.keys(Keys.DOWN, Keys.DOWN, Keys.RIGHT)
+    same(page.texts("#stacks .spoken"), [f"parse · app.py:10 · CPU time: {cpu(30)}"])
+    page.keys(Keys.ENTER)
+    same(page.texts(".zoom"), [f"parse · CPU time: {cpu(30)}"])
+    page.keys(Keys.UP, Keys.ENTER)
+    same(page.texts(".zoom"), [f"main · CPU time: {cpu(80)}"])
+    tab_to("#stacks-functions th button")
+    page.keys(Keys.ENTER, Keys.ENTER)
+    same(page.driver.switch_to.active_element.text, "Function")
+    same(page.rows("#stacks-functions")[0][0], "work app.py:20")
+    tab_to("#stacks-functions tbody tr")
+    page.keys(Keys.DOWN, Keys.ENTER)
+    same(page.texts(".selection h3"), ["run"])
+    page.press(".selection", "Copy name")
+    page.find("[name=search]").send_keys(Keys.CONTROL, "v")
+    same(page.find("[name=search]").get_property("value"), "run")
+
+
+def estimates(page):
+    same(page.texts(".tile b")[:4], ["100", "13.2 KiB", "100", "13.2 KiB"])
+    assert "in new objects" in page.texts(".tile")[1] and "requested" in page.texts(".tile")[3]
+    assert "estimated from samples" in page.find("#stacks h2").text
+    same(page.point(2, 0.5)[2], "Still held: ~512 KiB (100.0%, 1 sample)")
+    same(page.rows("#stacks-functions")[0][:3], ["keep app.py:1", "~512 KiB", "1"])
+    page.find("#types summary").click()
+    assert "without the buffers" in page.find("#types dl").text
+
+
+def holders(page):
+    assert "held the GIL" in page.find("#stacks h2").text
+    same(page.point(1, 0.5)[::2], ["hog (42)", "Kept others waiting: 2.00 s (99.8%)"])
+    same(page.texts("[name=weight] option"), ["Kept others waiting", "Contended holds"])
+    assert "Times taken" in page.texts("#threads th")
+    page.pick("#stacks-functions", "reply")
+    same(page.texts("#stacks-function .facts span")[::2],
+         ["Self ~4.00 ms (0.2%, 4 samples)", "Holder polite (43)"])
+
+
+def waiting(page):
+    same(page.point(2, 0.85), ["long_sleep", "app.py:10", "Off CPU: 900 ms (90.0%)"])
+
+
+def source(page):
+    same([[cell.get_property("innerText") for cell in row.find_elements(By.TAG_NAME, "td")]
+          for row in page.driver.find_elements(By.CSS_SELECTOR, "#source tr")],
+         [["1", "1", "def main():"], ["9", "2", "    if False:"],
+          ["missed", "3", "        print('<b>')"], ["", "4", ""], ["1", "5", "main()"]])
+    same(page.texts(".coverage"), ["3 of 4 lines ran (75.0%)"])
+    same(page.rows("#files")[1][:5], ["app.py", "3", "1", "75.0%", "11"])
+    page.pick("#lines", "deployed.py:7")
+    assert "has changed" in page.find(".problem").text
+    same(page.texts("#source .chosen td"), ["70", "7", ""])
+    assert "Copies" not in page.find("main").text
+
+
+def narrow(page):
+    page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+        "width": 400, "height": 4000, "deviceScaleFactor": 1, "mobile": False})
+    assert page.driver.execute_script("return document.documentElement.scrollWidth <= 400")
+    for section in "#functions", "#edges":
+        cells = len(page.rows(section)[0])
+        assert cells > 5
+        assert all(page.in_view(f"{section} td:nth-child({n + 1})") for n in range(cells))
+
+
+def luminance(colour):
+    parts = [part / 255 for part in colour[:3]]
+    linear = [part / 12.92 if part <= 0.04045 else ((part + 0.055) / 1.055)**2.4 for part in parts]
+    return 0.05 + sum(weight * part for weight, part in zip((0.2126, 0.7152, 0.0722), linear))
+
+
+def dark(page):
+    """Each label is drawn opaque, in a colour that has WCAG's contrast with its box."""
+    page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+        "features": [{"name": "prefers-color-scheme", "value": "dark"}]})
+    page.driver.execute_script("""
+        const pen = CanvasRenderingContext2D.prototype, write = pen.fillText;
+        window.labels = [];
+        pen.fillText = function (text, x, y, room) {
+          labels.push([this.fillStyle, this.globalAlpha, [...this.getImageData(x, y - 12, 1, 1).data]]);
+          write.call(this, text, x, y, room);
+        };""")
+    page.click(2, 0.1)
+    page.search("inner")
+    labels = page.driver.execute_script("return labels")
+    assert len(labels) > 10
+    for ink, alpha, box in labels:
+        same([alpha, box[3]], [1, 255])
+        assert luminance(box) / luminance(bytes.fromhex(ink[1:])) >= 4.5, (ink, box)
+
+
+def processes(page):
+    same([page.point(1, 0.5)[::2], page.point(1, 0.9)[0]],
+         [["process (41)", f"CPU time: {cpu(80)}"], "process (77)"])
+    assert "2processes" in page.texts(".tile")
+    page.click(1, 0.9)
+    same(page.point(2, 0.1)[0], "run")
+    assert "PID 77 (CPython 3.11.2): python3 worker.py" in page.texts("details .command")
+
+
+def empty(page):
+    same(page.texts("#empty"), ["Nothing was recorded."])
+    same(page.texts("#ending li"), ["The command exited with status 3."])
+    assert page.find("#loss").text.startswith("Some data was lost\n1 interpreter started faster")
+    same(page.texts(".whole"), [])
+
+
+def headings(page):
+    words = " ".join(page.texts("h1, h2, th, option")).split()
+    assert len(words) > 10 and not {"Gc", "Gil", "undefined"} & set(words), words
+    assert "NaN" not in page.find("main").text and "undefined" not in page.find("main").text
 
 
 def tables(page):
     def names():
         return page.texts("#functions td:first-child")
 
-    same(names(), ["mainapp.py:1", "walktree.py:5", "loadapp.py:10"])
+    same(names(), ["main app.py:1", "walk tree.py:5", "load app.py:10"])
     page.press("#functions", "Calls")
-    same(names(), ["loadapp.py:10", "walktree.py:5", "mainapp.py:1"])
+    same(names(), ["load app.py:10", "walk tree.py:5", "main app.py:1"])
     page.press("#functions", "Calls")
-    same(names()[0], "mainapp.py:1")
-    assert "Primitive calls" not in page.texts("#functions th")
+    same(names()[0], "main app.py:1")
+    assert "Primitive calls" not in page.find("#functions thead").text
     page.find("#functions [name=all_columns]").click()
-    assert "Primitive calls" in page.texts("#functions th")
+    assert "Primitive calls" in page.find("#functions thead").text
     page.find("#functions [type=search]").send_keys("tree")
-    same(names(), ["walktree.py:5"])
+    same(names(), ["walk tree.py:5"])
     page.find("#functions tbody tr").click()
-    same(page.texts(".latency h3"), ["walk"])
+    same(page.texts(".selection h3"), ["walk"])
+    assert all(map(page.in_view, (".bins", ".selection canvas", ".callers", ".callees")))
+    same([row[:2] for row in page.rows(".callers")],
+         [["main app.py:1", "3"], ["walk tree.py:5", "27"]])
     ActionChains(page.driver).move_to_element(page.find(".bins div")).perform()
     same(page.texts("#tip > *"), ["1.02 µs to 1.15 µs", "30 of 30, 100.0%"])
     same(page.texts("#loss li"),
@@ -149,15 +345,23 @@ def opcodes(page):
 
 
 def diff(page):
-    same(page.texts(".tile b"), ["100", "140", "+40", "+40.0%"])
-    same(page.point(2, 0.1), ["parse", "app.py", "30 → 90 (+200.0%)"])
-    grown, shrunk = page.colour(2, 0.1), page.colour(2, 0.75)
+    same(page.texts(".tile b"), ["~1.00 s", "~1.40 s", "+400 ms", "+40.0%"])
+    same(page.point(2, 0.1), ["parse", "app.py", "~300 ms → ~900 ms (+200.0%)"])
+    page.click(2, 0.75)
+    same(page.texts(".zoom"), ["work · ~500 ms → ~500 ms (0.0%)"])
+    page.keys(Keys.ESCAPE)
+    Select(page.find("[name=weight]")).select_by_visible_text("Before")
+    grown, shrunk = page.colour(2, 0.6), page.colour(1, 0.9)
     assert grown[0] > grown[2] and shrunk[0] < shrunk[2], (grown, shrunk)
-    same(page.texts("#changes tbody tr:first-child td")[1:5], ["30", "90", "+200.0%", "+60"])
+    same(page.texts("#changes h2, #cumulative h2"), ["Self", "Cumulative"])
+    same(page.rows("#changes")[0][1:5], ["~300 ms", "~900 ms", "+200.0%", "+600 ms"])
+    assert ["run pool.py", "~200 ms", "0 ns", "gone", "−200 ms"] in page.rows("#cumulative")
 
 
 def names(page):
-    page.press("main", "Show more")
+    for button in page.driver.find_elements(By.XPATH, "//button[text()='Show more']"):
+        if button.is_displayed():
+            button.click()
     shown = "\n".join(page.texts("td.text"))
     for name in AWKWARD:
         escaped = name.translate({10: "\\n", 9: "\\x09", 27: "\\x1b", 7: "\\x07"})
@@ -168,10 +372,12 @@ def names(page):
 
 def large(page):
     page.click(1, 0.5)
-    same(page.texts(".zoom"), ["Service0.handle_0 · Samples: 100,000 (100.0%)"])
+    same(page.texts(".zoom"), ["Service0.handle_0 · CPU time: ~1000 s (100.0%, 100,000 samples)"])
     Select(page.find("[name=thread]")).select_by_visible_text("worker (42)")
     page.search("handle_")
-    same(page.texts(".found"), ["Found: 25,000 (100.0%)"])
+    same(page.texts(".found"), ["Found: ~250 s (100.0%, 25,000 samples)"])
+    page.find("#stacks-functions tbody tr").click()
+    assert page.rows(".callers") and page.in_view(".selection")
 
 
 def timings(page):
@@ -186,6 +392,7 @@ def timings(page):
         "open": timed(page.driver.refresh),
         "zoom": timed(lambda: page.click(4, 0.02)),
         "search": timed(lambda: page.search("7")),
+        "select": timed(page.find("#stacks-functions tbody tr").click),
         "invert": timed(page.find("[name=inverted]").click),
         "thread": timed(lambda: Select(page.find("[name=thread]")).select_by_value("worker (42)")),
     }))

@@ -1,9 +1,12 @@
 'use strict';
-// The data, and how its names and figures are shown. All scripts share one scope.
+// The data, and how its names and figures are shown. All scripts share one scope. The titles and
+// meanings of tables and figures come from the guide, which text reports share.
 
 const savedText = document.getElementById('recording').textContent;
 const recording = JSON.parse(savedText);
 const guide = JSON.parse(document.getElementById('guide').textContent);
+const {derived} = guide, {processes, settings} = recording;
+const isDiff = recording.verb === 'diff';
 
 // Strings among the children become text nodes, so a name is never read as markup.
 function make(tag, properties = {}, ...children) {
@@ -21,6 +24,7 @@ function printable(text) {
 }
 
 const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
+const weigher = ({columns: [first, second]}) => row => row[first] + (second ? row[second] : 0);
 const largest = (items, of) => items.reduce((most, item) => Math.max(most, of(item)), 0);
 const order = (a, b) => (a > b) - (a < b);
 
@@ -42,34 +46,62 @@ function shower(column) {
   return column.endsWith('_ns') ? showTime : column.endsWith('bytes') ? showBytes : showCount;
 }
 
+// As es_is_estimate() in recording.c has it, for a column of the guide.
+const isEstimate = ({estimated, sample_worth}, value, samples = 0) => isDiff ? settings.estimated
+  : estimated || samples > (sample_worth ? Math.floor(value / 100 / sample_worth) : 0);
+
+function showFigure(column, value, samples) {
+  const mark = value && isEstimate(column, value, samples) ? '~' : '';
+  return mark + shower((guide.compared ?? column).name)(value);
+}
+
+const counted = (count, noun) => `${showCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 const signed = (change, show) =>
   (change > 0 ? '+' : change < 0 ? '−' : '') + show(Math.abs(change));
 const direction = change => change > 0 ? 'more' : change < 0 ? 'less' : '';
+const showGrowth = (before, after) =>
+  after && !before ? 'from 0' : signed(after - before, change => showShare(change, before));
 
-function showGrowth(before, after) {
-  if (before !== after && !(before && after)) return before ? 'gone' : 'new';
-  return signed(after - before, change => showShare(change, before));
+const shortPaths = new Map(guide.paths);
+const fullPlace = (file, line) => printable(file) + (file && line ? `:${line}` : '');
+const place = (file, line) => fullPlace(shortPaths.get(file) ?? file, line);
+
+function scatter(text, seed = 0) {
+  let hash = seed;
+  for (let i = 0; i < text.length; i++) {
+    hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
+    hash ^= hash >>> 15;
+  }
+  return (hash >>> 0) / 2 ** 32;
 }
 
-function heading(name) {
-  const words = name.replace(/_ns$/, '').replace('off_cpu', 'off-cpu').replaceAll('_', ' ');
-  return words.replace(/\b(cpu|pid|tid)\b|^./g, part => part.toUpperCase());
+// Stands for something in the address. It is made of names, so it holds for a later page too.
+function idOf(...parts) {
+  const text = parts.join('\0');
+  return [1, 2].map(seed => Math.floor(scatter(text, seed) * 36 ** 5).toString(36)).join('');
 }
 
-const place = (file, line) => printable(file) + (file && line ? `:${line}` : '');
-
-// The end of a path says the most.
-const shortPlace = text => text.replace(/^.+\/([^/]+\/[^/]+)$/, '…/$1');
-
-function card(id, title, controls, ...content) {
+function card(id, {title, meaning}, controls, ...content) {
   return make('section', {id},
-    make('div', {className: 'controls'}, make('h2', {}, title), controls), ...content);
+    make('div', {className: 'controls'}, make('h2', {}, title), controls),
+    meaning && make('p', {className: 'note'}, meaning), ...content);
 }
 
-function searchBox(placeholder, oninput) {
-  const box = make('input', {type: 'search', placeholder, ariaLabel: placeholder});
-  box.oninput = () => oninput(box.value.toLowerCase());
-  return box;
+// What a mouse finds by resting on a heading, for the keyboard and for touch.
+function glossary(columns) {
+  const explained = columns.filter(({meaning}) => meaning);
+  return explained.length && make('details', {className: 'glossary'},
+    make('summary', {}, 'What the figures mean'),
+    make('dl', {}, explained.flatMap(({title, meaning}) =>
+      [make('dt', {}, title), make('dd', {}, meaning)])));
+}
+
+// The older way of copying also works on a page that is served without TLS.
+function copyButton(element) {
+  return make('button', {className: 'copy', onclick: () => {
+    getSelection().selectAllChildren(element);
+    document.execCommand('copy');
+  }}, 'Copy name');
 }
 
 const tip = make('div', {id: 'tip', hidden: true});
@@ -82,7 +114,8 @@ function explain(element, describe) {
     tip.hidden = !title;
     tip.replaceChildren(make('b', {}, title), ...lines.map(line => make('div', {}, line)));
     const below = event.clientY + 18, fits = below + tip.offsetHeight < innerHeight;
-    tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20)}px`;
+    const left = Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20);
+    tip.style.left = `${Math.max(left, 0)}px`;
     tip.style.top = `${fits ? below : event.clientY - tip.offsetHeight - 10}px`;
   };
   return element;

@@ -22,7 +22,7 @@ function heatMap(pairs) {
       element.style.background = `color-mix(in srgb, var(--accent) ${100 * shade}%, var(--hover))`;
     }
     return explain(element, () => [printable(`${first} → ${second}`),
-      `${showCount(count)} times, ${showShare(count, whole)} of all pairs`]);
+      `${counted(count, 'time')}, ${showShare(count, whole)} of all pairs`]);
   };
   const grid = make('div', {className: 'heat'}, make('div'),
     names.map(name => make('div', {className: 'column'}, make('span', {}, printable(name)))),

@@ -1,19 +1,12 @@
 // Puts the page together.
 
-const TITLES = {
-  profile: 'Where the time went',
-  calls: 'Calls and their latencies',
-  opcodes: 'Which bytecodes ran',
-  allocs: 'What was allocated',
-  diff: `What changed between two ${recording.settings.verb} recordings`,
-};
-const COUNTED = {opcodes: 'Opcodes executed', types: 'Objects created'};
-const MOST_TILES = 5, MOST_PROCESSES = 500;
+const MOST_PROCESSES = 500;
 
-const {processes, settings} = recording;
-const losses = Object.entries(recording.lost);
+const losses = Object.entries(guide.losses);
 const tables = guide.tables.filter(table => recording[table.name].length);
 const command = printable(processes[0]?.command ?? '');
+const title = isDiff ? `What changed between two recordings of ${settings.verb}`
+  : guide.title ?? `The ${recording.verb}`;
 
 function header() {
   const started = recording.start_unix_ns && new Date(recording.start_unix_ns / 1e6).toISOString();
@@ -24,46 +17,40 @@ function header() {
     isDiff ? [`Before: ${settings.before_command}`, `After: ${settings.after_command}`] : [command];
   return make('header', {},
     make('div', {className: 'brand'}, `evalsnoop ${recording.verb}`),
-    make('h1', {}, TITLES[recording.verb] ?? heading(recording.verb)),
+    make('h1', {}, title),
     commands.map(text => make('div', {className: 'command'}, text)),
     make('div', {className: 'facts'},
       facts.filter(fact => fact).map(fact => make('span', {}, printable(fact))),
       !losses.length && make('span', {className: 'whole'}, '✓ Nothing was lost')));
 }
 
-const tile = (title, figure, className = '') =>
-  make('div', {className: 'tile'}, title, make('b', {className}, figure));
+const tile = ({amount, words, meaning, tone = ''}) => make('div', {className: 'tile'},
+  make('b', {className: tone}, amount), words, meaning && make('small', {}, meaning));
 
 function diffTiles() {
-  const {before, after} = settings, show = showerOf(), tone = direction(after - before);
-  const weight = heading(settings.weight);
-  return [tile(`${weight} before${settings.normalize ? ', scaled' : ''}`, show(before)),
-    tile(`${weight} after`, show(after)),
-    tile('Change', signed(after - before, show), tone),
-    tile('Percent', showGrowth(before, after), tone)];
+  const {before, after, samples} = settings, {compared} = guide, tone = direction(after - before);
+  const side = (value, words, count) => ({amount: showFigure(compared, value),
+    words: `${compared.title} ${words}`, meaning: count && `From ${counted(count, 'sample')}.`});
+  return [side(before, settings.normalize ? 'before, scaled' : 'before', samples?.[0]),
+    side(after, 'after', samples?.[1]),
+    {amount: signed(after - before, shower(compared.name)), words: derived.change.title, tone},
+    {amount: showGrowth(before, after), words: derived.percent.title, tone}];
 }
 
-function totalTiles() {
-  const [table] = tables;
-  if (!table) return [];
-  const rows = recording[table.name];
-  const title = name => (name === 'count' && COUNTED[table.name]) ||
-    heading(name) + (name.endsWith('_ns') ? ' time' : '');
+const totalTiles = () => [
+  ...guide.headlines.map(figure => ({...figure, amount: showFigure(figure, figure.total)})),
+  ...processes.length > 1 ? [{amount: showCount(processes.length), words: 'processes'}] : [],
+  {amount: showTime(recording.duration_ns), words: 'traced'}];
+
+const banner = (id, heading, items) => items.length && make('section',
+  {id, className: 'banner', role: 'alert'}, make('h2', {}, heading),
+  make('ul', {}, items.map(item => make('li', {}, printable(item)))));
+
+function banners() {
   return [
-    ...weightsInUse(table)
-      .filter(({name}) => !overlaps(table, name) && !MINOR_COLUMNS.includes(name))
-      .slice(0, MOST_TILES)
-      .map(weight => tile(title(weight.name), shower(weight.name)(sum(rows, weigher(weight))))),
-    !settings['per-process'] && tile(`Distinct ${table.name}`, showCount(rows.length)),
-    processes.length > 1 && tile('Processes', showCount(processes.length)),
-    tile('Traced for', showTime(recording.duration_ns))];
-}
-
-function lossCard() {
-  return losses.length && make('section', {id: 'loss', role: 'alert'},
-    make('h2', {}, 'Some data was lost'),
-    make('ul', {}, losses.map(([reason, count]) => make('li', {},
-      make('b', {}, showCount(count)), ` ${guide.losses[reason]} (${printable(reason)})`))));
+    banner('loss', 'Some data was lost', losses.map(([reason, words]) => `${words} (${reason})`)),
+    banner('ending', 'The run did not end well', guide.ending ? [`The ${guide.ending}.`] : []),
+    banner('doubts', 'The two runs are not alike', isDiff ? settings.warnings : [])];
 }
 
 function aboutCard() {
@@ -85,10 +72,10 @@ function download() {
 document.title = `${command || recording.host} · evalsnoop ${recording.verb}`;
 document.body.append(make('main', {},
   header(),
-  make('div', {className: 'tiles'}, isDiff ? diffTiles() : totalTiles()),
-  lossCard(),
+  make('div', {className: 'tiles'}, (isDiff ? diffTiles() : totalTiles()).map(tile)),
+  banners(),
   tables.sort((a, b) => hasStacks(b) - hasStacks(a)).flatMap(cardsOf),
-  !tables.length && make('section', {}, 'Nothing was recorded.'),
+  !tables.length && make('section', {id: 'empty'}, 'Nothing was recorded.'),
   aboutCard(),
-  make('footer', {}, `Made by evalsnoop ${guide.release}`,
+  make('footer', {}, `Made by evalsnoop ${guide.release}. ~ marks an estimate.`,
     make('button', {onclick: download}, 'Save as JSON'))), tip);

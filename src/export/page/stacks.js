@@ -1,63 +1,113 @@
 // Stacks as a tree. A node's children are worked out only when it is wide enough to be drawn, so
 // the cost follows what is on the screen and not the size of the recording.
 
-// The one object for each distinct box in the graph.
+// The one object for each distinct box in the graph: a function, one of its lines, or with a
+// `role`, a process, a thread or an opcode. Each has `fn`, the site that it counts under.
 class Sites {
   constructor() {
-    this.known = new Map();
+    this.byId = new Map();
   }
 
-  get(name, where = '', kind = 'marker', group = '') {
-    const key = `${kind}\0${name}\0${where}`;
-    if (!this.known.has(key)) {
-      name = printable(name);
-      this.known.set(key, {name, where, kind, group, words: `${name} ${where}`.toLowerCase()});
+  get(name, {file = '', line = 0, kind = 'marker', role, fn, group = file} = {}) {
+    const id = idOf(name, file, line, kind, role, fn?.id);
+    if (!this.byId.has(id)) {
+      const mark = kind === 'jit' && fn?.kind === 'python' ? ' [JIT code]' : '';
+      const site = {id, name: printable(name), kind, role, group, line,
+        where: place(file, line) + mark, full: fullPlace(file, line) + mark};
+      this.byId.set(id, Object.assign(site,
+        {fn: fn ?? site, words: `${site.name} ${site.full}`.toLowerCase()}));
     }
-    return this.known.get(key);
+    return this.byId.get(id);
+  }
+
+  // Inlining spreads a native function over many files, so it is known by its image.
+  ofFrame({name, file, image, line, first_line, kind}) {
+    const fn = this.get(name, image ? {file: image, kind}
+      : {file, line: first_line, kind: kind === 'jit' && file ? 'python' : kind});
+    return file ? this.get(name, {file, line, kind, fn, group: fn.group}) : fn;
   }
 }
 
 const threadOf = row => row.tid ? `${row.thread || 'thread'} (${row.tid})` : row.thread ?? '';
 
-// Each row as {row, path}, with the path's sites from the root to the leaf.
-function stacksOf(table, details) {
-  const sites = new Sites();
-  // Inlining spreads a native function over many files, so it is known by its image.
-  const where = ({file, image, line, first_line}) => details.lines && file ? place(file, line)
-    : image ? place(image) : place(file, first_line);
-  const frames = (recording.frames ?? []).map(frame =>
-    sites.get(frame.name, where(frame), frame.kind, frame.image || frame.file));
-  const column = table.columns.find(({kind}) => kind === 'stack').name;
-  const leaves = table.columns.filter(({name, kind}) =>
-    kind === 'text' && name !== 'thread' && (name !== 'opcode' || details.opcodes));
-  const stacks = recording[table.name].map(row => {
-    const path = row[column].map(number => frames[number]);
-    if (!path.length) path.push(sites.get('[no stack]'));
-    for (const {name} of leaves) if (row[name]) path.push(sites.get(row[name]));
-    if (details.threads && threadOf(row)) path.unshift(sites.get(threadOf(row)));
-    if (row.pid) path.unshift(sites.get(`process (${row.pid})`));
-    return {row, path, value: 0};
-  });
-  return {stacks, sites: [...sites.known.values()]};
+// Each row as {row, frames, process, thread, opcode}. The frames are sites of lines, root first.
+function stacksOf(table, sites) {
+  const frames = (recording.frames ?? []).map(frame => sites.ofFrame(frame));
+  const known = new Map();
+  const marker = (role, name) => {
+    if (name && !known.has(role + name)) known.set(role + name, sites.get(name, {role}));
+    return known.get(role + name);
+  };
+  return recording[table.name].map(row => ({
+    row, value: 0, samples: 0,
+    frames: row.frames.length ? row.frames.map(number => frames[number])
+      : [sites.get('[no stack]')],
+    process: marker('process', row.pid && `process (${row.pid})`),
+    thread: marker('thread', threadOf(row)),
+    opcode: marker('opcode', row.opcode),
+  }));
 }
 
-class Branch {
-  constructor(site, parent, inverted = parent.inverted) {
-    Object.assign(this, {site, parent, inverted, stacks: [], value: 0, before: 0, after: 0});
-    this.depth = parent ? parent.depth + 1 : 0;
+// A function that gives the site of a stack at a depth of the graph, or nothing beyond its end.
+function pathfinder({lines, threads, opcodes, inverted}) {
+  return (stack, depth) => {
+    const {frames, process} = stack, thread = threads && stack.thread;
+    const opcode = opcodes && stack.opcode, roots = Boolean(process) + Boolean(thread);
+    const at = (inverted ? roots + frames.length + Boolean(opcode) - 1 - depth : depth) - roots;
+    if (at < 0) return at === -1 && thread || at >= -roots && process;
+    return at < frames.length ? lines ? frames[at] : frames[at].fn : at === frames.length && opcode;
+  };
+}
+
+// Whether the stack begins with these sites; or, if `inverted`, ends with them. A function stands
+// for any of its lines. So a zoom chooses the same stacks however the graph is drawn.
+function passes(stack, sites, inverted) {
+  let depth = 0;
+  return sites.every(site => {
+    if (site.role) return stack[site.role] === site;
+    const frame = stack.frames.at(inverted ? -++depth : depth++);
+    return frame === site || frame?.fn === site;
+  });
+}
+
+// What some stacks come to.
+class Tally {
+  constructor(site) {
+    Object.assign(this, {site, value: 0, samples: 0, before: 0, after: 0, latest: null});
   }
 
-  static root(stacks, inverted) {
-    const root = new Branch({name: 'all', where: '', kind: 'marker', words: ''}, null, inverted);
+  // A stack counts once, however often recursion brings it here.
+  add(stack) {
+    if (this.latest === stack) return;
+    this.latest = stack;
+    this.value += stack.value;
+    this.samples += stack.samples;
+    this.before += stack.row.before ?? 0;
+    this.after += stack.row.after ?? 0;
+  }
+}
+
+function tallyOf(stacks) {
+  const tally = new Tally();
+  stacks.forEach(stack => tally.add(stack));
+  return tally;
+}
+
+class Branch extends Tally {
+  constructor(site, parent, siteAt = parent.siteAt) {
+    super(site);
+    Object.assign(this, {parent, siteAt, stacks: [], depth: parent ? parent.depth + 1 : 0});
+  }
+
+  static root(stacks, siteAt, site = {name: 'all', where: '', full: '', kind: 'marker'}) {
+    const root = new Branch(site, null, siteAt);
     stacks.forEach(stack => root.add(stack));
     return root;
   }
 
   add(stack) {
+    super.add(stack);
     this.stacks.push(stack);
-    this.value += stack.value;
-    this.before += stack.row.before ?? 0;
-    this.after += stack.row.after ?? 0;
   }
 
   // The widest first.
@@ -65,7 +115,7 @@ class Branch {
     if (!this.grown) {
       const bySite = new Map();
       for (const stack of this.stacks) {
-        const site = stack.path[this.inverted ? stack.path.length - 1 - this.depth : this.depth];
+        const site = this.siteAt(stack, this.depth);
         if (!site) continue;
         let child = bySite.get(site);
         if (!child) bySite.set(site, child = new Branch(site, this));
@@ -78,15 +128,21 @@ class Branch {
   }
 }
 
-// Sets each site's `self` and `total`. A recursive function counts once in each stack.
-function weighSites(sites, stacks) {
-  for (const site of sites) Object.assign(site, {self: 0, total: 0, seenIn: null});
+// A row {site, self, cumulative} for each site that `pick(frames, index)` gives for some frame.
+function weighSites(stacks, pick) {
+  const rows = [], round = {};
   for (const stack of stacks) {
-    stack.path.at(-1).self += stack.value;
-    for (const site of stack.path) {
-      if (site.seenIn !== stack) site.total += stack.value;
-      site.seenIn = stack;
+    const {frames} = stack;
+    for (let i = 0; i < frames.length; i++) {
+      const site = pick(frames, i);
+      if (!site) continue;
+      if (site.round !== round) {
+        site.round = round;
+        rows.push(site.weighed = {site, self: new Tally(), cumulative: new Tally()});
+      }
+      site.weighed.cumulative.add(stack);
+      if (i === frames.length - 1) site.weighed.self.add(stack);
     }
   }
-  return sites.filter(site => site.total);
+  return rows;
 }

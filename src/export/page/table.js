@@ -1,19 +1,41 @@
 // A table that sorts and filters, and draws only as many rows as were asked for.
 //
-// A column is {title, of(row)}. One of text has `text`, and may have `aside(row)`. One of figures
-// may have `show(value, row)`; `adds` if its values are shares of a total, which `whole()` can
-// give; `tone(row)`, a class; and `minor` if it is shown only with `showsMinor`.
+// A column is one of the guide's, with `of(row)`. One of text has `text`, and may have `aside(row)`
+// and `full(row)`, a tooltip. One of figures may have `show(value, row)`; `adds` if its values are
+// shares of a total, which `whole()` can give; and `tone(row)`, a class.
 
 const FIRST_ROWS = 15, MORE_ROWS = 200;
 
 class Table {
-  constructor(columns, sorted, {rising = false, onpick = null} = {}) {
-    Object.assign(this, {columns, sorted, rising, onpick, rows: [], query: ''});
-    this.limit = FIRST_ROWS;
-    this.barred = sorted.adds ? sorted : columns.find(({name}) => name === 'self_ns') ??
+  // `key` begins its keys in the address. `pick(row)` is for a click, and `isChosen(row)` marks it.
+  constructor(key, columns, sorted, {rising = false, pick, isChosen, limit = FIRST_ROWS} = {}) {
+    Object.assign(this, {key, columns, pick, isChosen, limit, rows: [], lines: new Map()});
+    this.usual = `${rising ? '' : '-'}${sorted.name}`;
+    this.usualBar = sorted.adds ? sorted : columns.find(({name}) => name === 'self_ns') ??
       columns.find(column => column.adds);
-    this.filter = searchBox('Filter rows', query => { this.query = query; this.draw(); });
-    this.element = make('div', {className: columns.length > 6 ? 'wide' : ''});
+    // The headings are made once, so that the one with the focus keeps it.
+    this.heads = columns.map(column => make('th', {className: column.text ? 'text' : ''},
+      make('button', {title: column.meaning ?? '', onclick: () => this.sortBy(column)},
+        column.title)));
+    this.barHead = this.usualBar && make('th', {className: 'share', title: derived.share.meaning});
+    this.body = make('tbody');
+    this.count = make('span');
+    this.more = make('button', {onclick: () => { this.limit += MORE_ROWS; this.draw(); }},
+      'Show more');
+    this.rest = make('div', {className: 'rest note'}, this.more, this.count);
+    this.element = make('div', {className: columns.length > 6 ? 'wide' : ''},
+      make('div', {className: 'scroll'}, make('table', {className: pick ? 'rows pickable' : 'rows'},
+        make('thead', {}, make('tr', {}, this.heads, this.barHead)), this.body)), this.rest);
+    address.follow(() => [address.get(`${key}.sort`)], () => this.sort());
+    address.follow(() => [address.get(`${key}.filter`), address.get(`${key}.all_columns`)],
+      () => this.draw());
+    if (isChosen) address.follow(() => [`${address.values}`], () => this.markChosen());
+  }
+
+  controls() {
+    const {columns, key} = this;
+    return [columns.some(({minor}) => minor) && toggle(`${key}.all_columns`, 'All columns'),
+      columns.some(({text}) => text) && searchBox(`${key}.filter`, 'Filter rows')];
   }
 
   setRows(rows) {
@@ -22,71 +44,101 @@ class Table {
   }
 
   sort() {
+    const find = way => this.columns.find(({name}) => name === way.replace(/^-/, ''));
+    const asked = address.get(`${this.key}.sort`), way = find(asked) ? asked : this.usual;
+    this.sorted = find(way);
+    this.rising = !way.startsWith('-');
     const {of} = this.sorted, sign = this.rising ? 1 : -1;
     this.rows.sort((a, b) => sign * order(of(a), of(b)));
     this.draw();
   }
 
   sortBy(column) {
-    this.rising = column === this.sorted ? !this.rising : Boolean(column.text);
-    this.sorted = column;
-    if (column.adds) this.barred = column;
-    this.sort();
-  }
-
-  pick(row) {
-    this.chosen = row;
-    this.onpick(row);
-    this.draw();
-  }
-
-  matches(row) {
-    return this.columns.some(({text, of, aside}) =>
-      text && `${of(row)} ${aside?.(row) ?? ''}`.toLowerCase().includes(this.query));
-  }
-
-  headCell(column) {
-    const cell = make('th', {className: column.text ? 'text' : ''},
-      make('button', {onclick: () => this.sortBy(column)}, column.title));
-    if (column === this.sorted) cell.ariaSort = this.rising ? 'ascending' : 'descending';
-    return cell;
+    const rising = column === this.sorted ? !this.rising : column.text;
+    const way = `${rising ? '' : '-'}${column.name}`;
+    address.set({[`${this.key}.sort`]: way === this.usual ? null : way});
   }
 
   cell(column, row) {
     const value = column.of(row);
     if (!column.text) {
-      return make('td', {className: column.tone?.(row) ?? ''}, (column.show ?? String)(value, row));
+      const cell = make('td', {className: column.tone?.(row) ?? ''},
+        (column.show ?? String)(value, row));
+      cell.dataset.title = column.title;
+      return cell;
     }
-    const aside = column.aside?.(row) ?? '';
-    return make('td', {className: 'text', title: `${printable(value)} ${aside}`},
-      printable(value), aside && make('small', {}, shortPlace(aside)));
+    const aside = column.aside?.(row), full = column.full?.(row) ?? '';
+    return make('td', {className: 'text', title: `${printable(value)} ${full}`.trim()},
+      printable(value), aside && ' ', aside && make('small', {}, aside));
   }
 
-  barCell(row, most, whole) {
-    const value = this.barred.of(row);
-    const bar = make('i', {className: this.barred.tone?.(row) ?? ''});
+  barCell(barred, row, most, whole) {
+    const value = barred.of(row), bar = make('i', {className: barred.tone?.(row) ?? ''});
     bar.style.width = value ? `max(1px, (100% - 52px) * ${value / most})` : '0';
     return make('td', {className: 'share'},
       make('div', {}, make('span', {}, showShare(value, whole)), bar));
   }
 
+  makePickable(line, row) {
+    line.tabIndex = 0;
+    // A click that ends the marking of a name is for copying it.
+    line.onclick = () => line.contains(getSelection().anchorNode) && !getSelection().isCollapsed ||
+      this.pick(row);
+    line.onkeydown = event => {
+      const act = {
+        Enter: () => this.pick(row), ' ': () => this.pick(row),
+        ArrowDown: () => line.nextSibling?.focus(), ArrowUp: () => line.previousSibling?.focus(),
+      }[event.key];
+      if (act) event.preventDefault();
+      act?.();
+    };
+  }
+
+  markChosen() {
+    for (const [line, row] of this.lines) line.classList.toggle('chosen', this.isChosen(row));
+  }
+
+  matching() {
+    const query = address.get(`${this.key}.filter`).toLowerCase();
+    return !query ? this.rows : this.rows.filter(row => this.columns.some(({text, of, full}) =>
+      text && `${of(row)} ${full?.(row) ?? ''}`.toLowerCase().includes(query)));
+  }
+
   draw() {
-    const {barred} = this, columns = this.columns.filter(({minor}) => !minor || this.showsMinor);
-    const rows = this.query ? this.rows.filter(row => this.matches(row)) : this.rows;
+    const showsMinor = address.flag(`${this.key}.all_columns`), rows = this.matching();
+    this.columns.forEach((column, i) => Object.assign(this.heads[i], {
+      hidden: column.minor && !showsMinor || Boolean(column.hidden?.()),
+      ariaSort: column !== this.sorted ? null : this.rising ? 'ascending' : 'descending',
+    }));
+    const columns = this.columns.filter((_, i) => !this.heads[i].hidden);
+    const barred = this.sorted.adds ? this.sorted : this.usualBar;
     const most = barred && largest(rows, barred.of);
     const whole = barred && (barred.whole?.() ?? sum(this.rows, barred.of));
-    const line = row => make('tr',
-      {className: row === this.chosen ? 'chosen' : '',
-        onclick: this.onpick && (() => this.pick(row))},
-      columns.map(column => this.cell(column, row)), barred && this.barCell(row, most, whole));
-    const more = () => { this.limit += MORE_ROWS; this.draw(); };
-    this.element.replaceChildren(
-      make('div', {className: 'scroll'}, make('table', {className: this.onpick ? 'pickable' : ''},
-        make('thead', {}, make('tr', {}, columns.map(column => this.headCell(column)),
-          barred && make('th', {className: 'text'}, `Share of ${barred.title.toLowerCase()}`))),
-        make('tbody', {}, rows.slice(0, this.limit).map(line)))),
-      make('div', {className: 'rest note', hidden: rows.length && rows.length <= this.limit},
-        rows.length ? [make('button', {onclick: more}, 'Show more'),
-          `${showCount(this.limit)} of ${showCount(rows.length)} rows`] : 'No rows'));
+    if (barred) this.barHead.textContent = `${derived.share.title} of “${barred.title}”`;
+    this.lines = new Map(rows.slice(0, this.limit).map(row => {
+      const line = make('tr', {}, columns.map(column => this.cell(column, row)),
+        barred && this.barCell(barred, row, most, whole));
+      if (this.pick) this.makePickable(line, row);
+      return [line, row];
+    }));
+    this.body.replaceChildren(...this.lines.keys());
+    if (this.isChosen) this.markChosen();
+    this.more.hidden = rows.length <= this.limit;
+    this.rest.hidden = rows.length > 0 && this.more.hidden;
+    this.count.textContent =
+      rows.length ? `${showCount(this.limit)} of ${showCount(rows.length)} rows` : 'None';
   }
+}
+
+// The column of a name that has its file and line beside it. `prefix` begins the keys of all three.
+function nameColumn(column, prefix = '') {
+  const where = (row, show) => show(row[`${prefix}file`] ?? '', row[`${prefix}line`]);
+  return {...column, text: true, of: row => row[`${prefix}name`],
+    aside: row => where(row, place), full: row => where(row, fullPlace)};
+}
+
+function figureColumn(column) {
+  return {...column, of: row => row[column.name] ?? 0,
+    adds: column.kind === 'sum' && !column.overlaps,
+    show: (value, row) => showFigure(column, value, row[column.samples])};
 }

@@ -1,0 +1,81 @@
+// The view is kept in the address and nowhere else, so a link, a reload and Back all show the same.
+// A control changes the address; whatever depends on the address, controls too, then follows it.
+
+const address = {
+  values: new URLSearchParams(location.hash.slice(1)),
+  followers: [],
+
+  get(key, fallback = '') {
+    return this.values.get(key) ?? fallback;
+  },
+
+  flag(key, fallback = false) {
+    return this.get(key, fallback ? '1' : '0') === '1';
+  },
+
+  // A value of null removes its key. With `replace`, Back does not stop at the view before.
+  set(changes, replace = false) {
+    const before = `${this.values}`;
+    for (const [key, value] of Object.entries(changes)) {
+      if (value === null) this.values.delete(key);
+      else this.values.set(key, value);
+    }
+    if (`${this.values}` === before) return;
+    history[replace ? 'replaceState' : 'pushState'](null, '', `#${this.values}`);
+    this.tell();
+  },
+
+  // Runs `action` now, and whenever one of the values that `inputs` lists has changed.
+  follow(inputs, action) {
+    let seen;
+    const follower = () => {
+      const now = inputs();
+      if (seen?.every((value, i) => value === now[i])) return;
+      seen = now;
+      action(...now);
+    };
+    this.followers.push(follower);
+    follower();
+  },
+
+  tell() {
+    tip.hidden = true;
+    this.followers.forEach(follower => follower());
+  },
+};
+
+addEventListener('popstate', () => {
+  address.values = new URLSearchParams(location.hash.slice(1));
+  address.tell();
+});
+
+// A browser would put back what a control last held, whatever the address says.
+const control = (tag, key, properties, ...children) =>
+  make(tag, {name: key.split('.').at(-1), autocomplete: 'off', ...properties}, ...children);
+
+// `choices` are [value, text]. The result's `chosen()` is always one of the values.
+function menu(key, label, choices, fallback) {
+  const select = control('select', key, {ariaLabel: label, hidden: choices.length < 2},
+    choices.map(([value, text]) => make('option', {value}, text)));
+  const values = new Set(choices.map(([value]) => value));
+  select.chosen = () => values.has(address.get(key, null)) ? address.get(key) : fallback;
+  select.onchange = () => address.set({[key]: select.value === fallback ? null : select.value});
+  address.follow(() => [select.chosen()], value => { select.value = value; });
+  return select;
+}
+
+function toggle(key, label, fallback = false) {
+  const box = control('input', key, {type: 'checkbox'});
+  box.onchange = () => address.set({[key]: box.checked === fallback ? null : Number(box.checked)});
+  address.follow(() => [address.flag(key, fallback)], checked => { box.checked = checked; });
+  return make('label', {}, box, label);
+}
+
+// One search is one step in the history, however many keys it takes.
+function searchBox(key, placeholder) {
+  const box = control('input', key, {type: 'search', placeholder, ariaLabel: placeholder});
+  box.oninput = () =>
+    address.set({[key]: box.value || null}, Boolean(box.value && address.get(key)));
+  address.follow(() => [address.get(key)], text => { if (box.value !== text) box.value = text; });
+  return box;
+}

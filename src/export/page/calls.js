@@ -1,0 +1,65 @@
+// The chosen row of a table with latencies: its histogram, and for a function, who called whom.
+
+const keyOf = (row, prefix = '') =>
+  idOf(row.process, ...['name', 'file', 'line', 'tid', 'generation'].map(key => row[prefix + key]));
+
+// Edges tell only one level, so that is all that the graph has.
+class CallsOfFunction {
+  constructor(selection, table) {
+    const column = name => table.columns.find(other => other.name === name);
+    const figures = ['calls', 'cumulative_ns'].map(name => figureColumn(column(name)));
+    const running = column('running_ns');
+    this.sites = new Sites();
+    this.flame = new Flame({
+      colour: siteColour, choose: ({id}) => selection.choose(id),
+      describe: ({site, value}) =>
+        [site.name, site.full, `${running.title}: ${showFigure(running, value)}`],
+    });
+    selection.addPart('graph', 'Its running time, and its callees’', this.flame.element, true);
+    this.callers = selection.addTable('callers', 'Callers',
+      [nameColumn(column('caller_name'), 'caller_'), ...figures], figures[1],
+      row => selection.choose(keyOf(row, 'caller_')));
+    this.callees = selection.addTable('callees', 'Callees',
+      [nameColumn(column('name')), ...figures], figures[1], row => selection.choose(keyOf(row)));
+  }
+
+  show(row) {
+    const is = (edge, prefix) => edge.process === row.process &&
+      ['name', 'file', 'line'].every(key => edge[prefix + key] === row[key]);
+    const callees = recording.edges.filter(edge => is(edge, 'caller_'));
+    this.callers.setRows(recording.edges.filter(edge => is(edge, '')));
+    this.callees.setRows(callees);
+    const branch = (of, parent) => ({
+      site: this.sites.get(of.name, {file: of.file, line: of.line, kind: 'python'}), id: keyOf(of),
+      value: of.running_ns, depth: parent ? 1 : 0, parent, children: [],
+    });
+    const root = branch(row);
+    root.children = callees.map(edge => branch(edge, root)).sort((a, b) => b.value - a.value);
+    // The callees of a call that never ended are timed, although it is not.
+    root.value = Math.max(root.value, sum(root.children, ({value}) => value));
+    this.flame.show(root);
+  }
+}
+
+// `columns` are those of the table on the page.
+function latencySelection(table, columns) {
+  const rows = recording[table.name], first = rows.find(row => row.histogram.length > 1) ?? rows[0];
+  const selection = new Selection(`${table.name}.row`, keyOf(first));
+  const chart = make('div', {className: 'latency'});
+  const chartPart = selection.addPart('histogram', 'How long each took', chart, true);
+  const edges = table.name === 'functions' && guide.tables.find(({name}) => name === 'edges');
+  const calls = edges && new CallsOfFunction(selection, edges);
+  address.follow(() => [selection.id], id => {
+    const row = id && rows.find(other => keyOf(other) === id);
+    selection.element.hidden = true;
+    if (!row) return;
+    const named = columns.find(({text}) => text), [, key] = table.columns;
+    const figures = columns.filter(({text, minor, show}) => !text && !minor && show !== String);
+    selection.show(named ? printable(named.of(row)) : `${key.title} ${row[key.name]}`,
+      named?.full(row) ?? '', figures.map(column => [column, column.show(column.of(row), row)]));
+    chartPart.hidden = !row.histogram.length;
+    chart.replaceChildren(...row.histogram.length ? histogram(row.histogram) : []);
+    if (calls) calls.show(row);
+  });
+  return selection;
+}

@@ -1,0 +1,55 @@
+// The card that says all about the one row that was picked.
+
+const ROWS_OF_A_PART = 5;
+
+class Selection {
+  // `key` is its key in the address. `fallback` is the id that is chosen if the address has none.
+  constructor(key, fallback = '') {
+    Object.assign(this, {key, fallback});
+    this.name = make('h3');
+    this.where = make('span', {className: 'where'});
+    this.facts = make('div', {className: 'facts'});
+    const close = () => address.set({[key]: fallback ? '' : null});
+    this.parts = make('div', {className: 'parts'});
+    this.element = make('section', {id: key.replace('.', '-'), className: 'selection'},
+      make('div', {className: 'controls'},
+        make('div', {className: 'named', ariaLive: 'polite'}, this.name, this.where),
+        copyButton(this.name), make('button', {onclick: close}, 'Close')),
+      this.facts, this.parts);
+  }
+
+  get id() {
+    return address.get(this.key, this.fallback);
+  }
+
+  choose(id) {
+    address.set({[this.key]: id});
+    this.element.scrollIntoView({block: 'nearest'});
+  }
+
+  // Returns the part. A wide one has a row of its own.
+  addPart(name, title, content, wide = false) {
+    const part = make('div', {className: `part ${name}${wide ? ' whole-width' : ''}`},
+      make('h4', {}, title), content);
+    this.parts.append(part);
+    return part;
+  }
+
+  // Returns the table.
+  addTable(name, title, columns, sortedBy, pick) {
+    const plain = columns.map(column => ({...column, adds: false}));
+    const table = new Table(`${this.key}.${name}`, plain, plain[columns.indexOf(sortedBy)],
+      {pick, limit: ROWS_OF_A_PART});
+    this.addPart(name, title, table.element);
+    return table;
+  }
+
+  // `facts` are [column, text].
+  show(name, where, facts) {
+    this.element.hidden = false;
+    this.name.textContent = name;
+    this.where.textContent = where;
+    this.facts.replaceChildren(...facts.map(([{title, meaning}, text]) =>
+      make('span', {title: meaning ?? ''}, `${title} `, make('b', {}, text))));
+  }
+}

@@ -1,0 +1,103 @@
+// The cards of `lines`: the chosen file's source, each file's coverage, and the hottest lines.
+
+// Each version of each file, with `counts` by line and, if it is the text that ran, its `text`.
+function coveredFiles() {
+  const key = ({file, version}) => `${file}\0${version ?? ''}`;
+  const files = new Map(guide.files.map(file =>
+    [key(file), {...file, id: idOf(key(file)), counts: new Map(), text: [], count: 0}]));
+  for (const row of recording.lines) {
+    const file = files.get(key(row));
+    file.counts.set(row.line, (file.counts.get(row.line) ?? 0) + row.count);
+    file.count += row.count;
+  }
+  for (const row of recording.source) {
+    if (files.get(key(row))?.shown) files.get(key(row)).text[row.line - 1] = row.text;
+  }
+  return [...files.values()].map(file => {
+    const ran = sum([...file.counts.values()], count => Number(count > 0));
+    return {...file, ran, missed: file.counts.size - ran, coverage: ran / file.counts.size};
+  });
+}
+
+const versionOf = file => file.twinned ? `version ${printable(file.version)}` : '';
+const showCode = text => printable((text ?? '').replaceAll('\t', '    '));
+
+// Without the text, only the lines that have code are listed.
+function annotated(file) {
+  const numbers = file.shown ? Array.from(file.text, (_, i) => i + 1)
+    : [...file.counts.keys()].sort(order);
+  const most = Math.log1p(largest([...file.counts.values()], count => count));
+  const body = make('tbody');
+  for (const number of numbers) {
+    const count = file.counts.get(number);
+    const figure = make('td', {className: 'count'},
+      count ? showCount(count) : count === 0 && 'missed');
+    if (count) {
+      figure.style.background =
+        `color-mix(in srgb, var(--bar) ${8 + 42 * Math.log1p(count) / most}%, transparent)`;
+    }
+    const line = make('tr', {className: count === 0 ? 'missed' : ''}, figure,
+      make('td', {className: 'number'}, String(number)),
+      make('td', {className: 'code'}, showCode(file.text[number - 1])));
+    line.dataset.line = number;
+    body.append(line);
+  }
+  return make('table', {className: 'source'}, body);
+}
+
+function sourceCard(files, chosen) {
+  const name = make('h3'), note = make('p', {className: 'note coverage'});
+  const problem = make('p', {className: 'problem'});
+  const listing = make('div', {className: 'listing', tabIndex: 0});
+  address.follow(() => [chosen()], file => {
+    name.textContent = printable(file.file);
+    note.textContent = [`${showCount(file.ran)} of ${counted(file.counts.size, 'line')} ran ` +
+      `(${showShare(file.ran, file.counts.size)})`, versionOf(file)]
+      .filter(text => text).join(' · ');
+    problem.hidden = file.shown;
+    problem.textContent = `No source: ${file.problem ?? 'that of a library is kept only with -f'}.`;
+    listing.replaceChildren(annotated(file));
+    listing.scrollTop = 0;
+  });
+  const mark = () => {
+    listing.querySelector('.chosen')?.classList.remove('chosen');
+    const line = listing.querySelector(`[data-line="${Number(address.get('source.line'))}"]`);
+    line?.classList.add('chosen');
+    if (line) listing.scrollTop = line.offsetTop - listing.clientHeight / 2;
+  };
+  address.follow(() => [chosen(), address.get('source.line')], mark);
+  requestAnimationFrame(mark); // it has no place on the page yet
+  return card('source', guide.tables.find(table => table.name === 'source'), copyButton(name),
+    name, note, problem, listing);
+}
+
+function sourceCards(table) {
+  const files = coveredFiles().sort((a, b) => b.shown - a.shown || b.count - a.count);
+  const chosen = () => files.find(({id}) => id === address.get('source.file')) ?? files[0];
+  const source = sourceCard(files, chosen);
+  const choose = (file, line) => {
+    address.set({'source.file': file.id, 'source.line': line});
+    source.scrollIntoView({block: 'nearest'});
+  };
+  const column = name => table.columns.find(other => other.name === name);
+  const count = figureColumn(column('count'));
+  const byFile = new Table('files', [
+    {...column('file'), text: true, of: ({file}) => place(file), full: ({file}) => fullPlace(file),
+      aside: versionOf},
+    figureColumn(derived.ran), figureColumn(derived.missed),
+    {...derived.coverage, of: file => file.coverage, show: share => showShare(share, 1)},
+    {...count, meaning: 'How often its lines ran, all together.'},
+  ], count, {pick: file => choose(file, null), isChosen: file => file === chosen(), limit: 8});
+  byFile.setRows([...files]);
+  const byLine = new Table('lines', [
+    {...derived.line, text: true, of: ({file, line}) => place(file.file, line),
+      full: ({file, line}) => fullPlace(file.file, line),
+      aside: ({file, line}) => `${versionOf(file)} ${showCode(file.text[line - 1]).trim()}`.trim()},
+    count], count, {pick: ({file, line}) => choose(file, line)});
+  byLine.setRows(files.flatMap(file => [...file.counts].filter(([, times]) => times)
+    .map(([line, times]) => ({file, line, count: times}))));
+  return [source,
+    card('files', {title: 'Files', meaning: 'Click one for its source.'}, byFile.controls(),
+      byFile.element, glossary(byFile.columns)),
+    card('lines', table, byLine.controls(), byLine.element)];
+}
