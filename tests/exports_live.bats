@@ -23,7 +23,7 @@ while time.process_time() < 0.3: pass'
     samples=$(jq '[.stacks[].samples] | add' live.json)
     ((samples > 20))
     for name in out.{pb.gz,folded,speedscope.json,vmprof}; do
-        "$EVALSNOOP" report live.json -o "$name"
+        "$EVALSNOOP" report live.json --weight samples -o "$name"
     done
     contains "$(pprof -top out.pb.gz)" "of $samples total"
     same "$(awk '{ total += $NF } END { print total }' out.folded)" "$samples"

@@ -11,13 +11,13 @@ gprof2dot() {
     recording profile
     "$EVALSNOOP" report profile.json -o out.pb.gz
     run -0 pprof -top out.pb.gz
-    contains "$output" "of 100 total"
-    contains "$output" "70 70.00% 70.00% 70 70.00% inner"
-    contains "$output" "0 0% 100% 80 80.00% main"
-    contains "$(pprof -top -sample_index=cpu out.pb.gz)" "300ms 30.00% 100% 300ms 30.00% parse"
-    contains "$(pprof -top -lines out.pb.gz)" "10 10.00% inner app.py:35"
-    contains "$(pprof -top -tagfocus thread=worker out.pb.gz)" "accounting for 20, "
-    contains "$(pprof -top out.pb.gz out.pb.gz)" "of 200 total"
+    contains "$output" "of 1000ms total"
+    contains "$output" "700ms 70.00% 70.00% 700ms 70.00% inner"
+    contains "$output" "0 0% 100% 800ms 80.00% main"
+    contains "$(pprof -top -sample_index=samples out.pb.gz)" "30 30.00% 100% 30 30.00% parse"
+    contains "$(pprof -top -lines out.pb.gz)" "100ms 10.00% inner app.py:35"
+    contains "$(pprof -top -tagfocus thread=worker out.pb.gz)" "accounting for 200ms, "
+    contains "$(pprof -top out.pb.gz out.pb.gz)" "of 2000ms total"
 }
 
 @test "pprof: calls, allocs and opcodes have our totals" {
@@ -25,8 +25,8 @@ gprof2dot() {
         recording "$verb"
         "$EVALSNOOP" report "$verb.json" -o "$verb.pb.gz"
     done
-    contains "$(pprof -top calls.pb.gz)" "of 5000000031 total"
-    contains "$(pprof -top -sample_index=self calls.pb.gz)" "3s 50.00% walk"
+    contains "$(pprof -top -sample_index=calls calls.pb.gz)" "of 5000000031 total"
+    contains "$(pprof -top calls.pb.gz)" "3s 50.00% walk"
     contains "$(pprof -top allocs.pb.gz)" "30 30.00% shop.Order"
     contains "$(pprof -top -sample_index=alloc_space -unit=B allocs.pb.gz)" "of 13520B total"
     contains "$(pprof -top opcodes.pb.gz)" "of 1000 total"
@@ -37,7 +37,7 @@ gprof2dot() {
 @test "pprof: names and loss come through" {
     recording awkward profile
     "$EVALSNOOP" report profile.json -o out.pb.gz
-    run -0 pprof -top out.pb.gz
+    run -0 pprof -top -sample_index=samples out.pb.gz
     harmless "$output"
     contains "$output" "of $AWKWARD_TOTAL total"
     same "$(grep -c '^ [0-9]* [0-9.]*% ' <<<"$output")" "$AWKWARD_NAMES"
@@ -67,7 +67,7 @@ gprof2dot() {
     /usr/bin/python3 -m jsonschema -i out.speedscope.json -i awkward.speedscope.json \
         "$SPEEDSCOPE/file-format-schema.json"
     holds out.speedscope.json '[.profiles[] | [.name, .endValue, (.weights | add)]] ==
-        [["samples", 100, 100], ["MainThread (41)", 80, 80], ["worker (42)", 20, 20]]'
+        [["cpu_ns", 1e9, 1e9], ["MainThread (41)", 8e8, 8e8], ["worker (42)", 2e8, 2e8]]'
     # shellcheck disable=SC2016  # jq's variable
     holds out.speedscope.json '.shared.frames as $frames |
         [$frames[.profiles[2].samples[0][]].name] == ["run", "work", "inner"]'
@@ -81,7 +81,7 @@ gprof2dot() {
     "$EVALSNOOP" report in.json -o out.speedscope.json
     holds out.speedscope.json '[.shared.frames[] | select(.name == "inner").file] == ["libm.so"]'
     "$EVALSNOOP" report in.json -o out.pb.gz
-    contains "$(pprof -top -lines out.pb.gz)" "10 10.00% inner a.h:35"
+    contains "$(pprof -top -lines out.pb.gz)" "100ms 10.00% inner a.h:35"
 }
 
 @test "pstats: counts, times and callers" {
@@ -221,4 +221,42 @@ json.dump(list(csv.DictReader(open(sys.argv[1], newline=""), strict=True)), sys.
     done
     contains "$(pprof -top out.pprof)" "of 0 total"
     holds out.speedscope '.profiles[0].samples == []'
+}
+
+@test "waiting is weighed by its time in every format, not by the number of waits" {
+    recording waits
+    "$EVALSNOOP" report waits.json --format folded | grep -x 'main .*;long_sleep .* 900000000'
+    "$EVALSNOOP" report waits.json -o out.speedscope.json
+    holds out.speedscope.json '.profiles[0] | .unit == "nanoseconds" and .weights == [9e8, 1e8]'
+    "$EVALSNOOP" report waits.json -o out.pb.gz
+    contains "$(pprof -top out.pb.gz)" "900ms 90.00% 90.00% 900ms 90.00% long_sleep"
+    "$EVALSNOOP" report waits.json --format svg | grep -F 'long_sleep (app.py:10): 900 ms, 90.0%'
+    "$EVALSNOOP" report waits.json --format folded --weight waits | grep -x 'main .*;naps .* 100'
+}
+
+# draw ARGUMENT...: reads the picture that evalsnoop makes into read.json.
+draw() {
+    "$EVALSNOOP" "$@" -o out.svg
+    /usr/bin/python3 "$READERS/svg_file.py" out.svg >read.json
+}
+
+@test "svg: boxes are as wide as their time, lie on their callers, and keep names as text" {
+    recording profile
+    draw report profile.json
+    holds read.json '.boxes | map([(.title | sub(" .*"; "")), (.x - 10) / 11.8, .width / 11.8 | round? // .]) ==
+        [["all:", 0, 100], ["main", 0, 80], ["run", 80, 20], ["parse", 0, 30], ["work", 30, 50],
+         ["work", 80, 20], ["inner", 30, 50], ["inner", 80, 20]]'
+    holds read.json '.boxes[3].title == "parse (app.py:10): ~300 ms, 30.0%, 30 samples" and
+        (.boxes | map(.y) | unique | length) == 4 and any(.captions[]; . == "Estimated from 100 samples")'
+    edit profile.json '.stacks[2].cpu_ns *= 3 | .stacks[3].cpu_ns /= 2' after.json
+    draw diff profile.json after.json
+    holds read.json '.boxes | (.[2].fill | endswith("e8")) and (.[3] | .fill[:3] == "#e8" and
+        .title == "parse (app.py): ~300 ms before, ~900 ms after")'
+    recording awkward profile
+    draw report profile.json
+    holds read.json "(.boxes | length) == $AWKWARD_NAMES + 1 and any(.captions[]; startswith(\"Lost, \")) and
+        any(.boxes[]; .title | startswith(\"</script><script>\"))"
+    edit profile.json '.stacks = []' empty.json
+    draw report empty.json
+    holds read.json '.boxes == [] and any(.captions[]; . == "Nothing was recorded.")'
 }

@@ -31,7 +31,7 @@ within_a_tenth() {
     launch allocs --live -- memory.py volumes
     holds out.json '.settings["sample-every"] == 524288'
     run -0 "$EVALSNOOP" report out.json
-    [[ ${output#*Where memory was allocated} =~ MiB\ +[0-9.]+%\ +[0-9,]+\ +medium\ \(.*volumes: ]]
+    [[ ${output#*Where memory was allocated} =~ MiB\ +[0-9.]+%\ +~[0-9,]+\ +[0-9]+\ +medium\ \(.*volumes: ]]
     "$EVALSNOOP" report out.json --format folded --weight bytes | grep -q ';volumes (.*;large (.*) 100000660$'
     "$EVALSNOOP" report out.json -o heap.pb.gz
     run -0 go tool pprof -sample_index alloc_space -unit B -top heap.pb.gz

@@ -207,3 +207,25 @@ END
     run -2 script -qec "'$EVALSNOOP' report calls.json --format pstats" /dev/null
     contains "$output" "write it to a file with -o"
 }
+
+@test "a merge does not warn of options that only choose a view" {
+    recording profile
+    edit profile.json '.settings = {lines: true, threads: true, opcodes: true}' other.json
+    run -0 "$EVALSNOOP" report profile.json other.json -o out.json
+    same "$output" ""
+}
+
+@test "a well-known suffix that cannot be written is refused, unless a format is given" {
+    recording profile
+    for name in x.png X.PDF x.xlsx x.json.xz x.pfw; do
+        run -2 "$EVALSNOOP" report profile.json -o "$name"
+        contains "$output" "end the name in one of: .txt, .json, .html, .svg"
+    done
+    run -2 "$EVALSNOOP" trace -o x.png -- touch started
+    run -2 "$EVALSNOOP" calls -o x.svg -- touch started
+    run -2 "$EVALSNOOP" report "$ROOT/tests/samples/trace.v1.json" -o x.trace.json
+    same "$(ls -A)" profile.json
+    "$EVALSNOOP" report profile.json -o x.png --format text
+    "$EVALSNOOP" report profile.json -o x.log
+    cmp x.png x.log
+}

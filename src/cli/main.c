@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "cli/help.h"
+#include "export/destination.h"
 
 static int run_verb(const char *name, char *const *arguments, GError **error)
 {
@@ -38,12 +40,13 @@ static int dispatch(char *const *words, GError **error)
 
 int main(int argc, char **argv)
 {
+    es_memory_watch();
     g_autoptr(GError) error = NULL;
     int status = dispatch(argv + (argc > 0), &error);
     /* Reports check their own stream. This is for `list`, `doctor` and the help. */
     if (status == 0 && (fflush(stdout) != 0 || ferror(stdout)))
-        es_set_error(&error, ES_ERROR_FAILED, "send it to a place that can take it",
-                     "cannot write standard output: %s", g_strerror(errno));
+        es_destination_fail(ES_STANDARD_OUTPUT, errno, "send it to a place that can take it",
+                            &error);
     if (!error)
         return status;
     es_say_error("", error);

@@ -24,11 +24,24 @@ static void write_text(const char *text, FILE *out)
     fputc('"', out);
 }
 
+/* Columns that only qualify a row or a figure come last. Returns how many there are in all. */
+static guint order_columns(const EsSchema *schema, guint *order)
+{
+    guint count = 0;
+    for (guint late = 0; late < 2; late++)
+        for (guint i = 1; schema->columns[i].name; i++)
+            if (!(schema->columns[i].traits & (ES_COLUMN_QUALIFIES | ES_COLUMN_EVIDENCE)) == !late)
+                order[count++] = i;
+    return count;
+}
+
 static void write_headings(const EsSchema *schema, FILE *out)
 {
-    for (guint i = 1; schema->columns[i].name; i++) {
-        if (schema->columns[i].kind != ES_COLUMN_HISTOGRAM)
-            fprintf(out, "%s%s", i > 1 ? "," : "", schema->columns[i].name);
+    guint order[ES_MAX_COLUMNS];
+    for (guint n = 0, count = order_columns(schema, order); n < count; n++) {
+        const EsColumn *column = &schema->columns[order[n]];
+        if (column->kind != ES_COLUMN_HISTOGRAM)
+            fprintf(out, "%s%s", n ? "," : "", column->name);
         else
             for (gsize p = 0; p < G_N_ELEMENTS(percentiles); p++)
                 fprintf(out, ",p%u_ns", percentiles[p]);
@@ -37,9 +50,11 @@ static void write_headings(const EsSchema *schema, FILE *out)
 
 static void write_cells(const EsSchema *schema, const EsCell *row, EsFolder *folder, FILE *out)
 {
-    for (guint i = 1; schema->columns[i].name; i++) {
+    guint order[ES_MAX_COLUMNS];
+    for (guint n = 0, count = order_columns(schema, order); n < count; n++) {
+        guint i = order[n];
         EsColumnKind kind = schema->columns[i].kind;
-        if (i > 1 && kind != ES_COLUMN_HISTOGRAM)
+        if (n && kind != ES_COLUMN_HISTOGRAM)
             fputc(',', out);
         if (kind == ES_COLUMN_TEXT) {
             write_text(row[i].text, out);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,6 +27,24 @@ int es_destination_standard_fd(const char *path)
         if (fstat(fd, &ours) == 0 && ours.st_ino == named.st_ino && ours.st_dev == named.st_dev)
             return fd;
     return -1;
+}
+
+guint es_destination_width(int fd)
+{
+    const char *columns = g_getenv("COLUMNS");
+    guint64 width;
+    struct winsize window;
+    if (columns && g_ascii_string_to_unsigned(columns, 10, 1, G_MAXUINT16, &width, NULL))
+        return (guint)width;
+    return ioctl(fd, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
+}
+
+gboolean es_destination_fail(const char *name, int code, const char *hint, GError **error)
+{
+    gboolean is_expected = code == EPIPE && g_str_equal(name, ES_STANDARD_OUTPUT);
+    es_set_error(error, is_expected ? ES_ERROR_NO_READER : ES_ERROR_FAILED, hint,
+                 "cannot write %s: %s", name, g_strerror(code));
+    return FALSE;
 }
 
 gboolean es_destination_has_room(int fd, off_t offset)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <glib.h>
-#include <sys/types.h>
+#include <unistd.h>
 
 /* Whether the name ends in `suffix`, in any case, with or without ".gz" after it. */
 gboolean es_destination_has_suffix(const char *path, const char *suffix);
@@ -10,6 +10,16 @@ gboolean es_destination_has_suffix(const char *path, const char *suffix);
 /* The descriptor of standard output or standard error, if `path` is another name for it, such as
  * /dev/stdout; else -1. Others write there too, so it must be neither replaced nor emptied. */
 int es_destination_standard_fd(const char *path);
+
+/* The columns that text for `fd` should fit in: those of its terminal, or of the variable COLUMNS.
+ * 0 if there is no limit. */
+guint es_destination_width(int fd);
+
+#define ES_STANDARD_OUTPUT "standard output"
+
+/* Fails because of this errno. It is no cause for a message that the reader of ES_STANDARD_OUTPUT
+ * has had enough. */
+gboolean es_destination_fail(const char *name, int code, const char *hint, GError **error);
 
 /* Whether the disk has a block for `offset`, so that a full one shows before the run and not after
  * it. Sets errno if not. */

@@ -12,12 +12,15 @@
 const EsOption es_output_options[] = {
     {"output", 'o', ES_OPTION_TEXT, "FILE", "write to FILE, gzipped if its name ends in .gz"},
     {"format", 0, ES_OPTION_TEXT, "NAME",
-     "text, json, html, csv, pprof, folded, speedscope, pstats, callgrind, pystats, vmprof or lcov "
+     "text, json, html, svg, csv, pprof, folded, speedscope, pstats, callgrind, pystats, vmprof or "
+     "lcov "
      "(default: by FILE's suffix, else text)"},
     {"limit", 'n', ES_OPTION_NUMBER, "ROWS", "rows in each text table; 0 for all", "20", 0,
      G_MAXINT},
-    {"table", 0, ES_OPTION_TEXT, "NAME", "the table to export, where a format holds only one"},
+    {"table", 0, ES_OPTION_TEXT, "NAME", "the one table to show, or to export"},
     {"weight", 0, ES_OPTION_TEXT, "COLUMN", "the column that gives stacks their width"},
+    {"explain", 0, ES_OPTION_FLAG, NULL, "in text, say what each figure means"},
+    {"full-paths", 0, ES_OPTION_FLAG, NULL, "in text, do not shorten paths or fit the terminal"},
     {NULL},
 };
 
@@ -61,6 +64,7 @@ static const EsFormat formats[] = {
     {"text", {".txt"}, es_write_text, ES_FORMAT_APPENDS | ES_FORMAT_COMPARES},
     {"json", {".json", ".jsonl"}, write_json, ES_FORMAT_APPENDS | ES_FORMAT_COMPARES},
     {"html", {".html", ".htm"}, es_write_html, ES_FORMAT_COMPARES},
+    {"svg", {".svg"}, es_write_svg, ES_FORMAT_COMPARES, has_stacks},
     {"csv", {".csv"}, es_write_csv, ES_FORMAT_APPENDS | ES_FORMAT_COMPARES},
     {"pprof", {".pb", ".pprof"}, es_write_pprof, ES_FORMAT_BINARY | ES_FORMAT_GZIPPED, has_profile},
     {"folded", {".folded", ".collapsed"}, es_write_folded, ES_FORMAT_COMPARES, has_stacks},
@@ -69,7 +73,7 @@ static const EsFormat formats[] = {
     {"callgrind", {".callgrind"}, es_write_callgrind, 0, has_calls},
     {"pystats", {".pystats"}, es_write_pystats, ES_FORMAT_APPENDS, has_opcodes},
     {"vmprof", {".vmprof"}, es_write_vmprof, ES_FORMAT_BINARY, has_samples, es_check_vmprof},
-    {"lcov", {".lcov", ".info"}, es_write_lcov, ES_FORMAT_APPENDS, has_lines},
+    {"lcov", {".lcov", ".info"}, es_write_lcov, ES_FORMAT_APPENDS, has_lines, es_check_lcov},
 };
 
 static gboolean suits(const EsFormat *format, const char *verb)
@@ -135,8 +139,8 @@ gboolean es_format_check_selection(const EsOptions *options, const char *verb, G
         has_table = TRUE;
         EsWeights offered = es_weights_of(*schema);
         for (guint i = 0; i < offered.count; i++)
-            if (g_hash_table_add(seen, (char *)offered.list[i].name))
-                add_choice(weights, offered.list[i].name);
+            if (g_hash_table_add(seen, (char *)offered.list[i].about->name))
+                add_choice(weights, offered.list[i].about->name);
     }
     if (!has_table)
         return es_misuse(error, tables->str, "%s has no table '%s'", verb, table);
@@ -161,10 +165,51 @@ static gboolean check_format(const EsFormat *format, const EsOptions *options, c
     return strcmp(verb, "diff") == 0 || es_format_check_selection(options, verb, error);
 }
 
+/* Text under one of these names would only fail later, in whatever opens it. */
+static gboolean check_suffix(const char *path, const char *verb, GError **error)
+{
+    static const char *const foreign[] = {
+        ".png",     ".jpg",
+        ".jpeg",    ".gif",
+        ".webp",    ".bmp",
+        ".svgz",    ".pdf",
+        ".ps",      ".eps",
+        ".dot",     ".gv",
+        ".xml",     ".yaml",
+        ".yml",     ".toml",
+        ".tsv",     ".xls",
+        ".xlsx",    ".ods",
+        ".docx",    ".parquet",
+        ".db",      ".sqlite",
+        ".pkl",     ".pickle",
+        ".zip",     ".tar",
+        ".tgz",     ".xz",
+        ".bz2",     ".zst",
+        ".lz4",     ".7z",
+        ".jfr",     ".cpuprofile",
+        ".pftrace", ".perfetto-trace",
+        ".ndjson",  ".pfw",
+    };
+    static const char *const of_live_traces[] = {".trace.json", ".chrome.json"};
+    const char *found = NULL;
+    for (gsize i = 0; i < G_N_ELEMENTS(foreign); i++)
+        found = es_destination_has_suffix(path, foreign[i]) ? foreign[i] : found;
+    for (gsize i = 0; strcmp(verb, "trace") == 0 && i < G_N_ELEMENTS(of_live_traces); i++)
+        found = es_destination_has_suffix(path, of_live_traces[i]) ? of_live_traces[i] : found;
+    g_autoptr(GString) hint = g_string_new("give --format, or end the name in one of:");
+    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (suits(&formats[i], verb))
+            add_choice(hint, formats[i].suffixes[0]);
+    return !found ||
+           es_misuse(error, hint->str, "a report of %s cannot be written as %s", verb, found);
+}
+
 const EsFormat *es_format_choose(const EsOptions *options, const char *verb, GError **error)
 {
-    const char *name = es_options_text(options, "format");
-    const EsFormat *format =
-        name ? format_named(name) : format_of_path(es_options_text(options, "output"));
+    const char *name = es_options_text(options, "format"),
+               *path = es_options_text(options, "output");
+    if (!name && path && !check_suffix(path, verb, error))
+        return NULL;
+    const EsFormat *format = name ? format_named(name) : format_of_path(path);
     return check_format(format, options, verb, error) ? format : NULL;
 }

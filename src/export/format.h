@@ -6,14 +6,16 @@
 #include "base/options.h"
 #include "recording/recording.h"
 
-/* Prints the tables of one verb as text. */
-typedef void (*EsPrinter)(const EsRecording *recording, const EsOptions *options, FILE *out);
+/* Prints the tables of one verb as text; see text_report.h. */
+typedef struct EsText EsText;
+typedef void (*EsPrinter)(const EsText *text);
 
 /* How the user wants to see a recording. */
 typedef struct {
     const EsOptions *options;
     EsPrinter print;
     gboolean continued; /* an earlier report has gone to the same stream */
+    guint width;        /* the columns that text must fit in, or 0 */
 } EsView;
 
 typedef enum {
@@ -31,11 +33,11 @@ typedef struct {
     EsFormatTraits traits;
     /* Whether it can show a table. It suits the verbs that have such a table; NULL suits all. */
     gboolean (*shows)(const EsSchema *schema);
-    /* Optional: fails if this recording is more than the format can hold. */
+    /* Optional: fails if the format cannot hold this recording, and warns of what it leaves out. */
     gboolean (*check)(const EsRecording *recording, GError **error);
 } EsFormat;
 
-/* --output, --format, --limit, --table and --weight */
+/* --output, --format, --limit, --table, --weight, --explain and --full-paths */
 extern const EsOption es_output_options[];
 
 /* The format that the options ask for, by name or by the output's suffix. Fails if that format,

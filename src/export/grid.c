@@ -6,6 +6,8 @@
 enum {
     BAR_WIDTH = 24,
     WIDEST_PADDED = 60, /* one very long name must not stretch every row */
+    NARROWEST_TEXT = 10,
+    GAP = 2,
 };
 
 struct EsGrid {
@@ -22,7 +24,7 @@ EsGrid *es_grid_new(const char *headings)
     grid->columns = g_strv_length(grid->headings);
     grid->cells = g_ptr_array_new_with_free_func(g_free);
     for (char **heading = grid->headings; *heading; heading++)
-        es_grid_add(grid, *heading + (**heading == '>'));
+        es_grid_add(grid, *heading + (**heading == '>' || **heading == '?'));
     return grid;
 }
 
@@ -66,21 +68,56 @@ guint es_grid_take(EsGrid *grid, guint available, guint64 limit)
     return taken;
 }
 
-void es_grid_print(const EsGrid *grid, FILE *out)
+static guint *measure(const EsGrid *grid, guint widest)
 {
-    g_autofree guint *widths = g_new0(guint, grid->columns);
+    guint *widths = g_new0(guint, grid->columns);
     for (guint i = 0; i < grid->cells->len; i++) {
         guint width = es_text_width(grid->cells->pdata[i]);
-        if (width <= WIDEST_PADDED)
+        if (width <= widest)
             widths[i % grid->columns] = MAX(widths[i % grid->columns], width);
     }
+    return widths;
+}
+
+/* The columns that can be spared give way first, and then the widest text. Figures are never cut.
+ */
+static void narrow(const EsGrid *grid, guint *widths, guint width)
+{
+    guint used = GAP * (grid->columns - 1);
+    for (guint i = 0; i < grid->columns; i++)
+        used += widths[i] = MIN(widths[i], width);
+    for (guint i = 0; i < grid->columns && used > width; i++) {
+        if (grid->headings[i][0] != '?')
+            continue;
+        gboolean stays = grid->headings[i][1] && widths[i] >= used - width + 2 * NARROWEST_TEXT;
+        guint kept = stays ? widths[i] - (used - width) : 0;
+        used -= widths[i] - kept + (stays ? 0 : GAP);
+        widths[i] = kept;
+    }
+    for (; used > width; used--) {
+        guint *widest = NULL;
+        for (guint i = 0; i < grid->columns; i++)
+            if (grid->headings[i][0] != '>' && widths[i] > (widest ? *widest : NARROWEST_TEXT))
+                widest = &widths[i];
+        if (!widest)
+            break;
+        --*widest;
+    }
+}
+
+void es_grid_print(const EsGrid *grid, guint width, FILE *out)
+{
+    g_autofree guint *widths = measure(grid, width ? G_MAXUINT : WIDEST_PADDED);
+    if (width)
+        narrow(grid, widths, width);
     g_autoptr(GString) line = g_string_new(NULL);
     for (guint i = 0; i < grid->cells->len; i++) {
         guint column = i % grid->columns;
-        const char *cell = grid->cells->pdata[i];
+        const char *whole = width && !widths[column] ? "" : grid->cells->pdata[i];
+        g_autofree char *cell = es_text_fitted(whole, width ? widths[column] : G_MAXUINT);
         int padding = MAX((int)widths[column] - (int)es_text_width(cell), 0);
         int before = grid->headings[column][0] == '>' ? padding : 0;
-        g_string_append_printf(line, "%*s%s%*s  ", before, "", cell, padding - before, "");
+        g_string_append_printf(line, "%*s%s%*s", before, "", cell, padding - before + GAP, "");
         if (column == grid->columns - 1) {
             fprintf(out, "%s\n", g_strchomp(line->str));
             g_string_truncate(line, 0);

@@ -6,7 +6,8 @@
 
 typedef struct EsGrid EsGrid;
 
-/* `headings` are separated by '|'. One that begins with '>' has its column aligned to the right. */
+/* `headings` are separated by '|'. One that begins with '>' has its column aligned to the right.
+ * One that begins with '?' is the first to give way when the rows do not fit. */
 EsGrid *es_grid_new(const char *headings);
 void es_grid_free(EsGrid *grid);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsGrid, es_grid_free)
@@ -19,4 +20,5 @@ void es_grid_add_bar(EsGrid *grid, guint64 value, guint64 largest);
 /* How many of `available` rows to add under --limit `limit`. The rest are mentioned at the end. */
 guint es_grid_take(EsGrid *grid, guint available, guint64 limit);
 
-void es_grid_print(const EsGrid *grid, FILE *out);
+/* Unless `width` is 0, the columns of text are narrowed until the rows fit in it. */
+void es_grid_print(const EsGrid *grid, guint width, FILE *out);

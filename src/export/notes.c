@@ -1,14 +1,51 @@
 #include "export/notes.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "export/text.h"
+
+enum {
+    SIGNALLED_STATUS = 128, /* plus the signal's number, as in a shell */
+};
 
 char *es_note_command(const EsRecording *recording)
 {
     GTreeNode *first = g_tree_node_first(recording->processes);
     return es_text_printable(first ? ((EsProcessInfo *)g_tree_node_value(first))->command : "");
+}
+
+char *es_note_ending(const EsRecording *recording)
+{
+    int status = recording->exit_status, signal_number = status - SIGNALLED_STATUS;
+    if (status > 0 && signal_number > 0 && signal_number < SIGRTMIN)
+        return g_strdup_printf("command exited with status %d (%s)", status,
+                               strsignal(signal_number));
+    if (status > 0)
+        return g_strdup_printf("command exited with status %d", status);
+    return recording->interrupted
+               ? g_strdup("command was still running when a signal ended the tracing")
+               : NULL;
+}
+
+GStrv es_note_cautions(const EsRecording *recording, const EsTable *table, EsWeight weight)
+{
+    g_autoptr(GStrvBuilder) cautions = g_strv_builder_new();
+    guint64 samples = weight.about->samples ? es_table_total(table, weight.about->samples) : 0;
+    g_autofree char *counted =
+        samples ? es_text_counted(samples, "sample{s}") : g_strdup("samples");
+    g_autofree char *estimate = g_strconcat("Estimated from ", counted, NULL);
+    if (weight.about->samples && es_weight_is_estimate(recording, table, weight))
+        g_strv_builder_add(cautions, estimate);
+    g_autofree char *ending = es_note_ending(recording);
+    g_autofree char *sentence = g_strconcat("The ", ending, NULL);
+    if (ending)
+        g_strv_builder_add(cautions, sentence);
+    g_auto(GStrv) losses = es_note_losses(recording);
+    g_strv_builder_addv(cautions, (const char **)losses);
+    return g_strv_builder_end(cautions);
 }
 
 GStrv es_note_losses(const EsRecording *recording)

@@ -2,10 +2,16 @@
  * printable and on one line. */
 #pragma once
 
-#include "recording/recording.h"
+#include "recording/weight.h"
 
 /* The command of the first process. */
 char *es_note_command(const EsRecording *recording);
+
+/* "command exited with status 3", or the like; NULL unless its run ended badly or was cut short. */
+char *es_note_ending(const EsRecording *recording);
+
+/* What a reader of a graph must know: that it is an estimate, how the run ended, and the loss. */
+GStrv es_note_cautions(const EsRecording *recording, const EsTable *table, EsWeight weight);
 
 /* A sentence for each kind of loss. */
 GStrv es_note_losses(const EsRecording *recording);

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/memory.h"
 #include "base/signals.h"
 #include "export/destination.h"
 #include "export/gzip.h"
@@ -34,9 +35,7 @@ static gboolean cannot_write(const EsOutput *output, int code, GError **error)
         hint = "create the folder first, or choose another file with -o";
     else if (code == ENOSPC || code == EDQUOT)
         hint = "free some space, or choose a file on another disk with -o";
-    else if (code == EPIPE)
-        hint = "keep the reader of the pipe running, or write to a file with -o";
-    return es_fail(error, hint, "cannot write %s: %s", output->name, g_strerror(code));
+    return es_destination_fail(output->name, code, hint, error);
 }
 
 /* Returns a descriptor, or -1 with errno set. A draft exists only while signals are held, so that
@@ -93,9 +92,10 @@ EsOutput *es_output_open(const char *verb, const EsView *view, GError **error)
         return NULL;
     const char *path = es_options_text(view->options, "output");
     gboolean to_file = path && strcmp(path, "-") != 0;
-    output->name = to_file ? path : "standard output";
+    output->name = to_file ? path : ES_STANDARD_OUTPUT;
     if (!open_place(output, to_file, error))
         return NULL;
+    output->view.width = output->file ? es_destination_width(fileno(output->file)) : 0;
     output->compress =
         to_file && g_str_has_suffix(path, ".gz") && !(output->format->traits & ES_FORMAT_GZIPPED);
     if ((output->format->traits & ES_FORMAT_BINARY) && output->file &&
@@ -142,6 +142,7 @@ static gboolean create(EsOutput *output, const EsRecording *recording, GError **
     int fd = open_draft(output, &draft);
     if (fd < 0)
         return cannot_write(output, errno, error);
+    es_memory_note_draft(draft);
     if (output->mode >= 0)
         fchmod(fd, output->mode);
     es_destination_hand_over(fd, output->name);
@@ -150,6 +151,7 @@ static gboolean create(EsOutput *output, const EsRecording *recording, GError **
                          cannot_write(output, errno, error));
     if (!is_whole)
         unlink(draft);
+    es_memory_note_draft(NULL);
     return is_whole;
 }
 

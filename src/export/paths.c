@@ -98,6 +98,8 @@ static void add_keys(EsPaths *paths, const EsCell *row)
     for (guint i = 1; paths->schema->columns[i].kind < ES_COLUMN_SUM; i++) {
         const EsColumn *column = &paths->schema->columns[i];
         const char *gap = name->len ? " " : "";
+        if (column->traits & ES_COLUMN_QUALIFIES)
+            continue;
         if (strcmp(column->name, "file") == 0)
             frame.file = row[i].text;
         else if (strcmp(column->name, "line") == 0)
@@ -162,7 +164,7 @@ EsTable *es_paths_weighed(const EsTable *table, EsPathDetail details, EsWeight w
 char *es_frame_text(const EsFrame *frame)
 {
     g_autoptr(GString) text = g_string_new(*frame->name ? frame->name : "[unnamed]");
-    if (*frame->file && (frame->line || frame->first_line))
+    if (*frame->file && (frame->line || frame->first_line) && frame->kind != ES_FRAME_JIT)
         g_string_append_printf(text, " (%s:%u)", frame->file, frame->line);
     else if (*frame->file || *frame->image)
         g_string_append_printf(text, " (%s)", *frame->file ? frame->file : frame->image);

@@ -60,10 +60,12 @@ static void emit_header(const Writer *writer, const EsRecording *recording, cons
                         const char *weight)
 {
     const EsSchema *schema = es_table_schema(table);
+    if (!weight && schema == &es_functions_schema)
+        weight = schema->columns[ES_FUNCTION_SELF].name;
     EsWeights weights = es_weights_of(schema);
     Pprof__ValueType types[ES_MAX_COLUMNS], *type_list[ES_MAX_COLUMNS];
     for (guint i = 0; i < weights.count; i++) {
-        types[i] = value_type(writer, recording->verb, weights.list[i].name);
+        types[i] = value_type(writer, recording->verb, weights.list[i].about->name);
         type_list[i] = &types[i];
     }
     g_autofree char *command = es_note_command(recording);
@@ -72,11 +74,11 @@ static void emit_header(const Writer *writer, const EsRecording *recording, cons
     mapping.filename = string_place(writer, "python");
     mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = TRUE;
 
-    g_auto(GStrv) losses = es_note_losses(recording);
-    guint notes = 1 + g_strv_length(losses);
+    g_auto(GStrv) cautions = es_note_cautions(recording, table, es_weight_choose(table, weight));
+    guint notes = 1 + g_strv_length(cautions);
     g_autofree gint64 *comments = g_new(gint64, notes);
     for (guint i = 0; i < notes; i++)
-        comments[i] = string_place(writer, i ? losses[i - 1] : command);
+        comments[i] = string_place(writer, i ? cautions[i - 1] : command);
 
     Pprof__ValueType period =
         value_type(writer, recording->verb, schema->columns[schema->rank].name);
@@ -84,7 +86,7 @@ static void emit_header(const Writer *writer, const EsRecording *recording, cons
     part.n_sample_type = weights.count;
     part.sample_type = type_list;
     part.default_sample_type =
-        type_place(writer, recording->verb, es_weight_choose(table, weight).name);
+        type_place(writer, recording->verb, es_weight_choose(table, weight).about->name);
     part.n_mapping = 1;
     part.mapping = (Pprof__Mapping *[]){&mapping};
     part.n_comment = notes;

@@ -20,7 +20,7 @@ static void write_profile(const Writer *writer, const char *name, const GPtrArra
 {
     g_autoptr(GString) text = g_string_new("{\"type\":\"sampled\",\"name\":");
     g_autoptr(GString) weights = g_string_new(NULL);
-    EsUnit unit = es_unit_of(writer->weight.name);
+    EsUnit unit = es_unit_of(writer->weight.about->name);
     es_json_add_string(text, name);
     fprintf(writer->out, "%s,\"unit\":\"%s\",\"samples\":[", text->str,
             unit == ES_UNIT_COUNT ? "none" : es_unit_names[unit]);
@@ -55,7 +55,7 @@ static void write_profiles(const Writer *writer, const EsTable *table)
         g_ptr_array_add(groups->pdata[thread - 1], sorted->pdata[i]);
         g_ptr_array_add(all, sorted->pdata[i]);
     }
-    write_profile(writer, writer->weight.name, all);
+    write_profile(writer, writer->weight.about->name, all);
     for (guint i = 0; groups->len > 1 && i < MIN(groups->len, MAX_THREADS); i++) {
         fputc(',', writer->out);
         write_profile(writer, threads.items->pdata[i], groups->pdata[i]);
@@ -80,10 +80,12 @@ static void write_frames(const GPtrArray *frames, FILE *out)
 void es_write_speedscope(const EsRecording *recording, const EsView *view, FILE *out)
 {
     g_autofree char *command = es_note_command(recording);
-    g_auto(GStrv) losses = es_note_losses(recording);
+    const EsTable *table = es_path_table(recording, view->options);
+    EsWeight weight = es_weight_choose(table, es_options_text(view->options, "weight"));
+    g_auto(GStrv) cautions = es_note_cautions(recording, table, weight);
     g_autoptr(GString) title = g_string_new(command);
-    for (char **loss = losses; *loss; loss++)
-        g_string_append_printf(title, " [%s]", *loss);
+    for (char **caution = cautions; *caution; caution++)
+        g_string_append_printf(title, " [%s]", *caution);
     g_autoptr(GString) name = g_string_new(NULL);
     es_json_add_string(name, title->str);
     fprintf(out,
@@ -91,11 +93,9 @@ void es_write_speedscope(const EsRecording *recording, const EsView *view, FILE 
             "\"exporter\":\"evalsnoop@" ES_VERSION "\",\"name\":%s,\"profiles\":[",
             name->str);
 
-    const EsTable *table = es_path_table(recording, view->options);
     g_autoptr(EsPaths) paths =
         es_paths_new(es_table_schema(table), es_path_details(view->options) | ES_PATH_PROCESSES);
     g_auto(EsNumbering) frames = es_numbering_new();
-    EsWeight weight = es_weight_choose(table, es_options_text(view->options, "weight"));
     write_profiles(&(Writer){paths, weight, &frames, out}, table);
     fputs("],\"shared\":{\"frames\":[", out);
     write_frames(frames.items, out);

@@ -9,14 +9,14 @@ void es_write_text(const EsRecording *recording, const EsView *view, FILE *out);
 void es_print_loss(const EsRecording *recording, const char *prefix, FILE *out);
 
 /* The EsPrinter of each verb, in text_VERB.c. */
-void es_print_opcodes(const EsRecording *recording, const EsOptions *options, FILE *out);
-void es_print_allocs(const EsRecording *recording, const EsOptions *options, FILE *out);
-void es_print_calls(const EsRecording *recording, const EsOptions *options, FILE *out);
-void es_print_trace(const EsRecording *recording, const EsOptions *options, FILE *out);
-void es_print_lines(const EsRecording *recording, const EsOptions *options, FILE *out);
-void es_print_gc(const EsRecording *recording, const EsOptions *options, FILE *out);
-void es_print_gil(const EsRecording *recording, const EsOptions *options, FILE *out);
-void es_print_profile(const EsRecording *recording, const EsOptions *options, FILE *out);
+void es_print_opcodes(const EsText *text);
+void es_print_allocs(const EsText *text);
+void es_print_calls(const EsText *text);
+void es_print_trace(const EsText *text);
+void es_print_lines(const EsText *text);
+void es_print_gc(const EsText *text);
+void es_print_gil(const EsText *text);
+void es_print_profile(const EsText *text);
 
 /* The values of --sort. */
 extern const char *const es_allocs_orders[];

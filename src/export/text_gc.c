@@ -8,46 +8,37 @@ static guint64 youth(const EsCell *row, guint unused)
     return ~row[ES_GENERATION_NUMBER].number;
 }
 
-static void add_pause(EsGrid *grid, const EsCell *row, guint64 total)
+static void print_generations(const EsText *text, const EsTable *table)
 {
-    es_grid_add(grid, es_show_duration(row[ES_PAUSE_MAX].number).text);
-    es_grid_add(grid, es_show_duration(row[ES_PAUSE_TOTAL].number).text);
-    es_grid_add(grid, es_show_count(row[ES_PAUSE_COLLECTIONS].number).text);
-    es_grid_add(grid, es_show_count(row[ES_PAUSE_GENERATION].number).text);
+    static const EsField fields[] = {
+        {ES_GENERATION_NUMBER},
+        {ES_GENERATION_COLLECTIONS},
+        {ES_GENERATION_COLLECTED},
+        {ES_GENERATION_TOTAL},
+        ES_FIELD_PERCENTILE(ES_GENERATION_HISTOGRAM, 50),
+        ES_FIELD_PERCENTILE(ES_GENERATION_HISTOGRAM, 99),
+        {ES_GENERATION_MAX},
+        {0},
+    };
+    g_autoptr(GPtrArray) rows = es_table_sorted_by(table, youth, 0);
+    es_text_headline(text, table);
+    es_text_list(text, table, rows, fields);
+    for (guint i = 0; i < rows->len; i++) {
+        const EsCell *row = rows->pdata[i];
+        fprintf(text->out, "\nPauses of generation %s\n",
+                es_show_count(row[ES_GENERATION_NUMBER].number).text);
+        es_print_histogram(row[ES_GENERATION_HISTOGRAM].histogram, text->out);
+    }
 }
 
-void es_print_gc(const EsRecording *recording, const EsOptions *options, FILE *out)
+void es_print_gc(const EsText *text)
 {
-    static const EsStackListing longest = {"What set off the longest pauses",
-                                           ">MAX|>TOTAL|>COLLECTIONS|>GENERATION", ES_PAUSE_MAX,
-                                           add_pause};
-    const EsTable *table = es_recording_table(recording, &es_generations_schema);
-    fprintf(out, "\n%s collections, %s paused\n",
-            es_show_count(es_table_total(table, ES_GENERATION_COLLECTIONS)).text,
-            es_show_duration(es_table_total(table, ES_GENERATION_TOTAL)).text);
-    g_autoptr(GPtrArray) rows = es_table_sorted_by(table, youth, 0);
-    g_autoptr(EsGrid) grid =
-        es_grid_new(">GENERATION|>COLLECTIONS|>COLLECTED|>TOTAL|>P50|>P99|>MAX");
-    for (guint i = 0; i < rows->len; i++) {
-        const EsCell *row = rows->pdata[i];
-        es_grid_add(grid, es_show_count(row[ES_GENERATION_NUMBER].number).text);
-        es_grid_add(grid, es_show_count(row[ES_GENERATION_COLLECTIONS].number).text);
-        es_grid_add(grid, es_show_count(row[ES_GENERATION_COLLECTED].number).text);
-        es_grid_add(grid, es_show_duration(row[ES_GENERATION_TOTAL].number).text);
-        es_grid_add(grid,
-                    es_show_duration(es_row_percentile(row, ES_GENERATION_HISTOGRAM, 50)).text);
-        es_grid_add(grid,
-                    es_show_duration(es_row_percentile(row, ES_GENERATION_HISTOGRAM, 99)).text);
-        es_grid_add(grid, es_show_duration(row[ES_GENERATION_MAX].number).text);
-    }
-    if (rows->len)
-        es_grid_print(grid, out);
-    for (guint i = 0; i < rows->len; i++) {
-        const EsCell *row = rows->pdata[i];
-        fprintf(out, "\nPauses of generation %s\n",
-                es_show_count(row[ES_GENERATION_NUMBER].number).text);
-        es_print_histogram(row[ES_GENERATION_HISTOGRAM].histogram, out);
-    }
-    es_print_by_line(es_recording_table(recording, &es_pauses_schema), &longest,
-                     es_options_number(options, "limit"), out);
+    static const EsField longest[] = {
+        {ES_PAUSE_MAX}, {ES_PAUSE_TOTAL}, {ES_PAUSE_COLLECTIONS}, {ES_PAUSE_GENERATION}, {0}};
+    const EsTable *generations = es_text_table(text, &es_generations_schema);
+    const EsTable *pauses = es_text_table(text, &es_pauses_schema);
+    if (generations)
+        print_generations(text, generations);
+    if (pauses)
+        es_print_by_line(text, pauses, "What set off the longest pauses", longest);
 }

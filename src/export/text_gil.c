@@ -1,4 +1,3 @@
-#include "base/units.h"
 #include "export/text.h"
 #include "export/text_histogram.h"
 #include "export/text_stacks.h"
@@ -8,48 +7,38 @@ static guint64 involvement(const EsCell *row, guint unused)
     return row[ES_THREAD_HOLD].number + row[ES_THREAD_WAIT].number;
 }
 
-static void add_holder(EsGrid *grid, const EsCell *row, guint64 total)
+static void print_threads(const EsText *text, const EsTable *table)
 {
-    es_grid_add(grid, es_show_duration(row[ES_HOLDER_BLOCKING].number).text);
-    es_grid_add(grid, es_show_share(row[ES_HOLDER_BLOCKING].number, total).text);
-}
-
-static void add_thread(EsGrid *grid, const EsCell *row)
-{
-    es_grid_add(grid, es_show_duration(row[ES_THREAD_HOLD].number).text);
-    es_grid_add(grid, es_show_duration(row[ES_THREAD_WAIT].number).text);
-    es_grid_add(grid, es_show_count(row[ES_THREAD_WAITS].number).text);
-    es_grid_add(grid, es_show_duration(es_row_percentile(row, ES_THREAD_HISTOGRAM, 99)).text);
-    es_grid_add(grid, es_show_duration(row[ES_THREAD_MAX].number).text);
-    es_grid_addf(grid, "%u", es_pid_of(row[ES_PROCESS_COLUMN].number));
-    es_grid_addf(grid, "%" G_GUINT64_FORMAT, row[ES_THREAD_TID].number);
-    es_grid_add(grid, row[ES_THREAD_NAME].text);
-}
-
-void es_print_gil(const EsRecording *recording, const EsOptions *options, FILE *out)
-{
-    static const EsStackListing holders = {"What held the GIL while other threads waited",
-                                           ">HELD|>SHARE", ES_HOLDER_BLOCKING, add_holder};
-    const EsTable *table = es_recording_table(recording, &es_threads_schema);
-    guint64 limit = es_options_number(options, "limit");
-    fprintf(out, "\n%s waits for the GIL, %s in all\n",
-            es_show_count(es_table_total(table, ES_THREAD_WAITS)).text,
-            es_show_duration(es_table_total(table, ES_THREAD_WAIT)).text);
+    static const EsField fields[] = {
+        {ES_THREAD_HOLD},
+        {ES_THREAD_WAIT},
+        {ES_THREAD_WAITS},
+        ES_FIELD_PERCENTILE(ES_THREAD_HISTOGRAM, 99),
+        {ES_THREAD_MAX},
+        {ES_PROCESS_COLUMN, &es_threads_schema.columns[ES_PROCESS_COLUMN]},
+        {ES_THREAD_TID},
+        {ES_THREAD_NAME},
+        {0},
+    };
     g_autoptr(GPtrArray) rows = es_table_sorted_by(table, involvement, 0);
-    g_autoptr(EsGrid) grid =
-        es_grid_new(">HELD|>WAITED|>WAITS|>P99 WAIT|>MAX WAIT|>PID|>TID|THREAD");
+    es_text_headline(text, table);
+    es_text_list(text, table, rows, fields);
     g_autoptr(GArray) waits = NULL;
-    guint shown = es_grid_take(grid, rows->len, limit);
-    for (guint i = 0; i < rows->len; i++) {
-        const EsCell *row = rows->pdata[i];
-        es_histogram_merge(&waits, row[ES_THREAD_HISTOGRAM].histogram);
-        if (i < shown)
-            add_thread(grid, row);
-    }
-    if (rows->len)
-        es_grid_print(grid, out);
+    for (guint i = 0; i < rows->len; i++)
+        es_histogram_merge(&waits, ((const EsCell *)rows->pdata[i])[ES_THREAD_HISTOGRAM].histogram);
     if (waits)
-        fputs("\nLength of waits\n", out);
-    es_print_histogram(waits, out);
-    es_print_by_line(es_recording_table(recording, &es_holders_schema), &holders, limit, out);
+        fputs("\nLength of waits\n", text->out);
+    es_print_histogram(waits, text->out);
+}
+
+void es_print_gil(const EsText *text)
+{
+    static const EsField blocking[] = {
+        {ES_HOLDER_BLOCKING}, ES_FIELD_SHARE(ES_HOLDER_BLOCKING), {ES_HOLDER_SAMPLES}, {0}};
+    const EsTable *threads = es_text_table(text, &es_threads_schema);
+    const EsTable *holders = es_text_table(text, &es_holders_schema);
+    if (threads)
+        print_threads(text, threads);
+    if (holders)
+        es_print_by_line(text, holders, es_holders_schema.title, blocking);
 }

@@ -31,5 +31,5 @@ void es_print_histogram(const EsHistogram *histogram, FILE *out)
         es_grid_add(grid, es_show_count(counts[row]).text);
         es_grid_add_bar(grid, counts[row], largest);
     }
-    es_grid_print(grid, out);
+    es_grid_print(grid, 0, out);
 }

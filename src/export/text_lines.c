@@ -1,83 +1,99 @@
-#include "base/text.h"
+#include <string.h>
+
 #include "base/units.h"
 #include "export/coverage.h"
-#include "export/grid.h"
 #include "export/text.h"
+#include "export/text_report.h"
 
-static void print_hottest(const EsTable *table, guint64 limit, FILE *out)
+enum {
+    CONTEXT_LINES = 3,
+};
+
+/* `twinned` is the set of the paths that have several versions. */
+static char *label_line(const EsText *text, const EsCell *row, guint column, gconstpointer twinned)
 {
-    guint64 total = es_table_total(table, ES_LINE_COUNT);
-    fprintf(out, "\n%s lines executed\n", es_show_count(total).text);
-    g_autoptr(GPtrArray) rows = es_table_sorted(table, ES_LINE_COUNT);
-    guint ran = 0;
-    while (ran < rows->len && ((const EsCell *)rows->pdata[ran])[ES_LINE_COUNT].number)
-        ran++;
-    g_autoptr(EsGrid) grid = es_grid_new(">COUNT|>SHARE|LINE");
-    for (guint i = 0, shown = es_grid_take(grid, ran, limit); i < shown; i++) {
-        const EsCell *row = rows->pdata[i];
-        es_grid_add(grid, es_show_count(row[ES_LINE_COUNT].number).text);
-        es_grid_add(grid, es_show_share(row[ES_LINE_COUNT].number, total).text);
-        es_grid_addf(grid, "%s:%" G_GUINT64_FORMAT, row[ES_LINE_FILE].text,
-                     row[ES_LINE_NUMBER].number);
-    }
-    if (ran)
-        es_grid_print(grid, out);
+    const char *path = row[ES_LINE_FILE].text;
+    g_autofree char *version = g_hash_table_contains((GHashTable *)twinned, path)
+                                   ? g_strdup_printf(" (version %s)", row[ES_LINE_VERSION].text)
+                                   : g_strdup("");
+    return g_strdup_printf("%s:%" G_GUINT64_FORMAT "%s", es_short_path(text->paths, path),
+                           row[ES_LINE_NUMBER].number, version);
 }
 
-static void print_source_line(const EsCell *line, const EsCell *counted, FILE *out)
+static void print_hottest(const EsText *text, const EsCoverage *coverage)
 {
-    g_autoptr(GString) spaced = g_string_new(line[ES_SOURCE_TEXT].text);
+    g_autoptr(GHashTable) twinned = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < coverage->files->len; i++)
+        if (g_array_index(coverage->files, EsCoveredFile, i).has_twins)
+            g_hash_table_add(twinned,
+                             (char *)g_array_index(coverage->files, EsCoveredFile, i).path);
+    g_autoptr(GPtrArray) rows = es_table_sorted(coverage->table, ES_LINE_COUNT);
+    while (rows->len && !((const EsCell *)rows->pdata[rows->len - 1])[ES_LINE_COUNT].number)
+        g_ptr_array_set_size(rows, (int)rows->len - 1);
+    es_text_headline(text, coverage->table);
+    es_text_list(
+        text, coverage->table, rows,
+        (EsField[]){{ES_LINE_COUNT},
+                    ES_FIELD_SHARE(ES_LINE_COUNT),
+                    {ES_LINE_FILE, &es_derived[ES_DERIVED_LINE], .label = label_line, twinned},
+                    {0}});
+}
+
+static void print_source_line(const EsText *text, guint number, const char *line,
+                              const EsCell *counted)
+{
+    g_autoptr(GString) spaced = g_string_new(line);
     g_string_replace(spaced, "\t", "    ", 0);
-    g_autofree char *text = es_text_printable(spaced->str);
     guint64 count = counted ? counted[ES_LINE_COUNT].number : 0;
-    fprintf(out, "%13s %5" G_GUINT64_FORMAT "%s%s\n",
-            count     ? es_show_count(count).text
-            : counted ? "missed"
-                      : "",
-            line[ES_SOURCE_LINE].number, *text ? "  " : "", text);
+    es_text_line(text, "%13s %5u%s%s",
+                 count     ? es_show_count(count).text
+                 : counted ? "missed"
+                           : "",
+                 number, *line ? "  " : "", spaced->str);
 }
 
-/* `source` is the file's own rows, in order. Unless `whole`, only those near code are shown. */
-static void annotate(const EsCoveredFile *file, const EsCell *const *source, guint length,
-                     gboolean whole, FILE *out)
+/* With -f, only the lines near code are shown. */
+static void annotate(const EsText *text, const EsCoveredFile *file)
 {
-    g_autofree char *path = es_text_printable(file->path);
-    fprintf(out, "\n%s: %u of %u lines ran (%s)\n", path, file->hit, file->lines,
-            es_show_share(file->hit, file->lines).text);
-    const guint64 context = 3;
-    guint next = 0;
-    gboolean skipping = FALSE;
-    for (guint i = 0; i < length; i++) {
-        guint64 number = source[i][ES_SOURCE_LINE].number;
+    gboolean whole = !json_object_get(text->recording->settings, "function"), skipping = FALSE;
+    for (guint number = 1, next = 0; number <= file->source->len; number++) {
         while (next < file->lines && file->rows[next][ES_LINE_NUMBER].number < number)
             next++;
         guint64 ahead =
             next < file->lines ? file->rows[next][ES_LINE_NUMBER].number - number : G_MAXUINT64;
-        gboolean shown = whole || ahead <= context ||
-                         (next && number - file->rows[next - 1][ES_LINE_NUMBER].number < context);
+        gboolean shown =
+            whole || ahead <= CONTEXT_LINES ||
+            (next && number - file->rows[next - 1][ES_LINE_NUMBER].number < CONTEXT_LINES);
         if (shown)
-            print_source_line(source[i], ahead ? NULL : file->rows[next], out);
+            print_source_line(text, number, file->source->pdata[number - 1],
+                              ahead ? NULL : file->rows[next]);
         else if (!skipping)
-            fprintf(out, "%19s\n", "...");
+            fprintf(text->out, "%19s\n", "...");
         skipping = !shown;
     }
 }
 
-void es_print_lines(const EsRecording *recording, const EsOptions *options, FILE *out)
+static void print_file(const EsText *text, const EsCoveredFile *file)
 {
-    g_auto(EsCoverage) coverage = es_coverage_of(recording);
-    print_hottest(coverage.table, es_options_number(options, "limit"), out);
-    g_autoptr(GPtrArray) sorted = es_rows_by_key(es_recording_table(recording, &es_source_schema));
-    const EsCell *const *source = (const EsCell *const *)sorted->pdata;
-    gboolean whole = !json_object_get(recording->settings, "function");
-    for (guint f = 0, at = 0; f < coverage.files->len; f++) {
-        const EsCoveredFile *file = &g_array_index(coverage.files, EsCoveredFile, f);
-        while (at < sorted->len && g_strcmp0(source[at][ES_SOURCE_FILE].text, file->path) < 0)
-            at++;
-        guint first = at;
-        while (at < sorted->len && source[at][ES_SOURCE_FILE].text == file->path)
-            at++;
-        if (at > first)
-            annotate(file, source + first, at - first, whole, out);
+    fputc('\n', text->out);
+    es_text_line(text, "%s%s%s: %u of %u %s ran (%s)", file->path,
+                 file->has_twins ? ", version " : "", file->has_twins ? file->version : "",
+                 file->hit, file->lines, file->lines == 1 ? "line" : "lines",
+                 es_show_share(file->hit, file->lines).text);
+    if (file->source)
+        annotate(text, file);
+    else
+        fprintf(text->out, "No source: %s.\n", file->problem);
+}
+
+void es_print_lines(const EsText *text)
+{
+    g_auto(EsCoverage) coverage = es_coverage_of(text->recording);
+    if (es_text_table(text, &es_lines_schema))
+        print_hottest(text, &coverage);
+    for (guint i = 0; es_text_table(text, &es_source_schema) && i < coverage.files->len; i++) {
+        const EsCoveredFile *file = &g_array_index(coverage.files, EsCoveredFile, i);
+        if (file->source || (file->problem && strcmp(file->version, ES_VERSION_NO_FILE) != 0))
+            print_file(text, file);
     }
 }

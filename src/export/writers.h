@@ -12,6 +12,8 @@ void es_write_pprof(const EsRecording *recording, const EsView *view, FILE *out)
 void es_write_pstats(const EsRecording *recording, const EsView *view, FILE *out);
 void es_write_pystats(const EsRecording *recording, const EsView *view, FILE *out);
 void es_write_speedscope(const EsRecording *recording, const EsView *view, FILE *out);
+void es_write_svg(const EsRecording *recording, const EsView *view, FILE *out);
 void es_write_vmprof(const EsRecording *recording, const EsView *view, FILE *out);
 
+gboolean es_check_lcov(const EsRecording *recording, GError **error);
 gboolean es_check_vmprof(const EsRecording *recording, GError **error);

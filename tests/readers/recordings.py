@@ -84,6 +84,47 @@ def allocs():
               {"max_bytes": 512, "count": 30, "bytes": 9600}])
 
 
+def waits():
+    """One sleep of 0.9 s, and a hundred of 1 ms."""
+    frames = [frame("main"), frame("long_sleep", first_line=10), frame("naps", first_line=20)]
+    return {**recording("profile", frames=frames, stacks=[
+        {**stack([0, 1], 0), "waits": 1, "off_cpu_ns": 900_000_000},
+        {**stack([0, 2], 0), "waits": 100, "off_cpu_ns": 100_000_000}]),
+        "settings": {"off-cpu": True}}
+
+
+def leaks():
+    """Of 300 samples, one is still held."""
+    return {**allocs(), "settings": {"live": True}, "frames": [frame("main"), frame("keep")],
+            "stacks": [{"frames": [0], "bytes": 299 << 19, "count": 2990, "samples": 299},
+                       {"frames": [0, 1], "bytes": 1 << 19, "count": 10, "samples": 1,
+                        "live_bytes": 1 << 19, "live_count": 10, "live_samples": 1}]}
+
+
+def gil():
+    """hog keeps polite waiting for 2 s; polite's short holds are sampled."""
+    waited = {"waits": 1, "wait_ns": 2 * 10**9, "min_ns": 2 * 10**9, "max_ns": 2 * 10**9,
+              "histogram": [{"min_ns": 2 * 10**9, "count": 1}]}
+    return recording("gil", frames=[frame("crunch"), frame("reply", first_line=10)], threads=[
+        {"pid": 41, "tid": 42, "name": "hog", "hold_ns": 2 * 10**9, "holds": 3},
+        {"pid": 41, "tid": 43, "name": "polite", "hold_ns": 10**7, "holds": 50, **waited},
+    ], stacks=[
+        {"frames": [0], "thread": "hog", "tid": 42, "blocking_ns": 2 * 10**9, "holds": 2,
+         "samples": 1},
+        {"frames": [1], "thread": "polite", "tid": 43, "blocking_ns": 4 * 10**6, "holds": 40,
+         "samples": 4}])
+
+
+def lines():
+    """app.py has a missed line, and deployed.py has changed."""
+    text = ["def main():", "    if False:", "\t\tprint('<b>')", "", "main()"]
+    app = {"file": "/srv/app.py", "version": "0123456789ab"}
+    return recording(
+        "lines", source=[{**app, "line": n, "text": line} for n, line in enumerate(text, 1)],
+        lines=[*({**app, "line": n, "count": count} for n, count in {1: 1, 2: 9, 3: 0, 5: 1}.items()),
+               {"file": "/srv/deployed.py", "version": "changed", "line": 7, "count": 70}])
+
+
 def awkward(verb):
     """Each awkward name is a row, and its own file too. The nth weighs n."""
     named = list(enumerate(AWKWARD, 1))

@@ -9,7 +9,7 @@
 
 enum {
     HOT_SELF = 4,
-    HOT_TOTAL,
+    HOT_CUMULATIVE,
 };
 
 static const EsSchema hot_schema = {
@@ -19,7 +19,7 @@ static const EsSchema hot_schema = {
                 {"file", ES_COLUMN_TEXT},
                 {"line", ES_COLUMN_NUMBER},
                 [HOT_SELF] = {"self_ns", ES_COLUMN_SUM},
-                [HOT_TOTAL] = {"total_ns", ES_COLUMN_SUM}},
+                [HOT_CUMULATIVE] = {"cumulative_ns", ES_COLUMN_SUM}},
 };
 
 static EsTable *derive_hot(const EsRecording *recording)
@@ -122,8 +122,8 @@ static char *label_interpreter(const EsSchema *schema, const EsCell *row)
 /* clang-format off */
 const EsTab es_tabs[] = {
     {"Hot", "profile", .derive = derive_hot, .subject = "FUNCTION", label_function,
-     {{"SELF%", NOW, "self_ns"}, {"TOTAL%", NOW, "total_ns"}, {"SELF", SO_FAR, "self_ns"},
-      {"TOTAL", SO_FAR, "total_ns"}}},
+     {{"SELF%", NOW, "self_ns"}, {"CUMUL%", NOW, "cumulative_ns"}, {"SELF", SO_FAR, "self_ns"},
+      {"CUMUL", SO_FAR, "cumulative_ns"}}},
     {"Calls", "calls", NULL, "each function's exact calls and latencies", "functions",
      .subject = "FUNCTION", label_function,
      {{"CALLS/s", NOW, "calls"}, {"CALLS", SO_FAR, "calls"}, {"SELF", SO_FAR, "self_ns"},

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/verb.h"
+#include "export/destination.h"
 #include "export/grid.h"
 #include "target/proc.h"
 
@@ -47,7 +48,7 @@ static void print_text(const json_t *processes)
         es_grid_addf(grid, "%.100s", json_string_value(json_object_get(process, "command")));
     }
     if (json_array_size(processes))
-        es_grid_print(grid, stdout);
+        es_grid_print(grid, es_destination_width(STDOUT_FILENO), stdout);
     else
         puts("No Python interpreter was found running.");
 }

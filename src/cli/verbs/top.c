@@ -96,7 +96,8 @@ static void finish(void *context)
 
 static int run(const EsVerb *verb, const EsOptions *options, GError **error)
 {
-    static const EsRunHooks hooks = {prepare, start, goes_on, finish};
+    static const EsRunHooks hooks = {
+        .prepare = prepare, .start = start, .goes_on = goes_on, .finish = finish};
     if (!es_check_target(verb->name, options, error) || !es_terminal_check(error))
         return -1;
     g_autoptr(GString) filter = g_string_new(NULL);
