@@ -112,10 +112,10 @@ load sampling
 
 @test "the text report gives self and cumulative shares, lines and opcodes" {
     run -0 "$EVALSNOOP" profile -F 999 -- "$STOCK" "$TARGETS/split.py" 1
-    grep -E '^ *(5[0-9]|6[0-3])\..% +(5[0-9]|6[0-3])\..% .* sixty +/.*/split.py:6$' <<<"$output"
+    grep -E '^ *(5[0-9]|6[0-3])\..% +(5[0-9]|6[0-3])\..% .* sixty +split.py:6$' <<<"$output"
     grep -E '^ *0\..% +(8[5-9]|9.)\..% .* main ' <<<"$output"
     run -0 "$EVALSNOOP" profile -F 999 --lines --opcodes -- "$STOCK" "$TARGETS/split.py" 0.5
-    grep -E ' sixty +/.*/split.py:8$' <<<"$output"
+    grep -E ' sixty +split.py:8$' <<<"$output"
     grep -E '^FOR_ITER .*%' <<<"$output"
 }
 
@@ -138,7 +138,7 @@ for _ in range(100): x * x'
     sample -- "$STOCK" "$TARGETS/split.py" 0.3
     run -0 "$EVALSNOOP" report --lines --threads --opcodes out.json
     grep -E '^Thread [0-9]+ \(MainThread\)' <<<"$output"
-    grep -E ' sixty +/.*/split.py:8$' <<<"$output"
+    grep -E ' sixty +split.py:8$' <<<"$output"
     grep -E '^FOR_ITER .*%' <<<"$output"
 }
 

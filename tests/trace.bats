@@ -153,7 +153,7 @@ END
     holds out.json '.verb == "trace" and .lost == {} and
         ([.calls[] | select(.name == "t_recurse" and .kind == "function").depth] | sort) == [0, 1, 2, 3]'
     run -0 "$EVALSNOOP" report out.json -n 0
-    contains "$output" "MainThread      t_fail ($TARGETS/timeline.py:$(line_of timeline.py 'def t_fail')) [raised]"
+    contains "$output" "MainThread      t_fail (timeline.py:$(line_of timeline.py 'def t_fail')) [raised]"
     contains "$output" "!! ZeroDivisionError at line"
     trace slow -o out.json
     contains "$("$EVALSNOOP" report out.json --sort duration -n 2)" " t_sleep ("
