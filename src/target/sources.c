@@ -12,6 +12,10 @@
 typedef struct {
     EsViewpoint of;
     guint64 mount, inode; /* of the root */
+    /* A namespace's mounts go with its last process, unless it is open. -1 while it has no users.
+     */
+    int mounts;
+    guint users;
 } Viewpoint;
 
 struct EsSources {
@@ -22,6 +26,8 @@ struct EsSources {
 static void viewpoint_free(gpointer viewpoint)
 {
     es_viewpoint_clear(&((Viewpoint *)viewpoint)->of);
+    if (((Viewpoint *)viewpoint)->mounts >= 0)
+        close(((Viewpoint *)viewpoint)->mounts);
     g_free(viewpoint);
 }
 
@@ -52,15 +58,26 @@ void es_sources_add(EsSources *sources, guint64 process, guint pid)
     struct statx place;
     if (seen.root < 0 || statx(seen.root, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &place) != 0)
         return;
-    Viewpoint found = {seen, place.stx_mnt_id, place.stx_ino};
+    Viewpoint found = {seen, place.stx_mnt_id, place.stx_ino, -1};
     guint index;
     if (!g_ptr_array_find_with_equal_func(sources->viewpoints, &found, same_viewpoint, &index)) {
         index = sources->viewpoints->len;
         found.of.root = g_steal_fd(&seen.root);
         g_ptr_array_add(sources->viewpoints, g_memdup2(&found, sizeof found));
     }
-    g_hash_table_insert(sources->by_process, (gpointer)(guintptr)process,
-                        sources->viewpoints->pdata[index]);
+    Viewpoint *viewpoint = sources->viewpoints->pdata[index];
+    g_autofree char *namespace = g_strdup_printf("/proc/%u/ns/mnt", pid);
+    if (viewpoint->mounts < 0)
+        viewpoint->mounts = open(namespace, O_RDONLY | O_CLOEXEC);
+    viewpoint->users +=
+        g_hash_table_insert(sources->by_process, (gpointer)(guintptr)process, viewpoint);
+}
+
+void es_sources_release(EsSources *sources, guint64 process)
+{
+    Viewpoint *viewpoint = g_hash_table_lookup(sources->by_process, (gpointer)(guintptr)process);
+    if (viewpoint && viewpoint->users && !--viewpoint->users && viewpoint->mounts >= 0)
+        close(g_steal_fd(&viewpoint->mounts));
 }
 
 GBytes *es_sources_read(const EsSources *sources, guint64 process, const char *path, guint64 *stamp)

@@ -16,11 +16,13 @@ typedef struct {
     EsSources *sources;
     GHashTable *versions; /* of the files that have been looked for, by their EsName */
     EsTable *source;      /* all of it so far */
+    GArray *ended;        /* the ids of processes whose last counts are still to be folded */
 } State;
 
 static void *new_state(const EsOptions *options, GError **error)
 {
-    State state = {es_sources_new(), g_hash_table_new(NULL, NULL), es_table_new(&es_source_schema)};
+    State state = {es_sources_new(), g_hash_table_new(NULL, NULL), es_table_new(&es_source_schema),
+                   g_array_new(FALSE, FALSE, sizeof(guint64))};
     return g_memdup2(&state, sizeof state);
 }
 
@@ -30,12 +32,18 @@ static void free_state(gpointer data)
     es_sources_free(state->sources);
     g_hash_table_unref(state->versions);
     es_table_free(state->source);
+    g_array_unref(state->ended);
     g_free(state);
 }
 
 static void added(EsProbes *probes, const EsProcess *process)
 {
     es_sources_add(((State *)es_probes_state(probes))->sources, process->id, process->pid);
+}
+
+static void ended(EsProbes *probes, guint64 process)
+{
+    g_array_append_val(((State *)es_probes_state(probes))->ended, process);
 }
 
 /* Without -f, the standard library and installed packages would drown the program. */
@@ -111,10 +119,15 @@ static void fold(EsProbes *probes, const struct es_tally_key *key, const struct 
         es_probes_add_detail(probes, &es_lines_schema, row, 1);
 }
 
-/* Each interval's report has the source again. */
 static void collected(EsProbes *probes, gboolean last)
 {
-    const GPtrArray *rows = es_table_rows(((State *)es_probes_state(probes))->source);
+    State *state = es_probes_state(probes);
+    for (guint i = 0; i < state->ended->len; i++)
+        es_sources_release(state->sources, g_array_index(state->ended, guint64, i));
+    g_array_set_size(state->ended, 0);
+
+    /* Each interval's report has the source again. */
+    const GPtrArray *rows = es_table_rows(state->source);
     EsTable *table = es_recording_table(es_probes_recording(probes), &es_source_schema);
     for (guint i = es_table_size(table); i < rows->len; i++)
         es_table_add(table, rows->pdata[i]);
@@ -127,6 +140,7 @@ const EsProbeVerb es_lines_verb = {
     .free_state = free_state,
     .added = added,
     .fold = fold,
+    .ended = ended,
     .collected = collected,
 };
 
