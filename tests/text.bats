@@ -59,7 +59,7 @@ END
         edit "$verb.json" '.lost = {}' whole.json
         script -qec "stty cols 90; '$EVALSNOOP' report whole.json -n 0" /dev/null | tr -d '\r' >shown
         same "$(LC_ALL=C.UTF-8 wc -L <shown)" 90
-        grep -qE 'x…x+2\)?( |$)' shown
+        grep -qE 'x…x+2(:1\))?( |$)' shown
     done
     contains "$(<shown)" "  25  "
 }
@@ -90,7 +90,7 @@ END
     recording large 30000
     mkdir out
     refused=0
-    for ((megabytes = 24; megabytes < 200; megabytes += 3)); do
+    for ((megabytes = 24; megabytes < 200; megabytes += 1)); do
         prlimit --as=$((megabytes << 20)) "$EVALSNOOP" --version >/dev/null 2>&1 || continue
         run prlimit --as=$((megabytes << 20)) "$EVALSNOOP" report 30000.json -o out/page.html
         ((status != 0)) || break

@@ -30,13 +30,21 @@ static void on_fatal_message(const char *domain, GLogLevelFlags level, const cha
     g_log_default_handler(domain, level, message, NULL);
 }
 
-/* GLib aborts without logging if it has no memory for the message either. */
-static void on_abort(int number)
+/* With no memory for the message either, GLib aborts, or tries again until the stack overflows. */
+static void on_crash(int number)
 {
     if (errno == ENOMEM)
         give_up();
-    signal(number, SIG_DFL);
     raise(number);
+}
+
+/* A launched command must inherit an ignored signal as ignored, and a sanitizer has a handler. */
+static void catch_crash(int number)
+{
+    struct sigaction before,
+        action = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK | SA_RESETHAND};
+    if (sigaction(number, NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+        sigaction(number, &action, NULL);
 }
 
 void es_memory_watch(void)
@@ -44,9 +52,10 @@ void es_memory_watch(void)
     const GLogLevelFlags fatal = G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION;
     g_log_set_handler("GLib", fatal, on_fatal_message, NULL);
     g_log_set_handler(NULL, fatal, on_fatal_message, NULL);
-    /* A launched command must inherit an ignored signal as ignored. */
-    if (signal(SIGABRT, on_abort) == SIG_IGN)
-        signal(SIGABRT, SIG_IGN);
+    static char spare_stack[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
+    catch_crash(SIGABRT);
+    catch_crash(SIGSEGV);
     /* Otherwise Jansson would report the text that it was reading as damaged. */
     json_set_alloc_funcs(g_malloc, g_free);
 }
