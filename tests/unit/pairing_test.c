@@ -19,8 +19,9 @@ typedef struct {
     guint64 seen, in_gaps;
 } Reader;
 
-/* A program's threads call, return, yield, and resume each other's generators. */
-static GArray *run_program(GRand *dice)
+/* A program's threads call, return, yield, and resume each other's generators, one event
+ * in each `pace` nanoseconds. */
+static GArray *run_program(GRand *dice, guint pace)
 {
     GArray *events = g_array_new(FALSE, FALSE, sizeof(struct evalsnoop_event));
     GQueue stacks[THREADS] = {G_QUEUE_INIT}, suspended = G_QUEUE_INIT;
@@ -29,7 +30,7 @@ static GArray *run_program(GRand *dice)
         guint thread = g_rand_int_range(dice, 0, THREADS), choice = g_rand_int_range(dice, 0, 10);
         GQueue *stack = &stacks[thread];
         struct evalsnoop_event *call = g_queue_peek_tail(stack);
-        guint64 now = 1000000 + 700 * (guint64)step;
+        guint64 now = 1000000 + (guint64)pace * step;
         guint kind = EVALSNOOP_EVENT_CALL;
         if (call && choice < 5) {
             kind = call->flags && choice < 3 ? EVALSNOOP_EVENT_YIELD : EVALSNOOP_EVENT_RETURN;
@@ -103,7 +104,7 @@ static void assert_nested(const GArray *slices)
 static void check_seed(guint seed, guint max_open)
 {
     g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
-    g_autoptr(GArray) events = run_program(dice);
+    g_autoptr(GArray) events = run_program(dice, seed % 2 ? 70 : 700);
     Reader reader = {0};
     for (guint i = 0; i < THREADS; i++)
         reader.slices[i] = g_array_new(FALSE, FALSE, sizeof(Slice));

@@ -21,8 +21,7 @@ enum {
     /* A slice that was running already begins this much before the first event, so that readers
      * that sort by time see it first. */
     HEAD_START_NS = 1000,
-    /* Between the made-up edges of nested slices. Some readers know times only to a quarter of it.
-     */
+    /* Between the made-up edges of nested slices. Some readers round to a quarter of it. */
     STAGGER_NS = 1000,
 };
 
@@ -138,13 +137,15 @@ static void begin_slice(EsPairing *pairing, Call *call, Thread *thread, guint de
     thread->c_calls += call->callee == ES_CALLEE_C;
 }
 
-/* When a slice begins that was running already when its lane's events began or resumed. */
-static guint64 unseen_start(Thread *thread)
+/* When a slice begins that was running already when its lane's events began or resumed. That is
+ * not before its call `began`, unless a slice within it was made to begin as early. */
+static guint64 unseen_start(Thread *thread, guint64 began)
 {
     const Lane *lane = thread->lane;
     guint64 inner = thread->since == lane->since ? thread->unseen_start : lane->since + STAGGER_NS;
     thread->since = lane->since;
-    return thread->unseen_start = inner - MIN(STAGGER_NS, es_elapsed(lane->floor, inner));
+    guint64 start = inner - MIN(STAGGER_NS, es_elapsed(lane->floor, inner));
+    return thread->unseen_start = began > start && began < inner ? began : start;
 }
 
 static void end_slice(EsPairing *pairing, Call *call)
@@ -252,9 +253,10 @@ static Call *open_call(EsPairing *pairing, Thread *thread, guint64 key,
     /* The `began` of a C call's event is that of its Python call. */
     gboolean is_untimed =
         !host->only_slow && (call->entry == ES_UNSEEN_BEFORE || (call->entry && is_of_c(event)));
-    gboolean was_running = implies_running(event, call) && !host->only_slow &&
-                           (is_untimed || call->began < lane->since);
-    guint64 start = was_running ? unseen_start(thread) : call->began;
+    gboolean was_running =
+        implies_running(event, call) && !host->only_slow &&
+        (is_untimed || (call->entry && call->began < lane->since + HEAD_START_NS));
+    guint64 start = was_running ? unseen_start(thread, is_untimed ? 0 : call->began) : call->began;
     if (is_untimed)
         call->began = MIN(is_of_c(event) ? start : call->began, MIN(start, lane->since));
 
@@ -263,7 +265,7 @@ static Call *open_call(EsPairing *pairing, Thread *thread, guint64 key,
     thread->calls++;
     host->open++;
     if (implies_running(event, call))
-        begin_slice(pairing, call, thread, call->depth, MAX(start, call->began), !is_entry(event));
+        begin_slice(pairing, call, thread, call->depth, start, !is_entry(event));
     tell(pairing, call, ES_MOMENT_CALL, call->began, call->entry);
     return call;
 }
@@ -281,7 +283,7 @@ static Call *catch_up(EsPairing *pairing, Thread *thread, Call *call,
     } else if (!call->slice_began && implies_running(event, call)) {
         gboolean hidden = thread->lane->since > call->began;
         begin_slice(pairing, call, thread, depth_of(event, thread),
-                    hidden ? MAX(unseen_start(thread), call->began) : event->time, TRUE);
+                    hidden ? unseen_start(thread, call->began) : event->time, TRUE);
         tell(pairing, call, ES_MOMENT_RESUME, call->slice_began, ES_UNSEEN_LOST);
     }
     return call;
