@@ -9,7 +9,7 @@ const FIRST_ROWS = 15, MORE_ROWS = 200;
 class Table {
   // `key` begins its keys in the address. `pick(row)` is for a click, and `isChosen(row)` marks it.
   constructor(key, columns, sorted, {rising = false, pick, isChosen, limit = FIRST_ROWS} = {}) {
-    Object.assign(this, {key, columns, pick, isChosen, limit, rows: [], lines: new Map()});
+    Object.assign(this, {key, columns, pick, isChosen, limit, given: [], rows: [], lines: new Map()});
     this.usual = `${rising ? '' : '-'}${sorted.name}`;
     this.usualBar = sorted.adds ? sorted : columns.find(({name}) => name === 'self_ns') ??
       columns.find(column => column.adds);
@@ -39,7 +39,7 @@ class Table {
   }
 
   setRows(rows) {
-    this.rows = rows;
+    this.given = rows;
     this.sort();
   }
 
@@ -49,7 +49,8 @@ class Table {
     this.sorted = find(way);
     this.rising = !way.startsWith('-');
     const {of} = this.sorted, sign = this.rising ? 1 : -1;
-    this.rows.sort((a, b) => sign * order(of(a), of(b)));
+    // From the order given, so that equal rows do not depend on what was sorted by before.
+    this.rows = [...this.given].sort((a, b) => sign * order(of(a), of(b)));
     this.draw();
   }
 
