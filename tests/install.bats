@@ -55,6 +55,8 @@ completions() {
     same "$(completions calls --fun)" --function
     same "$(completions calls --sort se)" self
     same "$(completions calls --format spe)" speedscope
+    same "$(completions trace --format '')" "text jsonl chrome pfw json html csv"
+    same "$(completions diff --format s)" svg
     same "$(completions calls -- python3 --fun)" ""
 }
 

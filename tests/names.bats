@@ -5,6 +5,7 @@ load probes
 load sampling
 
 use_gevent() {
+    # shellcheck disable=SC2153  # probes.bash sets it
     use_conda "python=$VERSION" gevent
     export PYTHONPATH=$CONDA/lib/python$VERSION/site-packages
 }
@@ -28,6 +29,7 @@ use_gevent() {
     for version in debian 3.12 3.13 3.14t 3.15; do
         use_python "$version"
         sample -- "$PY" "$TARGETS/names.py" generated_slowly
+        # shellcheck disable=SC2016  # for jq
         shows '[("Order", "Invoice") as $class | samples(any(.frames[];
             .name == $class + ".__repr__" and .file == "<generated in __main__>"))] | min > 100'
     done
@@ -64,7 +66,7 @@ use_gevent() {
     for version in probed 3.13 3.14; do
         use_python "$version"
         sample -- "$PY" "$TARGETS/names.py" subinterpreter
-        shows '[rows[] | select(.path == "<module>" and .frames[0].file != "'"$TARGETS"'/names.py").thread] |
+        shows '[rows[] | select(.path == "<module>" and .samples > 20 and .frames[0].line == 3).thread] |
             unique == ["visitor"]'
     done
     launch gil -- names.py subinterpreter

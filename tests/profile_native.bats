@@ -45,7 +45,7 @@ IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
             .image == \"$PWD/sandwich.so\" and .file == \"$TARGETS/sandwich.c\" and .line == $call)"
     done
     run -0 "$EVALSNOOP" profile --native -F 499 -- "$STOCK" "$TARGETS/mixed.py" sandwich </dev/null
-    grep -E '% .* c_leaf +sandwich.so +/.*/sandwich.c:[0-9]+$' <<<"$output"
+    grep -E '% .* c_leaf +sandwich.so +sandwich.c:[0-9]+$' <<<"$output"
 }
 
 @test "numpy's time is shown in its libraries, under the Python line that called it" {

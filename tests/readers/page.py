@@ -271,7 +271,8 @@ def dark(page):
         const pen = CanvasRenderingContext2D.prototype, write = pen.fillText;
         window.labels = [];
         pen.fillText = function (text, x, y, room) {
-          labels.push([this.fillStyle, this.globalAlpha, [...this.getImageData(x, y - 12, 1, 1).data]]);
+          const behind = [...this.getImageData(x, y - 12, 1, 1).data];
+          labels.push([this.fillStyle, this.globalAlpha, behind]);
           write.call(this, text, x, y, room);
         };""")
     page.click(2, 0.1)

@@ -121,7 +121,8 @@ def lines():
     app = {"file": "/srv/app.py", "version": "0123456789ab"}
     return recording(
         "lines", source=[{**app, "line": n, "text": line} for n, line in enumerate(text, 1)],
-        lines=[*({**app, "line": n, "count": count} for n, count in {1: 1, 2: 9, 3: 0, 5: 1}.items()),
+        lines=[*({**app, "line": n, "count": count}
+                 for n, count in {1: 1, 2: 9, 3: 0, 5: 1}.items()),
                {"file": "/srv/deployed.py", "version": "changed", "line": 7, "count": 70}])
 
 

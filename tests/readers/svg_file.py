@@ -1,4 +1,4 @@
-"""Prints the captions and the boxes of a flame graph, as an XML parser sees them: svg_file.py FILE."""
+"""Prints a flame graph's captions and boxes, as an XML parser sees them: svg_file.py FILE."""
 import json
 import sys
 from xml.etree import ElementTree

@@ -1,4 +1,4 @@
-"""Is deep in calls when a tracer attaches, and again when it detaches. In between, calls are short."""
+"""Is deep in calls when a tracer attaches and when it detaches. In between, calls are short."""
 from steps import step
 
 

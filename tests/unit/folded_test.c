@@ -44,8 +44,8 @@ static void threads_add_up_and_syntax_is_spelt_out(void **state)
     add_samples(recording, 1, python_frame("f;g", "b\n.py", 3), 2, 0);
     add_samples(recording, 2, python_frame("f;g", "b\n.py", 3), 3, 0);
     add_samples(recording, 2, es_marker_frame("step 12"), 1, 0);
-    assert_folded(recording, "main (a.py:7);f\\x3bg (b\\n.py:3) 5\n"
-                             "main (a.py:7);step\\x2012 1\n");
+    assert_folded(recording, "main (a.py:7);f\\x3bg (b\\n.py:3) 5000\n"
+                             "main (a.py:7);step\\x2012 1000\n");
 }
 
 static void time_off_the_cpu_makes_it_wall_time(void **state)
