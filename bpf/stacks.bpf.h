@@ -83,17 +83,21 @@ static __always_inline __u64 add_part(struct es_code_record *code, enum es_code_
     return used + size;
 }
 
-static __always_inline __u64 add_function_texts(const struct es_layout *layout,
-                                                struct scratch *scratch, __u64 used)
+/* Returns how much of the record's data is used then. It is global, like announce_code(). */
+__noinline int add_function_text(__u32 cpu, __u64 which, __u64 used)
 {
+    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+    if (!scratch)
+        return 0;
+    const struct es_layout *layout = &layouts[scratch->stack.record.layout % ES_MAX_LAYOUTS];
     struct es_code_record *code = &scratch->code;
+    struct es_span span = es_walk_function_text(layout, &scratch->walk, which);
     __u32 incomplete = code->incomplete; /* the loader could not fetch these later */
-    for (int which = 0; which < ES_FUNCTION_TEXTS; which++)
-        used = add_part(code, ES_CODE_FUNCTION + which,
-                        es_walk_function_text(layout, &scratch->walk, which), used,
-                        ES_FUNCTION_TEXT_BYTES);
+    used = add_part(code, ES_CODE_FUNCTION + at_most(which, ES_FUNCTION_TEXTS - 1), span,
+                    at_most(used, sizeof code->data - ES_FUNCTION_TEXT_BYTES),
+                    ES_FUNCTION_TEXT_BYTES);
     code->incomplete = incomplete;
-    return used;
+    return (int)used;
 }
 
 /* Sends the names of the code that the walk is at, so that they outlive it and its process.
@@ -122,7 +126,9 @@ __noinline int announce_code(__u32 cpu)
     used = add_part(code, ES_CODE_LINES, span, used, ES_CODE_LINES_BYTES);
     __builtin_memset(&code->parts[ES_CODE_FUNCTION], 0, ES_FUNCTION_TEXTS * sizeof *code->parts);
     if (layout->function_name && *file == '<')
-        used = add_function_texts(layout, scratch, used);
+        for (int which = 0; which < ES_FUNCTION_TEXTS; which++)
+            used = add_function_text(cpu, which, used);
+    used = at_most(used, sizeof code->data);
     if (send(code, offsetof(struct es_code_record, data) + used, code->incomplete))
         bpf_map_update_elem(&known_codes, &walk->code_id, &(__u8){0}, BPF_ANY);
     else
