@@ -76,6 +76,11 @@ GHashTable *es_follower_processes(const EsFollower *follower)
     return none ? none : (none = g_hash_table_new(NULL, NULL));
 }
 
+gboolean es_follower_hides_arguments(const EsFollower *follower)
+{
+    return FALSE;
+}
+
 gboolean es_host_check_uprobes(GError **error)
 {
     return TRUE;

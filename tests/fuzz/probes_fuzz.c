@@ -38,7 +38,7 @@ void make_seeds(void)
         ADD("n\1\0\7\0\4\7\13mainapp.py!"
             "n\2\1\0\0\4\0\4pool"
             "n\3\2\0\0\14\0\14\1\0\0\0\0\0\0\0\11\0\0\0");
-        for (guint kind = 1; runs[run].probes && kind <= EVALSNOOP_KIND_BLOCKING; kind++) {
+        for (guint kind = 1; runs[run].probes && kind <= EVALSNOOP_KIND_OPEN_HOLD; kind++) {
             g_string_append_printf(seed, "r%c%c", kind, kind % 3 + 1);
             ADD("\1\0\0\0\2\x60\x30\1\7\1\2");
         }
