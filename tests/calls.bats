@@ -14,8 +14,8 @@ NEAR='def near($x): . >= $x * 0.999 and . <= $x * 1.1 + 10e6;'
     stop_tracer
     jq -S --slurpfile oracle oracle.json '
         # To cProfile, the constructor that namedtuple generates is a lambda.
-        def plain: sub("^Match.__new__$"; "<lambda>");
-        def named(p): "\(.[p + "name"] | plain) \(.[p + "file"]) \(.[p + "line"])";
+        def plain: sub("^Match.__new__ <generated in [^>]*>"; "<lambda> <string>");
+        def named(p): "\(.[p + "name"]) \(.[p + "file"]) \(.[p + "line"])" | plain;
         def counts(key; known): map({(key): [.calls, .primitive_calls]}) | add |
             with_entries(select(known[.key]));
         {functions: .functions | counts(named(""); $oracle[0].functions),

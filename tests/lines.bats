@@ -17,6 +17,7 @@ trace_branches() {
     jq -S --argjson last "$(line_of branches.py 'def traced')" '[.lines[] | select(.count > 0) |
         select(.file | endswith("steps.py") | not) |
         select((.file | endswith("branches.py")) and .line >= $last | not) |
+        .file |= sub("^<Match.__new__, generated.*"; "<string>") |
         {"\(.file):\(.line)": .count}] | add' out.json >ours.json
     holds oracle.json 'length > 800'
     diff oracle.json ours.json
@@ -97,7 +98,8 @@ print("ready", flush=True); input(); exec(compile("pass", "'"$PWD"'/secret.py", 
     done
     launch lines -f in_odd_file -- semantics.py names "$PWD/"
     run -0 "$EVALSNOOP" report out.json -o out.lcov
-    contains "$output" "cannot spell the name: $PWD/\x1b[2Jclear, $PWD/byte\xff, $PWD/new\nline"
+    contains "$output" "cannot spell the name: $PWD/\x1b[2Jclear, $PWD/new\nline"
+    contains "$output" ": $PWD/byte\xff"
     contains "$(lcov --summary out.lcov 2>&1)" "(3 of 3 lines)"
     genhtml -q -o html out.lcov
     harmless "$output $(<out.lcov) $("$EVALSNOOP" report out.json)"

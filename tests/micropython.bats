@@ -77,7 +77,8 @@ oracle() {
     for form in source compiled; do
         (cd $form && "$EVALSNOOP" calls -f 'flow.py:*' -o calls.json -- \
             "$EVALSNOOP" lines -f 'flow.py:*' -o lines.json -- "$PYTHON" -c 'import flow; flow.program()')
-        jq -S '(.functions // .lines) | map([.name, .file, .line, .calls // .count]) | sort' $form/*.json >$form.txt
+        jq -S '(.functions // .lines) | map([.name, (.file | sub(".*/"; "")), .line, .calls // .count]) |
+            sort' $form/*.json >$form.txt
     done
     (($(wc -l <source.txt) > 500))
     diff source.txt compiled.txt

@@ -24,6 +24,14 @@ use_gevent() {
     holds out.json '[.functions[] | [.name, .calls]] == [["Order.__init__", 300]]'
 }
 
+@test "lines: each generated method has lines of its own, and -f selects it" {
+    launch lines -f 'Order.*' -f Invoice.__init__ -f Point.__new__ -- names.py generated
+    holds out.json '.lines | map(select(.count > 0) | [.file, .count]) | unique == [
+        ["<Invoice.__init__, generated in __main__>", 500],
+        ["<Order.__init__, generated in __main__>", 300],
+        ["<Point.__new__, generated in namedtuple_Point>", 7]]'
+}
+
 # bats test_tags=once
 @test "profile: generated methods have the same names, from 3.11 on" {
     for version in debian 3.12 3.13 3.14t 3.15; do

@@ -466,8 +466,10 @@ static inline __u64 evalsnoop_hash(__u64 hash, const void *data, __u64 size)
 /* Differs for each version of a file. The arguments are from its struct stat. */
 static inline __u64 evalsnoop_file_stamp(__u64 inode, __u64 size, __u64 ctime_s, __u64 ctime_ns)
 {
-    __u64 facts[] = {inode, size, ctime_s, ctime_ns};
-    return evalsnoop_hash(EVALSNOOP_HASH_START, facts, sizeof facts);
+    __u64 facts[] = {inode, size, ctime_s, ctime_ns}, stamp = EVALSNOOP_HASH_START;
+    for (int i = 0; i < 4; i++)
+        stamp = (stamp ^ stamp >> 29 ^ facts[i]) * 0x9e3779b97f4a7c15ULL;
+    return stamp;
 }
 
 static inline __u64 evalsnoop_slot_checksum(const struct evalsnoop_slot *slot)

@@ -300,7 +300,9 @@ EVALSNOOP_INLINE bool evalsnoop_quick_step(const void *code, const void *here, c
     return true;
 }
 
-/* For map_neighbours(). The second is true only once for each key, such as a module. */
+/* For map_neighbours(). The second is true only once for each key, such as a module. Map the
+ * code that is nested in the frame's before calling it: code found later may be of an older text.
+ */
 void evalsnoop_map_code(const void *code);
 bool evalsnoop_first_sight(const void *key);
 

@@ -66,7 +66,7 @@ struct evalsnoop_text evalsnoop_cpython_text(PyObject *string)
 static const void *current_frame(void);
 static const void *caller_of(const void *frame);
 
-static bool starts_with(PyObject *string, const char *ascii)
+bool evalsnoop_cpython_starts_with(PyObject *string, const char *ascii)
 {
     struct evalsnoop_text text = evalsnoop_cpython_text(string);
     size_t i = 0;
@@ -82,21 +82,23 @@ static bool starts_with(PyObject *string, const char *ascii)
 static void name_generated(const PyCodeObject *code, struct evalsnoop_description *description)
 {
     static const char dataclass[] = "__create_fn__.";
-    if (!starts_with(code->co_filename, "<") ||
-        (code->co_flags & CO_NESTED && !starts_with(code->co_qualname, dataclass)))
+    if (!evalsnoop_cpython_starts_with(code->co_filename, "<") ||
+        (code->co_flags & CO_NESTED &&
+         !evalsnoop_cpython_starts_with(code->co_qualname, dataclass)))
         return;
     const _PyInterpreterFrame *frame = current_frame();
     while (frame && EVALSNOOP_CODE_OF(frame) != code)
         frame = caller_of(frame);
     /* A dataclass's __repr__ is called through a wrapper, and only that is renamed. */
-    if (frame && starts_with(EVALSNOOP_FUNCTION_OF(frame)->func_qualname, dataclass))
+    if (frame &&
+        evalsnoop_cpython_starts_with(EVALSNOOP_FUNCTION_OF(frame)->func_qualname, dataclass))
         frame = caller_of(frame);
     const PyFunctionObject *function = frame ? EVALSNOOP_FUNCTION_OF(frame) : NULL;
     if (!function || PyUnicode_Compare(function->func_qualname, code->co_qualname) == 0 ||
         (EVALSNOOP_CODE_OF(frame) != code && PyUnicode_Compare(function->func_name, code->co_name)))
         return;
     description->name = evalsnoop_cpython_text(function->func_qualname);
-    if (starts_with(code->co_filename, "<string>"))
+    if (evalsnoop_cpython_starts_with(code->co_filename, "<string>"))
         description->generated_in = evalsnoop_cpython_text(function->func_module);
 }
 

@@ -10,6 +10,7 @@ extern const uint8_t evalsnoop_cpython_families[EVALSNOOP_OPCODES];
 
 /* Empty unless it is a string. */
 struct evalsnoop_text evalsnoop_cpython_text(PyObject *string);
+bool evalsnoop_cpython_starts_with(PyObject *string, const char *ascii);
 
 /* The value under a string key, or NULL. A scan, because a look-up could run some key's __eq__. */
 PyObject *evalsnoop_cpython_entry(PyObject *dictionary, const char *key);

@@ -74,12 +74,22 @@ void evalsnoop_cpython_fill_places(const void *address, struct evalsnoop_place *
             places[i].continues = 0;
 }
 
+/* A generated method gets its name only as it runs, so it must not be mapped before. */
+static bool awaits_its_name(const PyCodeObject *code)
+{
+    return evalsnoop_cpython_starts_with(code->co_filename, "<") &&
+           (evalsnoop_cpython_starts_with(code->co_qualname, "__") ||
+            evalsnoop_cpython_starts_with(code->co_qualname, "<lambda>"));
+}
+
 static void map_nested(PyCodeObject *code, int depth)
 {
     evalsnoop_map_code(code);
-    for (Py_ssize_t i = 0; depth < 100 && i < PyTuple_GET_SIZE(code->co_consts); i++)
-        if (PyCode_Check(PyTuple_GET_ITEM(code->co_consts, i)))
-            map_nested((PyCodeObject *)PyTuple_GET_ITEM(code->co_consts, i), depth + 1);
+    for (Py_ssize_t i = 0; depth < 100 && i < PyTuple_GET_SIZE(code->co_consts); i++) {
+        PyCodeObject *nested = (PyCodeObject *)PyTuple_GET_ITEM(code->co_consts, i);
+        if (PyCode_Check(nested) && !awaits_its_name(nested))
+            map_nested(nested, depth + 1);
+    }
 }
 
 struct search {
@@ -122,7 +132,8 @@ static int search_object(PyObject *object, void *context)
     if (PyFunction_Check(object)) {
         PyFunctionObject *function = (PyFunctionObject *)object;
         PyCodeObject *code = (PyCodeObject *)function->func_code;
-        if (function->func_globals == inner.globals && !is_generated_beside(code, inner.file))
+        if (function->func_globals == inner.globals && !is_generated_beside(code, inner.file) &&
+            !awaits_its_name(code))
             map_nested(code, 0);
         for (Py_ssize_t i = 0;
              function->func_closure && i < PyTuple_GET_SIZE(function->func_closure); i++) {

@@ -175,6 +175,7 @@ void evalsnoop_map_code(const void *code)
 bool evalsnoop_first_sight(const void *key)
 {
     bool is_new = false;
+    evalsnoop_thread.lane->files.is_loading = false; /* what a search finds may be of any age */
     /* The low bit keeps it apart from code that comes to have the same address. */
     return find_or_add(evalsnoop_thread.lane, (const char *)key + 1, &is_new) && is_new;
 }
@@ -196,11 +197,15 @@ static __attribute__((noinline)) struct line_map *meet_code(struct evalsnoop_lan
                                                             const struct evalsnoop_step *step)
 {
     bool is_first = !step->previous || (step->here == step->first && step->previous <= step->here);
-    bool is_load = is_first && lane->features & EVALSNOOP_FEATURE_LINES &&
-                   evalsnoop_note_module(lane, step->code);
+    if (!is_first || !(lane->features & EVALSNOOP_FEATURE_LINES) ||
+        !evalsnoop_note_module(lane, step->code))
+        return map_of(lane, step->code);
+    lane->files.is_loading = true;
     struct line_map *map = map_of(lane, step->code);
-    if (is_load && !(map && map->view.audience))
-        evalsnoop_adapter->map_neighbours(step->frame);
+    if (map)
+        map->neighbours_mapped = true;
+    evalsnoop_adapter->map_neighbours(step->frame);
+    lane->files.is_loading = false;
     return map;
 }
 

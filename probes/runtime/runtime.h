@@ -95,6 +95,7 @@ struct line_maps {
 struct files {
     struct table by_name;
     struct arena arena;
+    bool is_loading; /* the code that is mapped now is that of a module which has just been read */
 };
 
 /* What other threads have to tell a lane. All of it is under the lock. */

@@ -1,5 +1,7 @@
 /* Calls back into Python from a thread that C starts and names. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <pthread.h>
 
 void run_in_thread(void (*callback)(void));
