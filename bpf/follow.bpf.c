@@ -137,8 +137,10 @@ int BPF_PROG(on_exit, struct task_struct *task)
     bpf_map_delete_elem(&execing, &pid);
     /* Two threads can both find that none is left. Only one of them deletes the entry. */
     if (old_id && bpf_map_delete_elem(&followed, &pid) == 0)
-        announce((struct es_process_event){
-            .old_id = old_id, .cpu_ns = cpu_used(task), .was_probed = was_probed(task)});
+        announce((struct es_process_event){.old_id = old_id,
+                                           .cpu_ns = cpu_used(task),
+                                           .was_probed = was_probed(task),
+                                           .exit_code = BPF_CORE_READ(task, exit_code)});
     return 0;
 }
 

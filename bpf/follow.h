@@ -34,4 +34,5 @@ struct es_process_event {
     __u64 id;
     __u64 cpu_ns;     /* at an exec or an exit, what the thread has used since it was made */
     __u64 was_probed; /* and whether the program that ends had started a probed interpreter */
+    __u64 exit_code;  /* at an exit, as wait() gives it */
 };

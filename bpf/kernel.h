@@ -84,6 +84,7 @@ struct sched_entity {
 };
 
 struct task_struct {
+    int exit_code;
     unsigned int __state;
     unsigned int in_execve : 1;
     struct sched_entity se;

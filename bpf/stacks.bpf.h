@@ -93,9 +93,9 @@ __noinline int add_function_text(__u32 cpu, __u64 which, __u64 used)
     struct es_code_record *code = &scratch->code;
     struct es_span span = es_walk_function_text(layout, &scratch->walk, which);
     __u32 incomplete = code->incomplete; /* the loader could not fetch these later */
-    used = add_part(code, ES_CODE_FUNCTION + at_most(which, ES_FUNCTION_TEXTS - 1), span,
-                    at_most(used, sizeof code->data - ES_FUNCTION_TEXT_BYTES),
-                    ES_FUNCTION_TEXT_BYTES);
+    used =
+        add_part(code, ES_CODE_FUNCTION + at_most(which, ES_FUNCTION_TEXTS - 1), span,
+                 at_most(used, sizeof code->data - ES_FUNCTION_TEXT_BYTES), ES_FUNCTION_TEXT_BYTES);
     code->incomplete = incomplete;
     return (int)used;
 }

@@ -100,7 +100,7 @@ BEFORE AFTER CHANGE PERCENT NAME
     edit profile.json '.settings.frequency = 990 | .stacks[].samples *= 10' fast.json
     run -0 "$EVALSNOOP" diff slow.json fast.json --fail-above 0
     contains "$output" "by cpu_ns: 0 of 5 rows changed"
-    contains "$output" "Samples: 100 before, 1,000 after"
+    contains "$output" "100 / 1,000  (total)"
     run -1 "$EVALSNOOP" diff fast.json slow.json --fail-above 0 --weight samples
     contains "$output" "differ in --frequency: 990 in the first, 99 in the second"
     edit waits.json '.stacks[0].off_cpu_ns *= 2' longer.json
@@ -114,8 +114,8 @@ BEFORE AFTER CHANGE PERCENT NAME
     edit profile.json '.stacks[2].frames += [3] | .stacks[3].frames[0] = 0' after.json
     run -0 squeezed "$EVALSNOOP" diff profile.json after.json
     self=${output%Cumulative:*} cumulative=${output#*Cumulative:}
-    contains "${self#*Self:}" "~300 ms 0 ns -300 ms -100.0% parse (app.py)"
-    contains "$cumulative" "~200 ms 0 ns -200 ms gone run (pool.py)"
+    contains "${self#*Self:}" "~300 ms 0 ns -300 ms -100.0% 30 / 0 parse (app.py)"
+    contains "$cumulative" "~200 ms 0 ns -200 ms gone 20 / 0 run (pool.py)"
     [[ $self != *gone* && $cumulative != *parse* ]]
     "$EVALSNOOP" diff after.json profile.json -o out.json
     holds out.json '[.changes[] | select(.status) | [.name, .status, .after, .cumulative_after]] ==
@@ -145,6 +145,38 @@ END
     edit calls.json '.settings = {function: ["main", "load"], pid: 1, "max-entries": 9}' before.json
     edit calls.json '.settings = {function: ["load", "main"], pid: 2}' after.json
     "$EVALSNOOP" diff before.json after.json --fail-above 0
+}
+
+@test "a merge of unlike runs says so for ever after, and fails the guard" {
+    recording calls
+    edit calls.json '.settings.function = ["load"]' some.json
+    "$EVALSNOOP" report calls.json some.json -o mixed.json
+    "$EVALSNOOP" report mixed.json calls.json -o again.json
+    run -1 "$EVALSNOOP" diff again.json calls.json --fail-above 5
+    contains "$output" "the first recording is a merge of runs that differ in --function"
+}
+
+@test "an edge is matched after its caller moved, and edited lines are pointed out" {
+    recording calls && recording lines
+    edit calls.json '.edges[].caller_line += 5 | .edges[0].calls += 1' after.json
+    run -0 "$EVALSNOOP" diff calls.json after.json --table edges
+    contains "$output" ": 1 of "
+    contains "$output" "$(jq -r '.edges[0] | "\(.caller_name) > \(.name) ("' calls.json)"
+    edit lines.json '.lines[].version = "1a"' before.json
+    edit lines.json '.lines[].version = "2b"' after.json
+    run -0 "$EVALSNOOP" diff before.json after.json --fail-above 0
+    contains "$output" "warning: lines are matched by their numbers, but the text has changed in"
+}
+
+@test "an attached process that is killed fails the guard" {
+    start_target "$PYTHON" "$TARGETS/work.py"
+    await ready
+    start_tracer calls -p "$TARGET" -o out.json
+    tell 10 && await "done"
+    kill -KILL "$TARGET"
+    finish "$TRACER"
+    run -1 "$EVALSNOOP" diff out.json out.json --fail-above 5
+    contains "$output" "the process exited with status 137 (Killed)"
 }
 
 @test "a command that crashes is recorded as such, and fails the guard" {

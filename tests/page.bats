@@ -87,7 +87,7 @@ show() {
         .processes += [{pid: 77, id: 77, command: "python3 worker.py", runtime: "CPython 3.11.2"}]'
     for sample in "$ROOT"/tests/samples/*.v1.json; do
         "$EVALSNOOP" report "$sample" -o "whole-${sample##*/}.html"
-        jq '.lost.late_attach = 1 | .exit_status = 3 | del(.[] | arrays)' "$sample" |
+        jq '.lost.late_attach = 1 | .exit_status = 3 | del((.[] | arrays), .settings.pid)' "$sample" |
             "$EVALSNOOP" report - -o "empty-${sample##*/}.html"
     done
     browse empty empty-*.html

@@ -47,7 +47,7 @@ refused() {
     edit profile.json '.settings = {frequency: 999, pid: 2, native: true}' b.json
     run -0 "$EVALSNOOP" report a.json b.json -o out.json
     same "$output" "evalsnoop: warning: merging recordings that differ in --frequency"
-    holds out.json '.settings == {native: true}'
+    holds out.json '.settings == {native: true, mixed: ["frequency"]}'
 }
 
 @test "recordings of different verbs are not merged" {

@@ -35,6 +35,8 @@ struct EsFollower {
     const EsFollowerHandlers *handlers;
     void *context;
     gboolean hides_arguments;
+    guint root;      /* of es_follower_add_tree(), until it ends */
+    int root_status; /* -1 until then */
 };
 
 static void process_free(gpointer data)
@@ -155,6 +157,10 @@ static int on_event(void *context, void *data, size_t size)
         process->ended_cpu_ns = event->cpu_ns;
         process->ending = event->was_probed ? ES_ENDING_PROBED : ES_ENDING_OTHER;
     }
+    if (event->old_id && !event->id && es_pid_of(event->old_id) == follower->root) {
+        follower->root_status = es_shell_status((int)event->exit_code);
+        follower->root = 0;
+    }
     end(follower, event->old_id);
     EsOrigin origin = event->parent_id ? ES_ORIGIN_FORK
                       : event->old_id  ? ES_ORIGIN_EXEC
@@ -273,6 +279,7 @@ static gboolean add_missing_children(EsFollower *follower)
 
 gboolean es_follower_add_tree(EsFollower *follower, guint pid, GError **error)
 {
+    follower->root = pid;
     if (!add_running(follower, pid, error))
         return FALSE;
     while (follower->scope->children && add_missing_children(follower))
@@ -342,6 +349,11 @@ void es_follower_hide_arguments(EsFollower *follower)
     follower->hides_arguments = TRUE;
 }
 
+int es_follower_root_status(const EsFollower *follower)
+{
+    return follower->root_status;
+}
+
 gboolean es_follower_hides_arguments(const EsFollower *follower)
 {
     return follower->hides_arguments;
@@ -386,6 +398,7 @@ EsFollower *es_follower_new(gboolean children, const EsFollowerHandlers *handler
     EsFollower *follower = g_new0(EsFollower, 1);
     follower->processes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, process_free);
     g_hook_list_init(&follower->cpu_hooks, sizeof(GHook));
+    follower->root_status = -1;
     follower->handlers = handlers;
     follower->context = context;
     if (!start(follower, children, error))

@@ -60,6 +60,9 @@ gboolean es_follower_hides_arguments(const EsFollower *follower);
 /* Follows `pid` and, if children are followed, all its present descendants. */
 gboolean es_follower_add_tree(EsFollower *follower, guint pid, GError **error);
 
+/* The exit status of that process, as a shell gives it; -1 unless it has ended. */
+int es_follower_root_status(const EsFollower *follower);
+
 /* These follow every process, present and future, in this PID namespace or in a cgroup. They need
  * a follower that follows children. */
 void es_follower_add_all(EsFollower *follower);

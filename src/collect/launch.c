@@ -153,7 +153,7 @@ int es_launch_status(EsLaunch *launch)
 {
     int status;
     if (launch->status < 0 && waitpid(launch->pid, &status, WNOHANG) == launch->pid)
-        launch->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        launch->status = es_shell_status(status);
     return launch->status;
 }
 

@@ -191,6 +191,8 @@ static gboolean report(Run *run, gboolean last, GError **error)
         heed_second_signal(run);
     if (last && run->launch)
         note_ending(run, recording);
+    else if (last)
+        recording->exit_status = es_follower_root_status(es_session_follower(run->session));
     const char *target = run->launch ? es_options_command(run->options)[0] : "the process";
     if (last && !es_target_is_place(run->options) && !check_traced(run, target, error))
         return FALSE;

@@ -19,6 +19,10 @@
                .traits = (flags)},                                                     \
     {prefix "after", ES_COLUMN_SUM, "After", "In the second recording.", .traits = (flags)}
 
+#define SAMPLES(prefix, side, title)                                                  \
+    {prefix "samples_" side, ES_COLUMN_SUM, title, "How many samples the figure rests on.", \
+     .traits = ES_COLUMN_EVIDENCE}
+
 const EsSchema es_changes_schema = {
     "changes", "Changes", "Rows are matched by name and file, since edits move their lines.",
     .rank = ES_CHANGE_AFTER,
@@ -32,6 +36,10 @@ const EsSchema es_stack_changes_schema = {
         NAMED_ROW,
         SIDES(ES_CHANGE_BEFORE, "", 0),
         SIDES(ES_CHANGE_CUMULATIVE_BEFORE, "cumulative_", ES_COLUMN_OVERLAPS),
+        SAMPLES("", "before", "Samples before"),
+        SAMPLES("", "after", "Samples after"),
+        SAMPLES("cumulative_", "before", "Samples before"),
+        SAMPLES("cumulative_", "after", "Samples after"),
     },
 };
 
@@ -53,6 +61,7 @@ typedef struct {
     gboolean is_chosen;   /* by --function */
     gboolean is_present[2];
     guint64 self[2], cumulative[2];
+    guint64 self_samples[2], cumulative_samples[2];
     const EsCell *latest_row; /* so that recursion counts once */
 } Subject;
 
@@ -110,12 +119,18 @@ static const char *group_of(const EsSchema *schema, const EsCell *row, const EsF
     return column ? row[column].text : frame->file;
 }
 
-static void charge(const GPtrArray *subjects, const EsCell *row, guint side, guint64 amount)
+static void charge(const GPtrArray *subjects, const EsCell *row, guint side, guint64 amount,
+                   guint64 samples)
 {
-    ((Subject *)subjects->pdata[subjects->len - 1])->self[side] += amount;
+    Subject *leaf = subjects->pdata[subjects->len - 1];
+    leaf->self[side] += amount;
+    leaf->self_samples[side] += samples;
     for (guint i = 0; i < subjects->len; i++) {
         Subject *subject = subjects->pdata[i];
-        subject->cumulative[side] += subject->latest_row == row ? 0 : amount;
+        if (subject->latest_row == row)
+            continue;
+        subject->cumulative[side] += amount;
+        subject->cumulative_samples[side] += samples;
         subject->latest_row = row;
     }
 }
@@ -151,7 +166,8 @@ static void add_side(const Comparison *comparison, const EsTable *table, guint s
             continue;
         if (scale != 1)
             amount = (guint64)MIN(round((double)amount * scale), 0x1p63);
-        charge(subjects, row, side, amount);
+        guint samples = comparison->weight.about->samples;
+        charge(subjects, row, side, amount, samples ? row[samples].number : 0);
         EsStack stack = {(const EsFrame *const *)frames->pdata, frames->len};
         EsCell change[ES_MAX_COLUMNS] = {[ES_PATH_CHANGE_FRAMES].stack = &stack};
         change[ES_PATH_CHANGE_BEFORE + side].number = amount;
@@ -172,7 +188,11 @@ static void add_change(gpointer frame, gpointer data, gpointer changes)
                                          {subject->self[0]},
                                          {subject->self[1]},
                                          {subject->cumulative[0]},
-                                         {subject->cumulative[1]}});
+                                         {subject->cumulative[1]},
+                                         {subject->self_samples[0]},
+                                         {subject->self_samples[1]},
+                                         {subject->cumulative_samples[0]},
+                                         {subject->cumulative_samples[1]}});
 }
 
 static void describe(EsRecording *diff, const EsRecording *side, const char *command_key)
@@ -230,7 +250,10 @@ EsRecording *es_diff(const EsRecording *before, const EsRecording *after, const 
     add_side(&comparison, newer, 1, 1);
     g_hash_table_foreach(subjects, add_change, changes);
 
+    /* A total that is as good as exact can still have rows that are not. */
+    guint samples = weight.about->samples;
     gboolean is_estimate =
+        (samples && (es_table_total(older, samples) || es_table_total(newer, samples))) ||
         es_weight_is_estimate(before, older, weight) || es_weight_is_estimate(after, newer, weight);
     json_object_update_new(
         diff->settings,
@@ -238,7 +261,6 @@ EsRecording *es_diff(const EsRecording *before, const EsRecording *after, const 
                   "weight", weight.about->name, "normalize", normalized, "estimated", is_estimate,
                   "before", (json_int_t)es_table_total(changes, ES_CHANGE_BEFORE), "after",
                   (json_int_t)es_table_total(changes, ES_CHANGE_AFTER), "warnings"));
-    guint samples = weight.about->samples;
     if (samples)
         json_object_set_new(diff->settings, "samples",
                             json_pack("[II]", (json_int_t)es_table_total(older, samples),

@@ -15,6 +15,8 @@ enum {
     ES_CHANGE_AFTER,
     ES_CHANGE_CUMULATIVE_BEFORE,
     ES_CHANGE_CUMULATIVE_AFTER,
+    /* From each of those four to the count of the samples that it rests on. */
+    ES_CHANGE_TO_SAMPLES = 4,
 };
 
 /* The same for whole paths: the differential flame graph. */

@@ -39,6 +39,30 @@ static void compare_setting(GHashTable *names, const EsRecording *const *sides, 
         g_hash_table_add(names, (char *)g_intern_string(name));
 }
 
+static gboolean matters(const char *name, const EsRecording *diff, const EsOptions *options)
+{
+    /* Estimates are scaled by the rate of sampling. */
+    if (strcmp(name, "frequency") == 0)
+        return !es_options_given(options, "normalize") &&
+               strcmp(setting(diff, "weight"), "samples") == 0;
+    if (strcmp(name, "base") == 0)
+        return !es_options_given(options, "base");
+    return strcmp(name, "sample-every") != 0;
+}
+
+static void doubt_merge(GPtrArray *doubts, const EsRecording *recording, const char *ordinal,
+                        const EsRecording *diff, const EsOptions *options)
+{
+    const json_t *mixed = json_object_get(recording->settings, ES_SETTING_MIXED);
+    for (gsize i = 0; i < json_array_size(mixed); i++) {
+        const char *name = json_string_value(json_array_get(mixed, i));
+        if (name && matters(name, diff, options))
+            es_set_error(another(doubts), ES_ERROR_FAILED, "merge only runs with the same options",
+                         "the %s recording is a merge of runs that differ in --%.40s", ordinal,
+                         name);
+    }
+}
+
 static void doubt_settings(GPtrArray *doubts, const EsRecording *const *sides,
                            const EsRecording *diff, const EsOptions *options)
 {
@@ -46,15 +70,11 @@ static void doubt_settings(GPtrArray *doubts, const EsRecording *const *sides,
     es_settings_find_conflicts(sides[0]->settings, sides[1]->settings, names);
     if (!es_options_given(options, "normalize"))
         compare_setting(names, sides, "duration");
-    /* Estimates are scaled by the rate of sampling. */
-    g_hash_table_remove(names, "sample-every");
-    if (es_options_given(options, "normalize") || strcmp(setting(diff, "weight"), "samples") != 0)
-        g_hash_table_remove(names, "frequency");
-    if (es_options_given(options, "base"))
-        g_hash_table_remove(names, "base");
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(names), (GCompareFunc)strcmp);
     for (const GList *at = sorted; at; at = at->next) {
         const char *name = at->data;
+        if (!matters(name, diff, options))
+            continue;
         g_autofree char *then = show_setting(sides[0], name), *now = show_setting(sides[1], name);
         es_set_error(
             another(doubts), ES_ERROR_FAILED, "record both with the same options",
@@ -137,10 +157,37 @@ GPtrArray *es_diff_doubts(const EsRecording *before, const EsRecording *after,
         if (ending)
             es_set_error(another(doubts), ES_ERROR_FAILED, "record a run that succeeds, to its end",
                          "in the %s recording, the %s", ordinals[side], ending);
+        doubt_merge(doubts, sides[side], ordinals[side], diff, options);
     }
     doubt_settings(doubts, sides, diff, options);
     for (int side = 0; side < 2; side++)
         doubt_recorded_patterns(doubts, sides[side], ordinals[side]);
     doubt_patterns(doubts, sides, diff, es_options_list(options, "function"));
     return doubts;
+}
+
+char *es_diff_edits(const EsRecording *before, const EsRecording *after)
+{
+    const EsTable *then = es_recording_table(before, &es_lines_schema);
+    const GPtrArray *rows = then ? es_table_rows(then) : NULL;
+    g_autoptr(GHashTable) versions = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; rows && i < rows->len; i++) {
+        const EsCell *row = rows->pdata[i];
+        g_hash_table_insert(versions, (char *)row[ES_LINE_FILE].text,
+                            (char *)row[ES_LINE_VERSION].text);
+    }
+    g_autoptr(GString) files = g_string_new(NULL);
+    rows = rows ? es_table_rows(es_recording_table(after, &es_lines_schema)) : NULL;
+    for (guint i = 0; rows && i < rows->len; i++) {
+        const EsCell *row = rows->pdata[i];
+        const char *older = g_hash_table_lookup(versions, row[ES_LINE_FILE].text);
+        if (older && *older && *row[ES_LINE_VERSION].text && older != row[ES_LINE_VERSION].text) {
+            g_string_append_printf(files, "%s%s", files->len ? ", " : "", row[ES_LINE_FILE].text);
+            g_hash_table_remove(versions, row[ES_LINE_FILE].text);
+        }
+    }
+    return files->len
+               ? g_strconcat("lines are matched by their numbers, but the text has changed in ",
+                             files->str, NULL)
+               : NULL;
 }

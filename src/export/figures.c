@@ -40,6 +40,9 @@ const EsColumn es_derived[] = {
     [ES_DERIVED_PERCENT] = {"percent", ES_COLUMN_NUMBER, "Percent",
         "The change as a share of before. What is gone or new is in no stack or row of the other "
         "recording."},
+    [ES_DERIVED_BOTH_SAMPLES] = {"both_samples", ES_COLUMN_NUMBER, "Samples",
+        "How many samples before and after rest on. A change of less than the square root of "
+        "their sum may well be chance."},
     [ES_DERIVED_RAN] = {"ran", ES_COLUMN_NUMBER, "Lines that ran", "Lines that ran at least once."},
     [ES_DERIVED_MISSED] = {"missed", ES_COLUMN_NUMBER, "Missed",
         "Lines that have code, and did not run while tracing."},

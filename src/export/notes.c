@@ -20,11 +20,12 @@ char *es_note_command(const EsRecording *recording)
 char *es_note_ending(const EsRecording *recording)
 {
     int status = recording->exit_status, signal_number = status - SIGNALLED_STATUS;
+    const char *what = json_object_get(recording->settings, "pid") ? "process" : "command";
     if (status > 0 && signal_number > 0 && signal_number < SIGRTMIN)
-        return g_strdup_printf("command exited with status %d (%s)", status,
+        return g_strdup_printf("%s exited with status %d (%s)", what, status,
                                strsignal(signal_number));
     if (status > 0)
-        return g_strdup_printf("command exited with status %d", status);
+        return g_strdup_printf("%s exited with status %d", what, status);
     return recording->interrupted
                ? g_strdup("command was still running when a signal ended the tracing")
                : NULL;

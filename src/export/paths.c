@@ -98,9 +98,12 @@ static void add_keys(EsPaths *paths, const EsCell *row)
     for (guint i = 1; paths->schema->columns[i].kind < ES_COLUMN_SUM; i++) {
         const EsColumn *column = &paths->schema->columns[i];
         const char *gap = name->len ? " " : "";
-        if (column->traits & ES_COLUMN_QUALIFIES)
+        if (column->traits & ES_COLUMN_QUALIFIES || strcmp(column->name, "caller_file") == 0 ||
+            strcmp(column->name, "caller_line") == 0)
             continue;
-        if (strcmp(column->name, "file") == 0)
+        if (strcmp(column->name, "caller_name") == 0)
+            g_string_append_printf(name, "%s >", row[i].text);
+        else if (strcmp(column->name, "file") == 0)
             frame.file = row[i].text;
         else if (strcmp(column->name, "line") == 0)
             frame.line = frame.first_line = (guint32)row[i].number;

@@ -10,6 +10,18 @@ static guint64 distance(const EsCell *row, guint before)
     return MAX(then, now) - MIN(then, now);
 }
 
+static gboolean has_samples(const EsText *text, const EsTable *table)
+{
+    return es_table_schema(table) == &es_stack_changes_schema &&
+           es_diff_is_estimate(text->recording) && es_diff_weight(text->recording)->samples;
+}
+
+static void add_samples(EsGrid *grid, const EsCell *row, guint before)
+{
+    es_grid_addf(grid, "%s / %s", es_show_count(row[before + ES_CHANGE_TO_SAMPLES].number).text,
+                 es_show_count(row[before + ES_CHANGE_TO_SAMPLES + 1].number).text);
+}
+
 static void add_figures(const EsText *text, EsGrid *grid, const EsCell *row, guint before)
 {
     const EsColumn *weight = es_diff_weight(text->recording);
@@ -30,9 +42,18 @@ static void add_figures(const EsText *text, EsGrid *grid, const EsCell *row, gui
 static void print_changes(const EsText *text, const EsTable *table, guint before)
 {
     const EsColumn *own = es_table_schema(table)->columns;
-    const EsColumn *columns[] = {&own[ES_CHANGE_BEFORE],         &own[ES_CHANGE_AFTER],
-                                 &es_derived[ES_DERIVED_CHANGE], &es_derived[ES_DERIVED_PERCENT],
-                                 &own[ES_CHANGE_NAME],           NULL};
+    const EsColumn *columns[] = {&own[ES_CHANGE_BEFORE],
+                                 &own[ES_CHANGE_AFTER],
+                                 &es_derived[ES_DERIVED_CHANGE],
+                                 &es_derived[ES_DERIVED_PERCENT],
+                                 &own[ES_CHANGE_NAME],
+                                 NULL,
+                                 NULL};
+    gboolean is_sampled = has_samples(text, table);
+    if (is_sampled) {
+        columns[5] = columns[4];
+        columns[4] = &es_derived[ES_DERIVED_BOTH_SAMPLES];
+    }
     g_autoptr(GPtrArray) rows = es_table_sorted_by(table, distance, before);
     guint changed = 0;
     while (changed < rows->len && distance(rows->pdata[changed], before))
@@ -42,6 +63,11 @@ static void print_changes(const EsText *text, const EsTable *table, guint before
     total[before].number = es_table_total(table, ES_CHANGE_BEFORE);
     total[before + 1].number = es_table_total(table, ES_CHANGE_AFTER);
     add_figures(text, grid, total, before);
+    for (guint side = 0; is_sampled && side < 2; side++)
+        total[before + ES_CHANGE_TO_SAMPLES + side].number =
+            es_table_total(table, ES_CHANGE_BEFORE + ES_CHANGE_TO_SAMPLES + side);
+    if (is_sampled)
+        add_samples(grid, total, before);
     es_grid_add(grid, "(total)");
     guint shown = es_grid_take(grid, changed, es_options_number(text->options, "limit"));
     for (guint i = 0; i < shown; i++) {
@@ -49,6 +75,8 @@ static void print_changes(const EsText *text, const EsTable *table, guint before
         g_autofree char *name =
             es_text_place(text, row[ES_CHANGE_NAME].text, row[ES_CHANGE_FILE].text, 0);
         add_figures(text, grid, row, before);
+        if (is_sampled)
+            add_samples(grid, row, before);
         es_grid_add(grid, name);
     }
     es_text_print(text, grid, columns);
@@ -72,10 +100,6 @@ static void print_heading(const EsText *text, const EsTable *table, guint last_b
             setting(diff, "table"), setting(diff, "weight"),
             json_is_true(json_object_get(diff->settings, "normalize")) ? ", BEFORE scaled" : "",
             es_show_count(changed).text, all);
-    json_int_t then, now;
-    if (json_unpack(diff->settings, "{s[II]}", "samples", &then, &now) == 0 && (then || now))
-        fprintf(text->out, "Samples: %s before, %s after\n", es_show_count(then).text,
-                es_show_count(now).text);
 }
 
 void es_print_diff(const EsText *text)

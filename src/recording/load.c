@@ -183,6 +183,11 @@ static void read_settings(Loader *loader, json_t *settings)
         note_disputes(loader, settings, merged);
         es_settings_find_conflicts(merged, settings, loader->conflicts);
     }
+    const json_t *mixed = json_object_get(settings, ES_SETTING_MIXED);
+    for (gsize i = 0; i < json_array_size(mixed); i++)
+        if (json_is_string(json_array_get(mixed, i)))
+            g_hash_table_add(loader->conflicts,
+                             (char *)g_intern_string(json_string_value(json_array_get(mixed, i))));
     json_object_update_missing(merged, settings);
 }
 
@@ -286,6 +291,12 @@ static void settle(Loader *loader)
     }
     if (loader->count > 1)
         json_object_del(settings, "interval");
+    g_autoptr(GList) mixed =
+        g_list_sort(g_hash_table_get_keys(loader->conflicts), (GCompareFunc)strcmp);
+    if (mixed)
+        json_object_set_new(settings, ES_SETTING_MIXED, json_array());
+    for (const GList *key = mixed; key; key = key->next)
+        json_array_append_new(json_object_get(settings, ES_SETTING_MIXED), json_string(key->data));
     g_ptr_array_add(loader->hosts, NULL);
     g_autofree char *hosts = g_strjoinv(", ", (char **)loader->hosts->pdata);
     loader->recording->host = g_intern_string(hosts);

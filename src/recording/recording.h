@@ -28,7 +28,7 @@ typedef struct {
     const char *host; /* interned */
     guint64 start_unix_ns;
     guint64 duration_ns;
-    int exit_status;      /* of a launched command, as a shell gives it; -1 unless it has ended */
+    int exit_status;      /* of the command or of -p, as a shell gives it; -1 unless it has ended */
     gboolean interrupted; /* a signal ended the tracing of a command that was still running */
     json_t *settings;     /* the options that shaped the data, by name */
     GTree *processes;     /* &id -> EsProcessInfo */

@@ -2,8 +2,8 @@
 
 /* These choose a target, a view or a limit. They do not change what a figure counts. */
 static const char *const harmless[] = {
-    "pid",    "cgroup", "all",     "duration", "interval",    "per-process", "table",
-    "weight", "lines",  "threads", "opcodes",  "max-entries", NULL,
+    "pid",    "cgroup", "all",     "duration", "interval",    "per-process",    "table",
+    "weight", "lines",  "threads", "opcodes",  "max-entries", ES_SETTING_MIXED, NULL,
 };
 
 static gboolean has_all(const json_t *list, const json_t *wanted)

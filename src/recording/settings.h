@@ -4,6 +4,9 @@
 #include <glib.h>
 #include <jansson.h>
 
+/* The setting that lists those in which the parts of a merge were unlike. */
+#define ES_SETTING_MIXED "mixed"
+
 /* Adds the interned name of each such setting to the set `names`. */
 void es_settings_find_conflicts(json_t *these, json_t *those, GHashTable *names);
 

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <sys/sysmacros.h>
 #include <time.h>
 
@@ -319,4 +320,9 @@ gboolean es_memory_read(int memory, guint64 address, void *into, gsize size)
 gboolean es_memory_write(int memory, guint64 address, const void *from, gsize size)
 {
     return pwrite(memory, from, size, (off_t)address) == (gssize)size;
+}
+
+int es_shell_status(int status)
+{
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -68,3 +68,6 @@ char es_proc_thread_state(guint pid, guint tid);
 int es_proc_open_memory(guint pid, int flags, GError **error);
 gboolean es_memory_read(int memory, guint64 address, void *into, gsize size);
 gboolean es_memory_write(int memory, guint64 address, const void *from, gsize size);
+
+/* What a shell makes of a status from wait(). */
+int es_shell_status(int status);

@@ -122,6 +122,11 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
         g_autofree char *reason = g_strndup(message, strcspn(message, "\n"));
         es_diff_add_warning(diff, reason);
     }
+    g_autofree char *edits = es_diff_edits(before, after);
+    if (edits) {
+        es_diff_add_warning(diff, edits);
+        es_say("warning: %s", edits);
+    }
     g_autoptr(EsOutput) output =
         es_output_open(verb->name, &(EsView){options, es_print_diff}, error);
     if (!output || !es_output_write(output, diff, error))

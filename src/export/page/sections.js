@@ -56,7 +56,13 @@ function changesCard(table, id, about, prefix) {
       show: (_, row) => row.status ?? showGrowth(before.of(row), after.of(row))},
     {...derived.change, of: row => Math.abs(change(row)), tone, adds: !prefix,
       show: (_, row) => signed(change(row), shower(settings.weight))}];
-  const view = new Table(id, columns, columns.at(-1));
+  const ranked = columns.at(-1);
+  const samples = row => ['before', 'after'].map(side => row[`${prefix}samples_${side}`] ?? 0);
+  if (settings.estimated && settings.samples) {
+    columns.push({...derived.both_samples, of: row => Math.min(...samples(row)),
+      show: (_, row) => samples(row).map(showCount).join(' / ')});
+  }
+  const view = new Table(id, columns, ranked);
   view.setRows(recording.changes.filter(row => before.of(row) || after.of(row)));
   return card(id, about, view.controls(), view.element, glossary(columns));
 }
