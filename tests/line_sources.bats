@@ -129,3 +129,54 @@ os.chdir('job'); runpy.run_path('./job.py'); os.chdir('/')"
     holds out.json ".lines[] | select(.line == $(line_of stuck.py 'in range(1234)')).count == 1235"
     nothing_lost
 }
+
+@test "lines: code from before the attach does not take the text of a later import" {
+    for again in "importlib.reload(billing)" "del sys.modules['billing']; import billing"; do
+        printf %s "$OLD" >billing.py
+        start_target "$PYTHON" -B -c "import billing, importlib, sys
+old = billing.charge; print('ready', flush=True); input()
+with open('billing.py', 'w') as file: file.write(sys.argv[1])
+$again
+[old() for _ in range(30)]; [billing.charge() for _ in range(50)]" "$NEW"
+        await ready
+        start_tracer lines -f charge -p "$TARGET" -o out.json
+        tell
+        finish "$TRACER"
+        holds out.json '[.lines[] | select(.line == 2 and .count > 0) | [.version == "changed", .count]] ==
+            [[false, 50], [true, 30]] and .source[1].text == "    total = 2"'
+    done
+}
+
+@test "lines: a relative name is not looked up in a folder that the program has moved to" {
+    mkdir other
+    printf %s "$OLD" >billing.py
+    printf %s "$NEW" >other/billing.py
+    start_target "$PYTHON" -c "import os, runpy
+charge = runpy.run_path('billing.py')['charge']; os.chdir('other')
+print('ready', flush=True); input(); [charge() for _ in range(100)]"
+    await ready
+    start_tracer lines -f charge -p "$TARGET" -o out.json
+    tell
+    finish "$TRACER"
+    shows_no_source
+}
+
+# bats test_tags=once
+@test "lines: with -i, lcov holds the sum, less a file that has gone since, and is never empty" {
+    printf %s "$OLD" | tee billing.py >passing.py
+    start_target "$PYTHON" -c "import billing, passing
+for modules in [billing, passing], [billing]:
+    print('ready', flush=True); input(); [module.charge() for module in modules * 100]"
+    await ready
+    start_tracer lines -f charge -p "$TARGET" -i 100ms -o out.lcov
+    tell
+    await ready
+    eventually grep -q passing.py out.lcov
+    rm passing.py
+    tell
+    finish "$TRACER"
+    same "$(rendered out.lcov) $(grep DA:2, out.lcov)" "billing.py DA:2,200"
+    run -0 "$EVALSNOOP" lines -f nothing -i 100ms -o empty.lcov -- "$PYTHON" -c pass
+    contains "$output" "warning: no file that ran can go in an lcov file"
+    [[ ! -e empty.lcov ]]
+}

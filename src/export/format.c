@@ -73,7 +73,12 @@ static const EsFormat formats[] = {
     {"callgrind", {".callgrind"}, es_write_callgrind, 0, has_calls},
     {"pystats", {".pystats"}, es_write_pystats, ES_FORMAT_APPENDS, has_opcodes},
     {"vmprof", {".vmprof"}, es_write_vmprof, ES_FORMAT_BINARY, has_samples, es_check_vmprof},
-    {"lcov", {".lcov", ".info"}, es_write_lcov, ES_FORMAT_APPENDS, has_lines, es_check_lcov},
+    {"lcov",
+     {".lcov", ".info"},
+     es_write_lcov,
+     ES_FORMAT_APPENDS | ES_FORMAT_SUMS,
+     has_lines,
+     es_check_lcov},
 };
 
 static gboolean suits(const EsFormat *format, const char *verb)
@@ -97,6 +102,8 @@ static char *list_formats(const char *lead, const char *verb, guint traits)
     for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
         if (suits(&formats[i], verb) && (formats[i].traits & traits) == traits)
             add_choice(hint, formats[i].name);
+    if (!traits && strcmp(verb, "trace") == 0)
+        g_string_append(hint, "; while tracing, also jsonl, chrome, pfw");
     return g_string_free(hint, FALSE);
 }
 
@@ -200,6 +207,8 @@ static gboolean check_suffix(const char *path, const char *verb, GError **error)
     for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
         if (suits(&formats[i], verb))
             add_choice(hint, formats[i].suffixes[0]);
+    if (strcmp(verb, "trace") == 0)
+        g_string_append(hint, "; while tracing, also .jsonl, .trace.json, .pfw");
     return !found ||
            es_misuse(error, hint->str, "a report of %s cannot be written as %s", verb, found);
 }

@@ -23,6 +23,7 @@ typedef enum {
     ES_FORMAT_BINARY = 1 << 1,
     ES_FORMAT_GZIPPED = 1 << 2,  /* by its writer */
     ES_FORMAT_COMPARES = 1 << 3, /* it can show the result of `diff` */
+    ES_FORMAT_SUMS = 1 << 4,     /* with -i, a file is replaced by the sum so far each time */
 } EsFormatTraits;
 
 typedef struct {

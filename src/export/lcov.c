@@ -90,7 +90,7 @@ gboolean es_check_lcov(const EsRecording *recording, GError **error)
             g_hash_table_insert(left_out, (char *)reason, g_string_new(file->path));
     }
     g_hash_table_foreach(left_out, say_left_out, NULL);
-    return has_any || json_object_get(recording->settings, "interval") ||
+    return has_any ||
            es_fail(
                error,
                "record with -o FILE.json, and run `evalsnoop report` in a checkout of the program",

@@ -16,6 +16,7 @@
 #include "export/gzip.h"
 #include "export/text.h"
 #include "recording/families.h"
+#include "recording/merge.h"
 
 struct EsOutput {
     const EsFormat *format;
@@ -26,6 +27,8 @@ struct EsOutput {
     FILE *file;       /* NULL until such a file has its first report */
     EsSpool *spool;
     gboolean compress;
+    EsRecording *sum; /* for ES_FORMAT_SUMS */
+    gboolean was_refused;
 };
 
 static gboolean cannot_write(const EsOutput *output, int code, GError **error)
@@ -155,14 +158,40 @@ static gboolean create(EsOutput *output, const EsRecording *recording, GError **
     return is_whole;
 }
 
+/* An interval that the format cannot hold does not end the run. What an earlier one wrote of it
+ * may no longer be true. */
+static gboolean skip_interval(EsOutput *output, const GError *refusal)
+{
+    if (!output->was_refused)
+        es_say_error("warning: ", refusal);
+    output->was_refused = TRUE;
+    if (output->sum && output->view.continued)
+        unlink(output->path);
+    return TRUE;
+}
+
+static gboolean write_report(EsOutput *output, const EsRecording *recording, GError **error)
+{
+    gboolean repeats = es_options_given(output->view.options, "interval");
+    if (repeats && output->path && output->format->traits & ES_FORMAT_SUMS) {
+        if (!output->sum)
+            output->sum = es_recording_new(recording->verb);
+        es_recording_merge(output->sum, recording, G_MAXUINT);
+        recording = output->sum;
+        g_clear_pointer(&output->file, fclose);
+    }
+    g_autoptr(GError) refusal = NULL;
+    if (output->format->check && !output->format->check(recording, repeats ? &refusal : error))
+        return repeats && skip_interval(output, refusal);
+    signal(SIGXFSZ, SIG_IGN); /* so that a size limit is an error, and the draft is removed */
+    return (output->file ? append : create)(output, recording, error);
+}
+
 gboolean es_output_write(EsOutput *output, EsRecording *recording, GError **error)
 {
     if (es_options_given(output->view.options, "base"))
         es_recording_fold_families(recording);
-    if (output->format->check && !output->format->check(recording, error))
-        return FALSE;
-    signal(SIGXFSZ, SIG_IGN); /* so that a size limit is an error, and the draft is removed */
-    if (!(output->file ? append : create)(output, recording, error))
+    if (!write_report(output, recording, error))
         return FALSE;
     if (output->path || output->format->write != es_write_text)
         es_print_loss(recording, "evalsnoop: warning: lost ", stderr);
@@ -172,6 +201,7 @@ gboolean es_output_write(EsOutput *output, EsRecording *recording, GError **erro
 void es_output_free(EsOutput *output)
 {
     g_clear_pointer(&output->file, fclose);
+    g_clear_pointer(&output->sum, es_recording_free);
     g_free(output->path);
     g_free(output);
 }
