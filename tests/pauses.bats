@@ -140,3 +140,13 @@ await_long_wait() {
     holds out.json '.threads[] | select(.name == "victim") | .waits > 0 and .wait_ns > 0'
     holds out.json '.threads[] | select(.name == "victim") | .waits >= .holds'
 }
+
+# bats test_tags=once
+@test "gil: under --duty, one long wait does not become many short ones" {
+    start_target "$PYTHON" "$TARGETS/stuck.py" behind_c
+    await ready
+    tell
+    await stuck
+    "$EVALSNOOP" gil -p "$TARGET" -d 1500ms --duty 100ms/300ms -o out.json
+    holds out.json '.threads[] | select(.name == "victim") | .waits == 0 and .wait_ns > 0.7e9'
+}

@@ -18,12 +18,29 @@ static void add_tables(EsRecording *recording)
             es_recording_need_table(recording, *schema);
 }
 
-static void fold(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally)
+/* Each interval's recording begins with no tables. */
+static EsProbes *with_tables(EsProbes *probes)
 {
     if (!es_probes_recording(probes)->tables->len)
         add_tables(es_probes_recording(probes));
+    return probes;
+}
+
+static void inspect(void *probes, const EsProcess *process, const EsControl *control,
+                    const struct evalsnoop_slot *slot)
+{
+    es_gil_verb.inspect(with_tables(probes), process, control, slot);
+}
+
+static void collected(EsProbes *probes, gboolean last)
+{
+    es_gil_verb.collected(with_tables(probes), last);
+}
+
+static void fold(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally)
+{
     for (gsize i = 0; i < G_N_ELEMENTS(parts); i++)
-        parts[i].probes->fold(probes, key, tally);
+        parts[i].probes->fold(with_tables(probes), key, tally);
 }
 
 /* An interpreter that lacks some of the features still gives the others. */
@@ -43,9 +60,9 @@ void es_mix_init(EsMix *mix)
     };
     if (g_strv_contains(mix->verbs, "gil")) {
         mix->probes.added = es_gil_verb.added;
-        mix->probes.inspect = es_gil_verb.inspect;
+        mix->probes.inspect = inspect;
         mix->probes.ended = es_gil_verb.ended;
-        mix->probes.collected = es_gil_verb.collected;
+        mix->probes.collected = collected;
     }
     for (gsize i = 0; i < G_N_ELEMENTS(parts); i++)
         if (g_strv_contains(mix->verbs, parts[i].verb))

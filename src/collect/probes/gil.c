@@ -291,10 +291,13 @@ static void close_credit(EsProbes *probes, const Credit *credit, guint64 further
 {
     EsCell row[ES_MAX_COLUMNS] = {[ES_THREAD_HOLD].number = credit->hold_ns ? further_ns : 0};
     g_autoptr(GArray) histogram = NULL;
-    if (credit->wait_ns) {
+    const char *duty = es_options_text(es_probes_options(probes), "duty");
+    /* One long wait outlasts many windows, and must not become as many short ones. */
+    gboolean counts = !duty || g_str_equal(duty, "off");
+    row[ES_THREAD_WAIT].number = credit->wait_ns ? further_ns : 0;
+    if (credit->wait_ns && counts) {
         guint64 length = MIN(credit->wait_ns + further_ns, (guint64)1 << 61);
         es_histogram_add(&histogram, evalsnoop_bucket(length), 1);
-        row[ES_THREAD_WAIT].number = further_ns;
         row[ES_THREAD_WAITS].number = 1;
         row[ES_THREAD_MIN].number = row[ES_THREAD_MAX].number = length;
         row[ES_THREAD_HISTOGRAM].histogram = histogram;
@@ -304,7 +307,7 @@ static void close_credit(EsProbes *probes, const Credit *credit, guint64 further
         add_holder(probes, credit->thread,
                    (EsCell[ES_MAX_COLUMNS]){[ES_HOLDER_FRAMES].stack = credit->stack,
                                             [ES_HOLDER_BLOCKING].number = further_ns,
-                                            [ES_HOLDER_HOLDS].number = 1});
+                                            [ES_HOLDER_HOLDS].number = counts});
 }
 
 static gboolean has_ended(gpointer process, gpointer same, gpointer unused)
