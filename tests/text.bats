@@ -64,6 +64,15 @@ END
     contains "$(<shown)" "  25  "
 }
 
+@test "on a narrow terminal, lesser figures and then paths give way to names" {
+    recording calls
+    edit calls.json '.functions[0] += {name: "OrderRepository.find_by_name", file: "a/long/way/down.py"}' long.json
+    run -0 squeezed env COLUMNS=80 "$EVALSNOOP" report long.json
+    contains "$output" " OrderRepository.find_by_name"
+    [[ $output == *"SELF P50 "*"P99 "* && $output != *MIN* ]]
+    contains "$(squeezed env COLUMNS=80 "$EVALSNOOP" report long.json --sort min)" "SELF MIN P50"
+}
+
 @test "one of a thing is said in the singular" {
     recording waits && recording gil
     edit waits.json 'del(.stacks[1]) | .lost = {stack_cut: 1, events: 2}' one.json

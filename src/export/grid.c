@@ -7,6 +7,7 @@ enum {
     BAR_WIDTH = 24,
     WIDEST_PADDED = 60, /* one very long name must not stretch every row */
     NARROWEST_TEXT = 10,
+    READABLE_TEXT = 32,
     GAP = 2,
 };
 
@@ -15,6 +16,7 @@ struct EsGrid {
     guint columns;
     GPtrArray *cells;
     guint omitted;
+    guint64 spared; /* a bit for each column */
 };
 
 EsGrid *es_grid_new(const char *headings)
@@ -33,6 +35,11 @@ void es_grid_free(EsGrid *grid)
     g_strfreev(grid->headings);
     g_ptr_array_unref(grid->cells);
     g_free(grid);
+}
+
+void es_grid_spare(EsGrid *grid, guint column)
+{
+    grid->spared |= (guint64)1 << column;
 }
 
 void es_grid_add(EsGrid *grid, const char *text)
@@ -79,8 +86,7 @@ static guint *measure(const EsGrid *grid, guint widest)
     return widths;
 }
 
-/* The columns that can be spared give way first, and then the widest text. Figures are never cut.
- */
+/* The columns that can be spared give way first, and then the widest text. No figure is cut. */
 static void narrow(const EsGrid *grid, guint *widths, guint width)
 {
     guint used = GAP * (grid->columns - 1);
@@ -94,6 +100,15 @@ static void narrow(const EsGrid *grid, guint *widths, guint width)
         used -= widths[i] - kept + (stays ? 0 : GAP);
         widths[i] = kept;
     }
+    guint slack = 0;
+    for (guint i = 0; i < grid->columns; i++)
+        slack += grid->headings[i][0] == '>' ? 0 : widths[i] - MIN(widths[i], READABLE_TEXT);
+    for (guint i = 0; i < grid->columns && used > width + slack; i++) {
+        if (grid->spared >> i & 1) {
+            used -= widths[i] + GAP;
+            widths[i] = 0;
+        }
+    }
     for (; used > width; used--) {
         guint *widest = NULL;
         for (guint i = 0; i < grid->columns; i++)
@@ -105,6 +120,19 @@ static void narrow(const EsGrid *grid, guint *widths, guint width)
     }
 }
 
+/* Of "name (place)", the place gives way before the name. */
+static char *fit(const char *text, guint width)
+{
+    const char *place = g_str_has_suffix(text, ")") ? g_strrstr(text, " (") : NULL;
+    if (!place || es_text_width(text) <= width)
+        return es_text_fitted(text, width);
+    g_autofree char *name = g_strndup(text, place - text);
+    if (es_text_width(name) + NARROWEST_TEXT > width)
+        return es_text_fitted(name, width);
+    g_autofree char *rest = es_text_fitted(place, width - es_text_width(name));
+    return g_strconcat(name, rest, NULL);
+}
+
 void es_grid_print(const EsGrid *grid, guint width, FILE *out)
 {
     g_autofree guint *widths = measure(grid, width ? G_MAXUINT : WIDEST_PADDED);
@@ -113,11 +141,13 @@ void es_grid_print(const EsGrid *grid, guint width, FILE *out)
     g_autoptr(GString) line = g_string_new(NULL);
     for (guint i = 0; i < grid->cells->len; i++) {
         guint column = i % grid->columns;
-        const char *whole = width && !widths[column] ? "" : grid->cells->pdata[i];
-        g_autofree char *cell = es_text_fitted(whole, width ? widths[column] : G_MAXUINT);
+        gboolean is_gone = width && !widths[column];
+        g_autofree char *cell =
+            fit(is_gone ? "" : grid->cells->pdata[i], width ? widths[column] : G_MAXUINT);
         int padding = MAX((int)widths[column] - (int)es_text_width(cell), 0);
         int before = grid->headings[column][0] == '>' ? padding : 0;
-        g_string_append_printf(line, "%*s%s%*s", before, "", cell, padding - before + GAP, "");
+        if (!is_gone)
+            g_string_append_printf(line, "%*s%s%*s", before, "", cell, padding - before + GAP, "");
         if (column == grid->columns - 1) {
             fprintf(out, "%s\n", g_strchomp(line->str));
             g_string_truncate(line, 0);

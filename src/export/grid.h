@@ -12,6 +12,9 @@ EsGrid *es_grid_new(const char *headings);
 void es_grid_free(EsGrid *grid);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsGrid, es_grid_free)
 
+/* The figures of this column are left out, sooner than have names cut short. */
+void es_grid_spare(EsGrid *grid, guint column);
+
 /* Cells fill the rows from left to right. */
 void es_grid_add(EsGrid *grid, const char *text);
 void es_grid_addf(EsGrid *grid, const char *format, ...) G_GNUC_PRINTF(2, 3);

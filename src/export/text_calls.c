@@ -12,11 +12,11 @@ static const EsField latencies[] = {
     {ES_FUNCTION_CALLS},
     {ES_FUNCTION_TOTAL},
     {ES_FUNCTION_SELF},
-    {ES_FUNCTION_MIN},
+    {ES_FUNCTION_MIN, .is_spare = TRUE},
     ES_FIELD_PERCENTILE(ES_FUNCTION_HISTOGRAM, 50),
-    ES_FIELD_PERCENTILE(ES_FUNCTION_HISTOGRAM, 90),
+    {ES_FUNCTION_HISTOGRAM, &es_derived[ES_DERIVED_P90], 90, .is_spare = TRUE},
     ES_FIELD_PERCENTILE(ES_FUNCTION_HISTOGRAM, 99),
-    {ES_FUNCTION_MAX},
+    {ES_FUNCTION_MAX, .is_spare = TRUE},
     FUNCTION,
     {0},
 };
@@ -95,13 +95,19 @@ static void print_functions(const EsText *text, const EsTable *table)
               "'*name*'.\n",
               text->out);
     g_autoptr(GPtrArray) all = es_table_sorted_by(table, figure_of, chosen_order(text->options));
+    EsField fields[G_N_ELEMENTS(latencies)];
+    for (guint i = 0; i < G_N_ELEMENTS(latencies); i++) {
+        fields[i] = latencies[i];
+        fields[i].is_spare &= i != chosen_order(text->options);
+    }
     for (gsize s = 0; s < G_N_ELEMENTS(sections); s++) {
         g_autoptr(GPtrArray) rows = g_ptr_array_new();
         for (guint i = 0; i < all->len; i++)
             if (sections[s].has(all->pdata[i]))
                 g_ptr_array_add(rows, all->pdata[i]);
         fputs(rows->len ? sections[s].title : "", text->out);
-        es_text_list(text, table, rows, sections[s].fields);
+        es_text_list(text, table, rows,
+                     sections[s].fields == latencies ? fields : sections[s].fields);
     }
     if (es_options_given(text->options, "hist"))
         print_histograms(text, all);

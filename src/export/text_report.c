@@ -129,6 +129,9 @@ void es_text_list(const EsText *text, const EsTable *table, const GPtrArray *row
                         : 0;
     }
     g_autoptr(EsGrid) grid = es_text_grid(columns);
+    for (guint i = 0; columns[i]; i++)
+        if (fields[i].is_spare)
+            es_grid_spare(grid, i);
     guint shown = es_grid_take(grid, rows->len, es_options_number(text->options, "limit"));
     for (guint r = 0; r < shown; r++) {
         const EsCell *row = rows->pdata[r], *first = rows->pdata[0];

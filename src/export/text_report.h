@@ -42,6 +42,7 @@ typedef struct {
     guint column;
     const EsColumn *about; /* if it is not the column's own */
     guint percent;         /* for a percentile of a histogram */
+    gboolean is_spare;     /* see es_grid_spare() */
     char *(*label)(const EsText *text, const EsCell *row, guint column, gconstpointer data);
     gconstpointer data;
 } EsField;

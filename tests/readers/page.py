@@ -126,6 +126,8 @@ def flame(page):
     page.find("[name=lines]").click()
     same(page.point(1, 0.95), ["inner", "app.py:35", f"CPU time: {cpu(10)}"])
     same(page.texts(".found"), [f"Found: {cpu(70)}"])
+    page.search(Keys.BACKSPACE * 9 + "app.py:35")
+    same(page.texts(".found"), [f"Found: {cpu(10)}"])
 
     Select(page.find("[name=thread]")).select_by_visible_text("worker (42)")
     Select(page.find("[name=weight]")).select_by_visible_text("Samples")
@@ -356,7 +358,8 @@ def diff(page):
     assert grown[0] > grown[2] and shrunk[0] < shrunk[2], (grown, shrunk)
     same(page.texts("#changes h2, #cumulative h2"), ["Self", "Cumulative"])
     same(page.rows("#changes")[0][1:5], ["~300 ms", "~900 ms", "+200.0%", "+600 ms"])
-    assert ["run pool.py", "~200 ms", "0 ns", "gone", "−200 ms"] in page.rows("#cumulative")
+    assert ["run pool.py", "~200 ms", "0 ns", "gone", "−200 ms", "20 / 0"] in \
+        page.rows("#cumulative")
 
 
 def names(page):

@@ -100,7 +100,7 @@ class StackView {
 
   colour(branch) {
     const {fn} = branch.site, isSearching = address.get(this.key('search'));
-    if (fn && (isSearching ? fn.found : fn.id === this.selection?.id)) return MARKED;
+    if (fn && (isSearching ? fn.found || branch.site.found : fn.id === this.selection?.id)) return MARKED;
     return isSearching ? DIMMED : isDiff ? changeColour(branch) : siteColour(branch);
   }
 
@@ -121,10 +121,12 @@ class StackView {
 
   find() {
     const query = address.get(this.key('search')).toLowerCase();
-    for (const site of this.sites.byId.values()) site.found = query && site.words.includes(query);
-    // A function is found or not as a whole, whether or not the graph shows lines.
+    // A function is found as a whole, whether or not the graph shows lines, unless one is named.
+    for (const site of this.sites.byId.values()) {
+      site.found = query && (site.fn === site || /:\d/.test(query)) && site.words.includes(query);
+    }
     const found = query && tallyOf(this.shown.filter(({frames, thread, opcode}) =>
-      thread?.found || opcode?.found || frames.some(({fn}) => fn.found)));
+      thread?.found || opcode?.found || frames.some(site => site.found || site.fn.found)));
     this.foundNote.textContent = found ? `Found: ${this.amount(found)}` : '';
   }
 

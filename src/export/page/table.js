@@ -12,7 +12,7 @@ class Table {
     Object.assign(this, {key, columns, pick, isChosen, limit, given: [], rows: [], lines: new Map()});
     this.usual = `${rising ? '' : '-'}${sorted.name}`;
     this.usualBar = sorted.adds ? sorted : columns.find(({name}) => name === 'self_ns') ??
-      columns.find(column => column.adds);
+      columns.find(column => column.adds && !column.minor);
     // The headings are made once, so that the one with the focus keeps it.
     this.heads = columns.map(column => make('th', {className: column.text ? 'text' : ''},
       make('button', {title: column.meaning ?? '', onclick: () => this.sortBy(column)},
