@@ -14,7 +14,7 @@ EVALSNOOP = pathlib.Path(os.environ.get("BUILD", ROOT / "build")).resolve() / "e
 STACKS = 100_000
 MOST_SECONDS, MOST_MEGABYTES = 2, 500
 MOST_GROWTH = 13  # for ten times the stacks
-FORMATS = ["text", "json", "html", "csv", "pprof", "folded", "speedscope", "vmprof"]
+FORMATS = ["text", "json", "html", "svg", "csv", "pprof", "folded", "speedscope", "vmprof"]
 GROWN_FORMATS = ["json", "pprof", "folded"]
 
 
