@@ -145,11 +145,10 @@ static EsStack *root_first(const GPtrArray *leaf_first)
 static void name_walked(EsSampled *process, const struct es_stack_record *record,
                         Sighting *sighting, const EsFrame **python)
 {
-    const EsFrame *root = NULL;
     for (guint i = 0; i < record->depth; i++)
-        root = python[i] = es_sampled_frame(process, &record->frames[i], &sighting->flaws);
-    if (root)
-        es_sampled_meet_thread(process, record, root);
+        python[i] = es_sampled_frame(process, &record->frames[i], &sighting->flaws);
+    if (record->depth)
+        es_sampled_meet_thread(process, record, python[record->depth - 1]);
     sighting->opcode = process->layout->opcodes[record->opcode];
 }
 

@@ -165,7 +165,7 @@ static gboolean skip_interval(EsOutput *output, const GError *refusal)
     if (!output->was_refused)
         es_say_error("warning: ", refusal);
     output->was_refused = TRUE;
-    if (output->sum && output->view.continued)
+    if (output->path && output->view.continued)
         unlink(output->path);
     return TRUE;
 }
