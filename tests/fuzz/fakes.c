@@ -16,9 +16,12 @@ guint64 fake_mark;
 
 void fake_notice(struct es_notice header, const void *data)
 {
-    g_autofree struct es_notice *notice = g_malloc(sizeof header + header.size);
+    /* BPF adds the kernel's name to a thread that has none, beyond the notice's size. */
+    gsize added = header.tid && header.size == ES_NAME_HEADER_BYTES ? ES_THREAD_NAME_BYTES : 0;
+    g_autofree struct es_notice *notice = g_malloc(sizeof header + header.size + added);
     *notice = header;
     memcpy(notice + 1, data, header.size);
+    memset((char *)(notice + 1) + header.size, 'k', added);
     latest.handle(notice, latest.context);
 }
 
