@@ -14,6 +14,10 @@ typedef enum {
     ES_ERROR_NO_READER = 141, /* as of a death by SIGPIPE; it is never printed */
 } EsErrorCode;
 
+enum {
+    ES_SIGNALLED_STATUS = 128, /* plus the signal's number, as in a shell */
+};
+
 /* Sets `error`. `hint` may be NULL. */
 void es_set_error(GError **error, EsErrorCode code, const char *hint, const char *format, ...)
     G_GNUC_PRINTF(4, 5);

@@ -157,15 +157,6 @@ int es_launch_status(EsLaunch *launch)
     return launch->status;
 }
 
-int es_launch_peek_status(const EsLaunch *launch)
-{
-    siginfo_t info = {0};
-    if (launch->status >= 0 ||
-        waitid(P_PID, launch->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || !info.si_pid)
-        return launch->status;
-    return info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
-}
-
 void es_launch_free(EsLaunch *launch)
 {
     if (launch->gate >= 0) {

@@ -32,6 +32,3 @@ gboolean es_launch_release(EsLaunch *launch, GError **error);
 
 /* The status as a shell would give it, or -1 while the command is still running. */
 int es_launch_status(EsLaunch *launch);
-
-/* The same, but a command that has ended keeps its PID. */
-int es_launch_peek_status(const EsLaunch *launch);

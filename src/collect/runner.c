@@ -15,12 +15,10 @@
 
 /* A process this young may have no interpreter yet, as in `python & evalsnoop -p $!`. */
 #define STARTING_UP_NS (500 * ES_MILLISECOND)
-#define CLEARING_AWAY_NS (10 * ES_SECOND)
 
 enum {
     READER_PATIENCE_MS = 1000,
     MAX_UNREAD_MESSAGE_BYTES = 1 << 20,
-    SIGNALLED_STATUS = 128, /* plus the signal's number, as in a shell */
 };
 
 const EsOption es_timing_options[] = {
@@ -104,7 +102,7 @@ static void heed_second_signal(const Run *run)
     es_say("nothing reads the output, so the rest of it is lost");
     if (run->relay)
         es_relay_flush(run->relay);
-    _exit(SIGNALLED_STATUS + number);
+    _exit(ES_SIGNALLED_STATUS + number);
 }
 
 static void await_reader(const Run *run, EsSpool *spool)
@@ -173,26 +171,19 @@ static gboolean launch(Run *run, GError **error)
     return es_launch_release(run->launch, error);
 }
 
-/* We hear of an exit while the kernel is still clearing the process away. */
 static void note_ending(const Run *run, EsRecording *recording)
 {
-    gboolean is_over = !g_hash_table_size(es_follower_processes(es_session_follower(run->session)));
-    guint64 deadline = es_now_ns() + (is_over ? CLEARING_AWAY_NS : 0);
-    while ((recording->exit_status = es_launch_peek_status(run->launch)) < 0 &&
-           es_now_ns() < deadline)
-        g_usleep(200);
-    recording->interrupted = recording->exit_status < 0 && es_signals_ask_to_stop();
+    recording->exit_status = es_follower_root_status(es_session_follower(run->session));
+    recording->interrupted = run->launch && recording->exit_status < 0 && es_signals_ask_to_stop();
 }
 
 static gboolean report(Run *run, gboolean last, GError **error)
 {
     g_autoptr(EsRecording) recording = es_session_take(run->session, run->tracer, last);
-    if (last)
+    if (last) {
         heed_second_signal(run);
-    if (last && run->launch)
         note_ending(run, recording);
-    else if (last)
-        recording->exit_status = es_follower_root_status(es_session_follower(run->session));
+    }
     const char *target = run->launch ? es_options_command(run->options)[0] : "the process";
     if (last && !es_target_is_place(run->options) && !check_traced(run, target, error))
         return FALSE;

@@ -4,12 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "export/text.h"
-
-enum {
-    SIGNALLED_STATUS = 128, /* plus the signal's number, as in a shell */
-};
 
 char *es_note_command(const EsRecording *recording)
 {
@@ -19,7 +16,7 @@ char *es_note_command(const EsRecording *recording)
 
 char *es_note_ending(const EsRecording *recording)
 {
-    int status = recording->exit_status, signal_number = status - SIGNALLED_STATUS;
+    int status = recording->exit_status, signal_number = status - ES_SIGNALLED_STATUS;
     const char *what = json_object_get(recording->settings, "pid") ? "process" : "command";
     if (status > 0 && signal_number > 0 && signal_number < SIGRTMIN)
         return g_strdup_printf("%s exited with status %d (%s)", what, status,

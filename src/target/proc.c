@@ -324,5 +324,5 @@ gboolean es_memory_write(int memory, guint64 address, const void *from, gsize si
 
 int es_shell_status(int status)
 {
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    return WIFSIGNALED(status) ? ES_SIGNALLED_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
 }
