@@ -32,13 +32,6 @@ static char *show_setting(const EsRecording *recording, const char *name)
     return json_dumps(value, JSON_ENCODE_ANY);
 }
 
-static void compare_setting(GHashTable *names, const EsRecording *const *sides, const char *name)
-{
-    if (!es_settings_agree(json_object_get(sides[0]->settings, name),
-                           json_object_get(sides[1]->settings, name)))
-        g_hash_table_add(names, (char *)g_intern_string(name));
-}
-
 static gboolean matters(const char *name, const EsRecording *diff, const EsOptions *options)
 {
     /* Estimates are scaled by the rate of sampling. */
@@ -47,7 +40,9 @@ static gboolean matters(const char *name, const EsRecording *diff, const EsOptio
                strcmp(setting(diff, "weight"), "samples") == 0;
     if (strcmp(name, "base") == 0)
         return !es_options_given(options, "base");
-    return strcmp(name, "sample-every") != 0;
+    if (strcmp(name, "duration") == 0)
+        return !es_options_given(options, "normalize");
+    return strcmp(name, "sample-every") != 0 && !es_setting_is_harmless(name);
 }
 
 static void doubt_merge(GPtrArray *doubts, const EsRecording *recording, const char *ordinal,
@@ -67,9 +62,7 @@ static void doubt_settings(GPtrArray *doubts, const EsRecording *const *sides,
                            const EsRecording *diff, const EsOptions *options)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    es_settings_find_conflicts(sides[0]->settings, sides[1]->settings, names);
-    if (!es_options_given(options, "normalize"))
-        compare_setting(names, sides, "duration");
+    es_settings_find_differences(sides[0]->settings, sides[1]->settings, names);
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(names), (GCompareFunc)strcmp);
     for (const GList *at = sorted; at; at = at->next) {
         const char *name = at->data;

@@ -27,7 +27,7 @@ typedef struct {
     guint64 lost;
     GPtrArray *hosts;
     GHashTable *disputed;  /* settings that differ between the recordings */
-    GHashTable *conflicts; /* those of them that matter */
+    GHashTable *conflicts; /* those that matter, of this merge or an earlier one */
     guint count;           /* of recordings read */
 
     GHashTable *members; /* of the recording being read: key -> EsSpan */
@@ -164,25 +164,11 @@ static gboolean read_identity(Loader *loader, GError **error)
                    loader->recording->verb);
 }
 
-static void note_disputes(Loader *loader, json_t *these, const json_t *those)
-{
-    const char *key;
-    json_t *value;
-    json_object_foreach(these, key, value)
-    {
-        if (!es_settings_agree(value, json_object_get(those, key)))
-            g_hash_table_add(loader->disputed, (char *)g_intern_string(key));
-    }
-}
-
 static void read_settings(Loader *loader, json_t *settings)
 {
     json_t *merged = loader->recording->settings;
-    if (loader->count) {
-        note_disputes(loader, merged, settings);
-        note_disputes(loader, settings, merged);
-        es_settings_find_conflicts(merged, settings, loader->conflicts);
-    }
+    if (loader->count)
+        es_settings_find_differences(merged, settings, loader->disputed);
     const json_t *mixed = json_object_get(settings, ES_SETTING_MIXED);
     for (gsize i = 0; i < json_array_size(mixed); i++)
         if (json_is_string(json_array_get(mixed, i)))
@@ -286,8 +272,10 @@ static void settle(Loader *loader)
     keys = g_list_sort(keys, (GCompareFunc)strcmp);
     for (const GList *key = keys; key; key = key->next) {
         json_object_del(settings, key->data);
-        if (g_hash_table_contains(loader->conflicts, key->data))
-            es_say("warning: merging recordings that differ in --%.40s", (char *)key->data);
+        if (es_setting_is_harmless(key->data))
+            continue;
+        es_say("warning: merging recordings that differ in --%.40s", (char *)key->data);
+        g_hash_table_add(loader->conflicts, key->data);
     }
     if (loader->count > 1)
         json_object_del(settings, "interval");

@@ -1,6 +1,5 @@
 #include "recording/settings.h"
 
-/* These choose a target, a view or a limit. They do not change what a figure counts. */
 static const char *const harmless[] = {
     "pid",    "cgroup", "all",     "duration", "interval",    "per-process",    "table",
     "weight", "lines",  "threads", "opcodes",  "max-entries", ES_SETTING_MIXED, NULL,
@@ -20,7 +19,8 @@ static gboolean has_all(const json_t *list, const json_t *wanted)
     return TRUE;
 }
 
-gboolean es_settings_agree(const json_t *one, const json_t *other)
+/* Either may be NULL. */
+static gboolean agree(const json_t *one, const json_t *other)
 {
     if (one == other || json_equal(one, other))
         return TRUE;
@@ -33,14 +33,18 @@ static void find_in(json_t *these, const json_t *those, GHashTable *names)
     json_t *value;
     json_object_foreach(these, name, value)
     {
-        if (!g_strv_contains(harmless, name) &&
-            !es_settings_agree(value, json_object_get(those, name)))
+        if (!agree(value, json_object_get(those, name)))
             g_hash_table_add(names, (char *)g_intern_string(name));
     }
 }
 
-void es_settings_find_conflicts(json_t *these, json_t *those, GHashTable *names)
+void es_settings_find_differences(json_t *these, json_t *those, GHashTable *names)
 {
     find_in(these, those, names);
     find_in(those, these, names);
+}
+
+gboolean es_setting_is_harmless(const char *name)
+{
+    return g_strv_contains(harmless, name);
 }
