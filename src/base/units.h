@@ -24,3 +24,8 @@ EsShown es_show_share(guint64 part, guint64 whole); /* 12.3% */
 
 /* CLOCK_MONOTONIC. To compare it with a BPF program's or a target's, see target/clock.h. */
 guint64 es_now_ns(void);
+
+static inline guint64 es_elapsed(guint64 from, guint64 to)
+{
+    return to > from ? to - from : 0;
+}

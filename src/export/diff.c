@@ -268,18 +268,18 @@ EsRecording *es_diff(const EsRecording *before, const EsRecording *after, const 
     return diff;
 }
 
-static const char *setting(const EsRecording *diff, const char *name)
+const char *es_diff_setting(const EsRecording *diff, const char *name)
 {
     return json_string_value(json_object_get(diff->settings, name));
 }
 
 const EsColumn *es_diff_weight(const EsRecording *diff)
 {
-    const EsSchema *const *schema = es_schemas_of(setting(diff, "verb"));
-    while (strcmp((*schema)->name, setting(diff, "table")) != 0)
+    const EsSchema *const *schema = es_schemas_of(es_diff_setting(diff, "verb"));
+    while (strcmp((*schema)->name, es_diff_setting(diff, "table")) != 0)
         schema++;
     EsWeight weight = {NULL};
-    es_weight_find(*schema, setting(diff, "weight"), &weight);
+    es_weight_find(*schema, es_diff_setting(diff, "weight"), &weight);
     return weight.about;
 }
 

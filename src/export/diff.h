@@ -31,6 +31,9 @@ enum {
  * options of es_path_details() ask. */
 EsRecording *es_diff(const EsRecording *before, const EsRecording *after, const EsOptions *options);
 
+/* What was compared: the "verb", the "table" or the "weight". */
+const char *es_diff_setting(const EsRecording *diff, const char *name);
+
 /* The figure that was compared, and whether that is an estimate on either side. */
 const EsColumn *es_diff_weight(const EsRecording *diff);
 gboolean es_diff_is_estimate(const EsRecording *diff);

@@ -17,11 +17,6 @@ static GError **another(GPtrArray *doubts)
     return (GError **)&doubts->pdata[doubts->len - 1];
 }
 
-static const char *setting(const EsRecording *diff, const char *name)
-{
-    return json_string_value(json_object_get(diff->settings, name));
-}
-
 static char *show_setting(const EsRecording *recording, const char *name)
 {
     const json_t *value = json_object_get(recording->settings, name);
@@ -37,7 +32,7 @@ static gboolean matters(const char *name, const EsRecording *diff, const EsOptio
     /* Estimates are scaled by the rate of sampling. */
     if (strcmp(name, "frequency") == 0)
         return !es_options_given(options, "normalize") &&
-               strcmp(setting(diff, "weight"), "samples") == 0;
+               strcmp(es_diff_setting(diff, "weight"), "samples") == 0;
     if (strcmp(name, "base") == 0)
         return !es_options_given(options, "base");
     if (strcmp(name, "duration") == 0)
@@ -124,9 +119,9 @@ static void doubt_patterns(GPtrArray *doubts, const EsRecording *const *sides,
     if (!*globs)
         return;
     g_autoptr(GHashTable) then =
-        frames_of(es_recording_table_named(sides[0], setting(diff, "table")));
+        frames_of(es_recording_table_named(sides[0], es_diff_setting(diff, "table")));
     g_autoptr(GHashTable) now =
-        frames_of(es_recording_table_named(sides[1], setting(diff, "table")));
+        frames_of(es_recording_table_named(sides[1], es_diff_setting(diff, "table")));
     for (; *globs; globs++) {
         gboolean was_there = g_hash_table_find(then, is_matched, *globs) != NULL;
         if (g_hash_table_find(now, is_matched, *globs))

@@ -53,7 +53,6 @@ const EsColumn es_derived[] = {
 
 static void headline_clear(gpointer headline)
 {
-
     g_free(((EsHeadline *)headline)->words);
 }
 

@@ -17,9 +17,7 @@ static GBytes *read_text(const char *path)
 {
     g_auto(EsFd) handle = open(path, O_PATH | O_CLOEXEC);
     g_auto(EsFd) fd = es_open_stored(handle);
-    g_autofree char *text = fd < 0 ? NULL : g_malloc(ES_MAX_SOURCE_BYTES);
-    gssize length = text ? read(fd, text, ES_MAX_SOURCE_BYTES) : -1;
-    return length > 0 ? g_bytes_new(text, length) : NULL;
+    return es_source_text_read(fd);
 }
 
 /* For a recording that tells no versions. */

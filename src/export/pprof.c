@@ -74,7 +74,8 @@ static void emit_header(const Writer *writer, const EsRecording *recording, cons
     mapping.filename = string_place(writer, "python");
     mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = TRUE;
 
-    g_auto(GStrv) cautions = es_note_cautions(recording, table, es_weight_choose(table, weight));
+    EsWeight chosen = es_weight_choose(table, weight);
+    g_auto(GStrv) cautions = es_note_cautions(recording, table, chosen);
     guint notes = 1 + g_strv_length(cautions);
     g_autofree gint64 *comments = g_new(gint64, notes);
     for (guint i = 0; i < notes; i++)
@@ -85,8 +86,7 @@ static void emit_header(const Writer *writer, const EsRecording *recording, cons
     Pprof__Profile part = PPROF__PROFILE__INIT;
     part.n_sample_type = weights.count;
     part.sample_type = type_list;
-    part.default_sample_type =
-        type_place(writer, recording->verb, es_weight_choose(table, weight).about->name);
+    part.default_sample_type = type_place(writer, recording->verb, chosen.about->name);
     part.n_mapping = 1;
     part.mapping = (Pprof__Mapping *[]){&mapping};
     part.n_comment = notes;

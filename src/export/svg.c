@@ -55,13 +55,9 @@ static Graph graph_of(const EsRecording *recording, const EsOptions *options)
                        "What changed: red grew, and blue shrank"};
     const EsTable *table = es_path_table(recording, options);
     EsWeight weight = es_weight_choose(table, es_options_text(options, "weight"));
-    Graph graph = {recording,
-                   es_table_new(&es_path_changes_schema),
-                   weight.about,
-                   FALSE,
-
-                   es_note_cautions(recording, table, weight),
-                   es_table_schema(table)->title};
+    Graph graph = {
+        recording, es_table_new(&es_path_changes_schema),      weight.about,
+        FALSE,     es_note_cautions(recording, table, weight), es_table_schema(table)->title};
     g_autoptr(EsPaths) paths =
         es_paths_new(es_table_schema(table), es_path_details(options) | ES_PATH_PROCESSES);
     const GPtrArray *rows = es_table_rows(table);

@@ -82,11 +82,6 @@ static void print_changes(const EsText *text, const EsTable *table, guint before
     es_text_print(text, grid, columns);
 }
 
-static const char *setting(const EsRecording *diff, const char *name)
-{
-    return json_string_value(json_object_get(diff->settings, name));
-}
-
 static void print_heading(const EsText *text, const EsTable *table, guint last_before)
 {
     const EsRecording *diff = text->recording;
@@ -96,8 +91,8 @@ static void print_heading(const EsText *text, const EsTable *table, guint last_b
         changed +=
             distance(rows->pdata[i], ES_CHANGE_BEFORE) || distance(rows->pdata[i], last_before);
     g_autofree char *all = es_text_counted(rows->len, "row{s}");
-    fprintf(text->out, "diff of %s, %s by %s%s: %s of %s changed\n", setting(diff, "verb"),
-            setting(diff, "table"), setting(diff, "weight"),
+    fprintf(text->out, "diff of %s, %s by %s%s: %s of %s changed\n", es_diff_setting(diff, "verb"),
+            es_diff_setting(diff, "table"), es_diff_setting(diff, "weight"),
             json_is_true(json_object_get(diff->settings, "normalize")) ? ", BEFORE scaled" : "",
             es_show_count(changed).text, all);
 }

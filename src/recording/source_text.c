@@ -1,6 +1,7 @@
 #include "recording/source_text.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/pool.h"
 
@@ -9,7 +10,15 @@
 enum {
     VERSION_DIGITS = 12,
     LONGEST_LINE = 400,
+    MAX_BYTES = 4 << 20,
 };
+
+GBytes *es_source_text_read(int fd)
+{
+    g_autofree char *text = fd < 0 ? NULL : g_malloc(MAX_BYTES + 1);
+    gssize length = text ? read(fd, text, MAX_BYTES + 1) : -1;
+    return length > 0 && length <= MAX_BYTES ? g_bytes_new(text, length) : NULL;
+}
 
 const char *es_source_version(GBytes *text)
 {

@@ -3,9 +3,8 @@
 
 #include <glib.h>
 
-enum {
-    ES_MAX_SOURCE_BYTES = 4 << 20,
-};
+/* NULL if `fd` is -1, or the file is empty, unreadable or too large to be source. */
+GBytes *es_source_text_read(int fd);
 
 /* A digest of the text, interned. */
 const char *es_source_version(GBytes *text);

@@ -87,13 +87,12 @@ GBytes *es_sources_read(const EsSources *sources, guint64 process, const char *p
     if (!viewpoint || path[0] != '/')
         return NULL;
     g_auto(EsFd) fd = es_open_as_user(&viewpoint->of, path);
-    g_autofree char *text = fd < 0 ? NULL : g_malloc(ES_MAX_SOURCE_BYTES + 1);
-    gssize length = text ? read(fd, text, ES_MAX_SOURCE_BYTES + 1) : -1;
+    g_autoptr(GBytes) text = es_source_text_read(fd);
     /* Afterwards, so that a write during the reading shows. */
     struct stat file;
-    if (length <= 0 || length > ES_MAX_SOURCE_BYTES || fstat(fd, &file) != 0)
+    if (!text || fstat(fd, &file) != 0)
         return NULL;
     *stamp =
         evalsnoop_file_stamp(file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
-    return g_bytes_new(text, length);
+    return g_steal_pointer(&text);
 }

@@ -3,6 +3,7 @@
  * far. That is kept as the thread's credit, and is taken off what the thread later reports itself.
  * A wait that still has credit when tracing or the process ends is counted at the length it had. */
 #include "base/units.h"
+#include "collect/duty.h"
 #include "collect/probes/held.h"
 #include "collect/probes/probes.h"
 #include "collect/thread_snapshot.h"
@@ -81,11 +82,6 @@ static void free_state(gpointer data)
     g_hash_table_unref(state->processes);
     g_array_unref(state->deaths);
     g_free(state);
-}
-
-static guint64 elapsed(guint64 from, guint64 to)
-{
-    return to - MIN(from, to);
 }
 
 /* Rows */
@@ -177,7 +173,7 @@ static void fold(EsProbes *probes, const struct es_tally_key *key, const struct 
 /* Raises the credit to `amount`, and returns by how much. */
 static guint64 top_up(guint64 *credit, guint64 amount)
 {
-    guint64 added = elapsed(*credit, amount);
+    guint64 added = es_elapsed(*credit, amount);
     *credit += added;
     return added;
 }
@@ -186,7 +182,7 @@ static void advance_blocking(EsProbes *probes, Credit *credit, const Sighting *s
                              guint64 began)
 {
     guint64 contended = sighting->user.contended_since_ns;
-    guint64 blocking = contended ? elapsed(MAX(contended, began), sighting->now_ns) : 0;
+    guint64 blocking = contended ? es_elapsed(MAX(contended, began), sighting->now_ns) : 0;
     if (blocking < MAX(WORTH_A_SNAPSHOT_NS, credit->blocking_ns))
         return;
     if (sighting->process || !credit->blocking_ns) {
@@ -225,7 +221,7 @@ static void advance(EsProbes *probes, const Process *process, const Sighting *si
     State *state = state_of(probes);
     guint64 id = sighting->user.thread.thread;
     guint64 began = MAX(sighting->user.thread.since_ns, process->since_ns);
-    guint64 open = elapsed(began, sighting->now_ns);
+    guint64 open = es_elapsed(began, sighting->now_ns);
     if (!es_probes_known_name(probes, id) &&
         (open < UNNAMED_PATIENCE_NS || !name_thread(probes, sighting)))
         return;
@@ -291,9 +287,10 @@ static void close_credit(EsProbes *probes, const Credit *credit, guint64 further
 {
     EsCell row[ES_MAX_COLUMNS] = {[ES_THREAD_HOLD].number = credit->hold_ns ? further_ns : 0};
     g_autoptr(GArray) histogram = NULL;
-    const char *duty = es_options_text(es_probes_options(probes), "duty");
+    EsDuty duty;
+    es_duty_parse(es_probes_options(probes), &duty, NULL);
     /* One long wait outlasts many windows, and must not become as many short ones. */
-    gboolean counts = !duty || g_str_equal(duty, "off");
+    gboolean counts = !duty.period_ns;
     row[ES_THREAD_WAIT].number = credit->wait_ns ? further_ns : 0;
     if (credit->wait_ns && counts) {
         guint64 length = MIN(credit->wait_ns + further_ns, (guint64)1 << 61);
@@ -327,7 +324,7 @@ static void collected(EsProbes *probes, gboolean last)
         gboolean is_spent = !(credit->wait_ns | credit->hold_ns | credit->blocking_ns);
         /* BPF fetches nothing from a process that was stuck before it could notice us. */
         if (!is_spent && process->ended_ns)
-            close_credit(probes, credit, last ? 0 : elapsed(credit->seen_ns, process->ended_ns));
+            close_credit(probes, credit, last ? 0 : es_elapsed(credit->seen_ns, process->ended_ns));
         if (is_spent || process->ended_ns)
             g_hash_table_iter_remove(&each);
     }

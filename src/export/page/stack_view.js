@@ -100,7 +100,8 @@ class StackView {
 
   colour(branch) {
     const {fn} = branch.site, isSearching = address.get(this.key('search'));
-    if (fn && (isSearching ? fn.found || branch.site.found : fn.id === this.selection?.id)) return MARKED;
+    const isMarked = isSearching ? fn?.found || branch.site.found : fn?.id === this.selection?.id;
+    if (fn && isMarked) return MARKED;
     return isSearching ? DIMMED : isDiff ? changeColour(branch) : siteColour(branch);
   }
 

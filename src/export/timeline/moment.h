@@ -4,6 +4,8 @@
 
 #include <glib.h>
 
+#include "base/units.h"
+
 typedef enum {
     ES_MOMENT_CALL,
     ES_MOMENT_YIELD,
@@ -71,11 +73,6 @@ typedef struct {
     guint64 user_cpu_ns;
     guint64 resident_bytes;
 } EsMoment;
-
-static inline guint64 es_elapsed(guint64 from, guint64 to)
-{
-    return to > from ? to - from : 0;
-}
 
 /* Whether a RETURN knows how long its call took. */
 static inline gboolean es_moment_is_timed(const EsMoment *moment)
