@@ -1,4 +1,4 @@
-/* For programs that are attached to files. src/collect/inodes.h is the other side. */
+/* For programs that are attached to files. src/sources/uprobes/inodes.h is the other side. */
 #pragma once
 
 #include "bpf/inode.h"

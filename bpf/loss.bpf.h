@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/kernel.h"
-#include "bpf/loss.h"
+#include "losses.h"
 
 __u64 losses[ES_LOSS_COUNT];
 

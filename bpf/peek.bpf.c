@@ -1,4 +1,5 @@
-/* Copies a piece of a process's memory for the loader. src/collect/peek.h says when that is needed.
+/* Copies a piece of a process's memory for the loader. src/sources/sampler/peek.h says when that is
+ * needed.
  */
 #include "bpf/peek.h"
 #include "bpf/kernel.h"

@@ -10,7 +10,7 @@ const volatile bool want_native, want_kernel;
 
 __u32 side;       /* which map of tallies is being filled */
 __u32 writers[2]; /* how many programs are using each */
-__u32 timer_set;  /* which set of timers counts; src/collect/profile_timers.c says why */
+__u32 timer_set;  /* which set of timers counts; src/sources/sampler/timers.c says why */
 
 /* The loader sets the sizes that are 1 here. */
 MAP(LRU_HASH, __u64, __u64, 4096) early_samples SEC(".maps"); /* before it is a target */

@@ -5,8 +5,8 @@
  * There are two such maps, so that the loader can empty one while the other fills. */
 #pragma once
 
-#include "bpf/loss.h"
 #include "bpf/walk.h"
+#include "losses.h"
 
 enum {
     ES_MAX_LAYOUTS = 64,

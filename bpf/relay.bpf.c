@@ -1,4 +1,4 @@
-/* Tells the loader of the signals that others send to it or to its command. src/collect/relay.c
+/* Tells the loader of the signals that others send to it or to its command. src/session/relay.c
  * says why. The tracepoint fires even for a signal that is ignored, blocked or already pending. */
 #include "bpf/relay.h"
 #include "bpf/followed.bpf.h"

@@ -1,6 +1,6 @@
 /* For programs that walk the Python stack of the current thread: the processes that can be walked,
  * the loops around walk_steps.h, and the ring buffer that takes names and results to the loader.
- * Each program that includes this has maps of its own. src/collect/profile_stacks.h is the other
+ * Each program that includes this has maps of its own. src/sources/sampler/stacks.h is the other
  * side. */
 #pragma once
 

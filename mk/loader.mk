@@ -4,7 +4,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 
 # Each file in src/cli/verbs/ is one row of the verb table.
-VERBS := $(sort $(basename $(notdir $(wildcard src/cli/verbs/*.c))))
+VERBS := allocs calls diff doctor gc gil lines list opcodes profile report serve timeline top
 
 LOADER_FLAGS = -std=c11 -D_GNU_SOURCE -Iinclude -Isrc -I. -isystem $(BUILD)/generated \
 	-DES_VERSION='"$(VERSION)"' -D'ES_VERBS(X)=$(foreach verb,$(VERBS),X($(verb)))' \
@@ -28,7 +28,6 @@ $(BUILD)/objects/%.o: %.c | $(SKELETONS)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(LOADER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
-$(BUILD)/objects/src/cli/verb.o: src/cli/verbs
 
 $(BUILD)/objects/bpf/%.bpf.o: bpf/%.bpf.c | $(BUILD)/.toolchain
 	$(call say,BPF,$<)

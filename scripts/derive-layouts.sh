@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints src/target/cpython_layouts.inc, from the headers of conda-forge's interpreters.
+# Prints src/target/cpython/layouts.inc, from the headers of conda-forge's interpreters.
 # To support another CPython, add it here and write the output over that file.
 set -euo pipefail
 cd "$(dirname "$0")"

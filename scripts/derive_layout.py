@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the row of src/target/cpython_layouts.inc for the CPython that runs this script.
+"""Prints the row of src/target/cpython/layouts.inc for the CPython that runs this script.
 
 The numbers come from compiling against that interpreter's own headers; `cc` must be on PATH.
 """

@@ -6,7 +6,7 @@ load sampling
 
 @test "the table of layouts is what the interpreters' headers give" {
     use_conda python=3.13
-    "$ROOT/scripts/derive-layouts.sh" | diff - "$ROOT/src/target/cpython_layouts.inc"
+    "$ROOT/scripts/derive-layouts.sh" | diff - "$ROOT/src/target/cpython/layouts.inc"
 }
 
 @test "a 60/30/10 split is measured within 3 points, on every version" {
@@ -159,7 +159,7 @@ for _ in range(100): x * x'
 @test "lines agree with co_lines() at every offset of the standard library's modules" {
     # shellcheck disable=SC2046  # the flags are separate words
     cc -O2 -shared -fPIC -I"$ROOT"{,/src,/include} $(pkg-config --cflags glib-2.0) -o lines.so \
-        "$ROOT/src/target/lines.c"
+        "$ROOT/src/target/cpython/lines.c"
     for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do
         use_python "$version"
         offsets=$("$PY" "$TARGETS/check_lines.py" ./lines.so)

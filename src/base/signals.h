@@ -1,4 +1,4 @@
-/* What signals do to evalsnoop itself while it traces. collect/relay.h passes them to a command.
+/* What signals do to evalsnoop itself while it traces. session/relay.h passes them to a command.
  *
  * No signal that can be caught kills it. SIGINT, SIGTERM, SIGHUP and SIGQUIT ask for tracing to
  * stop, and the main loop sees to that. So do the others that would kill it, unless there is a

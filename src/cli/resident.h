@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/verb.h"
-#include "collect/runner.h"
+#include "session/run.h"
 
 /* Follows the target and calls the hooks. Returns the exit status, or -1. */
 int es_resident_run(const EsVerb *verb, const EsOptions *options, gboolean needs_probes,

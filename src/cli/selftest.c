@@ -7,9 +7,9 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "cli/verb.h"
-#include "collect/launch.h"
-#include "collect/session.h"
 #include "probes/selftest/selftest.h"
+#include "session/launch.h"
+#include "session/session.h"
 
 __asm__(".pushsection .rodata\n"
         "es_selftest_program: .incbin \"selftest\"\n"

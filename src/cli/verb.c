@@ -5,10 +5,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "collect/duty.h"
-#include "collect/runner.h"
-#include "collect/session.h"
 #include "export/output.h"
+#include "session/run.h"
+#include "session/session.h"
+#include "sources/duty.h"
 
 #define VERB_ADDRESS(name) &es_verb_##name,
 

@@ -2,8 +2,8 @@
  * lists them in ES_VERBS. */
 #pragma once
 
-#include "collect/collector.h"
 #include "export/format.h"
+#include "session/source.h"
 
 typedef struct EsVerb EsVerb;
 

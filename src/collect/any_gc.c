@@ -1,8 +1,8 @@
 #include "collect/any_gc.h"
 
-#include "collect/launch.h"
-#include "collect/probes/gc.h"
-#include "collect/stock_gc.h"
+#include "session/launch.h"
+#include "sources/stock_gc.h"
+#include "verbs/gc/collect.h"
 
 /* The tracer's state belongs to the probes, so this is kept beside it. */
 static EsStockGc *stock_of(const EsTracer *tracer)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collect/collector.h"
+#include "session/source.h"
 
 /* The collector of `gc`: through evalsnoop's probes where there are any, else through CPython's. */
 extern const EsCollector es_any_gc_collector;

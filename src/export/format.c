@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "export/destination.h"
-#include "export/text.h"
+#include "export/text/text.h"
 #include "export/writers.h"
 #include "recording/save.h"
 #include "recording/weight.h"

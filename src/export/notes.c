@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "export/text.h"
+#include "export/text/text.h"
 
 char *es_note_command(const EsRecording *recording)
 {

@@ -14,9 +14,9 @@
 #include "base/signals.h"
 #include "export/destination.h"
 #include "export/gzip.h"
-#include "export/text.h"
-#include "recording/families.h"
+#include "export/text/text.h"
 #include "recording/merge.h"
+#include "verbs/opcodes/families.h"
 
 struct EsOutput {
     const EsFormat *format;

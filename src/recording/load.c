@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "recording/fields.h"
+#include "recording/input.h"
 #include "recording/settings.h"
-#include "recording/source.h"
 
 enum {
     MAX_MEMBERS = 1000,

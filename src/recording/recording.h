@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "bpf/loss.h"
+#include "losses.h"
 #include "recording/schema.h"
 
 enum {

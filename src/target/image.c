@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "evalsnoop/abi.h"
-#include "target/elf_file.h"
-#include "target/version.h"
+#include "target/cpython/version.h"
+#include "target/elf/elf_file.h"
 
 enum {
     MAX_REMEMBERED_FILES = 16384, /* a build host runs new programs without end */

@@ -1,8 +1,8 @@
 #include "target/interpreter.h"
 
 #include "base/fd.h"
-#include "target/elf_file.h"
-#include "target/proc.h"
+#include "target/elf/elf_file.h"
+#include "target/process/proc.h"
 
 gboolean es_interpreter_find(guint pid, EsInterpreter *found, GError **error)
 {

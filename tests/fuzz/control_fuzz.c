@@ -2,10 +2,10 @@
  * of a healthy process, and the input says which words to change, and when to read them. */
 #include <string.h>
 
-#include "collect/probes/held.h"
 #include "fakes.h"
 #include "fuzz.h"
-#include "target/proc.h"
+#include "sources/probes/unflushed.h"
+#include "target/process/proc.h"
 
 enum {
     TOKEN = 7,

@@ -1,12 +1,12 @@
 /* Our own reading of an ELF file: which interpreter it holds, its layout, probes and symbols. */
 #include <string.h>
 
-#include "collect/usdt.h"
 #include "evalsnoop/abi.h"
 #include "fuzz.h"
-#include "target/elf_file.h"
-#include "target/layout.h"
-#include "target/symbols.h"
+#include "sources/uprobes/usdt.h"
+#include "target/cpython/layout.h"
+#include "target/elf/elf_file.h"
+#include "target/elf/symbols.h"
 
 #define NAMES ".shstrtab\0.symtab\0.note.stapsdt\0.evalsnoop\0.PyRuntime\0.rodata\0Py_Version\0run"
 #define PROBE "python\0gc__start\0-4@%eax"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "collect/probes/ticks.h"
+#include "sources/probes/ticks.h"
 #include "target/host.h"
 
 struct EsKernel {

@@ -1,7 +1,7 @@
 /* Stand-ins for the parts of the loader that need BPF, and so root. */
 #pragma once
 
-#include "collect/probes/kernel.h"
+#include "sources/probes/maps.h"
 
 /* What the BPF program would do with a message: these go to the latest es_kernel_new(). */
 void fake_notice(struct es_notice header, const void *data);

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "export/diff.h"
+#include "export/diff/diff.h"
 
 enum {
     MOST_OUTPUT_BYTES = 64 << 20, /* from an input of a few thousand */

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "collect/duty.h"
-#include "collect/runner.h"
-#include "export/timeline/perfflow.h"
-#include "export/timeline/trace_log.h"
+#include "export/streams/perfflow.h"
+#include "export/streams/timeline.h"
 #include "fuzz.h"
+#include "session/run.h"
+#include "sources/duty.h"
 
 /* One for each option of each verb. */
 void make_seeds(void)

@@ -1,6 +1,6 @@
 /* A perf map that is read while it grows must give the same names as one that is read at once. */
 #include "fuzz.h"
-#include "target/perf_map.h"
+#include "target/elf/perf_map.h"
 
 enum {
     PIECES = 8,

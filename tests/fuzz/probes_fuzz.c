@@ -2,10 +2,10 @@
  * input chooses a verb, and then holds steps: a letter and its numbers. */
 #include <string.h>
 
-#include "cli/serve/metrics.h"
-#include "collect/probes/trace.h"
 #include "fakes.h"
 #include "fuzz.h"
+#include "serve/metrics.h"
+#include "verbs/trace/collect.h"
 
 #define FEW "--max-entries=8"
 #define NOWHERE "--output=/dev/null"

@@ -1,7 +1,7 @@
 /* The lines of /proc that hold text of a target's choosing: its name, and the paths that it maps.
  */
 #include "fuzz.h"
-#include "target/proc.h"
+#include "target/process/proc.h"
 
 void make_seeds(void)
 {

@@ -2,13 +2,13 @@
 #include <string.h>
 
 #include "evalsnoop/abi.h"
-#include "export/diff.h"
+#include "export/diff/diff.h"
 #include "fuzz.h"
-#include "recording/families.h"
 #include "recording/load.h"
 #include "recording/merge.h"
 #include "recording/save.h"
 #include "recording/span.h"
+#include "verbs/opcodes/families.h"
 
 size_t LLVMFuzzerMutate(guint8 *data, size_t size, size_t room);
 size_t LLVMFuzzerCustomMutator(guint8 *data, size_t size, size_t room, unsigned seed);

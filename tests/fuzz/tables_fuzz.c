@@ -1,8 +1,8 @@
 /* What the sampler copies out of a code object: its names, and its table of lines. */
 #include "base/text.h"
 #include "fuzz.h"
-#include "target/lines.h"
-#include "target/walker.h"
+#include "target/cpython/lines.h"
+#include "target/cpython/walker.h"
 
 void make_seeds(void)
 {

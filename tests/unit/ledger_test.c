@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "collect/probes/ledger.h"
+#include "sources/probes/pending.h"
 
 static void advance(EsLedger *ledger, guint64 calls, guint64 ns, int sign)
 {

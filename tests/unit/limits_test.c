@@ -6,11 +6,11 @@
 #include <sys/sysmacros.h>
 
 #include "base/fd.h"
-#include "collect/probes/ledger.h"
-#include "collect/probes/names.h"
-#include "target/access.h"
-#include "target/elf_file.h"
-#include "target/symbols.h"
+#include "sources/probes/names.h"
+#include "sources/probes/pending.h"
+#include "target/elf/elf_file.h"
+#include "target/elf/symbols.h"
+#include "target/process/access.h"
 #include "unit.h"
 
 enum {

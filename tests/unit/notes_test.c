@@ -2,8 +2,8 @@
 #include <asm/ptrace.h>
 
 #include "bpf/probe_argument.h"
-#include "collect/usdt.h"
-#include "target/layers.h"
+#include "sources/uprobes/usdt.h"
+#include "target/process/layers.h"
 #include "unit.h"
 
 static union es_probe_argument parsed(const char *text)

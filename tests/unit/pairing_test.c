@@ -1,7 +1,7 @@
 /* Drops stretches of a random program's events, at every kind of place, and checks the promises of
  * moment.h. */
-#include "collect/probes/pairing.h"
 #include "unit.h"
+#include "verbs/trace/pairing.h"
 
 enum {
     STEPS = 3000,

@@ -1,5 +1,5 @@
 /* What is shown of a process when its arguments must not be. */
-#include "target/program.h"
+#include "target/process/program.h"
 #include "unit.h"
 
 #define PYTHON "/bin/python3.13"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "collect/probes/ticks.h"
+#include "sources/probes/ticks.h"
 
 static guint64 suspended_ns;
 

@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "bpf/profile.h"
+#include "target/cpython/lines.h"
+#include "target/cpython/walker.h"
 #include "target/interpreter.h"
-#include "target/lines.h"
-#include "target/proc.h"
-#include "target/walker.h"
+#include "target/process/proc.h"
 
 static const char program[] = "import os, threading\n"
                               "def inner(_):\n"

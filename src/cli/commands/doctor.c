@@ -1,0 +1,160 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "cli/selftest.h"
+#include "cli/verb.h"
+#include "session/bpf.h"
+#include "session/relay.h"
+#include "session/session.h"
+#include "sources/sampler/peek.h"
+#include "sources/stock_gc.h"
+#include "target/host.h"
+#include "target/process/proc.h"
+
+static gboolean try_verb(EsSession *session, const EsVerb *verb, char *const *words, GError **error)
+{
+    g_autoptr(EsOptions) options = es_verb_parse(verb, words, NULL);
+    EsTracer *tracer = es_session_start(session, verb->name, verb->collector, options, error);
+    if (!tracer) {
+        g_autofree char *shown = g_strjoinv(" ", (char **)words);
+        g_prefix_error(error, "%s%s%s: ", verb->name, *shown ? " " : "", shown);
+        return FALSE;
+    }
+    es_session_stop(session, tracer);
+    return TRUE;
+}
+
+/* `gc` loads these only when it meets a stock interpreter. */
+static gboolean try_stock_gc(EsSession *session, const EsOptions *options, GError **error)
+{
+    EsTracer tracer = {.options = options, .follower = es_session_follower(session)};
+    EsStockGc *gc = es_stock_gc_new(&tracer, NULL);
+    gboolean loaded = es_stock_gc_load(gc, error);
+    es_stock_gc_free(gc);
+    return loaded;
+}
+
+/* `profile` loads this only where Yama is strict. */
+static gboolean try_peek(GError **error)
+{
+    g_auto(EsFd) source = es_peek_open(getpid());
+    return source >= 0 || es_bpf_fail(errno, "load the BPF program that reads memory", error);
+}
+
+/* Every verb loads this when it launches a command. */
+static gboolean try_relay(EsSession *session, GError **error)
+{
+    g_autoptr(EsRelay) relay = es_relay_new(es_session_follower(session), getpid(), error);
+    return relay != NULL;
+}
+
+/* Asking the kernel to take the real programs says more than its version number would. */
+static gboolean check_programs(GError **error)
+{
+    char *const no_words[] = {NULL};
+    g_autoptr(EsOptions) defaults = es_verb_parse(&es_verb_profile, no_words, NULL);
+    g_autoptr(EsSession) session = es_session_new(defaults, error);
+    if (!session)
+        return FALSE;
+    for (const EsVerb *const *verb = es_verbs(); *verb; verb++)
+        if ((*verb)->collector && !try_verb(session, *verb, no_words, error))
+            return FALSE;
+    /* These bring more programs, and branches that the verifier otherwise skips. */
+    return try_verb(session, &es_verb_profile, (char *const[]){"--wall", "--native", NULL},
+                    error) &&
+           try_stock_gc(session, defaults, error) && try_peek(error) && try_relay(session, error);
+}
+
+static gboolean keeps_last_counts = TRUE;
+
+static gboolean check_counting(GError **error)
+{
+    return es_selftest(&keeps_last_counts, error);
+}
+
+static const struct {
+    const char *name;
+    gboolean (*check)(GError **error);
+    const char *when_well;
+} checks[] = {
+    {"proc", es_proc_check_mounted, "/proc shows this PID namespace"},
+    {"btf", es_host_check_btf, "the kernel describes its types"},
+    {"uprobes", es_host_check_uprobes, "the kernel can attach to USDT probes"},
+    {"privileges", es_host_check_privileges, "this process may trace"},
+    {"bpf", check_programs, "the kernel accepts the BPF programs of every verb"},
+    {"probes", es_host_check_probing, "this process may attach to probes"},
+    {"counting", check_counting, "a probed program was traced, and its calls were counted exactly"},
+};
+
+static void print_check(const char *name, const char *verdict, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
+    printf("%-5s %-11s %s\n", verdict, name, lines[0]);
+    for (char **line = lines + 1; *line; line++)
+        printf("%-17s %s\n", "", *line);
+}
+
+/* What limits tracing, but does not stop it. */
+static void print_notes(void)
+{
+    g_autoptr(GError) limit = NULL;
+    if (!es_host_check_other_users(&limit))
+        print_check("users", "note", limit->message);
+    if (!keeps_last_counts)
+        print_check("kills", "note",
+                    "this kernel cannot be hooked as a process ends, so one that is killed loses "
+                    "its last counts");
+    if (!es_host_has_steady_ticks())
+        print_check("clock", "note",
+                    "the CPU's tick counter is unsteady here, so `calls` uses a slower clock");
+}
+
+static int run(const EsVerb *verb, const EsOptions *options, GError **error)
+{
+    if (!es_verb_check_no_operands(verb, options, error))
+        return -1;
+    gboolean as_text = strcmp(es_options_text(options, "format"), "text") == 0;
+    struct utsname host;
+    uname(&host);
+    if (as_text)
+        printf("evalsnoop " ES_VERSION " on Linux %s, %s\n", host.release, host.machine);
+
+    json_t *results = json_array();
+    gboolean all_well = TRUE;
+    for (gsize i = 0; i < G_N_ELEMENTS(checks); i++) {
+        if ((checks[i].check == check_programs || checks[i].check == check_counting) && !all_well)
+            break; /* it could only repeat an earlier finding */
+        g_autoptr(GError) finding = NULL;
+        gboolean well = checks[i].check(&finding);
+        const char *text = well ? checks[i].when_well : finding->message;
+        all_well &= well;
+        if (as_text)
+            print_check(checks[i].name, well ? "ok" : "FAIL", text);
+        json_array_append_new(
+            results, json_pack("{ss sb ss}", "name", checks[i].name, "ok", well, "detail", text));
+    }
+    json_auto_t *report =
+        json_pack("{si ss ss sb so}", "format_version", ES_FORMAT_VERSION, "verb", verb->name,
+                  "kernel", host.release, "ok", all_well, "checks", results);
+    if (!as_text) {
+        json_dumpf(report, stdout, JSON_COMPACT);
+        putchar('\n');
+    } else {
+        print_notes();
+    }
+    return all_well ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const EsVerb es_verb_doctor = {
+    .name = "doctor",
+    .place = 91,
+    .summary = "what this host lacks for tracing, and how to mend it",
+    .operands = "",
+    .examples = "  sudo evalsnoop doctor\n",
+    .run = run,
+    .options = {es_text_or_json_options},
+};

@@ -1,5 +1,0 @@
-#pragma once
-
-#include "cli/top/model.h"
-
-void es_top_draw(const EsTop *top);

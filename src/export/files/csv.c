@@ -1,0 +1,99 @@
+/* One table, as RFC 4180 has it. */
+#include <string.h>
+
+#include "export/files/folded.h"
+#include "export/paths.h"
+#include "export/writers.h"
+
+static const guint percentiles[] = {50, 90, 99};
+
+/* A spreadsheet runs a cell that begins like a formula, even in quotes. An apostrophe stops that.
+ * A name that begins with one gets another, so that distinct names stay distinct. */
+static void write_text(const char *text, FILE *out)
+{
+    const char *start = text + strspn(text, " ");
+    fputs(*start && strchr("=+-@\t\r\n'", *start) ? "\"'" : "\"", out);
+    for (const char *at = text; *at; at++) {
+        if (*at == '"')
+            fputs("\"\"", out);
+        else if (g_ascii_iscntrl(*at) && *at != '\n')
+            fprintf(out, "\\x%02x", *at);
+        else
+            putc_unlocked(*at, out);
+    }
+    fputc('"', out);
+}
+
+/* Columns that only qualify a row or a figure come last. Returns how many there are in all. */
+static guint order_columns(const EsSchema *schema, guint *order)
+{
+    guint count = 0;
+    for (guint late = 0; late < 2; late++)
+        for (guint i = 1; schema->columns[i].name; i++)
+            if (!(schema->columns[i].traits & (ES_COLUMN_QUALIFIES | ES_COLUMN_EVIDENCE)) == !late)
+                order[count++] = i;
+    return count;
+}
+
+static void write_headings(const EsSchema *schema, FILE *out)
+{
+    guint order[ES_MAX_COLUMNS];
+    for (guint n = 0, count = order_columns(schema, order); n < count; n++) {
+        const EsColumn *column = &schema->columns[order[n]];
+        if (column->kind != ES_COLUMN_HISTOGRAM)
+            fprintf(out, "%s%s", n ? "," : "", column->name);
+        else
+            for (gsize p = 0; p < G_N_ELEMENTS(percentiles); p++)
+                fprintf(out, ",p%u_ns", percentiles[p]);
+    }
+}
+
+static void write_cells(const EsSchema *schema, const EsCell *row, EsFolder *folder, FILE *out)
+{
+    guint order[ES_MAX_COLUMNS];
+    for (guint n = 0, count = order_columns(schema, order); n < count; n++) {
+        guint i = order[n];
+        EsColumnKind kind = schema->columns[i].kind;
+        if (n && kind != ES_COLUMN_HISTOGRAM)
+            fputc(',', out);
+        if (kind == ES_COLUMN_TEXT) {
+            write_text(row[i].text, out);
+        } else if (kind == ES_COLUMN_STACK) {
+            g_autoptr(GString) text = g_string_new(NULL);
+            es_fold(folder, row[i].stack, text);
+            write_text(text->str, out);
+        } else if (kind == ES_COLUMN_HISTOGRAM) {
+            for (gsize p = 0; p < G_N_ELEMENTS(percentiles); p++)
+                fprintf(out, ",%" G_GUINT64_FORMAT, es_row_percentile(row, i, percentiles[p]));
+        } else {
+            fprintf(out, "%" G_GUINT64_FORMAT, row[i].number);
+        }
+    }
+}
+
+void es_write_csv(const EsRecording *recording, const EsView *view, FILE *out)
+{
+    /* The choice must not depend on the rows: all intervals go under the same headings. */
+    const EsTable *table = es_options_given(view->options, "table")
+                               ? es_path_table(recording, view->options)
+                               : recording->tables->pdata[0];
+    const EsSchema *schema = es_table_schema(table);
+    gboolean by_process = json_is_true(json_object_get(recording->settings, "per-process"));
+    gboolean by_interval = es_options_given(view->options, "interval");
+    if (!view->continued) {
+        write_headings(schema, out);
+        fprintf(out, "%s%s\r\n", by_process ? ",pid" : "",
+                by_interval ? ",interval_start_unix_ns" : "");
+    }
+    g_autoptr(EsFolder) folder = es_folder_new();
+    g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
+    for (guint i = 0; i < rows->len; i++) {
+        const EsCell *row = rows->pdata[i];
+        write_cells(schema, row, folder, out);
+        if (by_process)
+            fprintf(out, ",%u", es_pid_of(row[ES_PROCESS_COLUMN].number));
+        if (by_interval)
+            fprintf(out, ",%" G_GUINT64_FORMAT, recording->start_unix_ns);
+        fputs("\r\n", out);
+    }
+}

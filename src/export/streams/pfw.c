@@ -1,0 +1,178 @@
+/* The files of PerfFlowAspect's Python runtime: Chrome trace events, one to a line, in a list that
+ * is never closed. Each process has its own file. Only one is open at a time, which costs little
+ * since events come in batches. */
+#include "base/error.h"
+#include "export/streams/perfflow.h"
+#include "export/streams/writer.h"
+
+typedef struct {
+    EsPerfflow *settings;
+    gboolean one_file; /* named by -o */
+    guint pid;         /* whose file is open */
+} State;
+
+static void free_state(gpointer data)
+{
+    State *state = data;
+    g_clear_pointer(&state->settings, es_perfflow_free);
+    g_free(state);
+}
+
+static gboolean open_pfw(EsTraceLog *timeline, const EsOptions *options, GError **error)
+{
+    if (es_options_given(options, "events") || es_options_given(options, "event"))
+        return es_misuse(error, "leave it out, or use --format chrome",
+                         "pfw holds only calls of Python functions, and no --events");
+    State *state = timeline->state = g_new0(State, 1);
+    timeline->free_state = free_state;
+    if (!(state->settings = es_perfflow_new(error)))
+        return FALSE;
+    if (!state->settings->enabled)
+        return TRUE;
+    timeline->wants_usage = state->settings->with_usage;
+    if (timeline->wants_usage && es_options_given(options, "slower-than"))
+        return es_misuse(error, "leave one of them out",
+                         "cpu-mem-usage does not go with --slower-than");
+    state->one_file = es_options_given(options, "output");
+    if (!state->one_file)
+        return es_perfflow_prepare(state->settings, error);
+    timeline->stream = es_stream_open(es_options_text(options, "output"), error);
+    return timeline->stream != NULL;
+}
+
+static void put_header(EsTraceLog *timeline)
+{
+    const State *state = timeline->state;
+    es_put_word(timeline->stream->text, state->settings->as_object
+                                            ? "{\n"
+                                              "  \"displayTimeUnit\": \"us\",\n"
+                                              "  \"otherData\": {\n"
+                                              "\n"
+                                              "  },\n"
+                                              "  \"traceEvents\": [\n"
+                                            : "[\n");
+}
+
+static void begin(EsTraceLog *timeline)
+{
+    if (timeline->stream)
+        put_header(timeline);
+}
+
+/* Returns whether there is a file to write to. */
+static gboolean turn_to(EsTraceLog *timeline, guint pid)
+{
+    State *state = timeline->state;
+    if (!state->settings->enabled || timeline->error)
+        return FALSE;
+    if (state->one_file || state->pid == pid)
+        return TRUE;
+    g_autoptr(EsStream) previous = g_steal_pointer(&timeline->stream);
+    gboolean is_empty;
+    if ((previous && !es_stream_finish(previous, &timeline->error)) ||
+        !(timeline->stream = es_perfflow_open(state->settings, pid, &is_empty, &timeline->error)))
+        return FALSE;
+    state->pid = pid;
+    if (is_empty)
+        put_header(timeline);
+    return TRUE;
+}
+
+static void describe(EsTraceLog *timeline, const EsSubject *subject, GString *text)
+{
+    es_put_string(es_put(text, "\"name\": "), subject->name);
+    es_put_string(es_put(text, ", \"cat\": "), subject->module);
+}
+
+static GString *open_event(EsTraceLog *timeline, const EsMoment *moment, char phase, guint64 time)
+{
+    GString *text = timeline->stream->text;
+    es_put_word(text, ((State *)timeline->state)->settings->as_object ? "    {" : "{");
+    if (moment->subject)
+        es_put_subject(text, moment);
+    else
+        es_put(text, "\"name\": \"events lost\", \"cat\": \"evalsnoop\"");
+    es_put_number(es_put(text, ", \"pid\": "), moment->thread->pid);
+    es_put_number(es_put(text, ", \"tid\": "), moment->thread->tid);
+    es_put_fixed(es_put(text, ", \"ts\": "), time, 3, 0);
+    g_string_append_c(es_put(text, ", \"ph\": \""), phase);
+    return es_put(text, "\"");
+}
+
+static void put_counters(EsTraceLog *timeline, const EsMoment *moment, guint64 time,
+                         guint64 cpu_thousandths, guint64 bytes)
+{
+    GString *text = open_event(timeline, moment, 'C', time);
+    es_put_fixed(es_put(text, ", \"args\": {\"cpu_usage\": "), cpu_thousandths, 3, 0);
+    es_put_fixed(es_put(text, ", \"memory_usage\": "), bytes, 3, 0);
+    es_put(text, "}},\n");
+}
+
+static void put_usage(EsTraceLog *timeline, const EsMoment *moment)
+{
+    double share = (double)moment->user_cpu_ns / MAX(es_elapsed(moment->began, moment->time), 1);
+    put_counters(timeline, moment, moment->began, (guint64)MIN(share * 100 * 1000, 1e15),
+                 moment->resident_bytes);
+    put_counters(timeline, moment, moment->time, 0, 0);
+}
+
+static void put_async(EsTraceLog *timeline, const EsMoment *moment)
+{
+    GString *text =
+        open_event(timeline, moment, moment->kind == ES_MOMENT_CALL ? 'b' : 'e', moment->time);
+    es_put_number(es_put(text, ", \"id\": "), moment->call);
+    g_string_append_printf(text, ", \"scope\": \"%s\"},\n", es_callee_names[moment->callee]);
+}
+
+static void put_slice_edge(EsTraceLog *timeline, const EsMoment *moment)
+{
+    gboolean begins = moment->kind == ES_MOMENT_CALL || moment->kind == ES_MOMENT_RESUME;
+    /* A slice that is known only afterwards would have its B after those of its callees. */
+    gboolean whole = ((State *)timeline->state)->settings->compact || moment->slice_unseen;
+    if (!whole) {
+        es_put(open_event(timeline, moment, begins ? 'B' : 'E', moment->time), "},\n");
+    } else if (!begins) {
+        GString *text = open_event(timeline, moment, 'X', moment->slice_began);
+        es_put_fixed(es_put(text, ", \"dur\": "), es_elapsed(moment->slice_began, moment->time), 3,
+                     0);
+        es_put(text, "},\n");
+    }
+}
+
+static void add_moment(EsTraceLog *timeline, const EsMoment *moment)
+{
+    if (!turn_to(timeline, moment->thread->pid))
+        return;
+    if (moment->kind == ES_MOMENT_GAP)
+        g_string_append_printf(open_event(timeline, moment, 'i', moment->time),
+                               ", \"args\": {\"events\": %" G_GUINT64_FORMAT "}},\n", moment->lost);
+    if (moment->resident_bytes)
+        put_usage(timeline, moment);
+    if (!es_moment_is_async(moment) && moment->slice_began)
+        put_slice_edge(timeline, moment);
+    else if (es_moment_is_async(moment) &&
+             (moment->kind == ES_MOMENT_CALL || moment->kind == ES_MOMENT_RETURN))
+        put_async(timeline, moment);
+}
+
+/* Loss at the very end is followed by no event, and so by no gap. */
+static void end(EsTraceLog *timeline, const EsRecording *recording)
+{
+    if (!timeline->stream || !g_tree_nnodes(recording->lost))
+        return;
+    GString *text = timeline->stream->text;
+    es_put(text, "{\"name\": \"lost\", \"cat\": \"evalsnoop\", \"pid\": 0, \"tid\": 0, \"ts\": ");
+    es_put_fixed(text, recording->start_unix_ns + recording->duration_ns, 3, 0);
+    es_put_loss(es_put(text, ", \"ph\": \"i\", \"args\": "), recording);
+    es_put(text, "},\n");
+}
+
+const EsTraceLogFormat es_trace_log_pfw = {
+    .name = "pfw",
+    .suffixes = {".pfw"},
+    .open = open_pfw,
+    .begin = begin,
+    .end = end,
+    .describe = describe,
+    .moment = add_moment,
+};

@@ -1,0 +1,68 @@
+/* What the text reports of all verbs are made of. */
+#pragma once
+
+#include "export/figures.h"
+#include "export/format.h"
+#include "export/short_paths.h"
+#include "export/text/grid.h"
+
+struct EsText {
+    const EsRecording *recording;
+    const EsOptions *options;
+    FILE *out;
+    guint width;           /* to fit in, or 0 */
+    EsShortPaths *paths;   /* NULL under --full-paths */
+    GHashTable *explained; /* the columns whose meanings have been given */
+    gboolean *has_estimates;
+};
+
+/* The recording's table, or NULL if --table asks for another. */
+const EsTable *es_text_table(const EsText *text, const EsSchema *schema);
+
+/* One line, made printable and fitted to the width. */
+void es_text_line(const EsText *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A blank line, and then the table's totals. */
+void es_text_headline(const EsText *text, const EsTable *table);
+
+/* "name (file:line)", or as much of that as is known. */
+char *es_text_place(const EsText *text, const char *name, const char *file, guint64 line);
+
+/* A grid under the titles of the NULL-terminated `columns`. The second prints it, and under
+ * --explain their meanings. */
+EsGrid *es_text_grid(const EsColumn *const *columns);
+void es_text_print(const EsText *text, const EsGrid *grid, const EsColumn *const *columns);
+
+void es_text_add_figure(const EsText *text, EsGrid *grid, const EsColumn *column, guint64 amount,
+                        gboolean is_estimate);
+
+/* One column of a listing: a column of the table, or what is derived from one. A list of these ends
+ * with one that is all zero. */
+typedef struct {
+    guint column;
+    const EsColumn *about; /* if it is not the column's own */
+    guint percent;         /* for a percentile of a histogram */
+    gboolean is_spare;     /* see es_grid_spare() */
+    char *(*label)(const EsText *text, const EsCell *row, guint column, gconstpointer data);
+    gconstpointer data;
+} EsField;
+
+#define ES_FIELD_PERCENTILE(column, number)               \
+    {                                                     \
+        column, &es_derived[ES_DERIVED_P##number], number \
+    }
+#define ES_FIELD_SHARE(column)                \
+    {                                         \
+        column, &es_derived[ES_DERIVED_SHARE] \
+    }
+#define ES_FIELD_BAR(column)                \
+    {                                       \
+        column, &es_derived[ES_DERIVED_BAR] \
+    }
+
+/* A label for a function whose name is in the column, and its file and line in the two after. */
+char *es_label_function(const EsText *text, const EsCell *row, guint column, gconstpointer unused);
+
+/* Prints as many of the `rows` of `table` as --limit allows, or nothing if there are none. */
+void es_text_list(const EsText *text, const EsTable *table, const GPtrArray *rows,
+                  const EsField *fields);

@@ -1,0 +1,220 @@
+/* Sockets never block, so a slow client costs only a connection and the memory of its answer. Both
+ * are capped. A newcomer is not turned away at the cap, since idlers could then lock a scraper out:
+ * the oldest connection is cut instead. Each connection carries one request, and has a fixed time
+ * to send it and to read the answer. An idle timeout would be put off by a byte now and then. */
+#include "serve/http.h"
+
+#include <glib-unix.h>
+#include <microhttpd.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/units.h"
+
+#define ASKING_NS (5 * ES_SECOND)
+#define READING_NS (30 * ES_SECOND)
+
+enum {
+    MAX_CONNECTIONS = 64,
+    MAX_REQUEST_BYTES = 16 << 10,
+    MAX_ANSWER_BYTES = 16 << 20, /* of all connections together; one answer alone may be larger */
+    SWEEP_MS = 500,
+};
+
+struct EsRequest {
+    EsHttp *http;
+    struct MHD_Connection *connection;
+    guint64 deadline_ns;
+    gboolean is_waiting; /* for us, and suspended */
+    guint status;
+    struct MHD_Response *response;
+    gsize size;
+};
+
+struct EsHttp {
+    struct MHD_Daemon *daemon;
+    EsRouter route;
+    void *context;
+    GQueue requests; /* oldest first; not those that were cut */
+    guint watch, timer;
+};
+
+/* The library sees the end of the stream, and closes the connection. */
+static void cut(EsRequest *request)
+{
+    g_queue_remove(&request->http->requests, request);
+    shutdown(
+        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        SHUT_RDWR);
+}
+
+static void keep_within_limits(EsHttp *http, const EsRequest *spared)
+{
+    gsize bytes = 0;
+    for (const GList *at = http->requests.head; at; at = at->next)
+        bytes += ((const EsRequest *)at->data)->size;
+    guint64 now = es_now_ns();
+    for (GList *at = http->requests.head, *next; at; at = next) {
+        EsRequest *request = at->data;
+        next = at->next;
+        if (request != spared && !request->is_waiting &&
+            (now > request->deadline_ns || http->requests.length > MAX_CONNECTIONS ||
+             (request->size && bytes > MAX_ANSWER_BYTES && spared))) {
+            bytes -= request->size;
+            cut(request);
+        }
+    }
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
+                          enum MHD_ConnectionNotificationCode code)
+{
+    EsHttp *http = context;
+    EsRequest *request = *slot;
+    if (code == MHD_CONNECTION_NOTIFY_STARTED) {
+        request = *slot = g_new(EsRequest, 1);
+        *request = (EsRequest){http, connection, es_now_ns() + ASKING_NS};
+        g_queue_push_tail(&http->requests, request);
+        if (http->requests.length > MAX_CONNECTIONS)
+            keep_within_limits(http, request);
+    } else if (request) {
+        g_queue_remove(&http->requests, request);
+        g_clear_pointer(&request->response, MHD_destroy_response);
+        g_free(request);
+    }
+}
+
+static void answer(EsRequest *request, guint status, const char *type, char *body, gsize size)
+{
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
+    MHD_add_response_header(response, "Content-Type", type);
+    MHD_add_response_header(response, "Connection", "close");
+    MHD_add_response_header(response, "Cache-Control", "no-store");
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    if (status != MHD_HTTP_OK) /* makes pprof show the reason */
+        MHD_add_response_header(response, "X-Go-Pprof", "1");
+    if (status == MHD_HTTP_UNAUTHORIZED)
+        MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
+    if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+        MHD_add_response_header(response, "Allow", "GET, HEAD");
+    request->status = status;
+    request->response = response;
+    request->size = size;
+    request->deadline_ns = es_now_ns() + READING_NS;
+    if (request->is_waiting)
+        MHD_resume_connection(request->connection);
+    request->is_waiting = FALSE;
+    /* However long it has waited for us, it is now the last to be cut. */
+    if (g_queue_remove(&request->http->requests, request))
+        g_queue_push_tail(&request->http->requests, request);
+    keep_within_limits(request->http, request);
+}
+
+void es_request_answer(EsRequest *request, const char *type, char *body, gsize size)
+{
+    answer(request, MHD_HTTP_OK, type, body, size);
+}
+
+void es_request_refuse(EsRequest *request, guint status, const char *why)
+{
+    char *line = g_strconcat(why, "\n", NULL);
+    answer(request, status, "text/plain; charset=utf-8", line, strlen(line));
+}
+
+const char *es_request_header(const EsRequest *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+const char *es_request_argument(const EsRequest *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+static void dispatch(EsRequest *request, const char *method, const char *path)
+{
+    const char *length = es_request_header(request, "Content-Length");
+    if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+        es_request_refuse(request, MHD_HTTP_METHOD_NOT_ALLOWED,
+                          "this server is read-only: use GET");
+    else if ((length && strcmp(length, "0") != 0) ||
+             es_request_header(request, "Transfer-Encoding"))
+        es_request_refuse(request, MHD_HTTP_CONTENT_TOO_LARGE, "a request may have no body");
+    else
+        request->http->route(request, path, request->http->context);
+}
+
+static enum MHD_Result on_request(void *http, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *upload,
+                                  size_t *upload_size, void **unused)
+{
+    EsRequest *request =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    if (!request->status)
+        dispatch(request, method, path);
+    if (request->status)
+        return MHD_queue_response(connection, request->status, request->response);
+    request->is_waiting = TRUE;
+    MHD_suspend_connection(connection);
+    return MHD_YES;
+}
+
+static gboolean on_timer(gpointer context);
+
+static void work(EsHttp *http)
+{
+    MHD_run(http->daemon);
+    MHD_UNSIGNED_LONG_LONG wait_ms = SWEEP_MS;
+    g_clear_handle_id(&http->timer, g_source_remove);
+    if (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES || http->requests.length)
+        http->timer = g_timeout_add(MIN(wait_ms, SWEEP_MS), on_timer, http);
+}
+
+static gboolean on_timer(gpointer context)
+{
+    EsHttp *http = context;
+    http->timer = 0;
+    work(http); /* first, since it may be we who were slow */
+    keep_within_limits(http, NULL);
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean on_ready(int fd, GIOCondition condition, gpointer context)
+{
+    EsHttp *http = context;
+    work(http);
+    keep_within_limits(http, NULL);
+    return G_SOURCE_CONTINUE;
+}
+
+EsHttp *es_http_new(int listener, EsRouter route, void *context, GError **error)
+{
+    g_autofree EsHttp *http = g_new0(EsHttp, 1);
+    http->route = route;
+    http->context = context;
+    /* Those that were cut still count for the library until it has closed them. */
+    http->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
+        MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
+        MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        (size_t)MAX_REQUEST_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, (guint)(READING_NS / ES_SECOND),
+        MHD_OPTION_END);
+    if (!http->daemon) {
+        es_set_error(error, ES_ERROR_FAILED, "check the limits on open files and memory",
+                     "cannot start the HTTP server");
+        return NULL;
+    }
+    int events = MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    http->watch = g_unix_fd_add(events, G_IO_IN, on_ready, http);
+    return g_steal_pointer(&http);
+}
+
+void es_http_free(EsHttp *http)
+{
+    MHD_run(http->daemon); /* sends the last answers */
+    g_clear_handle_id(&http->timer, g_source_remove);
+    g_source_remove(http->watch);
+    MHD_stop_daemon(http->daemon);
+    g_free(http);
+}

@@ -1,0 +1,284 @@
+#include "serve/metrics.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "recording/merge.h"
+#include "recording/save.h"
+#include "recording/weight.h"
+
+/* Histograms have a bound at each power of two of nanoseconds, from 1 us to 69 s. The recording's
+ * finer buckets never straddle one. */
+enum {
+    FIRST_POWER = 10,
+    BOUNDS = 27,
+    HISTOGRAM_SERIES = BOUNDS + 3, /* with +Inf, the sum and the count */
+    MAX_FAMILIES = 3,
+    LONGEST_LABEL = 200,   /* characters */
+    RESERVED_SERIES = 320, /* for the tables of fixed size, and evalsnoop's own figures */
+};
+
+typedef struct {
+    const char *name, *help;
+    const char *columns[2]; /* added up; for a histogram, they give its sum */
+    gboolean is_histogram;
+} Family;
+
+/* What one table becomes. */
+typedef struct {
+    const char *table;
+    guint percent;            /* of the series; 0 for a table of fixed size */
+    guint fixed_rows;         /* of such a table */
+    const char *labels[3][2]; /* a label, and the column that gives its value */
+    Family families[MAX_FAMILIES];
+} Source;
+
+static const Source sources[] = {
+    {"opcodes", 6, 0, {{"opcode", "name"}}, {{"opcodes_total", "Bytecodes run", {"count"}}}},
+    {"types",
+     26,
+     0,
+     {{"type", "name"}, {"module", "module"}},
+     {{"allocated_objects_total", "Objects created", {"count"}},
+      {"allocated_object_bytes_total", "Bytes of objects at their creation", {"bytes"}}}},
+    {"sizes",
+     0,
+     1,
+     {{NULL}},
+     {{"allocator_requests_total", "Requests to the interpreter's allocators", {"count"}},
+      {"allocator_requested_bytes_total", "Bytes asked of the allocators", {"bytes"}}}},
+    {"functions",
+     68,
+     0,
+     {{"function", "name"}, {"file", "file"}, {"line", "line"}},
+     {{"function_calls_total", "Calls that have ended", {"calls", "open_at_start"}},
+      {"function_duration_seconds", "Latency of the calls traced whole", {"total_ns"}, TRUE}}},
+    {"generations",
+     0,
+     4,
+     {{"generation", "generation"}},
+     {{"gc_pause_seconds", "Pauses of the garbage collector", {"total_ns"}, TRUE},
+      {"gc_collected_objects_total", "Objects freed by the garbage collector", {"collected"}}}},
+    {"threads",
+     0,
+     1,
+     {{NULL}},
+     {{"gil_wait_seconds", "Waits for the GIL", {"wait_ns"}, TRUE},
+      {"gil_held_seconds_total", "Time for which the GIL was held", {"hold_ns"}}}},
+};
+
+typedef struct {
+    guint64 sums[MAX_FAMILIES];
+    guint64 bins[BOUNDS + 1];
+} Row;
+
+typedef struct {
+    GTree *rows; /* its labels, as they are written -> Row */
+    guint max_rows;
+    gboolean is_fed, is_estimated;
+} Totals;
+
+struct EsMetrics {
+    Totals totals[G_N_ELEMENTS(sources)];
+    GTree *lost; /* labels -> Row */
+    guint64 folded;
+};
+
+static int compare_labels(gconstpointer a, gconstpointer b, gpointer unused)
+{
+    return strcmp(a, b);
+}
+
+static guint series_per_row(const Source *source)
+{
+    guint series = 0;
+    for (const Family *family = source->families; family->name; family++)
+        series += family->is_histogram ? HISTOGRAM_SERIES : 1;
+    return series;
+}
+
+EsMetrics *es_metrics_new(guint max_series)
+{
+    EsMetrics *metrics = g_new0(EsMetrics, 1);
+    metrics->lost = g_tree_new_full(compare_labels, NULL, g_free, g_free);
+    for (gsize i = 0; i < G_N_ELEMENTS(sources); i++) {
+        guint share = (max_series - RESERVED_SERIES) * sources[i].percent / 100;
+        metrics->totals[i].rows = g_tree_new_full(compare_labels, NULL, g_free, g_free);
+        guint series = MAX(series_per_row(&sources[i]), 1);
+        metrics->totals[i].max_rows = /* one more takes the rest */
+            share ? share / series - 1 : sources[i].fixed_rows;
+    }
+    return metrics;
+}
+
+void es_metrics_free(EsMetrics *metrics)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(sources); i++)
+        g_tree_unref(metrics->totals[i].rows);
+    g_tree_unref(metrics->lost);
+    g_free(metrics);
+}
+
+static void add_label(GString *labels, const char *name, const char *value)
+{
+    g_autofree char *text = es_text_printable(value);
+    g_string_append_printf(labels, "%s%s=\"", labels->len ? "," : "", name);
+    const char *at = text;
+    for (guint length = 0; *at && length < LONGEST_LABEL; at = g_utf8_next_char(at), length++) {
+        if (*at == '"' || *at == '\\')
+            g_string_append_c(labels, '\\');
+        g_string_append_unichar(labels, g_utf8_get_char(at));
+    }
+    g_string_append(labels, *at ? "...\"" : "\"");
+}
+
+/* Without `cells`, these are the labels of the row that takes the rest. */
+static void set_labels(GString *labels, const Source *source, const EsSchema *schema,
+                       const EsCell *cells, gboolean estimated)
+{
+    g_string_truncate(labels, 0);
+    for (gsize i = 0; i < G_N_ELEMENTS(source->labels) && source->labels[i][0]; i++) {
+        guint column = es_column_named(schema, source->labels[i][1]);
+        if (!cells)
+            add_label(labels, source->labels[i][0], "[other]");
+        else if (schema->columns[column].kind == ES_COLUMN_TEXT)
+            add_label(labels, source->labels[i][0], cells[column].text);
+        else
+            g_string_append_printf(labels, "%s%s=\"%" G_GUINT64_FORMAT "\"", labels->len ? "," : "",
+                                   source->labels[i][0], cells[column].number);
+    }
+    if (estimated)
+        add_label(labels, "estimated", "true");
+}
+
+static Row *row_of(GTree *rows, const char *labels)
+{
+    Row *row = g_tree_lookup(rows, labels);
+    if (!row)
+        g_tree_insert(rows, g_strdup(labels), row = g_new0(Row, 1));
+    return row;
+}
+
+static void add_cells(Row *row, const Source *source, const EsSchema *schema, const EsCell *cells)
+{
+    for (guint f = 0; source->families[f].name; f++)
+        for (guint c = 0; c < 2 && source->families[f].columns[c]; c++)
+            row->sums[f] += cells[es_column_named(schema, source->families[f].columns[c])].number;
+    guint column = es_column_of_kind(schema, ES_COLUMN_HISTOGRAM);
+    const EsHistogram *histogram = column ? cells[column].histogram : NULL;
+    for (guint i = 0; histogram && i < histogram->len; i++) {
+        const EsBin *bin = &g_array_index(histogram, EsBin, i);
+        guint power = g_bit_storage(es_bucket_min(bin->bucket));
+        row->bins[CLAMP(power, FIRST_POWER, FIRST_POWER + BOUNDS) - FIRST_POWER] += bin->count;
+    }
+}
+
+/* The largest rows go first, so that it is the small ones that find no room. */
+static void add_table(EsMetrics *metrics, Totals *totals, const Source *source,
+                      const EsTable *table)
+{
+    const EsSchema *schema = es_table_schema(table);
+    g_autoptr(GString) labels = g_string_new(NULL);
+    g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
+    for (guint i = 0; i < rows->len; i++) {
+        set_labels(labels, source, schema, rows->pdata[i], totals->is_estimated);
+        if ((guint)g_tree_nnodes(totals->rows) >= totals->max_rows &&
+            !g_tree_lookup(totals->rows, labels->str)) {
+            set_labels(labels, source, schema, NULL, totals->is_estimated);
+            metrics->folded++;
+        }
+        add_cells(row_of(totals->rows, labels->str), source, schema, rows->pdata[i]);
+    }
+}
+
+void es_metrics_add(EsMetrics *metrics, const EsRecording *recording, const char *source,
+                    gboolean estimated)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(sources); i++) {
+        const EsTable *table = es_recording_table_named(recording, sources[i].table);
+        if (!table)
+            continue;
+        metrics->totals[i].is_fed = TRUE;
+        metrics->totals[i].is_estimated = estimated;
+        add_table(metrics, &metrics->totals[i], &sources[i], table);
+    }
+    for (GTreeNode *at = g_tree_node_first(recording->lost); at; at = g_tree_node_next(at)) {
+        /* That time is no accident, and would set off every alert on loss. */
+        if (strcmp(g_tree_node_key(at), "duty_off_ms") == 0)
+            continue;
+        g_autoptr(GString) labels = g_string_new(NULL);
+        add_label(labels, "source", source);
+        add_label(labels, "reason", g_tree_node_key(at));
+        row_of(metrics->lost, labels->str)->sums[0] += *(const guint64 *)g_tree_node_value(at);
+    }
+}
+
+void es_metrics_write_heading(const char *name, const char *type, const char *help, GString *out)
+{
+    g_string_append_printf(out, "# HELP evalsnoop_%s %s.\n# TYPE evalsnoop_%s %s\n", name, help,
+                           name, type);
+}
+
+static void write_number(guint64 number, gboolean is_ns, GString *out)
+{
+    es_json_add_number(out, is_ns ? number / ES_SECOND : number);
+    if (is_ns)
+        g_string_append_printf(out, ".%09u", (guint)(number % ES_SECOND));
+}
+
+static void write_sample(const char *name, const char *suffix, const char *labels, guint64 value,
+                         gboolean is_ns, GString *out)
+{
+    g_string_append_printf(out, *labels ? "evalsnoop_%s%s{%s} " : "evalsnoop_%s%s%s ", name, suffix,
+                           labels);
+    write_number(value, is_ns, out);
+    g_string_append_c(out, '\n');
+}
+
+static void write_histogram(const char *name, const char *labels, const Row *row, guint64 sum,
+                            GString *out)
+{
+    g_autofree char *start =
+        g_strdup_printf("evalsnoop_%s_bucket{%s%sle=\"", name, labels, *labels ? "," : "");
+    guint64 count = 0;
+    for (guint i = 0; i <= BOUNDS; i++) {
+        g_string_append(out, start);
+        if (i < BOUNDS)
+            write_number((guint64)1 << (FIRST_POWER + i), TRUE, out);
+        g_string_append(out, i < BOUNDS ? "\"} " : "+Inf\"} ");
+        write_number(count += row->bins[i], FALSE, out);
+        g_string_append_c(out, '\n');
+    }
+    write_sample(name, "_sum", labels, sum, TRUE, out);
+    write_sample(name, "_count", labels, count, FALSE, out);
+}
+
+static void write_family(const Family *family, guint number, const Totals *totals, GString *out)
+{
+    g_autofree char *help =
+        g_strconcat(family->help, totals->is_estimated ? "; an estimate, under --duty" : "", NULL);
+    es_metrics_write_heading(family->name, family->is_histogram ? "histogram" : "counter", help,
+                             out);
+    gboolean is_ns = es_unit_of(family->columns[0]) == ES_UNIT_NANOSECONDS;
+    for (GTreeNode *at = g_tree_node_first(totals->rows); at; at = g_tree_node_next(at)) {
+        const Row *row = g_tree_node_value(at);
+        if (family->is_histogram)
+            write_histogram(family->name, g_tree_node_key(at), row, row->sums[number], out);
+        else
+            write_sample(family->name, "", g_tree_node_key(at), row->sums[number], is_ns, out);
+    }
+}
+
+void es_metrics_write(const EsMetrics *metrics, GString *out)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(sources); i++)
+        for (guint f = 0; metrics->totals[i].is_fed && sources[i].families[f].name; f++)
+            write_family(&sources[i].families[f], f, &metrics->totals[i], out);
+    write_family(&(Family){"lost_total", "What evalsnoop could not count, by reason", {""}}, 0,
+                 &(Totals){metrics->lost}, out);
+    es_metrics_write_heading("folded_rows_total", "counter",
+                             "Times that a row was added to [other], for want of --max-series",
+                             out);
+    write_sample("folded_rows_total", "", "", metrics->folded, FALSE, out);
+}

@@ -1,0 +1,17 @@
+/* /debug/pprof/, by Go's conventions. */
+#pragma once
+
+#include "serve/captures.h"
+#include "serve/http.h"
+
+typedef struct EsProfiles EsProfiles;
+
+EsProfiles *es_profiles_new(const EsOptions *options, EsSession *session, EsFeeds *feeds);
+
+/* Requests that are still waiting get what has been gathered so far. */
+void es_profiles_free(EsProfiles *profiles);
+
+void es_profiles_add(EsProfiles *profiles, const EsHarvest *harvest);
+
+/* `name` is what follows /debug/pprof/ in the path. */
+void es_profiles_answer(EsProfiles *profiles, EsRequest *request, const char *name);

@@ -1,0 +1,31 @@
+/* The control block of a running process. Its slots, its replies and its call for attention are all
+ * that evalsnoop ever writes there. */
+#pragma once
+
+#include "evalsnoop/abi.h"
+#include "session/follower.h"
+
+typedef struct {
+    int memory;
+    guint64 address;
+    struct evalsnoop_control copy;
+} EsControl;
+
+/* NULL, without an error, if the process has gone or the block is not mapped yet. */
+EsControl *es_control_open(const EsFollower *follower, const EsProcess *process, GError **error);
+void es_control_free(EsControl *control);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsControl, es_control_free)
+
+gboolean es_control_has(const EsControl *control, guint64 token);
+
+/* Whether the semaphore of this lease is known to be down in the process. */
+gboolean es_control_lacks_lease(const EsControl *control, guint32 lease);
+
+/* `place` is ours in EVALSNOOP_LAUNCHERS_VARIABLE. */
+void es_control_reply(EsControl *control, const EsProcess *process, guint place,
+                      enum evalsnoop_reply reply);
+
+/* Writes `request` to a free slot. The block's state must be past EVALSNOOP_STATE_LOADED. */
+gboolean es_control_claim(EsControl *control, const EsProcess *process,
+                          const struct evalsnoop_slot *request, GError **error);
+void es_control_release(EsControl *control, guint64 token);

@@ -1,0 +1,168 @@
+#include "session/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/user.h"
+#include "evalsnoop/abi.h"
+#include "target/process/proc.h"
+
+struct EsLaunch {
+    char *program;
+    pid_t pid;
+    int gate; /* one byte to the child lets it run; its errno comes back if it cannot */
+    int status;
+};
+
+static gboolean has_launched;
+
+static gboolean become_invoking_user(void)
+{
+    uid_t uid;
+    gid_t gid;
+    if (!es_invoking_user(&uid, &gid))
+        return TRUE;
+    const struct passwd *user = getpwuid(uid);
+    if (user) {
+        g_setenv("HOME", user->pw_dir, TRUE);
+        g_setenv("USER", user->pw_name, TRUE);
+        g_setenv("LOGNAME", user->pw_name, TRUE);
+    }
+    return (user ? initgroups(user->pw_name, gid) : setgroups(0, NULL)) == 0 && setgid(gid) == 0 &&
+           setuid(uid) == 0;
+}
+
+static void name_tracer(pid_t tracer, gboolean children, guint64 features)
+{
+    static const char *const paths[] = {EVALSNOOP_NAMESPACES};
+    guint64 namespaces = 0;
+    struct stat file;
+    for (gsize i = 0; i < G_N_ELEMENTS(paths); i++)
+        namespaces += stat(paths[i], &file) == 0 ? file.st_ino : 0;
+    EsProcStat ours = {0};
+    es_proc_stat(tracer, &ours);
+    const char *outer = g_getenv(EVALSNOOP_LAUNCHERS_VARIABLE);
+    g_autofree char *value =
+        g_strdup_printf("%s%s%d %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %d %" G_GUINT64_FORMAT,
+                        outer ? outer : "", outer ? "," : "", tracer, ours.start_ticks, namespaces,
+                        children ? 0 : getpid(), features);
+    g_setenv(EVALSNOOP_LAUNCHERS_VARIABLE, value, TRUE);
+}
+
+void es_launch_end_waits(void)
+{
+    if (has_launched)
+        prctl(PR_SET_NAME, EVALSNOOP_DUTY_NAME);
+}
+
+guint es_launcher_place(void)
+{
+    guint place = 0;
+    for (const char *at = g_getenv(EVALSNOOP_LAUNCHERS_VARIABLE); at; place++)
+        if ((at = strchr(at, ',')))
+            at++;
+    return place;
+}
+
+static G_NORETURN void run_child(char *const *command, int gate)
+{
+    char go;
+    if (read(gate, &go, 1) == 1) {
+        if (become_invoking_user())
+            execvp(command[0], command);
+        int code = errno;
+        send(gate, &code, sizeof code, MSG_NOSIGNAL);
+    }
+    _exit(ES_ERROR_NO_COMMAND);
+}
+
+static void cannot_run(const char *program, int code, GError **error)
+{
+    if (code == ENOENT)
+        es_set_error(error, ES_ERROR_NO_COMMAND, "check its name, or give its full path",
+                     "cannot run %s: no such command", program);
+    else
+        es_set_error(error, ES_ERROR_CANNOT_RUN,
+                     "name a program that you may run; for a script, put its interpreter first",
+                     "cannot run %s: %s", program, g_strerror(code));
+}
+
+EsLaunch *es_launch_new(char *const *command, gboolean needs_probes, gboolean children,
+                        GError **error)
+{
+    g_autofree char *program = g_find_program_in_path(command[0]);
+    if (!program) {
+        cannot_run(command[0], access(command[0], F_OK) == 0 ? EACCES : ENOENT, error);
+        return NULL;
+    }
+    /* If it were ignored, the command's status would be thrown away. */
+    signal(SIGCHLD, SIG_DFL);
+    int gate[2];
+    pid_t tracer = getpid();
+    pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0 ? fork() : -1;
+    if (pid < 0) {
+        cannot_run(program, errno, error);
+        return NULL;
+    }
+    if (pid == 0) {
+        close(gate[0]);
+        name_tracer(tracer, children, needs_probes ? 0 : EVALSNOOP_FEATURE_PROFILE);
+        run_child(command, gate[1]);
+    }
+    close(gate[1]);
+    has_launched = TRUE;
+    EsLaunch *launch = g_new(EsLaunch, 1);
+    *launch = (EsLaunch){g_steal_pointer(&program), pid, gate[0], -1};
+    return launch;
+}
+
+guint es_launch_pid(const EsLaunch *launch)
+{
+    return launch->pid;
+}
+
+const EsImage *es_command_image(char *const *command)
+{
+    g_autofree char *program = command[0] ? g_find_program_in_path(command[0]) : NULL;
+    g_auto(EsFd) fd = program ? open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    return fd < 0 ? NULL : es_image_of(fd, program);
+}
+
+gboolean es_launch_release(EsLaunch *launch, GError **error)
+{
+    g_auto(EsFd) gate = g_steal_fd(&launch->gate);
+    int code;
+    if (send(gate, "", 1, MSG_NOSIGNAL) == 1 && read(gate, &code, sizeof code) == sizeof code) {
+        cannot_run(launch->program, code, error);
+        return FALSE;
+    }
+    return TRUE;
+}
+
+int es_launch_status(EsLaunch *launch)
+{
+    int status;
+    if (launch->status < 0 && waitpid(launch->pid, &status, WNOHANG) == launch->pid)
+        launch->status = es_shell_status(status);
+    return launch->status;
+}
+
+void es_launch_free(EsLaunch *launch)
+{
+    if (launch->gate >= 0) {
+        close(launch->gate);
+        waitpid(launch->pid, NULL, 0);
+    }
+    g_free(launch->program);
+    g_free(launch);
+}

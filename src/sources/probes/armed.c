@@ -1,0 +1,381 @@
+#include "sources/probes/armed.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "session/launch.h"
+#include "sources/probes/lease.h"
+#include "sources/probes/unflushed.h"
+#include "target/process/clock.h"
+
+/* How long a running thread gets to notice that tracing is over. One that takes longer is inside C
+ * code or off the CPU, and what it holds can be read in peace. */
+#define STOP_PATIENCE_NS (100 * ES_MILLISECOND)
+#define SETTLE_PATIENCE_NS (2 * ES_SECOND)
+#define LOAD_PATIENCE_NS (5 * ES_SECOND)
+
+typedef struct {
+    const EsProcess *process;
+    struct evalsnoop_slot *request; /* kept only until it is written */
+    guint64 added_ns;
+    gboolean is_new; /* its interpreter began while we were tracing, so all of it should count */
+    gboolean must_greet; /* it began after the attach, so we hear of it before it runs bytecode */
+    gboolean must_speak; /* we armed it before its first bytecode */
+    gboolean is_settled;
+    gboolean is_entered; /* a thread was inside a lane, at the latest look */
+    gboolean is_mute;    /* it counts, but we do not hear it */
+    EsHeld *held;
+} Target;
+
+struct EsTargets {
+    EsTracer *tracer;
+    EsKernel *kernel;
+    EsLedger *ledger;
+    EsTimeline *timeline;
+    struct evalsnoop_slot request;
+    GHashTable *all;   /* EsProcess -> Target */
+    GHashTable *older; /* the EsProcesses that had an interpreter before we began */
+    guint retry_timer;
+};
+
+static guint instances;
+
+static void target_free(gpointer data)
+{
+    Target *target = data;
+    es_held_free(target->held);
+    g_free(target->request);
+    g_free(target);
+}
+
+void es_targets_expect(EsTargets *targets, const EsImage *image)
+{
+    /* A failure comes again, for the process that it concerns. */
+    if (image->control && targets->tracer->collector->check(targets->tracer, image, NULL))
+        es_attach_to_image(es_kernel_attachments(targets->kernel), image, NULL);
+}
+
+EsTargets *es_targets_new(EsTracer *tracer, EsKernel *kernel, EsLedger *ledger,
+                          EsTimeline *timeline, const struct evalsnoop_slot *request)
+{
+    EsTargets *targets = g_new(EsTargets, 1);
+    *targets = (EsTargets){tracer,
+                           kernel,
+                           ledger,
+                           timeline,
+                           *request,
+                           g_hash_table_new_full(NULL, NULL, NULL, target_free),
+                           g_hash_table_new(NULL, NULL)};
+    instances++;
+    g_autoptr(GList) present = g_hash_table_get_values(es_follower_processes(tracer->follower));
+    for (GList *at = present; at; at = at->next)
+        if (((const EsProcess *)at->data)->interpreter.image)
+            g_hash_table_add(targets->older, at->data);
+    es_kernel_offer(kernel, request);
+    /* Attaching takes longer than `python -V` does, so it is done before the command is launched.
+     */
+    const EsImage *image = es_command_image(es_options_command(tracer->options));
+    if (image)
+        es_targets_expect(targets, image);
+    return targets;
+}
+
+void es_targets_free(EsTargets *targets)
+{
+    g_clear_handle_id(&targets->retry_timer, g_source_remove);
+    g_hash_table_unref(targets->all);
+    g_hash_table_unref(targets->older);
+    g_free(targets);
+    instances--;
+}
+
+gboolean es_targets_exist(void)
+{
+    return instances > 0;
+}
+
+void es_targets_count_as_new(EsTargets *targets, const EsProcess *process)
+{
+    g_hash_table_remove(targets->older, process);
+}
+
+/* A process holds nothing for a sampler. */
+static void lose_tails(const EsTargets *targets, guint count)
+{
+    if (targets->request.features != EVALSNOOP_FEATURE_PROFILE)
+        es_recording_lose(targets->tracer->recording, ES_LOSS_TAIL_MISSING, count);
+}
+
+static EsControl *open_control(const EsTargets *targets, const Target *target, GError **error)
+{
+    return es_control_open(targets->tracer->follower, target->process, error);
+}
+
+static enum es_standing standing_of(const EsTargets *targets, const EsProcess *process)
+{
+    return es_kernel_heard(targets->kernel, process->id).standing;
+}
+
+static gboolean fail_as_mute(GError **error)
+{
+    return es_fail(error, "run it without an emulator, and with its code mapped from its file",
+                   "its probes do not fire");
+}
+
+/* For a process that was added, and then turns out not to be traceable. */
+static void give_up(const EsTargets *targets, const Target *target, const GError *reason)
+{
+    EsTracer *tracer = targets->tracer;
+    if (tracer->disown) {
+        tracer->disown(tracer, target->process, reason);
+        return;
+    }
+    g_autofree char *prefix =
+        g_strdup_printf("warning: cannot trace PID %u: ", target->process->pid);
+    es_say_error(prefix, reason);
+    es_recording_lose(tracer->recording, ES_LOSS_UNTRACED, 1);
+}
+
+static void give_up_as_mute(const EsTargets *targets, Target *target)
+{
+    g_autoptr(GError) error = NULL;
+    fail_as_mute(&error);
+    give_up(targets, target, error);
+    target->must_speak = FALSE;
+    target->is_mute = TRUE;
+}
+
+/* Leaves `request` set if the process cannot be armed yet. */
+static gboolean arm(EsTargets *targets, Target *target, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(EsControl) control = open_control(targets, target, &failure);
+    if (control ? control->copy.state <= EVALSNOOP_STATE_LOADED : !failure)
+        return TRUE;
+    g_autofree struct evalsnoop_slot *request = g_steal_pointer(&target->request);
+    if (!control) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+    if (es_control_has(control, request->token))
+        return TRUE; /* it has inherited the slot, or filled it itself */
+    if (es_control_lacks_lease(control, request->lease))
+        return fail_as_mute(error);
+    request->since_ns = es_kernel_now_ns() + target->process->clock_offset_ns;
+    request->checksum = evalsnoop_slot_checksum(request);
+    if (!es_control_claim(control, target->process, request, error))
+        return FALSE;
+    target->must_speak = control->copy.state == EVALSNOOP_STATE_WAITING;
+    gboolean is_new =
+        target->is_new || standing_of(targets, target->process) == ES_STANDING_GREETED;
+    if (is_new && control->copy.state == EVALSNOOP_STATE_RUNNING)
+        es_recording_lose(targets->tracer->recording, ES_LOSS_LATE_ATTACH, 1);
+    return TRUE;
+}
+
+/* Returns whether any is worth trying again soon. */
+static gboolean arm_waiting(EsTargets *targets)
+{
+    gboolean again = FALSE;
+    g_autoptr(GList) all = g_hash_table_get_values(targets->all);
+    for (GList *at = all; at; at = at->next) {
+        Target *target = at->data;
+        g_autoptr(GError) error = NULL;
+        if (target->request && !arm(targets, target, &error))
+            give_up(targets, target, error);
+        again |= target->request && es_now_ns() - target->added_ns < LOAD_PATIENCE_NS;
+    }
+    return again;
+}
+
+static gboolean on_retry_timer(gpointer context)
+{
+    EsTargets *targets = context;
+    if (!arm_waiting(targets))
+        targets->retry_timer = 0;
+    return targets->retry_timer != 0;
+}
+
+gboolean es_targets_add(EsTargets *targets, const EsProcess *process, GError **error)
+{
+    const EsAttachment *attachment =
+        es_attach_to_process(es_kernel_attachments(targets->kernel), process, error);
+    if (process->origin != ES_ORIGIN_FORK)
+        es_kernel_note_process(targets->kernel, process->id);
+    if (!attachment)
+        return FALSE;
+    gboolean apart = es_options_given(targets->tracer->options, "per-process");
+    Target *target = g_new(Target, 1);
+    *target = (Target){
+        .process = process,
+        .request = g_memdup2(&targets->request, sizeof targets->request),
+        .added_ns = es_now_ns(),
+        .is_new =
+            process->origin == ES_ORIGIN_EXEC && !g_hash_table_contains(targets->older, process),
+        .must_greet = process->id >= attachment->first_id,
+        .held = es_held_new(targets->kernel, targets->ledger, process->id, apart ? process->id : 0),
+    };
+    target->request->lease = ((const EsLease *)attachment->own)->number;
+    if (!arm(targets, target, error)) {
+        target_free(target);
+        return FALSE;
+    }
+    g_hash_table_insert(targets->all, (gpointer)process, target);
+    es_process_want(process);
+    /* It is still starting. */
+    if (target->request && !targets->retry_timer)
+        targets->retry_timer = g_timeout_add(1, on_retry_timer, targets);
+    return TRUE;
+}
+
+/* We can hear of an end a moment before the kernel has fetched what the process held. */
+static struct es_heard await_rescue(const EsTargets *targets, const EsProcess *process)
+{
+    struct es_heard heard;
+    for (guint64 deadline = es_now_ns() + SETTLE_PATIENCE_NS;
+         (heard = es_kernel_heard(targets->kernel, process->id)).standing == ES_STANDING_ACTIVE &&
+         es_now_ns() < deadline;)
+        g_usleep(100);
+    return heard;
+}
+
+gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
+{
+    struct es_heard heard = await_rescue(targets, process);
+    Target *target = g_hash_table_lookup(targets->all, process);
+    if (target && target->must_speak && heard.standing == ES_STANDING_SILENT)
+        give_up_as_mute(targets, target);
+    gboolean has_counted = heard.standing >= ES_STANDING_ACTIVE;
+    lose_tails(targets, has_counted && heard.standing != ES_STANDING_DONE);
+    gboolean was_armed = has_counted || (target && !target->request);
+    gboolean may_have_run =
+        heard.standing == ES_STANDING_GREETED ||
+        (target && target->is_new && !target->must_greet && process->ending != ES_ENDING_OTHER);
+    es_recording_lose(targets->tracer->recording, ES_LOSS_LATE_ATTACH, !was_armed && may_have_run);
+    const EsAttachment *attachment =
+        es_attachment_numbered(es_kernel_attachments(targets->kernel), heard.attachment);
+    if (attachment && !process->interpreter.image)
+        es_process_identify(process, attachment->images->pdata[0]);
+    if (target)
+        es_held_enter(target->held); /* takes back what it has flushed since, for the next drain */
+    if (target || has_counted) {
+        es_kernel_take_notices(targets->kernel);
+        es_timeline_end(targets->timeline, process->id);
+    }
+    es_kernel_forget_process(targets->kernel, process->id);
+    g_hash_table_remove(targets->all, process);
+    g_hash_table_remove(targets->older, process);
+    return has_counted || process->origin != ES_ORIGIN_FORK;
+}
+
+/* A process that says nothing is mostly idle. But if it has spoken and was not heard, its counts
+ * would be missing without a word. A fork may still show what its parent has said. */
+static void check_silence(const EsTargets *targets, Target *target)
+{
+    if (target->is_mute || target->process->origin == ES_ORIGIN_FORK)
+        return;
+    g_autoptr(EsControl) control = open_control(targets, target, NULL);
+    target->is_entered = control && es_held_is_entered(control);
+    if (control && es_held_is_announced(control, targets->request.token) &&
+        standing_of(targets, target->process) < ES_STANDING_ACTIVE)
+        give_up_as_mute(targets, target);
+}
+
+/* Until a process has spoken for itself, what it holds may be its parent's: it may be fresh from
+ * fork(), or share its parent's memory after vfork(). */
+static void read_held(EsTargets *targets, Target *target)
+{
+    enum es_standing standing = standing_of(targets, target->process);
+    target->is_settled = standing < ES_STANDING_ACTIVE;
+    target->is_entered = FALSE;
+    if (target->is_settled) {
+        check_silence(targets, target);
+        return;
+    }
+    g_autoptr(EsControl) control = open_control(targets, target, NULL);
+    target->is_entered = control && es_held_is_entered(control);
+    if (control)
+        es_held_read(target->held, control, &targets->request);
+    target->is_settled = control || standing == ES_STANDING_DONE;
+}
+
+/* Returns how many processes may hold something that the ledger lacks. */
+static guint gather(EsTargets *targets)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(targets->all);
+    for (GList *at = all; at; at = at->next)
+        read_held(targets, at->data);
+    es_kernel_drain(targets->kernel, targets->ledger, targets->tracer->recording);
+    guint unsettled = 0;
+    for (GList *at = all; at; at = at->next) {
+        Target *target = at->data;
+        es_held_deliver(target->held, targets->timeline);
+        unsettled += !es_held_enter(target->held) || !target->is_settled;
+    }
+    return unsettled;
+}
+
+void es_targets_gather(EsTargets *targets)
+{
+    arm_waiting(targets);
+    /* Once more, if a flush came in between, so that it is not put off to the next report. */
+    if (gather(targets))
+        gather(targets);
+}
+
+void es_targets_inspect(EsTargets *targets, EsInspector inspect, void *context)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(targets->all);
+    for (GList *at = all; at; at = at->next) {
+        const Target *target = at->data;
+        g_autoptr(EsControl) control =
+            target->is_entered && !target->is_mute ? open_control(targets, target, NULL) : NULL;
+        for (int number = 0; control && number < EVALSNOOP_SLOTS; number++)
+            if (control->copy.slots[number].token == targets->request.token)
+                inspect(context, target->process, control, &control->copy.slots[number]);
+    }
+}
+
+static void disarm_all(EsTargets *targets)
+{
+    guint64 token = targets->request.token;
+    g_autoptr(GList) all = g_hash_table_get_values(targets->all);
+    for (GList *at = all; at; at = at->next) {
+        g_autoptr(EsControl) control = open_control(targets, at->data, NULL);
+        if (control)
+            es_control_release(control, token);
+    }
+    guint64 deadline = es_now_ns() + STOP_PATIENCE_NS;
+    for (GList *at = all; at; at = at->next) {
+        g_autoptr(EsControl) control = open_control(targets, at->data, NULL);
+        while (control && es_held_is_growing(control, token) && es_now_ns() < deadline)
+            g_usleep(200);
+    }
+}
+
+/* Those that end now are past being reported by the follower. */
+static void remove_ended(EsTargets *targets)
+{
+    g_autoptr(GList) processes = g_hash_table_get_keys(targets->all);
+    for (GList *at = processes; at; at = at->next)
+        if (!es_follower_is_current(targets->tracer->follower, at->data))
+            es_targets_remove(targets, at->data);
+}
+
+void es_targets_finish(EsTargets *targets)
+{
+    g_clear_handle_id(&targets->retry_timer, g_source_remove);
+    es_kernel_offer(targets->kernel, NULL);
+    disarm_all(targets);
+    guint64 deadline = es_now_ns() + SETTLE_PATIENCE_NS;
+    guint unsettled;
+    while ((unsettled = gather(targets)) && es_now_ns() < deadline) {
+        g_usleep(1000);
+        remove_ended(targets);
+    }
+    lose_tails(targets, unsettled);
+    es_kernel_take_notices(targets->kernel); /* for the last time, before any timeline ends */
+    g_autoptr(GList) processes = g_hash_table_get_keys(targets->all);
+    for (GList *at = processes; at; at = at->next)
+        es_timeline_end(targets->timeline, ((const EsProcess *)at->data)->id);
+    g_hash_table_remove_all(targets->all);
+}

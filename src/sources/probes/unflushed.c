@@ -1,0 +1,315 @@
+#include "sources/probes/unflushed.h"
+
+#include "target/process/proc.h"
+
+/* Limits on what a damaged or hostile process can make us read and keep. */
+enum {
+    MAX_LANES = 1024,
+    MAX_COUNTERS = 4096,
+    MAX_RECORDS = 1 << 18,
+    MAX_LINES = 1 << 23,
+    LINES_PER_READ = 32, /* what each piece of code is charged on top of its own */
+};
+
+typedef struct {
+    GArray *records; /* NULL if there is no copy */
+    guint64 sequence, activity;
+    gboolean was_running;
+} Copy;
+
+typedef struct {
+    struct es_lane_key key;
+    Copy entered, fresh;
+    GArray *events; /* read, and not yet handed over */
+} Lane;
+
+struct EsHeld {
+    EsKernel *kernel;
+    EsLedger *ledger;
+    guint64 process, owner;
+    GPtrArray *lanes; /* by number; some may be NULL */
+    gboolean complete;
+};
+
+typedef struct {
+    guint64 address;
+    struct evalsnoop_lane_view view;
+    guint visited;
+} LaneCursor;
+
+static gboolean next_lane(const EsControl *control, LaneCursor *at)
+{
+    at->address = at->visited ? at->view.next : control->copy.lanes;
+    return at->address && at->visited++ < MAX_LANES &&
+           es_memory_read(control->memory, at->address, &at->view, sizeof at->view);
+}
+
+static const struct evalsnoop_batch_view *batch_of(const struct evalsnoop_lane_view *view,
+                                                   guint64 token)
+{
+    for (int number = 0; number < EVALSNOOP_SLOTS; number++)
+        if (view->batches[number].token == token)
+            return &view->batches[number];
+    return NULL;
+}
+
+gboolean es_held_is_growing(const EsControl *control, guint64 token)
+{
+    for (LaneCursor at = {0}; next_lane(control, &at);)
+        if (at.view.running && batch_of(&at.view, token))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean es_held_is_entered(const EsControl *control)
+{
+    for (LaneCursor at = {0}; next_lane(control, &at);)
+        if (at.view.running)
+            return TRUE;
+    return FALSE;
+}
+
+GArray *es_held_lock_users(const EsControl *control)
+{
+    GArray *users = g_array_new(FALSE, FALSE, sizeof(EsLockUser));
+    for (LaneCursor at = {0}; next_lane(control, &at) && users->len < EVALSNOOP_LISTED_WAITERS;) {
+        gsize count = 1 + MIN(at.view.waiter_count, EVALSNOOP_LISTED_WAITERS);
+        g_autofree struct evalsnoop_lock_user *listed = g_new(struct evalsnoop_lock_user, count);
+        listed[0] = at.view.holder;
+        if (!es_memory_read(control->memory, at.view.waiters, listed + 1,
+                            (count - 1) * sizeof *listed))
+            count = 1;
+        for (gsize i = 0; i < count; i++)
+            if (listed[i].thread % 2)
+                g_array_append_vals(users, &(EsLockUser){listed[i], !i, at.view.contended_since_ns},
+                                    1);
+    }
+    return users;
+}
+
+gboolean es_held_is_announced(const EsControl *control, guint64 token)
+{
+    for (LaneCursor at = {0}; next_lane(control, &at);)
+        if (at.view.announced && batch_of(&at.view, token))
+            return TRUE;
+    return FALSE;
+}
+
+EsHeld *es_held_new(EsKernel *kernel, EsLedger *ledger, guint64 process, guint64 owner)
+{
+    EsHeld *held = g_new(EsHeld, 1);
+    *held = (EsHeld){kernel, ledger, process, owner, g_ptr_array_new_with_free_func(g_free), TRUE};
+    return held;
+}
+
+static Lane *lane_numbered(EsHeld *held, guint number)
+{
+    if (number >= MAX_LANES)
+        return NULL;
+    if (number >= held->lanes->len)
+        g_ptr_array_set_size(held->lanes, (int)number + 1);
+    if (!held->lanes->pdata[number])
+        held->lanes->pdata[number] = g_memdup2(&(Lane){{held->process, number}}, sizeof(Lane));
+    return held->lanes->pdata[number];
+}
+
+static gboolean read_records(const EsControl *control, guint64 address, guint64 count, GArray *into)
+{
+    g_autofree struct evalsnoop_record *records = g_new(struct evalsnoop_record, count);
+    if (!es_memory_read(control->memory, address, records, count * sizeof *records))
+        return FALSE;
+    for (guint64 i = 0; i < count; i++)
+        if (records[i].count || records[i].sum[0])
+            g_array_append_val(into, records[i]);
+    return TRUE;
+}
+
+static gboolean read_pairs(const EsControl *control, guint64 address, GArray *into)
+{
+    g_autofree struct evalsnoop_pairs *pairs = g_new(struct evalsnoop_pairs, 1);
+    if (!es_memory_read(control->memory, address, pairs, sizeof *pairs))
+        return FALSE;
+    const __u64 *ids = control->copy.opcode_ids;
+    for (guint opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++) {
+        for (guint previous = 0; ids[opcode] && previous <= EVALSNOOP_NO_OPCODE; previous++) {
+            guint32 count = pairs->counts[opcode][previous];
+            struct evalsnoop_record record;
+            if (count) {
+                record = evalsnoop_pair_record(ids, opcode, previous, count);
+                g_array_append_val(into, record);
+            }
+        }
+    }
+    return TRUE;
+}
+
+/* The counts of lines that the running thread has not moved into records yet. */
+static gboolean read_lines(const EsControl *control, const struct evalsnoop_lane_view *view,
+                           const struct evalsnoop_batch_view *batch, GArray *into)
+{
+    struct evalsnoop_line_counts code = {.next = view->lines};
+    for (gint64 room = MAX_LINES; code.next;) {
+        if (!es_memory_read(control->memory, code.next, &code, sizeof code) ||
+            (room -= code.span + LINES_PER_READ) < 0)
+            return FALSE;
+        if (!(code.audience >> (batch - view->batches) & 1))
+            continue;
+        g_autofree guint32 *counts = g_new(guint32, code.span);
+        if (!es_memory_read(control->memory, code.counts, counts, code.span * sizeof *counts))
+            return FALSE;
+        for (guint32 i = 0; i < code.span; i++) {
+            struct evalsnoop_record record = {{code.file, code.first_line + i, EVALSNOOP_KIND_LINE},
+                                              counts[i]};
+            if (record.count)
+                g_array_append_val(into, record);
+        }
+    }
+    return TRUE;
+}
+
+/* Whether counts of lines may have been moved into records between two readings of a lane. */
+static gboolean has_swept(const struct evalsnoop_lane_view *before,
+                          const struct evalsnoop_lane_view *after, guint slot)
+{
+    return before->lines &&
+           (before->lines != after->lines || before->activity != after->activity ||
+            before->batches[slot].move.counter || after->batches[slot].move.counter);
+}
+
+/* NULL if the lane sent or moved its data meanwhile. */
+static GArray *read_lane(const EsControl *control, const LaneCursor *at,
+                         const struct evalsnoop_batch_view *batch,
+                         const struct evalsnoop_slot *request, GArray **events_read,
+                         gboolean *is_whole)
+{
+    guint64 features = request->features;
+    const struct evalsnoop_lane_view *view = &at->view;
+    g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(struct evalsnoop_record));
+    gboolean read = read_records(control, batch->records,
+                                 MIN(batch->count, evalsnoop_held_records(request)), records);
+    if (read && features & EVALSNOOP_FEATURE_ALLOCS)
+        read =
+            read_records(control, view->counters, MIN(view->counter_count, MAX_COUNTERS), records);
+    if (read && features & EVALSNOOP_FEATURE_OPCODES)
+        read = read_pairs(control, view->pairs, records);
+    guint unswept = records->len;
+    gboolean has_lines =
+        read && features & EVALSNOOP_FEATURE_LINES && read_lines(control, view, batch, records);
+    g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct evalsnoop_event));
+    g_array_set_size(events, MIN(batch->event_count, EVALSNOOP_BATCH_EVENTS));
+    if (read && events->len)
+        read = es_memory_read(control->memory, batch->events, events->data,
+                              events->len * sizeof(struct evalsnoop_event));
+    struct evalsnoop_lane_view after;
+    if (!read || !es_memory_read(control->memory, at->address, &after, sizeof after) ||
+        after.sequence != view->sequence)
+        return NULL;
+    if (features & EVALSNOOP_FEATURE_LINES &&
+        (!has_lines || has_swept(view, &after, batch - view->batches))) {
+        g_array_set_size(records, unswept);
+        *is_whole = FALSE;
+    }
+    *events_read = g_steal_pointer(&events);
+    return g_steal_pointer(&records);
+}
+
+static gboolean is_unchanged(const Copy *copy, const struct evalsnoop_lane_view *view)
+{
+    return copy->records && !copy->was_running && copy->sequence == view->sequence &&
+           copy->activity == view->activity;
+}
+
+static guint size_of(const Copy *copy)
+{
+    return copy->records ? copy->records->len : 0;
+}
+
+static guint count_entered(const EsHeld *held)
+{
+    guint count = 0;
+    for (guint i = 0; i < held->lanes->len; i++)
+        if (held->lanes->pdata[i])
+            count += size_of(&((const Lane *)held->lanes->pdata[i])->entered);
+    return count;
+}
+
+void es_held_read(EsHeld *held, const EsControl *control, const struct evalsnoop_slot *request)
+{
+    held->complete = TRUE;
+    guint64 kept = count_entered(held), room = MAX_RECORDS + request->held_records;
+    for (LaneCursor at = {0}; next_lane(control, &at);) {
+        const struct evalsnoop_batch_view *batch = batch_of(&at.view, request->token);
+        if (!batch)
+            continue;
+        Lane *lane = lane_numbered(held, at.view.number);
+        if (lane && (lane->fresh.records || is_unchanged(&lane->entered, &at.view)))
+            continue;
+        GArray *records =
+            lane && at.view.sequence % 2 == 0 && kept - size_of(&lane->entered) < room
+                ? read_lane(control, &at, batch, request, &lane->events, &held->complete)
+                : NULL;
+        if (!records) {
+            held->complete = FALSE;
+            continue;
+        }
+        lane->fresh = (Copy){records, at.view.sequence, at.view.activity, at.view.running != 0};
+        kept += records->len + lane->events->len - size_of(&lane->entered);
+    }
+}
+
+void es_held_deliver(EsHeld *held, EsTimeline *timeline)
+{
+    for (guint i = 0; i < held->lanes->len; i++) {
+        Lane *lane = held->lanes->pdata[i];
+        g_autoptr(GArray) events = lane ? g_steal_pointer(&lane->events) : NULL;
+        if (events && events->len)
+            es_timeline_add(timeline, &lane->key, (const void *)events->data, events->len);
+    }
+}
+
+static void take_back(EsHeld *held, Lane *lane)
+{
+    if (lane->entered.records)
+        es_ledger_advance(held->ledger, held->owner, lane->entered.records, -1);
+    g_clear_pointer(&lane->entered.records, g_array_unref);
+}
+
+gboolean es_held_enter(EsHeld *held)
+{
+    gboolean complete = held->complete;
+    held->complete = TRUE;
+    for (guint i = 0; i < held->lanes->len; i++) {
+        Lane *lane = held->lanes->pdata[i];
+        if (!lane)
+            continue;
+        guint64 mark = es_kernel_mark(held->kernel, &lane->key);
+        /* What was sent since may have missed the drain. */
+        if (lane->entered.records && mark > lane->entered.sequence) {
+            take_back(held, lane);
+            complete = FALSE;
+        }
+        if (!lane->fresh.records)
+            continue;
+        if (mark > lane->fresh.sequence) {
+            g_clear_pointer(&lane->fresh.records, g_array_unref);
+            complete = FALSE;
+            continue;
+        }
+        take_back(held, lane);
+        lane->entered = lane->fresh;
+        lane->fresh.records = NULL;
+        es_ledger_advance(held->ledger, held->owner, lane->entered.records, 1);
+    }
+    return complete;
+}
+
+void es_held_free(EsHeld *held)
+{
+    for (guint i = 0; i < held->lanes->len; i++) {
+        Lane *lane = held->lanes->pdata[i];
+        if (lane)
+            g_clear_pointer(&lane->entered.records, g_array_unref);
+    }
+    g_ptr_array_unref(held->lanes);
+    g_free(held);
+}

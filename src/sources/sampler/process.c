@@ -1,0 +1,289 @@
+#include "sources/sampler/process.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "sources/sampler/peek.h"
+#include "target/cpython/lines.h"
+#include "target/cpython/thread_name.h"
+#include "target/process/proc.h"
+
+enum {
+    IDLE_ROUNDS = 60,
+    MAX_CODES = 1 << 19,
+    /* One huge table of lines can be shared by any number of code objects and frames. Beyond these,
+     * frames have no line. */
+    MAX_TABLE_BYTES = 256 << 20,  /* kept, for all processes */
+    MAX_SEARCHED_BYTES = 1 << 30, /* in a round */
+};
+
+static gsize table_bytes; /* of the tables of lines that all processes keep */
+
+typedef struct {
+    guint64 id;
+    EsCode code;
+    guint used_in_round;
+    gint32 position; /* of `frame`; a caller is mostly seen at the same one */
+    const EsFrame *frame;
+} Known;
+
+typedef struct {
+    const char *name;
+    guint read_in_round;
+    gboolean is_started; /* that reading began at a frame of the threading module */
+} ThreadName;
+
+static gsize table_size(const EsCode *code)
+{
+    return code->lines ? g_bytes_get_size(code->lines) : 0;
+}
+
+static void keep_table_if_room(EsCode *code)
+{
+    if (table_bytes + table_size(code) > MAX_TABLE_BYTES)
+        g_clear_pointer(&code->lines, g_bytes_unref);
+    table_bytes += table_size(code);
+}
+
+static void known_free(gpointer known)
+{
+    table_bytes -= table_size(&((Known *)known)->code);
+    g_bytes_unref(((Known *)known)->code.lines);
+    g_free(known);
+}
+
+gboolean es_sampled_is_there(const EsSampled *process)
+{
+    return es_follower_is_current(process->follower,
+                                  &(EsProcess){.id = process->id, .pid = es_pid_of(process->id)});
+}
+
+static gboolean is_still_there(void *process)
+{
+    return es_sampled_is_there(process);
+}
+
+static void list_uses(gconstpointer holder, EsInUse *in_use)
+{
+    const EsSampled *process = holder;
+    GHashTableIter each;
+    gpointer value;
+    for (g_hash_table_iter_init(&each, process->codes);
+         g_hash_table_iter_next(&each, NULL, &value);) {
+        const Known *known = value;
+        es_use(in_use, known->code.name);
+        es_use(in_use, known->code.file);
+        es_use_frame(in_use, known->frame);
+    }
+    g_hash_table_iter_init(&each, process->thread_names);
+    while (g_hash_table_iter_next(&each, NULL, &value))
+        es_use(in_use, ((const ThreadName *)value)->name);
+}
+
+EsSampled *es_sampled_new(guint64 id, const EsLayout *layout, const EsFollower *follower)
+{
+    EsSampled *process = g_new(EsSampled, 1);
+    *process = (EsSampled){
+        .id = id,
+        .layout = layout,
+        .follower = follower,
+        .code_map = es_code_map_new(es_pid_of(id), is_still_there, process),
+        .codes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, known_free),
+        .thread_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
+    es_pool_add_holder(process, list_uses);
+    return process;
+}
+
+void es_sampled_free(EsSampled *process)
+{
+    es_pool_remove_holder(process);
+    es_code_map_free(process->code_map);
+    g_hash_table_unref(process->codes);
+    g_hash_table_unref(process->thread_names);
+    g_free(process);
+}
+
+gboolean es_sampled_open(const EsSampled *process, EsWalker *walker)
+{
+    int memory = es_proc_open_memory(es_pid_of(process->id), O_RDONLY, NULL);
+    EsMemoryReader reader = es_memory_read;
+    if (memory < 0 && (errno == EACCES || errno == EPERM)) {
+        memory = es_peek_open(es_pid_of(process->id));
+        reader = es_peek_read;
+    }
+    *walker = (EsWalker){{.salt = process->id}, process->layout, reader, memory};
+    if (memory >= 0 && es_sampled_is_there(process))
+        return TRUE;
+    if (memory >= 0)
+        close(memory);
+    return FALSE;
+}
+
+/* NULL if there is no room. */
+static Known *remember(EsSampled *process, guint64 id)
+{
+    if (g_hash_table_size(process->codes) >= MAX_CODES)
+        return NULL;
+    Known *known = g_new(Known, 1);
+    *known = (Known){id, .used_in_round = process->round};
+    g_hash_table_replace(process->codes, &known->id, known);
+    return known;
+}
+
+static const char *decode_part(const struct es_span *part, const guint8 *data, gboolean *cut)
+{
+    *cut |= part->size == ES_CODE_TEXT_BYTES;
+    return part->width ? es_text_decode(data, part->size, part->width) : NULL;
+}
+
+static void rename_code(EsCode *code, const struct es_code_record *record)
+{
+    const char *texts[ES_FUNCTION_TEXTS];
+    const guint8 *data = record->data;
+    for (int i = 0; i < ES_CODE_PARTS; data += record->parts[i++].size)
+        if (i >= ES_CODE_FUNCTION)
+            texts[i - ES_CODE_FUNCTION] = decode_part(&record->parts[i], data, &(gboolean){FALSE});
+    es_code_rename(code, texts);
+}
+
+void es_sampled_take_code(EsSampled *process, const struct es_code_record *record)
+{
+    const struct es_span *parts = record->parts;
+    const guint8 *file = record->data + parts[ES_CODE_NAME].size;
+    Known *known = remember(process, record->record.key);
+    if (!known)
+        return;
+    EsCode *code = &known->code;
+    code->name = decode_part(&parts[ES_CODE_NAME], record->data, &code->name_cut);
+    code->file = decode_part(&parts[ES_CODE_FILE], file, &code->name_cut);
+    code->name_cut &= record->incomplete;
+    code->first_line = record->first_line;
+    if (parts[ES_CODE_LINES].width)
+        code->lines = g_bytes_new(file + parts[ES_CODE_FILE].size, parts[ES_CODE_LINES].size);
+
+    /* Unlike the BPF program, we can wait for a page to come in, and have room for anything. */
+    EsWalker walker;
+    if (record->incomplete && es_sampled_open(process, &walker)) {
+        if (es_walker_revisit(&walker, record->address, record->header))
+            es_walker_read_code(&walker, code);
+        close(walker.source);
+    }
+    rename_code(code, record);
+    keep_table_if_room(code);
+}
+
+void es_sampled_read_code(EsWalker *walker, void *context)
+{
+    EsSampled *process = context;
+    guint64 id = walker->walk.code_id;
+    Known *known = g_hash_table_contains(process->codes, &id) ? NULL : remember(process, id);
+    if (known) {
+        es_walker_read_code(walker, &known->code);
+        es_walker_rename_code(walker, &known->code);
+        keep_table_if_room(&known->code);
+    }
+}
+
+static const EsFrame *name_frame(EsSampled *process, const EsCode *code, gint32 position)
+{
+    const char *none = g_intern_static_string("");
+    EsFrame frame = {
+        .name = code->name ? code->name : g_intern_static_string("<unknown function>"),
+        .file = code->file ? code->file : none,
+        .image = none,
+        .first_line = code->first_line,
+        .kind = ES_FRAME_PYTHON,
+    };
+    gsize size;
+    const guint8 *table = code->lines ? g_bytes_get_data(code->lines, &size) : NULL;
+    process->searched_bytes += table_size(code);
+    if (code->lines && process->searched_bytes <= MAX_SEARCHED_BYTES)
+        frame.line = es_line_at(process->layout->walk.line_format, table ? table : (guint8 *)"",
+                                size, code->first_line, position);
+    return es_frame_intern_if_room(&frame);
+}
+
+const EsFrame *es_sampled_frame(EsSampled *process, const struct es_walked_frame *walked,
+                                guint64 *flaws)
+{
+    Known *known = g_hash_table_lookup(process->codes, &walked->code), passing = {0};
+    if (!known && !(known = remember(process, walked->code)))
+        known = &passing;
+    if (!known->frame || known->position != walked->position)
+        known->frame = name_frame(process, &known->code, walked->position);
+    known->position = walked->position;
+    known->used_in_round = process->round;
+    *flaws |= (guint64)(!known->code.name || !known->code.file) << ES_LOSS_UNNAMED |
+              (guint64)known->code.name_cut << ES_LOSS_NAME_CUT;
+    return known->frame;
+}
+
+static const char *read_thread_name(const EsSampled *process, const struct es_stack_record *record,
+                                    gboolean is_started)
+{
+    EsWalker walker;
+    if (!es_sampled_open(process, &walker))
+        return NULL;
+    walker.walk.runtime = record->runtime;
+    walker.walk.thread_pointer = record->thread_pointer;
+    const char *name = es_thread_name(&walker, is_started ? record->root_frame : 0);
+    close(walker.source);
+    /* Once the thread has ended, the frame may be another's. */
+    return es_proc_thread_state(es_pid_of(process->id), record->tid) ? name : NULL;
+}
+
+void es_sampled_meet_thread(EsSampled *process, const struct es_stack_record *record,
+                            const EsFrame *root)
+{
+    gpointer tid = GUINT_TO_POINTER(record->tid);
+    ThreadName *known = g_hash_table_lookup(process->thread_names, tid);
+    gboolean is_started = g_str_has_suffix(root->name, "_bootstrap");
+    if ((!is_started && record->tid == es_pid_of(process->id)) ||
+        (known && known->read_in_round == process->round &&
+         (known->name || known->is_started || !is_started)))
+        return;
+    if (!known)
+        g_hash_table_insert(process->thread_names, tid, known = g_new0(ThreadName, 1));
+    const char *name = read_thread_name(process, record, is_started);
+    *known = (ThreadName){name ? name : known->name, process->round, is_started};
+}
+
+const char *es_sampled_thread_name(const EsSampled *process, guint tid)
+{
+    const ThreadName *known = g_hash_table_lookup(process->thread_names, GUINT_TO_POINTER(tid));
+    if (known && known->name)
+        return known->name;
+    return tid == es_pid_of(process->id) ? g_intern_static_string("MainThread") : NULL;
+}
+
+static gboolean is_thread_gone(gpointer tid, gpointer name, gpointer context)
+{
+    const EsSampled *process = context;
+    guint idle = process->round - ((ThreadName *)name)->read_in_round;
+    return idle % 4 == 3 && !es_proc_thread_state(es_pid_of(process->id), GPOINTER_TO_UINT(tid));
+}
+
+void es_sampled_end_round(EsSampled *process, int known_codes)
+{
+    g_hash_table_foreach_remove(process->thread_names, is_thread_gone, process);
+    process->round++;
+    process->searched_bytes = 0;
+    /* The kernel forgets first, so that no stack that is on its way names forgotten code. */
+    guint phase = process->round % IDLE_ROUNDS;
+    if (process->round < IDLE_ROUNDS || (phase != 0 && phase != 2))
+        return;
+    GHashTableIter codes;
+    g_hash_table_iter_init(&codes, process->codes);
+    for (gpointer value; g_hash_table_iter_next(&codes, NULL, &value);) {
+        Known *known = value;
+        if (process->round - known->used_in_round < IDLE_ROUNDS + phase)
+            continue;
+        if (phase)
+            g_hash_table_iter_remove(&codes);
+        else
+            bpf_map_delete_elem(known_codes, &known->id);
+    }
+}

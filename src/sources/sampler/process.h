@@ -1,0 +1,49 @@
+/* What the loader knows about one sampled process: its code objects, threads and libraries. */
+#pragma once
+
+#include "bpf/profile.h"
+#include "session/follower.h"
+#include "target/cpython/walker.h"
+#include "target/elf/code_map.h"
+
+typedef struct {
+    guint64 id;
+    const EsLayout *layout; /* NULL if it keeps shadow stacks */
+    const EsFollower *follower;
+    EsCodeMap *code_map;
+    GHashTable *codes;        /* by id */
+    GHashTable *thread_names; /* by tid */
+    guint64 searched_bytes;   /* of tables of lines, in this round */
+    guint unwinding;          /* how many of its stacks the unwinder has */
+    guint round;
+    guint rounds_gone;
+} EsSampled;
+
+EsSampled *es_sampled_new(guint64 id, const EsLayout *layout, const EsFollower *follower);
+void es_sampled_free(EsSampled *process);
+
+/* Whether it still runs the same program. */
+gboolean es_sampled_is_there(const EsSampled *process);
+
+/* Prepares to read its memory; close walker->source afterwards. FALSE if the process is gone, or
+ * cannot be read in any way. */
+gboolean es_sampled_open(const EsSampled *process, EsWalker *walker);
+
+void es_sampled_take_code(EsSampled *process, const struct es_code_record *record);
+
+/* An EsCodeHandler, for a walk from user space. */
+void es_sampled_read_code(EsWalker *walker, void *process);
+
+/* Sets the bit of each EsLoss that applies in `flaws`. */
+const EsFrame *es_sampled_frame(EsSampled *process, const struct es_walked_frame *walked,
+                                guint64 *flaws);
+
+/* Reads the name of the record's thread, if it can. `root` is its outermost Python frame. */
+void es_sampled_meet_thread(EsSampled *process, const struct es_stack_record *record,
+                            const EsFrame *root);
+
+/* The name that Python has for the thread, interned, or NULL. */
+const char *es_sampled_thread_name(const EsSampled *process, guint tid);
+
+/* Forgets what has not been needed lately. `known_codes` is the BPF map of that name. */
+void es_sampled_end_round(EsSampled *process, int known_codes);

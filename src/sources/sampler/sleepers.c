@@ -1,0 +1,130 @@
+#include "sources/sampler/sleepers.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/fd.h"
+#include "session/bpf.h"
+#include "target/process/clock.h"
+#include "target/process/proc.h"
+
+typedef struct {
+    EsTracer *tracer;
+    EsStacks *stacks;
+    EsSampled *process;
+    const struct es_target *target;
+    int waiting;
+    EsWalker walker;
+    struct es_stack_record stack;
+    struct es_machine_record machine;
+} Visit;
+
+/* Page by page, so as to keep all that lies below the first one that cannot be read. */
+static void copy_stack(const EsWalker *walker, struct es_machine_record *machine, guint64 top)
+{
+    guint64 wanted = MIN(top - machine->stack_address, sizeof machine->stack);
+    while (machine->stack_size < wanted) {
+        guint64 address = machine->stack_address + machine->stack_size;
+        gsize size = MIN(ES_PAGE_BYTES - address % ES_PAGE_BYTES, wanted - machine->stack_size);
+        if (!walker->read(walker->source, address, machine->stack + machine->stack_size, size))
+            return;
+        machine->stack_size += size;
+    }
+}
+
+static void copy_machine(Visit *visit, const struct es_sleeper *sleeper)
+{
+    struct es_machine_record *machine = &visit->machine;
+    machine->record = visit->stack.record;
+    machine->record.kind = ES_RECORD_MACHINE;
+    machine->kernel_depth = sleeper->kernel_depth;
+    memcpy(machine->kernel, sleeper->kernel, sizeof machine->kernel);
+    memcpy(machine->registers, sleeper->registers, sizeof machine->registers);
+    machine->stack_address = sleeper->registers[ES_REGISTER_SP];
+    machine->stack_size = 0;
+    if (es_options_given(visit->tracer->options, "native"))
+        copy_stack(&visit->walker, machine, sleeper->stack_top);
+}
+
+/* If the thread runs meanwhile, the kernel's own entry is there first, or it is found running. */
+static gboolean open_wait(const Visit *visit, const struct es_sleeper *sleeper)
+{
+    struct es_wait wait = {visit->stack.record.key, es_kernel_now_ns()}, present;
+    if (bpf_map_update_elem(visit->waiting, &sleeper->kernel_tid, &wait, BPF_NOEXIST) != 0) {
+        es_recording_lose(visit->tracer->recording, ES_LOSS_WAIT_UNTIMED, errno != EEXIST);
+        return FALSE;
+    }
+    char state = es_proc_thread_state(es_pid_of(visit->process->id), sleeper->tid);
+    if ((state && state != 'R') ||
+        bpf_map_lookup_elem(visit->waiting, &sleeper->kernel_tid, &present) != 0 ||
+        present.key != wait.key)
+        return TRUE;
+    bpf_map_delete_elem(visit->waiting, &sleeper->kernel_tid);
+    return FALSE;
+}
+
+static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
+{
+    struct es_walk *walk = &visit->walker.walk;
+    struct es_stack_record *stack = &visit->stack;
+    walk->thread_pointer = sleeper->thread_pointer;
+    if (visit->target->layout == ES_SHADOW_LAYOUT)
+        es_walker_run_shadow(&visit->walker, visit->target->token, stack->frames);
+    else
+        es_walker_run(&visit->walker, stack->frames, es_sampled_read_code, visit->process);
+    if (es_walk_loss(walk->outcome) != ES_LOSS_COUNT) {
+        es_recording_lose(visit->tracer->recording, es_walk_loss(walk->outcome), 1);
+        return;
+    }
+    /* The kernel's keys are odd. */
+    stack->record.key = (walk->hash + sleeper->tid) << 1;
+    stack->tid = sleeper->tid;
+    es_describe_walk(stack, walk);
+    memcpy(stack->thread, sleeper->thread, sizeof stack->thread);
+    copy_machine(visit, sleeper);
+    if (!open_wait(visit, sleeper))
+        return;
+    es_stacks_take_record(visit->stacks, &visit->machine,
+                          offsetof(struct es_machine_record, stack) + visit->machine.stack_size);
+    es_stacks_take_record(visit->stacks, stack, sizeof *stack);
+    es_stacks_add_tally(visit->stacks, stack->record.key, &(struct es_tally){.waits = 1});
+}
+
+static gboolean read_sleeper(int list, struct es_sleeper *sleeper)
+{
+    gsize have = 0;
+    for (gssize got = 1; got > 0 && have < sizeof *sleeper; have += MAX(got, 0))
+        got = read(list, (char *)sleeper + have, sizeof *sleeper - have);
+    return have == sizeof *sleeper;
+}
+
+gboolean es_add_sleepers(EsTracer *tracer, EsStacks *stacks, guint64 process_id,
+                         const struct es_target *target, const struct bpf_program *iterator,
+                         int waiting, GError **error)
+{
+    union bpf_iter_link_info which = {.task.pid = es_pid_of(process_id)};
+    g_auto(EsFd) link = es_bpf_iterator(iterator, &which);
+    g_auto(EsFd) list = link < 0 ? -1 : bpf_iter_create(link);
+    if (link < 0 || list < 0)
+        return es_bpf_fail(errno, "list the threads that are blocked", error);
+
+    g_autofree Visit *visit = g_new0(Visit, 1);
+    visit->tracer = tracer;
+    visit->stacks = stacks;
+    visit->process = es_stacks_process(stacks, process_id, target->layout);
+    visit->target = target;
+    visit->waiting = waiting;
+    visit->stack.record = (struct es_record){ES_RECORD_STACK, target->layout, process_id};
+    if (!es_sampled_open(visit->process, &visit->walker)) {
+        for (struct es_sleeper sleeper; read_sleeper(list, &sleeper);)
+            es_recording_lose(tracer->recording, ES_LOSS_THREAD_UNREADABLE,
+                              es_sampled_is_there(visit->process));
+        return TRUE;
+    }
+    visit->walker.walk.runtime = target->runtime;
+    for (struct es_sleeper sleeper; read_sleeper(list, &sleeper);)
+        add_sleeper(visit, &sleeper);
+    close(visit->walker.source);
+    return TRUE;
+}

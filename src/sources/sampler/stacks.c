@@ -1,0 +1,396 @@
+#include "sources/sampler/stacks.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/pool.h"
+#include "sources/sampler/native.h"
+
+enum {
+    /* A record can arrive a round before its tally, and a wait can end a round before its tally. */
+    ROUNDS_KEPT = 3,
+};
+
+G_STATIC_ASSERT(ES_LOSS_COUNT <= 64);
+
+/* What a key stands for, and what has been counted under it but is in no recording yet. */
+typedef struct {
+    guint64 key;
+    guint64 process;
+    guint tid;
+    const char *thread; /* as the kernel knows it */
+    const char *opcode;
+    EsStack *stack;
+    gboolean is_unwinding; /* `stack` has only the Python frames so far, leaf first */
+    guint64 flaws;         /* a bit for each EsLoss */
+    guint idle_rounds;
+    guint64 samples, waits;
+    /* A wait is reported while it lasts, and the kernel adds all of it when it ends. */
+    guint64 ended_ns, open_ns, reported_ns;
+} Sighting;
+
+struct EsStacks {
+    EsTracer *tracer;
+    EsShadows *shadows;
+    guint64 period_ns;
+    gboolean shows_native;
+    EsUnwinder *unwinder; /* NULL until a C stack is to be unwound */
+    EsSymbols *kernel;
+    GPtrArray *layouts;
+    GHashTable *processes; /* &id -> EsSampled */
+    GHashTable *sightings; /* &key -> Sighting */
+    GHashTable *machines;  /* &key -> a machine record whose stack record is still to come */
+};
+
+static void sighting_free(gpointer sighting)
+{
+    g_free(((Sighting *)sighting)->stack);
+    g_free(sighting);
+}
+
+static GHashTable *new_table(GDestroyNotify free_value)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_value);
+}
+
+static void use_sighting(gpointer key, gpointer value, gpointer in_use)
+{
+    const Sighting *sighting = value;
+    es_use(in_use, sighting->thread);
+    es_use(in_use, sighting->opcode);
+    es_use_stack(in_use, sighting->stack);
+}
+
+static void list_uses(gconstpointer stacks, EsInUse *in_use)
+{
+    g_hash_table_foreach(((const EsStacks *)stacks)->sightings, use_sighting, in_use);
+}
+
+EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns, GError **error)
+{
+    EsSymbols *kernel = NULL;
+    if (es_options_given(tracer->options, "kernel") && !(kernel = es_symbols_of_kernel(error)))
+        return NULL;
+    EsStacks *stacks = g_new(EsStacks, 1);
+    *stacks = (EsStacks){
+        .tracer = tracer,
+        .shadows = shadows,
+        .period_ns = period_ns,
+        .shows_native = es_options_given(tracer->options, "native"),
+        .kernel = kernel,
+        .layouts = g_ptr_array_new(),
+        .processes = new_table((GDestroyNotify)es_sampled_free),
+        .sightings = new_table(sighting_free),
+        .machines = new_table(g_free),
+    };
+    es_pool_add_holder(stacks, list_uses);
+    return stacks;
+}
+
+void es_stacks_free(EsStacks *stacks)
+{
+    es_pool_remove_holder(stacks);
+    g_clear_pointer(&stacks->unwinder, es_unwinder_free);
+    g_clear_pointer(&stacks->kernel, es_symbols_free);
+    g_ptr_array_unref(stacks->layouts);
+    g_hash_table_unref(stacks->processes);
+    g_hash_table_unref(stacks->sightings);
+    g_hash_table_unref(stacks->machines);
+    g_free(stacks);
+}
+
+gboolean es_stacks_describe(EsStacks *stacks, const EsInterpreter *interpreter,
+                            struct es_layout *layouts, struct es_target *target, GError **error)
+{
+    const EsLayout *layout = es_layout_of(interpreter->image, error);
+    if (!layout)
+        return FALSE;
+    guint index;
+    if (!g_ptr_array_find(stacks->layouts, layout, &index)) {
+        index = stacks->layouts->len;
+        if (index == ES_MAX_LAYOUTS)
+            return es_fail(error, "profile fewer at once", "too many kinds of interpreter");
+        g_ptr_array_add(stacks->layouts, (gpointer)layout);
+        layouts[index] = layout->walk;
+    }
+    *target = (struct es_target){interpreter->image->cpython_runtime + interpreter->bias, index};
+    return TRUE;
+}
+
+EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, guint layout_index)
+{
+    EsSampled *process = g_hash_table_lookup(stacks->processes, &id);
+    if (!process) {
+        const EsLayout *layout =
+            layout_index == ES_SHADOW_LAYOUT ? NULL : stacks->layouts->pdata[layout_index];
+        process = es_sampled_new(id, layout, stacks->tracer->follower);
+        g_hash_table_insert(stacks->processes, &process->id, process);
+    }
+    return process;
+}
+
+gboolean es_stacks_have_seen(const EsStacks *stacks, guint64 process_id)
+{
+    return g_hash_table_contains(stacks->processes, &process_id);
+}
+
+static EsStack *root_first(const GPtrArray *leaf_first)
+{
+    g_autofree const EsFrame **frames = g_new(const EsFrame *, leaf_first->len);
+    for (guint i = 0; i < leaf_first->len; i++)
+        frames[i] = leaf_first->pdata[leaf_first->len - 1 - i];
+    return es_stack_copy(&(EsStack){frames, leaf_first->len});
+}
+
+static void name_walked(EsSampled *process, const struct es_stack_record *record,
+                        Sighting *sighting, const EsFrame **python)
+{
+    for (guint i = 0; i < record->depth; i++)
+        python[i] = es_sampled_frame(process, &record->frames[i], &sighting->flaws);
+    if (record->depth)
+        es_sampled_meet_thread(process, record, python[record->depth - 1]);
+    sighting->opcode = process->layout->opcodes[record->opcode];
+}
+
+static void name_shadowed(EsShadows *shadows, const struct es_stack_record *record,
+                          Sighting *sighting, const EsFrame **python)
+{
+    for (guint i = 0; i < record->depth; i++)
+        python[i] = es_shadows_frame(shadows, &record->frames[i], &sighting->flaws);
+    const char *thread = es_shadows_name(shadows, record->thread_id);
+    sighting->thread = *thread ? thread : sighting->thread;
+    sighting->opcode = es_shadows_name(shadows, record->opcode_id);
+}
+
+/* The frames that lie within the program's own, leaf first. */
+static GPtrArray *begin_stack(const EsStacks *stacks, const struct es_stack_record *record,
+                              const struct es_machine_record *machine)
+{
+    GPtrArray *frames = g_ptr_array_sized_new(record->depth + 1);
+    if (record->preempted)
+        g_ptr_array_add(frames, (gpointer)es_marker_frame("[waiting for a CPU]"));
+    else if (machine && stacks->kernel)
+        es_add_kernel_frames(frames, stacks->kernel, machine);
+    return frames;
+}
+
+static EsStack *end_stack(GPtrArray *frames, const struct es_stack_record *record)
+{
+    if (record->cut)
+        g_ptr_array_add(frames, (gpointer)es_marker_frame("[cut]"));
+    return root_first(frames);
+}
+
+static void add_python_frames(GPtrArray *frames, const struct es_stack_record *record,
+                              const EsFrame *const *python)
+{
+    for (guint i = 0; i < record->depth; i++)
+        g_ptr_array_add(frames, (gpointer)python[i]);
+    if (!record->depth)
+        g_ptr_array_add(frames, (gpointer)es_marker_frame(record->unseen ? "[not seen yet]"
+                                                                         : "[no Python frame]"));
+}
+
+static void mark_as_compiled(Sighting *sighting, const EsFrame **innermost)
+{
+    EsFrame frame = **innermost;
+    frame.line = 0;
+    frame.kind = ES_FRAME_JIT;
+    *innermost = es_frame_intern_if_room(&frame);
+    sighting->opcode = g_intern_static_string(ES_JIT_CODE);
+}
+
+static void take_unwound(const EsUnwound *unwound, void *context)
+{
+    EsStacks *stacks = context;
+    const struct es_stack_record *record = unwound->record;
+    Sighting *sighting = g_hash_table_lookup(stacks->sightings, &record->record.key);
+    g_autofree EsStack *python = sighting->stack;
+    if (record->jit == ES_JIT_MAYBE && es_runs_compiled(unwound))
+        mark_as_compiled(sighting, (const EsFrame **)python->frames);
+    g_autoptr(GPtrArray) frames = begin_stack(stacks, record, unwound->machine);
+    if (!stacks->shows_native)
+        add_python_frames(frames, record, python->frames);
+    else if (!es_add_mixed_frames(frames, unwound, python->frames))
+        sighting->flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
+    sighting->stack = end_stack(frames, record);
+    sighting->is_unwinding = FALSE;
+    es_stacks_process(stacks, record->record.process, record->record.layout)->unwinding--;
+}
+
+static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
+                            const struct es_stack_record *record,
+                            const struct es_machine_record *machine)
+{
+    gsize length = strnlen(record->thread, sizeof record->thread);
+    /* A process that rewrites its title also names its threads after the start of it. */
+    const char *blank = memchr(record->thread, ' ', length);
+    if (blank && es_follower_hides_arguments(stacks->tracer->follower))
+        length = blank - record->thread;
+    const char *thread = es_name_intern(record->thread, length);
+    Sighting sighting = {record->record.key, process->id, record->tid,
+                         thread ? thread : g_intern_static_string(""),
+                         .flaws = (guint64)record->cut << ES_LOSS_STACK_CUT |
+                                  (guint64)record->unseen << ES_LOSS_STACK_UNSEEN};
+    const EsFrame *python[ES_MAX_DEPTH];
+    if (process->layout)
+        name_walked(process, record, &sighting, python);
+    else
+        name_shadowed(stacks->shadows, record, &sighting, python);
+
+    if (record->jit == ES_JIT_YES && record->depth)
+        mark_as_compiled(&sighting, python);
+    if (machine && (stacks->shows_native || record->jit == ES_JIT_MAYBE)) {
+        if (!stacks->unwinder)
+            stacks->unwinder = es_unwinder_new(take_unwound, stacks);
+        sighting.stack = es_stack_copy(&(EsStack){python, record->depth});
+        sighting.is_unwinding = TRUE;
+        process->unwinding++;
+        es_unwinder_add(stacks->unwinder, process->code_map, machine, record);
+    } else {
+        g_autoptr(GPtrArray) frames = begin_stack(stacks, record, machine);
+        add_python_frames(frames, record, python);
+        sighting.stack = end_stack(frames, record);
+    }
+    return g_memdup2(&sighting, sizeof sighting);
+}
+
+int es_stacks_take_record(void *context, void *data, size_t size)
+{
+    EsStacks *stacks = context;
+    const struct es_record *record = data;
+    EsSampled *process = es_stacks_process(stacks, record->process, record->layout);
+    Sighting *sighting = g_hash_table_lookup(stacks->sightings, &record->key);
+    if (record->kind == ES_RECORD_CODE) {
+        es_sampled_take_code(process, data);
+    } else if (sighting) {
+        sighting->idle_rounds = 0;
+    } else if (record->kind == ES_RECORD_MACHINE) {
+        struct es_record *copy = g_memdup2(data, size);
+        g_hash_table_replace(stacks->machines, &copy->key, copy);
+    } else if (stacks->unwinder && es_unwinder_is_full(stacks->unwinder)) {
+        /* Its tally will find no stack, and is then counted as lost. */
+        g_hash_table_remove(stacks->machines, &record->key);
+    } else {
+        sighting =
+            name_stack(stacks, process, data, g_hash_table_lookup(stacks->machines, &record->key));
+        g_hash_table_insert(stacks->sightings, &sighting->key, sighting);
+        g_hash_table_remove(stacks->machines, &record->key);
+    }
+    return 0;
+}
+
+void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_tally *tally)
+{
+    Sighting *sighting = g_hash_table_lookup(stacks->sightings, &key);
+    if (!sighting) {
+        es_recording_lose(stacks->tracer->recording, ES_LOSS_BUFFER_FULL,
+                          MAX(tally->samples + tally->waits, 1));
+        return;
+    }
+    sighting->samples += tally->samples;
+    sighting->waits += tally->waits;
+    sighting->ended_ns += tally->off_cpu_ns;
+    sighting->idle_rounds = 0;
+}
+
+void es_stacks_add_open_wait(EsStacks *stacks, guint64 key, guint64 so_far_ns)
+{
+    Sighting *sighting = g_hash_table_lookup(stacks->sightings, &key);
+    if (sighting) {
+        sighting->open_ns = so_far_ns;
+        sighting->idle_rounds = 0;
+    }
+}
+
+/* A file's leading folders may be left out. */
+static gboolean is_wanted(const EsStack *stack, char *const *globs)
+{
+    for (char *const *glob = globs; *glob; glob++)
+        for (guint i = 0; i < stack->depth; i++)
+            if (es_frame_matches(stack->frames[i], *glob))
+                return TRUE;
+    return !*globs;
+}
+
+static void add_row(const EsStacks *stacks, const Sighting *sighting, guint64 off_cpu_ns)
+{
+    const EsTracer *tracer = stacks->tracer;
+    if (!is_wanted(sighting->stack, es_options_list(tracer->options, "function")))
+        return;
+    gboolean apart = es_options_given(tracer->options, "per-process");
+    const EsSampled *process = g_hash_table_lookup(stacks->processes, &sighting->process);
+    const char *thread = process ? es_sampled_thread_name(process, sighting->tid) : NULL;
+    es_table_add(es_recording_table(tracer->recording, &es_stacks_schema),
+                 (EsCell[ES_MAX_COLUMNS]){
+                     [ES_PROCESS_COLUMN].number = apart ? sighting->process : 0,
+                     [ES_STACK_THREAD].text = thread ? thread : sighting->thread,
+                     [ES_STACK_TID].number = sighting->tid,
+                     [ES_STACK_OPCODE].text = sighting->opcode,
+                     [ES_STACK_FRAMES].stack = sighting->stack,
+                     [ES_STACK_SAMPLES].number = sighting->samples,
+                     [ES_STACK_CPU].number = sighting->samples * stacks->period_ns,
+                     [ES_STACK_WAITS].number = sighting->waits,
+                     [ES_STACK_OFF_CPU].number = off_cpu_ns,
+                 });
+    for (EsLoss reason = 0; reason < ES_LOSS_COUNT; reason++)
+        if (sighting->flaws >> reason & 1)
+            es_recording_lose(tracer->recording, reason, sighting->samples + sighting->waits);
+}
+
+void es_stacks_add_early(EsStacks *stacks, guint64 process_id, guint64 samples)
+{
+    const EsFrame *marker = es_marker_frame("[starting]");
+    add_row(stacks,
+            &(Sighting){.process = process_id,
+                        .tid = es_pid_of(process_id),
+                        .thread = g_intern_static_string("MainThread"),
+                        .opcode = g_intern_static_string(""),
+                        .stack = &(EsStack){&marker, 1},
+                        .samples = samples},
+            0);
+}
+
+static gboolean report_sighting(gpointer key, gpointer value, gpointer stacks)
+{
+    Sighting *sighting = value;
+    if (sighting->is_unwinding) {
+        sighting->open_ns = 0;
+        return FALSE;
+    }
+    guint64 waited = MAX(sighting->ended_ns + sighting->open_ns, sighting->reported_ns);
+    if (sighting->samples || sighting->waits || waited > sighting->reported_ns)
+        add_row(stacks, sighting, waited - sighting->reported_ns);
+    sighting->reported_ns = waited;
+    sighting->samples = sighting->waits = sighting->open_ns = 0;
+    return ++sighting->idle_rounds > ROUNDS_KEPT;
+}
+
+static gboolean is_orphan(gpointer key, gpointer machine, gpointer unused)
+{
+    /* The kind is not needed any more, so it counts the rounds. */
+    return ++((struct es_record *)machine)->kind > ES_RECORD_MACHINE + ROUNDS_KEPT;
+}
+
+void es_stacks_finish(EsStacks *stacks)
+{
+    if (stacks->unwinder)
+        es_unwinder_finish(stacks->unwinder);
+}
+
+void es_stacks_end_round(EsStacks *stacks, int known_codes)
+{
+    g_hash_table_foreach_remove(stacks->sightings, report_sighting, stacks);
+    g_hash_table_foreach_remove(stacks->machines, is_orphan, NULL);
+    GHashTable *followed = es_follower_processes(stacks->tracer->follower);
+    GHashTableIter processes;
+    g_hash_table_iter_init(&processes, stacks->processes);
+    for (gpointer value; g_hash_table_iter_next(&processes, NULL, &value);) {
+        EsSampled *process = value;
+        es_sampled_end_round(process, known_codes);
+        process->rounds_gone =
+            g_hash_table_contains(followed, &process->id) ? 0 : process->rounds_gone + 1;
+        if (process->rounds_gone > ROUNDS_KEPT && !process->unwinding)
+            g_hash_table_iter_remove(&processes);
+    }
+}

@@ -1,0 +1,196 @@
+#include "sources/stock_gc.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "base/error.h"
+#include "bpf/stock_gc.h"
+#include "session/bpf.h"
+#include "sources/sampler/stacks.h"
+#include "sources/uprobes/attachments.h"
+#include "sources/uprobes/usdt.h"
+
+#include "stock_gc.skel.h"
+
+enum {
+    RING_BYTES = 4 << 20,
+};
+
+struct EsStockGc {
+    EsTracer *tracer;
+    EsPauseHandler handle;
+    guint64 first_id; /* of the processes that began after we did */
+    struct stock_gc_bpf *bpf;
+    EsStacks *stacks; /* for the names of frames */
+    EsRing *records;
+    EsAttachments *attachments; /* NULL unless it is loaded, and has not finished */
+    GHashTable *paused;         /* the ids of live processes that have had a collection */
+};
+
+static gboolean has_probes(const EsImage *image)
+{
+    return es_usdt_exists(image->fd, "python", "gc__start") &&
+           es_usdt_exists(image->fd, "python", "gc__done");
+}
+
+gboolean es_stock_gc_check(const EsImage *image, GError **error)
+{
+    return has_probes(image) ||
+           es_fail(error,
+                   "run the program on a probed interpreter (`make cpython-3.13` builds one), or "
+                   "on one built --with-dtrace, as Debian's is",
+                   "%s is a stock %s, with neither evalsnoop's probes nor CPython's own",
+                   image->path, image->runtime);
+}
+
+EsStockGc *es_stock_gc_new(EsTracer *tracer, EsPauseHandler handle)
+{
+    EsStockGc *gc = g_new(EsStockGc, 1);
+    *gc = (EsStockGc){
+        .tracer = tracer,
+        .handle = handle,
+        .first_id = es_follower_next_id(tracer->follower),
+        .stacks = es_stacks_new(tracer, NULL, 0, NULL),
+        .paused = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+    };
+    return gc;
+}
+
+static void unload(EsStockGc *gc)
+{
+    g_clear_pointer(&gc->attachments, es_attachments_free);
+    g_clear_pointer(&gc->records, es_ring_free);
+    g_clear_pointer(&gc->bpf, stock_gc_bpf__destroy);
+}
+
+void es_stock_gc_free(EsStockGc *gc)
+{
+    unload(gc);
+    es_stacks_free(gc->stacks);
+    g_hash_table_unref(gc->paused);
+    g_free(gc);
+}
+
+/* Fills `frames`, root first. Returns how many there are. */
+static guint name_frames(EsStockGc *gc, const struct es_walked_pause *walked,
+                         const EsFrame **frames)
+{
+    static const char *const notes[] = {
+        [ES_FRAMES_WALKED] = "[no Python frame]",
+        [ES_FRAMES_CUT] = "[cut]",
+        [ES_FRAMES_EARLY] = "[starting]",
+        [ES_FRAMES_UNWALKED] = "[unknown]",
+    };
+    const struct es_pause_record *pause = &walked->pause;
+    guint count = 0;
+    if (!pause->depth || pause->stack == ES_FRAMES_CUT)
+        frames[count++] = es_marker_frame(notes[pause->stack]);
+    guint64 flaws = (guint64)(pause->stack == ES_FRAMES_CUT) << ES_LOSS_STACK_CUT;
+    for (guint i = pause->depth; i > 0; i--)
+        frames[count++] = es_sampled_frame(
+            es_stacks_process(gc->stacks, pause->record.process, pause->record.layout),
+            &walked->frames[i - 1], &flaws);
+    for (EsLoss reason = 0; flaws && reason < ES_LOSS_COUNT; reason++)
+        es_recording_lose(gc->tracer->recording, reason, flaws >> reason & 1);
+    es_recording_lose(gc->tracer->recording, ES_LOSS_DETAILS, pause->stack == ES_FRAMES_UNWALKED);
+    return count;
+}
+
+static int take_record(void *context, void *data, size_t size)
+{
+    EsStockGc *gc = context;
+    const struct es_pause_record *record = data;
+    if (record->record.kind != ES_RECORD_PAUSE)
+        return es_stacks_take_record(gc->stacks, data, size);
+    guint64 process = record->record.process;
+    if (!g_hash_table_contains(gc->paused, &process))
+        g_hash_table_add(gc->paused, g_memdup2(&process, sizeof process));
+    const EsFrame *frames[ES_MAX_DEPTH + 1];
+    EsStack stack = {frames, name_frames(gc, data, frames)};
+    gc->handle(gc->tracer, &(EsPause){process, record->generation, record->pause_ns,
+                                      record->collected, &stack});
+    return 0;
+}
+
+/* The end first: a start whose end went unseen would be paired with the next end. */
+static gboolean attach(EsAttachment *attachment, int fd, void *context, GError **error)
+{
+    const struct stock_gc_bpf *bpf = context;
+    return (es_usdt_attach(bpf->progs.on_done, fd, "python", "gc__done", NULL, attachment->links) &&
+            es_usdt_attach(bpf->progs.on_start, fd, "python", "gc__start", NULL,
+                           attachment->links)) ||
+           es_bpf_fail(errno, "attach to CPython's probes", error);
+}
+
+static gboolean load(EsStockGc *gc, GError **error)
+{
+    struct stock_gc_bpf *bpf = gc->bpf = stock_gc_bpf__open();
+    if (!bpf)
+        return es_bpf_fail(errno, "open the BPF program that times collections", error);
+    bpf_map__set_max_entries(bpf->maps.scratches, libbpf_num_possible_cpus());
+    bpf_map__set_max_entries(bpf->maps.desks, libbpf_num_possible_cpus());
+    bpf_map__set_max_entries(bpf->maps.records, RING_BYTES);
+    if (!es_follower_share_maps(gc->tracer->follower, bpf->obj, error))
+        return FALSE;
+    if (stock_gc_bpf__load(bpf) != 0)
+        return es_bpf_fail(errno, "load the BPF program that times collections", error);
+    gc->attachments = es_attachments_new(
+        gc->tracer->follower, (EsInodeFinder){bpf->progs.find_inode, &bpf->bss->inode_query},
+        (EsAttacher){attach, NULL, bpf});
+    gc->records = es_ring_new(bpf->maps.records, take_record, gc, error);
+    return gc->records && ((bpf->links.on_fork = bpf_program__attach(bpf->progs.on_fork)) ||
+                           es_bpf_fail(errno, "attach to the scheduler's tracepoints", error));
+}
+
+gboolean es_stock_gc_load(EsStockGc *gc, GError **error)
+{
+    if (gc->bpf || load(gc, error))
+        return TRUE;
+    unload(gc);
+    return FALSE;
+}
+
+gboolean es_stock_gc_watch(EsStockGc *gc, const EsImage *image, GError **error)
+{
+    return es_stock_gc_load(gc, error) && es_attach_to_image(gc->attachments, image, error);
+}
+
+gboolean es_stock_gc_add(EsStockGc *gc, const EsProcess *process, GError **error)
+{
+    const EsAttachment *attachment =
+        es_stock_gc_load(gc, error) ? es_attach_to_process(gc->attachments, process, error) : NULL;
+    if (!attachment)
+        return FALSE;
+    gboolean is_late = process->origin != ES_ORIGIN_FOUND && process->id >= gc->first_id &&
+                       process->id < attachment->first_id;
+    es_recording_lose(gc->tracer->recording, ES_LOSS_LATE_ATTACH, is_late);
+
+    /* A version whose frames are unknown still has its collections counted. */
+    struct es_target target = {0};
+    es_stacks_describe(gc->stacks, &process->interpreter, gc->bpf->bss->layouts, &target, NULL);
+    int targets = bpf_map__fd(gc->bpf->maps.targets);
+    return bpf_map_update_elem(targets, &process->id, &target, BPF_ANY) == 0 ||
+           es_bpf_fail(errno, "trace another process", error);
+}
+
+gboolean es_stock_gc_remove(EsStockGc *gc, const EsProcess *process)
+{
+    if (!gc->bpf)
+        return FALSE;
+    bpf_map_delete_elem(bpf_map__fd(gc->bpf->maps.targets), &process->id);
+    es_ring_drain(gc->records);
+    return g_hash_table_remove(gc->paused, &process->id) || process->origin != ES_ORIGIN_FORK;
+}
+
+void es_stock_gc_collect(EsStockGc *gc, gboolean last)
+{
+    if (!gc->bpf)
+        return;
+    if (last)
+        g_clear_pointer(&gc->attachments, es_attachments_free);
+    else
+        es_attachments_prune(gc->attachments);
+    es_ring_drain(gc->records);
+    es_stacks_end_round(gc->stacks, bpf_map__fd(gc->bpf->maps.known_codes));
+    es_bpf_take_losses(gc->bpf->bss->losses, gc->tracer->recording);
+}

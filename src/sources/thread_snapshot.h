@@ -1,0 +1,13 @@
+/* What a thread of CPython is doing now, read from outside. It is meant for a thread that stands
+ * still, as in a call into C, since the target is not stopped. */
+#pragma once
+
+#include "session/follower.h"
+
+/* For g_free(). It is one marker if the stack cannot be read. */
+EsStack *es_snapshot_stack(const EsFollower *follower, const EsProcess *process,
+                           guint64 thread_pointer);
+
+/* The name that the threading module has for the thread, interned, or NULL. */
+const char *es_snapshot_name(const EsFollower *follower, const EsProcess *process,
+                             guint64 thread_pointer);

@@ -1,0 +1,46 @@
+/* The files that one BPF program is attached to, each once.
+ *
+ * Many images can be one file to the kernel, as in the containers of one image. And one image can
+ * be two, before and after an overlay has copied it up. So this goes by the inode that each process
+ * has really mapped. */
+#pragma once
+
+#include "session/follower.h"
+#include "sources/uprobes/inodes.h"
+
+typedef struct {
+    guint number; /* from 1, never reused */
+    struct es_inode inode;
+    guint64 checksum;  /* es_elf_probes_checksum() */
+    guint64 first_id;  /* processes with this id or a higher one began after the attach */
+    GPtrArray *images; /* that it has served; never empty */
+    GPtrArray *links;
+    int write_watch;
+    gpointer own; /* the attacher's */
+} EsAttachment;
+
+typedef struct {
+    /* Fills `links` and `own`, for the open file `fd`. */
+    gboolean (*attach)(EsAttachment *attachment, int fd, void *context, GError **error);
+    GDestroyNotify free_own; /* optional; called after the links are gone */
+    void *context;
+} EsAttacher;
+
+typedef struct EsAttachments EsAttachments;
+
+EsAttachments *es_attachments_new(const EsFollower *follower, EsInodeFinder finder,
+                                  EsAttacher attacher);
+void es_attachments_free(EsAttachments *attachments);
+
+/* These attach unless that is done already: to the file that a process which started now would map,
+ * or to the one that this process has mapped. */
+const EsAttachment *es_attach_to_image(EsAttachments *attachments, const EsImage *image,
+                                       GError **error);
+const EsAttachment *es_attach_to_process(EsAttachments *attachments, const EsProcess *process,
+                                         GError **error);
+
+/* NULL if there is none any more. */
+const EsAttachment *es_attachment_numbered(const EsAttachments *attachments, guint number);
+
+/* Detaches from the files whose images have all been retired, or that have been overwritten. */
+void es_attachments_prune(EsAttachments *attachments);

@@ -1,0 +1,58 @@
+/* The frame walker of the BPF program, run from user space. The target is not stopped, so this is
+ * for threads that are blocked, and for what the program could not read. */
+#pragma once
+
+#include "target/cpython/layout.h"
+
+typedef gboolean (*EsMemoryReader)(int source, guint64 address, void *into, gsize size);
+
+typedef struct {
+    struct es_walk walk; /* first, so that the two convert */
+    const EsLayout *layout;
+    EsMemoryReader read;
+    int source;
+} EsWalker;
+
+/* A code object, copied out of its process. */
+typedef struct {
+    const char *name; /* interned, as the file is; NULL if it could not be read */
+    const char *file;
+    guint32 first_line;
+    GBytes *lines; /* NULL if the table could not be read */
+    gboolean name_cut;
+} EsCode;
+
+typedef void (*EsCodeHandler)(EsWalker *walker, void *context);
+
+/* Walks the thread that walker->walk names, into ES_MAX_DEPTH `frames`. `saw_code` is called while
+ * each code object is the walker's current one. */
+void es_walker_run(EsWalker *walker, struct es_walked_frame *frames, EsCodeHandler saw_code,
+                   void *context);
+
+/* The outermost frame of the thread in the oldest interpreter where it has any, or 0. That is where
+ * a thread came from that now runs in a subinterpreter. */
+guint64 es_walker_first_root(EsWalker *walker);
+
+/* The same, for the shadow stack that the thread keeps for `token`. It needs no layout. */
+void es_walker_run_shadow(EsWalker *walker, guint64 token, struct es_walked_frame *frames);
+
+/* Makes the object at `address` current, if es_walk_code_header() still gives `header` for it. */
+gboolean es_walker_revisit(EsWalker *walker, guint64 address, guint64 header);
+
+/* Reads the current code object. What cannot be read is left as it was in `code`. */
+void es_walker_read_code(EsWalker *walker, EsCode *code);
+
+/* Gives generated code the name that its user knows. es_code_rename() takes the texts that
+ * es_walk_function_text() finds, of which any may be NULL. The second reads them for the frame that
+ * the walker is at. */
+void es_code_rename(EsCode *code, const char *const texts[ES_FUNCTION_TEXTS]);
+void es_walker_rename_code(EsWalker *walker, EsCode *code);
+
+/* A string object's text, interned, or NULL. `cut` may be NULL. */
+const char *es_walker_text(EsWalker *walker, guint64 object, gboolean *cut);
+
+/* Whether a string object holds just this ASCII text. */
+gboolean es_walker_text_is(EsWalker *walker, guint64 object, const char *ascii);
+
+/* Interned UTF-8 for characters of `width` bytes; NULL if the pool is full. */
+const char *es_text_decode(const guint8 *characters, gsize size, guint width);

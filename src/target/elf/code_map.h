@@ -1,0 +1,35 @@
+/* The machine code in one process. It still answers after the process has gone. */
+#pragma once
+
+#include "target/elf/binary.h"
+
+typedef struct EsCodeMap EsCodeMap;
+
+/* The mappings as they were at one moment. They never change, so another thread may search them. */
+typedef GArray EsCodeRegions;
+
+/* Whether the PID still stands for the same program in the same process. */
+typedef gboolean (*EsStillThere)(void *context);
+
+typedef struct {
+    EsPlace place;     /* its rules are valid until the next look-up */
+    const char *image; /* the interned path of the file; NULL for generated code */
+} EsCodeAt;
+
+EsCodeMap *es_code_map_new(guint pid, EsStillThere still_there, void *context);
+void es_code_map_free(EsCodeMap *map);
+
+/* Reads the list of mappings again if it is old, or if it has no code at `address`. Returns whether
+ * there is code there now. */
+gboolean es_code_map_refresh(EsCodeMap *map, guint64 address);
+
+/* Release it with g_array_unref(), in the main thread. */
+EsCodeRegions *es_code_map_regions(const EsCodeMap *map);
+
+gboolean es_code_regions_contain(const EsCodeRegions *regions, guint64 address);
+
+/* FALSE if there is no code at the address. This is slow as es_binary_place() is. */
+gboolean es_code_regions_find(const EsCodeRegions *regions, guint64 address, EsCodeAt *found);
+
+/* Interns the texts of what was found, and names generated code. */
+void es_code_map_name(EsCodeMap *map, EsCodeAt *found);

@@ -1,0 +1,154 @@
+#include "target/elf/symbols.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "target/elf/demangle.h"
+
+enum {
+    MAX_NAME_BYTES = 2048,
+    MAX_UNSIZED_BYTES = 256,
+    MAX_SYMBOLS = 1 << 21,
+    MAX_BYTES = 128 << 20, /* of all the names; in a file they can overlap */
+    UNSORTED_SHARE = 64,
+    MAX_KERNEL_FUNCTION_BYTES = 1 << 16, /* the kernel gives no sizes */
+};
+
+typedef struct {
+    guint64 start;
+    guint32 size;
+    guint32 rank; /* among those with the same start, the highest counts */
+    const char *name;
+} Symbol;
+
+struct EsSymbols {
+    GArray *all;
+    GStringChunk *names;
+    gsize name_bytes;
+    guint sorted; /* how many are; a perf map may grow between any two look-ups */
+};
+
+EsSymbols *es_symbols_new(void)
+{
+    EsSymbols *symbols = g_new0(EsSymbols, 1);
+    symbols->all = g_array_new(FALSE, FALSE, sizeof(Symbol));
+    symbols->names = g_string_chunk_new(16384);
+    return symbols;
+}
+
+void es_symbols_free(EsSymbols *symbols)
+{
+    g_array_unref(symbols->all);
+    g_string_chunk_free(symbols->names);
+    g_free(symbols);
+}
+
+static void add_ranked(EsSymbols *symbols, guint64 start, guint64 size, const char *name,
+                       guint32 rank)
+{
+    if (!size || !*name || symbols->all->len >= MAX_SYMBOLS || symbols->name_bytes >= MAX_BYTES)
+        return;
+    gsize length = strnlen(name, MAX_NAME_BYTES);
+    Symbol symbol = {start, MIN(size, G_MAXUINT32), rank,
+                     g_string_chunk_insert_len(symbols->names, name, (gssize)length)};
+    g_array_append_val(symbols->all, symbol);
+    symbols->name_bytes += length;
+}
+
+void es_symbols_add(EsSymbols *symbols, guint64 start, guint64 size, const char *name)
+{
+    add_ranked(symbols, start, size, name, symbols->all->len);
+}
+
+void es_symbols_add_elf(EsSymbols *symbols, Elf *elf)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));) {
+        if (!gelf_getshdr(at, &header) ||
+            (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
+            continue;
+        Elf_Data *data = elf_getdata(at, NULL);
+        GElf_Sym symbol;
+        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            /* Assembly code may give no size. In a full table, the next symbol ends it. */
+            if (!symbol.st_size && header.sh_type == SHT_SYMTAB)
+                symbol.st_size = MAX_UNSIZED_BYTES;
+            if (name && symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+                add_ranked(symbols, symbol.st_value, symbol.st_size, name,
+                           2 * (header.sh_type == SHT_DYNSYM) + (*name != '_'));
+        }
+    }
+}
+
+static int compare_symbols(gconstpointer a, gconstpointer b)
+{
+    const Symbol *x = a, *y = b;
+    if (x->start != y->start)
+        return x->start > y->start ? 1 : -1;
+    return (x->rank > y->rank) - (x->rank < y->rank);
+}
+
+static void sort(EsSymbols *symbols)
+{
+    g_array_sort(symbols->all, compare_symbols);
+    symbols->sorted = symbols->all->len;
+}
+
+EsSymbols *es_symbols_of_kernel(GError **error)
+{
+    g_autofree char *text = NULL;
+    EsSymbols *symbols = es_symbols_new();
+    g_file_get_contents("/proc/kallsyms", &text, NULL, NULL);
+    /* "address type name", then perhaps a tab and a module */
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        guint64 address = strtoull(line, &line, 16);
+        if (address && strlen(line) > 3 && strchr("tTwW", line[1])) {
+            line[strcspn(line, "\t")] = '\0';
+            es_symbols_add(symbols, address, MAX_KERNEL_FUNCTION_BYTES, line + 3);
+        }
+    }
+    sort(symbols); /* now, because it takes long enough to miss a short process */
+    if (symbols->all->len)
+        return symbols;
+    es_symbols_free(symbols);
+    es_set_error(error, ES_ERROR_FAILED,
+                 "leave --kernel out, or run with CAP_SYSLOG and kernel.kptr_restrict below 2",
+                 "/proc/kallsyms hides the addresses of the kernel's functions");
+    return NULL;
+}
+
+const char *es_symbols_peek(EsSymbols *symbols, guint64 address)
+{
+    if (symbols->all->len - symbols->sorted > symbols->sorted / UNSORTED_SHARE)
+        sort(symbols);
+    guint low = 0, high = symbols->sorted;
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(symbols->all, Symbol, middle).start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    Symbol *symbol = low ? &g_array_index(symbols->all, Symbol, low - 1) : NULL;
+    for (guint i = symbols->sorted; i < symbols->all->len; i++) {
+        Symbol *later = &g_array_index(symbols->all, Symbol, i);
+        if (later->start <= address && (!symbol || compare_symbols(later, symbol) >= 0))
+            symbol = later;
+    }
+    if (!symbol || address - symbol->start >= symbol->size)
+        return NULL;
+    /* Most symbols are never asked for, so this is left until now. */
+    g_autofree char *plain = symbol->name[0] == '_' ? es_demangle(symbol->name) : NULL;
+    if (plain)
+        symbol->name = g_string_chunk_insert_const(symbols->names, plain);
+    return symbol->name;
+}
+
+const char *es_symbols_find(EsSymbols *symbols, guint64 address)
+{
+    const char *name = es_symbols_peek(symbols, address);
+    return name ? es_text_intern(name, strlen(name)) : NULL;
+}

@@ -1,0 +1,239 @@
+/* libdw finds and decodes the rules, and hands each one over as a short DWARF expression. Its own
+ * unwinder is not used because it wants a copy of every library for each process. */
+#include "target/elf/unwind.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+enum {
+    MAX_NATIVE_DEPTH = 2048,
+    MAX_OPERANDS = 8,
+    SMALL_FRAME_BYTES = 256,
+    JIT_FRAME_BYTES = 1024,
+    CALLEE_SAVED = 1 << 3 | 1 << ES_REGISTER_FP | 0xf << 12,
+};
+
+typedef struct {
+    guint64 values[ES_REGISTERS];
+    guint32 known; /* a bit for each */
+} Registers;
+
+typedef struct {
+    const struct es_machine_record *machine;
+    Registers now;
+    guint64 cfa;
+    gboolean interrupted; /* the instruction pointer is not a return address */
+    gboolean outermost;
+} Unwinder;
+
+static gboolean read_stack(const Unwinder *unwinder, guint64 address, guint64 *word)
+{
+    const struct es_machine_record *machine = unwinder->machine;
+    guint64 within = address - machine->stack_address;
+    if (within >= machine->stack_size || machine->stack_size - within < sizeof *word)
+        return FALSE;
+    memcpy(word, machine->stack + within, sizeof *word);
+    return TRUE;
+}
+
+static gboolean read_register(const Unwinder *unwinder, guint64 number, guint64 plus, guint64 *word)
+{
+    if (number >= ES_REGISTERS || !(unwinder->now.known >> number & 1))
+        return FALSE;
+    *word = unwinder->now.values[number] + plus;
+    return TRUE;
+}
+
+/* For operations that take no operand. */
+static gboolean produce(const Unwinder *unwinder, const Dwarf_Op *op, guint64 *word)
+{
+    if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
+        return read_register(unwinder, op->atom - DW_OP_breg0, op->number, word);
+    if (op->atom == DW_OP_bregx || op->atom == DW_OP_regx)
+        return read_register(unwinder, op->number, op->atom == DW_OP_bregx ? op->number2 : 0, word);
+    if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
+        *word = op->atom - DW_OP_lit0;
+    else if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
+        *word = op->number;
+    else if (op->atom == DW_OP_call_frame_cfa)
+        *word = unwinder->cfa;
+    else
+        return FALSE;
+    return TRUE;
+}
+
+static gboolean combine(guint atom, guint64 *left, guint64 right)
+{
+    switch (atom) {
+    case DW_OP_plus:
+        *left += right;
+        return TRUE;
+    case DW_OP_minus:
+        *left -= right;
+        return TRUE;
+    case DW_OP_mul:
+        *left *= right;
+        return TRUE;
+    case DW_OP_and:
+        *left &= right;
+        return TRUE;
+    case DW_OP_shl:
+        *left <<= right & 63;
+        return TRUE;
+    case DW_OP_ge:
+        *left = (gint64)*left >= (gint64)right;
+        return TRUE;
+    default:
+        return FALSE;
+    }
+}
+
+/* Covers what compilers, linkers and signal trampolines use. */
+static gboolean evaluate(const Unwinder *unwinder, const Dwarf_Op *ops, gsize count,
+                         guint64 *result)
+{
+    guint64 stack[MAX_OPERANDS];
+    guint depth = 0;
+    for (const Dwarf_Op *op = ops; op < ops + count; op++) {
+        if (depth < MAX_OPERANDS && produce(unwinder, op, &stack[depth]))
+            depth++;
+        else if (depth > 1 && combine(op->atom, &stack[depth - 2], stack[depth - 1]))
+            depth--;
+        else if (depth && op->atom == DW_OP_plus_uconst)
+            stack[depth - 1] += op->number;
+        else if (!depth || op->atom != DW_OP_deref ||
+                 !read_stack(unwinder, stack[depth - 1], &stack[depth - 1]))
+            return FALSE;
+    }
+    if (depth)
+        *result = stack[depth - 1];
+    return depth > 0;
+}
+
+/* The value that a register has in the caller. */
+static gboolean restore(Unwinder *unwinder, Dwarf_Frame *rules, guint number, guint64 *value)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+    if (dwarf_frame_register(rules, number, room, &ops, &count) != 0)
+        return FALSE;
+    if (!count) {
+        unwinder->outermost |= number == ES_REGISTER_IP;
+        return CALLEE_SAVED >> number & 1 && read_register(unwinder, number, 0, value);
+    }
+    guint last = ops[count - 1].atom;
+    return evaluate(unwinder, ops, count - (last == DW_OP_stack_value), value) &&
+           (last == DW_OP_stack_value || last == DW_OP_regx || read_stack(unwinder, *value, value));
+}
+
+static gboolean step_by_rules(Unwinder *unwinder, Dwarf_Frame *rules)
+{
+    Dwarf_Op *ops;
+    size_t count;
+    bool is_signal;
+    if (dwarf_frame_info(rules, NULL, NULL, &is_signal) != ES_REGISTER_IP ||
+        dwarf_frame_cfa(rules, &ops, &count) != 0 ||
+        !evaluate(unwinder, ops, count, &unwinder->cfa))
+        return FALSE;
+    Registers caller = {.values[ES_REGISTER_SP] = unwinder->cfa, .known = 1 << ES_REGISTER_SP};
+    guint32 wanted = is_signal ? ~caller.known : CALLEE_SAVED | 1 << ES_REGISTER_IP;
+    for (guint number = 0; number < ES_REGISTERS; number++)
+        if (wanted >> number & 1 && restore(unwinder, rules, number, &caller.values[number]))
+            caller.known |= 1 << number;
+    unwinder->now = caller;
+    unwinder->interrupted = is_signal;
+    return caller.known >> ES_REGISTER_IP & 1;
+}
+
+static gboolean return_through(Unwinder *unwinder, const EsCodeRegions *code, guint64 slot)
+{
+    guint64 address, *values = unwinder->now.values;
+    if (!read_stack(unwinder, slot, &address) || !es_code_regions_contain(code, address))
+        return FALSE;
+    if (values[ES_REGISTER_FP] == slot - 8)
+        read_stack(unwinder, slot - 8, &values[ES_REGISTER_FP]);
+    values[ES_REGISTER_IP] = address;
+    values[ES_REGISTER_SP] = unwinder->cfa = slot + 8;
+    unwinder->interrupted = FALSE;
+    return TRUE;
+}
+
+/* Generated code has no rules. It may be a leaf that has pushed nothing, a trampoline that has
+ * pushed one word, or a function that keeps a frame pointer. A leaf with a frame comes before the
+ * trampoline, since a stale return address may lie in that frame. */
+static gboolean step_by_convention(Unwinder *unwinder, const EsCodeRegions *code)
+{
+    guint64 sp = unwinder->now.values[ES_REGISTER_SP], fp = unwinder->now.values[ES_REGISTER_FP];
+    return (unwinder->interrupted && sp % 16 == 8 && return_through(unwinder, code, sp)) ||
+           (unwinder->interrupted && fp - sp < SMALL_FRAME_BYTES &&
+            return_through(unwinder, code, fp + 8)) ||
+           (sp % 16 == 0 && return_through(unwinder, code, sp + 8)) ||
+           (fp >= sp && return_through(unwinder, code, fp + 8));
+}
+
+/* Returns to the address in `slot`, if its rules then lead on to more code. */
+static gboolean try_return(Unwinder *unwinder, const EsCodeRegions *code, guint64 slot,
+                           Dwarf_Frame *rules, guint64 frame_pointer)
+{
+    Unwinder trial = *unwinder;
+    trial.now.values[ES_REGISTER_FP] = frame_pointer;
+    return_through(&trial, code, slot);
+    Unwinder further = trial;
+    if (!step_by_rules(&further, rules) || further.cfa <= trial.cfa ||
+        !es_code_regions_contain(code, further.now.values[ES_REGISTER_IP]))
+        return FALSE;
+    *unwinder = trial;
+    return TRUE;
+}
+
+/* The code of CPython's JIT follows no convention, but the interpreter's loop is what calls it. So
+ * this looks for a return address in that loop. The loop's frame pointer is either still in its
+ * register, or saved somewhere in between. */
+static gboolean step_out_of_jit(Unwinder *unwinder, const EsCodeRegions *code)
+{
+    guint64 sp = unwinder->now.values[ES_REGISTER_SP], word;
+    for (guint64 slot = sp | 8; slot - sp < JIT_FRAME_BYTES && read_stack(unwinder, slot, &word);
+         slot += 16) {
+        EsCodeAt caller;
+        if (!es_code_regions_find(code, word - 1, &caller) || !caller.place.rules ||
+            !caller.place.symbol || !g_str_has_prefix(caller.place.symbol, ES_EVALUATION_FUNCTION))
+            continue;
+        if (try_return(unwinder, code, slot, caller.place.rules,
+                       unwinder->now.values[ES_REGISTER_FP]))
+            return TRUE;
+        for (guint64 saved = slot - 8; saved >= sp && read_stack(unwinder, saved, &word);
+             saved -= 8)
+            if (try_return(unwinder, code, slot, caller.place.rules, word))
+                return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean es_unwind(const EsCodeRegions *code, const struct es_machine_record *machine,
+                   gboolean has_jit, GArray *frames, guint64 *unmapped)
+{
+    Unwinder unwinder = {machine, .now.known = (1 << ES_REGISTERS) - 1, .interrupted = TRUE};
+    memcpy(unwinder.now.values, machine->registers, sizeof unwinder.now.values);
+    for (guint depth = 0; depth < MAX_NATIVE_DEPTH; depth++) {
+        guint64 sp = unwinder.now.values[ES_REGISTER_SP];
+        /* A return address belongs to the instruction after the call, perhaps on another line. */
+        guint64 address = unwinder.now.values[ES_REGISTER_IP] - !unwinder.interrupted;
+        EsNativeFrame frame;
+        if (!es_code_regions_find(code, address, &frame.code)) {
+            *unmapped = address;
+            return FALSE;
+        }
+        Dwarf_Frame *rules = frame.code.place.rules;
+        gboolean stepped =
+            rules ? step_by_rules(&unwinder, rules)
+                  : (has_jit && !frame.code.image && step_out_of_jit(&unwinder, code)) ||
+                        step_by_convention(&unwinder, code);
+        /* The dynamic linker's entry point has no rules. Above it lies the count of arguments. */
+        unwinder.outermost |= !rules && sp == machine->first_stack_pointer;
+        frame.end = unwinder.cfa > sp ? unwinder.cfa : 0;
+        g_array_append_val(frames, frame);
+        if (!stepped || unwinder.outermost || unwinder.cfa < sp)
+            return unwinder.outermost;
+    }
+    return FALSE;
+}

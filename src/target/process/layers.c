@@ -1,0 +1,82 @@
+#include "target/process/layers.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/fd.h"
+#include "target/process/access.h"
+#include "target/process/proc.h"
+
+/* A process can make mounts of its own, so it must not be able to keep us searching. */
+enum {
+    MAX_TRIES = 1 << 16,
+    MAX_FILES = 64,
+};
+
+/* "... - overlay SOURCE rw,lowerdir=A:B,upperdir=C", or one "lowerdir+=A" for each */
+void es_parse_lower_folders(const char *line, GPtrArray *folders)
+{
+    if (!strstr(line, " - overlay "))
+        return;
+    g_auto(GStrv) options = g_strsplit(strrchr(line, ' ') + 1, ",", 0);
+    for (char **option = options; *option; option++) {
+        const char *value = strchr(*option, '=');
+        if (!value || !g_str_has_prefix(*option, "lowerdir"))
+            continue;
+        g_auto(GStrv) escaped = g_strsplit(value + 1, ":", value[-1] == '+' ? 1 : 0);
+        for (char **folder = escaped; *folder; folder++)
+            if (**folder == '/' && !g_str_has_suffix(*folder, "\\"))
+                g_ptr_array_add(folders, g_strcompress(*folder));
+    }
+}
+
+static GPtrArray *lower_folders(guint pid)
+{
+    GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *path = g_strdup_printf("/proc/%u/mountinfo", pid), *text = NULL;
+    g_auto(GStrv) lines =
+        g_strsplit(g_file_get_contents(path, &text, NULL, NULL) ? text : "", "\n", 0);
+    for (char **line = lines; *line; line++)
+        es_parse_lower_folders(*line, folders);
+    return folders;
+}
+
+static char *path_at(guint pid, guint64 address)
+{
+    g_autoptr(GArray) mappings = es_proc_mappings(pid, NULL);
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const EsMapping *mapping = &g_array_index(mappings, EsMapping, i);
+        if (mapping->start <= address && address < mapping->end)
+            return g_strndup(mapping->path,
+                             strlen(mapping->path) - (g_str_has_suffix(mapping->path, " (deleted)")
+                                                          ? strlen(" (deleted)")
+                                                          : 0));
+    }
+    return g_strdup("");
+}
+
+/* The folders are named as the overlay's maker saw them, and where its root lies in the file's path
+ * depends on who looks. So each ending of the path is tried, from each likely root. */
+GArray *es_open_lower_layers(guint pid, guint64 address)
+{
+    GArray *files = g_array_new(FALSE, FALSE, sizeof(int));
+    g_autoptr(GPtrArray) folders = lower_folders(pid);
+    g_autofree char *path = path_at(pid, address);
+    const guint roots[] = {getpid(), 1, pid};
+    guint tries = 0;
+    for (gsize r = 0; r < G_N_ELEMENTS(roots); r++) {
+        for (guint i = 0; i < folders->len; i++) {
+            for (const char *ending = strchr(path, '/');
+                 ending && tries++ < MAX_TRIES && files->len < MAX_FILES;
+                 ending = strchr(ending + 1, '/')) {
+                g_autofree char *whole = g_strdup_printf("/proc/%u/root%s%s", roots[r],
+                                                         (char *)folders->pdata[i], ending);
+                g_auto(EsFd) handle = open(whole, O_PATH | O_CLOEXEC);
+                int fd = es_open_stored(handle);
+                if (fd >= 0)
+                    g_array_append_val(files, fd);
+            }
+        }
+    }
+    return files;
+}

@@ -1,0 +1,328 @@
+#include "target/process/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "target/host.h"
+#include "target/process/access.h"
+
+#define MAX_MAPS_BYTES (128 << 20) /* a path there can be of any length */
+#define KERNEL_THREAD_FLAG 0x200000
+#define FIND_PID_HINT "`evalsnoop list` shows the interpreters that are running"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+static int open_entry(guint pid, const char *name, int flags)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/%s", pid, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
+/* Reads the beginning of a small file and ends it with NUL. Returns its length. */
+static gsize read_entry(guint pid, const char *name, char *buffer, gsize capacity)
+{
+    g_auto(EsFd) fd = open_entry(pid, name, O_RDONLY);
+    gssize length = fd < 0 ? 0 : read(fd, buffer, capacity - 1);
+    length = MAX(length, 0);
+    buffer[length] = '\0';
+    return length;
+}
+
+static void cannot_inspect(guint pid, int code, GError **error)
+{
+    if (code == EACCES || code == EPERM)
+        es_set_error(error, ES_ERROR_FAILED, ES_OTHER_USERS_HINT,
+                     "no permission to look into process %u", pid);
+    else
+        es_set_error(error, ES_ERROR_FAILED, FIND_PID_HINT, "cannot look into process %u: %s", pid,
+                     g_strerror(code == ENOENT ? ESRCH : code));
+}
+
+gboolean es_proc_check_mounted(GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    if (self && strtol(self, NULL, 10) == getpid())
+        return TRUE;
+    return es_fail(error, "mount it there, for example with `unshare --pid --fork --mount-proc`",
+                   "/proc is missing, or belongs to another PID namespace");
+}
+
+gboolean es_proc_check_pid(guint pid, GError **error)
+{
+    EsProcStat stat;
+    if (!es_proc_stat(pid, &stat))
+        return es_fail(error, FIND_PID_HINT, "no such process: PID %u", pid);
+    if (stat.ended)
+        return es_fail(error, FIND_PID_HINT, "process %u has already ended", pid);
+    char status[1024];
+    read_entry(pid, "status", status, sizeof status);
+    const char *field = strstr(status, "\nTgid:");
+    guint leader = field ? strtoul(field + strlen("\nTgid:"), NULL, 10) : pid;
+    if (leader == pid)
+        return TRUE;
+    g_autofree char *hint = g_strdup_printf("use -p %u, which covers all its threads", leader);
+    return es_fail(error, hint, "%u is a thread of process %u", pid, leader);
+}
+
+gboolean es_proc_check_access(guint pid, GError **error)
+{
+    g_auto(EsFd) files = open_entry(pid, "map_files", O_RDONLY | O_DIRECTORY);
+    if (files >= 0 || errno != EACCES)
+        return TRUE;
+    cannot_inspect(pid, EACCES, error);
+    return FALSE;
+}
+
+GArray *es_proc_list(void)
+{
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+    for (const char *name; proc && (name = g_dir_read_name(proc));) {
+        guint pid = strtoul(name, NULL, 10);
+        if (pid)
+            g_array_append_val(pids, pid);
+    }
+    return pids;
+}
+
+gboolean es_proc_stat_parse(const char *text, EsProcStat *stat)
+{
+    enum {
+        STATE,
+        PARENT,
+        FLAGS = 6,
+        THREADS = 17,
+        START = 19
+    };
+    const char *after_name = strrchr(text, ')');
+    if (!after_name || !after_name[1])
+        return FALSE;
+    g_auto(GStrv) fields = g_strsplit(after_name + 2, " ", START + 2);
+    if (g_strv_length(fields) <= START)
+        return FALSE;
+    stat->parent = strtoul(fields[PARENT], NULL, 10);
+    stat->of_kernel = (strtoul(fields[FLAGS], NULL, 10) & KERNEL_THREAD_FLAG) != 0;
+    stat->start_ticks = strtoull(fields[START], NULL, 10);
+    stat->ended = strchr("ZX", fields[STATE][0]) && strtoul(fields[THREADS], NULL, 10) <= 1;
+    return TRUE;
+}
+
+gboolean es_proc_stat(guint pid, EsProcStat *stat)
+{
+    char text[1024];
+    read_entry(pid, "stat", text, sizeof text);
+    return es_proc_stat_parse(text, stat);
+}
+
+guint64 es_proc_age_ns(const EsProcStat *stat)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    guint64 uptime = (guint64)now.tv_sec * ES_SECOND + (guint64)now.tv_nsec;
+    guint64 start = stat->start_ticks * (ES_SECOND / sysconf(_SC_CLK_TCK));
+    /* A time namespace can put the start before the boot, and then it has wrapped around. */
+    return MAX((gint64)(uptime - start), 0);
+}
+
+char *es_proc_command(guint pid)
+{
+    char words[1024];
+    gsize length = read_entry(pid, "cmdline", words, sizeof words);
+    while (length && !words[length - 1])
+        length--;
+    for (gsize i = 0; i < length; i++)
+        if (!words[i])
+            words[i] = ' ';
+    return es_text_valid(words, length);
+}
+
+GStrv es_proc_words(guint pid)
+{
+    char text[4096];
+    gsize length = read_entry(pid, "cmdline", text, sizeof text);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (gsize at = 0; at < length && at + strlen(text + at) < length; at += strlen(text + at) + 1)
+        g_strv_builder_add(words, text + at);
+    return g_strv_builder_end(words);
+}
+
+static void mapping_clear(gpointer mapping)
+{
+    g_free(((EsMapping *)mapping)->path);
+}
+
+/* "start-end rwxp offset major:minor inode path" */
+gboolean es_mapping_parse(char *at, EsMapping *mapping)
+{
+    mapping->start = strtoull(at, &at, 16);
+    if (*at != '-')
+        return FALSE;
+    mapping->end = strtoull(at + 1, &at, 16);
+    if (strnlen(at, 5) < 5)
+        return FALSE;
+    mapping->executable = at[3] == 'x';
+    mapping->shared = at[4] == 's';
+    mapping->offset = strtoull(at + 5, &at, 16);
+    guint major = strtoul(at, &at, 16);
+    if (*at != ':')
+        return FALSE;
+    mapping->device = makedev(major, strtoul(at + 1, &at, 16));
+    mapping->inode = strtoull(at, &at, 10);
+    g_strstrip(at);
+    mapping->path = g_strndup(at, strnlen(at, PATH_MAX));
+    return TRUE;
+}
+
+GArray *es_proc_mappings(guint pid, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
+    g_autoptr(FILE) file = fopen(path, "re");
+    if (!file) {
+        cannot_inspect(pid, errno, error);
+        return NULL;
+    }
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(EsMapping));
+    g_array_set_clear_func(mappings, mapping_clear);
+    g_autofree char *line = NULL;
+    size_t capacity = 0;
+    for (gssize length, total = 0;
+         total < MAX_MAPS_BYTES && (length = getline(&line, &capacity, file)) > 0 &&
+         line[length - 1] == '\n';
+         total += length) {
+        EsMapping mapping;
+        if (es_mapping_parse(line, &mapping))
+            g_array_append_val(mappings, mapping);
+    }
+    return mappings;
+}
+
+/* On btrfs and on some overlays, stat() and the list of mappings give a file different numbers. So
+ * it is mapped here, and compared in that list's own terms. */
+static gboolean maps_alike(int fd, const EsMapping *mapping)
+{
+    void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+    if (page == MAP_FAILED)
+        return FALSE;
+    g_autoptr(GArray) mappings = es_proc_mappings(getpid(), NULL);
+    munmap(page, 1);
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const EsMapping *ours = &g_array_index(mappings, EsMapping, i);
+        if (ours->start == (guintptr)page)
+            return ours->inode == mapping->inode && ours->device == mapping->device;
+    }
+    return FALSE;
+}
+
+/* Takes over an O_PATH descriptor. */
+static int open_if_mapped(int path_fd, const EsMapping *mapping)
+{
+    g_auto(EsFd) handle = path_fd;
+    g_auto(EsFd) fd = es_open_stored(handle);
+    struct stat found;
+    if (fd < 0 || fstat(fd, &found) != 0)
+        return -1;
+    gboolean is_same = found.st_ino == mapping->inode && found.st_dev == mapping->device;
+    return is_same || maps_alike(fd, mapping) ? g_steal_fd(&fd) : -1;
+}
+
+int es_proc_open_mapped(guint pid, const EsMapping *mapping)
+{
+    g_autofree char *link = g_strdup_printf(
+        "map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x", mapping->start, mapping->end);
+    g_auto(EsFd) handle = open_entry(pid, link, O_PATH);
+    if (handle >= 0 || errno != EPERM)
+        return es_open_stored(handle);
+    /* map_files needs CAP_SYS_ADMIN. These ways do not, but may lead to some other file. */
+    g_autofree char *rooted = g_strconcat("root", mapping->path, NULL);
+    int fd = open_if_mapped(open_entry(pid, rooted, O_PATH), mapping);
+    return fd >= 0 ? fd : open_if_mapped(open_entry(pid, "exe", O_PATH), mapping);
+}
+
+gboolean es_proc_is_shared(guint pid, guint64 address, gsize size)
+{
+    g_autoptr(GArray) mappings = es_proc_mappings(pid, NULL);
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const EsMapping *mapping = &g_array_index(mappings, EsMapping, i);
+        if (mapping->shared && mapping->start < address + size && address < mapping->end)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+guint es_proc_own_pid(guint pid)
+{
+    char status[8192];
+    read_entry(pid, "status", status, sizeof status);
+    char *at = strstr(status, "\nNSpid:");
+    for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
+        pid = strtoul(at, &at, 10);
+    return pid;
+}
+
+guint es_proc_find_thread(guint pid, guint own_tid)
+{
+    if (es_proc_own_pid(pid) == pid)
+        return es_proc_thread_state(pid, own_tid) ? own_tid : 0;
+    g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
+    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+    for (const char *name; threads && (name = g_dir_read_name(threads));) {
+        guint tid = strtoul(name, NULL, 10);
+        if (es_proc_own_pid(tid) == own_tid)
+            return tid;
+    }
+    return 0;
+}
+
+char *es_proc_thread_name(guint pid, guint tid)
+{
+    char text[64];
+    g_autofree char *name = g_strdup_printf("task/%u/comm", tid);
+    read_entry(pid, name, text, sizeof text);
+    return es_text_valid(text, strcspn(text, "\n"));
+}
+
+char es_proc_thread_state(guint pid, guint tid)
+{
+    char text[128];
+    g_autofree char *name = g_strdup_printf("task/%u/stat", tid);
+    read_entry(pid, name, text, sizeof text);
+    const char *after_name = strrchr(text, ')');
+    return after_name && after_name[1] ? after_name[2] : '\0';
+}
+
+int es_proc_open_memory(guint pid, int flags, GError **error)
+{
+    int memory = open_entry(pid, "mem", flags);
+    int code = errno;
+    if (memory < 0)
+        cannot_inspect(pid, code, error);
+    errno = code;
+    return memory;
+}
+
+gboolean es_memory_read(int memory, guint64 address, void *into, gsize size)
+{
+    return pread(memory, into, size, (off_t)address) == (gssize)size;
+}
+
+gboolean es_memory_write(int memory, guint64 address, const void *from, gsize size)
+{
+    return pwrite(memory, from, size, (off_t)address) == (gssize)size;
+}
+
+int es_shell_status(int status)
+{
+    return WIFSIGNALED(status) ? ES_SIGNALLED_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
+}

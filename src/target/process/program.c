@@ -1,0 +1,72 @@
+/* Only the executable's path comes from the kernel. The command line is the process's own memory,
+ * and in a program that merely embeds an interpreter it can mean anything. So it is read only for
+ * an interpreter's own launcher, and the first word that is not understood ends the reading. */
+#include "target/process/program.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "target/process/proc.h"
+
+/* The letters of CPython's, PyPy's and MicroPython's options. The last takes a level: -O2. */
+#define PLAIN_OPTIONS "bBdEiIOPqRsStuvx0123"
+#define OPTIONS_WITH_VALUE "WX"
+
+static gboolean names_launcher(const char *path)
+{
+    return g_regex_match_simple("(^|/)(python|pypy|micropython)[0-9.]*[dmtu]*$", path,
+                                G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+/* `words` follow the launcher's name. Returns NULL for none, as with a prompt. */
+static char *find_entry_point(const char *const *words)
+{
+    for (; *words; words++) {
+        const char *word = *words;
+        if (word[0] != '-')
+            return g_strdup(word);
+        if (strcmp(word, "--") == 0)
+            return g_strdup(words[1]);
+        if (strcmp(word, "--check-hash-based-pycs") == 0 && words[1]) {
+            words++;
+            continue;
+        }
+        /* Options can be bundled, and a value is the rest of the word or else the next word. */
+        const char *option = word + 1 + strspn(word + 1, PLAIN_OPTIONS);
+        if (!*option && word[1])
+            continue;
+        if (*option == 'c')
+            return g_strdup("-c");
+        const char *value = !*option ? NULL : option[1] ? option + 1 : *++words;
+        if (value && *option == 'm')
+            return g_strconcat("-m ", value, NULL);
+        if (!value || !strchr(OPTIONS_WITH_VALUE, *option))
+            return NULL;
+    }
+    return NULL;
+}
+
+char *es_program_describe(const char *executable, const char *const *words)
+{
+    /* A title is written over the first word, and what it leaves of the others starts anywhere.
+     * One that ends in a path to the interpreter still has its options before that. */
+    gboolean is_launcher = names_launcher(executable) && words[0] && names_launcher(words[0]) &&
+                           !strstr(words[0], " -") && !strstr(words[0], " /");
+    g_autofree char *entry_point = is_launcher ? find_entry_point(words + 1) : NULL;
+    g_autofree char *raw =
+        g_strjoin(" ", executable, entry_point && *entry_point ? entry_point : NULL, NULL);
+    return es_text_valid(raw, strlen(raw));
+}
+
+char *es_program_of(guint pid)
+{
+    static const char deleted[] = " (deleted)";
+    g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
+    g_autofree char *executable = g_file_read_link(link, NULL);
+    if (!executable)
+        return g_strdup("");
+    if (g_str_has_suffix(executable, deleted))
+        executable[strlen(executable) - strlen(deleted)] = '\0';
+    g_auto(GStrv) words = es_proc_words(pid);
+    return es_program_describe(executable, (const char *const *)words);
+}

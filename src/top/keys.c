@@ -1,0 +1,166 @@
+#include "top/keys.h"
+
+#include <curses.h>
+
+enum {
+    ESCAPE = 27,
+    CONTROL_L = 12,
+    DELETE = 127,
+};
+
+const char es_top_key_help[] =
+    "1 to 7, Tab, Left, Right   choose a tab; only its probes are armed\n"
+    "Up, Down, PgUp, PgDn       choose a row\n"
+    "Enter                      the histogram of that row's times\n"
+    "s, <, >                    sort by another column\n"
+    "/                          filter the rows; Esc shows them all again\n"
+    "Space                      pause the display; counting goes on\n"
+    "r                          count from zero\n"
+    "w                          save this tab's recording, for `evalsnoop report`\n"
+    "q                          quit\n"
+    "\n"
+    "Columns in % or /s are of the latest interval. The others are totals since\n"
+    "the tab was opened. Hot and Processes are sampled; the rest are exact.";
+
+static gboolean is_enter(wint_t key, gboolean is_special)
+{
+    return is_special ? key == KEY_ENTER : key == '\n' || key == '\r';
+}
+
+static void edit_filter(EsTop *top, wint_t key, gboolean is_special)
+{
+    GString *filter = top->filter;
+    if (is_special ? key == KEY_BACKSPACE : key == DELETE || key == '\b') {
+        if (filter->len)
+            g_string_truncate(filter, g_utf8_prev_char(filter->str + filter->len) - filter->str);
+    } else if (!is_special && g_unichar_isprint(key)) {
+        g_string_append_unichar(filter, key);
+    } else if (key == ESCAPE || is_enter(key, is_special)) {
+        g_string_truncate(filter, key == ESCAPE ? 0 : filter->len);
+        top->mode = ES_TOP_LIST;
+    }
+}
+
+static void toggle_histogram(EsTop *top)
+{
+    const EsLine *line = es_top_line(top);
+    if (top->mode != ES_TOP_LIST) {
+        top->mode = ES_TOP_LIST;
+    } else if (line && line->histogram) {
+        es_top_move(top, 0);
+        top->mode = ES_TOP_HISTOGRAM;
+    } else {
+        top->message = g_strdup("This row has no histogram; those of Calls, GC and GIL do.");
+    }
+}
+
+/* Both return the tab to open, which is `tab` if the key does not change it. */
+
+static int handle_special(EsTop *top, wint_t key, int tab)
+{
+    int count = (int)es_tab_count, current = tab < 0 ? (int)(top->tab - es_tabs) : tab;
+    switch (key) {
+    case KEY_RIGHT:
+        return (current + 1) % count;
+    case KEY_LEFT:
+    case KEY_BTAB:
+        return (current + count - 1) % count;
+    case KEY_UP:
+    case KEY_DOWN:
+        es_top_move(top, key == KEY_UP ? -1 : 1);
+        break;
+    case KEY_PPAGE:
+    case KEY_NPAGE:
+        es_top_move(top, key == KEY_PPAGE ? -LINES / 2 : LINES / 2);
+        break;
+    case KEY_HOME:
+        g_clear_pointer(&top->chosen, g_free);
+        break;
+    case KEY_END:
+        es_top_move(top, G_MAXINT);
+        break;
+    default:
+        break;
+    }
+    return tab;
+}
+
+static int handle_letter(EsTop *top, wint_t key, int tab)
+{
+    guint figures = es_tab_figure_count(top->tab);
+    if (key >= '1' && key < '1' + es_tab_count)
+        return tab < 0 && &es_tabs[key - '1'] == top->tab ? tab : (int)(key - '1');
+    switch (key) {
+    case '\t':
+        return handle_special(top, KEY_RIGHT, tab);
+    case 'r':
+        return (int)(top->tab - es_tabs);
+    case 's':
+    case '>':
+    case '<':
+        top->sort = (top->sort + (key == '<' ? figures - 1 : 1)) % figures;
+        break;
+    case '/':
+        top->mode = ES_TOP_FILTERING;
+        break;
+    case ESCAPE:
+        if (top->mode == ES_TOP_LIST)
+            g_string_truncate(top->filter, 0);
+        top->mode = ES_TOP_LIST;
+        break;
+    case ' ':
+    case 'p':
+        top->is_paused = !top->is_paused;
+        break;
+    case 'w':
+        es_top_save(top);
+        break;
+    case '?':
+    case 'h':
+        top->mode = top->mode == ES_TOP_HELP ? ES_TOP_LIST : ES_TOP_HELP;
+        break;
+    case CONTROL_L:
+        clearok(curscr, TRUE);
+        break;
+    case 'q':
+        top->has_quit = TRUE;
+        break;
+    default:
+        break;
+    }
+    return tab;
+}
+
+static void open_tab(EsTop *top, int tab)
+{
+    if (tab < 0 || top->has_quit)
+        return;
+    if (top->has_ended)
+        top->message = g_strdup("The target has ended, so there is only this tab. w saves it.");
+    else
+        es_top_open(top, &es_tabs[tab]);
+}
+
+/* A run of keys that change the tab arms only the last of them. */
+void es_top_read_keys(EsTop *top)
+{
+    int tab = -1, result;
+    for (wint_t key; (result = get_wch(&key)) != ERR;) {
+        gboolean is_special = result == KEY_CODE_YES;
+        if (is_special && key == KEY_RESIZE)
+            continue;
+        g_clear_pointer(&top->message, g_free);
+        if (!is_special && key != '\t' && (key < '1' || key >= '1' + es_tab_count)) {
+            open_tab(top, tab);
+            tab = -1;
+        }
+        if (top->mode == ES_TOP_FILTERING)
+            edit_filter(top, key, is_special);
+        else if (is_enter(key, is_special))
+            toggle_histogram(top);
+        else
+            tab = (is_special ? handle_special : handle_letter)(top, key, tab);
+        es_top_arrange(top);
+    }
+    open_tab(top, tab);
+}

@@ -1,0 +1,51 @@
+/* What `top` knows and shows. Only the visible tab has a collector running. */
+#pragma once
+
+#include "session/session.h"
+#include "top/tabs.h"
+
+typedef enum {
+    ES_TOP_LIST,
+    ES_TOP_FILTERING, /* keys go to the filter */
+    ES_TOP_HISTOGRAM,
+    ES_TOP_HELP,
+} EsTopMode;
+
+typedef struct {
+    const EsOptions *options;
+    EsSession *session;
+
+    const EsTab *tab;
+    EsOptions *tab_options;
+    EsTracer *tracer;   /* NULL once the target has ended, or after a failure */
+    GError *failure;    /* why the tab could not be started */
+    EsRecording *total; /* since the tab was opened; NULL before the first interval */
+    GPtrArray *lines;   /* EsLine */
+    GPtrArray *shown;   /* those that pass the filter, in order */
+
+    EsTopMode mode;
+    guint sort;
+    GString *filter;
+    guint cursor;
+    char *chosen; /* the label that the cursor follows as lines move, or NULL */
+    gboolean is_paused, has_ended, has_quit;
+    char *message; /* shown until the next key */
+} EsTop;
+
+/* Disarms the tab that was open, and starts this one afresh. */
+void es_top_open(EsTop *top, const EsTab *tab);
+void es_top_close(EsTop *top);
+
+/* Takes in the latest interval. After `last`, the tab keeps what it has. */
+void es_top_update(EsTop *top, gboolean last);
+
+/* Applies the filter and the order. */
+void es_top_arrange(EsTop *top);
+
+void es_top_move(EsTop *top, int lines);
+
+/* The line under the cursor, or NULL. */
+const EsLine *es_top_line(const EsTop *top);
+
+/* Writes the tab's recording to a new file in the working folder, and sets the message. */
+void es_top_save(EsTop *top);

@@ -1,0 +1,206 @@
+#include "top/screen.h"
+
+#include <curses.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/resident.h"
+#include "export/text/histogram.h"
+#include "top/keys.h"
+#include "top/terminal.h"
+
+enum {
+    STATUS_ROW,
+    TABS_ROW,
+    NOTICE_ROW,
+    BODY_ROW,
+    NARROWEST_FIGURE = 8,
+    NARROWEST_LABEL = 16,
+};
+
+static int body_end(void)
+{
+    return LINES - 1;
+}
+
+static void draw_status(const EsTop *top)
+{
+    guint probed, stock;
+    es_resident_count(top->session, &probed, &stock);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!top->has_ended)
+        g_string_printf(text, "  %u interpreter%s, %u with probes", probed + stock,
+                        probed + stock == 1 ? "" : "s", probed);
+    if (top->total)
+        g_string_append_printf(text, "  %s for %s", top->tab->derive ? "sampled" : "counted",
+                               es_show_duration(top->total->duration_ns).text);
+    int x = es_terminal_put(STATUS_ROW, 0, ES_STYLE_STRONG, "evalsnoop top");
+    x = es_terminal_put(STATUS_ROW, x, ES_STYLE_PLAIN, text->str);
+    if (top->has_ended || top->is_paused)
+        es_terminal_put(STATUS_ROW, x, ES_STYLE_WARNING,
+                        top->has_ended ? "  The target has ended" : "  Paused");
+}
+
+static void draw_tabs(const EsTop *top)
+{
+    int x = 0;
+    for (guint i = 0; i < es_tab_count; i++) {
+        gboolean is_current = &es_tabs[i] == top->tab;
+        g_autofree char *text =
+            g_strdup_printf(is_current ? "[%u %s]" : " %u %s ", i + 1, es_tabs[i].title);
+        x = es_terminal_put(TABS_ROW, x, is_current ? ES_STYLE_CURRENT : ES_STYLE_PLAIN, text);
+    }
+}
+
+static void draw_notice(const EsTop *top)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (GTreeNode *at = top->total ? g_tree_node_first(top->total->lost) : NULL; at;
+         at = g_tree_node_next(at))
+        g_string_append_printf(text, "%s %s %s",
+                               text->len ? "," : "Lost:", (const char *)g_tree_node_key(at),
+                               es_show_count(*(const guint64 *)g_tree_node_value(at)).text);
+    guint probed, stock;
+    es_resident_count(top->session, &probed, &stock);
+    if (text->len)
+        es_terminal_put(NOTICE_ROW, 0, ES_STYLE_WARNING, text->str);
+    else if (stock && !probed && !top->tab->with_probes)
+        es_terminal_put(
+            NOTICE_ROW, 0, ES_STYLE_PLAIN,
+            "Probes would add exact calls, latencies, opcodes, allocations, GC and GIL.");
+}
+
+/* Lines that are too long are broken between words. */
+static void draw_text(int y, const char *text)
+{
+    g_auto(GStrv) paragraphs = g_strsplit(text, "\n", 0);
+    for (char **paragraph = paragraphs; *paragraph && y < body_end(); paragraph++, y++) {
+        g_auto(GStrv) words = g_strsplit(*paragraph, " ", 0);
+        int x = 0;
+        for (char **word = words; *word; word++) {
+            if (x && x + (int)es_text_width(*word) > COLS) {
+                x = 0;
+                y++;
+            }
+            if (y < body_end())
+                x = es_terminal_put(y, x, ES_STYLE_PLAIN, *word) + 1;
+        }
+    }
+}
+
+static void draw_cells(int y, EsStyle style, const char *const *cells, const int *widths,
+                       const char *label)
+{
+    es_terminal_fill(y, style);
+    int x = 0;
+    for (guint i = 0; widths[i]; i++) {
+        es_terminal_put(y, x + widths[i] - (int)es_text_width(cells[i]), style, cells[i]);
+        x += widths[i] + 1;
+    }
+    es_terminal_put(y, x + 1, style, label);
+}
+
+/* On a narrow screen the last figures give way to the labels. */
+static void measure(const EsTop *top, guint first, guint end, int *widths)
+{
+    int used = 0;
+    for (guint f = 0; top->tab->figures[f].heading; f++) {
+        int width = MAX(NARROWEST_FIGURE, (int)strlen(top->tab->figures[f].heading) + 1);
+        for (guint i = first; i < end; i++)
+            width =
+                MAX(width, (int)es_text_width(((const EsLine *)top->shown->pdata[i])->texts[f]));
+        used += width + 1;
+        if (f && used + NARROWEST_LABEL > COLS)
+            return;
+        widths[f] = width;
+    }
+}
+
+static void draw_list(const EsTop *top)
+{
+    guint room = MAX(body_end() - BODY_ROW - 1, 1);
+    guint first = top->cursor / room * room, end = MIN(first + room, top->shown->len);
+    int widths[ES_MAX_FIGURES + 1] = {0};
+    measure(top, first, end, widths);
+
+    const char *cells[ES_MAX_FIGURES] = {NULL};
+    g_autofree char *sorted = g_strconcat("*", top->tab->figures[top->sort].heading, NULL);
+    for (guint f = 0; f < ES_MAX_FIGURES; f++)
+        cells[f] = f == top->sort ? sorted : top->tab->figures[f].heading;
+    draw_cells(BODY_ROW, ES_STYLE_HEADING, cells, widths, top->tab->subject);
+    for (guint i = first; i < end; i++) {
+        const EsLine *line = top->shown->pdata[i];
+        for (guint f = 0; f < ES_MAX_FIGURES; f++)
+            cells[f] = line->texts[f];
+        draw_cells(BODY_ROW + 1 + (int)(i - first),
+                   i == top->cursor ? ES_STYLE_CURRENT : ES_STYLE_PLAIN, cells, widths,
+                   line->label);
+    }
+    if (!end)
+        draw_text(BODY_ROW + 2, top->lines->len ? "No row passes the filter." : "Nothing yet.");
+}
+
+static void draw_histogram(const EsLine *line)
+{
+    g_autofree char *text = NULL;
+    size_t size;
+    FILE *memory = open_memstream(&text, &size);
+    es_print_histogram(line->histogram, memory);
+    fclose(memory);
+    es_terminal_put(BODY_ROW, 0, ES_STYLE_STRONG, line->label);
+    g_auto(GStrv) rows = g_strsplit(g_strchomp(text), "\n", 0);
+    /* If it is too tall, the empty rows go first. */
+    gboolean is_tall = BODY_ROW + 1 + (int)g_strv_length(rows) > body_end();
+    int y = BODY_ROW + 1;
+    for (char **row = rows; *row && y < body_end(); row++)
+        if (!is_tall || !g_str_has_suffix(g_strchomp(*row), " 0"))
+            es_terminal_put(y++, 0, ES_STYLE_PLAIN, *row);
+}
+
+static void draw_refusal(const EsTop *top, const GError *error)
+{
+    g_autofree char *text = top->tab->with_probes && !top->failure
+                                ? g_strdup_printf("With probes, this tab would show %s.\n\n%s",
+                                                  top->tab->with_probes, error->message)
+                                : g_strdup(error->message);
+    draw_text(BODY_ROW, text);
+}
+
+static void draw_footer(const EsTop *top)
+{
+    int y = body_end();
+    es_terminal_fill(y, ES_STYLE_PLAIN);
+    if (top->message) {
+        es_terminal_put(y, 0, ES_STYLE_WARNING, top->message);
+    } else if (top->mode == ES_TOP_FILTERING || top->filter->len) {
+        int x = es_terminal_put(y, 0, ES_STYLE_STRONG, "Filter: ");
+        x = es_terminal_put(y, x, ES_STYLE_PLAIN, top->filter->str);
+        es_terminal_put(y, x, ES_STYLE_PLAIN,
+                        top->mode == ES_TOP_FILTERING ? "_" : "   (Esc clears it)");
+    } else {
+        es_terminal_put(y, 0, ES_STYLE_PLAIN,
+                        "s sort  / filter  Space pause  Enter histogram  w save  ? help  q quit");
+    }
+}
+
+void es_top_draw(const EsTop *top)
+{
+    const GError *refusal = top->failure;
+    if (top->tracer && !es_tracer_added(top->tracer))
+        refusal = es_tracer_refusal(top->tracer);
+    erase();
+    draw_status(top);
+    draw_tabs(top);
+    draw_notice(top);
+    if (top->mode == ES_TOP_HELP)
+        draw_text(BODY_ROW, es_top_key_help);
+    else if (refusal)
+        draw_refusal(top, refusal);
+    else if (top->mode == ES_TOP_HISTOGRAM && es_top_line(top))
+        draw_histogram(es_top_line(top));
+    else
+        draw_list(top);
+    draw_footer(top);
+    refresh();
+}

@@ -1,0 +1,220 @@
+#include "top/tabs.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "recording/merge.h"
+#include "recording/weight.h"
+
+enum {
+    HOT_SELF = 4,
+    HOT_CUMULATIVE,
+};
+
+static const EsSchema hot_schema = {
+    .name = "hot",
+    .columns = {{"process", ES_COLUMN_PROCESS},
+                {"name", ES_COLUMN_TEXT},
+                {"file", ES_COLUMN_TEXT},
+                {"line", ES_COLUMN_NUMBER},
+                [HOT_SELF] = {"self_ns", ES_COLUMN_SUM},
+                [HOT_CUMULATIVE] = {"cumulative_ns", ES_COLUMN_SUM}},
+};
+
+static EsTable *derive_hot(const EsRecording *recording)
+{
+    EsTable *table = es_table_new(&hot_schema);
+    const GPtrArray *rows = es_table_rows(es_recording_table(recording, &es_stacks_schema));
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL); /* recursion counts once */
+    for (guint r = 0; r < rows->len; r++) {
+        const EsCell *row = rows->pdata[r];
+        const EsStack *stack = row[ES_STACK_FRAMES].stack;
+        guint64 time = row[ES_STACK_CPU].number;
+        g_hash_table_remove_all(seen);
+        for (guint i = 0; i < stack->depth; i++) {
+            const EsFrame *frame = es_frame_function(stack->frames[i]);
+            es_table_add(table, (EsCell[]){{0},
+                                           {.text = frame->name},
+                                           {.text = frame->file},
+                                           {frame->first_line},
+                                           {i + 1 == stack->depth ? time : 0},
+                                           {g_hash_table_add(seen, (gpointer)frame) ? time : 0}});
+        }
+    }
+    return table;
+}
+
+static const EsSchema interpreters_schema = {
+    .name = "interpreters",
+    .columns = {{"process", ES_COLUMN_PROCESS},
+                {"runtime", ES_COLUMN_TEXT},
+                {"command", ES_COLUMN_TEXT},
+                {"cpu_ns", ES_COLUMN_SUM}},
+};
+
+static void add_interpreter(EsTable *table, const EsProcessInfo *process, guint64 time)
+{
+    if (process)
+        es_table_add(table, (EsCell[]){{process->id},
+                                       {.text = process->runtime},
+                                       {.text = es_pool_text(process->command)},
+                                       {time}});
+}
+
+static EsTable *derive_interpreters(const EsRecording *recording)
+{
+    EsTable *table = es_table_new(&interpreters_schema);
+    for (GTreeNode *at = g_tree_node_first(recording->processes); at; at = g_tree_node_next(at))
+        add_interpreter(table, g_tree_node_value(at), 0);
+    const GPtrArray *rows = es_table_rows(es_recording_table(recording, &es_stacks_schema));
+    for (guint r = 0; r < rows->len; r++) {
+        const EsCell *row = rows->pdata[r];
+        add_interpreter(table, g_tree_lookup(recording->processes, &row[ES_PROCESS_COLUMN].number),
+                        row[ES_STACK_CPU].number);
+    }
+    return table;
+}
+
+#define CELL(name) (row[es_column_named(schema, name)])
+
+static char *label_function(const EsSchema *schema, const EsCell *row)
+{
+    const char *file = CELL("file").text, *slash = strrchr(file, '/');
+    if (!*file)
+        return g_strdup(CELL("name").text);
+    return g_strdup_printf("%s (%s:%" G_GUINT64_FORMAT ")", CELL("name").text,
+                           slash ? slash + 1 : file, CELL("line").number);
+}
+
+static char *label_name(const EsSchema *schema, const EsCell *row)
+{
+    return g_strdup(CELL("name").text);
+}
+
+static char *label_type(const EsSchema *schema, const EsCell *row)
+{
+    const char *module = CELL("module").text;
+    if (!*module || strcmp(module, "builtins") == 0)
+        return g_strdup(CELL("name").text);
+    return g_strdup_printf("%s (%s)", CELL("name").text, module);
+}
+
+static char *label_generation(const EsSchema *schema, const EsCell *row)
+{
+    return g_strdup_printf("generation %" G_GUINT64_FORMAT, CELL("generation").number);
+}
+
+static char *label_thread(const EsSchema *schema, const EsCell *row)
+{
+    return g_strdup_printf("%s (%" G_GUINT64_FORMAT ")", CELL("name").text, CELL("tid").number);
+}
+
+static char *label_interpreter(const EsSchema *schema, const EsCell *row)
+{
+    return g_strdup_printf("%-7u %s  %s", es_pid_of(row[ES_PROCESS_COLUMN].number),
+                           CELL("runtime").text, CELL("command").text);
+}
+
+#define NOW ES_FIGURE_NOW
+#define SO_FAR ES_FIGURE_SO_FAR
+
+/* clang-format off */
+const EsTab es_tabs[] = {
+    {"Hot", "profile", .derive = derive_hot, .subject = "FUNCTION", label_function,
+     {{"SELF%", NOW, "self_ns"}, {"CUMUL%", NOW, "cumulative_ns"}, {"SELF", SO_FAR, "self_ns"},
+      {"CUMUL", SO_FAR, "cumulative_ns"}}},
+    {"Calls", "calls", NULL, "each function's exact calls and latencies", "functions",
+     .subject = "FUNCTION", label_function,
+     {{"CALLS/s", NOW, "calls"}, {"CALLS", SO_FAR, "calls"}, {"SELF", SO_FAR, "self_ns"},
+      {"P50", ES_FIGURE_P50, "total_ns"}, {"P99", ES_FIGURE_P99, "total_ns"}}},
+    {"Opcodes", "opcodes", NULL, "an exact count of each bytecode", "opcodes",
+     .subject = "OPCODE", label_name,
+     {{"COUNT/s", NOW, "count"}, {"COUNT", SO_FAR, "count"}}},
+    {"Allocs", "allocs", NULL, "every object that is created, by type", "types",
+     .subject = "TYPE", label_type,
+     {{"OBJECTS/s", NOW, "count"}, {"BYTES/s", NOW, "bytes"}, {"OBJECTS", SO_FAR, "count"},
+      {"BYTES", SO_FAR, "bytes"}}},
+    {"GC", "gc", NULL, "the garbage collector's pauses", "generations",
+     .subject = "GENERATION", label_generation,
+     {{"PAUSED%", NOW, "total_ns"}, {"RUNS", SO_FAR, "collections"},
+      {"COLLECTED", SO_FAR, "collected"}, {"P50", ES_FIGURE_P50, "total_ns"},
+      {"MAX", SO_FAR, "max_ns"}}},
+    {"GIL", "gil", NULL, "how long each thread waits for the GIL and holds it", "threads",
+     .subject = "THREAD", label_thread,
+     {{"WAITING%", NOW, "wait_ns"}, {"HOLDING%", NOW, "hold_ns"}, {"WAITS", SO_FAR, "waits"},
+      {"WAITED", SO_FAR, "wait_ns"}, {"P99", ES_FIGURE_P99, "wait_ns"}}},
+    {"Processes", "profile", "--per-process", .derive = derive_interpreters,
+     .subject = "PID     INTERPRETER", label_interpreter,
+     {{"CPU%", NOW, "cpu_ns"}, {"CPU", SO_FAR, "cpu_ns"}}},
+};
+/* clang-format on */
+
+const guint es_tab_count = G_N_ELEMENTS(es_tabs);
+
+guint es_tab_figure_count(const EsTab *tab)
+{
+    guint count = 0;
+    while (tab->figures[count].heading)
+        count++;
+    return count;
+}
+
+static EsShown show(const EsFigure *figure, guint64 value)
+{
+    EsUnit unit = es_unit_of(figure->column);
+    if (unit == ES_UNIT_NANOSECONDS && figure->kind == NOW)
+        return es_show_share(value, ES_SECOND);
+    return es_show_amount(value, unit);
+}
+
+static void line_free(gpointer data)
+{
+    EsLine *line = data;
+    g_free(line->label);
+    g_clear_pointer(&line->histogram, g_array_unref);
+    g_free(line);
+}
+
+static EsLine *new_line(const EsTab *tab, const EsSchema *schema, const EsCell *row,
+                        const EsCell *latest, guint64 interval_ns)
+{
+    EsLine *line = g_new0(EsLine, 1);
+    g_autofree char *label = tab->label(schema, row);
+    line->label = es_text_printable(label);
+    guint histogram = es_column_of_kind(schema, ES_COLUMN_HISTOGRAM);
+    if (histogram)
+        es_histogram_merge(&line->histogram, row[histogram].histogram);
+    for (guint i = 0; tab->figures[i].heading; i++) {
+        const EsFigure *figure = &tab->figures[i];
+        guint column = es_column_named(schema, figure->column);
+        if (figure->kind == SO_FAR)
+            line->values[i] = row[column].number;
+        else if (figure->kind != NOW)
+            line->values[i] =
+                es_row_percentile(row, histogram, figure->kind == ES_FIGURE_P50 ? 50 : 99);
+        else if (latest)
+            line->values[i] = (guint64)((double)latest[column].number * (double)ES_SECOND /
+                                        (double)MAX(interval_ns, 1));
+        g_strlcpy(line->texts[i], show(figure, line->values[i]).text, sizeof line->texts[i]);
+    }
+    return line;
+}
+
+static EsTable *table_of(const EsTab *tab, const EsRecording *recording)
+{
+    return tab->derive ? tab->derive(recording)
+                       : es_table_of_all_processes(es_recording_table_named(recording, tab->table));
+}
+
+GPtrArray *es_tab_lines(const EsTab *tab, const EsRecording *total, const EsRecording *latest)
+{
+    GPtrArray *lines = g_ptr_array_new_with_free_func(line_free);
+    g_autoptr(EsTable) all = table_of(tab, total);
+    g_autoptr(EsTable) now = table_of(tab, latest);
+    const GPtrArray *rows = es_table_rows(all);
+    for (guint i = 0; i < rows->len; i++)
+        g_ptr_array_add(lines, new_line(tab, es_table_schema(all), rows->pdata[i],
+                                        es_table_find(now, rows->pdata[i]), latest->duration_ns));
+    return lines;
+}

@@ -1,0 +1,141 @@
+#include "export/text/text.h"
+#include "export/text/histogram.h"
+#include "export/text/listing.h"
+
+#define FUNCTION                                     \
+    {                                                \
+        ES_FUNCTION_NAME, .label = es_label_function \
+    }
+
+/* The first fields are in the order of es_calls_orders. */
+static const EsField latencies[] = {
+    {ES_FUNCTION_CALLS},
+    {ES_FUNCTION_TOTAL},
+    {ES_FUNCTION_SELF},
+    {ES_FUNCTION_MIN, .is_spare = TRUE},
+    ES_FIELD_PERCENTILE(ES_FUNCTION_HISTOGRAM, 50),
+    {ES_FUNCTION_HISTOGRAM, &es_derived[ES_DERIVED_P90], 90, .is_spare = TRUE},
+    ES_FIELD_PERCENTILE(ES_FUNCTION_HISTOGRAM, 99),
+    {ES_FUNCTION_MAX, .is_spare = TRUE},
+    FUNCTION,
+    {0},
+};
+
+const char *const es_calls_orders[] = {"calls", "total", "self", "min", "p50",
+                                       "p90",   "p99",   "max",  NULL};
+
+static guint64 figure_of(const EsCell *row, guint field)
+{
+    guint column = latencies[field].column, percent = latencies[field].percent;
+    return percent ? es_row_percentile(row, column, percent) : row[column].number;
+}
+
+static guint chosen_order(const EsOptions *options)
+{
+    for (guint field = 0; es_calls_orders[field]; field++)
+        if (g_strcmp0(es_options_text(options, "sort"), es_calls_orders[field]) == 0)
+            return field;
+    return 1;
+}
+
+static gboolean was_called(const EsCell *row)
+{
+    return row[ES_FUNCTION_CALLS].number != 0;
+}
+
+static gboolean was_suspended(const EsCell *row)
+{
+    /* Scaling rounds the two figures apart by a little. */
+    return row[ES_FUNCTION_RESUMES].number ||
+           row[ES_FUNCTION_TOTAL].number > row[ES_FUNCTION_RUNNING].number + 1000;
+}
+
+static gboolean was_open(const EsCell *row)
+{
+    return row[ES_FUNCTION_OPEN_AT_START].number || row[ES_FUNCTION_OPEN_AT_END].number;
+}
+
+static const struct {
+    const char *title;
+    gboolean (*has)(const EsCell *row);
+    const EsField *fields;
+} sections[] = {
+    {"", was_called, latencies},
+    {"\nGenerators, coroutines and greenlets (TOTAL includes the time spent suspended)\n",
+     was_suspended,
+     (const EsField[]){{ES_FUNCTION_CALLS},
+                       {ES_FUNCTION_RESUMES},
+                       {ES_FUNCTION_TOTAL},
+                       {ES_FUNCTION_RUNNING},
+                       FUNCTION,
+                       {0}}},
+    {"\nOpen calls (not timed, and not counted above)\n", was_open,
+     (const EsField[]){{ES_FUNCTION_OPEN_AT_START}, {ES_FUNCTION_OPEN_AT_END}, FUNCTION, {0}}},
+};
+
+static void print_histograms(const EsText *text, const GPtrArray *rows)
+{
+    guint64 limit = es_options_number(text->options, "limit");
+    for (guint i = 0; i < rows->len && (!limit || i < limit); i++) {
+        const EsCell *row = rows->pdata[i];
+        if (!was_called(row))
+            continue;
+        g_autofree char *label = es_label_function(text, row, ES_FUNCTION_NAME, NULL);
+        fputc('\n', text->out);
+        es_text_line(text, "Latency of %s", label);
+        es_print_histogram(row[ES_FUNCTION_HISTOGRAM].histogram, text->out);
+    }
+}
+
+static void print_functions(const EsText *text, const EsTable *table)
+{
+    es_text_headline(text, table);
+    if (!es_table_size(table) && json_object_get(text->recording->settings, "function"))
+        fputs("No function that ran matches -f. A pattern covers the whole qualified name: try "
+              "'*name*'.\n",
+              text->out);
+    g_autoptr(GPtrArray) all = es_table_sorted_by(table, figure_of, chosen_order(text->options));
+    EsField fields[G_N_ELEMENTS(latencies)];
+    for (guint i = 0; i < G_N_ELEMENTS(latencies); i++) {
+        fields[i] = latencies[i];
+        fields[i].is_spare &= i != chosen_order(text->options);
+    }
+    for (gsize s = 0; s < G_N_ELEMENTS(sections); s++) {
+        g_autoptr(GPtrArray) rows = g_ptr_array_new();
+        for (guint i = 0; i < all->len; i++)
+            if (sections[s].has(all->pdata[i]))
+                g_ptr_array_add(rows, all->pdata[i]);
+        fputs(rows->len ? sections[s].title : "", text->out);
+        es_text_list(text, table, rows,
+                     sections[s].fields == latencies ? fields : sections[s].fields);
+    }
+    if (es_options_given(text->options, "hist"))
+        print_histograms(text, all);
+}
+
+static void print_edges(const EsText *text, const EsTable *table)
+{
+    static const EsField fields[] = {
+        {ES_EDGE_CALLS},
+        {ES_EDGE_CUMULATIVE},
+        {ES_EDGE_SELF},
+        {ES_EDGE_CALLER_NAME, .label = es_label_function},
+        {ES_EDGE_NAME, .label = es_label_function},
+        {0},
+    };
+    guint order = es_column_named(
+        &es_edges_schema,
+        es_functions_schema.columns[latencies[chosen_order(text->options)].column].name);
+    g_autoptr(GPtrArray) rows = es_table_sorted(table, order ? order : ES_EDGE_CUMULATIVE);
+    fprintf(text->out, "\n%s\n", es_edges_schema.title);
+    es_text_list(text, table, rows, fields);
+}
+
+void es_print_calls(const EsText *text)
+{
+    const EsTable *functions = es_text_table(text, &es_functions_schema);
+    if (functions)
+        print_functions(text, functions);
+    else
+        print_edges(text, es_text_table(text, &es_edges_schema));
+}

@@ -1,0 +1,345 @@
+/* A thread reports a wait or a hold when it ends. One that lasts, as behind a long call into C,
+ * must not be missing meanwhile. So each collection looks at what is open, and reports its time so
+ * far. That is kept as the thread's credit, and is taken off what the thread later reports itself.
+ * A wait that still has credit when tracing or the process ends is counted at the length it had. */
+#include "base/units.h"
+#include "sources/duty.h"
+#include "sources/probes/probes.h"
+#include "sources/probes/unflushed.h"
+#include "sources/thread_snapshot.h"
+#include "target/process/clock.h"
+#include "target/process/proc.h"
+
+/* A hold that has blocked others for less than this is not worth reading its stack from outside. */
+#define WORTH_A_SNAPSHOT_NS ES_MILLISECOND
+/* A new thread mostly gets the GIL within this time, and then gives its own name. */
+#define UNNAMED_PATIENCE_NS (50 * ES_MILLISECOND)
+
+typedef struct {
+    guint64 thread, process; /* ids */
+    guint64 wait_ns, hold_ns, blocking_ns;
+    guint64 seen_ns; /* when that was the whole of what was open, on the process's clock */
+    EsStack *stack;  /* that the blocking was charged to */
+} Credit;
+
+/* Times are on the process's clock. */
+typedef struct {
+    guint64 id;
+    gint64 clock_offset_ns;
+    guint64 since_ns; /* when it was armed */
+    guint64 ended_ns; /* 0 while it lives */
+} Process;
+
+/* Something that was open at `now_ns`. */
+typedef struct {
+    EsLockUser user;
+    guint64 now_ns;
+    const EsProcess *process; /* NULL if it has died */
+} Sighting;
+
+typedef struct {
+    GHashTable *credits;   /* of Credit */
+    GHashTable *processes; /* of Process */
+    GArray *deaths; /* of Sighting, from the kernel's clock; they wait for the other tallies */
+} State;
+
+static State *state_of(const EsProbes *probes)
+{
+    return es_probes_state_of(probes, &es_gil_verb);
+}
+
+static void credit_free(gpointer credit)
+{
+    g_free(((Credit *)credit)->stack);
+    g_free(credit);
+}
+
+static void use_credit(gpointer credit, gpointer same, gpointer in_use)
+{
+    es_use_stack(in_use, ((const Credit *)credit)->stack);
+}
+
+static void list_uses(gconstpointer state, EsInUse *in_use)
+{
+    g_hash_table_foreach(((const State *)state)->credits, use_credit, in_use);
+}
+
+static void *new_state(const EsOptions *options, GError **error)
+{
+    State *state = g_new(State, 1);
+    *state = (State){g_hash_table_new_full(g_int64_hash, g_int64_equal, credit_free, NULL),
+                     g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+                     g_array_new(FALSE, FALSE, sizeof(Sighting))};
+    es_pool_add_holder(state, list_uses);
+    return state;
+}
+
+static void free_state(gpointer data)
+{
+    State *state = data;
+    es_pool_remove_holder(state);
+    g_hash_table_unref(state->credits);
+    g_hash_table_unref(state->processes);
+    g_array_unref(state->deaths);
+    g_free(state);
+}
+
+/* Rows */
+
+static void add_thread(EsProbes *probes, guint64 id, EsCell *row)
+{
+    const EsName *thread = es_probes_name(probes, id);
+    row[ES_PROCESS_COLUMN].number = thread->process;
+    row[ES_THREAD_TID].number = thread->tid;
+    row[ES_THREAD_NAME].text = thread->name;
+    es_probes_add_row(probes, &es_threads_schema, row,
+                      row[ES_THREAD_WAITS].number + row[ES_THREAD_HOLDS].number);
+}
+
+static void add_holder(EsProbes *probes, guint64 id, EsCell *row)
+{
+    const EsName *thread = es_probes_name(probes, id);
+    gboolean apart = es_options_given(es_probes_options(probes), "per-process");
+    row[ES_PROCESS_COLUMN].number = apart ? thread->process : 0;
+    row[ES_HOLDER_TID].number = thread->tid;
+    row[ES_HOLDER_THREAD].text = thread->name;
+    es_probes_add_detail(probes, &es_holders_schema, row, row[ES_HOLDER_HOLDS].number);
+}
+
+/* What the threads report */
+
+/* What is left of `amount` after the credit has paid for as much as it can. */
+static guint64 spend(guint64 *credit, guint64 amount)
+{
+    guint64 paid = MIN(*credit, amount);
+    *credit -= paid;
+    return amount - paid;
+}
+
+static void fold_waits(EsProbes *probes, const struct es_tally_key *key,
+                       const struct es_tally *tally, Credit *credit)
+{
+    g_autoptr(GArray) histogram = es_tally_histogram(key, tally);
+    add_thread(probes, key->key.id,
+               (EsCell[ES_MAX_COLUMNS]){
+                   [ES_THREAD_WAIT].number = spend(&credit->wait_ns, tally->sum[0]),
+                   [ES_THREAD_WAITS].number = tally->count,
+                   [ES_THREAD_MIN].number = tally->min,
+                   [ES_THREAD_MAX].number = tally->max,
+                   [ES_THREAD_HISTOGRAM].histogram = histogram,
+               });
+}
+
+static void fold_blocking(EsProbes *probes, const struct es_tally_key *key,
+                          const struct es_tally *tally, Credit *credit)
+{
+    gboolean is_sampled = (key->key.tag & EVALSNOOP_TAG_SAMPLED) != 0;
+    add_holder(probes, key->key.other,
+               (EsCell[ES_MAX_COLUMNS]){
+                   [ES_HOLDER_FRAMES].stack = es_probes_stack(probes, key->key.id),
+                   [ES_HOLDER_BLOCKING].number =
+                       is_sampled ? tally->sum[0] : spend(&credit->blocking_ns, tally->sum[0]),
+                   [ES_HOLDER_HOLDS].number = tally->count,
+                   [ES_HOLDER_SAMPLES].number = is_sampled ? tally->sum[1] : 0,
+               });
+}
+
+static void fold(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally)
+{
+    State *state = state_of(probes);
+    guint kind = key->key.tag & EVALSNOOP_TAG_KIND;
+    Credit none = {0}, *credit = g_hash_table_lookup(state->credits, kind == EVALSNOOP_KIND_BLOCKING
+                                                                         ? &key->key.other
+                                                                         : &key->key.id);
+    credit = credit ? credit : &none;
+    if (kind == EVALSNOOP_KIND_WAIT) {
+        fold_waits(probes, key, tally, credit);
+    } else if (kind == EVALSNOOP_KIND_HOLD) {
+        add_thread(probes, key->key.id,
+                   (EsCell[ES_MAX_COLUMNS]){[ES_THREAD_HOLD].number =
+                                                spend(&credit->hold_ns, tally->sum[0]),
+                                            [ES_THREAD_HOLDS].number = tally->count});
+    } else if (kind == EVALSNOOP_KIND_BLOCKING) {
+        fold_blocking(probes, key, tally, credit);
+    } else if (kind == EVALSNOOP_KIND_OPEN_WAIT || kind == EVALSNOOP_KIND_OPEN_HOLD) {
+        EsLockUser user = {
+            {key->key.id, key->key.other}, kind == EVALSNOOP_KIND_OPEN_HOLD, tally->sum[1]};
+        g_array_append_vals(state->deaths, &(Sighting){user, tally->sum[0]}, 1);
+    }
+}
+
+/* What is open */
+
+/* Raises the credit to `amount`, and returns by how much. */
+static guint64 top_up(guint64 *credit, guint64 amount)
+{
+    guint64 added = es_elapsed(*credit, amount);
+    *credit += added;
+    return added;
+}
+
+static void advance_blocking(EsProbes *probes, Credit *credit, const Sighting *sighting,
+                             guint64 began)
+{
+    guint64 contended = sighting->user.contended_since_ns;
+    guint64 blocking = contended ? es_elapsed(MAX(contended, began), sighting->now_ns) : 0;
+    if (blocking < MAX(WORTH_A_SNAPSHOT_NS, credit->blocking_ns))
+        return;
+    if (sighting->process || !credit->blocking_ns) {
+        g_free(credit->stack);
+        credit->stack =
+            sighting->process
+                ? es_snapshot_stack(es_probes_follower(probes), sighting->process,
+                                    sighting->user.thread.thread_pointer)
+                : es_stack_copy(&(EsStack){(const EsFrame *[]){es_marker_frame("[killed]")}, 1});
+    }
+    add_holder(probes, credit->thread,
+               (EsCell[ES_MAX_COLUMNS]){[ES_HOLDER_FRAMES].stack = credit->stack,
+                                        [ES_HOLDER_BLOCKING].number =
+                                            top_up(&credit->blocking_ns, blocking)});
+}
+
+/* A thread names itself only when it has the GIL. */
+static gboolean name_thread(EsProbes *probes, const Sighting *sighting)
+{
+    const struct evalsnoop_lock_user *thread = &sighting->user.thread;
+    const EsProcess *process = sighting->process;
+    guint tid = process ? es_proc_find_thread(process->pid, thread->tid) : 0;
+    if (!tid)
+        return FALSE;
+    const char *name = tid == process->pid ? g_intern_static_string("MainThread")
+                                           : es_snapshot_name(es_probes_follower(probes), process,
+                                                              thread->thread_pointer);
+    g_autofree char *kernel_name = es_proc_thread_name(process->pid, tid);
+    es_names_add_thread(es_probes_names(probes), thread->thread, process->id, tid, name,
+                        kernel_name);
+    return TRUE;
+}
+
+static void advance(EsProbes *probes, const Process *process, const Sighting *sighting)
+{
+    State *state = state_of(probes);
+    guint64 id = sighting->user.thread.thread;
+    guint64 began = MAX(sighting->user.thread.since_ns, process->since_ns);
+    guint64 open = es_elapsed(began, sighting->now_ns);
+    if (!es_probes_known_name(probes, id) &&
+        (open < UNNAMED_PATIENCE_NS || !name_thread(probes, sighting)))
+        return;
+    Credit *credit = g_hash_table_lookup(state->credits, &id);
+    if (!credit && g_hash_table_size(state->credits) >= es_probes_state_room(probes))
+        return;
+    if (!credit)
+        g_hash_table_add(state->credits,
+                         credit = g_memdup2(&(Credit){id, process->id}, sizeof *credit));
+    credit->seen_ns = sighting->now_ns;
+    gboolean holds = sighting->user.holds;
+    EsCell row[ES_MAX_COLUMNS] = {{0}};
+    row[holds ? ES_THREAD_HOLD : ES_THREAD_WAIT].number =
+        top_up(holds ? &credit->hold_ns : &credit->wait_ns, open);
+    add_thread(probes, id, row);
+    if (holds)
+        advance_blocking(probes, credit, sighting, began);
+}
+
+static void added(EsProbes *probes, const EsProcess *process)
+{
+    Process known = {process->id, process->clock_offset_ns,
+                     es_kernel_now_ns() + process->clock_offset_ns};
+    g_hash_table_add(state_of(probes)->processes, g_memdup2(&known, sizeof known));
+}
+
+static void inspect(void *probes, const EsProcess *process, const EsControl *control,
+                    const struct evalsnoop_slot *slot)
+{
+    Process *known = g_hash_table_lookup(state_of(probes)->processes, &process->id);
+    if (!known)
+        return;
+    known->since_ns = slot->since_ns;
+    guint64 now = es_kernel_now_ns() + known->clock_offset_ns;
+    g_autoptr(GArray) users = es_held_lock_users(control);
+    for (guint i = 0; i < users->len; i++)
+        advance(probes, known, &(Sighting){g_array_index(users, EsLockUser, i), now, process});
+}
+
+static void ended(EsProbes *probes, guint64 id)
+{
+    Process *process = g_hash_table_lookup(state_of(probes)->processes, &id);
+    if (process)
+        process->ended_ns = es_kernel_now_ns() + process->clock_offset_ns;
+}
+
+static void take_deaths(EsProbes *probes, State *state)
+{
+    for (guint i = 0; i < state->deaths->len; i++) {
+        Sighting *sighting = &g_array_index(state->deaths, Sighting, i);
+        const EsName *thread = es_probes_known_name(probes, sighting->user.thread.thread);
+        Process *process = thread ? g_hash_table_lookup(state->processes, &thread->process) : NULL;
+        if (process) {
+            process->ended_ns = sighting->now_ns += process->clock_offset_ns;
+            advance(probes, process, sighting);
+        }
+    }
+    g_array_set_size(state->deaths, 0);
+}
+
+/* Counts what the thread will never report. It went on for `further_ns` after it was last seen. */
+static void close_credit(EsProbes *probes, const Credit *credit, guint64 further_ns)
+{
+    EsCell row[ES_MAX_COLUMNS] = {[ES_THREAD_HOLD].number = credit->hold_ns ? further_ns : 0};
+    g_autoptr(GArray) histogram = NULL;
+    EsDuty duty;
+    es_duty_parse(es_probes_options(probes), &duty, NULL);
+    /* One long wait outlasts many windows, and must not become as many short ones. */
+    gboolean counts = !duty.period_ns;
+    row[ES_THREAD_WAIT].number = credit->wait_ns ? further_ns : 0;
+    if (credit->wait_ns && counts) {
+        guint64 length = MIN(credit->wait_ns + further_ns, (guint64)1 << 61);
+        es_histogram_add(&histogram, evalsnoop_bucket(length), 1);
+        row[ES_THREAD_WAITS].number = 1;
+        row[ES_THREAD_MIN].number = row[ES_THREAD_MAX].number = length;
+        row[ES_THREAD_HISTOGRAM].histogram = histogram;
+    }
+    add_thread(probes, credit->thread, row);
+    if (credit->blocking_ns)
+        add_holder(probes, credit->thread,
+                   (EsCell[ES_MAX_COLUMNS]){[ES_HOLDER_FRAMES].stack = credit->stack,
+                                            [ES_HOLDER_BLOCKING].number = further_ns,
+                                            [ES_HOLDER_HOLDS].number = counts});
+}
+
+static gboolean has_ended(gpointer process, gpointer same, gpointer unused)
+{
+    return ((const Process *)process)->ended_ns != 0;
+}
+
+static void collected(EsProbes *probes, gboolean last)
+{
+    State *state = state_of(probes);
+    take_deaths(probes, state);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, state->credits);
+    for (gpointer data; g_hash_table_iter_next(&each, &data, NULL);) {
+        const Credit *credit = data;
+        const Process *process = g_hash_table_lookup(state->processes, &credit->process);
+        gboolean is_spent = !(credit->wait_ns | credit->hold_ns | credit->blocking_ns);
+        /* BPF fetches nothing from a process that was stuck before it could notice us. */
+        if (!is_spent && process->ended_ns)
+            close_credit(probes, credit, last ? 0 : es_elapsed(credit->seen_ns, process->ended_ns));
+        if (is_spent || process->ended_ns)
+            g_hash_table_iter_remove(&each);
+    }
+    g_hash_table_foreach_remove(state->processes, has_ended, NULL);
+}
+
+const EsProbeVerb es_gil_verb = {
+    .features = EVALSNOOP_FEATURE_GIL,
+    .new_state = new_state,
+    .free_state = free_state,
+    .added = added,
+    .fold = fold,
+    .inspect = inspect,
+    .ended = ended,
+    .collected = collected,
+};
+
+const EsCollector es_gil_collector = ES_PROBE_COLLECTOR(&es_gil_verb);

@@ -1,0 +1,147 @@
+/* Besides the counts, the recording gets the program's source, so that it can be read anywhere.
+ * A file is read only once its name has arrived, and it may have changed by then. So the target
+ * stamps the version that it ran (probes/runtime/files.c), and only text with that stamp is kept.
+ */
+#include <string.h>
+
+#include "sources/probes/probes.h"
+#include "verbs/lines/file_text.h"
+#include "verbs/lines/program_files.h"
+
+enum {
+    LINES_PER_ENTRY = 16,
+};
+
+typedef struct {
+    EsSources *sources;
+    GHashTable *versions; /* of the files that have been looked for, by their EsName */
+    EsTable *source;      /* all of it so far */
+    GArray *ended;        /* the ids of processes whose last counts are still to be folded */
+} State;
+
+static void *new_state(const EsOptions *options, GError **error)
+{
+    State state = {es_sources_new(), g_hash_table_new(NULL, NULL), es_table_new(&es_source_schema),
+                   g_array_new(FALSE, FALSE, sizeof(guint64))};
+    return g_memdup2(&state, sizeof state);
+}
+
+static void free_state(gpointer data)
+{
+    State *state = data;
+    es_sources_free(state->sources);
+    g_hash_table_unref(state->versions);
+    es_table_free(state->source);
+    g_array_unref(state->ended);
+    g_free(state);
+}
+
+static void added(EsProbes *probes, const EsProcess *process)
+{
+    es_sources_add(((State *)es_probes_state(probes))->sources, process->id, process->pid);
+}
+
+static void ended(EsProbes *probes, guint64 process)
+{
+    g_array_append_val(((State *)es_probes_state(probes))->ended, process);
+}
+
+/* Without -f, the standard library and installed packages would drown the program. */
+static gboolean wants_source(const EsProbes *probes, const char *file)
+{
+    return es_options_given(es_probes_options(probes), "function") || !strstr(file, "/lib/python3");
+}
+
+static void keep_source(EsProbes *probes, const char *path, const char *version, GBytes *text)
+{
+    EsTable *table = ((State *)es_probes_state(probes))->source;
+    g_autoptr(GPtrArray) lines = es_source_lines(text);
+    guint64 room = LINES_PER_ENTRY * es_options_number(es_probes_options(probes), "max-entries");
+    if (es_table_size(table) + lines->len > room)
+        return;
+    for (guint i = 0; i < lines->len; i++) {
+        EsCell row[] = {
+            [ES_SOURCE_FILE].text = path,    [ES_SOURCE_VERSION].text = version,
+            [ES_SOURCE_LINE].number = i + 1, [ES_SOURCE_TEXT].text = lines->pdata[i],
+            [ES_SOURCE_COPIES].number = 1,
+        };
+        if (!es_table_find(table, row)) /* another container may have a copy of the file */
+            es_table_add(table, row);
+    }
+}
+
+static const char *read_source(EsProbes *probes, const EsName *file)
+{
+    if (!*file->name || !*file->file)
+        return ES_VERSION_NO_FILE;
+    if (strcmp(file->name, EVALSNOOP_FILE_CHANGED) == 0)
+        return ES_VERSION_CHANGED;
+    const State *state = es_probes_state(probes);
+    guint64 stamp;
+    g_autoptr(GBytes) text = es_sources_read(state->sources, file->process, file->file, &stamp);
+    if (!text)
+        return ES_VERSION_UNREADABLE;
+    if (stamp != g_ascii_strtoull(file->name, NULL, 16))
+        return ES_VERSION_CHANGED;
+    const char *version = es_source_version(text);
+    if (wants_source(probes, file->file))
+        keep_source(probes, file->file, version, text);
+    return version;
+}
+
+static const char *version_of(EsProbes *probes, const EsName *file)
+{
+    GHashTable *versions = ((State *)es_probes_state(probes))->versions;
+    const char *version = g_hash_table_lookup(versions, file);
+    if (!version) {
+        version = es_pool_text(read_source(probes, file));
+        g_hash_table_insert(versions, (gpointer)file, (char *)version);
+    }
+    return version;
+}
+
+static void fold(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally)
+{
+    gboolean ran = key->key.tag == EVALSNOOP_KIND_LINE;
+    if (!ran && key->key.tag != EVALSNOOP_KIND_EXECUTABLE)
+        return;
+    const EsName *file = es_probes_name(probes, key->key.id);
+    EsCell row[] = {
+        [ES_PROCESS_COLUMN].number = key->process,
+        [ES_LINE_FILE].text = *file->file ? file->file : file->name,
+        [ES_LINE_VERSION].text = version_of(probes, file),
+        [ES_LINE_NUMBER].number = key->key.other,
+        [ES_LINE_COUNT].number = ran ? tally->count : 0,
+    };
+    if (ran)
+        es_probes_add_row(probes, &es_lines_schema, row, tally->count);
+    else
+        es_probes_add_detail(probes, &es_lines_schema, row, 1);
+}
+
+static void collected(EsProbes *probes, gboolean last)
+{
+    State *state = es_probes_state(probes);
+    for (guint i = 0; i < state->ended->len; i++)
+        es_sources_release(state->sources, g_array_index(state->ended, guint64, i));
+    g_array_set_size(state->ended, 0);
+
+    /* Each interval's report has the source again. */
+    const GPtrArray *rows = es_table_rows(state->source);
+    EsTable *table = es_recording_table(es_probes_recording(probes), &es_source_schema);
+    for (guint i = es_table_size(table); i < rows->len; i++)
+        es_table_add(table, rows->pdata[i]);
+}
+
+const EsProbeVerb es_lines_verb = {
+    .features = EVALSNOOP_FEATURE_LINES,
+    .rows_per_entry = LINES_PER_ENTRY,
+    .new_state = new_state,
+    .free_state = free_state,
+    .added = added,
+    .fold = fold,
+    .ended = ended,
+    .collected = collected,
+};
+
+const EsCollector es_lines_collector = ES_PROBE_COLLECTOR(&es_lines_verb);

@@ -1,0 +1,88 @@
+#include "verbs/lines/coverage.h"
+
+#include <string.h>
+
+static const char *problem_of(const char *version)
+{
+    if (strcmp(version, ES_VERSION_CHANGED) == 0)
+        return "the file has changed since it was loaded, or since the program started";
+    if (strcmp(version, ES_VERSION_UNREADABLE) == 0)
+        return "the file was gone, too large, or not readable for the program's user";
+    return strcmp(version, ES_VERSION_NO_FILE) == 0 ? "the code has no file" : NULL;
+}
+
+gboolean es_coverage_fits(const EsCoveredFile *file, const GPtrArray *text)
+{
+    for (guint i = 0; i < file->lines; i++) {
+        guint64 number = file->rows[i][ES_LINE_NUMBER].number;
+        const char *line = number - 1 < text->len ? text->pdata[number - 1] : "";
+        /* A module with no statement has code on its first line all the same. */
+        if (number != 1 && !line[strspn(line, " \t")])
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static int compare_to_file(const EsCell *source, const EsCoveredFile *file)
+{
+    int order = strcmp(source[ES_SOURCE_FILE].text, file->path);
+    return order ? order : strcmp(source[ES_SOURCE_VERSION].text, file->version);
+}
+
+/* `source` is sorted by key, and `*at` moves through it. */
+static void take_source(EsCoveredFile *file, const GPtrArray *source, guint *at)
+{
+    g_autoptr(GPtrArray) text = g_ptr_array_new();
+    for (; *at < source->len && compare_to_file(source->pdata[*at], file) <= 0; ++*at) {
+        const EsCell *row = source->pdata[*at];
+        if (compare_to_file(row, file) < 0)
+            continue;
+        /* Recordings that tell no versions have a line twice once they are merged. */
+        if (row[ES_SOURCE_LINE].number != text->len + 1)
+            file->problem = "the file has changed between the recordings that were merged";
+        g_ptr_array_add(text, (char *)row[ES_SOURCE_TEXT].text);
+    }
+    if (text->len && !file->problem && !es_coverage_fits(file, text))
+        file->problem = "the file has changed, or the code was not compiled from it";
+    if (text->len && !file->problem)
+        file->source = g_steal_pointer(&text);
+}
+
+static void file_clear(gpointer file)
+{
+    g_clear_pointer(&((EsCoveredFile *)file)->source, g_ptr_array_unref);
+}
+
+EsCoverage es_coverage_of(const EsRecording *recording)
+{
+    EsCoverage coverage = {
+        es_table_of_all_processes(es_recording_table(recording, &es_lines_schema))};
+    coverage.rows = es_table_sorted_by_key(coverage.table);
+    coverage.files = g_array_new(FALSE, FALSE, sizeof(EsCoveredFile));
+    g_array_set_clear_func(coverage.files, file_clear);
+    g_autoptr(GPtrArray) source =
+        es_table_sorted_by_key(es_recording_table(recording, &es_source_schema));
+    const EsCell *const *rows = (const EsCell *const *)coverage.rows->pdata;
+    for (guint i = 0, count = coverage.rows->len, at = 0; i < count;) {
+        EsCoveredFile file = {rows[i][ES_LINE_FILE].text, rows[i][ES_LINE_VERSION].text, rows + i};
+        file.has_twins = i && rows[i - 1][ES_LINE_FILE].text == file.path;
+        for (; i < count && rows[i][ES_LINE_FILE].text == file.path &&
+               rows[i][ES_LINE_VERSION].text == file.version;
+             i++) {
+            file.lines++;
+            file.hit += rows[i][ES_LINE_COUNT].number != 0;
+        }
+        file.has_twins |= i < count && rows[i][ES_LINE_FILE].text == file.path;
+        file.problem = problem_of(file.version);
+        take_source(&file, source, &at);
+        g_array_append_val(coverage.files, file);
+    }
+    return coverage;
+}
+
+void es_coverage_clear(EsCoverage *coverage)
+{
+    g_array_unref(coverage->files);
+    g_ptr_array_unref(coverage->rows);
+    es_table_free(coverage->table);
+}

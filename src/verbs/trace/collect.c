@@ -1,0 +1,279 @@
+#include "verbs/trace/collect.h"
+
+#include "sources/probes/ticks.h"
+#include "target/process/clock.h"
+#include "verbs/trace/pairing.h"
+
+static const char *const event_kinds[] = {"lines", "exceptions", "c-calls", NULL};
+static const guint64 event_features[] = {EVALSNOOP_FEATURE_TRACE_LINES,
+                                         EVALSNOOP_FEATURE_TRACE_EXCEPTIONS,
+                                         EVALSNOOP_FEATURE_TRACE_C_CALLS};
+
+const EsOption es_trace_options[] = {
+    {"slower-than", 0, ES_OPTION_DURATION, "TIME", "only calls that take this long: 5ms, 200us",
+     NULL, 1},
+    {"events", 0, ES_OPTION_FLAG, NULL, "add lines, exceptions and calls of C functions"},
+    {"event", 0, ES_OPTION_LIST, "KIND", "add just one of those; repeatable",
+     .choices = event_kinds},
+    {NULL},
+};
+
+typedef struct {
+    EsProcessInfo info;
+    EsPairing *pairing; /* NULL until it has events */
+    GHashTable *gaps;   /* the lanes whose latest events found the output full */
+    gint64 ahead_ns;    /* es_ticks_ahead() */
+} Process;
+
+typedef struct {
+    EsPairingHost host;
+    EsProbes *probes;
+    EsTraceLog *timeline;  /* or NULL */
+    GHashTable *processes; /* &id -> Process */
+    GHashTable *subjects;  /* EsName -> EsSubject */
+} Trace;
+
+static void configure(const EsOptions *options, struct evalsnoop_slot *request)
+{
+    const char *const *chosen = (const char *const *)es_options_list(options, "event");
+    for (gsize i = 0; event_kinds[i]; i++)
+        if (es_options_given(options, "events") || g_strv_contains(chosen, event_kinds[i]))
+            request->features |= event_features[i];
+    request->slower_than_ns = es_options_number(options, "slower-than");
+}
+
+/* --events asks for whatever the interpreter can tell. */
+static guint64 optional(const EsOptions *options)
+{
+    return es_options_given(options, "event") ? 0 : EVALSNOOP_FEATURE_TRACE_C_CALLS;
+}
+
+static EsSubject *find_subject(void *context, guint64 id, gboolean is_python)
+{
+    Trace *trace = context;
+    const EsName *name = es_probes_name(trace->probes, id);
+    EsSubject *subject = g_hash_table_lookup(trace->subjects, name);
+    if (subject)
+        return subject;
+    const char *none = g_intern_static_string("");
+    subject = g_new(EsSubject, 1);
+    *subject = (EsSubject){name->name, none, name->file};
+    if (is_python) {
+        const EsName *module = es_probes_known_name(trace->probes, id + 1);
+        *subject = (EsSubject){name->name, name->file, module ? module->name : none, name->line};
+    }
+    g_hash_table_insert(trace->subjects, (gpointer)name, subject);
+    return subject;
+}
+
+static void name_thread(void *context, guint64 id, EsThread *thread)
+{
+    Trace *trace = context;
+    const EsName *name = es_probes_name(trace->probes, id);
+    if (thread->name == name->name && thread->tid == name->tid)
+        return;
+    thread->name = name->name;
+    thread->tid = name->tid;
+    if (trace->timeline)
+        es_trace_log_add_thread(trace->timeline, thread);
+}
+
+static const char *remark_on(const EsMoment *moment)
+{
+    if (moment->unseen)
+        return es_unseen_names[moment->unseen];
+    if (moment->entry == ES_UNSEEN_BEFORE)
+        return es_unseen_names[moment->entry];
+    return moment->raised ? "raised" : "";
+}
+
+static void record(Trace *trace, guint64 process, const EsMoment *moment)
+{
+    gboolean is_call = moment->kind == ES_MOMENT_RETURN;
+    if (!is_call && moment->kind != ES_MOMENT_LINE && moment->kind != ES_MOMENT_EXCEPTION)
+        return;
+    const char *kind = is_call                          ? es_callee_names[moment->callee]
+                       : moment->kind == ES_MOMENT_LINE ? "line"
+                                                        : "exception";
+    gboolean is_timed = is_call && es_moment_is_timed(moment);
+    EsCell row[] = {
+        [ES_PROCESS_COLUMN].number = process,
+        [ES_TRACE_START].number = is_call ? moment->began : moment->time,
+        [ES_TRACE_CALL].number = moment->call,
+        [ES_TRACE_THREAD].text = moment->thread->name,
+        [ES_TRACE_TID].number = moment->thread->tid,
+        [ES_TRACE_DEPTH].number = moment->depth,
+        [ES_TRACE_KIND].text = g_intern_static_string(kind),
+        [ES_TRACE_NAME].text = moment->subject->name,
+        [ES_TRACE_MODULE].text = moment->subject->module,
+        [ES_TRACE_FILE].text = moment->subject->file,
+        [ES_TRACE_LINE].number = is_call ? moment->subject->line : moment->line,
+        [ES_TRACE_REMARK].text = g_intern_static_string(remark_on(moment)),
+        [ES_TRACE_COUNT].number = 1,
+        [ES_TRACE_DURATION].number = is_timed ? es_elapsed(moment->began, moment->time) : 0,
+    };
+    es_probes_add_row(trace->probes, &es_trace_calls_schema, row, 1);
+}
+
+static void emit(void *context, guint64 process, const EsMoment *moment)
+{
+    Trace *trace = context;
+    /* Events go on until the target notices that tracing is over. */
+    EsRecording *recording = es_probes_recording(trace->probes);
+    recording->duration_ns =
+        MAX(recording->duration_ns, es_elapsed(recording->start_unix_ns, moment->time));
+    if (trace->timeline)
+        es_trace_log_add(trace->timeline, moment);
+    else
+        record(trace, process, moment);
+}
+
+static void free_process(gpointer data)
+{
+    Process *process = data;
+    g_clear_pointer(&process->pairing, es_pairing_free);
+    g_hash_table_unref(process->gaps);
+    g_free(process->info.command);
+    g_free(process);
+}
+
+static void free_subject(gpointer data)
+{
+    EsSubject *subject = data;
+    if (subject->written)
+        g_string_free(subject->written, TRUE);
+    g_free(subject);
+}
+
+static void *new_state(const EsOptions *options, GError **error)
+{
+    Trace *trace = g_new0(Trace, 1);
+    trace->host = (EsPairingHost){
+        .context = trace,
+        .subject = find_subject,
+        .name_thread = name_thread,
+        .emit = emit,
+        .only_slow = es_options_given(options, "slower-than"),
+        .max_open = es_options_number(options, "max-entries"),
+    };
+    trace->processes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_process);
+    trace->subjects = g_hash_table_new_full(NULL, NULL, NULL, free_subject);
+    return trace;
+}
+
+static void free_state(gpointer data)
+{
+    Trace *trace = data;
+    g_hash_table_unref(trace->processes);
+    g_hash_table_unref(trace->subjects);
+    g_free(trace);
+}
+
+static Process *remember(Trace *trace, guint64 id, const char *command, const char *runtime,
+                         gint64 likely_offset_ns)
+{
+    Process *process = g_new0(Process, 1);
+    process->info = (EsProcessInfo){id, g_strdup(command), runtime};
+    process->gaps = g_hash_table_new(NULL, NULL);
+    process->ahead_ns = es_ticks_ahead(es_clock_offset_ns(es_pid_of(id), likely_offset_ns));
+    g_hash_table_replace(trace->processes, &process->info.id, process);
+    return process;
+}
+
+static void added(EsProbes *probes, const EsProcess *process)
+{
+    Trace *trace = es_probes_state(probes);
+    if (!g_hash_table_contains(trace->processes, &process->id))
+        remember(trace, process->id, process->command,
+                 g_intern_string(process->interpreter.image->runtime), process->clock_offset_ns);
+}
+
+static void take_events(EsProbes *probes, const EsEvents *events)
+{
+    Trace *trace = es_probes_state(probes);
+    Process *process = g_hash_table_lookup(trace->processes, &events->process);
+    if (!process)
+        process = remember(trace, events->process, "", "", es_own_clock_offset_ns());
+    if (trace->timeline && es_trace_log_is_full(trace->timeline)) {
+        es_recording_lose(es_probes_recording(probes), ES_LOSS_EVENTS, events->count);
+        g_hash_table_add(process->gaps, GUINT_TO_POINTER(events->lane));
+        return;
+    }
+    if (!process->pairing) {
+        trace->probes = probes;
+        process->pairing = es_pairing_new(&trace->host, events->process);
+        if (trace->timeline)
+            es_trace_log_add_process(trace->timeline, &process->info);
+    }
+    trace->host.clock_offset = es_probes_unix_time(probes, 0) - process->ahead_ns;
+    EsEvents taken = *events;
+    taken.follows_gap |= g_hash_table_remove(process->gaps, GUINT_TO_POINTER(events->lane));
+    es_pairing_take(process->pairing, &taken);
+}
+
+static gboolean close_process(gpointer id, gpointer data, gpointer unused)
+{
+    Process *process = data;
+    if (process->pairing)
+        es_pairing_close(process->pairing, (guint64)g_get_real_time() * 1000);
+    return TRUE;
+}
+
+static void ended(EsProbes *probes, guint64 id)
+{
+    Trace *trace = es_probes_state(probes);
+    Process *process = g_hash_table_lookup(trace->processes, &id);
+    if (process && close_process(&id, process, NULL))
+        g_hash_table_remove(trace->processes, &id);
+}
+
+static void collected(EsProbes *probes, gboolean last)
+{
+    Trace *trace = es_probes_state(probes);
+    if (last)
+        g_hash_table_foreach_remove(trace->processes, close_process, NULL);
+    es_recording_lose(es_probes_recording(probes), ES_LOSS_TABLE_FULL, trace->host.given_up);
+    trace->host.given_up = 0;
+    if (trace->timeline)
+        es_trace_log_flush(trace->timeline);
+}
+
+static const EsProbeVerb verb = {
+    .features = EVALSNOOP_FEATURE_CALLS | EVALSNOOP_FEATURE_TRACE,
+    .configure = configure,
+    .optional = optional,
+    .new_state = new_state,
+    .free_state = free_state,
+    .added = added,
+    .take_events = take_events,
+    .ended = ended,
+    .collected = collected,
+};
+
+const EsCollector es_trace_collector = ES_PROBE_COLLECTOR(&verb);
+
+typedef struct {
+    EsCollector collector; /* first, so that the two convert */
+    EsProbeVerb verb;
+    EsTraceLog *timeline;
+} Streaming;
+
+static gboolean open_streaming(EsTracer *tracer, GError **error)
+{
+    if (!es_probes_open(tracer, error))
+        return FALSE;
+    Trace *trace = es_probes_state(tracer->state);
+    trace->timeline = ((const Streaming *)tracer->collector)->timeline;
+    return TRUE;
+}
+
+EsCollector *es_trace_collector_for(EsTraceLog *timeline)
+{
+    Streaming *streaming = g_new(Streaming, 1);
+    *streaming = (Streaming){es_trace_collector, verb, timeline};
+    streaming->collector.data = &streaming->verb;
+    streaming->collector.open = open_streaming;
+    if (es_trace_log_wants_usage(timeline))
+        streaming->verb.features |= EVALSNOOP_FEATURE_TRACE_USAGE;
+    return &streaming->collector;
+}

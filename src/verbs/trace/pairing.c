@@ -1,0 +1,454 @@
+/* An event names its call, so pairing is a look-up, and threads, generators and greenlets need no
+ * special care. The rest is about what is missing.
+ *
+ * A gap may hide any number of entries and exits. So all slices of the lane end where the gap
+ * begins, and their calls are set aside as if suspended. A call that shows itself later without a
+ * resume, whether it was set aside or never seen, must have been running when the gap ended, and
+ * gets a slice from there. No slice crosses a gap, so all of them nest. The start of tracing is
+ * treated as the end of a gap. Calls that never show themselves again are closed at the end, or
+ * sooner if their room is needed.
+ *
+ * A viewer cannot tell which of two slices with the same start is the outer one, and it may round
+ * their lengths. So slices that are made to begin or end together are set a little apart. Those
+ * that were running already show themselves from the innermost outwards, as they return. */
+#include "verbs/trace/pairing.h"
+
+#define C_CALL_KEY (G_GUINT64_CONSTANT(1) << 63)
+
+enum {
+    MAX_LANES = 4096,
+    IDLE_THREADS = 1024, /* that are remembered, so as not to introduce them again */
+    /* A slice that was running already begins this much before the first event, so that readers
+     * that sort by time see it first. */
+    HEAD_START_NS = 1000,
+    /* Between the made-up edges of nested slices. Some readers round to a quarter of it. */
+    STAGGER_NS = 1000,
+};
+
+typedef struct {
+    guint64 next_number;
+    guint64 since; /* from when nothing is missing */
+    guint64 floor; /* where the latest gap began */
+    guint64 last_time;
+    guint64 cpu_ns, resident_bytes; /* from a USAGE, for the next event */
+} Lane;
+
+typedef struct {
+    EsThread shown;
+    const Lane *lane;
+    GQueue running; /* of Call, innermost last */
+    guint calls;    /* running or not */
+    guint c_calls;  /* running; the depth of an event leaves them out */
+    /* The start of the outermost slice so far that was running at this `since` of its lane. */
+    guint64 unseen_start, since;
+} Thread;
+
+typedef struct {
+    guint64 key;
+    GList link; /* in its thread's `running` or in `suspended` */
+    Thread *thread;
+    EsSubject *function;
+    guint64 id, began;
+    guint64 slice_began; /* 0 unless it is running */
+    guint64 cut_at;      /* when a gap hid it, or 0 */
+    guint64 cpu_ns;
+    guint depth;
+    EsCallee callee;
+    EsUnseen entry;
+    gboolean slice_unseen, has_usage;
+} Call;
+
+struct EsPairing {
+    EsPairingHost *host;
+    guint64 process;
+    GHashTable *lanes;   /* number -> Lane */
+    GHashTable *threads; /* id -> Thread */
+    GHashTable *calls;   /* of Call, by key */
+    GQueue suspended;    /* of Call, longest first */
+    guint sweep_at;
+    guint64 last_time;
+};
+
+EsPairing *es_pairing_new(EsPairingHost *host, guint64 process)
+{
+    EsPairing *pairing = g_new(EsPairing, 1);
+    *pairing = (EsPairing){host,
+                           process,
+                           g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                           g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free),
+                           g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+                           .sweep_at = IDLE_THREADS};
+    return pairing;
+}
+
+void es_pairing_free(EsPairing *pairing)
+{
+    pairing->host->open -= g_hash_table_size(pairing->calls);
+    g_hash_table_unref(pairing->calls);
+    g_hash_table_unref(pairing->threads);
+    g_hash_table_unref(pairing->lanes);
+    g_free(pairing);
+}
+
+static void emit(const EsPairing *pairing, const EsMoment *moment)
+{
+    pairing->host->emit(pairing->host->context, pairing->process, moment);
+}
+
+static EsMoment moment_of(const EsPairing *pairing, const Call *call, EsMomentKind kind,
+                          guint64 time, EsUnseen unseen)
+{
+    return (EsMoment){
+        .kind = kind,
+        .unseen = unseen,
+        .time = time,
+        .thread = &call->thread->shown,
+        .subject = call->function,
+        .depth = call->depth,
+        .call = call->id,
+        .callee = call->callee,
+        .entry = call->entry,
+        .began = call->began,
+        .slice_began = call->slice_began,
+        .slice_unseen = call->slice_unseen,
+        .only_slow = pairing->host->only_slow,
+    };
+}
+
+static void tell(const EsPairing *pairing, const Call *call, EsMomentKind kind, guint64 time,
+                 EsUnseen unseen)
+{
+    EsMoment moment = moment_of(pairing, call, kind, time, unseen);
+    emit(pairing, &moment);
+}
+
+static void begin_slice(EsPairing *pairing, Call *call, Thread *thread, guint depth, guint64 time,
+                        gboolean unseen)
+{
+    g_queue_unlink(&pairing->suspended, &call->link);
+    g_queue_push_tail_link(&thread->running, &call->link);
+    call->thread->calls--;
+    thread->calls++;
+    call->thread = thread;
+    call->depth = depth;
+    call->slice_began = MAX(time, 1);
+    call->slice_unseen = unseen;
+    call->cut_at = 0;
+    thread->c_calls += call->callee == ES_CALLEE_C;
+}
+
+/* When a slice begins that was running already when its lane's events began or resumed. That is
+ * not before its call `began`, unless a slice within it was made to begin as early. */
+static guint64 unseen_start(Thread *thread, guint64 began)
+{
+    const Lane *lane = thread->lane;
+    guint64 inner = thread->since == lane->since ? thread->unseen_start : lane->since + STAGGER_NS;
+    thread->since = lane->since;
+    guint64 start = inner - MIN(STAGGER_NS, es_elapsed(lane->floor, inner));
+    return thread->unseen_start = began > start && began < inner ? began : start;
+}
+
+static void end_slice(EsPairing *pairing, Call *call)
+{
+    g_queue_unlink(&call->thread->running, &call->link);
+    g_queue_push_tail_link(&pairing->suspended, &call->link);
+    call->slice_began = 0;
+    call->thread->c_calls -= call->callee == ES_CALLEE_C;
+}
+
+static void cut(EsPairing *pairing, Call *call, guint64 time)
+{
+    tell(pairing, call, ES_MOMENT_YIELD, time, ES_UNSEEN_LOST);
+    end_slice(pairing, call);
+    call->cut_at = time;
+}
+
+static void forget(EsPairing *pairing, Call *call)
+{
+    if (call->slice_began)
+        end_slice(pairing, call);
+    g_queue_unlink(&pairing->suspended, &call->link);
+    call->thread->calls--;
+    pairing->host->open--;
+    g_hash_table_remove(pairing->calls, call);
+}
+
+static void abandon(EsPairing *pairing, Call *call, guint64 time, EsUnseen why)
+{
+    tell(pairing, call, ES_MOMENT_RETURN, call->cut_at ? call->cut_at : time,
+         call->cut_at ? ES_UNSEEN_LOST : why);
+    forget(pairing, call);
+}
+
+/* Returns FALSE if other threads or processes hold all the room. */
+static gboolean make_room(EsPairing *pairing, Thread *thread, guint64 time)
+{
+    if (pairing->host->open < pairing->host->max_open)
+        return TRUE;
+    Call *call = pairing->suspended.head ? g_queue_peek_head(&pairing->suspended)
+                                         : g_queue_peek_tail(&thread->running);
+    pairing->host->given_up += !call || !call->cut_at;
+    if (call)
+        abandon(pairing, call, time, ES_UNSEEN_LOST);
+    return call != NULL;
+}
+
+static gboolean is_of_c(const struct evalsnoop_event *event)
+{
+    return event->kind == EVALSNOOP_EVENT_C_CALL || event->kind == EVALSNOOP_EVENT_C_RETURN;
+}
+
+static EsCallee callee_of(const struct evalsnoop_event *event)
+{
+    if (is_of_c(event))
+        return ES_CALLEE_C;
+    if (event->flags & EVALSNOOP_EVENT_COROUTINE)
+        return ES_CALLEE_COROUTINE;
+    return event->flags & EVALSNOOP_EVENT_GENERATOR ? ES_CALLEE_GENERATOR : ES_CALLEE_FUNCTION;
+}
+
+static gboolean is_entry(const struct evalsnoop_event *event)
+{
+    return event->kind == EVALSNOOP_EVENT_CALL || event->kind == EVALSNOOP_EVENT_C_CALL;
+}
+
+/* Whether the call was on the stack just before. A generator can be closed while suspended. */
+static gboolean implies_running(const struct evalsnoop_event *event, const Call *call)
+{
+    if (event->kind == EVALSNOOP_EVENT_RETURN)
+        return call->callee == ES_CALLEE_FUNCTION;
+    return event->kind != EVALSNOOP_EVENT_RESUME;
+}
+
+static guint depth_of(const struct evalsnoop_event *event, const Thread *thread)
+{
+    return event->depth + thread->c_calls + is_of_c(event);
+}
+
+/* Emits the CALL, be `event` that or a later one. */
+static Call *open_call(EsPairing *pairing, Thread *thread, guint64 key,
+                       const struct evalsnoop_event *event)
+{
+    EsPairingHost *host = pairing->host;
+    const Lane *lane = thread->lane;
+    if (!make_room(pairing, thread, event->time))
+        return NULL;
+    Call *call = g_new(Call, 1);
+    *call = (Call){
+        .key = key,
+        .link.data = call,
+        .thread = thread,
+        .function = host->subject(host->context, event->id, !is_of_c(event)),
+        .id = ++host->last_call,
+        .began = is_entry(event) ? event->time : MIN(event->began, event->time),
+        .depth = depth_of(event, thread),
+        .callee = callee_of(event),
+        .cpu_ns = lane->cpu_ns,
+        .has_usage = is_entry(event) && lane->resident_bytes,
+    };
+    if (!is_entry(event) && (event->flags & EVALSNOOP_EVENT_INHERITED))
+        call->entry = ES_UNSEEN_BEFORE;
+    else if (!is_entry(event) && !host->only_slow)
+        call->entry = ES_UNSEEN_LOST;
+    /* The `began` of a C call's event is that of its Python call. */
+    gboolean is_untimed =
+        !host->only_slow && (call->entry == ES_UNSEEN_BEFORE || (call->entry && is_of_c(event)));
+    gboolean was_running =
+        implies_running(event, call) && !host->only_slow &&
+        (is_untimed || (call->entry && call->began < lane->since + HEAD_START_NS));
+    guint64 start = was_running ? unseen_start(thread, is_untimed ? 0 : call->began) : call->began;
+    if (is_untimed)
+        call->began = MIN(is_of_c(event) ? start : call->began, MIN(start, lane->since));
+
+    g_hash_table_add(pairing->calls, call);
+    g_queue_push_tail_link(&pairing->suspended, &call->link);
+    thread->calls++;
+    host->open++;
+    if (implies_running(event, call))
+        begin_slice(pairing, call, thread, call->depth, start, !is_entry(event));
+    tell(pairing, call, ES_MOMENT_CALL, call->began, call->entry);
+    return call;
+}
+
+/* Brings a known call into the state that `event` expects. Returns NULL if it is another call's. */
+static Call *catch_up(EsPairing *pairing, Thread *thread, Call *call,
+                      const struct evalsnoop_event *event)
+{
+    if (is_entry(event)) {
+        abandon(pairing, call, event->time, ES_UNSEEN_LOST);
+        return NULL;
+    }
+    if (call->slice_began && event->kind == EVALSNOOP_EVENT_RESUME) {
+        cut(pairing, call, event->time);
+    } else if (!call->slice_began && implies_running(event, call)) {
+        gboolean hidden = thread->lane->since > call->began;
+        begin_slice(pairing, call, thread, depth_of(event, thread),
+                    hidden ? unseen_start(thread, call->began) : event->time, TRUE);
+        tell(pairing, call, ES_MOMENT_RESUME, call->slice_began, ES_UNSEEN_LOST);
+    }
+    return call;
+}
+
+static void take_return(EsPairing *pairing, Call *call, const Lane *lane,
+                        const struct evalsnoop_event *event)
+{
+    EsMoment moment = moment_of(pairing, call, ES_MOMENT_RETURN, event->time, ES_SEEN);
+    moment.raised = (event->flags & EVALSNOOP_EVENT_RAISED) != 0;
+    if (call->has_usage) {
+        moment.user_cpu_ns = es_elapsed(call->cpu_ns, lane->cpu_ns);
+        moment.resident_bytes = lane->resident_bytes;
+    }
+    emit(pairing, &moment);
+    forget(pairing, call);
+}
+
+static void take_instant(const EsPairing *pairing, const Thread *thread, const Call *call,
+                         const struct evalsnoop_event *event)
+{
+    const EsPairingHost *host = pairing->host;
+    gboolean is_line = event->kind == EVALSNOOP_EVENT_LINE;
+    emit(pairing, &(EsMoment){
+                      .kind = is_line ? ES_MOMENT_LINE : ES_MOMENT_EXCEPTION,
+                      .time = event->time,
+                      .thread = &thread->shown,
+                      .subject = host->subject(host->context, event->id, is_line),
+                      .depth = depth_of(event, thread) + 1,
+                      .line = event->line,
+                      .call = call ? call->id : 0,
+                  });
+}
+
+static void take_event(EsPairing *pairing, Thread *thread, const struct evalsnoop_event *event)
+{
+    guint64 key = event->call | (is_of_c(event) ? C_CALL_KEY : 0);
+    Call *call = g_hash_table_lookup(pairing->calls, &key);
+    if (event->kind == EVALSNOOP_EVENT_EXCEPTION) { /* it does not name the function */
+        take_instant(pairing, thread, call, event);
+        return;
+    }
+    if (call)
+        call = catch_up(pairing, thread, call, event);
+    if (!call && !(call = open_call(pairing, thread, key, event)))
+        return;
+    switch (event->kind) {
+    case EVALSNOOP_EVENT_YIELD:
+        tell(pairing, call, ES_MOMENT_YIELD, event->time, ES_SEEN);
+        end_slice(pairing, call);
+        break;
+    case EVALSNOOP_EVENT_RESUME:
+        begin_slice(pairing, call, thread, depth_of(event, thread), event->time, FALSE);
+        tell(pairing, call, ES_MOMENT_RESUME, event->time, ES_SEEN);
+        break;
+    case EVALSNOOP_EVENT_RETURN:
+    case EVALSNOOP_EVENT_C_RETURN:
+        take_return(pairing, call, thread->lane, event);
+        break;
+    case EVALSNOOP_EVENT_LINE:
+        take_instant(pairing, thread, call, event);
+        break;
+    default:
+        break;
+    }
+}
+
+static gboolean is_idle(gpointer id, gpointer thread, gpointer unused)
+{
+    return !((Thread *)thread)->calls;
+}
+
+static Thread *find_thread(EsPairing *pairing, guint64 id, const Lane *lane)
+{
+    Thread *thread = g_hash_table_lookup(pairing->threads, &id);
+    if (!thread) {
+        if (g_hash_table_size(pairing->threads) >= pairing->sweep_at) {
+            g_hash_table_foreach_remove(pairing->threads, is_idle, NULL);
+            pairing->sweep_at = 2 * g_hash_table_size(pairing->threads) + IDLE_THREADS;
+        }
+        thread = g_new0(Thread, 1);
+        thread->shown.pid = es_pid_of(pairing->process);
+        g_hash_table_insert(pairing->threads, g_memdup2(&id, sizeof id), thread);
+    }
+    thread->lane = lane;
+    pairing->host->name_thread(pairing->host->context, id, &thread->shown);
+    return thread;
+}
+
+static Lane *find_lane(EsPairing *pairing, guint number)
+{
+    gpointer key = GUINT_TO_POINTER(number % MAX_LANES);
+    Lane *lane = g_hash_table_lookup(pairing->lanes, key);
+    if (!lane)
+        g_hash_table_insert(pairing->lanes, key, lane = g_new0(Lane, 1));
+    return lane;
+}
+
+static void take_gap(EsPairing *pairing, Lane *lane, const struct evalsnoop_event *next)
+{
+    GHashTableIter threads;
+    gpointer value;
+    guint64 last = lane->last_time, resumed = next->time + pairing->host->clock_offset;
+    guint64 middle = last + es_elapsed(last, resumed) / 2;
+    g_hash_table_iter_init(&threads, pairing->threads);
+    while (g_hash_table_iter_next(&threads, NULL, &value)) {
+        Thread *thread = value;
+        for (guint64 time = last; thread->lane == lane && thread->running.tail;
+             time = MIN(time + STAGGER_NS, middle)) {
+            cut(pairing, g_queue_peek_tail(&thread->running), time);
+            lane->last_time = MAX(lane->last_time, time);
+        }
+    }
+    lane->floor = lane->last_time;
+    lane->resident_bytes = 0;
+    emit(pairing, &(EsMoment){
+                      .kind = ES_MOMENT_GAP,
+                      .time = resumed,
+                      .thread = &find_thread(pairing, next->thread, lane)->shown,
+                      .lost = es_elapsed(lane->next_number, next->number),
+                  });
+}
+
+void es_pairing_take(EsPairing *pairing, const EsEvents *events)
+{
+    if (!events->count)
+        return;
+    guint64 offset = pairing->host->clock_offset;
+    Lane *lane = find_lane(pairing, events->lane);
+    if (events->follows_gap)
+        take_gap(pairing, lane, events->events);
+    if (events->follows_gap || !lane->since)
+        lane->since = MAX(events->events->time + offset - HEAD_START_NS, lane->last_time);
+    Thread *thread = NULL;
+    for (gsize i = 0; i < events->count; i++) {
+        struct evalsnoop_event event = events->events[i];
+        if (!thread || event.thread != events->events[i - 1].thread)
+            thread = find_thread(pairing, event.thread, lane);
+        if (event.kind == EVALSNOOP_EVENT_USAGE) {
+            lane->cpu_ns = event.id;
+            lane->resident_bytes = event.began;
+        } else if (event.kind >= EVALSNOOP_EVENT_CALL && event.kind < EVALSNOOP_EVENT_USAGE) {
+            /* The tick counters of two cores can differ by a hair. */
+            event.time = lane->last_time = MAX(event.time + offset, lane->last_time);
+            event.began += offset;
+            take_event(pairing, thread, &event);
+            lane->resident_bytes = 0;
+        }
+    }
+    lane->next_number = events->events[events->count - 1].number + 1;
+    pairing->last_time = MAX(pairing->last_time, lane->last_time);
+}
+
+void es_pairing_close(EsPairing *pairing, guint64 time)
+{
+    time = MAX(time, pairing->last_time);
+    GHashTableIter threads;
+    gpointer id, value;
+    g_hash_table_iter_init(&threads, pairing->threads);
+    while (g_hash_table_iter_next(&threads, &id, &value)) {
+        Thread *thread = value;
+        pairing->host->name_thread(pairing->host->context, *(guint64 *)id, &thread->shown);
+        for (guint64 end = time; thread->running.tail; end += STAGGER_NS)
+            abandon(pairing, g_queue_peek_tail(&thread->running), end, ES_UNSEEN_OPEN);
+    }
+    while (pairing->suspended.head)
+        abandon(pairing, g_queue_peek_head(&pairing->suspended), time, ES_UNSEEN_OPEN);
+}

@@ -1,0 +1,31 @@
+/* Turns the events of one process into moments that pair up and nest, whatever is missing. */
+#pragma once
+
+#include "export/streams/event.h"
+#include "sources/probes/event_order.h"
+
+/* Shared by all processes of a trace. The caller fills in all but the counters. */
+typedef struct {
+    void *context;
+    EsSubject *(*subject)(void *context, guint64 id, gboolean is_python);
+    void (*name_thread)(void *context, guint64 id, EsThread *thread); /* sets its tid and name */
+    void (*emit)(void *context, guint64 process, const EsMoment *moment);
+
+    guint64 clock_offset; /* from an event's time to Unix time */
+    gboolean only_slow;   /* the events are the RETURNs of slow calls */
+    guint max_open;
+
+    guint open;
+    guint64 last_call;
+    guint64 given_up; /* calls that were closed to make room */
+} EsPairingHost;
+
+typedef struct EsPairing EsPairing;
+
+EsPairing *es_pairing_new(EsPairingHost *host, guint64 process);
+void es_pairing_free(EsPairing *pairing);
+
+void es_pairing_take(EsPairing *pairing, const EsEvents *events);
+
+/* Closes all calls that are open: at the last event, or at `time` if that is later. */
+void es_pairing_close(EsPairing *pairing, guint64 time);
