@@ -14,8 +14,8 @@ __u32 timer_set;  /* which set of timers counts; src/sources/sampler/timers.c sa
 
 /* The loader sets the sizes that are 1 here. */
 MAP(LRU_HASH, __u64, __u64, 4096) early_samples SEC(".maps"); /* before it is a target */
-MAP(HASH, __u64, struct es_tally, 1) even_tallies SEC(".maps");
-MAP(HASH, __u64, struct es_tally, 1) odd_tallies SEC(".maps");
+MAP(HASH, __u64, struct es_sample_counts, 1) even_tallies SEC(".maps");
+MAP(HASH, __u64, struct es_sample_counts, 1) odd_tallies SEC(".maps");
 MAP(HASH, __u32, struct es_wait, 1) waiting SEC(".maps"); /* by the kernel's thread id */
 MAP(ARRAY, __u32, struct es_machine_record, 1) machines SEC(".maps");
 
@@ -100,13 +100,14 @@ static __always_inline bool describe(struct task_struct *task, struct scratch *s
 
 /* Adds to the tally of `key`. If that is new and there is a `scratch`, it is described. Only the
  * thread that a key belongs to ever writes its tally. */
-static __always_inline bool tally(__u64 key, struct es_tally amount, struct task_struct *task,
-                                  struct scratch *scratch, struct es_machine_record *machine)
+static __always_inline bool tally(__u64 key, struct es_sample_counts amount,
+                                  struct task_struct *task, struct scratch *scratch,
+                                  struct es_machine_record *machine)
 {
     bool counted = false;
     __u32 mine = enter();
     void *tallies = mine ? (void *)&odd_tallies : (void *)&even_tallies;
-    struct es_tally *known = bpf_map_lookup_elem(tallies, &key);
+    struct es_sample_counts *known = bpf_map_lookup_elem(tallies, &key);
     if (known) {
         known->samples += amount.samples;
         known->waits += amount.waits;
@@ -190,7 +191,7 @@ static __always_inline __u64 observe(void *context, bool on_cpu, bool preempted)
     if (want_native && on_cpu)
         key = es_mix(key, bpf_ktime_get_ns());
     stack->record.key = key |= 1;
-    struct es_tally amount = {.samples = on_cpu, .waits = !on_cpu};
+    struct es_sample_counts amount = {.samples = on_cpu, .waits = !on_cpu};
     return tally(key, amount, task, scratch, machine) ? key : 0;
 }
 
@@ -212,7 +213,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
         struct es_wait ended = *found;
         bpf_map_delete_elem(&waiting, &tid);
         __u64 waited = now > ended.since_ns ? now - ended.since_ns : 0;
-        tally(ended.key, (struct es_tally){.off_cpu_ns = waited}, NULL, NULL, NULL);
+        tally(ended.key, (struct es_sample_counts){.off_cpu_ns = waited}, NULL, NULL, NULL);
     }
     if (!BPF_CORE_READ(previous, mm)) /* a kernel thread, or one that will not come back */
         return 0;

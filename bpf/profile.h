@@ -32,7 +32,7 @@ struct es_target {
     __u64 token;  /* of our slot, if it keeps shadow stacks */
 };
 
-struct es_tally {
+struct es_sample_counts {
     __u64 samples;
     __u64 waits;
     __u64 off_cpu_ns;

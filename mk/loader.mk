@@ -3,11 +3,8 @@ LIBRARIES := libbpf libelf libdw glib-2.0 jansson zlib libprotobuf-c libmicrohtt
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 
-# Each file in src/cli/verbs/ is one row of the verb table.
-VERBS := allocs calls diff doctor gc gil lines list opcodes profile report serve timeline top
-
 LOADER_FLAGS = -std=c11 -D_GNU_SOURCE -Iinclude -Isrc -I. -isystem $(BUILD)/generated \
-	-DES_VERSION='"$(VERSION)"' -D'ES_VERBS(X)=$(foreach verb,$(VERBS),X($(verb)))' \
+	-DES_VERSION='"$(VERSION)"' \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LOADER_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
 BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -I. \

@@ -390,6 +390,7 @@ struct evalsnoop_sampled_thread {
 
 enum evalsnoop_slot_flag {
     EVALSNOOP_SLOT_NO_CHILDREN = 1 << 0,
+    EVALSNOOP_SLOT_COUNTS_CALLS = 1 << 1,
 };
 
 /* A tracer's request. It holds only while the semaphore of its lease is up. */

@@ -6,10 +6,10 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "cli/verb.h"
 #include "probes/selftest/selftest.h"
 #include "session/launch.h"
 #include "session/session.h"
+#include "verbs/calls/calls.h"
 
 __asm__(".pushsection .rodata\n"
         "es_selftest_program: .incbin \"selftest\"\n"
@@ -18,8 +18,9 @@ __asm__(".pushsection .rodata\n"
 extern __attribute__((visibility("hidden"))) const char es_selftest_program[],
     es_selftest_program_end[];
 
-static guint64 calls_of(const EsRecording *recording, const char *name)
+static guint64 calls_of(const EsRecording *whole, const char *name)
 {
+    const EsRecording *recording = whole->parts->pdata[0];
     const GPtrArray *rows = es_table_rows(es_recording_table(recording, &es_functions_schema));
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
@@ -29,24 +30,24 @@ static guint64 calls_of(const EsRecording *recording, const char *name)
     return 0;
 }
 
-static EsRecording *trace(const EsOptions *options, GError **error)
+static EsRecording *trace(const EsScope *scope, GError **error)
 {
-    g_autoptr(EsLaunch) launch = es_launch_new(es_options_command(options), TRUE, TRUE, error);
-    g_autoptr(EsSession) session = launch ? es_session_new(options, error) : NULL;
-    EsTracer *tracer =
-        session ? es_session_start(session, "calls", es_verb_calls.collector, options, error)
-                : NULL;
-    if (!tracer || !es_follower_add_tree(tracer->follower, es_launch_pid(launch), error) ||
+    g_autoptr(EsLaunch) launch = es_launch_new(scope->command, TRUE, TRUE, error);
+    g_autoptr(EsSession) session = launch ? es_session_new(scope, error) : NULL;
+    EsCapture *capture =
+        session ? es_session_start_one(session, es_verb_plan(&es_calls_verb), error) : NULL;
+    if (!capture ||
+        !es_follower_add_tree(es_session_follower(session), es_launch_pid(launch), error) ||
         !es_launch_release(launch, error))
         return NULL;
     /* The session's timer ends each wait within a second. */
-    while (g_hash_table_size(es_follower_processes(tracer->follower)))
+    while (g_hash_table_size(es_follower_processes(es_session_follower(session))))
         g_main_context_iteration(NULL, TRUE);
     while (es_launch_status(launch) < 0)
         g_usleep(1000);
-    if (!es_tracer_refusal(tracer))
-        return es_session_take(session, tracer, TRUE);
-    g_propagate_error(error, g_error_copy(es_tracer_refusal(tracer)));
+    if (!es_capture_refusal(capture))
+        return es_session_take(session, capture, TRUE);
+    g_propagate_error(error, g_error_copy(es_capture_refusal(capture)));
     return NULL;
 }
 
@@ -59,9 +60,8 @@ gboolean es_selftest(gboolean *keeps_last_counts, GError **error)
         return es_fail(error, "check the limits on open files and memory, and vm.memfd_noexec",
                        "cannot unpack the program to trace: %s", g_strerror(errno));
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", program);
-    g_autoptr(EsOptions) options =
-        es_verb_parse(&es_verb_calls, (char *const[]){"--", path, NULL}, NULL);
-    g_autoptr(EsRecording) recording = trace(options, error);
+    g_autoptr(EsRecording) recording =
+        trace(&(EsScope){.command = (char *const[]){path, NULL}}, error);
     if (!recording)
         return FALSE;
     *keeps_last_counts = calls_of(recording, EVALSNOOP_SELFTEST_HELD) == EVALSNOOP_SELFTEST_CALLS;

@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "export/text/text.h"
 
 char *es_note_command(const EsRecording *recording)
 {
@@ -44,6 +43,16 @@ GStrv es_note_cautions(const EsRecording *recording, const EsTable *table, EsWei
     g_auto(GStrv) losses = es_note_losses(recording);
     g_strv_builder_addv(cautions, (const char **)losses);
     return g_strv_builder_end(cautions);
+}
+
+void es_print_loss(const EsRecording *recording, const char *prefix, FILE *out)
+{
+    for (GTreeNode *at = g_tree_node_first(recording->lost); at; at = g_tree_node_next(at)) {
+        g_autofree char *reason = es_text_printable(g_tree_node_key(at));
+        g_autofree char *words =
+            es_loss_text(g_tree_node_key(at), *(const guint64 *)g_tree_node_value(at));
+        fprintf(out, "%s%s: %s\n", prefix, reason, words);
+    }
 }
 
 GStrv es_note_losses(const EsRecording *recording)

@@ -2,6 +2,8 @@
  * printable and on one line. */
 #pragma once
 
+#include <stdio.h>
+
 #include "recording/weight.h"
 
 /* The command of the first process. */
@@ -15,3 +17,6 @@ GStrv es_note_cautions(const EsRecording *recording, const EsTable *table, EsWei
 
 /* A sentence for each kind of loss. */
 GStrv es_note_losses(const EsRecording *recording);
+
+/* The same as lines, each after `prefix`. */
+void es_print_loss(const EsRecording *recording, const char *prefix, FILE *out);

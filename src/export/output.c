@@ -14,12 +14,10 @@
 #include "base/signals.h"
 #include "export/destination.h"
 #include "export/gzip.h"
-#include "export/text/text.h"
+#include "export/notes.h"
 #include "recording/merge.h"
-#include "verbs/opcodes/families.h"
 
 struct EsOutput {
-    const EsFormat *format;
     EsView view;
     const char *name; /* for messages */
     char *path;       /* of a file of our own: where the draft goes when it is whole */
@@ -86,25 +84,22 @@ static gboolean open_place(EsOutput *output, gboolean is_named, GError **error)
     return adopt(output, open(output->name, O_WRONLY | O_CLOEXEC), error);
 }
 
-EsOutput *es_output_open(const char *verb, const EsView *view, GError **error)
+EsOutput *es_output_open(const EsView *view, GError **error)
 {
     g_autoptr(EsOutput) output = g_new0(EsOutput, 1);
     output->view = *view;
-    output->format = es_format_choose(view->options, verb, error);
-    if (!output->format)
-        return NULL;
-    const char *path = es_options_text(view->options, "output");
+    const char *path = view->output;
     gboolean to_file = path && strcmp(path, "-") != 0;
     output->name = to_file ? path : ES_STANDARD_OUTPUT;
     if (!open_place(output, to_file, error))
         return NULL;
     output->view.width = output->file ? es_destination_width(fileno(output->file)) : 0;
-    output->compress =
-        to_file && g_str_has_suffix(path, ".gz") && !(output->format->traits & ES_FORMAT_GZIPPED);
-    if ((output->format->traits & ES_FORMAT_BINARY) && output->file &&
+    output->compress = to_file && g_str_has_suffix(path, ".gz") &&
+                       !(output->view.format->traits & ES_FORMAT_GZIPPED);
+    if ((output->view.format->traits & ES_FORMAT_BINARY) && output->file &&
         isatty(fileno(output->file))) {
         es_set_error(error, ES_ERROR_USAGE, "write it to a file with -o, or to a pipe",
-                     "%s is binary, and would garble the terminal", output->format->name);
+                     "%s is binary, and would garble the terminal", output->view.format->name);
         return NULL;
     }
     return g_steal_pointer(&output);
@@ -129,7 +124,8 @@ static gboolean append(EsOutput *output, const EsRecording *recording, GError **
 {
     /* Each report is a gzip member of its own, so the file is whole between intervals. */
     FILE *out = output->compress ? es_gzip_open(output->file) : output->file;
-    output->format->write(recording, &output->view, out);
+    EsView view = es_view_for(&output->view, recording);
+    view.format->write(recording, &view, out);
     if (output->compress)
         fclose(out);
     output->view.continued = TRUE;
@@ -172,28 +168,37 @@ static gboolean skip_interval(EsOutput *output, const GError *refusal)
 
 static gboolean write_report(EsOutput *output, const EsRecording *recording, GError **error)
 {
-    gboolean repeats = es_options_given(output->view.options, "interval");
-    if (repeats && output->path && output->format->traits & ES_FORMAT_SUMS) {
+    gboolean repeats = output->view.is_repeated;
+    if (repeats && output->path && output->view.format->traits & ES_FORMAT_SUMS) {
         if (!output->sum)
-            output->sum = es_recording_new(recording->verb);
+            output->sum = es_recording_new(recording->contents);
         es_recording_merge(output->sum, recording, G_MAXUINT);
         recording = output->sum;
         g_clear_pointer(&output->file, fclose);
     }
     g_autoptr(GError) refusal = NULL;
-    if (output->format->check && !output->format->check(recording, repeats ? &refusal : error))
+    if (output->view.format->check &&
+        !output->view.format->check(recording, repeats ? &refusal : error))
         return repeats && skip_interval(output, refusal);
     signal(SIGXFSZ, SIG_IGN); /* so that a size limit is an error, and the draft is removed */
     return (output->file ? append : create)(output, recording, error);
 }
 
+static void prepare(gpointer data, gpointer view)
+{
+    EsRecording *recording = data;
+    const void *config = es_view_for(view, recording).config;
+    if (config && recording->contents->presenter->prepare)
+        recording->contents->presenter->prepare(recording, config);
+    g_ptr_array_foreach(recording->parts, prepare, view);
+}
+
 gboolean es_output_write(EsOutput *output, EsRecording *recording, GError **error)
 {
-    if (es_options_given(output->view.options, "base"))
-        es_recording_fold_families(recording);
+    prepare(recording, &output->view);
     if (!write_report(output, recording, error))
         return FALSE;
-    if (output->path || output->format->write != es_write_text)
+    if (output->path || output->view.format != &es_text_format)
         es_print_loss(recording, "evalsnoop: warning: lost ", stderr);
     return TRUE;
 }

@@ -3,12 +3,12 @@
 #pragma once
 
 #include "base/spool.h"
-#include "export/format.h"
+#include "export/view.h"
 
 typedef struct EsOutput EsOutput;
 
 /* Finds all that can be found wrong before there is anything to write. */
-EsOutput *es_output_open(const char *verb, const EsView *view, GError **error);
+EsOutput *es_output_open(const EsView *view, GError **error);
 
 /* From now on a write does not wait for the reader. Returns the spool that the caller must see
  * emptied, or NULL if there is no need for one. */

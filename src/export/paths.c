@@ -23,17 +23,9 @@ struct EsPaths {
     EsStack path;
 };
 
-EsPathDetail es_path_details(const EsOptions *options)
+const EsTable *es_path_table(const EsRecording *recording, const EsView *view)
 {
-    return (es_options_given(options, "lines") ? ES_PATH_LINES : 0) |
-           (es_options_given(options, "threads") ? ES_PATH_THREADS : 0) |
-           (es_options_given(options, "opcodes") ? ES_PATH_OPCODES : 0);
-}
-
-const EsTable *es_path_table(const EsRecording *recording, const EsOptions *options)
-{
-    const char *name = es_options_text(options, "table");
-    const char *weight = es_options_text(options, "weight");
+    const char *name = view->table, *weight = view->weight;
     const EsTable *first = NULL;
     for (guint i = 0; i < recording->tables->len; i++) {
         const EsTable *table = recording->tables->pdata[i];

@@ -5,21 +5,11 @@
  * keys. */
 #pragma once
 
-#include "export/format.h"
+#include "export/view.h"
 #include "recording/weight.h"
 
-typedef enum {
-    ES_PATH_PROCESSES = 1 << 0, /* rows of one process get it as their root */
-    ES_PATH_THREADS = 1 << 1,
-    ES_PATH_OPCODES = 1 << 2,
-    ES_PATH_LINES = 1 << 3, /* without this, each frame is at the first line of its function */
-} EsPathDetail;
-
-/* The details that --lines, --threads and --opcodes ask for. */
-EsPathDetail es_path_details(const EsOptions *options);
-
 /* Of the tables that fit --table and --weight, the first that holds stacks, or else the first. */
-const EsTable *es_path_table(const EsRecording *recording, const EsOptions *options);
+const EsTable *es_path_table(const EsRecording *recording, const EsView *view);
 
 typedef struct EsPaths EsPaths;
 

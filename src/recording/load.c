@@ -1,6 +1,7 @@
 /* A file holds one or more recordings. Each is first cut into its top-level members, which shows at
  * once whether it is whole, ours and not too new, and lets keys come in any order. Rows then go
- * straight into the tables of the one merged recording. */
+ * straight into the tables of the one merged recording. Each part of a recording of several verbs
+ * is read in the same way, and is merged with the parts of its verb. */
 #include "recording/load.h"
 
 #include <string.h>
@@ -21,9 +22,13 @@ typedef struct {
     guint64 of[ES_MAX_COLUMNS];
 } Totals;
 
+/* Merges the recordings of one verb. */
 typedef struct {
+    EsContentsFinder find;
+    const EsContents *only; /* the one part to read, or NULL */
     EsRecording *recording;
-    Totals *totals; /* for each table */
+    GPtrArray *parts; /* a Loader for each of its parts */
+    Totals *totals;   /* for each table */
     guint64 lost;
     GPtrArray *hosts;
     GHashTable *disputed;  /* settings that differ between the recordings */
@@ -37,18 +42,35 @@ typedef struct {
     void (*read_item)(const json_t *item, void *loader, EsFault *fault);
 } Loader;
 
-static void loader_clear(Loader *loader)
+static void loader_free(Loader *loader)
 {
     g_clear_pointer(&loader->recording, es_recording_free);
+    g_ptr_array_unref(loader->parts);
     g_free(loader->totals);
     g_ptr_array_unref(loader->hosts);
     g_hash_table_unref(loader->disputed);
     g_hash_table_unref(loader->conflicts);
-    g_hash_table_unref(loader->members);
     g_ptr_array_unref(loader->frames);
     g_ptr_array_unref(loader->stack);
+    g_free(loader);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Loader, loader_clear)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Loader, loader_free)
+
+static Loader *loader_new(EsContentsFinder find, const EsContents *only)
+{
+    Loader loader = {
+        find,
+        only,
+        .parts = g_ptr_array_new_with_free_func((GDestroyNotify)loader_free),
+        .hosts = g_ptr_array_new(),
+        .disputed = g_hash_table_new(g_str_hash, g_str_equal),
+        .conflicts = g_hash_table_new(NULL, NULL),
+        .frames = g_ptr_array_new(),
+        .stack = g_ptr_array_new(),
+    };
+    return g_memdup2(&loader, sizeof loader);
+}
 
 static void read_process(const json_t *item, void *context, EsFault *fault)
 {
@@ -130,38 +152,50 @@ static gboolean read_list(Loader *loader, const char *key,
 }
 
 /* Parses the member `key`, if there is one, into `header`. */
-static gboolean parse_member(const Loader *loader, const char *key, json_t *header, GError **error)
+static gboolean parse_member(GHashTable *members, const char *key, json_t *header, GError **error)
 {
-    const EsSpan *span = g_hash_table_lookup(loader->members, key);
+    const EsSpan *span = g_hash_table_lookup(members, key);
     return !span || json_object_set_new(header, key, es_span_parse(span, error)) == 0;
 }
 
-static gboolean read_identity(Loader *loader, GError **error)
+static gboolean read_verb(GHashTable *members, const char **verb, GError **error)
 {
     json_auto_t *header = json_object();
-    if (!parse_member(loader, "format_version", header, error) ||
-        !parse_member(loader, "verb", header, error))
+    if (!parse_member(members, "format_version", header, error) ||
+        !parse_member(members, "verb", header, error))
         return FALSE;
     EsFault fault = {0};
     guint64 version = es_field_number(header, "format_version", &fault);
-    const char *verb = es_field_text(header, "verb", &fault);
+    *verb = es_field_text(header, "verb", &fault);
     if (version > ES_FORMAT_VERSION)
         return es_fail(error, "read it with a newer evalsnoop",
                        "it has format version %" G_GUINT64_FORMAT
                        ", and this release reads up to %d",
                        version, ES_FORMAT_VERSION);
-    if (!version || !*verb)
-        return es_fail(error, ES_RECORDING_HINT, "it is not an evalsnoop recording");
-    if (!es_schemas_of(verb))
+    return (version && **verb) ||
+           es_fail(error, ES_RECORDING_HINT, "it is not an evalsnoop recording");
+}
+
+/* The first recording decides the verb, unless one part was asked for. */
+static gboolean accept_verb(Loader *loader, const char *verb, GError **error)
+{
+    gboolean is_record = strcmp(verb, es_record_contents.verb) == 0;
+    const EsContents *contents = is_record ? &es_record_contents : loader->find(verb);
+    if (!contents)
         return es_fail(error, "give the output of a verb that traces, or use a newer evalsnoop",
                        "this release cannot read the output of '%.40s'", verb);
     if (!loader->recording) {
-        loader->recording = es_recording_new(verb);
+        loader->recording = es_recording_new(loader->only ? loader->only : contents);
         loader->totals = g_new0(Totals, loader->recording->tables->len);
     }
-    return strcmp(verb, loader->recording->verb) == 0 ||
-           es_fail(error, "give recordings of one verb", "it is a recording of %s, not of %s", verb,
-                   loader->recording->verb);
+    const EsContents *merged = loader->recording->contents;
+    return contents == merged ||
+           es_fail(
+               error,
+               is_record || merged == &es_record_contents
+                   ? "give recordings of one verb, or choose the part that they share with --part"
+                   : "give recordings of one verb",
+               "it is a recording of %s, not of %s", verb, merged->verb);
 }
 
 static void read_settings(Loader *loader, json_t *settings)
@@ -195,7 +229,7 @@ static gboolean read_header(Loader *loader, const EsSpan *whole, GError **error)
                                        "lost", "exit_status",   "interrupted"};
     json_auto_t *header = json_pack("{s{} s{}}", "settings", "lost");
     for (gsize i = 0; i < G_N_ELEMENTS(keys); i++)
-        if (!parse_member(loader, keys[i], header, error))
+        if (!parse_member(loader->members, keys[i], header, error))
             return FALSE;
     EsRecording *recording = loader->recording;
     EsFault fault = {0};
@@ -219,23 +253,31 @@ static gboolean read_header(Loader *loader, const EsSpan *whole, GError **error)
     return es_fault_check(&fault, whole, error);
 }
 
-static gboolean visit_member(const char *key, const EsSpan *span, void *context, GError **error)
+static gboolean visit_member(const char *key, const EsSpan *span, void *members, GError **error)
 {
-    Loader *loader = context;
-    if (g_hash_table_size(loader->members) == MAX_MEMBERS)
+    if (g_hash_table_size(members) == MAX_MEMBERS)
         return es_fail(error, ES_RECORDING_HINT, "it is not an evalsnoop recording");
-    return g_hash_table_insert(loader->members, g_strdup(key), g_memdup2(span, sizeof *span)) ||
+    return g_hash_table_insert(members, g_strdup(key), g_memdup2(span, sizeof *span)) ||
            es_span_fail(span, error, "\"%.40s\" is given twice", key);
 }
 
-static gboolean read_recording(Loader *loader, const EsSpan *whole, GError **error)
+/* Returns key -> EsSpan. */
+static GHashTable *cut_into_members(const EsSpan *whole, const char **verb, GError **error)
 {
-    if (*whole->start != '{')
-        return es_span_fail(whole, error, "this is not the start of a recording");
-    g_hash_table_remove_all(loader->members);
+    g_autoptr(GHashTable) members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    gboolean is_cut = (*whole->start == '{' ||
+                       es_span_fail(whole, error, "this is not the start of a recording")) &&
+                      es_span_each(whole, visit_member, members, error) &&
+                      read_verb(members, verb, error);
+    return is_cut ? g_steal_pointer(&members) : NULL;
+}
+
+static gboolean read_members(Loader *loader, const EsSpan *whole, GHashTable *members,
+                             const char *verb, GError **error)
+{
+    loader->members = members;
     g_ptr_array_set_size(loader->frames, 0);
-    if (!es_span_each(whole, visit_member, loader, error) || !read_identity(loader, error) ||
-        !read_header(loader, whole, error) ||
+    if (!accept_verb(loader, verb, error) || !read_header(loader, whole, error) ||
         !read_list(loader, "processes", read_process, error) ||
         !read_list(loader, "frames", read_frame, error))
         return FALSE;
@@ -246,6 +288,68 @@ static gboolean read_recording(Loader *loader, const EsSpan *whole, GError **err
             return FALSE;
     loader->count++;
     return TRUE;
+}
+
+static Loader *loader_of_part(Loader *whole, const char *verb)
+{
+    for (guint i = 0; i < whole->parts->len; i++) {
+        Loader *part = whole->parts->pdata[i];
+        if (strcmp(part->recording->contents->verb, verb) == 0)
+            return part;
+    }
+    g_ptr_array_add(whole->parts, loader_new(whole->find, NULL));
+    return whole->parts->pdata[whole->parts->len - 1];
+}
+
+typedef struct {
+    Loader *loader;
+    GPtrArray *verbs; /* of the parts so far */
+} PartList;
+
+static gboolean visit_part(const char *key, const EsSpan *span, void *context, GError **error)
+{
+    PartList *list = context;
+    Loader *loader = list->loader;
+    const char *verb;
+    g_autoptr(GHashTable) members = cut_into_members(span, &verb, error);
+    if (!members)
+        return FALSE;
+    if (strcmp(verb, es_record_contents.verb) == 0 || list->verbs->len == MAX_MEMBERS ||
+        g_ptr_array_find(list->verbs, verb, NULL))
+        return es_span_fail(span, error, "each part must be of another verb");
+    g_ptr_array_add(list->verbs, (char *)verb);
+    if (loader->only && strcmp(verb, loader->only->verb) != 0)
+        return TRUE;
+    return read_members(loader->only ? loader : loader_of_part(loader, verb), span, members, verb,
+                        error);
+}
+
+static gboolean read_parts(Loader *loader, const EsSpan *whole, GHashTable *members, GError **error)
+{
+    const EsSpan *span = g_hash_table_lookup(members, "parts");
+    g_autoptr(GPtrArray) verbs = g_ptr_array_new_null_terminated(8, NULL, TRUE);
+    guint count = loader->count;
+    if (span && *span->start == '[' &&
+        !es_span_each(span, visit_part, &(PartList){loader, verbs}, error))
+        return FALSE;
+    if (!verbs->len)
+        return es_span_fail(whole, error, "\"parts\" must be a list of recordings");
+    g_autofree char *names = g_strjoinv(", ", (char **)verbs->pdata);
+    g_autofree char *hint = g_strdup_printf("its parts are: %.200s", names);
+    return !loader->only || loader->count > count ||
+           es_fail(error, hint, "it has no part %s", loader->only->verb);
+}
+
+static gboolean read_recording(Loader *loader, const EsSpan *whole, GError **error)
+{
+    const char *verb;
+    g_autoptr(GHashTable) members = cut_into_members(whole, &verb, error);
+    if (!members)
+        return FALSE;
+    if (strcmp(verb, es_record_contents.verb) != 0)
+        return read_members(loader, whole, members, verb, error);
+    return (loader->only || read_members(loader, whole, members, verb, error)) &&
+           read_parts(loader, whole, members, error);
 }
 
 static gboolean read_file(Loader *loader, const char *path, GError **error)
@@ -263,8 +367,8 @@ static gboolean read_file(Loader *loader, const char *path, GError **error)
     return TRUE;
 }
 
-/* A merged recording claims only the settings that hold for all of its parts. */
-static void settle(Loader *loader)
+/* A merged recording claims only the settings that hold for all that went into it. */
+static EsRecording *finish(Loader *loader)
 {
     json_t *settings = loader->recording->settings;
     g_hash_table_remove(loader->disputed, "per-process"); /* each row says whose it is */
@@ -288,26 +392,22 @@ static void settle(Loader *loader)
     g_ptr_array_add(loader->hosts, NULL);
     g_autofree char *hosts = g_strjoinv(", ", (char **)loader->hosts->pdata);
     loader->recording->host = g_intern_string(hosts);
+    for (guint i = 0; i < loader->parts->len; i++)
+        g_ptr_array_add(loader->recording->parts, finish(loader->parts->pdata[i]));
+    return g_steal_pointer(&loader->recording);
 }
 
-EsRecording *es_recording_load(char *const *paths, GError **error)
+EsRecording *es_recording_load(const char *const *paths, EsContentsFinder find,
+                               const EsContents *part, GError **error)
 {
-    g_auto(Loader) loader = {
-        .hosts = g_ptr_array_new(),
-        .disputed = g_hash_table_new(g_str_hash, g_str_equal),
-        .conflicts = g_hash_table_new(NULL, NULL),
-        .members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .frames = g_ptr_array_new(),
-        .stack = g_ptr_array_new(),
-    };
+    g_autoptr(Loader) loader = loader_new(find, part);
     do {
-        if (!read_file(&loader, *paths, error)) {
+        if (!read_file(loader, *paths, error)) {
             g_autofree char *name =
                 es_text_printable(strcmp(*paths, "-") == 0 ? "standard input" : *paths);
             g_prefix_error(error, "cannot read %s: ", name);
             return NULL;
         }
     } while (*++paths);
-    settle(&loader);
-    return g_steal_pointer(&loader.recording);
+    return finish(loader);
 }

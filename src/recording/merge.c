@@ -1,23 +1,6 @@
 #include "recording/merge.h"
 
-#include <string.h>
-
 #include "recording/weight.h"
-
-EsTable *es_recording_need_table(EsRecording *recording, const EsSchema *schema)
-{
-    if (!es_recording_table(recording, schema))
-        g_ptr_array_add(recording->tables, es_table_new(schema));
-    return es_recording_table(recording, schema);
-}
-
-const EsTable *es_recording_table_named(const EsRecording *recording, const char *name)
-{
-    for (guint i = 0; i < recording->tables->len; i++)
-        if (strcmp(es_table_schema(recording->tables->pdata[i])->name, name) == 0)
-            return recording->tables->pdata[i];
-    return NULL;
-}
 
 static guint64 scaled(guint64 value, double scale, double chance)
 {
@@ -72,7 +55,7 @@ static guint64 events_of(const EsSchema *schema, const EsCell *row)
 void es_recording_add_rows(EsRecording *into, const EsTable *from, double scale, guint max_rows)
 {
     const EsSchema *schema = es_table_schema(from);
-    EsTable *table = es_recording_need_table(into, schema);
+    EsTable *table = es_recording_table(into, schema);
     const GPtrArray *rows = es_table_rows(from);
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];

@@ -3,12 +3,6 @@
 
 #include "recording/recording.h"
 
-/* The recording's table of this schema, which is added if it has none. */
-EsTable *es_recording_need_table(EsRecording *recording, const EsSchema *schema);
-
-/* The table of this name, or NULL. */
-const EsTable *es_recording_table_named(const EsRecording *recording, const char *name);
-
 /* Adds the rows of `from`, with their sums and histograms multiplied by `scale`. Fractions are
  * rounded at random, so that they add up to the right total. The events of rows beyond `max_rows`
  * are counted as lost. */
@@ -19,5 +13,5 @@ void es_recording_add_loss(EsRecording *into, const EsRecording *from);
 /* Adds the loss, the time, and up to `max_processes` processes: all but the rows. */
 void es_recording_add_header(EsRecording *into, const EsRecording *from, guint max_processes);
 
-/* Adds all of a later recording. */
+/* Adds all of a later recording of the same verb, but for any parts. */
 void es_recording_merge(EsRecording *into, const EsRecording *from, guint max_rows);

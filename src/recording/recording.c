@@ -10,6 +10,8 @@ static const struct {
     const char *key, *text;
 } losses[ES_LOSS_COUNT] = {ES_LOSSES(LOSS_ROW)};
 
+const EsContents es_record_contents = {"record", "What the program did"};
+
 static int compare_processes(gconstpointer a, gconstpointer b, gpointer unused)
 {
     guint64 x = *(const guint64 *)a, y = *(const guint64 *)b;
@@ -28,24 +30,25 @@ static void process_free(gpointer data)
     g_free(process);
 }
 
-EsRecording *es_recording_new(const char *verb)
+EsRecording *es_recording_new(const EsContents *contents)
 {
     EsRecording *recording = g_new0(EsRecording, 1);
-    recording->verb = g_intern_string(verb);
+    recording->contents = contents;
     recording->host = g_intern_static_string("");
     recording->exit_status = -1;
     recording->settings = json_object();
     recording->processes = g_tree_new_full(compare_processes, NULL, NULL, process_free);
     recording->lost = g_tree_new_full(compare_reasons, NULL, NULL, g_free);
     recording->tables = g_ptr_array_new_with_free_func((GDestroyNotify)es_table_free);
-    for (const EsSchema *const *schema = es_schemas_of(verb); schema && *schema; schema++)
+    recording->parts = g_ptr_array_new_with_free_func((GDestroyNotify)es_recording_free);
+    for (const EsSchema *const *schema = contents->schemas; *schema; schema++)
         g_ptr_array_add(recording->tables, es_table_new(*schema));
     return recording;
 }
 
 EsRecording *es_recording_new_like(const EsRecording *model)
 {
-    EsRecording *recording = es_recording_new(model->verb);
+    EsRecording *recording = es_recording_new(model->contents);
     recording->host = model->host;
     recording->start_unix_ns = model->start_unix_ns;
     recording->duration_ns = model->duration_ns;
@@ -59,6 +62,7 @@ void es_recording_free(EsRecording *recording)
     g_tree_unref(recording->processes);
     g_tree_unref(recording->lost);
     g_ptr_array_unref(recording->tables);
+    g_ptr_array_unref(recording->parts);
     g_free(recording);
 }
 
@@ -67,6 +71,22 @@ EsTable *es_recording_table(const EsRecording *recording, const EsSchema *schema
     for (guint i = 0; i < recording->tables->len; i++)
         if (es_table_schema(recording->tables->pdata[i]) == schema)
             return recording->tables->pdata[i];
+    return NULL;
+}
+
+const EsTable *es_recording_table_named(const EsRecording *recording, const char *name)
+{
+    for (guint i = 0; i < recording->tables->len; i++)
+        if (strcmp(es_table_schema(recording->tables->pdata[i])->name, name) == 0)
+            return recording->tables->pdata[i];
+    return NULL;
+}
+
+EsRecording *es_recording_part(const EsRecording *recording, const EsContents *contents)
+{
+    for (guint i = 0; i < recording->parts->len; i++)
+        if (((const EsRecording *)recording->parts->pdata[i])->contents == contents)
+            return recording->parts->pdata[i];
     return NULL;
 }
 
@@ -106,7 +126,7 @@ char *es_loss_text(const char *reason, guint64 count)
 
 gboolean es_recording_is_scaled(const EsRecording *recording)
 {
-    return g_tree_lookup(recording->lost, losses[ES_LOSS_DUTY_OFF].key) != NULL;
+    return es_recording_loss(recording, ES_LOSS_DUTY_OFF) > 0;
 }
 
 gboolean es_is_estimate(const EsRecording *recording, const EsColumn *column, guint64 amount,
@@ -117,6 +137,12 @@ gboolean es_is_estimate(const EsRecording *recording, const EsColumn *column, gu
     guint64 negligible = column->sample_worth ? amount / 100 / column->sample_worth : 0;
     return column->traits & ES_COLUMN_ESTIMATED || samples > negligible ||
            es_recording_is_scaled(recording);
+}
+
+guint64 es_recording_loss(const EsRecording *recording, EsLoss reason)
+{
+    const guint64 *total = g_tree_lookup(recording->lost, losses[reason].key);
+    return total ? *total : 0;
 }
 
 void es_recording_clear_loss(EsRecording *recording, EsLoss reason)

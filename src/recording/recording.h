@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "losses.h"
-#include "recording/schema.h"
+#include "recording/table.h"
 
 enum {
     ES_FORMAT_VERSION = 1,
@@ -23,8 +23,20 @@ static inline guint es_pid_of(guint64 process_id)
     return process_id & ((1U << ES_PID_BITS) - 1);
 }
 
+/* What the recordings of one verb hold. */
 typedef struct {
-    const char *verb; /* interned */
+    const char *verb;
+    const char *title;
+    const EsSchema *schemas[6];          /* NULL-terminated */
+    const struct EsPresenter *presenter; /* how they are shown; see export/view.h */
+    guint rows_per_entry; /* how many times --max-entries its tables may hold, if not once */
+} EsContents;
+
+/* Those of a recording that has no tables of its own, and a part for each of several verbs. */
+extern const EsContents es_record_contents;
+
+typedef struct {
+    const EsContents *contents;
     const char *host; /* interned */
     guint64 start_unix_ns;
     guint64 duration_ns;
@@ -34,18 +46,22 @@ typedef struct {
     GTree *processes;     /* &id -> EsProcessInfo */
     GTree *lost;          /* interned reason -> guint64, never 0 */
     GPtrArray *tables;    /* EsTable */
+    GPtrArray *parts;     /* EsRecording, each of another verb; empty in that of a single verb */
+    const EsColumn *compared; /* in the result of `diff`: the figure that was compared */
 } EsRecording;
 
-/* An empty recording with all the tables of `verb`. */
-EsRecording *es_recording_new(const char *verb);
+/* An empty recording with all the tables of `contents`. */
+EsRecording *es_recording_new(const EsContents *contents);
 void es_recording_free(EsRecording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsRecording, es_recording_free)
 
-/* An empty recording of the same run: all but the rows, the processes and the loss are copied. */
+/* An empty recording of the same run: it lacks the rows, parts, processes and loss. */
 EsRecording *es_recording_new_like(const EsRecording *model);
 
-/* NULL if the recording has no such table. */
+/* NULL if the recording has no such table, or no such part. */
 EsTable *es_recording_table(const EsRecording *recording, const EsSchema *schema);
+const EsTable *es_recording_table_named(const EsRecording *recording, const char *name);
+EsRecording *es_recording_part(const EsRecording *recording, const EsContents *contents);
 
 void es_recording_add_process(EsRecording *recording, guint64 id, const char *command,
                               const char *runtime);
@@ -53,6 +69,7 @@ void es_recording_add_process(EsRecording *recording, guint64 id, const char *co
 void es_recording_lose(EsRecording *recording, EsLoss reason, guint64 count);
 void es_recording_lose_named(EsRecording *recording, const char *reason, guint64 count);
 
+guint64 es_recording_loss(const EsRecording *recording, EsLoss reason);
 void es_recording_clear_loss(EsRecording *recording, EsLoss reason);
 
 /* The count and what it counts, in words. */

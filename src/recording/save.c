@@ -140,14 +140,14 @@ static json_t *header_json(const EsRecording *recording)
                             number_json(*(const guint64 *)g_tree_node_value(at)));
     json_t *status = recording->exit_status < 0 ? NULL : json_integer(recording->exit_status);
     return json_pack("{si ss ss so so so* so* sO so so}", "format_version", ES_FORMAT_VERSION,
-                     "verb", recording->verb, "host", recording->host, "start_unix_ns",
+                     "verb", recording->contents->verb, "host", recording->host, "start_unix_ns",
                      number_json(recording->start_unix_ns), "duration_ns",
                      number_json(recording->duration_ns), "exit_status", status, "interrupted",
                      recording->interrupted ? json_true() : NULL, "settings", recording->settings,
                      "processes", processes, "lost", lost);
 }
 
-void es_recording_save(const EsRecording *recording, FILE *out)
+static void save_object(const EsRecording *recording, FILE *out)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_auto(EsNumbering) numbering = es_numbering_new();
@@ -175,5 +175,15 @@ void es_recording_save(const EsRecording *recording, FILE *out)
         add_frame(text, frames->pdata[i]);
         fputs(g_string_append(text, i + 1 < frames->len ? "}" : "}]")->str, out);
     }
-    fputs("}\n", out);
+    for (guint i = 0; i < recording->parts->len; i++) {
+        fputs(i ? "," : ",\"parts\":[", out);
+        save_object(recording->parts->pdata[i], out);
+    }
+    fputs(recording->parts->len ? "]}" : "}", out);
+}
+
+void es_recording_save(const EsRecording *recording, FILE *out)
+{
+    save_object(recording, out);
+    fputc('\n', out);
 }

@@ -86,6 +86,14 @@ gboolean es_frame_matches(const EsFrame *frame, const char *glob)
            fnmatch(in_any_folder, placed, FNM_NOESCAPE) == 0;
 }
 
+gboolean es_frame_is_selected(const EsFrame *frame, const char *const *globs)
+{
+    for (const char *const *glob = globs; glob && *glob; glob++)
+        if (es_frame_matches(frame, *glob))
+            return TRUE;
+    return !globs;
+}
+
 int es_frame_compare(const EsFrame *a, const EsFrame *b)
 {
     if (a->name != b->name)

@@ -48,6 +48,9 @@ const EsFrame *es_marker_frame(const char *name);
 /* Whether a pattern of -f selects the frame, by the rule that the probes apply in the target. */
 gboolean es_frame_matches(const EsFrame *frame, const char *glob);
 
+/* The same for any of the NULL-terminated `globs`. With none at all, every frame is selected. */
+gboolean es_frame_is_selected(const EsFrame *frame, const char *const *globs);
+
 int es_frame_compare(const EsFrame *a, const EsFrame *b);
 
 /* One allocation, for g_free(). */

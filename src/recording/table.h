@@ -59,6 +59,11 @@ typedef struct {
     const char *meaning;
     EsWeight preferred[4]; /* the weights to try before the other SUM columns; see weight.h */
     guint rank;            /* the column that orders the rows by default, largest first */
+    /* Optional, for a table with no stacks: its rows can still be a pprof profile, with this column
+     * as the default weight. */
+    guint profile_weight;
+    gboolean names_matches; /* each function that -f let in shows in a row, under its own name */
+    gboolean is_of_files;   /* a row belongs to its "file", and to no process */
     EsColumn columns[ES_MAX_COLUMNS]; /* keys, then values; ended by one with no name */
 } EsSchema;
 
@@ -73,6 +78,11 @@ typedef union {
 /* The number of a column, or 0 if there is none of that name or kind. */
 guint es_column_named(const EsSchema *schema, const char *name);
 guint es_column_of_kind(const EsSchema *schema, EsColumnKind kind);
+
+static inline gboolean es_has_stacks(const EsSchema *schema)
+{
+    return es_column_of_kind(schema, ES_COLUMN_STACK) != 0;
+}
 
 typedef struct EsTable EsTable;
 

@@ -1,139 +1,118 @@
 #include "serve/captures.h"
 
 #include "base/error.h"
-#include "cli/resident.h"
 #include "serve/metrics.h"
-#include "serve/mix.h"
 #include "sources/duty.h"
+#include "verbs/allocs/allocs.h"
+#include "verbs/calls/calls.h"
+#include "verbs/gc/gc.h"
+#include "verbs/gil/gil.h"
+#include "verbs/opcodes/opcodes.h"
+#include "verbs/profile/profile.h"
 
 enum {
     SAMPLER,
     EXACT,
     DUTY,
     HEAP,
-    FEED_COUNT,
+    CAPTURE_COUNT,
 };
 
-static const char *const source_names[] = {"sampler", "exact", "duty", "heap"};
+static const char *const names[] = {"sampler", "exact", "duty", "heap"};
 
-typedef struct {
-    EsMix mix; /* of EXACT and DUTY */
-    guint verb_count;
-    EsCollector collector;
-    EsOptions *options;
-    EsTracer *tracer;
-} Feed;
-
-struct EsFeeds {
-    const EsOptions *options;
+struct EsCaptures {
+    const EsServeConfig *config;
     EsSession *session;
-    EsDuty duty;
-    Feed feeds[FEED_COUNT];
     EsHarvester handle;
     void *context;
+    GPtrArray *plans[CAPTURE_COUNT];
+    EsCapture *running[CAPTURE_COUNT]; /* NULL for one with no plans */
     gboolean has_warned;
 };
 
-static void assign(EsFeeds *feeds, const char *verb, gboolean is_estimated)
+static EsPlan *add_plan(EsCaptures *captures, guint capture, const EsVerb *verb)
 {
-    Feed *feed = &feeds->feeds[is_estimated && feeds->duty.on_ns ? DUTY : EXACT];
-    feed->mix.verbs[feed->verb_count++] = verb;
+    EsPlan *plan = es_tuned_plan(verb, &captures->config->tuning);
+    plan->is_optional = TRUE; /* an interpreter that lacks some probes still gives the others */
+    if (verb == &es_gc_verb)
+        plan->needs = es_gc_probed_needs;
+    if (capture == DUTY)
+        plan->config->duty = captures->config->duty;
+    es_duty_apply(plan);
+    g_ptr_array_add(captures->plans[capture], plan);
+    return plan;
 }
 
-EsFeeds *es_feeds_new(const EsOptions *options, EsHarvester handle, void *context, GError **error)
+/* By default, only the probes that fire all the time are under the duty cycle. */
+static void make_plans(EsCaptures *captures)
 {
-    g_autofree EsFeeds *feeds = g_new(EsFeeds, 1);
-    *feeds = (EsFeeds){options, .handle = handle, .context = context};
-    if (!es_duty_parse(options, &feeds->duty, error))
-        return NULL;
-    /* By default, only the probes that fire all the time are rationed. */
-    gboolean all = es_options_given(options, "duty");
-    assign(feeds, "opcodes", TRUE);
-    if (!es_options_given(options, "heap"))
-        assign(feeds, "allocs", TRUE);
-    assign(feeds, "gc", all);
-    assign(feeds, "gil", all);
-    if (es_options_given(options, "function"))
-        assign(feeds, "calls", all);
-    return g_steal_pointer(&feeds);
+    const EsServeConfig *config = captures->config;
+    guint costly = config->duty.on_ns ? DUTY : EXACT, cheap = config->has_duty ? costly : EXACT;
+    add_plan(captures, SAMPLER, &es_profile_verb);
+    add_plan(captures, costly, &es_opcodes_verb);
+    EsAllocsConfig *allocs =
+        (EsAllocsConfig *)add_plan(captures, config->heap ? HEAP : costly, &es_allocs_verb)->config;
+    allocs->live = config->heap;
+    allocs->stacks = allocs->may_lack_stacks = !config->heap;
+    add_plan(captures, cheap, &es_gc_verb);
+    add_plan(captures, cheap, &es_gil_verb);
+    if (config->tuning.functions)
+        add_plan(captures, cheap, &es_calls_verb);
 }
 
-void es_feeds_free(EsFeeds *feeds)
+EsCaptures *es_captures_start(const EsServeConfig *config, EsSession *session, EsHarvester handle,
+                              void *context, GError **error)
 {
-    for (Feed *feed = feeds->feeds; feed < feeds->feeds + FEED_COUNT; feed++) {
-        if (feed->tracer) {
-            es_recording_free(es_session_take(feeds->session, feed->tracer, TRUE));
-            es_session_stop(feeds->session, feed->tracer);
+    EsCaptures *captures = g_new(EsCaptures, 1);
+    *captures = (EsCaptures){config, session, handle, context};
+    for (guint i = 0; i < CAPTURE_COUNT; i++)
+        captures->plans[i] = g_ptr_array_new_with_free_func(g_free);
+    make_plans(captures);
+    for (guint i = 0; i < CAPTURE_COUNT; i++) {
+        if (captures->plans[i]->len &&
+            !(captures->running[i] = es_session_start(session, captures->plans[i], error))) {
+            es_captures_stop(captures);
+            return NULL;
         }
-        g_clear_pointer(&feed->options, es_options_free);
     }
-    g_free(feeds);
+    return captures;
 }
 
-static void configure(const EsFeeds *feeds, Feed *feed, gboolean is_estimated)
+void es_captures_stop(EsCaptures *captures)
 {
-    const char *words[6] = {NULL}, **word = words;
-    if (is_estimated) {
-        *word++ = "--duty";
-        *word++ = es_options_text(feeds->options, "duty");
+    for (guint i = 0; i < CAPTURE_COUNT; i++) {
+        if (captures->running[i]) {
+            es_recording_free(es_session_take(captures->session, captures->running[i], TRUE));
+            es_session_stop(captures->session, captures->running[i]);
+        }
+        g_ptr_array_unref(captures->plans[i]);
     }
-    if (g_strv_contains(feed->mix.verbs, "allocs"))
-        *word++ = "--stacks";
-    es_mix_init(&feed->mix);
-    feed->options = es_resident_options(&feed->mix.verb, feeds->options, words);
-    feed->collector = is_estimated ? es_duty_collector(&feed->mix.collector) : feed->mix.collector;
+    g_free(captures);
 }
 
-gboolean es_feeds_start(EsFeeds *feeds, EsSession *session, GError **error)
+void es_captures_harvest(EsCaptures *captures)
 {
-    feeds->session = session;
-    for (guint i = 0; i < FEED_COUNT; i++) {
-        Feed *feed = &feeds->feeds[i];
-        const char *name = "serve";
-        if (i == SAMPLER || (i == HEAP && es_options_given(feeds->options, "heap"))) {
-            const EsVerb *verb = i == HEAP ? &es_verb_allocs : &es_verb_profile;
-            name = verb->name;
-            feed->collector = *verb->collector;
-            feed->options = es_resident_options(
-                verb, feeds->options, (const char *[]){i == HEAP ? "--live" : NULL, NULL});
-        } else if (feed->verb_count) {
-            configure(feeds, feed, i == DUTY);
-        } else {
+    for (guint i = 0; i < CAPTURE_COUNT; i++) {
+        EsCapture *capture = captures->running[i];
+        if (!capture)
             continue;
-        }
-        feed->tracer = es_session_start(session, name, &feed->collector, feed->options, error);
-        if (!feed->tracer)
-            return FALSE;
-    }
-    return TRUE;
-}
-
-void es_feeds_harvest(EsFeeds *feeds)
-{
-    for (guint i = 0; i < FEED_COUNT; i++) {
-        const Feed *feed = &feeds->feeds[i];
-        if (!feed->tracer)
-            continue;
-        g_autoptr(EsRecording) recording = es_session_take(feeds->session, feed->tracer, FALSE);
-        if (feed->verb_count)
-            es_mix_tidy(&feed->mix, recording);
-        feeds->handle(&(EsHarvest){source_names[i], i == DUTY, recording}, feeds->context);
-        if (!feeds->has_warned && es_tracer_refusal(feed->tracer)) {
-            es_say_error("warning: ", es_tracer_refusal(feed->tracer));
-            feeds->has_warned = TRUE;
+        g_autoptr(EsRecording) whole = es_session_take(captures->session, capture, FALSE);
+        captures->handle(&(EsHarvest){names[i], i == DUTY, whole}, captures->context);
+        if (!captures->has_warned && es_capture_refusal(capture)) {
+            es_say_error("warning: ", es_capture_refusal(capture));
+            captures->has_warned = TRUE;
         }
     }
 }
 
-void es_feeds_write_duty(const EsFeeds *feeds, GString *out)
+void es_captures_write_duty(const EsCaptures *captures, GString *out)
 {
+    const EsDuty *duty = &captures->config->duty;
     es_metrics_write_heading("duty_ratio", "gauge",
                              "The share of the time for which these probes are armed", out);
-    for (guint i = EXACT; i <= DUTY; i++)
-        for (const char *const *verb = feeds->feeds[i].mix.verbs; *verb; verb++)
-            g_string_append_printf(
-                out, "evalsnoop_duty_ratio{probes=\"%s\"} %g\n", *verb,
-                i == DUTY ? (double)feeds->duty.on_ns / (double)feeds->duty.period_ns : 1);
-    if (feeds->feeds[HEAP].tracer)
-        g_string_append(out, "evalsnoop_duty_ratio{probes=\"allocs\"} 1\n");
+    for (guint i = EXACT; i < CAPTURE_COUNT; i++)
+        for (guint p = 0; p < captures->plans[i]->len; p++)
+            g_string_append_printf(out, "evalsnoop_duty_ratio{probes=\"%s\"} %g\n",
+                                   ((const EsPlan *)captures->plans[i]->pdata[p])->contents->verb,
+                                   i == DUTY ? (double)duty->on_ns / (double)duty->period_ns : 1);
 }

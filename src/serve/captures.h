@@ -1,27 +1,26 @@
-/* The collectors that `serve` keeps running: the sampler, the probes that count all the time,
- * those that count under --duty, and those of --heap. */
+/* The captures that `serve` keeps running: the sampler, the probes that count all the time, those
+ * that count under a duty cycle, and those of --heap. */
 #pragma once
 
-#include "session/session.h"
+#include "serve/config.h"
 
-typedef struct EsFeeds EsFeeds;
+typedef struct EsCaptures EsCaptures;
 
+/* What one capture has gathered. */
 typedef struct {
-    const char *source; /* "sampler", "exact", "duty" or "heap" */
+    const char *name; /* "sampler", "exact", "duty" or "heap" */
     gboolean is_estimated;
-    const EsRecording *recording;
+    const EsRecording *whole; /* with a part for each verb */
 } EsHarvest;
 
 typedef void (*EsHarvester)(const EsHarvest *harvest, void *context);
 
-/* Checks the options, and starts nothing yet. */
-EsFeeds *es_feeds_new(const EsOptions *options, EsHarvester handle, void *context, GError **error);
-void es_feeds_free(EsFeeds *feeds);
-
-gboolean es_feeds_start(EsFeeds *feeds, EsSession *session, GError **error);
+EsCaptures *es_captures_start(const EsServeConfig *config, EsSession *session, EsHarvester handle,
+                              void *context, GError **error);
+void es_captures_stop(EsCaptures *captures);
 
 /* Hands over all that has been gathered since the previous call. */
-void es_feeds_harvest(EsFeeds *feeds);
+void es_captures_harvest(EsCaptures *captures);
 
 /* Writes a gauge of the share of the time for which each verb's probes are armed. */
-void es_feeds_write_duty(const EsFeeds *feeds, GString *out);
+void es_captures_write_duty(const EsCaptures *captures, GString *out);

@@ -10,5 +10,5 @@ void es_history_free(EsHistory *history);
 
 void es_history_add(EsHistory *history, const EsRecording *recording);
 
-/* All of it, as one recording. */
+/* All of it, with a part for each verb. */
 EsRecording *es_history_recording(const EsHistory *history);

@@ -27,14 +27,14 @@ static char *name_in(const char *header)
     return g_strndup(header + bracketed, length);
 }
 
-gboolean es_host_is_ours(const char *header, gboolean is_loopback, char *const *allowed)
+gboolean es_host_is_ours(const char *header, gboolean is_loopback, const char *const *allowed)
 {
     if (!header)
         return TRUE;
     g_autofree char *name = name_in(header);
     if (!name)
         return FALSE;
-    for (; *allowed; allowed++)
+    for (; allowed && *allowed; allowed++)
         if (g_ascii_strcasecmp(name, *allowed) == 0)
             return TRUE;
     if (g_ascii_strcasecmp(name, "localhost") == 0 || es_address_is_loopback(name))

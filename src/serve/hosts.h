@@ -7,7 +7,7 @@
 /* Whether this numeric IP address, without brackets, is one of the loopback interface. */
 gboolean es_address_is_loopback(const char *address);
 
-/* `header` may be NULL, as no browser leaves it. `allowed` are the names that the user added. A
- * server on loopback is called localhost or by a loopback address; any other also by this host's
- * name, or by any address, since no page can rebind an address. */
-gboolean es_host_is_ours(const char *header, gboolean is_loopback, char *const *allowed);
+/* `header` may be NULL, as no browser leaves it. `allowed` are the names that the user added, or
+ * NULL. A server on loopback is called localhost or by a loopback address; any other also by this
+ * host's name, or by any address, since no page can rebind an address. */
+gboolean es_host_is_ours(const char *header, gboolean is_loopback, const char *const *allowed);

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "recording/merge.h"
+
 #include "recording/save.h"
 #include "recording/weight.h"
 
@@ -192,8 +192,7 @@ static void add_table(EsMetrics *metrics, Totals *totals, const Source *source,
     }
 }
 
-void es_metrics_add(EsMetrics *metrics, const EsRecording *recording, const char *source,
-                    gboolean estimated)
+static void add_part(EsMetrics *metrics, const EsRecording *recording, gboolean estimated)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(sources); i++) {
         const EsTable *table = es_recording_table_named(recording, sources[i].table);
@@ -203,7 +202,14 @@ void es_metrics_add(EsMetrics *metrics, const EsRecording *recording, const char
         metrics->totals[i].is_estimated = estimated;
         add_table(metrics, &metrics->totals[i], &sources[i], table);
     }
-    for (GTreeNode *at = g_tree_node_first(recording->lost); at; at = g_tree_node_next(at)) {
+}
+
+void es_metrics_add(EsMetrics *metrics, const EsRecording *whole, const char *source,
+                    gboolean estimated)
+{
+    for (guint i = 0; i < whole->parts->len; i++)
+        add_part(metrics, whole->parts->pdata[i], estimated);
+    for (GTreeNode *at = g_tree_node_first(whole->lost); at; at = g_tree_node_next(at)) {
         /* That time is no accident, and would set off every alert on loss. */
         if (strcmp(g_tree_node_key(at), "duty_off_ms") == 0)
             continue;

@@ -13,8 +13,8 @@ typedef struct EsMetrics EsMetrics;
 EsMetrics *es_metrics_new(guint max_series);
 void es_metrics_free(EsMetrics *metrics);
 
-/* `source` names the collector, for its loss. A table must be always estimated or never. */
-void es_metrics_add(EsMetrics *metrics, const EsRecording *recording, const char *source,
+/* `source` names the capture, for its loss. A table must be always estimated or never. */
+void es_metrics_add(EsMetrics *metrics, const EsRecording *whole, const char *source,
                     gboolean estimated);
 
 void es_metrics_write(const EsMetrics *metrics, GString *out);

@@ -6,7 +6,7 @@
 
 typedef struct EsProfiles EsProfiles;
 
-EsProfiles *es_profiles_new(const EsOptions *options, EsSession *session, EsFeeds *feeds);
+EsProfiles *es_profiles_new(const EsServeConfig *config, EsSession *session, EsCaptures *captures);
 
 /* Requests that are still waiting get what has been gathered so far. */
 void es_profiles_free(EsProfiles *profiles);

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "cli/resident.h"
+
 #include "serve/history.h"
 #include "serve/hosts.h"
 #include "serve/listener.h"
@@ -24,11 +24,11 @@ enum {
     DEAR_RATE = 2,
 };
 
-struct EsService {
-    const EsOptions *options;
+typedef struct {
+    const EsServeConfig *config;
     EsListener listener;
     char *token;
-    EsFeeds *feeds;
+    EsCaptures *captures;
     EsMetrics *metrics;
     EsHistory *history;
     EsSession *session;
@@ -37,20 +37,20 @@ struct EsService {
     guint timer;
     guint64 rested_ns; /* when a whole burst is allowed again */
     gsize sweep_at_bytes;
-};
+} Service;
 
 static void on_harvest(const EsHarvest *harvest, void *context)
 {
-    EsService *service = context;
-    es_metrics_add(service->metrics, harvest->recording, harvest->source, harvest->is_estimated);
-    es_history_add(service->history, harvest->recording);
+    Service *service = context;
+    es_metrics_add(service->metrics, harvest->whole, harvest->name, harvest->is_estimated);
+    es_history_add(service->history, harvest->whole);
     es_profiles_add(service->profiles, harvest);
 }
 
-static void write_own_figures(const EsService *service, GString *out)
+static void write_own_figures(const Service *service, GString *out)
 {
     guint probed, stock;
-    es_resident_count(service->session, &probed, &stock);
+    es_session_count(service->session, &probed, &stock);
     es_metrics_write_heading("interpreters", "gauge", "Interpreters that are followed now", out);
     g_string_append_printf(out,
                            "evalsnoop_interpreters{probed=\"false\"} %u\n"
@@ -77,26 +77,26 @@ static void write_own_figures(const EsService *service, GString *out)
     g_string_append(out, "evalsnoop_build_info{version=\"" ES_VERSION "\"} 1\n");
 }
 
-static void answer_metrics(EsService *service, EsRequest *request)
+static void answer_metrics(Service *service, EsRequest *request)
 {
-    es_feeds_harvest(service->feeds);
+    es_captures_harvest(service->captures);
     GString *out = g_string_new(NULL);
     es_metrics_write(service->metrics, out);
-    es_feeds_write_duty(service->feeds, out);
+    es_captures_write_duty(service->captures, out);
     write_own_figures(service, out);
     gsize size = out->len;
     es_request_answer(request, "text/plain; version=0.0.4; charset=utf-8",
                       g_string_free(out, FALSE), size);
 }
 
-static void answer_page(EsService *service, EsRequest *request)
+static void answer_page(Service *service, EsRequest *request)
 {
-    es_feeds_harvest(service->feeds);
+    es_captures_harvest(service->captures);
     g_autoptr(EsRecording) recording = es_history_recording(service->history);
     es_answer_html(request, recording);
 }
 
-static gboolean can_afford(EsService *service)
+static gboolean can_afford(Service *service)
 {
     guint64 now = es_now_ns(), step = ES_SECOND / DEAR_RATE;
     if (service->rested_ns > now + (DEAR_BURST - 1) * step)
@@ -107,11 +107,10 @@ static gboolean can_afford(EsService *service)
 
 static void route(EsRequest *request, const char *path, void *context)
 {
-    EsService *service = context;
+    Service *service = context;
     gboolean is_page = strcmp(path, "/") == 0;
-    if (!service->token &&
-        !es_host_is_ours(es_request_header(request, "Host"), service->listener.is_loopback,
-                         es_options_list(service->options, "allow-host")))
+    if (!service->token && !es_host_is_ours(es_request_header(request, "Host"),
+                                            service->listener.is_loopback, service->config->hosts))
         es_request_refuse(request, MHD_HTTP_FORBIDDEN,
                           "this server does not go by that name; start it with --allow-host NAME, "
                           "or with a token");
@@ -136,31 +135,10 @@ static void route(EsRequest *request, const char *path, void *context)
         es_profiles_answer(service->profiles, request, path + strlen(PPROF_PATH));
 }
 
-EsService *es_service_new(const EsOptions *options, GError **error)
-{
-    g_autoptr(EsService) service = g_new(EsService, 1);
-    *service = (EsService){
-        .options = options,
-        .listener.fd = -1,
-        .metrics = es_metrics_new(es_options_number(options, "max-series")),
-        .history = es_history_new(es_options_number(options, "max-entries")),
-    };
-    const char *token_file = es_options_text(options, "token-file");
-    gboolean is_open = es_options_given(options, "no-token");
-    if ((token_file && is_open &&
-         !es_misuse(error, "leave one of them out", "--no-token does not go with --token-file")) ||
-        !(service->feeds = es_feeds_new(options, on_harvest, service, error)) ||
-        (token_file && !(service->token = es_token_read(token_file, error))) ||
-        !es_listen(es_options_text(options, "listen"), token_file || is_open, &service->listener,
-                   error))
-        return NULL;
-    return g_steal_pointer(&service);
-}
-
 static gboolean on_timer(gpointer context)
 {
-    EsService *service = context;
-    es_feeds_harvest(service->feeds);
+    Service *service = context;
+    es_captures_harvest(service->captures);
     if (es_pool_bytes() >= service->sweep_at_bytes) {
         es_sweep();
         service->sweep_at_bytes = MIN(2 * es_pool_bytes(), ES_POOL_BYTES);
@@ -168,36 +146,48 @@ static gboolean on_timer(gpointer context)
     return G_SOURCE_CONTINUE;
 }
 
-gboolean es_service_start(EsService *service, EsSession *session, GError **error)
+static gboolean prepare(EsSession *session, void *context, GError **error)
 {
+    Service *service = context;
     service->session = session;
     es_follower_hide_arguments(es_session_follower(session));
-    service->profiles = es_profiles_new(service->options, session, service->feeds);
-    if (!es_feeds_start(service->feeds, session, error) ||
-        !(service->http = es_http_new(g_steal_fd(&service->listener.fd), route, service, error)))
+    if (!(service->captures =
+              es_captures_start(service->config, session, on_harvest, service, error)))
+        return FALSE;
+    service->profiles = es_profiles_new(service->config, session, service->captures);
+    if (!(service->http = es_http_new(g_steal_fd(&service->listener.fd), route, service, error)))
         return FALSE;
     service->timer = g_timeout_add(HARVEST_MS, on_timer, service);
     es_say("listening on http://%s/", service->listener.address);
     return TRUE;
 }
 
-void es_service_stop(EsService *service)
+static void finish(void *context)
 {
+    Service *service = context;
     g_clear_handle_id(&service->timer, g_source_remove);
     if (service->profiles) /* it harvests as it ends, so it is cleared only afterwards */
         es_profiles_free(service->profiles);
     service->profiles = NULL;
     g_clear_pointer(&service->http, es_http_free);
-    g_clear_pointer(&service->feeds, es_feeds_free);
+    g_clear_pointer(&service->captures, es_captures_stop);
 }
 
-void es_service_free(EsService *service)
+int es_serve_run(const EsRun *run, const EsServeConfig *config, GError **error)
 {
-    es_service_stop(service);
-    if (service->listener.fd >= 0)
-        close(service->listener.fd);
-    es_metrics_free(service->metrics);
-    es_history_free(service->history);
-    g_free(service->token);
-    g_free(service);
+    static const EsRunHooks hooks = {.prepare = prepare, .finish = finish};
+    g_autofree char *token = config->token_file ? es_token_read(config->token_file, error) : NULL;
+    Service service = {.config = config, .token = token};
+    /* The port is taken first, so that a mistake shows before anything is traced. */
+    if ((config->token_file && !token) ||
+        !es_listen(config->listen, token || config->no_token, &service.listener, error))
+        return -1;
+    service.metrics = es_metrics_new(config->max_series);
+    service.history = es_history_new(config->tuning.max_entries);
+    int status = es_run(run, &hooks, &service, error);
+    if (service.listener.fd >= 0)
+        close(service.listener.fd);
+    es_metrics_free(service.metrics);
+    es_history_free(service.history);
+    return status;
 }

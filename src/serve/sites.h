@@ -2,8 +2,7 @@
  * over time, and what is alive at its end, which does not. These take them apart. */
 #pragma once
 
-#include "recording/schema.h"
+#include "verbs/allocs/allocs.h"
 
-/* `as` has the columns of es_sites_schema. */
-EsTable *es_sites_allocated(const EsTable *sites, const EsSchema *as);
+EsTable *es_sites_allocated(const EsTable *sites);
 EsTable *es_sites_alive(const EsTable *sites);

@@ -27,7 +27,7 @@ EsControl *es_control_open(const EsFollower *follower, const EsProcess *process,
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(EsControl) control = g_new(EsControl, 1);
-    control->address = process->interpreter.bias + process->interpreter.image->control;
+    control->address = es_provider_control(&process->interpreter.provider);
     control->memory = es_proc_open_memory(process->pid, O_RDWR, &failure);
     if (!es_follower_is_current(follower, process))
         return NULL;
@@ -140,7 +140,7 @@ static gboolean claim_locked(EsControl *control, const struct evalsnoop_slot *re
 gboolean es_control_claim(EsControl *control, const EsProcess *process,
                           const struct evalsnoop_slot *request, GError **error)
 {
-    const EsImage *image = process->interpreter.image;
+    const EsImage *image = process->interpreter.provider.image;
     if (es_proc_is_shared(process->pid, control->address, sizeof control->copy))
         return es_fail(error, "map the interpreter privately, as the dynamic linker does",
                        "its control block lies in shared memory, where a write would reach others");

@@ -91,7 +91,7 @@ void es_process_want(const EsProcess *process)
 
 void es_process_identify(const EsProcess *process, const EsImage *image)
 {
-    ((EsProcess *)process)->interpreter.image = image;
+    ((EsProcess *)process)->interpreter = es_interpreter_in(image, 0);
 }
 
 /* `likely_offset_ns` is taken for its clock's if the process has gone already. */
@@ -363,6 +363,16 @@ gboolean es_follower_hides_arguments(const EsFollower *follower)
 GHashTable *es_follower_processes(const EsFollower *follower)
 {
     return follower->processes;
+}
+
+GPtrArray *es_follower_interpreters(const EsFollower *follower)
+{
+    GPtrArray *found = g_ptr_array_new();
+    g_autoptr(GList) all = g_hash_table_get_values(follower->processes);
+    for (const GList *at = all; at; at = at->next)
+        if (((const EsProcess *)at->data)->interpreter.image)
+            g_ptr_array_add(found, at->data);
+    return found;
 }
 
 static gboolean start(EsFollower *follower, gboolean children, GError **error)

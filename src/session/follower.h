@@ -12,7 +12,6 @@ typedef enum {
     ES_ORIGIN_EXEC,
 } EsOrigin;
 
-/* One program in one process: an exec ends it and begins another with the same PID. */
 /* What the kernel saw as a program ended. */
 typedef enum {
     ES_ENDING_UNKNOWN,
@@ -20,6 +19,7 @@ typedef enum {
     ES_ENDING_OTHER,
 } EsEnding;
 
+/* One program in one process: an exec ends it and begins another with the same PID. */
 typedef struct {
     guint64 id;
     guint pid;
@@ -76,6 +76,9 @@ GHookList *es_follower_cpu_hooks(EsFollower *follower);
 
 /* &id -> EsProcess */
 GHashTable *es_follower_processes(const EsFollower *follower);
+
+/* The EsProcesses in which an interpreter has been found. */
+GPtrArray *es_follower_interpreters(const EsFollower *follower);
 
 /* Asks the kernel whether the PID still stands for this very process. */
 gboolean es_follower_is_current(const EsFollower *follower, const EsProcess *process);

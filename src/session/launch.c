@@ -131,11 +131,11 @@ guint es_launch_pid(const EsLaunch *launch)
     return launch->pid;
 }
 
-const EsImage *es_command_image(char *const *command)
+EsInterpreter es_command_interpreter(char *const *command)
 {
-    g_autofree char *program = command[0] ? g_find_program_in_path(command[0]) : NULL;
+    g_autofree char *program = command ? g_find_program_in_path(command[0]) : NULL;
     g_auto(EsFd) fd = program ? open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    return fd < 0 ? NULL : es_image_of(fd, program);
+    return es_interpreter_in(fd < 0 ? NULL : es_image_of(fd, program), 0);
 }
 
 gboolean es_launch_release(EsLaunch *launch, GError **error)

@@ -2,7 +2,7 @@
  * Create it before changing signals or limits: it must inherit those that evalsnoop was given. */
 #pragma once
 
-#include "target/image.h"
+#include "target/interpreter.h"
 
 typedef struct EsLaunch EsLaunch;
 
@@ -24,8 +24,9 @@ void es_launch_end_waits(void);
 /* The place of this process's entry in the command's EVALSNOOP_LAUNCHERS_VARIABLE. */
 guint es_launcher_place(void);
 
-/* The interpreter that a command, which may be empty, names directly; or NULL. */
-const EsImage *es_command_image(char *const *command);
+/* The interpreter that a command, which may be NULL, names directly. It has no image if there is
+ * none. */
+EsInterpreter es_command_interpreter(char *const *command);
 
 /* Lets the command run. */
 gboolean es_launch_release(EsLaunch *launch, GError **error);

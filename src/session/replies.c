@@ -33,8 +33,8 @@ void es_replies_free(EsReplies *replies)
 
 static gboolean may_wait(const EsProcess *process)
 {
-    const EsImage *image = process->interpreter.image;
-    return process->origin == ES_ORIGIN_EXEC && image->control && image->probe_abi == EVALSNOOP_ABI;
+    const EsImage *image = process->interpreter.provider.image;
+    return process->origin == ES_ORIGIN_EXEC && image && image->probes.abi == EVALSNOOP_ABI;
 }
 
 /* An interpreter that cannot see us in /proc has only this to go by, so it is worth a short wait.

@@ -21,44 +21,20 @@ enum {
     MAX_UNREAD_MESSAGE_BYTES = 1 << 20,
 };
 
-const EsOption es_timing_options[] = {
-    {"duration", 'd', ES_OPTION_DURATION, "TIME", "stop after TIME: 10, 10s, 500ms, 2m", NULL,
-     ES_MILLISECOND},
-    {"interval", 'i', ES_OPTION_DURATION, "TIME", "report each TIME by itself", NULL,
-     10 * ES_MILLISECOND},
-    {NULL},
-};
-
 typedef struct {
-    const char *verb;
-    const EsOptions *options;
-    EsLaunch *launch; /* NULL when attached */
-    EsRelay *relay;   /* while there is a command to pass signals to */
-    EsSpool *messages;
-    EsSession *session;
-    EsTracer *tracer;
-    EsReporter report;
+    const EsRun *request;
+    const EsScope *scope;
     const EsRunHooks *hooks;
     void *context;
+    gboolean attaches; /* to probes */
+    EsLaunch *launch;  /* NULL when attached */
+    EsRelay *relay;    /* while there is a command to pass signals to */
+    EsSpool *messages;
+    EsSession *session;
+    EsCapture *capture; /* NULL under a front end */
+    gboolean has_told_refusal, has_told_omission;
     gboolean has_reported; /* for the last time */
 } Run;
-
-gboolean es_check_target(const char *verb, const EsOptions *options, GError **error)
-{
-    g_autofree char *hint = g_strdup_printf(
-        "use `evalsnoop %s -p PID` or `evalsnoop %s -- COMMAND [ARG...]`, or --cgroup or --all",
-        verb, verb);
-    const char *stray = es_options_operands(options)[0];
-    if (stray)
-        return es_misuse(error, hint, "unexpected argument '%s'", stray);
-    int targets = es_options_given(options, "pid") + es_options_given(options, "cgroup") +
-                  es_options_given(options, "all") + (es_options_command(options)[0] != NULL);
-    if (targets != 1)
-        return es_misuse(error, hint, "%s", targets ? "more than one target" : "nothing to trace");
-    if (es_target_is_place(options) && es_options_given(options, "no-children"))
-        return es_misuse(error, "leave it out", "--no-children goes only with -p or a command");
-    return TRUE;
-}
 
 static gboolean keep_source(gpointer unused)
 {
@@ -114,86 +90,175 @@ static void await_reader(const Run *run, EsSpool *spool)
     }
 }
 
+static guint count_traced(const Run *run)
+{
+    return run->capture ? es_capture_traced(run->capture) : es_session_found(run->session);
+}
+
+static const GError *refusal_of(const Run *run)
+{
+    return run->capture ? es_capture_refusal(run->capture) : NULL;
+}
+
+static gboolean fail_with(const GError *refusal, GError **error)
+{
+    g_propagate_error(error, g_error_copy(refusal));
+    return FALSE;
+}
+
 /* Fails, with the reason, unless at least one interpreter is or was traced. */
 static gboolean check_traced(const Run *run, const char *target, GError **error)
 {
-    if (es_tracer_added(run->tracer))
+    if (count_traced(run))
         return TRUE;
-    const GError *refusal = es_tracer_refusal(run->tracer);
-    if (refusal) {
-        g_propagate_error(error, g_error_copy(refusal));
-        return FALSE;
-    }
+    if (refusal_of(run))
+        return fail_with(refusal_of(run), error);
     return es_fail(error, "name a Python process or command; `evalsnoop list` shows those running",
                    "found no Python interpreter in %s", target);
 }
 
+static const EsPlan *plan_of(const Run *run, guint index)
+{
+    return run->request->plans->pdata[index];
+}
+
+/* Fails if a verb that the user asked for has been refused by every interpreter. */
+static gboolean check_each_part(const Run *run, GError **error)
+{
+    for (guint i = 0; run->capture && i < run->request->plans->len; i++)
+        if (!plan_of(run, i)->is_optional && es_capture_part_refusal(run->capture, i))
+            return fail_with(es_capture_part_refusal(run->capture, i), error);
+    return TRUE;
+}
+
+/* Whether the part is optional, and only the other parts have found an interpreter to trace. An
+ * empty table would then say that nothing happened, so the part is left out. */
+static gboolean is_omitted(const Run *run, guint index)
+{
+    return plan_of(run, index)->is_optional && es_capture_part_refusal(run->capture, index) &&
+           count_traced(run);
+}
+
+static void tell_omissions(Run *run)
+{
+    g_autoptr(GString) prefix = g_string_new(NULL);
+    const GError *reason = NULL;
+    for (guint i = 0; run->capture && !run->has_told_omission && i < run->request->plans->len;
+         i++) {
+        if (!is_omitted(run, i))
+            continue;
+        g_string_append_printf(prefix, "%s%s", reason ? ", " : "warning: leaving out ",
+                               plan_of(run, i)->contents->verb);
+        reason = reason ? reason : es_capture_part_refusal(run->capture, i);
+    }
+    if (reason)
+        es_say_error(g_string_append(prefix, ": ")->str, reason);
+    run->has_told_omission |= reason != NULL;
+}
+
+/* The refusal of a lone target is not told here, since it ends the run as an error. */
+static void tell_refusals(Run *run)
+{
+    if (!run->has_told_refusal && refusal_of(run) &&
+        (es_scope_is_wide(run->scope) || count_traced(run))) {
+        es_say_error("warning: ", refusal_of(run));
+        run->has_told_refusal = TRUE;
+    }
+    tell_omissions(run);
+}
+
 static gboolean attach(Run *run, GError **error)
 {
-    guint pid = es_options_number(run->options, "pid");
-    if (!es_proc_check_access(pid, error) || !es_session_follow(run->session, run->options, error))
+    guint pid = run->scope->pid;
+    if (!es_proc_check_access(pid, error) || !es_session_follow(run->session, error))
         return FALSE;
     EsProcStat stat;
-    while (!es_tracer_added(run->tracer) && !es_tracer_refusal(run->tracer) &&
-           es_proc_stat(pid, &stat) && es_proc_age_ns(&stat) < STARTING_UP_NS)
+    while (!count_traced(run) && !refusal_of(run) && es_proc_stat(pid, &stat) &&
+           es_proc_age_ns(&stat) < STARTING_UP_NS)
         wait_for_events(run, es_now_ns() + 10 * ES_MILLISECOND);
+
     g_autofree char *command = es_proc_command(pid);
     g_autofree char *target = g_strdup_printf("PID %u (%.80s)", pid, command);
-    if (!check_traced(run, target, error))
+    if (!check_traced(run, target, error) || !check_each_part(run, error))
         return FALSE;
-    es_say("tracing %s with `%s`; Ctrl-C ends it", target, run->verb);
+    es_say("tracing %s with `%s`; Ctrl-C ends it", target, run->request->name);
     return TRUE;
 }
 
 static gboolean watch(Run *run, GError **error)
 {
-    if (!es_session_follow(run->session, run->options, error))
+    if (!es_session_follow(run->session, error))
         return FALSE;
     g_autoptr(GError) limit = NULL;
     if (!es_host_check_other_users(&limit))
         es_say_error("warning: ", limit);
-    const char *cgroup = es_options_text(run->options, "cgroup");
+    const char *cgroup = run->scope->cgroup;
     es_say("tracing every interpreter%s%s (%u so far) with `%s`; Ctrl-C ends it",
-           cgroup ? " of " : "", cgroup ? cgroup : "", es_tracer_added(run->tracer), run->verb);
+           cgroup ? " of " : "", cgroup ? cgroup : "", count_traced(run), run->request->name);
     return TRUE;
 }
 
 static gboolean launch(Run *run, GError **error)
 {
-    const EsImage *image = es_command_image(es_options_command(run->options));
+    EsInterpreter interpreter = es_command_interpreter(run->scope->command);
     guint pid = es_launch_pid(run->launch);
-    if ((run->tracer->collector->needs_probes && !es_host_check_probing(error)) ||
-        (image && !run->tracer->collector->check(run->tracer, image, error)) ||
+    if ((run->attaches && !es_host_check_probing(error)) ||
+        (interpreter.image && run->capture &&
+         !es_capture_check(run->capture, &interpreter, error)) ||
         !es_follower_add_tree(es_session_follower(run->session), pid, error) ||
         !(run->relay = es_relay_new(es_session_follower(run->session), pid, error)))
         return FALSE;
-    es_say("tracing PID %u (%s) with `%s`", pid, es_options_command(run->options)[0], run->verb);
+    es_say("tracing PID %u (%s) with `%s`", pid, run->scope->command[0], run->request->name);
     return es_launch_release(run->launch, error);
 }
 
-static void note_ending(const Run *run, EsRecording *recording)
+static void note_ending(gpointer data, gpointer context)
 {
+    EsRecording *recording = data;
+    const Run *run = context;
     recording->exit_status = es_follower_root_status(es_session_follower(run->session));
     recording->interrupted = run->launch && recording->exit_status < 0 && es_signals_ask_to_stop();
+    g_ptr_array_foreach(recording->parts, note_ending, context);
+}
+
+/* An optional part that stays, and yet lacks some interpreters, is a loss to the whole. */
+static void drop_omitted(const Run *run, EsRecording *whole)
+{
+    for (guint i = whole->parts->len; i--;) {
+        guint64 lacked = es_recording_loss(whole->parts->pdata[i], ES_LOSS_UNTRACED);
+        if (is_omitted(run, i))
+            g_ptr_array_remove_index(whole->parts, i);
+        else
+            es_recording_lose(whole, ES_LOSS_UNTRACED,
+                              lacked - MIN(lacked, es_recording_loss(whole, ES_LOSS_UNTRACED)));
+    }
 }
 
 static gboolean report(Run *run, gboolean last, GError **error)
 {
-    g_autoptr(EsRecording) recording = es_session_take(run->session, run->tracer, last);
-    if (last) {
+    g_autoptr(EsRecording) whole =
+        run->capture ? es_session_take(run->session, run->capture, last) : NULL;
+    if (last)
         heed_second_signal(run);
-        note_ending(run, recording);
-    }
-    const char *target = run->launch ? es_options_command(run->options)[0] : "the process";
-    if (last && !es_target_is_place(run->options) && !check_traced(run, target, error))
+    gboolean needs_target = last && !es_scope_is_wide(run->scope);
+    if (needs_target &&
+        !check_traced(run, run->launch ? run->scope->command[0] : "the process", error))
         return FALSE;
-    return run->report(recording, run->context, error);
+    if (!whole)
+        return TRUE;
+    if (last)
+        note_ending(whole, run);
+    tell_omissions(run);
+    drop_omitted(run, whole);
+    /* What the other parts have found is written first. */
+    return run->hooks->report(whole, run->context, error) &&
+           (!needs_target || check_each_part(run, error));
 }
 
 static gboolean goes_on(const Run *run)
 {
     gboolean has_target =
-        es_target_is_place(run->options) ||
+        es_scope_is_wide(run->scope) ||
         g_hash_table_size(es_follower_processes(es_session_follower(run->session)));
     return !es_spool_failure(run->hooks->output) &&
            (run->hooks->goes_on ? run->hooks->goes_on(run->context, has_target) : has_target);
@@ -208,13 +273,11 @@ static gboolean is_reader_behind(const Run *run)
 
 static gboolean trace(Run *run, GError **error)
 {
-    guint64 duration = es_options_number(run->options, "duration");
-    guint64 interval = es_options_number(run->options, "interval");
+    guint64 duration = run->request->duration_ns, interval = run->request->interval_ns;
     guint64 now = es_now_ns();
     guint64 end = duration ? now + duration : G_MAXUINT64;
     guint64 next_report = interval ? now + interval : G_MAXUINT64;
-    gboolean warned = FALSE;
-    gboolean is_place = es_target_is_place(run->options);
+
     while (!es_signals_ask_to_stop() && goes_on(run) && (now = es_now_ns()) < end) {
         gboolean is_put_off = is_reader_behind(run);
         if (now >= next_report && !is_put_off) {
@@ -223,11 +286,7 @@ static gboolean trace(Run *run, GError **error)
             next_report += ((now - next_report) / interval + 1) * interval;
         }
         wait_for_events(run, is_put_off ? end : MIN(end, next_report));
-        if (!warned && (is_place || es_tracer_added(run->tracer)) &&
-            es_tracer_refusal(run->tracer)) {
-            es_say_error("warning: ", es_tracer_refusal(run->tracer));
-            warned = TRUE;
-        }
+        tell_refusals(run);
     }
     return report(run, TRUE, error);
 }
@@ -254,18 +313,14 @@ static gboolean deliver(Run *run, gboolean traced, GError **error)
     return traced && (!hooks->check_output || hooks->check_output(run->context, error));
 }
 
-static int run_session(Run *run, const EsCollector *collector, GError **error)
+static int run_session(Run *run, GError **error)
 {
-    g_autoptr(EsSession) session = run->session = es_session_new(run->options, error);
-    if (!session)
+    g_autoptr(EsSession) session = run->session = es_session_new(run->scope, error);
+    GPtrArray *plans = run->request->plans;
+    if (!session || (plans && !(run->capture = es_session_start(session, plans, error))))
         return -1;
-    run->tracer = es_session_start(session, run->verb, collector, run->options, error);
-    gboolean (*begin)(Run *, GError **) = es_target_is_place(run->options) ? watch : attach;
-    if (!run->tracer)
-        return -1;
+    gboolean (*begin)(Run *, GError **) = es_scope_is_wide(run->scope) ? watch : attach;
     const EsRunHooks *hooks = run->hooks;
-    if (hooks->opened)
-        hooks->opened(run->tracer->recording, run->context);
     gboolean began = (!hooks->prepare || hooks->prepare(session, run->context, error)) &&
                      (run->launch ? launch : begin)(run, error);
     gboolean traced =
@@ -290,26 +345,26 @@ static int run_session(Run *run, const EsCollector *collector, GError **error)
     return status;
 }
 
-int es_run(const char *verb, const EsCollector *collector, const EsOptions *options,
-           EsReporter reporter, const EsRunHooks *hooks, void *context, GError **error)
+int es_run(const EsRun *request, const EsRunHooks *hooks, void *context, GError **error)
 {
-    char *const *command = es_options_command(options);
+    const EsScope *scope = &request->scope;
+    Run run = {request, scope, hooks, context, request->will_attach};
+    for (guint i = 0; request->plans && i < request->plans->len; i++)
+        run.attaches |= es_plan_attaches(plan_of(&run, i));
     g_autoptr(EsLaunch) launched = NULL;
-    if (command[0]) {
-        launched = es_launch_new(command, collector->needs_probes,
-                                 !es_options_given(options, "no-children"), error);
+    if (scope->command) {
+        launched = run.launch =
+            es_launch_new(scope->command, run.attaches, !scope->no_children, error);
         if (!launched)
             return -1;
     } else if (!es_proc_check_mounted(error) ||
-               (!es_target_is_place(options) &&
-                !es_proc_check_pid(es_options_number(options, "pid"), error))) {
+               (!es_scope_is_wide(scope) && !es_proc_check_pid(scope->pid, error))) {
         return -1;
     }
     if (!es_signals_catch(launched != NULL, error))
         return -1;
-    Run run = {verb, options, launched, .report = reporter, .hooks = hooks, .context = context};
     run.messages = es_spool_messages();
-    int status = run_session(&run, collector, error);
+    int status = run_session(&run, error);
     g_clear_pointer(&run.relay, es_relay_free);
     /* Left to main(), the error could still be in the spool when the process ends. */
     if (status < 0) {

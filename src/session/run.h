@@ -1,25 +1,27 @@
-/* Runs one collector from start to end: the target, signals, intervals and the exit status. */
+/* One run from start to end: the target, signals, intervals and the exit status. */
 #pragma once
 
 #include "base/spool.h"
 #include "session/session.h"
 
-/* --duration and --interval */
-extern const EsOption es_timing_options[];
-
-typedef gboolean (*EsReporter)(EsRecording *recording, void *context, GError **error);
-
-/* Fails if the options do not name exactly one target. */
-gboolean es_check_target(const char *verb, const EsOptions *options, GError **error);
-
-/* For a verb that does more than report. Each is optional. */
 typedef struct {
-    /* Once the collector is open. The recording is empty, but has its start. */
-    void (*opened)(const EsRecording *recording, void *context);
+    const char *name; /* of the command, for messages */
+    EsScope scope;
+    guint64 duration_ns, interval_ns; /* 0 for none */
+    /* The EsPlans of the capture that is reported. NULL for a front end, which starts captures of
+     * its own, and says here whether those will attach to probes. */
+    GPtrArray *plans;
+    gboolean will_attach;
+} EsRun;
+
+/* What the caller does at each stage. A run with plans needs `report`; the rest are optional. */
+typedef struct {
     /* Before any process is followed. */
     gboolean (*prepare)(EsSession *session, void *context, GError **error);
     /* Once tracing has begun. */
     gboolean (*start)(void *context, GError **error);
+    /* After each interval and at the end, with what es_capture_take() gives. */
+    gboolean (*report)(EsRecording *whole, void *context, GError **error);
     /* Asked after each event. By default, a run goes on while it has a target. */
     gboolean (*goes_on)(void *context, gboolean has_target);
     /* Before the session ends, even if prepare() failed. */
@@ -30,7 +32,6 @@ typedef struct {
     gboolean (*check_output)(void *context, GError **error);
 } EsRunHooks;
 
-/* Traces, and calls `report` after each interval and at the end. Returns the exit status, or -1.
- * A failure that comes once tracing is being set up is printed here, and gives its status. */
-int es_run(const char *verb, const EsCollector *collector, const EsOptions *options,
-           EsReporter report, const EsRunHooks *hooks, void *context, GError **error);
+/* Returns the exit status, or -1. A failure that comes once tracing is being set up is printed
+ * here, and gives its status. */
+int es_run(const EsRun *request, const EsRunHooks *hooks, void *context, GError **error);

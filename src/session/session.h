@@ -1,36 +1,35 @@
-/* A session joins the followed processes to the collectors that trace them. It runs on GLib's
- * default main context. */
+/* A session follows the processes of a scope, and offers each to every capture that is running. It
+ * works from GLib's default main context. */
 #pragma once
 
-#include "session/source.h"
-
-/* --pid, --cgroup, --all, --no-children and --per-process */
-extern const EsOption es_target_options[];
+#include "session/capture.h"
 
 typedef struct EsSession EsSession;
 
-EsSession *es_session_new(const EsOptions *options, GError **error);
+/* `scope` must outlive it. */
+EsSession *es_session_new(const EsScope *scope, GError **error);
 void es_session_free(EsSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsSession, es_session_free)
 
 EsFollower *es_session_follower(const EsSession *session);
 
-/* Whether the options name a place (--all or --cgroup), which is watched even while empty. */
-gboolean es_target_is_place(const EsOptions *options);
+/* Follows the running processes of a scope that is not a command. */
+gboolean es_session_follow(EsSession *session, GError **error);
 
-/* Follows the running processes that --pid, --cgroup or --all names. */
-gboolean es_session_follow(EsSession *session, const EsOptions *options, GError **error);
+/* Starts a capture of these EsPlans on all processes, present and future. */
+EsCapture *es_session_start(EsSession *session, GPtrArray *plans, GError **error);
 
-/* Starts a collector on all processes, present and future. `options` must outlive it. */
-EsTracer *es_session_start(EsSession *session, const char *verb, const EsCollector *collector,
-                           const EsOptions *options, GError **error);
-void es_session_stop(EsSession *session, EsTracer *tracer);
+/* The same for a single plan, which it takes over. */
+EsCapture *es_session_start_one(EsSession *session, EsPlan *plan, GError **error);
 
-/* How many interpreters the tracer has taken on so far. */
-guint es_tracer_added(const EsTracer *tracer);
+/* es_capture_take(), once the news of processes has been handled. */
+EsRecording *es_session_take(EsSession *session, EsCapture *capture, gboolean last);
 
-/* Why the tracer first refused an interpreter, or NULL. */
-const GError *es_tracer_refusal(const EsTracer *tracer);
+/* Frees the capture. Only a last take frees its slot in each process at once. */
+void es_session_stop(EsSession *session, EsCapture *capture);
 
-/* All that the tracer gathered since the previous call. After `last`, it can only be stopped. */
-EsRecording *es_session_take(EsSession *session, EsTracer *tracer, gboolean last);
+/* How many interpreters have been found so far. */
+guint es_session_found(const EsSession *session);
+
+/* Counts the interpreters that are followed now. */
+void es_session_count(const EsSession *session, guint *probed, guint *stock);

@@ -1,6 +1,6 @@
-/* The inner collector is opened for each window and closed after it, so between windows nothing is
- * attached and the target runs as if untraced. The gaps are of random length, so that the windows
- * cannot fall into step with periodic work.
+/* Each window is a capture of its own, which is opened for it and closed after it, so between
+ * windows nothing is attached and the target runs as if untraced. The gaps are of random length, so
+ * that the windows cannot fall into step with periodic work.
  *
  * Each window stands for itself and for the gap before it. Both are measured, not assumed: a slow
  * attach or a late timer then makes no bias. The first window has no gap, so a program's start-up
@@ -16,24 +16,20 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "recording/merge.h"
+#include "session/capture.h"
 #include "session/launch.h"
 #include "sources/probes/armed.h"
 
 #define SHORTEST_WINDOW_NS (50 * ES_MILLISECOND)
 #define LONGEST_PERIOD_NS (ES_SECOND * 24 * 3600)
 
-const EsOption es_duty_options[] = {
-    {"duty", 0, ES_OPTION_TEXT, "ON/PERIOD",
-     "trace only ON of each PERIOD, as in 1s/10s, and estimate the rest"},
-    {NULL},
-};
-
 typedef struct {
-    EsTracer *outer;
-    EsTracer inner; /* open while it has a recording */
+    EsSource *source;
+    GPtrArray *plans;  /* those of the subscribers, with their own needs */
+    EsCapture *window; /* NULL between windows */
     EsDuty duty;
     GHashTable *processes; /* EsProcess -> whether a window has seen it */
-    GHashTable *images;    /* of all the processes so far */
+    GHashTable *images;    /* of the interpreters of all the processes so far */
     guint timer;
     guint64 mark_ns;  /* all time before this is either traced or owed */
     guint64 end_ns;   /* when the open window should end */
@@ -43,11 +39,10 @@ typedef struct {
     gboolean has_begun, has_warned;
 } Cycle;
 
-gboolean es_duty_parse(const EsOptions *options, EsDuty *duty, GError **error)
+gboolean es_duty_parse(const char *text, EsDuty *duty, GError **error)
 {
-    const char *text = es_options_text(options, "duty");
-    *duty = (EsDuty){0};
-    if (!text || strcmp(text, "off") == 0)
+    *duty = (EsDuty){text};
+    if (strcmp(text, "off") == 0)
         return TRUE;
     g_auto(GStrv) parts = g_strsplit(text, "/", 2);
     if (!parts[1] || !es_parse_duration(parts[0], &duty->on_ns) ||
@@ -61,12 +56,25 @@ gboolean es_duty_parse(const EsOptions *options, EsDuty *duty, GError **error)
     return TRUE;
 }
 
-static void add_rows(EsRecording *into, const EsRecording *from, double scale, const Cycle *cycle)
+/* `from` has a part for each subscriber. Its rows go to the same part of `into` or, if that is
+ * NULL, to the subscriber. */
+static void add_rows(const Cycle *cycle, EsRecording *into, const EsRecording *from, double scale)
 {
-    guint64 entries = es_options_number(cycle->outer->options, "max-entries");
-    for (guint i = 0; i < from->tables->len; i++)
-        es_recording_add_rows(into, from->tables->pdata[i], scale,
-                              entries ? entries * ES_DETAILS_PER_ENTRY : G_MAXUINT);
+    for (guint p = 0; p < from->parts->len; p++) {
+        const EsSubscription *sub = cycle->source->subscriptions->pdata[p];
+        const GPtrArray *tables = ((const EsRecording *)from->parts->pdata[p])->tables;
+        for (guint t = 0; t < tables->len; t++)
+            es_recording_add_rows(into ? into->parts->pdata[p] : sub->part->recording,
+                                  tables->pdata[t], scale,
+                                  es_part_max_rows(sub->part) * ES_DETAILS_PER_ENTRY);
+    }
+}
+
+static void warn_once(Cycle *cycle, const GError *error)
+{
+    if (error && !cycle->has_warned)
+        es_say_error("warning: ", error);
+    cycle->has_warned |= error != NULL;
 }
 
 static void pass_untraced_time(Cycle *cycle)
@@ -75,7 +83,7 @@ static void pass_untraced_time(Cycle *cycle)
     cycle->owed_ns += now - cycle->mark_ns;
     cycle->noted_ns += now - cycle->mark_ns;
     cycle->mark_ns = now;
-    es_recording_lose(cycle->outer->recording, ES_LOSS_DUTY_OFF, cycle->noted_ns / ES_MILLISECOND);
+    es_recording_lose(cycle->source->losses, ES_LOSS_DUTY_OFF, cycle->noted_ns / ES_MILLISECOND);
     cycle->noted_ns %= ES_MILLISECOND;
 }
 
@@ -89,23 +97,15 @@ static void collect_window(Cycle *cycle, gboolean last)
     cycle->owed_ns -= MIN(paid, cycle->owed_ns);
     cycle->mark_ns = now;
 
-    cycle->inner.collector->collect(&cycle->inner, last);
-    g_autoptr(EsRecording) part = cycle->inner.recording;
-    cycle->inner.recording = es_recording_new_like(part);
-    add_rows(cycle->outer->recording, part, 1 + (double)paid / (double)traced, cycle);
+    g_autoptr(EsRecording) seen = es_capture_take(cycle->window, last);
+    add_rows(cycle, NULL, seen, 1 + (double)paid / (double)traced);
     /* What began before a later window is the gap's, which is estimated. */
     if (cycle->recent[1])
-        es_recording_clear_loss(part, ES_LOSS_LATE_ATTACH);
-    es_recording_add_loss(cycle->outer->recording, part);
-    add_rows(cycle->recent[0], part, 1, cycle);
+        es_recording_clear_loss(seen, ES_LOSS_LATE_ATTACH);
+    es_recording_add_loss(cycle->source->losses, seen);
+    add_rows(cycle, cycle->recent[0], seen, 1);
     cycle->recent[0]->duration_ns += traced;
-}
-
-static void close_window(Cycle *cycle)
-{
-    if (cycle->inner.recording)
-        cycle->inner.collector->close(&cycle->inner);
-    g_clear_pointer(&cycle->inner.recording, es_recording_free);
+    warn_once(cycle, es_capture_refusal(cycle->window));
 }
 
 static gboolean on_timer(gpointer context);
@@ -123,42 +123,32 @@ static void time_window(Cycle *cycle)
     set_timer(cycle, cycle->duty.on_ns);
 }
 
-static void warn_once(Cycle *cycle, const GError *error)
-{
-    if (!cycle->has_warned)
-        es_say_error("warning: ", error);
-    cycle->has_warned = TRUE;
-}
-
 static gboolean open_window(Cycle *cycle, GError **error)
 {
-    EsTracer *inner = &cycle->inner;
-    inner->recording = es_recording_new_like(cycle->outer->recording);
-    if (!inner->collector->open(inner, error)) {
-        close_window(cycle);
+    cycle->window =
+        es_capture_new(cycle->plans, cycle->source->scope, cycle->source->follower, error);
+    if (!cycle->window)
         return FALSE;
-    }
     GHashTableIter each;
     g_hash_table_iter_init(&each, cycle->images);
     for (gpointer image; g_hash_table_iter_next(&each, &image, NULL);) {
+        EsInterpreter interpreter = es_interpreter_in(image, 0);
         if (es_image_is_retired(image))
             g_hash_table_iter_remove(&each);
-        else if (inner->collector->expect)
-            inner->collector->expect(inner, image);
+        else
+            es_capture_expect(cycle->window, &interpreter, NULL);
     }
     g_hash_table_iter_init(&each, cycle->processes);
     for (gpointer process; g_hash_table_iter_next(&each, &process, NULL);) {
-        g_autoptr(GError) refusal = NULL;
         g_hash_table_iter_replace(&each, process);
-        if (!inner->collector->add(inner, process, &refusal)) {
-            es_recording_lose(cycle->outer->recording, ES_LOSS_UNTRACED, 1);
-            g_prefix_error(&refusal, "cannot trace PID %u: ", ((EsProcess *)process)->pid);
-            warn_once(cycle, refusal);
-        }
+        es_capture_offer(cycle->window, process, NULL);
     }
     g_clear_pointer(&cycle->recent[1], es_recording_free);
     cycle->recent[1] = cycle->recent[0];
-    cycle->recent[0] = es_recording_new(inner->recording->verb);
+    cycle->recent[0] = es_recording_new(&es_record_contents);
+    for (guint i = 0; i < cycle->plans->len; i++)
+        g_ptr_array_add(cycle->recent[0]->parts,
+                        es_recording_new(((const EsPlan *)cycle->plans->pdata[i])->contents));
     return TRUE;
 }
 
@@ -167,9 +157,9 @@ static gboolean on_timer(gpointer context)
     Cycle *cycle = context;
     g_autoptr(GError) error = NULL;
     cycle->timer = 0;
-    if (cycle->inner.recording) {
+    if (cycle->window) {
         collect_window(cycle, TRUE);
-        close_window(cycle);
+        g_clear_pointer(&cycle->window, es_capture_free);
         if (cycle->has_begun && !es_targets_exist())
             es_launch_end_waits();
     } else if (open_window(cycle, &error)) {
@@ -184,42 +174,57 @@ static gboolean on_timer(gpointer context)
     return G_SOURCE_REMOVE;
 }
 
-static gboolean check(const EsTracer *tracer, const EsImage *image, GError **error)
+static EsPlan windowed(const EsPlan *plan)
 {
-    const Cycle *cycle = tracer->state;
-    return cycle->inner.collector->check(&cycle->inner, image, error);
+    EsPlan own = *plan;
+    own.needs = plan->windowed_needs;
+    return own;
 }
 
-static gboolean open_cycle(EsTracer *tracer, GError **error)
+static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterpreter *interpreter,
+                      GError **error)
 {
-    Cycle *cycle = tracer->state = g_new0(Cycle, 1);
-    cycle->outer = tracer;
-    cycle->inner = (EsTracer){tracer->collector->data, tracer->options, tracer->follower};
+    EsPlan own = windowed(plan);
+    return es_plan_check(&own, interpreter, error);
+}
+
+static gboolean open_cycle(EsSource *source, GError **error)
+{
+    Cycle *cycle = source->state = g_new0(Cycle, 1);
+    cycle->source = source;
+    cycle->plans = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < source->subscriptions->len; i++) {
+        EsPlan own =
+            windowed(((const EsSubscription *)source->subscriptions->pdata[i])->part->plan);
+        g_ptr_array_add(cycle->plans, g_memdup2(&own, sizeof own));
+        cycle->duty = own.config->duty;
+    }
     cycle->processes = g_hash_table_new(NULL, NULL);
     cycle->images = g_hash_table_new_full(NULL, NULL, es_image_unref, NULL);
-    if (!es_duty_parse(tracer->options, &cycle->duty, error) || !open_window(cycle, error))
+    if (!open_window(cycle, error))
         return FALSE;
     time_window(cycle);
     return TRUE;
 }
 
-static void close_cycle(EsTracer *tracer)
+static void close_cycle(EsSource *source)
 {
-    Cycle *cycle = tracer->state;
+    Cycle *cycle = source->state;
     g_clear_handle_id(&cycle->timer, g_source_remove);
-    close_window(cycle);
+    g_clear_pointer(&cycle->window, es_capture_free);
     for (gsize i = 0; i < G_N_ELEMENTS(cycle->recent); i++)
         g_clear_pointer(&cycle->recent[i], es_recording_free);
+    g_ptr_array_unref(cycle->plans);
     g_hash_table_unref(cycle->processes);
     g_hash_table_unref(cycle->images);
     g_free(cycle);
 }
 
-static gboolean add(EsTracer *tracer, const EsProcess *process, GError **error)
+static gboolean add(EsSource *source, const EsProcess *process, GError **error)
 {
-    Cycle *cycle = tracer->state;
-    gboolean is_open = cycle->inner.recording != NULL;
-    if (is_open && !cycle->inner.collector->add(&cycle->inner, process, error))
+    Cycle *cycle = source->state;
+    gboolean is_open = cycle->window != NULL;
+    if (is_open && !es_capture_offer(cycle->window, process, error))
         return FALSE;
     g_hash_table_insert(cycle->processes, (gpointer)process, is_open ? (gpointer)process : NULL);
     g_hash_table_add(cycle->images, es_image_ref(process->interpreter.image));
@@ -230,13 +235,13 @@ static gboolean add(EsTracer *tracer, const EsProcess *process, GError **error)
     return TRUE;
 }
 
-static gboolean remove_process(EsTracer *tracer, const EsProcess *process)
+static gboolean remove_process(EsSource *source, const EsProcess *process)
 {
-    Cycle *cycle = tracer->state;
+    Cycle *cycle = source->state;
     gboolean belongs = g_hash_table_lookup(cycle->processes, process) != NULL;
     g_hash_table_remove(cycle->processes, process);
-    if (cycle->inner.recording)
-        belongs |= cycle->inner.collector->remove(&cycle->inner, process);
+    if (cycle->window)
+        belongs |= es_capture_remove(cycle->window, process);
     return belongs;
 }
 
@@ -247,14 +252,13 @@ static void pay_what_is_owed(Cycle *cycle)
     for (guint i = 0; i < count; i++)
         traced += cycle->recent[i]->duration_ns;
     for (guint i = 0; i < count && cycle->owed_ns; i++)
-        add_rows(cycle->outer->recording, cycle->recent[i], (double)cycle->owed_ns / (double)traced,
-                 cycle);
+        add_rows(cycle, NULL, cycle->recent[i], (double)cycle->owed_ns / (double)traced);
 }
 
-static void collect(EsTracer *tracer, gboolean last)
+static void collect(EsSource *source, gboolean last)
 {
-    Cycle *cycle = tracer->state;
-    if (cycle->inner.recording)
+    Cycle *cycle = source->state;
+    if (cycle->window)
         collect_window(cycle, last);
     else
         pass_untraced_time(cycle);
@@ -264,24 +268,28 @@ static void collect(EsTracer *tracer, gboolean last)
     }
 }
 
-static gboolean rests(const EsTracer *tracer)
+static gboolean rests(const EsSource *source)
 {
-    const Cycle *cycle = tracer->state;
-    const EsTracer *inner = &cycle->inner;
-    return inner->recording && inner->collector->rests && inner->collector->rests(inner);
+    const Cycle *cycle = source->state;
+    return cycle->window && es_capture_rests(cycle->window);
 }
 
-EsCollector es_duty_collector(const EsCollector *inner)
+static const EsSourceType duty_source = {
+    .attaches = TRUE,
+    .check = check,
+    .open = open_cycle,
+    .close = close_cycle,
+    .add = add,
+    .remove = remove_process,
+    .collect = collect,
+    .rests = rests,
+};
+
+void es_duty_apply(EsPlan *plan)
 {
-    return (EsCollector){
-        .needs_probes = inner->needs_probes,
-        .data = inner,
-        .check = check,
-        .open = open_cycle,
-        .close = close_cycle,
-        .add = add,
-        .remove = remove_process,
-        .collect = collect,
-        .rests = rests,
-    };
+    static const EsNeed needs[] = {{&duty_source}, {NULL}};
+    if (!plan->config->duty.on_ns)
+        return;
+    plan->windowed_needs = plan->needs;
+    plan->needs = needs;
 }

@@ -1,16 +1,11 @@
-/* --duty: runs another collector for part of the time, and estimates the rest. */
+/* A duty cycle runs other sources for a part of the time, and estimates the rest. */
 #pragma once
 
 #include "session/source.h"
 
-typedef struct {
-    guint64 on_ns, period_ns; /* both 0 for "off": tracing all the time */
-} EsDuty;
+/* Reads "ON/PERIOD" or "off". */
+gboolean es_duty_parse(const char *text, EsDuty *duty, GError **error);
 
-extern const EsOption es_duty_options[];
-
-/* Reads --duty. */
-gboolean es_duty_parse(const EsOptions *options, EsDuty *duty, GError **error);
-
-/* A collector that runs `inner`, which must outlive it, as its tracer's --duty says. */
-EsCollector es_duty_collector(const EsCollector *inner);
+/* Makes the plan follow the duty cycle of its configuration, if that has one. The plans of one
+ * capture that have one must have the same. */
+void es_duty_apply(EsPlan *plan);

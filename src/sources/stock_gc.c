@@ -16,16 +16,15 @@ enum {
     RING_BYTES = 4 << 20,
 };
 
-struct EsStockGc {
-    EsTracer *tracer;
-    EsPauseHandler handle;
+typedef struct {
+    EsSource *source;
     guint64 first_id; /* of the processes that began after we did */
     struct stock_gc_bpf *bpf;
     EsStacks *stacks; /* for the names of frames */
     EsRing *records;
     EsAttachments *attachments; /* NULL unless it is loaded, and has not finished */
     GHashTable *paused;         /* the ids of live processes that have had a collection */
-};
+} StockGc;
 
 static gboolean has_probes(const EsImage *image)
 {
@@ -33,8 +32,10 @@ static gboolean has_probes(const EsImage *image)
            es_usdt_exists(image->fd, "python", "gc__done");
 }
 
-gboolean es_stock_gc_check(const EsImage *image, GError **error)
+static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterpreter *interpreter,
+                      GError **error)
 {
+    const EsImage *image = interpreter->image;
     return has_probes(image) ||
            es_fail(error,
                    "run the program on a probed interpreter (`make cpython-3.13` builds one), or "
@@ -43,28 +44,29 @@ gboolean es_stock_gc_check(const EsImage *image, GError **error)
                    image->path, image->runtime);
 }
 
-EsStockGc *es_stock_gc_new(EsTracer *tracer, EsPauseHandler handle)
+static gboolean open_gc(EsSource *source, GError **error)
 {
-    EsStockGc *gc = g_new(EsStockGc, 1);
-    *gc = (EsStockGc){
-        .tracer = tracer,
-        .handle = handle,
-        .first_id = es_follower_next_id(tracer->follower),
-        .stacks = es_stacks_new(tracer, NULL, 0, NULL),
+    static const EsSampling only_python_frames;
+    StockGc *gc = source->state = g_new(StockGc, 1);
+    *gc = (StockGc){
+        .source = source,
+        .first_id = es_follower_next_id(source->follower),
+        .stacks = es_stacks_new(source, &only_python_frames, NULL, NULL, NULL),
         .paused = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
     };
-    return gc;
+    return TRUE;
 }
 
-static void unload(EsStockGc *gc)
+static void unload(StockGc *gc)
 {
     g_clear_pointer(&gc->attachments, es_attachments_free);
     g_clear_pointer(&gc->records, es_ring_free);
     g_clear_pointer(&gc->bpf, stock_gc_bpf__destroy);
 }
 
-void es_stock_gc_free(EsStockGc *gc)
+static void close_gc(EsSource *source)
 {
+    StockGc *gc = source->state;
     unload(gc);
     es_stacks_free(gc->stacks);
     g_hash_table_unref(gc->paused);
@@ -72,8 +74,7 @@ void es_stock_gc_free(EsStockGc *gc)
 }
 
 /* Fills `frames`, root first. Returns how many there are. */
-static guint name_frames(EsStockGc *gc, const struct es_walked_pause *walked,
-                         const EsFrame **frames)
+static guint name_frames(StockGc *gc, const struct es_walked_pause *walked, const EsFrame **frames)
 {
     static const char *const notes[] = {
         [ES_FRAMES_WALKED] = "[no Python frame]",
@@ -91,14 +92,14 @@ static guint name_frames(EsStockGc *gc, const struct es_walked_pause *walked,
             es_stacks_process(gc->stacks, pause->record.process, pause->record.layout),
             &walked->frames[i - 1], &flaws);
     for (EsLoss reason = 0; flaws && reason < ES_LOSS_COUNT; reason++)
-        es_recording_lose(gc->tracer->recording, reason, flaws >> reason & 1);
-    es_recording_lose(gc->tracer->recording, ES_LOSS_DETAILS, pause->stack == ES_FRAMES_UNWALKED);
+        es_recording_lose(gc->source->losses, reason, flaws >> reason & 1);
+    es_recording_lose(gc->source->losses, ES_LOSS_DETAILS, pause->stack == ES_FRAMES_UNWALKED);
     return count;
 }
 
 static int take_record(void *context, void *data, size_t size)
 {
-    EsStockGc *gc = context;
+    StockGc *gc = context;
     const struct es_pause_record *record = data;
     if (record->record.kind != ES_RECORD_PAUSE)
         return es_stacks_take_record(gc->stacks, data, size);
@@ -107,8 +108,10 @@ static int take_record(void *context, void *data, size_t size)
         g_hash_table_add(gc->paused, g_memdup2(&process, sizeof process));
     const EsFrame *frames[ES_MAX_DEPTH + 1];
     EsStack stack = {frames, name_frames(gc, data, frames)};
-    gc->handle(gc->tracer, &(EsPause){process, record->generation, record->pause_ns,
-                                      record->collected, &stack});
+    EsSubscription *sub = gc->source->subscriptions->pdata[0];
+    ((const EsPauseConsumer *)sub->need->consumer)
+        ->take(sub, &(EsPause){process, record->generation, record->pause_ns, record->collected,
+                               &stack});
     return 0;
 }
 
@@ -122,7 +125,7 @@ static gboolean attach(EsAttachment *attachment, int fd, void *context, GError *
            es_bpf_fail(errno, "attach to CPython's probes", error);
 }
 
-static gboolean load(EsStockGc *gc, GError **error)
+static gboolean load(StockGc *gc, GError **error)
 {
     struct stock_gc_bpf *bpf = gc->bpf = stock_gc_bpf__open();
     if (!bpf)
@@ -130,19 +133,19 @@ static gboolean load(EsStockGc *gc, GError **error)
     bpf_map__set_max_entries(bpf->maps.scratches, libbpf_num_possible_cpus());
     bpf_map__set_max_entries(bpf->maps.desks, libbpf_num_possible_cpus());
     bpf_map__set_max_entries(bpf->maps.records, RING_BYTES);
-    if (!es_follower_share_maps(gc->tracer->follower, bpf->obj, error))
+    if (!es_follower_share_maps(gc->source->follower, bpf->obj, error))
         return FALSE;
     if (stock_gc_bpf__load(bpf) != 0)
         return es_bpf_fail(errno, "load the BPF program that times collections", error);
     gc->attachments = es_attachments_new(
-        gc->tracer->follower, (EsInodeFinder){bpf->progs.find_inode, &bpf->bss->inode_query},
+        gc->source->follower, (EsInodeFinder){bpf->progs.find_inode, &bpf->bss->inode_query},
         (EsAttacher){attach, NULL, bpf});
     gc->records = es_ring_new(bpf->maps.records, take_record, gc, error);
     return gc->records && ((bpf->links.on_fork = bpf_program__attach(bpf->progs.on_fork)) ||
                            es_bpf_fail(errno, "attach to the scheduler's tracepoints", error));
 }
 
-gboolean es_stock_gc_load(EsStockGc *gc, GError **error)
+static gboolean load_once(StockGc *gc, GError **error)
 {
     if (gc->bpf || load(gc, error))
         return TRUE;
@@ -150,20 +153,33 @@ gboolean es_stock_gc_load(EsStockGc *gc, GError **error)
     return FALSE;
 }
 
-gboolean es_stock_gc_watch(EsStockGc *gc, const EsImage *image, GError **error)
+gboolean es_stock_gc_try(EsFollower *follower, GError **error)
 {
-    return es_stock_gc_load(gc, error) && es_attach_to_image(gc->attachments, image, error);
+    StockGc gc = {&(EsSource){.follower = follower}};
+    gboolean loaded = load(&gc, error);
+    unload(&gc);
+    return loaded;
 }
 
-gboolean es_stock_gc_add(EsStockGc *gc, const EsProcess *process, GError **error)
+/* A stock interpreter does not wait for its tracer, so the probes must be in before it starts. */
+static gboolean expect(EsSource *source, const EsInterpreter *interpreter, GError **error)
 {
+    StockGc *gc = source->state;
+    return load_once(gc, error) && es_attach_to_image(gc->attachments, interpreter->image, error);
+}
+
+static gboolean add(EsSource *source, const EsProcess *process, GError **error)
+{
+    StockGc *gc = source->state;
+    EsProvider itself = {process->interpreter.image, process->interpreter.bias};
     const EsAttachment *attachment =
-        es_stock_gc_load(gc, error) ? es_attach_to_process(gc->attachments, process, error) : NULL;
+        load_once(gc, error) ? es_attach_to_process(gc->attachments, process, &itself, error)
+                             : NULL;
     if (!attachment)
         return FALSE;
     gboolean is_late = process->origin != ES_ORIGIN_FOUND && process->id >= gc->first_id &&
                        process->id < attachment->first_id;
-    es_recording_lose(gc->tracer->recording, ES_LOSS_LATE_ATTACH, is_late);
+    es_recording_lose(gc->source->losses, ES_LOSS_LATE_ATTACH, is_late);
 
     /* A version whose frames are unknown still has its collections counted. */
     struct es_target target = {0};
@@ -173,8 +189,11 @@ gboolean es_stock_gc_add(EsStockGc *gc, const EsProcess *process, GError **error
            es_bpf_fail(errno, "trace another process", error);
 }
 
-gboolean es_stock_gc_remove(EsStockGc *gc, const EsProcess *process)
+static gboolean remove_process(EsSource *source, const EsProcess *process)
 {
+    StockGc *gc = source->state;
+    es_recording_lose(source->losses, ES_LOSS_UNEXAMINED,
+                      process->ending != ES_ENDING_PROBED && es_process_went_unexamined(process));
     if (!gc->bpf)
         return FALSE;
     bpf_map_delete_elem(bpf_map__fd(gc->bpf->maps.targets), &process->id);
@@ -182,8 +201,9 @@ gboolean es_stock_gc_remove(EsStockGc *gc, const EsProcess *process)
     return g_hash_table_remove(gc->paused, &process->id) || process->origin != ES_ORIGIN_FORK;
 }
 
-void es_stock_gc_collect(EsStockGc *gc, gboolean last)
+static void collect(EsSource *source, gboolean last)
 {
+    StockGc *gc = source->state;
     if (!gc->bpf)
         return;
     if (last)
@@ -192,5 +212,16 @@ void es_stock_gc_collect(EsStockGc *gc, gboolean last)
         es_attachments_prune(gc->attachments);
     es_ring_drain(gc->records);
     es_stacks_end_round(gc->stacks, bpf_map__fd(gc->bpf->maps.known_codes));
-    es_bpf_take_losses(gc->bpf->bss->losses, gc->tracer->recording);
+    es_bpf_take_losses(gc->bpf->bss->losses, gc->source->losses);
 }
+
+const EsSourceType es_stock_gc_source = {
+    .attaches = TRUE,
+    .check = check,
+    .open = open_gc,
+    .close = close_gc,
+    .add = add,
+    .remove = remove_process,
+    .collect = collect,
+    .expect = expect,
+};

@@ -1,8 +1,10 @@
-/* The collections of interpreters that have CPython's own probes, gc__start and gc__done, and not
- * evalsnoop's. */
+/* The source that reads CPython's own probes, gc__start and gc__done, which a stock interpreter may
+ * have. It has one subscriber, and loads nothing until it meets such an interpreter. */
 #pragma once
 
 #include "session/source.h"
+
+extern const EsSourceType es_stock_gc_source;
 
 typedef struct {
     guint64 process;
@@ -12,24 +14,9 @@ typedef struct {
     const EsStack *stack;
 } EsPause;
 
-typedef void (*EsPauseHandler)(EsTracer *tracer, const EsPause *pause);
+typedef struct {
+    void (*take)(EsSubscription *sub, const EsPause *pause);
+} EsPauseConsumer;
 
-typedef struct EsStockGc EsStockGc;
-
-/* Fails, with the remedy, unless the image has those probes. */
-gboolean es_stock_gc_check(const EsImage *image, GError **error);
-
-/* Loads nothing until there is something to watch. */
-EsStockGc *es_stock_gc_new(EsTracer *tracer, EsPauseHandler handle);
-void es_stock_gc_free(EsStockGc *gc);
-
-/* Watching does this when it must. */
-gboolean es_stock_gc_load(EsStockGc *gc, GError **error);
-
-/* From now on, followed processes of this image are counted from their first instruction. */
-gboolean es_stock_gc_watch(EsStockGc *gc, const EsImage *image, GError **error);
-
-/* As in EsCollector. */
-gboolean es_stock_gc_add(EsStockGc *gc, const EsProcess *process, GError **error);
-gboolean es_stock_gc_remove(EsStockGc *gc, const EsProcess *process);
-void es_stock_gc_collect(EsStockGc *gc, gboolean last);
+/* Loads its BPF programs and unloads them, to see whether the kernel accepts them. */
+gboolean es_stock_gc_try(EsFollower *follower, GError **error);

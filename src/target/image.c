@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "evalsnoop/abi.h"
 #include "target/cpython/version.h"
@@ -27,9 +26,9 @@ static gboolean find_probes(EsImage *image, Elf *elf)
                      offsetof(struct evalsnoop_control, attention)) ||
         memcmp(control.magic, EVALSNOOP_MAGIC, sizeof control.magic) != 0)
         return FALSE;
-    image->control = section.sh_addr;
-    image->probe_abi = control.abi;
-    image->probe_features = control.features;
+    image->probes.control = section.sh_addr;
+    image->probes.abi = control.abi;
+    image->probes.features = control.features;
     image->runtime =
         es_text_intern(control.runtime, strnlen(control.runtime, sizeof control.runtime));
     return TRUE;
@@ -93,45 +92,6 @@ const EsImage *es_image_of(int fd, const char *path)
     return image;
 }
 
-/* The verbs and options that use these features. */
-static char *uses_of(guint64 features)
-{
-    static const struct {
-        guint64 feature;
-        const char *words;
-    } uses[] = {
-        {EVALSNOOP_FEATURE_OPCODES, "opcodes"},
-        {EVALSNOOP_FEATURE_ALLOCS, "allocs"},
-        {EVALSNOOP_FEATURE_ALLOC_STACKS, "allocs --stacks"},
-        {EVALSNOOP_FEATURE_LIVE, "allocs --live"},
-        {EVALSNOOP_FEATURE_CALLS, "calls"},
-        {EVALSNOOP_FEATURE_TRACE, "trace"},
-        {EVALSNOOP_FEATURE_TRACE_LINES, "trace --event lines"},
-        {EVALSNOOP_FEATURE_TRACE_EXCEPTIONS, "trace --event exceptions"},
-        {EVALSNOOP_FEATURE_TRACE_C_CALLS, "trace --event c-calls"},
-        {EVALSNOOP_FEATURE_TRACE_USAGE, "trace with cpu-mem-usage"},
-        {EVALSNOOP_FEATURE_LINES, "lines"},
-        {EVALSNOOP_FEATURE_GC, "gc"},
-        {EVALSNOOP_FEATURE_GIL, "gil"},
-        {EVALSNOOP_FEATURE_PROFILE, "profile"},
-    };
-    GString *list = g_string_new(NULL);
-    for (gsize i = 0; i < G_N_ELEMENTS(uses); i++)
-        if (features & uses[i].feature)
-            g_string_append_printf(list, "%s`%s`", list->len ? ", " : "", uses[i].words);
-    return g_string_free(list->len ? list : g_string_append(list, "nothing"), FALSE);
-}
-
-static gboolean refuse_features(const EsImage *image, guint64 missing, GError **error)
-{
-    g_autofree char *lacked = uses_of(missing);
-    g_autofree char *offered =
-        uses_of(image->probe_features | (image->cpython_runtime ? EVALSNOOP_FEATURE_PROFILE : 0));
-    g_autofree char *hint = g_strconcat("it offers ", offered, NULL);
-    return es_fail(error, hint, "%s (%s) has no probes for %s", image->path, image->runtime,
-                   lacked);
-}
-
 gpointer es_image_ref(const EsImage *image)
 {
     return g_rc_box_acquire((gpointer)image);
@@ -174,21 +134,4 @@ void es_images_retire(GHashTable *in_use)
 {
     if (image_count > g_hash_table_size(in_use) + MAX_IDLE_IMAGES)
         g_hash_table_foreach_remove(examined, retire_if_idle, in_use);
-}
-
-gboolean es_image_check_probes(const EsImage *image, guint64 features, GError **error)
-{
-    if (!image->control)
-        return es_fail(error,
-                       "run the program on a probed interpreter: `make cpython-3.13`, "
-                       "`make cpython-3.11` or the installed `evalsnoop-build` builds one. "
-                       "`evalsnoop profile` samples a stock one as it is",
-                       "%s is a stock %s, with no evalsnoop probes", image->path, image->runtime);
-    if (image->probe_abi != EVALSNOOP_ABI)
-        return es_fail(error, "use the evalsnoop that built it, or rebuild it with this one",
-                       "%s (%s) has probe ABI %u, and this evalsnoop knows ABI %d", image->path,
-                       image->runtime, image->probe_abi, EVALSNOOP_ABI);
-    if (features & ~image->probe_features)
-        return refuse_features(image, features & ~image->probe_features, error);
-    return TRUE;
 }

@@ -13,10 +13,11 @@ typedef struct {
     guint32 cpython_version; /* PY_VERSION_HEX, or 0 */
     guint64 cpython_runtime; /* the address of _PyRuntime, or 0 */
 
-    guint64 control; /* the address of evalsnoop's control block, or 0 in a stock interpreter */
-    guint32 probe_abi;
-    guint64 probe_features;
-
+    struct {
+        guint64 control; /* the address of the control block; 0 unless the file has our probes */
+        guint32 abi;
+        guint64 features;
+    } probes;
     gboolean was_idle;
 } EsImage;
 
@@ -32,6 +33,3 @@ void es_images_retire(GHashTable *in_use);
 gpointer es_image_ref(const EsImage *image);
 void es_image_unref(gpointer image);
 gboolean es_image_is_retired(const EsImage *image);
-
-/* Fails, with the remedy, unless the image has probes that offer `features`. */
-gboolean es_image_check_probes(const EsImage *image, guint64 features, GError **error);

@@ -4,6 +4,11 @@
 #include "target/elf/elf_file.h"
 #include "target/process/proc.h"
 
+EsInterpreter es_interpreter_in(const EsImage *image, guint64 bias)
+{
+    return (EsInterpreter){image, bias, {image && image->probes.control ? image : NULL, bias}};
+}
+
 gboolean es_interpreter_find(guint pid, EsInterpreter *found, GError **error)
 {
     *found = (EsInterpreter){NULL};
@@ -16,8 +21,9 @@ gboolean es_interpreter_find(guint pid, EsInterpreter *found, GError **error)
             continue;
         g_auto(EsFd) fd = es_proc_open_mapped(pid, mapping);
         const EsImage *image = fd < 0 ? NULL : es_image_of(fd, mapping->path);
-        if (image && es_elf_bias(image->segments, mapping, &found->bias))
-            found->image = image;
+        guint64 bias;
+        if (image && es_elf_bias(image->segments, mapping, &bias))
+            *found = es_interpreter_in(image, bias);
     }
     return TRUE;
 }

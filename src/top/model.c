@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "cli/resident.h"
 #include "export/output.h"
 #include "recording/merge.h"
 
@@ -10,18 +9,18 @@ enum {
     ROWS_PER_ENTRY = 4,
 };
 
-static void stop_tracer(EsTop *top)
+static void stop_capture(EsTop *top)
 {
-    if (top->tracer)
-        es_session_stop(top->session, g_steal_pointer(&top->tracer));
+    if (top->capture)
+        es_session_stop(top->session, g_steal_pointer(&top->capture));
 }
 
 void es_top_close(EsTop *top)
 {
-    if (top->tracer) /* frees its slot in each process */
-        es_recording_free(es_session_take(top->session, top->tracer, TRUE));
-    stop_tracer(top);
-    g_clear_pointer(&top->tab_options, es_options_free);
+    if (top->capture) /* frees its slot in each process */
+        es_recording_free(es_session_take(top->session, top->capture, TRUE));
+    stop_capture(top);
+
     g_clear_pointer(&top->total, es_recording_free);
     g_clear_pointer(&top->shown, g_ptr_array_unref);
     g_clear_pointer(&top->lines, g_ptr_array_unref);
@@ -42,25 +41,22 @@ void es_top_open(EsTop *top, const EsTab *tab)
     top->cursor = 0;
     top->lines = g_ptr_array_new();
     top->shown = g_ptr_array_new();
-    const EsVerb *verb = es_verb_find(tab->verb, &top->failure);
-    if (!verb)
-        return;
-    top->tab_options = es_resident_options(verb, top->options, (const char *[]){tab->flag, NULL});
-    top->tracer = es_session_start(top->session, verb->name, verb->collector, top->tab_options,
-                                   &top->failure);
+    EsPlan *plan = es_tuned_plan(tab->verb, top->tuning);
+    plan->config->per_process = tab->per_process;
+    top->capture = es_session_start_one(top->session, plan, &top->failure);
 }
 
 void es_top_update(EsTop *top, gboolean last)
 {
-    if (!top->tracer)
+    if (!top->capture)
         return;
-    g_autoptr(EsRecording) latest = es_session_take(top->session, top->tracer, last);
+    g_autoptr(EsRecording) whole = es_session_take(top->session, top->capture, last);
+    const EsRecording *latest = whole->parts->pdata[0];
     if (last)
-        stop_tracer(top);
+        stop_capture(top);
     if (!top->total)
         top->total = es_recording_new_like(latest);
-    es_recording_merge(top->total, latest,
-                       es_options_number(top->options, "max-entries") * ROWS_PER_ENTRY);
+    es_recording_merge(top->total, latest, top->tuning->max_entries * ROWS_PER_ENTRY);
     g_ptr_array_unref(top->lines);
     top->lines = es_tab_lines(top->tab, top->total, latest);
     es_top_arrange(top);
@@ -115,12 +111,10 @@ void es_top_save(EsTop *top)
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
     g_autofree char *path =
-        g_strdup_printf("%s-%s-%08x.json", top->tab->verb, time, g_random_int());
-    const EsVerb *verb = es_verb_find(top->tab->verb, NULL);
-    g_autoptr(EsOptions) view =
-        es_resident_options(verb, top->options, (const char *[]){"-o", path, NULL});
+        g_strdup_printf("%s-%s-%08x.json", top->tab->verb->contents.verb, time, g_random_int());
+
     g_autoptr(GError) error = NULL;
-    g_autoptr(EsOutput) output = es_output_open(verb->name, &(EsView){view, verb->print}, &error);
+    g_autoptr(EsOutput) output = es_output_open(&(EsView){&es_json_format, path}, &error);
     if (output && es_output_write(output, top->total, &error))
         top->message = g_strconcat("Saved ", path, NULL);
     else

@@ -1,8 +1,8 @@
-/* What `top` knows and shows. Only the visible tab has a collector running. */
+/* What `top` knows and shows. Only the visible tab has a capture running. */
 #pragma once
 
-#include "session/session.h"
 #include "top/tabs.h"
+#include "verbs/table.h"
 
 typedef enum {
     ES_TOP_LIST,
@@ -12,12 +12,11 @@ typedef enum {
 } EsTopMode;
 
 typedef struct {
-    const EsOptions *options;
+    const EsTuning *tuning;
     EsSession *session;
 
     const EsTab *tab;
-    EsOptions *tab_options;
-    EsTracer *tracer;   /* NULL once the target has ended, or after a failure */
+    EsCapture *capture; /* NULL once the target has ended, or after a failure */
     GError *failure;    /* why the tab could not be started */
     EsRecording *total; /* since the tab was opened; NULL before the first interval */
     GPtrArray *lines;   /* EsLine */

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/resident.h"
 #include "export/text/histogram.h"
 #include "top/keys.h"
 #include "top/terminal.h"
@@ -27,7 +26,7 @@ static int body_end(void)
 static void draw_status(const EsTop *top)
 {
     guint probed, stock;
-    es_resident_count(top->session, &probed, &stock);
+    es_session_count(top->session, &probed, &stock);
     g_autoptr(GString) text = g_string_new(NULL);
     if (!top->has_ended)
         g_string_printf(text, "  %u interpreter%s, %u with probes", probed + stock,
@@ -62,7 +61,7 @@ static void draw_notice(const EsTop *top)
                                text->len ? "," : "Lost:", (const char *)g_tree_node_key(at),
                                es_show_count(*(const guint64 *)g_tree_node_value(at)).text);
     guint probed, stock;
-    es_resident_count(top->session, &probed, &stock);
+    es_session_count(top->session, &probed, &stock);
     if (text->len)
         es_terminal_put(NOTICE_ROW, 0, ES_STYLE_WARNING, text->str);
     else if (stock && !probed && !top->tab->with_probes)
@@ -187,8 +186,8 @@ static void draw_footer(const EsTop *top)
 void es_top_draw(const EsTop *top)
 {
     const GError *refusal = top->failure;
-    if (top->tracer && !es_tracer_added(top->tracer))
-        refusal = es_tracer_refusal(top->tracer);
+    if (top->capture && !es_capture_traced(top->capture))
+        refusal = es_capture_refusal(top->capture);
     erase();
     draw_status(top);
     draw_tabs(top);

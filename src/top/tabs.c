@@ -4,8 +4,13 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "recording/merge.h"
 #include "recording/weight.h"
+#include "verbs/allocs/allocs.h"
+#include "verbs/calls/calls.h"
+#include "verbs/gc/gc.h"
+#include "verbs/gil/gil.h"
+#include "verbs/opcodes/opcodes.h"
+#include "verbs/profile/profile.h"
 
 enum {
     HOT_SELF = 4,
@@ -121,32 +126,32 @@ static char *label_interpreter(const EsSchema *schema, const EsCell *row)
 
 /* clang-format off */
 const EsTab es_tabs[] = {
-    {"Hot", "profile", .derive = derive_hot, .subject = "FUNCTION", label_function,
+    {"Hot", &es_profile_verb, .derive = derive_hot, .subject = "FUNCTION", label_function,
      {{"SELF%", NOW, "self_ns"}, {"CUMUL%", NOW, "cumulative_ns"}, {"SELF", SO_FAR, "self_ns"},
       {"CUMUL", SO_FAR, "cumulative_ns"}}},
-    {"Calls", "calls", NULL, "each function's exact calls and latencies", "functions",
+    {"Calls", &es_calls_verb, "each function's exact calls and latencies", "functions",
      .subject = "FUNCTION", label_function,
      {{"CALLS/s", NOW, "calls"}, {"CALLS", SO_FAR, "calls"}, {"SELF", SO_FAR, "self_ns"},
       {"P50", ES_FIGURE_P50, "total_ns"}, {"P99", ES_FIGURE_P99, "total_ns"}}},
-    {"Opcodes", "opcodes", NULL, "an exact count of each bytecode", "opcodes",
+    {"Opcodes", &es_opcodes_verb, "an exact count of each bytecode", "opcodes",
      .subject = "OPCODE", label_name,
      {{"COUNT/s", NOW, "count"}, {"COUNT", SO_FAR, "count"}}},
-    {"Allocs", "allocs", NULL, "every object that is created, by type", "types",
+    {"Allocs", &es_allocs_verb, "every object that is created, by type", "types",
      .subject = "TYPE", label_type,
      {{"OBJECTS/s", NOW, "count"}, {"BYTES/s", NOW, "bytes"}, {"OBJECTS", SO_FAR, "count"},
       {"BYTES", SO_FAR, "bytes"}}},
-    {"GC", "gc", NULL, "the garbage collector's pauses", "generations",
+    {"GC", &es_gc_verb, "the garbage collector's pauses", "generations",
      .subject = "GENERATION", label_generation,
      {{"PAUSED%", NOW, "total_ns"}, {"RUNS", SO_FAR, "collections"},
       {"COLLECTED", SO_FAR, "collected"}, {"P50", ES_FIGURE_P50, "total_ns"},
       {"MAX", SO_FAR, "max_ns"}}},
-    {"GIL", "gil", NULL, "how long each thread waits for the GIL and holds it", "threads",
+    {"GIL", &es_gil_verb, "how long each thread waits for the GIL and holds it", "threads",
      .subject = "THREAD", label_thread,
      {{"WAITING%", NOW, "wait_ns"}, {"HOLDING%", NOW, "hold_ns"}, {"WAITS", SO_FAR, "waits"},
       {"WAITED", SO_FAR, "wait_ns"}, {"P99", ES_FIGURE_P99, "wait_ns"}}},
-    {"Processes", "profile", "--per-process", .derive = derive_interpreters,
+    {"Processes", &es_profile_verb, .derive = derive_interpreters,
      .subject = "PID     INTERPRETER", label_interpreter,
-     {{"CPU%", NOW, "cpu_ns"}, {"CPU", SO_FAR, "cpu_ns"}}},
+     {{"CPU%", NOW, "cpu_ns"}, {"CPU", SO_FAR, "cpu_ns"}}, .per_process = TRUE},
 };
 /* clang-format on */
 

@@ -1,7 +1,7 @@
-/* The tabs of `top`, as data: which verb feeds each, and how one of its tables is shown. */
+/* The tabs of `top`, as data: which verb each runs, and how one of its tables is shown. */
 #pragma once
 
-#include "recording/recording.h"
+#include "verbs/verb.h"
 
 typedef enum {
     ES_FIGURE_NOW, /* for each second of the latest interval; for a time, as a share of one CPU */
@@ -22,8 +22,7 @@ enum {
 
 typedef struct {
     const char *title;
-    const char *verb;
-    const char *flag;        /* an option for the verb, or NULL */
+    const EsVerb *verb;
     const char *with_probes; /* what it would show, if it needs probes */
 
     /* The table of this name, or else the one that `derive` makes. */
@@ -33,6 +32,7 @@ typedef struct {
     const char *subject; /* the heading of the labels */
     char *(*label)(const EsSchema *schema, const EsCell *row);
     EsFigure figures[ES_MAX_FIGURES + 1];
+    gboolean per_process;
 } EsTab;
 
 extern const EsTab es_tabs[];

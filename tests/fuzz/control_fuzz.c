@@ -84,11 +84,11 @@ void fuzz(Input *input)
     g_assert_true(ftruncate(file, sizeof memory + sizeof(struct evalsnoop_pairs)) == 0);
     struct evalsnoop_slot request = {.token = TOKEN, .features = take_byte(input)};
     EsControl control = {file, offsetof(Memory, control)};
-    g_autoptr(EsRecording) recording = es_recording_new("trace");
+    g_autoptr(EsRecording) recording = es_recording_new(&es_record_contents);
     g_autoptr(GHashTable) ledger = es_ledger_new();
-    EsTracer tracer = {.recording = recording};
+
     EsTimelineHandlers handlers = {ignore_events};
-    EsTimeline *timeline = es_timeline_new(&tracer, NULL, &handlers, NULL);
+    EsTimeline *timeline = es_timeline_new(recording, NULL, &handlers, NULL);
     EsHeld *held = es_held_new(NULL, ledger, 1, 0);
 
     for (guint reads = 0; input->size && reads < 4;) {

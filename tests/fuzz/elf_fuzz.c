@@ -3,6 +3,7 @@
 
 #include "evalsnoop/abi.h"
 #include "fuzz.h"
+#include "sources/probes/features.h"
 #include "sources/uprobes/usdt.h"
 #include "target/cpython/layout.h"
 #include "target/elf/elf_file.h"
@@ -77,7 +78,7 @@ void make_seeds(void)
            sizeof seed.control);
     g_auto(EsFd) file = take_file(&(Input){(const guint8 *)&seed, sizeof seed});
     const EsImage *image = es_image_of(file, "seed");
-    g_assert_true(image && image->control && image->cpython_version == seed.version);
+    g_assert_true(image && image->probes.control && image->cpython_version == seed.version);
     g_assert_true(es_usdt_exists(file, "python", "gc__start"));
     add_seed(&seed, sizeof seed);
     seed.symbols[2].st_shndx = SHN_UNDEF; /* the version is among the constants */
@@ -93,7 +94,8 @@ void fuzz(Input *input)
     const EsImage *image = es_image_of(file, "input");
     if (image) {
         g_assert_true(g_utf8_validate(image->runtime, -1, NULL));
-        es_image_check_probes(image, EVALSNOOP_FEATURE_CALLS, NULL);
+        EsInterpreter interpreter = es_interpreter_in(image, 0);
+        es_features_check(&interpreter, EVALSNOOP_FEATURE_CALLS, NULL);
         es_layout_of(image, NULL);
         es_elf_bias(image->segments, &(EsMapping){4096, 8192}, &(guint64){0});
     }

@@ -30,8 +30,8 @@ void fake_tally(const struct es_tally_key *key, const struct es_tally *tally)
     es_ledger_add(latest.sent, key, tally);
 }
 
-EsKernel *es_kernel_new(const EsTracer *tracer, const struct evalsnoop_slot *request,
-                        EsNoticeHandler handle, void *context, GError **error)
+EsKernel *es_kernel_new(const EsKernelSetup *setup, EsNoticeHandler handle, void *context,
+                        GError **error)
 {
     latest = (EsKernel){handle, context, es_ledger_new()};
     return &latest;
@@ -73,10 +73,9 @@ guint64 es_kernel_mark(const EsKernel *kernel, const struct es_lane_key *lane)
     return fake_mark;
 }
 
-GHashTable *es_follower_processes(const EsFollower *follower)
+GPtrArray *es_follower_interpreters(const EsFollower *follower)
 {
-    static GHashTable *none;
-    return none ? none : (none = g_hash_table_new(NULL, NULL));
+    return g_ptr_array_new();
 }
 
 gboolean es_follower_hides_arguments(const EsFollower *follower)

@@ -3,7 +3,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "export/diff/diff.h"
+#include "cli/formats.h"
+#include "verbs/profile/profile.h"
 
 enum {
     MOST_OUTPUT_BYTES = 64 << 20, /* from an input of a few thousand */
@@ -69,28 +70,23 @@ int take_file(Input *input)
     return fd;
 }
 
-EsOptions *options_of(const EsVerb *verb, const char *const *words)
+/* Adds the view options of the recording's verb, and of its parts' verbs, to `configs`. */
+static void choose_view(const EsRecording *recording, guint choices, GHashTable *configs)
 {
-    g_autoptr(GError) error = NULL;
-    EsOptions *options = es_verb_parse(verb, (char *const *)words, &error);
-    g_assert_no_error(error);
-    return options;
-}
-
-static EsOptions *choose_view(const EsVerb *verb, const char *format, guint choices)
-{
-    g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(8, g_free, TRUE);
-    g_ptr_array_add(words, g_strconcat("--format=", format, NULL));
-    for (const EsOption *option = verb->view_options; option && option->name; option++) {
+    for (guint i = 0; i < recording->parts->len; i++)
+        choose_view(recording->parts->pdata[i], choices, configs);
+    const EsVerb *verb = es_verb_named(recording->contents->verb);
+    if (!verb)
+        return;
+    void *config = g_malloc0(verb->config_size);
+    for (const EsOption *option = verb->options[0]; option->name; option++) {
         guint ways = option->choices ? g_strv_length((char **)option->choices) : 2;
-        if (option->choices)
-            g_ptr_array_add(
-                words, g_strdup_printf("--%s=%s", option->name, option->choices[choices % ways]));
-        else if (option->type == ES_OPTION_FLAG && choices % ways)
-            g_ptr_array_add(words, g_strconcat("--", option->name, NULL));
+        if (option->choices || choices % ways)
+            g_assert_true(es_option_set(
+                option, config, option->choices ? option->choices[choices % ways] : "", NULL));
         choices /= ways;
     }
-    return es_verb_parse(verb, (char *const *)words->pdata, NULL);
+    g_hash_table_insert(configs, (gpointer)recording->contents, config);
 }
 
 static ssize_t count_output(void *total, const char *data, size_t size)
@@ -107,23 +103,22 @@ static gboolean takes_long(const EsRecording *recording, const EsFormat *format)
                MOST_REPEATED_SAMPLES;
 }
 
-void export_all(const EsRecording *recording, const EsVerb *verb, guint choices)
+void export_all(const EsRecording *recording, guint choices)
 {
-    /* The help of --format names them all. */
-    g_auto(GStrv) names = g_strsplit_set(es_output_options[1].help, ", (", 0);
+    g_autoptr(GHashTable) configs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    choose_view(recording, choices, configs);
+    EsView view = es_view_for(&(EsView){.limit = 20, .configs = configs}, recording);
     guint written = 0;
-    for (char **name = names; !g_str_has_prefix(*name, "default"); name++) {
-        g_autoptr(EsOptions) options = **name ? choose_view(verb, *name, choices) : NULL;
-        const EsFormat *format = options ? es_format_choose(options, verb->name, NULL) : NULL;
-        if (!format || (format->check && !format->check(recording, NULL)) ||
-            takes_long(recording, format))
+    for (const EsFormat *const *each = es_formats; *each; each++) {
+        const EsFormat *format = view.format = *each;
+        if (!es_format_suits(format, recording->contents) ||
+            (format->check && !format->check(recording, NULL)) || takes_long(recording, format))
             continue;
         gsize total = 0;
         FILE *out = fopencookie(&total, "w", (cookie_io_functions_t){.write = count_output});
-        format->write(recording, &(EsView){options, verb->print ? verb->print : es_print_diff},
-                      out);
+        format->write(recording, &view, out);
         fclose(out);
         written++;
     }
-    g_assert_cmpuint(written, >=, 4);
+    g_assert_cmpuint(written, >=, recording->parts->len ? 3 : 4);
 }

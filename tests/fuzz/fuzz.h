@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/fd.h"
-#include "cli/verb.h"
+#include "verbs/table.h"
 
 /* What is left of an input. Once it runs out, it gives zeros. */
 typedef struct {
@@ -28,8 +28,5 @@ guint64 take_number(Input *input);
 /* A descriptor of a file with the rest of the input. */
 int take_file(Input *input);
 
-/* The options of a verb, which must accept the NULL-terminated words. */
-EsOptions *options_of(const EsVerb *verb, const char *const *words);
-
 /* Writes the recording in each format that suits it, with the view options that `choices` picks. */
-void export_all(const EsRecording *recording, const EsVerb *verb, guint choices);
+void export_all(const EsRecording *recording, guint choices);

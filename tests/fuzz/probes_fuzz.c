@@ -1,32 +1,32 @@
-/* All that a probed interpreter can send, through each verb's collector and into each format. An
+/* All that a probed interpreter can send, through each verb and into each format. An
  * input chooses a verb, and then holds steps: a letter and its numbers. */
 #include <string.h>
 
 #include "fakes.h"
 #include "fuzz.h"
 #include "serve/metrics.h"
-#include "verbs/trace/collect.h"
-
-#define FEW "--max-entries=8"
-#define NOWHERE "--output=/dev/null"
+#include "verbs/allocs/allocs.h"
+#include "verbs/trace/trace.h"
 
 static const struct {
-    const char *verb;
-    const EsProbeVerb *probes;
-    const char *words[5];
+    const char *verbs[8];
+    gboolean has_records, has_events;
+    const char *timeline; /* the format that `trace` streams in */
+    guint64 slower_than_ns;
 } runs[] = {
-    {"opcodes", &es_opcodes_verb, {FEW}},
-    {"allocs", &es_allocs_verb, {FEW, "--live"}},
-    {"calls", &es_calls_verb, {FEW}},
-    {"lines", &es_lines_verb, {FEW}},
-    {"gc", &es_gc_verb, {FEW}},
-    {"gil", &es_gil_verb, {FEW}},
-    {"trace", NULL, {FEW, "--format=json"}},
-    {"trace", NULL, {FEW, NOWHERE, "--format=text"}},
-    {"trace", NULL, {FEW, NOWHERE, "--format=text", "--slower-than=1ms"}},
-    {"trace", NULL, {FEW, NOWHERE, "--format=jsonl"}},
-    {"trace", NULL, {FEW, NOWHERE, "--format=chrome"}},
-    {"trace", NULL, {FEW, NOWHERE, "--format=pfw"}},
+    {{"opcodes"}, TRUE},
+    {{"allocs"}, TRUE},
+    {{"calls"}, TRUE},
+    {{"lines"}, TRUE},
+    {{"gc"}, TRUE},
+    {{"gil"}, TRUE},
+    {{"opcodes", "allocs", "calls", "lines", "gc", "gil", "trace"}, TRUE, TRUE},
+    {{"trace"}, FALSE, TRUE},
+    {{"trace"}, FALSE, TRUE, "text"},
+    {{"trace"}, FALSE, TRUE, "text", 1000000},
+    {{"trace"}, FALSE, TRUE, "jsonl"},
+    {{"trace"}, FALSE, TRUE, "chrome"},
+    {{"trace"}, FALSE, TRUE, "pfw"},
 };
 
 void make_seeds(void)
@@ -38,11 +38,11 @@ void make_seeds(void)
         ADD("n\1\0\7\0\4\7\13mainapp.py!"
             "n\2\1\0\0\4\0\4pool"
             "n\3\2\0\0\14\0\14\1\0\0\0\0\0\0\0\11\0\0\0");
-        for (guint kind = 1; runs[run].probes && kind <= EVALSNOOP_KIND_OPEN_HOLD; kind++) {
+        for (guint kind = 1; runs[run].has_records && kind <= EVALSNOOP_KIND_OPEN_HOLD; kind++) {
             g_string_append_printf(seed, "r%c%c", kind, kind % 3 + 1);
             ADD("\1\0\0\0\2\x60\x30\1\7\1\2");
         }
-        for (guint kind = 1; !runs[run].probes && kind <= EVALSNOOP_EVENT_USAGE; kind++) {
+        for (guint kind = 1; runs[run].has_events && kind <= EVALSNOOP_EVENT_USAGE; kind++) {
             g_string_append_printf(seed, "e%c%c%c%c", 0, kind / 4 % 2, kind, kind * 10);
             ADD("\4\1\1\1\2\5\0\0");
         }
@@ -105,7 +105,7 @@ static void send_events(Input *input, guint64 *numbers)
                 events);
 }
 
-static void take_steps(Input *input, EsTracer *tracer)
+static void take_steps(Input *input, EsCapture *capture)
 {
     guint64 numbers[4] = {0};
     while (input->size) {
@@ -117,11 +117,10 @@ static void take_steps(Input *input, EsTracer *tracer)
         } else if (step == 'e') {
             send_events(input, numbers);
         } else if (step == 'c') {
-            tracer->collector->collect(tracer, FALSE);
+            es_capture_collect(capture);
             es_sweep();
         }
     }
-    tracer->collector->collect(tracer, TRUE);
 }
 
 static void export_metrics(const EsRecording *recording)
@@ -134,29 +133,43 @@ static void export_metrics(const EsRecording *recording)
     g_assert_true(g_utf8_validate(text->str, text->len, NULL));
 }
 
+static EsPlan *plan_of(guint run, const EsVerb *verb, EsTraceLog *timeline)
+{
+    EsPlan *plan = es_verb_plan(verb);
+    plan->config->max_entries = 8;
+    if (verb == &es_allocs_verb)
+        ((EsAllocsConfig *)plan->config)->live = TRUE;
+    if (verb == &es_trace_verb) {
+        ((EsTraceConfig *)plan->config)->timeline = timeline;
+        ((EsTraceConfig *)plan->config)->slower_than_ns = runs[run].slower_than_ns;
+    }
+    return plan;
+}
+
 void fuzz(Input *input)
 {
     guint run = take_byte(input) % G_N_ELEMENTS(runs), choices = take_byte(input);
-    const EsVerb *verb = es_verb_find(runs[run].verb, NULL);
-    g_autoptr(EsOptions) options = options_of(verb, runs[run].words);
-    g_autoptr(EsTraceLog) log =
-        es_options_given(options, "output") ? es_trace_log_open(options, NULL) : NULL;
-    g_autofree EsCollector *streaming = log ? es_trace_collector_for(log) : NULL;
-    EsCollector counting = ES_PROBE_COLLECTOR(runs[run].probes);
-    g_autoptr(EsRecording) recording = es_recording_new(verb->name);
-    for (guint64 id = 1; id <= 2; id++)
-        es_recording_add_process(recording, id, "python3", "CPython");
-    EsTracer tracer = {runs[run].probes ? &counting
-                       : log            ? streaming
-                                        : &es_trace_collector,
-                       options, NULL, recording};
-    g_assert_true(tracer.collector->open(&tracer, NULL));
-    take_steps(input, &tracer);
-    if (log) {
-        g_assert_true(es_trace_log_finish(log, recording, NULL));
+    g_autoptr(EsTraceLog) timeline =
+        runs[run].timeline
+            ? es_trace_log_open(
+                  es_trace_log_format(runs[run].timeline, NULL), &(EsView){.output = "/dev/null"},
+                  (EsTraceLogContent){.only_slow = runs[run].slower_than_ns != 0}, NULL)
+            : NULL;
+    g_autoptr(GPtrArray) plans = g_ptr_array_new_with_free_func(g_free);
+    for (const char *const *verb = runs[run].verbs; *verb; verb++)
+        g_ptr_array_add(plans, plan_of(run, es_verb_named(*verb), timeline));
+    static const EsScope scope;
+    g_autoptr(EsCapture) capture = es_capture_new(plans, &scope, NULL, NULL);
+    g_assert_nonnull(capture);
+    take_steps(input, capture);
+    g_autoptr(EsRecording) whole = es_capture_take(capture, TRUE);
+    for (guint i = 0; i < whole->parts->len; i++)
+        for (guint64 id = 1; id <= 2; id++)
+            es_recording_add_process(whole->parts->pdata[i], id, "python3", "CPython");
+    if (timeline) {
+        g_assert_true(es_trace_log_finish(timeline, whole->parts->pdata[0], NULL));
     } else {
-        export_all(recording, verb, choices);
-        export_metrics(recording);
+        export_all(whole->parts->len > 1 ? whole : whole->parts->pdata[0], choices);
+        export_metrics(whole);
     }
-    tracer.collector->close(&tracer);
 }

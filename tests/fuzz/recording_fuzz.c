@@ -8,7 +8,7 @@
 #include "recording/merge.h"
 #include "recording/save.h"
 #include "recording/span.h"
-#include "verbs/opcodes/families.h"
+#include "verbs/opcodes/opcodes.h"
 
 size_t LLVMFuzzerMutate(guint8 *data, size_t size, size_t room);
 size_t LLVMFuzzerCustomMutator(guint8 *data, size_t size, size_t room, unsigned seed);
@@ -69,7 +69,8 @@ static EsRecording *load(Input input)
     g_auto(EsFd) file = take_file(&input);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
     g_autoptr(GError) error = NULL;
-    EsRecording *recording = es_recording_load((char *const[]){path, NULL}, &error);
+    EsRecording *recording =
+        es_recording_load((const char *[]){path, NULL}, es_contents_named, NULL, &error);
     g_assert_true(!recording != !error);
     return recording;
 }
@@ -90,11 +91,11 @@ static void compare_with_half(const EsRecording *recording, guint choices)
     g_random_set_seed(choices);
     for (guint i = 0; i < recording->tables->len; i++)
         es_recording_add_rows(half, recording->tables->pdata[i], 0.5, 3);
-    g_autoptr(EsOptions) options =
-        options_of(&es_verb_diff, (const char *[]){"--strip=/", choices & 1 ? "--lines" : "-f*",
-                                                   choices & 2 ? "--normalize" : NULL, NULL});
-    g_autoptr(EsRecording) diff = es_diff(half, recording, options);
-    export_all(diff, &es_verb_diff, 0);
+    EsDiffConfig config = {choices & 1 ? NULL : (const char *[]){"*", NULL},
+                           (const char *[]){"/", NULL}, (choices & 2) != 0};
+    g_autoptr(EsRecording) diff =
+        es_diff(half, recording, &config, &(EsView){.details = choices & 1 ? ES_PATH_LINES : 0});
+    export_all(diff, 0);
 }
 
 void fuzz(Input *input)
@@ -105,8 +106,8 @@ void fuzz(Input *input)
     guint choices = evalsnoop_hash(EVALSNOOP_HASH_START, input->at, input->size) >> 32;
     if (choices & 4)
         es_recording_fold_families(recording);
-    export_all(recording, es_verb_find(recording->verb, NULL), choices);
-    compare_with_half(recording, choices);
+    export_all(recording, choices);
+    compare_with_half(recording->parts->len ? recording->parts->pdata[0] : recording, choices);
 
     g_autofree char *saved = save(recording);
     g_autoptr(EsRecording) again = load((Input){(const guint8 *)saved, strlen(saved)});

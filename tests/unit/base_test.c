@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/error.h"
-#include "base/options.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -44,57 +42,12 @@ static void any_bytes_become_harmless_text(void **state)
     assert_int_equal(es_text_width("日本a"), 5);
 }
 
-static const EsOption declared[] = {
-    {"limit", 'n', ES_OPTION_NUMBER, "N", "", "20", 0, 100},
-    {"function", 'f', ES_OPTION_LIST, "GLOB", ""},
-    {"pairs", 0, ES_OPTION_FLAG, NULL, ""},
-    {NULL},
-};
-
-static EsOptions *parse(const char *line, GError **error)
-{
-    g_auto(GStrv) words = g_strsplit(line, " ", 0);
-    return es_options_parse("verb", (const EsOption *const[]){declared, NULL}, words, error);
-}
-
-static void options_have_the_usual_spellings(void **state)
-{
-    g_autoptr(EsOptions) options = parse("-n5 -f a file --function=b --pairs -- run -n 7", NULL);
-    assert_int_equal(es_options_number(options, "limit"), 5);
-    assert_string_equal(es_options_list(options, "function")[1], "b");
-    assert_true(es_options_given(options, "pairs"));
-    assert_string_equal(es_options_operands(options)[0], "file");
-    assert_int_equal(g_strv_length((char **)es_options_command(options)), 3);
-
-    g_autoptr(EsOptions) defaults = parse("", NULL);
-    assert_int_equal(es_options_number(defaults, "limit"), 20);
-    assert_false(es_options_given(defaults, "limit"));
-}
-
-static void wrong_options_get_a_remedy(void **state)
-{
-    static const char *const cases[][2] = {
-        {"--pair", "did you mean --pairs?"}, {"-n 5x", "from 0 to 100"},
-        {"-n 101", "from 0 to 100"},         {"-n", "write --limit N"},
-        {"-n -- run", "write --limit N"},    {"--pairs=1", "leave the value out"},
-        {"-n1 -n2", "give it once"},         {"-z", "--help"},
-    };
-    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(GError) error = NULL;
-        assert_null(parse(cases[i][0], &error));
-        assert_int_equal(error->code, ES_ERROR_USAGE);
-        assert_non_null(strstr(error->message, cases[i][1]));
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(durations_take_units),
         cmocka_unit_test(figures_read_well),
         cmocka_unit_test(any_bytes_become_harmless_text),
-        cmocka_unit_test(options_have_the_usual_spellings),
-        cmocka_unit_test(wrong_options_get_a_remedy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

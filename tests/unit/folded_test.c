@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "export/paths.h"
 #include "unit.h"
+#include "verbs/profile/profile.h"
 
 static const EsFrame *python_frame(const char *name, const char *file, guint32 line)
 {
@@ -27,20 +27,17 @@ static void add_samples(EsRecording *recording, guint64 tid, const EsFrame *leaf
 
 static void assert_folded(const EsRecording *recording, const char *expected)
 {
-    g_autoptr(EsOptions) options =
-        es_options_parse("profile", (const EsOption *const[]){es_output_options, NULL},
-                         (char *const[]){"--format", "folded", NULL}, NULL);
     g_autofree char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    es_format_choose(options, "profile", NULL)->write(recording, &(EsView){options}, out);
+    es_folded_format.write(recording, &(EsView){0}, out);
     fclose(out);
     assert_string_equal(text, expected);
 }
 
 static void threads_add_up_and_syntax_is_spelt_out(void **state)
 {
-    g_autoptr(EsRecording) recording = es_recording_new("profile");
+    g_autoptr(EsRecording) recording = es_recording_new(&es_profile_verb.contents);
     add_samples(recording, 1, python_frame("f;g", "b\n.py", 3), 2, 0);
     add_samples(recording, 2, python_frame("f;g", "b\n.py", 3), 3, 0);
     add_samples(recording, 2, es_marker_frame("step 12"), 1, 0);
@@ -50,7 +47,7 @@ static void threads_add_up_and_syntax_is_spelt_out(void **state)
 
 static void time_off_the_cpu_makes_it_wall_time(void **state)
 {
-    g_autoptr(EsRecording) recording = es_recording_new("profile");
+    g_autoptr(EsRecording) recording = es_recording_new(&es_profile_verb.contents);
     add_samples(recording, 1, python_frame("f", "a.py", 3), 2, 500);
     assert_folded(recording, "main (a.py:7);f (a.py:3) 2500\n");
 }

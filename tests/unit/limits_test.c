@@ -12,6 +12,7 @@
 #include "target/elf/symbols.h"
 #include "target/process/access.h"
 #include "unit.h"
+#include "verbs/gil/gil.h"
 
 enum {
     USER = 61001,
@@ -197,7 +198,7 @@ static void a_full_pool_takes_no_new_names_until_it_is_swept(void **state)
     other_line.line++;
     assert_string_equal(es_frame_intern_if_room(&other_line)->name, "[too many names]");
 
-    g_autoptr(EsRecording) recording = es_recording_new("calls");
+    g_autoptr(EsRecording) recording = es_recording_new(&es_record_contents);
     EsNames *names = es_names_new(10, FALSE);
     struct {
         struct es_notice notice;

@@ -10,6 +10,9 @@
 #include "recording/merge.h"
 #include "recording/save.h"
 #include "unit.h"
+#include "verbs/gc/gc.h"
+#include "verbs/opcodes/opcodes.h"
+#include "verbs/table.h"
 
 enum {
     SEEDS = 200,
@@ -139,7 +142,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Split, split_clear)
 
 static EsRecording *new_recording(guint seed)
 {
-    EsRecording *recording = es_recording_new(verbs[seed % G_N_ELEMENTS(verbs)]);
+    EsRecording *recording = es_recording_new(es_contents_named(verbs[seed % G_N_ELEMENTS(verbs)]));
     es_recording_add_process(recording, 1, "python3 -c \"\t\"", "CPython 3.13.5");
     es_recording_add_process(recording, 2, "", "MicroPython");
     return recording;
@@ -179,7 +182,8 @@ static EsRecording *save_and_load(EsRecording *const *recordings, guint count)
     g_auto(EsFd) file = memfd_create("recording", MFD_CLOEXEC);
     assert_int_equal(write(file, text, strlen(text)), strlen(text));
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
-    EsRecording *loaded = es_recording_load((char *const[]){path, NULL}, NULL);
+    EsRecording *loaded =
+        es_recording_load((const char *[]){path, NULL}, es_contents_named, NULL, NULL);
     assert_non_null(loaded);
     return loaded;
 }
@@ -267,7 +271,7 @@ static void scaling_keeps_a_histogram_as_large_as_its_count(void **state)
         row[ES_GENERATION_HISTOGRAM].histogram = histogram;
         g_autoptr(EsTable) table = es_table_new(&es_generations_schema);
         es_table_add(table, row);
-        g_autoptr(EsRecording) scaled = es_recording_new("gc");
+        g_autoptr(EsRecording) scaled = es_recording_new(&es_gc_verb.contents);
         double scale = g_rand_double_range(dice, 1, 20);
         es_recording_add_rows(scaled, table, scale, G_MAXUINT);
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "evalsnoop/abi.h"
-#include "recording/schema.h"
+#include "verbs/calls/calls.h"
 
 static void buckets_tile_the_numbers(void **state)
 {

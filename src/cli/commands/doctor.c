@@ -6,7 +6,7 @@
 
 #include "base/fd.h"
 #include "cli/selftest.h"
-#include "cli/verb.h"
+#include "cli/shared_options.h"
 #include "session/bpf.h"
 #include "session/relay.h"
 #include "session/session.h"
@@ -14,28 +14,26 @@
 #include "sources/stock_gc.h"
 #include "target/host.h"
 #include "target/process/proc.h"
+#include "verbs/profile/profile.h"
 
-static gboolean try_verb(EsSession *session, const EsVerb *verb, char *const *words, GError **error)
+/* `label` says how a user would ask for the plan. */
+static gboolean try_plan(EsSession *session, EsPlan *plan, const char *label, GError **error)
 {
-    g_autoptr(EsOptions) options = es_verb_parse(verb, words, NULL);
-    EsTracer *tracer = es_session_start(session, verb->name, verb->collector, options, error);
-    if (!tracer) {
-        g_autofree char *shown = g_strjoinv(" ", (char **)words);
-        g_prefix_error(error, "%s%s%s: ", verb->name, *shown ? " " : "", shown);
-        return FALSE;
-    }
-    es_session_stop(session, tracer);
-    return TRUE;
+    EsCapture *capture = es_session_start_one(session, plan, error);
+    if (capture)
+        es_session_stop(session, capture);
+    else
+        g_prefix_error(error, "%s: ", label);
+    return capture != NULL;
 }
 
-/* `gc` loads these only when it meets a stock interpreter. */
-static gboolean try_stock_gc(EsSession *session, const EsOptions *options, GError **error)
+/* These bring more programs, and branches that the verifier otherwise skips. */
+static gboolean try_whole_sampler(EsSession *session, GError **error)
 {
-    EsTracer tracer = {.options = options, .follower = es_session_follower(session)};
-    EsStockGc *gc = es_stock_gc_new(&tracer, NULL);
-    gboolean loaded = es_stock_gc_load(gc, error);
-    es_stock_gc_free(gc);
-    return loaded;
+    EsPlan *plan = es_verb_plan(&es_profile_verb);
+    EsSampling *sampling = &((EsProfileConfig *)plan->config)->sampling;
+    sampling->wall = sampling->native = TRUE;
+    return try_plan(session, plan, "profile --wall --native", error);
 }
 
 /* `profile` loads this only where Yama is strict. */
@@ -55,18 +53,16 @@ static gboolean try_relay(EsSession *session, GError **error)
 /* Asking the kernel to take the real programs says more than its version number would. */
 static gboolean check_programs(GError **error)
 {
-    char *const no_words[] = {NULL};
-    g_autoptr(EsOptions) defaults = es_verb_parse(&es_verb_profile, no_words, NULL);
-    g_autoptr(EsSession) session = es_session_new(defaults, error);
+    static const EsScope nothing;
+    g_autoptr(EsSession) session = es_session_new(&nothing, error);
     if (!session)
         return FALSE;
-    for (const EsVerb *const *verb = es_verbs(); *verb; verb++)
-        if ((*verb)->collector && !try_verb(session, *verb, no_words, error))
+    for (const EsVerb *const *verb = es_verbs; *verb; verb++)
+        if (!try_plan(session, es_verb_plan(*verb), (*verb)->contents.verb, error))
             return FALSE;
-    /* These bring more programs, and branches that the verifier otherwise skips. */
-    return try_verb(session, &es_verb_profile, (char *const[]){"--wall", "--native", NULL},
-                    error) &&
-           try_stock_gc(session, defaults, error) && try_peek(error) && try_relay(session, error);
+    return try_whole_sampler(session, error) &&
+           es_stock_gc_try(es_session_follower(session), error) && try_peek(error) &&
+           try_relay(session, error);
 }
 
 static gboolean keeps_last_counts = TRUE;
@@ -113,11 +109,10 @@ static void print_notes(void)
                     "the CPU's tick counter is unsteady here, so `calls` uses a slower clock");
 }
 
-static int run(const EsVerb *verb, const EsOptions *options, GError **error)
+static int run(EsParser *parser, void *values, GError **error)
 {
-    if (!es_verb_check_no_operands(verb, options, error))
-        return -1;
-    gboolean as_text = strcmp(es_options_text(options, "format"), "text") == 0;
+
+    gboolean as_text = strcmp(*(const char **)values, "text") == 0;
     struct utsname host;
     uname(&host);
     if (as_text)
@@ -138,7 +133,7 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
             results, json_pack("{ss sb ss}", "name", checks[i].name, "ok", well, "detail", text));
     }
     json_auto_t *report =
-        json_pack("{si ss ss sb so}", "format_version", ES_FORMAT_VERSION, "verb", verb->name,
+        json_pack("{si ss ss sb so}", "format_version", ES_FORMAT_VERSION, "verb", "doctor",
                   "kernel", host.release, "ok", all_well, "checks", results);
     if (!as_text) {
         json_dumpf(report, stdout, JSON_COMPACT);
@@ -149,12 +144,13 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
     return all_well ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-const EsVerb es_verb_doctor = {
+const EsCommand es_doctor_command = {
     .name = "doctor",
-    .place = 91,
     .summary = "what this host lacks for tracing, and how to mend it",
     .operands = "",
     .examples = "  sudo evalsnoop doctor\n",
+    .size = sizeof(const char *),
+    .bind = es_bind_text_or_json,
+    .check = es_check_no_operands,
     .run = run,
-    .options = {es_text_or_json_options},
 };

@@ -2,33 +2,31 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/verb.h"
+#include "cli/shared_options.h"
 #include "export/destination.h"
 #include "export/text/grid.h"
 #include "target/process/proc.h"
 
-/* The names of the verbs that can trace this image. */
-static json_t *verbs_for(const EsImage *image)
+/* The names of the verbs that can trace this interpreter. */
+static json_t *verbs_for(const EsInterpreter *interpreter)
 {
     json_t *names = json_array();
-    for (const EsVerb *const *verb = es_verbs(); *verb; verb++) {
-        const EsCollector *collector = (*verb)->collector;
-        if (!collector)
-            continue;
-        g_autoptr(EsOptions) defaults = es_verb_parse(*verb, (char *const[]){NULL}, NULL);
-        if (collector->check(&(EsTracer){collector, defaults}, image, NULL))
-            json_array_append_new(names, json_string((*verb)->name));
+    for (const EsVerb *const *verb = es_verbs; *verb; verb++) {
+        g_autofree EsPlan *plan = es_verb_plan(*verb);
+        if (es_plan_check(plan, interpreter, NULL))
+            json_array_append_new(names, json_string((*verb)->contents.verb));
     }
     return names;
 }
 
-static json_t *describe(guint pid, const EsImage *image)
+static json_t *describe(guint pid, const EsInterpreter *interpreter)
 {
+    const EsImage *image = interpreter->image;
     g_autofree char *command = es_proc_command(pid);
     g_autofree char *path = es_text_valid(image->path, strlen(image->path));
     return json_pack("{si ss ss ss sb so}", "pid", (int)pid, "command", command, "runtime",
-                     image->runtime, "image", path, "probes", image->control != 0, "verbs",
-                     verbs_for(image));
+                     image->runtime, "image", path, "probes", interpreter->provider.image != NULL,
+                     "verbs", verbs_for(interpreter));
 }
 
 static void print_text(const json_t *processes)
@@ -53,9 +51,9 @@ static void print_text(const json_t *processes)
         puts("No Python interpreter was found running.");
 }
 
-static int run(const EsVerb *verb, const EsOptions *options, GError **error)
+static int run(EsParser *parser, void *values, GError **error)
 {
-    if (!es_verb_check_no_operands(verb, options, error) || !es_proc_check_mounted(error))
+    if (!es_proc_check_mounted(error))
         return -1;
     json_t *processes = json_array();
     guint hidden = 0;
@@ -66,11 +64,11 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
         if (!es_proc_check_access(pid, NULL) || !es_interpreter_find(pid, &found, NULL))
             hidden += es_proc_check_pid(pid, NULL);
         else if (found.image)
-            json_array_append_new(processes, describe(pid, found.image));
+            json_array_append_new(processes, describe(pid, &found));
     }
     json_auto_t *report = json_pack("{si ss so si}", "format_version", ES_FORMAT_VERSION, "verb",
-                                    verb->name, "processes", processes, "hidden", (int)hidden);
-    if (strcmp(es_options_text(options, "format"), "json") == 0) {
+                                    "list", "processes", processes, "hidden", (int)hidden);
+    if (strcmp(*(const char **)values, "json") == 0) {
         json_dumpf(report, stdout, JSON_COMPACT);
         putchar('\n');
     } else {
@@ -81,13 +79,14 @@ static int run(const EsVerb *verb, const EsOptions *options, GError **error)
     return 0;
 }
 
-const EsVerb es_verb_list = {
+const EsCommand es_list_command = {
     .name = "list",
-    .place = 90,
     .summary = "the interpreters running on this host, and what each offers",
     .operands = "",
     .examples = "  sudo evalsnoop list\n"
                 "  sudo evalsnoop list --format json\n",
+    .size = sizeof(const char *),
+    .bind = es_bind_text_or_json,
+    .check = es_check_no_operands,
     .run = run,
-    .options = {es_text_or_json_options},
 };

@@ -1,49 +1,74 @@
 #include "base/error.h"
-#include "cli/verb.h"
+#include "cli/command.h"
+#include "cli/parts.h"
 #include "export/output.h"
-#include "recording/load.h"
 
-/* `options` were parsed against the view options of all verbs. This says them again to the verb
- * that made the recording, which checks the values and brings its own defaults. */
-static EsOptions *options_for(const EsVerb *maker, const EsOptions *options, GError **error)
+typedef struct {
+    EsOutputChoice output;
+    const char *part;
+} Report;
+
+static void bind(const EsCommand *command, EsParser *parser, void *values)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    const GPtrArray *declared = es_options_declared(options);
-    for (guint i = 0; i < declared->len; i++) {
-        const EsOption *option = declared->pdata[i];
-        if (es_options_given(options, option->name))
-            es_options_repeat(options, option, builder);
-    }
-    g_auto(GStrv) words = g_strv_builder_end(builder);
-    const EsOption *const groups[] = {es_output_options, maker->view_options, NULL};
-    return es_options_parse(maker->name, groups, words, error);
+    static const EsOption options[] = {
+        {"part", 0, ES_TEXT(Report, part), "VERB", "of a file made by `record`, only this part"},
+        {NULL},
+    };
+    es_parser_bind(parser, options, values);
+    es_parser_bind(parser, es_output_options, &((Report *)values)->output);
+    es_parser_bind(parser, es_selection_options, &((Report *)values)->output);
+    for (const EsVerb *const *verb = es_verbs; *verb; verb++)
+        es_parser_allow(parser, (*verb)->options[0], (*verb)->contents.verb);
 }
 
-static int run(const EsVerb *verb, const EsOptions *options, GError **error)
+static gboolean check(EsParser *parser, void *values, GError **error)
 {
-    g_auto(GStrv) files = es_verb_files(options);
-    if (!files[0]) {
-        es_set_error(error, ES_ERROR_USAGE, "use `evalsnoop report FILE...`; - is standard input",
+    return es_parser_operands(parser)[0] ||
+           es_misuse(error, "use `evalsnoop report FILE...`; - is standard input",
                      "no recording to read");
-        return -1;
-    }
-    g_autoptr(EsRecording) recording = es_recording_load(files, error);
-    const EsVerb *maker = recording ? es_verb_find(recording->verb, error) : NULL;
-    g_autoptr(EsOptions) view = maker ? options_for(maker, options, error) : NULL;
-    g_autoptr(EsOutput) output =
-        view ? es_output_open(maker->name, &(EsView){view, maker->print}, error) : NULL;
-    return output && es_output_write(output, recording, error) ? 0 : -1;
 }
 
-const EsVerb es_verb_report = {
+/* Only the recording tells which verbs' options hold. */
+static void bind_view_options(EsParser *parser, const EsRecording *recording, GHashTable *configs)
+{
+    for (guint i = 0; i < recording->parts->len; i++)
+        bind_view_options(parser, recording->parts->pdata[i], configs);
+    const EsVerb *verb = es_verb_named(recording->contents->verb);
+    if (!verb)
+        return;
+    void *config = g_malloc0(verb->config_size);
+    g_hash_table_insert(configs, (gpointer)recording->contents, config);
+    es_parser_bind(parser, verb->options[0], config);
+}
+
+static int run(EsParser *parser, void *values, GError **error)
+{
+    Report *report = values;
+    EsView *view = &report->output.view;
+    g_autoptr(EsRecording) loaded = es_load_part(es_parser_operands(parser), report->part, error);
+    EsRecording *shown = loaded ? es_choose_part(loaded, &report->output, FALSE, error) : NULL;
+    if (!shown)
+        return -1;
+    g_autoptr(GHashTable) configs = view->configs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    bind_view_options(parser, shown, configs);
+    if (!es_parser_settle(parser, shown->parts->len ? "this recording" : shown->contents->verb,
+                          "leave it out", error) ||
+        !es_format_choose(&report->output, shown->contents, error) ||
+        !es_check_selection(view, shown->contents, error))
+        return -1;
+    g_autoptr(EsOutput) output = es_output_open(view, error);
+    return output && es_output_write(output, shown, error) ? 0 : -1;
+}
+
+const EsCommand es_report_command = {
     .name = "report",
-    .place = 80,
     .summary = "merge saved recordings and show them in any format",
     .operands = "FILE...",
     .examples = "  evalsnoop report calls.json --sort p99\n"
                 "  evalsnoop report web1.json.gz web2.json.gz -o both.html\n"
                 "  evalsnoop report profile.json --format pprof -o cpu.pb.gz\n",
+    .size = sizeof(Report),
+    .bind = bind,
+    .check = check,
     .run = run,
-    .options = {es_output_options},
-    .takes_any_view = TRUE,
 };

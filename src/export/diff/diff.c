@@ -55,6 +55,8 @@ const EsSchema es_path_changes_schema = {
 };
 // clang-format on
 
+const EsContents es_diff_contents = {"diff", .presenter = &(const EsPresenter){es_print_diff}};
+
 /* What one function, or one row without a stack, comes to. Each array has BEFORE, then AFTER. */
 typedef struct {
     const EsFrame *frame; /* under which it is compared */
@@ -67,19 +69,12 @@ typedef struct {
 
 typedef struct {
     EsRecording *diff;
-    const EsOptions *options;
+    const EsDiffConfig *config;
+    EsPathDetail details;
     EsWeight weight;
     GHashTable *matched;  /* a frame of a recording -> its Subject */
     GHashTable *subjects; /* by their own frames */
 } Comparison;
-
-static gboolean is_chosen(char *const *globs, const EsFrame *frame)
-{
-    for (char *const *glob = globs; *glob; glob++)
-        if (es_frame_matches(frame, *glob))
-            return TRUE;
-    return !*globs;
-}
 
 /* An edit moves the functions below it, so they are matched without their lines. */
 static Subject *match(const Comparison *comparison, const EsFrame *frame)
@@ -88,11 +83,11 @@ static Subject *match(const Comparison *comparison, const EsFrame *frame)
     if (subject)
         return subject;
     EsFrame plain = *frame;
-    if (es_options_given(comparison->options, "lines") && frame->line) {
+    if (comparison->details & ES_PATH_LINES && frame->line) {
         g_autofree char *place = g_strdup_printf("%s:%u", frame->file, frame->line);
         plain.file = es_pool_text(place);
     }
-    for (char *const *prefix = es_options_list(comparison->options, "strip"); *prefix; prefix++) {
+    for (const char *const *prefix = comparison->config->strip; prefix && *prefix; prefix++) {
         if (g_str_has_prefix(plain.file, *prefix)) {
             const char *rest = plain.file + strlen(*prefix);
             plain.file = es_pool_text(rest + (*rest == '/'));
@@ -106,7 +101,7 @@ static Subject *match(const Comparison *comparison, const EsFrame *frame)
         g_hash_table_insert(comparison->subjects, (gpointer)matched, subject);
     }
     g_hash_table_insert(comparison->matched, (gpointer)frame, subject);
-    subject->is_chosen |= is_chosen(es_options_list(comparison->options, "function"), frame);
+    subject->is_chosen |= es_frame_is_selected(frame, comparison->config->functions);
     return subject;
 }
 
@@ -140,8 +135,7 @@ static void add_side(const Comparison *comparison, const EsTable *table, guint s
 {
     const EsSchema *schema = es_table_schema(table);
     /* Thread ids differ from run to run, so threads are not told apart. */
-    g_autoptr(EsPaths) paths =
-        es_paths_new(schema, es_path_details(comparison->options) & ~ES_PATH_THREADS);
+    g_autoptr(EsPaths) paths = es_paths_new(schema, comparison->details & ~ES_PATH_THREADS);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_autoptr(GPtrArray) subjects = g_ptr_array_new();
     const GPtrArray *rows = es_table_rows(table);
@@ -204,48 +198,56 @@ static void describe(EsRecording *diff, const EsRecording *side, const char *com
 
 /* A table that only one side has would make all of it look new. */
 static const EsTable *choose_table(const EsRecording *before, const EsRecording *after,
-                                   const EsOptions *options)
+                                   const EsView *view)
 {
-    const EsTable *table = es_path_table(after, options);
-    if (es_table_schema(table) != es_table_schema(es_path_table(before, options)))
+    const EsTable *table = es_path_table(after, view);
+    if (es_table_schema(table) != es_table_schema(es_path_table(before, view)))
         return after->tables->pdata[0];
     return table;
 }
 
 /* If either profile has time both on and off the CPU, that is what is compared. */
-static EsWeight choose_weight(const EsTable *older, const EsTable *newer, const EsOptions *options)
+static EsWeight choose_weight(const EsTable *older, const EsTable *newer, const EsView *view)
 {
-    const char *name = es_options_text(options, "weight");
+    const char *name = view->weight;
     EsWeight of_older = es_weight_choose(older, name);
     return !es_table_size(newer) || (es_table_size(older) && of_older.plus)
                ? of_older
                : es_weight_choose(newer, name);
 }
 
-EsRecording *es_diff(const EsRecording *before, const EsRecording *after, const EsOptions *options)
+EsRecording *es_diff_of_wholes(const EsRecording *before, const EsRecording *after)
 {
-    const EsTable *newer = choose_table(before, after, options);
+    EsRecording *diff = es_recording_new(&es_diff_contents);
+    describe(diff, before, "before_command");
+    describe(diff, after, "after_command");
+    /* The host and the time are those of the later run, not of both. */
+    diff->host = after->host;
+    diff->start_unix_ns = after->start_unix_ns;
+    diff->duration_ns = after->duration_ns;
+    return diff;
+}
+
+EsRecording *es_diff(const EsRecording *before, const EsRecording *after,
+                     const EsDiffConfig *config, const EsView *view)
+{
+    const EsTable *newer = choose_table(before, after, view);
     const EsSchema *schema = es_table_schema(newer);
     const EsTable *older = es_recording_table(before, schema);
-    EsRecording *diff = es_recording_new("diff");
+    EsRecording *diff = es_diff_of_wholes(before, after);
     EsTable *changes = es_table_new(
         es_column_of_kind(schema, ES_COLUMN_STACK) ? &es_stack_changes_schema : &es_changes_schema);
     g_ptr_array_add(diff->tables, changes);
     g_ptr_array_add(diff->tables, es_table_new(&es_path_changes_schema));
-    describe(diff, before, "before_command");
-    describe(diff, after, "after_command");
-    /* The place and the time are those of the later run, not of both. */
-    diff->host = after->host;
-    diff->start_unix_ns = after->start_unix_ns;
-    diff->duration_ns = after->duration_ns;
 
-    EsWeight weight = choose_weight(older, newer, options);
+    EsWeight weight = choose_weight(older, newer, view);
     double totals[] = {(double)es_weight_total(older, weight),
                        (double)es_weight_total(newer, weight)};
-    gboolean normalized = es_options_given(options, "normalize") && totals[0] > 0;
+    gboolean normalized = config->normalize && totals[0] > 0;
     g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) subjects = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Comparison comparison = {diff, options, weight, matched, subjects};
+    diff->compared = weight.about;
+    Comparison comparison = {diff, config, view->details, weight, matched, subjects};
     add_side(&comparison, older, 0, normalized ? totals[1] / totals[0] : 1);
     add_side(&comparison, newer, 1, 1);
     g_hash_table_foreach(subjects, add_change, changes);
@@ -257,10 +259,10 @@ EsRecording *es_diff(const EsRecording *before, const EsRecording *after, const 
         es_weight_is_estimate(before, older, weight) || es_weight_is_estimate(after, newer, weight);
     json_object_update_new(
         diff->settings,
-        json_pack("{ss ss ss sb sb sI sI s[]}", "verb", after->verb, "table", schema->name,
-                  "weight", weight.about->name, "normalize", normalized, "estimated", is_estimate,
-                  "before", (json_int_t)es_table_total(changes, ES_CHANGE_BEFORE), "after",
-                  (json_int_t)es_table_total(changes, ES_CHANGE_AFTER), "warnings"));
+        json_pack("{ss ss ss sb sb sI sI s[]}", "verb", after->contents->verb, "table",
+                  schema->name, "weight", weight.about->name, "normalize", normalized, "estimated",
+                  is_estimate, "before", (json_int_t)es_table_total(changes, ES_CHANGE_BEFORE),
+                  "after", (json_int_t)es_table_total(changes, ES_CHANGE_AFTER), "warnings"));
     if (samples)
         json_object_set_new(diff->settings, "samples",
                             json_pack("[II]", (json_int_t)es_table_total(older, samples),
@@ -271,16 +273,6 @@ EsRecording *es_diff(const EsRecording *before, const EsRecording *after, const 
 const char *es_diff_setting(const EsRecording *diff, const char *name)
 {
     return json_string_value(json_object_get(diff->settings, name));
-}
-
-const EsColumn *es_diff_weight(const EsRecording *diff)
-{
-    const EsSchema *const *schema = es_schemas_of(es_diff_setting(diff, "verb"));
-    while (strcmp((*schema)->name, es_diff_setting(diff, "table")) != 0)
-        schema++;
-    EsWeight weight = {NULL};
-    es_weight_find(*schema, es_diff_setting(diff, "weight"), &weight);
-    return weight.about;
 }
 
 gboolean es_diff_is_estimate(const EsRecording *diff)

@@ -2,7 +2,7 @@
  * settings say what was compared and hold the two totals. */
 #pragma once
 
-#include "export/format.h"
+#include "export/view.h"
 
 /* A row for each opcode, type or function. Where there are stacks the table has the second schema.
  * Before and after are then a function's own, and two columns add what it called. */
@@ -27,15 +27,26 @@ enum {
     ES_PATH_CHANGE_AFTER,
 };
 
-/* Compares two recordings of one verb, as --table, --weight, --function, --normalize and the
- * options of es_path_details() ask. */
-EsRecording *es_diff(const EsRecording *before, const EsRecording *after, const EsOptions *options);
+extern const EsContents es_diff_contents;
+
+typedef struct {
+    const char *const *functions; /* optional: only the rows that match one of these globs */
+    const char *const *strip;     /* optional: folders to leave out of the names of files */
+    gboolean normalize;           /* scale the first recording to the total of the second */
+    gboolean base;                /* opcodes have been folded into their families on both sides */
+} EsDiffConfig;
+
+/* Compares two recordings of one verb, by the view's table, weight and details. */
+EsRecording *es_diff(const EsRecording *before, const EsRecording *after,
+                     const EsDiffConfig *config, const EsView *view);
+
+/* An empty comparison, to which that of each part can be added. */
+EsRecording *es_diff_of_wholes(const EsRecording *before, const EsRecording *after);
 
 /* What was compared: the "verb", the "table" or the "weight". */
 const char *es_diff_setting(const EsRecording *diff, const char *name);
 
-/* The figure that was compared, and whether that is an estimate on either side. */
-const EsColumn *es_diff_weight(const EsRecording *diff);
+/* Whether the figure that was compared is an estimate on either side. */
 gboolean es_diff_is_estimate(const EsRecording *diff);
 
 /* Keeps, in the settings, a reason why the two runs are not alike. */

@@ -27,26 +27,25 @@ static char *show_setting(const EsRecording *recording, const char *name)
     return json_dumps(value, JSON_ENCODE_ANY);
 }
 
-static gboolean matters(const char *name, const EsRecording *diff, const EsOptions *options)
+static gboolean matters(const char *name, const EsRecording *diff, const EsDiffConfig *config)
 {
     /* Estimates are scaled by the rate of sampling. */
     if (strcmp(name, "frequency") == 0)
-        return !es_options_given(options, "normalize") &&
-               strcmp(es_diff_setting(diff, "weight"), "samples") == 0;
+        return !config->normalize && strcmp(es_diff_setting(diff, "weight"), "samples") == 0;
     if (strcmp(name, "base") == 0)
-        return !es_options_given(options, "base");
+        return !config->base;
     if (strcmp(name, "duration") == 0)
-        return !es_options_given(options, "normalize");
+        return !config->normalize;
     return strcmp(name, "sample-every") != 0 && !es_setting_is_harmless(name);
 }
 
 static void doubt_merge(GPtrArray *doubts, const EsRecording *recording, const char *ordinal,
-                        const EsRecording *diff, const EsOptions *options)
+                        const EsRecording *diff, const EsDiffConfig *config)
 {
     const json_t *mixed = json_object_get(recording->settings, ES_SETTING_MIXED);
     for (gsize i = 0; i < json_array_size(mixed); i++) {
         const char *name = json_string_value(json_array_get(mixed, i));
-        if (name && matters(name, diff, options))
+        if (name && matters(name, diff, config))
             es_set_error(another(doubts), ES_ERROR_FAILED, "merge only runs with the same options",
                          "the %s recording is a merge of runs that differ in --%.40s", ordinal,
                          name);
@@ -54,14 +53,14 @@ static void doubt_merge(GPtrArray *doubts, const EsRecording *recording, const c
 }
 
 static void doubt_settings(GPtrArray *doubts, const EsRecording *const *sides,
-                           const EsRecording *diff, const EsOptions *options)
+                           const EsRecording *diff, const EsDiffConfig *config)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     es_settings_find_differences(sides[0]->settings, sides[1]->settings, names);
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(names), (GCompareFunc)strcmp);
     for (const GList *at = sorted; at; at = at->next) {
         const char *name = at->data;
-        if (!matters(name, diff, options))
+        if (!matters(name, diff, config))
             continue;
         g_autofree char *then = show_setting(sides[0], name), *now = show_setting(sides[1], name);
         es_set_error(
@@ -100,8 +99,7 @@ static void doubt_recorded_patterns(GPtrArray *doubts, const EsRecording *record
     const json_t *globs = json_object_get(recording->settings, "function");
     const EsTable *table = recording->tables->pdata[0];
     const EsSchema *schema = es_table_schema(table);
-    if (!globs ||
-        (es_table_size(table) && schema != &es_functions_schema && schema != &es_stacks_schema))
+    if (!globs || (es_table_size(table) && !schema->names_matches))
         return;
     g_autoptr(GHashTable) frames = frames_of(table);
     for (gsize i = 0; i < MIN(json_array_size(globs), MAX_PATTERNS); i++) {
@@ -114,17 +112,17 @@ static void doubt_recorded_patterns(GPtrArray *doubts, const EsRecording *record
 }
 
 static void doubt_patterns(GPtrArray *doubts, const EsRecording *const *sides,
-                           const EsRecording *diff, char *const *globs)
+                           const EsRecording *diff, const char *const *globs)
 {
-    if (!*globs)
+    if (!globs)
         return;
     g_autoptr(GHashTable) then =
         frames_of(es_recording_table_named(sides[0], es_diff_setting(diff, "table")));
     g_autoptr(GHashTable) now =
         frames_of(es_recording_table_named(sides[1], es_diff_setting(diff, "table")));
     for (; *globs; globs++) {
-        gboolean was_there = g_hash_table_find(then, is_matched, *globs) != NULL;
-        if (g_hash_table_find(now, is_matched, *globs))
+        gboolean was_there = g_hash_table_find(then, is_matched, (char *)*globs) != NULL;
+        if (g_hash_table_find(now, is_matched, (char *)*globs))
             continue;
         es_set_error(
             another(doubts), ES_ERROR_FAILED,
@@ -136,7 +134,7 @@ static void doubt_patterns(GPtrArray *doubts, const EsRecording *const *sides,
 }
 
 GPtrArray *es_diff_doubts(const EsRecording *before, const EsRecording *after,
-                          const EsRecording *diff, const EsOptions *options)
+                          const EsRecording *diff, const EsDiffConfig *config)
 {
     const EsRecording *const sides[] = {before, after};
     GPtrArray *doubts = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
@@ -145,33 +143,35 @@ GPtrArray *es_diff_doubts(const EsRecording *before, const EsRecording *after,
         if (ending)
             es_set_error(another(doubts), ES_ERROR_FAILED, "record a run that succeeds, to its end",
                          "in the %s recording, the %s", ordinals[side], ending);
-        doubt_merge(doubts, sides[side], ordinals[side], diff, options);
+        doubt_merge(doubts, sides[side], ordinals[side], diff, config);
     }
-    doubt_settings(doubts, sides, diff, options);
+    doubt_settings(doubts, sides, diff, config);
     for (int side = 0; side < 2; side++)
         doubt_recorded_patterns(doubts, sides[side], ordinals[side]);
-    doubt_patterns(doubts, sides, diff, es_options_list(options, "function"));
+    doubt_patterns(doubts, sides, diff, config->functions);
     return doubts;
 }
 
 char *es_diff_edits(const EsRecording *before, const EsRecording *after)
 {
-    const EsTable *then = es_recording_table(before, &es_lines_schema);
-    const GPtrArray *rows = then ? es_table_rows(then) : NULL;
+    const EsSchema *schema = es_table_schema(before->tables->pdata[0]);
+    guint file = es_column_named(schema, "file"), version = es_column_named(schema, "version");
+    if (!version)
+        return NULL;
+    const GPtrArray *rows = es_table_rows(before->tables->pdata[0]);
     g_autoptr(GHashTable) versions = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; rows && i < rows->len; i++) {
+    for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
-        g_hash_table_insert(versions, (char *)row[ES_LINE_FILE].text,
-                            (char *)row[ES_LINE_VERSION].text);
+        g_hash_table_insert(versions, (char *)row[file].text, (char *)row[version].text);
     }
     g_autoptr(GString) files = g_string_new(NULL);
-    rows = rows ? es_table_rows(es_recording_table(after, &es_lines_schema)) : NULL;
-    for (guint i = 0; rows && i < rows->len; i++) {
+    rows = es_table_rows(after->tables->pdata[0]);
+    for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
-        const char *older = g_hash_table_lookup(versions, row[ES_LINE_FILE].text);
-        if (older && *older && *row[ES_LINE_VERSION].text && older != row[ES_LINE_VERSION].text) {
-            g_string_append_printf(files, "%s%s", files->len ? ", " : "", row[ES_LINE_FILE].text);
-            g_hash_table_remove(versions, row[ES_LINE_FILE].text);
+        const char *older = g_hash_table_lookup(versions, row[file].text);
+        if (older && *older && *row[version].text && older != row[version].text) {
+            g_string_append_printf(files, "%s%s", files->len ? ", " : "", row[file].text);
+            g_hash_table_remove(versions, row[file].text);
         }
     }
     return files->len

@@ -13,7 +13,7 @@ static guint64 distance(const EsCell *row, guint before)
 static gboolean has_samples(const EsText *text, const EsTable *table)
 {
     return es_table_schema(table) == &es_stack_changes_schema &&
-           es_diff_is_estimate(text->recording) && es_diff_weight(text->recording)->samples;
+           es_diff_is_estimate(text->recording) && text->recording->compared->samples;
 }
 
 static void add_samples(EsGrid *grid, const EsCell *row, guint before)
@@ -24,7 +24,7 @@ static void add_samples(EsGrid *grid, const EsCell *row, guint before)
 
 static void add_figures(const EsText *text, EsGrid *grid, const EsCell *row, guint before)
 {
-    const EsColumn *weight = es_diff_weight(text->recording);
+    const EsColumn *weight = text->recording->compared;
     guint64 then = row[before].number, now = row[before + 1].number;
     const char *sign = now > then   ? "+"
                        : now < then ? "-"
@@ -69,7 +69,7 @@ static void print_changes(const EsText *text, const EsTable *table, guint before
     if (is_sampled)
         add_samples(grid, total, before);
     es_grid_add(grid, "(total)");
-    guint shown = es_grid_take(grid, changed, es_options_number(text->options, "limit"));
+    guint shown = es_grid_take(grid, changed, text->view->limit);
     for (guint i = 0; i < shown; i++) {
         const EsCell *row = rows->pdata[i];
         g_autofree char *name =

@@ -3,13 +3,13 @@
 
 #include "export/files/folded.h"
 #include "export/paths.h"
-#include "export/writers.h"
+#include "export/view.h"
 
 static const guint percentiles[] = {50, 90, 99};
 
 /* A spreadsheet runs a cell that begins like a formula, even in quotes. An apostrophe stops that.
  * A name that begins with one gets another, so that distinct names stay distinct. */
-static void write_text(const char *text, FILE *out)
+static void write_quoted(const char *text, FILE *out)
 {
     const char *start = text + strspn(text, " ");
     fputs(*start && strchr("=+-@\t\r\n'", *start) ? "\"'" : "\"", out);
@@ -57,11 +57,11 @@ static void write_cells(const EsSchema *schema, const EsCell *row, EsFolder *fol
         if (n && kind != ES_COLUMN_HISTOGRAM)
             fputc(',', out);
         if (kind == ES_COLUMN_TEXT) {
-            write_text(row[i].text, out);
+            write_quoted(row[i].text, out);
         } else if (kind == ES_COLUMN_STACK) {
             g_autoptr(GString) text = g_string_new(NULL);
             es_fold(folder, row[i].stack, text);
-            write_text(text->str, out);
+            write_quoted(text->str, out);
         } else if (kind == ES_COLUMN_HISTOGRAM) {
             for (gsize p = 0; p < G_N_ELEMENTS(percentiles); p++)
                 fprintf(out, ",%" G_GUINT64_FORMAT, es_row_percentile(row, i, percentiles[p]));
@@ -71,15 +71,14 @@ static void write_cells(const EsSchema *schema, const EsCell *row, EsFolder *fol
     }
 }
 
-void es_write_csv(const EsRecording *recording, const EsView *view, FILE *out)
+static void write_csv(const EsRecording *recording, const EsView *view, FILE *out)
 {
     /* The choice must not depend on the rows: all intervals go under the same headings. */
-    const EsTable *table = es_options_given(view->options, "table")
-                               ? es_path_table(recording, view->options)
-                               : recording->tables->pdata[0];
+    const EsTable *table =
+        view->table ? es_path_table(recording, view) : recording->tables->pdata[0];
     const EsSchema *schema = es_table_schema(table);
     gboolean by_process = json_is_true(json_object_get(recording->settings, "per-process"));
-    gboolean by_interval = es_options_given(view->options, "interval");
+    gboolean by_interval = view->is_repeated;
     if (!view->continued) {
         write_headings(schema, out);
         fprintf(out, "%s%s\r\n", by_process ? ",pid" : "",
@@ -97,3 +96,5 @@ void es_write_csv(const EsRecording *recording, const EsView *view, FILE *out)
         fputs("\r\n", out);
     }
 }
+
+const EsFormat es_csv_format = {"csv", {".csv"}, write_csv, ES_FORMAT_APPENDS | ES_FORMAT_COMPARES};

@@ -2,7 +2,7 @@
 
 #include "export/diff/diff.h"
 #include "export/paths.h"
-#include "export/writers.h"
+#include "export/view.h"
 
 /* The format has no escapes, so whatever a reader would take for syntax is spelt out. */
 static char *frame_text(const EsFrame *frame)
@@ -56,16 +56,19 @@ static void write_paths(const EsTable *table, FILE *out)
     }
 }
 
-void es_write_folded(const EsRecording *recording, const EsView *view, FILE *out)
+static void write_folded(const EsRecording *recording, const EsView *view, FILE *out)
 {
     const EsTable *changes = es_recording_table(recording, &es_path_changes_schema);
     if (changes) {
         write_paths(changes, out);
         return;
     }
-    const EsTable *table = es_path_table(recording, view->options);
-    EsWeight weight = es_weight_choose(table, es_options_text(view->options, "weight"));
-    EsPathDetail details = es_path_details(view->options) | ES_PATH_PROCESSES | ES_PATH_LINES;
+    const EsTable *table = es_path_table(recording, view);
+    EsWeight weight = es_weight_choose(table, view->weight);
+    EsPathDetail details = view->details | ES_PATH_PROCESSES | ES_PATH_LINES;
     g_autoptr(EsTable) paths = es_paths_weighed(table, details, weight);
     write_paths(paths, out);
 }
+
+const EsFormat es_folded_format = {
+    "folded", {".folded", ".collapsed"}, write_folded, ES_FORMAT_COMPARES, es_has_stacks};

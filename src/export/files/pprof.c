@@ -7,7 +7,7 @@
 #include "export/gzip.h"
 #include "export/notes.h"
 #include "export/paths.h"
-#include "export/writers.h"
+#include "export/view.h"
 #include "recording/numbering.h"
 
 enum {
@@ -56,16 +56,27 @@ static Pprof__ValueType value_type(const Writer *writer, const char *verb, const
     return type;
 }
 
+/* The time that one sample stands for, in a table that is ranked by sampled time; else 1. */
+static guint64 period_of(const EsTable *table)
+{
+    const EsSchema *schema = es_table_schema(table);
+    const EsColumn *rank = &schema->columns[schema->rank];
+    gboolean is_sampled_time =
+        rank->traits & ES_COLUMN_ESTIMATED && es_unit_of(rank->name) == ES_UNIT_NANOSECONDS;
+    guint64 samples = is_sampled_time ? es_table_total(table, rank->samples) : 0;
+    return samples ? es_table_total(table, schema->rank) / samples : 1;
+}
+
 static void emit_header(const Writer *writer, const EsRecording *recording, const EsTable *table,
                         const char *weight)
 {
     const EsSchema *schema = es_table_schema(table);
-    if (!weight && schema == &es_functions_schema)
-        weight = schema->columns[ES_FUNCTION_SELF].name;
+    if (!weight && schema->profile_weight)
+        weight = schema->columns[schema->profile_weight].name;
     EsWeights weights = es_weights_of(schema);
     Pprof__ValueType types[ES_MAX_COLUMNS], *type_list[ES_MAX_COLUMNS];
     for (guint i = 0; i < weights.count; i++) {
-        types[i] = value_type(writer, recording->verb, weights.list[i].about->name);
+        types[i] = value_type(writer, recording->contents->verb, weights.list[i].about->name);
         type_list[i] = &types[i];
     }
     g_autofree char *command = es_note_command(recording);
@@ -82,11 +93,11 @@ static void emit_header(const Writer *writer, const EsRecording *recording, cons
         comments[i] = string_place(writer, i ? cautions[i - 1] : command);
 
     Pprof__ValueType period =
-        value_type(writer, recording->verb, schema->columns[schema->rank].name);
+        value_type(writer, recording->contents->verb, schema->columns[schema->rank].name);
     Pprof__Profile part = PPROF__PROFILE__INIT;
     part.n_sample_type = weights.count;
     part.sample_type = type_list;
-    part.default_sample_type = type_place(writer, recording->verb, chosen.about->name);
+    part.default_sample_type = type_place(writer, recording->contents->verb, chosen.about->name);
     part.n_mapping = 1;
     part.mapping = (Pprof__Mapping *[]){&mapping};
     part.n_comment = notes;
@@ -94,8 +105,7 @@ static void emit_header(const Writer *writer, const EsRecording *recording, cons
     part.time_nanos = (gint64)recording->start_unix_ns;
     part.duration_nanos = (gint64)recording->duration_ns;
     part.period_type = &period;
-    guint64 samples = schema == &es_stacks_schema ? es_table_total(table, ES_STACK_SAMPLES) : 0;
-    part.period = samples ? (gint64)(es_table_total(table, ES_STACK_CPU) / samples) : 1;
+    part.period = (gint64)period_of(table);
     emit(writer, &part);
 }
 
@@ -201,17 +211,25 @@ static void emit_strings(const Writer *writer)
     }
 }
 
-void es_write_pprof(const EsRecording *recording, const EsView *view, FILE *out)
+static void write_pprof(const EsRecording *recording, const EsView *view, FILE *out)
 {
     g_autoptr(GByteArray) packed = g_byte_array_new();
     g_auto(EsNumbering) strings = es_numbering_new();
     g_auto(EsNumbering) locations = es_numbering_new();
     Writer writer = {es_gzip_open(out), packed, &strings, &locations};
     string_place(&writer, ""); /* the format wants it first */
-    const EsTable *table = es_path_table(recording, view->options);
-    emit_header(&writer, recording, table, es_options_text(view->options, "weight"));
-    emit_samples(&writer, table, es_path_details(view->options));
+    const EsTable *table = es_path_table(recording, view);
+    emit_header(&writer, recording, table, view->weight);
+    emit_samples(&writer, table, view->details);
     emit_locations(&writer);
     emit_strings(&writer);
     fclose(writer.out);
 }
+
+static gboolean shows(const EsSchema *schema)
+{
+    return es_has_stacks(schema) || schema->profile_weight;
+}
+
+const EsFormat es_pprof_format = {
+    "pprof", {".pb", ".pprof"}, write_pprof, ES_FORMAT_BINARY | ES_FORMAT_GZIPPED, shows};

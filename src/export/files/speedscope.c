@@ -1,7 +1,7 @@
 /* speedscope's JSON: a sampled profile for all threads together, and then one for each. */
 #include "export/notes.h"
 #include "export/paths.h"
-#include "export/writers.h"
+#include "export/view.h"
 #include "recording/numbering.h"
 #include "recording/save.h"
 
@@ -77,11 +77,11 @@ static void write_frames(const GPtrArray *frames, FILE *out)
     }
 }
 
-void es_write_speedscope(const EsRecording *recording, const EsView *view, FILE *out)
+static void write_speedscope(const EsRecording *recording, const EsView *view, FILE *out)
 {
     g_autofree char *command = es_note_command(recording);
-    const EsTable *table = es_path_table(recording, view->options);
-    EsWeight weight = es_weight_choose(table, es_options_text(view->options, "weight"));
+    const EsTable *table = es_path_table(recording, view);
+    EsWeight weight = es_weight_choose(table, view->weight);
     g_auto(GStrv) cautions = es_note_cautions(recording, table, weight);
     g_autoptr(GString) title = g_string_new(command);
     for (char **caution = cautions; *caution; caution++)
@@ -94,10 +94,13 @@ void es_write_speedscope(const EsRecording *recording, const EsView *view, FILE 
             name->str);
 
     g_autoptr(EsPaths) paths =
-        es_paths_new(es_table_schema(table), es_path_details(view->options) | ES_PATH_PROCESSES);
+        es_paths_new(es_table_schema(table), view->details | ES_PATH_PROCESSES);
     g_auto(EsNumbering) frames = es_numbering_new();
     write_profiles(&(Writer){paths, weight, &frames, out}, table);
     fputs("],\"shared\":{\"frames\":[", out);
     write_frames(frames.items, out);
     fputs("]}}\n", out);
 }
+
+const EsFormat es_speedscope_format = {
+    "speedscope", {".speedscope.json", ".speedscope"}, write_speedscope, 0, es_has_stacks};

@@ -6,7 +6,7 @@
 #include "export/diff/diff.h"
 #include "export/notes.h"
 #include "export/paths.h"
-#include "export/writers.h"
+#include "export/view.h"
 
 enum {
     WIDTH = 1200,
@@ -43,23 +43,23 @@ static void graph_clear(Graph *graph)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Graph, graph_clear)
 
-static Graph graph_of(const EsRecording *recording, const EsOptions *options)
+static Graph graph_of(const EsRecording *recording, const EsView *view)
 {
     const EsTable *changes = es_recording_table(recording, &es_path_changes_schema);
     if (changes)
         return (Graph){recording,
                        es_table_of_all_processes(changes),
-                       es_diff_weight(recording),
+                       recording->compared,
                        TRUE,
                        es_diff_cautions(recording),
                        "What changed: red grew, and blue shrank"};
-    const EsTable *table = es_path_table(recording, options);
-    EsWeight weight = es_weight_choose(table, es_options_text(options, "weight"));
+    const EsTable *table = es_path_table(recording, view);
+    EsWeight weight = es_weight_choose(table, view->weight);
     Graph graph = {
         recording, es_table_new(&es_path_changes_schema),      weight.about,
         FALSE,     es_note_cautions(recording, table, weight), es_table_schema(table)->title};
     g_autoptr(EsPaths) paths =
-        es_paths_new(es_table_schema(table), es_path_details(options) | ES_PATH_PROCESSES);
+        es_paths_new(es_table_schema(table), view->details | ES_PATH_PROCESSES);
     const GPtrArray *rows = es_table_rows(table);
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
@@ -180,9 +180,9 @@ static void draw_caption(const char *text, guint row, FILE *out)
     fputs("</text>\n", out);
 }
 
-void es_write_svg(const EsRecording *recording, const EsView *view, FILE *out)
+static void write_svg(const EsRecording *recording, const EsView *view, FILE *out)
 {
-    g_auto(Graph) graph = graph_of(recording, view->options);
+    g_auto(Graph) graph = graph_of(recording, view);
     guint64 total = es_table_total(graph.paths, ES_PATH_CHANGE_AFTER);
     g_autoptr(GArray) boxes = lay_out(graph.paths, (WIDTH - 2.0 * MARGIN) / (double)MAX(total, 1));
     g_autofree char *command = es_note_command(recording);
@@ -210,3 +210,5 @@ void es_write_svg(const EsRecording *recording, const EsView *view, FILE *out)
         draw_box(&graph, &g_array_index(boxes, Box, i), total, top, out);
     fputs("</svg>\n", out);
 }
+
+const EsFormat es_svg_format = {"svg", {".svg"}, write_svg, ES_FORMAT_COMPARES, es_has_stacks};

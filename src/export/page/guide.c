@@ -1,11 +1,9 @@
 #include "export/page/guide.h"
 
-#include "export/diff/diff.h"
 #include "export/figures.h"
 #include "export/notes.h"
 #include "export/paths.h"
 #include "export/short_paths.h"
-#include "verbs/lines/coverage.h"
 
 static const char *const kind_names[] = {
     [ES_COLUMN_PROCESS] = "process", [ES_COLUMN_TEXT] = "text",
@@ -28,7 +26,7 @@ static json_t *describe_column(const EsRecording *recording, const EsSchema *sch
 }
 
 static json_t *describe_table(const EsRecording *recording, const EsTable *table,
-                              const EsOptions *options)
+                              const EsView *view)
 {
     const EsSchema *schema = es_table_schema(table);
     json_t *columns = json_array(), *weights = json_array();
@@ -44,9 +42,8 @@ static json_t *describe_table(const EsRecording *recording, const EsTable *table
     }
     return json_pack("{ss ss ss ss ss so so}", "name", schema->name, "title", schema->title,
                      "meaning", schema->meaning, "rank", schema->columns[schema->rank].name,
-                     "weight",
-                     es_weight_choose(table, es_options_text(options, "weight")).about->name,
-                     "columns", columns, "weights", weights);
+                     "weight", es_weight_choose(table, view->weight).about->name, "columns",
+                     columns, "weights", weights);
 }
 
 static void add_headlines(json_t *list, const EsRecording *recording, const EsTable *table)
@@ -87,40 +84,27 @@ static json_t *describe_paths(const EsRecording *recording)
     return pairs;
 }
 
-static json_t *describe_files(const EsRecording *recording)
-{
-    if (!es_recording_table(recording, &es_lines_schema))
-        return NULL;
-    json_t *files = json_array();
-    g_auto(EsCoverage) coverage = es_coverage_of(recording);
-    for (guint i = 0; i < coverage.files->len; i++) {
-        const EsCoveredFile *file = &g_array_index(coverage.files, EsCoveredFile, i);
-        json_array_append_new(files, json_pack("{ss ss sb sb ss*}", "file", file->path, "version",
-                                               file->version, "twinned", file->has_twins, "shown",
-                                               file->source != NULL, "problem", file->problem));
-    }
-    return files;
-}
-
-json_t *es_guide_to(const EsRecording *recording, const EsOptions *options)
+json_t *es_guide_to(const EsRecording *recording, const EsView *view)
 {
     json_t *tables = json_array(), *headlines = json_array(), *derived = json_object();
     for (guint i = 0; i < recording->tables->len; i++) {
-        json_array_append_new(tables,
-                              describe_table(recording, recording->tables->pdata[i], options));
+        json_array_append_new(tables, describe_table(recording, recording->tables->pdata[i], view));
         add_headlines(headlines, recording, recording->tables->pdata[i]);
     }
     for (const EsColumn *column = es_derived; column < es_derived + ES_DERIVED_COUNT; column++)
         json_object_set_new(derived, column->name, describe_column(recording, NULL, column));
-    gboolean is_diff = es_recording_table(recording, &es_path_changes_schema) != NULL;
     g_autofree char *ending = es_note_ending(recording);
-    EsPathDetail details = es_path_details(options);
-    return json_pack("{ss ss* ss* so so so so so so* so* s{sb sb sb}}", "release", ES_VERSION,
-                     "title", es_title_of(recording->verb), "ending", ending, "tables", tables,
-                     "headlines", headlines, "derived", derived, "losses",
-                     describe_losses(recording), "paths", describe_paths(recording), "files",
-                     describe_files(recording), "compared",
-                     is_diff ? describe_column(recording, NULL, es_diff_weight(recording)) : NULL,
-                     "details", "lines", details & ES_PATH_LINES, "threads",
-                     details & ES_PATH_THREADS, "opcodes", details & ES_PATH_OPCODES);
+    json_t *compared =
+        recording->compared ? describe_column(recording, NULL, recording->compared) : NULL;
+    json_t *guide =
+        json_pack("{ss ss* ss* so so so so so so* s{sb sb sb}}", "release", ES_VERSION, "title",
+                  recording->contents->title, "ending", ending, "tables", tables, "headlines",
+                  headlines, "derived", derived, "losses", describe_losses(recording), "paths",
+                  describe_paths(recording), "compared", compared, "details", "lines",
+                  view->details & ES_PATH_LINES, "threads", view->details & ES_PATH_THREADS,
+                  "opcodes", view->details & ES_PATH_OPCODES);
+    const EsPresenter *presenter = recording->contents->presenter;
+    if (presenter && presenter->extend_guide)
+        presenter->extend_guide(recording, guide);
+    return guide;
 }

@@ -1,6 +1,6 @@
 /* What the page is told about a recording: all its words, and what can be worked out beforehand. */
 #pragma once
 
-#include "export/format.h"
+#include "export/view.h"
 
-json_t *es_guide_to(const EsRecording *recording, const EsOptions *options);
+json_t *es_guide_to(const EsRecording *recording, const EsView *view);

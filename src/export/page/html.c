@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "export/page/guide.h"
-#include "export/writers.h"
+#include "export/view.h"
 #include "recording/save.h"
 
 #define PAGE_FILE(name) ".incbin \"src/export/page/" name "\"\n"
@@ -50,17 +50,38 @@ static FILE *begin_data(const char *id, FILE *out)
     return data;
 }
 
-void es_write_html(const EsRecording *recording, const EsView *view, FILE *out)
+static void write_data(const EsRecording *recording, const EsView *general, const char *guide_id,
+                       const char *id, FILE *out)
 {
-    fprintf(out, "%s<style>\n%s</style>\n", es_page_head, es_page_style);
-    json_auto_t *guide = es_guide_to(recording, view->options);
-    FILE *data = begin_data("guide", out);
+    EsView view = es_view_for(general, recording);
+    json_auto_t *guide = es_guide_to(recording, &view);
+    FILE *data = begin_data(guide_id, out);
     json_dumpf(guide, data, JSON_COMPACT);
     fclose(data);
-    data = begin_data("recording", out);
-    es_recording_save(recording, data);
+    /* Each part has elements of its own. */
+    EsRecording header = *recording;
+    header.parts = &(GPtrArray){0};
+    data = begin_data(id, out);
+    es_recording_save(&header, data);
     fclose(data);
+}
+
+static void write_html(const EsRecording *recording, const EsView *view, FILE *out)
+{
+    const GPtrArray *parts = recording->parts;
+    fprintf(out, "%s<style>\n%s</style>\n", es_page_head, es_page_style);
+    if (parts->len)
+        write_data(recording, view, "whole-guide", "whole", out);
+    write_data(parts->len ? parts->pdata[0] : recording, view, "guide", "recording", out);
+    for (guint i = 1; i < parts->len; i++) {
+        g_autofree char *guide_id = g_strdup_printf("guide-%u", i + 1);
+        g_autofree char *id = g_strdup_printf("recording-%u", i + 1);
+        write_data(parts->pdata[i], view, guide_id, id, out);
+    }
     fprintf(out,
             "<body>\n<noscript>This page needs JavaScript.</noscript>\n<script>\n%s</script>\n",
             es_page_script);
 }
+
+const EsFormat es_html_format = {
+    "html", {".html", ".htm"}, write_html, ES_FORMAT_COMPARES | ES_FORMAT_HOLDS_PARTS};

@@ -18,9 +18,9 @@ static void free_state(gpointer data)
     g_free(state);
 }
 
-static gboolean open_pfw(EsTraceLog *timeline, const EsOptions *options, GError **error)
+static gboolean open_pfw(EsTraceLog *timeline, const char *output, GError **error)
 {
-    if (es_options_given(options, "events") || es_options_given(options, "event"))
+    if (timeline->content.has_details)
         return es_misuse(error, "leave it out, or use --format chrome",
                          "pfw holds only calls of Python functions, and no --events");
     State *state = timeline->state = g_new0(State, 1);
@@ -30,13 +30,13 @@ static gboolean open_pfw(EsTraceLog *timeline, const EsOptions *options, GError 
     if (!state->settings->enabled)
         return TRUE;
     timeline->wants_usage = state->settings->with_usage;
-    if (timeline->wants_usage && es_options_given(options, "slower-than"))
+    if (timeline->wants_usage && timeline->content.only_slow)
         return es_misuse(error, "leave one of them out",
                          "cpu-mem-usage does not go with --slower-than");
-    state->one_file = es_options_given(options, "output");
+    state->one_file = output != NULL;
     if (!state->one_file)
         return es_perfflow_prepare(state->settings, error);
-    timeline->stream = es_stream_open(es_options_text(options, "output"), error);
+    timeline->stream = es_stream_open(output, error);
     return timeline->stream != NULL;
 }
 

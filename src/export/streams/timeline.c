@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "export/destination.h"
-#include "export/format.h"
+
+#include "export/notes.h"
 #include "export/streams/writer.h"
-#include "export/text/text.h"
 
 enum {
     FLUSH_BYTES = 1 << 16,
@@ -17,14 +17,6 @@ const char *const es_unseen_names[] = {"", "before", "lost", "open"};
 static const EsTraceLogFormat *const formats[] = {&es_trace_log_text, &es_trace_log_jsonl,
                                                   &es_trace_log_chrome, &es_trace_log_pfw};
 
-const EsOption es_trace_log_options[] = {
-    {"format", 0, ES_OPTION_TEXT, "NAME",
-     "the output format, which is by default that of FILE's suffix, or else text",
-     .choices =
-         (const char *const[]){"text", "jsonl", "chrome", "pfw", "json", "html", "csv", NULL}},
-    {NULL},
-};
-
 static gboolean has_suffix(const EsTraceLogFormat *format, const char *path)
 {
     for (const char *const *suffix = format->suffixes; *suffix; suffix++)
@@ -33,41 +25,34 @@ static gboolean has_suffix(const EsTraceLogFormat *format, const char *path)
     return FALSE;
 }
 
-static const EsTraceLogFormat *choose(const EsOptions *options)
+const EsTraceLogFormat *es_trace_log_format(const char *name, const char *path)
 {
-    const char *name = es_options_text(options, "format");
-    const char *path = es_options_text(options, "output");
     for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
         if (name ? strcmp(name, formats[i]->name) == 0 : path && has_suffix(formats[i], path))
             return formats[i];
-    const EsFormat *other = es_format_choose(options, "trace", NULL);
-    return other && other->write == es_write_text ? &es_trace_log_text : NULL;
+    return NULL;
 }
 
-gboolean es_trace_log_is_chosen(const EsOptions *options)
+static gboolean start(EsTraceLog *timeline, const EsView *view, GError **error)
 {
-    return choose(options) != NULL;
-}
-
-static gboolean start(EsTraceLog *timeline, const EsOptions *options, GError **error)
-{
-    if (es_options_given(options, "interval"))
+    if (view->is_repeated)
         return es_misuse(error, "leave -i out, or use --format json",
                          "%s is written as events arrive, and has no intervals",
                          timeline->format->name);
     if (timeline->format->open)
-        return timeline->format->open(timeline, options, error);
-    timeline->stream = es_stream_open(es_options_text(options, "output"), error);
+        return timeline->format->open(timeline, view->output, error);
+    timeline->stream = es_stream_open(view->output, error);
     return timeline->stream != NULL;
 }
 
-EsTraceLog *es_trace_log_open(const EsOptions *options, GError **error)
+EsTraceLog *es_trace_log_open(const EsTraceLogFormat *format, const EsView *view,
+                              EsTraceLogContent content, GError **error)
 {
     g_autoptr(EsTraceLog) timeline = g_new0(EsTraceLog, 1);
-    timeline->format = choose(options);
-    timeline->paths = es_options_given(options, "full-paths") ? NULL : es_short_paths_new(NULL);
-    timeline->is_filtered = es_options_given(options, "function");
-    return start(timeline, options, error) ? g_steal_pointer(&timeline) : NULL;
+    timeline->format = format;
+    timeline->paths = view->full_paths ? NULL : es_short_paths_new(NULL);
+    timeline->content = content;
+    return start(timeline, view, error) ? g_steal_pointer(&timeline) : NULL;
 }
 
 void es_trace_log_free(EsTraceLog *timeline)
@@ -80,26 +65,23 @@ void es_trace_log_free(EsTraceLog *timeline)
     g_free(timeline);
 }
 
-void es_trace_log_set_origin(EsTraceLog *timeline, guint64 unix_ns)
-{
-    timeline->origin = unix_ns;
-}
-
 gboolean es_trace_log_wants_usage(const EsTraceLog *timeline)
 {
     return timeline->wants_usage;
 }
 
-static void begin(EsTraceLog *timeline)
+static void begin(EsTraceLog *timeline, const EsRecording *recording)
 {
+    timeline->origin = recording->start_unix_ns;
     if (!timeline->begun)
         timeline->format->begin(timeline);
     timeline->begun = TRUE;
 }
 
-void es_trace_log_add_process(EsTraceLog *timeline, const EsProcessInfo *process)
+void es_trace_log_add_process(EsTraceLog *timeline, const EsRecording *recording,
+                              const EsProcessInfo *process)
 {
-    begin(timeline);
+    begin(timeline, recording);
     if (timeline->format->process)
         timeline->format->process(timeline, process);
 }
@@ -151,7 +133,7 @@ gboolean es_trace_log_has_failed(const EsTraceLog *timeline)
 
 gboolean es_trace_log_finish(EsTraceLog *timeline, const EsRecording *recording, GError **error)
 {
-    begin(timeline);
+    begin(timeline, recording);
     timeline->format->end(timeline, recording);
     if (timeline->error) {
         g_propagate_error(error, g_steal_pointer(&timeline->error));
@@ -161,7 +143,7 @@ gboolean es_trace_log_finish(EsTraceLog *timeline, const EsRecording *recording,
         return FALSE;
     if (timeline->format != &es_trace_log_text || !timeline->stream || timeline->stream->is_ours)
         es_print_loss(recording, "evalsnoop: warning: lost ", stderr);
-    if (!timeline->moments && timeline->is_filtered)
+    if (!timeline->moments && timeline->content.is_filtered)
         es_say("no call was traced; -f covers the whole qualified name, so try '*name*'");
     return TRUE;
 }

@@ -1,33 +1,37 @@
 /* The formats of `trace` that are written as events arrive, so that memory stays bounded. */
 #pragma once
 
-#include "base/options.h"
 #include "base/spool.h"
 #include "export/streams/event.h"
-#include "recording/recording.h"
+#include "export/view.h"
 
 typedef struct EsTraceLog EsTraceLog;
 
-/* --format */
-extern const EsOption es_trace_log_options[];
+typedef struct EsTraceLogFormat EsTraceLogFormat;
 
-/* Whether the options ask for one of these formats, and not for one that shows a recording. */
-gboolean es_trace_log_is_chosen(const EsOptions *options);
+/* The format of this name or, with no name, for this path's suffix. NULL if it is none of these. */
+const EsTraceLogFormat *es_trace_log_format(const char *name, const char *path);
+
+/* Which events the timeline will be given. */
+typedef struct {
+    gboolean is_filtered; /* only those of some functions */
+    gboolean only_slow;   /* only the ends of slow calls */
+    gboolean has_details; /* also lines, exceptions or calls of C functions */
+} EsTraceLogContent;
 
 /* Finds all that can be found wrong before there is anything to write. */
-EsTraceLog *es_trace_log_open(const EsOptions *options, GError **error);
+EsTraceLog *es_trace_log_open(const EsTraceLogFormat *format, const EsView *view,
+                              EsTraceLogContent content, GError **error);
 void es_trace_log_free(EsTraceLog *timeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsTraceLog, es_trace_log_free)
-
-/* Before anything is added: the start of the recording, from which its times count. */
-void es_trace_log_set_origin(EsTraceLog *timeline, guint64 unix_ns);
 
 /* Whether it shows the CPU time and memory of calls. */
 gboolean es_trace_log_wants_usage(const EsTraceLog *timeline);
 
 /* A process and a thread are introduced before their first moment, and a thread again when its name
- * changes. */
-void es_trace_log_add_process(EsTraceLog *timeline, const EsProcessInfo *process);
+ * changes. Times count from the start of `recording`. */
+void es_trace_log_add_process(EsTraceLog *timeline, const EsRecording *recording,
+                              const EsProcessInfo *process);
 void es_trace_log_add_thread(EsTraceLog *timeline, const EsThread *thread);
 void es_trace_log_add(EsTraceLog *timeline, const EsMoment *moment);
 

@@ -7,8 +7,6 @@
 #include "export/streams/stream.h"
 #include "export/streams/timeline.h"
 
-typedef struct EsTraceLogFormat EsTraceLogFormat;
-
 struct EsTraceLog {
     const EsTraceLogFormat *format;
     EsStream *stream;    /* may be NULL in a format that has `open` */
@@ -17,7 +15,7 @@ struct EsTraceLog {
     EsShortPaths *paths; /* NULL under --full-paths */
     guint64 moments;
     gboolean begun;
-    gboolean is_filtered; /* by -f */
+    EsTraceLogContent content;
     gboolean wants_usage;
     void *state; /* the format's own */
     GDestroyNotify free_state;
@@ -34,7 +32,7 @@ struct EsTraceLogFormat {
     void (*end)(EsTraceLog *timeline, const EsRecording *recording);
 
     /* These are optional. `open` takes the place of opening the stream that -o names. */
-    gboolean (*open)(EsTraceLog *timeline, const EsOptions *options, GError **error);
+    gboolean (*open)(EsTraceLog *timeline, const char *output, GError **error);
     void (*process)(EsTraceLog *timeline, const EsProcessInfo *process);
     void (*thread)(EsTraceLog *timeline, const EsThread *thread);
 };

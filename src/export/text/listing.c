@@ -11,7 +11,7 @@ enum {
 
 const EsTable *es_text_table(const EsText *text, const EsSchema *schema)
 {
-    const char *wanted = es_options_text(text->options, "table");
+    const char *wanted = text->view->table;
     return wanted && strcmp(wanted, schema->name) != 0
                ? NULL
                : es_recording_table(text->recording, schema);
@@ -78,7 +78,7 @@ static void explain(const EsText *text, const EsColumn *column)
 void es_text_print(const EsText *text, const EsGrid *grid, const EsColumn *const *columns)
 {
     es_grid_print(grid, text->width, text->out);
-    for (; es_options_given(text->options, "explain") && *columns; columns++)
+    for (; text->view->explain && *columns; columns++)
         if ((*columns)->meaning && g_hash_table_add(text->explained, (gpointer)*columns))
             explain(text, *columns);
 }
@@ -132,7 +132,7 @@ void es_text_list(const EsText *text, const EsTable *table, const GPtrArray *row
     for (guint i = 0; columns[i]; i++)
         if (fields[i].is_spare)
             es_grid_spare(grid, i);
-    guint shown = es_grid_take(grid, rows->len, es_options_number(text->options, "limit"));
+    guint shown = es_grid_take(grid, rows->len, text->view->limit);
     for (guint r = 0; r < shown; r++) {
         const EsCell *row = rows->pdata[r], *first = rows->pdata[0];
         gboolean is_estimate = FALSE;

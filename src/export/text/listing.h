@@ -2,13 +2,13 @@
 #pragma once
 
 #include "export/figures.h"
-#include "export/format.h"
 #include "export/short_paths.h"
 #include "export/text/grid.h"
+#include "export/view.h"
 
 struct EsText {
     const EsRecording *recording;
-    const EsOptions *options;
+    const EsView *view;
     FILE *out;
     guint width;           /* to fit in, or 0 */
     EsShortPaths *paths;   /* NULL under --full-paths */

@@ -1,5 +1,4 @@
-#include "export/text/text.h"
-
+/* The text report: a heading, the verb's own tables, and what was lost. */
 #include "base/text.h"
 #include "base/units.h"
 #include "export/notes.h"
@@ -15,29 +14,28 @@ static void print_process(const EsText *text, const char *lead, const EsProcessI
 static void print_heading(const EsText *text)
 {
     const EsRecording *recording = text->recording;
-    g_autofree char *lead = g_strdup_printf("%s over %s, ", recording->verb,
+    g_autofree char *lead = g_strdup_printf("%s over %s, ", recording->contents->verb,
                                             es_show_duration(recording->duration_ns).text);
     int processes = g_tree_nnodes(recording->processes);
     if (processes == 1)
         print_process(text, lead, g_tree_node_value(g_tree_node_first(recording->processes)));
     else
         fprintf(text->out, "%s%d processes\n", lead, processes);
-    g_autofree char *ending = es_note_ending(recording);
-    if (ending)
-        fprintf(text->out, "The %s.\n", ending);
 }
 
-/* Source belongs to no process, so each gets that of the files that it ran. */
-static void share_source(EsRecording *part, const EsTable *source)
+/* Rows that belong to files are given to each process whose first table names those files. */
+static void share_files(EsRecording *part, const EsTable *shared)
 {
+    const EsTable *own = part->tables->pdata[0];
+    guint own_file = es_column_named(es_table_schema(own), "file");
+    guint shared_file = es_column_named(es_table_schema(shared), "file");
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
-    const GPtrArray *lines = es_table_rows(es_recording_table(part, &es_lines_schema));
-    for (guint i = 0; i < lines->len; i++)
-        g_hash_table_add(files, (char *)((const EsCell *)lines->pdata[i])[ES_LINE_FILE].text);
-    const GPtrArray *rows = es_table_rows(source);
+    for (guint i = 0; i < es_table_size(own); i++)
+        g_hash_table_add(files, (char *)((EsCell *)es_table_rows(own)->pdata[i])[own_file].text);
+    const GPtrArray *rows = es_table_rows(shared);
     for (guint i = 0; i < rows->len; i++)
-        if (g_hash_table_contains(files, ((const EsCell *)rows->pdata[i])[ES_SOURCE_FILE].text))
-            es_table_add(es_recording_table(part, &es_source_schema), rows->pdata[i]);
+        if (g_hash_table_contains(files, ((const EsCell *)rows->pdata[i])[shared_file].text))
+            es_table_add(es_recording_table(part, es_table_schema(shared)), rows->pdata[i]);
 }
 
 /* Returns process id -> a recording of its rows. Rows of all processes together are under 0. */
@@ -45,10 +43,13 @@ static GHashTable *split_by_process(const EsRecording *recording)
 {
     GHashTable *parts =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)es_recording_free);
+    const EsTable *of_files = NULL;
     for (guint t = 0; t < recording->tables->len; t++) {
         const EsTable *table = recording->tables->pdata[t];
+        if (es_table_schema(table)->is_of_files)
+            of_files = table;
         const GPtrArray *rows = es_table_rows(table);
-        for (guint i = 0; es_table_schema(table) != &es_source_schema && i < rows->len; i++) {
+        for (guint i = 0; table != of_files && i < rows->len; i++) {
             const EsCell *row = rows->pdata[i];
             const guint64 *id = &row[ES_PROCESS_COLUMN].number;
             EsRecording *part = g_hash_table_lookup(parts, id);
@@ -60,14 +61,13 @@ static GHashTable *split_by_process(const EsRecording *recording)
             es_table_add(es_recording_table(part, es_table_schema(table)), row);
         }
     }
-    const EsTable *source = es_recording_table(recording, &es_source_schema);
-    g_autoptr(GList) all = source ? g_hash_table_get_values(parts) : NULL;
+    g_autoptr(GList) all = of_files ? g_hash_table_get_values(parts) : NULL;
     for (const GList *at = all; at; at = at->next)
-        share_source(at->data, source);
+        share_files(at->data, of_files);
     return parts;
 }
 
-static void print_each_process(const EsText *whole, EsPrinter print)
+static void print_each_process(const EsText *whole, void (*print)(const EsText *text))
 {
     g_autoptr(GHashTable) parts = split_by_process(whole->recording);
     EsText text = *whole;
@@ -83,34 +83,52 @@ static void print_each_process(const EsText *whole, EsPrinter print)
     }
 }
 
-void es_print_loss(const EsRecording *recording, const char *prefix, FILE *out)
+static void print_ending(const EsRecording *recording, FILE *out)
 {
-    for (GTreeNode *at = g_tree_node_first(recording->lost); at; at = g_tree_node_next(at)) {
-        g_autofree char *reason = es_text_printable(g_tree_node_key(at));
-        g_autofree char *words =
-            es_loss_text(g_tree_node_key(at), *(const guint64 *)g_tree_node_value(at));
-        fprintf(out, "%s%s: %s\n", prefix, reason, words);
-    }
+    g_autofree char *ending = es_note_ending(recording);
+    if (ending)
+        fprintf(out, "The %s.\n", ending);
 }
 
-void es_write_text(const EsRecording *recording, const EsView *view, FILE *out)
+static void print_report(const EsRecording *recording, const EsView *general, gboolean is_part,
+                         FILE *out)
 {
-    gboolean is_full = es_options_given(view->options, "full-paths"), has_estimates = FALSE;
-    g_autoptr(EsShortPaths) paths = is_full ? NULL : es_short_paths_new(recording);
+    EsView view = es_view_for(general, recording);
+    gboolean has_estimates = FALSE;
+    g_autoptr(EsShortPaths) paths = view.full_paths ? NULL : es_short_paths_new(recording);
     g_autoptr(GHashTable) explained = g_hash_table_new(NULL, NULL);
-    EsText text = {recording, view->options, out,           is_full ? 0 : view->width,
-                   paths,     explained,     &has_estimates};
-    if (es_schemas_of(recording->verb)) /* a comparison is of no one run */
+    EsText text = {recording, &view,     out,           view.full_paths ? 0 : view.width,
+                   paths,     explained, &has_estimates};
+    if (is_part)
+        fputs("## ", out);
+    if (!recording->compared) /* a comparison is of no one run */
         print_heading(&text);
+    if (!is_part)
+        print_ending(recording, out);
     if (json_is_true(json_object_get(recording->settings, "per-process")))
-        print_each_process(&text, view->print);
+        print_each_process(&text, recording->contents->presenter->print);
     else
-        view->print(&text);
+        recording->contents->presenter->print(&text);
     if (has_estimates || g_tree_nnodes(recording->lost))
         fputc('\n', out);
     if (has_estimates)
         fputs("~ marks an estimate.\n", out);
     es_print_loss(recording, "Lost, ", out);
+}
+
+static void write_text(const EsRecording *recording, const EsView *view, FILE *out)
+{
+    if (recording->parts->len)
+        print_ending(recording, out);
+    else
+        print_report(recording, view, FALSE, out);
+    for (guint i = 0; i < recording->parts->len; i++) {
+        fputs(i ? "\n\n" : "", out);
+        print_report(recording->parts->pdata[i], view, TRUE, out);
+    }
     if (json_object_get(recording->settings, "interval"))
         fputc('\n', out);
 }
+
+const EsFormat es_text_format = {
+    "text", {".txt"}, write_text, ES_FORMAT_APPENDS | ES_FORMAT_COMPARES | ES_FORMAT_HOLDS_PARTS};

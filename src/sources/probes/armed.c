@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "session/launch.h"
+#include "session/capture.h"
 #include "sources/probes/lease.h"
 #include "sources/probes/unflushed.h"
 #include "target/process/clock.h"
@@ -27,13 +27,14 @@ typedef struct {
 } Target;
 
 struct EsTargets {
-    EsTracer *tracer;
+    EsSource *source;
     EsKernel *kernel;
     EsLedger *ledger;
     EsTimeline *timeline;
     struct evalsnoop_slot request;
-    GHashTable *all;   /* EsProcess -> Target */
-    GHashTable *older; /* the EsProcesses that had an interpreter before we began */
+    gboolean per_process;
+    GHashTable *all;  /* EsProcess -> Target */
+    GPtrArray *older; /* the EsProcesses that had an interpreter before we began */
     guint retry_timer;
 };
 
@@ -47,35 +48,21 @@ static void target_free(gpointer data)
     g_free(target);
 }
 
-void es_targets_expect(EsTargets *targets, const EsImage *image)
-{
-    /* A failure comes again, for the process that it concerns. */
-    if (image->control && targets->tracer->collector->check(targets->tracer, image, NULL))
-        es_attach_to_image(es_kernel_attachments(targets->kernel), image, NULL);
-}
-
-EsTargets *es_targets_new(EsTracer *tracer, EsKernel *kernel, EsLedger *ledger,
-                          EsTimeline *timeline, const struct evalsnoop_slot *request)
+EsTargets *es_targets_new(EsSource *source, EsKernel *kernel, EsLedger *ledger,
+                          EsTimeline *timeline, const struct evalsnoop_slot *request,
+                          gboolean per_process)
 {
     EsTargets *targets = g_new(EsTargets, 1);
-    *targets = (EsTargets){tracer,
+    *targets = (EsTargets){source,
                            kernel,
                            ledger,
                            timeline,
                            *request,
+                           per_process,
                            g_hash_table_new_full(NULL, NULL, NULL, target_free),
-                           g_hash_table_new(NULL, NULL)};
+                           es_follower_interpreters(source->follower)};
     instances++;
-    g_autoptr(GList) present = g_hash_table_get_values(es_follower_processes(tracer->follower));
-    for (GList *at = present; at; at = at->next)
-        if (((const EsProcess *)at->data)->interpreter.image)
-            g_hash_table_add(targets->older, at->data);
     es_kernel_offer(kernel, request);
-    /* Attaching takes longer than `python -V` does, so it is done before the command is launched.
-     */
-    const EsImage *image = es_command_image(es_options_command(tracer->options));
-    if (image)
-        es_targets_expect(targets, image);
     return targets;
 }
 
@@ -83,7 +70,7 @@ void es_targets_free(EsTargets *targets)
 {
     g_clear_handle_id(&targets->retry_timer, g_source_remove);
     g_hash_table_unref(targets->all);
-    g_hash_table_unref(targets->older);
+    g_ptr_array_unref(targets->older);
     g_free(targets);
     instances--;
 }
@@ -95,19 +82,19 @@ gboolean es_targets_exist(void)
 
 void es_targets_count_as_new(EsTargets *targets, const EsProcess *process)
 {
-    g_hash_table_remove(targets->older, process);
+    g_ptr_array_remove_fast(targets->older, (gpointer)process);
 }
 
 /* A process holds nothing for a sampler. */
 static void lose_tails(const EsTargets *targets, guint count)
 {
     if (targets->request.features != EVALSNOOP_FEATURE_PROFILE)
-        es_recording_lose(targets->tracer->recording, ES_LOSS_TAIL_MISSING, count);
+        es_recording_lose(targets->source->losses, ES_LOSS_TAIL_MISSING, count);
 }
 
 static EsControl *open_control(const EsTargets *targets, const Target *target, GError **error)
 {
-    return es_control_open(targets->tracer->follower, target->process, error);
+    return es_control_open(targets->source->follower, target->process, error);
 }
 
 static enum es_standing standing_of(const EsTargets *targets, const EsProcess *process)
@@ -121,25 +108,11 @@ static gboolean fail_as_mute(GError **error)
                    "its probes do not fire");
 }
 
-/* For a process that was added, and then turns out not to be traceable. */
-static void give_up(const EsTargets *targets, const Target *target, const GError *reason)
-{
-    EsTracer *tracer = targets->tracer;
-    if (tracer->disown) {
-        tracer->disown(tracer, target->process, reason);
-        return;
-    }
-    g_autofree char *prefix =
-        g_strdup_printf("warning: cannot trace PID %u: ", target->process->pid);
-    es_say_error(prefix, reason);
-    es_recording_lose(tracer->recording, ES_LOSS_UNTRACED, 1);
-}
-
 static void give_up_as_mute(const EsTargets *targets, Target *target)
 {
     g_autoptr(GError) error = NULL;
     fail_as_mute(&error);
-    give_up(targets, target, error);
+    es_source_disown(targets->source, target->process, error);
     target->must_speak = FALSE;
     target->is_mute = TRUE;
 }
@@ -168,7 +141,7 @@ static gboolean arm(EsTargets *targets, Target *target, GError **error)
     gboolean is_new =
         target->is_new || standing_of(targets, target->process) == ES_STANDING_GREETED;
     if (is_new && control->copy.state == EVALSNOOP_STATE_RUNNING)
-        es_recording_lose(targets->tracer->recording, ES_LOSS_LATE_ATTACH, 1);
+        es_recording_lose(targets->source->losses, ES_LOSS_LATE_ATTACH, 1);
     return TRUE;
 }
 
@@ -181,7 +154,7 @@ static gboolean arm_waiting(EsTargets *targets)
         Target *target = at->data;
         g_autoptr(GError) error = NULL;
         if (target->request && !arm(targets, target, &error))
-            give_up(targets, target, error);
+            es_source_disown(targets->source, target->process, error);
         again |= target->request && es_now_ns() - target->added_ns < LOAD_PATIENCE_NS;
     }
     return again;
@@ -195,24 +168,30 @@ static gboolean on_retry_timer(gpointer context)
     return targets->retry_timer != 0;
 }
 
+gboolean es_targets_have(const EsTargets *targets, const EsProcess *process)
+{
+    return g_hash_table_contains(targets->all, process);
+}
+
 gboolean es_targets_add(EsTargets *targets, const EsProcess *process, GError **error)
 {
-    const EsAttachment *attachment =
-        es_attach_to_process(es_kernel_attachments(targets->kernel), process, error);
+    const EsAttachment *attachment = es_attach_to_process(
+        es_kernel_attachments(targets->kernel), process, &process->interpreter.provider, error);
     if (process->origin != ES_ORIGIN_FORK)
         es_kernel_note_process(targets->kernel, process->id);
     if (!attachment)
         return FALSE;
-    gboolean apart = es_options_given(targets->tracer->options, "per-process");
+
     Target *target = g_new(Target, 1);
     *target = (Target){
         .process = process,
         .request = g_memdup2(&targets->request, sizeof targets->request),
         .added_ns = es_now_ns(),
         .is_new =
-            process->origin == ES_ORIGIN_EXEC && !g_hash_table_contains(targets->older, process),
+            process->origin == ES_ORIGIN_EXEC && !g_ptr_array_find(targets->older, process, NULL),
         .must_greet = process->id >= attachment->first_id,
-        .held = es_held_new(targets->kernel, targets->ledger, process->id, apart ? process->id : 0),
+        .held = es_held_new(targets->kernel, targets->ledger, process->id,
+                            targets->per_process ? process->id : 0),
     };
     target->request->lease = ((const EsLease *)attachment->own)->number;
     if (!arm(targets, target, error)) {
@@ -250,7 +229,7 @@ gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
     gboolean may_have_run =
         heard.standing == ES_STANDING_GREETED ||
         (target && target->is_new && !target->must_greet && process->ending != ES_ENDING_OTHER);
-    es_recording_lose(targets->tracer->recording, ES_LOSS_LATE_ATTACH, !was_armed && may_have_run);
+    es_recording_lose(targets->source->losses, ES_LOSS_LATE_ATTACH, !was_armed && may_have_run);
     const EsAttachment *attachment =
         es_attachment_numbered(es_kernel_attachments(targets->kernel), heard.attachment);
     if (attachment && !process->interpreter.image)
@@ -263,7 +242,7 @@ gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
     }
     es_kernel_forget_process(targets->kernel, process->id);
     g_hash_table_remove(targets->all, process);
-    g_hash_table_remove(targets->older, process);
+    g_ptr_array_remove_fast(targets->older, (gpointer)process);
     return has_counted || process->origin != ES_ORIGIN_FORK;
 }
 
@@ -304,7 +283,7 @@ static guint gather(EsTargets *targets)
     g_autoptr(GList) all = g_hash_table_get_values(targets->all);
     for (GList *at = all; at; at = at->next)
         read_held(targets, at->data);
-    es_kernel_drain(targets->kernel, targets->ledger, targets->tracer->recording);
+    es_kernel_drain(targets->kernel, targets->ledger, targets->source->losses);
     guint unsettled = 0;
     for (GList *at = all; at; at = at->next) {
         Target *target = at->data;
@@ -357,7 +336,7 @@ static void remove_ended(EsTargets *targets)
 {
     g_autoptr(GList) processes = g_hash_table_get_keys(targets->all);
     for (GList *at = processes; at; at = at->next)
-        if (!es_follower_is_current(targets->tracer->follower, at->data))
+        if (!es_follower_is_current(targets->source->follower, at->data))
             es_targets_remove(targets, at->data);
 }
 

@@ -8,8 +8,9 @@ typedef struct EsTargets EsTargets;
 
 /* `request` is what each process is asked for; the lease, the time and the checksum are filled in
  * here. */
-EsTargets *es_targets_new(EsTracer *tracer, EsKernel *kernel, EsLedger *ledger,
-                          EsTimeline *timeline, const struct evalsnoop_slot *request);
+EsTargets *es_targets_new(EsSource *source, EsKernel *kernel, EsLedger *ledger,
+                          EsTimeline *timeline, const struct evalsnoop_slot *request,
+                          gboolean per_process);
 void es_targets_free(EsTargets *targets);
 
 /* The process was there before `targets`, but began while we were tracing. */
@@ -18,8 +19,9 @@ void es_targets_count_as_new(EsTargets *targets, const EsProcess *process);
 /* Whether any collector of this program arms processes at the moment. */
 gboolean es_targets_exist(void);
 
-/* As EsCollector's expect(), add() and remove(). */
-void es_targets_expect(EsTargets *targets, const EsImage *image);
+gboolean es_targets_have(const EsTargets *targets, const EsProcess *process);
+
+/* As add() and remove() of EsSourceType. */
 gboolean es_targets_add(EsTargets *targets, const EsProcess *process, GError **error);
 gboolean es_targets_remove(EsTargets *targets, const EsProcess *process);
 

@@ -6,7 +6,7 @@ typedef struct {
 } Numbering;
 
 struct EsTimeline {
-    EsTracer *tracer;
+    EsRecording *losses;
     EsKernel *kernel;
     const EsTimelineHandlers *handlers;
     void *context;
@@ -19,12 +19,12 @@ static void numbering_free(gpointer numbering)
     g_free(numbering);
 }
 
-EsTimeline *es_timeline_new(EsTracer *tracer, EsKernel *kernel, const EsTimelineHandlers *handlers,
-                            void *context)
+EsTimeline *es_timeline_new(EsRecording *losses, EsKernel *kernel,
+                            const EsTimelineHandlers *handlers, void *context)
 {
     EsTimeline *timeline = g_new(EsTimeline, 1);
     *timeline =
-        (EsTimeline){tracer, kernel, handlers, context,
+        (EsTimeline){losses, kernel, handlers, context,
                      g_hash_table_new_full(g_int64_hash, g_int64_equal, numbering_free, NULL)};
     return timeline;
 }
@@ -59,7 +59,7 @@ void es_timeline_add(EsTimeline *timeline, const struct es_lane_key *lane,
         return;
     guint64 missing = events->number - *next;
     *next = events->number + count;
-    es_recording_lose(timeline->tracer->recording, ES_LOSS_EVENTS, missing);
+    es_recording_lose(timeline->losses, ES_LOSS_EVENTS, missing);
     timeline->handlers->take(&(EsEvents){lane->process, lane->lane, missing != 0, events, count},
                              timeline->context);
 }
@@ -68,7 +68,7 @@ void es_timeline_end(EsTimeline *timeline, guint64 process)
 {
     guint lane;
     for (guint64 end; es_kernel_take_drop(timeline->kernel, process, &lane, &end);)
-        es_recording_lose(timeline->tracer->recording, ES_LOSS_EVENTS,
+        es_recording_lose(timeline->losses, ES_LOSS_EVENTS,
                           end - MIN(end, *next_of(timeline, process, lane)));
     g_hash_table_remove(timeline->numberings, &process);
     timeline->handlers->ended(process, timeline->context);

@@ -20,8 +20,8 @@ typedef struct {
 
 typedef struct EsTimeline EsTimeline;
 
-EsTimeline *es_timeline_new(EsTracer *tracer, EsKernel *kernel, const EsTimelineHandlers *handlers,
-                            void *context);
+EsTimeline *es_timeline_new(EsRecording *losses, EsKernel *kernel,
+                            const EsTimelineHandlers *handlers, void *context);
 void es_timeline_free(EsTimeline *timeline);
 
 void es_timeline_add(EsTimeline *timeline, const struct es_lane_key *lane,

@@ -79,27 +79,26 @@ static void choose_programs(struct tally_bpf *bpf, Rescue rescue)
     bpf_program__set_autoattach(bpf->progs.find_inode, false);
 }
 
-static gboolean load(EsKernel *kernel, const EsTracer *tracer, const struct evalsnoop_slot *request,
-                     Rescue rescue, GError **error)
+static gboolean load(EsKernel *kernel, const EsKernelSetup *setup, Rescue rescue, GError **error)
 {
     tally_bpf__destroy(kernel->bpf);
     struct tally_bpf *bpf = kernel->bpf = tally_bpf__open();
     if (!bpf)
         return es_bpf_fail(errno, "open the BPF program that counts", error);
-    guint32 entries = es_options_number(tracer->options, "max-entries");
-    bpf->rodata->token = request->token;
-    bpf->rodata->features = request->features;
-    bpf->rodata->per_process = es_options_given(tracer->options, "per-process");
+    guint32 entries = setup->max_entries;
+    bpf->rodata->token = setup->request->token;
+    bpf->rodata->features = setup->request->features;
+    bpf->rodata->per_process = setup->per_process;
     bpf->rodata->side_room = MIN(entries, SIDE_ENTRIES);
     bpf_map__set_max_entries(bpf->maps.side0, bpf->rodata->side_room);
     bpf_map__set_max_entries(bpf->maps.side1, bpf->rodata->side_room);
     bpf_map__set_max_entries(bpf->maps.spilled_pages, bpf->rodata->page_room = entries);
     bpf_map__set_max_entries(bpf->maps.spilled_names, MAX(entries, SPARE_SPILLED_NAMES));
-    bpf_map__set_max_entries(bpf->maps.notices, request->features & EVALSNOOP_FEATURE_TRACE
+    bpf_map__set_max_entries(bpf->maps.notices, setup->request->features & EVALSNOOP_FEATURE_TRACE
                                                     ? TRACE_RING_BYTES
                                                     : RING_BYTES);
     choose_programs(bpf, rescue);
-    if (!es_follower_share_maps(tracer->follower, bpf->obj, error))
+    if (!es_follower_share_maps(setup->follower, bpf->obj, error))
         return FALSE;
     if (tally_bpf__load(bpf) != 0)
         return es_bpf_fail(errno, "load the BPF program that counts", error);
@@ -126,23 +125,23 @@ static gboolean attach(EsAttachment *attachment, int fd, void *context, GError *
            es_bpf_fail(errno, what, error);
 }
 
-EsKernel *es_kernel_new(const EsTracer *tracer, const struct evalsnoop_slot *request,
-                        EsNoticeHandler handle, void *context, GError **error)
+EsKernel *es_kernel_new(const EsKernelSetup *setup, EsNoticeHandler handle, void *context,
+                        GError **error)
 {
     EsKernel *kernel = g_new0(EsKernel, 1);
     kernel->handle = handle;
     kernel->context = context;
     Rescue rescue = best_rescue();
-    gboolean loaded = rescue == FUNCTION_ENTRY && load(kernel, tracer, request, rescue, NULL);
-    if ((!loaded && !load(kernel, tracer, request,
-                          rescue == FUNCTION_ENTRY ? LATE_TRACEPOINT : rescue, error)) ||
+    gboolean loaded = rescue == FUNCTION_ENTRY && load(kernel, setup, rescue, NULL);
+    if ((!loaded &&
+         !load(kernel, setup, rescue == FUNCTION_ENTRY ? LATE_TRACEPOINT : rescue, error)) ||
         !(kernel->notices = es_ring_new(kernel->bpf->maps.notices, on_notice, kernel, error))) {
         es_kernel_free(kernel);
         return NULL;
     }
     struct tally_bpf *bpf = kernel->bpf;
     kernel->attachments = es_attachments_new(
-        tracer->follower, (EsInodeFinder){bpf->progs.find_inode, &bpf->bss->inode_query},
+        setup->follower, (EsInodeFinder){bpf->progs.find_inode, &bpf->bss->inode_query},
         (EsAttacher){attach, es_lease_free, bpf});
     return kernel;
 }

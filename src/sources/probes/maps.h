@@ -10,8 +10,15 @@ typedef struct EsKernel EsKernel;
 /* Called for each record of the ring buffer, from the main loop or a drain. */
 typedef void (*EsNoticeHandler)(const struct es_notice *notice, void *context);
 
-EsKernel *es_kernel_new(const EsTracer *tracer, const struct evalsnoop_slot *request,
-                        EsNoticeHandler handle, void *context, GError **error);
+typedef struct {
+    EsFollower *follower;
+    const struct evalsnoop_slot *request;
+    guint max_entries;
+    gboolean per_process;
+} EsKernelSetup;
+
+EsKernel *es_kernel_new(const EsKernelSetup *setup, EsNoticeHandler handle, void *context,
+                        GError **error);
 void es_kernel_free(EsKernel *kernel);
 
 /* Each attachment's `own` is an EsLease. */

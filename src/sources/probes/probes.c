@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "sources/probes/armed.h"
+#include "sources/probes/features.h"
 #include "sources/probes/ticks.h"
 #include "target/host.h"
 
@@ -15,98 +17,68 @@ enum {
     SPARE_NAMES = 1 << 16,    /* so that a small --max-entries does not leave its rows unnamed */
 };
 
-const EsOption es_probe_options[] = {
-    {"max-entries", 0, ES_OPTION_NUMBER, "N", "the most rows that a table grows to", "262144", 1,
-     1 << 24},
-    {NULL},
-};
-
-const EsOption es_function_options[] = {
-    {"function", 'f', ES_OPTION_LIST, "GLOB",
-     "only functions that match NAME or FILE:NAME; repeatable"},
-    {NULL},
-};
-
-struct EsProbes {
-    EsTracer *tracer;
-    const EsProbeVerb *verb;
-    void *state, *guest_state;
-    guint64 token;
-    guint max_rows;
+typedef struct {
+    struct evalsnoop_slot request;
+    guint max_entries, max_rows;
     EsNames *names;
     EsLedger *ledger;
-    EsKernel *kernel;
+    EsKernel *kernel; /* this and the next two are NULL until the BPF program is loaded */
     EsTargets *targets;
     EsTimeline *timeline;
-    guint64 epoch_ns; /* the Unix time at which the clock of events was 0 */
+    guint64 epoch_ns;
     guint64 rests_until_ns;
     guint drain_source, events_timer;
     struct es_overflow reported;
-};
+} Probes;
 
-void *es_probes_state(const EsProbes *probes)
+#define FOR_EACH_SUBSCRIPTION(sub, source)                                                 \
+    for (EsSubscription **at = (EsSubscription **)(source)->subscriptions->pdata, *sub;    \
+         (gpointer *)at < (source)->subscriptions->pdata + (source)->subscriptions->len && \
+         (sub = *at);                                                                      \
+         at++)
+
+static Probes *probes_of(const EsSource *source)
 {
-    return probes->state;
+    return source->state;
 }
 
-void *es_probes_state_of(const EsProbes *probes, const EsProbeVerb *verb)
+static const EsProbeConsumer *consumer_of(const EsSubscription *sub)
 {
-    return verb == probes->verb->guest ? probes->guest_state : probes->state;
+    return sub->need->consumer;
 }
 
-EsRecording *es_probes_recording(const EsProbes *probes)
+/* For consumers */
+
+EsNames *es_probes_names(const EsSource *probes)
 {
-    return probes->tracer->recording;
+    return probes_of(probes)->names;
 }
 
-const EsName *es_probes_name(EsProbes *probes, guint64 id)
+const EsName *es_probes_name(const EsSubscription *sub, guint64 id)
 {
-    return es_names_find(probes->names, id, probes->tracer->recording);
+    return es_names_find(es_probes_names(sub->source), id, sub->part->recording);
 }
 
-const EsName *es_probes_known_name(const EsProbes *probes, guint64 id)
+const EsStack *es_probes_stack(const EsSubscription *sub, guint64 id)
 {
-    return es_names_known(probes->names, id);
+    return es_names_stack(es_probes_names(sub->source), id, sub->part->recording);
 }
 
-EsNames *es_probes_names(const EsProbes *probes)
+const EsName *es_probes_await_name(const EsSource *probes, guint64 id)
 {
-    return probes->names;
+    if (!es_names_known(es_probes_names(probes), id) && probes_of(probes)->kernel)
+        es_kernel_take_notices(probes_of(probes)->kernel);
+    return es_names_known(es_probes_names(probes), id);
 }
 
-const EsFollower *es_probes_follower(const EsProbes *probes)
+guint64 es_probes_token(const EsSource *probes)
 {
-    return probes->tracer->follower;
+    return probes_of(probes)->request.token;
 }
 
-const EsStack *es_probes_stack(EsProbes *probes, guint64 id)
+guint64 es_probes_epoch(const EsSource *probes)
 {
-    return es_names_stack(probes->names, id, probes->tracer->recording);
-}
-
-const EsOptions *es_probes_options(const EsProbes *probes)
-{
-    return probes->tracer->options;
-}
-
-guint64 es_probes_token(const EsProbes *probes)
-{
-    return probes->token;
-}
-
-void es_probes_take_names(EsProbes *probes)
-{
-    es_kernel_take_notices(probes->kernel);
-}
-
-void es_probes_count_as_new(EsProbes *probes, const EsProcess *process)
-{
-    es_targets_count_as_new(probes->targets, process);
-}
-
-guint64 es_probes_unix_time(const EsProbes *probes, guint64 time)
-{
-    return probes->epoch_ns + time;
+    return probes_of(probes)->epoch_ns;
 }
 
 EsHistogram *es_tally_histogram(const struct es_tally_key *key, const struct es_tally *tally)
@@ -118,91 +90,138 @@ EsHistogram *es_tally_histogram(const struct es_tally_key *key, const struct es_
     return histogram;
 }
 
-gboolean es_probes_have_overflowed(const EsProbes *probes)
+gboolean es_probes_have_overflowed(const EsSource *probes)
 {
-    return probes->reported.events > 0;
+    return probes_of(probes)->reported.events > 0;
 }
 
-guint es_probes_state_room(const EsProbes *probes)
+guint es_probes_state_room(const EsSubscription *sub)
 {
-    return probes->max_rows * ES_DETAILS_PER_ENTRY + SPARE_NAMES;
+    return es_part_max_rows(sub->part) * ES_DETAILS_PER_ENTRY + SPARE_NAMES;
 }
 
-gboolean es_probes_add_row(EsProbes *probes, const EsSchema *schema, const EsCell *row,
-                           guint64 events)
-{
-    EsRecording *recording = probes->tracer->recording;
-    if (es_table_add_within(es_recording_table(recording, schema), row, probes->max_rows))
-        return TRUE;
-    es_recording_lose(recording, ES_LOSS_TABLE_FULL, events);
-    return FALSE;
-}
-
-void es_probes_add_detail(EsProbes *probes, const EsSchema *schema, const EsCell *row,
-                          guint64 events)
-{
-    EsRecording *recording = probes->tracer->recording;
-    if (!es_table_add_within(es_recording_table(recording, schema), row,
-                             probes->max_rows * ES_DETAILS_PER_ENTRY))
-        es_recording_lose(recording, ES_LOSS_DETAILS, events);
-}
+/* Collecting */
 
 static void fold(const struct es_tally_key *key, const struct es_tally *tally, void *context)
 {
-    EsProbes *probes = context;
+    EsSource *source = context;
     if ((key->key.tag & EVALSNOOP_TAG_KIND) == EVALSNOOP_KIND_NO_MEMORY)
-        es_recording_lose(probes->tracer->recording, ES_LOSS_TARGET_MEMORY, tally->count);
-    else if (probes->verb->fold)
-        probes->verb->fold(probes, key, tally);
+        es_recording_lose(source->losses, ES_LOSS_TARGET_MEMORY, tally->count);
+    FOR_EACH_SUBSCRIPTION (sub, source)
+        if (consumer_of(sub)->fold)
+            consumer_of(sub)->fold(sub, key, tally);
+}
+
+static void inspect(void *sub, const EsProcess *process, const EsControl *control,
+                    const struct evalsnoop_slot *slot)
+{
+    consumer_of(sub)->inspect(sub, process, control, slot);
+}
+
+/* What was reported from an advance is not lost when the real thing finds no room. */
+static guint64 newly_lost(guint64 overflow, guint64 owed, __u64 *reported)
+{
+    guint64 lost = overflow - MIN(overflow, owed + *reported);
+    *reported += lost;
+    return lost;
+}
+
+static void collect_once(EsSource *source, gboolean last)
+{
+    Probes *probes = source->state;
+    (last ? es_targets_finish : es_targets_gather)(probes->targets);
+    probes->rests_until_ns =
+        es_now_ns() + (guint64)g_hash_table_size(probes->ledger) * REST_PER_TALLY_NS;
+    struct es_overflow overflow = es_kernel_overflow(probes->kernel);
+    struct es_overflow owed = es_ledger_settle(probes->ledger, fold, source);
+    if (last && (overflow.events || overflow.details)) {
+        struct es_overflow stranded = es_ledger_stranded(probes->ledger);
+        overflow.events += stranded.events;
+        overflow.details += stranded.details;
+    }
+    es_recording_lose(source->losses, ES_LOSS_TABLE_FULL,
+                      newly_lost(overflow.events, owed.events, &probes->reported.events));
+    es_recording_lose(source->losses, ES_LOSS_DETAILS,
+                      newly_lost(overflow.details, owed.details, &probes->reported.details));
+    FOR_EACH_SUBSCRIPTION (sub, source) {
+        if (consumer_of(sub)->inspect)
+            es_targets_inspect(probes->targets, inspect, sub);
+        if (consumer_of(sub)->collected)
+            consumer_of(sub)->collected(sub, last);
+    }
+    if (last) {
+        g_clear_handle_id(&probes->events_timer, g_source_remove);
+        g_clear_handle_id(&probes->drain_source, g_source_remove);
+    }
+}
+
+static void collect(EsSource *source, gboolean last)
+{
+    if (!probes_of(source)->targets)
+        return;
+    /* The last collection lets go of the processes, so it is too late to look into them. */
+    FOR_EACH_SUBSCRIPTION (sub, source)
+        if (last && consumer_of(sub)->inspect)
+            collect_once(source, FALSE);
+    collect_once(source, last);
+}
+
+/* The maps ask to be drained when they fill, so nothing is lost by a rest. */
+static gboolean rests(const EsSource *source)
+{
+    return es_now_ns() < probes_of(source)->rests_until_ns;
 }
 
 static gboolean drain_early(gpointer context)
 {
-    EsProbes *probes = context;
+    EsSource *source = context;
+    Probes *probes = source->state;
     probes->drain_source = 0;
-    es_kernel_drain(probes->kernel, probes->ledger, probes->tracer->recording);
+    es_kernel_drain(probes->kernel, probes->ledger, source->losses);
     /* Settling takes a whole collection, which first takes back the advances made good here. */
     if (g_hash_table_size(probes->ledger) > probes->max_rows)
-        es_probes_collect(probes->tracer, FALSE);
+        collect_once(source, FALSE);
     return G_SOURCE_REMOVE;
 }
 
-static void on_events(const EsEvents *events, void *context)
+static void on_events(const EsEvents *events, void *source)
 {
-    EsProbes *probes = context;
-    if (probes->verb->take_events)
-        probes->verb->take_events(probes, events);
+    FOR_EACH_SUBSCRIPTION (sub, (EsSource *)source)
+        if (consumer_of(sub)->take_events)
+            consumer_of(sub)->take_events(sub, events);
 }
 
-static void on_ended(guint64 process, void *context)
+static void on_ended(guint64 process, void *source)
 {
-    EsProbes *probes = context;
-    if (probes->verb->ended)
-        probes->verb->ended(probes, process);
+    FOR_EACH_SUBSCRIPTION (sub, (EsSource *)source)
+        if (consumer_of(sub)->ended)
+            consumer_of(sub)->ended(sub, process);
 }
 
-static gboolean on_events_timer(gpointer tracer)
+static gboolean on_events_timer(gpointer source)
 {
-    es_probes_collect(tracer, FALSE);
+    collect_once(source, FALSE);
     return G_SOURCE_CONTINUE;
 }
 
 static void on_notice(const struct es_notice *notice, void *context)
 {
-    EsProbes *probes = context;
+    EsSource *source = context;
+    Probes *probes = source->state;
     if (notice->kind == ES_NOTICE_NAME)
-        es_names_add(probes->names, notice, probes->tracer->recording);
+        es_names_add(probes->names, notice, source->losses);
     else if (notice->kind == ES_NOTICE_EVENTS)
         es_timeline_add(probes->timeline, &(struct es_lane_key){notice->process, notice->lane},
                         (const void *)(notice + 1), notice->size / sizeof(struct evalsnoop_event));
     else if (!probes->drain_source)
-        probes->drain_source = g_idle_add_full(G_PRIORITY_DEFAULT, drain_early, probes, NULL);
+        probes->drain_source = g_idle_add_full(G_PRIORITY_DEFAULT, drain_early, source, NULL);
 }
 
-static gboolean write_patterns(char *const *patterns, struct evalsnoop_slot *request,
-                               GError **error)
+/* The request */
+
+static gboolean write_patterns(EsTexts patterns, struct evalsnoop_slot *request, GError **error)
 {
-    for (gsize used = 0; *patterns; patterns++) {
+    for (gsize used = 0; patterns && *patterns; patterns++) {
         gsize size = strlen(*patterns) + 1;
         if (used + size >= sizeof request->patterns)
             return es_misuse(error, "use fewer patterns, with * in them",
@@ -214,65 +233,114 @@ static gboolean write_patterns(char *const *patterns, struct evalsnoop_slot *req
     return TRUE;
 }
 
-static struct evalsnoop_slot request_of(const EsTracer *tracer)
+static void add_to_request(const EsProbeConsumer *consumer, const EsConfig *config,
+                           struct evalsnoop_slot *request)
 {
-    const EsProbeVerb *verb = tracer->collector->data;
-    struct evalsnoop_slot request = {
-        .features = verb->features,
-        .flags = es_options_given(tracer->options, "no-children") ? EVALSNOOP_SLOT_NO_CHILDREN : 0,
-    };
-    if (verb->configure)
-        verb->configure(tracer->options, &request);
-    /* Calls combine only while every busy function has its records in the target. */
-    if (request.features & EVALSNOOP_FEATURE_CALLS)
-        request.held_records =
-            es_options_number(tracer->options, "max-entries") * RECORDS_PER_FUNCTION;
-    return request;
+    request->features |= consumer->features;
+    if (consumer->configure)
+        consumer->configure(config, request);
 }
 
-gboolean es_probes_check(const EsTracer *tracer, const EsImage *image, GError **error)
+static guint64 required_features(const EsProbeConsumer *consumer, const EsConfig *config)
 {
-    const EsProbeVerb *verb = tracer->collector->data;
-    guint64 optional = verb->optional ? verb->optional(tracer->options) : 0;
-    return es_image_check_probes(image, request_of(tracer).features & ~optional, error);
+    struct evalsnoop_slot request = {0};
+    add_to_request(consumer, config, &request);
+    return request.features & ~(consumer->optional ? consumer->optional(config) : 0);
 }
 
-gboolean es_probes_open(EsTracer *tracer, GError **error)
+static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterpreter *interpreter,
+                      GError **error)
 {
-    static const EsTimelineHandlers handlers = {on_events, on_ended};
-    EsTickSample began = es_ticks_sample();
-    const EsProbeVerb *verb = tracer->collector->data;
-    EsProbes *probes = tracer->state = g_new0(EsProbes, 1);
-    probes->tracer = tracer;
-    probes->verb = verb;
-    probes->max_rows =
-        es_options_number(tracer->options, "max-entries") * MAX(verb->rows_per_entry, 1);
-    probes->names =
-        es_names_new(probes->max_rows + SPARE_NAMES, es_follower_hides_arguments(tracer->follower));
-    probes->ledger = es_ledger_new();
+    return es_features_check(interpreter, required_features(need->consumer, plan->config), error);
+}
 
-    struct evalsnoop_slot request = request_of(tracer);
-    request.token = probes->token = (guint64)g_random_int() << 32 | g_random_int() | 1;
-    request.tracer_pid = getpid();
-    if (!write_patterns(es_options_list(tracer->options, "function"), &request, error) ||
-        (verb->new_state && !(probes->state = verb->new_state(tracer->options, error))) ||
-        (verb->guest && !(probes->guest_state = verb->guest->new_state(tracer->options, error))) ||
-        !es_host_check_uprobes(error) ||
-        !(probes->kernel = es_kernel_new(tracer, &request, on_notice, probes, error)))
-        return FALSE;
-    request.tick_scale = es_ticks_scale(began);
-    probes->epoch_ns = es_ticks_epoch(request.tick_scale);
-    probes->timeline = es_timeline_new(tracer, probes->kernel, &handlers, probes);
-    probes->targets =
-        es_targets_new(tracer, probes->kernel, probes->ledger, probes->timeline, &request);
-    if (verb->take_events)
-        probes->events_timer = g_timeout_add(COLLECT_EVENTS_EVERY_MS, on_events_timer, tracer);
+/* An interpreter arms whichever of a slot's features it has. A subscriber that gets none of its own
+ * merely stays empty. One that got only some would count wrongly, as with objects that are born and
+ * never die, so then nobody may have the slot. */
+static gboolean check_sharing(const EsSource *source, const EsInterpreter *interpreter,
+                              GError **error)
+{
+    FOR_EACH_SUBSCRIPTION (sub, source) {
+        guint64 features = required_features(consumer_of(sub), sub->config);
+        if (features & interpreter->provider.image->probes.features &&
+            !es_features_check(interpreter, features, error))
+            return FALSE;
+    }
     return TRUE;
 }
 
-void es_probes_close(EsTracer *tracer)
+static gboolean load(EsSource *source, GError **error)
 {
-    EsProbes *probes = tracer->state;
+    static const EsTimelineHandlers handlers = {on_events, on_ended};
+    Probes *probes = source->state;
+    struct evalsnoop_slot *request = &probes->request;
+    if (probes->targets)
+        return TRUE;
+    EsTickSample began = es_ticks_sample();
+    gboolean per_process = ((EsSubscription *)source->subscriptions->pdata[0])->config->per_process;
+    EsKernelSetup setup = {source->follower, request, probes->max_entries, per_process};
+    if (!es_host_check_uprobes(error) ||
+        !(probes->kernel = es_kernel_new(&setup, on_notice, source, error)))
+        return FALSE;
+    request->tick_scale = es_ticks_scale(began);
+    probes->epoch_ns = es_ticks_epoch(request->tick_scale);
+    probes->timeline = es_timeline_new(source->losses, probes->kernel, &handlers, source);
+    probes->targets = es_targets_new(source, probes->kernel, probes->ledger, probes->timeline,
+                                     request, per_process);
+    if (request->features & EVALSNOOP_FEATURE_TRACE)
+        probes->events_timer = g_timeout_add(COLLECT_EVENTS_EVERY_MS, on_events_timer, source);
+    return TRUE;
+}
+
+/* Whether an interpreter that is there already needs the probes. */
+static gboolean is_needed_now(const EsSource *source)
+{
+    g_autoptr(GPtrArray) present = es_follower_interpreters(source->follower);
+    FOR_EACH_SUBSCRIPTION (sub, source) {
+        for (guint i = 0; i < present->len; i++)
+            if (es_need_applies(sub->need, &((const EsProcess *)present->pdata[i])->interpreter))
+                return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean open_probes(EsSource *source, GError **error)
+{
+    Probes *probes = source->state = g_new0(Probes, 1);
+    struct evalsnoop_slot *request = &probes->request;
+    *request = (struct evalsnoop_slot){
+        .token = (guint64)g_random_int() << 32 | g_random_int() | 1,
+        .tracer_pid = getpid(),
+        .flags = source->scope->no_children ? EVALSNOOP_SLOT_NO_CHILDREN : 0,
+    };
+    EsTexts patterns = NULL;
+    gboolean is_usual = FALSE;
+    FOR_EACH_SUBSCRIPTION (sub, source) {
+        add_to_request(consumer_of(sub), sub->config, request);
+        probes->max_entries = MAX(probes->max_entries, sub->config->max_entries);
+        probes->max_rows = MAX(probes->max_rows, es_part_max_rows(sub->part));
+        /* A slot has one list of patterns, so the verbs of a capture that have any must agree. */
+        if (!sub->need->is_rare && sub->config->functions)
+            patterns = sub->config->functions;
+        is_usual |= !sub->need->is_rare;
+        sub->state = consumer_of(sub)->new_state ? consumer_of(sub)->new_state(sub) : NULL;
+    }
+    /* Calls combine only while every busy function has its records in the target. */
+    if (request->features & EVALSNOOP_FEATURE_CALLS)
+        request->held_records = probes->max_entries * RECORDS_PER_FUNCTION;
+    probes->names =
+        es_names_new(probes->max_rows + SPARE_NAMES, es_follower_hides_arguments(source->follower));
+    probes->ledger = es_ledger_new();
+    if (is_usual)
+        return write_patterns(patterns, request, error) && load(source, error);
+    if (is_needed_now(source))
+        load(source, NULL); /* a failure comes again, for the process that it concerns */
+    return TRUE;
+}
+
+static void close_probes(EsSource *source)
+{
+    Probes *probes = source->state;
     g_clear_handle_id(&probes->drain_source, g_source_remove);
     g_clear_handle_id(&probes->events_timer, g_source_remove);
     g_clear_pointer(&probes->targets, es_targets_free);
@@ -280,76 +348,52 @@ void es_probes_close(EsTracer *tracer)
     g_clear_pointer(&probes->kernel, es_kernel_free);
     g_hash_table_unref(probes->ledger);
     es_names_free(probes->names);
-    if (probes->state)
-        probes->verb->free_state(probes->state);
-    if (probes->guest_state)
-        probes->verb->guest->free_state(probes->guest_state);
+    FOR_EACH_SUBSCRIPTION (sub, source)
+        if (sub->state)
+            consumer_of(sub)->free_state(sub->state);
     g_free(probes);
 }
 
-void es_probes_expect(EsTracer *tracer, const EsImage *image)
+/* Processes */
+
+/* A failure comes again, for the process that it concerns. */
+static gboolean expect(EsSource *source, const EsInterpreter *interpreter, GError **error)
 {
-    es_targets_expect(((EsProbes *)tracer->state)->targets, image);
+    if (check_sharing(source, interpreter, NULL) && load(source, NULL))
+        es_attach_to_image(es_kernel_attachments(probes_of(source)->kernel),
+                           interpreter->provider.image, NULL);
+    return TRUE;
 }
 
-gboolean es_probes_add(EsTracer *tracer, const EsProcess *process, GError **error)
+static gboolean add(EsSource *source, const EsProcess *process, GError **error)
 {
-    EsProbes *probes = tracer->state;
-    if (probes->verb->added)
-        probes->verb->added(probes, process);
+    Probes *probes = source->state;
+    gboolean was_loaded = probes->targets != NULL;
+    if (!check_sharing(source, &process->interpreter, error) || !load(source, error))
+        return FALSE;
+    if (es_targets_have(probes->targets, process))
+        return TRUE; /* the sampler has added it */
+    if (!was_loaded)
+        es_targets_count_as_new(probes->targets, process);
+    FOR_EACH_SUBSCRIPTION (sub, source)
+        if (consumer_of(sub)->added)
+            consumer_of(sub)->added(sub, process);
     return es_targets_add(probes->targets, process, error);
 }
 
-gboolean es_probes_remove(EsTracer *tracer, const EsProcess *process)
+static gboolean remove_process(EsSource *source, const EsProcess *process)
 {
-    return es_targets_remove(((EsProbes *)tracer->state)->targets, process);
+    return probes_of(source)->targets && es_targets_remove(probes_of(source)->targets, process);
 }
 
-/* The maps ask to be drained when they fill, so nothing is lost by a rest. */
-gboolean es_probes_rest(const EsTracer *tracer)
-{
-    return es_now_ns() < ((const EsProbes *)tracer->state)->rests_until_ns;
-}
-
-/* What was reported from an advance is not lost when the real thing finds no room. */
-static guint64 newly_lost(guint64 overflow, guint64 owed, __u64 *reported)
-{
-    guint64 lost = overflow - MIN(overflow, owed + *reported);
-    *reported += lost;
-    return lost;
-}
-
-static void collect(EsTracer *tracer, gboolean last)
-{
-    EsProbes *probes = tracer->state;
-    (last ? es_targets_finish : es_targets_gather)(probes->targets);
-    probes->rests_until_ns =
-        es_now_ns() + (guint64)g_hash_table_size(probes->ledger) * REST_PER_TALLY_NS;
-    struct es_overflow overflow = es_kernel_overflow(probes->kernel);
-    struct es_overflow owed = es_ledger_settle(probes->ledger, fold, probes);
-    if (last && (overflow.events || overflow.details)) {
-        struct es_overflow stranded = es_ledger_stranded(probes->ledger);
-        overflow.events += stranded.events;
-        overflow.details += stranded.details;
-    }
-    es_recording_lose(tracer->recording, ES_LOSS_TABLE_FULL,
-                      newly_lost(overflow.events, owed.events, &probes->reported.events));
-    es_recording_lose(tracer->recording, ES_LOSS_DETAILS,
-                      newly_lost(overflow.details, owed.details, &probes->reported.details));
-    if (probes->verb->inspect)
-        es_targets_inspect(probes->targets, probes->verb->inspect, probes);
-    if (probes->verb->collected)
-        probes->verb->collected(probes, last);
-    if (last) {
-        g_clear_handle_id(&probes->events_timer, g_source_remove);
-        g_clear_handle_id(&probes->drain_source, g_source_remove);
-    }
-}
-
-void es_probes_collect(EsTracer *tracer, gboolean last)
-{
-    /* The last collection lets go of the processes, so it is too late to look into them. */
-    if (last && ((const EsProbes *)tracer->state)->verb->inspect)
-        collect(tracer, FALSE);
-    collect(tracer, last);
-}
+const EsSourceType es_probes_source = {
+    .attaches = TRUE,
+    .check = check,
+    .open = open_probes,
+    .close = close_probes,
+    .add = add,
+    .remove = remove_process,
+    .collect = collect,
+    .rests = rests,
+    .expect = expect,
+};

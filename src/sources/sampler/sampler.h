@@ -1,9 +1,20 @@
-/* The collector that samples stacks. On CPython it needs no probes. */
+/* The source that samples stacks, by a timer and at each context switch. It has one subscriber. */
 #pragma once
 
-#include "session/source.h"
+#include "sources/sampler/stacks.h"
 
-extern const EsCollector es_profile_collector;
+extern const EsSourceType es_sampler_source;
 
-/* The options that it reads, besides --per-process. */
-extern const EsOption es_profile_options[];
+typedef struct {
+    const EsSampling *(*sampling_of)(const EsConfig *config);
+    EsStackHandler take; /* its context is the EsSubscription */
+} EsSamplerConsumer;
+
+/* CPython's own frames can be read, so it needs no probes. Any other interpreter is sampled by the
+ * shadow stacks that its probes keep, so the sampler's subscriber must list this need too. */
+extern const EsProbeConsumer es_shadow_consumer;
+gboolean es_needs_shadows(const EsInterpreter *interpreter);
+#define ES_SHADOW_NEED                                                            \
+    {                                                                             \
+        &es_probes_source, &es_shadow_consumer, es_needs_shadows, .is_rare = TRUE \
+    }

@@ -10,7 +10,8 @@
 #include "target/process/proc.h"
 
 typedef struct {
-    EsTracer *tracer;
+    EsRecording *losses;
+    gboolean native;
     EsStacks *stacks;
     EsSampled *process;
     const struct es_target *target;
@@ -43,7 +44,7 @@ static void copy_machine(Visit *visit, const struct es_sleeper *sleeper)
     memcpy(machine->registers, sleeper->registers, sizeof machine->registers);
     machine->stack_address = sleeper->registers[ES_REGISTER_SP];
     machine->stack_size = 0;
-    if (es_options_given(visit->tracer->options, "native"))
+    if (visit->native)
         copy_stack(&visit->walker, machine, sleeper->stack_top);
 }
 
@@ -52,7 +53,7 @@ static gboolean open_wait(const Visit *visit, const struct es_sleeper *sleeper)
 {
     struct es_wait wait = {visit->stack.record.key, es_kernel_now_ns()}, present;
     if (bpf_map_update_elem(visit->waiting, &sleeper->kernel_tid, &wait, BPF_NOEXIST) != 0) {
-        es_recording_lose(visit->tracer->recording, ES_LOSS_WAIT_UNTIMED, errno != EEXIST);
+        es_recording_lose(visit->losses, ES_LOSS_WAIT_UNTIMED, errno != EEXIST);
         return FALSE;
     }
     char state = es_proc_thread_state(es_pid_of(visit->process->id), sleeper->tid);
@@ -74,7 +75,7 @@ static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
     else
         es_walker_run(&visit->walker, stack->frames, es_sampled_read_code, visit->process);
     if (es_walk_loss(walk->outcome) != ES_LOSS_COUNT) {
-        es_recording_lose(visit->tracer->recording, es_walk_loss(walk->outcome), 1);
+        es_recording_lose(visit->losses, es_walk_loss(walk->outcome), 1);
         return;
     }
     /* The kernel's keys are odd. */
@@ -88,7 +89,7 @@ static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
     es_stacks_take_record(visit->stacks, &visit->machine,
                           offsetof(struct es_machine_record, stack) + visit->machine.stack_size);
     es_stacks_take_record(visit->stacks, stack, sizeof *stack);
-    es_stacks_add_tally(visit->stacks, stack->record.key, &(struct es_tally){.waits = 1});
+    es_stacks_add_tally(visit->stacks, stack->record.key, &(struct es_sample_counts){.waits = 1});
 }
 
 static gboolean read_sleeper(int list, struct es_sleeper *sleeper)
@@ -99,7 +100,7 @@ static gboolean read_sleeper(int list, struct es_sleeper *sleeper)
     return have == sizeof *sleeper;
 }
 
-gboolean es_add_sleepers(EsTracer *tracer, EsStacks *stacks, guint64 process_id,
+gboolean es_add_sleepers(EsRecording *losses, gboolean native, EsStacks *stacks, guint64 process_id,
                          const struct es_target *target, const struct bpf_program *iterator,
                          int waiting, GError **error)
 {
@@ -110,7 +111,8 @@ gboolean es_add_sleepers(EsTracer *tracer, EsStacks *stacks, guint64 process_id,
         return es_bpf_fail(errno, "list the threads that are blocked", error);
 
     g_autofree Visit *visit = g_new0(Visit, 1);
-    visit->tracer = tracer;
+    visit->losses = losses;
+    visit->native = native;
     visit->stacks = stacks;
     visit->process = es_stacks_process(stacks, process_id, target->layout);
     visit->target = target;
@@ -118,7 +120,7 @@ gboolean es_add_sleepers(EsTracer *tracer, EsStacks *stacks, guint64 process_id,
     visit->stack.record = (struct es_record){ES_RECORD_STACK, target->layout, process_id};
     if (!es_sampled_open(visit->process, &visit->walker)) {
         for (struct es_sleeper sleeper; read_sleeper(list, &sleeper);)
-            es_recording_lose(tracer->recording, ES_LOSS_THREAD_UNREADABLE,
+            es_recording_lose(losses, ES_LOSS_THREAD_UNREADABLE,
                               es_sampled_is_there(visit->process));
         return TRUE;
     }

@@ -7,6 +7,6 @@
 #include "sources/sampler/stacks.h"
 
 /* `iterator` is the program list_sleepers, and `waiting` the map of that name. */
-gboolean es_add_sleepers(EsTracer *tracer, EsStacks *stacks, guint64 process_id,
+gboolean es_add_sleepers(EsRecording *losses, gboolean native, EsStacks *stacks, guint64 process_id,
                          const struct es_target *target, const struct bpf_program *iterator,
                          int waiting, GError **error);

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/pool.h"
+#include "base/units.h"
+#include "session/capture.h"
 #include "sources/sampler/native.h"
 
 enum {
@@ -30,10 +32,10 @@ typedef struct {
 } Sighting;
 
 struct EsStacks {
-    EsTracer *tracer;
-    EsShadows *shadows;
-    guint64 period_ns;
-    gboolean shows_native;
+    EsSource *source;
+    const EsSampling *sampling;
+    EsStackHandler handle;
+    void *context;
     EsUnwinder *unwinder; /* NULL until a C stack is to be unwound */
     EsSymbols *kernel;
     GPtrArray *layouts;
@@ -66,17 +68,18 @@ static void list_uses(gconstpointer stacks, EsInUse *in_use)
     g_hash_table_foreach(((const EsStacks *)stacks)->sightings, use_sighting, in_use);
 }
 
-EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns, GError **error)
+EsStacks *es_stacks_new(EsSource *source, const EsSampling *sampling, EsStackHandler handle,
+                        void *context, GError **error)
 {
     EsSymbols *kernel = NULL;
-    if (es_options_given(tracer->options, "kernel") && !(kernel = es_symbols_of_kernel(error)))
+    if (sampling->kernel && !(kernel = es_symbols_of_kernel(error)))
         return NULL;
     EsStacks *stacks = g_new(EsStacks, 1);
     *stacks = (EsStacks){
-        .tracer = tracer,
-        .shadows = shadows,
-        .period_ns = period_ns,
-        .shows_native = es_options_given(tracer->options, "native"),
+        .source = source,
+        .sampling = sampling,
+        .handle = handle,
+        .context = context,
         .kernel = kernel,
         .layouts = g_ptr_array_new(),
         .processes = new_table((GDestroyNotify)es_sampled_free),
@@ -123,7 +126,7 @@ EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, guint layout_index)
     if (!process) {
         const EsLayout *layout =
             layout_index == ES_SHADOW_LAYOUT ? NULL : stacks->layouts->pdata[layout_index];
-        process = es_sampled_new(id, layout, stacks->tracer->follower);
+        process = es_sampled_new(id, layout, stacks->source->follower);
         g_hash_table_insert(stacks->processes, &process->id, process);
     }
     return process;
@@ -152,14 +155,27 @@ static void name_walked(EsSampled *process, const struct es_stack_record *record
     sighting->opcode = process->layout->opcodes[record->opcode];
 }
 
-static void name_shadowed(EsShadows *shadows, const struct es_stack_record *record,
+static const char *shadow_text(const EsSource *probes, guint64 id)
+{
+    const EsName *name = id ? es_probes_await_name(probes, id) : NULL;
+    return name ? name->name : g_intern_static_string("");
+}
+
+static void name_shadowed(const EsSource *probes, const struct es_stack_record *record,
                           Sighting *sighting, const EsFrame **python)
 {
-    for (guint i = 0; i < record->depth; i++)
-        python[i] = es_shadows_frame(shadows, &record->frames[i], &sighting->flaws);
-    const char *thread = es_shadows_name(shadows, record->thread_id);
+    const char *none = g_intern_static_string("");
+    for (guint i = 0; i < record->depth; i++) {
+        const struct es_walked_frame *walked = &record->frames[i];
+        const EsName *name = walked->code ? es_probes_await_name(probes, walked->code) : NULL;
+        sighting->flaws |= (guint64)!name << ES_LOSS_UNNAMED;
+        python[i] = es_frame_intern_if_room(
+            name ? &(EsFrame){name->name, name->file, none, walked->position, name->line}
+                 : &(EsFrame){g_intern_static_string("<unknown function>"), none, none});
+    }
+    const char *thread = shadow_text(probes, record->thread_id);
     sighting->thread = *thread ? thread : sighting->thread;
-    sighting->opcode = es_shadows_name(shadows, record->opcode_id);
+    sighting->opcode = shadow_text(probes, record->opcode_id);
 }
 
 /* The frames that lie within the program's own, leaf first. */
@@ -209,7 +225,7 @@ static void take_unwound(const EsUnwound *unwound, void *context)
     if (record->jit == ES_JIT_MAYBE && es_runs_compiled(unwound))
         mark_as_compiled(sighting, (const EsFrame **)python->frames);
     g_autoptr(GPtrArray) frames = begin_stack(stacks, record, unwound->machine);
-    if (!stacks->shows_native)
+    if (!stacks->sampling->native)
         add_python_frames(frames, record, python->frames);
     else if (!es_add_mixed_frames(frames, unwound, python->frames))
         sighting->flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
@@ -225,7 +241,7 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
     gsize length = strnlen(record->thread, sizeof record->thread);
     /* A process that rewrites its title also names its threads after the start of it. */
     const char *blank = memchr(record->thread, ' ', length);
-    if (blank && es_follower_hides_arguments(stacks->tracer->follower))
+    if (blank && es_follower_hides_arguments(stacks->source->follower))
         length = blank - record->thread;
     const char *thread = es_name_intern(record->thread, length);
     Sighting sighting = {record->record.key, process->id, record->tid,
@@ -236,11 +252,11 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
     if (process->layout)
         name_walked(process, record, &sighting, python);
     else
-        name_shadowed(stacks->shadows, record, &sighting, python);
+        name_shadowed(es_source_peer(stacks->source, &es_probes_source), record, &sighting, python);
 
     if (record->jit == ES_JIT_YES && record->depth)
         mark_as_compiled(&sighting, python);
-    if (machine && (stacks->shows_native || record->jit == ES_JIT_MAYBE)) {
+    if (machine && (stacks->sampling->native || record->jit == ES_JIT_MAYBE)) {
         if (!stacks->unwinder)
             stacks->unwinder = es_unwinder_new(take_unwound, stacks);
         sighting.stack = es_stack_copy(&(EsStack){python, record->depth});
@@ -280,11 +296,11 @@ int es_stacks_take_record(void *context, void *data, size_t size)
     return 0;
 }
 
-void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_tally *tally)
+void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_sample_counts *tally)
 {
     Sighting *sighting = g_hash_table_lookup(stacks->sightings, &key);
     if (!sighting) {
-        es_recording_lose(stacks->tracer->recording, ES_LOSS_BUFFER_FULL,
+        es_recording_lose(stacks->source->losses, ES_LOSS_BUFFER_FULL,
                           MAX(tally->samples + tally->waits, 1));
         return;
     }
@@ -303,52 +319,39 @@ void es_stacks_add_open_wait(EsStacks *stacks, guint64 key, guint64 so_far_ns)
     }
 }
 
-/* A file's leading folders may be left out. */
-static gboolean is_wanted(const EsStack *stack, char *const *globs)
+static void hand_over(const EsStacks *stacks, const Sighting *sighting, guint64 off_cpu_ns)
 {
-    for (char *const *glob = globs; *glob; glob++)
-        for (guint i = 0; i < stack->depth; i++)
-            if (es_frame_matches(stack->frames[i], *glob))
-                return TRUE;
-    return !*globs;
-}
-
-static void add_row(const EsStacks *stacks, const Sighting *sighting, guint64 off_cpu_ns)
-{
-    const EsTracer *tracer = stacks->tracer;
-    if (!is_wanted(sighting->stack, es_options_list(tracer->options, "function")))
-        return;
-    gboolean apart = es_options_given(tracer->options, "per-process");
     const EsSampled *process = g_hash_table_lookup(stacks->processes, &sighting->process);
     const char *thread = process ? es_sampled_thread_name(process, sighting->tid) : NULL;
-    es_table_add(es_recording_table(tracer->recording, &es_stacks_schema),
-                 (EsCell[ES_MAX_COLUMNS]){
-                     [ES_PROCESS_COLUMN].number = apart ? sighting->process : 0,
-                     [ES_STACK_THREAD].text = thread ? thread : sighting->thread,
-                     [ES_STACK_TID].number = sighting->tid,
-                     [ES_STACK_OPCODE].text = sighting->opcode,
-                     [ES_STACK_FRAMES].stack = sighting->stack,
-                     [ES_STACK_SAMPLES].number = sighting->samples,
-                     [ES_STACK_CPU].number = sighting->samples * stacks->period_ns,
-                     [ES_STACK_WAITS].number = sighting->waits,
-                     [ES_STACK_OFF_CPU].number = off_cpu_ns,
-                 });
+    EsSampledStack sampled = {
+        .process = sighting->process,
+        .tid = sighting->tid,
+        .thread = thread ? thread : sighting->thread,
+        .opcode = sighting->opcode,
+        .stack = sighting->stack,
+        .samples = sighting->samples,
+        .cpu_ns = sighting->samples * (ES_SECOND / stacks->sampling->frequency),
+        .waits = sighting->waits,
+        .off_cpu_ns = off_cpu_ns,
+    };
+    if (!stacks->handle(&sampled, stacks->context))
+        return;
     for (EsLoss reason = 0; reason < ES_LOSS_COUNT; reason++)
         if (sighting->flaws >> reason & 1)
-            es_recording_lose(tracer->recording, reason, sighting->samples + sighting->waits);
+            es_recording_lose(stacks->source->losses, reason, sighting->samples + sighting->waits);
 }
 
 void es_stacks_add_early(EsStacks *stacks, guint64 process_id, guint64 samples)
 {
     const EsFrame *marker = es_marker_frame("[starting]");
-    add_row(stacks,
-            &(Sighting){.process = process_id,
-                        .tid = es_pid_of(process_id),
-                        .thread = g_intern_static_string("MainThread"),
-                        .opcode = g_intern_static_string(""),
-                        .stack = &(EsStack){&marker, 1},
-                        .samples = samples},
-            0);
+    hand_over(stacks,
+              &(Sighting){.process = process_id,
+                          .tid = es_pid_of(process_id),
+                          .thread = g_intern_static_string("MainThread"),
+                          .opcode = g_intern_static_string(""),
+                          .stack = &(EsStack){&marker, 1},
+                          .samples = samples},
+              0);
 }
 
 static gboolean report_sighting(gpointer key, gpointer value, gpointer stacks)
@@ -360,7 +363,7 @@ static gboolean report_sighting(gpointer key, gpointer value, gpointer stacks)
     }
     guint64 waited = MAX(sighting->ended_ns + sighting->open_ns, sighting->reported_ns);
     if (sighting->samples || sighting->waits || waited > sighting->reported_ns)
-        add_row(stacks, sighting, waited - sighting->reported_ns);
+        hand_over(stacks, sighting, waited - sighting->reported_ns);
     sighting->reported_ns = waited;
     sighting->samples = sighting->waits = sighting->open_ns = 0;
     return ++sighting->idle_rounds > ROUNDS_KEPT;
@@ -382,7 +385,7 @@ void es_stacks_end_round(EsStacks *stacks, int known_codes)
 {
     g_hash_table_foreach_remove(stacks->sightings, report_sighting, stacks);
     g_hash_table_foreach_remove(stacks->machines, is_orphan, NULL);
-    GHashTable *followed = es_follower_processes(stacks->tracer->follower);
+    GHashTable *followed = es_follower_processes(stacks->source->follower);
     GHashTableIter processes;
     g_hash_table_iter_init(&processes, stacks->processes);
     for (gpointer value; g_hash_table_iter_next(&processes, NULL, &value);) {

@@ -1,14 +1,34 @@
-/* Turns the sampler's records into named stacks, and its tallies into rows. */
+/* Turns the sampler's records into named stacks, and its tallies into their times. */
 #pragma once
 
-#include "session/source.h"
+#include "sources/probes/probes.h"
 #include "sources/sampler/process.h"
-#include "sources/sampler/shadows.h"
+
+/* What to sample. */
+typedef struct {
+    guint64 frequency;       /* on each CPU */
+    gboolean native, kernel; /* also the frames of C, and those of the kernel */
+    gboolean off_cpu, wall;  /* the waits in place of the running time; or both */
+} EsSampling;
+
+/* What one thread did in one stack, since that was last handed over. Texts are interned. */
+typedef struct {
+    guint64 process;
+    guint tid;
+    const char *thread, *opcode;
+    const EsStack *stack;
+    guint64 samples, cpu_ns;
+    guint64 waits, off_cpu_ns;
+} EsSampledStack;
+
+/* Returns whether it kept the stack. The flaws of one that it did not are no loss. */
+typedef gboolean (*EsStackHandler)(const EsSampledStack *sampled, void *context);
 
 typedef struct EsStacks EsStacks;
 
-/* Rows go to the tracer's recording. A sample stands for `period_ns`. */
-EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns, GError **error);
+/* `sampling` must outlive it. */
+EsStacks *es_stacks_new(EsSource *source, const EsSampling *sampling, EsStackHandler handle,
+                        void *context, GError **error);
 void es_stacks_free(EsStacks *stacks);
 
 /* Says how a program is to walk the frames of a CPython, and enters its layout in `layouts`, the
@@ -24,14 +44,14 @@ gboolean es_stacks_have_seen(const EsStacks *stacks, guint64 process_id);
 int es_stacks_take_record(void *stacks, void *record, size_t size);
 
 /* These two say what happened under a key in this round. */
-void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_tally *tally);
+void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_sample_counts *tally);
 void es_stacks_add_open_wait(EsStacks *stacks, guint64 key, guint64 so_far_ns);
 
-/* Waits for the stacks that are being unwound. Otherwise their rows come in a later round. */
+/* Waits for the stacks that are being unwound. Otherwise they come in a later round. */
 void es_stacks_finish(EsStacks *stacks);
 
-/* Adds the round's rows to the recording, and forgets what is no longer needed. */
+/* Hands over the round's stacks, and forgets what is no longer needed. */
 void es_stacks_end_round(EsStacks *stacks, int known_codes);
 
-/* Adds a row for samples from before the process was known to hold an interpreter. */
+/* Hands over the samples from before the process was known to hold an interpreter. */
 void es_stacks_add_early(EsStacks *stacks, guint64 process_id, guint64 samples);

@@ -131,14 +131,14 @@ const EsAttachment *es_attach_to_image(EsAttachments *attachments, const EsImage
     return attachment ? attachment : attach(attachments, image->fd, &inode, image, error);
 }
 
-/* An address in the interpreter's machine code, where its probes are. */
-static guint64 code_address(const EsInterpreter *interpreter)
+/* An address in the provider's machine code, where its probes are. */
+static guint64 code_address(const EsProvider *provider)
 {
-    const GArray *segments = interpreter->image->segments;
+    const GArray *segments = provider->image->segments;
     for (guint i = 0; i < segments->len; i++) {
         const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
         if (segment->p_flags & PF_X)
-            return interpreter->bias + segment->p_vaddr;
+            return provider->bias + segment->p_vaddr;
     }
     return 0;
 }
@@ -146,10 +146,9 @@ static guint64 code_address(const EsInterpreter *interpreter)
 /* A process keeps the lower layer's file after a copy-up, and no path in its container leads there.
  */
 static int open_lower(const EsAttachments *attachments, const EsProcess *process,
-                      const struct es_inode *inode)
+                      const EsProvider *provider, const struct es_inode *inode)
 {
-    g_autoptr(GArray) files =
-        es_open_lower_layers(process->pid, code_address(&process->interpreter));
+    g_autoptr(GArray) files = es_open_lower_layers(process->pid, code_address(provider));
     int found = -1;
     for (guint i = 0; i < files->len; i++) {
         g_auto(EsFd) fd = g_array_index(files, int, i);
@@ -160,13 +159,12 @@ static int open_lower(const EsAttachments *attachments, const EsProcess *process
 }
 
 const EsAttachment *es_attach_to_process(EsAttachments *attachments, const EsProcess *process,
-                                         GError **error)
+                                         const EsProvider *provider, GError **error)
 {
-    const EsImage *image = process->interpreter.image;
+    const EsImage *image = provider->image;
     struct es_inode inode;
     /* If it has gone, the next one like it will need the attachment. */
-    if (!es_inode_at(&attachments->finder, process->pid, code_address(&process->interpreter),
-                     &inode) ||
+    if (!es_inode_at(&attachments->finder, process->pid, code_address(provider), &inode) ||
         !es_follower_is_settled(attachments->follower, process))
         return es_attach_to_image(attachments, image, error);
     EsAttachment *attachment = reuse(attachments, &inode, image);
@@ -174,11 +172,10 @@ const EsAttachment *es_attach_to_process(EsAttachments *attachments, const EsPro
         return attachment;
     if (leads_to(attachments, image->fd, &inode))
         return attach(attachments, image->fd, &inode, image, error);
-    g_auto(EsFd) lower = open_lower(attachments, process, &inode);
+    g_auto(EsFd) lower = open_lower(attachments, process, provider, &inode);
     if (lower >= 0)
         return attach(attachments, lower, &inode, image, error);
-    if (!es_inode_at(&attachments->finder, process->pid, code_address(&process->interpreter),
-                     &inode))
+    if (!es_inode_at(&attachments->finder, process->pid, code_address(provider), &inode))
         return es_attach_to_image(attachments, image, error);
     es_set_error(
         error, ES_ERROR_FAILED, "restart the process, and trace it then",

@@ -37,7 +37,7 @@ void es_attachments_free(EsAttachments *attachments);
 const EsAttachment *es_attach_to_image(EsAttachments *attachments, const EsImage *image,
                                        GError **error);
 const EsAttachment *es_attach_to_process(EsAttachments *attachments, const EsProcess *process,
-                                         GError **error);
+                                         const EsProvider *provider, GError **error);
 
 /* NULL if there is none any more. */
 const EsAttachment *es_attachment_numbered(const EsAttachments *attachments, guint number);

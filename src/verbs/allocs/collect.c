@@ -1,4 +1,4 @@
-#include "sources/probes/probes.h"
+#include "verbs/allocs/allocs.h"
 
 /* Under --live: births less deaths so far. Figures may wrap below zero for a moment, and the counts
  * of sites are still scaled by EVALSNOOP_SAMPLE_SCALE. */
@@ -6,17 +6,24 @@ typedef struct {
     EsTable *types, *sites;
 } Balances;
 
-static void configure(const EsOptions *options, struct evalsnoop_slot *request)
+static void configure(const EsConfig *common, struct evalsnoop_slot *request)
 {
-    if (es_options_given(options, "live"))
-        request->features |= EVALSNOOP_FEATURE_LIVE | EVALSNOOP_FEATURE_ALLOC_STACKS;
-    if (es_options_given(options, "stacks") || es_options_given(options, "sample-every"))
-        request->features |= EVALSNOOP_FEATURE_ALLOC_STACKS;
-    request->sample_bytes = es_options_number(options, "sample-every");
+    const EsAllocsConfig *config = (const EsAllocsConfig *)common;
+    request->features |= (config->live ? EVALSNOOP_FEATURE_LIVE : 0) |
+                         (es_allocs_are_sampled(config) ? EVALSNOOP_FEATURE_ALLOC_STACKS : 0);
+    request->sample_bytes = config->sample_every;
 }
 
-static void *new_state(const EsOptions *options, GError **error)
+static guint64 optional(const EsConfig *config)
 {
+    return ((const EsAllocsConfig *)config)->may_lack_stacks ? EVALSNOOP_FEATURE_ALLOC_STACKS : 0;
+}
+
+/* There are no balances unless --live is given. */
+static void *new_state(EsSubscription *sub)
+{
+    if (!((const EsAllocsConfig *)sub->config)->live)
+        return NULL;
     Balances balances = {es_table_new(&es_live_schema), es_table_new(&es_sites_schema)};
     return g_memdup2(&balances, sizeof balances);
 }
@@ -28,24 +35,23 @@ static void free_state(gpointer state)
     g_free(state);
 }
 
-/* NULL unless --live is given. */
-static Balances *balances_of(const EsProbes *probes)
+static Balances *balances_of(const EsSubscription *sub)
 {
-    return es_options_given(es_probes_options(probes), "live") ? es_probes_state(probes) : NULL;
+    return sub->state;
 }
 
 /* Every balance becomes a row, so this is what keeps those tables within --max-entries. */
-static guint room_for_balances(const EsProbes *probes)
+static guint room_for_balances(const EsSubscription *sub)
 {
-    return ES_DETAILS_PER_ENTRY * es_options_number(es_probes_options(probes), "max-entries");
+    return ES_DETAILS_PER_ENTRY * sub->config->max_entries;
 }
 
 /* `events` is 0 for a death, so that what finds no room is lost only once. */
-static gboolean add_balance(EsProbes *probes, EsTable *table, const EsCell *row, guint64 events)
+static gboolean add_balance(EsSubscription *sub, EsTable *table, const EsCell *row, guint64 events)
 {
-    if (es_table_add_within(table, row, room_for_balances(probes)))
+    if (es_table_add_within(table, row, room_for_balances(sub)))
         return TRUE;
-    es_recording_lose(es_probes_recording(probes), ES_LOSS_DETAILS, events);
+    es_recording_lose(sub->part->recording, ES_LOSS_DETAILS, events);
     return FALSE;
 }
 
@@ -54,10 +60,10 @@ static guint64 unscaled(guint64 requests)
     return (requests + EVALSNOOP_SAMPLE_SCALE / 2) / EVALSNOOP_SAMPLE_SCALE;
 }
 
-static void fold_objects(EsProbes *probes, const struct es_tally_key *key,
+static void fold_objects(EsSubscription *sub, const struct es_tally_key *key,
                          const struct es_tally *tally)
 {
-    const EsName *type = es_probes_name(probes, key->key.id);
+    const EsName *type = es_probes_name(sub, key->key.id);
     guint64 sign = key->key.tag == EVALSNOOP_KIND_DIED ? G_MAXUINT64 : 1;
     EsCell row[] = {
         [ES_PROCESS_COLUMN].number = key->process,
@@ -68,23 +74,23 @@ static void fold_objects(EsProbes *probes, const struct es_tally_key *key,
     };
     gboolean is_birth = key->key.tag == EVALSNOOP_KIND_OBJECT;
     if (is_birth)
-        es_probes_add_row(probes, &es_types_schema, row, tally->count);
-    if (balances_of(probes))
-        add_balance(probes, balances_of(probes)->types, row, is_birth ? tally->count : 0);
+        es_part_add_row(sub->part, &es_types_schema, row, tally->count);
+    if (balances_of(sub))
+        add_balance(sub, balances_of(sub)->types, row, is_birth ? tally->count : 0);
 }
 
-static void fold_samples(EsProbes *probes, const struct es_tally_key *key,
+static void fold_samples(EsSubscription *sub, const struct es_tally_key *key,
                          const struct es_tally *tally)
 {
     EsCell row[ES_MAX_COLUMNS] = {
         [ES_PROCESS_COLUMN].number = key->process,
-        [ES_SITE_FRAMES].stack = es_probes_stack(probes, key->key.id),
+        [ES_SITE_FRAMES].stack = es_probes_stack(sub, key->key.id),
         [ES_SITE_BYTES].number = tally->sum[0],
         [ES_SITE_COUNT].number = unscaled(tally->sum[1]),
         [ES_SITE_SAMPLES].number = tally->count,
     };
     gboolean freed = key->key.tag == EVALSNOOP_KIND_SAMPLE_FREED;
-    if (balances_of(probes)) {
+    if (balances_of(sub)) {
         EsCell change[ES_MAX_COLUMNS] = {
             [ES_PROCESS_COLUMN] = row[ES_PROCESS_COLUMN],
             [ES_SITE_FRAMES] = row[ES_SITE_FRAMES],
@@ -92,34 +98,34 @@ static void fold_samples(EsProbes *probes, const struct es_tally_key *key,
             [ES_SITE_LIVE_COUNT].number = freed ? -tally->sum[1] : tally->sum[1],
             [ES_SITE_LIVE_SAMPLES].number = freed ? -tally->count : tally->count,
         };
-        if (!add_balance(probes, balances_of(probes)->sites, change, freed ? 0 : tally->count))
+        if (!add_balance(sub, balances_of(sub)->sites, change, freed ? 0 : tally->count))
             return;
     }
     if (!freed)
-        es_probes_add_detail(probes, &es_sites_schema, row, tally->count);
+        es_part_add_detail(sub->part, &es_sites_schema, row, tally->count);
 }
 
-static void fold(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally)
+static void fold(EsSubscription *sub, const struct es_tally_key *key, const struct es_tally *tally)
 {
     switch (key->key.tag) {
     case EVALSNOOP_KIND_OBJECT:
     case EVALSNOOP_KIND_DIED:
     case EVALSNOOP_KIND_REBORN:
-        fold_objects(probes, key, tally);
+        fold_objects(sub, key, tally);
         break;
     case EVALSNOOP_KIND_SAMPLED:
     case EVALSNOOP_KIND_SAMPLE_FREED:
-        fold_samples(probes, key, tally);
+        fold_samples(sub, key, tally);
         break;
     case EVALSNOOP_KIND_REQUEST:
-        es_probes_add_row(probes, &es_sizes_schema,
-                          (EsCell[]){
-                              [ES_PROCESS_COLUMN].number = key->process,
-                              [ES_SIZE_MAX_BYTES].number = key->key.id,
-                              [ES_SIZE_COUNT].number = tally->count,
-                              [ES_SIZE_BYTES].number = tally->sum[0],
-                          },
-                          tally->count);
+        es_part_add_row(sub->part, &es_sizes_schema,
+                        (EsCell[]){
+                            [ES_PROCESS_COLUMN].number = key->process,
+                            [ES_SIZE_MAX_BYTES].number = key->key.id,
+                            [ES_SIZE_COUNT].number = tally->count,
+                            [ES_SIZE_BYTES].number = tally->sum[0],
+                        },
+                        tally->count);
         break;
     default:
         break;
@@ -128,10 +134,10 @@ static void fold(EsProbes *probes, const struct es_tally_key *key, const struct 
 
 /* Sets the columns of the recording that the balances have. They are a snapshot, not a sum over
  * time. */
-static void publish(EsProbes *probes, const EsTable *balances, guint count, guint bytes)
+static void publish(EsSubscription *sub, const EsTable *balances, guint count, guint bytes)
 {
     const EsSchema *schema = es_table_schema(balances);
-    EsTable *table = es_recording_table(es_probes_recording(probes), schema);
+    EsTable *table = es_recording_table(sub->part->recording, schema);
     const GPtrArray *rows = es_table_rows(balances);
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *balance = rows->pdata[i], *shown = es_table_find(table, balance);
@@ -155,13 +161,13 @@ static void publish(EsProbes *probes, const EsTable *balances, guint count, guin
 
 /* Drops the balances that are back at zero, unless the recording has a row for them. So a service
  * that runs for weeks still has room for a new leak. */
-static void make_room(EsProbes *probes, EsTable **balances, guint count, guint bytes)
+static void make_room(EsSubscription *sub, EsTable **balances, guint count, guint bytes)
 {
-    if (es_table_size(*balances) < room_for_balances(probes) / 2)
+    if (es_table_size(*balances) < room_for_balances(sub) / 2)
         return;
     g_autoptr(EsTable) old = *balances;
     *balances = es_table_new(es_table_schema(old));
-    const EsTable *shown = es_recording_table(es_probes_recording(probes), es_table_schema(old));
+    const EsTable *shown = es_recording_table(sub->part->recording, es_table_schema(old));
     const GPtrArray *rows = es_table_rows(old);
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *balance = rows->pdata[i];
@@ -170,24 +176,25 @@ static void make_room(EsProbes *probes, EsTable **balances, guint count, guint b
     }
 }
 
-static void collected(EsProbes *probes, gboolean last)
+static void collected(EsSubscription *sub, gboolean last)
 {
-    Balances *balances = balances_of(probes);
+    Balances *balances = balances_of(sub);
     if (!balances)
         return;
-    publish(probes, balances->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
-    publish(probes, balances->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
-    make_room(probes, &balances->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
-    make_room(probes, &balances->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
+    publish(sub, balances->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
+    publish(sub, balances->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
+    make_room(sub, &balances->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
+    make_room(sub, &balances->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
 }
 
-const EsProbeVerb es_allocs_verb = {
+static const EsProbeConsumer consumer = {
     .features = EVALSNOOP_FEATURE_ALLOCS,
     .configure = configure,
+    .optional = optional,
     .new_state = new_state,
     .free_state = free_state,
     .fold = fold,
     .collected = collected,
 };
 
-const EsCollector es_allocs_collector = ES_PROBE_COLLECTOR(&es_allocs_verb);
+const EsNeed es_allocs_needs[] = {{&es_probes_source, &consumer}, {NULL}};

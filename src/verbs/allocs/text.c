@@ -1,9 +1,7 @@
 #include <string.h>
 
 #include "export/text/stacks.h"
-#include "export/text/text.h"
-
-const char *const es_allocs_orders[] = {"count", "bytes", NULL};
+#include "verbs/allocs/allocs.h"
 
 static char *label_type(const EsText *text, const EsCell *row, guint column, gconstpointer unused)
 {
@@ -20,7 +18,8 @@ static void print_table(const EsText *text, const EsSchema *schema, EsField key)
     if (!table)
         return;
     guint count = es_column_named(schema, "count"), bytes = count + 1;
-    guint order = g_strcmp0(es_options_text(text->options, "sort"), "bytes") == 0 ? bytes : count;
+    guint order =
+        strcmp(((const EsAllocsConfig *)text->view->config)->sort, "bytes") == 0 ? bytes : count;
     g_autoptr(GPtrArray) rows = es_table_sorted(table, order);
     while (rows->len > 1 && !((const EsCell *)rows->pdata[rows->len - 1])[order].number)
         g_ptr_array_set_size(rows, (int)rows->len - 1); /* all of them have died */
@@ -40,8 +39,7 @@ void es_print_allocs(const EsText *text)
     static const EsField allocated[] = {
         {ES_SITE_BYTES}, ES_FIELD_SHARE(ES_SITE_BYTES), {ES_SITE_COUNT}, {ES_SITE_SAMPLES}, {0}};
     const EsField type = {ES_TYPE_NAME, .label = label_type};
-    if (json_object_get(text->recording->settings, "live") ||
-        es_options_given(text->options, "table"))
+    if (json_object_get(text->recording->settings, "live") || text->view->table)
         print_table(text, &es_live_schema, type);
     const EsTable *sites = es_text_table(text, &es_sites_schema);
     if (sites) {

@@ -60,3 +60,8 @@ void es_call_graph_clear(EsCallGraph *graph)
     es_table_free(graph->edges);
     es_table_free(graph->functions);
 }
+
+gboolean es_has_call_graph(const EsSchema *schema)
+{
+    return schema == &es_edges_schema;
+}

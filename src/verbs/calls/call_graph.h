@@ -1,7 +1,7 @@
 /* The functions and edges of `calls` as one graph, with all processes together. */
 #pragma once
 
-#include "recording/recording.h"
+#include "verbs/calls/calls.h"
 
 typedef struct {
     const EsCell *row;
@@ -12,6 +12,9 @@ typedef struct {
     EsTable *functions, *edges;
     GArray *nodes; /* EsCallNode; each function that was called or is at the end of an edge */
 } EsCallGraph;
+
+/* Whether a recording with this table has a graph. */
+gboolean es_has_call_graph(const EsSchema *schema);
 
 EsCallGraph es_call_graph_of(const EsRecording *recording);
 void es_call_graph_clear(EsCallGraph *graph);

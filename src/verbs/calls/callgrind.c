@@ -1,7 +1,6 @@
 /* Callgrind's format, with one event: nanoseconds of running time. */
 #include "base/text.h"
 #include "export/notes.h"
-#include "export/writers.h"
 #include "recording/numbering.h"
 #include "verbs/calls/call_graph.h"
 
@@ -48,7 +47,7 @@ static void write_function(const Writer *writer, const EsCallNode *node)
     }
 }
 
-void es_write_callgrind(const EsRecording *recording, const EsView *view, FILE *out)
+static void write_callgrind(const EsRecording *recording, const EsView *view, FILE *out)
 {
     g_autofree char *command = es_note_command(recording);
     fprintf(out, "# callgrind format\nversion: 1\ncreator: evalsnoop " ES_VERSION "\ncmd: %s\n",
@@ -69,3 +68,6 @@ void es_write_callgrind(const EsRecording *recording, const EsView *view, FILE *
     }
     fprintf(out, "\ntotals: %" G_GUINT64_FORMAT "\n", total);
 }
+
+const EsFormat es_callgrind_format = {
+    "callgrind", {".callgrind"}, write_callgrind, 0, es_has_call_graph};

@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "export/notes.h"
-#include "export/writers.h"
 #include "verbs/calls/call_graph.h"
 
 enum {
@@ -87,7 +86,7 @@ static void put_note(const char *note, FILE *out)
         NULL, out);
 }
 
-void es_write_pstats(const EsRecording *recording, const EsView *view, FILE *out)
+static void write_pstats(const EsRecording *recording, const EsView *view, FILE *out)
 {
     g_auto(EsCallGraph) graph = es_call_graph_of(recording);
     fputc('{', out);
@@ -102,3 +101,6 @@ void es_write_pstats(const EsRecording *recording, const EsView *view, FILE *out
         put_note(*loss, out);
     fputc('0', out);
 }
+
+const EsFormat es_pstats_format = {
+    "pstats", {".pstats", ".prof"}, write_pstats, ES_FORMAT_BINARY, es_has_call_graph};

@@ -1,6 +1,6 @@
-#include "export/text/text.h"
 #include "export/text/histogram.h"
 #include "export/text/listing.h"
+#include "verbs/calls/calls.h"
 
 #define FUNCTION                                     \
     {                                                \
@@ -30,10 +30,10 @@ static guint64 figure_of(const EsCell *row, guint field)
     return percent ? es_row_percentile(row, column, percent) : row[column].number;
 }
 
-static guint chosen_order(const EsOptions *options)
+static guint chosen_order(const EsText *text)
 {
     for (guint field = 0; es_calls_orders[field]; field++)
-        if (g_strcmp0(es_options_text(options, "sort"), es_calls_orders[field]) == 0)
+        if (strcmp(((const EsCallsConfig *)text->view->config)->sort, es_calls_orders[field]) == 0)
             return field;
     return 1;
 }
@@ -75,7 +75,7 @@ static const struct {
 
 static void print_histograms(const EsText *text, const GPtrArray *rows)
 {
-    guint64 limit = es_options_number(text->options, "limit");
+    guint64 limit = text->view->limit;
     for (guint i = 0; i < rows->len && (!limit || i < limit); i++) {
         const EsCell *row = rows->pdata[i];
         if (!was_called(row))
@@ -94,11 +94,11 @@ static void print_functions(const EsText *text, const EsTable *table)
         fputs("No function that ran matches -f. A pattern covers the whole qualified name: try "
               "'*name*'.\n",
               text->out);
-    g_autoptr(GPtrArray) all = es_table_sorted_by(table, figure_of, chosen_order(text->options));
+    g_autoptr(GPtrArray) all = es_table_sorted_by(table, figure_of, chosen_order(text));
     EsField fields[G_N_ELEMENTS(latencies)];
     for (guint i = 0; i < G_N_ELEMENTS(latencies); i++) {
         fields[i] = latencies[i];
-        fields[i].is_spare &= i != chosen_order(text->options);
+        fields[i].is_spare &= i != chosen_order(text);
     }
     for (gsize s = 0; s < G_N_ELEMENTS(sections); s++) {
         g_autoptr(GPtrArray) rows = g_ptr_array_new();
@@ -109,7 +109,7 @@ static void print_functions(const EsText *text, const EsTable *table)
         es_text_list(text, table, rows,
                      sections[s].fields == latencies ? fields : sections[s].fields);
     }
-    if (es_options_given(text->options, "hist"))
+    if (((const EsCallsConfig *)text->view->config)->hist)
         print_histograms(text, all);
 }
 
@@ -124,8 +124,7 @@ static void print_edges(const EsText *text, const EsTable *table)
         {0},
     };
     guint order = es_column_named(
-        &es_edges_schema,
-        es_functions_schema.columns[latencies[chosen_order(text->options)].column].name);
+        &es_edges_schema, es_functions_schema.columns[latencies[chosen_order(text)].column].name);
     g_autoptr(GPtrArray) rows = es_table_sorted(table, order ? order : ES_EDGE_CUMULATIVE);
     fprintf(text->out, "\n%s\n", es_edges_schema.title);
     es_text_list(text, table, rows, fields);

@@ -1,7 +1,7 @@
-#include "export/text/text.h"
 #include "base/units.h"
 #include "export/text/histogram.h"
 #include "export/text/stacks.h"
+#include "verbs/gc/gc.h"
 
 static guint64 youth(const EsCell *row, guint unused)
 {

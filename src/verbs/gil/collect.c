@@ -3,12 +3,12 @@
  * far. That is kept as the thread's credit, and is taken off what the thread later reports itself.
  * A wait that still has credit when tracing or the process ends is counted at the length it had. */
 #include "base/units.h"
-#include "sources/duty.h"
-#include "sources/probes/probes.h"
+
 #include "sources/probes/unflushed.h"
 #include "sources/thread_snapshot.h"
 #include "target/process/clock.h"
 #include "target/process/proc.h"
+#include "verbs/gil/gil.h"
 
 /* A hold that has blocked others for less than this is not worth reading its stack from outside. */
 #define WORTH_A_SNAPSHOT_NS ES_MILLISECOND
@@ -43,9 +43,9 @@ typedef struct {
     GArray *deaths; /* of Sighting, from the kernel's clock; they wait for the other tallies */
 } State;
 
-static State *state_of(const EsProbes *probes)
+static State *state_of(const EsSubscription *sub)
 {
-    return es_probes_state_of(probes, &es_gil_verb);
+    return sub->state;
 }
 
 static void credit_free(gpointer credit)
@@ -64,7 +64,7 @@ static void list_uses(gconstpointer state, EsInUse *in_use)
     g_hash_table_foreach(((const State *)state)->credits, use_credit, in_use);
 }
 
-static void *new_state(const EsOptions *options, GError **error)
+static void *new_state(EsSubscription *sub)
 {
     State *state = g_new(State, 1);
     *state = (State){g_hash_table_new_full(g_int64_hash, g_int64_equal, credit_free, NULL),
@@ -86,24 +86,24 @@ static void free_state(gpointer data)
 
 /* Rows */
 
-static void add_thread(EsProbes *probes, guint64 id, EsCell *row)
+static void add_thread(EsSubscription *sub, guint64 id, EsCell *row)
 {
-    const EsName *thread = es_probes_name(probes, id);
+    const EsName *thread = es_probes_name(sub, id);
     row[ES_PROCESS_COLUMN].number = thread->process;
     row[ES_THREAD_TID].number = thread->tid;
     row[ES_THREAD_NAME].text = thread->name;
-    es_probes_add_row(probes, &es_threads_schema, row,
-                      row[ES_THREAD_WAITS].number + row[ES_THREAD_HOLDS].number);
+    es_part_add_row(sub->part, &es_threads_schema, row,
+                    row[ES_THREAD_WAITS].number + row[ES_THREAD_HOLDS].number);
 }
 
-static void add_holder(EsProbes *probes, guint64 id, EsCell *row)
+static void add_holder(EsSubscription *sub, guint64 id, EsCell *row)
 {
-    const EsName *thread = es_probes_name(probes, id);
-    gboolean apart = es_options_given(es_probes_options(probes), "per-process");
+    const EsName *thread = es_probes_name(sub, id);
+    gboolean apart = sub->config->per_process;
     row[ES_PROCESS_COLUMN].number = apart ? thread->process : 0;
     row[ES_HOLDER_TID].number = thread->tid;
     row[ES_HOLDER_THREAD].text = thread->name;
-    es_probes_add_detail(probes, &es_holders_schema, row, row[ES_HOLDER_HOLDS].number);
+    es_part_add_detail(sub->part, &es_holders_schema, row, row[ES_HOLDER_HOLDS].number);
 }
 
 /* What the threads report */
@@ -116,11 +116,11 @@ static guint64 spend(guint64 *credit, guint64 amount)
     return amount - paid;
 }
 
-static void fold_waits(EsProbes *probes, const struct es_tally_key *key,
+static void fold_waits(EsSubscription *sub, const struct es_tally_key *key,
                        const struct es_tally *tally, Credit *credit)
 {
     g_autoptr(GArray) histogram = es_tally_histogram(key, tally);
-    add_thread(probes, key->key.id,
+    add_thread(sub, key->key.id,
                (EsCell[ES_MAX_COLUMNS]){
                    [ES_THREAD_WAIT].number = spend(&credit->wait_ns, tally->sum[0]),
                    [ES_THREAD_WAITS].number = tally->count,
@@ -130,13 +130,13 @@ static void fold_waits(EsProbes *probes, const struct es_tally_key *key,
                });
 }
 
-static void fold_blocking(EsProbes *probes, const struct es_tally_key *key,
+static void fold_blocking(EsSubscription *sub, const struct es_tally_key *key,
                           const struct es_tally *tally, Credit *credit)
 {
     gboolean is_sampled = (key->key.tag & EVALSNOOP_TAG_SAMPLED) != 0;
-    add_holder(probes, key->key.other,
+    add_holder(sub, key->key.other,
                (EsCell[ES_MAX_COLUMNS]){
-                   [ES_HOLDER_FRAMES].stack = es_probes_stack(probes, key->key.id),
+                   [ES_HOLDER_FRAMES].stack = es_probes_stack(sub, key->key.id),
                    [ES_HOLDER_BLOCKING].number =
                        is_sampled ? tally->sum[0] : spend(&credit->blocking_ns, tally->sum[0]),
                    [ES_HOLDER_HOLDS].number = tally->count,
@@ -144,23 +144,23 @@ static void fold_blocking(EsProbes *probes, const struct es_tally_key *key,
                });
 }
 
-static void fold(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally)
+static void fold(EsSubscription *sub, const struct es_tally_key *key, const struct es_tally *tally)
 {
-    State *state = state_of(probes);
+    State *state = state_of(sub);
     guint kind = key->key.tag & EVALSNOOP_TAG_KIND;
     Credit none = {0}, *credit = g_hash_table_lookup(state->credits, kind == EVALSNOOP_KIND_BLOCKING
                                                                          ? &key->key.other
                                                                          : &key->key.id);
     credit = credit ? credit : &none;
     if (kind == EVALSNOOP_KIND_WAIT) {
-        fold_waits(probes, key, tally, credit);
+        fold_waits(sub, key, tally, credit);
     } else if (kind == EVALSNOOP_KIND_HOLD) {
-        add_thread(probes, key->key.id,
+        add_thread(sub, key->key.id,
                    (EsCell[ES_MAX_COLUMNS]){[ES_THREAD_HOLD].number =
                                                 spend(&credit->hold_ns, tally->sum[0]),
                                             [ES_THREAD_HOLDS].number = tally->count});
     } else if (kind == EVALSNOOP_KIND_BLOCKING) {
-        fold_blocking(probes, key, tally, credit);
+        fold_blocking(sub, key, tally, credit);
     } else if (kind == EVALSNOOP_KIND_OPEN_WAIT || kind == EVALSNOOP_KIND_OPEN_HOLD) {
         EsLockUser user = {
             {key->key.id, key->key.other}, kind == EVALSNOOP_KIND_OPEN_HOLD, tally->sum[1]};
@@ -178,7 +178,7 @@ static guint64 top_up(guint64 *credit, guint64 amount)
     return added;
 }
 
-static void advance_blocking(EsProbes *probes, Credit *credit, const Sighting *sighting,
+static void advance_blocking(EsSubscription *sub, Credit *credit, const Sighting *sighting,
                              guint64 began)
 {
     guint64 contended = sighting->user.contended_since_ns;
@@ -189,18 +189,18 @@ static void advance_blocking(EsProbes *probes, Credit *credit, const Sighting *s
         g_free(credit->stack);
         credit->stack =
             sighting->process
-                ? es_snapshot_stack(es_probes_follower(probes), sighting->process,
+                ? es_snapshot_stack(sub->source->follower, sighting->process,
                                     sighting->user.thread.thread_pointer)
                 : es_stack_copy(&(EsStack){(const EsFrame *[]){es_marker_frame("[killed]")}, 1});
     }
-    add_holder(probes, credit->thread,
+    add_holder(sub, credit->thread,
                (EsCell[ES_MAX_COLUMNS]){[ES_HOLDER_FRAMES].stack = credit->stack,
                                         [ES_HOLDER_BLOCKING].number =
                                             top_up(&credit->blocking_ns, blocking)});
 }
 
 /* A thread names itself only when it has the GIL. */
-static gboolean name_thread(EsProbes *probes, const Sighting *sighting)
+static gboolean name_thread(EsSubscription *sub, const Sighting *sighting)
 {
     const struct evalsnoop_lock_user *thread = &sighting->user.thread;
     const EsProcess *process = sighting->process;
@@ -208,25 +208,25 @@ static gboolean name_thread(EsProbes *probes, const Sighting *sighting)
     if (!tid)
         return FALSE;
     const char *name = tid == process->pid ? g_intern_static_string("MainThread")
-                                           : es_snapshot_name(es_probes_follower(probes), process,
+                                           : es_snapshot_name(sub->source->follower, process,
                                                               thread->thread_pointer);
     g_autofree char *kernel_name = es_proc_thread_name(process->pid, tid);
-    es_names_add_thread(es_probes_names(probes), thread->thread, process->id, tid, name,
+    es_names_add_thread(es_probes_names(sub->source), thread->thread, process->id, tid, name,
                         kernel_name);
     return TRUE;
 }
 
-static void advance(EsProbes *probes, const Process *process, const Sighting *sighting)
+static void advance(EsSubscription *sub, const Process *process, const Sighting *sighting)
 {
-    State *state = state_of(probes);
+    State *state = state_of(sub);
     guint64 id = sighting->user.thread.thread;
     guint64 began = MAX(sighting->user.thread.since_ns, process->since_ns);
     guint64 open = es_elapsed(began, sighting->now_ns);
-    if (!es_probes_known_name(probes, id) &&
-        (open < UNNAMED_PATIENCE_NS || !name_thread(probes, sighting)))
+    if (!es_names_known(es_probes_names(sub->source), id) &&
+        (open < UNNAMED_PATIENCE_NS || !name_thread(sub, sighting)))
         return;
     Credit *credit = g_hash_table_lookup(state->credits, &id);
-    if (!credit && g_hash_table_size(state->credits) >= es_probes_state_room(probes))
+    if (!credit && g_hash_table_size(state->credits) >= es_probes_state_room(sub))
         return;
     if (!credit)
         g_hash_table_add(state->credits,
@@ -236,61 +236,61 @@ static void advance(EsProbes *probes, const Process *process, const Sighting *si
     EsCell row[ES_MAX_COLUMNS] = {{0}};
     row[holds ? ES_THREAD_HOLD : ES_THREAD_WAIT].number =
         top_up(holds ? &credit->hold_ns : &credit->wait_ns, open);
-    add_thread(probes, id, row);
+    add_thread(sub, id, row);
     if (holds)
-        advance_blocking(probes, credit, sighting, began);
+        advance_blocking(sub, credit, sighting, began);
 }
 
-static void added(EsProbes *probes, const EsProcess *process)
+static void added(EsSubscription *sub, const EsProcess *process)
 {
     Process known = {process->id, process->clock_offset_ns,
                      es_kernel_now_ns() + process->clock_offset_ns};
-    g_hash_table_add(state_of(probes)->processes, g_memdup2(&known, sizeof known));
+    g_hash_table_add(state_of(sub)->processes, g_memdup2(&known, sizeof known));
 }
 
-static void inspect(void *probes, const EsProcess *process, const EsControl *control,
+static void inspect(EsSubscription *sub, const EsProcess *process, const EsControl *control,
                     const struct evalsnoop_slot *slot)
 {
-    Process *known = g_hash_table_lookup(state_of(probes)->processes, &process->id);
+    Process *known = g_hash_table_lookup(state_of(sub)->processes, &process->id);
     if (!known)
         return;
     known->since_ns = slot->since_ns;
     guint64 now = es_kernel_now_ns() + known->clock_offset_ns;
     g_autoptr(GArray) users = es_held_lock_users(control);
     for (guint i = 0; i < users->len; i++)
-        advance(probes, known, &(Sighting){g_array_index(users, EsLockUser, i), now, process});
+        advance(sub, known, &(Sighting){g_array_index(users, EsLockUser, i), now, process});
 }
 
-static void ended(EsProbes *probes, guint64 id)
+static void ended(EsSubscription *sub, guint64 id)
 {
-    Process *process = g_hash_table_lookup(state_of(probes)->processes, &id);
+    Process *process = g_hash_table_lookup(state_of(sub)->processes, &id);
     if (process)
         process->ended_ns = es_kernel_now_ns() + process->clock_offset_ns;
 }
 
-static void take_deaths(EsProbes *probes, State *state)
+static void take_deaths(EsSubscription *sub, State *state)
 {
     for (guint i = 0; i < state->deaths->len; i++) {
         Sighting *sighting = &g_array_index(state->deaths, Sighting, i);
-        const EsName *thread = es_probes_known_name(probes, sighting->user.thread.thread);
+        const EsName *thread =
+            es_names_known(es_probes_names(sub->source), sighting->user.thread.thread);
         Process *process = thread ? g_hash_table_lookup(state->processes, &thread->process) : NULL;
         if (process) {
             process->ended_ns = sighting->now_ns += process->clock_offset_ns;
-            advance(probes, process, sighting);
+            advance(sub, process, sighting);
         }
     }
     g_array_set_size(state->deaths, 0);
 }
 
 /* Counts what the thread will never report. It went on for `further_ns` after it was last seen. */
-static void close_credit(EsProbes *probes, const Credit *credit, guint64 further_ns)
+static void close_credit(EsSubscription *sub, const Credit *credit, guint64 further_ns)
 {
     EsCell row[ES_MAX_COLUMNS] = {[ES_THREAD_HOLD].number = credit->hold_ns ? further_ns : 0};
     g_autoptr(GArray) histogram = NULL;
-    EsDuty duty;
-    es_duty_parse(es_probes_options(probes), &duty, NULL);
+
     /* One long wait outlasts many windows, and must not become as many short ones. */
-    gboolean counts = !duty.period_ns;
+    gboolean counts = !sub->config->duty.period_ns;
     row[ES_THREAD_WAIT].number = credit->wait_ns ? further_ns : 0;
     if (credit->wait_ns && counts) {
         guint64 length = MIN(credit->wait_ns + further_ns, (guint64)1 << 61);
@@ -299,9 +299,9 @@ static void close_credit(EsProbes *probes, const Credit *credit, guint64 further
         row[ES_THREAD_MIN].number = row[ES_THREAD_MAX].number = length;
         row[ES_THREAD_HISTOGRAM].histogram = histogram;
     }
-    add_thread(probes, credit->thread, row);
+    add_thread(sub, credit->thread, row);
     if (credit->blocking_ns)
-        add_holder(probes, credit->thread,
+        add_holder(sub, credit->thread,
                    (EsCell[ES_MAX_COLUMNS]){[ES_HOLDER_FRAMES].stack = credit->stack,
                                             [ES_HOLDER_BLOCKING].number = further_ns,
                                             [ES_HOLDER_HOLDS].number = counts});
@@ -312,10 +312,10 @@ static gboolean has_ended(gpointer process, gpointer same, gpointer unused)
     return ((const Process *)process)->ended_ns != 0;
 }
 
-static void collected(EsProbes *probes, gboolean last)
+static void collected(EsSubscription *sub, gboolean last)
 {
-    State *state = state_of(probes);
-    take_deaths(probes, state);
+    State *state = state_of(sub);
+    take_deaths(sub, state);
     GHashTableIter each;
     g_hash_table_iter_init(&each, state->credits);
     for (gpointer data; g_hash_table_iter_next(&each, &data, NULL);) {
@@ -324,14 +324,14 @@ static void collected(EsProbes *probes, gboolean last)
         gboolean is_spent = !(credit->wait_ns | credit->hold_ns | credit->blocking_ns);
         /* BPF fetches nothing from a process that was stuck before it could notice us. */
         if (!is_spent && process->ended_ns)
-            close_credit(probes, credit, last ? 0 : es_elapsed(credit->seen_ns, process->ended_ns));
+            close_credit(sub, credit, last ? 0 : es_elapsed(credit->seen_ns, process->ended_ns));
         if (is_spent || process->ended_ns)
             g_hash_table_iter_remove(&each);
     }
     g_hash_table_foreach_remove(state->processes, has_ended, NULL);
 }
 
-const EsProbeVerb es_gil_verb = {
+static const EsProbeConsumer consumer = {
     .features = EVALSNOOP_FEATURE_GIL,
     .new_state = new_state,
     .free_state = free_state,
@@ -342,4 +342,4 @@ const EsProbeVerb es_gil_verb = {
     .collected = collected,
 };
 
-const EsCollector es_gil_collector = ES_PROBE_COLLECTOR(&es_gil_verb);
+const EsNeed es_gil_needs[] = {{&es_probes_source, &consumer}, {NULL}};

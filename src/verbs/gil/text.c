@@ -1,6 +1,6 @@
-#include "export/text/text.h"
 #include "export/text/histogram.h"
 #include "export/text/stacks.h"
+#include "verbs/gil/gil.h"
 
 static guint64 involvement(const EsCell *row, guint unused)
 {

@@ -4,13 +4,9 @@
  */
 #include <string.h>
 
-#include "sources/probes/probes.h"
 #include "verbs/lines/file_text.h"
+#include "verbs/lines/lines.h"
 #include "verbs/lines/program_files.h"
-
-enum {
-    LINES_PER_ENTRY = 16,
-};
 
 typedef struct {
     EsSources *sources;
@@ -19,7 +15,7 @@ typedef struct {
     GArray *ended;        /* the ids of processes whose last counts are still to be folded */
 } State;
 
-static void *new_state(const EsOptions *options, GError **error)
+static void *new_state(EsSubscription *sub)
 {
     State state = {es_sources_new(), g_hash_table_new(NULL, NULL), es_table_new(&es_source_schema),
                    g_array_new(FALSE, FALSE, sizeof(guint64))};
@@ -36,28 +32,28 @@ static void free_state(gpointer data)
     g_free(state);
 }
 
-static void added(EsProbes *probes, const EsProcess *process)
+static void added(EsSubscription *sub, const EsProcess *process)
 {
-    es_sources_add(((State *)es_probes_state(probes))->sources, process->id, process->pid);
+    es_sources_add(((State *)sub->state)->sources, process->id, process->pid);
 }
 
-static void ended(EsProbes *probes, guint64 process)
+static void ended(EsSubscription *sub, guint64 process)
 {
-    g_array_append_val(((State *)es_probes_state(probes))->ended, process);
+    g_array_append_val(((State *)sub->state)->ended, process);
 }
 
 /* Without -f, the standard library and installed packages would drown the program. */
-static gboolean wants_source(const EsProbes *probes, const char *file)
+static gboolean wants_source(const EsSubscription *sub, const char *file)
 {
-    return es_options_given(es_probes_options(probes), "function") || !strstr(file, "/lib/python3");
+    return sub->config->functions || !strstr(file, "/lib/python3");
 }
 
-static void keep_source(EsProbes *probes, const char *path, const char *version, GBytes *text)
+static void keep_source(EsSubscription *sub, const char *path, const char *version, GBytes *text)
 {
-    EsTable *table = ((State *)es_probes_state(probes))->source;
+    EsTable *table = ((State *)sub->state)->source;
     g_autoptr(GPtrArray) lines = es_source_lines(text);
-    guint64 room = LINES_PER_ENTRY * es_options_number(es_probes_options(probes), "max-entries");
-    if (es_table_size(table) + lines->len > room)
+
+    if (es_table_size(table) + lines->len > es_part_max_rows(sub->part))
         return;
     for (guint i = 0; i < lines->len; i++) {
         EsCell row[] = {
@@ -70,13 +66,13 @@ static void keep_source(EsProbes *probes, const char *path, const char *version,
     }
 }
 
-static const char *read_source(EsProbes *probes, const EsName *file)
+static const char *read_source(EsSubscription *sub, const EsName *file)
 {
     if (!*file->name || !*file->file)
         return ES_VERSION_NO_FILE;
     if (strcmp(file->name, EVALSNOOP_FILE_CHANGED) == 0)
         return ES_VERSION_CHANGED;
-    const State *state = es_probes_state(probes);
+    const State *state = sub->state;
     guint64 stamp;
     g_autoptr(GBytes) text = es_sources_read(state->sources, file->process, file->file, &stamp);
     if (!text)
@@ -84,58 +80,58 @@ static const char *read_source(EsProbes *probes, const EsName *file)
     if (stamp != g_ascii_strtoull(file->name, NULL, 16))
         return ES_VERSION_CHANGED;
     const char *version = es_source_version(text);
-    if (wants_source(probes, file->file))
-        keep_source(probes, file->file, version, text);
+    if (wants_source(sub, file->file))
+        keep_source(sub, file->file, version, text);
     return version;
 }
 
-static const char *version_of(EsProbes *probes, const EsName *file)
+static const char *version_of(EsSubscription *sub, const EsName *file)
 {
-    GHashTable *versions = ((State *)es_probes_state(probes))->versions;
+    GHashTable *versions = ((State *)sub->state)->versions;
     const char *version = g_hash_table_lookup(versions, file);
     if (!version) {
-        version = es_pool_text(read_source(probes, file));
+        version = es_pool_text(read_source(sub, file));
         g_hash_table_insert(versions, (gpointer)file, (char *)version);
     }
     return version;
 }
 
-static void fold(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally)
+static void fold(EsSubscription *sub, const struct es_tally_key *key, const struct es_tally *tally)
 {
     gboolean ran = key->key.tag == EVALSNOOP_KIND_LINE;
     if (!ran && key->key.tag != EVALSNOOP_KIND_EXECUTABLE)
         return;
-    const EsName *file = es_probes_name(probes, key->key.id);
+    const EsName *file = es_probes_name(sub, key->key.id);
     EsCell row[] = {
         [ES_PROCESS_COLUMN].number = key->process,
         [ES_LINE_FILE].text = *file->file ? file->file : file->name,
-        [ES_LINE_VERSION].text = version_of(probes, file),
+        [ES_LINE_VERSION].text = version_of(sub, file),
         [ES_LINE_NUMBER].number = key->key.other,
         [ES_LINE_COUNT].number = ran ? tally->count : 0,
     };
     if (ran)
-        es_probes_add_row(probes, &es_lines_schema, row, tally->count);
+        es_part_add_row(sub->part, &es_lines_schema, row, tally->count);
     else
-        es_probes_add_detail(probes, &es_lines_schema, row, 1);
+        es_part_add_detail(sub->part, &es_lines_schema, row, 1);
 }
 
-static void collected(EsProbes *probes, gboolean last)
+static void collected(EsSubscription *sub, gboolean last)
 {
-    State *state = es_probes_state(probes);
+    State *state = sub->state;
     for (guint i = 0; i < state->ended->len; i++)
         es_sources_release(state->sources, g_array_index(state->ended, guint64, i));
     g_array_set_size(state->ended, 0);
 
     /* Each interval's report has the source again. */
     const GPtrArray *rows = es_table_rows(state->source);
-    EsTable *table = es_recording_table(es_probes_recording(probes), &es_source_schema);
+    EsTable *table = es_recording_table(sub->part->recording, &es_source_schema);
     for (guint i = es_table_size(table); i < rows->len; i++)
         es_table_add(table, rows->pdata[i]);
 }
 
-const EsProbeVerb es_lines_verb = {
+static const EsProbeConsumer consumer = {
     .features = EVALSNOOP_FEATURE_LINES,
-    .rows_per_entry = LINES_PER_ENTRY,
+
     .new_state = new_state,
     .free_state = free_state,
     .added = added,
@@ -144,4 +140,4 @@ const EsProbeVerb es_lines_verb = {
     .collected = collected,
 };
 
-const EsCollector es_lines_collector = ES_PROBE_COLLECTOR(&es_lines_verb);
+const EsNeed es_lines_needs[] = {{&es_probes_source, &consumer}, {NULL}};

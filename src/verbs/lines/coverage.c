@@ -86,3 +86,16 @@ void es_coverage_clear(EsCoverage *coverage)
     g_ptr_array_unref(coverage->rows);
     es_table_free(coverage->table);
 }
+
+void es_coverage_describe(const EsRecording *recording, json_t *guide)
+{
+    json_t *files = json_array();
+    g_auto(EsCoverage) coverage = es_coverage_of(recording);
+    for (guint i = 0; i < coverage.files->len; i++) {
+        const EsCoveredFile *file = &g_array_index(coverage.files, EsCoveredFile, i);
+        json_array_append_new(files, json_pack("{ss ss sb sb ss*}", "file", file->path, "version",
+                                               file->version, "twinned", file->has_twins, "shown",
+                                               file->source != NULL, "problem", file->problem));
+    }
+    json_object_set_new(guide, "files", files);
+}

@@ -1,7 +1,7 @@
 /* The counts of `lines`, file by file and with all processes together. */
 #pragma once
 
-#include "recording/recording.h"
+#include "verbs/lines/lines.h"
 
 /* One version of one file. */
 typedef struct {
@@ -25,3 +25,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EsCoverage, es_coverage_clear)
 
 /* Whether these lines of text could be the file's: none that has code is blank or missing. */
 gboolean es_coverage_fits(const EsCoveredFile *file, const GPtrArray *text);
+
+/* Tells the page, under "files", for which files it can show the text. */
+void es_coverage_describe(const EsRecording *recording, json_t *guide);

@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
-#include "export/writers.h"
 #include "verbs/lines/coverage.h"
 #include "verbs/lines/file_text.h"
 
@@ -66,7 +65,7 @@ static void say_left_out(gpointer reason, gpointer paths, gpointer unused)
     g_string_free(paths, TRUE);
 }
 
-gboolean es_check_lcov(const EsRecording *recording, GError **error)
+static gboolean check(const EsRecording *recording, GError **error)
 {
     static GHashTable *told; /* so that each interval does not name the same files again */
     if (!told)
@@ -95,7 +94,7 @@ gboolean es_check_lcov(const EsRecording *recording, GError **error)
                "no file that ran can go in an lcov file, and readers refuse an empty one");
 }
 
-void es_write_lcov(const EsRecording *recording, const EsView *view, FILE *out)
+static void write_lcov(const EsRecording *recording, const EsView *view, FILE *out)
 {
     g_auto(EsCoverage) coverage = es_coverage_of(recording);
     for (guint f = 0; f < coverage.files->len; f++) {
@@ -110,3 +109,11 @@ void es_write_lcov(const EsRecording *recording, const EsView *view, FILE *out)
         fprintf(out, "LF:%u\nLH:%u\nend_of_record\n", file->lines, file->hit);
     }
 }
+
+static gboolean shows(const EsSchema *schema)
+{
+    return schema == &es_lines_schema;
+}
+
+const EsFormat es_lcov_format = {
+    "lcov", {".lcov", ".info"}, write_lcov, ES_FORMAT_APPENDS | ES_FORMAT_SUMS, shows, check};

@@ -2,8 +2,8 @@
 
 #include "base/units.h"
 #include "export/text/listing.h"
-#include "export/text/text.h"
 #include "verbs/lines/coverage.h"
+#include "verbs/lines/lines.h"
 
 enum {
     CONTEXT_LINES = 3,

@@ -1,28 +1,28 @@
-#include "sources/probes/probes.h"
+#include "verbs/opcodes/opcodes.h"
 
 /* Every opcode that ran is the second of one pair, or the first that its thread ran. */
-static void fold(EsProbes *probes, const struct es_tally_key *key, const struct es_tally *tally)
+static void fold(EsSubscription *sub, const struct es_tally_key *key, const struct es_tally *tally)
 {
     if (key->key.tag != EVALSNOOP_KIND_OPCODE)
         return;
-    const EsName *opcode = es_probes_name(probes, key->key.id);
+    const EsName *opcode = es_probes_name(sub, key->key.id);
     EsCell row[] = {
         [ES_PROCESS_COLUMN].number = key->process,
         [ES_OPCODE_NAME].text = opcode->name,
         [ES_OPCODE_FAMILY].text = *opcode->file ? opcode->file : opcode->name,
         [ES_OPCODE_COUNT].number = tally->count,
     };
-    if (!es_probes_add_row(probes, &es_opcodes_schema, row, tally->count) || !key->key.other)
+    if (!es_part_add_row(sub->part, &es_opcodes_schema, row, tally->count) || !key->key.other)
         return;
     EsCell pair[] = {
         [ES_PROCESS_COLUMN].number = key->process,
-        [ES_PAIR_FIRST].text = es_probes_name(probes, key->key.other)->name,
+        [ES_PAIR_FIRST].text = es_probes_name(sub, key->key.other)->name,
         [ES_PAIR_SECOND].text = opcode->name,
         [ES_PAIR_COUNT].number = tally->count,
     };
-    es_probes_add_detail(probes, &es_pairs_schema, pair, tally->count);
+    es_part_add_detail(sub->part, &es_pairs_schema, pair, tally->count);
 }
 
-const EsProbeVerb es_opcodes_verb = {.features = EVALSNOOP_FEATURE_OPCODES, .fold = fold};
+static const EsProbeConsumer consumer = {.features = EVALSNOOP_FEATURE_OPCODES, .fold = fold};
 
-const EsCollector es_opcodes_collector = ES_PROBE_COLLECTOR(&es_opcodes_verb);
+const EsNeed es_opcodes_needs[] = {{&es_probes_source, &consumer}, {NULL}};

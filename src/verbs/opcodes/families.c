@@ -1,4 +1,4 @@
-#include "verbs/opcodes/families.h"
+#include "verbs/opcodes/opcodes.h"
 
 static const char *family_of(GHashTable *families, const char *opcode)
 {

@@ -1,5 +1,5 @@
 /* What a CPython built with --enable-pystats writes: lines of "KEY : COUNT". */
-#include "export/writers.h"
+#include "verbs/opcodes/opcodes.h"
 
 /* The reader splits keys at colons, dots and brackets, so only a plain name may pass as it is. */
 static void write_name(const char *before, const char *name, FILE *out)
@@ -13,7 +13,7 @@ static void write_name(const char *before, const char *name, FILE *out)
     }
 }
 
-void es_write_pystats(const EsRecording *recording, const EsView *view, FILE *out)
+static void write_pystats(const EsRecording *recording, const EsView *view, FILE *out)
 {
     g_autoptr(EsTable) opcodes =
         es_table_of_all_processes(es_recording_table(recording, &es_opcodes_schema));
@@ -37,3 +37,11 @@ void es_write_pystats(const EsRecording *recording, const EsView *view, FILE *ou
         fprintf(out, " : %" G_GUINT64_FORMAT "\n", *(const guint64 *)g_tree_node_value(at));
     }
 }
+
+static gboolean shows(const EsSchema *schema)
+{
+    return schema == &es_opcodes_schema;
+}
+
+const EsFormat es_pystats_format = {
+    "pystats", {".pystats"}, write_pystats, ES_FORMAT_APPENDS, shows};

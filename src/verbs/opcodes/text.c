@@ -1,5 +1,5 @@
-#include "export/text/text.h"
 #include "export/text/listing.h"
+#include "verbs/opcodes/opcodes.h"
 
 static void print_table(const EsText *text, const EsTable *table, const EsField *fields)
 {
@@ -24,6 +24,6 @@ void es_print_opcodes(const EsText *text)
     const EsTable *table = es_text_table(text, &es_opcodes_schema);
     if (table)
         print_table(text, table, opcodes);
-    if (!table || es_options_given(text->options, "pairs"))
+    if (!table || ((const EsOpcodesConfig *)text->view->config)->pairs)
         print_table(text, es_recording_table(text->recording, &es_pairs_schema), pairs);
 }

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "export/text/listing.h"
-#include "export/text/text.h"
 #include "recording/weight.h"
+#include "verbs/profile/profile.h"
 
 /* A function, a line, an opcode or a thread, and the time that belongs to it. */
 typedef struct {
@@ -141,8 +141,8 @@ static void pack(const EsColumn **columns, gsize count)
 
 static void print_frames(const Report *report, const GPtrArray *rows, guint64 total)
 {
-    const EsOptions *options = report->text->options;
-    gboolean lines = es_options_given(options, "lines");
+    const EsView *view = report->text->view;
+    gboolean lines = (view->details & ES_PATH_LINES) != 0;
     g_autoptr(GHashTable) shares = new_shares();
     for (guint i = 0; i < rows->len; i++)
         charge_frames(report, shares, rows->pdata[i], lines);
@@ -160,8 +160,7 @@ static void print_frames(const Report *report, const GPtrArray *rows, guint64 to
     };
     pack(columns, G_N_ELEMENTS(columns));
     g_autoptr(EsGrid) grid = es_text_grid(columns);
-    guint shown =
-        es_grid_take(grid, g_hash_table_size(shares), es_options_number(options, "limit"));
+    guint shown = es_grid_take(grid, g_hash_table_size(shares), view->limit);
     g_autoptr(GList) sorted = largest_first(shares);
     for (GList *at = sorted; shown--; at = at->next) {
         const Share *share = at->data;
@@ -191,8 +190,7 @@ static void print_opcodes(const Report *report, const GPtrArray *rows, guint64 t
     };
     pack(columns, G_N_ELEMENTS(columns));
     g_autoptr(EsGrid) grid = es_text_grid(columns);
-    guint shown = es_grid_take(grid, g_hash_table_size(shares),
-                               es_options_number(report->text->options, "limit"));
+    guint shown = es_grid_take(grid, g_hash_table_size(shares), report->text->view->limit);
     g_autoptr(GList) sorted = largest_first(shares);
     for (GList *at = sorted; shown--; at = at->next) {
         const Share *share = at->data;
@@ -232,7 +230,7 @@ static void print_rows(const Report *report, const GPtrArray *rows)
     fputc('\n', out);
     if (total)
         print_frames(report, rows, total);
-    if (total && es_options_given(report->text->options, "opcodes"))
+    if (total && report->text->view->details & ES_PATH_OPCODES)
         print_opcodes(report, rows, total);
 }
 
@@ -260,7 +258,7 @@ void es_print_profile(const EsText *text)
 {
     const EsTable *table = es_text_table(text, &es_stacks_schema);
     const GPtrArray *rows = es_table_rows(table);
-    Report report = {text, es_weight_choose(table, es_options_text(text->options, "weight")),
+    Report report = {text, es_weight_choose(table, text->view->weight),
                      .off_cpu = json_object_get(text->recording->settings, "off-cpu") != NULL};
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
@@ -270,7 +268,7 @@ void es_print_profile(const EsText *text)
         for (guint depth = 0; depth < stack->depth; depth++)
             report.images |= *stack->frames[depth]->image != '\0';
     }
-    if (rows->len && es_options_given(text->options, "threads")) {
+    if (rows->len && text->view->details & ES_PATH_THREADS) {
         print_threads(&report, rows);
         return;
     }

@@ -7,8 +7,8 @@
 #include "base/units.h"
 #include "export/notes.h"
 #include "export/paths.h"
-#include "export/writers.h"
 #include "recording/numbering.h"
+#include "verbs/profile/profile.h"
 
 #define MAX_BYTES 0x1p32
 
@@ -109,7 +109,7 @@ static void add_sample(GString *bytes, const EsStack *path, guint64 tid, EsNumbe
     add_word(bytes, tid);
 }
 
-gboolean es_check_vmprof(const EsRecording *recording, GError **error)
+static gboolean check(const EsRecording *recording, GError **error)
 {
     const GPtrArray *rows = es_table_rows(es_recording_table(recording, &es_stacks_schema));
     double bytes = 0;
@@ -124,7 +124,7 @@ gboolean es_check_vmprof(const EsRecording *recording, GError **error)
                    es_show_bytes((guint64)MAX_BYTES).text);
 }
 
-void es_write_vmprof(const EsRecording *recording, const EsView *view, FILE *out)
+static void write_vmprof(const EsRecording *recording, const EsView *view, FILE *out)
 {
     const EsTable *table = es_recording_table(recording, &es_stacks_schema);
     g_autoptr(GString) bytes = g_string_new(NULL);
@@ -147,3 +147,11 @@ void es_write_vmprof(const EsRecording *recording, const EsView *view, FILE *out
     add_time(bytes, MARK_TRAILER, recording->start_unix_ns + recording->duration_ns);
     fwrite(bytes->str, 1, bytes->len, out);
 }
+
+static gboolean shows(const EsSchema *schema)
+{
+    return schema == &es_stacks_schema;
+}
+
+const EsFormat es_vmprof_format = {"vmprof",         {".vmprof"}, write_vmprof,
+                                   ES_FORMAT_BINARY, shows,       check};

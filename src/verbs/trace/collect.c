@@ -1,22 +1,13 @@
-#include "verbs/trace/collect.h"
+#include "verbs/trace/trace.h"
 
 #include "sources/probes/ticks.h"
 #include "target/process/clock.h"
 #include "verbs/trace/pairing.h"
 
-static const char *const event_kinds[] = {"lines", "exceptions", "c-calls", NULL};
+const char *const es_event_kinds[] = {"lines", "exceptions", "c-calls", NULL};
 static const guint64 event_features[] = {EVALSNOOP_FEATURE_TRACE_LINES,
                                          EVALSNOOP_FEATURE_TRACE_EXCEPTIONS,
                                          EVALSNOOP_FEATURE_TRACE_C_CALLS};
-
-const EsOption es_trace_options[] = {
-    {"slower-than", 0, ES_OPTION_DURATION, "TIME", "only calls that take this long: 5ms, 200us",
-     NULL, 1},
-    {"events", 0, ES_OPTION_FLAG, NULL, "add lines, exceptions and calls of C functions"},
-    {"event", 0, ES_OPTION_LIST, "KIND", "add just one of those; repeatable",
-     .choices = event_kinds},
-    {NULL},
-};
 
 typedef struct {
     EsProcessInfo info;
@@ -27,31 +18,34 @@ typedef struct {
 
 typedef struct {
     EsPairingHost host;
-    EsProbes *probes;
+    EsSubscription *sub;
     EsTraceLog *timeline;  /* or NULL */
     GHashTable *processes; /* &id -> Process */
     GHashTable *subjects;  /* EsName -> EsSubject */
 } Trace;
 
-static void configure(const EsOptions *options, struct evalsnoop_slot *request)
+static void configure(const EsConfig *common, struct evalsnoop_slot *request)
 {
-    const char *const *chosen = (const char *const *)es_options_list(options, "event");
-    for (gsize i = 0; event_kinds[i]; i++)
-        if (es_options_given(options, "events") || g_strv_contains(chosen, event_kinds[i]))
+    const EsTraceConfig *config = (const EsTraceConfig *)common;
+    for (gsize i = 0; es_event_kinds[i]; i++)
+        if (config->all_events ||
+            (config->events && g_strv_contains(config->events, es_event_kinds[i])))
             request->features |= event_features[i];
-    request->slower_than_ns = es_options_number(options, "slower-than");
+    if (config->timeline && es_trace_log_wants_usage(config->timeline))
+        request->features |= EVALSNOOP_FEATURE_TRACE_USAGE;
+    request->slower_than_ns = config->slower_than_ns;
 }
 
 /* --events asks for whatever the interpreter can tell. */
-static guint64 optional(const EsOptions *options)
+static guint64 optional(const EsConfig *config)
 {
-    return es_options_given(options, "event") ? 0 : EVALSNOOP_FEATURE_TRACE_C_CALLS;
+    return ((const EsTraceConfig *)config)->events ? 0 : EVALSNOOP_FEATURE_TRACE_C_CALLS;
 }
 
 static EsSubject *find_subject(void *context, guint64 id, gboolean is_python)
 {
     Trace *trace = context;
-    const EsName *name = es_probes_name(trace->probes, id);
+    const EsName *name = es_probes_name(trace->sub, id);
     EsSubject *subject = g_hash_table_lookup(trace->subjects, name);
     if (subject)
         return subject;
@@ -59,7 +53,7 @@ static EsSubject *find_subject(void *context, guint64 id, gboolean is_python)
     subject = g_new(EsSubject, 1);
     *subject = (EsSubject){name->name, none, name->file};
     if (is_python) {
-        const EsName *module = es_probes_known_name(trace->probes, id + 1);
+        const EsName *module = es_names_known(es_probes_names(trace->sub->source), id + 1);
         *subject = (EsSubject){name->name, name->file, module ? module->name : none, name->line};
     }
     g_hash_table_insert(trace->subjects, (gpointer)name, subject);
@@ -69,7 +63,7 @@ static EsSubject *find_subject(void *context, guint64 id, gboolean is_python)
 static void name_thread(void *context, guint64 id, EsThread *thread)
 {
     Trace *trace = context;
-    const EsName *name = es_probes_name(trace->probes, id);
+    const EsName *name = es_probes_name(trace->sub, id);
     if (thread->name == name->name && thread->tid == name->tid)
         return;
     thread->name = name->name;
@@ -112,14 +106,14 @@ static void record(Trace *trace, guint64 process, const EsMoment *moment)
         [ES_TRACE_COUNT].number = 1,
         [ES_TRACE_DURATION].number = is_timed ? es_elapsed(moment->began, moment->time) : 0,
     };
-    es_probes_add_row(trace->probes, &es_trace_calls_schema, row, 1);
+    es_part_add_row(trace->sub->part, &es_trace_calls_schema, row, 1);
 }
 
 static void emit(void *context, guint64 process, const EsMoment *moment)
 {
     Trace *trace = context;
     /* Events go on until the target notices that tracing is over. */
-    EsRecording *recording = es_probes_recording(trace->probes);
+    EsRecording *recording = trace->sub->part->recording;
     recording->duration_ns =
         MAX(recording->duration_ns, es_elapsed(recording->start_unix_ns, moment->time));
     if (trace->timeline)
@@ -145,16 +139,19 @@ static void free_subject(gpointer data)
     g_free(subject);
 }
 
-static void *new_state(const EsOptions *options, GError **error)
+static void *new_state(EsSubscription *sub)
 {
+    const EsTraceConfig *config = (const EsTraceConfig *)sub->config;
     Trace *trace = g_new0(Trace, 1);
+    trace->sub = sub;
+    trace->timeline = config->timeline;
     trace->host = (EsPairingHost){
         .context = trace,
         .subject = find_subject,
         .name_thread = name_thread,
         .emit = emit,
-        .only_slow = es_options_given(options, "slower-than"),
-        .max_open = es_options_number(options, "max-entries"),
+        .only_slow = config->slower_than_ns != 0,
+        .max_open = sub->config->max_entries,
     };
     trace->processes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_process);
     trace->subjects = g_hash_table_new_full(NULL, NULL, NULL, free_subject);
@@ -180,32 +177,31 @@ static Process *remember(Trace *trace, guint64 id, const char *command, const ch
     return process;
 }
 
-static void added(EsProbes *probes, const EsProcess *process)
+static void added(EsSubscription *sub, const EsProcess *process)
 {
-    Trace *trace = es_probes_state(probes);
+    Trace *trace = sub->state;
     if (!g_hash_table_contains(trace->processes, &process->id))
         remember(trace, process->id, process->command,
                  g_intern_string(process->interpreter.image->runtime), process->clock_offset_ns);
 }
 
-static void take_events(EsProbes *probes, const EsEvents *events)
+static void take_events(EsSubscription *sub, const EsEvents *events)
 {
-    Trace *trace = es_probes_state(probes);
+    Trace *trace = sub->state;
     Process *process = g_hash_table_lookup(trace->processes, &events->process);
     if (!process)
         process = remember(trace, events->process, "", "", es_own_clock_offset_ns());
     if (trace->timeline && es_trace_log_is_full(trace->timeline)) {
-        es_recording_lose(es_probes_recording(probes), ES_LOSS_EVENTS, events->count);
+        es_recording_lose(sub->part->recording, ES_LOSS_EVENTS, events->count);
         g_hash_table_add(process->gaps, GUINT_TO_POINTER(events->lane));
         return;
     }
     if (!process->pairing) {
-        trace->probes = probes;
         process->pairing = es_pairing_new(&trace->host, events->process);
         if (trace->timeline)
-            es_trace_log_add_process(trace->timeline, &process->info);
+            es_trace_log_add_process(trace->timeline, sub->part->recording, &process->info);
     }
-    trace->host.clock_offset = es_probes_unix_time(probes, 0) - process->ahead_ns;
+    trace->host.clock_offset = es_probes_epoch(sub->source) - process->ahead_ns;
     EsEvents taken = *events;
     taken.follows_gap |= g_hash_table_remove(process->gaps, GUINT_TO_POINTER(events->lane));
     es_pairing_take(process->pairing, &taken);
@@ -219,26 +215,26 @@ static gboolean close_process(gpointer id, gpointer data, gpointer unused)
     return TRUE;
 }
 
-static void ended(EsProbes *probes, guint64 id)
+static void ended(EsSubscription *sub, guint64 id)
 {
-    Trace *trace = es_probes_state(probes);
+    Trace *trace = sub->state;
     Process *process = g_hash_table_lookup(trace->processes, &id);
     if (process && close_process(&id, process, NULL))
         g_hash_table_remove(trace->processes, &id);
 }
 
-static void collected(EsProbes *probes, gboolean last)
+static void collected(EsSubscription *sub, gboolean last)
 {
-    Trace *trace = es_probes_state(probes);
+    Trace *trace = sub->state;
     if (last)
         g_hash_table_foreach_remove(trace->processes, close_process, NULL);
-    es_recording_lose(es_probes_recording(probes), ES_LOSS_TABLE_FULL, trace->host.given_up);
+    es_recording_lose(sub->part->recording, ES_LOSS_TABLE_FULL, trace->host.given_up);
     trace->host.given_up = 0;
     if (trace->timeline)
         es_trace_log_flush(trace->timeline);
 }
 
-static const EsProbeVerb verb = {
+static const EsProbeConsumer consumer = {
     .features = EVALSNOOP_FEATURE_CALLS | EVALSNOOP_FEATURE_TRACE,
     .configure = configure,
     .optional = optional,
@@ -250,30 +246,4 @@ static const EsProbeVerb verb = {
     .collected = collected,
 };
 
-const EsCollector es_trace_collector = ES_PROBE_COLLECTOR(&verb);
-
-typedef struct {
-    EsCollector collector; /* first, so that the two convert */
-    EsProbeVerb verb;
-    EsTraceLog *timeline;
-} Streaming;
-
-static gboolean open_streaming(EsTracer *tracer, GError **error)
-{
-    if (!es_probes_open(tracer, error))
-        return FALSE;
-    Trace *trace = es_probes_state(tracer->state);
-    trace->timeline = ((const Streaming *)tracer->collector)->timeline;
-    return TRUE;
-}
-
-EsCollector *es_trace_collector_for(EsTraceLog *timeline)
-{
-    Streaming *streaming = g_new(Streaming, 1);
-    *streaming = (Streaming){es_trace_collector, verb, timeline};
-    streaming->collector.data = &streaming->verb;
-    streaming->collector.open = open_streaming;
-    if (es_trace_log_wants_usage(timeline))
-        streaming->verb.features |= EVALSNOOP_FEATURE_TRACE_USAGE;
-    return &streaming->collector;
-}
+const EsNeed es_trace_needs[] = {{&es_probes_source, &consumer}, {NULL}};

@@ -1,15 +1,13 @@
-/* A saved trace, as a table. The text that `trace` itself streams is in timeline/text.c. */
+/* A saved trace, as a table. The text that `trace` itself streams is in export/streams/text.c. */
 #include <string.h>
 
 #include "base/units.h"
 #include "export/text/listing.h"
-#include "export/text/text.h"
+#include "verbs/trace/trace.h"
 
 enum {
     DEEPEST_INDENT = 40,
 };
-
-const char *const es_trace_orders[] = {"start", "duration", NULL};
 
 /* Of calls that share a start, the outer ones go first. */
 static int compare_starts(gconstpointer a, gconstpointer b)
@@ -59,7 +57,7 @@ static char *label_call(const EsText *text, const EsCell *row, guint column, gco
 void es_print_trace(const EsText *text)
 {
     const EsTable *table = es_text_table(text, &es_trace_calls_schema);
-    gboolean by_start = g_strcmp0(es_options_text(text->options, "sort"), "duration") != 0;
+    gboolean by_start = strcmp(((const EsTraceConfig *)text->view->config)->sort, "duration") != 0;
     g_autoptr(GPtrArray) rows = es_table_sorted(table, ES_TRACE_DURATION);
     if (by_start)
         g_ptr_array_sort(rows, compare_starts);

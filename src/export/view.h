@@ -1,0 +1,80 @@
+/* How the user wants to see a recording: in which format, and how much of it. */
+#pragma once
+
+#include <stdio.h>
+
+#include "recording/recording.h"
+
+/* What tells two paths of a flame graph apart, besides their functions. */
+typedef enum {
+    ES_PATH_PROCESSES = 1 << 0, /* rows of one process get it as their root */
+    ES_PATH_THREADS = 1 << 1,
+    ES_PATH_OPCODES = 1 << 2,
+    ES_PATH_LINES = 1 << 3, /* without this, each frame is at the first line of its function */
+} EsPathDetail;
+
+typedef struct EsFormat EsFormat;
+
+typedef struct {
+    const EsFormat *format;
+    const char *output;         /* a path; NULL or "-" for standard output */
+    const char *table, *weight; /* NULL leaves the choice to the format */
+    guint64 limit;              /* on the rows of a text table, or 0 */
+    gboolean explain, full_paths;
+    gboolean is_repeated; /* there is a report for each interval */
+    GHashTable *configs;  /* optional: EsContents -> the configuration of that verb */
+
+    /* es_view_for() sets these. */
+    const void *config;
+    EsPathDetail details;
+
+    gboolean continued; /* an earlier report has gone to the same stream */
+    guint width;        /* the columns that text must fit in, or 0 */
+} EsView;
+
+typedef struct EsText EsText; /* see text/listing.h */
+
+/* What the formats need to know of one verb. All but `print` are optional. */
+typedef struct EsPresenter {
+    void (*print)(const EsText *text); /* its tables, as text */
+    EsPathDetail (*details)(const void *config);
+    void (*prepare)(EsRecording *recording, const void *config); /* changes it, before any format */
+    void (*extend_guide)(const EsRecording *recording, json_t *guide); /* see page/guide.h */
+} EsPresenter;
+
+/* The view of a recording of one verb. */
+static inline EsView es_view_for(const EsView *general, const EsRecording *recording)
+{
+    EsView view = *general;
+    view.config = view.configs ? g_hash_table_lookup(view.configs, recording->contents) : NULL;
+    if (view.config && recording->contents->presenter->details)
+        view.details = recording->contents->presenter->details(view.config);
+    return view;
+}
+
+typedef enum {
+    ES_FORMAT_APPENDS = 1 << 0, /* reports can follow each other in one stream */
+    ES_FORMAT_BINARY = 1 << 1,
+    ES_FORMAT_GZIPPED = 1 << 2,     /* by its writer */
+    ES_FORMAT_COMPARES = 1 << 3,    /* it can show the result of `diff` */
+    ES_FORMAT_SUMS = 1 << 4,        /* with -i, a file is replaced by the sum so far each time */
+    ES_FORMAT_HOLDS_PARTS = 1 << 5, /* it can show a recording of several verbs */
+} EsFormatTraits;
+
+/* A format turns a recording into bytes, and touches nothing else. */
+struct EsFormat {
+    const char *name;
+    const char *suffixes[4]; /* of the files that get this format by default, less any ".gz" */
+    /* The caller checks `out` for errors. */
+    void (*write)(const EsRecording *recording, const EsView *view, FILE *out);
+    EsFormatTraits traits;
+    /* Whether it can show a table. It suits the verbs that have such a table; NULL suits all. */
+    gboolean (*shows)(const EsSchema *schema);
+    /* Optional: fails if the format cannot hold this recording, and warns of what it leaves out. */
+    gboolean (*check)(const EsRecording *recording, GError **error);
+};
+
+/* The formats that serve many verbs. One that is made for a single verb is in that verb's folder.
+ */
+extern const EsFormat es_text_format, es_json_format, es_html_format, es_svg_format, es_csv_format,
+    es_pprof_format, es_folded_format, es_speedscope_format;

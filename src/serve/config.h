@@ -1,0 +1,16 @@
+#pragma once
+
+#include "verbs/table.h"
+
+typedef struct {
+    const char *listen;
+    const char *token_file;
+    gboolean no_token;
+    EsTexts hosts; /* further names that clients may call the server by */
+    EsTuning tuning;
+    EsDuty duty;
+    gboolean
+        has_duty; /* the user chose it, so it holds for all probes and not just the costly ones */
+    gboolean heap;
+    guint64 max_series;
+} EsServeConfig;

@@ -1,0 +1,442 @@
+#include "session/capture.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/pool.h"
+#include "base/units.h"
+#include "recording/merge.h"
+#include "session/launch.h"
+
+typedef struct {
+    EsPart base; /* first, so that the two convert */
+    GPtrArray *subscriptions;
+    GHashTable *traced; /* the EsProcesses that it traces now */
+    guint traced_ever;
+    guint refused;   /* processes, since the latest report */
+    GError *refusal; /* the first ever */
+    GError *verdict; /* why it cannot trace the process that is being looked at, or NULL */
+} Part;
+
+struct EsCapture {
+    GPtrArray *plans;
+    Part *parts; /* one for each plan */
+    GPtrArray *sources;
+    EsRecording *whole;
+    EsRecording *losses; /* that bear on every part */
+    GError *refusal;
+    guint64 since_ns;
+    gboolean has_finished;
+};
+
+#define FOR_EACH_PART(part, capture) \
+    for (Part *part = (capture)->parts; part < (capture)->parts + (capture)->plans->len; part++)
+
+static EsSource *find_source(const EsCapture *capture, const EsSourceType *type)
+{
+    for (guint i = 0; i < capture->sources->len; i++)
+        if (((EsSource *)capture->sources->pdata[i])->type == type)
+            return capture->sources->pdata[i];
+    return NULL;
+}
+
+EsSource *es_source_peer(const EsSource *source, const EsSourceType *type)
+{
+    return find_source(source->capture, type);
+}
+
+static void source_free(gpointer data)
+{
+    EsSource *source = data;
+    if (source->state)
+        source->type->close(source);
+    g_ptr_array_unref(source->subscriptions);
+    es_recording_free(source->losses);
+    g_free(source);
+}
+
+static void subscribe(EsCapture *capture, Part *part, const EsNeed *need, const EsScope *scope,
+                      EsFollower *follower)
+{
+    EsSource *source = find_source(capture, need->source);
+    if (!source) {
+        source = g_new(EsSource, 1);
+        *source =
+            (EsSource){need->source, capture,           scope,
+                       follower,     g_ptr_array_new(), es_recording_new(&es_record_contents)};
+        g_ptr_array_insert(capture->sources, need->source->attaches ? -1 : 0, source);
+    }
+    EsSubscription *subscription = g_new(EsSubscription, 1);
+    *subscription = (EsSubscription){&part->base, need, source, part->base.plan->config};
+    g_ptr_array_add(source->subscriptions, subscription);
+    g_ptr_array_add(part->subscriptions, subscription);
+}
+
+static EsRecording *new_recording(const EsContents *contents, const EsScope *scope)
+{
+    EsRecording *recording = es_recording_new(contents);
+    recording->host = es_text_intern(g_get_host_name(), strlen(g_get_host_name()));
+    json_object_update(recording->settings, scope->settings);
+    return recording;
+}
+
+EsCapture *es_capture_new(GPtrArray *plans, const EsScope *scope, EsFollower *follower,
+                          GError **error)
+{
+    g_autoptr(EsCapture) capture = g_new(EsCapture, 1);
+    *capture = (EsCapture){g_ptr_array_ref(plans), g_new0(Part, plans->len),
+                           g_ptr_array_new_with_free_func(source_free),
+                           new_recording(&es_record_contents, scope),
+                           es_recording_new(&es_record_contents)};
+    FOR_EACH_PART (part, capture) {
+        const EsPlan *plan = plans->pdata[part - capture->parts];
+        *part = (Part){{plan, new_recording(plan->contents, scope)},
+                       g_ptr_array_new_with_free_func(g_free),
+                       g_hash_table_new(NULL, NULL)};
+        for (const EsOption *const *group = plan->options; *group; group++)
+            es_options_describe(*group, plan->config, part->base.recording->settings);
+        for (const EsNeed *need = plan->needs; need->source; need++)
+            subscribe(capture, part, need, scope, follower);
+    }
+    for (guint i = 0; i < capture->sources->len; i++) {
+        EsSource *source = capture->sources->pdata[i];
+        if (!source->type->open(source, error))
+            return NULL;
+    }
+    /* Attaching takes longer than `python -V` does, so it is done before the command is launched.
+     */
+    EsInterpreter launched = es_command_interpreter(scope->command);
+    if (launched.image && !es_capture_expect(capture, &launched, error))
+        return NULL;
+    capture->since_ns = es_now_ns();
+    capture->whole->start_unix_ns = (guint64)g_get_real_time() * 1000;
+    FOR_EACH_PART (part, capture)
+        part->base.recording->start_unix_ns = capture->whole->start_unix_ns;
+    return g_steal_pointer(&capture);
+}
+
+void es_capture_free(EsCapture *capture)
+{
+    g_ptr_array_unref(capture->sources);
+    FOR_EACH_PART (part, capture) {
+        es_recording_free(part->base.recording);
+        g_ptr_array_unref(part->subscriptions);
+        g_hash_table_unref(part->traced);
+        g_clear_error(&part->refusal);
+        g_clear_error(&part->verdict);
+    }
+    g_free(capture->parts);
+    g_ptr_array_unref(capture->plans);
+    es_recording_free(capture->whole);
+    es_recording_free(capture->losses);
+    g_clear_error(&capture->refusal);
+    g_free(capture);
+}
+
+/* Which parts take a process */
+
+static void judge(const EsCapture *capture, const EsInterpreter *interpreter)
+{
+    FOR_EACH_PART (part, capture) {
+        g_clear_error(&part->verdict);
+        es_plan_check(part->base.plan, interpreter, &part->verdict);
+    }
+}
+
+/* The verdict that counts against the capture as a whole, or NULL. */
+static const GError *overall_verdict(const EsCapture *capture)
+{
+    gboolean is_taken = FALSE;
+    FOR_EACH_PART (part, capture) {
+        if (part->verdict && !part->base.plan->is_optional)
+            return part->verdict;
+        is_taken |= !part->verdict;
+    }
+    return is_taken ? NULL : capture->parts->verdict;
+}
+
+gboolean es_capture_check(const EsCapture *capture, const EsInterpreter *interpreter,
+                          GError **error)
+{
+    judge(capture, interpreter);
+    if (overall_verdict(capture))
+        g_propagate_error(error, g_error_copy(overall_verdict(capture)));
+    return !overall_verdict(capture);
+}
+
+static gboolean wants(const EsSubscription *subscription, const EsInterpreter *interpreter)
+{
+    return !((Part *)subscription->part)->verdict &&
+           es_need_applies(subscription->need, interpreter);
+}
+
+/* Marks the subscriptions that want this interpreter as used, and returns whether there are any. */
+static gboolean use(const EsSource *source, const EsInterpreter *interpreter)
+{
+    gboolean is_wanted = FALSE;
+    for (guint i = 0; i < source->subscriptions->len; i++) {
+        EsSubscription *subscription = source->subscriptions->pdata[i];
+        if (wants(subscription, interpreter))
+            is_wanted = subscription->is_used = TRUE;
+    }
+    return is_wanted;
+}
+
+static void fail_subscribers(const EsSource *source, const EsProcess *process, const GError *reason)
+{
+    for (guint i = 0; i < source->subscriptions->len; i++) {
+        const EsSubscription *subscription = source->subscriptions->pdata[i];
+        if (wants(subscription, &process->interpreter))
+            ((Part *)subscription->part)->verdict = g_error_copy(reason);
+    }
+}
+
+static void keep_first(GError **refusal, const EsProcess *process, const GError *reason)
+{
+    if (!*refusal)
+        g_propagate_prefixed_error(refusal, g_error_copy(reason),
+                                   "cannot trace PID %u: ", process->pid);
+}
+
+static void refuse(Part *part, const EsProcess *process, const GError *reason)
+{
+    part->refused++;
+    keep_first(&part->refusal, process, reason);
+}
+
+static void refuse_overall(EsCapture *capture, const EsProcess *process, const GError *reason)
+{
+    es_recording_lose(capture->whole, ES_LOSS_UNTRACED, 1);
+    keep_first(&capture->refusal, process, reason);
+}
+
+gboolean es_capture_expect(EsCapture *capture, const EsInterpreter *interpreter, GError **error)
+{
+    judge(capture, interpreter);
+    for (guint i = 0; i < capture->sources->len; i++) {
+        EsSource *source = capture->sources->pdata[i];
+        if (source->type->expect && use(source, interpreter) &&
+            !source->type->expect(source, interpreter, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean es_capture_offer(EsCapture *capture, const EsProcess *process, GError **error)
+{
+    if (capture->has_finished)
+        return TRUE;
+    judge(capture, &process->interpreter);
+    const GError *overall = NULL;
+    g_autoptr(GError) failure = NULL; /* of a source, which no part being optional excuses */
+    for (guint i = 0; i < capture->sources->len; i++) {
+        EsSource *source = capture->sources->pdata[i];
+        g_autoptr(GError) reason = NULL;
+        if (!use(source, &process->interpreter) || source->type->add(source, process, &reason))
+            continue;
+        fail_subscribers(source, process, reason);
+        if (!failure)
+            overall = failure = g_steal_pointer(&reason);
+    }
+    overall = overall ? overall : overall_verdict(capture);
+    gboolean is_taken = FALSE;
+    FOR_EACH_PART (part, capture)
+        is_taken |= !part->verdict;
+    if (!is_taken && error) {
+        *error = g_error_copy(overall);
+        return FALSE;
+    }
+    FOR_EACH_PART (part, capture) {
+        if (part->verdict)
+            refuse(part, process, part->verdict);
+        else
+            part->traced_ever += g_hash_table_add(part->traced, (gpointer)process);
+    }
+    if (overall)
+        refuse_overall(capture, process, overall);
+    return is_taken;
+}
+
+void es_source_disown(EsSource *source, const EsProcess *process, const GError *reason)
+{
+    for (guint i = 0; i < source->subscriptions->len; i++) {
+        const EsSubscription *subscription = source->subscriptions->pdata[i];
+        Part *part = (Part *)subscription->part;
+        if (es_need_applies(subscription->need, &process->interpreter) &&
+            g_hash_table_remove(part->traced, process)) {
+            part->traced_ever--;
+            refuse(part, process, reason);
+        }
+    }
+    refuse_overall(source->capture, process, reason);
+}
+
+/* The end of a process */
+
+static void list_process(gpointer data, gpointer unused, gpointer recording)
+{
+    const EsProcess *process = data;
+    es_recording_add_process(recording, process->id, process->command,
+                             process->interpreter.image->runtime);
+}
+
+/* The source whose word counts for this part: that of its first need that applies. */
+static const EsSource *chief_source(const Part *part, const EsInterpreter *interpreter)
+{
+    for (guint i = 0; i < part->subscriptions->len; i++) {
+        const EsSubscription *subscription = part->subscriptions->pdata[i];
+        if (es_need_applies(subscription->need, interpreter))
+            return subscription->source;
+    }
+    return NULL;
+}
+
+gboolean es_capture_remove(EsCapture *capture, const EsProcess *process)
+{
+    g_autoptr(GPtrArray) witnesses = g_ptr_array_new(); /* the sources that say that it belongs */
+    for (guint i = 0; i < capture->sources->len && !capture->has_finished; i++) {
+        EsSource *source = capture->sources->pdata[i];
+        if (source->type->remove(source, process))
+            g_ptr_array_add(witnesses, source);
+    }
+    FOR_EACH_PART (part, capture)
+        if (g_hash_table_remove(part->traced, process) &&
+            g_ptr_array_find(witnesses, chief_source(part, &process->interpreter), NULL))
+            list_process((gpointer)process, NULL, part->base.recording);
+    return witnesses->len > 0;
+}
+
+/* It ran a binary that had no probes attached yet, and could not wait for us. */
+static void refuse_as_missed(EsCapture *capture, const EsProcess *process)
+{
+    g_autoptr(GError) error = NULL;
+    es_set_error(&error, ES_ERROR_FAILED,
+                 "launch it with `evalsnoop VERB -- COMMAND`, and do not suspend evalsnoop",
+                 "it ran a probed interpreter, and ended before evalsnoop could attach to that");
+    gboolean is_missed = FALSE;
+    FOR_EACH_PART (part, capture) {
+        if (es_plan_attaches(part->base.plan)) {
+            refuse(part, process, error);
+            is_missed = TRUE;
+        }
+    }
+    if (is_missed)
+        refuse_overall(capture, process, error);
+}
+
+void es_capture_account_for_unseen(EsCapture *capture, const EsProcess *process)
+{
+    if (!process->interpreter.image) {
+        if (process->ending == ES_ENDING_PROBED && process->origin == ES_ORIGIN_EXEC &&
+            !capture->has_finished)
+            refuse_as_missed(capture, process);
+        return;
+    }
+    /* It armed itself, and was gone before we could look. */
+    FOR_EACH_PART (part, capture) {
+        if (es_plan_check(part->base.plan, &process->interpreter, NULL)) {
+            part->traced_ever++;
+            list_process((gpointer)process, NULL, part->base.recording);
+        }
+    }
+}
+
+/* Results */
+
+static gboolean rests(const EsSource *source)
+{
+    return source->type->rests && source->type->rests(source);
+}
+
+gboolean es_capture_rests(const EsCapture *capture)
+{
+    for (guint i = 0; i < capture->sources->len; i++)
+        if (rests(capture->sources->pdata[i]))
+            return TRUE;
+    return FALSE;
+}
+
+void es_capture_collect(EsCapture *capture)
+{
+    for (guint i = 0; i < capture->sources->len && !capture->has_finished; i++) {
+        EsSource *source = capture->sources->pdata[i];
+        if (!rests(source))
+            source->type->collect(source, FALSE);
+    }
+}
+
+void es_capture_lose(EsCapture *capture, EsLoss reason, guint64 count)
+{
+    es_recording_lose(capture->losses, reason, count);
+}
+
+/* Puts an empty recording, which starts at `unix_ns`, in the place of the one that it returns. */
+static EsRecording *swap_out(EsRecording **current, guint64 unix_ns)
+{
+    EsRecording *full = *current;
+    *current = es_recording_new_like(full);
+    (*current)->start_unix_ns = unix_ns;
+    (*current)->duration_ns = 0;
+    return full;
+}
+
+static void add_shared_losses(const EsCapture *capture, Part *part, EsRecording *recording)
+{
+    es_recording_lose(recording, ES_LOSS_UNTRACED, part->refused);
+    part->refused = 0;
+    es_recording_add_loss(recording, capture->losses);
+    for (guint i = 0; i < part->subscriptions->len; i++) {
+        const EsSubscription *subscription = part->subscriptions->pdata[i];
+        if (!subscription->need->is_rare || subscription->is_used)
+            es_recording_add_loss(recording, subscription->source->losses);
+    }
+}
+
+static void move_losses(EsRecording *into, EsRecording *from)
+{
+    es_recording_add_loss(into, from);
+    g_tree_remove_all(from->lost);
+}
+
+EsRecording *es_capture_take(EsCapture *capture, gboolean last)
+{
+    guint64 now = es_now_ns(), unix_now = (guint64)g_get_real_time() * 1000;
+    for (guint i = 0; i < capture->sources->len; i++) {
+        EsSource *source = capture->sources->pdata[i];
+        source->type->collect(source, last);
+    }
+    capture->has_finished = last;
+    EsRecording *whole = swap_out(&capture->whole, unix_now);
+    FOR_EACH_PART (part, capture) {
+        EsRecording *recording = swap_out(&part->base.recording, unix_now);
+        g_hash_table_foreach(part->traced, list_process, recording);
+        /* A source may have seen events after `now`. */
+        recording->duration_ns = MAX(now - capture->since_ns, last ? recording->duration_ns : 0);
+        es_recording_add_header(whole, recording, G_MAXUINT);
+        add_shared_losses(capture, part, recording);
+        g_ptr_array_add(whole->parts, recording);
+    }
+    move_losses(whole, capture->losses);
+    for (guint i = 0; i < capture->sources->len; i++)
+        move_losses(whole, ((EsSource *)capture->sources->pdata[i])->losses);
+    capture->since_ns = now;
+    return whole;
+}
+
+guint es_capture_traced(const EsCapture *capture)
+{
+    guint most = 0;
+    FOR_EACH_PART (part, capture)
+        most = MAX(most, part->traced_ever);
+    return most;
+}
+
+const GError *es_capture_refusal(const EsCapture *capture)
+{
+    return capture->refusal;
+}
+
+const GError *es_capture_part_refusal(const EsCapture *capture, guint plan)
+{
+    return capture->parts[plan].traced_ever ? NULL : capture->parts[plan].refusal;
+}

@@ -1,0 +1,56 @@
+/* A capture is a set of verbs that start, report and stop together. Each verb is a part of it, and
+ * fills a recording of its own. They share their sources, and so take one slot in each process.
+ *
+ * Most code starts one with es_session_start(), which also tells it about processes. */
+#pragma once
+
+#include "session/source.h"
+
+typedef struct EsCapture EsCapture;
+
+/* Opens the sources that `plans`, each of another verb, need. It keeps a reference to the array. */
+EsCapture *es_capture_new(GPtrArray *plans, const EsScope *scope, EsFollower *follower,
+                          GError **error);
+void es_capture_free(EsCapture *capture);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsCapture, es_capture_free)
+
+/* Fails, with the remedy, if a part that is not optional cannot trace this interpreter, or if none
+ * can. */
+gboolean es_capture_check(const EsCapture *capture, const EsInterpreter *interpreter,
+                          GError **error);
+
+/* These pass the call on to the sources; see EsSourceType. If no part can trace an offered process,
+ * that sets `error`. Without `error`, it is counted as a loss, as any other refusal is. */
+gboolean es_capture_expect(EsCapture *capture, const EsInterpreter *interpreter, GError **error);
+gboolean es_capture_offer(EsCapture *capture, const EsProcess *process, GError **error);
+gboolean es_capture_remove(EsCapture *capture, const EsProcess *process);
+gboolean es_capture_rests(const EsCapture *capture);
+void es_capture_collect(EsCapture *capture); /* from those that do not rest */
+
+/* For a process that ended before its interpreter was found. Call it when every capture has removed
+ * the process, since any of them may have identified it. */
+void es_capture_account_for_unseen(EsCapture *capture, const EsProcess *process);
+
+/* Counts a loss that bears on every part. */
+void es_capture_lose(EsCapture *capture, EsLoss reason, guint64 count);
+
+/* All that was gathered since the previous call, with a part for each plan. The whole counts each
+ * loss once, and a part has those that may bear on it. After `last`, the capture can only be freed.
+ */
+EsRecording *es_capture_take(EsCapture *capture, gboolean last);
+
+/* How many interpreters it has traced so far. */
+guint es_capture_traced(const EsCapture *capture);
+
+/* Why it first refused an interpreter, or NULL. An optional part's refusal counts only if no part
+ * took that interpreter. */
+const GError *es_capture_refusal(const EsCapture *capture);
+
+/* If the part of this plan has so far refused every interpreter, the reason; else NULL. */
+const GError *es_capture_part_refusal(const EsCapture *capture, guint plan);
+
+/* For sources: another source of the same capture, or NULL. */
+EsSource *es_source_peer(const EsSource *source, const EsSourceType *type);
+
+/* For sources: takes back a process that was added, and has turned out not to be traceable. */
+void es_source_disown(EsSource *source, const EsProcess *process, const GError *reason);

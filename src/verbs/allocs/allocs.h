@@ -1,0 +1,57 @@
+/* `allocs` counts objects by type and allocator requests by size, and can sample their stacks. */
+#pragma once
+
+#include "sources/probes/probes.h"
+#include "verbs/verb.h"
+
+extern const EsVerb es_allocs_verb;
+
+typedef struct {
+    EsConfig common;
+    gboolean stacks, live;
+    guint64 sample_every; /* bytes */
+    gboolean has_sample_every;
+    gboolean may_lack_stacks; /* an interpreter that cannot give them is still traced */
+    const char *sort;
+} EsAllocsConfig;
+
+/* Its tables. Each enum numbers the columns of one, which tables.c describes. */
+
+extern const EsSchema es_types_schema;
+enum {
+    ES_TYPE_NAME = 1,
+    ES_TYPE_MODULE,
+    ES_TYPE_COUNT,
+    ES_TYPE_BYTES,
+};
+
+extern const EsSchema es_sizes_schema;
+enum {
+    ES_SIZE_MAX_BYTES = 1,
+    ES_SIZE_COUNT,
+    ES_SIZE_BYTES,
+};
+
+/* Objects that were created while tracing and are still alive. Its columns are those of types. */
+extern const EsSchema es_live_schema;
+
+/* Estimates, from sampled allocator requests. */
+extern const EsSchema es_sites_schema;
+enum {
+    ES_SITE_FRAMES = 1,
+    ES_SITE_LIVE_BYTES,
+    ES_SITE_LIVE_COUNT,
+    ES_SITE_BYTES,
+    ES_SITE_COUNT,
+    ES_SITE_SAMPLES,
+    ES_SITE_LIVE_SAMPLES,
+};
+
+/* Of collect.c and text.c. */
+extern const EsNeed es_allocs_needs[];
+void es_print_allocs(const EsText *text);
+
+static inline gboolean es_allocs_are_sampled(const EsAllocsConfig *config)
+{
+    return config->stacks || config->live || config->has_sample_every;
+}

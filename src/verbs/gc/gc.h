@@ -1,0 +1,37 @@
+/* `gc` times the pauses of the garbage collector, and finds the stacks that set them off. */
+#pragma once
+
+#include "sources/probes/probes.h"
+#include "verbs/verb.h"
+
+extern const EsVerb es_gc_verb;
+
+/* Its tables. Each enum numbers the columns of one, which tables.c describes. */
+
+extern const EsSchema es_generations_schema;
+enum {
+    ES_GENERATION_NUMBER = 1,
+    ES_GENERATION_TOTAL,
+    ES_GENERATION_COLLECTIONS,
+    ES_GENERATION_COLLECTED,
+    ES_GENERATION_MIN,
+    ES_GENERATION_MAX,
+    ES_GENERATION_HISTOGRAM,
+};
+
+/* The stacks that set off collections. */
+extern const EsSchema es_pauses_schema;
+enum {
+    ES_PAUSE_GENERATION = 1,
+    ES_PAUSE_FRAMES,
+    ES_PAUSE_TOTAL,
+    ES_PAUSE_COLLECTIONS,
+    ES_PAUSE_MAX,
+};
+
+/* Of collect.c and text.c. */
+extern const EsNeed es_gc_needs[];
+void es_print_gc(const EsText *text);
+
+/* In the place of es_gc_needs, to leave stock interpreters untouched. */
+extern const EsNeed es_gc_probed_needs[];

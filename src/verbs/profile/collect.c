@@ -1,0 +1,40 @@
+#include "verbs/profile/profile.h"
+
+static const EsSampling *sampling_of(const EsConfig *config)
+{
+    return &((const EsProfileConfig *)config)->sampling;
+}
+
+static gboolean is_selected(const EsStack *stack, EsTexts globs)
+{
+    for (guint i = 0; i < stack->depth; i++)
+        if (es_frame_is_selected(stack->frames[i], globs))
+            return TRUE;
+    return !globs;
+}
+
+static gboolean take(const EsSampledStack *sampled, void *context)
+{
+    EsSubscription *sub = context;
+    if (!is_selected(sampled->stack, sub->config->functions))
+        return FALSE;
+    EsCell row[] = {
+        [ES_PROCESS_COLUMN].number = sub->config->per_process ? sampled->process : 0,
+        [ES_STACK_THREAD].text = sampled->thread,
+        [ES_STACK_TID].number = sampled->tid,
+        [ES_STACK_OPCODE].text = sampled->opcode,
+        [ES_STACK_FRAMES].stack = sampled->stack,
+        [ES_STACK_SAMPLES].number = sampled->samples,
+        [ES_STACK_CPU].number = sampled->cpu_ns,
+        [ES_STACK_WAITS].number = sampled->waits,
+        [ES_STACK_OFF_CPU].number = sampled->off_cpu_ns,
+    };
+    es_table_add(es_recording_table(sub->part->recording, &es_stacks_schema), row);
+    return TRUE;
+}
+
+const EsNeed es_profile_needs[] = {
+    {&es_sampler_source, &(const EsSamplerConsumer){sampling_of, take}},
+    ES_SHADOW_NEED,
+    {NULL},
+};

@@ -1,0 +1,33 @@
+/* `profile` samples stacks, to show where the time goes, on the CPU and off it. */
+#pragma once
+
+#include "sources/sampler/sampler.h"
+#include "verbs/verb.h"
+
+extern const EsVerb es_profile_verb;
+
+typedef struct {
+    EsConfig common;
+    EsSampling sampling;
+    gboolean lines, threads, opcodes;
+} EsProfileConfig;
+
+/* Its tables. Each enum numbers the columns of one, which tables.c describes. */
+
+extern const EsSchema es_stacks_schema;
+enum {
+    ES_STACK_THREAD = 1, /* its name, or "" */
+    ES_STACK_TID,
+    ES_STACK_OPCODE, /* that the innermost Python frame was running, or "" */
+    ES_STACK_FRAMES,
+    ES_STACK_SAMPLES, /* on the CPU */
+    ES_STACK_CPU,     /* the time that those samples stand for */
+    ES_STACK_WAITS,   /* times that the thread left the CPU */
+    ES_STACK_OFF_CPU, /* for how long */
+};
+
+/* Of collect.c and text.c. */
+extern const EsNeed es_profile_needs[];
+void es_print_profile(const EsText *text);
+
+extern const EsFormat es_vmprof_format;

@@ -1,0 +1,49 @@
+#include "verbs/profile/profile.h"
+
+static const EsOption view_options[] = {
+    {"lines", 0, ES_FLAG(EsProfileConfig, lines), NULL, "list lines, not functions"},
+    {"threads", 0, ES_FLAG(EsProfileConfig, threads), NULL, "show each thread by itself"},
+    {"opcodes", 0, ES_FLAG(EsProfileConfig, opcodes), NULL,
+     "add a histogram of the time in each opcode"},
+    {NULL},
+};
+
+static const EsOption options[] = {
+    {"frequency", 'F', ES_NUMBER(EsProfileConfig, sampling.frequency), "HZ",
+     "samples a second on each CPU", "99", 1, 20000},
+    {"native", 0, ES_FLAG(EsProfileConfig, sampling.native), NULL,
+     "show C frames among the Python ones"},
+    {"kernel", 0, ES_FLAG(EsProfileConfig, sampling.kernel), NULL, "show the kernel's frames too"},
+    {"off-cpu", 0, ES_FLAG(EsProfileConfig, sampling.off_cpu), NULL,
+     "show where threads wait, not where they run"},
+    {"wall", 0, ES_FLAG(EsProfileConfig, sampling.wall), NULL,
+     "show both where they run and where they wait"},
+    {"function", 'f', ES_LIST(EsConfig, functions), "GLOB",
+     "only stacks through a NAME or FILE:NAME that matches"},
+    {"max-entries", 0, ES_NUMBER(EsConfig, max_entries), "N",
+     "distinct stacks that one second can have", "16384", 1, 1 << 24},
+    {"per-process", 0, ES_FLAG(EsConfig, per_process), NULL, "keep each process's rows apart"},
+    {NULL},
+};
+
+static EsPathDetail details(const void *data)
+{
+    const EsProfileConfig *config = data;
+    return (config->lines ? ES_PATH_LINES : 0) | (config->threads ? ES_PATH_THREADS : 0) |
+           (config->opcodes ? ES_PATH_OPCODES : 0);
+}
+
+const EsVerb es_profile_verb = {
+    .contents = {"profile",
+                 "A profile of the program",
+                 {&es_stacks_schema},
+                 &(const EsPresenter){es_print_profile, details}},
+    .summary = "where time goes: by function, line or opcode; needs no probes",
+    .examples = "  sudo evalsnoop profile -p 1234 -d 30\n"
+                "  sudo evalsnoop profile --lines -- python3 app.py\n"
+                "  sudo evalsnoop profile --native -o app.folded -p 1234\n"
+                "  sudo evalsnoop profile --off-cpu --threads -p 1234 -d 5\n",
+    .needs = es_profile_needs,
+    .config_size = sizeof(EsProfileConfig),
+    .options = {view_options, options},
+};

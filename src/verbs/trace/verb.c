@@ -1,0 +1,81 @@
+#include "base/error.h"
+#include "verbs/trace/trace.h"
+
+static const EsOption view_options[] = {
+    {"sort", 0, ES_TEXT(EsTraceConfig, sort), "KEY", "order the rows of a saved trace by", "start",
+     .choices = (const char *const[]){"start", "duration", NULL}, .is_unsaved = TRUE},
+    {NULL},
+};
+
+static const EsOption options[] = {
+    {"slower-than", 0, ES_DURATION(EsTraceConfig, slower_than_ns), "TIME",
+     "only calls that take this long: 5ms, 200us", NULL, 1},
+    {"events", 0, ES_FLAG(EsTraceConfig, all_events), NULL,
+     "add lines, exceptions and calls of C functions"},
+    {"event", 0, ES_LIST(EsTraceConfig, events), "KIND", "add just one of those; repeatable",
+     .choices = es_event_kinds},
+    {NULL},
+};
+
+static EsTraceLogContent content_of(const EsConfig *common)
+{
+    const EsTraceConfig *config = (const EsTraceConfig *)common;
+    return (EsTraceLogContent){.is_filtered = common->functions != NULL,
+                               .only_slow = config->slower_than_ns != 0,
+                               .has_details = config->all_events || config->events};
+}
+
+static gboolean check(const EsConfig *config, const EsView *view, GError **error)
+{
+    return !content_of(config).has_details || !content_of(config).only_slow ||
+           es_misuse(error, "find the slow calls first, then trace them with -f and --events",
+                     "--events does not go with --slower-than, which sends only the ends of calls");
+}
+
+static gboolean finish(EsRecording *whole, void *timeline, GError **error)
+{
+    return es_trace_log_finish(timeline, whole->parts->pdata[0], error);
+}
+
+/* A write fails when the disk is full, or when `| head` has had enough. */
+static gboolean goes_on(void *timeline, gboolean has_target)
+{
+    return has_target && !es_trace_log_has_failed(timeline);
+}
+
+static gboolean check_output(void *timeline, GError **error)
+{
+    return es_trace_log_check(timeline, error);
+}
+
+static int stream(const EsRun *run, const EsTraceLogFormat *format, const EsView *view,
+                  GError **error)
+{
+    EsConfig *config = ((EsPlan *)run->plans->pdata[0])->config;
+    g_autoptr(EsTraceLog) timeline = es_trace_log_open(format, view, content_of(config), error);
+    if (!timeline)
+        return -1;
+    ((EsTraceConfig *)config)->timeline = timeline;
+    EsRunHooks hooks = {.report = finish,
+                        .goes_on = goes_on,
+                        .output = es_trace_log_spool(timeline),
+                        .check_output = check_output};
+    return es_run(run, &hooks, timeline, error);
+}
+
+const EsVerb es_trace_verb = {
+    .contents = {"trace",
+                 "A timeline of calls",
+                 {&es_trace_calls_schema},
+                 &(const EsPresenter){es_print_trace}},
+    .summary = "a timeline of chosen functions",
+    .examples = "  sudo evalsnoop trace -f 'Order.*' -- python3 app.py\n"
+                "  sudo evalsnoop trace -p 1234 --slower-than 5ms\n"
+                "  sudo evalsnoop trace -p 1234 -f 'views.py:*' -d 10 -o app.trace.json\n"
+                "  sudo evalsnoop trace -f 'solver.py:*' --format pfw -- python3 job.py\n",
+    .needs = es_trace_needs,
+    .config_size = sizeof(EsTraceConfig),
+    .options = {view_options, es_function_options, options, es_table_options},
+    .check = check,
+    .stream = stream,
+};

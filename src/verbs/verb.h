@@ -1,0 +1,32 @@
+/* A verb is one kind of measurement. All that is particular to it is in its folder, and table.c
+ * lists them. docs/architecture.md says how to add one. */
+#pragma once
+
+#include "export/streams/timeline.h"
+#include "session/run.h"
+
+typedef struct {
+    EsContents contents;  /* its name, its tables, and how they are shown */
+    const char *summary;  /* one line */
+    const char *examples; /* whole lines */
+    const EsNeed *needs;
+
+    /* Its configuration is a struct that begins with an EsConfig, and these groups fill it. The
+     * first holds the options that only change how a recording is shown. */
+    gsize config_size;
+    const EsOption *options[6];
+
+    /* Optional. Fails, as a misuse, if the options do not go together. */
+    gboolean (*check)(const EsConfig *config, const EsView *view, GError **error);
+
+    /* Optional, for a verb that can write its events as they arrive: runs it in this format.
+     * Returns what es_run() does. */
+    int (*stream)(const EsRun *run, const EsTraceLogFormat *format, const EsView *view,
+                  GError **error);
+} EsVerb;
+
+/* Groups that several verbs have. */
+extern const EsOption es_no_options[], es_function_options[], es_table_options[], es_duty_options[];
+
+/* A plan with the verb's default configuration, in one block for g_free(). */
+EsPlan *es_verb_plan(const EsVerb *verb);
