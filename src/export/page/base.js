@@ -76,8 +76,8 @@ function scatter(text, seed = 0) {
 }
 
 // Stands for something in the address. It is made of names, so it holds for a later page too.
-function idOf(...parts) {
-  const text = parts.join('\0');
+function idOf(...names) {
+  const text = names.join('\0');
   return [1, 2].map(seed => Math.floor(scatter(text, seed) * 36 ** 5).toString(36)).join('');
 }
 

@@ -15,7 +15,7 @@ class CallsOfFunction {
       describe: ({site, value}) =>
         [site.name, site.full, `${running.title}: ${showFigure(running, value)}`],
     });
-    selection.addPart('graph', 'Its running time, and its callees’', this.flame.element, true);
+    selection.addPane('graph', 'Its running time, and its callees’', this.flame.element, true);
     this.callers = selection.addTable('callers', 'Callers',
       [nameColumn(column('caller_name'), 'caller_'), ...figures], figures[1],
       row => selection.choose(keyOf(row, 'caller_')));
@@ -46,7 +46,7 @@ function latencySelection(table, columns) {
   const rows = recording[table.name], first = rows.find(row => row.histogram.length > 1) ?? rows[0];
   const selection = new Selection(`${table.name}.row`, keyOf(first));
   const chart = make('div', {className: 'latency'});
-  const chartPart = selection.addPart('histogram', 'How long each took', chart, true);
+  const chartPane = selection.addPane('histogram', 'How long each took', chart, true);
   const edges = table.name === 'functions' && guide.tables.find(({name}) => name === 'edges');
   const calls = edges && new CallsOfFunction(selection, edges);
   address.follow(() => [selection.id], id => {
@@ -57,7 +57,7 @@ function latencySelection(table, columns) {
     const figures = columns.filter(({text, minor, show}) => !text && !minor && show !== String);
     selection.show(named ? printable(named.of(row)) : `${key.title} ${row[key.name]}`,
       named?.full(row) ?? '', figures.map(column => [column, column.show(column.of(row), row)]));
-    chartPart.hidden = !row.histogram.length;
+    chartPane.hidden = !row.histogram.length;
     chart.replaceChildren(...row.histogram.length ? histogram(row.histogram) : []);
     if (calls) calls.show(row);
   });

@@ -14,7 +14,7 @@ function columnsOf(table) {
   const rows = recording[table.name];
   const named = name => table.columns.find(other => other.name === name);
   return table.columns.flatMap(column => {
-    const {name, kind} = column, [, prefix, part] = name.match(/^(.*?)(name|file|line)?$/);
+    const {name, kind} = column, [, prefix, suffix] = name.match(/^(.*?)(name|file|line)?$/);
     if (kind === 'process') {
       return rows.some(row => row.pid) ? {...column, of: row => row.pid ?? 0, show: String} : [];
     }
@@ -22,11 +22,11 @@ function columnsOf(table) {
       return [derived.p50_ns, derived.p90_ns, derived.p99_ns, named('max_ns')].map(figureColumn);
     }
     if (name === 'max_ns' && named('histogram')) return [];
-    if (part && part !== 'name' && named(`${prefix}name`)) return [];
+    if (suffix && suffix !== 'name' && named(`${prefix}name`)) return [];
     if (kind === 'number') return numberColumn(column);
     if (name !== table.rank && !rows.some(row => row[name])) return [];
     if (kind !== 'text') return figureColumn(column);
-    return part === 'name' ? nameColumn(column, prefix)
+    return suffix === 'name' ? nameColumn(column, prefix)
       : {...column, text: true, of: row => row[name]};
   });
 }

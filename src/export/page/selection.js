@@ -1,6 +1,6 @@
 // The card that says all about the one row that was picked.
 
-const ROWS_OF_A_PART = 5;
+const ROWS_OF_A_PANE = 5;
 
 class Selection {
   // `key` is its key in the address. `fallback` is the id that is chosen if the address has none.
@@ -10,12 +10,12 @@ class Selection {
     this.where = make('span', {className: 'where'});
     this.facts = make('div', {className: 'facts'});
     const close = () => address.set({[key]: fallback ? '' : null});
-    this.parts = make('div', {className: 'parts'});
+    this.panes = make('div', {className: 'panes'});
     this.element = make('section', {id: key.replace('.', '-'), className: 'selection'},
       make('div', {className: 'controls'},
         make('div', {className: 'named', ariaLive: 'polite'}, this.name, this.where),
         copyButton(this.name), make('button', {onclick: close}, 'Close')),
-      this.facts, this.parts);
+      this.facts, this.panes);
   }
 
   get id() {
@@ -27,20 +27,20 @@ class Selection {
     this.element.scrollIntoView({block: 'nearest'});
   }
 
-  // Returns the part. A wide one has a row of its own.
-  addPart(name, title, content, wide = false) {
-    const part = make('div', {className: `part ${name}${wide ? ' whole-width' : ''}`},
+  // Returns the pane. A wide one has a row of its own.
+  addPane(name, title, content, wide = false) {
+    const pane = make('div', {className: `pane ${name}${wide ? ' whole-width' : ''}`},
       make('h4', {}, title), content);
-    this.parts.append(part);
-    return part;
+    this.panes.append(pane);
+    return pane;
   }
 
   // Returns the table.
   addTable(name, title, columns, sortedBy, pick) {
     const plain = columns.map(column => ({...column, adds: false}));
     const table = new Table(`${this.key}.${name}`, plain, plain[columns.indexOf(sortedBy)],
-      {pick, limit: ROWS_OF_A_PART});
-    this.addPart(name, title, table.element);
+      {pick, limit: ROWS_OF_A_PANE});
+    this.addPane(name, title, table.element);
     return table;
   }
 

@@ -189,15 +189,15 @@ class StackView {
       colour: siteColour, choose: pick,
       describe: branch => [branch.site.name, branch.site.full, this.figures(branch)],
     });
-    selection.addPart('graph', 'What it called, from all its callers', this.ownFlame.element, true);
+    selection.addPane('graph', 'What it called, from all its callers', this.ownFlame.element, true);
     const line = {...derived.line, text: true, full: ({site}) => site.full,
       of: ({site}) => site.kind === 'jit' ? '[JIT code]' : !site.line ? '[no line]'
         : site.kind === 'python' ? `${site.line}` : site.where};
-    const part = (name, title, first, onpick) =>
+    const pane = (name, title, first, onpick) =>
       selection.addTable(name, title, [...first, cumulative, samples], cumulative, onpick);
-    this.lines = part('lines', 'Lines', [line, self]);
-    this.callers = part('callers', 'Callers', [named], pick);
-    this.callees = part('callees', 'Callees', [named], pick);
+    this.lines = pane('lines', 'Lines', [line, self]);
+    this.callers = pane('callers', 'Callers', [named], pick);
+    this.callees = pane('callees', 'Callees', [named], pick);
   }
 
   select() {
