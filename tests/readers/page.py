@@ -53,19 +53,19 @@ class Page:
     def press(self, section, label):
         self.find(section).find_element(By.XPATH, f".//button[text()='{label}']").click()
 
-    def point(self, level, share):
+    def point(self, level, share, within="main"):
         """Moves the mouse to a level of the flame graph, `share` of the way across."""
         box = self.driver.execute_script(
             "arguments[0].scrollIntoView({block: 'nearest'});"
-            "return arguments[0].getBoundingClientRect()", self.find("canvas"))
+            "return arguments[0].getBoundingClientRect()", self.find(f"{within} canvas"))
         actions = ActionChains(self.driver, duration=0)
         actions.w3c_actions.pointer_action.move_to_location(
             int(box["x"] + box["width"] * share), int(box["y"] + (level + 0.5) * ROW_HEIGHT))
         actions.perform()
         return self.texts("#tip > *")
 
-    def click(self, level, share):
-        self.point(level, share)
+    def click(self, level, share, within="main"):
+        self.point(level, share, within)
         ActionChains(self.driver, duration=0).click().perform()
 
     def colour(self, level, share):
@@ -92,6 +92,13 @@ class Page:
             "const box = arguments[0].getBoundingClientRect();"
             "return box.width > 0 && box.left >= 0 && box.right <= innerWidth"
             " && box.top >= 0 && box.bottom <= innerHeight + 1", self.find(selector))
+
+    def save(self, name):
+        """Presses Save as JSON, and returns the text of the file `name` that this downloads."""
+        self.press("footer", "Save as JSON")
+        saved = pathlib.Path(name)
+        WebDriverWait(self.driver, 60).until(lambda _: saved.exists() and saved.stat().st_size)
+        return saved.read_text()
 
     def assert_clean(self):
         same(self.driver.get_log("browser"), [])
@@ -331,10 +338,7 @@ def tables(page):
     same(page.texts("#tip > *"), ["1.02 µs to 1.15 µs", "30 of 30, 100.0%"])
     same(page.texts("#loss li"),
          ["1,234 events did not fit in the tables; raise --max-entries (table_full)"])
-    page.press("footer", "Save as JSON")
-    saved = pathlib.Path("calls.json")
-    WebDriverWait(page.driver, 60).until(lambda _: saved.exists() and saved.stat().st_size)
-    same(len(json.loads(saved.read_text())["functions"]), 3)
+    same(len(json.loads(page.save("calls.json"))["functions"]), 3)
 
 
 def opcodes(page):
@@ -382,6 +386,63 @@ def large(page):
     same(page.texts(".found"), ["Found: ~250 s (100.0%, 25,000 samples)"])
     page.find("#stacks-functions tbody tr").click()
     assert page.rows(".callers") and page.in_view(".selection")
+
+
+def parts(page):
+    """For a recording whose parts are the samples calls, allocs-live, profile and gc."""
+    verbs = ["calls", "allocs", "profile", "gc"]
+
+    def zooms():
+        return page.texts("#allocs-stacks .zoom, #profile-stacks .zoom, #gc-stacks .zoom")
+
+    same([page.texts("nav a"), page.texts(".part > h2 .brand")], [verbs, verbs])
+    same([len(page.texts(one)) for one in ("header", "h1", "footer", ".tiles")], [1, 1, 1, 4])
+    same(page.texts("summary").count("Settings and processes"), 1)
+    for card in "calls-functions", "allocs-types", "profile-stacks-functions", "gc-generations":
+        assert page.rows(f"#{card}")[0][0], card
+    ids = page.driver.execute_script("return [...document.querySelectorAll('[id]')].map(e => e.id)")
+    same(sorted(ids), sorted(set(ids)))
+    assert "NaN" not in page.find("main").text and "undefined" not in page.find("main").text
+
+    unzoomed = zooms()
+    page.click(2, 0.1, "#profile-stacks")
+    one_zoomed = [unzoomed[0], "work · Wall time: ~500 ms (49.7%, 50 samples)", unzoomed[2]]
+    same(zooms(), one_zoomed)
+    name = page.point(1, 0.1, "#gc-stacks")[0]
+    page.click(1, 0.1, "#gc-stacks")
+    two_zoomed = zooms()
+    same([*two_zoomed[:2], two_zoomed[2].split(" · ")[0]], [*one_zoomed[:2], name])
+    page.keys(Keys.ESCAPE)
+    same(zooms(), one_zoomed)
+    page.driver.back()
+    same(zooms(), two_zoomed)
+    page.find("#profile-stacks [name=search]").send_keys("inner")
+    page.pick("#profile-stacks-functions", "parse")
+
+    def assert_view():
+        same(zooms(), two_zoomed)
+        same(page.texts(".found"), ["", "Found: ~707 ms (70.2%, 70 samples)", ""])
+        same(page.texts("[id$=-stacks-function] h3"), ["", "parse", ""])
+
+    assert_view()
+    assert page.in_view("nav") and not page.in_view("#part-allocs > h2")
+    link = page.driver.find_element(By.LINK_TEXT, "allocs")
+    target = link.get_property("href")
+    link.click()
+    assert page.in_view("#part-allocs > h2")
+    assert_view()
+    page.driver.refresh()
+    assert_view()
+    page.driver.get("about:blank")
+    page.driver.get(target)
+    WebDriverWait(page.driver, 60).until(lambda _: page.in_view("#part-allocs > h2"))
+    assert_view()
+
+    whole, *texts = page.texts("script#whole, script[id^=recording]")
+    saved = page.save("record.json")
+    same(json.loads(saved), {**json.loads(whole), "parts": [json.loads(text) for text in texts]})
+    same([part["verb"] for part in json.loads(saved)["parts"]], verbs)
+    assert all(text.strip() in saved for text in texts)
 
 
 def timings(page):

@@ -38,6 +38,13 @@ const address = {
     follower();
   },
 
+  // A link to the present view with one value changed.
+  linkWith(key, value) {
+    const values = new URLSearchParams(this.values);
+    values.set(key, value);
+    return `#${values}`;
+  },
+
   tell() {
     tip.hidden = true;
     this.followers.forEach(follower => follower());

@@ -1,12 +1,52 @@
 'use strict';
-// The data, and how its names and figures are shown. All scripts share one scope. The titles and
-// meanings of tables and figures come from the guide, which text reports share.
+// The page's data, and how its names and figures are shown. All scripts share one scope.
+//
+// The data is in JSON elements, in pairs: a recording as evalsnoop saves it, and its guide, which
+// gives the titles and meanings of its tables and columns. A recording of several verbs has a pair
+// for each verb, called a part, and a pair for the whole, which has only a header. A recording of
+// one verb has one pair, which serves both as its only part and as the whole.
 
-const savedText = document.getElementById('recording').textContent;
-const recording = JSON.parse(savedText);
-const guide = JSON.parse(document.getElementById('guide').textContent);
-const {derived} = guide, {processes, settings} = recording;
-const isDiff = recording.verb === 'diff';
+const textOf = id => document.getElementById(id)?.textContent;
+const hasParts = Boolean(textOf('whole'));
+
+// A recording with its guide. Whatever draws a recording is given one of these.
+class Part {
+  constructor(recordingId, guideId) {
+    this.savedText = textOf(recordingId);
+    this.recording = JSON.parse(this.savedText);
+    this.guide = JSON.parse(textOf(guideId));
+    this.isDiff = this.recording.verb === 'diff';
+    // The verb that took the measurements; for a diff, that of the two recordings compared.
+    this.verb = this.isDiff ? this.recording.settings.verb : this.recording.verb;
+    this.shortPaths = new Map(this.guide.paths);
+  }
+
+  // Makes an element id or an address key unique, since parts have tables of the same name.
+  id(name) {
+    return hasParts ? `${this.verb}-${name}` : name;
+  }
+
+  // A figure is an estimate if its column always is, or if samples account for more than 1% of it.
+  // This must agree with es_is_estimate(), which decides the same for text reports.
+  isEstimate({estimated, sample_worth}, value, samples = 0) {
+    return this.isDiff ? this.recording.settings.estimated
+      : estimated || samples > (sample_worth ? Math.floor(value / 100 / sample_worth) : 0);
+  }
+
+  showFigure(column, value, samples) {
+    const mark = value && this.isEstimate(column, value, samples) ? '~' : '';
+    return mark + shower((this.guide.compared ?? column).name)(value);
+  }
+
+  // "file:line", with the path shortened as the guide says.
+  place(file, line) {
+    return fullPlace(this.shortPaths.get(file) ?? file, line);
+  }
+}
+
+const parts = [new Part('recording', 'guide')];
+for (let n = 2; textOf(`guide-${n}`); n++) parts.push(new Part(`recording-${n}`, `guide-${n}`));
+const whole = hasParts ? new Part('whole', 'whole-guide') : parts[0];
 
 // Strings among the children become text nodes, so a name is never read as markup.
 function make(tag, properties = {}, ...children) {
@@ -29,7 +69,7 @@ const largest = (items, of) => items.reduce((most, item) => Math.max(most, of(it
 const order = (a, b) => (a > b) - (a < b);
 
 const showCount = new Intl.NumberFormat('en-US').format;
-const showShare = (part, whole) => (whole ? 100 * part / whole : 0).toFixed(1) + '%';
+const showShare = (value, total) => (total ? 100 * value / total : 0).toFixed(1) + '%';
 
 function showScaled(value, step, units) {
   let unit = 0;
@@ -46,15 +86,6 @@ function shower(column) {
   return column.endsWith('_ns') ? showTime : column.endsWith('bytes') ? showBytes : showCount;
 }
 
-// As es_is_estimate() in recording.c has it, for a column of the guide.
-const isEstimate = ({estimated, sample_worth}, value, samples = 0) => isDiff ? settings.estimated
-  : estimated || samples > (sample_worth ? Math.floor(value / 100 / sample_worth) : 0);
-
-function showFigure(column, value, samples) {
-  const mark = value && isEstimate(column, value, samples) ? '~' : '';
-  return mark + shower((guide.compared ?? column).name)(value);
-}
-
 const counted = (count, noun) => `${showCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 const signed = (change, show) =>
   (change > 0 ? '+' : change < 0 ? '−' : '') + show(Math.abs(change));
@@ -62,9 +93,7 @@ const direction = change => change > 0 ? 'more' : change < 0 ? 'less' : '';
 const showGrowth = (before, after) =>
   after && !before ? 'from 0' : signed(after - before, change => showShare(change, before));
 
-const shortPaths = new Map(guide.paths);
 const fullPlace = (file, line) => printable(file) + (file && line ? `:${line}` : '');
-const place = (file, line) => fullPlace(shortPaths.get(file) ?? file, line);
 
 function scatter(text, seed = 0) {
   let hash = seed;

@@ -5,29 +5,31 @@ const keyOf = (row, prefix = '') =>
 
 // Edges tell only one level, so that is all that the graph has.
 class CallsOfFunction {
-  constructor(selection, table) {
+  constructor(part, selection, table) {
+    this.edges = part.recording.edges;
     const column = name => table.columns.find(other => other.name === name);
-    const figures = ['calls', 'cumulative_ns'].map(name => figureColumn(column(name)));
+    const figures = ['calls', 'cumulative_ns'].map(name => figureColumn(part, column(name)));
     const running = column('running_ns');
-    this.sites = new Sites();
+    this.sites = new Sites(part);
     this.flame = new Flame({
       colour: siteColour, choose: ({id}) => selection.choose(id),
       describe: ({site, value}) =>
-        [site.name, site.full, `${running.title}: ${showFigure(running, value)}`],
+        [site.name, site.full, `${running.title}: ${part.showFigure(running, value)}`],
     });
     selection.addPane('graph', 'Its running time, and its callees’', this.flame.element, true);
     this.callers = selection.addTable('callers', 'Callers',
-      [nameColumn(column('caller_name'), 'caller_'), ...figures], figures[1],
+      [nameColumn(part, column('caller_name'), 'caller_'), ...figures], figures[1],
       row => selection.choose(keyOf(row, 'caller_')));
     this.callees = selection.addTable('callees', 'Callees',
-      [nameColumn(column('name')), ...figures], figures[1], row => selection.choose(keyOf(row)));
+      [nameColumn(part, column('name')), ...figures], figures[1],
+      row => selection.choose(keyOf(row)));
   }
 
   show(row) {
     const is = (edge, prefix) => edge.process === row.process &&
       ['name', 'file', 'line'].every(key => edge[prefix + key] === row[key]);
-    const callees = recording.edges.filter(edge => is(edge, 'caller_'));
-    this.callers.setRows(recording.edges.filter(edge => is(edge, '')));
+    const callees = this.edges.filter(edge => is(edge, 'caller_'));
+    this.callers.setRows(this.edges.filter(edge => is(edge, '')));
     this.callees.setRows(callees);
     const branch = (of, parent) => ({
       site: this.sites.get(of.name, {file: of.file, line: of.line, kind: 'python'}), id: keyOf(of),
@@ -42,13 +44,14 @@ class CallsOfFunction {
 }
 
 // `columns` are those of the table on the page.
-function latencySelection(table, columns) {
+function latencySelection(part, table, columns) {
+  const {recording, guide} = part;
   const rows = recording[table.name], first = rows.find(row => row.histogram.length > 1) ?? rows[0];
-  const selection = new Selection(`${table.name}.row`, keyOf(first));
+  const selection = new Selection(part.id(`${table.name}.row`), keyOf(first));
   const chart = make('div', {className: 'latency'});
   const chartPane = selection.addPane('histogram', 'How long each took', chart, true);
   const edges = table.name === 'functions' && guide.tables.find(({name}) => name === 'edges');
-  const calls = edges && new CallsOfFunction(selection, edges);
+  const calls = edges && new CallsOfFunction(part, selection, edges);
   address.follow(() => [selection.id], id => {
     const row = id && rows.find(other => keyOf(other) === id);
     selection.element.hidden = true;

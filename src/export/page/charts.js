@@ -12,7 +12,7 @@ function heatMap(pairs) {
     add(heat, second, count);
   }
   const names = [...heat.keys()].sort((a, b) => heat.get(b) - heat.get(a)).slice(0, HEAT_SIDE);
-  const most = largest([...counts.values()], count => count), whole = sum(pairs, row => row.count);
+  const most = largest([...counts.values()], count => count), total = sum(pairs, row => row.count);
 
   const cell = (first, second) => {
     const count = counts.get(`${first}\0${second}`) ?? 0;
@@ -22,7 +22,7 @@ function heatMap(pairs) {
       element.style.background = `color-mix(in srgb, var(--accent) ${100 * shade}%, var(--hover))`;
     }
     return explain(element, () => [printable(`${first} → ${second}`),
-      `${counted(count, 'time')}, ${showShare(count, whole)} of all pairs`]);
+      `${counted(count, 'time')}, ${showShare(count, total)} of all pairs`]);
   };
   const grid = make('div', {className: 'heat'}, make('div'),
     names.map(name => make('div', {className: 'column'}, make('span', {}, printable(name)))),
@@ -53,12 +53,12 @@ function histogram(recorded) {
       from: bin.from, below: (all[i + 1] ?? bin).below, count: bin.count + (all[i + 1]?.count ?? 0),
     });
   }
-  const most = largest(bins, bin => bin.count), whole = sum(bins, bin => bin.count);
+  const most = largest(bins, bin => bin.count), total = sum(bins, bin => bin.count);
   const bar = ({from, below, count}) => {
     const fill = make('i');
     fill.style.height = count ? `max(2px, ${100 * count / most}%)` : '0';
     return explain(make('div', {}, fill), () => [`${showTime(from)} to ${showTime(below)}`,
-      `${showCount(count)} of ${showCount(whole)}, ${showShare(count, whole)}`]);
+      `${showCount(count)} of ${showCount(total)}, ${showShare(count, total)}`]);
   };
   const steps = [6, 5, 4, 3, 2].find(n => bins.length % n === 0 || bins.length > 8 * n) ?? 1;
   const ticks = Array.from({length: steps + 1}, (_, i) =>

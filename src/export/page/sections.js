@@ -2,7 +2,7 @@
 
 const hasStacks = table => table.columns.some(({kind}) => kind === 'stack');
 
-function numberColumn(column) {
+function numberColumn({recording}, column) {
   const sinceStart = ns => ((ns - recording.start_unix_ns) / 1e9).toFixed(6);
   const show = column.name === 'start_unix_ns' ? sinceStart
     : column.name.endsWith('bytes') ? showBytes : String;
@@ -10,8 +10,8 @@ function numberColumn(column) {
 }
 
 // A name takes its file and line with it. A column that says nothing is left out.
-function columnsOf(table) {
-  const rows = recording[table.name];
+function columnsOf(part, table) {
+  const rows = part.recording[table.name], {derived} = part.guide;
   const named = name => table.columns.find(other => other.name === name);
   return table.columns.flatMap(column => {
     const {name, kind} = column, [, prefix, suffix] = name.match(/^(.*?)(name|file|line)?$/);
@@ -19,39 +19,40 @@ function columnsOf(table) {
       return rows.some(row => row.pid) ? {...column, of: row => row.pid ?? 0, show: String} : [];
     }
     if (kind === 'histogram') {
-      return [derived.p50_ns, derived.p90_ns, derived.p99_ns, named('max_ns')].map(figureColumn);
+      return [derived.p50_ns, derived.p90_ns, derived.p99_ns, named('max_ns')]
+        .map(figure => figureColumn(part, figure));
     }
     if (name === 'max_ns' && named('histogram')) return [];
     if (suffix && suffix !== 'name' && named(`${prefix}name`)) return [];
-    if (kind === 'number') return numberColumn(column);
+    if (kind === 'number') return numberColumn(part, column);
     if (name !== table.rank && !rows.some(row => row[name])) return [];
-    if (kind !== 'text') return figureColumn(column);
-    return suffix === 'name' ? nameColumn(column, prefix)
+    if (kind !== 'text') return figureColumn(part, column);
+    return suffix === 'name' ? nameColumn(part, column, prefix)
       : {...column, text: true, of: row => row[name]};
   });
 }
 
-function tableCards(table) {
-  const columns = columnsOf(table);
+function tableCards(part, table) {
+  const id = part.id(table.name), columns = columnsOf(part, table);
   // A table with no names, such as that of sizes, is read in the order of its key.
   const rising = !columns.some(({text}) => text);
   const sorted = columns.find(({name}) => name === (rising ? table.columns[1].name : table.rank));
   const selection =
-    table.columns.some(({kind}) => kind === 'histogram') && latencySelection(table, columns);
-  const view = new Table(table.name, columns, sorted, {rising, ...selection && {
+    table.columns.some(({kind}) => kind === 'histogram') && latencySelection(part, table, columns);
+  const view = new Table(id, columns, sorted, {rising, ...selection && {
     pick: row => selection.choose(keyOf(row)), isChosen: row => keyOf(row) === selection.id}});
-  view.setRows([...recording[table.name]]);
-  return [card(table.name, table, view.controls(), view.element, glossary(columns)),
-    selection?.element];
+  view.setRows([...part.recording[table.name]]);
+  return [card(id, table, view.controls(), view.element, glossary(columns)), selection?.element];
 }
 
 // `prefix` begins the names of the two columns to compare.
-function changesCard(table, id, about, prefix) {
+function changesCard(part, table, name, about, prefix) {
+  const {recording} = part, {settings} = recording, {derived} = part.guide, id = part.id(name);
   const column = name => table.columns.find(other => other.name === name);
   const [before, after] = ['before', 'after'].map(side =>
-    ({...figureColumn(column(prefix + side)), adds: false}));
+    ({...figureColumn(part, column(prefix + side)), adds: false}));
   const change = row => after.of(row) - before.of(row), tone = row => direction(change(row));
-  const columns = [nameColumn(column('name')), before, after,
+  const columns = [nameColumn(part, column('name')), before, after,
     {...derived.percent, of: row => change(row) && change(row) / before.of(row), tone,
       show: (_, row) => row.status ?? showGrowth(before.of(row), after.of(row))},
     {...derived.change, of: row => Math.abs(change(row)), tone, adds: !prefix,
@@ -67,19 +68,20 @@ function changesCard(table, id, about, prefix) {
   return card(id, about, view.controls(), view.element, glossary(columns));
 }
 
-function changesCards(table) {
+function changesCards(part, table) {
+  const {derived} = part.guide;
   if (!table.columns.some(({name}) => name === 'cumulative_before')) {
-    return changesCard(table, 'changes', table, '');
+    return changesCard(part, table, 'changes', table, '');
   }
-  return [changesCard(table, 'changes', derived.self, ''),
-    changesCard(table, 'cumulative', derived.cumulative, 'cumulative_')];
+  return [changesCard(part, table, 'changes', derived.self, ''),
+    changesCard(part, table, 'cumulative', derived.cumulative, 'cumulative_')];
 }
 
-function cardsOf(table) {
-  if (hasStacks(table)) return new StackView(table).cards();
-  if (isDiff) return changesCards(table);
-  if (guide.files) return table.name === 'lines' && sourceCards(table);
-  return [table.name === 'pairs' && card('heat', {title: 'Which opcode follows which',
+function cardsOf(part, table) {
+  if (hasStacks(table)) return new StackView(part, table).cards();
+  if (part.isDiff) return changesCards(part, table);
+  if (part.guide.files) return table.name === 'lines' && sourceCards(part, table);
+  return [table.name === 'pairs' && card(part.id('heat'), {title: 'Which opcode follows which',
     meaning: 'A row runs first, then a column. Shades are logarithmic.'}, null,
-    heatMap(recording.pairs)), ...tableCards(table)];
+    heatMap(part.recording.pairs)), ...tableCards(part, table)];
 }

@@ -1,7 +1,7 @@
 // The cards of `lines`: the chosen file's source, each file's coverage, and the hottest lines.
 
 // Each version of each file, with `counts` by line and, if it is the text that ran, its `text`.
-function coveredFiles() {
+function coveredFiles({recording, guide}) {
   const key = ({file, version}) => `${file}\0${version ?? ''}`;
   const files = new Map(guide.files.map(file =>
     [key(file), {...file, id: idOf(key(file)), counts: new Map(), text: [], count: 0}]));
@@ -45,7 +45,8 @@ function annotated(file) {
   return make('table', {className: 'source'}, body);
 }
 
-function sourceCard(files, chosen) {
+function sourceCard(part, files, chosen) {
+  const chosenLine = () => Number(address.get(part.id('source.line')));
   const name = make('h3'), note = make('p', {className: 'note coverage'});
   const problem = make('p', {className: 'problem'});
   const listing = make('div', {className: 'listing', tabIndex: 0});
@@ -61,43 +62,44 @@ function sourceCard(files, chosen) {
   });
   const mark = () => {
     listing.querySelector('.chosen')?.classList.remove('chosen');
-    const line = listing.querySelector(`[data-line="${Number(address.get('source.line'))}"]`);
+    const line = listing.querySelector(`[data-line="${chosenLine()}"]`);
     line?.classList.add('chosen');
     if (line) listing.scrollTop = line.offsetTop - listing.clientHeight / 2;
   };
-  address.follow(() => [chosen(), address.get('source.line')], mark);
+  address.follow(() => [chosen(), chosenLine()], mark);
   requestAnimationFrame(mark); // it has no place on the page yet
-  return card('source', guide.tables.find(table => table.name === 'source'), copyButton(name),
-    name, note, problem, listing);
+  return card(part.id('source'), part.guide.tables.find(table => table.name === 'source'),
+    copyButton(name), name, note, problem, listing);
 }
 
-function sourceCards(table) {
-  const files = coveredFiles().sort((a, b) => b.shown - a.shown || b.count - a.count);
-  const chosen = () => files.find(({id}) => id === address.get('source.file')) ?? files[0];
-  const source = sourceCard(files, chosen);
+function sourceCards(part, table) {
+  const {derived} = part.guide, fileKey = part.id('source.file');
+  const files = coveredFiles(part).sort((a, b) => b.shown - a.shown || b.count - a.count);
+  const chosen = () => files.find(({id}) => id === address.get(fileKey)) ?? files[0];
+  const source = sourceCard(part, files, chosen);
   const choose = (file, line) => {
-    address.set({'source.file': file.id, 'source.line': line});
+    address.set({[fileKey]: file.id, [part.id('source.line')]: line});
     source.scrollIntoView({block: 'nearest'});
   };
   const column = name => table.columns.find(other => other.name === name);
-  const count = figureColumn(column('count'));
-  const byFile = new Table('files', [
-    {...column('file'), text: true, of: ({file}) => place(file), full: ({file}) => fullPlace(file),
-      aside: versionOf},
-    figureColumn(derived.ran), figureColumn(derived.missed),
+  const count = figureColumn(part, column('count'));
+  const byFile = new Table(part.id('files'), [
+    {...column('file'), text: true, of: ({file}) => part.place(file),
+      full: ({file}) => fullPlace(file), aside: versionOf},
+    figureColumn(part, derived.ran), figureColumn(part, derived.missed),
     {...derived.coverage, of: file => file.coverage, show: share => showShare(share, 1)},
     {...count, meaning: 'How often its lines ran, all together.'},
   ], count, {pick: file => choose(file, null), isChosen: file => file === chosen(), limit: 8});
   byFile.setRows([...files]);
-  const byLine = new Table('lines', [
-    {...derived.line, text: true, of: ({file, line}) => place(file.file, line),
+  const byLine = new Table(part.id('lines'), [
+    {...derived.line, text: true, of: ({file, line}) => part.place(file.file, line),
       full: ({file, line}) => fullPlace(file.file, line),
       aside: ({file, line}) => `${versionOf(file)} ${showCode(file.text[line - 1]).trim()}`.trim()},
     count], count, {pick: ({file, line}) => choose(file, line)});
   byLine.setRows(files.flatMap(file => [...file.counts].filter(([, times]) => times)
     .map(([line, times]) => ({file, line, count: times}))));
   return [source,
-    card('files', {title: 'Files', meaning: 'Click one for its source.'}, byFile.controls(),
-      byFile.element, glossary(byFile.columns)),
-    card('lines', table, byLine.controls(), byLine.element)];
+    card(part.id('files'), {title: 'Files', meaning: 'Click one for its source.'},
+      byFile.controls(), byFile.element, glossary(byFile.columns)),
+    card(part.id('lines'), table, byLine.controls(), byLine.element)];
 }

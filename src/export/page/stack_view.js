@@ -1,6 +1,6 @@
 // The cards for a table of stacks: the flame graph, the chosen function, and the table of all.
 
-function legend() {
+function legend({recording, isDiff}) {
   const kinds = new Set((recording.frames ?? []).map(frame => frame.kind));
   const entries = isDiff
     ? [['less', changeColour({before: 3, after: 1})], ['same', changeColour({before: 1, after: 1})],
@@ -18,9 +18,10 @@ function legend() {
 const siteColour = ({site}) => site.colour ??= kindColour(site);
 
 class StackView {
-  constructor(table) {
-    Object.assign(this, {table, sites: new Sites(), shown: [], whole: new Tally()});
-    this.stacks = stacksOf(table, this.sites);
+  constructor(part, table) {
+    const {recording, isDiff} = part;
+    Object.assign(this, {part, table, sites: new Sites(part), shown: [], total: new Tally()});
+    this.stacks = stacksOf(recording, table, this.sites);
     this.makeControls();
     this.flame = new Flame({
       colour: branch => this.colour(branch),
@@ -28,7 +29,7 @@ class StackView {
       choose: branch => this.zoom(branch),
     });
     addEventListener('keydown', ({key, target}) =>
-      key === 'Escape' && target.type !== 'search' && this.resetZoom());
+      key === 'Escape' && this.takesEscape(target) && this.resetZoom());
     if (!isDiff) this.makeTables();
 
     const get = name => address.get(this.key(name));
@@ -45,11 +46,20 @@ class StackView {
   }
 
   key(name) {
-    return `${this.table.name}.${name}`;
+    return this.part.id(`${this.table.name}.${name}`);
+  }
+
+  // Escape clears a search box. Otherwise, on a page with parts, it is meant for the graph of the
+  // part that has the focus or, if none has, for the graphs on the screen.
+  takesEscape(focused) {
+    if (focused.type === 'search') return false;
+    if (!hasParts) return true;
+    const {element} = this.flame, {top, bottom} = element.getBoundingClientRect();
+    return focused.closest('.part')?.contains(element) ?? (bottom > 0 && top < innerHeight);
   }
 
   makeControls() {
-    const {table} = this, rows = recording[table.name];
+    const {table} = this, {recording, guide, isDiff} = this.part, rows = recording[table.name];
     const threads = [...new Set(rows.map(threadOf))].filter(name => name).sort();
     // Where the thread is what a table is about, as with the GIL's holders, it is shown at once.
     const namesThreads = table.columns.some(({name, qualifies}) => name === 'thread' && qualifies);
@@ -80,20 +90,20 @@ class StackView {
   }
 
   show({value, samples}) {
-    return showFigure(this.weight, value, samples);
+    return this.part.showFigure(this.weight, value, samples);
   }
 
   isEstimate({value, samples}) {
-    return samples && isEstimate(this.weight, value, samples);
+    return samples && this.part.isEstimate(this.weight, value, samples);
   }
 
   amount(tally) {
     const evidence = this.isEstimate(tally) ? `, ${counted(tally.samples, 'sample')}` : '';
-    return `${this.show(tally)} (${showShare(tally.value, this.whole.value)}${evidence})`;
+    return `${this.show(tally)} (${showShare(tally.value, this.total.value)}${evidence})`;
   }
 
   figures(tally) {
-    if (!isDiff) return `${this.weight.title}: ${this.amount(tally)}`;
+    if (!this.part.isDiff) return `${this.weight.title}: ${this.amount(tally)}`;
     const {before, after} = tally, sides = [before, after].map(value => this.show({value}));
     return `${sides.join(' → ')} (${showGrowth(before, after)})`;
   }
@@ -102,7 +112,7 @@ class StackView {
     const {fn} = branch.site, isSearching = address.get(this.key('search'));
     const isMarked = isSearching ? fn?.found || branch.site.found : fn?.id === this.selection?.id;
     if (fn && isMarked) return MARKED;
-    return isSearching ? DIMMED : isDiff ? changeColour(branch) : siteColour(branch);
+    return isSearching ? DIMMED : this.part.isDiff ? changeColour(branch) : siteColour(branch);
   }
 
   reweigh() {
@@ -114,9 +124,9 @@ class StackView {
       stack.samples = stack.row[weight.samples] ?? 0;
     }
     this.shown = this.stacks.filter(({row, value}) =>
-      (value || isDiff) && (!thread || threadOf(row) === thread));
-    this.whole = tallyOf(this.shown);
-    const {title, meaning} = guide.compared ?? weight;
+      (value || this.part.isDiff) && (!thread || threadOf(row) === thread));
+    this.total = tallyOf(this.shown);
+    const {title, meaning} = this.part.guide.compared ?? weight;
     this.weightNote.replaceChildren('Widths show ', make('b', {}, title), `. ${meaning}`);
   }
 
@@ -170,13 +180,14 @@ class StackView {
   }
 
   makeTables() {
+    const {derived} = this.part.guide;
     const figure = name => ({...derived[name], of: row => row[name].value, adds: true,
-      show: (_, row) => this.show(row[name]), whole: () => this.whole.value});
+      show: (_, row) => this.show(row[name]), total: () => this.total.value});
     const named = {...derived.function, text: true, of: ({site}) => site.name,
       aside: ({site}) => site.where, full: ({site}) => site.full};
     const evidence = (column, name) => ({...column, of: row => row[name].samples,
       show: (count, row) => this.isEstimate(row[name]) ? showCount(count) : '',
-      hidden: () => !this.whole.samples});
+      hidden: () => !this.total.samples});
     const [self, cumulative] = [figure('self'), figure('cumulative')];
     const samples = evidence(derived.samples, 'cumulative');
     const selection = this.selection = new Selection(this.key('function'));
@@ -201,7 +212,7 @@ class StackView {
   }
 
   select() {
-    const fn = this.sites.byId.get(this.selection.id);
+    const fn = this.sites.byId.get(this.selection.id), {derived} = this.part.guide;
     this.selection.element.hidden = true;
     if (!fn) return;
     const isIt = frame => frame?.fn === fn;
@@ -222,11 +233,12 @@ class StackView {
   }
 
   cards() {
-    const {table, functions} = this;
-    const status = make('div', {className: 'status note'}, this.zoomNote, this.foundNote, legend());
-    return [card(table.name, table, this.controls, this.flame.element, status, this.weightNote),
-      !isDiff && this.selection.element,
-      !isDiff && card(`${table.name}-functions`,
+    const {part, table, functions} = this, id = part.id(table.name);
+    const status =
+      make('div', {className: 'status note'}, this.zoomNote, this.foundNote, legend(part));
+    return [card(id, table, this.controls, this.flame.element, status, this.weightNote),
+      !part.isDiff && this.selection.element,
+      !part.isDiff && card(`${id}-functions`,
         {title: 'Functions in that graph', meaning: 'Click one for its lines and its calls.'},
         functions.controls(), functions.element, glossary(functions.columns))];
   }

@@ -4,7 +4,8 @@
 // The one object for each distinct box in the graph: a function, one of its lines, or with a
 // `role`, a process, a thread or an opcode. Each has `fn`, the site that it counts under.
 class Sites {
-  constructor() {
+  constructor(part) {
+    this.part = part;
     this.byId = new Map();
   }
 
@@ -13,7 +14,7 @@ class Sites {
     if (!this.byId.has(id)) {
       const mark = kind === 'jit' && fn?.kind === 'python' ? ' [JIT code]' : '';
       const site = {id, name: printable(name), kind, role, group, line,
-        where: place(file, line) + mark, full: fullPlace(file, line) + mark};
+        where: this.part.place(file, line) + mark, full: fullPlace(file, line) + mark};
       this.byId.set(id, Object.assign(site,
         {fn: fn ?? site, words: `${site.name} ${site.full}`.toLowerCase()}));
     }
@@ -31,7 +32,7 @@ class Sites {
 const threadOf = row => row.tid ? `${row.thread || 'thread'} (${row.tid})` : row.thread ?? '';
 
 // Each row as {row, frames, process, thread, opcode}. The frames are sites of lines, root first.
-function stacksOf(table, sites) {
+function stacksOf(recording, table, sites) {
   const frames = (recording.frames ?? []).map(frame => sites.ofFrame(frame));
   const known = new Map();
   const marker = (role, name) => {

@@ -2,14 +2,16 @@
 //
 // A column is one of the guide's, with `of(row)`. One of text has `text`, and may have `aside(row)`
 // and `full(row)`, a tooltip. One of figures may have `show(value, row)`; `adds` if its values are
-// shares of a total, which `whole()` can give; and `tone(row)`, a class.
+// shares of a total, which `total()` can give; and `tone(row)`, a class.
 
 const FIRST_ROWS = 15, MORE_ROWS = 200;
+const SHARE = whole.guide.derived.share;
 
 class Table {
   // `key` begins its keys in the address. `pick(row)` is for a click, and `isChosen(row)` marks it.
   constructor(key, columns, sorted, {rising = false, pick, isChosen, limit = FIRST_ROWS} = {}) {
-    Object.assign(this, {key, columns, pick, isChosen, limit, given: [], rows: [], lines: new Map()});
+    Object.assign(this,
+      {key, columns, pick, isChosen, limit, given: [], rows: [], lines: new Map()});
     this.usual = `${rising ? '' : '-'}${sorted.name}`;
     this.usualBar = sorted.adds ? sorted : columns.find(({name}) => name === 'self_ns') ??
       columns.find(column => column.adds && !column.minor);
@@ -17,7 +19,7 @@ class Table {
     this.heads = columns.map(column => make('th', {className: column.text ? 'text' : ''},
       make('button', {title: column.meaning ?? '', onclick: () => this.sortBy(column)},
         column.title)));
-    this.barHead = this.usualBar && make('th', {className: 'share', title: derived.share.meaning});
+    this.barHead = this.usualBar && make('th', {className: 'share', title: SHARE.meaning});
     this.body = make('tbody');
     this.count = make('span');
     this.more = make('button', {onclick: () => { this.limit += MORE_ROWS; this.draw(); }},
@@ -73,11 +75,11 @@ class Table {
       printable(value), aside && ' ', aside && make('small', {}, aside));
   }
 
-  barCell(barred, row, most, whole) {
+  barCell(barred, row, most, total) {
     const value = barred.of(row), bar = make('i', {className: barred.tone?.(row) ?? ''});
     bar.style.width = value ? `max(1px, (100% - 52px) * ${value / most})` : '0';
     return make('td', {className: 'share'},
-      make('div', {}, make('span', {}, showShare(value, whole)), bar));
+      make('div', {}, make('span', {}, showShare(value, total)), bar));
   }
 
   makePickable(line, row) {
@@ -114,11 +116,11 @@ class Table {
     const columns = this.columns.filter((_, i) => !this.heads[i].hidden);
     const barred = this.sorted.adds ? this.sorted : this.usualBar;
     const most = barred && largest(rows, barred.of);
-    const whole = barred && (barred.whole?.() ?? sum(this.rows, barred.of));
-    if (barred) this.barHead.textContent = `${derived.share.title} of “${barred.title}”`;
+    const total = barred && (barred.total?.() ?? sum(this.rows, barred.of));
+    if (barred) this.barHead.textContent = `${SHARE.title} of “${barred.title}”`;
     this.lines = new Map(rows.slice(0, this.limit).map(row => {
       const line = make('tr', {}, columns.map(column => this.cell(column, row)),
-        barred && this.barCell(barred, row, most, whole));
+        barred && this.barCell(barred, row, most, total));
       if (this.pick) this.makePickable(line, row);
       return [line, row];
     }));
@@ -132,14 +134,14 @@ class Table {
 }
 
 // The column of a name that has its file and line beside it. `prefix` begins the keys of all three.
-function nameColumn(column, prefix = '') {
-  const where = (row, show) => show(row[`${prefix}file`] ?? '', row[`${prefix}line`]);
+function nameColumn(part, column, prefix = '') {
+  const where = row => [row[`${prefix}file`] ?? '', row[`${prefix}line`]];
   return {...column, text: true, of: row => row[`${prefix}name`],
-    aside: row => where(row, place), full: row => where(row, fullPlace)};
+    aside: row => part.place(...where(row)), full: row => fullPlace(...where(row))};
 }
 
-function figureColumn(column) {
+function figureColumn(part, column) {
   return {...column, of: row => row[column.name] ?? 0,
     adds: column.kind === 'sum' && !column.overlaps,
-    show: (value, row) => showFigure(column, value, row[column.samples])};
+    show: (value, row) => part.showFigure(column, value, row[column.samples])};
 }
