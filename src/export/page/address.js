@@ -1,5 +1,6 @@
-// The view is kept in the address and nowhere else, so a link, a reload and Back all show the same.
-// A control changes the address; whatever depends on the address, controls too, then follows it.
+// The state of the view (zoom, search, sorting, selection) is kept in the fragment of the page's
+// address and nowhere else, so a link, a reload and Back all show the same. A control only changes
+// the address. Whatever depends on the address, the control included, is then redrawn from it.
 
 const address = {
   values: new URLSearchParams(location.hash.slice(1)),
@@ -13,7 +14,7 @@ const address = {
     return this.get(key, fallback ? '1' : '0') === '1';
   },
 
-  // A value of null removes its key. With `replace`, Back does not stop at the view before.
+  // A value of null removes its key. With `replace`, no entry is added to the history.
   set(changes, replace = false) {
     const before = `${this.values}`;
     for (const [key, value] of Object.entries(changes)) {
@@ -25,7 +26,8 @@ const address = {
     this.tell();
   },
 
-  // Runs `action` now, and whenever one of the values that `inputs` lists has changed.
+  // `inputs()` returns a list of values. Runs `action` with them now, and again after each change
+  // of the address that makes one of them different.
   follow(inputs, action) {
     let seen;
     const follower = () => {
@@ -56,11 +58,12 @@ addEventListener('popstate', () => {
   address.tell();
 });
 
-// A browser would put back what a control last held, whatever the address says.
+// Autocomplete is off, or a reload would restore a control's last value over the address's.
 const control = (tag, key, properties, ...children) =>
   make(tag, {name: key.split('.').at(-1), autocomplete: 'off', ...properties}, ...children);
 
-// `choices` are [value, text]. The result's `chosen()` is always one of the values.
+// `choices` are [value, text]. The menu's `chosen()` returns `fallback` unless the address has one
+// of those values.
 function menu(key, label, choices, fallback) {
   const select = control('select', key, {ariaLabel: label, hidden: choices.length < 2},
     choices.map(([value, text]) => make('option', {value}, text)));

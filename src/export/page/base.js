@@ -81,7 +81,7 @@ function showScaled(value, step, units) {
 const showTime = ns => showScaled(ns, 1000, ['ns', 'µs', 'ms', 's']);
 const showBytes = bytes => showScaled(bytes, 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB']);
 
-// A column's name gives its unit.
+// Returns the function that formats a column's values. The end of the column's name gives the unit.
 function shower(column) {
   return column.endsWith('_ns') ? showTime : column.endsWith('bytes') ? showBytes : showCount;
 }
@@ -95,6 +95,7 @@ const showGrowth = (before, after) =>
 
 const fullPlace = (file, line) => printable(file) + (file && line ? `:${line}` : '');
 
+// Hashes text to a number from 0 up to 1.
 function scatter(text, seed = 0) {
   let hash = seed;
   for (let i = 0; i < text.length; i++) {
@@ -104,7 +105,8 @@ function scatter(text, seed = 0) {
   return (hash >>> 0) / 2 ** 32;
 }
 
-// Stands for something in the address. It is made of names, so it holds for a later page too.
+// A short id by which the address refers to a function, file or row. It is a hash of names and not
+// a row number, so a link still works on the page of a later recording of the same program.
 function idOf(...names) {
   const text = names.join('\0');
   return [1, 2].map(seed => Math.floor(scatter(text, seed) * 36 ** 5).toString(36)).join('');
@@ -116,7 +118,7 @@ function card(id, {title, meaning}, controls, ...content) {
     meaning && make('p', {className: 'note'}, meaning), ...content);
 }
 
-// What a mouse finds by resting on a heading, for the keyboard and for touch.
+// Repeats the tooltips of the column headings, which a keyboard or a touch screen cannot reach.
 function glossary(columns) {
   const explained = columns.filter(({meaning}) => meaning);
   return explained.length && make('details', {className: 'glossary'},
@@ -125,7 +127,7 @@ function glossary(columns) {
       [make('dt', {}, title), make('dd', {}, meaning)])));
 }
 
-// The older way of copying also works on a page that is served without TLS.
+// Unlike navigator.clipboard, execCommand also works on a page that is served without TLS.
 function copyButton(element) {
   return make('button', {className: 'copy', onclick: () => {
     getSelection().selectAllChildren(element);
@@ -135,7 +137,7 @@ function copyButton(element) {
 
 const tip = make('div', {id: 'tip', hidden: true});
 
-// `describe` gives the lines for a mouse event, or nothing.
+// Gives `element` a tooltip. `describe(event)` returns its lines, or nothing to hide it.
 function explain(element, describe) {
   element.onmouseleave = () => { tip.hidden = true; };
   element.onmousemove = event => {

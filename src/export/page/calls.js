@@ -1,9 +1,11 @@
 // The chosen row of a table with latencies: its histogram, and for a function, who called whom.
 
+// Identifies a row in the address. With the prefix "caller_", it identifies an edge's caller.
 const keyOf = (row, prefix = '') =>
   idOf(row.process, ...['name', 'file', 'line', 'tid', 'generation'].map(key => row[prefix + key]));
 
-// Edges tell only one level, so that is all that the graph has.
+// The callers and callees of a function. The table "edges" has a row for each pair of caller and
+// callee, not whole stacks, so the flame graph can show only one level below the function.
 class CallsOfFunction {
   constructor(part, selection, table) {
     this.edges = part.recording.edges;
@@ -37,13 +39,13 @@ class CallsOfFunction {
     });
     const root = branch(row);
     root.children = callees.map(edge => branch(edge, root)).sort((a, b) => b.value - a.value);
-    // The callees of a call that never ended are timed, although it is not.
+    // A call that never ended has no time, but its callees do, so they can add up to more.
     root.value = Math.max(root.value, sum(root.children, ({value}) => value));
     this.flame.show(root);
   }
 }
 
-// `columns` are those of the table on the page.
+// The card for the chosen row of `table`. `columns` are those that the page shows for that table.
 function latencySelection(part, table, columns) {
   const {recording, guide} = part;
   const rows = recording[table.name], first = rows.find(row => row.histogram.length > 1) ?? rows[0];

@@ -1,7 +1,7 @@
-// The heat map of pairs, and latency histograms.
+// The heat map of which opcode follows which, and latency histograms.
 
 const HEAT_SIDE = 20;
-const HEAT_RANGE = 1000; // shades are logarithmic, from the hottest pair down to this much less
+const HEAT_RANGE = 1000; // shades are logarithmic, and span counts that differ by this factor
 
 function heatMap(pairs) {
   const counts = new Map(), heat = new Map();
@@ -34,7 +34,8 @@ function heatMap(pairs) {
   return make('div', {className: 'scroll'}, grid);
 }
 
-// The recording lists only the bins that hold something. Each doubling has eight.
+// Adds the empty bins, which a recording leaves out. Bins are 1 ns wide up to 16 ns; from there on,
+// each range from one power of two to the next is split into eight.
 function withGaps(bins) {
   const counts = new Map(bins.map(bin => [bin.min_ns, bin.count])), all = [];
   for (let from = bins[0].min_ns, width = 1; from <= bins.at(-1).min_ns; from += width) {

@@ -1,4 +1,7 @@
-// Draws a tree of Branches on a canvas, root at the top. The mouse or the arrow keys choose a box.
+// Draws a flame graph on a canvas, root at the top. The mouse or the arrow keys choose a box.
+//
+// Each box is a branch of a tree: {site, value, depth, parent, children}. The site has the box's
+// label, the value gives its width, and the children are sorted with the widest first.
 
 const ROW_HEIGHT = 20, NARROWEST = 1.5;
 const MOST_LEVELS = 200; // below the zoomed box; canvases cannot be made much taller
@@ -52,7 +55,7 @@ class Flame {
       .observe(this.scroller);
   }
 
-  // The levels above `zoomDepth` are those that lead to what was zoomed in on.
+  // `zoomDepth` is the depth of the box that was zoomed in on. Its ancestors are drawn dimmed.
   show(root, zoomDepth = 0) {
     Object.assign(this, {root, zoomDepth, cursor: null});
     this.scroller.scrollTop = 0;

@@ -1,4 +1,4 @@
-// The cards for each kind of table.
+// Chooses the cards for each table of a recording, and makes those of plain tables and of diffs.
 
 const hasStacks = table => table.columns.some(({kind}) => kind === 'stack');
 
@@ -9,7 +9,8 @@ function numberColumn({recording}, column) {
   return {...column, of: row => row[column.name], show};
 }
 
-// A name takes its file and line with it. A column that says nothing is left out.
+// Turns the guide's columns into those that the page shows. A name, its file and its line become
+// one column, a histogram becomes percentiles, and a column that is all zero or empty is left out.
 function columnsOf(part, table) {
   const rows = part.recording[table.name], {derived} = part.guide;
   const named = name => table.columns.find(other => other.name === name);
@@ -34,7 +35,8 @@ function columnsOf(part, table) {
 
 function tableCards(part, table) {
   const id = part.id(table.name), columns = columnsOf(part, table);
-  // A table with no names, such as that of sizes, is read in the order of its key.
+  // A table with no text, such as that of allocation sizes, is sorted by its key, smallest first.
+  // The key is the second column, after the process.
   const rising = !columns.some(({text}) => text);
   const sorted = columns.find(({name}) => name === (rising ? table.columns[1].name : table.rank));
   const selection =
@@ -45,7 +47,7 @@ function tableCards(part, table) {
   return [card(id, table, view.controls(), view.element, glossary(columns)), selection?.element];
 }
 
-// `prefix` begins the names of the two columns to compare.
+// A card of a diff, which compares the columns `${prefix}before` and `${prefix}after`.
 function changesCard(part, table, name, about, prefix) {
   const {recording} = part, {settings} = recording, {derived} = part.guide, id = part.id(name);
   const column = name => table.columns.find(other => other.name === name);

@@ -1,4 +1,5 @@
-// The card that says all about the one row that was picked.
+// The card with the details of the row that was picked in a table: its name, a line of figures,
+// and panes that each hold a chart or a small table.
 
 const ROWS_OF_A_PANE = 5;
 
@@ -27,7 +28,7 @@ class Selection {
     this.element.scrollIntoView({block: 'nearest'});
   }
 
-  // Returns the pane. A wide one has a row of its own.
+  // Returns the new pane. A wide one takes the full width of the card.
   addPane(name, title, content, wide = false) {
     const pane = make('div', {className: `pane ${name}${wide ? ' whole-width' : ''}`},
       make('h4', {}, title), content);
@@ -35,7 +36,7 @@ class Selection {
     return pane;
   }
 
-  // Returns the table.
+  // Adds a pane that holds a Table, and returns the Table.
   addTable(name, title, columns, sortedBy, pick) {
     const plain = columns.map(column => ({...column, adds: false}));
     const table = new Table(`${this.key}.${name}`, plain, plain[columns.indexOf(sortedBy)],

@@ -1,6 +1,8 @@
-// The cards of `lines`: the chosen file's source, each file's coverage, and the hottest lines.
+// The cards for a recording of how often each line ran: the chosen file's source, each file's
+// coverage, and the hottest lines.
 
-// Each version of each file, with `counts` by line and, if it is the text that ran, its `text`.
+// One entry for each version of each file, with `counts` by line number. Its `text` is filled in
+// only if the guide marks the file `shown`, which means that the source that ran was saved.
 function coveredFiles({recording, guide}) {
   const key = ({file, version}) => `${file}\0${version ?? ''}`;
   const files = new Map(guide.files.map(file =>
@@ -19,10 +21,11 @@ function coveredFiles({recording, guide}) {
   });
 }
 
+// A file is `twinned` if the recording has another version of it under the same path.
 const versionOf = file => file.twinned ? `version ${printable(file.version)}` : '';
 const showCode = text => printable((text ?? '').replaceAll('\t', '    '));
 
-// Without the text, only the lines that have code are listed.
+// The source beside its counts. If there is no source, only the lines that have code are listed.
 function annotated(file) {
   const numbers = file.shown ? Array.from(file.text, (_, i) => i + 1)
     : [...file.counts.keys()].sort(order);
@@ -67,7 +70,7 @@ function sourceCard(part, files, chosen) {
     if (line) listing.scrollTop = line.offsetTop - listing.clientHeight / 2;
   };
   address.follow(() => [chosen(), chosenLine()], mark);
-  requestAnimationFrame(mark); // it has no place on the page yet
+  requestAnimationFrame(mark); // the listing cannot scroll until it is in the document
   return card(part.id('source'), part.guide.tables.find(table => table.name === 'source'),
     copyButton(name), name, note, problem, listing);
 }

@@ -61,7 +61,7 @@ class StackView {
   makeControls() {
     const {table} = this, {recording, guide, isDiff} = this.part, rows = recording[table.name];
     const threads = [...new Set(rows.map(threadOf))].filter(name => name).sort();
-    // Where the thread is what a table is about, as with the GIL's holders, it is shown at once.
+    // If a table is about threads, as that of the GIL's holders is, the graph starts with them on.
     const namesThreads = table.columns.some(({name, qualifies}) => name === 'thread' && qualifies);
     this.usual = {...guide.details, inverted: false};
     this.usual.threads ||= namesThreads;
@@ -132,7 +132,7 @@ class StackView {
 
   find() {
     const query = address.get(this.key('search')).toLowerCase();
-    // A function is found as a whole, whether or not the graph shows lines, unless one is named.
+    // A search matches whole functions. It matches single lines only if it has ":" and a number.
     for (const site of this.sites.byId.values()) {
       site.found = query && (site.fn === site || /:\d/.test(query)) && site.words.includes(query);
     }
@@ -141,7 +141,8 @@ class StackView {
     this.foundNote.textContent = found ? `Found: ${this.amount(found)}` : '';
   }
 
-  // A zoom made in the inverted graph is of the ends of stacks, and has a key of its own.
+  // The sites on the path to the zoomed box. A zoom in the inverted graph picks stacks by how they
+  // end, not by how they begin, so it has its own key in the address and both zooms can apply.
   zoomed(inverted) {
     const ids = address.get(this.key(inverted ? 'zoom_up' : 'zoom')).split('.');
     const sites = ids.map(id => this.sites.byId.get(id));
@@ -156,7 +157,8 @@ class StackView {
     const {inverted} = this.details(), old = this.zoomed(inverted), path = [];
     for (let at = branch; at.parent; at = at.parent) path.unshift(at.site);
     if (!path.length) return this.resetZoom();
-    // What an earlier zoom has narrowed down stays so, even if this graph does not show it.
+    // An earlier zoom may have picked a thread, an opcode or a line that the graph no longer draws.
+    // The new zoom keeps that choice.
     const drawn = old.filter(site => this.isDrawn(site));
     const sites = [...old.filter(site => !this.isDrawn(site)),
       ...path.map((site, i) => drawn[i]?.fn === site ? drawn[i] : site)];

@@ -1,8 +1,9 @@
 // Stacks as a tree. A node's children are worked out only when it is wide enough to be drawn, so
 // the cost follows what is on the screen and not the size of the recording.
 
-// The one object for each distinct box in the graph: a function, one of its lines, or with a
-// `role`, a process, a thread or an opcode. Each has `fn`, the site that it counts under.
+// A site is what a box in the flame graph stands for: a function, one line of a function, or, if it
+// has a `role`, a process, a thread or an opcode. There is one object for each, so sites can be
+// compared with ===. The `fn` of a line is the site of its function; any other site is its own.
 class Sites {
   constructor(part) {
     this.part = part;
@@ -21,7 +22,8 @@ class Sites {
     return this.byId.get(id);
   }
 
-  // Inlining spreads a native function over many files, so it is known by its image.
+  // Inlining spreads a native function over many source files, so it is identified by its image:
+  // the executable or library that contains it.
   ofFrame({name, file, image, line, first_line, kind}) {
     const fn = this.get(name, image ? {file: image, kind}
       : {file, line: first_line, kind: kind === 'jit' && file ? 'python' : kind});
@@ -49,7 +51,8 @@ function stacksOf(recording, table, sites) {
   }));
 }
 
-// A function that gives the site of a stack at a depth of the graph, or nothing beyond its end.
+// Returns a function (stack, depth) that gives the site to draw at that depth, or nothing past the
+// end. The order is process, thread, frames, opcode; `inverted` reverses it.
 function pathfinder({lines, threads, opcodes, inverted}) {
   return (stack, depth) => {
     const {frames, process} = stack, thread = threads && stack.thread;
@@ -71,7 +74,7 @@ function passes(stack, sites, inverted) {
   });
 }
 
-// What some stacks come to.
+// The totals of a set of stacks. `before` and `after` are used only in a diff.
 class Tally {
   constructor(site) {
     Object.assign(this, {site, value: 0, samples: 0, before: 0, after: 0, latest: null});
@@ -94,6 +97,8 @@ function tallyOf(stacks) {
   return tally;
 }
 
+// A node of the tree, with the stacks that pass through it. `siteAt(stack, depth)` gives the site
+// of the child that a stack goes on to.
 class Branch extends Tally {
   constructor(site, parent, siteAt = parent.siteAt) {
     super(site);

@@ -1,14 +1,23 @@
 // A table that sorts and filters, and draws only as many rows as were asked for.
 //
-// A column is one of the guide's, with `of(row)`. One of text has `text`, and may have `aside(row)`
-// and `full(row)`, a tooltip. One of figures may have `show(value, row)`; `adds` if its values are
-// shares of a total, which `total()` can give; and `tone(row)`, a class.
+// Every column has a `name`, a `title` and `of(row)`, which returns its value. It may also have:
+//   meaning           the tooltip of its heading
+//   minor             true to hide it until "All columns" is ticked
+//   hidden()          true to hide it for now
+//   text              true if it holds text and not figures
+//   aside(row)        for text, a note in small print beside it
+//   full(row)         for text, a tooltip, which the filter searches too
+//   show(value, row)  for a figure, its text
+//   tone(row)         for a figure, its CSS class
+//   adds              true if the figures add up to a total, so that bars can show their shares
+//   total()           that total, if it is not the sum of the rows
 
 const FIRST_ROWS = 15, MORE_ROWS = 200;
 const SHARE = whole.guide.derived.share;
 
 class Table {
-  // `key` begins its keys in the address. `pick(row)` is for a click, and `isChosen(row)` marks it.
+  // `key` is the prefix of the table's keys in the address, and `sorted` the column to sort by at
+  // first. `pick(row)` is called on a click, and `isChosen(row)` says which row to highlight.
   constructor(key, columns, sorted, {rising = false, pick, isChosen, limit = FIRST_ROWS} = {}) {
     Object.assign(this,
       {key, columns, pick, isChosen, limit, given: [], rows: [], lines: new Map()});
@@ -51,7 +60,7 @@ class Table {
     this.sorted = find(way);
     this.rising = !way.startsWith('-');
     const {of} = this.sorted, sign = this.rising ? 1 : -1;
-    // From the order given, so that equal rows do not depend on what was sorted by before.
+    // Sorting starts from the order given, so that ties do not depend on an earlier sort.
     this.rows = [...this.given].sort((a, b) => sign * order(of(a), of(b)));
     this.draw();
   }
@@ -84,7 +93,7 @@ class Table {
 
   makePickable(line, row) {
     line.tabIndex = 0;
-    // A click that ends the marking of a name is for copying it.
+    // Dragging over a name to copy it ends in a click, which must not pick the row.
     line.onclick = () => line.contains(getSelection().anchorNode) && !getSelection().isCollapsed ||
       this.pick(row);
     line.onkeydown = event => {
@@ -133,7 +142,8 @@ class Table {
   }
 }
 
-// The column of a name that has its file and line beside it. `prefix` begins the keys of all three.
+// A column that shows a row's name with its file and line beside it. `prefix`, such as "caller_",
+// begins the keys of all three in the row.
 function nameColumn(part, column, prefix = '') {
   const where = row => [row[`${prefix}file`] ?? '', row[`${prefix}line`]];
   return {...column, text: true, of: row => row[`${prefix}name`],
