@@ -1,12 +1,52 @@
 'use strict';
-// The data, and how its names and figures are shown. All scripts share one scope. The titles and
-// meanings of tables and figures come from the guide, which text reports share.
+// The page's data, and how its names and figures are shown. All scripts share one scope.
+//
+// The data is in JSON elements, in pairs: a recording as evalsnoop saves it, and its guide, which
+// gives the titles and meanings of its tables and columns. A recording of several verbs has a pair
+// for each verb, called a part, and a pair for the whole, which has only a header. A recording of
+// one verb has one pair, which serves both as its only part and as the whole.
 
-const savedText = document.getElementById('recording').textContent;
-const recording = JSON.parse(savedText);
-const guide = JSON.parse(document.getElementById('guide').textContent);
-const {derived} = guide, {processes, settings} = recording;
-const isDiff = recording.verb === 'diff';
+const textOf = id => document.getElementById(id)?.textContent;
+const hasParts = Boolean(textOf('whole'));
+
+// A recording with its guide. Whatever draws a recording is given one of these.
+class Part {
+  constructor(recordingId, guideId) {
+    this.savedText = textOf(recordingId);
+    this.recording = JSON.parse(this.savedText);
+    this.guide = JSON.parse(textOf(guideId));
+    this.isDiff = this.recording.verb === 'diff';
+    // The verb that took the measurements; for a diff, that of the two recordings compared.
+    this.verb = this.isDiff ? this.recording.settings.verb : this.recording.verb;
+    this.shortPaths = new Map(this.guide.paths);
+  }
+
+  // Makes an element id or an address key unique, since parts have tables of the same name.
+  id(name) {
+    return hasParts ? `${this.verb}-${name}` : name;
+  }
+
+  // A figure is an estimate if its column always is, or if samples account for more than 1% of it.
+  // This must agree with es_is_estimate(), which decides the same for text reports.
+  isEstimate({estimated, sample_worth}, value, samples = 0) {
+    return this.isDiff ? this.recording.settings.estimated
+      : estimated || samples > (sample_worth ? Math.floor(value / 100 / sample_worth) : 0);
+  }
+
+  showFigure(column, value, samples) {
+    const mark = value && this.isEstimate(column, value, samples) ? '~' : '';
+    return mark + shower((this.guide.compared ?? column).name)(value);
+  }
+
+  // "file:line", with the path shortened as the guide says.
+  place(file, line) {
+    return fullPlace(this.shortPaths.get(file) ?? file, line);
+  }
+}
+
+const parts = [new Part('recording', 'guide')];
+for (let n = 2; textOf(`guide-${n}`); n++) parts.push(new Part(`recording-${n}`, `guide-${n}`));
+const whole = hasParts ? new Part('whole', 'whole-guide') : parts[0];
 
 // Strings among the children become text nodes, so a name is never read as markup.
 function make(tag, properties = {}, ...children) {
@@ -29,7 +69,7 @@ const largest = (items, of) => items.reduce((most, item) => Math.max(most, of(it
 const order = (a, b) => (a > b) - (a < b);
 
 const showCount = new Intl.NumberFormat('en-US').format;
-const showShare = (part, whole) => (whole ? 100 * part / whole : 0).toFixed(1) + '%';
+const showShare = (value, total) => (total ? 100 * value / total : 0).toFixed(1) + '%';
 
 function showScaled(value, step, units) {
   let unit = 0;
@@ -41,18 +81,9 @@ function showScaled(value, step, units) {
 const showTime = ns => showScaled(ns, 1000, ['ns', 'µs', 'ms', 's']);
 const showBytes = bytes => showScaled(bytes, 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB']);
 
-// A column's name gives its unit.
+// Returns the function that formats a column's values. The end of the column's name gives the unit.
 function shower(column) {
   return column.endsWith('_ns') ? showTime : column.endsWith('bytes') ? showBytes : showCount;
-}
-
-// As es_is_estimate() in recording.c has it, for a column of the guide.
-const isEstimate = ({estimated, sample_worth}, value, samples = 0) => isDiff ? settings.estimated
-  : estimated || samples > (sample_worth ? Math.floor(value / 100 / sample_worth) : 0);
-
-function showFigure(column, value, samples) {
-  const mark = value && isEstimate(column, value, samples) ? '~' : '';
-  return mark + shower((guide.compared ?? column).name)(value);
 }
 
 const counted = (count, noun) => `${showCount(count)} ${noun}${count === 1 ? '' : 's'}`;
@@ -62,10 +93,9 @@ const direction = change => change > 0 ? 'more' : change < 0 ? 'less' : '';
 const showGrowth = (before, after) =>
   after && !before ? 'from 0' : signed(after - before, change => showShare(change, before));
 
-const shortPaths = new Map(guide.paths);
 const fullPlace = (file, line) => printable(file) + (file && line ? `:${line}` : '');
-const place = (file, line) => fullPlace(shortPaths.get(file) ?? file, line);
 
+// Hashes text to a number from 0 up to 1.
 function scatter(text, seed = 0) {
   let hash = seed;
   for (let i = 0; i < text.length; i++) {
@@ -75,9 +105,10 @@ function scatter(text, seed = 0) {
   return (hash >>> 0) / 2 ** 32;
 }
 
-// Stands for something in the address. It is made of names, so it holds for a later page too.
-function idOf(...parts) {
-  const text = parts.join('\0');
+// A short id by which the address refers to a function, file or row. It is a hash of names and not
+// a row number, so a link still works on the page of a later recording of the same program.
+function idOf(...names) {
+  const text = names.join('\0');
   return [1, 2].map(seed => Math.floor(scatter(text, seed) * 36 ** 5).toString(36)).join('');
 }
 
@@ -87,7 +118,7 @@ function card(id, {title, meaning}, controls, ...content) {
     meaning && make('p', {className: 'note'}, meaning), ...content);
 }
 
-// What a mouse finds by resting on a heading, for the keyboard and for touch.
+// Repeats the tooltips of the column headings, which a keyboard or a touch screen cannot reach.
 function glossary(columns) {
   const explained = columns.filter(({meaning}) => meaning);
   return explained.length && make('details', {className: 'glossary'},
@@ -96,7 +127,7 @@ function glossary(columns) {
       [make('dt', {}, title), make('dd', {}, meaning)])));
 }
 
-// The older way of copying also works on a page that is served without TLS.
+// Unlike navigator.clipboard, execCommand also works on a page that is served without TLS.
 function copyButton(element) {
   return make('button', {className: 'copy', onclick: () => {
     getSelection().selectAllChildren(element);
@@ -106,7 +137,7 @@ function copyButton(element) {
 
 const tip = make('div', {id: 'tip', hidden: true});
 
-// `describe` gives the lines for a mouse event, or nothing.
+// Gives `element` a tooltip. `describe(event)` returns its lines, or nothing to hide it.
 function explain(element, describe) {
   element.onmouseleave = () => { tip.hidden = true; };
   element.onmousemove = event => {

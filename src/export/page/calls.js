@@ -1,33 +1,37 @@
 // The chosen row of a table with latencies: its histogram, and for a function, who called whom.
 
+// Identifies a row in the address. With the prefix "caller_", it identifies an edge's caller.
 const keyOf = (row, prefix = '') =>
   idOf(row.process, ...['name', 'file', 'line', 'tid', 'generation'].map(key => row[prefix + key]));
 
-// Edges tell only one level, so that is all that the graph has.
+// The callers and callees of a function. The table "edges" has a row for each pair of caller and
+// callee, not whole stacks, so the flame graph can show only one level below the function.
 class CallsOfFunction {
-  constructor(selection, table) {
+  constructor(part, selection, table) {
+    this.edges = part.recording.edges;
     const column = name => table.columns.find(other => other.name === name);
-    const figures = ['calls', 'cumulative_ns'].map(name => figureColumn(column(name)));
+    const figures = ['calls', 'cumulative_ns'].map(name => figureColumn(part, column(name)));
     const running = column('running_ns');
-    this.sites = new Sites();
+    this.sites = new Sites(part);
     this.flame = new Flame({
       colour: siteColour, choose: ({id}) => selection.choose(id),
       describe: ({site, value}) =>
-        [site.name, site.full, `${running.title}: ${showFigure(running, value)}`],
+        [site.name, site.full, `${running.title}: ${part.showFigure(running, value)}`],
     });
-    selection.addPart('graph', 'Its running time, and its callees’', this.flame.element, true);
+    selection.addPane('graph', 'Its running time, and its callees’', this.flame.element, true);
     this.callers = selection.addTable('callers', 'Callers',
-      [nameColumn(column('caller_name'), 'caller_'), ...figures], figures[1],
+      [nameColumn(part, column('caller_name'), 'caller_'), ...figures], figures[1],
       row => selection.choose(keyOf(row, 'caller_')));
     this.callees = selection.addTable('callees', 'Callees',
-      [nameColumn(column('name')), ...figures], figures[1], row => selection.choose(keyOf(row)));
+      [nameColumn(part, column('name')), ...figures], figures[1],
+      row => selection.choose(keyOf(row)));
   }
 
   show(row) {
     const is = (edge, prefix) => edge.process === row.process &&
       ['name', 'file', 'line'].every(key => edge[prefix + key] === row[key]);
-    const callees = recording.edges.filter(edge => is(edge, 'caller_'));
-    this.callers.setRows(recording.edges.filter(edge => is(edge, '')));
+    const callees = this.edges.filter(edge => is(edge, 'caller_'));
+    this.callers.setRows(this.edges.filter(edge => is(edge, '')));
     this.callees.setRows(callees);
     const branch = (of, parent) => ({
       site: this.sites.get(of.name, {file: of.file, line: of.line, kind: 'python'}), id: keyOf(of),
@@ -35,20 +39,21 @@ class CallsOfFunction {
     });
     const root = branch(row);
     root.children = callees.map(edge => branch(edge, root)).sort((a, b) => b.value - a.value);
-    // The callees of a call that never ended are timed, although it is not.
+    // A call that never ended has no time, but its callees do, so they can add up to more.
     root.value = Math.max(root.value, sum(root.children, ({value}) => value));
     this.flame.show(root);
   }
 }
 
-// `columns` are those of the table on the page.
-function latencySelection(table, columns) {
+// The card for the chosen row of `table`. `columns` are those that the page shows for that table.
+function latencySelection(part, table, columns) {
+  const {recording, guide} = part;
   const rows = recording[table.name], first = rows.find(row => row.histogram.length > 1) ?? rows[0];
-  const selection = new Selection(`${table.name}.row`, keyOf(first));
+  const selection = new Selection(part.id(`${table.name}.row`), keyOf(first));
   const chart = make('div', {className: 'latency'});
-  const chartPart = selection.addPart('histogram', 'How long each took', chart, true);
+  const chartPane = selection.addPane('histogram', 'How long each took', chart, true);
   const edges = table.name === 'functions' && guide.tables.find(({name}) => name === 'edges');
-  const calls = edges && new CallsOfFunction(selection, edges);
+  const calls = edges && new CallsOfFunction(part, selection, edges);
   address.follow(() => [selection.id], id => {
     const row = id && rows.find(other => keyOf(other) === id);
     selection.element.hidden = true;
@@ -57,7 +62,7 @@ function latencySelection(table, columns) {
     const figures = columns.filter(({text, minor, show}) => !text && !minor && show !== String);
     selection.show(named ? printable(named.of(row)) : `${key.title} ${row[key.name]}`,
       named?.full(row) ?? '', figures.map(column => [column, column.show(column.of(row), row)]));
-    chartPart.hidden = !row.histogram.length;
+    chartPane.hidden = !row.histogram.length;
     chart.replaceChildren(...row.histogram.length ? histogram(row.histogram) : []);
     if (calls) calls.show(row);
   });

@@ -1,7 +1,7 @@
-// The heat map of pairs, and latency histograms.
+// The heat map of which opcode follows which, and latency histograms.
 
 const HEAT_SIDE = 20;
-const HEAT_RANGE = 1000; // shades are logarithmic, from the hottest pair down to this much less
+const HEAT_RANGE = 1000; // shades are logarithmic, and span counts that differ by this factor
 
 function heatMap(pairs) {
   const counts = new Map(), heat = new Map();
@@ -12,7 +12,7 @@ function heatMap(pairs) {
     add(heat, second, count);
   }
   const names = [...heat.keys()].sort((a, b) => heat.get(b) - heat.get(a)).slice(0, HEAT_SIDE);
-  const most = largest([...counts.values()], count => count), whole = sum(pairs, row => row.count);
+  const most = largest([...counts.values()], count => count), total = sum(pairs, row => row.count);
 
   const cell = (first, second) => {
     const count = counts.get(`${first}\0${second}`) ?? 0;
@@ -22,7 +22,7 @@ function heatMap(pairs) {
       element.style.background = `color-mix(in srgb, var(--accent) ${100 * shade}%, var(--hover))`;
     }
     return explain(element, () => [printable(`${first} → ${second}`),
-      `${counted(count, 'time')}, ${showShare(count, whole)} of all pairs`]);
+      `${counted(count, 'time')}, ${showShare(count, total)} of all pairs`]);
   };
   const grid = make('div', {className: 'heat'}, make('div'),
     names.map(name => make('div', {className: 'column'}, make('span', {}, printable(name)))),
@@ -34,7 +34,8 @@ function heatMap(pairs) {
   return make('div', {className: 'scroll'}, grid);
 }
 
-// The recording lists only the bins that hold something. Each doubling has eight.
+// Adds the empty bins, which a recording leaves out. Bins are 1 ns wide up to 16 ns; from there on,
+// each range from one power of two to the next is split into eight.
 function withGaps(bins) {
   const counts = new Map(bins.map(bin => [bin.min_ns, bin.count])), all = [];
   for (let from = bins[0].min_ns, width = 1; from <= bins.at(-1).min_ns; from += width) {
@@ -53,12 +54,12 @@ function histogram(recorded) {
       from: bin.from, below: (all[i + 1] ?? bin).below, count: bin.count + (all[i + 1]?.count ?? 0),
     });
   }
-  const most = largest(bins, bin => bin.count), whole = sum(bins, bin => bin.count);
+  const most = largest(bins, bin => bin.count), total = sum(bins, bin => bin.count);
   const bar = ({from, below, count}) => {
     const fill = make('i');
     fill.style.height = count ? `max(2px, ${100 * count / most}%)` : '0';
     return explain(make('div', {}, fill), () => [`${showTime(from)} to ${showTime(below)}`,
-      `${showCount(count)} of ${showCount(whole)}, ${showShare(count, whole)}`]);
+      `${showCount(count)} of ${showCount(total)}, ${showShare(count, total)}`]);
   };
   const steps = [6, 5, 4, 3, 2].find(n => bins.length % n === 0 || bins.length > 8 * n) ?? 1;
   const ticks = Array.from({length: steps + 1}, (_, i) =>

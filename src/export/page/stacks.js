@@ -1,10 +1,12 @@
 // Stacks as a tree. A node's children are worked out only when it is wide enough to be drawn, so
 // the cost follows what is on the screen and not the size of the recording.
 
-// The one object for each distinct box in the graph: a function, one of its lines, or with a
-// `role`, a process, a thread or an opcode. Each has `fn`, the site that it counts under.
+// A site is what a box in the flame graph stands for: a function, one line of a function, or, if it
+// has a `role`, a process, a thread or an opcode. There is one object for each, so sites can be
+// compared with ===. The `fn` of a line is the site of its function; any other site is its own.
 class Sites {
-  constructor() {
+  constructor(part) {
+    this.part = part;
     this.byId = new Map();
   }
 
@@ -13,14 +15,15 @@ class Sites {
     if (!this.byId.has(id)) {
       const mark = kind === 'jit' && fn?.kind === 'python' ? ' [JIT code]' : '';
       const site = {id, name: printable(name), kind, role, group, line,
-        where: place(file, line) + mark, full: fullPlace(file, line) + mark};
+        where: this.part.place(file, line) + mark, full: fullPlace(file, line) + mark};
       this.byId.set(id, Object.assign(site,
         {fn: fn ?? site, words: `${site.name} ${site.full}`.toLowerCase()}));
     }
     return this.byId.get(id);
   }
 
-  // Inlining spreads a native function over many files, so it is known by its image.
+  // Inlining spreads a native function over many source files, so it is identified by its image:
+  // the executable or library that contains it.
   ofFrame({name, file, image, line, first_line, kind}) {
     const fn = this.get(name, image ? {file: image, kind}
       : {file, line: first_line, kind: kind === 'jit' && file ? 'python' : kind});
@@ -31,7 +34,7 @@ class Sites {
 const threadOf = row => row.tid ? `${row.thread || 'thread'} (${row.tid})` : row.thread ?? '';
 
 // Each row as {row, frames, process, thread, opcode}. The frames are sites of lines, root first.
-function stacksOf(table, sites) {
+function stacksOf(recording, table, sites) {
   const frames = (recording.frames ?? []).map(frame => sites.ofFrame(frame));
   const known = new Map();
   const marker = (role, name) => {
@@ -48,7 +51,8 @@ function stacksOf(table, sites) {
   }));
 }
 
-// A function that gives the site of a stack at a depth of the graph, or nothing beyond its end.
+// Returns a function (stack, depth) that gives the site to draw at that depth, or nothing past the
+// end. The order is process, thread, frames, opcode; `inverted` reverses it.
 function pathfinder({lines, threads, opcodes, inverted}) {
   return (stack, depth) => {
     const {frames, process} = stack, thread = threads && stack.thread;
@@ -70,7 +74,7 @@ function passes(stack, sites, inverted) {
   });
 }
 
-// What some stacks come to.
+// The totals of a set of stacks. `before` and `after` are used only in a diff.
 class Tally {
   constructor(site) {
     Object.assign(this, {site, value: 0, samples: 0, before: 0, after: 0, latest: null});
@@ -93,6 +97,8 @@ function tallyOf(stacks) {
   return tally;
 }
 
+// A node of the tree, with the stacks that pass through it. `siteAt(stack, depth)` gives the site
+// of the child that a stack goes on to.
 class Branch extends Tally {
   constructor(site, parent, siteAt = parent.siteAt) {
     super(site);

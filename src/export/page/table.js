@@ -1,15 +1,26 @@
 // A table that sorts and filters, and draws only as many rows as were asked for.
 //
-// A column is one of the guide's, with `of(row)`. One of text has `text`, and may have `aside(row)`
-// and `full(row)`, a tooltip. One of figures may have `show(value, row)`; `adds` if its values are
-// shares of a total, which `whole()` can give; and `tone(row)`, a class.
+// Every column has a `name`, a `title` and `of(row)`, which returns its value. It may also have:
+//   meaning           the tooltip of its heading
+//   minor             true to hide it until "All columns" is ticked
+//   hidden()          true to hide it for now
+//   text              true if it holds text and not figures
+//   aside(row)        for text, a note in small print beside it
+//   full(row)         for text, a tooltip, which the filter searches too
+//   show(value, row)  for a figure, its text
+//   tone(row)         for a figure, its CSS class
+//   adds              true if the figures add up to a total, so that bars can show their shares
+//   total()           that total, if it is not the sum of the rows
 
 const FIRST_ROWS = 15, MORE_ROWS = 200;
+const SHARE = whole.guide.derived.share;
 
 class Table {
-  // `key` begins its keys in the address. `pick(row)` is for a click, and `isChosen(row)` marks it.
+  // `key` is the prefix of the table's keys in the address, and `sorted` the column to sort by at
+  // first. `pick(row)` is called on a click, and `isChosen(row)` says which row to highlight.
   constructor(key, columns, sorted, {rising = false, pick, isChosen, limit = FIRST_ROWS} = {}) {
-    Object.assign(this, {key, columns, pick, isChosen, limit, given: [], rows: [], lines: new Map()});
+    Object.assign(this,
+      {key, columns, pick, isChosen, limit, given: [], rows: [], lines: new Map()});
     this.usual = `${rising ? '' : '-'}${sorted.name}`;
     this.usualBar = sorted.adds ? sorted : columns.find(({name}) => name === 'self_ns') ??
       columns.find(column => column.adds && !column.minor);
@@ -17,7 +28,7 @@ class Table {
     this.heads = columns.map(column => make('th', {className: column.text ? 'text' : ''},
       make('button', {title: column.meaning ?? '', onclick: () => this.sortBy(column)},
         column.title)));
-    this.barHead = this.usualBar && make('th', {className: 'share', title: derived.share.meaning});
+    this.barHead = this.usualBar && make('th', {className: 'share', title: SHARE.meaning});
     this.body = make('tbody');
     this.count = make('span');
     this.more = make('button', {onclick: () => { this.limit += MORE_ROWS; this.draw(); }},
@@ -49,7 +60,7 @@ class Table {
     this.sorted = find(way);
     this.rising = !way.startsWith('-');
     const {of} = this.sorted, sign = this.rising ? 1 : -1;
-    // From the order given, so that equal rows do not depend on what was sorted by before.
+    // Sorting starts from the order given, so that ties do not depend on an earlier sort.
     this.rows = [...this.given].sort((a, b) => sign * order(of(a), of(b)));
     this.draw();
   }
@@ -73,16 +84,16 @@ class Table {
       printable(value), aside && ' ', aside && make('small', {}, aside));
   }
 
-  barCell(barred, row, most, whole) {
+  barCell(barred, row, most, total) {
     const value = barred.of(row), bar = make('i', {className: barred.tone?.(row) ?? ''});
     bar.style.width = value ? `max(1px, (100% - 52px) * ${value / most})` : '0';
     return make('td', {className: 'share'},
-      make('div', {}, make('span', {}, showShare(value, whole)), bar));
+      make('div', {}, make('span', {}, showShare(value, total)), bar));
   }
 
   makePickable(line, row) {
     line.tabIndex = 0;
-    // A click that ends the marking of a name is for copying it.
+    // Dragging over a name to copy it ends in a click, which must not pick the row.
     line.onclick = () => line.contains(getSelection().anchorNode) && !getSelection().isCollapsed ||
       this.pick(row);
     line.onkeydown = event => {
@@ -114,11 +125,11 @@ class Table {
     const columns = this.columns.filter((_, i) => !this.heads[i].hidden);
     const barred = this.sorted.adds ? this.sorted : this.usualBar;
     const most = barred && largest(rows, barred.of);
-    const whole = barred && (barred.whole?.() ?? sum(this.rows, barred.of));
-    if (barred) this.barHead.textContent = `${derived.share.title} of “${barred.title}”`;
+    const total = barred && (barred.total?.() ?? sum(this.rows, barred.of));
+    if (barred) this.barHead.textContent = `${SHARE.title} of “${barred.title}”`;
     this.lines = new Map(rows.slice(0, this.limit).map(row => {
       const line = make('tr', {}, columns.map(column => this.cell(column, row)),
-        barred && this.barCell(barred, row, most, whole));
+        barred && this.barCell(barred, row, most, total));
       if (this.pick) this.makePickable(line, row);
       return [line, row];
     }));
@@ -131,15 +142,16 @@ class Table {
   }
 }
 
-// The column of a name that has its file and line beside it. `prefix` begins the keys of all three.
-function nameColumn(column, prefix = '') {
-  const where = (row, show) => show(row[`${prefix}file`] ?? '', row[`${prefix}line`]);
+// A column that shows a row's name with its file and line beside it. `prefix`, such as "caller_",
+// begins the keys of all three in the row.
+function nameColumn(part, column, prefix = '') {
+  const where = row => [row[`${prefix}file`] ?? '', row[`${prefix}line`]];
   return {...column, text: true, of: row => row[`${prefix}name`],
-    aside: row => where(row, place), full: row => where(row, fullPlace)};
+    aside: row => part.place(...where(row)), full: row => fullPlace(...where(row))};
 }
 
-function figureColumn(column) {
+function figureColumn(part, column) {
   return {...column, of: row => row[column.name] ?? 0,
     adds: column.kind === 'sum' && !column.overlaps,
-    show: (value, row) => showFigure(column, value, row[column.samples])};
+    show: (value, row) => part.showFigure(column, value, row[column.samples])};
 }
