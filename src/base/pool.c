@@ -5,35 +5,41 @@
 #include "base/text.h"
 
 enum {
-    OVERHEAD_BYTES = 48, /* of an allocation, and its place in a hash table */
+    OVERHEAD_BYTES = 48, /* of an allocation, and its entry in a hash table */
 };
 
-static GHashTable *texts;   /* a text -> whether it is kept for ever */
-static GHashTable *holders; /* a holder -> its EsUseLister */
-static gsize held_bytes;
+static GHashTable *texts;
+/* An address -> how often it is held. The count cannot be stored beside the text, because a table
+ * also holds constants and other texts that were not allocated here. */
+static GHashTable *holds;
+static gsize used_bytes;
+
+__attribute__((constructor)) static void create_pool(void)
+{
+    texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    holds = g_hash_table_new(NULL, NULL);
+}
 
 void es_pool_count(gssize bytes)
 {
-    held_bytes += bytes + (bytes < 0 ? -OVERHEAD_BYTES : OVERHEAD_BYTES);
+    used_bytes += bytes + (bytes < 0 ? -OVERHEAD_BYTES : OVERHEAD_BYTES);
 }
 
 gsize es_pool_bytes(void)
 {
-    return held_bytes;
+    return used_bytes;
 }
 
 gboolean es_pool_is_full(void)
 {
-    return held_bytes >= ES_POOL_BYTES;
+    return used_bytes >= ES_POOL_BYTES;
 }
 
-/* Our own constants are interned by GLib, and a target's text that equals one becomes that one. */
+/* The program's constants are interned by GLib. A text that equals one must be that pointer. */
 static const char *find(const char *text)
 {
-    if (!texts)
-        texts = g_hash_table_new(g_str_hash, g_str_equal);
-    gpointer known;
-    if (g_hash_table_lookup_extended(texts, text, &known, NULL))
+    const char *known = g_hash_table_lookup(texts, text);
+    if (known)
         return known;
     return *text ? g_quark_to_string(g_quark_try_string(text)) : g_intern_static_string("");
 }
@@ -41,7 +47,7 @@ static const char *find(const char *text)
 static const char *add(char *text)
 {
     es_pool_count((gssize)strlen(text));
-    g_hash_table_insert(texts, text, NULL);
+    g_hash_table_add(texts, text);
     return text;
 }
 
@@ -61,47 +67,36 @@ const char *es_name_intern(const char *bytes, gsize size)
 const char *es_text_intern(const char *bytes, gsize size)
 {
     const char *text = es_name_intern(bytes, size);
-    if (text && g_hash_table_contains(texts, text))
-        g_hash_table_insert(texts, (char *)text, GINT_TO_POINTER(TRUE));
-    return text ? text : g_intern_static_string("<too many names>");
+    return text ? es_text_hold(text) : g_intern_static_string("<too many names>");
 }
 
-void es_pool_add_holder(gconstpointer holder, EsUseLister list)
+const char *es_text_hold(const char *text)
 {
-    if (!holders)
-        holders = g_hash_table_new(NULL, NULL);
-    g_hash_table_insert(holders, (gpointer)holder, (gpointer)list);
+    gsize count = GPOINTER_TO_SIZE(g_hash_table_lookup(holds, text));
+    if (text)
+        g_hash_table_insert(holds, (char *)text, GSIZE_TO_POINTER(count + 1));
+    return text;
 }
 
-void es_pool_remove_holder(gconstpointer holder)
+void es_text_release(const char *text)
 {
-    g_hash_table_remove(holders, holder);
+    gsize count = GPOINTER_TO_SIZE(g_hash_table_lookup(holds, text));
+    g_warn_if_fail(count || !text);
+    if (count > 1)
+        g_hash_table_insert(holds, (char *)text, GSIZE_TO_POINTER(count - 1));
+    else
+        g_hash_table_remove(holds, text);
 }
 
-static void ask(gpointer holder, gpointer list, gpointer in_use)
+static gboolean drop_unless_held(gpointer text, gpointer same, gpointer unused)
 {
-    ((EsUseLister)list)(holder, in_use);
-}
-
-EsInUse *es_pool_ask_holders(void)
-{
-    EsInUse *in_use = g_hash_table_new(NULL, NULL);
-    if (holders)
-        g_hash_table_foreach(holders, ask, in_use);
-    return in_use;
-}
-
-static gboolean free_if_unused(gpointer text, gpointer is_kept, gpointer in_use)
-{
-    if (is_kept || g_hash_table_contains(in_use, text))
+    if (g_hash_table_contains(holds, text))
         return FALSE;
     es_pool_count(-(gssize)strlen(text));
-    g_free(text);
     return TRUE;
 }
 
-void es_pool_free_unused(EsInUse *in_use)
+void es_pool_sweep(void)
 {
-    if (texts)
-        g_hash_table_foreach_remove(texts, free_if_unused, in_use);
+    g_hash_table_foreach_remove(texts, drop_unless_held, NULL);
 }

@@ -1,43 +1,34 @@
-/* Room for the names and frames that targets bring.
+/* The pool of interned texts: it keeps one copy of each, so equal texts are equal pointers.
  *
- * They are interned, so equal ones are equal pointers. A target can invent them without end, and an
- * ordinary one does so with the names of its threads. So the pool has a limit, and a loader that
- * runs for ever frees what is no longer used, with es_sweep() of recording/stack.h. Whatever keeps
- * such a pointer from one turn of the main loop to the next must be a holder. */
+ * A traced process can invent names without end, and an ordinary one does so for its threads. So
+ * the pool has a limit, and a command that runs for ever sweeps it between turns of the main loop.
+ * A sweep frees every text that nobody holds, and nothing else frees any. So a text that is used
+ * within one turn needs no care, and a struct that keeps one for longer holds it. Only the main
+ * thread may use the pool. */
 #pragma once
 
 #include <glib.h>
 
 #define ES_POOL_BYTES ((gsize)256 << 20)
 
-/* Interns valid text, however full the pool is. g_intern_string() is only for a few constants: it
+/* Interns valid UTF-8, however full the pool is. Keep g_intern_string() for a few constants: it
  * leaks its whole index each time that grows. */
 const char *es_pool_text(const char *text);
 
-/* Interns es_text_valid() of the bytes. NULL if that is new and the pool is full. */
+/* Interns any bytes, after es_text_valid(). NULL if the text is new and the pool is full. */
 const char *es_name_intern(const char *bytes, gsize size);
 
-/* The same, but it is never freed and needs no holder. A stand-in if the pool is full. */
+/* The same, but the text is held for ever, and a full pool gives "<too many names>". */
 const char *es_text_intern(const char *bytes, gsize size);
 
-/* Counts the memory of other things that the pool's limit covers. */
+/* Each hold needs one release. Both are harmless for NULL and for a text from outside the pool. */
+const char *es_text_hold(const char *text);
+void es_text_release(const char *text);
+
+/* Frees the texts that nobody holds. Frames hold theirs, so es_sweep() frees frames first. */
+void es_pool_sweep(void);
+
+/* Counts another allocation against the pool's limit, or with a negative size takes it off. */
 void es_pool_count(gssize bytes);
 gsize es_pool_bytes(void);
 gboolean es_pool_is_full(void);
-
-/* A set of pointers. It may hold any others too, NULL included. */
-typedef GHashTable EsInUse;
-
-static inline void es_use(EsInUse *in_use, gconstpointer interned)
-{
-    g_hash_table_add(in_use, (gpointer)interned);
-}
-
-/* `list` calls es_use() for all that `holder` points to. */
-typedef void (*EsUseLister)(gconstpointer holder, EsInUse *in_use);
-void es_pool_add_holder(gconstpointer holder, EsUseLister list);
-void es_pool_remove_holder(gconstpointer holder);
-
-/* The two halves of a sweep. */
-EsInUse *es_pool_ask_holders(void);
-void es_pool_free_unused(EsInUse *in_use);

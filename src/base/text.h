@@ -1,7 +1,7 @@
 /* Names come from the target and may hold any bytes. These make them safe to store and to show. */
 #pragma once
 
-#include "base/pool.h"
+#include <glib.h>
 
 /* Valid UTF-8: each NUL and each undecodable byte becomes \xNN. */
 char *es_text_valid(const char *bytes, gsize size);

@@ -12,7 +12,8 @@ const char *const es_frame_kind_names[ES_FRAME_KIND_COUNT] = {
 
 typedef struct {
     EsFrame frame;
-    const EsFrame *function; /* exports ask this of every frame in every stack */
+    const EsFrame *function; /* cached, because exports ask it of every frame in every stack */
+    gsize holds;
 } Interned;
 
 static guint frame_hash(gconstpointer data)
@@ -42,6 +43,9 @@ const EsFrame *es_frame_intern(const EsFrame *frame)
         known = g_memdup2(&(Interned){*frame}, sizeof *known);
         g_hash_table_add(all_frames(), known);
         es_pool_count(sizeof *known);
+        es_text_hold(frame->name);
+        es_text_hold(frame->file);
+        es_text_hold(frame->image);
     }
     return &known->frame;
 }
@@ -66,8 +70,22 @@ const EsFrame *es_frame_function(const EsFrame *frame)
             start.line = start.first_line = 0;
         }
         known->function = es_frame_intern(&start);
+        if (known->function != frame)
+            es_frame_hold(known->function);
     }
     return known->function;
+}
+
+const EsFrame *es_frame_hold(const EsFrame *frame)
+{
+    ((Interned *)frame)->holds++;
+    return frame;
+}
+
+void es_frame_release(const EsFrame *frame)
+{
+    if (frame)
+        ((Interned *)frame)->holds--;
 }
 
 const EsFrame *es_marker_frame(const char *name)
@@ -80,10 +98,10 @@ gboolean es_frame_matches(const EsFrame *frame, const char *glob)
 {
     if (!strchr(glob, ':'))
         return fnmatch(glob, frame->name, FNM_NOESCAPE) == 0;
-    g_autofree char *placed = g_strconcat(frame->file, ":", frame->name, NULL);
+    g_autofree char *qualified = g_strconcat(frame->file, ":", frame->name, NULL);
     g_autofree char *in_any_folder = g_strconcat("*/", glob, NULL);
-    return fnmatch(glob, placed, FNM_NOESCAPE) == 0 ||
-           fnmatch(in_any_folder, placed, FNM_NOESCAPE) == 0;
+    return fnmatch(glob, qualified, FNM_NOESCAPE) == 0 ||
+           fnmatch(in_any_folder, qualified, FNM_NOESCAPE) == 0;
 }
 
 int es_frame_compare(const EsFrame *a, const EsFrame *b)
@@ -104,9 +122,16 @@ EsStack *es_stack_copy(const EsStack *stack)
     EsStack *copy = g_malloc(sizeof *copy + stack->depth * sizeof(gpointer));
     const EsFrame **frames = (const EsFrame **)(copy + 1);
     for (guint i = 0; i < stack->depth; i++)
-        frames[i] = stack->frames[i];
+        frames[i] = es_frame_hold(stack->frames[i]);
     *copy = (EsStack){frames, stack->depth};
     return copy;
+}
+
+void es_stack_free(EsStack *stack)
+{
+    for (guint i = 0; stack && i < stack->depth; i++)
+        ((Interned *)stack->frames[i])->holds--;
+    g_free(stack);
 }
 
 guint es_stack_hash(const EsStack *stack)
@@ -125,33 +150,24 @@ int es_stack_compare(const EsStack *a, const EsStack *b)
     return ORDER(a->depth, b->depth);
 }
 
-void es_use_frame(EsInUse *in_use, const EsFrame *frame)
+static gboolean drop_unless_held(gpointer frame, gpointer same, gpointer unused)
 {
-    for (; frame && g_hash_table_add(in_use, (gpointer)frame);
-         frame = ((const Interned *)frame)->function) {
-        es_use(in_use, frame->name);
-        es_use(in_use, frame->file);
-        es_use(in_use, frame->image);
-    }
-}
-
-void es_use_stack(EsInUse *in_use, const EsStack *stack)
-{
-    for (guint i = 0; stack && i < stack->depth; i++)
-        es_use_frame(in_use, stack->frames[i]);
-}
-
-static gboolean is_unused(gpointer frame, gpointer same, gpointer in_use)
-{
-    if (g_hash_table_contains(in_use, frame))
+    const Interned *known = frame;
+    if (known->holds)
         return FALSE;
-    es_pool_count(-(gssize)sizeof(Interned));
+    es_text_release(known->frame.name);
+    es_text_release(known->frame.file);
+    es_text_release(known->frame.image);
+    if (known->function != frame)
+        es_frame_release(known->function);
+    es_pool_count(-(gssize)sizeof *known);
     return TRUE;
 }
 
 void es_sweep(void)
 {
-    g_autoptr(GHashTable) in_use = es_pool_ask_holders();
-    g_hash_table_foreach_remove(all_frames(), is_unused, in_use);
-    es_pool_free_unused(in_use);
+    /* A frame that goes releases its function, which the same pass may already have kept. */
+    for (int pass = 0; pass < 2; pass++)
+        g_hash_table_foreach_remove(all_frames(), drop_unless_held, NULL);
+    es_pool_sweep();
 }

@@ -1,4 +1,6 @@
-/* Call stacks. Frames are interned, so equal frames are equal pointers. */
+/* Call stacks. Frames are interned, so equal frames are equal pointers. Like the texts of
+ * base/pool.h, a frame lasts until the next sweep unless it is held. A frame holds its texts, and a
+ * copied stack holds its frames. */
 #pragma once
 
 #include "base/pool.h"
@@ -35,29 +37,32 @@ extern const char *const es_frame_kind_names[ES_FRAME_KIND_COUNT];
 
 const EsFrame *es_frame_intern(const EsFrame *frame);
 
-/* For a frame that a target brings: a marker if it is new and the pool is full. */
+/* For a frame of a traced process. If it is new and the pool is full, this returns a marker. */
 const EsFrame *es_frame_intern_if_room(const EsFrame *frame);
 
 /* The same interned frame at the first line of its function. Inlining spreads a native function
  * over many files, so it is known by its image alone. */
 const EsFrame *es_frame_function(const EsFrame *frame);
 
+/* Each hold needs one release. Releasing NULL does nothing. */
+const EsFrame *es_frame_hold(const EsFrame *frame);
+void es_frame_release(const EsFrame *frame);
+
 /* A frame that is only a name. */
 const EsFrame *es_marker_frame(const char *name);
 
-/* Whether a pattern of -f selects the frame, by the rule that the probes apply in the target. */
+/* Whether a glob for NAME or FILE:NAME selects the frame. The probes filter by the same rule. */
 gboolean es_frame_matches(const EsFrame *frame, const char *glob);
 
 int es_frame_compare(const EsFrame *a, const EsFrame *b);
 
-/* One allocation, for g_free(). */
+/* The frames must be interned, and must not be replaced in the copy. Freeing NULL does nothing. */
 EsStack *es_stack_copy(const EsStack *stack);
+void es_stack_free(EsStack *stack);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsStack, es_stack_free)
+
 guint es_stack_hash(const EsStack *stack);
 int es_stack_compare(const EsStack *a, const EsStack *b);
 
-/* As es_use(), with all that they point to. Either may be NULL. */
-void es_use_frame(EsInUse *in_use, const EsFrame *frame);
-void es_use_stack(EsInUse *in_use, const EsStack *stack);
-
-/* Frees the frames and names that no holder uses. */
+/* Frees the frames and texts that nobody holds. Call it only between turns of the main loop. */
 void es_sweep(void);

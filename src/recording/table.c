@@ -59,7 +59,9 @@ static void row_free(gpointer data)
     Row *row = data;
     for (guint i = 0; i < row->table->column_count; i++) {
         if (kind_of(row->table, i) == ES_COLUMN_STACK)
-            g_free((EsStack *)row->cells[i].stack);
+            es_stack_free((EsStack *)row->cells[i].stack);
+        else if (kind_of(row->table, i) == ES_COLUMN_TEXT)
+            es_text_release(row->cells[i].text);
         else if (kind_of(row->table, i) == ES_COLUMN_HISTOGRAM && row->cells[i].histogram)
             g_array_unref(row->cells[i].histogram);
     }
@@ -82,20 +84,6 @@ guint es_column_of_kind(const EsSchema *schema, EsColumnKind kind)
     return 0;
 }
 
-static void list_uses(gconstpointer holder, EsInUse *in_use)
-{
-    const EsTable *table = holder;
-    for (guint r = 0; r < table->rows->len; r++) {
-        const EsCell *row = table->rows->pdata[r];
-        for (guint i = 0; i < table->key_count; i++) {
-            if (kind_of(table, i) == ES_COLUMN_TEXT)
-                es_use(in_use, row[i].text);
-            else if (kind_of(table, i) == ES_COLUMN_STACK)
-                es_use_stack(in_use, row[i].stack);
-        }
-    }
-}
-
 EsTable *es_table_new(const EsSchema *schema)
 {
     EsTable *table = g_new0(EsTable, 1);
@@ -106,13 +94,11 @@ EsTable *es_table_new(const EsSchema *schema)
     }
     table->index = g_hash_table_new_full(row_hash, row_equal, row_free, NULL);
     table->rows = g_ptr_array_new();
-    es_pool_add_holder(table, list_uses);
     return table;
 }
 
 void es_table_free(EsTable *table)
 {
-    es_pool_remove_holder(table);
     g_ptr_array_unref(table->rows);
     g_hash_table_unref(table->index);
     g_free(table);
@@ -150,6 +136,8 @@ static EsCell *insert(EsTable *table, const EsCell *keys)
         row->cells[i] = keys[i];
         if (kind_of(table, i) == ES_COLUMN_STACK)
             row->cells[i].stack = es_stack_copy(keys[i].stack);
+        else if (kind_of(table, i) == ES_COLUMN_TEXT)
+            es_text_hold(keys[i].text);
     }
     g_hash_table_add(table->index, row);
     g_ptr_array_add(table->rows, row->cells);

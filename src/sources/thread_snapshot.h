@@ -4,7 +4,7 @@
 
 #include "session/follower.h"
 
-/* For g_free(). It is one marker if the stack cannot be read. */
+/* For es_stack_free(). It is one marker if the stack cannot be read. */
 EsStack *es_snapshot_stack(const EsFollower *follower, const EsProcess *process,
                            guint64 thread_pointer);
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/pool.h"
 #include "evalsnoop/abi.h"
 #include "target/cpython/version.h"
 #include "target/elf/elf_file.h"

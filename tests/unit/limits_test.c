@@ -183,6 +183,39 @@ static void a_sweep_frees_just_what_no_holder_uses(void **state)
     assert_ptr_equal(es_name_intern("lasting", 7), lasting);
 }
 
+/* Whether a sweep leaves the pool as large as it is now. */
+static gboolean is_all_held(void)
+{
+    gsize before = es_pool_bytes();
+    es_sweep();
+    return es_pool_bytes() == before;
+}
+
+static void a_text_lasts_until_its_last_holder_is_freed(void **state)
+{
+    es_sweep();
+    gsize empty = es_pool_bytes();
+    const char *text = es_pool_text("shared");
+    EsNames *names = es_names_new(10, FALSE);
+    es_names_add_thread(names, 1, 1, 1, text, NULL);
+    assert_true(is_all_held());
+
+    EsTable *table = es_table_new(&es_threads_schema);
+    for (guint i = 0; i < 4; i++)
+        es_table_add(table, (EsCell[ES_MAX_COLUMNS]){
+                                [ES_THREAD_NAME].text = text, [ES_THREAD_TID].number = i % 2});
+    es_names_free(names);
+    assert_true(is_all_held());
+
+    EsStack *stack = es_stack_copy(&(EsStack){(const EsFrame *[]){frame_named(text)}, 1});
+    es_frame_function(es_frame_function(stack->frames[0]));
+    es_table_free(table);
+    assert_true(is_all_held());
+    es_stack_free(stack);
+    es_sweep();
+    assert_int_equal(es_pool_bytes(), empty);
+}
+
 static void a_full_pool_takes_no_new_names_until_it_is_swept(void **state)
 {
     const EsFrame *early = frame_named("early");
@@ -221,6 +254,7 @@ int main(void)
         cmocka_unit_test(a_table_of_symbols_stops_growing),
         cmocka_unit_test(debts_that_are_never_paid_are_written_off),
         cmocka_unit_test(a_sweep_frees_just_what_no_holder_uses),
+        cmocka_unit_test(a_text_lasts_until_its_last_holder_is_freed),
         cmocka_unit_test(a_full_pool_takes_no_new_names_until_it_is_swept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

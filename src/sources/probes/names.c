@@ -19,22 +19,10 @@ struct EsNames {
 
 static void name_free(gpointer name)
 {
-    g_free(((EsName *)name)->stack);
+    es_text_release(((EsName *)name)->name);
+    es_text_release(((EsName *)name)->file);
+    es_stack_free(((EsName *)name)->stack);
     g_free(name);
-}
-
-static void list_uses(gconstpointer holder, EsInUse *in_use)
-{
-    const EsNames *names = holder;
-    es_use_stack(in_use, names->overflow.stack);
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, names->by_id);
-    for (gpointer data; g_hash_table_iter_next(&each, &data, NULL);) {
-        const EsName *name = data;
-        es_use(in_use, name->name);
-        es_use(in_use, name->file);
-        es_use_stack(in_use, name->stack);
-    }
 }
 
 EsNames *es_names_new(guint capacity, gboolean hides_arguments)
@@ -44,15 +32,13 @@ EsNames *es_names_new(guint capacity, gboolean hides_arguments)
                        capacity,
                        hides_arguments,
                        {0, g_intern_static_string("<unknown>"), g_intern_static_string(""), 0}};
-    es_pool_add_holder(names, list_uses);
     return names;
 }
 
 void es_names_free(EsNames *names)
 {
-    es_pool_remove_holder(names);
     g_hash_table_unref(names->by_id);
-    g_free(names->overflow.stack);
+    es_stack_free(names->overflow.stack);
     g_free(names);
 }
 
@@ -64,6 +50,8 @@ static gboolean is_full(const EsNames *names)
 static const EsName *keep(EsNames *names, EsName name)
 {
     EsName *kept = g_memdup2(&name, sizeof name);
+    es_text_hold(kept->name);
+    es_text_hold(kept->file);
     g_hash_table_add(names->by_id, kept);
     if (kept->tid) {
         kept->recency.data = kept;

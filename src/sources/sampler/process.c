@@ -40,8 +40,10 @@ static gsize table_size(const EsCode *code)
     return code->lines ? g_bytes_get_size(code->lines) : 0;
 }
 
-static void keep_table_if_room(EsCode *code)
+static void keep_code(EsCode *code)
 {
+    es_text_hold(code->name);
+    es_text_hold(code->file);
     if (table_bytes + table_size(code) > MAX_TABLE_BYTES)
         g_clear_pointer(&code->lines, g_bytes_unref);
     table_bytes += table_size(code);
@@ -51,6 +53,15 @@ static void known_free(gpointer known)
 {
     table_bytes -= table_size(&((Known *)known)->code);
     g_bytes_unref(((Known *)known)->code.lines);
+    es_text_release(((Known *)known)->code.name);
+    es_text_release(((Known *)known)->code.file);
+    es_frame_release(((Known *)known)->frame);
+    g_free(known);
+}
+
+static void thread_name_free(gpointer known)
+{
+    es_text_release(((ThreadName *)known)->name);
     g_free(known);
 }
 
@@ -65,23 +76,6 @@ static gboolean is_still_there(void *process)
     return es_sampled_is_there(process);
 }
 
-static void list_uses(gconstpointer holder, EsInUse *in_use)
-{
-    const EsSampled *process = holder;
-    GHashTableIter each;
-    gpointer value;
-    for (g_hash_table_iter_init(&each, process->codes);
-         g_hash_table_iter_next(&each, NULL, &value);) {
-        const Known *known = value;
-        es_use(in_use, known->code.name);
-        es_use(in_use, known->code.file);
-        es_use_frame(in_use, known->frame);
-    }
-    g_hash_table_iter_init(&each, process->thread_names);
-    while (g_hash_table_iter_next(&each, NULL, &value))
-        es_use(in_use, ((const ThreadName *)value)->name);
-}
-
 EsSampled *es_sampled_new(guint64 id, const EsLayout *layout, const EsFollower *follower)
 {
     EsSampled *process = g_new(EsSampled, 1);
@@ -91,15 +85,13 @@ EsSampled *es_sampled_new(guint64 id, const EsLayout *layout, const EsFollower *
         .follower = follower,
         .code_map = es_code_map_new(es_pid_of(id), is_still_there, process),
         .codes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, known_free),
-        .thread_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .thread_names = g_hash_table_new_full(NULL, NULL, NULL, thread_name_free),
     };
-    es_pool_add_holder(process, list_uses);
     return process;
 }
 
 void es_sampled_free(EsSampled *process)
 {
-    es_pool_remove_holder(process);
     es_code_map_free(process->code_map);
     g_hash_table_unref(process->codes);
     g_hash_table_unref(process->thread_names);
@@ -172,7 +164,7 @@ void es_sampled_take_code(EsSampled *process, const struct es_code_record *recor
         close(walker.source);
     }
     rename_code(code, record);
-    keep_table_if_room(code);
+    keep_code(code);
 }
 
 void es_sampled_read_code(EsWalker *walker, void *context)
@@ -183,7 +175,7 @@ void es_sampled_read_code(EsWalker *walker, void *context)
     if (known) {
         es_walker_read_code(walker, &known->code);
         es_walker_rename_code(walker, &known->code);
-        keep_table_if_room(&known->code);
+        keep_code(&known->code);
     }
 }
 
@@ -212,8 +204,11 @@ const EsFrame *es_sampled_frame(EsSampled *process, const struct es_walked_frame
     Known *known = g_hash_table_lookup(process->codes, &walked->code), passing = {0};
     if (!known && !(known = remember(process, walked->code)))
         known = &passing;
-    if (!known->frame || known->position != walked->position)
-        known->frame = name_frame(process, &known->code, walked->position);
+    if (!known->frame || known->position != walked->position) {
+        es_frame_release(known->frame);
+        known->frame = es_frame_hold(name_frame(process, &known->code, walked->position));
+    }
+    es_frame_release(passing.frame);
     known->position = walked->position;
     known->used_in_round = process->round;
     *flaws |= (guint64)(!known->code.name || !known->code.file) << ES_LOSS_UNNAMED |
@@ -248,7 +243,8 @@ void es_sampled_meet_thread(EsSampled *process, const struct es_stack_record *re
     if (!known)
         g_hash_table_insert(process->thread_names, tid, known = g_new0(ThreadName, 1));
     const char *name = read_thread_name(process, record, is_started);
-    *known = (ThreadName){name ? name : known->name, process->round, is_started};
+    es_text_release(known->name);
+    *known = (ThreadName){es_text_hold(name ? name : known->name), process->round, is_started};
 }
 
 const char *es_sampled_thread_name(const EsSampled *process, guint tid)

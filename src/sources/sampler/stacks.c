@@ -44,26 +44,15 @@ struct EsStacks {
 
 static void sighting_free(gpointer sighting)
 {
-    g_free(((Sighting *)sighting)->stack);
+    es_text_release(((Sighting *)sighting)->thread);
+    es_text_release(((Sighting *)sighting)->opcode);
+    es_stack_free(((Sighting *)sighting)->stack);
     g_free(sighting);
 }
 
 static GHashTable *new_table(GDestroyNotify free_value)
 {
     return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_value);
-}
-
-static void use_sighting(gpointer key, gpointer value, gpointer in_use)
-{
-    const Sighting *sighting = value;
-    es_use(in_use, sighting->thread);
-    es_use(in_use, sighting->opcode);
-    es_use_stack(in_use, sighting->stack);
-}
-
-static void list_uses(gconstpointer stacks, EsInUse *in_use)
-{
-    g_hash_table_foreach(((const EsStacks *)stacks)->sightings, use_sighting, in_use);
 }
 
 EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns, GError **error)
@@ -83,13 +72,11 @@ EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns,
         .sightings = new_table(sighting_free),
         .machines = new_table(g_free),
     };
-    es_pool_add_holder(stacks, list_uses);
     return stacks;
 }
 
 void es_stacks_free(EsStacks *stacks)
 {
-    es_pool_remove_holder(stacks);
     g_clear_pointer(&stacks->unwinder, es_unwinder_free);
     g_clear_pointer(&stacks->kernel, es_symbols_free);
     g_ptr_array_unref(stacks->layouts);
@@ -205,13 +192,17 @@ static void take_unwound(const EsUnwound *unwound, void *context)
     EsStacks *stacks = context;
     const struct es_stack_record *record = unwound->record;
     Sighting *sighting = g_hash_table_lookup(stacks->sightings, &record->record.key);
-    g_autofree EsStack *python = sighting->stack;
+    const EsFrame *python[ES_MAX_DEPTH];
+    memcpy(python, sighting->stack->frames, record->depth * sizeof(gpointer));
+    es_stack_free(sighting->stack);
+    es_text_release(sighting->opcode);
     if (record->jit == ES_JIT_MAYBE && es_runs_compiled(unwound))
-        mark_as_compiled(sighting, (const EsFrame **)python->frames);
+        mark_as_compiled(sighting, python);
+    es_text_hold(sighting->opcode);
     g_autoptr(GPtrArray) frames = begin_stack(stacks, record, unwound->machine);
     if (!stacks->shows_native)
-        add_python_frames(frames, record, python->frames);
-    else if (!es_add_mixed_frames(frames, unwound, python->frames))
+        add_python_frames(frames, record, python);
+    else if (!es_add_mixed_frames(frames, unwound, python))
         sighting->flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
     sighting->stack = end_stack(frames, record);
     sighting->is_unwinding = FALSE;
@@ -252,6 +243,8 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
         add_python_frames(frames, record, python);
         sighting.stack = end_stack(frames, record);
     }
+    es_text_hold(sighting.thread);
+    es_text_hold(sighting.opcode);
     return g_memdup2(&sighting, sizeof sighting);
 }
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "base/pool.h"
 #include "bpf/walk_shadow.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/fd.h"
-#include "base/text.h"
+#include "base/pool.h"
 #include "base/units.h"
 #include "target/elf/elf_file.h"
 #include "target/elf/perf_map.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/pool.h"
 #include "target/elf/demangle.h"
 
 enum {

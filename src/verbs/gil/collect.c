@@ -50,18 +50,8 @@ static State *state_of(const EsProbes *probes)
 
 static void credit_free(gpointer credit)
 {
-    g_free(((Credit *)credit)->stack);
+    es_stack_free(((Credit *)credit)->stack);
     g_free(credit);
-}
-
-static void use_credit(gpointer credit, gpointer same, gpointer in_use)
-{
-    es_use_stack(in_use, ((const Credit *)credit)->stack);
-}
-
-static void list_uses(gconstpointer state, EsInUse *in_use)
-{
-    g_hash_table_foreach(((const State *)state)->credits, use_credit, in_use);
 }
 
 static void *new_state(const EsOptions *options, GError **error)
@@ -70,14 +60,12 @@ static void *new_state(const EsOptions *options, GError **error)
     *state = (State){g_hash_table_new_full(g_int64_hash, g_int64_equal, credit_free, NULL),
                      g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
                      g_array_new(FALSE, FALSE, sizeof(Sighting))};
-    es_pool_add_holder(state, list_uses);
     return state;
 }
 
 static void free_state(gpointer data)
 {
     State *state = data;
-    es_pool_remove_holder(state);
     g_hash_table_unref(state->credits);
     g_hash_table_unref(state->processes);
     g_array_unref(state->deaths);
@@ -186,7 +174,7 @@ static void advance_blocking(EsProbes *probes, Credit *credit, const Sighting *s
     if (blocking < MAX(WORTH_A_SNAPSHOT_NS, credit->blocking_ns))
         return;
     if (sighting->process || !credit->blocking_ns) {
-        g_free(credit->stack);
+        es_stack_free(credit->stack);
         credit->stack =
             sighting->process
                 ? es_snapshot_stack(es_probes_follower(probes), sighting->process,
