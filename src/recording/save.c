@@ -2,9 +2,7 @@
  * are mostly numbers, which are written directly; Jansson encodes every string. */
 #include "recording/save.h"
 
-#include <string.h>
-
-#include "base/text.h"
+#include "base/json.h"
 #include "recording/numbering.h"
 
 static const guint percentiles[] = {50, 90, 99};
@@ -13,32 +11,6 @@ typedef struct {
     GString *text;       /* of the current row */
     EsNumbering *frames; /* stacks refer to frames by their place in this list */
 } Saver;
-
-void es_json_add_number(GString *text, guint64 number)
-{
-    char digits[20], *end = digits + sizeof digits, *at = end;
-    number = MIN(number, (guint64)G_MAXINT64);
-    do
-        *--at = (char)('0' + number % 10);
-    while (number /= 10);
-    g_string_append_len(text, at, end - at);
-}
-
-static int append_chunk(const char *chunk, size_t size, void *text)
-{
-    g_string_append_len(text, chunk, (gssize)size);
-    return 0;
-}
-
-void es_json_add_string(GString *text, const char *string)
-{
-    json_auto_t *value = json_string(string);
-    if (!value) {
-        g_autofree char *valid = es_text_valid(string, strlen(string));
-        value = json_string(valid);
-    }
-    json_dump_callback(value, append_chunk, text, JSON_ENCODE_ANY);
-}
 
 static void add_comma(GString *text)
 {
@@ -50,23 +22,23 @@ static void add_comma(GString *text)
 static GString *add_key(GString *text, const char *key)
 {
     add_comma(text);
-    return g_string_append(g_string_append(g_string_append_c(text, '"'), key), "\":");
+    return es_put(es_put_word(es_put(text, "\""), key), "\":");
 }
 
 static void add_histogram(GString *text, const char *key, const EsCell *row, guint column)
 {
     for (gsize p = 0; p < G_N_ELEMENTS(percentiles); p++) {
         g_string_append_printf(text, ",\"p%u_ns\":", percentiles[p]);
-        es_json_add_number(text, es_row_percentile(row, column, percentiles[p]));
+        es_put_clamped(text, es_row_percentile(row, column, percentiles[p]));
     }
     const EsHistogram *histogram = row[column].histogram;
     g_string_append_c(add_key(text, key), '[');
     for (guint i = 0; histogram && i < histogram->len; i++) {
         const EsBin *bin = &g_array_index(histogram, EsBin, i);
         g_string_append(text, i ? ",{" : "{");
-        es_json_add_number(add_key(text, "min_ns"), es_bucket_min(bin->bucket));
-        es_json_add_number(add_key(text, "max_ns"), es_bucket_max(bin->bucket));
-        es_json_add_number(add_key(text, "count"), bin->count);
+        es_put_clamped(add_key(text, "min_ns"), es_bucket_min(bin->bucket));
+        es_put_clamped(add_key(text, "max_ns"), es_bucket_max(bin->bucket));
+        es_put_clamped(add_key(text, "count"), bin->count);
         g_string_append_c(text, '}');
     }
     g_string_append_c(text, ']');
@@ -77,19 +49,19 @@ static void add_stack(Saver *saver, const char *key, const EsStack *stack)
     g_string_append_c(add_key(saver->text, key), '[');
     for (guint i = 0; i < stack->depth; i++) {
         add_comma(saver->text);
-        es_json_add_number(saver->text, es_number(saver->frames, stack->frames[i]) - 1);
+        es_put_clamped(saver->text, es_number(saver->frames, stack->frames[i]) - 1);
     }
     g_string_append_c(saver->text, ']');
 }
 
 static void add_frame(GString *text, const EsFrame *frame)
 {
-    es_json_add_string(add_key(text, "name"), frame->name);
-    es_json_add_string(add_key(text, "file"), frame->file);
-    es_json_add_number(add_key(text, "line"), frame->line);
-    es_json_add_number(add_key(text, "first_line"), frame->first_line);
-    es_json_add_string(add_key(text, "kind"), es_frame_kind_names[frame->kind]);
-    es_json_add_string(add_key(text, "image"), frame->image);
+    es_put_utf8(add_key(text, "name"), frame->name);
+    es_put_utf8(add_key(text, "file"), frame->file);
+    es_put_clamped(add_key(text, "line"), frame->line);
+    es_put_clamped(add_key(text, "first_line"), frame->first_line);
+    es_put_utf8(add_key(text, "kind"), es_frame_kind_names[frame->kind]);
+    es_put_utf8(add_key(text, "image"), frame->image);
 }
 
 static void add_row(Saver *saver, const EsSchema *schema, const EsCell *row)
@@ -100,13 +72,13 @@ static void add_row(Saver *saver, const EsSchema *schema, const EsCell *row)
         switch (schema->columns[i].kind) {
         case ES_COLUMN_PROCESS:
             if (row[i].number) {
-                es_json_add_number(add_key(text, "pid"), es_pid_of(row[i].number));
-                es_json_add_number(add_key(text, name), row[i].number);
+                es_put_clamped(add_key(text, "pid"), es_pid_of(row[i].number));
+                es_put_clamped(add_key(text, name), row[i].number);
             }
             break;
         case ES_COLUMN_TEXT:
             if (*row[i].text || !(schema->columns[i].traits & ES_COLUMN_QUALIFIES))
-                es_json_add_string(add_key(text, name), row[i].text);
+                es_put_utf8(add_key(text, name), row[i].text);
             break;
         case ES_COLUMN_STACK:
             add_stack(saver, name, row[i].stack);
@@ -115,7 +87,7 @@ static void add_row(Saver *saver, const EsSchema *schema, const EsCell *row)
             add_histogram(text, name, row, i);
             break;
         default:
-            es_json_add_number(add_key(text, name), row[i].number);
+            es_put_clamped(add_key(text, name), row[i].number);
         }
     }
 }

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "recording/merge.h"
-#include "recording/save.h"
 #include "recording/weight.h"
 
 /* Histograms have a bound at each power of two of nanoseconds, from 1 us to 69 s. The recording's
@@ -222,7 +222,7 @@ void es_metrics_write_heading(const char *name, const char *type, const char *he
 
 static void write_number(guint64 number, gboolean is_ns, GString *out)
 {
-    es_json_add_number(out, is_ns ? number / ES_SECOND : number);
+    es_put_clamped(out, is_ns ? number / ES_SECOND : number);
     if (is_ns)
         g_string_append_printf(out, ".%09u", (guint)(number % ES_SECOND));
 }

@@ -1,9 +1,9 @@
 /* speedscope's JSON: a sampled profile for all threads together, and then one for each. */
+#include "base/json.h"
 #include "export/notes.h"
 #include "export/paths.h"
 #include "export/writers.h"
 #include "recording/numbering.h"
-#include "recording/save.h"
 
 enum {
     MAX_THREADS = 100, /* with profiles of their own; the heaviest come first */
@@ -21,7 +21,7 @@ static void write_profile(const Writer *writer, const char *name, const GPtrArra
     g_autoptr(GString) text = g_string_new("{\"type\":\"sampled\",\"name\":");
     g_autoptr(GString) weights = g_string_new(NULL);
     EsUnit unit = es_unit_of(writer->weight.about->name);
-    es_json_add_string(text, name);
+    es_put_utf8(text, name);
     fprintf(writer->out, "%s,\"unit\":\"%s\",\"samples\":[", text->str,
             unit == ES_UNIT_COUNT ? "none" : es_unit_names[unit]);
     guint64 total = 0;
@@ -29,11 +29,11 @@ static void write_profile(const Writer *writer, const char *name, const GPtrArra
         const EsStack *path = es_path_of(writer->paths, rows->pdata[i]);
         g_string_assign(text, i ? "," : "");
         for (guint f = 0; f < path->depth; f++)
-            es_json_add_number(g_string_append_c(text, f ? ',' : '['),
-                               es_number(writer->frames, path->frames[f]) - 1);
+            es_put_clamped(g_string_append_c(text, f ? ',' : '['),
+                           es_number(writer->frames, path->frames[f]) - 1);
         fputs(g_string_append_c(text, ']')->str, writer->out);
         guint64 amount = es_weigh(rows->pdata[i], writer->weight);
-        es_json_add_number(g_string_append(weights, i ? "," : ""), amount);
+        es_put_clamped(g_string_append(weights, i ? "," : ""), amount);
         total += amount;
     }
     fprintf(writer->out, "],\"weights\":[%s],\"startValue\":0,\"endValue\":%" G_GUINT64_FORMAT "}",
@@ -67,12 +67,12 @@ static void write_frames(const GPtrArray *frames, FILE *out)
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < frames->len; i++) {
         const EsFrame *frame = frames->pdata[i];
-        es_json_add_string(g_string_assign(text, i ? ",{\"name\":" : "{\"name\":"), frame->name);
+        es_put_utf8(g_string_assign(text, i ? ",{\"name\":" : "{\"name\":"), frame->name);
         if (*frame->file || *frame->image)
-            es_json_add_string(g_string_append(text, ",\"file\":"),
-                               *frame->file ? frame->file : frame->image);
+            es_put_utf8(g_string_append(text, ",\"file\":"),
+                        *frame->file ? frame->file : frame->image);
         if (frame->line)
-            es_json_add_number(g_string_append(text, ",\"line\":"), frame->line);
+            es_put_clamped(g_string_append(text, ",\"line\":"), frame->line);
         fprintf(out, "%s}", text->str);
     }
 }
@@ -87,7 +87,7 @@ void es_write_speedscope(const EsRecording *recording, const EsView *view, FILE 
     for (char **caution = cautions; *caution; caution++)
         g_string_append_printf(title, " [%s]", *caution);
     g_autoptr(GString) name = g_string_new(NULL);
-    es_json_add_string(name, title->str);
+    es_put_utf8(name, title->str);
     fprintf(out,
             "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
             "\"exporter\":\"evalsnoop@" ES_VERSION "\",\"name\":%s,\"profiles\":[",

@@ -1,12 +1,5 @@
 #include "export/streams/writer.h"
 
-void es_put_string(GString *text, const char *string)
-{
-    json_auto_t *value = json_string(string);
-    g_autofree char *ascii = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-    es_put_word(text, ascii ? ascii : "\"?\"");
-}
-
 void es_put_names(GString *text, const EsSubject *subject, const char *between)
 {
     es_put_string(es_put(text, ",\"name\":"), subject->name);

@@ -1,8 +1,7 @@
 /* What a timeline's format implements, and what it may use. */
 #pragma once
 
-#include <string.h>
-
+#include "base/json.h"
 #include "export/short_paths.h"
 #include "export/streams/stream.h"
 #include "export/streams/timeline.h"
@@ -42,52 +41,10 @@ struct EsTraceLogFormat {
 extern const EsTraceLogFormat es_trace_log_text, es_trace_log_jsonl, es_trace_log_chrome,
     es_trace_log_pfw;
 
-/* These run ten million times a second: too often for printf() or GLib's own appending. */
-
-static inline GString *es_put_bytes(GString *text, const char *bytes, gsize size)
-{
-    if (G_UNLIKELY(text->len + size >= text->allocated_len))
-        return g_string_append_len(text, bytes, size);
-    memcpy(text->str + text->len, bytes, size);
-    text->str[text->len += size] = '\0';
-    return text;
-}
-
-#define es_put(text, literal) es_put_bytes(text, "" literal, sizeof(literal) - 1)
-
-static inline GString *es_put_word(GString *text, const char *word)
-{
-    return es_put_bytes(text, word, strlen(word));
-}
-
 static inline void es_put_subject(GString *text, const EsMoment *moment)
 {
     es_put_bytes(text, moment->subject->written->str, moment->subject->written->len);
 }
-
-/* `number` with its last `decimals` digits after a point, padded on the left to `width`. */
-static inline void es_put_fixed(GString *text, guint64 number, guint decimals, guint width)
-{
-    char digits[48], *end = digits + sizeof digits, *at = end;
-    for (guint i = 0; i < decimals; i++, number /= 10)
-        *--at = (char)('0' + number % 10);
-    if (decimals)
-        *--at = '.';
-    do
-        *--at = (char)('0' + number % 10);
-    while (number /= 10);
-    while (end - at < width)
-        *--at = ' ';
-    es_put_bytes(text, at, end - at);
-}
-
-static inline void es_put_number(GString *text, guint64 number)
-{
-    es_put_fixed(text, number, 0, 0);
-}
-
-/* A JSON string that is also safe for a terminal. */
-void es_put_string(GString *text, const char *string);
 
 /* The JSON members "name", then `between`, then "module" and any "file". */
 void es_put_names(GString *text, const EsSubject *subject, const char *between);
