@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "target/arch.h"
 
 #define UPROBE_TYPE_FILE "/sys/bus/event_source/devices/uprobe/type"
 
@@ -91,5 +92,5 @@ gboolean es_host_has_steady_ticks(void)
     g_autofree char *sources = NULL;
     return g_file_get_contents("/sys/devices/system/clocksource/clocksource0/available_clocksource",
                                &sources, NULL, NULL) &&
-           strstr(sources, "tsc ");
+           strstr(sources, ES_ARCH_TICK_SOURCE " ");
 }

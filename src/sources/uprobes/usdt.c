@@ -1,80 +1,21 @@
 #include "sources/uprobes/usdt.h"
 
-#include <asm/ptrace.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "bpf/probe_argument.h"
+#include "target/arch.h"
 #include "target/elf/elf_file.h"
 
 enum {
     MAX_SITES = 64, /* of one probe; each takes a descriptor, and long to detach */
 };
 
-#define REGISTER(field, names)                 \
-    {                                          \
-        offsetof(struct pt_regs, field), names \
-    }
-#define NUMBERED(name) REGISTER(name, " " #name " " #name "d " #name "w " #name "b ")
-
-static const struct {
-    guint8 offset;
-    const char *names;
-} registers[] = {
-    REGISTER(rax, " rax eax ax al "),
-    REGISTER(rbx, " rbx ebx bx bl "),
-    REGISTER(rcx, " rcx ecx cx cl "),
-    REGISTER(rdx, " rdx edx dx dl "),
-    REGISTER(rsi, " rsi esi si sil "),
-    REGISTER(rdi, " rdi edi di dil "),
-    REGISTER(rbp, " rbp ebp bp bpl "),
-    REGISTER(rsp, " rsp esp sp spl "),
-    NUMBERED(r8),
-    NUMBERED(r9),
-    NUMBERED(r10),
-    NUMBERED(r11),
-    NUMBERED(r12),
-    NUMBERED(r13),
-    NUMBERED(r14),
-    NUMBERED(r15),
-};
-
-static gboolean find_register(const char *name, gsize length, union es_probe_argument *argument)
-{
-    g_autofree char *word = g_strdup_printf(" %.*s ", (int)length, name);
-    for (gsize i = 0; i < G_N_ELEMENTS(registers); i++) {
-        argument->register_offset = registers[i].offset;
-        if (!memchr(name, ' ', length) && strstr(registers[i].names, word))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* "$5", "%ebx", "(%rax)" or "-8(%rbp)" */
-static gboolean parse_operand(const char *text, union es_probe_argument *argument)
-{
-    if (*text == '%') {
-        argument->kind = ES_ARGUMENT_REGISTER;
-        return find_register(text + 1, strlen(text + 1), argument);
-    }
-    char *rest;
-    long number = strtol(text + (*text == '$'), &rest, 10);
-    argument->number = (gint32)number;
-    argument->kind = *text == '$' ? ES_ARGUMENT_CONSTANT : ES_ARGUMENT_MEMORY;
-    if (argument->number != number)
-        return FALSE;
-    if (argument->kind == ES_ARGUMENT_CONSTANT)
-        return rest > text + 1 && !*rest;
-    return g_str_has_prefix(rest, "(%") && g_str_has_suffix(rest, ")") &&
-           find_register(rest + strlen("(%"), strlen(rest) - strlen("(%)"), argument);
-}
-
 gboolean es_usdt_parse_argument(const char *text, guint64 *cookie)
 {
     union es_probe_argument argument = {.is_signed = *text == '-'};
     text += argument.is_signed;
-    if (!*text || !strchr("1248", *text) || text[1] != '@' || !parse_operand(text + 2, &argument))
+    if (!*text || !strchr("1248", *text) || text[1] != '@' ||
+        !es_arch_parse_operand(text + 2, &argument))
         return FALSE;
     argument.size = *text - '0';
     *cookie = argument.cookie;

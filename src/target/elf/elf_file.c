@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "evalsnoop/abi.h"
+#include "target/arch.h"
 
 /* libelf reads a table whole. A sparse file can claim any size, and tables can overlap. */
 #define MAX_TABLE_BYTES (512U << 20) /* of all of them together */
@@ -67,7 +68,7 @@ Elf *es_elf_open(int fd)
     /* With no count in the header, libelf would take one of any size from the first section. */
     if (pread(fd, &header, sizeof header, 0) != sizeof header ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_machine != EM_X86_64 || (header.e_shoff && !header.e_shnum) ||
+        header.e_machine != ES_ARCH_ELF_MACHINE || (header.e_shoff && !header.e_shnum) ||
         header.e_phnum > MAX_SEGMENTS)
         return NULL;
     elf_version(EV_CURRENT);

@@ -5,12 +5,12 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "target/arch.h"
+
 enum {
     MAX_NATIVE_DEPTH = 2048,
     MAX_OPERANDS = 8,
-    SMALL_FRAME_BYTES = 256,
     JIT_FRAME_BYTES = 1024,
-    CALLEE_SAVED = 1 << 3 | 1 << ES_REGISTER_FP | 0xf << 12,
 };
 
 typedef struct {
@@ -118,8 +118,8 @@ static gboolean restore(Unwinder *unwinder, Dwarf_Frame *rules, guint number, gu
     if (dwarf_frame_register(rules, number, room, &ops, &count) != 0)
         return FALSE;
     if (!count) {
-        unwinder->outermost |= number == ES_REGISTER_IP;
-        return CALLEE_SAVED >> number & 1 && read_register(unwinder, number, 0, value);
+        unwinder->outermost |= number == ES_ARCH_RETURN_REGISTER;
+        return ES_ARCH_CALLEE_SAVED >> number & 1 && read_register(unwinder, number, 0, value);
     }
     guint last = ops[count - 1].atom;
     return evaluate(unwinder, ops, count - (last == DW_OP_stack_value), value) &&
@@ -131,18 +131,20 @@ static gboolean step_by_rules(Unwinder *unwinder, Dwarf_Frame *rules)
     Dwarf_Op *ops;
     size_t count;
     bool is_signal;
-    if (dwarf_frame_info(rules, NULL, NULL, &is_signal) != ES_REGISTER_IP ||
+    if (dwarf_frame_info(rules, NULL, NULL, &is_signal) != ES_ARCH_RETURN_REGISTER ||
         dwarf_frame_cfa(rules, &ops, &count) != 0 ||
         !evaluate(unwinder, ops, count, &unwinder->cfa))
         return FALSE;
     Registers caller = {.values[ES_REGISTER_SP] = unwinder->cfa, .known = 1 << ES_REGISTER_SP};
-    guint32 wanted = is_signal ? ~caller.known : CALLEE_SAVED | 1 << ES_REGISTER_IP;
+    guint32 wanted =
+        is_signal ? ~caller.known : ES_ARCH_CALLEE_SAVED | 1 << ES_ARCH_RETURN_REGISTER;
     for (guint number = 0; number < ES_REGISTERS; number++)
         if (wanted >> number & 1 && restore(unwinder, rules, number, &caller.values[number]))
             caller.known |= 1 << number;
+    caller.values[ES_REGISTER_IP] = caller.values[ES_ARCH_RETURN_REGISTER];
     unwinder->now = caller;
     unwinder->interrupted = is_signal;
-    return caller.known >> ES_REGISTER_IP & 1;
+    return caller.known >> ES_ARCH_RETURN_REGISTER & 1;
 }
 
 static gboolean return_through(Unwinder *unwinder, const EsCodeRegions *code, guint64 slot)
@@ -158,17 +160,16 @@ static gboolean return_through(Unwinder *unwinder, const EsCodeRegions *code, gu
     return TRUE;
 }
 
-/* Generated code has no rules. It may be a leaf that has pushed nothing, a trampoline that has
- * pushed one word, or a function that keeps a frame pointer. A leaf with a frame comes before the
- * trampoline, since a stale return address may lie in that frame. */
+/* Generated code has no rules, so the first likely slot that points into code is believed. */
 static gboolean step_by_convention(Unwinder *unwinder, const EsCodeRegions *code)
 {
-    guint64 sp = unwinder->now.values[ES_REGISTER_SP], fp = unwinder->now.values[ES_REGISTER_FP];
-    return (unwinder->interrupted && sp % 16 == 8 && return_through(unwinder, code, sp)) ||
-           (unwinder->interrupted && fp - sp < SMALL_FRAME_BYTES &&
-            return_through(unwinder, code, fp + 8)) ||
-           (sp % 16 == 0 && return_through(unwinder, code, sp + 8)) ||
-           (fp >= sp && return_through(unwinder, code, fp + 8));
+    guint64 slots[ES_ARCH_MAX_RETURN_SLOTS], *values = unwinder->now.values;
+    guint count = es_arch_return_slots(values[ES_REGISTER_SP], values[ES_REGISTER_FP],
+                                       unwinder->interrupted, slots);
+    for (guint i = 0; i < count; i++)
+        if (return_through(unwinder, code, slots[i]))
+            return TRUE;
+    return FALSE;
 }
 
 /* Returns to the address in `slot`, if its rules then lead on to more code. */
@@ -192,8 +193,9 @@ static gboolean try_return(Unwinder *unwinder, const EsCodeRegions *code, guint6
 static gboolean step_out_of_jit(Unwinder *unwinder, const EsCodeRegions *code)
 {
     guint64 sp = unwinder->now.values[ES_REGISTER_SP], word;
-    for (guint64 slot = sp | 8; slot - sp < JIT_FRAME_BYTES && read_stack(unwinder, slot, &word);
-         slot += 16) {
+    for (guint64 slot = sp | ES_ARCH_RETURN_REMAINDER;
+         slot - sp < JIT_FRAME_BYTES && read_stack(unwinder, slot, &word);
+         slot += ES_ARCH_STACK_ALIGNMENT) {
         EsCodeAt caller;
         if (!es_code_regions_find(code, word - 1, &caller) || !caller.place.rules ||
             !caller.place.symbol || !g_str_has_prefix(caller.place.symbol, ES_EVALUATION_FUNCTION))

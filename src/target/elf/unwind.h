@@ -1,4 +1,4 @@
-/* Unwinding a copy of an x86-64 stack by the call frame information in .eh_frame, which binaries
+/* Unwinding a copy of a native stack by the call frame information in .eh_frame, which binaries
  * keep even when they are stripped and have no frame pointers. */
 #pragma once
 
