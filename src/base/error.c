@@ -1,14 +1,13 @@
 #include "base/error.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/text.h"
 
 #define HINT_MARK "\nhint: "
 
-static char *format_printable(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
-
-static char *format_printable(const char *format, va_list arguments)
+G_GNUC_PRINTF(1, 0) static char *format_printable(const char *format, va_list arguments)
 {
     g_autofree char *raw = g_strdup_vprintf(format, arguments);
     return es_text_printable(raw);
@@ -20,8 +19,17 @@ void es_set_error(GError **error, EsErrorCode code, const char *hint, const char
     va_start(arguments, format);
     g_autofree char *message = format_printable(format, arguments);
     va_end(arguments);
-    g_autofree char *remedy = es_text_printable(hint ? hint : "");
-    g_set_error(error, ES_ERROR, (int)code, "%s%s%s", message, hint ? HINT_MARK : "", remedy);
+    g_set_error_literal(error, ES_ERROR, (int)code, message);
+    es_add_hint(error, hint);
+}
+
+gboolean es_add_hint(GError **error, const char *hint)
+{
+    if (hint && error && *error && !strstr((*error)->message, HINT_MARK)) {
+        g_autofree char *message = (*error)->message, *remedy = es_text_printable(hint);
+        (*error)->message = g_strconcat(message, HINT_MARK, remedy, NULL);
+    }
+    return FALSE;
 }
 
 void es_say(const char *format, ...)

@@ -26,6 +26,10 @@ void es_set_error(GError **error, EsErrorCode code, const char *hint, const char
 #define es_fail(error, hint, ...) (es_set_error(error, ES_ERROR_FAILED, hint, __VA_ARGS__), FALSE)
 #define es_misuse(error, hint, ...) (es_set_error(error, ES_ERROR_USAGE, hint, __VA_ARGS__), FALSE)
 
+/* Gives an error a hint, unless it has one, and returns FALSE. This is for a caller that knows a
+ * remedy which the function that failed cannot, such as the flag to leave out. */
+gboolean es_add_hint(GError **error, const char *hint);
+
 /* Prints "evalsnoop: ..." on standard error, with control characters made harmless. */
 void es_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 

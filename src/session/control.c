@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "session/hints.h"
 #include "target/process/proc.h"
 
 enum {
@@ -34,6 +35,7 @@ EsControl *es_control_open(const EsFollower *follower, const EsProcess *process,
     if (failure) {
         /* A process that is ending has no memory, a moment before it is reported gone. */
         g_autofree char *command = es_proc_command(process->pid);
+        es_add_hint(&failure, ES_FIND_PID_HINT);
         if (*command)
             g_propagate_error(error, g_steal_pointer(&failure));
         return NULL;

@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "bpf/follow.h"
 #include "session/bpf.h"
+#include "session/hints.h"
 #include "session/mmap_watch.h"
 #include "target/process/cgroup.h"
 #include "target/process/clock.h"
@@ -111,7 +112,7 @@ static gboolean inspect(EsFollower *follower, EsProcess *process, GError **error
     gboolean is_readable = es_interpreter_find(process->pid, &interpreter, error);
     process->is_examined = process->is_examined || es_follower_is_current(follower, process);
     if (!is_readable)
-        return FALSE;
+        return es_add_hint(error, ES_FIND_PID_HINT);
     /* What was read may already be of a later program, which has events of its own. */
     if (interpreter.image && es_follower_is_settled(follower, process))
         set_interpreter(follower, process, interpreter, es_own_clock_offset_ns());
@@ -254,7 +255,7 @@ static gboolean add_running(EsFollower *follower, guint pid, GError **error)
     if (bpf_map_update_elem(followed_map(follower), &pid, &id, BPF_NOEXIST) != 0)
         return errno == EEXIST || es_bpf_fail(errno, "follow another process", error);
     /* If it ended just before that, no event will ever say so. */
-    if (!es_proc_check_pid(pid, error)) {
+    if (!es_check_pid(pid, error)) {
         bpf_map_delete_elem(followed_map(follower), &pid);
         return FALSE;
     }

@@ -8,6 +8,7 @@
 #include "base/signals.h"
 #include "base/units.h"
 #include "evalsnoop/abi.h"
+#include "session/hints.h"
 #include "session/launch.h"
 #include "session/relay.h"
 #include "target/host.h"
@@ -162,7 +163,7 @@ static gboolean launch(Run *run, GError **error)
 {
     const EsImage *image = es_command_image(es_options_command(run->options));
     guint pid = es_launch_pid(run->launch);
-    if ((run->tracer->collector->needs_probes && !es_host_check_probing(error)) ||
+    if ((run->tracer->collector->needs_probes && !es_check_probing(error)) ||
         (image && !run->tracer->collector->check(run->tracer, image, error)) ||
         !es_follower_add_tree(es_session_follower(run->session), pid, error) ||
         !(run->relay = es_relay_new(es_session_follower(run->session), pid, error)))
@@ -302,7 +303,7 @@ int es_run(const char *verb, const EsCollector *collector, const EsOptions *opti
             return -1;
     } else if (!es_proc_check_mounted(error) ||
                (!es_target_is_place(options) &&
-                !es_proc_check_pid(es_options_number(options, "pid"), error))) {
+                !es_check_pid(es_options_number(options, "pid"), error))) {
         return -1;
     }
     if (!es_signals_catch(launched != NULL, error))

@@ -68,7 +68,7 @@ gboolean es_host_check_probing(GError **error)
 {
     long type = read_number(UPROBE_TYPE_FILE);
     return has_capability(CAP_SYS_ADMIN) || type < 0 || !is_event_forbidden(type) ||
-           es_fail(error, "run evalsnoop with sudo, or give it that; `profile` needs no probes",
+           es_fail(error, NULL,
                    "this kernel attaches probes only for a process with CAP_SYS_ADMIN");
 }
 

@@ -46,7 +46,8 @@ static gboolean find_cpython(EsImage *image, Elf *elf)
         return FALSE;
     if (es_elf_symbol(elf, "_PyRuntime", &symbol))
         image->cpython_runtime = symbol.st_value;
-    guint32 version = image->cpython_version = es_cpython_version(image, elf);
+    guint32 version = image->cpython_version =
+        es_cpython_version(image->fd, elf, image->cpython_runtime);
     g_autofree char *runtime = version ? g_strdup_printf("CPython %u.%u.%u", version >> 24,
                                                          version >> 16 & 0xff, version >> 8 & 0xff)
                                        : g_strdup("CPython");

@@ -8,6 +8,7 @@
 #include "cli/selftest.h"
 #include "cli/verb.h"
 #include "session/bpf.h"
+#include "session/hints.h"
 #include "session/relay.h"
 #include "session/session.h"
 #include "sources/sampler/peek.h"
@@ -86,7 +87,7 @@ static const struct {
     {"uprobes", es_host_check_uprobes, "the kernel can attach to USDT probes"},
     {"privileges", es_host_check_privileges, "this process may trace"},
     {"bpf", check_programs, "the kernel accepts the BPF programs of every verb"},
-    {"probes", es_host_check_probing, "this process may attach to probes"},
+    {"probes", es_check_probing, "this process may attach to probes"},
     {"counting", check_counting, "a probed program was traced, and its calls were counted exactly"},
 };
 

@@ -48,7 +48,8 @@ typedef struct {
 static gboolean check(const EsTracer *tracer, const EsImage *image, GError **error)
 {
     return es_shadows_serve(image) ? es_shadows_check(tracer, image, error)
-                                   : es_layout_of(image, error) != NULL;
+                                   : es_layout_of(image, error) ||
+                                         es_add_hint(error, "`profile` works on " ES_KNOWN_LAYOUTS);
 }
 
 static gboolean load(EsTracer *tracer, GError **error)

@@ -58,8 +58,11 @@ static GHashTable *new_table(GDestroyNotify free_value)
 EsStacks *es_stacks_new(EsTracer *tracer, EsShadows *shadows, guint64 period_ns, GError **error)
 {
     EsSymbols *kernel = NULL;
-    if (es_options_given(tracer->options, "kernel") && !(kernel = es_symbols_of_kernel(error)))
+    if (es_options_given(tracer->options, "kernel") && !(kernel = es_symbols_of_kernel(error))) {
+        es_add_hint(error,
+                    "leave --kernel out, or run with CAP_SYSLOG and kernel.kptr_restrict below 2");
         return NULL;
+    }
     EsStacks *stacks = g_new(EsStacks, 1);
     *stacks = (EsStacks){
         .tracer = tracer,

@@ -6,8 +6,6 @@
 #include "base/error.h"
 #include "target/cpython/version.h"
 
-#define SUPPORTED "`profile` works on releases of CPython 3.9 to 3.15, and on free-threaded 3.14"
-
 enum {
     FIELDS = sizeof(struct es_layout) / sizeof(__u32),
     MAX_OFFSET = 1 << 20,
@@ -113,13 +111,14 @@ static const EsLayout *intern(const EsLayout *layout)
 static const EsLayout *derive(const EsImage *image, GError **error)
 {
     EsDebugHeader header;
-    gboolean publishes = es_cpython_debug_header(image, &header);
+    gboolean publishes =
+        es_cpython_debug_header(image->fd, image->segments, image->cpython_runtime, &header);
     gboolean free_threaded = publishes && header.free_threaded;
     const Row *row = find_row(image->cpython_version, free_threaded);
     if (!row || !image->cpython_runtime) {
         gboolean early =
             image->cpython_version && (image->cpython_version & 0xff) < RELEASE_CANDIDATE;
-        es_set_error(error, ES_ERROR_FAILED, SUPPORTED, "%s is %s%s%s%s, whose frames are unknown",
+        es_set_error(error, ES_ERROR_FAILED, NULL, "%s is %s%s%s%s, whose frames are unknown",
                      image->path, early ? "a pre-release of " : "",
                      free_threaded ? "free-threaded " : "", image->runtime,
                      strcmp(image->runtime, "CPython") ? "" : " of an unknown version");
@@ -128,7 +127,7 @@ static const EsLayout *derive(const EsImage *image, GError **error)
     EsLayout layout = {row->walk, row->objects};
     if ((row->published.runtime_interpreters && !publishes) ||
         !read_published(image, row, &layout.walk) || !size_copies(&layout.walk)) {
-        es_set_error(error, ES_ERROR_FAILED, SUPPORTED,
+        es_set_error(error, ES_ERROR_FAILED, NULL,
                      "%s describes its frames in a way that does not fit %s", image->path,
                      image->runtime);
         return NULL;

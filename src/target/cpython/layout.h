@@ -29,6 +29,7 @@ typedef struct {
     const char *opcodes[ES_NO_OPCODE + 1]; /* interned */
 } EsLayout;
 
-/* Fails, saying what was found and what would work, if the image cannot be sampled. Equal layouts
- * are equal pointers, and are never freed. */
+#define ES_KNOWN_LAYOUTS "releases of CPython 3.9 to 3.15, and on free-threaded 3.14"
+
+/* Fails if the layout is unknown. Equal layouts are equal pointers, and are never freed. */
 const EsLayout *es_layout_of(const EsImage *image, GError **error);

@@ -1,8 +1,8 @@
-/* Which CPython an ELF file holds, from its contents alone. */
+/* Which CPython an ELF file holds, judged by its contents alone. `runtime` is the address of
+ * _PyRuntime in the file, or 0 if there is none. */
 #pragma once
 
 #include "target/elf/elf_file.h"
-#include "target/image.h"
 
 /* How _PyRuntime begins from 3.13 on. A table of offsets follows. */
 typedef struct {
@@ -11,8 +11,9 @@ typedef struct {
     guint64 free_threaded;
 } EsDebugHeader;
 
-/* FALSE if the image has no such table. */
-gboolean es_cpython_debug_header(const EsImage *image, EsDebugHeader *header);
+/* FALSE if the file has no such table. */
+gboolean es_cpython_debug_header(int fd, const GArray *segments, guint64 runtime,
+                                 EsDebugHeader *header);
 
 /* PY_VERSION_HEX, or 0 if the file leaves any doubt. */
-guint32 es_cpython_version(const EsImage *image, Elf *elf);
+guint32 es_cpython_version(int fd, Elf *elf, guint64 runtime);

@@ -114,8 +114,7 @@ EsSymbols *es_symbols_of_kernel(GError **error)
     if (symbols->all->len)
         return symbols;
     es_symbols_free(symbols);
-    es_set_error(error, ES_ERROR_FAILED,
-                 "leave --kernel out, or run with CAP_SYSLOG and kernel.kptr_restrict below 2",
+    es_set_error(error, ES_ERROR_FAILED, NULL,
                  "/proc/kallsyms hides the addresses of the kernel's functions");
     return NULL;
 }

@@ -15,7 +15,7 @@ void es_symbols_add(EsSymbols *symbols, guint64 start, guint64 size, const char 
 /* Adds the functions of an ELF file, so that public names count over their aliases. */
 void es_symbols_add_elf(EsSymbols *symbols, Elf *elf);
 
-/* The kernel's functions. Fails, with the remedy, if their addresses are hidden. */
+/* The kernel's functions. Fails if their addresses are hidden from this process. */
 EsSymbols *es_symbols_of_kernel(GError **error);
 
 /* Demangled and interned, or NULL. */

@@ -16,11 +16,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "target/host.h"
-#include "target/process/access.h"
 
 #define MAX_MAPS_BYTES (128 << 20) /* a path there can be of any length */
 #define KERNEL_THREAD_FLAG 0x200000
-#define FIND_PID_HINT "`evalsnoop list` shows the interpreters that are running"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
@@ -46,7 +44,7 @@ static void cannot_inspect(guint pid, int code, GError **error)
         es_set_error(error, ES_ERROR_FAILED, ES_OTHER_USERS_HINT,
                      "no permission to look into process %u", pid);
     else
-        es_set_error(error, ES_ERROR_FAILED, FIND_PID_HINT, "cannot look into process %u: %s", pid,
+        es_set_error(error, ES_ERROR_FAILED, NULL, "cannot look into process %u: %s", pid,
                      g_strerror(code == ENOENT ? ESRCH : code));
 }
 
@@ -63,17 +61,11 @@ gboolean es_proc_check_pid(guint pid, GError **error)
 {
     EsProcStat stat;
     if (!es_proc_stat(pid, &stat))
-        return es_fail(error, FIND_PID_HINT, "no such process: PID %u", pid);
+        return es_fail(error, NULL, "no such process: PID %u", pid);
     if (stat.ended)
-        return es_fail(error, FIND_PID_HINT, "process %u has already ended", pid);
-    char status[1024];
-    read_entry(pid, "status", status, sizeof status);
-    const char *field = strstr(status, "\nTgid:");
-    guint leader = field ? strtoul(field + strlen("\nTgid:"), NULL, 10) : pid;
-    if (leader == pid)
-        return TRUE;
-    g_autofree char *hint = g_strdup_printf("use -p %u, which covers all its threads", leader);
-    return es_fail(error, hint, "%u is a thread of process %u", pid, leader);
+        return es_fail(error, NULL, "process %u has already ended", pid);
+    guint leader = es_proc_leader(pid);
+    return leader == pid || es_fail(error, NULL, "%u is a thread of process %u", pid, leader);
 }
 
 gboolean es_proc_check_access(guint pid, GError **error)
@@ -261,14 +253,25 @@ gboolean es_proc_is_shared(guint pid, guint64 address, gsize size)
     return FALSE;
 }
 
-guint es_proc_own_pid(guint pid)
+/* The last id on one line of /proc/PID/status, or `pid` if there is no such line. */
+static guint status_id(guint pid, const char *label)
 {
     char status[8192];
     read_entry(pid, "status", status, sizeof status);
-    char *at = strstr(status, "\nNSpid:");
-    for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
+    char *at = strstr(status, label);
+    for (at = at ? at + strlen(label) : NULL; at && *at == '\t';)
         pid = strtoul(at, &at, 10);
     return pid;
+}
+
+guint es_proc_leader(guint tid)
+{
+    return status_id(tid, "\nTgid:");
+}
+
+guint es_proc_own_pid(guint pid)
+{
+    return status_id(pid, "\nNSpid:");
 }
 
 guint es_proc_find_thread(guint pid, guint own_tid)

@@ -20,7 +20,7 @@ typedef struct {
 /* Fails unless /proc belongs to our own PID namespace. */
 gboolean es_proc_check_mounted(GError **error);
 
-/* Fails, with the remedy, unless `pid` is a live process. */
+/* Fails unless `pid` is a live process, and not just a thread of one. */
 gboolean es_proc_check_pid(guint pid, GError **error);
 
 /* Fails if we may not see which files it maps. It would then seem to have no interpreter. */
@@ -50,7 +50,10 @@ int es_proc_open_mapped(guint pid, const EsMapping *mapping);
 /* Whether some of this memory is shared with a file or with another process. */
 gboolean es_proc_is_shared(guint pid, guint64 address, gsize size);
 
-/* The PID that the process sees as its own. */
+/* The PID of the process that a thread belongs to. */
+guint es_proc_leader(guint tid);
+
+/* The PID that the process has inside its own PID namespace. */
 guint es_proc_own_pid(guint pid);
 
 /* The id of the thread that sees itself as `own_tid`, or 0. */
