@@ -11,7 +11,7 @@ typedef enum {
     ES_ERROR_USAGE = 2,
     ES_ERROR_CANNOT_RUN = 126,
     ES_ERROR_NO_COMMAND = 127,
-    ES_ERROR_NO_READER = 141, /* as of a death by SIGPIPE; it is never printed */
+    ES_ERROR_NO_READER = 141, /* the output was closed; silent, like a death by SIGPIPE */
 } EsErrorCode;
 
 enum {
@@ -22,7 +22,7 @@ enum {
 void es_set_error(GError **error, EsErrorCode code, const char *hint, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 
-/* Both are FALSE, so that a function can `return es_fail(...)`. */
+/* These set `error` and evaluate to FALSE, so that a function can `return es_fail(...)`. */
 #define es_fail(error, hint, ...) (es_set_error(error, ES_ERROR_FAILED, hint, __VA_ARGS__), FALSE)
 #define es_misuse(error, hint, ...) (es_set_error(error, ES_ERROR_USAGE, hint, __VA_ARGS__), FALSE)
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-/* The kernel's other file systems give their files no size. */
+/* Only /proc and /sys need naming: other virtual file systems give their files a size of 0. */
 static gboolean is_stored(int handle)
 {
     struct stat file;

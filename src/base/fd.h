@@ -8,7 +8,6 @@ typedef int EsFd;
 
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(EsFd, close, -1)
 
-/* Opens what an O_PATH descriptor stands for, if that is a regular file that holds stored data; or
- * returns -1. Merely opening a device or a FIFO, or reading some files of the kernel, can block or
- * have effects. */
+/* Reopens an O_PATH descriptor for reading if it is a regular file with stored data, or returns -1.
+ * Merely opening a device or a FIFO, or reading some of the kernel's files, can block or act. */
 int es_open_stored(int handle);

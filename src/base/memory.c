@@ -8,16 +8,16 @@
 
 #include "base/error.h"
 
-static const char *volatile draft;
+static const char *volatile partial_file;
 
-/* It must not allocate, and may run in a signal handler. */
+/* This may run in a signal handler, and must not allocate. */
 static G_GNUC_NORETURN void give_up(void)
 {
     static const char message[] = "evalsnoop: out of memory\n"
                                   "hint: raise the limit on its memory, such as `ulimit -v`, or "
                                   "give it less data at a time\n";
-    if (draft)
-        unlink(draft);
+    if (partial_file)
+        unlink(partial_file);
     G_GNUC_UNUSED gssize written = write(STDERR_FILENO, message, sizeof message - 1);
     _exit(ES_ERROR_FAILED);
 }
@@ -30,7 +30,7 @@ static void on_fatal_message(const char *domain, GLogLevelFlags level, const cha
     g_log_default_handler(domain, level, message, NULL);
 }
 
-/* With no memory for the message either, GLib aborts, or tries again until the stack overflows. */
+/* If GLib cannot even allocate its own message, it aborts, or retries until the stack overflows. */
 static void on_crash(int number)
 {
     if (errno == ENOMEM)
@@ -38,7 +38,8 @@ static void on_crash(int number)
     raise(number);
 }
 
-/* A launched command must inherit an ignored signal as ignored, and a sanitizer has a handler. */
+/* Only the default action is replaced. An ignored signal must stay ignored for a launched command
+ * to inherit, and a sanitizer needs its own handler. */
 static void catch_crash(int number)
 {
     struct sigaction before,
@@ -62,5 +63,5 @@ void es_memory_watch(void)
 
 void es_memory_note_draft(const char *path)
 {
-    draft = path;
+    partial_file = path;
 }

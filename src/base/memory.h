@@ -1,8 +1,8 @@
 /* Running out of memory. GLib then aborts the program; this makes it end with a message instead. */
 #pragma once
 
-/* Call first. */
+/* Call this before anything allocates. */
 void es_memory_watch(void);
 
-/* A half-written file to remove if memory runs out, or NULL once there is none. */
+/* Names a half-written file to remove if memory runs out. Pass NULL once it is complete. */
 void es_memory_note_draft(const char *path);

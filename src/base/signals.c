@@ -9,11 +9,12 @@
 #include "base/error.h"
 #include "base/units.h"
 
-/* A command that has not stopped by then has handled the signal, as gunicorn does SIGTTIN. */
+/* A command that has not stopped this long after a suspending signal must have handled it, as
+ * gunicorn does SIGTTIN. */
 #define FOLLOW_SUSPENSION_NS (2 * ES_SECOND)
 
-static int doorbell; /* an eventfd that the main loop watches */
-static gboolean is_launching;
+static int wakeup_fd; /* an eventfd by which the handler wakes the main loop */
+static gboolean has_launched;
 static struct sigaction inherited[NSIG];
 static atomic_bool was_asked, was_caught[NSIG];
 static atomic_int repeat, suspension;
@@ -49,7 +50,7 @@ static void suspend(int number)
     sigaction(number, &ours, NULL);
 }
 
-/* A real crash must still be one. Most faults come again when their instruction is retried. */
+/* A real fault must still crash us. Most recur when the handler returns; the rest are raised. */
 static void crash(int number, const siginfo_t *info)
 {
     sigaction(number, &inherited[number], NULL);
@@ -71,16 +72,16 @@ static void on_signal(int number, siginfo_t *info, void *unused)
     } else if (number != SIGCHLD) {
         was_caught[number] = TRUE;
         /* The kernel's SIGXCPU warns of our own limit, and SIGKILL would follow. */
-        gboolean asks = !is_launching || es_signal_ends_tracing(number) ||
+        gboolean asks = !has_launched || es_signal_ends_tracing(number) ||
                         (number == SIGXCPU && is_from_kernel);
         if (asks && atomic_exchange(&was_asked, TRUE))
             repeat = number;
     }
-    eventfd_write(doorbell, 1);
+    eventfd_write(wakeup_fd, 1);
     errno = code;
 }
 
-static gboolean on_doorbell(int fd, GIOCondition condition, gpointer unused)
+static gboolean on_wakeup(int fd, GIOCondition condition, gpointer unused)
 {
     eventfd_read(fd, &(eventfd_t){0});
     return G_SOURCE_CONTINUE;
@@ -88,24 +89,25 @@ static gboolean on_doorbell(int fd, GIOCondition condition, gpointer unused)
 
 static gboolean is_to_be_caught(int number)
 {
-    /* A shell makes its background jobs ignore some of these, but scripts do send them. */
+    /* These are caught even if ignored: a shell has background jobs ignore some, yet scripts send
+     * them. */
     if (number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGCHLD)
         return TRUE;
     if (inherited[number].sa_handler == SIG_IGN) /* as by nohup */
         return FALSE;
     if (es_signal_suspends(number) || number == SIGCONT)
-        return is_launching;
+        return has_launched;
     return number != SIGURG && number != SIGWINCH;
 }
 
 gboolean es_signals_catch(gboolean has_command, GError **error)
 {
-    doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (doorbell < 0)
+    wakeup_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (wakeup_fd < 0)
         return es_fail(error, "check the limits on open files and memory",
                        "cannot wait for signals: %s", g_strerror(errno));
-    g_unix_fd_add(doorbell, G_IO_IN, on_doorbell, NULL);
-    is_launching = has_command;
+    g_unix_fd_add(wakeup_fd, G_IO_IN, on_wakeup, NULL);
+    has_launched = has_command;
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

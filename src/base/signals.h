@@ -1,8 +1,8 @@
-/* What signals do to evalsnoop itself while it traces. session/relay.h passes them to a command.
+/* What signals do to evalsnoop itself while it traces. Passing them on is not done here.
  *
- * No signal that can be caught kills it. SIGINT, SIGTERM, SIGHUP and SIGQUIT ask for tracing to
- * stop, and the main loop sees to that. So do the others that would kill it, unless there is a
- * command: then they are that command's business, and tracing goes on for as long as it does. */
+ * No signal that can be caught kills it. SIGINT, SIGTERM, SIGHUP and SIGQUIT ask the main loop to
+ * stop tracing. So does any other fatal signal, unless evalsnoop has launched a command: then the
+ * signal is meant for that command, and tracing goes on for as long as the command does. */
 #pragma once
 
 #include <glib.h>
@@ -19,17 +19,16 @@ gboolean es_signal_ends_tracing(int number);
 
 gboolean es_signal_suspends(int number);
 
-/* Whether this signal has been caught so far. */
 gboolean es_signal_was_caught(int number);
 
-/* The latest signal that asked for a stop when another already had, or 0. It is told once. */
+/* The latest signal that repeated a request to stop, such as a second Ctrl-C, or 0. Clears it. */
 int es_signals_take_repeat(void);
 
-/* Call this when the command is found suspended. If we were just sent a signal that suspends, we
- * follow it, so that our parent sees what it would have seen of the command. */
+/* Call this when the launched command has stopped. If we were just sent a suspending signal, we
+ * stop too, so that our parent sees what it would have seen had it run the command itself. */
 void es_signals_suspend_too(void);
 
-/* Holds back all signals until the end of the scope, for work that must not be left half done. */
+/* Blocks all signals until the end of the scope, for work that must not be left half done. */
 typedef sigset_t EsHeldSignals;
 EsHeldSignals es_signals_hold(void);
 void es_signals_release(EsHeldSignals *before);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    LOOK_EVERY_US = 5000,
+    POLL_INTERVAL_US = 5000,
 };
 
 struct EsSpool {
@@ -31,8 +31,8 @@ static gboolean has_room(const EsSpool *spool, int wait_ms)
     return poll(&(struct pollfd){spool->fd, POLLOUT}, 1, wait_ms) > 0;
 }
 
-/* A pipe takes this much at once, so the command's own output cannot land inside one of our lines.
- * Small pieces also show a slow reader's progress. */
+/* A pipe writes up to PIPE_BUF bytes atomically, so a launched command's output cannot land inside
+ * one of our lines. Small pieces also show whether a slow reader is making progress. */
 static gsize piece_size(const char *bytes, gsize size)
 {
     if (size <= PIPE_BUF)
@@ -80,7 +80,7 @@ static gpointer write_for_ever(gpointer data)
     return NULL;
 }
 
-/* Signals are for the main thread, except the one that keeps a background job off the terminal. */
+/* Signals go to the main thread. SIGTTOU stays unblocked, to keep a background job off the tty. */
 static gboolean start_thread(EsSpool *spool)
 {
     sigset_t blocked, before;
@@ -138,7 +138,7 @@ static ssize_t enqueue(void *cookie, const char *bytes, size_t size)
 static ssize_t enqueue_message(void *cookie, const char *bytes, size_t size)
 {
     EsSpool *spool = cookie;
-    /* While `top` has the terminal, standard error is a file that keeps the messages for later. */
+    /* A full-screen view redirects standard error to a file for a while, to show it later. */
     struct stat status;
     if (fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode))
         return MAX(write(STDERR_FILENO, bytes, size), 0);
@@ -146,7 +146,7 @@ static ssize_t enqueue_message(void *cookie, const char *bytes, size_t size)
     enqueue(spool, bytes, size);
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&spool->lock);
     while (is_first && backlog_of(spool) && has_room(spool, 0))
-        g_cond_wait_until(&spool->changed, &spool->lock, g_get_monotonic_time() + LOOK_EVERY_US);
+        g_cond_wait_until(&spool->changed, &spool->lock, g_get_monotonic_time() + POLL_INTERVAL_US);
     return (ssize_t)size;
 }
 
@@ -199,7 +199,7 @@ gboolean es_spool_is_stalled(EsSpool *spool, guint patience_ms)
     while (!spool->failure && spool->written == written && !has_room(spool, 0)) {
         if (g_get_monotonic_time() >= deadline)
             return TRUE;
-        g_cond_wait_until(&spool->changed, &spool->lock, g_get_monotonic_time() + LOOK_EVERY_US);
+        g_cond_wait_until(&spool->changed, &spool->lock, g_get_monotonic_time() + POLL_INTERVAL_US);
     }
     return FALSE;
 }

@@ -2,7 +2,7 @@
  * Writing to it only queues the bytes, and a thread of its own waits for the reader. The descriptor
  * could not just be made non-blocking, because a launched command shares that setting.
  *
- * The queue takes all that it is given: those who write keep it short by watching its backlog. A
+ * The queue has no limit, so a writer must watch the backlog and hold back when it grows. A
  * spool lasts as long as the process, since its thread may never come back from a write. */
 #pragma once
 
@@ -13,14 +13,14 @@ typedef struct EsSpool EsSpool;
 
 /* The spool for what `fd` leads to, or NULL for a regular file, which has no reader to wait for.
  * Descriptors of one pipe or terminal share a spool, so that their lines stay whole and in order.
- * The functions below that ask a question take NULL too. */
+ * The three functions below that query a spool also accept NULL. */
 EsSpool *es_spool_for(int fd);
 
 /* A stream that writes to the spool. Closing it leaves the spool as it is. */
 FILE *es_spool_open(EsSpool *spool);
 
 /* Sends `stderr` through a spool, which it returns. A message is still written before the call that
- * prints it returns, as long as there is room for it. */
+ * prints it returns, unless the reader has stalled. */
 EsSpool *es_spool_messages(void);
 
 /* How many bytes are not written yet. GLib's main loop is woken when that falls to 0. */
@@ -29,7 +29,7 @@ gsize es_spool_backlog(EsSpool *spool);
 /* The errno of the write that failed, or 0. All that follows such a write is dropped. */
 int es_spool_failure(EsSpool *spool);
 
-/* Whether the reader has left no room, and makes none within `patience_ms`. */
+/* Whether the output is full, and the reader takes nothing from it within `patience_ms`. */
 gboolean es_spool_is_stalled(EsSpool *spool, guint patience_ms);
 
 /* Drops the backlog and all that follows, as after a failure. */

@@ -22,7 +22,7 @@ EsShown es_show_duration(guint64 ns);               /* 1.23 ms */
 EsShown es_show_bytes(guint64 bytes);               /* 1.23 MiB */
 EsShown es_show_share(guint64 part, guint64 whole); /* 12.3% */
 
-/* CLOCK_MONOTONIC. To compare it with a BPF program's or a target's, see target/process/clock.h. */
+/* CLOCK_MONOTONIC. A time namespace shifts it; target/process/clock.h corrects for that. */
 guint64 es_now_ns(void);
 
 static inline guint64 es_elapsed(guint64 from, guint64 to)

@@ -1,4 +1,4 @@
-/* The person behind sudo, who runs launched commands and owns the output. */
+/* The user who ran sudo. Launched commands run as that user, and output files belong to them. */
 #pragma once
 
 #include <glib.h>

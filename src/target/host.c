@@ -35,7 +35,7 @@ static long read_number(const char *path)
     return g_file_get_contents(path, &text, NULL, NULL) ? strtol(text, NULL, 10) : -1;
 }
 
-/* Kernels differ in what they demand, so this asks. No such event is ever enabled. */
+/* Kernels differ in the privileges they demand, so this tries to open a disabled perf event. */
 static gboolean is_event_forbidden(guint32 type)
 {
     struct perf_event_attr event = {

@@ -1,17 +1,17 @@
-/* What tracing needs from this machine. Each check fails with the remedy, and changes nothing. */
+/* What tracing needs from this machine. A check changes nothing, and fails with the reason. */
 #pragma once
 
 #include <glib.h>
 
 gboolean es_host_check_btf(GError **error);
 
-/* To load tracing programs and open perf events. */
+/* Whether we may load tracing programs and open perf events. */
 gboolean es_host_check_privileges(GError **error);
 
-/* To attach to probes, which takes more than sampling does. */
+/* Whether we may attach uprobes, which can take more privileges than sampling does. */
 gboolean es_host_check_probing(GError **error);
 
-/* To look into the processes of other users. */
+/* Whether we may look into the processes of other users. */
 gboolean es_host_check_other_users(GError **error);
 #define ES_OTHER_USERS_HINT \
     "run evalsnoop with sudo, or give it CAP_SYS_PTRACE and CAP_DAC_OVERRIDE"

@@ -1,4 +1,4 @@
-/* What a timeline's format implements, and what it may use. */
+/* What a format for streams of events must implement, and the helpers that the formats share. */
 #pragma once
 
 #include "base/json.h"
@@ -11,7 +11,7 @@ typedef struct EsTraceLogFormat EsTraceLogFormat;
 struct EsTraceLog {
     const EsTraceLogFormat *format;
     EsStream *stream;    /* may be NULL in a format that has `open` */
-    GError *error;       /* from a stream that is gone */
+    GError *error;       /* kept from a stream that has been closed */
     guint64 origin;      /* when tracing began, in nanoseconds since the Unix epoch */
     EsShortPaths *paths; /* NULL under --full-paths */
     guint64 moments;
@@ -28,11 +28,11 @@ struct EsTraceLogFormat {
     const char *suffixes[3];
     void (*begin)(EsTraceLog *timeline);
     void (*describe)(EsTraceLog *timeline, const EsSubject *subject,
-                     GString *text); /* fills its `written` */
+                     GString *text); /* formats the subject once, for es_put_subject() */
     void (*moment)(EsTraceLog *timeline, const EsMoment *moment);
     void (*end)(EsTraceLog *timeline, const EsRecording *recording);
 
-    /* These are optional. `open` takes the place of opening the stream that -o names. */
+    /* These are optional. A format with `open` opens its own output, and not the file of -o. */
     gboolean (*open)(EsTraceLog *timeline, const EsOptions *options, GError **error);
     void (*process)(EsTraceLog *timeline, const EsProcessInfo *process);
     void (*thread)(EsTraceLog *timeline, const EsThread *thread);
@@ -46,8 +46,8 @@ static inline void es_put_subject(GString *text, const EsMoment *moment)
     es_put_bytes(text, moment->subject->written->str, moment->subject->written->len);
 }
 
-/* The JSON members "name", then `between`, then "module" and any "file". */
+/* Appends the JSON member "name", the raw text `between`, and then "module" and any "file". */
 void es_put_names(GString *text, const EsSubject *subject, const char *between);
 
-/* The recording's loss, as a JSON object. */
+/* Appends how much was lost for each reason, as a JSON object. */
 void es_put_loss(GString *text, const EsRecording *recording);

@@ -1,3 +1,6 @@
+/* layouts.inc has one row of offsets for each minor version, derived from CPython's headers. From
+ * 3.13 on an interpreter also publishes many of its offsets in _Py_DebugOffsets. Those override the
+ * row's, because they can differ between builds of one version. */
 #include "target/cpython/layout.h"
 
 #include <stdlib.h>
@@ -36,13 +39,13 @@ static const Row *find_row(guint32 version, gboolean free_threaded)
 
 static gboolean read_published(const EsImage *image, const Row *row, struct es_layout *layout)
 {
-    __u32 places[FIELDS], fields[FIELDS];
-    memcpy(places, &row->published, sizeof places);
+    __u32 entries[FIELDS], fields[FIELDS];
+    memcpy(entries, &row->published, sizeof entries);
     memcpy(fields, layout, sizeof fields);
     for (guint i = 0; i < FIELDS; i++) {
         guint64 offset = fields[i];
-        if (places[i] &&
-            (!es_elf_read(image->fd, image->segments, image->cpython_runtime + places[i], &offset,
+        if (entries[i] &&
+            (!es_elf_read(image->fd, image->segments, image->cpython_runtime + entries[i], &offset,
                           sizeof offset) ||
              offset > MAX_OFFSET))
             return FALSE;
@@ -53,7 +56,7 @@ static gboolean read_published(const EsImage *image, const Row *row, struct es_l
     return layout->code_bytecode == row->walk.code_bytecode;
 }
 
-/* Sets how much of an object to copy so as to have the words at the `count` offsets. */
+/* Raises `bytes` until a copy of that size includes the word at each offset. FALSE if too large. */
 static gboolean cover(__u32 *bytes, gsize count, const __u32 *offsets)
 {
     for (gsize i = 0; i < count; i++)
@@ -84,7 +87,7 @@ static void name_opcodes(const char *list, const char **names)
     for (char **word = words; *word && **word; word++) {
         if (g_ascii_isdigit(**word))
             number = strtoul(*word, NULL, 10);
-        /* Some versions leave a caller's position on the inline cache of its call. */
+        /* In some versions, a frame that is in a call points at the inline cache after it. */
         else if (number < ES_NO_OPCODE)
             names[number++] = g_intern_string(strcmp(*word, "CACHE") ? *word : "[call or return]");
     }

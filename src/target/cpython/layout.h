@@ -1,4 +1,5 @@
-/* Where an interpreter keeps what the sampler reads. Versions differ only by this data. */
+/* The offsets at which CPython keeps its threads, frames and code objects. The code that reads them
+ * is the same for every version, and only this data differs. */
 #pragma once
 
 #include "bpf/walk.h"
@@ -10,8 +11,8 @@ typedef struct {
     guint32 int_digits;
     guint32 type_dict_offset; /* where a type says at which offset its objects have their dict */
     guint32 type_shared_keys;
-    guint32 dict_before;   /* how far before an object its dict is; if odd, that is its values */
-    guint32 values_before; /* how far before it the pointer to its values is */
+    guint32 dict_before;   /* distance back to the dict pointer; an odd one points to values */
+    guint32 values_before; /* distance back from an object to the pointer to its values */
     guint32 values_inline;
     guint32 values_items;
     guint32 dict_keys;

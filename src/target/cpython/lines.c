@@ -6,6 +6,7 @@ typedef struct {
     gint64 position;
 } Cursor;
 
+/* Up to 3.9, each pair of bytes advances the position and the line. */
 static gint64 line_in_steps(Cursor c)
 {
     for (; c.end - c.at >= 2 && (c.position -= c.at[0]) >= 0; c.at += 2)
@@ -13,6 +14,7 @@ static gint64 line_in_steps(Cursor c)
     return c.line;
 }
 
+/* In 3.10, each pair is the length of a range and its change of line; -128 means no line. */
 static gint64 line_in_ranges(Cursor c)
 {
     for (; c.end - c.at >= 2; c.at += 2) {
@@ -36,11 +38,11 @@ static gint64 signed_varint(const guint8 *at, const guint8 *end)
     return value & 1 ? -(value >> 1) : value >> 1;
 }
 
-/* Only an entry's first byte has the top bit set. Below it are a kind and a length. */
+/* From 3.11 on. Only an entry's first byte has the top bit set, above a kind and a length. */
 static gint64 line_in_locations(Cursor c)
 {
     enum {
-        SAME_LINE = 10, /* the next two go on by one and by two lines */
+        SAME_LINE = 10, /* the next two kinds advance by one line and by two */
         NO_COLUMNS = 13,
         LONG_FORM = 14,
         NO_LINE = 15,

@@ -1,3 +1,5 @@
+/* A thread's outermost frame runs Thread._bootstrap(self), so its first local variable is the
+ * Thread object. This looks up `_name` among the attributes of that object. */
 #include "target/cpython/thread_name.h"
 
 enum {
@@ -14,7 +16,7 @@ static guint64 word_at(const EsWalker *walker, guint64 address)
 
 typedef struct {
     guint64 keys;
-    guint64 values; /* 0 if they are beside the keys */
+    guint64 values; /* 0 if each value is in the entry of its key */
 } Attributes;
 
 static Attributes find_attributes(const EsWalker *walker, guint64 object)

@@ -1,5 +1,6 @@
-/* The frame walker of the BPF program, run from user space. The target is not stopped, so this is
- * for threads that are blocked, and for what the program could not read. */
+/* Reads Python stacks from user space, with the same code (bpf/walk.h) that the sampler's BPF
+ * program runs. The process is not stopped, so this suits only threads that are blocked, and
+ * objects that the BPF program could not read. */
 #pragma once
 
 #include "target/cpython/layout.h"
@@ -7,7 +8,7 @@
 typedef gboolean (*EsMemoryReader)(int source, guint64 address, void *into, gsize size);
 
 typedef struct {
-    struct es_walk walk; /* first, so that the two convert */
+    struct es_walk walk; /* first, so that a pointer to it is one to the walker */
     const EsLayout *layout;
     EsMemoryReader read;
     int source;
@@ -33,22 +34,23 @@ void es_walker_run(EsWalker *walker, struct es_walked_frame *frames, EsCodeHandl
  * a thread came from that now runs in a subinterpreter. */
 guint64 es_walker_first_root(EsWalker *walker);
 
-/* The same, for the shadow stack that the thread keeps for `token`. It needs no layout. */
+/* Like es_walker_run(), but reads the shadow stack: the list of its calls that a probed interpreter
+ * keeps for the tracer that `token` names. It needs no layout. */
 void es_walker_run_shadow(EsWalker *walker, guint64 token, struct es_walked_frame *frames);
 
-/* Makes the object at `address` current, if es_walk_code_header() still gives `header` for it. */
+/* Makes the code object at `address` current. FALSE if it was replaced, so its `header` differs. */
 gboolean es_walker_revisit(EsWalker *walker, guint64 address, guint64 header);
 
 /* Reads the current code object. What cannot be read is left as it was in `code`. */
 void es_walker_read_code(EsWalker *walker, EsCode *code);
 
-/* Gives generated code the name that its user knows. es_code_rename() takes the texts that
- * es_walk_function_text() finds, of which any may be NULL. The second reads them for the frame that
- * the walker is at. */
+/* Renames code made by exec(), such as a dataclass's __init__, after its function. The first takes
+ * the texts of es_walk_function_text(), any of which may be NULL. The second reads them itself,
+ * from the walker's current frame. */
 void es_code_rename(EsCode *code, const char *const texts[ES_FUNCTION_TEXTS]);
 void es_walker_rename_code(EsWalker *walker, EsCode *code);
 
-/* A string object's text, interned, or NULL. `cut` may be NULL. */
+/* A string object's text, interned, or NULL. Sets `cut`, if given, when it is truncated. */
 const char *es_walker_text(EsWalker *walker, guint64 object, gboolean *cut);
 
 /* Whether a string object holds just this ASCII text. */

@@ -13,12 +13,12 @@
 #include "target/process/access.h"
 
 enum {
-    MAX_BINARIES = 512, /* that are kept although no process may have them any more */
-    MAX_PLACES = 32768,
+    MAX_BINARIES = 512, /* cached, even if no process maps them any more */
+    MAX_LOCATIONS = 32768,
     MAX_BUILD_ID_BYTES = 64,
 };
 
-/* libdw reads and unpacks sections whole, and a file can claim any size. */
+/* libdw reads and decompresses sections whole, and a file can claim any size. */
 #define MAX_DWARF_BYTES (1ULL << 30)
 
 struct EsBinary {
@@ -26,7 +26,7 @@ struct EsBinary {
     Elf *elf, *debug_elf;
     GArray *segments;
     /* The rest is read when the first address is asked about. */
-    GHashTable *places;
+    GHashTable *locations;
     EsSymbols *symbols;
     Dwarf_CFI *cfi;
     Dwarf *dwarf;
@@ -35,7 +35,7 @@ struct EsBinary {
 static void binary_clear(gpointer data)
 {
     EsBinary *binary = data;
-    g_clear_pointer(&binary->places, g_hash_table_unref);
+    g_clear_pointer(&binary->locations, g_hash_table_unref);
     g_clear_pointer(&binary->symbols, es_symbols_free);
     g_clear_pointer(&binary->cfi, dwarf_cfi_end);
     dwarf_end(binary->dwarf);
@@ -119,7 +119,7 @@ static gboolean is_affordable(Elf *elf, const char *prefix)
 {
     size_t names;
     GElf_Shdr header;
-    GElf_Chdr packed;
+    GElf_Chdr compression;
     guint64 total = 0;
     if (elf_getshdrstrndx(elf, &names) != 0)
         return FALSE;
@@ -127,11 +127,11 @@ static gboolean is_affordable(Elf *elf, const char *prefix)
         const char *name = elf_strptr(elf, names, header.sh_name);
         if (!name || !strstr(name, prefix))
             continue;
-        /* The older way of packing hides the size. */
+        /* The older kind of compression has no size in a section header. */
         if (g_str_has_prefix(name, ".zdebug") || header.sh_size > MAX_DWARF_BYTES)
             return FALSE;
-        gboolean is_packed = header.sh_flags & SHF_COMPRESSED && gelf_getchdr(at, &packed);
-        total += is_packed ? MIN(packed.ch_size, MAX_DWARF_BYTES) : header.sh_size;
+        gboolean is_compressed = header.sh_flags & SHF_COMPRESSED && gelf_getchdr(at, &compression);
+        total += is_compressed ? MIN(compression.ch_size, MAX_DWARF_BYTES) : header.sh_size;
     }
     return total < MAX_DWARF_BYTES;
 }
@@ -146,7 +146,7 @@ static Dwarf *open_dwarf(Elf *elf)
     return dwarf;
 }
 
-/* Without the section, libdw reads from a segment's table to the end of the file. */
+/* If no section header bounds .eh_frame, libdw reads from its start to the end of the file. */
 static Dwarf_CFI *open_cfi(const EsBinary *binary)
 {
     GElf_Shdr section;
@@ -156,15 +156,15 @@ static Dwarf_CFI *open_cfi(const EsBinary *binary)
                                                                 : NULL;
 }
 
-static void place_free(gpointer place)
+static void location_free(gpointer location)
 {
-    free(((EsPlace *)place)->rules);
-    g_free(place);
+    free(((EsPlace *)location)->rules);
+    g_free(location);
 }
 
 static void load(EsBinary *binary)
 {
-    binary->places = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, place_free);
+    binary->locations = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, location_free);
     binary->symbols = es_symbols_new();
     binary->debug_elf = binary->debug_fd < 0 ? NULL : es_elf_open(binary->debug_fd);
     if (binary->debug_elf)
@@ -180,23 +180,24 @@ static gboolean find_unit(Dwarf *dwarf, guint64 address, Dwarf_Die *unit)
 {
     if (dwarf_addrdie(dwarf, address, unit))
         return TRUE;
-    /* clang writes no index of addresses. */
+    /* clang writes no .debug_aranges, so every unit has to be asked. */
     for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, unit, NULL) == 0;)
         if (dwarf_haspc(unit, address) > 0)
             return TRUE;
     return FALSE;
 }
 
-static void find_line(Dwarf *dwarf, EsPlace *place)
+static void find_line(Dwarf *dwarf, EsPlace *location)
 {
     Dwarf_Die unit;
-    Dwarf_Line *row =
-        find_unit(dwarf, place->address, &unit) ? dwarf_getsrc_die(&unit, place->address) : NULL;
+    Dwarf_Line *row = find_unit(dwarf, location->address, &unit)
+                          ? dwarf_getsrc_die(&unit, location->address)
+                          : NULL;
     const char *file = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
     int line;
     if (file && dwarf_lineno(row, &line) == 0) {
-        place->file = file;
-        place->line = MAX(line, 0);
+        location->file = file;
+        location->line = MAX(line, 0);
     }
 }
 
@@ -208,23 +209,23 @@ static Dwarf_Frame *find_rules(Dwarf_CFI *cfi, guint64 address)
 
 const EsPlace *es_binary_place(EsBinary *binary, guint64 address)
 {
-    if (!binary->places)
+    if (!binary->locations)
         load(binary);
-    EsPlace *place = g_hash_table_lookup(binary->places, &address);
-    if (place)
-        return place;
-    if (g_hash_table_size(binary->places) >= MAX_PLACES)
-        g_hash_table_remove_all(binary->places);
-    place = g_new(EsPlace, 1);
-    *place = (EsPlace){address, es_symbols_peek(binary->symbols, address), "", 0,
-                       find_rules(binary->cfi, address)};
-    if (place->rules && !place->symbol)
-        place->function = es_elf_function_start(binary->fd, binary->elf, address);
+    EsPlace *location = g_hash_table_lookup(binary->locations, &address);
+    if (location)
+        return location;
+    if (g_hash_table_size(binary->locations) >= MAX_LOCATIONS)
+        g_hash_table_remove_all(binary->locations);
+    location = g_new(EsPlace, 1);
+    *location = (EsPlace){address, es_symbols_find_raw(binary->symbols, address), "", 0,
+                          find_rules(binary->cfi, address)};
+    if (location->rules && !location->symbol)
+        location->function = es_elf_function_start(binary->fd, binary->elf, address);
     if (binary->dwarf) {
-        find_line(binary->dwarf, place);
-        if (!place->rules)
-            place->rules = find_rules(dwarf_getcfi(binary->dwarf), address);
+        find_line(binary->dwarf, location);
+        if (!location->rules)
+            location->rules = find_rules(dwarf_getcfi(binary->dwarf), address);
     }
-    g_hash_table_insert(binary->places, &place->address, place);
-    return place;
+    g_hash_table_insert(binary->locations, &location->address, location);
+    return location;
 }

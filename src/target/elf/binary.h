@@ -13,12 +13,12 @@ typedef struct {
     const char *symbol; /* NULL if unknown */
     const char *file;   /* "" if unknown */
     guint32 line;
-    Dwarf_Frame *rules; /* NULL if there is no call frame information */
-    guint64 function;   /* where its function begins, by that information; or 0 */
+    Dwarf_Frame *rules; /* for unwinding; NULL if there is no call frame information */
+    guint64 function;   /* where its function begins, if it has rules but no symbol; else 0 */
 } EsPlace;
 
-/* NULL unless `fd` holds an ELF file. Separate debug information is looked for by build id, here
- * and in the root of process `pid`. */
+/* NULL unless `fd` holds an ELF file. Separate debug information is looked for by build id, under
+ * our root and then under that of process `pid`. */
 EsBinary *es_binary_open(int fd, guint pid);
 EsBinary *es_binary_ref(EsBinary *binary);
 void es_binary_unref(EsBinary *binary);
@@ -28,6 +28,6 @@ EsBinary *es_binary_open_vdso(gsize size);
 
 const GArray *es_binary_segments(const EsBinary *binary);
 
-/* Valid until the next call. It can be slow, so it may be called from another thread than the rest,
- * though from only one at a time. */
+/* The result is valid until the next call. This can be slow, so a worker thread may call it, as
+ * long as only one thread does at a time. */
 const EsPlace *es_binary_place(EsBinary *binary, guint64 address);

@@ -118,7 +118,7 @@ static void read_regions(EsCodeMap *map)
 
 gboolean es_code_map_refresh(EsCodeMap *map, guint64 address)
 {
-    /* Even if there is code, a library may have taken another's place. */
+    /* Even a known address is checked now and then, as another library may be mapped there now. */
     guint64 max_age_ns = region_at(map->regions, address) ? ES_SECOND : ES_MILLISECOND;
     if (!map->read_ns || es_now_ns() - map->read_ns >= max_age_ns)
         read_regions(map);
@@ -153,12 +153,13 @@ static const char *intern(const char *text)
 
 void es_code_map_name(EsCodeMap *map, EsCodeAt *found)
 {
-    EsPlace *place = &found->place;
-    place->file = *place->file ? intern(place->file) : g_intern_static_string("");
-    if (place->symbol) {
-        place->symbol = intern(place->symbol);
+    EsPlace *location = &found->place;
+    location->file = *location->file ? intern(location->file) : g_intern_static_string("");
+    if (location->symbol) {
+        location->symbol = intern(location->symbol);
     } else if (!found->image) {
         open_perf_map(map);
-        place->symbol = map->perf_map ? es_perf_map_find(map->perf_map, place->address) : NULL;
+        location->symbol =
+            map->perf_map ? es_perf_map_find(map->perf_map, location->address) : NULL;
     }
 }

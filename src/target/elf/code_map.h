@@ -1,11 +1,12 @@
-/* The machine code in one process. It still answers after the process has gone. */
+/* Which file holds the machine code at each address of one process. The files are kept open, so
+ * addresses can still be looked up after the process has gone. */
 #pragma once
 
 #include "target/elf/binary.h"
 
 typedef struct EsCodeMap EsCodeMap;
 
-/* The mappings as they were at one moment. They never change, so another thread may search them. */
+/* A snapshot of the executable mappings. It never changes, so another thread may search it. */
 typedef GArray EsCodeRegions;
 
 /* Whether the PID still stands for the same program in the same process. */
@@ -28,8 +29,8 @@ EsCodeRegions *es_code_map_regions(const EsCodeMap *map);
 
 gboolean es_code_regions_contain(const EsCodeRegions *regions, guint64 address);
 
-/* FALSE if there is no code at the address. This is slow as es_binary_place() is. */
+/* FALSE if there is no code at the address. This calls es_binary_place(), which can be slow. */
 gboolean es_code_regions_find(const EsCodeRegions *regions, guint64 address, EsCodeAt *found);
 
-/* Interns the texts of what was found, and names generated code. */
+/* Interns the texts of what was found, and names JIT code from the process's perf map. */
 void es_code_map_name(EsCodeMap *map, EsCodeAt *found);

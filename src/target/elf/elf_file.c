@@ -32,8 +32,8 @@ static gboolean afford(guint64 *room, guint64 size)
     return TRUE;
 }
 
-/* Without a NUL at its end, libelf searches a string table for each name. */
-static gboolean is_ended(int fd, const GElf_Shdr *strings)
+/* If a string table does not end in NUL, libelf scans it on every look-up, which is slow. */
+static gboolean ends_in_nul(int fd, const GElf_Shdr *strings)
 {
     char last = '\0';
     return !strings->sh_size ||
@@ -51,7 +51,7 @@ static gboolean has_modest_tables(Elf *elf, int fd)
         if (type != SHT_SYMTAB && type != SHT_DYNSYM && type != SHT_STRTAB && type != SHT_NOTE)
             continue;
         if (section.sh_flags & SHF_COMPRESSED || !afford(&room, section.sh_size) ||
-            (type == SHT_STRTAB && !is_ended(fd, &section)))
+            (type == SHT_STRTAB && !ends_in_nul(fd, &section)))
             return FALSE;
     }
     GElf_Phdr segment;
@@ -72,7 +72,7 @@ Elf *es_elf_open(int fd)
         header.e_phnum > MAX_SEGMENTS)
         return NULL;
     elf_version(EV_CURRENT);
-    /* Not mapped: a file that shrinks must not raise SIGBUS. */
+    /* The file is read and not mapped, so that it cannot raise SIGBUS by shrinking. */
     g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ, NULL);
     return elf && has_modest_tables(elf, fd) ? g_steal_pointer(&elf) : NULL;
 }
@@ -93,7 +93,7 @@ gboolean es_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
     return find_section(elf, name, header) != NULL;
 }
 
-/* 0 unless the file holds `size` bytes at that address. */
+/* The file offset of an address, or 0 unless the file holds `size` bytes there. */
 static guint64 offset_of(const GArray *segments, guint64 address, gsize size)
 {
     for (guint i = 0; i < segments->len; i++) {
@@ -201,7 +201,7 @@ gboolean es_elf_bias(const GArray *segments, const EsMapping *code, guint64 *bia
     return FALSE;
 }
 
-/* libdw searches this index too, but does not say what it finds. */
+/* libdw searches this sorted table too, but does not tell where the function starts. */
 guint64 es_elf_function_start(int fd, Elf *elf, guint64 address)
 {
     /* Version 1, then the encodings that every linker uses: 32 bits, relative to the section. */

@@ -7,7 +7,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
-/* Text that is the same only for one version of one file. NULL unless it is a regular file. */
+/* A cache key that differs between files, and when a file changes. NULL unless it is regular. */
 char *es_file_identity(int fd);
 
 /* NULL unless `fd` holds a 64-bit ELF file for this machine, with tables of moderate size. */
@@ -17,7 +17,7 @@ gboolean es_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 
 /* One site of a USDT probe. */
 typedef struct {
-    guint64 offset, semaphore_offset; /* in the file; 0 if it has none, or they lie nowhere in it */
+    guint64 offset, semaphore_offset; /* in the file; 0 if absent or outside the file */
     char first_argument[32];          /* as an assembler's operand, after its size: "-4@8(%rsp)" */
 } EsProbeSite;
 
@@ -30,8 +30,8 @@ guint64 es_elf_probes_checksum(int fd);
 /* Finds a symbol that the file defines, in its dynamic or its full symbol table. */
 gboolean es_elf_symbol(Elf *elf, const char *name, GElf_Sym *symbol);
 
-/* The start of the last function at or below `address`, by the index of the call frame information,
- * which stripping leaves; or 0. */
+/* The start of the last function at or below `address`, or 0. It is found in .eh_frame_hdr, which
+ * even a stripped file has. */
 guint64 es_elf_function_start(int fd, Elf *elf, guint64 address);
 
 /* The loadable segments (GElf_Phdr). */

@@ -11,5 +11,5 @@ EsPerfMap *es_perf_map_open(guint pid);
 EsPerfMap *es_perf_map_new(int fd);
 void es_perf_map_free(EsPerfMap *map);
 
-/* Interned, or NULL. */
+/* The interned name of the code at an address, or NULL. */
 const char *es_perf_map_find(EsPerfMap *map, guint64 address);

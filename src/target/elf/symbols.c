@@ -11,15 +11,15 @@ enum {
     MAX_NAME_BYTES = 2048,
     MAX_UNSIZED_BYTES = 256,
     MAX_SYMBOLS = 1 << 21,
-    MAX_BYTES = 128 << 20, /* of all the names; in a file they can overlap */
-    UNSORTED_SHARE = 64,
+    MAX_BYTES = 128 << 20, /* of all names; they can overlap in a file, and so exceed it */
+    UNSORTED_SHARE = 64,   /* sort again once one in so many is unsorted */
     MAX_KERNEL_FUNCTION_BYTES = 1 << 16, /* the kernel gives no sizes */
 };
 
 typedef struct {
     guint64 start;
     guint32 size;
-    guint32 rank; /* among those with the same start, the highest counts */
+    guint32 rank; /* among those with the same start, the highest wins */
     const char *name;
 } Symbol;
 
@@ -27,7 +27,7 @@ struct EsSymbols {
     GArray *all;
     GStringChunk *names;
     gsize name_bytes;
-    guint sorted; /* how many are; a perf map may grow between any two look-ups */
+    guint sorted; /* how many at the front are sorted; a perf map keeps adding more */
 };
 
 EsSymbols *es_symbols_new(void)
@@ -110,7 +110,7 @@ EsSymbols *es_symbols_of_kernel(GError **error)
             es_symbols_add(symbols, address, MAX_KERNEL_FUNCTION_BYTES, line + 3);
         }
     }
-    sort(symbols); /* now, because it takes long enough to miss a short process */
+    sort(symbols); /* before tracing, when the delay cannot make us miss a short process */
     if (symbols->all->len)
         return symbols;
     es_symbols_free(symbols);
@@ -119,7 +119,7 @@ EsSymbols *es_symbols_of_kernel(GError **error)
     return NULL;
 }
 
-const char *es_symbols_peek(EsSymbols *symbols, guint64 address)
+const char *es_symbols_find_raw(EsSymbols *symbols, guint64 address)
 {
     if (symbols->all->len - symbols->sorted > symbols->sorted / UNSORTED_SHARE)
         sort(symbols);
@@ -139,7 +139,7 @@ const char *es_symbols_peek(EsSymbols *symbols, guint64 address)
     }
     if (!symbol || address - symbol->start >= symbol->size)
         return NULL;
-    /* Most symbols are never asked for, so this is left until now. */
+    /* Most symbols are never asked for, so they are demangled only now. */
     g_autofree char *plain = symbol->name[0] == '_' ? es_demangle(symbol->name) : NULL;
     if (plain)
         symbol->name = g_string_chunk_insert_const(symbols->names, plain);
@@ -148,6 +148,6 @@ const char *es_symbols_peek(EsSymbols *symbols, guint64 address)
 
 const char *es_symbols_find(EsSymbols *symbols, guint64 address)
 {
-    const char *name = es_symbols_peek(symbols, address);
+    const char *name = es_symbols_find_raw(symbols, address);
     return name ? es_text_intern(name, strlen(name)) : NULL;
 }

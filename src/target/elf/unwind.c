@@ -1,5 +1,7 @@
-/* libdw finds and decodes the rules, and hands each one over as a short DWARF expression. Its own
- * unwinder is not used because it wants a copy of every library for each process. */
+/* For each instruction, a binary has rules that give the canonical frame address (CFA), which is
+ * the caller's stack pointer, and say where the caller's registers are saved. Applying them to the
+ * copy of the stack steps out by one frame. libdw decodes each rule into a short DWARF expression,
+ * which is evaluated here: libdw's own unwinder wants a copy of every library for each process. */
 #include "target/elf/unwind.h"
 
 #include <dwarf.h>
@@ -44,7 +46,7 @@ static gboolean read_register(const Unwinder *unwinder, guint64 number, guint64 
     return TRUE;
 }
 
-/* For operations that take no operand. */
+/* Evaluates an operation that pushes a value and pops none. */
 static gboolean produce(const Unwinder *unwinder, const Dwarf_Op *op, guint64 *word)
 {
     if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
@@ -88,7 +90,7 @@ static gboolean combine(guint atom, guint64 *left, guint64 right)
     }
 }
 
-/* Covers what compilers, linkers and signal trampolines use. */
+/* Only the operations that compilers, linkers and signal trampolines use are supported. */
 static gboolean evaluate(const Unwinder *unwinder, const Dwarf_Op *ops, gsize count,
                          guint64 *result)
 {
@@ -230,7 +232,7 @@ gboolean es_unwind(const EsCodeRegions *code, const struct es_machine_record *ma
             rules ? step_by_rules(&unwinder, rules)
                   : (has_jit && !frame.code.image && step_out_of_jit(&unwinder, code)) ||
                         step_by_convention(&unwinder, code);
-        /* The dynamic linker's entry point has no rules. Above it lies the count of arguments. */
+        /* The dynamic linker's entry point has no rules, so it is known by its stack pointer. */
         unwinder.outermost |= !rules && sp == machine->first_stack_pointer;
         frame.end = unwinder.cfa > sp ? unwinder.cfa : 0;
         g_array_append_val(frames, frame);

@@ -5,7 +5,7 @@
 #include "bpf/profile.h"
 #include "target/elf/code_map.h"
 
-/* CPython's loop. Compilers add suffixes to its parts. */
+/* CPython's bytecode loop. Match it as a prefix: compilers split off parts such as NAME.cold. */
 #define ES_EVALUATION_FUNCTION "_PyEval_EvalFrameDefault"
 
 typedef struct {

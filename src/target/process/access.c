@@ -35,8 +35,8 @@ static int look_up(const EsViewpoint *viewpoint, const char *path, int flags, st
     return g_steal_fd(&handle);
 }
 
-/* The kernel's own check is not enough. It counts our other groups, and without CAP_SETUID it is
- * made for us and not for the user. */
+/* The kernel's own check is not enough. It counts our supplementary groups, and without
+ * CAP_SETUID setfsuid() does nothing, so that it checks our rights and not the user's. */
 static gboolean may_read(const EsViewpoint *viewpoint, const struct statx *file)
 {
     return viewpoint->uid == 0 || file->stx_uid == viewpoint->uid ||

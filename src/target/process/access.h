@@ -1,4 +1,5 @@
-/* Opening the files that a target names. It chooses their paths and kinds, and we are root. */
+/* Opening files whose paths come from a traced process. We run as root, so the process must not be
+ * able to lead us to a device, or to a file that its user may not read. */
 #pragma once
 
 #include <glib.h>
@@ -16,10 +17,10 @@ EsViewpoint es_viewpoint_of(guint pid);
 void es_viewpoint_clear(EsViewpoint *viewpoint);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EsViewpoint, es_viewpoint_clear)
 
-/* A file within the root, if the user may read it and es_open_stored() would open it. Links cannot
- * lead out of the root. This and the next return -1 on failure. */
+/* Opens a file within the root, if the user may read it and es_open_stored() accepts it. Links
+ * cannot lead out of the root. This and the next function return -1 on failure. */
 int es_open_as_user(const EsViewpoint *viewpoint, const char *path);
 
-/* Such a file that belongs to the user or to root, and is no link of any kind to another. The user
- * need not be able to read it: a process may have written it before it gave up its privileges. */
+/* Opens a file that the process wrote: one that the user or root owns, and that is no link or mount
+ * point. The user need not be able to read it, as the process may since have dropped privileges. */
 int es_open_written(const EsViewpoint *viewpoint, const char *path);

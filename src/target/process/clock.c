@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "target/process/proc.h"
 
-#define FIRST_NAMESPACE "time:[4026531834]" /* the kernel fixes its number; it has no offsets */
+#define ROOT_NAMESPACE "time:[4026531834]" /* the kernel fixes its number; it has no offsets */
 
 enum {
     MAX_ANCESTORS = 64,
@@ -19,7 +19,7 @@ static char *namespace_of(guint pid, const char *kind)
     return g_file_read_link(path, NULL);
 }
 
-/* "monotonic seconds nanoseconds" */
+/* The file begins with "monotonic SECONDS NANOSECONDS". */
 static gint64 read_offset(guint pid, gint64 otherwise)
 {
     g_autofree char *path = g_strdup_printf("/proc/%u/timens_offsets", pid);
@@ -36,7 +36,7 @@ static gint64 read_offset(guint pid, gint64 otherwise)
 gint64 es_clock_offset_ns(guint pid, gint64 otherwise)
 {
     g_autofree char *own = namespace_of(pid, "time");
-    if (g_strcmp0(own, FIRST_NAMESPACE) == 0)
+    if (g_strcmp0(own, ROOT_NAMESPACE) == 0)
         return 0;
     EsProcStat stat;
     for (guint i = 0; own && i < MAX_ANCESTORS && es_proc_stat(pid, &stat);

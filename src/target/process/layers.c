@@ -13,7 +13,7 @@ enum {
     MAX_FILES = 64,
 };
 
-/* "... - overlay SOURCE rw,lowerdir=A:B,upperdir=C", or one "lowerdir+=A" for each */
+/* A line ends "- overlay SOURCE rw,lowerdir=A:B,upperdir=C", or has "lowerdir+=A" per folder. */
 void es_parse_lower_folders(const char *line, GPtrArray *folders)
 {
     if (!strstr(line, " - overlay "))
@@ -47,16 +47,14 @@ static char *path_at(guint pid, guint64 address)
     for (guint i = 0; mappings && i < mappings->len; i++) {
         const EsMapping *mapping = &g_array_index(mappings, EsMapping, i);
         if (mapping->start <= address && address < mapping->end)
-            return g_strndup(mapping->path,
-                             strlen(mapping->path) - (g_str_has_suffix(mapping->path, " (deleted)")
-                                                          ? strlen(" (deleted)")
-                                                          : 0));
+            return es_proc_strip_deleted(g_strdup(mapping->path));
     }
     return g_strdup("");
 }
 
-/* The folders are named as the overlay's maker saw them, and where its root lies in the file's path
- * depends on who looks. So each ending of the path is tried, from each likely root. */
+/* The folders' paths are relative to the root of whoever mounted the overlay, and the file's path
+ * may have any prefix before the mount point. So each suffix of it is tried, under each likely
+ * root. */
 GArray *es_open_lower_layers(guint pid, guint64 address)
 {
     GArray *files = g_array_new(FALSE, FALSE, sizeof(int));
@@ -66,11 +64,11 @@ GArray *es_open_lower_layers(guint pid, guint64 address)
     guint tries = 0;
     for (gsize r = 0; r < G_N_ELEMENTS(roots); r++) {
         for (guint i = 0; i < folders->len; i++) {
-            for (const char *ending = strchr(path, '/');
-                 ending && tries++ < MAX_TRIES && files->len < MAX_FILES;
-                 ending = strchr(ending + 1, '/')) {
+            for (const char *suffix = strchr(path, '/');
+                 suffix && tries++ < MAX_TRIES && files->len < MAX_FILES;
+                 suffix = strchr(suffix + 1, '/')) {
                 g_autofree char *whole = g_strdup_printf("/proc/%u/root%s%s", roots[r],
-                                                         (char *)folders->pdata[i], ending);
+                                                         (char *)folders->pdata[i], suffix);
                 g_auto(EsFd) handle = open(whole, O_PATH | O_CLOEXEC);
                 int fd = es_open_stored(handle);
                 if (fd >= 0)

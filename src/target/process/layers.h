@@ -1,4 +1,4 @@
-/* Looking beneath an overlay mount. */
+/* Finding the real file behind one that a process has mapped through an overlay mount. */
 #pragma once
 
 #include <glib.h>

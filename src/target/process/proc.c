@@ -200,8 +200,15 @@ GArray *es_proc_mappings(guint pid, GError **error)
     return mappings;
 }
 
+char *es_proc_strip_deleted(char *path)
+{
+    if (g_str_has_suffix(path, " (deleted)"))
+        *strrchr(path, ' ') = '\0';
+    return path;
+}
+
 /* On btrfs and on some overlays, stat() and the list of mappings give a file different numbers. So
- * it is mapped here, and compared in that list's own terms. */
+ * this maps the file too, and compares the numbers in our own list with those in the other. */
 static gboolean maps_alike(int fd, const EsMapping *mapping)
 {
     void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
@@ -217,7 +224,7 @@ static gboolean maps_alike(int fd, const EsMapping *mapping)
     return FALSE;
 }
 
-/* Takes over an O_PATH descriptor. */
+/* Opens the file behind an O_PATH descriptor, which it closes, if that is the mapped file. */
 static int open_if_mapped(int path_fd, const EsMapping *mapping)
 {
     g_auto(EsFd) handle = path_fd;
@@ -236,7 +243,7 @@ int es_proc_open_mapped(guint pid, const EsMapping *mapping)
     g_auto(EsFd) handle = open_entry(pid, link, O_PATH);
     if (handle >= 0 || errno != EPERM)
         return es_open_stored(handle);
-    /* map_files needs CAP_SYS_ADMIN. These ways do not, but may lead to some other file. */
+    /* map_files needs CAP_SYS_ADMIN. These paths do not, but may lead to some other file. */
     g_autofree char *rooted = g_strconcat("root", mapping->path, NULL);
     int fd = open_if_mapped(open_entry(pid, rooted, O_PATH), mapping);
     return fd >= 0 ? fd : open_if_mapped(open_entry(pid, "exe", O_PATH), mapping);

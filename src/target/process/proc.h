@@ -43,6 +43,9 @@ GStrv es_proc_words(guint pid);
 GArray *es_proc_mappings(guint pid, GError **error);
 gboolean es_mapping_parse(char *line, EsMapping *mapping);
 
+/* Cuts off, within the string, the " (deleted)" that /proc adds to a path. Returns the path. */
+char *es_proc_strip_deleted(char *path);
+
 /* Opens the very file that is mapped, even if it was deleted or lies in another mount namespace.
  * Returns -1 if that fails, or if it is not a regular file. */
 int es_proc_open_mapped(guint pid, const EsMapping *mapping);
@@ -56,7 +59,7 @@ guint es_proc_leader(guint tid);
 /* The PID that the process has inside its own PID namespace. */
 guint es_proc_own_pid(guint pid);
 
-/* The id of the thread that sees itself as `own_tid`, or 0. */
+/* Our id for the thread that is `own_tid` inside the process's PID namespace, or 0. */
 guint es_proc_find_thread(guint pid, guint own_tid);
 
 /* The kernel's name for a thread, as valid UTF-8. */
@@ -66,11 +69,11 @@ char *es_proc_thread_name(guint pid, guint tid);
 char es_proc_thread_state(guint pid, guint tid);
 
 /* Opens the memory of the process, for es_memory_read(). `flags` is O_RDONLY or O_RDWR. The
- * descriptor stays with the current image: after an exec or an exit, reads and writes fail. A
+ * descriptor belongs to the current program: after an exec or an exit, reads and writes fail. A
  * failure also sets errno. */
 int es_proc_open_memory(guint pid, int flags, GError **error);
 gboolean es_memory_read(int memory, guint64 address, void *into, gsize size);
 gboolean es_memory_write(int memory, guint64 address, const void *from, gsize size);
 
-/* What a shell makes of a status from wait(). */
+/* Turns a status from wait() into the number that a shell shows as $?. */
 int es_shell_status(int status);

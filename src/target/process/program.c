@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "target/process/proc.h"
 
-/* The letters of CPython's, PyPy's and MicroPython's options. The last takes a level: -O2. */
+/* The letters of CPython's, PyPy's and MicroPython's options. The digits are levels, as in -O2. */
 #define PLAIN_OPTIONS "bBdEiIOPqRsStuvx0123"
 #define OPTIONS_WITH_VALUE "WX"
 
@@ -18,7 +18,7 @@ static gboolean names_launcher(const char *path)
                                 G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
 }
 
-/* `words` follow the launcher's name. Returns NULL for none, as with a prompt. */
+/* Finds the script, "-m MODULE" or "-c" among the arguments. NULL if none, as at a prompt. */
 static char *find_entry_point(const char *const *words)
 {
     for (; *words; words++) {
@@ -48,8 +48,9 @@ static char *find_entry_point(const char *const *words)
 
 char *es_program_describe(const char *executable, const char *const *words)
 {
-    /* A title is written over the first word, and what it leaves of the others starts anywhere.
-     * One that ends in a path to the interpreter still has its options before that. */
+    /* A process that sets its title overwrites the first word, and leaves fragments of the others.
+     * A title may end in the interpreter's path, but then an option or a blank comes before that.
+     */
     gboolean is_launcher = names_launcher(executable) && words[0] && names_launcher(words[0]) &&
                            !strstr(words[0], " -") && !strstr(words[0], " /");
     g_autofree char *entry_point = is_launcher ? find_entry_point(words + 1) : NULL;
@@ -60,13 +61,10 @@ char *es_program_describe(const char *executable, const char *const *words)
 
 char *es_program_of(guint pid)
 {
-    static const char deleted[] = " (deleted)";
     g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
     g_autofree char *executable = g_file_read_link(link, NULL);
     if (!executable)
         return g_strdup("");
-    if (g_str_has_suffix(executable, deleted))
-        executable[strlen(executable) - strlen(deleted)] = '\0';
     g_auto(GStrv) words = es_proc_words(pid);
-    return es_program_describe(executable, (const char *const *)words);
+    return es_program_describe(es_proc_strip_deleted(executable), (const char *const *)words);
 }
