@@ -7,17 +7,11 @@
 
 #define HINT_MARK "\nhint: "
 
-G_GNUC_PRINTF(1, 0) static char *format_printable(const char *format, va_list arguments)
-{
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
-    return es_text_printable(raw);
-}
-
 void es_set_error(GError **error, EsErrorCode code, const char *hint, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *message = format_printable(format, arguments);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments), *message = es_text_printable(raw);
     va_end(arguments);
     g_set_error_literal(error, ES_ERROR, (int)code, message);
     es_add_hint(error, hint);
@@ -36,7 +30,7 @@ void es_say(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *message = format_printable(format, arguments);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments), *message = es_text_printable(raw);
     va_end(arguments);
     fprintf(stderr, "evalsnoop: %s\n", message);
 }

@@ -44,24 +44,21 @@ static const char *find(const char *text)
     return *text ? g_quark_to_string(g_quark_try_string(text)) : g_intern_static_string("");
 }
 
-static const char *add(char *text)
-{
-    es_pool_count((gssize)strlen(text));
-    g_hash_table_add(texts, text);
-    return text;
-}
-
 const char *es_pool_text(const char *text)
 {
     const char *known = find(text);
-    return known ? known : add(g_strdup(text));
+    if (!known) {
+        known = g_strdup(text);
+        g_hash_table_add(texts, (char *)known);
+        es_pool_count((gssize)strlen(text));
+    }
+    return known;
 }
 
 const char *es_name_intern(const char *bytes, gsize size)
 {
     g_autofree char *text = es_text_valid(bytes, size);
-    const char *known = find(text);
-    return known || es_pool_is_full() ? known : add(g_strdup(text));
+    return es_pool_is_full() ? find(text) : es_pool_text(text);
 }
 
 const char *es_text_intern(const char *bytes, gsize size)

@@ -89,8 +89,7 @@ static gboolean on_wakeup(int fd, GIOCondition condition, gpointer unused)
 
 static gboolean is_to_be_caught(int number)
 {
-    /* These are caught even if ignored: a shell has background jobs ignore some, yet scripts send
-     * them. */
+    /* A shell has its background jobs ignore some of these, but scripts still send them. */
     if (number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGCHLD)
         return TRUE;
     if (inherited[number].sa_handler == SIG_IGN) /* as by nohup */

@@ -17,6 +17,7 @@ struct EsSpool {
     int fd;
     dev_t device;
     ino_t inode;
+    GThread *thread;
     GMutex lock;
     GCond changed;
     GQueue chunks; /* GBytes */
@@ -87,12 +88,9 @@ static gboolean start_thread(EsSpool *spool)
     sigfillset(&blocked);
     sigdelset(&blocked, SIGTTOU);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    GThread *thread = g_thread_try_new("spool", write_for_ever, spool, NULL);
+    spool->thread = g_thread_try_new("spool", write_for_ever, spool, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!thread)
-        return FALSE;
-    g_thread_unref(thread);
-    return TRUE;
+    return spool->thread != NULL;
 }
 
 EsSpool *es_spool_for(int fd)

@@ -28,20 +28,19 @@ static gboolean frame_equal(gconstpointer a, gconstpointer b)
     return es_frame_compare(a, b) == 0;
 }
 
-static GHashTable *all_frames(void)
+static GHashTable *all_frames;
+
+__attribute__((constructor)) static void create_frames(void)
 {
-    static GHashTable *frames;
-    if (!frames)
-        frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
-    return frames;
+    all_frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
 }
 
 const EsFrame *es_frame_intern(const EsFrame *frame)
 {
-    Interned *known = g_hash_table_lookup(all_frames(), frame);
+    Interned *known = g_hash_table_lookup(all_frames, frame);
     if (!known) {
         known = g_memdup2(&(Interned){*frame}, sizeof *known);
-        g_hash_table_add(all_frames(), known);
+        g_hash_table_add(all_frames, known);
         es_pool_count(sizeof *known);
         es_text_hold(frame->name);
         es_text_hold(frame->file);
@@ -52,7 +51,7 @@ const EsFrame *es_frame_intern(const EsFrame *frame)
 
 const EsFrame *es_frame_intern_if_room(const EsFrame *frame)
 {
-    if (es_pool_is_full() && !g_hash_table_contains(all_frames(), frame))
+    if (es_pool_is_full() && !g_hash_table_contains(all_frames, frame))
         return es_marker_frame("[too many names]");
     return es_frame_intern(frame);
 }
@@ -168,6 +167,6 @@ void es_sweep(void)
 {
     /* A frame that goes releases its function, which the same pass may already have kept. */
     for (int pass = 0; pass < 2; pass++)
-        g_hash_table_foreach_remove(all_frames(), drop_unless_held, NULL);
+        g_hash_table_foreach_remove(all_frames, drop_unless_held, NULL);
     es_pool_sweep();
 }

@@ -1,6 +1,5 @@
 #include "target/arch.h"
 
-#include <asm/ptrace.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,37 +24,23 @@ guint es_arch_return_slots(guint64 sp, guint64 fp, gboolean interrupted, guint64
     return count;
 }
 
-#define NAMED(name, parts) offsetof(struct pt_regs, name), " " #name " " parts " "
-#define NUMBERED(name) NAMED(name, #name "d " #name "w " #name "b")
-
-static const struct {
-    guint8 offset;
-    const char *names; /* of the register and of its lower parts, each between blanks */
-} registers[] = {
-    {NAMED(rax, "eax ax al")},
-    {NAMED(rbx, "ebx bx bl")},
-    {NAMED(rcx, "ecx cx cl")},
-    {NAMED(rdx, "edx dx dl")},
-    {NAMED(rsi, "esi si sil")},
-    {NAMED(rdi, "edi di dil")},
-    {NAMED(rbp, "ebp bp bpl")},
-    {NAMED(rsp, "esp sp spl")},
-    {NUMBERED(r8)},
-    {NUMBERED(r9)},
-    {NUMBERED(r10)},
-    {NUMBERED(r11)},
-    {NUMBERED(r12)},
-    {NUMBERED(r13)},
-    {NUMBERED(r14)},
-    {NUMBERED(r15)},
+/* The words of struct pt_regs in order, each with the names of a register and its lower parts. */
+static const char *const registers[] = {
+    " r15 r15d r15w r15b ", " r14 r14d r14w r14b ", " r13 r13d r13w r13b ",
+    " r12 r12d r12w r12b ", " rbp ebp bp bpl ",     " rbx ebx bx bl ",
+    " r11 r11d r11w r11b ", " r10 r10d r10w r10b ", " r9 r9d r9w r9b ",
+    " r8 r8d r8w r8b ",     " rax eax ax al ",      " rcx ecx cx cl ",
+    " rdx edx dx dl ",      " rsi esi si sil ",     " rdi edi di dil ",
+    "" /* orig_rax */,      "" /* rip */,           "" /* cs */,
+    "" /* eflags */,        " rsp esp sp spl ",
 };
 
 static gboolean find_register(const char *name, gsize length, union es_probe_argument *argument)
 {
     g_autofree char *word = g_strdup_printf(" %.*s ", (int)length, name);
     for (gsize i = 0; i < G_N_ELEMENTS(registers); i++) {
-        argument->register_offset = registers[i].offset;
-        if (!memchr(name, ' ', length) && strstr(registers[i].names, word))
+        argument->register_offset = i * sizeof(long);
+        if (!memchr(name, ' ', length) && strstr(registers[i], word))
             return TRUE;
     }
     return FALSE;

@@ -22,8 +22,7 @@ enum {
 };
 
 /* Guesses where on the stack a function without unwind rules has its return address, best guess
- * first. Returns how many `slots` it set. `interrupted` says that the function was not in a call.
- */
+ * first. Returns how many `slots` it set. `interrupted` means it was not in a call. */
 guint es_arch_return_slots(guint64 sp, guint64 fp, gboolean interrupted, guint64 *slots);
 
 /* Parses the assembler operand that locates an argument of a USDT probe. */

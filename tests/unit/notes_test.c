@@ -33,6 +33,29 @@ static void an_argument_is_a_register_a_constant_or_memory(void **state)
     assert_int_equal(parsed("1@(%rax)").number, 0);
 }
 
+#define ASSERT_FOUND(name) \
+    assert_int_equal(parsed("8@%" #name).register_offset, offsetof(struct pt_regs, name))
+
+static void each_register_is_found_in_pt_regs(void **state)
+{
+    ASSERT_FOUND(rax);
+    ASSERT_FOUND(rbx);
+    ASSERT_FOUND(rcx);
+    ASSERT_FOUND(rdx);
+    ASSERT_FOUND(rsi);
+    ASSERT_FOUND(rdi);
+    ASSERT_FOUND(rbp);
+    ASSERT_FOUND(rsp);
+    ASSERT_FOUND(r8);
+    ASSERT_FOUND(r9);
+    ASSERT_FOUND(r10);
+    ASSERT_FOUND(r11);
+    ASSERT_FOUND(r12);
+    ASSERT_FOUND(r13);
+    ASSERT_FOUND(r14);
+    ASSERT_FOUND(r15);
+}
+
 static void any_other_argument_is_refused(void **state)
 {
     static const char *const texts[] = {
@@ -84,6 +107,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_argument_is_a_register_a_constant_or_memory),
+        cmocka_unit_test(each_register_is_found_in_pt_regs),
         cmocka_unit_test(any_other_argument_is_refused),
         cmocka_unit_test(lower_folders_are_read_in_both_spellings),
     };

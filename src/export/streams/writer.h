@@ -27,8 +27,8 @@ struct EsTraceLogFormat {
     const char *name;
     const char *suffixes[3];
     void (*begin)(EsTraceLog *timeline);
-    void (*describe)(EsTraceLog *timeline, const EsSubject *subject,
-                     GString *text); /* formats the subject once, for es_put_subject() */
+    /* Formats a subject once, for es_put_subject() to copy. */
+    void (*describe)(EsTraceLog *timeline, const EsSubject *subject, GString *text);
     void (*moment)(EsTraceLog *timeline, const EsMoment *moment);
     void (*end)(EsTraceLog *timeline, const EsRecording *recording);
 

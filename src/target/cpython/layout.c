@@ -111,38 +111,33 @@ static const EsLayout *intern(const EsLayout *layout)
     return known->data;
 }
 
-static const EsLayout *derive(const EsImage *image, GError **error)
+static gboolean derive(const EsImage *image, EsLayout *layout, GError **error)
 {
     EsDebugHeader header;
     gboolean publishes =
         es_cpython_debug_header(image->fd, image->segments, image->cpython_runtime, &header);
     gboolean free_threaded = publishes && header.free_threaded;
+    gboolean early = image->cpython_version && (image->cpython_version & 0xff) < RELEASE_CANDIDATE;
     const Row *row = find_row(image->cpython_version, free_threaded);
-    if (!row || !image->cpython_runtime) {
-        gboolean early =
-            image->cpython_version && (image->cpython_version & 0xff) < RELEASE_CANDIDATE;
-        es_set_error(error, ES_ERROR_FAILED, NULL, "%s is %s%s%s%s, whose frames are unknown",
-                     image->path, early ? "a pre-release of " : "",
-                     free_threaded ? "free-threaded " : "", image->runtime,
-                     strcmp(image->runtime, "CPython") ? "" : " of an unknown version");
-        return NULL;
-    }
-    EsLayout layout = {row->walk, row->objects};
+    if (!row || !image->cpython_runtime)
+        return es_fail(error, NULL, "%s is %s%s%s%s, whose frames are unknown", image->path,
+                       early ? "a pre-release of " : "", free_threaded ? "free-threaded " : "",
+                       image->runtime,
+                       strcmp(image->runtime, "CPython") ? "" : " of an unknown version");
+    *layout = (EsLayout){row->walk, row->objects};
     if ((row->published.runtime_interpreters && !publishes) ||
-        !read_published(image, row, &layout.walk) || !size_copies(&layout.walk)) {
-        es_set_error(error, ES_ERROR_FAILED, NULL,
-                     "%s describes its frames in a way that does not fit %s", image->path,
-                     image->runtime);
-        return NULL;
-    }
-    name_opcodes(row->opcodes, layout.opcodes);
-    return intern(&layout);
+        !read_published(image, row, &layout->walk) || !size_copies(&layout->walk))
+        return es_fail(error, NULL, "%s describes its frames in a way that does not fit %s",
+                       image->path, image->runtime);
+    name_opcodes(row->opcodes, layout->opcodes);
+    return TRUE;
 }
 
 const EsLayout *es_layout_of(const EsImage *image, GError **error)
 {
     const EsLayout *layout = g_dataset_get_data(image, "layout");
-    if (!layout && (layout = derive(image, error)))
-        g_dataset_set_data(image, "layout", (gpointer)layout);
+    EsLayout derived;
+    if (!layout && derive(image, &derived, error))
+        g_dataset_set_data(image, "layout", (gpointer)(layout = intern(&derived)));
     return layout;
 }

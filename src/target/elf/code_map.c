@@ -39,9 +39,7 @@ static GArray *new_regions(void)
 
 EsCodeMap *es_code_map_new(guint pid, EsStillThere still_there, void *context)
 {
-    EsCodeMap *map = g_new(EsCodeMap, 1);
-    *map = (EsCodeMap){pid, still_there, context, new_regions()};
-    return map;
+    return g_memdup2(&(EsCodeMap){pid, still_there, context, new_regions()}, sizeof(EsCodeMap));
 }
 
 void es_code_map_free(EsCodeMap *map)

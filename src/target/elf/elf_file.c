@@ -9,10 +9,7 @@
 
 /* libelf reads a table whole. A sparse file can claim any size, and tables can overlap. */
 #define MAX_TABLE_BYTES (512U << 20) /* of all of them together */
-
-enum {
-    MAX_SEGMENTS = 1024,
-};
+#define MAX_SEGMENTS 1024
 
 char *es_file_identity(int fd)
 {
@@ -22,14 +19,6 @@ char *es_file_identity(int fd)
     /* Inode numbers are reused, hence the size and the time. */
     return g_strdup_printf("%lx %lx %lx %lx.%lx", file.st_dev, file.st_ino, file.st_size,
                            file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
-}
-
-static gboolean afford(guint64 *room, guint64 size)
-{
-    if (size > *room)
-        return FALSE;
-    *room -= size;
-    return TRUE;
 }
 
 /* If a string table does not end in NUL, libelf scans it on every look-up, which is slow. */
@@ -42,7 +31,7 @@ static gboolean ends_in_nul(int fd, const GElf_Shdr *strings)
 
 static gboolean has_modest_tables(Elf *elf, int fd)
 {
-    guint64 room = MAX_TABLE_BYTES;
+    guint64 total = 0; /* each size is capped, so that the sum cannot wrap around */
     GElf_Shdr section;
     for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));) {
         if (!gelf_getshdr(at, &section))
@@ -50,16 +39,15 @@ static gboolean has_modest_tables(Elf *elf, int fd)
         GElf_Word type = section.sh_type;
         if (type != SHT_SYMTAB && type != SHT_DYNSYM && type != SHT_STRTAB && type != SHT_NOTE)
             continue;
-        if (section.sh_flags & SHF_COMPRESSED || !afford(&room, section.sh_size) ||
-            (type == SHT_STRTAB && !ends_in_nul(fd, &section)))
+        if (section.sh_flags & SHF_COMPRESSED || (type == SHT_STRTAB && !ends_in_nul(fd, &section)))
             return FALSE;
+        total += MIN(section.sh_size, MAX_TABLE_BYTES + 1);
     }
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        if ((segment.p_type == PT_NOTE || segment.p_type == PT_GNU_EH_FRAME) &&
-            !afford(&room, segment.p_filesz))
-            return FALSE;
-    return TRUE;
+        if (segment.p_type == PT_NOTE || segment.p_type == PT_GNU_EH_FRAME)
+            total += MIN(segment.p_filesz, MAX_TABLE_BYTES + 1);
+    return total <= MAX_TABLE_BYTES;
 }
 
 Elf *es_elf_open(int fd)
@@ -77,7 +65,7 @@ Elf *es_elf_open(int fd)
     return elf && has_modest_tables(elf, fd) ? g_steal_pointer(&elf) : NULL;
 }
 
-static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
+Elf_Scn *es_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
     size_t names;
     if (elf_getshdrstrndx(elf, &names) != 0)
@@ -86,11 +74,6 @@ static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
         if (gelf_getshdr(at, header) && !g_strcmp0(elf_strptr(elf, names, header->sh_name), name))
             return at;
     return NULL;
-}
-
-gboolean es_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
-{
-    return find_section(elf, name, header) != NULL;
 }
 
 /* The file offset of an address, or 0 unless the file holds `size` bytes there. */
@@ -108,7 +91,7 @@ static guint64 offset_of(const GArray *segments, guint64 address, gsize size)
 static Elf_Data *probe_notes(Elf *elf)
 {
     GElf_Shdr header;
-    Elf_Scn *section = elf ? find_section(elf, ".note.stapsdt", &header) : NULL;
+    Elf_Scn *section = elf ? es_elf_section(elf, ".note.stapsdt", &header) : NULL;
     return section && header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
 }
 
@@ -150,26 +133,19 @@ GArray *es_elf_probe_sites(int fd, const char *provider, const char *name)
     return sites;
 }
 
-static gboolean find_in_table(Elf *elf, GElf_Word type, const char *name, GElf_Sym *symbol)
+gboolean es_elf_symbol(Elf *elf, const char *name, GElf_Sym *symbol)
 {
     GElf_Shdr header;
-    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));) {
-        if (!gelf_getshdr(at, &header) || header.sh_type != type)
+    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+        if (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB)
             continue;
         Elf_Data *data = elf_getdata(at, NULL);
         for (int i = 0; data && gelf_getsym(data, i, symbol); i++)
             if (symbol->st_shndx != SHN_UNDEF &&
                 !g_strcmp0(elf_strptr(elf, header.sh_link, symbol->st_name), name))
                 return TRUE;
-        break;
     }
     return FALSE;
-}
-
-gboolean es_elf_symbol(Elf *elf, const char *name, GElf_Sym *symbol)
-{
-    return find_in_table(elf, SHT_DYNSYM, name, symbol) ||
-           find_in_table(elf, SHT_SYMTAB, name, symbol);
 }
 
 GArray *es_elf_segments(Elf *elf)
@@ -201,7 +177,7 @@ gboolean es_elf_bias(const GArray *segments, const EsMapping *code, guint64 *bia
     return FALSE;
 }
 
-/* libdw searches this sorted table too, but does not tell where the function starts. */
+/* libdw searches the sorted table in .eh_frame_hdr too, but does not give the start. */
 guint64 es_elf_function_start(int fd, Elf *elf, guint64 address)
 {
     /* Version 1, then the encodings that every linker uses: 32 bits, relative to the section. */

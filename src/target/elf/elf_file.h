@@ -13,7 +13,7 @@ char *es_file_identity(int fd);
 /* NULL unless `fd` holds a 64-bit ELF file for this machine, with tables of moderate size. */
 Elf *es_elf_open(int fd);
 
-gboolean es_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+Elf_Scn *es_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 
 /* One site of a USDT probe. */
 typedef struct {
@@ -30,8 +30,7 @@ guint64 es_elf_probes_checksum(int fd);
 /* Finds a symbol that the file defines, in its dynamic or its full symbol table. */
 gboolean es_elf_symbol(Elf *elf, const char *name, GElf_Sym *symbol);
 
-/* The start of the last function at or below `address`, or 0. It is found in .eh_frame_hdr, which
- * even a stripped file has. */
+/* The start of the function at or below `address`, or 0. This works in a stripped file too. */
 guint64 es_elf_function_start(int fd, Elf *elf, guint64 address);
 
 /* The loadable segments (GElf_Phdr). */

@@ -21,9 +21,7 @@ struct EsPerfMap {
 
 EsPerfMap *es_perf_map_new(int fd)
 {
-    EsPerfMap *map = g_new(EsPerfMap, 1);
-    *map = (EsPerfMap){fd, 0, es_symbols_new()};
-    return map;
+    return g_memdup2(&(EsPerfMap){fd, 0, es_symbols_new()}, sizeof(EsPerfMap));
 }
 
 EsPerfMap *es_perf_map_open(guint pid)

@@ -1,11 +1,12 @@
 #include "target/elf/symbols.h"
 
+#include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/pool.h"
-#include "target/elf/demangle.h"
 
 enum {
     MAX_NAME_BYTES = 2048,
@@ -32,10 +33,8 @@ struct EsSymbols {
 
 EsSymbols *es_symbols_new(void)
 {
-    EsSymbols *symbols = g_new0(EsSymbols, 1);
-    symbols->all = g_array_new(FALSE, FALSE, sizeof(Symbol));
-    symbols->names = g_string_chunk_new(16384);
-    return symbols;
+    EsSymbols symbols = {g_array_new(FALSE, FALSE, sizeof(Symbol)), g_string_chunk_new(16384)};
+    return g_memdup2(&symbols, sizeof symbols);
 }
 
 void es_symbols_free(EsSymbols *symbols)
@@ -65,9 +64,8 @@ void es_symbols_add(EsSymbols *symbols, guint64 start, guint64 size, const char 
 void es_symbols_add_elf(EsSymbols *symbols, Elf *elf)
 {
     GElf_Shdr header;
-    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));) {
-        if (!gelf_getshdr(at, &header) ||
-            (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
+    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+        if (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB)
             continue;
         Elf_Data *data = elf_getdata(at, NULL);
         GElf_Sym symbol;
@@ -119,6 +117,38 @@ EsSymbols *es_symbols_of_kernel(GError **error)
     return NULL;
 }
 
+typedef struct {
+    char text[4096];
+    size_t length;
+    jmp_buf too_long;
+} Demangled;
+
+static void append(const char *piece, size_t size, void *context)
+{
+    Demangled *result = context;
+    if (size > sizeof result->text - result->length)
+        longjmp(result->too_long, 1);
+    memcpy(result->text + result->length, piece, size);
+    result->length += size;
+}
+
+/* A C++ or Rust symbol as its source spells it, or NULL. A short symbol can stand for gigabytes of
+ * text, so this uses the functions of libiberty that hand the text over in pieces and keep their
+ * state on the stack, and jumps out when there is too much. */
+static char *demangle(const char *symbol)
+{
+    Demangled result = {.length = 0};
+    if (setjmp(result.too_long))
+        return NULL;
+    /* Rust's older symbols would also pass for C++. */
+    if (rust_demangle_callback(symbol, DMGL_PARAMS, append, &result))
+        return g_strndup(result.text, result.length);
+    result.length = 0;
+    if (cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI, append, &result))
+        return g_strndup(result.text, result.length);
+    return NULL;
+}
+
 const char *es_symbols_find_raw(EsSymbols *symbols, guint64 address)
 {
     if (symbols->all->len - symbols->sorted > symbols->sorted / UNSORTED_SHARE)
@@ -140,7 +170,7 @@ const char *es_symbols_find_raw(EsSymbols *symbols, guint64 address)
     if (!symbol || address - symbol->start >= symbol->size)
         return NULL;
     /* Most symbols are never asked for, so they are demangled only now. */
-    g_autofree char *plain = symbol->name[0] == '_' ? es_demangle(symbol->name) : NULL;
+    g_autofree char *plain = symbol->name[0] == '_' ? demangle(symbol->name) : NULL;
     if (plain)
         symbol->name = g_string_chunk_insert_const(symbols->names, plain);
     return symbol->name;

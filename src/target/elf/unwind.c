@@ -66,28 +66,21 @@ static gboolean produce(const Unwinder *unwinder, const Dwarf_Op *op, guint64 *w
 
 static gboolean combine(guint atom, guint64 *left, guint64 right)
 {
-    switch (atom) {
-    case DW_OP_plus:
+    if (atom == DW_OP_plus)
         *left += right;
-        return TRUE;
-    case DW_OP_minus:
+    else if (atom == DW_OP_minus)
         *left -= right;
-        return TRUE;
-    case DW_OP_mul:
+    else if (atom == DW_OP_mul)
         *left *= right;
-        return TRUE;
-    case DW_OP_and:
+    else if (atom == DW_OP_and)
         *left &= right;
-        return TRUE;
-    case DW_OP_shl:
+    else if (atom == DW_OP_shl)
         *left <<= right & 63;
-        return TRUE;
-    case DW_OP_ge:
+    else if (atom == DW_OP_ge)
         *left = (gint64)*left >= (gint64)right;
-        return TRUE;
-    default:
+    else
         return FALSE;
-    }
+    return TRUE;
 }
 
 /* Only the operations that compilers, linkers and signal trampolines use are supported. */

@@ -50,11 +50,9 @@ gint64 es_clock_offset_ns(guint pid, gint64 otherwise)
 
 gint64 es_own_clock_offset_ns(void)
 {
-    static gboolean is_known;
-    static gint64 offset;
-    if (!is_known)
+    static gint64 offset = G_MININT64; /* until it has been read */
+    if (offset == G_MININT64)
         offset = es_clock_offset_ns(getpid(), 0);
-    is_known = TRUE;
     return offset;
 }
 

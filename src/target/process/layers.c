@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/fd.h"
-#include "target/process/access.h"
 #include "target/process/proc.h"
 
 /* A process can make mounts of its own, so it must not be able to keep us searching. */
@@ -52,9 +51,8 @@ static char *path_at(guint pid, guint64 address)
     return g_strdup("");
 }
 
-/* The folders' paths are relative to the root of whoever mounted the overlay, and the file's path
- * may have any prefix before the mount point. So each suffix of it is tried, under each likely
- * root. */
+/* The folders are named from the root of whoever mounted the overlay, and we cannot tell which part
+ * of the file's path lies below the mount point. So each suffix is tried under each likely root. */
 GArray *es_open_lower_layers(guint pid, guint64 address)
 {
     GArray *files = g_array_new(FALSE, FALSE, sizeof(int));

@@ -38,14 +38,12 @@ static gsize read_entry(guint pid, const char *name, char *buffer, gsize capacit
     return length;
 }
 
-static void cannot_inspect(guint pid, int code, GError **error)
+static gboolean cannot_inspect(guint pid, int code, GError **error)
 {
     if (code == EACCES || code == EPERM)
-        es_set_error(error, ES_ERROR_FAILED, ES_OTHER_USERS_HINT,
-                     "no permission to look into process %u", pid);
-    else
-        es_set_error(error, ES_ERROR_FAILED, NULL, "cannot look into process %u: %s", pid,
-                     g_strerror(code == ENOENT ? ESRCH : code));
+        return es_fail(error, ES_OTHER_USERS_HINT, "no permission to look into process %u", pid);
+    return es_fail(error, NULL, "cannot look into process %u: %s", pid,
+                   g_strerror(code == ENOENT ? ESRCH : code));
 }
 
 gboolean es_proc_check_mounted(GError **error)
@@ -71,10 +69,7 @@ gboolean es_proc_check_pid(guint pid, GError **error)
 gboolean es_proc_check_access(guint pid, GError **error)
 {
     g_auto(EsFd) files = open_entry(pid, "map_files", O_RDONLY | O_DIRECTORY);
-    if (files >= 0 || errno != EACCES)
-        return TRUE;
-    cannot_inspect(pid, EACCES, error);
-    return FALSE;
+    return files >= 0 || errno != EACCES || cannot_inspect(pid, EACCES, error);
 }
 
 GArray *es_proc_list(void)
@@ -91,23 +86,16 @@ GArray *es_proc_list(void)
 
 gboolean es_proc_stat_parse(const char *text, EsProcStat *stat)
 {
-    enum {
-        STATE,
-        PARENT,
-        FLAGS = 6,
-        THREADS = 17,
-        START = 19
-    };
+    /* Fields 3, 4, 9, 20 and 22 of proc(5). The name before them may itself hold a parenthesis. */
     const char *after_name = strrchr(text, ')');
-    if (!after_name || !after_name[1])
+    char state;
+    guint flags, threads;
+    if (!after_name ||
+        sscanf(after_name, ") %c %u %*s%*s%*s%*s %u %*s%*s%*s%*s%*s%*s%*s%*s%*s%*s %u %*s %lu",
+               &state, &stat->parent, &flags, &threads, &stat->start_ticks) != 5)
         return FALSE;
-    g_auto(GStrv) fields = g_strsplit(after_name + 2, " ", START + 2);
-    if (g_strv_length(fields) <= START)
-        return FALSE;
-    stat->parent = strtoul(fields[PARENT], NULL, 10);
-    stat->of_kernel = (strtoul(fields[FLAGS], NULL, 10) & KERNEL_THREAD_FLAG) != 0;
-    stat->start_ticks = strtoull(fields[START], NULL, 10);
-    stat->ended = strchr("ZX", fields[STATE][0]) && strtoul(fields[THREADS], NULL, 10) <= 1;
+    stat->of_kernel = (flags & KERNEL_THREAD_FLAG) != 0;
+    stat->ended = strchr("ZX", state) && threads <= 1;
     return TRUE;
 }
 

@@ -49,8 +49,7 @@ static char *find_entry_point(const char *const *words)
 char *es_program_describe(const char *executable, const char *const *words)
 {
     /* A process that sets its title overwrites the first word, and leaves fragments of the others.
-     * A title may end in the interpreter's path, but then an option or a blank comes before that.
-     */
+     * A title may end in the interpreter's path, but then other words come before that. */
     gboolean is_launcher = names_launcher(executable) && words[0] && names_launcher(words[0]) &&
                            !strstr(words[0], " -") && !strstr(words[0], " /");
     g_autofree char *entry_point = is_launcher ? find_entry_point(words + 1) : NULL;
