@@ -14,8 +14,7 @@ void es_put_loss(GString *text, const EsRecording *recording)
     es_put(text, "{");
     for (GTreeNode *at = g_tree_node_first(recording->lost); at; at = g_tree_node_next(at)) {
         es_put_string(text, g_tree_node_key(at));
-        es_put(text, ":");
-        es_put_number(text, *(const guint64 *)g_tree_node_value(at));
+        es_put_number(es_put(text, ":"), *(const guint64 *)g_tree_node_value(at));
         if (g_tree_node_next(at))
             es_put(text, ",");
     }

@@ -88,9 +88,7 @@ EsBinary *es_binary_open(int fd, guint pid)
     if (!elf)
         return NULL;
     binary = g_rc_box_new0(EsBinary);
-    *binary = (EsBinary){.fd = g_steal_fd(&own),
-                         .debug_fd = open_debug_file(elf, pid),
-                         .elf = elf,
+    *binary = (EsBinary){g_steal_fd(&own), open_debug_file(elf, pid), elf,
                          .segments = es_elf_segments(elf)};
     if (g_hash_table_size(opened) >= MAX_BINARIES)
         g_hash_table_remove_all(opened);

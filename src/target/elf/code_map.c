@@ -58,9 +58,8 @@ static int compare_to_region(const void *key, const void *element)
 
 static const Region *region_at(const EsCodeRegions *regions, guint64 address)
 {
-    if (!regions->len)
-        return NULL;
-    return bsearch(&address, regions->data, regions->len, sizeof(Region), compare_to_region);
+    guint size = regions->len;
+    return size ? bsearch(&address, regions->data, size, sizeof(Region), compare_to_region) : NULL;
 }
 
 /* Files are opened at once, because that is possible only while the process lives. */

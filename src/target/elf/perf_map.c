@@ -39,7 +39,7 @@ void es_perf_map_free(EsPerfMap *map)
     g_free(map);
 }
 
-/* "start size name", in hexadecimal */
+/* A line is "START SIZE NAME", with both numbers in hexadecimal. */
 static void take_line(EsPerfMap *map, char *line)
 {
     guint64 start = strtoull(line, &line, 16);
