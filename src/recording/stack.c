@@ -12,7 +12,8 @@ const char *const es_frame_kind_names[ES_FRAME_KIND_COUNT] = {
 
 typedef struct {
     EsFrame frame;
-    const EsFrame *function; /* exports ask this of every frame in every stack */
+    const EsFrame *function; /* cached, because exports ask it of every frame in every stack */
+    gsize holds;
 } Interned;
 
 static guint frame_hash(gconstpointer data)
@@ -27,28 +28,30 @@ static gboolean frame_equal(gconstpointer a, gconstpointer b)
     return es_frame_compare(a, b) == 0;
 }
 
-static GHashTable *all_frames(void)
+static GHashTable *all_frames;
+
+__attribute__((constructor)) static void create_frames(void)
 {
-    static GHashTable *frames;
-    if (!frames)
-        frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
-    return frames;
+    all_frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
 }
 
 const EsFrame *es_frame_intern(const EsFrame *frame)
 {
-    Interned *known = g_hash_table_lookup(all_frames(), frame);
+    Interned *known = g_hash_table_lookup(all_frames, frame);
     if (!known) {
         known = g_memdup2(&(Interned){*frame}, sizeof *known);
-        g_hash_table_add(all_frames(), known);
+        g_hash_table_add(all_frames, known);
         es_pool_count(sizeof *known);
+        es_text_hold(frame->name);
+        es_text_hold(frame->file);
+        es_text_hold(frame->image);
     }
     return &known->frame;
 }
 
 const EsFrame *es_frame_intern_if_room(const EsFrame *frame)
 {
-    if (es_pool_is_full() && !g_hash_table_contains(all_frames(), frame))
+    if (es_pool_is_full() && !g_hash_table_contains(all_frames, frame))
         return es_marker_frame("[too many names]");
     return es_frame_intern(frame);
 }
@@ -66,8 +69,22 @@ const EsFrame *es_frame_function(const EsFrame *frame)
             start.line = start.first_line = 0;
         }
         known->function = es_frame_intern(&start);
+        if (known->function != frame)
+            es_frame_hold(known->function);
     }
     return known->function;
+}
+
+const EsFrame *es_frame_hold(const EsFrame *frame)
+{
+    ((Interned *)frame)->holds++;
+    return frame;
+}
+
+void es_frame_release(const EsFrame *frame)
+{
+    if (frame)
+        ((Interned *)frame)->holds--;
 }
 
 const EsFrame *es_marker_frame(const char *name)
@@ -80,10 +97,10 @@ gboolean es_frame_matches(const EsFrame *frame, const char *glob)
 {
     if (!strchr(glob, ':'))
         return fnmatch(glob, frame->name, FNM_NOESCAPE) == 0;
-    g_autofree char *placed = g_strconcat(frame->file, ":", frame->name, NULL);
+    g_autofree char *qualified = g_strconcat(frame->file, ":", frame->name, NULL);
     g_autofree char *in_any_folder = g_strconcat("*/", glob, NULL);
-    return fnmatch(glob, placed, FNM_NOESCAPE) == 0 ||
-           fnmatch(in_any_folder, placed, FNM_NOESCAPE) == 0;
+    return fnmatch(glob, qualified, FNM_NOESCAPE) == 0 ||
+           fnmatch(in_any_folder, qualified, FNM_NOESCAPE) == 0;
 }
 
 gboolean es_frame_is_selected(const EsFrame *frame, const char *const *globs)
@@ -112,9 +129,16 @@ EsStack *es_stack_copy(const EsStack *stack)
     EsStack *copy = g_malloc(sizeof *copy + stack->depth * sizeof(gpointer));
     const EsFrame **frames = (const EsFrame **)(copy + 1);
     for (guint i = 0; i < stack->depth; i++)
-        frames[i] = stack->frames[i];
+        frames[i] = es_frame_hold(stack->frames[i]);
     *copy = (EsStack){frames, stack->depth};
     return copy;
+}
+
+void es_stack_free(EsStack *stack)
+{
+    for (guint i = 0; stack && i < stack->depth; i++)
+        ((Interned *)stack->frames[i])->holds--;
+    g_free(stack);
 }
 
 guint es_stack_hash(const EsStack *stack)
@@ -133,33 +157,24 @@ int es_stack_compare(const EsStack *a, const EsStack *b)
     return ORDER(a->depth, b->depth);
 }
 
-void es_use_frame(EsInUse *in_use, const EsFrame *frame)
+static gboolean drop_unless_held(gpointer frame, gpointer same, gpointer unused)
 {
-    for (; frame && g_hash_table_add(in_use, (gpointer)frame);
-         frame = ((const Interned *)frame)->function) {
-        es_use(in_use, frame->name);
-        es_use(in_use, frame->file);
-        es_use(in_use, frame->image);
-    }
-}
-
-void es_use_stack(EsInUse *in_use, const EsStack *stack)
-{
-    for (guint i = 0; stack && i < stack->depth; i++)
-        es_use_frame(in_use, stack->frames[i]);
-}
-
-static gboolean is_unused(gpointer frame, gpointer same, gpointer in_use)
-{
-    if (g_hash_table_contains(in_use, frame))
+    const Interned *known = frame;
+    if (known->holds)
         return FALSE;
-    es_pool_count(-(gssize)sizeof(Interned));
+    es_text_release(known->frame.name);
+    es_text_release(known->frame.file);
+    es_text_release(known->frame.image);
+    if (known->function != frame)
+        es_frame_release(known->function);
+    es_pool_count(-(gssize)sizeof *known);
     return TRUE;
 }
 
 void es_sweep(void)
 {
-    g_autoptr(GHashTable) in_use = es_pool_ask_holders();
-    g_hash_table_foreach_remove(all_frames(), is_unused, in_use);
-    es_pool_free_unused(in_use);
+    /* A frame that goes releases its function, which the same pass may already have kept. */
+    for (int pass = 0; pass < 2; pass++)
+        g_hash_table_foreach_remove(all_frames, drop_unless_held, NULL);
+    es_pool_sweep();
 }

@@ -8,6 +8,7 @@
 #include "base/signals.h"
 #include "base/units.h"
 #include "evalsnoop/abi.h"
+#include "session/hints.h"
 #include "session/launch.h"
 #include "session/relay.h"
 #include "target/host.h"
@@ -202,7 +203,7 @@ static gboolean launch(Run *run, GError **error)
 {
     EsInterpreter interpreter = es_command_interpreter(run->scope->command);
     guint pid = es_launch_pid(run->launch);
-    if ((run->attaches && !es_host_check_probing(error)) ||
+    if ((run->attaches && !es_check_probing(error)) ||
         (interpreter.image && run->capture &&
          !es_capture_check(run->capture, &interpreter, error)) ||
         !es_follower_add_tree(es_session_follower(run->session), pid, error) ||
@@ -358,7 +359,7 @@ int es_run(const EsRun *request, const EsRunHooks *hooks, void *context, GError 
         if (!launched)
             return -1;
     } else if (!es_proc_check_mounted(error) ||
-               (!es_scope_is_wide(scope) && !es_proc_check_pid(scope->pid, error))) {
+               (!es_scope_is_wide(scope) && !es_check_pid(scope->pid, error))) {
         return -1;
     }
     if (!es_signals_catch(launched != NULL, error))

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "target/arch.h"
 
 #define UPROBE_TYPE_FILE "/sys/bus/event_source/devices/uprobe/type"
 
@@ -34,7 +35,7 @@ static long read_number(const char *path)
     return g_file_get_contents(path, &text, NULL, NULL) ? strtol(text, NULL, 10) : -1;
 }
 
-/* Kernels differ in what they demand, so this asks. No such event is ever enabled. */
+/* Kernels differ in the privileges they demand, so this tries to open a disabled perf event. */
 static gboolean is_event_forbidden(guint32 type)
 {
     struct perf_event_attr event = {
@@ -67,7 +68,7 @@ gboolean es_host_check_probing(GError **error)
 {
     long type = read_number(UPROBE_TYPE_FILE);
     return has_capability(CAP_SYS_ADMIN) || type < 0 || !is_event_forbidden(type) ||
-           es_fail(error, "run evalsnoop with sudo, or give it that; `profile` needs no probes",
+           es_fail(error, NULL,
                    "this kernel attaches probes only for a process with CAP_SYS_ADMIN");
 }
 
@@ -91,5 +92,5 @@ gboolean es_host_has_steady_ticks(void)
     g_autofree char *sources = NULL;
     return g_file_get_contents("/sys/devices/system/clocksource/clocksource0/available_clocksource",
                                &sources, NULL, NULL) &&
-           strstr(sources, "tsc ");
+           strstr(sources, ES_ARCH_TICK_SOURCE " ");
 }

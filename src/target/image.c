@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/pool.h"
 #include "evalsnoop/abi.h"
 #include "target/cpython/version.h"
 #include "target/elf/elf_file.h"
@@ -45,7 +45,8 @@ static gboolean find_cpython(EsImage *image, Elf *elf)
         return FALSE;
     if (es_elf_symbol(elf, "_PyRuntime", &symbol))
         image->cpython_runtime = symbol.st_value;
-    guint32 version = image->cpython_version = es_cpython_version(image, elf);
+    guint32 version = image->cpython_version =
+        es_cpython_version(image->fd, elf, image->cpython_runtime);
     g_autofree char *runtime = version ? g_strdup_printf("CPython %u.%u.%u", version >> 24,
                                                          version >> 16 & 0xff, version >> 8 & 0xff)
                                        : g_strdup("CPython");

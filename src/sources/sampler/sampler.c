@@ -45,7 +45,8 @@ static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterprete
 {
     const EsImage *image = interpreter->image;
     if (!es_needs_shadows(interpreter))
-        return es_layout_of(image, error) != NULL;
+        return es_layout_of(image, error) ||
+               es_add_hint(error, "`profile` works on " ES_KNOWN_LAYOUTS);
     return !((const EsSamplerConsumer *)need->consumer)->sampling_of(plan->config)->native ||
            es_fail(error, "leave --native out; `perf record -g` shows its C frames alone",
                    "%s (%s) does not say where its frames lie among those of C", image->path,

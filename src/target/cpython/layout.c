@@ -1,3 +1,6 @@
+/* layouts.inc has one row of offsets for each minor version, derived from CPython's headers. From
+ * 3.13 on an interpreter also publishes many of its offsets in _Py_DebugOffsets. Those override the
+ * row's, because they can differ between builds of one version. */
 #include "target/cpython/layout.h"
 
 #include <stdlib.h>
@@ -5,8 +8,6 @@
 
 #include "base/error.h"
 #include "target/cpython/version.h"
-
-#define SUPPORTED "`profile` works on releases of CPython 3.9 to 3.15, and on free-threaded 3.14"
 
 enum {
     FIELDS = sizeof(struct es_layout) / sizeof(__u32),
@@ -38,13 +39,13 @@ static const Row *find_row(guint32 version, gboolean free_threaded)
 
 static gboolean read_published(const EsImage *image, const Row *row, struct es_layout *layout)
 {
-    __u32 places[FIELDS], fields[FIELDS];
-    memcpy(places, &row->published, sizeof places);
+    __u32 entries[FIELDS], fields[FIELDS];
+    memcpy(entries, &row->published, sizeof entries);
     memcpy(fields, layout, sizeof fields);
     for (guint i = 0; i < FIELDS; i++) {
         guint64 offset = fields[i];
-        if (places[i] &&
-            (!es_elf_read(image->fd, image->segments, image->cpython_runtime + places[i], &offset,
+        if (entries[i] &&
+            (!es_elf_read(image->fd, image->segments, image->cpython_runtime + entries[i], &offset,
                           sizeof offset) ||
              offset > MAX_OFFSET))
             return FALSE;
@@ -55,7 +56,7 @@ static gboolean read_published(const EsImage *image, const Row *row, struct es_l
     return layout->code_bytecode == row->walk.code_bytecode;
 }
 
-/* Sets how much of an object to copy so as to have the words at the `count` offsets. */
+/* Raises `bytes` until a copy of that size includes the word at each offset. FALSE if too large. */
 static gboolean cover(__u32 *bytes, gsize count, const __u32 *offsets)
 {
     for (gsize i = 0; i < count; i++)
@@ -86,7 +87,7 @@ static void name_opcodes(const char *list, const char **names)
     for (char **word = words; *word && **word; word++) {
         if (g_ascii_isdigit(**word))
             number = strtoul(*word, NULL, 10);
-        /* Some versions leave a caller's position on the inline cache of its call. */
+        /* In some versions, a frame that is in a call points at the inline cache after it. */
         else if (number < ES_NO_OPCODE)
             names[number++] = g_intern_string(strcmp(*word, "CACHE") ? *word : "[call or return]");
     }
@@ -110,37 +111,33 @@ static const EsLayout *intern(const EsLayout *layout)
     return known->data;
 }
 
-static const EsLayout *derive(const EsImage *image, GError **error)
+static gboolean derive(const EsImage *image, EsLayout *layout, GError **error)
 {
     EsDebugHeader header;
-    gboolean publishes = es_cpython_debug_header(image, &header);
+    gboolean publishes =
+        es_cpython_debug_header(image->fd, image->segments, image->cpython_runtime, &header);
     gboolean free_threaded = publishes && header.free_threaded;
+    gboolean early = image->cpython_version && (image->cpython_version & 0xff) < RELEASE_CANDIDATE;
     const Row *row = find_row(image->cpython_version, free_threaded);
-    if (!row || !image->cpython_runtime) {
-        gboolean early =
-            image->cpython_version && (image->cpython_version & 0xff) < RELEASE_CANDIDATE;
-        es_set_error(error, ES_ERROR_FAILED, SUPPORTED, "%s is %s%s%s%s, whose frames are unknown",
-                     image->path, early ? "a pre-release of " : "",
-                     free_threaded ? "free-threaded " : "", image->runtime,
-                     strcmp(image->runtime, "CPython") ? "" : " of an unknown version");
-        return NULL;
-    }
-    EsLayout layout = {row->walk, row->objects};
+    if (!row || !image->cpython_runtime)
+        return es_fail(error, NULL, "%s is %s%s%s%s, whose frames are unknown", image->path,
+                       early ? "a pre-release of " : "", free_threaded ? "free-threaded " : "",
+                       image->runtime,
+                       strcmp(image->runtime, "CPython") ? "" : " of an unknown version");
+    *layout = (EsLayout){row->walk, row->objects};
     if ((row->published.runtime_interpreters && !publishes) ||
-        !read_published(image, row, &layout.walk) || !size_copies(&layout.walk)) {
-        es_set_error(error, ES_ERROR_FAILED, SUPPORTED,
-                     "%s describes its frames in a way that does not fit %s", image->path,
-                     image->runtime);
-        return NULL;
-    }
-    name_opcodes(row->opcodes, layout.opcodes);
-    return intern(&layout);
+        !read_published(image, row, &layout->walk) || !size_copies(&layout->walk))
+        return es_fail(error, NULL, "%s describes its frames in a way that does not fit %s",
+                       image->path, image->runtime);
+    name_opcodes(row->opcodes, layout->opcodes);
+    return TRUE;
 }
 
 const EsLayout *es_layout_of(const EsImage *image, GError **error)
 {
     const EsLayout *layout = g_dataset_get_data(image, "layout");
-    if (!layout && (layout = derive(image, error)))
-        g_dataset_set_data(image, "layout", (gpointer)layout);
+    EsLayout derived;
+    if (!layout && derive(image, &derived, error))
+        g_dataset_set_data(image, "layout", (gpointer)(layout = intern(&derived)));
     return layout;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/fd.h"
-#include "base/text.h"
+#include "base/pool.h"
 #include "base/units.h"
 #include "target/elf/elf_file.h"
 #include "target/elf/perf_map.h"
@@ -39,9 +39,7 @@ static GArray *new_regions(void)
 
 EsCodeMap *es_code_map_new(guint pid, EsStillThere still_there, void *context)
 {
-    EsCodeMap *map = g_new(EsCodeMap, 1);
-    *map = (EsCodeMap){pid, still_there, context, new_regions()};
-    return map;
+    return g_memdup2(&(EsCodeMap){pid, still_there, context, new_regions()}, sizeof(EsCodeMap));
 }
 
 void es_code_map_free(EsCodeMap *map)
@@ -60,9 +58,8 @@ static int compare_to_region(const void *key, const void *element)
 
 static const Region *region_at(const EsCodeRegions *regions, guint64 address)
 {
-    if (!regions->len)
-        return NULL;
-    return bsearch(&address, regions->data, regions->len, sizeof(Region), compare_to_region);
+    guint size = regions->len;
+    return size ? bsearch(&address, regions->data, size, sizeof(Region), compare_to_region) : NULL;
 }
 
 /* Files are opened at once, because that is possible only while the process lives. */
@@ -118,7 +115,7 @@ static void read_regions(EsCodeMap *map)
 
 gboolean es_code_map_refresh(EsCodeMap *map, guint64 address)
 {
-    /* Even if there is code, a library may have taken another's place. */
+    /* Even a known address is checked now and then, as another library may be mapped there now. */
     guint64 max_age_ns = region_at(map->regions, address) ? ES_SECOND : ES_MILLISECOND;
     if (!map->read_ns || es_now_ns() - map->read_ns >= max_age_ns)
         read_regions(map);
@@ -153,12 +150,13 @@ static const char *intern(const char *text)
 
 void es_code_map_name(EsCodeMap *map, EsCodeAt *found)
 {
-    EsPlace *place = &found->place;
-    place->file = *place->file ? intern(place->file) : g_intern_static_string("");
-    if (place->symbol) {
-        place->symbol = intern(place->symbol);
+    EsPlace *location = &found->place;
+    location->file = *location->file ? intern(location->file) : g_intern_static_string("");
+    if (location->symbol) {
+        location->symbol = intern(location->symbol);
     } else if (!found->image) {
         open_perf_map(map);
-        place->symbol = map->perf_map ? es_perf_map_find(map->perf_map, place->address) : NULL;
+        location->symbol =
+            map->perf_map ? es_perf_map_find(map->perf_map, location->address) : NULL;
     }
 }

@@ -5,13 +5,11 @@
 #include <unistd.h>
 
 #include "evalsnoop/abi.h"
+#include "target/arch.h"
 
 /* libelf reads a table whole. A sparse file can claim any size, and tables can overlap. */
 #define MAX_TABLE_BYTES (512U << 20) /* of all of them together */
-
-enum {
-    MAX_SEGMENTS = 1024,
-};
+#define MAX_SEGMENTS 1024
 
 char *es_file_identity(int fd)
 {
@@ -23,16 +21,8 @@ char *es_file_identity(int fd)
                            file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
 }
 
-static gboolean afford(guint64 *room, guint64 size)
-{
-    if (size > *room)
-        return FALSE;
-    *room -= size;
-    return TRUE;
-}
-
-/* Without a NUL at its end, libelf searches a string table for each name. */
-static gboolean is_ended(int fd, const GElf_Shdr *strings)
+/* If a string table does not end in NUL, libelf scans it on every look-up, which is slow. */
+static gboolean ends_in_nul(int fd, const GElf_Shdr *strings)
 {
     char last = '\0';
     return !strings->sh_size ||
@@ -41,7 +31,7 @@ static gboolean is_ended(int fd, const GElf_Shdr *strings)
 
 static gboolean has_modest_tables(Elf *elf, int fd)
 {
-    guint64 room = MAX_TABLE_BYTES;
+    guint64 total = 0; /* each size is capped, so that the sum cannot wrap around */
     GElf_Shdr section;
     for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));) {
         if (!gelf_getshdr(at, &section))
@@ -49,16 +39,15 @@ static gboolean has_modest_tables(Elf *elf, int fd)
         GElf_Word type = section.sh_type;
         if (type != SHT_SYMTAB && type != SHT_DYNSYM && type != SHT_STRTAB && type != SHT_NOTE)
             continue;
-        if (section.sh_flags & SHF_COMPRESSED || !afford(&room, section.sh_size) ||
-            (type == SHT_STRTAB && !is_ended(fd, &section)))
+        if (section.sh_flags & SHF_COMPRESSED || (type == SHT_STRTAB && !ends_in_nul(fd, &section)))
             return FALSE;
+        total += MIN(section.sh_size, MAX_TABLE_BYTES + 1);
     }
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        if ((segment.p_type == PT_NOTE || segment.p_type == PT_GNU_EH_FRAME) &&
-            !afford(&room, segment.p_filesz))
-            return FALSE;
-    return TRUE;
+        if (segment.p_type == PT_NOTE || segment.p_type == PT_GNU_EH_FRAME)
+            total += MIN(segment.p_filesz, MAX_TABLE_BYTES + 1);
+    return total <= MAX_TABLE_BYTES;
 }
 
 Elf *es_elf_open(int fd)
@@ -67,16 +56,16 @@ Elf *es_elf_open(int fd)
     /* With no count in the header, libelf would take one of any size from the first section. */
     if (pread(fd, &header, sizeof header, 0) != sizeof header ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_machine != EM_X86_64 || (header.e_shoff && !header.e_shnum) ||
+        header.e_machine != ES_ARCH_ELF_MACHINE || (header.e_shoff && !header.e_shnum) ||
         header.e_phnum > MAX_SEGMENTS)
         return NULL;
     elf_version(EV_CURRENT);
-    /* Not mapped: a file that shrinks must not raise SIGBUS. */
+    /* The file is read and not mapped, so that it cannot raise SIGBUS by shrinking. */
     g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ, NULL);
     return elf && has_modest_tables(elf, fd) ? g_steal_pointer(&elf) : NULL;
 }
 
-static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
+Elf_Scn *es_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
     size_t names;
     if (elf_getshdrstrndx(elf, &names) != 0)
@@ -87,12 +76,7 @@ static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
     return NULL;
 }
 
-gboolean es_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
-{
-    return find_section(elf, name, header) != NULL;
-}
-
-/* 0 unless the file holds `size` bytes at that address. */
+/* The file offset of an address, or 0 unless the file holds `size` bytes there. */
 static guint64 offset_of(const GArray *segments, guint64 address, gsize size)
 {
     for (guint i = 0; i < segments->len; i++) {
@@ -107,7 +91,7 @@ static guint64 offset_of(const GArray *segments, guint64 address, gsize size)
 static Elf_Data *probe_notes(Elf *elf)
 {
     GElf_Shdr header;
-    Elf_Scn *section = elf ? find_section(elf, ".note.stapsdt", &header) : NULL;
+    Elf_Scn *section = elf ? es_elf_section(elf, ".note.stapsdt", &header) : NULL;
     return section && header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
 }
 
@@ -149,26 +133,19 @@ GArray *es_elf_probe_sites(int fd, const char *provider, const char *name)
     return sites;
 }
 
-static gboolean find_in_table(Elf *elf, GElf_Word type, const char *name, GElf_Sym *symbol)
+gboolean es_elf_symbol(Elf *elf, const char *name, GElf_Sym *symbol)
 {
     GElf_Shdr header;
-    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));) {
-        if (!gelf_getshdr(at, &header) || header.sh_type != type)
+    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+        if (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB)
             continue;
         Elf_Data *data = elf_getdata(at, NULL);
         for (int i = 0; data && gelf_getsym(data, i, symbol); i++)
             if (symbol->st_shndx != SHN_UNDEF &&
                 !g_strcmp0(elf_strptr(elf, header.sh_link, symbol->st_name), name))
                 return TRUE;
-        break;
     }
     return FALSE;
-}
-
-gboolean es_elf_symbol(Elf *elf, const char *name, GElf_Sym *symbol)
-{
-    return find_in_table(elf, SHT_DYNSYM, name, symbol) ||
-           find_in_table(elf, SHT_SYMTAB, name, symbol);
 }
 
 GArray *es_elf_segments(Elf *elf)
@@ -200,7 +177,7 @@ gboolean es_elf_bias(const GArray *segments, const EsMapping *code, guint64 *bia
     return FALSE;
 }
 
-/* libdw searches this index too, but does not say what it finds. */
+/* libdw searches the sorted table in .eh_frame_hdr too, but does not give the start. */
 guint64 es_elf_function_start(int fd, Elf *elf, guint64 address)
 {
     /* Version 1, then the encodings that every linker uses: 32 bits, relative to the section. */

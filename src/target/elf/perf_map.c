@@ -21,9 +21,7 @@ struct EsPerfMap {
 
 EsPerfMap *es_perf_map_new(int fd)
 {
-    EsPerfMap *map = g_new(EsPerfMap, 1);
-    *map = (EsPerfMap){fd, 0, es_symbols_new()};
-    return map;
+    return g_memdup2(&(EsPerfMap){fd, 0, es_symbols_new()}, sizeof(EsPerfMap));
 }
 
 EsPerfMap *es_perf_map_open(guint pid)
@@ -41,7 +39,7 @@ void es_perf_map_free(EsPerfMap *map)
     g_free(map);
 }
 
-/* "start size name", in hexadecimal */
+/* A line is "START SIZE NAME", with both numbers in hexadecimal. */
 static void take_line(EsPerfMap *map, char *line)
 {
     guint64 start = strtoull(line, &line, 16);

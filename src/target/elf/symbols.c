@@ -1,25 +1,26 @@
 #include "target/elf/symbols.h"
 
+#include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "target/elf/demangle.h"
+#include "base/pool.h"
 
 enum {
     MAX_NAME_BYTES = 2048,
     MAX_UNSIZED_BYTES = 256,
     MAX_SYMBOLS = 1 << 21,
-    MAX_BYTES = 128 << 20, /* of all the names; in a file they can overlap */
-    UNSORTED_SHARE = 64,
+    MAX_BYTES = 128 << 20, /* of all names; they can overlap in a file, and so exceed it */
+    UNSORTED_SHARE = 64,   /* sort again once one in so many is unsorted */
     MAX_KERNEL_FUNCTION_BYTES = 1 << 16, /* the kernel gives no sizes */
 };
 
 typedef struct {
     guint64 start;
     guint32 size;
-    guint32 rank; /* among those with the same start, the highest counts */
+    guint32 rank; /* among those with the same start, the highest wins */
     const char *name;
 } Symbol;
 
@@ -27,15 +28,13 @@ struct EsSymbols {
     GArray *all;
     GStringChunk *names;
     gsize name_bytes;
-    guint sorted; /* how many are; a perf map may grow between any two look-ups */
+    guint sorted; /* how many at the front are sorted; a perf map keeps adding more */
 };
 
 EsSymbols *es_symbols_new(void)
 {
-    EsSymbols *symbols = g_new0(EsSymbols, 1);
-    symbols->all = g_array_new(FALSE, FALSE, sizeof(Symbol));
-    symbols->names = g_string_chunk_new(16384);
-    return symbols;
+    EsSymbols symbols = {g_array_new(FALSE, FALSE, sizeof(Symbol)), g_string_chunk_new(16384)};
+    return g_memdup2(&symbols, sizeof symbols);
 }
 
 void es_symbols_free(EsSymbols *symbols)
@@ -65,9 +64,8 @@ void es_symbols_add(EsSymbols *symbols, guint64 start, guint64 size, const char 
 void es_symbols_add_elf(EsSymbols *symbols, Elf *elf)
 {
     GElf_Shdr header;
-    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));) {
-        if (!gelf_getshdr(at, &header) ||
-            (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
+    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+        if (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB)
             continue;
         Elf_Data *data = elf_getdata(at, NULL);
         GElf_Sym symbol;
@@ -110,17 +108,48 @@ EsSymbols *es_symbols_of_kernel(GError **error)
             es_symbols_add(symbols, address, MAX_KERNEL_FUNCTION_BYTES, line + 3);
         }
     }
-    sort(symbols); /* now, because it takes long enough to miss a short process */
+    sort(symbols); /* before tracing, when the delay cannot make us miss a short process */
     if (symbols->all->len)
         return symbols;
     es_symbols_free(symbols);
-    es_set_error(error, ES_ERROR_FAILED,
-                 "leave --kernel out, or run with CAP_SYSLOG and kernel.kptr_restrict below 2",
+    es_set_error(error, ES_ERROR_FAILED, NULL,
                  "/proc/kallsyms hides the addresses of the kernel's functions");
     return NULL;
 }
 
-const char *es_symbols_peek(EsSymbols *symbols, guint64 address)
+typedef struct {
+    char text[4096];
+    size_t length;
+    jmp_buf too_long;
+} Demangled;
+
+static void append(const char *piece, size_t size, void *context)
+{
+    Demangled *result = context;
+    if (size > sizeof result->text - result->length)
+        longjmp(result->too_long, 1);
+    memcpy(result->text + result->length, piece, size);
+    result->length += size;
+}
+
+/* A C++ or Rust symbol as its source spells it, or NULL. A short symbol can stand for gigabytes of
+ * text, so this uses the functions of libiberty that hand the text over in pieces and keep their
+ * state on the stack, and jumps out when there is too much. */
+static char *demangle(const char *symbol)
+{
+    Demangled result = {.length = 0};
+    if (setjmp(result.too_long))
+        return NULL;
+    /* Rust's older symbols would also pass for C++. */
+    if (rust_demangle_callback(symbol, DMGL_PARAMS, append, &result))
+        return g_strndup(result.text, result.length);
+    result.length = 0;
+    if (cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI, append, &result))
+        return g_strndup(result.text, result.length);
+    return NULL;
+}
+
+const char *es_symbols_find_raw(EsSymbols *symbols, guint64 address)
 {
     if (symbols->all->len - symbols->sorted > symbols->sorted / UNSORTED_SHARE)
         sort(symbols);
@@ -140,8 +169,8 @@ const char *es_symbols_peek(EsSymbols *symbols, guint64 address)
     }
     if (!symbol || address - symbol->start >= symbol->size)
         return NULL;
-    /* Most symbols are never asked for, so this is left until now. */
-    g_autofree char *plain = symbol->name[0] == '_' ? es_demangle(symbol->name) : NULL;
+    /* Most symbols are never asked for, so they are demangled only now. */
+    g_autofree char *plain = symbol->name[0] == '_' ? demangle(symbol->name) : NULL;
     if (plain)
         symbol->name = g_string_chunk_insert_const(symbols->names, plain);
     return symbol->name;
@@ -149,6 +178,6 @@ const char *es_symbols_peek(EsSymbols *symbols, guint64 address)
 
 const char *es_symbols_find(EsSymbols *symbols, guint64 address)
 {
-    const char *name = es_symbols_peek(symbols, address);
+    const char *name = es_symbols_find_raw(symbols, address);
     return name ? es_text_intern(name, strlen(name)) : NULL;
 }

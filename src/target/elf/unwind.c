@@ -1,16 +1,18 @@
-/* libdw finds and decodes the rules, and hands each one over as a short DWARF expression. Its own
- * unwinder is not used because it wants a copy of every library for each process. */
+/* For each instruction, a binary has rules that give the canonical frame address (CFA), which is
+ * the caller's stack pointer, and say where the caller's registers are saved. Applying them to the
+ * copy of the stack steps out by one frame. libdw decodes each rule into a short DWARF expression,
+ * which is evaluated here: libdw's own unwinder wants a copy of every library for each process. */
 #include "target/elf/unwind.h"
 
 #include <dwarf.h>
 #include <string.h>
 
+#include "target/arch.h"
+
 enum {
     MAX_NATIVE_DEPTH = 2048,
     MAX_OPERANDS = 8,
-    SMALL_FRAME_BYTES = 256,
     JIT_FRAME_BYTES = 1024,
-    CALLEE_SAVED = 1 << 3 | 1 << ES_REGISTER_FP | 0xf << 12,
 };
 
 typedef struct {
@@ -44,7 +46,7 @@ static gboolean read_register(const Unwinder *unwinder, guint64 number, guint64 
     return TRUE;
 }
 
-/* For operations that take no operand. */
+/* Evaluates an operation that pushes a value and pops none. */
 static gboolean produce(const Unwinder *unwinder, const Dwarf_Op *op, guint64 *word)
 {
     if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
@@ -64,31 +66,24 @@ static gboolean produce(const Unwinder *unwinder, const Dwarf_Op *op, guint64 *w
 
 static gboolean combine(guint atom, guint64 *left, guint64 right)
 {
-    switch (atom) {
-    case DW_OP_plus:
+    if (atom == DW_OP_plus)
         *left += right;
-        return TRUE;
-    case DW_OP_minus:
+    else if (atom == DW_OP_minus)
         *left -= right;
-        return TRUE;
-    case DW_OP_mul:
+    else if (atom == DW_OP_mul)
         *left *= right;
-        return TRUE;
-    case DW_OP_and:
+    else if (atom == DW_OP_and)
         *left &= right;
-        return TRUE;
-    case DW_OP_shl:
+    else if (atom == DW_OP_shl)
         *left <<= right & 63;
-        return TRUE;
-    case DW_OP_ge:
+    else if (atom == DW_OP_ge)
         *left = (gint64)*left >= (gint64)right;
-        return TRUE;
-    default:
+    else
         return FALSE;
-    }
+    return TRUE;
 }
 
-/* Covers what compilers, linkers and signal trampolines use. */
+/* Only the operations that compilers, linkers and signal trampolines use are supported. */
 static gboolean evaluate(const Unwinder *unwinder, const Dwarf_Op *ops, gsize count,
                          guint64 *result)
 {
@@ -118,8 +113,8 @@ static gboolean restore(Unwinder *unwinder, Dwarf_Frame *rules, guint number, gu
     if (dwarf_frame_register(rules, number, room, &ops, &count) != 0)
         return FALSE;
     if (!count) {
-        unwinder->outermost |= number == ES_REGISTER_IP;
-        return CALLEE_SAVED >> number & 1 && read_register(unwinder, number, 0, value);
+        unwinder->outermost |= number == ES_ARCH_RETURN_REGISTER;
+        return ES_ARCH_CALLEE_SAVED >> number & 1 && read_register(unwinder, number, 0, value);
     }
     guint last = ops[count - 1].atom;
     return evaluate(unwinder, ops, count - (last == DW_OP_stack_value), value) &&
@@ -131,18 +126,20 @@ static gboolean step_by_rules(Unwinder *unwinder, Dwarf_Frame *rules)
     Dwarf_Op *ops;
     size_t count;
     bool is_signal;
-    if (dwarf_frame_info(rules, NULL, NULL, &is_signal) != ES_REGISTER_IP ||
+    if (dwarf_frame_info(rules, NULL, NULL, &is_signal) != ES_ARCH_RETURN_REGISTER ||
         dwarf_frame_cfa(rules, &ops, &count) != 0 ||
         !evaluate(unwinder, ops, count, &unwinder->cfa))
         return FALSE;
     Registers caller = {.values[ES_REGISTER_SP] = unwinder->cfa, .known = 1 << ES_REGISTER_SP};
-    guint32 wanted = is_signal ? ~caller.known : CALLEE_SAVED | 1 << ES_REGISTER_IP;
+    guint32 wanted =
+        is_signal ? ~caller.known : ES_ARCH_CALLEE_SAVED | 1 << ES_ARCH_RETURN_REGISTER;
     for (guint number = 0; number < ES_REGISTERS; number++)
         if (wanted >> number & 1 && restore(unwinder, rules, number, &caller.values[number]))
             caller.known |= 1 << number;
+    caller.values[ES_REGISTER_IP] = caller.values[ES_ARCH_RETURN_REGISTER];
     unwinder->now = caller;
     unwinder->interrupted = is_signal;
-    return caller.known >> ES_REGISTER_IP & 1;
+    return caller.known >> ES_ARCH_RETURN_REGISTER & 1;
 }
 
 static gboolean return_through(Unwinder *unwinder, const EsCodeRegions *code, guint64 slot)
@@ -158,17 +155,16 @@ static gboolean return_through(Unwinder *unwinder, const EsCodeRegions *code, gu
     return TRUE;
 }
 
-/* Generated code has no rules. It may be a leaf that has pushed nothing, a trampoline that has
- * pushed one word, or a function that keeps a frame pointer. A leaf with a frame comes before the
- * trampoline, since a stale return address may lie in that frame. */
+/* Generated code has no rules, so the first likely slot that points into code is believed. */
 static gboolean step_by_convention(Unwinder *unwinder, const EsCodeRegions *code)
 {
-    guint64 sp = unwinder->now.values[ES_REGISTER_SP], fp = unwinder->now.values[ES_REGISTER_FP];
-    return (unwinder->interrupted && sp % 16 == 8 && return_through(unwinder, code, sp)) ||
-           (unwinder->interrupted && fp - sp < SMALL_FRAME_BYTES &&
-            return_through(unwinder, code, fp + 8)) ||
-           (sp % 16 == 0 && return_through(unwinder, code, sp + 8)) ||
-           (fp >= sp && return_through(unwinder, code, fp + 8));
+    guint64 slots[ES_ARCH_MAX_RETURN_SLOTS], *values = unwinder->now.values;
+    guint count = es_arch_return_slots(values[ES_REGISTER_SP], values[ES_REGISTER_FP],
+                                       unwinder->interrupted, slots);
+    for (guint i = 0; i < count; i++)
+        if (return_through(unwinder, code, slots[i]))
+            return TRUE;
+    return FALSE;
 }
 
 /* Returns to the address in `slot`, if its rules then lead on to more code. */
@@ -192,8 +188,9 @@ static gboolean try_return(Unwinder *unwinder, const EsCodeRegions *code, guint6
 static gboolean step_out_of_jit(Unwinder *unwinder, const EsCodeRegions *code)
 {
     guint64 sp = unwinder->now.values[ES_REGISTER_SP], word;
-    for (guint64 slot = sp | 8; slot - sp < JIT_FRAME_BYTES && read_stack(unwinder, slot, &word);
-         slot += 16) {
+    for (guint64 slot = sp | ES_ARCH_RETURN_REMAINDER;
+         slot - sp < JIT_FRAME_BYTES && read_stack(unwinder, slot, &word);
+         slot += ES_ARCH_STACK_ALIGNMENT) {
         EsCodeAt caller;
         if (!es_code_regions_find(code, word - 1, &caller) || !caller.place.rules ||
             !caller.place.symbol || !g_str_has_prefix(caller.place.symbol, ES_EVALUATION_FUNCTION))
@@ -228,7 +225,7 @@ gboolean es_unwind(const EsCodeRegions *code, const struct es_machine_record *ma
             rules ? step_by_rules(&unwinder, rules)
                   : (has_jit && !frame.code.image && step_out_of_jit(&unwinder, code)) ||
                         step_by_convention(&unwinder, code);
-        /* The dynamic linker's entry point has no rules. Above it lies the count of arguments. */
+        /* The dynamic linker's entry point has no rules, so it is known by its stack pointer. */
         unwinder.outermost |= !rules && sp == machine->first_stack_pointer;
         frame.end = unwinder.cfa > sp ? unwinder.cfa : 0;
         g_array_append_val(frames, frame);

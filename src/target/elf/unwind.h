@@ -1,11 +1,11 @@
-/* Unwinding a copy of an x86-64 stack by the call frame information in .eh_frame, which binaries
+/* Unwinding a copy of a native stack by the call frame information in .eh_frame, which binaries
  * keep even when they are stripped and have no frame pointers. */
 #pragma once
 
 #include "bpf/profile.h"
 #include "target/elf/code_map.h"
 
-/* CPython's loop. Compilers add suffixes to its parts. */
+/* CPython's bytecode loop. Match it as a prefix: compilers split off parts such as NAME.cold. */
 #define ES_EVALUATION_FUNCTION "_PyEval_EvalFrameDefault"
 
 typedef struct {

@@ -16,11 +16,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "target/host.h"
-#include "target/process/access.h"
 
 #define MAX_MAPS_BYTES (128 << 20) /* a path there can be of any length */
 #define KERNEL_THREAD_FLAG 0x200000
-#define FIND_PID_HINT "`evalsnoop list` shows the interpreters that are running"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
@@ -40,14 +38,12 @@ static gsize read_entry(guint pid, const char *name, char *buffer, gsize capacit
     return length;
 }
 
-static void cannot_inspect(guint pid, int code, GError **error)
+static gboolean cannot_inspect(guint pid, int code, GError **error)
 {
     if (code == EACCES || code == EPERM)
-        es_set_error(error, ES_ERROR_FAILED, ES_OTHER_USERS_HINT,
-                     "no permission to look into process %u", pid);
-    else
-        es_set_error(error, ES_ERROR_FAILED, FIND_PID_HINT, "cannot look into process %u: %s", pid,
-                     g_strerror(code == ENOENT ? ESRCH : code));
+        return es_fail(error, ES_OTHER_USERS_HINT, "no permission to look into process %u", pid);
+    return es_fail(error, NULL, "cannot look into process %u: %s", pid,
+                   g_strerror(code == ENOENT ? ESRCH : code));
 }
 
 gboolean es_proc_check_mounted(GError **error)
@@ -63,26 +59,17 @@ gboolean es_proc_check_pid(guint pid, GError **error)
 {
     EsProcStat stat;
     if (!es_proc_stat(pid, &stat))
-        return es_fail(error, FIND_PID_HINT, "no such process: PID %u", pid);
+        return es_fail(error, NULL, "no such process: PID %u", pid);
     if (stat.ended)
-        return es_fail(error, FIND_PID_HINT, "process %u has already ended", pid);
-    char status[1024];
-    read_entry(pid, "status", status, sizeof status);
-    const char *field = strstr(status, "\nTgid:");
-    guint leader = field ? strtoul(field + strlen("\nTgid:"), NULL, 10) : pid;
-    if (leader == pid)
-        return TRUE;
-    g_autofree char *hint = g_strdup_printf("use -p %u, which covers all its threads", leader);
-    return es_fail(error, hint, "%u is a thread of process %u", pid, leader);
+        return es_fail(error, NULL, "process %u has already ended", pid);
+    guint leader = es_proc_leader(pid);
+    return leader == pid || es_fail(error, NULL, "%u is a thread of process %u", pid, leader);
 }
 
 gboolean es_proc_check_access(guint pid, GError **error)
 {
     g_auto(EsFd) files = open_entry(pid, "map_files", O_RDONLY | O_DIRECTORY);
-    if (files >= 0 || errno != EACCES)
-        return TRUE;
-    cannot_inspect(pid, EACCES, error);
-    return FALSE;
+    return files >= 0 || errno != EACCES || cannot_inspect(pid, EACCES, error);
 }
 
 GArray *es_proc_list(void)
@@ -99,23 +86,16 @@ GArray *es_proc_list(void)
 
 gboolean es_proc_stat_parse(const char *text, EsProcStat *stat)
 {
-    enum {
-        STATE,
-        PARENT,
-        FLAGS = 6,
-        THREADS = 17,
-        START = 19
-    };
+    /* Fields 3, 4, 9, 20 and 22 of proc(5). The name before them may itself hold a parenthesis. */
     const char *after_name = strrchr(text, ')');
-    if (!after_name || !after_name[1])
+    char state;
+    guint flags, threads;
+    if (!after_name ||
+        sscanf(after_name, ") %c %u %*s%*s%*s%*s %u %*s%*s%*s%*s%*s%*s%*s%*s%*s%*s %u %*s %lu",
+               &state, &stat->parent, &flags, &threads, &stat->start_ticks) != 5)
         return FALSE;
-    g_auto(GStrv) fields = g_strsplit(after_name + 2, " ", START + 2);
-    if (g_strv_length(fields) <= START)
-        return FALSE;
-    stat->parent = strtoul(fields[PARENT], NULL, 10);
-    stat->of_kernel = (strtoul(fields[FLAGS], NULL, 10) & KERNEL_THREAD_FLAG) != 0;
-    stat->start_ticks = strtoull(fields[START], NULL, 10);
-    stat->ended = strchr("ZX", fields[STATE][0]) && strtoul(fields[THREADS], NULL, 10) <= 1;
+    stat->of_kernel = (flags & KERNEL_THREAD_FLAG) != 0;
+    stat->ended = strchr("ZX", state) && threads <= 1;
     return TRUE;
 }
 
@@ -208,8 +188,15 @@ GArray *es_proc_mappings(guint pid, GError **error)
     return mappings;
 }
 
+char *es_proc_strip_deleted(char *path)
+{
+    if (g_str_has_suffix(path, " (deleted)"))
+        *strrchr(path, ' ') = '\0';
+    return path;
+}
+
 /* On btrfs and on some overlays, stat() and the list of mappings give a file different numbers. So
- * it is mapped here, and compared in that list's own terms. */
+ * this maps the file too, and compares the numbers in our own list with those in the other. */
 static gboolean maps_alike(int fd, const EsMapping *mapping)
 {
     void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
@@ -225,7 +212,7 @@ static gboolean maps_alike(int fd, const EsMapping *mapping)
     return FALSE;
 }
 
-/* Takes over an O_PATH descriptor. */
+/* Opens the file behind an O_PATH descriptor, which it closes, if that is the mapped file. */
 static int open_if_mapped(int path_fd, const EsMapping *mapping)
 {
     g_auto(EsFd) handle = path_fd;
@@ -244,7 +231,7 @@ int es_proc_open_mapped(guint pid, const EsMapping *mapping)
     g_auto(EsFd) handle = open_entry(pid, link, O_PATH);
     if (handle >= 0 || errno != EPERM)
         return es_open_stored(handle);
-    /* map_files needs CAP_SYS_ADMIN. These ways do not, but may lead to some other file. */
+    /* map_files needs CAP_SYS_ADMIN. These paths do not, but may lead to some other file. */
     g_autofree char *rooted = g_strconcat("root", mapping->path, NULL);
     int fd = open_if_mapped(open_entry(pid, rooted, O_PATH), mapping);
     return fd >= 0 ? fd : open_if_mapped(open_entry(pid, "exe", O_PATH), mapping);
@@ -261,14 +248,25 @@ gboolean es_proc_is_shared(guint pid, guint64 address, gsize size)
     return FALSE;
 }
 
-guint es_proc_own_pid(guint pid)
+/* The last id on one line of /proc/PID/status, or `pid` if there is no such line. */
+static guint status_id(guint pid, const char *label)
 {
     char status[8192];
     read_entry(pid, "status", status, sizeof status);
-    char *at = strstr(status, "\nNSpid:");
-    for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
+    char *at = strstr(status, label);
+    for (at = at ? at + strlen(label) : NULL; at && *at == '\t';)
         pid = strtoul(at, &at, 10);
     return pid;
+}
+
+guint es_proc_leader(guint tid)
+{
+    return status_id(tid, "\nTgid:");
+}
+
+guint es_proc_own_pid(guint pid)
+{
+    return status_id(pid, "\nNSpid:");
 }
 
 guint es_proc_find_thread(guint pid, guint own_tid)

@@ -1,0 +1,66 @@
+#include "target/arch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SMALL_FRAME_BYTES = 256,
+};
+
+/* The function may be a leaf that has pushed nothing, a trampoline that has pushed one word, or one
+ * that keeps a frame pointer. A leaf with a frame is tried before the trampoline, since a stale
+ * return address may lie in that frame. */
+guint es_arch_return_slots(guint64 sp, guint64 fp, gboolean interrupted, guint64 *slots)
+{
+    guint count = 0;
+    if (interrupted && sp % ES_ARCH_STACK_ALIGNMENT == ES_ARCH_RETURN_REMAINDER)
+        slots[count++] = sp;
+    if (interrupted && fp - sp < SMALL_FRAME_BYTES)
+        slots[count++] = fp + 8;
+    if (sp % ES_ARCH_STACK_ALIGNMENT == 0)
+        slots[count++] = sp + 8;
+    if (fp >= sp)
+        slots[count++] = fp + 8;
+    return count;
+}
+
+/* The words of struct pt_regs in order, each with the names of a register and its lower parts. */
+static const char *const registers[] = {
+    " r15 r15d r15w r15b ", " r14 r14d r14w r14b ", " r13 r13d r13w r13b ",
+    " r12 r12d r12w r12b ", " rbp ebp bp bpl ",     " rbx ebx bx bl ",
+    " r11 r11d r11w r11b ", " r10 r10d r10w r10b ", " r9 r9d r9w r9b ",
+    " r8 r8d r8w r8b ",     " rax eax ax al ",      " rcx ecx cx cl ",
+    " rdx edx dx dl ",      " rsi esi si sil ",     " rdi edi di dil ",
+    "" /* orig_rax */,      "" /* rip */,           "" /* cs */,
+    "" /* eflags */,        " rsp esp sp spl ",
+};
+
+static gboolean find_register(const char *name, gsize length, union es_probe_argument *argument)
+{
+    g_autofree char *word = g_strdup_printf(" %.*s ", (int)length, name);
+    for (gsize i = 0; i < G_N_ELEMENTS(registers); i++) {
+        argument->register_offset = i * sizeof(long);
+        if (!memchr(name, ' ', length) && strstr(registers[i], word))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* "$5", "%ebx", "(%rax)" or "-8(%rbp)" */
+gboolean es_arch_parse_operand(const char *text, union es_probe_argument *argument)
+{
+    if (*text == '%') {
+        argument->kind = ES_ARGUMENT_REGISTER;
+        return find_register(text + 1, strlen(text + 1), argument);
+    }
+    char *rest;
+    long number = strtol(text + (*text == '$'), &rest, 10);
+    argument->number = (gint32)number;
+    argument->kind = *text == '$' ? ES_ARGUMENT_CONSTANT : ES_ARGUMENT_MEMORY;
+    if (argument->number != number)
+        return FALSE;
+    if (argument->kind == ES_ARGUMENT_CONSTANT)
+        return rest > text + 1 && !*rest;
+    return g_str_has_prefix(rest, "(%") && g_str_has_suffix(rest, ")") &&
+           find_register(rest + strlen("(%"), strlen(rest) - strlen("(%)"), argument);
+}
