@@ -145,7 +145,7 @@ void evalsnoop_retire(const void *lock);
 EVALSNOOP_INLINE void evalsnoop_poll(void)
 {
     if (EVALSNOOP_UNLIKELY(evalsnoop_any_or(0, &evalsnoop_control.attention)))
-        evalsnoop_tick();
+        evalsnoop_housekeep();
 }
 
 /* While opcodes, lines, calls or a profile are armed, call at function entries; except for calls,
@@ -153,7 +153,7 @@ EVALSNOOP_INLINE void evalsnoop_poll(void)
 EVALSNOOP_INLINE void evalsnoop_pace(void)
 {
     if (EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0))
-        evalsnoop_tick();
+        evalsnoop_housekeep();
 }
 
 /* For threads that entered with NULL: call beside evalsnoop_poll() at back-edges. While armed, also
@@ -162,7 +162,7 @@ EVALSNOOP_INLINE void evalsnoop_pace(void)
 EVALSNOOP_INLINE void evalsnoop_check_mail(void)
 {
     if (EVALSNOOP_UNLIKELY(evalsnoop_any_or(0, &evalsnoop_thread.mail)))
-        evalsnoop_tick();
+        evalsnoop_housekeep();
 }
 
 /* All three, for function entries and back-edges. `armed` is what arm() was last given. */
@@ -233,13 +233,13 @@ EVALSNOOP_INLINE void evalsnoop_recall_request(const void *object, size_t size)
 EVALSNOOP_INLINE void evalsnoop_count_object(const void *type, size_t bytes)
 {
     struct evalsnoop_counters *counters = evalsnoop_thread.counters;
-    size_t slot = evalsnoop_cache_slot(type, EVALSNOOP_TYPE_SLOTS);
-    if (EVALSNOOP_UNLIKELY(counters->types[slot] != type)) {
+    size_t index = evalsnoop_cache_index(type, EVALSNOOP_TYPE_CACHE_SIZE);
+    if (EVALSNOOP_UNLIKELY(counters->types[index] != type)) {
         evalsnoop_count_new_type(type, bytes);
         return;
     }
-    counters->objects[slot].count++;
-    counters->objects[slot].sum[0] += bytes;
+    counters->objects[index].count++;
+    counters->objects[index].sum[0] += bytes;
     evalsnoop_pace();
 }
 
@@ -312,7 +312,7 @@ bool evalsnoop_first_sight(const void *key);
 EVALSNOOP_INLINE bool evalsnoop_ignores(const void *code)
 {
     return evalsnoop_thread.counters
-               ->ignored[evalsnoop_cache_slot(code, EVALSNOOP_IGNORED_SLOTS)] == code;
+               ->ignored[evalsnoop_cache_index(code, EVALSNOOP_IGNORED_CACHE_SIZE)] == code;
 }
 
 /* `caller` is caller_of(frame). */

@@ -15,20 +15,21 @@ extern "C" {
 #define EVALSNOOP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 enum {
-    EVALSNOOP_IGNORED_SLOTS = 4096,
-    EVALSNOOP_TYPE_SLOTS = 512,
+    EVALSNOOP_IGNORED_CACHE_SIZE = 4096,
+    EVALSNOOP_TYPE_CACHE_SIZE = 512,
     EVALSNOOP_SMALL_SIZE = 512, /* size classes are 16 bytes apart up to here, then double */
     EVALSNOOP_SIZE_CLASSES = 88,
 };
 
 struct evalsnoop_counters {
     struct evalsnoop_pairs pairs;
-    const void *ignored[EVALSNOOP_IGNORED_SLOTS]; /* a cache of code that no tracer has selected */
-    const void *types[EVALSNOOP_TYPE_SLOTS];      /* whose objects each record below counts */
+    const void
+        *ignored[EVALSNOOP_IGNORED_CACHE_SIZE];   /* a cache of code that no tracer has selected */
+    const void *types[EVALSNOOP_TYPE_CACHE_SIZE]; /* whose objects each record below counts */
     int64_t bytes_to_go;                          /* until a request takes the slow path */
     /* The loader reads these three as one array. */
-    struct evalsnoop_record objects[EVALSNOOP_TYPE_SLOTS];
-    struct evalsnoop_record deaths[EVALSNOOP_TYPE_SLOTS];
+    struct evalsnoop_record objects[EVALSNOOP_TYPE_CACHE_SIZE];
+    struct evalsnoop_record deaths[EVALSNOOP_TYPE_CACHE_SIZE];
     struct evalsnoop_record requests[EVALSNOOP_SIZE_CLASSES];
 };
 
@@ -72,13 +73,13 @@ extern EVALSNOOP_TLS struct evalsnoop_thread evalsnoop_thread;
 struct evalsnoop_adapter;
 
 void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size);
-void evalsnoop_tick(void);
+void evalsnoop_housekeep(void);
 void evalsnoop_count_new_type(const void *type, size_t bytes);
 void evalsnoop_consider_sample(const void *block, size_t size);
 
-EVALSNOOP_INLINE size_t evalsnoop_cache_slot(const void *address, size_t slots)
+EVALSNOOP_INLINE size_t evalsnoop_cache_index(const void *address, size_t size)
 {
-    return ((uintptr_t)address >> 4) & (slots - 1);
+    return ((uintptr_t)address >> 4) & (size - 1);
 }
 
 EVALSNOOP_INLINE unsigned evalsnoop_size_class(size_t size)

@@ -17,7 +17,7 @@ static int on_reference(PyObject *object, PyRefTracerEvent event, void *unused)
     return displaced.tracer_func ? displaced.tracer_func(object, event, displaced.tracer_data) : 0;
 }
 
-struct _reftracer_runtime_state *evalsnoop_cpython_own_tracer(void)
+struct _reftracer_runtime_state *evalsnoop_cpython_own_ref_tracer(void)
 {
     return _PyRuntime.ref_tracer.tracer_func == on_reference ? &displaced : &_PyRuntime.ref_tracer;
 }
@@ -26,13 +26,13 @@ struct _reftracer_runtime_state *evalsnoop_cpython_own_tracer(void)
  * Once there has been a subinterpreter, ours therefore stays, and does nothing. */
 void evalsnoop_cpython_arm_deaths(bool wanted)
 {
-    struct _reftracer_runtime_state *tracer = &_PyRuntime.ref_tracer;
-    if (wanted && tracer->tracer_func != on_reference) {
-        displaced = *tracer;
-        tracer->tracer_func = on_reference;
-    } else if (!wanted && tracer->tracer_func == on_reference &&
+    struct _reftracer_runtime_state *installed = &_PyRuntime.ref_tracer;
+    if (wanted && installed->tracer_func != on_reference) {
+        displaced = *installed;
+        installed->tracer_func = on_reference;
+    } else if (!wanted && installed->tracer_func == on_reference &&
                _PyRuntime.interpreters.next_id <= 1) {
-        *tracer = displaced;
+        *installed = displaced;
     }
 }
 

@@ -47,7 +47,7 @@ void evalsnoop_cpython_reborn(PyObject *object);
 
 #if EVALSNOOP_HAS_REFERENCE_TRACER
 /* Where the reference tracer that the program has set is kept. */
-struct _reftracer_runtime_state *evalsnoop_cpython_own_tracer(void);
+struct _reftracer_runtime_state *evalsnoop_cpython_own_ref_tracer(void);
 #else
 extern bool evalsnoop_cpython_wants_deaths;
 void evalsnoop_cpython_destroy(PyObject *object);

@@ -34,19 +34,19 @@ const mp_obj_fun_bc_t *evalsnoop_micropython_running(const void *code)
 }
 
 /* Ctrl-C can take a thread from a blocking call, outside its lane, to a handler in machine code. */
-static void tick(void)
+static void housekeep(void)
 {
     if (evalsnoop_thread.lane)
-        evalsnoop_tick();
+        evalsnoop_housekeep();
     else
         evalsnoop_enter(NULL);
     evalsnoop_micropython_catch_up();
 }
 
-void evalsnoop_micropython_tick(void)
+void evalsnoop_micropython_housekeep(void)
 {
     begin_hook();
-    tick();
+    housekeep();
     end_hook();
 }
 
@@ -75,10 +75,10 @@ bool evalsnoop_micropython_may_raise(void)
 }
 
 /* The runtime is not to find the new frame on the stack before it has been told of it. */
-static __attribute__((noinline)) void tick_below(struct evalsnoop_activation *top)
+static __attribute__((noinline)) void housekeep_below(struct evalsnoop_activation *top)
 {
     THREAD.top = top->caller;
-    tick();
+    housekeep();
     THREAD.top = top;
 }
 
@@ -88,7 +88,7 @@ void evalsnoop_micropython_frame_begins(void)
     begin_hook();
     if (EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0 ||
                            EVALSNOOP_OR_NEWS(!evalsnoop_thread.lane)))
-        tick_below(top);
+        housekeep_below(top);
     const mp_code_state_t *frame = top->frame;
     const void *code = top->previous = code_of(frame);
     if (EVALSNOOP_IS_ARMED(EVALSNOOP_FEATURE_CALLS) && !evalsnoop_ignores(code)) {

@@ -15,15 +15,15 @@ const void *evalsnoop_micropython_counting(const mp_code_state_t *frame)
     return count(*frame->ip);
 }
 
-static __attribute__((noinline)) const void *tick_and_count(byte opcode)
+static __attribute__((noinline)) const void *housekeep_and_count(byte opcode)
 {
-    evalsnoop_micropython_tick();
+    evalsnoop_micropython_housekeep();
     return count(opcode);
 }
 
 EVALSNOOP_INLINE const void *pace_and_count(byte opcode)
 {
-    return EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0) ? tick_and_count(opcode)
+    return EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0) ? housekeep_and_count(opcode)
                                                              : count(opcode);
 }
 

@@ -48,7 +48,7 @@ void evalsnoop_micropython_frame_begins(void);
 void evalsnoop_micropython_frame_ends(mp_vm_return_kind_t kind);
 void evalsnoop_micropython_caught(void);
 void evalsnoop_micropython_raised(void);
-void evalsnoop_micropython_tick(void);
+void evalsnoop_micropython_housekeep(void);
 
 /* Each does the work of the next as well. */
 const void *evalsnoop_micropython_stepping(const mp_code_state_t *frame);

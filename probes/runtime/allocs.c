@@ -18,20 +18,20 @@ void evalsnoop_count_new_type(const void *type, size_t bytes)
     if (probed)
         evalsnoop_fire_alloc(type, bytes);
     uint64_t id = 0;
-    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_ALLOCS) {
-        const struct known *known = know(tracer, type, false);
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_ALLOCS) {
+        const struct known *known = know(share, type, false);
         if (!known)
             continue;
         id = known->id;
-        record_amount(tracer, EVALSNOOP_KIND_OBJECT, id, bytes);
+        record_amount(share, EVALSNOOP_KIND_OBJECT, id, bytes);
     }
     /* A type that finds its place taken keeps coming this way until the next flush. */
-    size_t slot = evalsnoop_cache_slot(type, EVALSNOOP_TYPE_SLOTS);
-    if (id && !probed && !lane->counters.types[slot]) {
-        lane->counters.objects[slot].key =
+    size_t index = evalsnoop_cache_index(type, EVALSNOOP_TYPE_CACHE_SIZE);
+    if (id && !probed && !lane->counters.types[index]) {
+        lane->counters.objects[index].key =
             (struct evalsnoop_key){.id = id, .tag = EVALSNOOP_KIND_OBJECT};
-        lane->counters.deaths[slot].key =
+        lane->counters.deaths[index].key =
             (struct evalsnoop_key){.id = id, .tag = EVALSNOOP_KIND_DIED};
-        lane->counters.types[slot] = type;
+        lane->counters.types[index] = type;
     }
 }

@@ -48,23 +48,23 @@ void evalsnoop_batch_release(struct batch *batch)
 }
 
 /* A large batch goes in parts, so that the kernel never works long without a break. */
-static void send_batch(struct tracer *tracer)
+static void send_batch(struct share *share)
 {
-    struct evalsnoop_record *records = tracer->batch.records + 1;
-    uint64_t count = tracer->view->count, sent = 0;
-    if (!count && !(tracer->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS)))
+    struct evalsnoop_record *records = share->batch.records + 1;
+    uint64_t count = share->view->count, sent = 0;
+    if (!count && !(share->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS)))
         return;
     do {
         uint64_t end =
             count - sent < EVALSNOOP_BATCH_RECORDS ? count : sent + EVALSNOOP_BATCH_RECORDS;
         evalsnoop_touch(records + sent, (end - sent) * sizeof *records);
-        send_to(tracer, EVALSNOOP_MESSAGE_FLUSH, &tracer->lane->view, end);
+        send_to(share, EVALSNOOP_MESSAGE_FLUSH, &share->lane->view, end);
         for (; sent < end; sent++)
             records[sent].key.tag = EVALSNOOP_KIND_NONE; /* hints still lead here */
     } while (sent < count);
     if (count)
-        memset(tracer->batch.index, 0, index_bytes(&tracer->batch));
-    STORE(tracer->view->count, 0);
+        memset(share->batch.index, 0, index_bytes(&share->batch));
+    STORE(share->view->count, 0);
 }
 
 void evalsnoop_touch_counters(const struct evalsnoop_lane *lane)
@@ -98,8 +98,8 @@ static void clear_records(struct evalsnoop_record *records, size_t count)
 static void clear_allocs(struct evalsnoop_counters *counters)
 {
     clear_records(counters->requests, EVALSNOOP_SIZE_CLASSES);
-    clear_records(counters->objects, EVALSNOOP_TYPE_SLOTS);
-    clear_records(counters->deaths, EVALSNOOP_TYPE_SLOTS);
+    clear_records(counters->objects, EVALSNOOP_TYPE_CACHE_SIZE);
+    clear_records(counters->deaths, EVALSNOOP_TYPE_CACHE_SIZE);
     /* The hottest types will be the first to come back. */
     memset(counters->types, 0, sizeof counters->types);
 }
@@ -117,13 +117,13 @@ void evalsnoop_settle(struct evalsnoop_lane *lane)
     lane->settling = false;
 }
 
-void evalsnoop_send_events(struct tracer *tracer)
+void evalsnoop_send_events(struct share *share)
 {
-    uint64_t count = tracer->view->event_count;
+    uint64_t count = share->view->event_count;
     if (count) {
-        evalsnoop_touch(tracer->events, count * sizeof *tracer->events);
-        send_to(tracer, EVALSNOOP_MESSAGE_EVENTS, tracer->events, count);
-        STORE(tracer->view->event_count, 0);
+        evalsnoop_touch(share->events, count * sizeof *share->events);
+        send_to(share, EVALSNOOP_MESSAGE_EVENTS, share->events, count);
+        STORE(share->view->event_count, 0);
     }
 }
 
@@ -134,9 +134,9 @@ void evalsnoop_flush(struct evalsnoop_lane *lane)
     evalsnoop_settle(lane);
     begin_moving(lane);
     evalsnoop_touch_counters(lane);
-    FOR_EACH_TRACER (tracer, lane, ANY_FEATURE) {
-        send_batch(tracer);
-        evalsnoop_send_events(tracer);
+    FOR_EACH_SHARE (share, lane, ANY_FEATURE) {
+        send_batch(share);
+        evalsnoop_send_events(share);
     }
     if (lane->features & EVALSNOOP_FEATURE_OPCODES)
         clear_pairs(&lane->counters.pairs);
@@ -172,10 +172,10 @@ EVALSNOOP_INLINE uint32_t *search(const struct batch *batch, uint32_t tag, uint6
 }
 
 /* Events combine only while every busy key has its record here, so a full batch grows if it may. */
-static bool double_batch(struct tracer *tracer)
+static bool double_batch(struct share *share)
 {
-    struct batch old = tracer->batch, larger;
-    if (old.capacity >= evalsnoop_held_records(&tracer->slot) ||
+    struct batch old = share->batch, larger;
+    if (old.capacity >= evalsnoop_held_records(&share->slot) ||
         !map_batch(&larger, 64 - old.shift + 1, evalsnoop_spare_pages))
         return false;
     for (uint32_t number = 1; number <= old.capacity; number++) {
@@ -183,29 +183,29 @@ static bool double_batch(struct tracer *tracer)
         larger.records[number] = old.records[number];
         *search(&larger, key->tag, key->id, key->other) = (uint32_t)(number * sizeof *old.records);
     }
-    begin_moving(tracer->lane);
-    tracer->batch = larger;
-    STORE(tracer->view->records, ADDRESS(larger.records + 1));
-    end_moving(tracer->lane);
+    begin_moving(share->lane);
+    share->batch = larger;
+    STORE(share->view->records, ADDRESS(larger.records + 1));
+    end_moving(share->lane);
     evalsnoop_batch_release(&old);
     return true;
 }
 
-static __attribute__((noinline)) uint32_t add_record(struct tracer *tracer, uint32_t tag,
-                                                     uint64_t id, uint64_t other)
+static __attribute__((noinline)) uint32_t add_record(struct share *share, uint32_t tag, uint64_t id,
+                                                     uint64_t other)
 {
-    struct batch *batch = &tracer->batch;
-    if (tracer->view->count == batch->capacity && !double_batch(tracer))
-        evalsnoop_flush(tracer->lane);
-    uint64_t number = tracer->view->count + 1;
+    struct batch *batch = &share->batch;
+    if (share->view->count == batch->capacity && !double_batch(share))
+        evalsnoop_flush(share->lane);
+    uint64_t number = share->view->count + 1;
     batch->records[number] =
         (struct evalsnoop_record){.key = {id, other, tag, 0}, .min = UINT64_MAX};
-    STORE(tracer->view->count, number);
+    STORE(share->view->count, number);
     return *search(batch, tag, id, other) = (uint32_t)(number * sizeof *batch->records);
 }
 
-uint32_t evalsnoop_find_record(struct tracer *tracer, uint32_t tag, uint64_t id, uint64_t other)
+uint32_t evalsnoop_find_record(struct share *share, uint32_t tag, uint64_t id, uint64_t other)
 {
-    uint32_t place = *search(&tracer->batch, tag, id, other);
-    return place ? place : add_record(tracer, tag, id, other);
+    uint32_t offset = *search(&share->batch, tag, id, other);
+    return offset ? offset : add_record(share, tag, id, other);
 }

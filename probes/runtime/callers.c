@@ -30,18 +30,18 @@ static struct node *find_or_add(struct table *table, size_t node_size, const voi
     return node;
 }
 
-void evalsnoop_callers_release(struct tracer *tracer)
+void evalsnoop_callers_release(struct share *share)
 {
-    evalsnoop_table_release(&tracer->stacks);
-    evalsnoop_table_release(&tracer->lineage);
+    evalsnoop_table_release(&share->stacks);
+    evalsnoop_table_release(&share->lineage);
 }
 
 /* Parents */
 
-static struct call *walk_to_parent(struct tracer *tracer, const void *frame)
+static struct call *walk_to_parent(struct share *share, const void *frame)
 {
     for (; frame; frame = evalsnoop_adapter->caller_of(frame)) {
-        struct call *call = evalsnoop_running_call(tracer, frame);
+        struct call *call = evalsnoop_running_call(share, frame);
         /* throw() passes through generators without resuming them. */
         if (call && call->running)
             return call;
@@ -49,19 +49,19 @@ static struct call *walk_to_parent(struct tracer *tracer, const void *frame)
     return NULL;
 }
 
-struct call *evalsnoop_find_parent(struct tracer *tracer, const void *frame, struct stack **found)
+struct call *evalsnoop_find_parent(struct share *share, const void *frame, struct stack **found)
 {
-    const void *key = *tracer->slot.patterns ? evalsnoop_adapter->current_stack() : NULL;
+    const void *key = *share->slot.patterns ? evalsnoop_adapter->current_stack() : NULL;
     struct stack *stack = *found =
-        key ? (struct stack *)find_or_add(&tracer->stacks, sizeof *stack, key) : NULL;
+        key ? (struct stack *)find_or_add(&share->stacks, sizeof *stack, key) : NULL;
     if (!stack)
-        return walk_to_parent(tracer, frame);
+        return walk_to_parent(share, frame);
     struct call *top = stack->top;
     if (!frame)
         top = NULL;
     else if (top ? top->running && top->stack == stack : stack->is_all_known)
         return top;
-    else if ((top = walk_to_parent(tracer, frame)))
+    else if ((top = walk_to_parent(share, frame)))
         top->stack = stack;
     stack->is_all_known = !top;
     return stack->top = top;
@@ -78,27 +78,27 @@ static const void *lineage_key(const void *root, const struct call *call, bool b
     return (const void *)(uintptr_t)(key ^ key >> 32);
 }
 
-static void enter_lineage(struct tracer *tracer, struct call *call)
+static void enter_lineage(struct share *share, struct call *call)
 {
     call->in_lineage = true;
     for (int by_caller = 0; by_caller < 2 && !call->inherited; by_caller++) {
         struct lineage_count *count = (struct lineage_count *)find_or_add(
-            &tracer->lineage, sizeof *count, lineage_key(call->root, call, by_caller));
+            &share->lineage, sizeof *count, lineage_key(call->root, call, by_caller));
         if (count)
             count->calls++;
         else
-            count_no_memory(tracer);
+            count_no_memory(share);
     }
 }
 
-void evalsnoop_leave_lineage(struct tracer *tracer, struct call *call)
+void evalsnoop_leave_lineage(struct share *share, struct call *call)
 {
     call->in_lineage = false;
-    for (int by_caller = 0; by_caller < 2 && !call->inherited && tracer->lineage.buckets;
+    for (int by_caller = 0; by_caller < 2 && !call->inherited && share->lineage.buckets;
          by_caller++) {
-        struct node **link = table_link(&tracer->lineage, lineage_key(call->root, call, by_caller));
+        struct node **link = table_link(&share->lineage, lineage_key(call->root, call, by_caller));
         if (*link && !--((struct lineage_count *)*link)->calls)
-            table_unlink(&tracer->lineage, link);
+            table_unlink(&share->lineage, link);
     }
 }
 
@@ -109,20 +109,20 @@ static struct call *parent_of(const struct call *call)
     return parent && parent->depth < call->depth && parent->running ? parent : NULL;
 }
 
-static __attribute__((noinline)) uint16_t ask_lineage(struct tracer *tracer,
-                                                      const struct call *call, struct call *below)
+static __attribute__((noinline)) uint16_t ask_lineage(struct share *share, const struct call *call,
+                                                      struct call *below)
 {
     const void *root = below->root;
     for (; below && !below->in_lineage; below = parent_of(below))
-        enter_lineage(tracer, below);
-    if (!tracer->lineage.buckets || !table_find(&tracer->lineage, lineage_key(root, call, false)))
+        enter_lineage(share, below);
+    if (!share->lineage.buckets || !table_find(&share->lineage, lineage_key(root, call, false)))
         return 0;
-    return table_find(&tracer->lineage, lineage_key(root, call, true))
+    return table_find(&share->lineage, lineage_key(root, call, true))
                ? EVALSNOOP_TAG_RECURSIVE | EVALSNOOP_TAG_RECURSIVE_EDGE
                : EVALSNOOP_TAG_RECURSIVE;
 }
 
-uint16_t evalsnoop_recursion_of(struct tracer *tracer, const struct call *call, struct call *below)
+uint16_t evalsnoop_recursion_of(struct share *share, const struct call *call, struct call *below)
 {
     uint16_t flags = 0;
     for (int seen = 0; below; below = parent_of(below), seen++) {
@@ -132,7 +132,7 @@ uint16_t evalsnoop_recursion_of(struct tracer *tracer, const struct call *call, 
                 return flags | EVALSNOOP_TAG_RECURSIVE_EDGE;
         }
         if (below->in_lineage || seen == NEAR_CALLS)
-            return flags | ask_lineage(tracer, call, below);
+            return flags | ask_lineage(share, call, below);
     }
     return flags;
 }

@@ -15,12 +15,12 @@
 /* So that a hook saves no registers on its way to a shadow stack. */
 #define APART static __attribute__((noinline))
 
-EVALSNOOP_INLINE struct call *open_call(struct tracer *tracer, const void *frame,
+EVALSNOOP_INLINE struct call *open_call(struct share *share, const void *frame,
                                         struct known *function, bool inherited)
 {
-    struct call *call = (struct call *)table_add(&tracer->calls, frame);
+    struct call *call = (struct call *)table_add(&share->calls, frame);
     if (EVALSNOOP_UNLIKELY(!call)) {
-        count_no_memory(tracer);
+        count_no_memory(share);
         return NULL;
     }
     call->function = function;
@@ -33,26 +33,26 @@ EVALSNOOP_INLINE struct call *open_call(struct tracer *tracer, const void *frame
 }
 
 /* The thread is back in a call that it had left. Its latest switch is the one that brought it. */
-static void come_back(const struct tracer *tracer, struct call *call)
+static void come_back(const struct share *share, struct call *call)
 {
-    call->away += minus(evalsnoop_thread.switched_at[slot_of(tracer)], call->left_at);
+    call->away += minus(evalsnoop_thread.switched_at[slot_of(share)], call->left_at);
     call->left_at = 0;
 }
 
-APART uint64_t without_time_away(const struct tracer *tracer, struct call *call, uint64_t slice)
+APART uint64_t without_time_away(const struct share *share, struct call *call, uint64_t slice)
 {
     if (call->left_at)
-        come_back(tracer, call);
+        come_back(share, call);
     if (call->parent)
         call->parent->away += call->away;
     return minus(slice, call->away);
 }
 
-EVALSNOOP_INLINE void begin_slice(struct tracer *tracer, struct call *call, struct call *parent,
+EVALSNOOP_INLINE void begin_slice(struct share *share, struct call *call, struct call *parent,
                                   struct stack *stack)
 {
     if (parent && EVALSNOOP_UNLIKELY(parent->left_at))
-        come_back(tracer, parent);
+        come_back(share, parent);
     call->left_at = call->away = 0;
     call->parent = parent;
     call->depth = parent ? parent->depth + 1 : 0;
@@ -62,47 +62,47 @@ EVALSNOOP_INLINE void begin_slice(struct tracer *tracer, struct call *call, stru
         stack->top = call;
     call->function->running++;
     call->running = true;
-    call->slice_began = now_ns(tracer);
+    call->slice_began = now_ns(share);
 }
 
 /* Returns the running time of all its slices. */
-EVALSNOOP_INLINE uint64_t end_slice(struct tracer *tracer, struct call *call, uint64_t now)
+EVALSNOOP_INLINE uint64_t end_slice(struct share *share, struct call *call, uint64_t now)
 {
     if (EVALSNOOP_UNLIKELY(!call->running))
         return call->earlier_slices;
     uint64_t slice = minus(now, call->slice_began);
     if (EVALSNOOP_UNLIKELY(call->left_at | call->away))
-        slice = without_time_away(tracer, call, slice);
+        slice = without_time_away(share, call, slice);
     if (call->parent)
         call->parent->children += slice;
     if (call->stack && call->stack->top == call)
         call->stack->top = call->parent;
     if (EVALSNOOP_UNLIKELY(call->in_lineage))
-        evalsnoop_leave_lineage(tracer, call);
+        evalsnoop_leave_lineage(share, call);
     call->function->running--;
     call->running = false;
     return call->earlier_slices + slice;
 }
 
-struct call *evalsnoop_running_call(struct tracer *tracer, const void *frame)
+struct call *evalsnoop_running_call(struct share *share, const void *frame)
 {
     const void *code = evalsnoop_adapter->code_of(frame);
-    struct known *function = !code || evalsnoop_ignores(code) ? NULL : know(tracer, code, true);
+    struct known *function = !code || evalsnoop_ignores(code) ? NULL : know(share, code, true);
     if (!function || !function->selected)
         return NULL;
-    struct call *call = (struct call *)table_find(&tracer->calls, frame);
-    if (!call && (call = open_call(tracer, frame, function, true)))
-        begin_slice(tracer, call, NULL, NULL);
+    struct call *call = (struct call *)table_find(&share->calls, frame);
+    if (!call && (call = open_call(share, frame, function, true)))
+        begin_slice(share, call, NULL, NULL);
     return call;
 }
 
-EVALSNOOP_INLINE struct call *find_parent(struct tracer *tracer, const void *caller,
+EVALSNOOP_INLINE struct call *find_parent(struct share *share, const void *caller,
                                           struct stack **stack)
 {
-    struct call *parent = (struct call *)table_find(&tracer->calls, caller);
+    struct call *parent = (struct call *)table_find(&share->calls, caller);
     if (EVALSNOOP_UNLIKELY(!parent || !parent->running)) {
         struct stack *found;
-        parent = evalsnoop_find_parent(tracer, caller, &found);
+        parent = evalsnoop_find_parent(share, caller, &found);
         *stack = found;
         return parent;
     }
@@ -110,64 +110,64 @@ EVALSNOOP_INLINE struct call *find_parent(struct tracer *tracer, const void *cal
     return parent;
 }
 
-EVALSNOOP_INLINE void begin_call(struct tracer *tracer, const void *frame, struct known *function,
+EVALSNOOP_INLINE void begin_call(struct share *share, const void *frame, struct known *function,
                                  const void *caller)
 {
     struct stack *stack;
-    struct call *parent = find_parent(tracer, caller, &stack);
-    struct call *call = open_call(tracer, frame, function, false);
+    struct call *parent = find_parent(share, caller, &stack);
+    struct call *call = open_call(share, frame, function, false);
     if (!call)
         return;
     call->caller_id = parent ? parent->function->id : 0;
-    if (EVALSNOOP_UNLIKELY(traces(tracer))) {
-        begin_slice(tracer, call, parent, stack);
-        evalsnoop_trace_call(tracer, call, EVALSNOOP_EVENT_CALL, 0, call->slice_began);
+    if (EVALSNOOP_UNLIKELY(traces(share))) {
+        begin_slice(share, call, parent, stack);
+        evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_CALL, 0, call->slice_began);
         return;
     }
     if (function->running && parent)
-        call->recursion = evalsnoop_recursion_of(tracer, call, parent);
-    prefetch_record(&tracer->batch, function->latest);
-    record_at(tracer, &function->entered, EVALSNOOP_KIND_ENTERED, function->id, 0)->count++;
-    begin_slice(tracer, call, parent, stack);
+        call->recursion = evalsnoop_recursion_of(share, call, parent);
+    prefetch_record(&share->batch, function->latest);
+    record_at(share, &function->entered, EVALSNOOP_KIND_ENTERED, function->id, 0)->count++;
+    begin_slice(share, call, parent, stack);
     call->began = call->slice_began;
 }
 
-EVALSNOOP_INLINE void resume_call(struct tracer *tracer, const void *frame, struct known *function,
+EVALSNOOP_INLINE void resume_call(struct share *share, const void *frame, struct known *function,
                                   const void *caller)
 {
     struct stack *stack;
-    struct call *parent = find_parent(tracer, caller, &stack);
-    struct call *call = (struct call *)table_find(&tracer->calls, frame);
-    if (EVALSNOOP_UNLIKELY(!call) && !(call = open_call(tracer, frame, function, true)))
+    struct call *parent = find_parent(share, caller, &stack);
+    struct call *call = (struct call *)table_find(&share->calls, frame);
+    if (EVALSNOOP_UNLIKELY(!call) && !(call = open_call(share, frame, function, true)))
         return;
     if (EVALSNOOP_UNLIKELY(call->running))
-        end_slice(tracer, call, call->slice_began);
+        end_slice(share, call, call->slice_began);
     call->resumes++;
-    begin_slice(tracer, call, parent, stack);
-    if (EVALSNOOP_UNLIKELY(traces(tracer)))
-        evalsnoop_trace_call(tracer, call, EVALSNOOP_EVENT_RESUME, 0, call->slice_began);
+    begin_slice(share, call, parent, stack);
+    if (EVALSNOOP_UNLIKELY(traces(share)))
+        evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_RESUME, 0, call->slice_began);
 }
 
-static void record_suspensions(struct tracer *tracer, const struct call *call, uint64_t running)
+static void record_suspensions(struct share *share, const struct call *call, uint64_t running)
 {
-    struct evalsnoop_record *record = record_for(tracer, EVALSNOOP_KIND_SUSPENDED | call->recursion,
+    struct evalsnoop_record *record = record_for(share, EVALSNOOP_KIND_SUSPENDED | call->recursion,
                                                  call->function->id, call->caller_id);
     record->count += call->resumes;
     record->sum[0] += running;
 }
 
-EVALSNOOP_INLINE void end_call(struct tracer *tracer, struct node **link, uint64_t now,
+EVALSNOOP_INLINE void end_call(struct share *share, struct node **link, uint64_t now,
                                uint16_t flags)
 {
     struct call *call = (struct call *)*link;
-    table_unlink(&tracer->calls, link);
-    uint64_t running = end_slice(tracer, call, now);
-    if (EVALSNOOP_UNLIKELY(traces(tracer))) {
-        evalsnoop_trace_call(tracer, call, EVALSNOOP_EVENT_RETURN, flags, now);
+    table_unlink(&share->calls, link);
+    uint64_t running = end_slice(share, call, now);
+    if (EVALSNOOP_UNLIKELY(traces(share))) {
+        evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_RETURN, flags, now);
         return;
     }
     if (EVALSNOOP_UNLIKELY(call->inherited)) {
-        record_for(tracer, EVALSNOOP_KIND_INHERITED, call->function->id, 0)->count++;
+        record_for(share, EVALSNOOP_KIND_INHERITED, call->function->id, 0)->count++;
         return;
     }
     struct known *function = call->function;
@@ -175,32 +175,32 @@ EVALSNOOP_INLINE void end_call(struct tracer *tracer, struct node **link, uint64
     uint32_t tag = EVALSNOOP_KIND_RETURNED | call->recursion;
     if (EVALSNOOP_UNLIKELY(call->resumes | call->earlier_slices | call->away)) {
         latency += minus(minus(now, call->began), running);
-        record_suspensions(tracer, call, running);
+        record_suspensions(share, call, running);
         tag |= EVALSNOOP_TAG_SUSPENDED;
     }
     struct evalsnoop_record *record =
-        record_time(tracer, function->returned, tag, function->id, call->caller_id, latency);
+        record_time(share, function->returned, tag, function->id, call->caller_id, latency);
     record->sum[1] += minus(running, call->children);
-    function->latest = place_of(&tracer->batch, record);
+    function->latest = offset_of_record(&share->batch, record);
 }
 
 EVALSNOOP_INLINE void start_running(const void *frame, const void *code, const void *caller,
                                     bool is_resume)
 {
     bool unwanted = evalsnoop_thread.lane != NULL;
-    FOR_EACH_TIMING (tracer) {
-        struct known *function = know(tracer, code, true);
+    FOR_EACH_TIMING (share) {
+        struct known *function = know(share, code, true);
         if (function && !function->selected)
             continue;
         unwanted = false;
         if (function && is_resume)
-            resume_call(tracer, frame, function, caller);
+            resume_call(share, frame, function, caller);
         else if (function)
-            begin_call(tracer, frame, function, caller);
+            begin_call(share, frame, function, caller);
     }
     if (unwanted && !is_watched())
-        evalsnoop_thread.counters->ignored[evalsnoop_cache_slot(code, EVALSNOOP_IGNORED_SLOTS)] =
-            code;
+        evalsnoop_thread.counters
+            ->ignored[evalsnoop_cache_index(code, EVALSNOOP_IGNORED_CACHE_SIZE)] = code;
 }
 
 APART void time_call(const void *frame, const void *code, const void *caller)
@@ -215,33 +215,33 @@ APART void time_resume(const void *frame, const void *code, const void *caller)
 
 EVALSNOOP_INLINE void time_yield(const void *frame)
 {
-    FOR_EACH_TIMING (tracer) {
-        struct call *call = (struct call *)table_find(&tracer->calls, frame);
-        if (EVALSNOOP_UNLIKELY(traces(tracer)) && !call)
-            call = evalsnoop_running_call(tracer, frame);
+    FOR_EACH_TIMING (share) {
+        struct call *call = (struct call *)table_find(&share->calls, frame);
+        if (EVALSNOOP_UNLIKELY(traces(share)) && !call)
+            call = evalsnoop_running_call(share, frame);
         if (!call)
             continue;
-        uint64_t now = now_ns(tracer);
-        call->earlier_slices = end_slice(tracer, call, now);
-        if (EVALSNOOP_UNLIKELY(traces(tracer)))
-            evalsnoop_trace_call(tracer, call, EVALSNOOP_EVENT_YIELD, 0, now);
+        uint64_t now = now_ns(share);
+        call->earlier_slices = end_slice(share, call, now);
+        if (EVALSNOOP_UNLIKELY(traces(share)))
+            evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_YIELD, 0, now);
     }
 }
 
-static void end_unseen_call(struct tracer *tracer, const void *frame, uint16_t flags)
+static void end_unseen_call(struct share *share, const void *frame, uint16_t flags)
 {
-    if (evalsnoop_running_call(tracer, frame))
-        end_call(tracer, table_link(&tracer->calls, frame), now_ns(tracer), flags);
+    if (evalsnoop_running_call(share, frame))
+        end_call(share, table_link(&share->calls, frame), now_ns(share), flags);
 }
 
 EVALSNOOP_INLINE void time_end(const void *frame, const void *code, uint16_t flags)
 {
-    FOR_EACH_TIMING (tracer) {
-        struct node **link = table_link(&tracer->calls, frame);
+    FOR_EACH_TIMING (share) {
+        struct node **link = table_link(&share->calls, frame);
         if (*link)
-            end_call(tracer, link, now_ns(tracer), flags);
+            end_call(share, link, now_ns(share), flags);
         else if (code)
-            end_unseen_call(tracer, frame, flags);
+            end_unseen_call(share, frame, flags);
     }
 }
 
@@ -313,12 +313,12 @@ void evalsnoop_unwind(const void *frame, const void *code)
 void evalsnoop_switch(void)
 {
     const void *frame = evalsnoop_thread.lane ? evalsnoop_adapter->current_frame() : NULL;
-    FOR_EACH_TIMING (tracer) {
+    FOR_EACH_TIMING (share) {
         struct stack *stack;
-        struct call *call = frame && !traces(tracer) ? find_parent(tracer, frame, &stack) : NULL;
+        struct call *call = frame && !traces(share) ? find_parent(share, frame, &stack) : NULL;
         if (call && call->left_at)
-            come_back(tracer, call);
-        uint64_t now = evalsnoop_thread.switched_at[slot_of(tracer)] = now_ns(tracer);
+            come_back(share, call);
+        uint64_t now = evalsnoop_thread.switched_at[slot_of(share)] = now_ns(share);
         if (call)
             call->left_at = now;
     }

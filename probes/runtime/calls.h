@@ -36,40 +36,39 @@ struct call {
     uint64_t c_function; /* the one that it is calling, in a trace */
 };
 
-#define FOR_EACH_TIMING(tracer)                                                                \
-    for (struct tracer *tracer = evalsnoop_thread.lane ? evalsnoop_thread.lane->timing : NULL; \
-         tracer; tracer = tracer->next_timing)
+#define FOR_EACH_TIMING(share)                                                               \
+    for (struct share *share = evalsnoop_thread.lane ? evalsnoop_thread.lane->timing : NULL; \
+         share; share = share->next_timing)
 
-EVALSNOOP_INLINE uint64_t now_ns(const struct tracer *tracer)
+EVALSNOOP_INLINE uint64_t now_ns(const struct share *share)
 {
-    if (EVALSNOOP_UNLIKELY(!tracer->tick_scale))
+    if (EVALSNOOP_UNLIKELY(!share->tick_scale))
         return evalsnoop_now_ns();
-    return (uint64_t)((__uint128_t)evalsnoop_ticks() * tracer->tick_scale >> 32);
+    return (uint64_t)((__uint128_t)evalsnoop_ticks() * share->tick_scale >> 32);
 }
 
-EVALSNOOP_INLINE bool traces(const struct tracer *tracer)
+EVALSNOOP_INLINE bool traces(const struct share *share)
 {
-    return tracer->features & EVALSNOOP_FEATURE_TRACE;
+    return share->features & EVALSNOOP_FEATURE_TRACE;
 }
 
 /* The call of a live frame, which is opened now if it is older than the tracer. NULL if its
  * function is not selected. */
-struct call *evalsnoop_running_call(struct tracer *tracer, const void *frame);
+struct call *evalsnoop_running_call(struct share *share, const void *frame);
 
 /* The nearest selected call at or below `frame`, which has no running call itself. Sets `stack` to
  * the one that the thread runs on, or to NULL. */
-struct call *evalsnoop_find_parent(struct tracer *tracer, const void *frame, struct stack **stack);
+struct call *evalsnoop_find_parent(struct share *share, const void *frame, struct stack **stack);
 
 /* The flags of enum evalsnoop_tag that a new call gets for running above `parent`. */
-uint16_t evalsnoop_recursion_of(struct tracer *tracer, const struct call *call,
-                                struct call *parent);
+uint16_t evalsnoop_recursion_of(struct share *share, const struct call *call, struct call *parent);
 
 /* For a call with `in_lineage` set, when it stops running. */
-void evalsnoop_leave_lineage(struct tracer *tracer, struct call *call);
+void evalsnoop_leave_lineage(struct share *share, struct call *call);
 
-void evalsnoop_callers_release(struct tracer *tracer);
+void evalsnoop_callers_release(struct share *share);
 
-void evalsnoop_trace_call(struct tracer *tracer, struct call *call, enum evalsnoop_event_kind kind,
+void evalsnoop_trace_call(struct share *share, struct call *call, enum evalsnoop_event_kind kind,
                           uint16_t flags, uint64_t now);
 
 /* `line` is the one that starts here, or 0. Returns whether a trace wants this code's steps. */

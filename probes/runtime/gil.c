@@ -11,7 +11,7 @@
 #define LONG_HOLD_NS MILLISECOND
 
 enum {
-    FEWEST_MARKS = 100,
+    FEWEST_SAMPLES = 100,
     BEING_FILLED = 2, /* in place of a waiter's id */
 };
 
@@ -27,27 +27,27 @@ static void publish_user(struct evalsnoop_lock_user *user)
     STORE(user->thread, evalsnoop_thread.id);
 }
 
-static bool claim_place(struct evalsnoop_lane *lane, uint32_t place)
+static bool claim_entry(struct evalsnoop_lane *lane, uint32_t index)
 {
     __u64 none = 0;
-    return !LOAD(lane->waiters[place].thread) &&
-           __atomic_compare_exchange_n(&lane->waiters[place].thread, &none, BEING_FILLED, false,
+    return !LOAD(lane->waiters[index].thread) &&
+           __atomic_compare_exchange_n(&lane->waiters[index].thread, &none, BEING_FILLED, false,
                                        __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
 }
 
 static void list_waiter(struct evalsnoop_lane *lane)
 {
-    uint32_t place = evalsnoop_thread.waiter;
-    if (!claim_place(lane, place))
-        for (place = 0; place < EVALSNOOP_LISTED_WAITERS && !claim_place(lane, place);)
-            place++;
-    if (place == EVALSNOOP_LISTED_WAITERS)
+    uint32_t index = evalsnoop_thread.waiter;
+    if (!claim_entry(lane, index))
+        for (index = 0; index < EVALSNOOP_LISTED_WAITERS && !claim_entry(lane, index);)
+            index++;
+    if (index == EVALSNOOP_LISTED_WAITERS)
         return;
-    evalsnoop_thread.waiter = place;
-    lane->waiters[place].since_ns = evalsnoop_thread.wait_began;
-    publish_user(&lane->waiters[place]);
-    for (__u64 count = LOAD(lane->view.waiter_count); count <= place;)
-        __atomic_compare_exchange_n(&lane->view.waiter_count, &count, place + 1, false,
+    evalsnoop_thread.waiter = index;
+    lane->waiters[index].since_ns = evalsnoop_thread.wait_began;
+    publish_user(&lane->waiters[index]);
+    for (__u64 count = LOAD(lane->view.waiter_count); count <= index;)
+        __atomic_compare_exchange_n(&lane->view.waiter_count, &count, index + 1, false,
                                     __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
@@ -92,21 +92,21 @@ void evalsnoop_gil_taken(struct evalsnoop_lane *lane)
         evalsnoop_identify_thread();
     if (lane->features & EVALSNOOP_FEATURE_GIL) {
         uint64_t now = lane->view.holder.since_ns = evalsnoop_now_ns();
-        FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_GIL) {
-            record_for(tracer, EVALSNOOP_KIND_HOLD, evalsnoop_thread.id, 0)->count++;
+        FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_GIL) {
+            record_for(share, EVALSNOOP_KIND_HOLD, evalsnoop_thread.id, 0)->count++;
             if (awaited)
-                record_time(tracer, NULL, EVALSNOOP_KIND_WAIT, evalsnoop_thread.id, 0,
-                            minus(now, later(evalsnoop_thread.wait_began, tracer->since_ns)));
+                record_time(share, NULL, EVALSNOOP_KIND_WAIT, evalsnoop_thread.id, 0,
+                            minus(now, later(evalsnoop_thread.wait_began, share->since_ns)));
         }
     }
     publish_user(&lane->view.holder);
 }
 
-static struct evalsnoop_record *charge_sample(struct tracer *tracer, uint64_t holds, uint64_t ns)
+static struct evalsnoop_record *charge_sample(struct share *share, uint64_t holds, uint64_t ns)
 {
     struct evalsnoop_record *record =
-        record_for(tracer, EVALSNOOP_KIND_BLOCKING | EVALSNOOP_TAG_SAMPLED, tracer->sampled_stack,
-                   tracer->sampled_thread);
+        record_for(share, EVALSNOOP_KIND_BLOCKING | EVALSNOOP_TAG_SAMPLED, share->sampled_stack,
+                   share->sampled_thread);
     record->count += holds;
     record->sum[0] += ns;
     return record;
@@ -119,21 +119,22 @@ static struct evalsnoop_record *charge_sample(struct tracer *tracer, uint64_t ho
 static void charge_short_hold(struct evalsnoop_lane *lane, uint64_t blocking)
 {
     uint64_t began = lane->short_holds_ns, ended = lane->short_holds_ns += blocking;
-    uint64_t mark = lane->next_holder_sample_ns;
-    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_GIL) {
-        if (tracer->sampled_stack && ended < mark) {
-            charge_sample(tracer, 1, blocking);
+    uint64_t point = lane->next_holder_sample_ns;
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_GIL) {
+        if (share->sampled_stack && ended < point) {
+            charge_sample(share, 1, blocking);
             continue;
         }
-        uint64_t before_mark = tracer->sampled_stack ? minus(mark, began) : 0;
-        if (before_mark)
-            charge_sample(tracer, 0, before_mark);
-        tracer->sampled_stack = evalsnoop_stack_id(tracer);
-        tracer->sampled_thread = evalsnoop_thread.id;
-        charge_sample(tracer, 1, blocking - before_mark)->sum[1]++;
+        uint64_t before_point = share->sampled_stack ? minus(point, began) : 0;
+        if (before_point)
+            charge_sample(share, 0, before_point);
+        share->sampled_stack = evalsnoop_stack_id(share);
+        share->sampled_thread = evalsnoop_thread.id;
+        charge_sample(share, 1, blocking - before_point)->sum[1]++;
     }
-    if (ended >= mark) {
-        uint64_t mean = ended / FEWEST_MARKS < LONG_HOLD_NS ? ended / FEWEST_MARKS : LONG_HOLD_NS;
+    if (ended >= point) {
+        uint64_t mean =
+            ended / FEWEST_SAMPLES < LONG_HOLD_NS ? ended / FEWEST_SAMPLES : LONG_HOLD_NS;
         lane->next_holder_sample_ns =
             ended +
             (uint64_t)(evalsnoop_exponential(&(uint64_t){evalsnoop_ticks()}) * (double)mean);
@@ -150,14 +151,14 @@ static uint64_t blocking_since(struct evalsnoop_lane *lane, uint64_t began)
 
 /* A thread that is made to drop the GIL does so at the next check after whatever kept it, so its
  * stack now is the one to blame. */
-static void record_hold(struct tracer *tracer, uint64_t held, uint64_t blocking)
+static void record_hold(struct share *share, uint64_t held, uint64_t blocking)
 {
-    record_for(tracer, EVALSNOOP_KIND_HOLD, evalsnoop_thread.id, 0)->sum[0] += held;
+    record_for(share, EVALSNOOP_KIND_HOLD, evalsnoop_thread.id, 0)->sum[0] += held;
     if (!blocking)
         return;
-    uint64_t stack = evalsnoop_stack_id(tracer);
+    uint64_t stack = evalsnoop_stack_id(share);
     struct evalsnoop_record *record =
-        record_for(tracer, EVALSNOOP_KIND_BLOCKING, stack, evalsnoop_thread.id);
+        record_for(share, EVALSNOOP_KIND_BLOCKING, stack, evalsnoop_thread.id);
     record->count++;
     record->sum[0] += blocking;
     record->sum[1]++;
@@ -168,15 +169,15 @@ void evalsnoop_gil_settle(struct evalsnoop_lane *lane)
     uint64_t now = evalsnoop_now_ns(), began = lane->view.holder.since_ns;
     STORE(lane->view.holder.since_ns, now);
     uint64_t blocking = blocking_since(lane, began);
-    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_GIL)
-        record_hold(tracer, now - began, blocking >= LONG_HOLD_NS ? blocking : 0);
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_GIL)
+        record_hold(share, now - began, blocking >= LONG_HOLD_NS ? blocking : 0);
     if (blocking && blocking < LONG_HOLD_NS)
         charge_short_hold(lane, blocking);
 }
 
-void evalsnoop_gil_backdate(struct tracer *tracer, uint64_t began)
+void evalsnoop_gil_backdate(struct share *share, uint64_t began)
 {
-    struct evalsnoop_lane *lane = tracer->lane;
-    began = later(began, tracer->since_ns);
-    record_hold(tracer, minus(lane->view.holder.since_ns, began), blocking_since(lane, began));
+    struct evalsnoop_lane *lane = share->lane;
+    began = later(began, share->since_ns);
+    record_hold(share, minus(lane->view.holder.since_ns, began), blocking_since(lane, began));
 }

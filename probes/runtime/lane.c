@@ -3,56 +3,56 @@
 
 #include "calls.h"
 
-static void free_tracer(struct tracer *tracer)
+static void free_share(struct share *share)
 {
-    evalsnoop_batch_release(&tracer->batch);
-    evalsnoop_table_release(&tracer->known);
-    evalsnoop_table_release(&tracer->calls);
-    evalsnoop_callers_release(tracer);
-    evalsnoop_shadows_release(tracer);
-    if (tracer->live)
-        evalsnoop_live_free(tracer->live);
-    evalsnoop_free_pages(tracer, sizeof *tracer);
+    evalsnoop_batch_release(&share->batch);
+    evalsnoop_table_release(&share->known);
+    evalsnoop_table_release(&share->calls);
+    evalsnoop_callers_release(share);
+    evalsnoop_shadows_release(share);
+    if (share->live)
+        evalsnoop_live_free(share->live);
+    evalsnoop_free_pages(share, sizeof *share);
 }
 
-static void add_tracer(struct evalsnoop_lane *lane, int number, uint64_t token)
+static void add_share(struct evalsnoop_lane *lane, int number, uint64_t token)
 {
-    struct tracer *tracer = evalsnoop_pages(sizeof *tracer);
-    if (!tracer || !evalsnoop_table_init(&tracer->known, sizeof(struct known)) ||
-        !evalsnoop_table_init(&tracer->calls, sizeof(struct call)) ||
-        evalsnoop_slot_in_force(number, &tracer->slot) != token ||
-        !evalsnoop_batch_init(&tracer->batch) ||
-        (tracer->slot.features & EVALSNOOP_FEATURE_LIVE &&
-         !(tracer->live = evalsnoop_live_new(tracer)))) {
-        if (tracer)
-            free_tracer(tracer);
+    struct share *share = evalsnoop_pages(sizeof *share);
+    if (!share || !evalsnoop_table_init(&share->known, sizeof(struct known)) ||
+        !evalsnoop_table_init(&share->calls, sizeof(struct call)) ||
+        evalsnoop_slot_in_force(number, &share->slot) != token ||
+        !evalsnoop_batch_init(&share->batch) ||
+        (share->slot.features & EVALSNOOP_FEATURE_LIVE &&
+         !(share->live = evalsnoop_live_new(share)))) {
+        if (share)
+            free_share(share);
         /* Or the slot has just gone, and nobody listens. */
         evalsnoop_send(
             &(struct evalsnoop_message){.kind = EVALSNOOP_MESSAGE_NO_MEMORY, .token = token});
         return;
     }
-    tracer->lane = lane;
-    tracer->features = tracer->slot.features;
-    tracer->tick_scale = tracer->slot.tick_scale;
+    share->lane = lane;
+    share->features = share->slot.features;
+    share->tick_scale = share->slot.tick_scale;
     uint64_t now = evalsnoop_now_ns();
-    tracer->since_ns = tracer->slot.since_ns < now ? tracer->slot.since_ns : now;
-    tracer->view = &lane->view.batches[number];
-    *tracer->view = (struct evalsnoop_batch_view){.records = ADDRESS(tracer->batch.records + 1),
-                                                  .events = ADDRESS(tracer->events)};
+    share->since_ns = share->slot.since_ns < now ? share->slot.since_ns : now;
+    share->view = &lane->view.batches[number];
+    *share->view = (struct evalsnoop_batch_view){.records = ADDRESS(share->batch.records + 1),
+                                                 .events = ADDRESS(share->events)};
     lane->view.announced = false;
-    STORE(tracer->view->token, token);
-    lane->tracers[number] = tracer;
-    if (tracer->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_PROFILE))
-        evalsnoop_name_opcodes(tracer);
+    STORE(share->view->token, token);
+    lane->shares[number] = share;
+    if (share->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_PROFILE))
+        evalsnoop_name_opcodes(share);
 }
 
-static void remove_tracer(struct evalsnoop_lane *lane, int number, bool release)
+static void remove_share(struct evalsnoop_lane *lane, int number, bool release)
 {
-    struct tracer *tracer = lane->tracers[number];
+    struct share *share = lane->shares[number];
     lane->view.batches[number] = (struct evalsnoop_batch_view){0};
-    lane->tracers[number] = NULL;
-    if (tracer && release)
-        free_tracer(tracer);
+    lane->shares[number] = NULL;
+    if (share && release)
+        free_share(share);
 }
 
 /* The counters start from nothing for every new set of tracers. */
@@ -62,13 +62,13 @@ static void reset(struct evalsnoop_lane *lane)
     lane->features = 0;
     lane->timing = NULL;
     lane->live = NULL;
-    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_LIVE)
-        lane->live = tracer->live; /* loaders see to it that there is only one */
-    FOR_EACH_TRACER (tracer, lane, ANY_FEATURE)
-        lane->features |= tracer->features;
-    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_CALLS) {
-        tracer->next_timing = lane->timing;
-        lane->timing = tracer;
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_LIVE)
+        lane->live = share->live; /* loaders see to it that there is only one */
+    FOR_EACH_SHARE (share, lane, ANY_FEATURE)
+        lane->features |= share->features;
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_CALLS) {
+        share->next_timing = lane->timing;
+        lane->timing = share;
     }
     if (lane->features & ~before & EVALSNOOP_FEATURE_OPCODES)
         lane->opcodes_since = lane->generation;
@@ -94,20 +94,20 @@ void evalsnoop_lane_update(struct evalsnoop_lane *lane)
         uint64_t token = evalsnoop_slot_in_force(number, NULL);
         if (token == lane->view.batches[number].token)
             continue;
-        if (lane->tracers[number])
-            send_to(lane->tracers[number], EVALSNOOP_MESSAGE_GOODBYE, NULL, 0);
-        remove_tracer(lane, number, true);
+        if (lane->shares[number])
+            send_to(lane->shares[number], EVALSNOOP_MESSAGE_GOODBYE, NULL, 0);
+        remove_share(lane, number, true);
         if (token)
-            add_tracer(lane, number, token);
+            add_share(lane, number, token);
         added |= 1U << number;
     }
     reset(lane);
     if (!(lane->features & EVALSNOOP_FEATURE_LINES))
         evalsnoop_files_release(lane);
     end_moving(lane);
-    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_GIL)
-        if (is_in_hold && added >> slot_of(tracer) & 1 && tracer->since_ns)
-            evalsnoop_gil_backdate(tracer, hold_began);
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_GIL)
+        if (is_in_hold && added >> slot_of(share) & 1 && share->since_ns)
+            evalsnoop_gil_backdate(share, hold_began);
 }
 
 void evalsnoop_lane_abandon(struct evalsnoop_lane *lane, bool is_intact)
@@ -115,7 +115,7 @@ void evalsnoop_lane_abandon(struct evalsnoop_lane *lane, bool is_intact)
     if (!lane->generation && is_intact)
         return;
     for (int number = 0; number < EVALSNOOP_SLOTS; number++)
-        remove_tracer(lane, number, is_intact);
+        remove_share(lane, number, is_intact);
     if (!is_intact) {
         lane->lines = (struct line_maps){.garbage = 0};
         lane->files = (struct files){.arena.size = 0};
@@ -130,11 +130,11 @@ void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
 {
     if (!lane->generation)
         return;
-    FOR_EACH_TRACER (tracer, lane, ANY_FEATURE) {
-        evalsnoop_table_empty(&tracer->known);
-        evalsnoop_table_empty(&tracer->calls);
-        evalsnoop_shadows_release(tracer);
-        evalsnoop_callers_release(tracer);
+    FOR_EACH_SHARE (share, lane, ANY_FEATURE) {
+        evalsnoop_table_empty(&share->known);
+        evalsnoop_table_empty(&share->calls);
+        evalsnoop_shadows_release(share);
+        evalsnoop_callers_release(share);
     }
     evalsnoop_lines_release(lane);
     memset(lane->counters.ignored, 0, sizeof lane->counters.ignored);
@@ -143,7 +143,7 @@ void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
 
 void evalsnoop_lane_tell(struct evalsnoop_lane *lane, enum evalsnoop_message_kind kind)
 {
-    FOR_EACH_TRACER (tracer, lane, ANY_FEATURE)
-        send_to(tracer, kind, &evalsnoop_control, 0);
+    FOR_EACH_SHARE (share, lane, ANY_FEATURE)
+        send_to(share, kind, &evalsnoop_control, 0);
     STORE(lane->view.announced, kind == EVALSNOOP_MESSAGE_ACTIVE);
 }

@@ -92,9 +92,9 @@ enum launcher_wait evalsnoop_check_launchers(const __u8 *replies)
 {
     enum launcher_wait most = LAUNCHER_SETTLED;
     const char *entry = getenv(EVALSNOOP_LAUNCHERS_VARIABLE);
-    for (int place = 0; entry && place < EVALSNOOP_LAUNCHERS; place++) {
+    for (int index = 0; entry && index < EVALSNOOP_LAUNCHERS; index++) {
         struct launcher launcher = parse(entry);
-        enum launcher_wait wait = check(&launcher, replies[place]);
+        enum launcher_wait wait = check(&launcher, replies[index]);
         most = wait > most ? wait : most;
         if ((entry = strchr(entry, ',')))
             entry++;

@@ -24,25 +24,25 @@ struct map_node {
     struct line_map *map; /* NULL if nobody wants its lines */
 };
 
-#define FOR_EACH_LISTENER(tracer, lane, map)                \
-    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_LINES) \
-        if ((map)->view.audience >> (tracer##_at - (lane)->tracers) & 1)
+#define FOR_EACH_LISTENER(share, lane, map)               \
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_LINES) \
+        if ((map)->view.audience >> (share##_at - (lane)->shares) & 1)
 
 /* See struct evalsnoop_line_move. */
 static void move_count(struct evalsnoop_lane *lane, struct line_map *map, uint32_t index)
 {
-    FOR_EACH_LISTENER (tracer, lane, map) {
-        struct evalsnoop_line_move *move = &tracer->view->move;
+    FOR_EACH_LISTENER (share, lane, map) {
+        struct evalsnoop_line_move *move = &share->view->move;
         struct evalsnoop_record *record =
-            record_for(tracer, EVALSNOOP_KIND_LINE, map->view.file, map->view.first_line + index);
+            record_for(share, EVALSNOOP_KIND_LINE, map->view.file, map->view.first_line + index);
         move->total = ADDRESS(&record->count);
         move->goal = record->count + map->counts[index];
         STORE(move->counter, ADDRESS(&map->counts[index]));
         STORE(record->count, move->goal);
     }
     STORE(map->counts[index], 0);
-    FOR_EACH_LISTENER (tracer, lane, map)
-        STORE(tracer->view->move.counter, 0);
+    FOR_EACH_LISTENER (share, lane, map)
+        STORE(share->view->move.counter, 0);
 }
 
 void evalsnoop_lines_sweep(struct evalsnoop_lane *lane)
@@ -86,10 +86,10 @@ void evalsnoop_lines_forget(struct evalsnoop_lane *lane, const void *code)
 static uint8_t audience_of(struct evalsnoop_lane *lane, const void *code, uint64_t features)
 {
     uint8_t audience = 0;
-    FOR_EACH_TRACER (tracer, lane, features) {
-        const struct known *function = know(tracer, code, true);
+    FOR_EACH_SHARE (share, lane, features) {
+        const struct known *function = know(share, code, true);
         if (function && function->selected)
-            audience |= 1 << slot_of(tracer);
+            audience |= 1 << slot_of(share);
     }
     return audience;
 }
@@ -123,12 +123,12 @@ static void announce(struct evalsnoop_lane *lane, struct line_map *map, const vo
                      size_t length)
 {
     evalsnoop_name_file(lane, code);
-    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_LINES)
-        map->view.file = evalsnoop_send_once(tracer, &lane->name);
-    FOR_EACH_LISTENER (tracer, lane, map)
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_LINES)
+        map->view.file = evalsnoop_send_once(share, &lane->name);
+    FOR_EACH_LISTENER (share, lane, map)
         for (const struct evalsnoop_place *at = map->places; at < map->places + length; at++)
             if (at->starts)
-                record_for(tracer, EVALSNOOP_KIND_EXECUTABLE, map->view.file, at->starts)->count++;
+                record_for(share, EVALSNOOP_KIND_EXECUTABLE, map->view.file, at->starts)->count++;
 }
 
 static struct map_node *find_or_add(struct evalsnoop_lane *lane, const void *key, bool *is_new)
@@ -157,8 +157,8 @@ static struct line_map *map_of(struct evalsnoop_lane *lane, const void *code)
     if (!length)
         return NULL;
     if (!node || !(node->map = new_map(&lane->lines.arena, code, length))) {
-        FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_LINES | EVALSNOOP_FEATURE_TRACE_LINES)
-            count_no_memory(tracer);
+        FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_LINES | EVALSNOOP_FEATURE_TRACE_LINES)
+            count_no_memory(share);
         return NULL;
     }
     node->map->view.audience = audience;

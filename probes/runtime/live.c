@@ -48,19 +48,19 @@ enum live_state {
 };
 
 struct live {
-    struct tracer *tracer;
+    struct share *share;
     enum live_state state;
     size_t shadow_bytes;
     struct table samples;
     struct zone *zones[ZONES];
 };
 
-struct live *evalsnoop_live_new(struct tracer *tracer)
+struct live *evalsnoop_live_new(struct share *share)
 {
     struct live *live = evalsnoop_pages(sizeof *live);
     if (!live)
         return NULL;
-    live->tracer = tracer;
+    live->share = share;
     if (evalsnoop_table_init(&live->samples, sizeof(struct sample)))
         return live;
     evalsnoop_live_free(live);
@@ -122,9 +122,9 @@ EVALSNOOP_INLINE uint32_t *shadow_of(struct live *live, const void *object)
 static __attribute__((noinline)) void count_by_type(struct live *live, uint32_t kind,
                                                     const void *type, size_t bytes)
 {
-    const struct known *known = know(live->tracer, type, false);
+    const struct known *known = know(live->share, type, false);
     if (known)
-        record_amount(live->tracer, kind, known->id, bytes);
+        record_amount(live->share, kind, known->id, bytes);
 }
 
 static void *take_shadow(struct live *live, size_t size)
@@ -149,7 +149,7 @@ static __attribute__((noinline)) uint32_t *add_shadow(struct live *live, const v
         stop_following(live, OUT_OF_MEMORY);
     }
     if (live->state == OUT_OF_MEMORY)
-        count_no_memory(live->tracer);
+        count_no_memory(live->share);
     count_by_type(live, EVALSNOOP_KIND_DIED, type, bytes);
     return NULL;
 }
@@ -186,13 +186,13 @@ void evalsnoop_object_died(const void *object, const void *type)
         return;
     *size = bytes | DEAD;
     struct evalsnoop_counters *counters = evalsnoop_thread.counters;
-    size_t slot = evalsnoop_cache_slot(type, EVALSNOOP_TYPE_SLOTS);
-    if (EVALSNOOP_UNLIKELY(counters->types[slot] != type)) {
+    size_t index = evalsnoop_cache_index(type, EVALSNOOP_TYPE_CACHE_SIZE);
+    if (EVALSNOOP_UNLIKELY(counters->types[index] != type)) {
         count_by_type(live, EVALSNOOP_KIND_DIED, type, bytes);
         return;
     }
-    counters->deaths[slot].count++;
-    counters->deaths[slot].sum[0] += bytes;
+    counters->deaths[index].count++;
+    counters->deaths[index].sum[0] += bytes;
 }
 
 void evalsnoop_object_revived(const void *object, const void *type)
@@ -208,7 +208,7 @@ void evalsnoop_object_revived(const void *object, const void *type)
 static __attribute__((noinline)) void count_freed(struct live *live, struct sample sample)
 {
     struct evalsnoop_record *record =
-        record_for(live->tracer, EVALSNOOP_KIND_SAMPLE_FREED, sample.stack, 0);
+        record_for(live->share, EVALSNOOP_KIND_SAMPLE_FREED, sample.stack, 0);
     record->count++;
     record->sum[0] += sample.bytes;
     record->sum[1] += sample.requests;
@@ -226,7 +226,7 @@ void evalsnoop_live_keep(struct live *live, const void *block, const struct eval
         return;
     }
     if (live->state != PROGRAM_ENDED)
-        count_no_memory(live->tracer);
+        count_no_memory(live->share);
     count_freed(live, sample);
 }
 
@@ -255,7 +255,7 @@ bool evalsnoop_make_room(size_t size)
         evalsnoop_free_pages(rest, size - live->shadow_bytes);
     }
     stop_following(live, OUT_OF_MEMORY);
-    count_no_memory(live->tracer);
+    count_no_memory(live->share);
     return true;
 }
 

@@ -86,17 +86,17 @@ void evalsnoop_compose(struct evalsnoop_name *name, const struct evalsnoop_descr
     name->id += !name->id; /* 0 stands for none */
 }
 
-static void send_name(const struct tracer *tracer, const struct evalsnoop_name *name)
+static void send_name(const struct share *share, const struct evalsnoop_name *name)
 {
-    send_to(tracer, EVALSNOOP_MESSAGE_NAME, name,
+    send_to(share, EVALSNOOP_MESSAGE_NAME, name,
             offsetof(struct evalsnoop_name, text) + name->name_size + name->file_size);
 }
 
-uint64_t evalsnoop_send_once(struct tracer *tracer, const struct evalsnoop_name *name)
+uint64_t evalsnoop_send_once(struct share *share, const struct evalsnoop_name *name)
 {
-    uint64_t *sent = &tracer->sent[(name->id * GOLDEN_RATIO >> 32) % SENT_SLOTS];
+    uint64_t *sent = &share->sent[(name->id * GOLDEN_RATIO >> 32) % SENT_CACHE_SIZE];
     if (*sent != name->id)
-        send_name(tracer, name);
+        send_name(share, name);
     return *sent = name->id;
 }
 
@@ -117,20 +117,20 @@ void evalsnoop_name_thread(struct evalsnoop_lane *lane)
                       &(struct evalsnoop_description){.name = evalsnoop_adapter->thread_name()});
     lane->name.id = evalsnoop_thread.id;
     lane->name.kind = EVALSNOOP_NAME_THREAD;
-    FOR_EACH_TRACER (tracer, lane, THREAD_FEATURES)
-        send_name(tracer, &lane->name);
+    FOR_EACH_SHARE (share, lane, THREAD_FEATURES)
+        send_name(share, &lane->name);
 }
 
-uint64_t evalsnoop_stack_id(struct tracer *tracer)
+uint64_t evalsnoop_stack_id(struct share *share)
 {
-    struct evalsnoop_name *stack = &tracer->lane->stack;
+    struct evalsnoop_name *stack = &share->lane->stack;
     uint64_t id = EVALSNOOP_HASH_START;
     size_t size = 0;
     const void *frame = evalsnoop_adapter->current_frame();
     for (; frame && size + sizeof(struct evalsnoop_frame) <= sizeof stack->text;
          frame = evalsnoop_adapter->caller_of(frame)) {
         const void *code = evalsnoop_adapter->code_of(frame);
-        struct known *function = code ? know(tracer, code, true) : NULL;
+        struct known *function = code ? know(share, code, true) : NULL;
         if (!function)
             continue;
         struct evalsnoop_frame entry = {{(__u32)function->id, (__u32)(function->id >> 32)},
@@ -143,7 +143,7 @@ uint64_t evalsnoop_stack_id(struct tracer *tracer)
     stack->id = (id ^ (uint64_t)stack->cut << 1) | 1;
     stack->kind = EVALSNOOP_NAME_STACK;
     stack->name_size = (__u16)size;
-    return evalsnoop_send_once(tracer, stack);
+    return evalsnoop_send_once(share, stack);
 }
 
 /* `subject` is "file:name". A pattern with a colon may leave out the folders before the file. */
@@ -157,12 +157,12 @@ static bool matches(const char *pattern, const char *subject, size_t file_size)
     return false;
 }
 
-static bool selects(const struct tracer *tracer, const struct evalsnoop_name *name)
+static bool selects(const struct share *share, const struct evalsnoop_name *name)
 {
-    const char *pattern = tracer->slot.patterns;
+    const char *pattern = share->slot.patterns;
     if (!*pattern)
         return true;
-    char *subject = tracer->lane->subject;
+    char *subject = share->lane->subject;
     memcpy(subject, name->text + name->name_size, name->file_size);
     subject[name->file_size] = ':';
     memcpy(subject + name->file_size + 1, name->text, name->name_size);
@@ -174,28 +174,28 @@ static bool selects(const struct tracer *tracer, const struct evalsnoop_name *na
     return *pattern != '\0';
 }
 
-struct known *evalsnoop_meet(struct tracer *tracer, const void *address, bool is_code)
+struct known *evalsnoop_meet(struct share *share, const void *address, bool is_code)
 {
-    struct known *known = (struct known *)table_add(&tracer->known, address);
+    struct known *known = (struct known *)table_add(&share->known, address);
     if (!known) {
-        count_no_memory(tracer);
+        count_no_memory(share);
         return NULL;
     }
     struct evalsnoop_description description = {.line = 0};
     (is_code ? evalsnoop_adapter->describe_code : evalsnoop_adapter->describe_type)(address,
                                                                                     &description);
-    struct evalsnoop_name *name = &tracer->lane->name;
+    struct evalsnoop_name *name = &share->lane->name;
     evalsnoop_compose(name, &description);
     *known = (struct known){known->node, .id = name->id, .flags = description.flags,
-                            .selected = !is_code || selects(tracer, name)};
-    if (known->selected || tracer->features & STACK_FEATURES)
-        send_name(tracer, name);
+                            .selected = !is_code || selects(share, name)};
+    if (known->selected || share->features & STACK_FEATURES)
+        send_name(share, name);
     return known;
 }
 
-void evalsnoop_name_opcodes(struct tracer *tracer)
+void evalsnoop_name_opcodes(struct share *share)
 {
-    struct evalsnoop_name *name = &tracer->lane->name;
+    struct evalsnoop_name *name = &share->lane->name;
     for (unsigned number = 0; number < EVALSNOOP_OPCODES; number++) {
         const struct evalsnoop_opcode *opcode = &evalsnoop_adapter->opcodes[number];
         if (!opcode->name)
@@ -205,7 +205,7 @@ void evalsnoop_name_opcodes(struct tracer *tracer)
             name, &(struct evalsnoop_description){.name = {opcode->name, strlen(opcode->name), 0},
                                                   .file = {family, strlen(family), 0}});
         evalsnoop_control.opcode_ids[number] = name->id;
-        evalsnoop_send_once(tracer, name);
+        evalsnoop_send_once(share, name);
     }
 }
 
@@ -214,22 +214,22 @@ void evalsnoop_forget(const void *address)
     struct evalsnoop_lane *lane = evalsnoop_thread.lane;
     if (!lane)
         return;
-    FOR_EACH_TRACER (tracer, lane, ANY_FEATURE) {
-        struct node **link = table_link(&tracer->known, address);
+    FOR_EACH_SHARE (share, lane, ANY_FEATURE) {
+        struct node **link = table_link(&share->known, address);
         const struct known *known = (struct known *)*link;
         if (known && known->sampled)
-            evalsnoop_shadow_forget(tracer, known->sampled);
+            evalsnoop_shadow_forget(share, known->sampled);
         if (known)
-            table_unlink(&tracer->known, link);
+            table_unlink(&share->known, link);
     }
     evalsnoop_lines_forget(lane, address);
     struct evalsnoop_counters *counters = &lane->counters;
     const void **ignored =
-        &counters->ignored[evalsnoop_cache_slot(address, EVALSNOOP_IGNORED_SLOTS)];
+        &counters->ignored[evalsnoop_cache_index(address, EVALSNOOP_IGNORED_CACHE_SIZE)];
     if (*ignored == address)
         *ignored = NULL;
     /* Its record is taken until the next flush, so the key becomes one that no type has. */
-    const void **type = &counters->types[evalsnoop_cache_slot(address, EVALSNOOP_TYPE_SLOTS)];
+    const void **type = &counters->types[evalsnoop_cache_index(address, EVALSNOOP_TYPE_CACHE_SIZE)];
     if (*type == address)
         *type = counters;
 }

@@ -96,8 +96,8 @@ void evalsnoop_read_mail(struct evalsnoop_lane *lane)
     if (inbox.overflowed) {
         evalsnoop_flush(lane);
         evalsnoop_lane_forget_all(lane);
-        FOR_EACH_TRACER (tracer, lane, ANY_FEATURE)
-            count_no_memory(tracer);
+        FOR_EACH_SHARE (share, lane, ANY_FEATURE)
+            count_no_memory(share);
     }
 }
 

@@ -12,9 +12,9 @@ void evalsnoop_collection_ends(unsigned generation, uint64_t collected)
     evalsnoop_thread.pause_began = 0;
     if (!began || !evalsnoop_thread.lane)
         return;
-    FOR_EACH_TRACER (tracer, evalsnoop_thread.lane, EVALSNOOP_FEATURE_GC) {
-        uint64_t stack = evalsnoop_stack_id(tracer);
-        record_time(tracer, NULL, EVALSNOOP_KIND_PAUSE, stack, generation, pause)->sum[1] +=
+    FOR_EACH_SHARE (share, evalsnoop_thread.lane, EVALSNOOP_FEATURE_GC) {
+        uint64_t stack = evalsnoop_stack_id(share);
+        record_time(share, NULL, EVALSNOOP_KIND_PAUSE, stack, generation, pause)->sum[1] +=
             collected;
     }
 }

@@ -13,8 +13,8 @@
 
 #pragma GCC visibility push(hidden)
 
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
-#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
+#define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
 #define ADDRESS(pointer) ((__u64)(uintptr_t)(pointer))
 
 #define EVALSNOOP_SEMAPHORE(provider, probe) \
@@ -30,7 +30,7 @@
 
 enum {
     RETURN_HINTS = 4,
-    SENT_SLOTS = 1024,
+    SENT_CACHE_SIZE = 1024,
 };
 
 /* Code or a type that a tracer has met. */
@@ -62,10 +62,10 @@ struct shadows {
 };
 
 /* One tracer's share of one lane. */
-struct tracer {
+struct share {
     struct evalsnoop_lane *lane;
     struct evalsnoop_batch_view *view;
-    struct tracer *next_timing; /* of those that want calls */
+    struct share *next_timing; /* of those that want calls */
     uint64_t features;
     uint64_t tick_scale;
     struct batch batch;
@@ -79,7 +79,7 @@ struct tracer {
     uint64_t random;
     struct live *live;
     struct shadows shadows;
-    uint64_t sent[SENT_SLOTS]; /* a cache of ids that have no address to be known by */
+    uint64_t sent[SENT_CACHE_SIZE]; /* a cache of ids that have no address to be known by */
     struct evalsnoop_slot slot;
     struct evalsnoop_event events[EVALSNOOP_BATCH_EVENTS];
 };
@@ -114,8 +114,8 @@ struct evalsnoop_lane {
     _Alignas(4096) struct evalsnoop_lane_view view;
     const void *lock; /* NULL if the lane is free for reuse */
     struct mailbox mailbox;
-    struct tracer *tracers[EVALSNOOP_SLOTS];
-    struct tracer *timing;
+    struct share *shares[EVALSNOOP_SLOTS];
+    struct share *timing;
     uint64_t features;
     uint64_t flushed_ns;
     struct live *live;
@@ -143,17 +143,17 @@ static inline struct evalsnoop_lane *lane_at(__u64 view)
     for (struct evalsnoop_lane *lane = lane_at(LOAD(evalsnoop_control.lanes)); lane; \
          lane = lane_at(lane->view.next))
 
-#define FOR_EACH_TRACER(tracer, lane, feature)                           \
-    for (struct tracer **tracer##_at = (lane)->tracers, *tracer;         \
-         tracer##_at < (lane)->tracers + EVALSNOOP_SLOTS; tracer##_at++) \
-        if ((tracer = *tracer##_at) && tracer->features & (feature))
+#define FOR_EACH_SHARE(share, lane, feature)                          \
+    for (struct share **share##_at = (lane)->shares, *share;          \
+         share##_at < (lane)->shares + EVALSNOOP_SLOTS; share##_at++) \
+        if ((share = *share##_at) && share->features & (feature))
 #define ANY_FEATURE (~0ULL)
 #define THREAD_FEATURES \
     (EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_TRACE | EVALSNOOP_FEATURE_PROFILE)
 
-static inline unsigned slot_of(const struct tracer *tracer)
+static inline unsigned slot_of(const struct share *share)
 {
-    return (unsigned)(tracer->view - tracer->lane->view.batches);
+    return (unsigned)(share->view - share->lane->view.batches);
 }
 
 /* The tick counters of two cores can differ by a hair. */
@@ -265,7 +265,7 @@ static inline void end_moving(struct evalsnoop_lane *lane)
 void evalsnoop_settle(struct evalsnoop_lane *lane);
 
 void evalsnoop_flush(struct evalsnoop_lane *lane);
-void evalsnoop_send_events(struct tracer *tracer);
+void evalsnoop_send_events(struct share *share);
 
 /* How long after its last flush the lane is due for the next. */
 uint64_t evalsnoop_flush_interval(const struct evalsnoop_lane *lane);
@@ -277,7 +277,7 @@ bool evalsnoop_batch_init(struct batch *batch);
 void evalsnoop_batch_release(struct batch *batch);
 
 /* The place of the record with this key, which is added if there is none. */
-uint32_t evalsnoop_find_record(struct tracer *tracer, uint32_t tag, uint64_t id, uint64_t other);
+uint32_t evalsnoop_find_record(struct share *share, uint32_t tag, uint64_t id, uint64_t other);
 
 EVALSNOOP_INLINE uint32_t *index_entry(const struct batch *batch, uint32_t tag, uint64_t id,
                                        uint64_t other)
@@ -285,20 +285,21 @@ EVALSNOOP_INLINE uint32_t *index_entry(const struct batch *batch, uint32_t tag, 
     return &batch->index[((id + 3 * other + tag) * GOLDEN_RATIO) >> batch->shift];
 }
 
-EVALSNOOP_INLINE struct evalsnoop_record *record_in(const struct batch *batch, uint32_t place)
+EVALSNOOP_INLINE struct evalsnoop_record *record_in(const struct batch *batch, uint32_t offset)
 {
-    return (struct evalsnoop_record *)((char *)batch->records + place);
+    return (struct evalsnoop_record *)((char *)batch->records + offset);
 }
 
-EVALSNOOP_INLINE uint32_t place_of(const struct batch *batch, const struct evalsnoop_record *record)
+EVALSNOOP_INLINE uint32_t offset_of_record(const struct batch *batch,
+                                           const struct evalsnoop_record *record)
 {
     return (uint32_t)((const char *)record - (const char *)batch->records);
 }
 
 /* A record lies in two cache lines. */
-EVALSNOOP_INLINE void prefetch_record(const struct batch *batch, uint32_t place)
+EVALSNOOP_INLINE void prefetch_record(const struct batch *batch, uint32_t offset)
 {
-    const struct evalsnoop_record *record = record_in(batch, place);
+    const struct evalsnoop_record *record = record_in(batch, offset);
     __builtin_prefetch(record, 1);
     __builtin_prefetch(&record->buckets[EVALSNOOP_OCTAVE_BUCKETS - 1], 1);
 }
@@ -311,34 +312,34 @@ EVALSNOOP_INLINE bool has_key(const struct evalsnoop_record *record, uint32_t ta
 
 /* The record to add an event to. It is good until the next call. `hint` remembers its place, which
  * spares the index: with many keys, that is a cache miss. Any earlier hint, or 0, is safe. */
-EVALSNOOP_INLINE struct evalsnoop_record *record_at(struct tracer *tracer, uint32_t *hint,
+EVALSNOOP_INLINE struct evalsnoop_record *record_at(struct share *share, uint32_t *hint,
                                                     uint32_t tag, uint64_t id, uint64_t other)
 {
-    struct evalsnoop_record *record = record_in(&tracer->batch, *hint);
+    struct evalsnoop_record *record = record_in(&share->batch, *hint);
     if (EVALSNOOP_UNLIKELY(!has_key(record, tag, id, other))) {
-        *hint = evalsnoop_find_record(tracer, tag, id, other);
-        record = record_in(&tracer->batch, *hint);
+        *hint = evalsnoop_find_record(share, tag, id, other);
+        record = record_in(&share->batch, *hint);
     }
     return record;
 }
 
-static inline struct evalsnoop_record *record_for(struct tracer *tracer, uint32_t tag, uint64_t id,
+static inline struct evalsnoop_record *record_for(struct share *share, uint32_t tag, uint64_t id,
                                                   uint64_t other)
 {
-    uint32_t hint = *index_entry(&tracer->batch, tag, id, other);
-    return record_at(tracer, &hint, tag, id, other);
+    uint32_t hint = *index_entry(&share->batch, tag, id, other);
+    return record_at(share, &hint, tag, id, other);
 }
 
 /* Adds a time to a histogram. Returns the record, for its second sum. `hints` may be NULL. */
-EVALSNOOP_INLINE struct evalsnoop_record *record_time(struct tracer *tracer,
+EVALSNOOP_INLINE struct evalsnoop_record *record_time(struct share *share,
                                                       uint32_t hints[RETURN_HINTS], uint32_t tag,
                                                       uint64_t id, uint64_t other, uint64_t ns)
 {
     unsigned bucket = evalsnoop_bucket(ns), octave = bucket / EVALSNOOP_OCTAVE_BUCKETS;
     tag |= octave << EVALSNOOP_TAG_DETAIL_SHIFT;
     struct evalsnoop_record *record =
-        hints ? record_at(tracer, &hints[(octave + other) % RETURN_HINTS], tag, id, other)
-              : record_for(tracer, tag, id, other);
+        hints ? record_at(share, &hints[(octave + other) % RETURN_HINTS], tag, id, other)
+              : record_for(share, tag, id, other);
     record->count++;
     record->sum[0] += ns;
     record->buckets[bucket % EVALSNOOP_OCTAVE_BUCKETS]++;
@@ -349,30 +350,30 @@ EVALSNOOP_INLINE struct evalsnoop_record *record_time(struct tracer *tracer,
     return record;
 }
 
-static inline void record_amount(struct tracer *tracer, uint32_t tag, uint64_t id, uint64_t amount)
+static inline void record_amount(struct share *share, uint32_t tag, uint64_t id, uint64_t amount)
 {
-    struct evalsnoop_record *record = record_for(tracer, tag, id, 0);
+    struct evalsnoop_record *record = record_for(share, tag, id, 0);
     record->count++;
     record->sum[0] += amount;
 }
 
-static inline void count_no_memory(struct tracer *tracer)
+static inline void count_no_memory(struct share *share)
 {
-    record_for(tracer, EVALSNOOP_KIND_NO_MEMORY, 0, 0)->count++;
+    record_for(share, EVALSNOOP_KIND_NO_MEMORY, 0, 0)->count++;
 }
 
 /* names.c */
 
 /* Describes it, and names it to the tracer if selected. NULL if there is no memory. */
-struct known *evalsnoop_meet(struct tracer *tracer, const void *address, bool is_code);
-void evalsnoop_name_opcodes(struct tracer *tracer);
+struct known *evalsnoop_meet(struct share *share, const void *address, bool is_code);
+void evalsnoop_name_opcodes(struct share *share);
 
 /* Encodes a description in `name`, and gives it its id. */
 void evalsnoop_compose(struct evalsnoop_name *name,
                        const struct evalsnoop_description *description);
 
 /* Sends the name, unless it is known to have been sent. Returns its id. */
-uint64_t evalsnoop_send_once(struct tracer *tracer, const struct evalsnoop_name *name);
+uint64_t evalsnoop_send_once(struct share *share, const struct evalsnoop_name *name);
 
 /* Sets evalsnoop_thread.id, and under an interpreter that offers the GIL feature also its tid. */
 void evalsnoop_identify_thread(void);
@@ -381,12 +382,12 @@ void evalsnoop_identify_thread(void);
 void evalsnoop_name_thread(struct evalsnoop_lane *lane);
 
 /* The id of the calling thread's stack as it is now. */
-uint64_t evalsnoop_stack_id(struct tracer *tracer);
+uint64_t evalsnoop_stack_id(struct share *share);
 
-static inline struct known *know(struct tracer *tracer, const void *address, bool is_code)
+static inline struct known *know(struct share *share, const void *address, bool is_code)
 {
-    struct node *node = table_find(&tracer->known, address);
-    return EVALSNOOP_UNLIKELY(!node) ? evalsnoop_meet(tracer, address, is_code)
+    struct node *node = table_find(&share->known, address);
+    return EVALSNOOP_UNLIKELY(!node) ? evalsnoop_meet(share, address, is_code)
                                      : (struct known *)node;
 }
 
@@ -403,7 +404,7 @@ void evalsnoop_sampling_reset(struct evalsnoop_lane *lane);
 
 /* live.c */
 
-struct live *evalsnoop_live_new(struct tracer *tracer);
+struct live *evalsnoop_live_new(struct share *share);
 void evalsnoop_live_free(struct live *live);
 
 /* A sample, to be reported again when its block is freed. */
@@ -441,7 +442,7 @@ void evalsnoop_gil_taken(struct evalsnoop_lane *lane);
 void evalsnoop_gil_settle(struct evalsnoop_lane *lane);
 
 /* The holder has only now noticed this tracer. Records its hold, which dates from `began`. */
-void evalsnoop_gil_backdate(struct tracer *tracer, uint64_t began);
+void evalsnoop_gil_backdate(struct share *share, uint64_t began);
 
 /* The other threads are gone, or will never take the lock. */
 void evalsnoop_gil_drop_waiters(struct evalsnoop_lane *lane);
@@ -468,8 +469,8 @@ EVALSNOOP_INLINE bool is_probed(void)
 /* shadow.c */
 
 void evalsnoop_shadows_catch_up(struct evalsnoop_lane *lane);
-void evalsnoop_shadow_forget(struct tracer *tracer, struct evalsnoop_shadow_code *record);
-void evalsnoop_shadows_release(struct tracer *tracer);
+void evalsnoop_shadow_forget(struct share *share, struct evalsnoop_shadow_code *record);
+void evalsnoop_shadows_release(struct share *share);
 
 /* The calling thread has entered the lane, or is at a tick. */
 static inline void update_watch(struct evalsnoop_lane *lane)
@@ -491,10 +492,10 @@ static inline bool lease_is_held(uint32_t lease)
     return *(volatile const uint16_t *)(uintptr_t)evalsnoop_control.semaphores[lease] != 0;
 }
 
-static inline void send_to(const struct tracer *tracer, enum evalsnoop_message_kind kind,
+static inline void send_to(const struct share *share, enum evalsnoop_message_kind kind,
                            const void *data, uint64_t size)
 {
-    evalsnoop_send(&(struct evalsnoop_message){kind, tracer->lane->view.number, tracer->slot.token,
+    evalsnoop_send(&(struct evalsnoop_message){kind, share->lane->view.number, share->slot.token,
                                                ADDRESS(data), size});
 }
 

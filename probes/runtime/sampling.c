@@ -22,62 +22,61 @@ double evalsnoop_exponential(uint64_t *state)
     return halvings * 0.6931471805599453 + 2 * z * (1 + zz * (1.0 / 3 + zz * (1.0 / 5 + zz / 7)));
 }
 
-static int64_t period_of(const struct tracer *tracer)
+static int64_t period_of(const struct share *share)
 {
-    uint64_t period = tracer->slot.sample_bytes;
+    uint64_t period = share->slot.sample_bytes;
     return period < 1 ? 1 : period > 1ULL << 40 ? 1LL << 40 : (int64_t)period;
 }
 
-static int64_t next_distance(struct tracer *tracer)
+static int64_t next_distance(struct share *share)
 {
-    return 1 +
-           (int64_t)(evalsnoop_exponential(&tracer->random) * ((double)period_of(tracer) - 0.5));
+    return 1 + (int64_t)(evalsnoop_exponential(&share->random) * ((double)period_of(share) - 0.5));
 }
 
 /* The fast path counts down to the nearest mark of any tracer. */
 static void grant_bytes(struct evalsnoop_lane *lane)
 {
     int64_t grant = LONGEST_GRANT;
-    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_ALLOC_STACKS) {
-        grant = tracer->bytes_to_sample < grant ? tracer->bytes_to_sample : grant;
-        grant = period_of(tracer) < grant ? period_of(tracer) : grant;
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_ALLOC_STACKS) {
+        grant = share->bytes_to_sample < grant ? share->bytes_to_sample : grant;
+        grant = period_of(share) < grant ? period_of(share) : grant;
     }
     lane->counters.bytes_to_go = lane->bytes_granted = grant;
 }
 
 void evalsnoop_sampling_reset(struct evalsnoop_lane *lane)
 {
-    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_ALLOC_STACKS) {
-        tracer->random ^= evalsnoop_ticks();
-        tracer->bytes_to_sample = next_distance(tracer);
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_ALLOC_STACKS) {
+        share->random ^= evalsnoop_ticks();
+        share->bytes_to_sample = next_distance(share);
     }
     if (lane->features & EVALSNOOP_FEATURE_ALLOCS)
         grant_bytes(lane);
 }
 
 /* The bytes that the request stands for. `spent` includes its own. */
-static uint64_t weigh(struct tracer *tracer, int64_t spent, int64_t size)
+static uint64_t weigh(struct share *share, int64_t spent, int64_t size)
 {
-    int64_t period = period_of(tracer);
+    int64_t period = period_of(share);
     if (size >= period) {
-        tracer->bytes_to_sample -= spent - size;
+        share->bytes_to_sample -= spent - size;
         return (uint64_t)size;
     }
     uint64_t weight = 0;
-    for (tracer->bytes_to_sample -= spent; tracer->bytes_to_sample <= 0; weight += (uint64_t)period)
-        tracer->bytes_to_sample += next_distance(tracer);
+    for (share->bytes_to_sample -= spent; share->bytes_to_sample <= 0; weight += (uint64_t)period)
+        share->bytes_to_sample += next_distance(share);
     return weight;
 }
 
-static void take_sample(struct tracer *tracer, const void *block, uint64_t size, uint64_t weight)
+static void take_sample(struct share *share, const void *block, uint64_t size, uint64_t weight)
 {
-    uint64_t stack = evalsnoop_stack_id(tracer), requests = weight * EVALSNOOP_SAMPLE_SCALE / size;
-    struct evalsnoop_record *record = record_for(tracer, EVALSNOOP_KIND_SAMPLED, stack, 0);
+    uint64_t stack = evalsnoop_stack_id(share), requests = weight * EVALSNOOP_SAMPLE_SCALE / size;
+    struct evalsnoop_record *record = record_for(share, EVALSNOOP_KIND_SAMPLED, stack, 0);
     record->count++;
     record->sum[0] += weight;
     record->sum[1] += requests;
-    if (tracer->live)
-        evalsnoop_live_keep(tracer->live, block,
+    if (share->live)
+        evalsnoop_live_keep(share->live, block,
                             &(struct evalsnoop_record){.key.id = stack, .sum = {weight, requests}});
 }
 
@@ -89,11 +88,11 @@ void evalsnoop_consider_sample(const void *block, size_t size)
         return;
     }
     int64_t spent = lane->bytes_granted - lane->counters.bytes_to_go;
-    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_ALLOC_STACKS) {
-        uint64_t weight = weigh(tracer, spent, (int64_t)size);
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_ALLOC_STACKS) {
+        uint64_t weight = weigh(share, spent, (int64_t)size);
         if (weight && size)
-            take_sample(tracer, block, size, weight);
+            take_sample(share, block, size, weight);
     }
     grant_bytes(lane);
-    evalsnoop_tick();
+    evalsnoop_housekeep();
 }

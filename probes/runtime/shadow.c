@@ -34,25 +34,25 @@ static struct evalsnoop_shadow_code *take_record(struct shadows *shadows, size_t
     return memset(record, 0, (size_t)1 << class);
 }
 
-void evalsnoop_shadow_forget(struct tracer *tracer, struct evalsnoop_shadow_code *record)
+void evalsnoop_shadow_forget(struct share *share, struct evalsnoop_shadow_code *record)
 {
-    struct evalsnoop_shadow_code **spare = &tracer->shadows.spare[size_class_of(record->units)];
+    struct evalsnoop_shadow_code **spare = &share->shadows.spare[size_class_of(record->units)];
     record->first = ADDRESS(*spare);
     *spare = record;
 }
 
-static const struct evalsnoop_shadow_code *meet(struct tracer *tracer, const void *code)
+static const struct evalsnoop_shadow_code *meet(struct share *share, const void *code)
 {
     static struct evalsnoop_shadow_code unknown;
-    struct known *known = know(tracer, code, true);
+    struct known *known = know(share, code, true);
     if (!known || known->sampled)
         return known ? known->sampled : &unknown;
     const void *first = evalsnoop_adapter->first_place(code);
     size_t units = first ? evalsnoop_adapter->count_places(code) : 0;
     struct evalsnoop_shadow_code *record =
-        units <= UINT32_MAX ? take_record(&tracer->shadows, units) : NULL;
+        units <= UINT32_MAX ? take_record(&share->shadows, units) : NULL;
     if (!record) {
-        count_no_memory(tracer);
+        count_no_memory(share);
         return &unknown;
     }
     *record = (struct evalsnoop_shadow_code){known->id, ADDRESS(first), units};
@@ -75,9 +75,9 @@ static bool rebuild(struct evalsnoop_shadow *shadow, const void *frame)
     if (!shadow->last || depth >= (size_t)(shadow->last - ENTRY(view->bottom))) {
         size_t room = 2 * depth + FIRST_DEPTH;
         struct entry *entries =
-            evalsnoop_arena_take(&shadow->tracer->shadows.arena, (room + 1) * sizeof *entries);
+            evalsnoop_arena_take(&shadow->share->shadows.arena, (room + 1) * sizeof *entries);
         if (!entries) {
-            count_no_memory(shadow->tracer);
+            count_no_memory(shadow->share);
             return false;
         }
         *entries = (struct entry){NULL, NULL}; /* so that its page is there to be read */
@@ -87,7 +87,7 @@ static bool rebuild(struct evalsnoop_shadow *shadow, const void *frame)
     struct entry *top = ENTRY(view->bottom) + depth;
     for (struct entry *at = top; depth--; frame = evalsnoop_adapter->caller_of(frame)) {
         const void *code = evalsnoop_adapter->code_of(frame);
-        *at-- = (struct entry){frame, code ? meet(shadow->tracer, code) : NULL};
+        *at-- = (struct entry){frame, code ? meet(shadow->share, code) : NULL};
     }
     STORE(view->top, ADDRESS(top));
     return true;
@@ -132,7 +132,7 @@ void evalsnoop_watch_start(const void *frame, const void *code, const void *call
         struct entry *top = make_top(shadow, caller);
         if (!top)
             continue;
-        top[1] = (struct entry){frame, meet(shadow->tracer, code)};
+        top[1] = (struct entry){frame, meet(shadow->share, code)};
         STORE(shadow->view.top, ADDRESS(top + 1));
     }
     if (is_probed())
@@ -156,31 +156,31 @@ void evalsnoop_watch_stop(const void *frame, const void *code, enum frame_event 
 
 /* Threads. Keyed by address, the stack of one that has ended goes to the next in its place. */
 
-static struct evalsnoop_shadow *own_shadow(struct tracer *tracer)
+static struct evalsnoop_shadow *own_shadow(struct share *share)
 {
-    struct table *table = &tracer->shadows.by_thread;
+    struct table *table = &share->shadows.by_thread;
     if (!table->buckets && !evalsnoop_table_init(table, sizeof(struct evalsnoop_shadow)))
         return NULL;
     struct evalsnoop_shadow *shadow = (void *)table_find(table, &evalsnoop_thread);
     if (!shadow && (shadow = (void *)table_add(table, &evalsnoop_thread)))
         *shadow = (struct evalsnoop_shadow){
             shadow->node,
-            {.token = tracer->slot.token,
+            {.token = share->slot.token,
              .owner = ADDRESS(&evalsnoop_thread.sampled),
              .position_offset = evalsnoop_adapter->position_offset,
              .unit = evalsnoop_adapter->unit},
-            .tracer = tracer,
+            .share = share,
         };
     return shadow;
 }
 
 void evalsnoop_shadows_catch_up(struct evalsnoop_lane *lane)
 {
-    FOR_EACH_TRACER (tracer, lane, EVALSNOOP_FEATURE_PROFILE) {
-        struct evalsnoop_shadow *shadow = own_shadow(tracer);
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_PROFILE) {
+        struct evalsnoop_shadow *shadow = own_shadow(share);
         if (!shadow)
             continue;
-        __u64 *published = &evalsnoop_thread.sampled.shadows[tracer_at - lane->tracers];
+        __u64 *published = &evalsnoop_thread.sampled.shadows[share_at - lane->shares];
         const struct entry *top = ENTRY(shadow->view.top);
         const void *frame = evalsnoop_adapter->current_frame();
         if (*published != ADDRESS(&shadow->view) || !top || top->frame != frame)
@@ -193,13 +193,13 @@ void evalsnoop_shadows_catch_up(struct evalsnoop_lane *lane)
     }
 }
 
-void evalsnoop_shadows_release(struct tracer *tracer)
+void evalsnoop_shadows_release(struct share *share)
 {
-    if (tracer->lane == evalsnoop_thread.lane) {
+    if (share->lane == evalsnoop_thread.lane) {
         evalsnoop_thread.shadow = NULL;
         evalsnoop_thread.budget = 0;
     }
-    evalsnoop_table_release(&tracer->shadows.by_thread);
-    evalsnoop_arena_release(&tracer->shadows.arena);
-    memset(tracer->shadows.spare, 0, sizeof tracer->shadows.spare);
+    evalsnoop_table_release(&share->shadows.by_thread);
+    evalsnoop_arena_release(&share->shadows.arena);
+    memset(share->shadows.spare, 0, sizeof share->shadows.spare);
 }

@@ -16,7 +16,7 @@ struct evalsnoop_shadow {
     struct node node; /* keyed by its owner */
     struct evalsnoop_shadow_view view;
     struct entry *last; /* that there is room for */
-    struct tracer *tracer;
+    struct share *share;
     struct evalsnoop_shadow *next; /* of this thread, for another sampler */
     bool is_alone;                 /* nothing else wants to hear of the thread's calls */
 };
@@ -44,7 +44,7 @@ EVALSNOOP_INLINE bool quick_push(const void *frame, const void *code, const void
     struct entry *top = shadow && shadow->is_alone ? ENTRY(shadow->view.top) : NULL;
     if (!top || top->frame != caller || top == shadow->last)
         return false;
-    const struct known *known = (struct known *)table_find(&shadow->tracer->known, code);
+    const struct known *known = (struct known *)table_find(&shadow->share->known, code);
     if (!known || !known->sampled)
         return false;
     top[1] = (struct entry){frame, known->sampled};

@@ -35,8 +35,8 @@ static void await_tracers(void)
     for (uint64_t began = 0, last_sign = 0;;) {
         /* Read first: a tracer that says that it is ready holds its lease already. */
         __u8 replies[EVALSNOOP_LAUNCHERS];
-        for (int place = 0; place < EVALSNOOP_LAUNCHERS; place++)
-            replies[place] = LOAD(evalsnoop_control.replies[place]);
+        for (int index = 0; index < EVALSNOOP_LAUNCHERS; index++)
+            replies[index] = LOAD(evalsnoop_control.replies[index]);
         uint32_t held = held_leases();
         unaware = (unaware & held) | evalsnoop_greet_tracers(held & ~greeted);
         unaware &= ~evalsnoop_known_to(unaware);

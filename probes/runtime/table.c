@@ -82,8 +82,8 @@ bool evalsnoop_table_grow(struct table *table)
     slab->next = table->slabs;
     table->slabs = slab;
     /* The first place holds the link between slabs. */
-    for (size_t place = SLAB_BYTES / table->node_size - 1; place > 0; place--) {
-        struct node *node = (struct node *)((char *)slab + place * table->node_size);
+    for (size_t index = SLAB_BYTES / table->node_size - 1; index > 0; index--) {
+        struct node *node = (struct node *)((char *)slab + index * table->node_size);
         node->next = table->spare;
         table->spare = node;
         table->capacity++;

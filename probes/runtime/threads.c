@@ -2,7 +2,7 @@
 #include "runtime.h"
 
 enum {
-    EVENTS_PER_TICK = 8192,
+    EVENTS_PER_HOUSEKEEPING = 8192,
 };
 
 static struct evalsnoop_counters unread;
@@ -38,7 +38,7 @@ struct evalsnoop_lane *evalsnoop_new_lane(const void *lock)
             .pairs = ADDRESS(&lane->counters.pairs),
             .opcode_ids = ADDRESS(evalsnoop_control.opcode_ids),
             .counters = ADDRESS(lane->counters.objects),
-            .counter_count = 2 * EVALSNOOP_TYPE_SLOTS + EVALSNOOP_SIZE_CLASSES,
+            .counter_count = 2 * EVALSNOOP_TYPE_CACHE_SIZE + EVALSNOOP_SIZE_CLASSES,
             .waiters = ADDRESS(lane->waiters),
         };
         STORE(evalsnoop_control.lanes, ADDRESS(&lane->view));
@@ -113,10 +113,10 @@ static bool is_shut_out(void)
     return closer && closer != &evalsnoop_thread;
 }
 
-void evalsnoop_tick(void)
+void evalsnoop_housekeep(void)
 {
     struct evalsnoop_lane *lane = evalsnoop_thread.lane;
-    evalsnoop_thread.budget = EVENTS_PER_TICK;
+    evalsnoop_thread.budget = EVENTS_PER_HOUSEKEEPING;
     if (is_shut_out()) {
         evalsnoop_leave();
         return;
