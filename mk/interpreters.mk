@@ -30,7 +30,7 @@ LINT_STEPS += lint-probes
 .PHONY: lint-probes
 lint-probes: $(CPYTHONS:=-plain)
 	$(call say,LINT,clang-tidy: the probes)
-	$(Q)printf '%s\n' probes/runtime/*.c probes/selftest/*.c | $(TIDY) -std=c11 -Iinclude $(WARNINGS)
+	$(Q)printf '%s\n' probes/runtime/*/*.c probes/selftest/*.c | $(TIDY) -std=c11 -Iinclude $(WARNINGS)
 	$(Q)set -e; for version in $(CPYTHONS:cpython-%=%); do \
 		source=$(BUILD)/lint/$$version; headers=$(BUILD)/cpython-$$version-plain/include/python$$version; \
 		mkdir -p $$source; \

@@ -1,5 +1,5 @@
 # The probe runtime as a static library, for interpreters that bring an adapter of their own.
-RUNTIME_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard probes/runtime/*.c))
+RUNTIME_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard probes/runtime/*/*.c))
 
 .PHONY: library
 library: $(BUILD)/libevalsnoop.a ## build the probe runtime as build/libevalsnoop.a
@@ -15,7 +15,7 @@ $(RUNTIME_OBJECTS): $(BUILD)/objects/%.o: %.c
 
 # The probed program that `evalsnoop doctor` traces. The loader's flags, such as a sanitizer's, are
 # not for it.
-$(BUILD)/generated/selftest: $(wildcard probes/selftest/* probes/runtime/* include/evalsnoop/*)
+$(BUILD)/generated/selftest: $(wildcard probes/selftest/* probes/runtime/*/* include/evalsnoop/*)
 	$(call say,CC,probes/selftest)
 	@mkdir -p $(@D)
 	$(Q)$(CC) -std=c11 -Iinclude $(WARNINGS) -O1 -s -o $@ $(filter %.c,$^)

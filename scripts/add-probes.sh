@@ -5,9 +5,9 @@ set -euo pipefail
 root=$(dirname "$0")/..
 version=$1 source=$2
 
-mkdir -p "$source"/evalsnoop/{runtime,cpython} "$source/Include/evalsnoop"
+mkdir -p "$source/evalsnoop/cpython" "$source/Include/evalsnoop"
 cp "$root"/include/evalsnoop/*.h "$source/Include/evalsnoop"
-cp "$root"/probes/runtime/*.[ch] "$source/evalsnoop/runtime"
+cp -R "$root/probes/runtime" "$source/evalsnoop"
 cp "$root"/probes/cpython/*.[ch] "$root/probes/cpython/$version/version.h" "$source/evalsnoop/cpython"
 python3 "$root/probes/cpython/generate_opcodes.py" "$source" >"$source/evalsnoop/cpython/opcodes.h"
 cat "$root/probes/cpython/rules.mk" >>"$source/Makefile.pre.in"

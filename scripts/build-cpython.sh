@@ -40,7 +40,7 @@ fingerprint() {
     printf '%s\n' "$variant" "$built_for" "${flags[@]}" "${CFLAGS:-}" "${CPPFLAGS:-}" "${LDFLAGS:-}"
     ${CC:-gcc} --version
     echo "$source_hash"
-    [[ $variant == plain ]] || cat "$root"/include/evalsnoop/*.h "$root"/probes/runtime/*.[ch] \
+    [[ $variant == plain ]] || cat "$root"/include/evalsnoop/*.h "$root"/probes/runtime/*/*.[ch] \
         "$root"/probes/cpython/*.{c,h,py,mk} "$root/probes/cpython/$version"/*
 }
 
@@ -53,7 +53,7 @@ build() {
         "$here/add-probes.sh" "$version" . ||
             die "the probes do not fit the source in $tarball" \
                 "give another release of $version as TARBALL; on Debian, the default is one that they fit"
-        make+=("MACHDEP_OBJS=$(printf '%s\n' evalsnoop/*/*.c | sed 's/c$/o/' | xargs)"
+        make+=("MACHDEP_OBJS=$(printf '%s\n' evalsnoop/{cpython,runtime/*}/*.c | sed 's/c$/o/' | xargs)"
             "EVALSNOOP_CFLAGS=${WERROR:+-Werror}")
     fi
     # Debian does not mend the copy of expat in the source, since it uses the system's.

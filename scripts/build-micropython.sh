@@ -42,13 +42,13 @@ fingerprint() {
     declare -f build asyncio_manifest
     # What a user's manifest freezes may have changed, so such a build is never reused.
     [[ ! $manifest ]] || date +%s%N
-    [[ $variant == plain ]] || cat "$root"/include/evalsnoop/*.h "$root"/probes/runtime/*.[ch] "$probes"/*
+    [[ $variant == plain ]] || cat "$root"/include/evalsnoop/*.h "$root"/probes/runtime/*/*.[ch] "$probes"/*
 }
 
 add_probes() {
-    mkdir -p evalsnoop/{runtime,micropython}
+    mkdir -p evalsnoop/micropython
     cp "$root"/include/evalsnoop/*.h evalsnoop
-    cp "$root"/probes/runtime/*.[ch] evalsnoop/runtime
+    cp -R "$root/probes/runtime" evalsnoop
     cp "$probes"/*.[ch] evalsnoop/micropython
     # The dispatch table has a line for each opcode, or for each range of one family.
     sed -n 's/^ *\(\[MP_BC_.*\]\) = &&entry_MP_BC_\([A-Z_0-9]*\),$/\1 = {"\2", NULL},/p' \

@@ -1,0 +1,72 @@
+/* All that the runtime asks of the system. None of it changes errno. */
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#pragma GCC visibility push(hidden)
+
+#define MILLISECOND 1000000ULL
+
+/* For variables that another thread, BPF or the loader may read or write at any moment. */
+#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
+#define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
+
+/* A pointer as the ABI holds it. */
+#define ADDRESS(pointer) ((__u64)(uintptr_t)(pointer))
+
+/* The tick counters of two cores can differ by a hair. */
+static inline uint64_t minus(uint64_t later, uint64_t earlier)
+{
+    return later > earlier ? later - earlier : 0;
+}
+
+/* Zeroed pages, or NULL. They cost nothing until they are touched. */
+void *evalsnoop_pages(size_t size);
+void evalsnoop_free_pages(void *pages, size_t size);
+
+/* The same, for what grows with the program: NULL also if it would leave the program little room.
+ */
+void *evalsnoop_spare_pages(size_t size);
+
+/* The limit on the address space, or SIZE_MAX. */
+size_t evalsnoop_address_space(void);
+
+/* Makes memory readable for BPF, which cannot fault a page in. */
+void evalsnoop_touch(const void *data, size_t size);
+
+/* Zeroes whole pages, and gives their memory back. */
+void evalsnoop_clear_pages(void *pages, size_t size);
+
+/* Memory for pieces of any size, which are all given back at once. */
+struct arena {
+    struct arena_chunk *chunks;
+    size_t size; /* of all the pieces */
+};
+
+/* Zeroed and aligned to 8 bytes, or NULL. */
+void *evalsnoop_arena_take(struct arena *arena, size_t size);
+void evalsnoop_arena_release(struct arena *arena);
+
+/* The beginning of a small file, ended by NUL. Empty if it cannot be read. */
+void evalsnoop_read_file(const char *path, char *text, size_t capacity);
+
+/* The user CPU time and the resident memory of this process. */
+void evalsnoop_usage(uint64_t *cpu_ns, uint64_t *resident_bytes);
+
+/* Writes the working folder and a slash, and returns their length; or 0. */
+size_t evalsnoop_working_folder(char *path, size_t capacity);
+
+uint64_t evalsnoop_tid(void);
+uint64_t evalsnoop_now_ns(void);
+void evalsnoop_sleep(uint64_t ns); /* less than a second */
+void evalsnoop_nap(void);
+
+/* For short and rare critical sections. 0 is unlocked, so a forked child can reset it. */
+bool evalsnoop_try_lock(uint32_t *lock);
+void evalsnoop_lock(uint32_t *lock);
+void evalsnoop_unlock(uint32_t *lock);
+
+#pragma GCC visibility pop

@@ -1,0 +1,202 @@
+/* Batches, and flushing them. A flush always sends all that the lane holds, so the loader can tell
+ * from one number whether a copy of its own is out of date.
+ *
+ * If the process is killed, BPF reads the lane as it stands. So each change here takes effect by
+ * one store, which comes last. */
+#include "batch.h"
+
+#include <string.h>
+
+#include "usdt.h"
+
+#define SHORTEST_INTERVAL_NS (250 * MILLISECOND)
+/* Too short to overflow a 32-bit count: of opcodes or lines, and of anything that is timed. */
+#define LONGEST_STEPPING_INTERVAL_NS (4000 * MILLISECOND)
+#define LONGEST_INTERVAL_NS (30000 * MILLISECOND)
+
+enum {
+    FIRST_INDEX_BITS = 12,
+    INTERVAL_PER_RECORD_NS = 40000, /* about a hundred times what the kernel takes to add one up */
+};
+
+void (*evalsnoop_before_flush)(struct evalsnoop_lane *lane);
+
+static size_t index_bytes(const struct batch *batch)
+{
+    return sizeof *batch->index * 2 * batch->capacity;
+}
+
+static size_t batch_bytes(const struct batch *batch)
+{
+    return (batch->capacity + 1) * sizeof *batch->records + index_bytes(batch);
+}
+
+static bool map_batch(struct batch *batch, unsigned index_bits, void *(*get_pages)(size_t))
+{
+    *batch = (struct batch){.shift = 64 - index_bits, .capacity = 1U << (index_bits - 1)};
+    batch->records = get_pages(batch_bytes(batch));
+    if (batch->records)
+        batch->index = (uint32_t *)(batch->records + 1 + batch->capacity);
+    return batch->records != NULL;
+}
+
+bool evalsnoop_batch_init(struct batch *batch)
+{
+    return map_batch(batch, FIRST_INDEX_BITS, evalsnoop_pages);
+}
+
+void evalsnoop_batch_release(struct batch *batch)
+{
+    if (batch->records)
+        evalsnoop_free_pages(batch->records, batch_bytes(batch));
+}
+
+/* A large batch goes in parts, so that the kernel never works long without a break. */
+static void send_batch(struct share *share)
+{
+    struct evalsnoop_record *records = share->batch.records + 1;
+    uint64_t count = share->view->count, sent = 0;
+    if (!count && !(share->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS)))
+        return;
+    do {
+        uint64_t end =
+            count - sent < EVALSNOOP_BATCH_RECORDS ? count : sent + EVALSNOOP_BATCH_RECORDS;
+        evalsnoop_touch(records + sent, (end - sent) * sizeof *records);
+        send_to(share, EVALSNOOP_MESSAGE_FLUSH, &share->lane->view, end);
+        for (; sent < end; sent++)
+            records[sent].key.tag = EVALSNOOP_KIND_NONE; /* hints still lead here */
+    } while (sent < count);
+    if (count)
+        memset(share->batch.index, 0, index_bytes(&share->batch));
+    STORE(share->view->count, 0);
+}
+
+void evalsnoop_touch_counters(const struct evalsnoop_lane *lane)
+{
+    if (lane->features & EVALSNOOP_FEATURE_OPCODES) {
+        evalsnoop_touch(&lane->counters.pairs, sizeof lane->counters.pairs);
+        evalsnoop_touch(evalsnoop_control.opcode_ids, sizeof evalsnoop_control.opcode_ids);
+    }
+    if (lane->features & EVALSNOOP_FEATURE_ALLOCS)
+        evalsnoop_touch(lane->counters.objects,
+                        lane->view.counter_count * sizeof *lane->counters.objects);
+}
+
+/* These two write only where there is a count, so that unused pages take no memory. */
+
+static void clear_pairs(struct evalsnoop_pairs *pairs)
+{
+    static const __u32 none[EVALSNOOP_OPCODES + 1];
+    for (unsigned opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++)
+        if (memcmp(pairs->counts[opcode], none, sizeof none) != 0)
+            memset(pairs->counts[opcode], 0, sizeof none);
+}
+
+static void clear_records(struct evalsnoop_record *records, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (records[i].count)
+            records[i].count = records[i].sum[0] = 0;
+}
+
+static void clear_allocs(struct evalsnoop_counters *counters)
+{
+    clear_records(counters->requests, EVALSNOOP_SIZE_CLASSES);
+    clear_records(counters->objects, EVALSNOOP_TYPE_CACHE_SIZE);
+    clear_records(counters->deaths, EVALSNOOP_TYPE_CACHE_SIZE);
+    /* The hottest types will be the first to come back. */
+    memset(counters->types, 0, sizeof counters->types);
+}
+
+void evalsnoop_send_events(struct share *share)
+{
+    uint64_t count = share->view->event_count;
+    if (count) {
+        evalsnoop_touch(share->events, count * sizeof *share->events);
+        send_to(share, EVALSNOOP_MESSAGE_EVENTS, share->events, count);
+        STORE(share->view->event_count, 0);
+    }
+}
+
+void evalsnoop_flush(struct evalsnoop_lane *lane)
+{
+    if (!lane->features)
+        return;
+    evalsnoop_before_flush(lane);
+    begin_moving(lane);
+    evalsnoop_touch_counters(lane);
+    FOR_EACH_SHARE (share, lane, ANY_FEATURE) {
+        send_batch(share);
+        evalsnoop_send_events(share);
+    }
+    if (lane->features & EVALSNOOP_FEATURE_OPCODES)
+        clear_pairs(&lane->counters.pairs);
+    if (lane->features & EVALSNOOP_FEATURE_ALLOCS)
+        clear_allocs(&lane->counters);
+    lane->flushed_ns = evalsnoop_now_ns();
+    end_moving(lane);
+}
+
+/* The more there is to send, the less often, so that flushing takes a fixed share of the time. */
+uint64_t evalsnoop_flush_interval(const struct evalsnoop_lane *lane)
+{
+    uint64_t interval = 0;
+    for (int number = 0; number < EVALSNOOP_SLOTS; number++)
+        interval += lane->view.batches[number].count * INTERVAL_PER_RECORD_NS;
+    if (interval < SHORTEST_INTERVAL_NS)
+        return SHORTEST_INTERVAL_NS;
+    uint64_t longest = lane->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_LINES)
+                           ? LONGEST_STEPPING_INTERVAL_NS
+                           : LONGEST_INTERVAL_NS;
+    return interval < longest ? interval : longest;
+}
+
+/* The entry of the index that has this key, or else the free one where it belongs. */
+EVALSNOOP_INLINE uint32_t *search(const struct batch *batch, uint32_t tag, uint64_t id,
+                                  uint64_t other)
+{
+    uint32_t *entry = index_entry(batch, tag, id, other);
+    while (*entry && !has_key(record_in(batch, *entry), tag, id, other))
+        if (++entry == batch->index + 2 * (size_t)batch->capacity)
+            entry = batch->index;
+    return entry;
+}
+
+/* Events combine only while every busy key has its record here, so a full batch grows if it may. */
+static bool double_batch(struct share *share)
+{
+    struct batch old = share->batch, larger;
+    if (old.capacity >= evalsnoop_held_records(&share->slot) ||
+        !map_batch(&larger, 64 - old.shift + 1, evalsnoop_spare_pages))
+        return false;
+    for (uint32_t number = 1; number <= old.capacity; number++) {
+        const struct evalsnoop_key *key = &old.records[number].key;
+        larger.records[number] = old.records[number];
+        *search(&larger, key->tag, key->id, key->other) = (uint32_t)(number * sizeof *old.records);
+    }
+    begin_moving(share->lane);
+    share->batch = larger;
+    STORE(share->view->records, ADDRESS(larger.records + 1));
+    end_moving(share->lane);
+    evalsnoop_batch_release(&old);
+    return true;
+}
+
+static __attribute__((noinline)) uint32_t add_record(struct share *share, uint32_t tag, uint64_t id,
+                                                     uint64_t other)
+{
+    struct batch *batch = &share->batch;
+    if (share->view->count == batch->capacity && !double_batch(share))
+        evalsnoop_flush(share->lane);
+    uint64_t number = share->view->count + 1;
+    batch->records[number] =
+        (struct evalsnoop_record){.key = {id, other, tag, 0}, .min = UINT64_MAX};
+    STORE(share->view->count, number);
+    return *search(batch, tag, id, other) = (uint32_t)(number * sizeof *batch->records);
+}
+
+uint32_t evalsnoop_find_record(struct share *share, uint32_t tag, uint64_t id, uint64_t other)
+{
+    uint32_t offset = *search(&share->batch, tag, id, other);
+    return offset ? offset : add_record(share, tag, id, other);
+}

@@ -1,0 +1,110 @@
+/* Adding events to a share's batch of records, and sending batches. The fast paths are inline. */
+#pragma once
+
+#include "lane.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Called as a flush begins, to move into the batches what features keep elsewhere. It is a pointer
+ * because those features are built on this module. It is set before any tracer can arm. */
+extern void (*evalsnoop_before_flush)(struct evalsnoop_lane *lane);
+
+void evalsnoop_flush(struct evalsnoop_lane *lane);
+void evalsnoop_send_events(struct share *share);
+
+/* How long after its last flush the lane is due for the next. */
+uint64_t evalsnoop_flush_interval(const struct evalsnoop_lane *lane);
+
+/* Makes the lane's shared counters readable for BPF. */
+void evalsnoop_touch_counters(const struct evalsnoop_lane *lane);
+
+bool evalsnoop_batch_init(struct batch *batch);
+void evalsnoop_batch_release(struct batch *batch);
+
+/* The place of the record with this key, which is added if there is none. */
+uint32_t evalsnoop_find_record(struct share *share, uint32_t tag, uint64_t id, uint64_t other);
+
+EVALSNOOP_INLINE uint32_t *index_entry(const struct batch *batch, uint32_t tag, uint64_t id,
+                                       uint64_t other)
+{
+    return &batch->index[((id + 3 * other + tag) * GOLDEN_RATIO) >> batch->shift];
+}
+
+EVALSNOOP_INLINE struct evalsnoop_record *record_in(const struct batch *batch, uint32_t offset)
+{
+    return (struct evalsnoop_record *)((char *)batch->records + offset);
+}
+
+EVALSNOOP_INLINE uint32_t offset_of_record(const struct batch *batch,
+                                           const struct evalsnoop_record *record)
+{
+    return (uint32_t)((const char *)record - (const char *)batch->records);
+}
+
+/* A record lies in two cache lines. */
+EVALSNOOP_INLINE void prefetch_record(const struct batch *batch, uint32_t offset)
+{
+    const struct evalsnoop_record *record = record_in(batch, offset);
+    __builtin_prefetch(record, 1);
+    __builtin_prefetch(&record->buckets[EVALSNOOP_OCTAVE_BUCKETS - 1], 1);
+}
+
+EVALSNOOP_INLINE bool has_key(const struct evalsnoop_record *record, uint32_t tag, uint64_t id,
+                              uint64_t other)
+{
+    return record->key.tag == tag && record->key.id == id && record->key.other == other;
+}
+
+/* The record to add an event to. It is good until the next call. `hint` remembers its place, which
+ * spares the index: with many keys, that is a cache miss. Any earlier hint, or 0, is safe. */
+EVALSNOOP_INLINE struct evalsnoop_record *record_at(struct share *share, uint32_t *hint,
+                                                    uint32_t tag, uint64_t id, uint64_t other)
+{
+    struct evalsnoop_record *record = record_in(&share->batch, *hint);
+    if (EVALSNOOP_UNLIKELY(!has_key(record, tag, id, other))) {
+        *hint = evalsnoop_find_record(share, tag, id, other);
+        record = record_in(&share->batch, *hint);
+    }
+    return record;
+}
+
+static inline struct evalsnoop_record *record_for(struct share *share, uint32_t tag, uint64_t id,
+                                                  uint64_t other)
+{
+    uint32_t hint = *index_entry(&share->batch, tag, id, other);
+    return record_at(share, &hint, tag, id, other);
+}
+
+/* Adds a time to a histogram. Returns the record, for its second sum. `hints` may be NULL. */
+EVALSNOOP_INLINE struct evalsnoop_record *record_time(struct share *share,
+                                                      uint32_t hints[RETURN_HINTS], uint32_t tag,
+                                                      uint64_t id, uint64_t other, uint64_t ns)
+{
+    unsigned bucket = evalsnoop_bucket(ns), octave = bucket / EVALSNOOP_OCTAVE_BUCKETS;
+    tag |= octave << EVALSNOOP_TAG_DETAIL_SHIFT;
+    struct evalsnoop_record *record =
+        hints ? record_at(share, &hints[(octave + other) % RETURN_HINTS], tag, id, other)
+              : record_for(share, tag, id, other);
+    record->count++;
+    record->sum[0] += ns;
+    record->buckets[bucket % EVALSNOOP_OCTAVE_BUCKETS]++;
+    if (EVALSNOOP_UNLIKELY(ns < record->min))
+        record->min = ns;
+    if (EVALSNOOP_UNLIKELY(ns > record->max))
+        record->max = ns;
+    return record;
+}
+
+static inline void record_amount(struct share *share, uint32_t tag, uint64_t id, uint64_t amount)
+{
+    struct evalsnoop_record *record = record_for(share, tag, id, 0);
+    record->count++;
+    record->sum[0] += amount;
+}
+
+static inline void count_no_memory(struct share *share)
+{
+    record_for(share, EVALSNOOP_KIND_NO_MEMORY, 0, 0)->count++;
+}
+
+#pragma GCC visibility pop

@@ -1,0 +1,13 @@
+/* Sampling the stacks of allocations. */
+#pragma once
+
+#include "../core/lane.h"
+
+#pragma GCC visibility push(hidden)
+
+/* A random number with the exponential distribution and a mean of 1. */
+double evalsnoop_exponential(uint64_t *state);
+
+void evalsnoop_sampling_reset(struct evalsnoop_lane *lane);
+
+#pragma GCC visibility pop

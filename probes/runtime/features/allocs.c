@@ -1,0 +1,41 @@
+/* The slow paths of counting allocations. The fast ones are inline, in evalsnoop.h. */
+#include "allocs.h"
+
+#include "../core/batch.h"
+#include "../core/names.h"
+#include "per_event.h"
+
+void evalsnoop_label_size_classes(struct evalsnoop_counters *counters)
+{
+    for (size_t bound = 0; bound < SIZE_MAX / 2; bound += bound < EVALSNOOP_SMALL_SIZE ? 16 : bound)
+        counters->requests[evalsnoop_size_class(bound)].key =
+            (struct evalsnoop_key){.id = bound, .tag = EVALSNOOP_KIND_REQUEST};
+}
+
+void evalsnoop_count_new_type(const void *type, size_t bytes)
+{
+    evalsnoop_pace();
+    struct evalsnoop_lane *lane = evalsnoop_thread.lane;
+    if (!lane)
+        return;
+    bool probed = LOAD(evalsnoop_control.alloc_semaphore);
+    if (probed)
+        evalsnoop_fire_alloc(type, bytes);
+    uint64_t id = 0;
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_ALLOCS) {
+        const struct known *known = know(share, type, false);
+        if (!known)
+            continue;
+        id = known->id;
+        record_amount(share, EVALSNOOP_KIND_OBJECT, id, bytes);
+    }
+    /* A type that finds its place taken keeps coming this way until the next flush. */
+    size_t index = evalsnoop_cache_index(type, EVALSNOOP_TYPE_CACHE_SIZE);
+    if (id && !probed && !lane->counters.types[index]) {
+        lane->counters.objects[index].key =
+            (struct evalsnoop_key){.id = id, .tag = EVALSNOOP_KIND_OBJECT};
+        lane->counters.deaths[index].key =
+            (struct evalsnoop_key){.id = id, .tag = EVALSNOOP_KIND_DIED};
+        lane->counters.types[index] = type;
+    }
+}

@@ -1,0 +1,280 @@
+/* Timing calls.
+ *
+ * This keeps no stack. An open call is found by the address of its frame, and its parent by
+ * the interpreter's own chain of frames. So threads, generators, greenlets and any depth of
+ * recursion need no special care, and an exit can never pair with another frame's entry.
+ *
+ * A call runs in slices: one for a function, one more for each resume of a generator. Each slice is
+ * charged to whichever call it ran under. Nothing is recorded until the call ends.
+ *
+ * When a thread switches to another greenlet, only the innermost call that it leaves is marked. The
+ * time away is taken out of that call's slice, and is handed down to its parent when that ends. */
+#include "../core/adapter.h"
+#include "../core/names.h"
+#include "callers.h"
+#include "shadow_stack.h"
+#include "trace.h"
+
+/* So that a hook saves no registers on its way to a shadow stack. */
+#define APART static __attribute__((noinline))
+
+APART uint64_t without_time_away(const struct share *share, struct call *call, uint64_t slice)
+{
+    if (call->left_at)
+        come_back(share, call);
+    if (call->parent)
+        call->parent->away += call->away;
+    return minus(slice, call->away);
+}
+
+/* Returns the running time of all its slices. */
+EVALSNOOP_INLINE uint64_t end_slice(struct share *share, struct call *call, uint64_t now)
+{
+    if (EVALSNOOP_UNLIKELY(!call->running))
+        return call->earlier_slices;
+    uint64_t slice = minus(now, call->slice_began);
+    if (EVALSNOOP_UNLIKELY(call->left_at | call->away))
+        slice = without_time_away(share, call, slice);
+    if (call->parent)
+        call->parent->children += slice;
+    if (call->stack && call->stack->top == call)
+        call->stack->top = call->parent;
+    if (EVALSNOOP_UNLIKELY(call->in_lineage))
+        evalsnoop_leave_lineage(share, call);
+    call->function->running--;
+    call->running = false;
+    return call->earlier_slices + slice;
+}
+
+EVALSNOOP_INLINE struct call *find_parent(struct share *share, const void *caller,
+                                          struct stack **stack)
+{
+    struct call *parent = (struct call *)table_find(&share->calls, caller);
+    if (EVALSNOOP_UNLIKELY(!parent || !parent->running)) {
+        struct stack *found;
+        parent = evalsnoop_find_parent(share, caller, &found);
+        *stack = found;
+        return parent;
+    }
+    *stack = parent->stack;
+    return parent;
+}
+
+EVALSNOOP_INLINE void begin_call(struct share *share, const void *frame, struct known *function,
+                                 const void *caller)
+{
+    struct stack *stack;
+    struct call *parent = find_parent(share, caller, &stack);
+    struct call *call = open_call(share, frame, function, false);
+    if (!call)
+        return;
+    call->caller_id = parent ? parent->function->id : 0;
+    if (EVALSNOOP_UNLIKELY(traces(share))) {
+        begin_slice(share, call, parent, stack);
+        evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_CALL, 0, call->slice_began);
+        return;
+    }
+    if (function->running && parent)
+        call->recursion = evalsnoop_recursion_of(share, call, parent);
+    prefetch_record(&share->batch, function->latest);
+    record_at(share, &function->entered, EVALSNOOP_KIND_ENTERED, function->id, 0)->count++;
+    begin_slice(share, call, parent, stack);
+    call->began = call->slice_began;
+}
+
+EVALSNOOP_INLINE void resume_call(struct share *share, const void *frame, struct known *function,
+                                  const void *caller)
+{
+    struct stack *stack;
+    struct call *parent = find_parent(share, caller, &stack);
+    struct call *call = (struct call *)table_find(&share->calls, frame);
+    if (EVALSNOOP_UNLIKELY(!call) && !(call = open_call(share, frame, function, true)))
+        return;
+    if (EVALSNOOP_UNLIKELY(call->running))
+        end_slice(share, call, call->slice_began);
+    call->resumes++;
+    begin_slice(share, call, parent, stack);
+    if (EVALSNOOP_UNLIKELY(traces(share)))
+        evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_RESUME, 0, call->slice_began);
+}
+
+static void record_suspensions(struct share *share, const struct call *call, uint64_t running)
+{
+    struct evalsnoop_record *record = record_for(share, EVALSNOOP_KIND_SUSPENDED | call->recursion,
+                                                 call->function->id, call->caller_id);
+    record->count += call->resumes;
+    record->sum[0] += running;
+}
+
+EVALSNOOP_INLINE void end_call(struct share *share, struct node **link, uint64_t now,
+                               uint16_t flags)
+{
+    struct call *call = (struct call *)*link;
+    table_unlink(&share->calls, link);
+    uint64_t running = end_slice(share, call, now);
+    if (EVALSNOOP_UNLIKELY(traces(share))) {
+        evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_RETURN, flags, now);
+        return;
+    }
+    if (EVALSNOOP_UNLIKELY(call->inherited)) {
+        record_for(share, EVALSNOOP_KIND_INHERITED, call->function->id, 0)->count++;
+        return;
+    }
+    struct known *function = call->function;
+    uint64_t latency = running;
+    uint32_t tag = EVALSNOOP_KIND_RETURNED | call->recursion;
+    if (EVALSNOOP_UNLIKELY(call->resumes | call->earlier_slices | call->away)) {
+        latency += minus(minus(now, call->began), running);
+        record_suspensions(share, call, running);
+        tag |= EVALSNOOP_TAG_SUSPENDED;
+    }
+    struct evalsnoop_record *record =
+        record_time(share, function->returned, tag, function->id, call->caller_id, latency);
+    record->sum[1] += minus(running, call->children);
+    function->latest = offset_of_record(&share->batch, record);
+}
+
+EVALSNOOP_INLINE void start_running(const void *frame, const void *code, const void *caller,
+                                    bool is_resume)
+{
+    bool unwanted = evalsnoop_thread.lane != NULL;
+    FOR_EACH_TIMING (share) {
+        struct known *function = know(share, code, true);
+        if (function && !function->selected)
+            continue;
+        unwanted = false;
+        if (function && is_resume)
+            resume_call(share, frame, function, caller);
+        else if (function)
+            begin_call(share, frame, function, caller);
+    }
+    if (unwanted && !is_watched())
+        evalsnoop_thread.counters
+            ->ignored[evalsnoop_cache_index(code, EVALSNOOP_IGNORED_CACHE_SIZE)] = code;
+}
+
+APART void time_call(const void *frame, const void *code, const void *caller)
+{
+    start_running(frame, code, caller, false);
+}
+
+APART void time_resume(const void *frame, const void *code, const void *caller)
+{
+    start_running(frame, code, caller, true);
+}
+
+EVALSNOOP_INLINE void time_yield(const void *frame)
+{
+    FOR_EACH_TIMING (share) {
+        struct call *call = (struct call *)table_find(&share->calls, frame);
+        if (EVALSNOOP_UNLIKELY(traces(share)) && !call)
+            call = evalsnoop_running_call(share, frame);
+        if (!call)
+            continue;
+        uint64_t now = now_ns(share);
+        call->earlier_slices = end_slice(share, call, now);
+        if (EVALSNOOP_UNLIKELY(traces(share)))
+            evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_YIELD, 0, now);
+    }
+}
+
+static void end_unseen_call(struct share *share, const void *frame, uint16_t flags)
+{
+    if (evalsnoop_running_call(share, frame))
+        end_call(share, table_link(&share->calls, frame), now_ns(share), flags);
+}
+
+EVALSNOOP_INLINE void time_end(const void *frame, const void *code, uint16_t flags)
+{
+    FOR_EACH_TIMING (share) {
+        struct node **link = table_link(&share->calls, frame);
+        if (*link)
+            end_call(share, link, now_ns(share), flags);
+        else if (code)
+            end_unseen_call(share, frame, flags);
+    }
+}
+
+APART void time_return(const void *frame, const void *code)
+{
+    time_end(frame, code, 0);
+}
+
+APART void time_unwind(const void *frame, const void *code)
+{
+    time_end(frame, code, EVALSNOOP_EVENT_RAISED);
+}
+
+/* The hooks */
+
+APART void watch_start(const void *frame, const void *code, const void *caller, bool is_resume)
+{
+    evalsnoop_watch_start(frame, code, caller, is_resume ? FRAME_RESUMED : FRAME_CALLED);
+    (is_resume ? time_resume : time_call)(frame, code, caller);
+}
+
+APART void watch_end(const void *frame, const void *code, bool raised)
+{
+    evalsnoop_watch_stop(frame, code, FRAME_ENDED);
+    (raised ? time_unwind : time_return)(frame, code);
+}
+
+void evalsnoop_call(const void *frame, const void *code, const void *caller)
+{
+    if (!is_watched())
+        time_call(frame, code, caller);
+    else if (!quick_push(frame, code, caller))
+        watch_start(frame, code, caller, false);
+}
+
+void evalsnoop_resume(const void *frame, const void *code, const void *caller)
+{
+    if (!is_watched())
+        time_resume(frame, code, caller);
+    else if (!quick_push(frame, code, caller))
+        watch_start(frame, code, caller, true);
+}
+
+void evalsnoop_yield(const void *frame)
+{
+    if (is_watched())
+        evalsnoop_watch_stop(frame, NULL, FRAME_YIELDED);
+    time_yield(frame);
+}
+
+EVALSNOOP_INLINE void stop_running(const void *frame, const void *code, bool raised)
+{
+    if (!is_watched())
+        (raised ? time_unwind : time_return)(frame, code);
+    else if (!quick_pop(frame))
+        watch_end(frame, code, raised);
+}
+
+void evalsnoop_return(const void *frame, const void *code)
+{
+    stop_running(frame, code, false);
+}
+
+void evalsnoop_unwind(const void *frame, const void *code)
+{
+    stop_running(frame, code, true);
+}
+
+void evalsnoop_switch(void)
+{
+    const void *frame = evalsnoop_thread.lane ? evalsnoop_adapter->current_frame() : NULL;
+    FOR_EACH_TIMING (share) {
+        struct stack *stack;
+        struct call *call = frame && !traces(share) ? find_parent(share, frame, &stack) : NULL;
+        if (call && call->left_at)
+            come_back(share, call);
+        uint64_t now = evalsnoop_thread.switched_at[slot_of(share)] = now_ns(share);
+        if (call)
+            call->left_at = now;
+    }
+}
+
+void evalsnoop_drop_frame(const void *frame)
+{
+    evalsnoop_return(frame, NULL);
+}

@@ -1,0 +1,21 @@
+/* Garbage collections. */
+#include "../core/batch.h"
+#include "../core/names.h"
+
+void evalsnoop_collection_begins(void)
+{
+    evalsnoop_thread.pause_began = evalsnoop_now_ns();
+}
+
+void evalsnoop_collection_ends(unsigned generation, uint64_t collected)
+{
+    uint64_t began = evalsnoop_thread.pause_began, pause = evalsnoop_now_ns() - began;
+    evalsnoop_thread.pause_began = 0;
+    if (!began || !evalsnoop_thread.lane)
+        return;
+    FOR_EACH_SHARE (share, evalsnoop_thread.lane, EVALSNOOP_FEATURE_GC) {
+        uint64_t stack = evalsnoop_stack_id(share);
+        record_time(share, NULL, EVALSNOOP_KIND_PAUSE, stack, generation, pause)->sum[1] +=
+            collected;
+    }
+}

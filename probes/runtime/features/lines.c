@@ -1,0 +1,261 @@
+/* Counting lines.
+ *
+ * Each piece of code gets a map of where its lines start, and a counter for each line. The thread
+ * keeps the map of the code that it runs at hand, so that the check before an instruction is a few
+ * loads (evalsnoop_quick_step). Counters move to the batches when the thread leaves the lane. */
+#include "lines.h"
+
+#include "../core/adapter.h"
+#include "../core/batch.h"
+#include "../core/names.h"
+#include "per_event.h"
+#include "source_files.h"
+#include "trace.h"
+
+enum {
+    MAX_LINE_SPAN = 1 << 22,
+    TOLERATED_GARBAGE = 1 << 20,
+};
+
+struct line_map {
+    struct evalsnoop_line_counts view; /* first, so that the two convert */
+    bool is_dirty;                     /* it is on the lane's list of those that may hold counts */
+    bool neighbours_mapped;
+    size_t bytes;
+    uint32_t *counts;
+    struct evalsnoop_place places[];
+};
+
+struct map_node {
+    struct node node;
+    struct line_map *map; /* NULL if nobody wants its lines */
+};
+
+#define FOR_EACH_LISTENER(share, lane, map)               \
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_LINES) \
+        if ((map)->view.audience >> (share##_at - (lane)->shares) & 1)
+
+/* See struct evalsnoop_line_move. */
+static void move_count(struct evalsnoop_lane *lane, struct line_map *map, uint32_t index)
+{
+    FOR_EACH_LISTENER (share, lane, map) {
+        struct evalsnoop_line_move *move = &share->view->move;
+        struct evalsnoop_record *record =
+            record_for(share, EVALSNOOP_KIND_LINE, map->view.file, map->view.first_line + index);
+        move->total = ADDRESS(&record->count);
+        move->goal = record->count + map->counts[index];
+        STORE(move->counter, ADDRESS(&map->counts[index]));
+        STORE(record->count, move->goal);
+    }
+    STORE(map->counts[index], 0);
+    FOR_EACH_LISTENER (share, lane, map)
+        STORE(share->view->move.counter, 0);
+}
+
+void evalsnoop_lines_sweep(struct evalsnoop_lane *lane)
+{
+    evalsnoop_thread.line_code = NULL;
+    for (struct line_map *map; (map = (struct line_map *)(uintptr_t)lane->view.lines);) {
+        for (uint32_t i = 0; i < map->view.span; i++)
+            if (map->counts[i])
+                move_count(lane, map, i);
+        map->is_dirty = false;
+        STORE(lane->view.lines, map->view.next);
+    }
+}
+
+void evalsnoop_lines_release(struct evalsnoop_lane *lane)
+{
+    evalsnoop_thread.line_code = NULL;
+    STORE(lane->view.lines, 0);
+    evalsnoop_table_release(&lane->lines.by_code);
+    evalsnoop_arena_release(&lane->lines.arena);
+    lane->lines.garbage = 0;
+}
+
+void evalsnoop_lines_forget(struct evalsnoop_lane *lane, const void *code)
+{
+    struct line_maps *maps = &lane->lines;
+    if (evalsnoop_thread.line_code == code)
+        evalsnoop_thread.line_code = NULL;
+    struct node **link = maps->by_code.buckets ? table_link(&maps->by_code, code) : NULL;
+    if (!link || !*link)
+        return;
+    const struct line_map *map = ((struct map_node *)*link)->map;
+    maps->garbage += map ? map->bytes : 0;
+    table_unlink(&maps->by_code, link);
+    if (maps->garbage > TOLERATED_GARBAGE && maps->garbage > maps->arena.size / 2) {
+        evalsnoop_before_flush(lane);
+        evalsnoop_lines_release(lane);
+    }
+}
+
+static uint8_t audience_of(struct evalsnoop_lane *lane, const void *code, uint64_t features)
+{
+    uint8_t audience = 0;
+    FOR_EACH_SHARE (share, lane, features) {
+        const struct known *function = know(share, code, true);
+        if (function && function->selected)
+            audience |= 1 << slot_of(share);
+    }
+    return audience;
+}
+
+static struct line_map *new_map(struct arena *arena, const void *code, size_t length)
+{
+    size_t before = arena->size;
+    struct line_map *map = evalsnoop_arena_take(arena, sizeof *map + length * sizeof *map->places);
+    if (!map)
+        return NULL;
+    evalsnoop_adapter->fill_places(code, map->places);
+    uint32_t first = UINT32_MAX, last = 0;
+    for (size_t i = 0; i < length; i++) {
+        uint32_t line = map->places[i].starts;
+        first = line && line < first ? line : first;
+        last = line > last ? line : last;
+    }
+    size_t span = last ? last - first + 1 : 0;
+    if (span > MAX_LINE_SPAN ||
+        !(map->counts = evalsnoop_arena_take(arena, span * sizeof *map->counts)))
+        return NULL;
+    evalsnoop_touch(map->counts, span * sizeof *map->counts);
+    map->view = (struct evalsnoop_line_counts){
+        .counts = ADDRESS(map->counts), .first_line = first, .span = (uint32_t)span};
+    map->bytes = arena->size - before;
+    return map;
+}
+
+/* Names the file, and says which of its lines have code, so that missed ones can be shown. */
+static void announce(struct evalsnoop_lane *lane, struct line_map *map, const void *code,
+                     size_t length)
+{
+    evalsnoop_name_file(lane, code);
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_LINES)
+        map->view.file = evalsnoop_send_once(share, &lane->name);
+    FOR_EACH_LISTENER (share, lane, map)
+        for (const struct evalsnoop_place *at = map->places; at < map->places + length; at++)
+            if (at->starts)
+                record_for(share, EVALSNOOP_KIND_EXECUTABLE, map->view.file, at->starts)->count++;
+}
+
+static struct map_node *find_or_add(struct evalsnoop_lane *lane, const void *key, bool *is_new)
+{
+    struct table *table = &lane->lines.by_code;
+    if (!table->buckets && !evalsnoop_table_init(table, sizeof(struct map_node)))
+        return NULL;
+    struct map_node *found = (struct map_node *)table_find(table, key);
+    *is_new = !found;
+    if (!found && (found = (struct map_node *)table_add(table, key)))
+        found->map = NULL;
+    return found;
+}
+
+static struct line_map *map_of(struct evalsnoop_lane *lane, const void *code)
+{
+    bool is_new = true;
+    struct map_node *node = find_or_add(lane, code, &is_new);
+    if (node && !is_new)
+        return node->map;
+    uint8_t audience = audience_of(lane, code, EVALSNOOP_FEATURE_LINES);
+    if (!audience && !audience_of(lane, code, EVALSNOOP_FEATURE_TRACE_LINES) &&
+        !LOAD(evalsnoop_control.step_semaphore))
+        return NULL;
+    size_t length = evalsnoop_adapter->count_places(code);
+    if (!length)
+        return NULL;
+    if (!node || !(node->map = new_map(&lane->lines.arena, code, length))) {
+        FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_LINES | EVALSNOOP_FEATURE_TRACE_LINES)
+            count_no_memory(share);
+        return NULL;
+    }
+    node->map->view.audience = audience;
+    if (audience)
+        announce(lane, node->map, code, length);
+    return node->map;
+}
+
+void evalsnoop_map_code(const void *code)
+{
+    map_of(evalsnoop_thread.lane, code);
+}
+
+bool evalsnoop_first_sight(const void *key)
+{
+    bool is_new = false;
+    evalsnoop_thread.lane->files.is_loading = false; /* what a search finds may be of any age */
+    /* The low bit keeps it apart from code that comes to have the same address. */
+    return find_or_add(evalsnoop_thread.lane, (const char *)key + 1, &is_new) && is_new;
+}
+
+static uint32_t line_starting_at(const struct line_map *map, const struct evalsnoop_step *step)
+{
+    unsigned shift = (unsigned)__builtin_ctz(step->unit);
+    size_t here = (size_t)((const char *)step->here - (const char *)step->first) >> shift;
+    uint32_t line = map->places[here].starts;
+    if (!step->previous)
+        return line;
+    size_t previous = (size_t)((const char *)step->previous - (const char *)step->first) >> shift;
+    return line && here != previous && line != map->places[previous].continues ? line : 0;
+}
+
+/* A module's functions are mapped as it is loaded, even if it is not selected itself. Later, its
+ * file might have been loaded again in another version. */
+static __attribute__((noinline)) struct line_map *meet_code(struct evalsnoop_lane *lane,
+                                                            const struct evalsnoop_step *step)
+{
+    bool is_first = !step->previous || (step->here == step->first && step->previous <= step->here);
+    if (!is_first || !(lane->features & EVALSNOOP_FEATURE_LINES) ||
+        !evalsnoop_note_module(lane, step->code))
+        return map_of(lane, step->code);
+    lane->files.is_loading = true;
+    struct line_map *map = map_of(lane, step->code);
+    if (map)
+        map->neighbours_mapped = true;
+    evalsnoop_adapter->map_neighbours(step->frame);
+    lane->files.is_loading = false;
+    return map;
+}
+
+void evalsnoop_step(const struct evalsnoop_step *step)
+{
+    struct evalsnoop_lane *lane = evalsnoop_thread.lane;
+    if (!lane)
+        return;
+    const struct table *maps = &lane->lines.by_code;
+    const struct node *node = maps->buckets ? table_find(maps, step->code) : NULL;
+    struct line_map *map = node ? ((const struct map_node *)node)->map : meet_code(lane, step);
+    if (map && map->view.audience && !map->neighbours_mapped) {
+        map->neighbours_mapped = true;
+        evalsnoop_adapter->map_neighbours(step->frame);
+    }
+    uint32_t line = map ? line_starting_at(map, step) : 0;
+    bool each_step = lane->timing && evalsnoop_trace_step(step->frame, step->code, line);
+    if (LOAD(evalsnoop_control.step_semaphore)) {
+        evalsnoop_fire_step(step, line);
+        each_step = true;
+    }
+
+    /* From here on nothing may flush, which would sweep the map clean of its mark. */
+    evalsnoop_thread.line_code = each_step ? NULL : step->code;
+    evalsnoop_thread.places = 0;
+    if (!map || !map->view.audience)
+        return;
+    if (!map->is_dirty) {
+        map->is_dirty = true;
+        map->view.next = lane->view.lines;
+        STORE(lane->view.lines, ADDRESS(map));
+    }
+    if (line)
+        map->counts[line - map->view.first_line]++;
+    evalsnoop_thread.places =
+        (uintptr_t)map->places -
+        ((uintptr_t)step->first * sizeof *map->places >> __builtin_ctz(step->unit));
+    evalsnoop_thread.line_counts =
+        (uintptr_t)map->counts - map->view.first_line * sizeof *map->counts;
+}
+
+void evalsnoop_step_aside(unsigned opcode)
+{
+    if (evalsnoop_thread.lane && LOAD(evalsnoop_control.step_semaphore))
+        evalsnoop_fire_step(&(struct evalsnoop_step){.opcode = opcode}, 0);
+}

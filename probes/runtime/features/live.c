@@ -1,0 +1,270 @@
+/* What was allocated while tracing, and has not been freed.
+ *
+ * The death of an object counts only if its birth did, so each object born while tracing has its
+ * size written in a shadow of the address space: 4 bytes for every 16. The shadow is mapped a
+ * region at a time, where such objects are, and is found through two levels of tables. Sampled
+ * blocks are few, and are kept in a table.
+ *
+ * The program's needs come first. The shadow is given back when the interpreter's allocator runs
+ * short. Nothing tells us when mmap() or a new thread does, so it is also given back before it
+ * outgrows a small share of a limited address space. The objects that were live at that moment stay
+ * so in the report, and later ones are counted as lost. */
+#include "live.h"
+
+#include <errno.h>
+
+#include "../core/batch.h"
+#include "../core/names.h"
+
+enum {
+    ADDRESS_BITS = 47,
+    ZONE_BITS = 34,
+    REGION_BITS = 20,
+    GRAIN_BITS = 4,
+    ZONES = 1 << (ADDRESS_BITS - ZONE_BITS),
+    REGIONS_IN_ZONE = 1 << (ZONE_BITS - REGION_BITS),
+    SMALL_SHADOW_BYTES = 4 << 20,
+    SHARES_OF_LIMIT = 16, /* beyond that size, the shadow may have one of them */
+};
+
+/* Set in the size of an object that has died, which is kept in case it is revived. */
+#define DEAD 0x80000000U
+
+struct region {
+    uint32_t sizes[1 << (REGION_BITS - GRAIN_BITS)];
+};
+
+struct zone {
+    struct region *regions[REGIONS_IN_ZONE];
+};
+
+struct sample {
+    struct node node;
+    uint64_t stack, bytes, requests;
+};
+
+/* In the last two states nothing more is born, and nothing dies. */
+enum live_state {
+    FOLLOWING,
+    OUT_OF_MEMORY,
+    PROGRAM_ENDED,
+};
+
+struct live {
+    struct share *share;
+    enum live_state state;
+    size_t shadow_bytes;
+    struct table samples;
+    struct zone *zones[ZONES];
+};
+
+struct live *evalsnoop_live_new(struct share *share)
+{
+    struct live *live = evalsnoop_pages(sizeof *live);
+    if (!live)
+        return NULL;
+    live->share = share;
+    if (evalsnoop_table_init(&live->samples, sizeof(struct sample)))
+        return live;
+    evalsnoop_live_free(live);
+    return NULL;
+}
+
+static void release_shadow(struct live *live)
+{
+    for (struct zone **zone = live->zones; zone < live->zones + ZONES; zone++) {
+        if (!*zone)
+            continue;
+        for (size_t i = 0; i < REGIONS_IN_ZONE; i++)
+            if ((*zone)->regions[i])
+                evalsnoop_free_pages((*zone)->regions[i], sizeof(struct region));
+        evalsnoop_free_pages(*zone, sizeof **zone);
+        *zone = NULL;
+    }
+    live->shadow_bytes = 0;
+}
+
+void evalsnoop_live_free(struct live *live)
+{
+    release_shadow(live);
+    evalsnoop_table_release(&live->samples);
+    evalsnoop_free_pages(live, sizeof *live);
+}
+
+/* With no shadow and no samples, no death is found, and every birth goes the slow way. */
+static void stop_following(struct live *live, enum live_state reason)
+{
+    live->state = reason;
+    release_shadow(live);
+    evalsnoop_table_empty(&live->samples);
+}
+
+static struct live *current(void)
+{
+    return evalsnoop_thread.lane ? evalsnoop_thread.lane->live : NULL;
+}
+
+EVALSNOOP_INLINE struct zone **zone_of(struct live *live, const void *object)
+{
+    return &live->zones[((uintptr_t)object >> ZONE_BITS) % ZONES];
+}
+
+EVALSNOOP_INLINE struct region **region_in(struct zone *zone, const void *object)
+{
+    return &zone->regions[((uintptr_t)object >> REGION_BITS) % REGIONS_IN_ZONE];
+}
+
+/* NULL if no object near it has been followed. */
+EVALSNOOP_INLINE uint32_t *shadow_of(struct live *live, const void *object)
+{
+    struct zone *zone = *zone_of(live, object);
+    struct region *region = zone ? *region_in(zone, object) : NULL;
+    return region ? &region->sizes[(uintptr_t)object % (1 << REGION_BITS) >> GRAIN_BITS] : NULL;
+}
+
+static __attribute__((noinline)) void count_by_type(struct live *live, uint32_t kind,
+                                                    const void *type, size_t bytes)
+{
+    const struct known *known = know(live->share, type, false);
+    if (known)
+        record_amount(live->share, kind, known->id, bytes);
+}
+
+static void *take_shadow(struct live *live, size_t size)
+{
+    size_t excess = minus(live->shadow_bytes + size, SMALL_SHADOW_BYTES);
+    if (excess && excess > evalsnoop_address_space() / SHARES_OF_LIMIT)
+        return NULL;
+    void *pages = evalsnoop_spare_pages(size);
+    live->shadow_bytes += pages ? size : 0;
+    return pages;
+}
+
+/* NULL if the object cannot be followed. It has then been counted as dead already. */
+static __attribute__((noinline)) uint32_t *add_shadow(struct live *live, const void *object,
+                                                      const void *type, size_t bytes)
+{
+    if (live->state == FOLLOWING) {
+        struct zone **zone = zone_of(live, object);
+        if ((*zone || (*zone = take_shadow(live, sizeof **zone))) &&
+            (*region_in(*zone, object) = take_shadow(live, sizeof(struct region))))
+            return shadow_of(live, object);
+        stop_following(live, OUT_OF_MEMORY);
+    }
+    if (live->state == OUT_OF_MEMORY)
+        count_no_memory(live->share);
+    count_by_type(live, EVALSNOOP_KIND_DIED, type, bytes);
+    return NULL;
+}
+
+EVALSNOOP_INLINE void follow(struct live *live, const void *object, const void *type, size_t bytes)
+{
+    uint32_t *size = shadow_of(live, object);
+    if (size || (size = add_shadow(live, object, type, bytes)))
+        *size = bytes < DEAD ? (uint32_t)bytes : DEAD - 1;
+}
+
+void evalsnoop_object_born(const void *object, const void *type, size_t bytes)
+{
+    struct live *live = current();
+    if (live)
+        follow(live, object, type, bytes);
+    evalsnoop_count_object(type, bytes);
+}
+
+void evalsnoop_object_reborn(const void *object, const void *type, size_t bytes)
+{
+    struct live *live = current();
+    if (live) {
+        follow(live, object, type, bytes);
+        count_by_type(live, EVALSNOOP_KIND_REBORN, type, bytes);
+    }
+}
+
+void evalsnoop_object_died(const void *object, const void *type)
+{
+    struct live *live = current();
+    uint32_t *size = live ? shadow_of(live, object) : NULL, bytes = size ? *size : 0;
+    if (!bytes || bytes & DEAD)
+        return;
+    *size = bytes | DEAD;
+    struct evalsnoop_counters *counters = evalsnoop_thread.counters;
+    size_t index = evalsnoop_cache_index(type, EVALSNOOP_TYPE_CACHE_SIZE);
+    if (EVALSNOOP_UNLIKELY(counters->types[index] != type)) {
+        count_by_type(live, EVALSNOOP_KIND_DIED, type, bytes);
+        return;
+    }
+    counters->deaths[index].count++;
+    counters->deaths[index].sum[0] += bytes;
+}
+
+void evalsnoop_object_revived(const void *object, const void *type)
+{
+    struct live *live = current();
+    uint32_t *size = live ? shadow_of(live, object) : NULL;
+    if (size && *size & DEAD) {
+        *size &= ~DEAD;
+        count_by_type(live, EVALSNOOP_KIND_REBORN, type, *size);
+    }
+}
+
+static __attribute__((noinline)) void count_freed(struct live *live, struct sample sample)
+{
+    struct evalsnoop_record *record =
+        record_for(live->share, EVALSNOOP_KIND_SAMPLE_FREED, sample.stack, 0);
+    record->count++;
+    record->sum[0] += sample.bytes;
+    record->sum[1] += sample.requests;
+}
+
+void evalsnoop_live_keep(struct live *live, const void *block, const struct evalsnoop_record *taken)
+{
+    struct sample sample = {
+        .stack = taken->key.id, .bytes = taken->sum[0], .requests = taken->sum[1]};
+    struct sample *kept =
+        live->state == FOLLOWING ? (struct sample *)table_add(&live->samples, block) : NULL;
+    if (kept) {
+        sample.node = kept->node;
+        *kept = sample;
+        return;
+    }
+    if (live->state != PROGRAM_ENDED)
+        count_no_memory(live->share);
+    count_freed(live, sample);
+}
+
+void evalsnoop_block_freed(const void *block)
+{
+    struct live *live = current();
+    struct node **link = live ? table_link(&live->samples, block) : NULL;
+    if (EVALSNOOP_UNLIKELY(link && *link)) {
+        struct sample sample = *(struct sample *)*link;
+        table_unlink(&live->samples, link);
+        count_freed(live, sample);
+    }
+}
+
+bool evalsnoop_make_room(size_t size)
+{
+    struct live *live = current();
+    /* A failure that the program has arranged, as tests do, must stand. */
+    if (!live || !live->shadow_bytes || errno != ENOMEM)
+        return false;
+    /* A request that would fail all the same is no reason to lose anything. */
+    if (size > live->shadow_bytes) {
+        void *rest = evalsnoop_pages(size - live->shadow_bytes);
+        if (!rest)
+            return false;
+        evalsnoop_free_pages(rest, size - live->shadow_bytes);
+    }
+    stop_following(live, OUT_OF_MEMORY);
+    count_no_memory(live->share);
+    return true;
+}
+
+void evalsnoop_live_end(void)
+{
+    struct live *live = current();
+    if (live)
+        stop_following(live, PROGRAM_ENDED);
+}

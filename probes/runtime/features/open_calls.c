@@ -1,0 +1,16 @@
+#include "open_calls.h"
+
+#include "../core/adapter.h"
+#include "../core/names.h"
+
+struct call *evalsnoop_running_call(struct share *share, const void *frame)
+{
+    const void *code = evalsnoop_adapter->code_of(frame);
+    struct known *function = !code || evalsnoop_ignores(code) ? NULL : know(share, code, true);
+    if (!function || !function->selected)
+        return NULL;
+    struct call *call = (struct call *)table_find(&share->calls, frame);
+    if (!call && (call = open_call(share, frame, function, true)))
+        begin_slice(share, call, NULL, NULL);
+    return call;
+}

@@ -1,0 +1,100 @@
+/* Open calls, for calls.c, which keeps them, callers.c, which relates them to each other, and
+ * trace.c, which reports on them. */
+#pragma once
+
+#include "../core/batch.h"
+
+#pragma GCC visibility push(hidden)
+
+/* A chain of frames: a thread's, or a greenlet's. Kept only for tracers that select functions. */
+struct stack {
+    struct node node;
+    struct call *top;  /* its innermost running call; NULL or stale if that is not known */
+    bool is_all_known; /* it has no selected frame that is older than the tracer */
+};
+
+struct call {
+    struct node node;
+    struct known *function;
+    struct call *parent; /* the nearest selected call below, during this slice */
+    const void *root;    /* the outermost such call: it tells one stack from another */
+    struct stack *stack; /* whose top it is, while no call runs above it; may be NULL */
+    uint64_t caller_id;  /* the function of its first parent */
+    uint64_t began;
+    uint64_t slice_began;
+    uint64_t earlier_slices; /* their total time */
+    uint64_t children;       /* the time of the slices charged to it */
+    uint64_t resumes;
+    uint64_t left_at; /* when its thread went on with other frames, if it has not been seen since */
+    uint64_t away;    /* how much of this slice its thread has spent on other frames */
+    uint32_t depth;
+    uint16_t recursion; /* flags of enum evalsnoop_tag */
+    bool running;
+    bool in_lineage;
+    bool inherited;      /* it began before tracing did */
+    uint64_t number;     /* in a trace; 0 until its first event */
+    uint64_t c_function; /* the one that it is calling, in a trace */
+};
+
+#define FOR_EACH_TIMING(share)                                                               \
+    for (struct share *share = evalsnoop_thread.lane ? evalsnoop_thread.lane->timing : NULL; \
+         share; share = share->next_timing)
+
+EVALSNOOP_INLINE uint64_t now_ns(const struct share *share)
+{
+    if (EVALSNOOP_UNLIKELY(!share->tick_scale))
+        return evalsnoop_now_ns();
+    return (uint64_t)((__uint128_t)evalsnoop_ticks() * share->tick_scale >> 32);
+}
+
+EVALSNOOP_INLINE bool traces(const struct share *share)
+{
+    return share->features & EVALSNOOP_FEATURE_TRACE;
+}
+
+EVALSNOOP_INLINE struct call *open_call(struct share *share, const void *frame,
+                                        struct known *function, bool inherited)
+{
+    struct call *call = (struct call *)table_add(&share->calls, frame);
+    if (EVALSNOOP_UNLIKELY(!call)) {
+        count_no_memory(share);
+        return NULL;
+    }
+    call->function = function;
+    call->earlier_slices = call->children = call->resumes = 0;
+    call->recursion = 0;
+    call->running = call->in_lineage = false;
+    call->inherited = inherited;
+    call->number = 0;
+    return call;
+}
+
+/* The thread is back in a call that it had left. Its latest switch is the one that brought it. */
+static inline void come_back(const struct share *share, struct call *call)
+{
+    call->away += minus(evalsnoop_thread.switched_at[slot_of(share)], call->left_at);
+    call->left_at = 0;
+}
+
+EVALSNOOP_INLINE void begin_slice(struct share *share, struct call *call, struct call *parent,
+                                  struct stack *stack)
+{
+    if (parent && EVALSNOOP_UNLIKELY(parent->left_at))
+        come_back(share, parent);
+    call->left_at = call->away = 0;
+    call->parent = parent;
+    call->depth = parent ? parent->depth + 1 : 0;
+    call->root = parent ? parent->root : call;
+    call->stack = stack;
+    if (stack)
+        stack->top = call;
+    call->function->running++;
+    call->running = true;
+    call->slice_began = now_ns(share);
+}
+
+/* The call of a live frame, which is opened now if it is older than the tracer. NULL if its
+ * function is not selected. */
+struct call *evalsnoop_running_call(struct share *share, const void *frame);
+
+#pragma GCC visibility pop

@@ -1,0 +1,80 @@
+/* Shadow stacks, for shadow.c, which keeps them, and calls.c, whose hooks push and pop. */
+#pragma once
+
+#include "../core/lane.h"
+#include "per_event.h"
+
+#pragma GCC visibility push(hidden)
+
+struct entry {
+    const void *frame;
+    const struct evalsnoop_shadow_code *code;
+};
+
+_Static_assert(sizeof(struct entry) == sizeof(struct evalsnoop_shadow_frame), "they are the same");
+
+struct evalsnoop_shadow {
+    struct node node; /* keyed by its owner */
+    struct evalsnoop_shadow_view view;
+    struct entry *last; /* that there is room for */
+    struct share *share;
+    struct evalsnoop_shadow *next; /* of this thread, for another sampler */
+    bool is_alone;                 /* nothing else wants to hear of the thread's calls */
+};
+
+#define ENTRY(address) ((struct entry *)(uintptr_t)(address))
+
+void evalsnoop_shadows_catch_up(struct evalsnoop_lane *lane);
+void evalsnoop_shadow_forget(struct share *share, struct evalsnoop_shadow_code *record);
+void evalsnoop_shadows_release(struct share *share);
+
+/* The calling thread has entered the lane, or is at a tick. */
+static inline void update_watch(struct evalsnoop_lane *lane)
+{
+    evalsnoop_thread.shadow = NULL;
+    if (lane->features & EVALSNOOP_FEATURE_PROFILE)
+        evalsnoop_shadows_catch_up(lane);
+    evalsnoop_thread.is_watched = evalsnoop_thread.shadow || is_probed();
+    evalsnoop_thread.sampled.may_have_frames = true;
+}
+
+/* If this is true, the next two must see each frame that starts or stops running. They keep the
+ * shadow stacks and fire the per-event probes, so that calls pay one test for both. */
+EVALSNOOP_INLINE bool is_watched(void)
+{
+    return EVALSNOOP_UNLIKELY(evalsnoop_thread.is_watched);
+}
+
+void evalsnoop_watch_start(const void *frame, const void *code, const void *caller,
+                           enum frame_event event);
+
+/* `code` is NULL for a frame that yields or is dropped. */
+void evalsnoop_watch_stop(const void *frame, const void *code, enum frame_event event);
+
+/* These do all that a hook must, in the usual case under one sampler. If not, they return false. */
+
+EVALSNOOP_INLINE bool quick_push(const void *frame, const void *code, const void *caller)
+{
+    struct evalsnoop_shadow *shadow = evalsnoop_thread.shadow;
+    struct entry *top = shadow && shadow->is_alone ? ENTRY(shadow->view.top) : NULL;
+    if (!top || top->frame != caller || top == shadow->last)
+        return false;
+    const struct known *known = (struct known *)table_find(&shadow->share->known, code);
+    if (!known || !known->sampled)
+        return false;
+    top[1] = (struct entry){frame, known->sampled};
+    STORE(shadow->view.top, ADDRESS(top + 1));
+    return true;
+}
+
+EVALSNOOP_INLINE bool quick_pop(const void *frame)
+{
+    struct evalsnoop_shadow *shadow = evalsnoop_thread.shadow;
+    const struct entry *top = shadow && shadow->is_alone ? ENTRY(shadow->view.top) : NULL;
+    if (!top || top->frame != frame || !frame)
+        return false;
+    STORE(shadow->view.top, ADDRESS(top - 1));
+    return true;
+}
+
+#pragma GCC visibility pop

@@ -1,0 +1,15 @@
+/* Asking the BPF programs of tracers, at start-up, what they want of this process. */
+#pragma once
+
+#include "evalsnoop/evalsnoop.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Asks the holders of these leases whether they want this process, and fills a slot for each that
+ * does, if the control block's state allows. Returns the leases of those that want it. */
+uint32_t evalsnoop_greet_tracers(uint32_t leases);
+
+/* Those of the leases whose loaders have taken note of this process. */
+uint32_t evalsnoop_known_to(uint32_t leases);
+
+#pragma GCC visibility pop

@@ -1,0 +1,25 @@
+/* Making lanes, and keeping their shares in step with the tracers that are attached. */
+#pragma once
+
+#include "../core/lane.h"
+
+#pragma GCC visibility push(hidden)
+
+/* A lane for this lock: one that is free for reuse, or else a new one. NULL without memory. */
+struct evalsnoop_lane *evalsnoop_new_lane(const void *lock);
+void evalsnoop_lanes_after_fork(void);
+
+/* Moves line counts and the current hold of the GIL into the batches. It does nothing unless the
+ * calling thread is the one inside the lane. */
+void evalsnoop_settle(struct evalsnoop_lane *lane);
+
+/* Makes the lane's tracers those of the slots in force. */
+void evalsnoop_lane_update(struct evalsnoop_lane *lane);
+
+/* Drops the tracers and their data. If some thread was changing them, their memory is leaked. */
+void evalsnoop_lane_abandon(struct evalsnoop_lane *lane, bool is_intact);
+
+/* Tells the lane's tracers EVALSNOOP_MESSAGE_ACTIVE or EVALSNOOP_MESSAGE_GOODBYE. */
+void evalsnoop_lane_tell(struct evalsnoop_lane *lane, enum evalsnoop_message_kind kind);
+
+#pragma GCC visibility pop

@@ -1,0 +1,115 @@
+/* Start-up: being traced from the first bytecode.
+ *
+ * A new interpreter arms itself for the tracers that are attached to its binary (questions.c), and
+ * gives a tracer that launched it the time to attach (launchers.c). It also gives each loader a
+ * moment to read its command line and open its root folder, which a short program would outrun. A
+ * bystander never waits. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "../core/adapter.h"
+#include "../core/arming.h"
+#include "../core/batch.h"
+#include "../core/usdt.h"
+#include "../features/source_files.h"
+#include "handshake.h"
+#include "lanes.h"
+#include "launchers.h"
+#include "threads.h"
+
+/* For a loader that shows no sign of being at work. */
+#define PATIENCE_NS (80 * MILLISECOND)
+/* For the first attach to a binary. On a busy host the kernel can take seconds over that. */
+#define ATTACH_PATIENCE_NS (6000 * MILLISECOND)
+#define SHORTEST_NAP_NS (MILLISECOND / 5)
+#define LONGEST_NAP_NS (5 * MILLISECOND)
+
+static uint32_t held_leases(void)
+{
+    uint32_t held = 0;
+    for (uint32_t lease = 0; lease < EVALSNOOP_LEASES; lease++)
+        held |= (uint32_t)lease_is_held(lease) << lease;
+    return held;
+}
+
+static void await_tracers(void)
+{
+    /* Sets of leases. The latter want us, but their loaders do not know. */
+    uint32_t greeted = 0, unaware = 0;
+    for (uint64_t began = 0, last_sign = 0;;) {
+        /* Read first: a tracer that says that it is ready holds its lease already. */
+        __u8 replies[EVALSNOOP_LAUNCHERS];
+        for (int index = 0; index < EVALSNOOP_LAUNCHERS; index++)
+            replies[index] = LOAD(evalsnoop_control.replies[index]);
+        uint32_t held = held_leases();
+        unaware = (unaware & held) | evalsnoop_greet_tracers(held & ~greeted);
+        unaware &= ~evalsnoop_known_to(unaware);
+        greeted = held;
+        evalsnoop_review_slots();
+        enum launcher_wait launchers = evalsnoop_check_launchers(replies);
+        if (launchers == LAUNCHER_SETTLED && !unaware)
+            return;
+
+        uint64_t now = evalsnoop_now_ns();
+        began = began ? began : now;
+        if (!last_sign || launchers == LAUNCHER_BUSY)
+            last_sign = now;
+        if (now - last_sign > PATIENCE_NS || now - began > ATTACH_PATIENCE_NS)
+            return;
+        /* We could not hear that tracer's answers, so its loader must write the slot. */
+        if (launchers == LAUNCHER_READY)
+            STORE(evalsnoop_control.state, EVALSNOOP_STATE_WAITING);
+        /* Many interpreters may be waiting, and the loader needs the processor. */
+        uint64_t nap = SHORTEST_NAP_NS + (now - began) / 8;
+        evalsnoop_sleep(nap < LONGEST_NAP_NS ? nap : LONGEST_NAP_NS);
+    }
+}
+
+static void mark_as_started(void)
+{
+    struct sigaction action;
+    if (sigaction(EVALSNOOP_MARK_SIGNAL, NULL, &action) != 0 ||
+        (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN))
+        return;
+    sigemptyset(&action.sa_mask);
+    for (int number = 1; EVALSNOOP_MARK_MASK >> (number - 1); number++)
+        if (EVALSNOOP_MARK_MASK >> (number - 1) & 1)
+            sigaddset(&action.sa_mask, number);
+    sigaction(EVALSNOOP_MARK_SIGNAL, &action, NULL);
+}
+
+static void after_fork(void)
+{
+    evalsnoop_arming_after_fork();
+    evalsnoop_threads_after_fork();
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    if (evalsnoop_control.state != EVALSNOOP_STATE_ON_DISK)
+        return;
+    evalsnoop_publish_leases();
+    evalsnoop_control.thread_offset =
+        (int64_t)((uintptr_t)&evalsnoop_thread.sampled - evalsnoop_thread_pointer());
+    STORE(evalsnoop_control.state, EVALSNOOP_STATE_LOADED);
+}
+
+void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size)
+{
+    if (evalsnoop_adapter)
+        return;
+    int saved = errno;
+    on_load(); /* a host's own constructor may come first */
+    evalsnoop_before_flush = evalsnoop_settle;
+    evalsnoop_adopt(adapter, size);
+    pthread_atfork(NULL, NULL, after_fork);
+    mark_as_started();
+    evalsnoop_files_start();
+    await_tracers();
+    STORE(evalsnoop_control.state, EVALSNOOP_STATE_RUNNING);
+    errno = saved;
+}
