@@ -185,7 +185,7 @@ shows_rounds() {
 
 @test "the runtime works from clang, in a shared library, and in a static program" {
     clang -std=c11 "${STRICT[@]}" -Wno-pedantic -Wno-unused-parameter -Wno-missing-field-initializers \
-        -fPIC -shared -I "$ROOT/include" -Dmain=run -o libtiny.so "$TINY.c" "$ROOT"/probes/runtime/*.c
+        -fPIC -shared -I "$ROOT/include" -Dmain=run -o libtiny.so "$TINY.c" "$ROOT"/probes/runtime/*/*.c
     cc -o host -xc - -L. -ltiny -Wl,-rpath,"$PWD" \
         <<<'int run(int, char **); int main(int count, char **words) { return run(count, words); }'
     link_with cc -static -Wl,--gc-sections -s -o static "$TINY.c"
