@@ -1,8 +1,10 @@
 /* CPython as the runtime sees it: its names, its frames, and arming its hooks. */
 #include "Python.h"
 
-#include "adapter.h"
+#include "allocator.h"
 #include "dispatch.h"
+#include "lines.h"
+#include "names.h"
 
 EVALSNOOP_INTERPRETER("CPython " PY_VERSION,
                       EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS |
@@ -13,9 +15,6 @@ EVALSNOOP_INTERPRETER("CPython " PY_VERSION,
 
 uint64_t evalsnoop_cpython_armed;
 EVALSNOOP_TLS PyObject *evalsnoop_cpython_thread_function;
-
-#define FAMILY_ROW(number, name, family) [number] = family,
-const uint8_t evalsnoop_cpython_families[] = {EVALSNOOP_EACH_OPCODE(FAMILY_ROW)};
 
 /* Set while the GIL is being dropped, when CPython's own variable is already empty. */
 static EVALSNOOP_TLS PyThreadState *leaving;
@@ -55,26 +54,8 @@ static void arm(uint64_t features)
     }
 }
 
-struct evalsnoop_text evalsnoop_cpython_text(PyObject *string)
-{
-    if (!string || !PyUnicode_Check(string))
-        return (struct evalsnoop_text){NULL, 0, 0};
-    return (struct evalsnoop_text){PyUnicode_DATA(string), (size_t)PyUnicode_GET_LENGTH(string),
-                                   PyUnicode_KIND(string)};
-}
-
 static const void *current_frame(void);
 static const void *caller_of(const void *frame);
-
-bool evalsnoop_cpython_starts_with(PyObject *string, const char *ascii)
-{
-    struct evalsnoop_text text = evalsnoop_cpython_text(string);
-    size_t i = 0;
-    while (ascii[i] && i < text.length &&
-           PyUnicode_READ(text.width, text.data, i) == (Py_UCS4)ascii[i])
-        i++;
-    return !ascii[i];
-}
 
 /* dataclasses, namedtuple and attrs compile a method from text, and then rename its function. So
  * the name that the user knows is found through a frame that runs the code. Nested code can be
@@ -114,32 +95,6 @@ static void describe_code(const void *address, struct evalsnoop_description *des
         description->flags = EVALSNOOP_EVENT_GENERATOR;
     description->line = code->co_firstlineno > 0 ? (uint32_t)code->co_firstlineno : 0;
     name_generated(code, description);
-}
-
-PyObject *evalsnoop_cpython_entry(PyObject *dictionary, const char *wanted)
-{
-    Py_ssize_t position = 0;
-    PyObject *key, *value;
-    while (dictionary && PyDict_Next(dictionary, &position, &key, &value))
-        if (PyUnicode_Check(key) && PyUnicode_CompareWithASCIIString(key, wanted) == 0)
-            return value;
-    return NULL;
-}
-
-void evalsnoop_cpython_describe_type(const void *address, struct evalsnoop_description *description)
-{
-    const PyTypeObject *type = address;
-    if (type->tp_flags & Py_TPFLAGS_HEAPTYPE) {
-        description->name = evalsnoop_cpython_text(((const PyHeapTypeObject *)type)->ht_qualname);
-        description->file =
-            evalsnoop_cpython_text(evalsnoop_cpython_entry(type->tp_dict, "__module__"));
-        return;
-    }
-    const char *dot = strrchr(type->tp_name, '.'), *name = dot ? dot + 1 : type->tp_name;
-    description->name = (struct evalsnoop_text){name, strlen(name), 0};
-    description->file =
-        dot ? (struct evalsnoop_text){type->tp_name, (size_t)(dot - type->tp_name), 0}
-            : (struct evalsnoop_text){"builtins", strlen("builtins"), 0};
 }
 
 static inline _PyInterpreterFrame *nearest_caller(const _PyInterpreterFrame *frame)

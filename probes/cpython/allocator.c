@@ -2,7 +2,9 @@
  * They sit in front of whatever allocator is installed, tracemalloc's included. */
 #include "Python.h"
 
-#include "adapter.h"
+#include "allocator.h"
+#include "deaths.h"
+#include "hooks.h"
 
 #define NO_SIZE_LIMIT ((size_t)PY_SSIZE_T_MAX + 1)
 

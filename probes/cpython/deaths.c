@@ -2,7 +2,8 @@
  * it. In a version without one, the patch sends each object here in place of its destructor. */
 #include "Python.h"
 
-#include "adapter.h"
+#include "deaths.h"
+#include "hooks.h"
 
 #if EVALSNOOP_HAS_REFERENCE_TRACER
 

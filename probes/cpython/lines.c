@@ -2,8 +2,9 @@
  * are those by which sys.settrace reports them. */
 #include "Python.h"
 
-#include "adapter.h"
 #include "dispatch.h"
+#include "lines.h"
+#include "names.h"
 
 enum {
     MAX_WRAPPING = 6, /* how deep in classes and decorators a function is looked for */
@@ -118,8 +119,7 @@ static int search_wrapped(PyObject *object, void *search)
 /* Such as a dataclass's methods, which share the globals of the module and not its file. */
 static bool is_generated_beside(const PyCodeObject *code, PyObject *file)
 {
-    return PyUnicode_GET_LENGTH(code->co_filename) &&
-           PyUnicode_READ_CHAR(code->co_filename, 0) == '<' &&
+    return evalsnoop_cpython_starts_with(code->co_filename, "<") &&
            PyUnicode_Compare(code->co_filename, file) != 0;
 }
 

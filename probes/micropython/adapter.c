@@ -1,7 +1,11 @@
 /* MicroPython as the runtime sees it, and arming its hooks. */
-#include "adapter.h"
-
 #include <string.h>
+
+#include "bytecode.h"
+#include "frames.h"
+#include "heap.h"
+#include "names.h"
+#include "steps.h"
 
 EVALSNOOP_INTERPRETER("MicroPython " MICROPY_VERSION_STRING,
                       EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS |

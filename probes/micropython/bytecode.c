@@ -1,5 +1,7 @@
 /* Reading bytecode: its prelude, its instructions and its lines. */
-#include "adapter.h"
+#include "bytecode.h"
+
+#include "heap.h"
 
 struct prelude {
     size_t name; /* an index in the module's table of strings */

@@ -1,5 +1,8 @@
 /* Threads, and the frames that they run. */
-#include "adapter.h"
+#include "frames.h"
+
+#include "heap.h"
+#include "steps.h"
 
 EVALSNOOP_TLS struct evalsnoop_micropython_thread evalsnoop_micropython_thread;
 

@@ -3,8 +3,9 @@
  * The runtime knows code, types and suspended frames by address, and none of them has a destructor.
  * So their blocks are noted in a shadow of the heap, which is compared with the collector's marks
  * before each sweep. The sweep itself has no hook. */
+#include "heap.h"
+
 #include "../runtime/base/system.h"
-#include "adapter.h"
 #include "py/gc.h"
 
 enum {

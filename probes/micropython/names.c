@@ -1,5 +1,9 @@
 /* Naming code and types, and finding the code of a module that has not run. */
-#include "adapter.h"
+#include "names.h"
+
+#include "bytecode.h"
+#include "frames.h"
+#include "heap.h"
 #include "py/emitglue.h"
 #include "py/gc.h"
 #include "py/objstr.h"

@@ -1,5 +1,5 @@
 /* What happens before an instruction, while opcodes or lines are counted. */
-#include "adapter.h"
+#include "steps.h"
 
 const void *evalsnoop_handlers[EVALSNOOP_OPCODES];
 uint32_t evalsnoop_micropython_stepping_since;

@@ -1,4 +1,4 @@
-/* What the files of the CPython adapter share. */
+/* Reading the names of strings, types and opcodes, without running any Python code. */
 #pragma once
 
 #include "hooks.h"
@@ -16,12 +16,5 @@ bool evalsnoop_cpython_starts_with(PyObject *string, const char *ascii);
 PyObject *evalsnoop_cpython_entry(PyObject *dictionary, const char *key);
 
 void evalsnoop_cpython_describe_type(const void *type, struct evalsnoop_description *description);
-
-size_t evalsnoop_cpython_count_places(const void *code);
-void evalsnoop_cpython_fill_places(const void *code, struct evalsnoop_place *places);
-void evalsnoop_cpython_map_neighbours(const void *frame);
-
-void evalsnoop_cpython_arm_allocator(uint64_t features);
-void evalsnoop_cpython_arm_deaths(bool wanted);
 
 #pragma GCC visibility pop
