@@ -1,14 +1,10 @@
 /* The few kernel fields that the programs read. CO-RE finds their offsets at load time. */
 #pragma once
 
-#include <linux/bpf.h>
-#include <linux/ptrace.h>
-#include <linux/types.h>
-#include <stdbool.h>
+#include "bpf/arch.h"
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
+#include <stdbool.h>
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -56,10 +52,6 @@ struct mm_struct {
     unsigned long start_stack;
 };
 
-struct thread_struct {
-    unsigned long fsbase;
-};
-
 struct kernfs_node {
     const char *name;
 };
@@ -91,7 +83,6 @@ struct task_struct {
     char comm[16];
     struct mm_struct *mm;
     struct css_set *cgroups;
-    struct thread_struct thread;
     int pid;
     int tgid;
     struct task_struct *group_leader;

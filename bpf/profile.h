@@ -19,10 +19,6 @@ enum {
     ES_MAX_KERNEL_DEPTH = 127,
     ES_STACK_PAGES = 32,
     ES_JIT_STACK_PAGES = 3, /* enough to find the JIT's code below the helpers that it calls */
-    ES_REGISTERS = 17, /* as DWARF numbers them on x86-64; the last is the instruction pointer */
-    ES_REGISTER_FP = 6,
-    ES_REGISTER_SP = 7,
-    ES_REGISTER_IP = 16,
 };
 
 /* An interpreter in a process. */

@@ -1,6 +1,7 @@
 /* What the frame walker (walk_steps.h) is told about an interpreter, and what it finds. */
 #pragma once
 
+#include "bpf/arch.h"
 #include "evalsnoop/abi.h"
 
 enum {
@@ -11,7 +12,6 @@ enum {
     ES_FRAME_BYTES = 128, /* and those of a frame within this */
     ES_PIECE_WORDS = 4,
     ES_WINDOW_BYTES = 1024,
-    ES_PAGE_BYTES = 4096,
     ES_NO_OPCODE = 256,
 };
 

@@ -10,7 +10,7 @@ LOADER_FLAGS = -std=c11 -D_GNU_SOURCE -Iinclude -Isrc -I. -isystem $(BUILD)/gene
 	-DES_VERSION='"$(VERSION)"' -D'ES_VERBS(X)=$(foreach verb,$(VERBS),X($(verb)))' \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LOADER_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
-BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Iinclude -I. \
+BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -Iinclude -I. \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 LOADER_SOURCES := $(sort $(shell find src -name '*.c'))

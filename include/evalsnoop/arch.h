@@ -12,7 +12,13 @@
 /* Forced, because a PGO build takes code that only runs under a tracer to be cold. */
 #define EVALSNOOP_INLINE static inline __attribute__((always_inline))
 
+/* The register of a function's first argument, where BPF looks for the address of a message. */
 #define EVALSNOOP_FIRST_ARGUMENT "rdi"
+
+#define EVALSNOOP_PAGE_BYTES 4096
+
+/* The width of an address that mmap() returns, unless it is asked for a higher one. */
+#define EVALSNOOP_ADDRESS_BITS 47
 
 EVALSNOOP_INLINE uint64_t evalsnoop_ticks(void)
 {

@@ -19,7 +19,6 @@
 enum {
     ARENA_CHUNK_BYTES = 256 * 1024,
     SPINS_BEFORE_NAP = 200,
-    PAGE_BYTES = 4096,
     HEADROOM_BYTES = 9 << 20, /* enough for the program to start a thread */
 };
 
@@ -65,7 +64,7 @@ size_t evalsnoop_address_space(void)
 
 void evalsnoop_touch(const void *data, size_t size)
 {
-    for (size_t at = 0; at < size; at += PAGE_BYTES)
+    for (size_t at = 0; at < size; at += EVALSNOOP_PAGE_BYTES)
         (void)((volatile const char *)data)[at];
     if (size)
         (void)((volatile const char *)data)[size - 1];

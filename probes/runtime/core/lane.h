@@ -88,7 +88,7 @@ struct mailbox {
 
 struct evalsnoop_lane {
     struct evalsnoop_counters counters; /* first: it is cleared by whole pages */
-    _Alignas(4096) struct evalsnoop_lane_view view;
+    _Alignas(EVALSNOOP_PAGE_BYTES) struct evalsnoop_lane_view view;
     const void *lock; /* NULL if the lane is free for reuse */
     struct mailbox mailbox;
     struct share *shares[EVALSNOOP_SLOTS];

@@ -17,11 +17,10 @@
 #include "../core/names.h"
 
 enum {
-    ADDRESS_BITS = 47,
     ZONE_BITS = 34,
     REGION_BITS = 20,
     GRAIN_BITS = 4,
-    ZONES = 1 << (ADDRESS_BITS - ZONE_BITS),
+    ZONES = 1 << (EVALSNOOP_ADDRESS_BITS - ZONE_BITS),
     REGIONS_IN_ZONE = 1 << (ZONE_BITS - REGION_BITS),
     SMALL_SHADOW_BYTES = 4 << 20,
     SHARES_OF_LIMIT = 16, /* beyond that size, the shadow may have one of them */

@@ -1,0 +1,55 @@
+/* All that the BPF programs need to know about the processor, which is x86-64. The loader includes
+ * this too, for the numbers of the registers that a sample holds. */
+#pragma once
+
+enum {
+    ES_PAGE_BYTES = 4096,
+    ES_RED_ZONE_BYTES = 128, /* that a function may use below the stack pointer */
+
+    /* Registers are numbered as in DWARF, so that the loader can unwind with them as they are. */
+    ES_REGISTER_FP = 6,
+    ES_REGISTER_SP = 7,
+    ES_REGISTER_IP = 16,
+    ES_REGISTERS = 17,
+};
+
+#ifdef __bpf__
+
+/* This tells libbpf's bpf_tracing.h which registers hold a function's arguments. */
+#define __TARGET_ARCH_x86 1
+
+#include <linux/bpf.h>
+#include <linux/ptrace.h>
+#include <linux/types.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+/* CO-RE ignores what follows three underscores, so these match the kernel's own structs. */
+struct thread_struct___x86 {
+    unsigned long fsbase;
+} __attribute__((preserve_access_index));
+
+struct task_struct___x86 {
+    struct thread_struct___x86 thread;
+} __attribute__((preserve_access_index));
+
+/* The base of the task's thread-local storage. On x86-64 that is also its pthread_t, which is how
+ * the walker of CPython's frames recognises a thread's state. */
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+    return BPF_CORE_READ((struct task_struct___x86 *)task, thread.fsbase);
+}
+
+/* The registers that the task had when it last left user space, by their DWARF numbers. */
+static __always_inline void read_registers(struct task_struct *task, __u64 *into)
+{
+    const volatile struct pt_regs *user = (void *)bpf_task_pt_regs(task);
+    into[0] = user->rax, into[1] = user->rdx, into[2] = user->rcx, into[3] = user->rbx;
+    into[4] = user->rsi, into[5] = user->rdi, into[6] = user->rbp, into[7] = user->rsp;
+    into[8] = user->r8, into[9] = user->r9, into[10] = user->r10, into[11] = user->r11;
+    into[12] = user->r12, into[13] = user->r13, into[14] = user->r14, into[15] = user->r15;
+    into[ES_REGISTER_IP] = user->rip;
+}
+
+#endif
