@@ -24,6 +24,8 @@ union es_probe_argument {
 };
 
 #ifdef __bpf__
+#include "bpf/kernel.h"
+
 static __always_inline long first_argument(struct pt_regs *context)
 {
     union es_probe_argument where = {bpf_get_attach_cookie(context)};

@@ -14,8 +14,8 @@ __u32 timer_set;  /* which set of timers counts; src/collect/profile_timers.c sa
 
 /* The loader sets the sizes that are 1 here. */
 MAP(LRU_HASH, __u64, __u64, 4096) early_samples SEC(".maps"); /* before it is a target */
-MAP(HASH, __u64, struct es_tally, 1) even_tallies SEC(".maps");
-MAP(HASH, __u64, struct es_tally, 1) odd_tallies SEC(".maps");
+MAP(HASH, __u64, struct es_sample_counts, 1) even_counts SEC(".maps");
+MAP(HASH, __u64, struct es_sample_counts, 1) odd_counts SEC(".maps");
 MAP(HASH, __u32, struct es_wait, 1) waiting SEC(".maps"); /* by the kernel's thread id */
 MAP(ARRAY, __u32, struct es_machine_record, 1) machines SEC(".maps");
 
@@ -44,15 +44,21 @@ static __always_inline bool walk_stack(struct task_struct *task, __u64 process,
 {
     struct es_walk *walk = &scratch->walk;
     struct es_stack_record *stack = &scratch->stack;
-    stack->record = (struct es_record){ES_RECORD_STACK, target->layout, process};
+    stack->record = (struct es_record){ES_RECORD_STACK, target->walker, target->layout, process};
     walk->runtime = target->runtime;
     walk->thread_pointer = thread_pointer(task);
     walk->salt = process;
     scratch->announced = scratch->no_room = scratch->urgent = 0;
-    if (target->layout == ES_SHADOW_LAYOUT)
+    switch (target->walker) {
+    case ES_WALKER_CPYTHON:
+        walk_cpython(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});
+        break;
+    case ES_WALKER_SHADOW:
         walk_shadow(bpf_get_smp_processor_id(), target->token);
-    else
-        walk_thread(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});
+        break;
+    default:
+        walk->outcome = ES_WALK_NO_THREAD;
+    }
 
     __u64 loss = scratch->no_room ? ES_LOSS_BUFFER_FULL : es_walk_loss(walk->outcome);
     if (loss < ES_LOSS_COUNT)
@@ -100,22 +106,23 @@ static __always_inline bool describe(struct task_struct *task, struct scratch *s
 
 /* Adds to the tally of `key`. If that is new and there is a `scratch`, it is described. Only the
  * thread that a key belongs to ever writes its tally. */
-static __always_inline bool tally(__u64 key, struct es_tally amount, struct task_struct *task,
-                                  struct scratch *scratch, struct es_machine_record *machine)
+static __always_inline bool count_under(__u64 key, struct es_sample_counts amount,
+                                        struct task_struct *task, struct scratch *scratch,
+                                        struct es_machine_record *machine)
 {
     bool counted = false;
     __u32 mine = enter();
-    void *tallies = mine ? (void *)&odd_tallies : (void *)&even_tallies;
-    struct es_tally *known = bpf_map_lookup_elem(tallies, &key);
+    void *counts = mine ? (void *)&odd_counts : (void *)&even_counts;
+    struct es_sample_counts *known = bpf_map_lookup_elem(counts, &key);
     if (known) {
         known->samples += amount.samples;
         known->waits += amount.waits;
         known->off_cpu_ns += amount.off_cpu_ns;
         counted = true;
-    } else if (bpf_map_update_elem(tallies, &key, &amount, BPF_NOEXIST)) {
+    } else if (bpf_map_update_elem(counts, &key, &amount, BPF_NOEXIST)) {
         lose(ES_LOSS_TABLE_FULL, 1);
     } else if (scratch && !describe(task, scratch, machine)) {
-        bpf_map_delete_elem(tallies, &key);
+        bpf_map_delete_elem(counts, &key);
         lose(ES_LOSS_BUFFER_FULL, 1);
     } else {
         counted = true;
@@ -169,16 +176,17 @@ static __always_inline __u64 observe(void *context, bool on_cpu, bool preempted)
         return 0;
 
     struct es_stack_record *stack = &scratch->stack;
-    if (!(stack->tid = visible_tid(task))) /* it has ended, and is being cleared away */
+    stack->context = (struct es_context){.tid = visible_tid(task)};
+    if (!stack->context.tid) /* it has ended, and is being cleared away */
         return 0;
     stack->preempted = preempted;
     /* The JIT's code stores its position before any call that can block. */
     stack->jit = (on_cpu || preempted) && scratch->walk.depth ? scratch->walk.jit : ES_JIT_NO;
     bool unwinds = want_native || stack->jit == ES_JIT_MAYBE;
     scratch->urgent |= unwinds; /* for the list of its libraries */
-    __u64 key = es_mix(scratch->walk.hash, (__u64)stack->tid << 32 | stack->jit << 24 |
-                                               scratch->walk.opcode << 8 |
-                                               scratch->walk.outcome << 1 | preempted);
+    __u64 details = (__u64)stack->context.tid << 32 | stack->jit << 24 | scratch->walk.opcode << 8 |
+                    scratch->walk.outcome << 1 | preempted;
+    __u64 key = es_mix(scratch->walk.hash ^ stack->context.task, details);
     struct es_machine_record *machine = NULL;
     if (unwinds || want_kernel) {
         if (!(machine = bpf_map_lookup_elem(&machines, &cpu)))
@@ -190,8 +198,8 @@ static __always_inline __u64 observe(void *context, bool on_cpu, bool preempted)
     if (want_native && on_cpu)
         key = es_mix(key, bpf_ktime_get_ns());
     stack->record.key = key |= 1;
-    struct es_tally amount = {.samples = on_cpu, .waits = !on_cpu};
-    return tally(key, amount, task, scratch, machine) ? key : 0;
+    struct es_sample_counts amount = {.samples = on_cpu, .waits = !on_cpu};
+    return count_under(key, amount, task, scratch, machine) ? key : 0;
 }
 
 SEC("perf_event")
@@ -212,7 +220,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
         struct es_wait ended = *found;
         bpf_map_delete_elem(&waiting, &tid);
         __u64 waited = now > ended.since_ns ? now - ended.since_ns : 0;
-        tally(ended.key, (struct es_tally){.off_cpu_ns = waited}, NULL, NULL, NULL);
+        count_under(ended.key, (struct es_sample_counts){.off_cpu_ns = waited}, NULL, NULL, NULL);
     }
     if (!BPF_CORE_READ(previous, mm)) /* a kernel thread, or one that will not come back */
         return 0;

@@ -10,7 +10,6 @@
 
 enum {
     ES_MAX_LAYOUTS = 64,
-    ES_SHADOW_LAYOUT = ES_MAX_LAYOUTS, /* the index for interpreters that keep shadow stacks */
     ES_MAX_KNOWN_CODES = 32768,
     ES_MAX_WAITING = 65536,
     ES_CODE_TEXT_BYTES = 2048, /* of a name or a file; the loader fetches longer ones */
@@ -21,14 +20,30 @@ enum {
     ES_JIT_STACK_PAGES = 3, /* enough to find the JIT's code below the helpers that it calls */
 };
 
-/* An interpreter in a process. */
-struct es_target {
-    __u64 runtime;
-    __u64 layout; /* an index */
-    __u64 token;  /* of our slot, if it keeps shadow stacks */
+/* The ways to read a thread's stack. A new one needs a case in walk_stack() of profile.bpf.c. */
+enum es_walker_kind {
+    ES_WALKER_CPYTHON, /* follows CPython's own frames: walk_cpython.h */
+    ES_WALKER_SHADOW,  /* reads the shadow stack that the probe runtime keeps: walk_shadow.h */
+    ES_WALKER_KINDS,
 };
 
-struct es_tally {
+/* How to walk the stacks of one process. The loader writes this. */
+struct es_target {
+    __u64 runtime; /* the address of _PyRuntime; for shadow stacks, of the control block */
+    __u32 walker;  /* enum es_walker_kind */
+    __u32 layout;  /* for CPython: an index into the program's `layouts` */
+    __u64 token;   /* for shadow stacks: that of this tracer's slot */
+};
+
+/* What a stack belongs to: a thread, or a task or greenlet that runs on one. */
+struct es_context {
+    __u64 task; /* 0 for the thread itself, which is all that the walkers report */
+    __u32 tid;  /* in the tracer's PID namespace */
+    __u32 reserved;
+};
+
+/* What has been counted under one key. */
+struct es_sample_counts {
     __u64 samples;
     __u64 waits;
     __u64 off_cpu_ns;
@@ -48,7 +63,8 @@ enum es_record_kind {
 
 struct es_record {
     __u32 kind;
-    __u32 layout;
+    __u16 walker; /* this and the next are those of the process's struct es_target */
+    __u16 layout;
     __u64 process;
     __u64 key; /* of the stack, or the id of the code */
 };
@@ -86,9 +102,9 @@ struct es_machine_record {
 
 struct es_stack_record {
     struct es_record record;
+    struct es_context context;
     __u64 runtime, thread_pointer, root_frame;
     __u64 opcode_id, thread_id; /* of a shadow stack */
-    __u32 tid;
     __u32 depth;
     __u32 opcode;
     __u8 cut, unseen, preempted;

@@ -1,22 +1,15 @@
 /* For programs that walk the Python stack of the current thread: the processes that can be walked,
- * the loops around walk_steps.h, and the ring buffer that takes names and results to the loader.
+ * the loops around walk_cpython.h, and the ring buffer that takes names and results to the loader.
  * Each program that includes this has maps of its own. src/collect/profile_stacks.h is the other
  * side. */
 #pragma once
 
 #include "bpf/followed.bpf.h"
+#include "bpf/maps.bpf.h"
 #include "bpf/profile.h"
-#include "bpf/walk_steps.h"
+#include "bpf/walk_cpython.h"
 
 struct es_layout layouts[ES_MAX_LAYOUTS];
-
-#define MAP(kind, key_type, value_type, entries) \
-    struct {                                     \
-        __uint(type, BPF_MAP_TYPE_##kind);       \
-        __uint(max_entries, entries);            \
-        __type(key, key_type);                   \
-        __type(value, value_type);               \
-    }
 
 struct scratch {
     struct es_walk walk;
@@ -50,11 +43,6 @@ struct job {
     const struct es_layout *layout;
     struct scratch *scratch;
 };
-
-ES_STEP bool es_walk_read(struct es_walk *walk, void *into, __u32 size, __u64 address)
-{
-    return bpf_probe_read_user(into, size, (void *)address) == 0;
-}
 
 /* Waking the loader costs more than a sample does, so most records wait for its next round. */
 static __always_inline bool send(void *record, __u64 size, bool urgent)
@@ -160,7 +148,7 @@ static __always_inline bool is_between_programs(struct task_struct *task)
     return !BPF_CORE_READ(task, mm) || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
-static __always_inline void walk_thread(struct task_struct *task, struct job *job)
+static __always_inline void walk_cpython(struct task_struct *task, struct job *job)
 {
     struct es_walk *walk = &job->scratch->walk;
     __u32 tid = BPF_CORE_READ(task, pid);

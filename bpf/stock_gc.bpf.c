@@ -12,7 +12,7 @@ struct collection {
     __u64 generation;
 };
 
-struct desk {
+struct pause_buffer {
     __u64 users;
     struct es_walked_pause walked;
 };
@@ -24,7 +24,7 @@ struct {
     __type(value, struct collection);
 } collections SEC(".maps");
 
-MAP(ARRAY, __u32, struct desk, 1) desks SEC(".maps"); /* one for each CPU */
+MAP(ARRAY, __u32, struct pause_buffer, 1) pause_buffers SEC(".maps"); /* one for each CPU */
 
 SEC("uprobe")
 int on_start(struct pt_regs *context)
@@ -44,13 +44,14 @@ int on_start(struct pt_regs *context)
 static __always_inline bool send_walked(struct task_struct *task, const struct es_target *target,
                                         struct scratch *scratch, struct es_walked_pause *walked)
 {
+    walked->pause.record.walker = target->walker;
     walked->pause.record.layout = target->layout;
     scratch->stack.record = walked->pause.record;
     scratch->walk.runtime = target->runtime;
     scratch->walk.thread_pointer = thread_pointer(task);
     scratch->walk.salt = walked->pause.record.process;
     scratch->announced = scratch->no_room = 0;
-    walk_thread(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});
+    walk_cpython(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});
     if (!scratch->no_room && es_walk_loss(scratch->walk.outcome) == ES_LOSS_COUNT) {
         walked->pause.stack =
             scratch->walk.outcome == ES_WALK_CUT ? ES_FRAMES_CUT : ES_FRAMES_WALKED;
@@ -67,14 +68,14 @@ static __always_inline bool send_pause(struct task_struct *task, struct es_pause
     __u32 cpu = bpf_get_smp_processor_id();
     const struct es_target *target = bpf_map_lookup_elem(&targets, &pause->record.process);
     struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
-    struct desk *desk = bpf_map_lookup_elem(&desks, &cpu);
+    struct pause_buffer *buffer = bpf_map_lookup_elem(&pause_buffers, &cpu);
     pause->stack = target ? ES_FRAMES_UNWALKED : ES_FRAMES_EARLY;
-    if (!target || !target->runtime || !scratch || !desk ||
-        __sync_lock_test_and_set(&desk->users, 1))
+    if (!target || !target->runtime || !scratch || !buffer ||
+        __sync_lock_test_and_set(&buffer->users, 1))
         return send(pause, sizeof *pause, false);
-    desk->walked.pause = *pause;
-    bool sent = send_walked(task, target, scratch, &desk->walked);
-    __sync_lock_test_and_set(&desk->users, 0);
+    buffer->walked.pause = *pause;
+    bool sent = send_walked(task, target, scratch, &buffer->walked);
+    __sync_lock_test_and_set(&buffer->users, 0);
     return sent;
 }
 

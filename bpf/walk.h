@@ -1,4 +1,4 @@
-/* What the frame walker (walk_steps.h) is told about an interpreter, and what it finds. */
+/* What the frame walker (walk_cpython.h) is told about an interpreter, and what it finds. */
 #pragma once
 
 #include "bpf/arch.h"
@@ -148,7 +148,7 @@ struct es_walk {
     __u64 code_id;
     __u64 code_type;
     __u64 file; /* the string that file_print is of */
-    __u64 file_print;
+    __u64 file_fingerprint;
     __u64 landmark; /* a frame that was passed; to meet it again is to go in circles */
     __u32 steps;
     __u32 at_entry; /* the latest frame was called from C */

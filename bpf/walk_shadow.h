@@ -1,10 +1,10 @@
 /* The walker of shadow stacks, which the probe runtime keeps for any interpreter that offers
- * EVALSNOOP_FEATURE_PROFILE. It takes steps as walk_steps.h does. walk->runtime is the control
+ * EVALSNOOP_FEATURE_PROFILE. It takes steps as walk_cpython.h does. walk->runtime is the control
  * block, and frames are reported by the runtime's ids, with their line as their position. The
  * target's memory may hold anything. */
 #pragma once
 
-#include "bpf/walk_steps.h"
+#include "bpf/walk_common.h"
 
 #define ES_CONTROL_FIELD(walk, field) \
     ((walk)->runtime + __builtin_offsetof(struct evalsnoop_control, field))

@@ -2,8 +2,8 @@
  *
  * A uprobe program can be preempted, so there is no per-CPU scratch space here. All that a message
  * says comes from an untrusted process. */
+#include "bpf/batches_final_read.bpf.h"
 #include "bpf/inode.bpf.h"
-#include "bpf/tally_rescue.bpf.h"
 
 #define FLUSH_BUDGET (16 * EVALSNOOP_BATCH_RECORDS)
 
@@ -14,36 +14,37 @@ GROWING_MAP(__u64, __u8, ES_MAX_FOLLOWED) known SEC(".maps");
 
 static __always_inline void set_standing(__u64 process, __u32 standing, __u32 attachment)
 {
-    struct es_heard *news = bpf_map_lookup_elem(&heard, &process);
-    if (news)
-        news->standing = standing;
+    struct es_heard *latest = bpf_map_lookup_elem(&heard, &process);
+    if (latest)
+        latest->standing = standing;
     else if (bpf_map_update_elem(&heard, &process, &(struct es_heard){standing, attachment},
                                  BPF_NOEXIST))
         lose(ES_LOSS_PROCESS_EVENTS, 1);
 }
 
 /* probes/runtime/questions.c asks. */
-static __always_inline bool answer(const struct evalsnoop_message *question, __u64 process,
+static __always_inline bool answer(const struct evalsnoop_message *message, __u64 process,
                                    __u32 attachment)
 {
-    if (question->kind == EVALSNOOP_MESSAGE_KNOWN)
+    if (message->kind == EVALSNOOP_MESSAGE_KNOWN)
         return !request.token || bpf_map_lookup_elem(&known, &process);
     if (!request.token)
         return false;
-    __u64 offset = question->data;
+    __u64 offset = message->data;
     barrier_var(offset);
-    if (question->kind == EVALSNOOP_MESSAGE_SPELL)
-        return offset < sizeof request && ((const __u8 *)&request)[offset] & question->size;
+    if (message->kind == EVALSNOOP_MESSAGE_SPELL)
+        return offset < sizeof request && ((const __u8 *)&request)[offset] & message->size;
     if (!bpf_map_lookup_elem(&heard, &process))
         set_standing(process, ES_STANDING_GREETED, attachment);
-    return question->data;
+    return message->data;
 }
 
 static __always_inline void activate(__u64 process, __u64 control, __u32 attachment)
 {
     __u32 pid = bpf_get_current_pid_tgid() >> 32;
     set_standing(process, ES_STANDING_ACTIVE, attachment);
-    bpf_map_update_elem(&holders, &pid, &(struct holder){process, control}, BPF_ANY);
+    bpf_map_update_elem(&active_processes, &pid, &(struct active_process){process, control},
+                        BPF_ANY);
 }
 
 static __always_inline void take_flush(__u64 process, __u64 lane, __u64 end)
@@ -63,8 +64,8 @@ static __noinline __u64 current_process(void)
     return followed_id((struct task_struct *)bpf_get_current_task());
 }
 
-static __noinline void take_news(const struct evalsnoop_message *message, __u64 process,
-                                 __u64 cookie)
+static __noinline void take_other_message(const struct evalsnoop_message *message, __u64 process,
+                                          __u64 cookie)
 {
     union es_lease_cookie through = {cookie};
     if (message->kind <= EVALSNOOP_MESSAGE_KNOWN) {
@@ -75,7 +76,7 @@ static __noinline void take_news(const struct evalsnoop_message *message, __u64 
     if (message->token != token)
         return;
     if (message->kind == EVALSNOOP_MESSAGE_EVENTS)
-        pass_timeline_on(process, message->lane, message->data, message->size);
+        forward_events(process, message->lane, message->data, message->size);
     else if (message->kind == EVALSNOOP_MESSAGE_ACTIVE)
         activate(process, message->data, through.attachment);
     else if (message->kind == EVALSNOOP_MESSAGE_GOODBYE)
@@ -94,9 +95,9 @@ int BPF_KPROBE(on_message, const struct evalsnoop_message *address)
     if (message.kind == EVALSNOOP_MESSAGE_FLUSH && message.token == token)
         take_flush(process, message.data, message.size);
     else if (message.kind == EVALSNOOP_MESSAGE_NAME && message.token == token)
-        pass_name_on(&message, process);
+        forward_name(&message, process);
     else
-        take_news(&message, process, bpf_get_attach_cookie(ctx));
+        take_other_message(&message, process, bpf_get_attach_cookie(ctx));
     return 0;
 }
 

@@ -10,82 +10,7 @@
  * and a position; names and lines are worked out later. The target's memory may hold anything. */
 #pragma once
 
-#include <stdbool.h>
-
-#include "bpf/walk.h"
-
-#define ES_STEP static inline __attribute__((always_inline, unused))
-
-ES_STEP bool es_walk_read(struct es_walk *walk, void *into, __u32 size, __u64 address);
-
-typedef __u64 es_loose_u64 __attribute__((aligned(1), may_alias));
-typedef __u32 es_loose_u32 __attribute__((aligned(1), may_alias));
-
-/* The masks are for the verifier; the loader has checked the layout. */
-#define ES_FIELD(type, copy, offset) (*(const type *)&(copy)[(offset) & (ES_COPY_BYTES - 1)])
-#define ES_WORD(copy, offset) ES_FIELD(es_loose_u64, copy, offset)
-#define ES_INT(copy, offset) ((__s32)ES_FIELD(es_loose_u32, copy, offset))
-
-/* For a value that is below a power of two already, but not so that the verifier can see it. */
-ES_STEP __u64 es_below(__u64 value, __u64 limit)
-{
-    __asm__ volatile("" : "+r"(value));
-    return value & (limit - 1);
-}
-
-ES_STEP __u64 es_mix(__u64 hash, __u64 value)
-{
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
-    return hash ^ hash >> 29;
-}
-
-ES_STEP bool es_walk_copy(struct es_walk *walk, __u8 *copy, __u32 size, __u64 address)
-{
-    return es_walk_read(walk, copy, size & (ES_COPY_BYTES - 1), address);
-}
-
-ES_STEP bool es_walk_word(struct es_walk *walk, __u64 *word, __u64 address)
-{
-    return es_walk_read(walk, word, sizeof *word, address);
-}
-
-/* Returns the `size` bytes at `address`, or NULL. If the window lacks them, it is moved there and
- * takes in up to `before` and `after` more, but from no other page: that might not be resident. */
-ES_STEP const __u8 *es_walk_view(struct es_walk *walk, struct es_window *window, __u64 address,
-                                 __u64 size, __u64 before, __u64 after)
-{
-    __u64 start = window->start, end = address + size;
-    if (end < address)
-        return 0;
-    if (address < start || end > window->end) {
-        __u64 room_before = address % ES_PAGE_BYTES, room_after = -end % ES_PAGE_BYTES;
-        start = address - (before < room_before ? before : room_before);
-        end += after < room_after ? after : room_after;
-        window->end = 0;
-        if (!es_walk_read(walk, window->bytes, es_below(end - start, ES_WINDOW_BYTES), start))
-            return 0;
-        window->start = start;
-        window->end = end;
-    }
-    return window->bytes + es_below(address - start, ES_WINDOW_BYTES);
-}
-
-/* Ends the walk. Like every step, it returns whether to go on. */
-ES_STEP bool es_walk_end(struct es_walk *walk, enum es_walk_outcome outcome)
-{
-    walk->outcome = outcome;
-    return false;
-}
-
-ES_STEP void es_walk_rewind(struct es_walk *walk)
-{
-    walk->code = walk->code_type = walk->file = walk->root_frame = walk->landmark = 0;
-    walk->frames.end = walk->objects.end = walk->depth = walk->steps = 0;
-    walk->at_entry = true;
-    walk->hash = walk->salt;
-    walk->opcode = ES_NO_OPCODE;
-    walk->jit = ES_JIT_NO;
-}
+#include "bpf/walk_common.h"
 
 /* Threads */
 
@@ -194,13 +119,13 @@ ES_STEP struct es_span es_walk_text(const struct es_layout *layout, struct es_wa
 
 /* A hash of the size and the last bytes, which is where generated names differ. For a short
  * string it takes in some of the header; should that change, the code only gets a second id. */
-ES_STEP __u64 es_walk_print(struct es_walk *walk, struct es_span span)
+ES_STEP __u64 es_walk_fingerprint(struct es_walk *walk, struct es_span span)
 {
     es_walk_piece(walk, span.address + span.size - sizeof walk->piece);
-    __u64 print = span.size;
+    __u64 fingerprint = span.size;
     for (int i = 0; i < ES_PIECE_WORDS; i++)
-        print = es_mix(print, walk->piece[i]);
-    return print;
+        fingerprint = es_mix(fingerprint, walk->piece[i]);
+    return fingerprint;
 }
 
 /* A hash of the fields of code_copy that never change. */
@@ -222,12 +147,13 @@ ES_STEP __u64 es_walk_code_id(const struct es_layout *layout, struct es_walk *wa
         return id;
     __u64 file = ES_WORD(walk->code_copy, layout->code_file);
     if (file != walk->file)
-        walk->file_print = es_walk_print(walk, es_walk_text(layout, walk, file));
+        walk->file_fingerprint = es_walk_fingerprint(walk, es_walk_text(layout, walk, file));
     walk->file = file;
-    __u64 name = ES_WORD(walk->code_copy, layout->code_name), name_print;
-    if (!es_walk_word(walk, &name_print, name + layout->text_hash) || name_print == ~0ULL)
-        name_print = es_walk_print(walk, es_walk_text(layout, walk, name));
-    id = es_mix(es_mix(id, walk->file_print), name_print);
+    __u64 name = ES_WORD(walk->code_copy, layout->code_name), name_fingerprint;
+    if (!es_walk_word(walk, &name_fingerprint, name + layout->text_hash) ||
+        name_fingerprint == ~0ULL)
+        name_fingerprint = es_walk_fingerprint(walk, es_walk_text(layout, walk, name));
+    id = es_mix(es_mix(id, walk->file_fingerprint), name_fingerprint);
     /* The size of the table of lines, and its first bytes */
     es_walk_piece(walk, ES_WORD(walk->code_copy, layout->code_lines) + layout->bytes_size);
     __u32 data = layout->bytes_data - layout->bytes_size;
@@ -334,14 +260,14 @@ ES_STEP bool es_walk_pass_frame(const struct es_layout *layout, struct es_walk *
         return es_walk_end(walk, ES_WALK_BAD_FRAME);
     for (int at = 0; at < ES_FRAME_BYTES; at += 8)
         *(es_loose_u64 *)&walk->copy[at] = ES_WORD(frame, at);
-    bool only_marks = layout->owner_entry &&
-                      ES_FIELD(__u8, walk->copy, layout->frame_owner) >= layout->owner_entry;
-    if (!only_marks && !es_walk_report(layout, walk, frames))
+    bool is_entry_marker = layout->owner_entry &&
+                           ES_FIELD(__u8, walk->copy, layout->frame_owner) >= layout->owner_entry;
+    if (!is_entry_marker && !es_walk_report(layout, walk, frames))
         return false;
 
     __u32 anchor = ES_ANCHOR_UNKNOWN;
     if (layout->owner_entry) {
-        anchor = only_marks ? (__u32)walk->frame : 0;
+        anchor = is_entry_marker ? (__u32)walk->frame : 0;
     } else if (layout->frame_is_entry) {
         anchor = ES_FIELD(__u8, walk->copy, layout->frame_is_entry) ? (__u32)walk->cframe : 0;
         if (anchor && !es_walk_word(walk, &walk->cframe, walk->cframe + layout->cframe_previous))

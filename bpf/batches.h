@@ -1,4 +1,4 @@
-/* Shared by tally.bpf.c and the loader. */
+/* Shared by batches.bpf.c and the loader. */
 #pragma once
 
 #include "evalsnoop/abi.h"
@@ -75,14 +75,14 @@ struct es_heard {
     __u32 lanes;      /* one more than the highest number of a lane that has a mark */
 };
 
-enum es_notice_kind {
-    ES_NOTICE_FILLING, /* the table should be drained */
-    ES_NOTICE_NAME,    /* a struct evalsnoop_name follows */
-    ES_NOTICE_EVENTS,  /* some struct evalsnoop_event follow */
+enum es_forwarded_kind {
+    ES_FORWARDED_DRAIN_REQUEST, /* the table should be drained */
+    ES_FORWARDED_NAME,          /* a struct evalsnoop_name follows */
+    ES_FORWARDED_EVENTS,        /* some struct evalsnoop_event follow */
 };
 
 /* How each record of the ring buffer begins. */
-struct es_notice {
+struct es_forwarded {
     __u32 kind;
     __u32 size; /* of what follows */
     __u32 lane;
@@ -92,6 +92,6 @@ struct es_notice {
 
 /* A notice of a name that found no room in the ring buffer. */
 struct es_spilled_name {
-    struct es_notice header;
+    struct es_forwarded header;
     char name[ES_SHORT_NAME_BYTES];
 };

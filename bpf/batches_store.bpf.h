@@ -5,7 +5,7 @@
  * records are spilled into pages, which the kernel allocates only as they are needed. */
 #pragma once
 
-#include "bpf/tally_notices.bpf.h"
+#include "bpf/batches_forward.bpf.h"
 
 #define RETRIES 8
 
@@ -126,10 +126,10 @@ static __always_inline void spill_record(struct store *store, const struct evals
     struct es_spilled_page *page = bpf_map_lookup_elem(&spilled_pages, &key);
     if (!page || page->count >= ES_SPILLED_RECORDS)
         page = new_page(store);
-    __u64 place = page ? page->count : ES_SPILLED_RECORDS;
-    barrier_var(place);
-    if (page && place < ES_SPILLED_RECORDS) {
-        page->records[place] = *record;
+    __u64 index = page ? page->count : ES_SPILLED_RECORDS;
+    barrier_var(index);
+    if (page && index < ES_SPILLED_RECORDS) {
+        page->records[index] = *record;
         page->count++;
     } else if (evalsnoop_counts_events(record->key.tag)) {
         add(&overflow.events, record->count);

@@ -5,23 +5,14 @@
 
 #include <linux/errno.h>
 
+#include "bpf/batches.h"
 #include "bpf/followed.bpf.h"
 #include "bpf/loss.bpf.h"
-#include "bpf/tally.h"
+#include "bpf/maps.bpf.h"
 
-#define EVENTS_PER_NOTICE 128
+#define EVENTS_PER_ITEM 128
 #define WAKE_EVERY_BYTES (256 * 1024)
-#define NOTICE_OVERHEAD (sizeof(struct es_notice) + BPF_RINGBUF_HDR_SZ)
-
-/* A hash map that takes 16 bytes for each entry that it may have, and the rest when it has it. */
-#define GROWING_MAP(key_type, value_type, entries) \
-    struct {                                       \
-        __uint(type, BPF_MAP_TYPE_HASH);           \
-        __uint(map_flags, BPF_F_NO_PREALLOC);      \
-        __uint(max_entries, entries);              \
-        __type(key, key_type);                     \
-        __type(value, value_type);                 \
-    }
+#define ITEM_OVERHEAD (sizeof(struct es_forwarded) + BPF_RINGBUF_HDR_SZ)
 
 volatile __u32 has_spilled_names;
 
@@ -29,7 +20,7 @@ volatile __u32 has_spilled_names;
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 1);
-} notices SEC(".maps");
+} forwarded SEC(".maps");
 
 /* By id: some of the names that have been passed on, and need not be again. */
 GROWING_MAP(__u64, __u8, 65536) named SEC(".maps");
@@ -40,36 +31,36 @@ GROWING_MAP(struct es_lane_key, __u64, ES_MAX_FOLLOWED) drops SEC(".maps");
 
 static __always_inline void ask_for_drain(void)
 {
-    static const struct es_notice notice = {ES_NOTICE_FILLING};
-    bpf_ringbuf_output(&notices, (void *)&notice, sizeof notice, BPF_RB_FORCE_WAKEUP);
+    static const struct es_forwarded item = {ES_FORWARDED_DRAIN_REQUEST};
+    bpf_ringbuf_output(&forwarded, (void *)&item, sizeof item, BPF_RB_FORCE_WAKEUP);
 }
 
-static __always_inline bool copy_notice(struct es_notice header, const void *data, const __u64 room)
+static __always_inline bool forward(struct es_forwarded header, const void *data, const __u64 room)
 {
     __u64 size = header.size;
     barrier_var(size);
-    struct es_notice *notice =
-        size <= room ? bpf_ringbuf_reserve(&notices, sizeof header + room, 0) : NULL;
-    if (!notice)
+    struct es_forwarded *item =
+        size <= room ? bpf_ringbuf_reserve(&forwarded, sizeof header + room, 0) : NULL;
+    if (!item)
         return false;
-    *notice = header;
-    if (bpf_probe_read_user(notice + 1, size, data)) {
-        bpf_ringbuf_discard(notice, BPF_RB_NO_WAKEUP);
+    *item = header;
+    if (bpf_probe_read_user(item + 1, size, data)) {
+        bpf_ringbuf_discard(item, BPF_RB_NO_WAKEUP);
         return false;
     }
     if (header.tid && size == ES_NAME_HEADER_BYTES)
-        bpf_get_current_comm((char *)(notice + 1) + ES_NAME_HEADER_BYTES, ES_THREAD_NAME_BYTES);
+        bpf_get_current_comm((char *)(item + 1) + ES_NAME_HEADER_BYTES, ES_THREAD_NAME_BYTES);
     /* The loader looks before each report anyway. Waking it for every name would cost the target.
      */
-    __u64 waiting = bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA);
+    __u64 waiting = bpf_ringbuf_query(&forwarded, BPF_RB_AVAIL_DATA);
     bool crowded =
-        waiting / WAKE_EVERY_BYTES != (waiting - room - NOTICE_OVERHEAD) / WAKE_EVERY_BYTES &&
+        waiting / WAKE_EVERY_BYTES != (waiting - room - ITEM_OVERHEAD) / WAKE_EVERY_BYTES &&
         waiting > WAKE_EVERY_BYTES;
-    bpf_ringbuf_submit(notice, crowded ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+    bpf_ringbuf_submit(item, crowded ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
     return true;
 }
 
-__noinline int spill_name(const struct es_notice *header, __u64 id, __u64 address)
+__noinline int spill_name(const struct es_forwarded *header, __u64 id, __u64 address)
 {
     struct es_spilled_name spilled = {0};
     __u64 size = header ? header->size : ~0ULL;
@@ -85,17 +76,17 @@ __noinline int spill_name(const struct es_notice *header, __u64 id, __u64 addres
 }
 
 /* Apart from its caller, so that its stack is not in use beside that of spill_name(). */
-static __noinline bool copy_name(struct es_notice *header, const struct evalsnoop_name *name,
+static __noinline bool copy_name(struct es_forwarded *header, const struct evalsnoop_name *name,
                                  __u32 kind)
 {
     if (kind == EVALSNOOP_NAME_THREAD)
         header->tid = visible_tid((struct task_struct *)bpf_get_current_task());
-    return header->size <= ES_SHORT_NAME_BYTES ? copy_notice(*header, name, ES_SHORT_NAME_BYTES)
-                                               : copy_notice(*header, name, sizeof *name);
+    return header->size <= ES_SHORT_NAME_BYTES ? forward(*header, name, ES_SHORT_NAME_BYTES)
+                                               : forward(*header, name, sizeof *name);
 }
 
 /* A name that is dropped here is counted when the loader finds that it lacks it. */
-static __noinline void pass_name_on(const struct evalsnoop_message *message, __u64 process)
+static __noinline void forward_name(const struct evalsnoop_message *message, __u64 process)
 {
     const struct evalsnoop_name *name = (void *)message->data;
     __u64 id;
@@ -103,7 +94,7 @@ static __noinline void pass_name_on(const struct evalsnoop_message *message, __u
     if (bpf_probe_read_user(&id, sizeof id, &name->id) ||
         bpf_probe_read_user(&kind, sizeof kind, &name->kind) || bpf_map_lookup_elem(&named, &id))
         return;
-    struct es_notice header = {ES_NOTICE_NAME, message->size, .process = process};
+    struct es_forwarded header = {ES_FORWARDED_NAME, message->size, .process = process};
     bool sent = copy_name(&header, name, kind);
     /* A stack must not overtake the names of its functions. */
     if (!sent && kind != EVALSNOOP_NAME_STACK)
@@ -113,7 +104,7 @@ static __noinline void pass_name_on(const struct evalsnoop_message *message, __u
         bpf_map_update_elem(&named, &id, &(__u8){1}, BPF_ANY);
 }
 
-struct timeline {
+struct event_batch {
     const struct evalsnoop_event *events;
     __u64 count;
     struct es_lane_key lane;
@@ -121,26 +112,26 @@ struct timeline {
 
 /* The loader finds what was dropped from gaps in the numbers, and from `drops` if nothing follows.
  */
-static long pass_events_on(__u32 index, struct timeline *timeline)
+static long forward_some_events(__u32 index, struct event_batch *batch)
 {
-    __u64 first = (__u64)index * EVENTS_PER_NOTICE, count = timeline->count - first, last;
-    if (first >= timeline->count)
+    __u64 first = (__u64)index * EVENTS_PER_ITEM, count = batch->count - first, last;
+    if (first >= batch->count)
         return 1;
-    count = count < EVENTS_PER_NOTICE ? count : EVENTS_PER_NOTICE;
-    struct es_notice header = {ES_NOTICE_EVENTS, count * sizeof *timeline->events,
-                               timeline->lane.lane, .process = timeline->lane.process};
-    if (copy_notice(header, timeline->events + first, EVENTS_PER_NOTICE * sizeof *timeline->events))
+    count = count < EVENTS_PER_ITEM ? count : EVENTS_PER_ITEM;
+    struct es_forwarded header = {ES_FORWARDED_EVENTS, count * sizeof *batch->events,
+                                  batch->lane.lane, .process = batch->lane.process};
+    if (forward(header, batch->events + first, EVENTS_PER_ITEM * sizeof *batch->events))
         return 0;
-    if (bpf_probe_read_user(&last, sizeof last, &timeline->events[timeline->count - 1].number) ||
-        bpf_map_update_elem(&drops, &timeline->lane, &(__u64){last + 1}, BPF_ANY))
-        lose(ES_LOSS_UNREADABLE, timeline->count - first);
+    if (bpf_probe_read_user(&last, sizeof last, &batch->events[batch->count - 1].number) ||
+        bpf_map_update_elem(&drops, &batch->lane, &(__u64){last + 1}, BPF_ANY))
+        lose(ES_LOSS_UNREADABLE, batch->count - first);
     return 1;
 }
 
 /* The loader skips events whose numbers it has seen, so it does no harm to pass them on twice. */
-__noinline int pass_timeline_on(__u64 process, __u32 lane, __u64 events, __u64 count)
+__noinline int forward_events(__u64 process, __u32 lane, __u64 events, __u64 count)
 {
-    struct timeline timeline = {(void *)events, count, {process, lane}};
-    bpf_loop(EVALSNOOP_BATCH_EVENTS / EVENTS_PER_NOTICE, pass_events_on, &timeline, 0);
+    struct event_batch batch = {(void *)events, count, {process, lane}};
+    bpf_loop(EVALSNOOP_BATCH_EVENTS / EVENTS_PER_ITEM, forward_some_events, &batch, 0);
     return 0;
 }

@@ -6,19 +6,19 @@
  * in time. Where the kernel allows neither, the process is reported as cut off. */
 #pragma once
 
-#include "bpf/tally_lanes.bpf.h"
+#include "bpf/batches_lanes.bpf.h"
 
 /* Enough for the largest batch. It keeps a hostile process's exit to about a second. */
-#define RESCUE_BUDGET (2 * EVALSNOOP_MAX_HELD_RECORDS)
+#define FINAL_READ_BUDGET (2 * EVALSNOOP_MAX_HELD_RECORDS)
 
-struct holder {
+struct active_process {
     __u64 process;
     __u64 control;
 };
 
 /* The processes that may hold data, by the kernel's own PID: by the time that this runs, the map of
  * followed processes may have let go of them. */
-GROWING_MAP(__u32, struct holder, ES_MAX_FOLLOWED) holders SEC(".maps");
+GROWING_MAP(__u32, struct active_process, ES_MAX_FOLLOWED) active_processes SEC(".maps");
 
 struct line_walk {
     struct reader *reader;
@@ -65,7 +65,7 @@ __noinline int take_events(struct reader *reader)
         return 0;
     __u64 count = read_word(reader, FIELD(evalsnoop_batch_view, reader->batch, event_count));
     reader->budget -= count < EVALSNOOP_BATCH_EVENTS ? count : EVALSNOOP_BATCH_EVENTS;
-    return pass_timeline_on(
+    return forward_events(
         reader->store.process, read_half(reader, FIELD(evalsnoop_lane_view, reader->lane, number)),
         read_word(reader, FIELD(evalsnoop_batch_view, reader->batch, events)), count);
 }
@@ -98,7 +98,7 @@ __noinline int take_lock_users(struct reader *reader)
     return 0;
 }
 
-static __always_inline void rescue_lane(struct reader *reader)
+static __always_inline void take_whole_lane(struct reader *reader)
 {
     int slot = find_batch(reader);
     if (slot < 0)
@@ -112,33 +112,34 @@ static __always_inline void rescue_lane(struct reader *reader)
         take_events(reader);
 }
 
-static long rescue_next_lane(__u32 index, struct reader *reader)
+static long take_next_lane(__u32 index, struct reader *reader)
 {
     if (!reader->lane || is_spent(reader))
         return 1;
-    rescue_lane(reader);
+    take_whole_lane(reader);
     reader->lane = read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, next));
     return 0;
 }
 
 /* `is_alone` is false if other threads may still be counting. */
-static __always_inline int rescue(bool is_alone)
+static __always_inline int final_read(bool is_alone)
 {
     __u32 pid = bpf_get_current_pid_tgid() >> 32;
-    const struct holder *holder = bpf_map_lookup_elem(&holders, &pid);
-    if (!holder)
+    const struct active_process *active = bpf_map_lookup_elem(&active_processes, &pid);
+    if (!active)
         return 0;
     struct reader reader = {
-        .store.process = holder->process, .lane = holder->control, .budget = RESCUE_BUDGET};
-    struct es_heard *news = bpf_map_lookup_elem(&heard, &reader.store.process);
+        .store.process = active->process, .lane = active->control, .budget = FINAL_READ_BUDGET};
+    struct es_heard *latest = bpf_map_lookup_elem(&heard, &reader.store.process);
     /* Two threads can both find that none is left. Only one of them deletes the entry. */
-    if (bpf_map_delete_elem(&holders, &pid) || !news || news->standing != ES_STANDING_ACTIVE)
+    if (bpf_map_delete_elem(&active_processes, &pid) || !latest ||
+        latest->standing != ES_STANDING_ACTIVE)
         return 0;
     reader.store = open_store(reader.store.process);
     reader.lane = read_word(&reader, FIELD(evalsnoop_control, reader.lane, lanes));
-    bpf_loop(ES_MAX_LANES, rescue_next_lane, &reader, 0);
+    bpf_loop(ES_MAX_LANES, take_next_lane, &reader, 0);
     close_store(&reader.store);
-    news->standing =
+    latest->standing =
         reader.failed || reader.lane || !is_alone ? ES_STANDING_CUT_OFF : ES_STANDING_DONE;
     return 0;
 }
@@ -148,16 +149,16 @@ static __always_inline int live_threads(void)
     return BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), signal, live.counter);
 }
 
-static __always_inline int rescue_at_exit(void)
+static __always_inline int final_read_at_exit(void)
 {
-    return live_threads() == 0 ? rescue(true) : 0;
+    return live_threads() == 0 ? final_read(true) : 0;
 }
 
 /* An exec has ended the other threads by now. */
-static __always_inline int rescue_at_release(void)
+static __always_inline int final_read_at_release(void)
 {
     struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-    return live_threads() == BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ? rescue(true) : 0;
+    return live_threads() == BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ? final_read(true) : 0;
 }
 
 /* The kernel skips a program that has been preempted on this CPU and is not finished. The workers
@@ -166,29 +167,29 @@ static __always_inline int rescue_at_release(void)
 SEC("?raw_tp/sched_process_exit")
 int on_exiting(void *context)
 {
-    return rescue_at_exit();
+    return final_read_at_exit();
 }
 
 SEC("?raw_tp/sched_process_exit")
 int on_exiting_too(void *context)
 {
-    return rescue_at_exit();
+    return final_read_at_exit();
 }
 
 SEC("?fentry/uprobe_free_utask")
 int on_release(void *context)
 {
-    return rescue_at_release();
+    return final_read_at_release();
 }
 
 SEC("?fentry/uprobe_free_utask")
 int on_release_too(void *context)
 {
-    return rescue_at_release();
+    return final_read_at_release();
 }
 
 SEC("?raw_tp/sched_prepare_exec")
 int on_execing(void *context)
 {
-    return rescue(live_threads() == 1);
+    return final_read(live_threads() == 1);
 }

@@ -8,7 +8,7 @@
  * the frames of a call chain share 512 bytes, and Linux 6.1 rounds each up to a multiple of 32. */
 #pragma once
 
-#include "bpf/tally_store.bpf.h"
+#include "bpf/batches_store.bpf.h"
 
 #define COUNTS_PER_CHUNK 16
 #define MAX_COUNTERS 4096
@@ -177,11 +177,11 @@ __noinline int find_batch(struct reader *reader)
 __noinline int add_mark(__u64 process, __u32 lane)
 {
     bpf_map_update_elem(&heard, &process, &(struct es_heard){0}, BPF_NOEXIST);
-    struct es_heard *news = bpf_map_lookup_elem(&heard, &process);
-    if (!news || lane >= ES_MAX_LANES)
+    struct es_heard *latest = bpf_map_lookup_elem(&heard, &process);
+    if (!latest || lane >= ES_MAX_LANES)
         return 0;
-    if (news->lanes <= lane)
-        news->lanes = lane + 1;
+    if (latest->lanes <= lane)
+        latest->lanes = lane + 1;
     bpf_map_update_elem(&marks, &(struct es_lane_key){process, lane}, &(struct es_lane_mark){0},
                         BPF_NOEXIST);
     return 0;
