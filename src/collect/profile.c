@@ -60,8 +60,8 @@ static gboolean load(EsTracer *tracer, GError **error)
     bpf->rodata->want_kernel = es_options_given(tracer->options, "kernel");
     guint entries = es_options_number(tracer->options, "max-entries");
     guint cpus = libbpf_num_possible_cpus();
-    bpf_map__set_max_entries(bpf->maps.even_tallies, entries);
-    bpf_map__set_max_entries(bpf->maps.odd_tallies, entries);
+    bpf_map__set_max_entries(bpf->maps.even_counts, entries);
+    bpf_map__set_max_entries(bpf->maps.odd_counts, entries);
     bpf_map__set_max_entries(bpf->maps.waiting, profiler->off_cpu ? ES_MAX_WAITING : 1);
     bpf_map__set_max_entries(bpf->maps.scratches, cpus);
     bpf_map__set_max_entries(bpf->maps.machines, cpus);
@@ -133,9 +133,9 @@ static guint64 take_early_samples(const Profiler *profiler, const EsProcess *pro
 static gboolean shadowed_target(Profiler *profiler, const EsProcess *process,
                                 struct es_target *target, GError **error)
 {
-    *target =
-        (struct es_target){process->interpreter.image->control + process->interpreter.bias,
-                           ES_SHADOW_LAYOUT, es_shadows_prepare(profiler->shadows, process, error)};
+    *target = (struct es_target){process->interpreter.image->control + process->interpreter.bias,
+                                 ES_WALKER_SHADOW, 0,
+                                 es_shadows_prepare(profiler->shadows, process, error)};
     return target->token != 0;
 }
 
@@ -187,7 +187,7 @@ static const struct bpf_map *turn(struct profile_bpf *bpf)
     guint old = __atomic_fetch_xor(&bpf->bss->side, 1, __ATOMIC_SEQ_CST);
     while (__atomic_load_n(&bpf->bss->writers[old], __ATOMIC_SEQ_CST))
         g_thread_yield();
-    return old ? bpf->maps.odd_tallies : bpf->maps.even_tallies;
+    return old ? bpf->maps.odd_counts : bpf->maps.even_counts;
 }
 
 static void take_tally(const void *key, const void *tally, void *stacks)

@@ -232,16 +232,16 @@ static const char *read_thread_name(const EsSampled *process, const struct es_st
     const char *name = es_thread_name(&walker, is_started ? record->root_frame : 0);
     close(walker.source);
     /* Once the thread has ended, the frame may be another's. */
-    return es_proc_thread_state(es_pid_of(process->id), record->tid) ? name : NULL;
+    return es_proc_thread_state(es_pid_of(process->id), record->context.tid) ? name : NULL;
 }
 
 void es_sampled_meet_thread(EsSampled *process, const struct es_stack_record *record,
                             const EsFrame *root)
 {
-    gpointer tid = GUINT_TO_POINTER(record->tid);
+    gpointer tid = GUINT_TO_POINTER(record->context.tid);
     ThreadName *known = g_hash_table_lookup(process->thread_names, tid);
     gboolean is_started = g_str_has_suffix(root->name, "_bootstrap");
-    if ((!is_started && record->tid == es_pid_of(process->id)) ||
+    if ((!is_started && record->context.tid == es_pid_of(process->id)) ||
         (known && known->read_in_round == process->round &&
          (known->name || known->is_started || !is_started)))
         return;

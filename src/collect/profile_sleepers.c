@@ -69,7 +69,7 @@ static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
     struct es_walk *walk = &visit->walker.walk;
     struct es_stack_record *stack = &visit->stack;
     walk->thread_pointer = sleeper->thread_pointer;
-    if (visit->target->layout == ES_SHADOW_LAYOUT)
+    if (visit->target->walker == ES_WALKER_SHADOW)
         es_walker_run_shadow(&visit->walker, visit->target->token, stack->frames);
     else
         es_walker_run(&visit->walker, stack->frames, es_sampled_read_code, visit->process);
@@ -79,7 +79,7 @@ static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
     }
     /* The kernel's keys are odd. */
     stack->record.key = (walk->hash + sleeper->tid) << 1;
-    stack->tid = sleeper->tid;
+    stack->context.tid = sleeper->tid;
     es_describe_walk(stack, walk);
     memcpy(stack->thread, sleeper->thread, sizeof stack->thread);
     copy_machine(visit, sleeper);
@@ -88,7 +88,7 @@ static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
     es_stacks_take_record(visit->stacks, &visit->machine,
                           offsetof(struct es_machine_record, stack) + visit->machine.stack_size);
     es_stacks_take_record(visit->stacks, stack, sizeof *stack);
-    es_stacks_add_tally(visit->stacks, stack->record.key, &(struct es_tally){.waits = 1});
+    es_stacks_add_tally(visit->stacks, stack->record.key, &(struct es_sample_counts){.waits = 1});
 }
 
 static gboolean read_sleeper(int list, struct es_sleeper *sleeper)
@@ -112,10 +112,11 @@ gboolean es_add_sleepers(EsTracer *tracer, EsStacks *stacks, guint64 process_id,
     g_autofree Visit *visit = g_new0(Visit, 1);
     visit->tracer = tracer;
     visit->stacks = stacks;
-    visit->process = es_stacks_process(stacks, process_id, target->layout);
+    visit->process = es_stacks_process(stacks, process_id, target->walker, target->layout);
     visit->target = target;
     visit->waiting = waiting;
-    visit->stack.record = (struct es_record){ES_RECORD_STACK, target->layout, process_id};
+    visit->stack.record =
+        (struct es_record){ES_RECORD_STACK, target->walker, target->layout, process_id};
     if (!es_sampled_open(visit->process, &visit->walker)) {
         for (struct es_sleeper sleeper; read_sleeper(list, &sleeper);)
             es_recording_lose(tracer->recording, ES_LOSS_THREAD_UNREADABLE,

@@ -113,16 +113,18 @@ gboolean es_stacks_describe(EsStacks *stacks, const EsInterpreter *interpreter,
         g_ptr_array_add(stacks->layouts, (gpointer)layout);
         layouts[index] = layout->walk;
     }
-    *target = (struct es_target){interpreter->image->cpython_runtime + interpreter->bias, index};
+    *target = (struct es_target){interpreter->image->cpython_runtime + interpreter->bias,
+                                 ES_WALKER_CPYTHON, index};
     return TRUE;
 }
 
-EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, guint layout_index)
+EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, enum es_walker_kind walker,
+                             guint layout_index)
 {
     EsSampled *process = g_hash_table_lookup(stacks->processes, &id);
     if (!process) {
         const EsLayout *layout =
-            layout_index == ES_SHADOW_LAYOUT ? NULL : stacks->layouts->pdata[layout_index];
+            walker == ES_WALKER_SHADOW ? NULL : stacks->layouts->pdata[layout_index];
         process = es_sampled_new(id, layout, stacks->tracer->follower);
         g_hash_table_insert(stacks->processes, &process->id, process);
     }
@@ -215,7 +217,8 @@ static void take_unwound(const EsUnwound *unwound, void *context)
         sighting->flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
     sighting->stack = end_stack(frames, record);
     sighting->is_unwinding = FALSE;
-    es_stacks_process(stacks, record->record.process, record->record.layout)->unwinding--;
+    es_stacks_process(stacks, record->record.process, record->record.walker, record->record.layout)
+        ->unwinding--;
 }
 
 static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
@@ -228,7 +231,7 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
     if (blank && es_follower_hides_arguments(stacks->tracer->follower))
         length = blank - record->thread;
     const char *thread = es_name_intern(record->thread, length);
-    Sighting sighting = {record->record.key, process->id, record->tid,
+    Sighting sighting = {record->record.key, process->id, record->context.tid,
                          thread ? thread : g_intern_static_string(""),
                          .flaws = (guint64)record->cut << ES_LOSS_STACK_CUT |
                                   (guint64)record->unseen << ES_LOSS_STACK_UNSEEN};
@@ -259,7 +262,7 @@ int es_stacks_take_record(void *context, void *data, size_t size)
 {
     EsStacks *stacks = context;
     const struct es_record *record = data;
-    EsSampled *process = es_stacks_process(stacks, record->process, record->layout);
+    EsSampled *process = es_stacks_process(stacks, record->process, record->walker, record->layout);
     Sighting *sighting = g_hash_table_lookup(stacks->sightings, &record->key);
     if (record->kind == ES_RECORD_CODE) {
         es_sampled_take_code(process, data);
@@ -280,7 +283,7 @@ int es_stacks_take_record(void *context, void *data, size_t size)
     return 0;
 }
 
-void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_tally *tally)
+void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_sample_counts *tally)
 {
     Sighting *sighting = g_hash_table_lookup(stacks->sightings, &key);
     if (!sighting) {

@@ -17,14 +17,15 @@ gboolean es_stacks_describe(EsStacks *stacks, const EsInterpreter *interpreter,
                             struct es_layout *layouts, struct es_target *target, GError **error);
 
 /* Made on first use. */
-EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, guint layout_index);
+EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, enum es_walker_kind walker,
+                             guint layout_index);
 gboolean es_stacks_have_seen(const EsStacks *stacks, guint64 process_id);
 
 /* A ring_buffer_sample_fn for any struct es_record. */
 int es_stacks_take_record(void *stacks, void *record, size_t size);
 
 /* These two say what happened under a key in this round. */
-void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_tally *tally);
+void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_sample_counts *tally);
 void es_stacks_add_open_wait(EsStacks *stacks, guint64 key, guint64 so_far_ns);
 
 /* Waits for the stacks that are being unwound. Otherwise their rows come in a later round. */

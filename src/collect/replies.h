@@ -1,5 +1,5 @@
 /* A launching tracer's replies to the interpreters that may be waiting for it to attach.
- * probes/runtime/launchers.c reads them. */
+ * probes/runtime/lifecycle/launchers.c reads them. */
 #pragma once
 
 #include "collect/follower.h"

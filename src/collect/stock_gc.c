@@ -86,9 +86,10 @@ static guint name_frames(EsStockGc *gc, const struct es_walked_pause *walked,
         frames[count++] = es_marker_frame(notes[pause->stack]);
     guint64 flaws = (guint64)(pause->stack == ES_FRAMES_CUT) << ES_LOSS_STACK_CUT;
     for (guint i = pause->depth; i > 0; i--)
-        frames[count++] = es_sampled_frame(
-            es_stacks_process(gc->stacks, pause->record.process, pause->record.layout),
-            &walked->frames[i - 1], &flaws);
+        frames[count++] =
+            es_sampled_frame(es_stacks_process(gc->stacks, pause->record.process,
+                                               pause->record.walker, pause->record.layout),
+                             &walked->frames[i - 1], &flaws);
     for (EsLoss reason = 0; flaws && reason < ES_LOSS_COUNT; reason++)
         es_recording_lose(gc->tracer->recording, reason, flaws >> reason & 1);
     es_recording_lose(gc->tracer->recording, ES_LOSS_DETAILS, pause->stack == ES_FRAMES_UNWALKED);
@@ -127,7 +128,7 @@ static gboolean load(EsStockGc *gc, GError **error)
     if (!bpf)
         return es_bpf_fail(errno, "open the BPF program that times collections", error);
     bpf_map__set_max_entries(bpf->maps.scratches, libbpf_num_possible_cpus());
-    bpf_map__set_max_entries(bpf->maps.desks, libbpf_num_possible_cpus());
+    bpf_map__set_max_entries(bpf->maps.pause_buffers, libbpf_num_possible_cpus());
     bpf_map__set_max_entries(bpf->maps.records, RING_BYTES);
     if (!es_follower_share_maps(gc->tracer->follower, bpf->obj, error))
         return FALSE;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "bpf/walk_cpython.h"
 #include "bpf/walk_shadow.h"
 
 enum {

@@ -14,11 +14,11 @@ struct EsKernel {
 static EsKernel latest;
 guint64 fake_mark;
 
-void fake_notice(struct es_notice header, const void *data)
+void fake_notice(struct es_forwarded header, const void *data)
 {
     /* BPF adds the kernel's name to a thread that has none, beyond the notice's size. */
     gsize added = header.tid && header.size == ES_NAME_HEADER_BYTES ? ES_THREAD_NAME_BYTES : 0;
-    g_autofree struct es_notice *notice = g_malloc(sizeof header + header.size + added);
+    g_autofree struct es_forwarded *notice = g_malloc(sizeof header + header.size + added);
     *notice = header;
     memcpy(notice + 1, data, header.size);
     memset((char *)(notice + 1) + header.size, 'k', added);

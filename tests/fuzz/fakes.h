@@ -4,7 +4,7 @@
 #include "collect/probes/kernel.h"
 
 /* What the BPF program would do with a message: these go to the latest es_kernel_new(). */
-void fake_notice(struct es_notice header, const void *data);
+void fake_notice(struct es_forwarded header, const void *data);
 void fake_tally(const struct es_tally_key *key, const struct es_tally *tally);
 
 /* What es_kernel_mark() gives for every lane. */

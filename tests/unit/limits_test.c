@@ -200,9 +200,9 @@ static void a_full_pool_takes_no_new_names_until_it_is_swept(void **state)
     g_autoptr(EsRecording) recording = es_recording_new("calls");
     EsNames *names = es_names_new(10, FALSE);
     struct {
-        struct es_notice notice;
+        struct es_forwarded notice;
         struct evalsnoop_name name;
-    } sent = {{ES_NOTICE_NAME, sizeof sent.name}, {1, .name_size = 4, .text = "late"}};
+    } sent = {{ES_FORWARDED_NAME, sizeof sent.name}, {1, .name_size = 4, .text = "late"}};
     es_names_add(names, &sent.notice, recording);
     assert_string_equal(es_names_find(names, 1, recording)->name, "<unknown>");
     assert_non_null(g_tree_lookup(recording->lost, "unnamed"));

@@ -5,10 +5,10 @@
 #include <errno.h>
 
 #include "base/error.h"
+#include "batches.skel.h"
 #include "collect/bpf.h"
 #include "collect/probes/lease.h"
 #include "collect/usdt.h"
-#include "tally.skel.h"
 
 enum {
     SIDE_ENTRIES = 32768, /* set aside at once; what does not fit is spilled */
@@ -17,7 +17,7 @@ enum {
     TRACE_RING_BYTES = 16 << 20,
 };
 
-/* The ways to hook the end of a process, best first. bpf/tally_rescue.bpf.h explains. */
+/* The ways to hook the end of a process, best first. bpf/batches_final_read.bpf.h explains. */
 typedef enum {
     EARLY_TRACEPOINTS,
     FUNCTION_ENTRY,
@@ -25,7 +25,7 @@ typedef enum {
 } Rescue;
 
 struct EsKernel {
-    struct tally_bpf *bpf;
+    struct batches_bpf *bpf;
     EsRing *notices;
     EsNoticeHandler handle;
     void *context;
@@ -68,7 +68,7 @@ static Rescue best_rescue(void)
     return best;
 }
 
-static void choose_programs(struct tally_bpf *bpf, Rescue rescue)
+static void choose_programs(struct batches_bpf *bpf, Rescue rescue)
 {
     bpf_program__set_autoload(bpf->progs.on_exiting, rescue != FUNCTION_ENTRY);
     bpf_program__set_autoload(bpf->progs.on_exiting_too, rescue == EARLY_TRACEPOINTS);
@@ -81,8 +81,8 @@ static void choose_programs(struct tally_bpf *bpf, Rescue rescue)
 static gboolean load(EsKernel *kernel, const EsTracer *tracer, const struct evalsnoop_slot *request,
                      Rescue rescue, GError **error)
 {
-    tally_bpf__destroy(kernel->bpf);
-    struct tally_bpf *bpf = kernel->bpf = tally_bpf__open();
+    batches_bpf__destroy(kernel->bpf);
+    struct batches_bpf *bpf = kernel->bpf = batches_bpf__open();
     if (!bpf)
         return es_bpf_fail(errno, "open the BPF program that counts", error);
     guint32 entries = es_options_number(tracer->options, "max-entries");
@@ -94,21 +94,21 @@ static gboolean load(EsKernel *kernel, const EsTracer *tracer, const struct eval
     bpf_map__set_max_entries(bpf->maps.side1, bpf->rodata->side_room);
     bpf_map__set_max_entries(bpf->maps.spilled_pages, bpf->rodata->page_room = entries);
     bpf_map__set_max_entries(bpf->maps.spilled_names, MAX(entries, SPARE_SPILLED_NAMES));
-    bpf_map__set_max_entries(bpf->maps.notices, request->features & EVALSNOOP_FEATURE_TRACE
-                                                    ? TRACE_RING_BYTES
-                                                    : RING_BYTES);
+    bpf_map__set_max_entries(bpf->maps.forwarded, request->features & EVALSNOOP_FEATURE_TRACE
+                                                      ? TRACE_RING_BYTES
+                                                      : RING_BYTES);
     choose_programs(bpf, rescue);
     if (!es_follower_share_maps(tracer->follower, bpf->obj, error))
         return FALSE;
-    if (tally_bpf__load(bpf) != 0)
+    if (batches_bpf__load(bpf) != 0)
         return es_bpf_fail(errno, "load the BPF program that counts", error);
-    return tally_bpf__attach(bpf) == 0 || es_bpf_fail(errno, "hook the end of processes", error);
+    return batches_bpf__attach(bpf) == 0 || es_bpf_fail(errno, "hook the end of processes", error);
 }
 
 /* The message first: an interpreter takes a lease's semaphore to mean that it will be heard. */
 static gboolean attach(EsAttachment *attachment, int fd, void *context, GError **error)
 {
-    const struct tally_bpf *bpf = context;
+    const struct batches_bpf *bpf = context;
     const EsImage *image = attachment->images->pdata[0];
     const EsLease *lease = attachment->own = es_lease_take(&attachment->inode);
     if (!lease)
@@ -135,11 +135,11 @@ EsKernel *es_kernel_new(const EsTracer *tracer, const struct evalsnoop_slot *req
     gboolean loaded = rescue == FUNCTION_ENTRY && load(kernel, tracer, request, rescue, NULL);
     if ((!loaded && !load(kernel, tracer, request,
                           rescue == FUNCTION_ENTRY ? LATE_TRACEPOINT : rescue, error)) ||
-        !(kernel->notices = es_ring_new(kernel->bpf->maps.notices, on_notice, kernel, error))) {
+        !(kernel->notices = es_ring_new(kernel->bpf->maps.forwarded, on_notice, kernel, error))) {
         es_kernel_free(kernel);
         return NULL;
     }
-    struct tally_bpf *bpf = kernel->bpf;
+    struct batches_bpf *bpf = kernel->bpf;
     kernel->attachments = es_attachments_new(
         tracer->follower, (EsInodeFinder){bpf->progs.find_inode, &bpf->bss->inode_query},
         (EsAttacher){attach, es_lease_free, bpf});
@@ -150,7 +150,7 @@ void es_kernel_free(EsKernel *kernel)
 {
     g_clear_pointer(&kernel->attachments, es_attachments_free);
     g_clear_pointer(&kernel->notices, es_ring_free);
-    tally_bpf__destroy(kernel->bpf);
+    batches_bpf__destroy(kernel->bpf);
     g_free(kernel);
 }
 
@@ -210,7 +210,7 @@ static void take_pages(EsKernel *kernel, guint32 side, EsLedger *ledger)
 
 void es_kernel_drain(EsKernel *kernel, EsLedger *ledger, EsRecording *recording)
 {
-    struct tally_bpf__bss *shared = kernel->bpf->bss;
+    struct batches_bpf__bss *shared = kernel->bpf->bss;
     guint32 side = __atomic_fetch_xor(&shared->side, 1, __ATOMIC_SEQ_CST) & 1;
     while (__atomic_load_n(&shared->busy[side], __ATOMIC_SEQ_CST))
         g_usleep(50);

@@ -1,4 +1,4 @@
-/* The loader's side of bpf/tally.bpf.c. */
+/* The loader's side of bpf/batches.bpf.c. */
 #pragma once
 
 #include "collect/attachments.h"
@@ -8,7 +8,7 @@
 typedef struct EsKernel EsKernel;
 
 /* Called for each record of the ring buffer, from the main loop or a drain. */
-typedef void (*EsNoticeHandler)(const struct es_notice *notice, void *context);
+typedef void (*EsNoticeHandler)(const struct es_forwarded *notice, void *context);
 
 EsKernel *es_kernel_new(const EsTracer *tracer, const struct evalsnoop_slot *request,
                         EsNoticeHandler handle, void *context, GError **error);

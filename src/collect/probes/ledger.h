@@ -7,7 +7,7 @@
 
 #include <glib.h>
 
-#include "bpf/tally.h"
+#include "bpf/batches.h"
 
 typedef GHashTable EsLedger;
 

@@ -1,6 +1,7 @@
 /* Besides the counts, the recording gets the program's source, so that it can be read anywhere.
  * A file is read only once its name has arrived, and it may have changed by then. So the target
- * stamps the version that it ran (probes/runtime/files.c), and only text with that stamp is kept.
+ * stamps the version that it ran (probes/runtime/features/source_files.c), and only text with that
+ * stamp is kept.
  */
 #include <string.h>
 

@@ -111,7 +111,7 @@ const EsName *es_names_add_thread(EsNames *names, guint64 id, guint64 process, g
     return keep(names, (EsName){id, name ? name : none, none, 0, tid, process});
 }
 
-void es_names_add(EsNames *names, const struct es_notice *notice, EsRecording *recording)
+void es_names_add(EsNames *names, const struct es_forwarded *notice, EsRecording *recording)
 {
     const struct evalsnoop_name *sent = (const void *)(notice + 1);
     gsize header = ES_NAME_HEADER_BYTES;

@@ -1,7 +1,7 @@
 /* The names that interpreters have sent, by id. */
 #pragma once
 
-#include "bpf/tally.h"
+#include "bpf/batches.h"
 #include "recording/recording.h"
 
 /* Texts are interned. The rest is good until the next name arrives. */
@@ -23,7 +23,7 @@ EsNames *es_names_new(guint capacity, gboolean hides_arguments);
 void es_names_free(EsNames *names);
 
 /* A notice that claims to hold a struct evalsnoop_name. */
-void es_names_add(EsNames *names, const struct es_notice *notice, EsRecording *recording);
+void es_names_add(EsNames *names, const struct es_forwarded *notice, EsRecording *recording);
 
 /* For a thread that has not named itself. If `name` is NULL, the kernel's is used. */
 const EsName *es_names_add_thread(EsNames *names, guint64 id, guint64 process, guint tid,

@@ -187,12 +187,12 @@ static gboolean on_events_timer(gpointer tracer)
     return G_SOURCE_CONTINUE;
 }
 
-static void on_notice(const struct es_notice *notice, void *context)
+static void on_notice(const struct es_forwarded *notice, void *context)
 {
     EsProbes *probes = context;
-    if (notice->kind == ES_NOTICE_NAME)
+    if (notice->kind == ES_FORWARDED_NAME)
         es_names_add(probes->names, notice, probes->tracer->recording);
-    else if (notice->kind == ES_NOTICE_EVENTS)
+    else if (notice->kind == ES_FORWARDED_EVENTS)
         es_timeline_add(probes->timeline, &(struct es_lane_key){notice->process, notice->lane},
                         (const void *)(notice + 1), notice->size / sizeof(struct evalsnoop_event));
     else if (!probes->drain_source)

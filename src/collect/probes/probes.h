@@ -2,7 +2,7 @@
  * a tally becomes rows; this does the rest. */
 #pragma once
 
-#include "bpf/tally.h"
+#include "bpf/batches.h"
 #include "collect/collector.h"
 #include "collect/probes/names.h"
 #include "collect/probes/targets.h"
