@@ -1,11 +1,17 @@
 /* Every layout that crosses between a probed interpreter, the BPF programs and the loader.
  *
- * The loader asks for data by writing a slot of the control block. The interpreter answers with
- * messages through the one USDT probe evalsnoop:message. What it has counted but not yet sent is
- * described by its lanes. BPF reads those at a flush and when the process ends, and the loader at
- * any time. docs/probes.md tells the whole story. Addresses are 64-bit integers here because most
- * readers live in another address space.
- */
+ * A tracer is one running evalsnoop: a loader in user space, and the BPF programs that it has
+ * loaded. It asks an interpreter for data by writing a slot of the control block, a struct that
+ * lies in the interpreter's own memory. The interpreter answers with messages, all through the one
+ * USDT probe evalsnoop:message.
+ *
+ * A probe hit is costly, so the interpreter sums events into records and sends those in batches,
+ * which is called a flush. What it has counted but not yet sent lies in its lanes, one for each set
+ * of threads that never run at once. BPF reads a lane at a flush and when the process ends, and the
+ * loader may read it at any time. A "view" is the part of a struct that they read.
+ *
+ * docs/probes.md describes the protocol. Addresses are 64-bit integers here because most readers
+ * live in another address space. */
 #ifndef EVALSNOOP_ABI_H
 #define EVALSNOOP_ABI_H
 
@@ -25,7 +31,8 @@
  * for interpreters that offer FEATURES. */
 #define EVALSNOOP_LAUNCHERS_VARIABLE "EVALSNOOP_LAUNCHERS"
 
-/* A process that differs from a tracer in one of these cannot recognise it in /proc. */
+/* A process can find a tracer in /proc, by its PID and start time, only if the two share these
+ * namespaces. */
 #define EVALSNOOP_NAMESPACES "/proc/self/ns/pid", "/proc/self/ns/time"
 
 /* A launching tracer that no interpreter should wait for takes one of these process names: the
@@ -33,28 +40,30 @@
 #define EVALSNOOP_DONE_NAME "evalsnoop-done"
 #define EVALSNOOP_DUTY_NAME "evalsnoop-duty"
 
-/* A BPF program's "yes" to a question: SIGURG, which is ignored by default. */
+/* The signal by which a BPF program answers yes in the handshake (see the messages below). It is
+ * SIGURG, which is ignored by default. */
 #define EVALSNOOP_YES_SIGNAL 23
 
-/* An interpreter that starts gives SIGSTKFLT, which Linux never sends, this sa_mask. That has no
- * effect without a handler. But BPF can read it as the process ends, and so tell that it was an
- * interpreter even if no probe was attached and no loader had looked. */
+/* An interpreter that starts sets this sa_mask on SIGSTKFLT, a signal that Linux never sends. The
+ * mask has no effect without a handler. But BPF can read it as the process ends, and so can tell
+ * that the process was an interpreter even if no probe was attached and no loader had looked. */
 #define EVALSNOOP_MARK_SIGNAL 16
 #define EVALSNOOP_MARK_MASK 0x65616c73UL
 
 enum {
-    EVALSNOOP_SLOTS = 4,     /* tracers of one process */
-    EVALSNOOP_LEASES = 32,   /* tracers of one binary */
-    EVALSNOOP_LAUNCHERS = 8, /* tracers that launch each other */
+    EVALSNOOP_SLOTS = 4,     /* the most tracers that one process can have */
+    EVALSNOOP_LEASES = 32,   /* the most tracers that one binary can have */
+    EVALSNOOP_LAUNCHERS = 8, /* the most tracers that can launch one another in a chain */
     EVALSNOOP_OPCODES = 256,
     EVALSNOOP_NO_OPCODE = EVALSNOOP_OPCODES, /* what precedes a thread's first opcode */
-    EVALSNOOP_BATCH_RECORDS = 8192,          /* for one message */
+    EVALSNOOP_BATCH_RECORDS = 8192,          /* the most that one message carries */
+    /* The most records that a batch may grow to before it is sent. */
     EVALSNOOP_MAX_HELD_RECORDS = 1 << 21,
     EVALSNOOP_PATTERN_BYTES = 3968,
     EVALSNOOP_NAME_BYTES = 2000, /* for a name, and again for its file */
     EVALSNOOP_OCTAVE_BUCKETS = 8,
     EVALSNOOP_SAMPLE_SCALE = 256,
-    EVALSNOOP_LISTED_WAITERS = 4096, /* of one lock */
+    EVALSNOOP_LISTED_WAITERS = 4096, /* the most waiters that a lane lists */
 };
 
 enum evalsnoop_feature {
@@ -64,16 +73,18 @@ enum evalsnoop_feature {
     EVALSNOOP_FEATURE_LINES = 1 << 3,
     EVALSNOOP_FEATURE_GC = 1 << 4,
     EVALSNOOP_FEATURE_GIL = 1 << 5,
-    /* These need ALLOCS. */
+    /* The next two need ALLOCS. */
     EVALSNOOP_FEATURE_ALLOC_STACKS = 1 << 6,
     EVALSNOOP_FEATURE_LIVE = 1 << 7,
-    /* Calls are sent as events instead of records. Needs CALLS; the rest need this. */
+    /* Calls are sent as single events instead of being summed into records. This needs CALLS, and
+     * the other TRACE features need this. */
     EVALSNOOP_FEATURE_TRACE = 1 << 8,
     EVALSNOOP_FEATURE_TRACE_LINES = 1 << 9,
     EVALSNOOP_FEATURE_TRACE_EXCEPTIONS = 1 << 10,
     EVALSNOOP_FEATURE_TRACE_C_CALLS = 1 << 11,
     EVALSNOOP_FEATURE_TRACE_USAGE = 1 << 12,
-    /* No slot asks for this. It is armed while the per-event probes of opcodes are in use. */
+    /* No slot asks for this. The runtime arms it while the per-event probe of opcodes or of lines
+     * is in use. */
     EVALSNOOP_FEATURE_STEPS = 1 << 13,
     /* Each thread keeps a shadow stack for a sampler. The adapter is armed with CALLS as well. */
     EVALSNOOP_FEATURE_PROFILE = 1 << 14,
@@ -81,6 +92,8 @@ enum evalsnoop_feature {
 
 /* Records */
 
+/* What a record counts. Each comment says what the fields of the key and of the record then
+ * mean. */
 enum evalsnoop_kind {
     EVALSNOOP_KIND_NONE,
     /* id: an opcode; other: the opcode before it, or 0 */
@@ -91,10 +104,10 @@ enum evalsnoop_kind {
     EVALSNOOP_KIND_REQUEST,
     /* id: a function; count: calls that began */
     EVALSNOOP_KIND_ENTERED,
-    /* id: a function; other: its caller, or 0; detail: the octave of the latency;
-     * sum[0]: latency; sum[1]: self time; min, max and buckets: latency */
+    /* id: a function; other: its caller, or 0; the tag's detail: which octave of the histogram the
+     * latency falls in; sum[0]: latency; sum[1]: self time; min, max and buckets: latency */
     EVALSNOOP_KIND_RETURNED,
-    /* Keyed as above, less the octave; count: resumes; sum[0]: running time */
+    /* Keyed as RETURNED, without the octave; count: resumes; sum[0]: running time */
     EVALSNOOP_KIND_SUSPENDED,
     /* id: a function; count: calls that ended but began before tracing did */
     EVALSNOOP_KIND_INHERITED,
@@ -102,27 +115,29 @@ enum evalsnoop_kind {
     EVALSNOOP_KIND_NO_MEMORY,
     /* id: a file; other: a line; count: how often it ran */
     EVALSNOOP_KIND_LINE,
-    /* Keyed as above: the line has code */
+    /* Keyed as LINE. It says that the line has code, whether or not that has run. */
     EVALSNOOP_KIND_EXECUTABLE,
     /* id: a stack; count: samples; sum[0]: the bytes that they stand for; sum[1]: the requests that
      * they stand for, times EVALSNOOP_SAMPLE_SCALE */
     EVALSNOOP_KIND_SAMPLED,
-    /* As above, for samples that have been freed */
+    /* As SAMPLED, for the samples whose memory has been freed */
     EVALSNOOP_KIND_SAMPLE_FREED,
-    /* As OBJECT, for the end of those counted there. A resize is a death and a rebirth. */
+    /* As OBJECT, for the deaths of the objects counted there. A resize is a death and a rebirth. */
     EVALSNOOP_KIND_DIED,
     EVALSNOOP_KIND_REBORN,
-    /* id: a stack; other: the generation; sum[1]: objects collected; the rest as in RETURNED */
+    /* A garbage collection. id: a stack; other: the generation; sum[1]: objects collected; the
+     * other figures are its duration, as in RETURNED */
     EVALSNOOP_KIND_PAUSE,
-    /* id: a thread; its waits for the GIL, as in RETURNED */
+    /* id: a thread; the figures are the durations of its waits for the GIL, as in RETURNED */
     EVALSNOOP_KIND_WAIT,
     /* id: a thread; count: times that it took the GIL; sum[0]: for how long it held it */
     EVALSNOOP_KIND_HOLD,
-    /* id: the stack of a thread that held the GIL while others waited; other: that thread;
-     * count: holds; sum[0]: for how long; sum[1]: how often the stack was taken */
+    /* id: the stack of a thread that held the GIL while others waited; other: that thread; count:
+     * holds; sum[0]: how long they kept others waiting; sum[1]: how often the stack was walked */
     EVALSNOOP_KIND_BLOCKING,
-    /* BPF makes these two of a process that dies. id: a thread; other: its since_ns; sum[0]: the
-     * kernel's clock at the death; sum[1], of a hold: the lane's contended_since_ns */
+    /* BPF makes these two for the threads that were waiting for the GIL, or holding it, when their
+     * process died. id: a thread; other: its since_ns; sum[0]: the kernel's clock at the death;
+     * sum[1], for a hold: the lane's contended_since_ns */
     EVALSNOOP_KIND_OPEN_WAIT,
     EVALSNOOP_KIND_OPEN_HOLD,
 };
@@ -132,13 +147,13 @@ enum evalsnoop_tag {
     EVALSNOOP_TAG_KIND = 0xff,
     EVALSNOOP_TAG_RECURSIVE = 1 << 8,      /* the function was already on the stack */
     EVALSNOOP_TAG_RECURSIVE_EDGE = 1 << 9, /* and had been called by the same caller */
-    EVALSNOOP_TAG_SUSPENDED = 1 << 10,     /* the running time is in a record of that kind */
-    EVALSNOOP_TAG_SAMPLED = 1 << 11,       /* the stack stands for holds whose own was not taken */
+    EVALSNOOP_TAG_SUSPENDED = 1 << 10,     /* its running time is in a SUSPENDED record */
+    EVALSNOOP_TAG_SAMPLED = 1 << 11,       /* a sampled stack, which stands for many short holds */
     EVALSNOOP_TAG_DETAIL_SHIFT = 16,
 };
 
-/* Whether a record of this kind counts events. The others add detail to events counted elsewhere.
- */
+/* Whether a record with this tag counts events. The others add detail to events that are counted
+ * elsewhere. */
 static inline int evalsnoop_counts_events(__u32 tag)
 {
     __u32 kind = tag & EVALSNOOP_TAG_KIND;
@@ -157,7 +172,7 @@ struct evalsnoop_key {
     __u32 reserved;
 };
 
-/* The aggregate of all events with one key since the last flush. */
+/* The sum of all events with one key since the last flush. */
 struct evalsnoop_record {
     struct evalsnoop_key key;
     __u64 count;
@@ -167,14 +182,16 @@ struct evalsnoop_record {
     __u32 buckets[EVALSNOOP_OCTAVE_BUCKETS];
 };
 
-/* Histograms are log-linear: values below 16 are exact, and each doubling above has 8 buckets. */
+/* The histogram bucket of a value. Values below 16 have one each, and each doubling above that, an
+ * octave, has 8. A record holds the buckets of one octave. */
 static inline unsigned evalsnoop_bucket(__u64 value)
 {
     unsigned shift = 60 - (unsigned)__builtin_clzll(value | EVALSNOOP_OCTAVE_BUCKETS);
     return shift * EVALSNOOP_OCTAVE_BUCKETS + (unsigned)(value >> shift);
 }
 
-/* Events: the timeline of EVALSNOOP_FEATURE_TRACE. Only selected functions have any. */
+/* Events, which EVALSNOOP_FEATURE_TRACE sends one by one. Only functions that the slot's patterns
+ * select have any. */
 
 enum evalsnoop_event_kind {
     /* id: the function */
@@ -221,22 +238,24 @@ enum {
 /* Messages */
 
 enum evalsnoop_message_kind {
-    /* The first three are questions from an interpreter that is starting. They go to the holder of
-     * the lease whose number is in `lane`, and bear no token. */
+    /* The first three make up the handshake, in which a starting interpreter asks a tracer's BPF
+     * program questions that EVALSNOOP_YES_SIGNAL answers. They are meant for the holder of the
+     * lease whose number is in `lane`, and have no token. */
     EVALSNOOP_MESSAGE_HELLO = 1, /* Am I wanted? With data 0, no answer must be sent. */
     EVALSNOOP_MESSAGE_SPELL,     /* Does byte `data` of your slot have any bit of `size`? */
     EVALSNOOP_MESSAGE_KNOWN,     /* Has your loader taken note of me? */
 
     EVALSNOOP_MESSAGE_ACTIVE,  /* there may be unsent data from now on; data is the control block */
     EVALSNOOP_MESSAGE_GOODBYE, /* all has been sent: the process or the tracing ends */
-    EVALSNOOP_MESSAGE_FLUSH,   /* take the counters, and the first size records, of the lane at data
-                                */
-    EVALSNOOP_MESSAGE_NAME,    /* data points at size bytes of a name */
-    EVALSNOOP_MESSAGE_EVENTS,  /* data points at size events */
-    EVALSNOOP_MESSAGE_NO_MEMORY, /* the lane cannot count for this slot */
+    /* Take the counters, and the first `size` records, of the lane view at `data`. */
+    EVALSNOOP_MESSAGE_FLUSH,
+    EVALSNOOP_MESSAGE_NAME,      /* data points at size bytes of a name */
+    EVALSNOOP_MESSAGE_EVENTS,    /* data points at size events */
+    EVALSNOOP_MESSAGE_NO_MEMORY, /* the lane has no memory to count for this slot */
 };
 
-/* The probe has its address in the register of a function's first argument. */
+/* The argument of evalsnoop:message. Its address is in the register of a function's first
+ * argument. */
 struct evalsnoop_message {
     __u32 kind;
     __u32 lane;
@@ -255,8 +274,9 @@ enum evalsnoop_name_kind {
     EVALSNOOP_NAME_STACK,
 };
 
-/* For a file whose lines are counted, the name tells which version of it the code came from: its
- * evalsnoop_file_stamp() in hexadecimal, or this word, or nothing if there is no such file. */
+/* In the name of a file whose lines are counted, the name part tells which version of the file the
+ * code came from. It is the file's evalsnoop_file_stamp() in hexadecimal; or this word, if the file
+ * may have changed since the code was read; or empty, if there is no such file. */
 #define EVALSNOOP_FILE_CHANGED "changed"
 
 struct evalsnoop_frame {
@@ -264,12 +284,13 @@ struct evalsnoop_frame {
     __u32 line;
 };
 
+/* What an id stands for. */
 struct evalsnoop_name {
     __u64 id;
     __u32 line;
     __u16 name_size;
     __u16 file_size;
-    __u32 cut; /* the text is incomplete; the id covers all of it */
+    __u32 cut; /* the text is cut short, though the id is a hash of all of it */
     __u32 kind;
     char text[2 * EVALSNOOP_NAME_BYTES]; /* the name, then the file: mostly UTF-8, no NULs added */
 };
@@ -281,7 +302,7 @@ struct evalsnoop_pairs {
     __u32 counts[EVALSNOOP_OPCODES][EVALSNOOP_OPCODES + 1];
 };
 
-/* `ids` is the control block's opcode_ids. */
+/* The record for one entry of struct evalsnoop_pairs. `ids` is the control block's opcode_ids. */
 static inline struct evalsnoop_record evalsnoop_pair_record(const __u64 *ids, unsigned opcode,
                                                             unsigned previous, __u32 count)
 {
@@ -294,7 +315,7 @@ static inline struct evalsnoop_record evalsnoop_pair_record(const __u64 *ids, un
 
 /* The counters of one piece of code's lines. */
 struct evalsnoop_line_counts {
-    __u64 next;   /* the next that may hold counts, or 0 */
+    __u64 next;   /* the next of these that may hold counts, or 0 */
     __u64 counts; /* a __u32 for each of `span` lines */
     __u64 file;   /* an id */
     __u32 first_line, span;
@@ -309,11 +330,12 @@ struct evalsnoop_line_move {
     __u64 goal;
 };
 
-/* A thread that holds a lane's lock or waits for it. It cannot report that until it is over, which
- * may be never, so it is kept where tracers can read it. Times are of CLOCK_MONOTONIC. */
+/* A thread that holds a lane's lock or waits for it. A hold or a wait gets into a record only when
+ * it is over, which may be never, so meanwhile it is kept where tracers can read it. Times are of
+ * CLOCK_MONOTONIC. */
 struct evalsnoop_lock_user {
     __u64 thread;   /* an id, which is odd; anything even means that there is no such thread */
-    __u64 since_ns; /* when the wait began; or the part of the hold that is in no record yet */
+    __u64 since_ns; /* when the wait began, or the part of the hold that is in no record yet */
     __u64 thread_pointer;
     __u64 tid; /* in its own PID namespace */
 };
@@ -321,15 +343,15 @@ struct evalsnoop_lock_user {
 /* The unsent data of threads that never run at the same time, such as those of one GIL.
  *
  * A flush makes `sequence` odd, has every tracer take its share, and only then clears anything. So
- * a tracer that remembers how much it took under which number never takes a count twice, wherever
- * the process is stopped and however often a message is delivered. */
+ * a tracer that remembers how much it took at which sequence number never takes a count twice,
+ * wherever the process is stopped and however often a message is delivered. */
 struct evalsnoop_lane_view {
     __u64 next;     /* the next lane, or 0 */
     __u64 sequence; /* odd while data moves or is sent */
     __u64 activity; /* changes whenever a thread enters the lane */
     __u32 number;
     __u32 running;    /* a thread is inside the lane */
-    __u64 announced;  /* it has sent EVALSNOOP_MESSAGE_ACTIVE to all its tracers */
+    __u64 announced;  /* the lane has sent EVALSNOOP_MESSAGE_ACTIVE to all its tracers */
     __u64 pairs;      /* a struct evalsnoop_pairs, shared by all slots */
     __u64 opcode_ids; /* those of the control block */
     __u64 counters;   /* records of allocations, shared by all slots; some are unused */
@@ -338,7 +360,7 @@ struct evalsnoop_lane_view {
     struct evalsnoop_lock_user holder;
     __u64 contended_since_ns; /* since when some thread has been waiting; 0 if none is */
     __u64 waiters;            /* an array of struct evalsnoop_lock_user */
-    __u64 waiter_count;       /* how many of those have ever been used */
+    __u64 waiter_count;       /* how many entries of that array have ever been used */
     struct evalsnoop_batch_view {
         __u64 token; /* 0 unless the lane counts for this slot */
         __u64 records;
@@ -349,16 +371,18 @@ struct evalsnoop_lane_view {
     } batches[EVALSNOOP_SLOTS];
 };
 
-/* Shadow stacks: what a sampler reads under EVALSNOOP_FEATURE_PROFILE */
+/* Shadow stacks. Under EVALSNOOP_FEATURE_PROFILE each thread keeps a copy of its stack in this
+ * form, so that a sampler need know nothing of the interpreter's frames. */
 
-/* One unit of bytecode. A line runs when an instruction that starts it follows one that does not
- * continue it. 0 is no line. */
+/* The lines at one unit of bytecode. A line counts as run when an instruction that `starts` it
+ * follows one that does not have it in `continues`. 0 means no line. */
 struct evalsnoop_place {
     __u32 starts;
     __u32 continues;
 };
 
-/* A struct evalsnoop_place for each unit follows. */
+/* A piece of code on a shadow stack. A struct evalsnoop_place for each unit follows it in
+ * memory. */
 struct evalsnoop_shadow_code {
     __u64 id;
     __u64 first; /* the address of its first unit; 0 if frames have no position */
@@ -374,15 +398,16 @@ struct evalsnoop_shadow_view {
     __u64 token;
     __u64 owner;  /* the address of the thread's struct evalsnoop_sampled_thread */
     __u64 thread; /* an id */
-    __u64 bottom; /* an array of struct evalsnoop_shadow_frame, whose first is no frame */
-    __u64 top;    /* its innermost; 0 while it is being built */
+    __u64 bottom; /* an array of struct evalsnoop_shadow_frame; the first entry is a blank */
+    __u64 top;    /* the innermost entry; 0 while the array is being built */
     __u64 position_offset;
     __u64 unit;
 };
 
 /* Each thread has this at the control block's thread_offset from its thread pointer. */
 struct evalsnoop_sampled_thread {
-    __u64 shadows[EVALSNOOP_SLOTS]; /* each a struct evalsnoop_shadow_view, or 0, or stale */
+    /* The addresses of struct evalsnoop_shadow_view, each of which may be 0 or stale. */
+    __u64 shadows[EVALSNOOP_SLOTS];
     __u64 may_have_frames;
 };
 
@@ -392,10 +417,14 @@ enum evalsnoop_slot_flag {
     EVALSNOOP_SLOT_NO_CHILDREN = 1 << 0,
 };
 
-/* A tracer's request. It holds only while the semaphore of its lease is up. */
+/* A tracer's request.
+ *
+ * A lease is one of the probes evalsnoop:lease0 to lease31. Each tracer attaches to a different
+ * one, and the kernel keeps that probe's semaphore up until the tracer ends, however it ends. A
+ * slot is in force only while the semaphore of its lease is up. */
 struct evalsnoop_slot {
     __u64 checksum;   /* of the rest, so that a half-written slot is ignored */
-    __u64 token;      /* random; 0 in a free slot */
+    __u64 token;      /* a random number that identifies the request; 0 in a free slot */
     __u64 features;   /* enum evalsnoop_feature */
     __u64 tick_scale; /* nanoseconds per CPU tick, times 2^32; 0 to use CLOCK_MONOTONIC */
     __u32 lease;
@@ -405,7 +434,8 @@ struct evalsnoop_slot {
     __u64 slower_than_ns; /* if not 0, a trace has only the RETURN of calls that take this long */
     __u64 held_records;   /* see evalsnoop_held_records() */
     __u64 since_ns;       /* when it was written, on the process's CLOCK_MONOTONIC; may be 0 */
-    char patterns[EVALSNOOP_PATTERN_BYTES]; /* globs, each ended by NUL; an empty one is last */
+    /* Globs that select functions, each ended by NUL; an empty one comes last. */
+    char patterns[EVALSNOOP_PATTERN_BYTES];
 };
 
 /* How many records a lane's batch for this slot may grow to before it must be sent. */
@@ -441,11 +471,12 @@ struct evalsnoop_control {
     char runtime[48]; /* such as "CPython 3.13.5" */
     __u64 features;   /* what this interpreter offers */
     /* The interpreter watches these four as one word. */
-    __u16 attention;                                       /* 1 asks it to look at the slots */
+    __u16 attention;                                       /* 1 asks it to read the slots */
     __u16 step_semaphore, call_semaphore, alloc_semaphore; /* of the per-event probes */
     __u64 lanes;                       /* the first struct evalsnoop_lane_view */
-    __u8 replies[EVALSNOOP_LAUNCHERS]; /* by place in EVALSNOOP_LAUNCHERS_VARIABLE */
+    __u8 replies[EVALSNOOP_LAUNCHERS]; /* in the order of EVALSNOOP_LAUNCHERS_VARIABLE */
     __u64 reserved[6];
+    /* From a thread's thread pointer to its struct evalsnoop_sampled_thread. */
     __s64 thread_offset;
     __u64 retired[EVALSNOOP_SLOTS];     /* tokens whose tracers are known to be gone */
     __u64 semaphores[EVALSNOOP_LEASES]; /* the address of each lease's 16-bit semaphore */
@@ -463,7 +494,7 @@ static inline __u64 evalsnoop_hash(__u64 hash, const void *data, __u64 size)
     return hash;
 }
 
-/* Differs for each version of a file. The arguments are from its struct stat. */
+/* A number that differs for each version of a file. The arguments are from its struct stat. */
 static inline __u64 evalsnoop_file_stamp(__u64 inode, __u64 size, __u64 ctime_s, __u64 ctime_ns)
 {
     __u64 facts[] = {inode, size, ctime_s, ctime_ns}, stamp = EVALSNOOP_HASH_START;

@@ -1,17 +1,17 @@
 /* The API through which an interpreter reports what it does.
  *
  * An adapter describes the interpreter once, with EVALSNOOP_INTERPRETER() and evalsnoop_start().
- * The runtime then tells it which features tracers want, and the adapter reports those events and
- * no others. Code, types and frames are opaque addresses. No function here allocates on the
- * interpreter's heap or changes errno.
+ * When a tracer, which is a running evalsnoop command, attaches to the process, the runtime arms
+ * the adapter: it tells it which features are wanted. The adapter then calls the hooks of those
+ * features and no others. Code, types and frames are opaque addresses. No function here allocates
+ * on the interpreter's heap or changes errno.
  *
- * Events are counted without locks, in the calling thread's lane. A lane belongs to whatever keeps
- * threads from running at once, such as a GIL; with no such lock, each thread has its own.
+ * Events are counted without locks, in a set of counters called a lane. A lane belongs to whatever
+ * keeps threads from running at once, such as a GIL; with no such lock, each thread has its own.
  *
  * docs/adapters.md is a guide, and says what each feature needs. The API is this file, with enum
  * evalsnoop_feature and struct evalsnoop_place from abi.h. Later releases only add to it. The hooks
- * are partly inline, so compile with the headers of the library that you link.
- */
+ * are partly inline, so compile with the headers of the library that you link. */
 #ifndef EVALSNOOP_H
 #define EVALSNOOP_H
 
@@ -52,7 +52,8 @@ EVALSNOOP_INLINE struct evalsnoop_text evalsnoop_string(const char *string)
     return text;
 }
 
-/* The texts need to last only until the next call of the adapter. */
+/* What the adapter says about code or a type. The texts need to last only until the runtime next
+ * calls the adapter. */
 struct evalsnoop_description {
     struct evalsnoop_text name; /* qualified */
     struct evalsnoop_text file; /* for a type, its module */
@@ -65,7 +66,7 @@ struct evalsnoop_description {
 
 struct evalsnoop_opcode {
     const char *name;   /* NULL for a number that is not in use */
-    const char *family; /* of a specialised opcode; NULL if it is its own */
+    const char *family; /* the opcode that this one specialises; NULL if there is none */
 };
 
 /* Any member may be NULL or 0; what it would have told is then missing from reports. New members
@@ -84,17 +85,19 @@ struct evalsnoop_adapter {
     const void *(*code_of)(const void *frame);
     const void *(*caller_of)(const void *frame);
 
-    /* For the features that have stacks, threads or per-event probes. The first and the last are
-     * about the calling thread. Its innermost frame is NULL if it has none. */
+    /* For the features that have stacks, threads or per-event probes. current_frame() and
+     * thread_name() are about the calling thread. The first gives its innermost frame, or NULL. */
     const void *(*current_frame)(void);
     uint32_t (*line_of)(const void *frame);
     struct evalsnoop_text (*module_of)(const void *frame);
     struct evalsnoop_text (*thread_name)(void);
 
-    /* For lines: how many units of bytecode there are, and their places, which start as zeros. */
+    /* For lines. count_places() gives the number of units in the code's bytecode. fill_places() is
+     * handed that many zeroed places, and sets the lines of each. */
     size_t (*count_places)(const void *code);
     void (*fill_places)(const void *code, struct evalsnoop_place *places);
-    /* Calls evalsnoop_map_code() for the code of the same file, which may never run. */
+    /* Calls evalsnoop_map_code() for the other code in the frame's file, so that lines which never
+     * run can be reported too. */
     void (*map_neighbours)(const void *frame);
 
     /* For the lines and opcodes of a profile: the address of the code's first unit; where in a live
@@ -116,9 +119,9 @@ EVALSNOOP_INLINE void evalsnoop_start(const struct evalsnoop_adapter *adapter)
     evalsnoop_start_sized(adapter, sizeof *adapter);
 }
 
-/* Call before _exit() and exec, to send what is left: not every kernel lets a tracer fetch it then.
- * exit() does it by itself. If the process goes on after all, so does tracing. Exported, for the
- * sake of extension modules. */
+/* Call before _exit() and exec, to send what is left: not every kernel lets a tracer fetch it as
+ * the process ends. exit() does this by itself. If the process goes on after all, so does tracing.
+ * The function is exported, for the sake of extension modules. */
 __attribute__((visibility("default"))) void evalsnoop_goodbye(void);
 
 /* The program is over. What the interpreter frees from now on was still live at its end. */
@@ -141,31 +144,35 @@ void evalsnoop_retire(const void *lock);
 
 /* Noticing tracers */
 
-/* Call at function entries and loop back-edges, armed or not. */
+/* Checks whether a tracer has asked for attention. Call at function entries and loop back-edges,
+ * armed or not. */
 EVALSNOOP_INLINE void evalsnoop_poll(void)
 {
     if (EVALSNOOP_UNLIKELY(evalsnoop_any_or(0, &evalsnoop_control.attention)))
         evalsnoop_housekeep();
 }
 
-/* While opcodes, lines, calls or a profile are armed, call at function entries; except for calls,
- * also at back-edges. Now and then it sends old data, and notices tracers that come or die. */
+/* Once in some thousands of calls, this sends old data and notices tracers that have come or died.
+ * While opcodes, lines, calls or a profile are armed, call it at function entries; except for
+ * calls, also at back-edges. */
 EVALSNOOP_INLINE void evalsnoop_pace(void)
 {
     if (EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0))
         evalsnoop_housekeep();
 }
 
-/* For threads that entered with NULL: call beside evalsnoop_poll() at back-edges. While armed, also
- * call it before you report an event that names code or a type: another thread may have freed what
- * was at that address. */
+/* Checks whether another thread has news for this one. Only threads that entered with NULL need it:
+ * call it beside evalsnoop_poll() at back-edges. While armed, also call it before you report an
+ * event that names code or a type, because another thread may have freed what was at that
+ * address. */
 EVALSNOOP_INLINE void evalsnoop_check_mail(void)
 {
     if (EVALSNOOP_UNLIKELY(evalsnoop_any_or(0, &evalsnoop_thread.mail)))
         evalsnoop_housekeep();
 }
 
-/* All three, for function entries and back-edges. `armed` is what arm() was last given. */
+/* Does the three above, for function entries and back-edges. `armed` is what arm() was last
+ * given. */
 EVALSNOOP_INLINE void evalsnoop_notice(uint64_t armed)
 {
     evalsnoop_poll();
@@ -223,7 +230,8 @@ EVALSNOOP_INLINE size_t evalsnoop_size_requested_for(const void *object)
     return (uintptr_t)object - evalsnoop_thread.last_block < size ? size : 0;
 }
 
-/* Makes that `size` again for `object`, if other requests have come between. */
+/* Makes evalsnoop_size_requested_for(object) return `size` again, after other requests have come
+ * between the object's request and its birth. */
 EVALSNOOP_INLINE void evalsnoop_recall_request(const void *object, size_t size)
 {
     evalsnoop_thread.last_block = (uintptr_t)object;
@@ -245,7 +253,7 @@ EVALSNOOP_INLINE void evalsnoop_count_object(const void *type, size_t bytes)
 
 /* EVALSNOOP_FEATURE_LIVE. Objects are at least 16 bytes apart. */
 
-/* Instead of evalsnoop_count_object(). */
+/* Call this instead of evalsnoop_count_object(). */
 void evalsnoop_object_born(const void *object, const void *type, size_t bytes);
 void evalsnoop_object_died(const void *object, const void *type);
 
@@ -282,10 +290,11 @@ struct evalsnoop_step {
 
 void evalsnoop_step(const struct evalsnoop_step *step);
 
-/* The same, for an instruction of the interpreter's own that belongs to no code. */
+/* As evalsnoop_step(), for an instruction of the interpreter's own that belongs to no code. */
 void evalsnoop_step_aside(unsigned opcode);
 
-/* Does what evalsnoop_step() would, if it can. If not, returns false. `previous` is not NULL. */
+/* The fast path of evalsnoop_step(), for a thread that stays in the same code. If it returns false,
+ * it has done nothing, and evalsnoop_step() must be called. `previous` must not be NULL. */
 EVALSNOOP_INLINE bool evalsnoop_quick_step(const void *code, const void *here, const void *previous,
                                            unsigned unit)
 {
@@ -300,9 +309,11 @@ EVALSNOOP_INLINE bool evalsnoop_quick_step(const void *code, const void *here, c
     return true;
 }
 
-/* For map_neighbours(). The second is true only once for each key, such as a module. Map the
- * code that is nested in the frame's before calling it: code found later may be of an older text.
- */
+/* These are for the adapter's map_neighbours(). evalsnoop_map_code() records which lines of the
+ * code can run. evalsnoop_first_sight() returns true only once for each key, such as a module, so
+ * that it is searched only once. Map the code that is nested in the frame's own before calling
+ * evalsnoop_first_sight(): code that is mapped after it may come from an older version of the
+ * file. */
 void evalsnoop_map_code(const void *code);
 bool evalsnoop_first_sight(const void *key);
 
@@ -320,7 +331,8 @@ void evalsnoop_call(const void *frame, const void *code, const void *caller);
 void evalsnoop_resume(const void *frame, const void *code, const void *caller);
 void evalsnoop_yield(const void *frame);
 
-/* The call has ended: by return or by being closed while suspended; or by an exception. */
+/* The call has ended. Use the first if it returned or was closed while suspended, and the second if
+ * an exception ended it. */
 void evalsnoop_return(const void *frame, const void *code);
 void evalsnoop_unwind(const void *frame, const void *code);
 

@@ -1,4 +1,5 @@
-/* Not part of the API. It is here so that the hottest hooks of evalsnoop.h can be inlined. */
+/* The runtime's own state, which is no part of the API. It is installed only so that the hottest
+ * hooks of evalsnoop.h can be inline. */
 #ifndef EVALSNOOP_PRIVATE_H
 #define EVALSNOOP_PRIVATE_H
 
@@ -21,44 +22,54 @@ enum {
     EVALSNOOP_SIZE_CLASSES = 88,
 };
 
+/* What the inline hooks count into. Each lane has one of these, which all its tracers share. */
 struct evalsnoop_counters {
     struct evalsnoop_pairs pairs;
-    const void
-        *ignored[EVALSNOOP_IGNORED_CACHE_SIZE];   /* a cache of code that no tracer has selected */
-    const void *types[EVALSNOOP_TYPE_CACHE_SIZE]; /* whose objects each record below counts */
-    int64_t bytes_to_go;                          /* until a request takes the slow path */
+    const void *ignored[EVALSNOOP_IGNORED_CACHE_SIZE]; /* a cache of code that no tracer selects */
+    /* The type that each entry of `objects` and `deaths` counts. */
+    const void *types[EVALSNOOP_TYPE_CACHE_SIZE];
+    int64_t bytes_to_go; /* bytes of requests until the next evalsnoop_consider_sample() */
     /* The loader reads these three as one array. */
     struct evalsnoop_record objects[EVALSNOOP_TYPE_CACHE_SIZE];
     struct evalsnoop_record deaths[EVALSNOOP_TYPE_CACHE_SIZE];
     struct evalsnoop_record requests[EVALSNOOP_SIZE_CLASSES];
 };
 
+/* What the runtime keeps for each thread. A generation is a number that changes whenever a tracer
+ * comes or goes. */
 struct evalsnoop_thread {
-    struct evalsnoop_counters *counters; /* outside a lane, some that nobody reads */
+    /* Its lane's; outside a lane, a spare set that nobody reads. */
+    struct evalsnoop_counters *counters;
     struct evalsnoop_lane *lane;
     uint32_t previous_opcode;
-    int32_t budget;       /* events until the next tick */
+    int32_t budget;       /* events until the next evalsnoop_housekeep() */
     uintptr_t last_block; /* of the latest allocator request */
     size_t last_size;
 
-    const void *line_code; /* the code that the next two are for */
-    uintptr_t places;      /* biased, to be indexed by address; 0 if its lines are not wanted */
-    uintptr_t line_counts; /* biased, to be indexed by line */
+    const void *line_code; /* the code whose lines it is counting; the next two are for that code */
+    /* The code's places, offset so that an instruction's address indexes them; 0 if its lines are
+     * not wanted. */
+    uintptr_t places;
+    uintptr_t line_counts; /* the code's counters, offset so that a line number indexes them */
 
     uint32_t opcodes_since; /* the generation that previous_opcode belongs to */
-    uint32_t named_since;   /* the generation whose tracers know its name */
+    uint32_t named_since;   /* the generation whose tracers have been sent its name */
     uint64_t id, tid;
     uint64_t pause_began, wait_began;
+    /* The lane whose lock it is waiting for, and the entry of a lane's waiters that it used
+     * last. */
     struct evalsnoop_lane *awaited;
-    uint32_t waiter;                       /* its latest place among a lane's waiters */
-    uint64_t switched_at[EVALSNOOP_SLOTS]; /* its latest evalsnoop_switch(), on each slot's clock */
+    uint32_t waiter; /* an index */
+    /* The time of its latest evalsnoop_switch(), on each slot's clock. */
+    uint64_t switched_at[EVALSNOOP_SLOTS];
 
-    bool is_watched;                 /* by a sampler, or by the per-event probes of calls */
+    bool is_watched;                 /* a sampler, or the per-event probes, must see its calls */
     struct evalsnoop_shadow *shadow; /* the first of its shadow stacks; NULL outside a lane */
     struct evalsnoop_sampled_thread sampled;
 
+    /* These two are for a thread that enters with no lock. */
     struct evalsnoop_lane *own_lane;
-    uint64_t mail; /* another thread sets it to make this one tick */
+    uint64_t mail; /* another thread sets this to make it call evalsnoop_housekeep() */
 };
 
 #if defined(__PIC__) && !defined(__PIE__)
@@ -73,10 +84,14 @@ extern EVALSNOOP_TLS struct evalsnoop_thread evalsnoop_thread;
 struct evalsnoop_adapter;
 
 void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size);
+/* The work that hooks put off: it notices tracers that have come or gone, forgets what other
+ * threads have freed, and flushes data that has grown old. */
 void evalsnoop_housekeep(void);
+/* The slow paths of evalsnoop_count_object() and evalsnoop_count_buffer(). */
 void evalsnoop_count_new_type(const void *type, size_t bytes);
 void evalsnoop_consider_sample(const void *block, size_t size);
 
+/* The entry for an address in a direct-mapped cache, whose size is a power of two. */
 EVALSNOOP_INLINE size_t evalsnoop_cache_index(const void *address, size_t size)
 {
     return ((uintptr_t)address >> 4) & (size - 1);

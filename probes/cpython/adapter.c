@@ -1,4 +1,4 @@
-/* CPython as the runtime sees it: its names, its frames, and arming its hooks. */
+/* CPython as the runtime sees it: its code, its frames and its threads, and arming its hooks. */
 #include "Python.h"
 
 #include "allocator.h"
@@ -16,13 +16,14 @@ EVALSNOOP_INTERPRETER("CPython " PY_VERSION,
 uint64_t evalsnoop_cpython_armed;
 EVALSNOOP_TLS PyObject *evalsnoop_cpython_thread_function;
 
-/* Set while the GIL is being dropped, when CPython's own variable is already empty. */
+/* The thread's state while it drops the GIL, by which time CPython's own variable is empty. */
 static EVALSNOOP_TLS PyThreadState *leaving;
 
-/* The linker defines this; tables.h fills the section. */
+/* The linker defines this as the start of the section that tables.h fills. */
 extern __attribute__((visibility("hidden"))) struct evalsnoop_dispatch __start_evalsnoop_dispatch;
 
-/* Threads under other GILs run on meanwhile, so every entry is valid at every moment. */
+/* Chains the stubs that these features need; dispatch.h explains. Threads under other GILs run on
+ * meanwhile, so the later links are set first, and every entry is valid at all times. */
 static void arm(uint64_t features)
 {
     const struct evalsnoop_dispatch *tables = &__start_evalsnoop_dispatch;
@@ -47,7 +48,9 @@ static void arm(uint64_t features)
         int stand_in = steps && EVALSNOOP_FUSES(opcode, family) ? family : opcode;
         void *target = steps ? tables->stepping[stand_in] : tables->after_stepping[opcode];
         __atomic_store_n(&tables->live[opcode], target, __ATOMIC_RELEASE);
-        /* This one's stepping stub sees to the store that it skips, but does not run again. */
+        /* This opcode may also do the store that follows it. Its stepping stub reports that store,
+         * but the stub does not run on a second dispatch, so the family's plain handler is used
+         * then. */
         if (steps && opcode == BINARY_OP_INPLACE_ADD_UNICODE)
             stand_in = family;
         __atomic_store_n(&tables->again[opcode], tables->handlers[stand_in], __ATOMIC_RELEASE);
@@ -57,9 +60,10 @@ static void arm(uint64_t features)
 static const void *current_frame(void);
 static const void *caller_of(const void *frame);
 
-/* dataclasses, namedtuple and attrs compile a method from text, and then rename its function. So
- * the name that the user knows is found through a frame that runs the code. Nested code can be
- * shared by functions of many names, and keeps its own, except for that of dataclasses. */
+/* dataclasses, namedtuple and attrs compile a method from text, and then rename its function but
+ * not its code. So the name that the user knows is found through a frame that runs the code. Nested
+ * code can be shared by functions of many names, so it keeps its own, except for that of
+ * dataclasses. */
 static void name_generated(const PyCodeObject *code, struct evalsnoop_description *description)
 {
     static const char dataclass[] = "__create_fn__.";
@@ -116,7 +120,8 @@ static inline bool has_started(_PyInterpreterFrame *frame)
     return _PyInterpreterFrame_LASTI(frame) >= EVALSNOOP_CODE_OF(frame)->_co_firsttraceable;
 }
 
-/* A frame that has not started can be a caller, through a finaliser. No return may follow. */
+/* A frame that has not started can still be a caller, through a finaliser. It is given no code, so
+ * that no call is opened for it: a return might never be reported. */
 static const void *code_of(const void *address)
 {
     _PyInterpreterFrame *frame = (_PyInterpreterFrame *)address;
@@ -130,8 +135,9 @@ static const void *current_frame(void)
     return frame && EVALSNOOP_IS_BOOKKEEPING(frame) ? nearest_caller(frame) : frame;
 }
 
-/* Each thread and each greenlet keeps its frames in a list of chunks, whose oldest stays for as
- * long as it lives. A switch of greenlets changes context_ver. */
+/* Each thread and each greenlet keeps its frames in a list of chunks. The oldest chunk stays for as
+ * long as it lives, so that stands for the stack. The answer is cached, and a switch of greenlets
+ * is noticed because it changes context_ver. */
 static const void *current_stack(void)
 {
     static EVALSNOOP_TLS struct {
@@ -165,7 +171,7 @@ static struct evalsnoop_text module_of(const void *frame)
         evalsnoop_cpython_entry(((const _PyInterpreterFrame *)frame)->f_globals, "__name__"));
 }
 
-/* A thread of the threading module runs a method of its Thread object. */
+/* A thread of the threading module runs a method of its Thread object, whose `_name` this reads. */
 static struct evalsnoop_text thread_name(void)
 {
     PyObject *function = evalsnoop_cpython_thread_function;

@@ -23,7 +23,8 @@ static inline void *counted(void *block, size_t size)
     return block;
 }
 
-/* Each of these tries again if the runtime has given back memory of its own. */
+/* If a request fails, each of the next three tries again once the runtime has given back memory of
+ * its own. */
 
 void *evalsnoop_cpython_malloc(size_t size, const PyMemAllocatorEx *allocator)
 {
@@ -49,7 +50,8 @@ void *evalsnoop_cpython_realloc(void *block, size_t size, const PyMemAllocatorEx
     if (size > PY_SSIZE_T_MAX)
         return NULL;
     void *moved = allocator->realloc(allocator->ctx, block, size);
-    /* A large block grows in place, and CPython's containers grow by as little as an eighth. */
+    /* Only the growth needs new memory, since a large block grows in place. The old size is not
+     * known here, but CPython's containers grow by as little as an eighth. */
     if (EVALSNOOP_UNLIKELY(!moved) && evalsnoop_make_room(block ? size / 16 : size))
         moved = allocator->realloc(allocator->ctx, block, size);
     if (moved && block && follows_lives())
@@ -64,8 +66,9 @@ static void free_watched(void *context, void *block)
     allocator->free(allocator->ctx, block);
 }
 
-/* An object's own length is not set yet, so its size comes from the request just made for it. If
- * there was none, it is from a free list, and of those only tuples vary in size. */
+/* A new object's own length is not set yet, so its size comes from the request that was just made
+ * for it. If there was none, the object is from a free list, and of those only tuples vary in
+ * size. */
 EVALSNOOP_INLINE size_t size_of(PyObject *object)
 {
     PyTypeObject *type = Py_TYPE(object);

@@ -1,5 +1,6 @@
-/* Hearing of the death of objects, for EVALSNOOP_FEATURE_LIVE. CPython's reference tracer tells of
- * it. In a version without one, the patch sends each object here in place of its destructor. */
+/* Reporting objects as they are freed, for EVALSNOOP_FEATURE_LIVE. CPython tells of that through
+ * its reference tracer, the callback of PyRefTracer_SetTracer(). In a version without one, the
+ * patch sends each object here on the way to its destructor. */
 #include "Python.h"
 
 #include "deaths.h"
@@ -7,7 +8,8 @@
 
 #if EVALSNOOP_HAS_REFERENCE_TRACER
 
-/* While deaths are wanted, ours is the reference tracer, and the program's own is kept here. */
+/* While on_reference() is the reference tracer, the program's own is kept here and called from
+ * it. */
 static struct _reftracer_runtime_state displaced;
 
 static int on_reference(PyObject *object, PyRefTracerEvent event, void *unused)
@@ -23,8 +25,9 @@ struct _reftracer_runtime_state *evalsnoop_cpython_own_ref_tracer(void)
     return _PyRuntime.ref_tracer.tracer_func == on_reference ? &displaced : &_PyRuntime.ref_tracer;
 }
 
-/* CPython reads its tracer twice, so under another GIL it could find it set and then call NULL.
- * Once there has been a subinterpreter, ours therefore stays, and does nothing. */
+/* CPython reads the reference tracer once to test it and again to call it. If it were removed in
+ * between, a thread under another GIL would call NULL. So once there has been a subinterpreter,
+ * on_reference() stays, and records nothing. */
 void evalsnoop_cpython_arm_deaths(bool wanted)
 {
     struct _reftracer_runtime_state *installed = &_PyRuntime.ref_tracer;

@@ -1,9 +1,13 @@
 /* How the adapter reaches into the eval loop: by swapping entries of its dispatch table.
  *
- * An opcode goes through those of its stepping, counting and calling stubs that are armed, in that
- * order. With no tracer, the table holds CPython's own handlers and the stubs of stubs.h never run.
- * Label addresses exist only inside their function, so stubs.h builds its tables there and leaves
- * their addresses in a section of their own, where the adapter finds them. */
+ * CPython jumps from one instruction to the next through a table of labels, its handlers. stubs.h
+ * adds up to three more labels for each opcode: a stepping stub for lines, a counting stub for
+ * opcodes, and a calling stub for opcodes that enter or leave a frame. An instruction goes through
+ * those that are armed, in that order, and then to its handler. With no tracer, the table holds
+ * only CPython's own handlers, so the stubs cost nothing.
+ *
+ * The addresses of labels exist only inside their function. So tables.h builds the tables there,
+ * and leaves their addresses in an ELF section of their own, where the adapter finds them. */
 #pragma once
 
 #include "hooks.h"
@@ -20,7 +24,7 @@ struct evalsnoop_dispatch {
     void *const *calling; /* NULL for opcodes that neither enter nor leave a frame */
 };
 
-/* `oparg` is that of the RESUME. */
+/* Reports that a frame is called or resumed. `oparg` is that of its RESUME instruction. */
 __attribute__((visibility("hidden"))) void evalsnoop_cpython_enter(_PyInterpreterFrame *frame,
                                                                    int oparg);
 
@@ -30,7 +34,7 @@ __attribute__((visibility("hidden"))) void evalsnoop_cpython_step(_PyInterpreter
                                                                   int oparg);
 
 /* For an instruction that is dispatched a second time, after it was specialised or instrumented, or
- * missed. It has been counted already. */
+ * its specialisation missed. It has been counted already, so it skips the stubs. */
 #define EVALSNOOP_GOTO_HANDLER() goto *evalsnoop_again[opcode]
 #define EVALSNOOP_DISPATCH_AGAIN() \
     do {                           \

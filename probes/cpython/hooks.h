@@ -1,5 +1,6 @@
-/* What the patch calls. Each hook either costs nothing while no tracer is attached, or is far from
- * any hot path. version.h holds what differs between versions of CPython. */
+/* What hooks.patch calls from CPython's own source. Each hook either costs nothing while no tracer
+ * is attached, or is far from any hot path. version.h holds what differs between versions of
+ * CPython. */
 #pragma once
 
 #include "evalsnoop/evalsnoop.h"
@@ -17,26 +18,29 @@
 /* The features that are armed. */
 extern uint64_t evalsnoop_cpython_armed;
 
-/* Nonzero while allocations are counted. A word of its own, to be folded into another test. */
+/* Nonzero while allocations are counted. It is a whole word, so that one `or` adds it to a test
+ * that CPython makes anyway. */
 extern uintptr_t evalsnoop_cpython_counts_allocs;
 
 /* Stands in for the allocators' check against PY_SSIZE_T_MAX. While allocations are counted it is
  * 0, so that every request takes the slow path. */
 extern size_t evalsnoop_cpython_size_limit;
 
-/* CPython's memory and object allocators, and those that it frees through. */
+/* CPython's memory and object allocators, and the ones that PyMem_Free() and PyObject_Free() call.
+ * These are the same, except while frees are watched. */
 extern PyMemAllocatorEx *const evalsnoop_cpython_allocators[2];
 extern const PyMemAllocatorEx *evalsnoop_cpython_freers[2];
 #define EVALSNOOP_DEFINE_ALLOCATORS()                                               \
     PyMemAllocatorEx *const evalsnoop_cpython_allocators[] = {&_PyMem, &_PyObject}; \
     const PyMemAllocatorEx *evalsnoop_cpython_freers[] = {&_PyMem, &_PyObject};
 
-/* What the calling thread was started to run, while it runs it. */
+/* The callable that the calling thread was started with, for as long as that runs. It leads to the
+ * thread's name. */
 extern EVALSNOOP_TLS PyObject *evalsnoop_cpython_thread_function;
 
 void evalsnoop_cpython_start(void);
 
-/* `state` is the calling thread's, or NULL if that is gone. */
+/* Call before the GIL is dropped. `state` is the calling thread's, or NULL if that is gone. */
 void evalsnoop_cpython_drop_gil(PyThreadState *state);
 
 void *evalsnoop_cpython_malloc(size_t size, const PyMemAllocatorEx *allocator);
@@ -83,10 +87,11 @@ void evalsnoop_cpython_raise(_PyInterpreterFrame *frame);
 #define EVALSNOOP_DROP_FRAME(frame) \
     EVALSNOOP_IF(EVALSNOOP_FEATURE_CALLS, evalsnoop_drop_frame(frame))
 
-/* greenlet asks for the thread's frame just before each switch. It calls nothing else of ours. */
+/* greenlet calls PyThreadState_GetFrame() just before each switch, and nothing else that has a
+ * hook. So any call of that function is taken for a possible switch. */
 #define EVALSNOOP_MAY_SWITCH() EVALSNOOP_IF(EVALSNOOP_FEATURE_CALLS, evalsnoop_switch())
 
-/* An object is about to move or to change its type, and then has done so. */
+/* These two go before and after a change of an object's address, size or type. */
 #define EVALSNOOP_DIED(object) \
     EVALSNOOP_IF(EVALSNOOP_FEATURE_LIVE, evalsnoop_object_died(object, Py_TYPE(object)))
 #define EVALSNOOP_REBORN(object) \
@@ -110,6 +115,7 @@ void evalsnoop_cpython_raise(_PyInterpreterFrame *frame);
         return;                                                                                  \
     }
 
+/* Whether a request must take the slow path: it is too large, or allocations are counted. */
 #define EVALSNOOP_DIVERTS(size) EVALSNOOP_UNLIKELY((size) >= evalsnoop_cpython_size_limit)
 #define EVALSNOOP_FREE(domain, block) \
     evalsnoop_cpython_freers[(domain)-1]->free(evalsnoop_cpython_freers[(domain)-1]->ctx, block)

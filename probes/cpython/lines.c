@@ -1,5 +1,5 @@
-/* Where CPython's lines start, and what else happens between two instructions. The rules for lines
- * are those by which sys.settrace reports them. */
+/* Where CPython's lines start, how to find the code of a module, and what is reported between two
+ * instructions. The rules for lines are those by which sys.settrace reports them. */
 #include "Python.h"
 
 #include "dispatch.h"
@@ -21,7 +21,8 @@ static void start_line_at(struct evalsnoop_place *places, int length, int index)
         places[index].starts = places[index].continues;
 }
 
-/* The table is a list of four numbers for each handler, six bits to a byte, high bits first. */
+/* An exception handler can be reached from any line, so it starts its own. The exception table has
+ * four numbers for each handler, in six bits to a byte, high bits first. */
 static void start_lines_at_handlers(PyCodeObject *code, struct evalsnoop_place *places)
 {
     enum {
@@ -75,7 +76,8 @@ void evalsnoop_cpython_fill_places(const void *address, struct evalsnoop_place *
             places[i].continues = 0;
 }
 
-/* A generated method gets its name only as it runs, so it must not be mapped before. */
+/* A generated method, such as a dataclass's, can be named only while it runs, so it must not be
+ * mapped before. */
 static bool awaits_its_name(const PyCodeObject *code)
 {
     return evalsnoop_cpython_starts_with(code->co_filename, "<") &&
@@ -93,6 +95,7 @@ static void map_nested(PyCodeObject *code, int depth)
     }
 }
 
+/* A search of a module's globals for the functions that it defines. */
 struct search {
     PyObject *globals, *module, *file;
     int depth;
@@ -116,7 +119,8 @@ static int search_wrapped(PyObject *object, void *search)
     return search_object(object, search);
 }
 
-/* Such as a dataclass's methods, which share the globals of the module and not its file. */
+/* Whether the code was generated for the module, as a dataclass's methods are. It then shares the
+ * module's globals but not its file. */
 static bool is_generated_beside(const PyCodeObject *code, PyObject *file)
 {
     return evalsnoop_cpython_starts_with(code->co_filename, "<") &&
@@ -192,7 +196,8 @@ static void report_c_call(_PyInterpreterFrame *frame, PyObject *callable)
     evalsnoop_c_call(frame, &description);
 }
 
-/* Whether a BINARY_OP_INPLACE_ADD_UNICODE will do the next store itself. That may start a line. */
+/* Whether a BINARY_OP_INPLACE_ADD_UNICODE will do the store that follows it, and skip that
+ * instruction. The store may start a line, which must still be counted. */
 static bool will_skip_store(_PyInterpreterFrame *frame, const _Py_CODEUNIT *store, PyObject **stack)
 {
     return PyUnicode_CheckExact(stack[-1]) && PyUnicode_CheckExact(stack[-2]) &&

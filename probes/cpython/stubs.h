@@ -1,5 +1,6 @@
-/* Included among the handlers of _PyEval_EvalFrameDefault(). See dispatch.h. Each opcode has stubs
- * of its own, so that each ends in a direct jump. */
+/* The stubs that dispatch.h describes. This is included among the handlers of
+ * _PyEval_EvalFrameDefault(). Each opcode has stubs of its own, so that each can end in a direct
+ * jump. */
 
 #define EVALSNOOP_OR_IS(name, role) || evalsnoop_opcode == name
 

@@ -1,4 +1,5 @@
-/* Included at the top of _PyEval_EvalFrameDefault(), after its dispatch table. See dispatch.h. */
+/* The tables that dispatch.h describes. This is included at the top of _PyEval_EvalFrameDefault(),
+ * after CPython's own dispatch table. */
 
 #if !USE_COMPUTED_GOTOS
 #error "evalsnoop's probes need computed gotos: build without --without-computed-gotos"

@@ -17,7 +17,7 @@ EVALSNOOP_INTERPRETER("MicroPython " MICROPY_VERSION_STRING,
 
 uint64_t evalsnoop_micropython_armed;
 
-/* The linker defines this; the VM fills the section. */
+/* The linker defines this as the start of the section that vm_hooks.h fills. */
 extern __attribute__((visibility("hidden"))) struct evalsnoop_dispatch __start_evalsnoop_dispatch;
 
 static bool can_jump_back(int opcode)
@@ -25,7 +25,8 @@ static bool can_jump_back(int opcode)
     return opcode >= MP_BC_UNWIND_JUMP && opcode <= MP_BC_POP_JUMP_IF_FALSE;
 }
 
-/* Other threads run on meanwhile, so every entry is valid at every moment. */
+/* Swaps the entries of the dispatch table for stubs. Other threads run on meanwhile, so every entry
+ * must be valid at all times. */
 static void arm(uint64_t features)
 {
     const struct evalsnoop_dispatch *tables = &__start_evalsnoop_dispatch;
@@ -53,13 +54,13 @@ static const void *first_place(const void *code)
     return code;
 }
 
-/* A thread has one chain of frames. */
+/* A thread has only one chain of frames, so any address of its own can stand for that. */
 static const void *current_stack(void)
 {
     return (const void *)evalsnoop_thread_pointer();
 }
 
-/* Threads have no names. */
+/* MicroPython's threads have no names. The main one gets the name that CPython gives it. */
 static struct evalsnoop_text thread_name(void)
 {
     return evalsnoop_string(mp_thread_is_main_thread() ? "MainThread" : NULL);

@@ -1,4 +1,5 @@
-/* Reading bytecode: its prelude, its instructions and its lines. */
+/* Reading bytecode: its instructions, its lines, and its prelude, which is the header that has a
+ * function's signature, name and table of lines. */
 #include "bytecode.h"
 
 #include "heap.h"
@@ -42,11 +43,11 @@ uint32_t evalsnoop_micropython_line_at(const byte *code, const byte *here)
     return line_in(&prelude, here);
 }
 
-/* Bytecode does not record its length. It ends at an instruction that never falls through, unless
- * an earlier one jumps past that. */
+/* A pass over a function's instructions. Bytecode does not record its length. It ends at an
+ * instruction that never falls through, unless an earlier one jumps past that. */
 struct walk {
     const byte *here, *next;
-    const byte *reachable; /* the furthest instruction known to be */
+    const byte *reachable; /* the furthest instruction that is known to be reachable */
 };
 
 static bool falls_through(byte opcode)
@@ -113,7 +114,7 @@ size_t evalsnoop_micropython_count_children(const byte *code)
     return count;
 }
 
-/* The places of the prelude have no line. */
+/* There is a place for each byte, those of the prelude included, which have no line. */
 size_t evalsnoop_micropython_count_places(const void *code)
 {
     struct prelude prelude = prelude_of(code);

@@ -9,7 +9,8 @@
 
 #define THREAD evalsnoop_micropython_thread
 
-/* Every hook that enters the runtime lies between these. See evalsnoop_micropython_may_raise(). */
+/* Every hook that enters the runtime lies between these two. Ctrl-C raises its exception straight
+ * from the signal handler, and they make it wait. See evalsnoop_micropython_may_raise(). */
 EVALSNOOP_INLINE void begin_hook(void)
 {
     THREAD.is_busy = true;

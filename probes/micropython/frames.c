@@ -1,4 +1,5 @@
-/* Threads, and the frames that they run. */
+/* The hooks for threads, and for frames that begin and end. vm_hooks.h says how frames are linked
+ * through activations. */
 #include "frames.h"
 
 #include "heap.h"
@@ -17,8 +18,9 @@ const void *evalsnoop_micropython_current_frame(void)
     return frame_at(THREAD.top);
 }
 
-/* A frame does not know its activation. But a walk begins with frame_at() and goes on from the
- * frame that it was given last, so the search is short. */
+/* A frame has no pointer to its activation, so that must be searched for. But a walk of the stack
+ * asks for the caller of the frame that it was given last, and frame_at() has remembered that
+ * one. */
 const void *evalsnoop_micropython_caller_of(const void *frame)
 {
     const struct evalsnoop_activation *at = THREAD.cursor;
@@ -36,7 +38,8 @@ const mp_obj_fun_bc_t *evalsnoop_micropython_running(const void *code)
     return NULL;
 }
 
-/* Ctrl-C can take a thread from a blocking call, outside its lane, to a handler in machine code. */
+/* The thread may be outside its lane, and must then enter again: Ctrl-C can take it from a blocking
+ * call straight to an exception handler in machine code, which has no hook. */
 static void housekeep(void)
 {
     if (evalsnoop_thread.lane)
@@ -77,7 +80,8 @@ bool evalsnoop_micropython_may_raise(void)
     return !THREAD.is_busy && (!THREAD.top || (uintptr_t)*THREAD.nlr_top <= (uintptr_t)THREAD.top);
 }
 
-/* The runtime is not to find the new frame on the stack before it has been told of it. */
+/* Does the housekeeping with the new frame hidden, because the runtime must not find a frame on the
+ * stack before it has been told of its call. */
 static __attribute__((noinline)) void housekeep_below(struct evalsnoop_activation *top)
 {
     THREAD.top = top->caller;
@@ -122,7 +126,7 @@ void evalsnoop_micropython_frame_ends(mp_vm_return_kind_t kind)
     end_hook();
 }
 
-/* The end of a `finally` only lets an exception go on that the frame has reported already. */
+/* The end of a `finally` block only passes on an exception that this frame has reported already. */
 void evalsnoop_micropython_raised(void)
 {
     const mp_code_state_t *frame = THREAD.top->frame;

@@ -1,8 +1,9 @@
 /* MicroPython's heap: allocations, collections, and noticing what they free.
  *
- * The runtime knows code, types and suspended frames by address, and none of them has a destructor.
- * So their blocks are noted in a shadow of the heap, which is compared with the collector's marks
- * before each sweep. The sweep itself has no hook. */
+ * The runtime knows code, types and suspended frames by address, and must be told when one is
+ * freed. But none of them has a destructor. So their blocks are noted in shadow memory, which has
+ * an entry for each block of the heap and is compared with the collector's marks before each sweep.
+ * The sweep itself needs no hook. */
 #include "heap.h"
 
 #include "../runtime/base/system.h"
@@ -10,15 +11,17 @@
 
 enum {
     BLOCK_BYTES = MICROPY_BYTES_PER_GC_BLOCK,
-    FRAME_OFFSET = 2 * sizeof(void *), /* in a generator */
+    FRAME_OFFSET = 2 * sizeof(void *), /* of the frame in a generator object */
 };
 
-/* An entry of the shadow. Code and types are noted as 1 + their offset in the block. */
+/* The values of an entry of the shadow memory. Code or a type is noted as 1 + its offset in the
+ * block. */
 enum {
     UNWATCHED = 0,
-    SEVERAL = 1 + BLOCK_BYTES, /* bytecode that runs in place, in a buffer */
-    SHARED_FRAME,              /* more than one thread has run it */
-    FRAME,                     /* plus the serial of its thread */
+    /* More than one address, as when bytecode runs straight from a buffer. */
+    SEVERAL = 1 + BLOCK_BYTES,
+    SHARED_FRAME, /* a frame that more than one thread has run */
+    FRAME,        /* plus a thread's serial number: a frame that only that thread has run */
     SERIALS = UINT16_MAX - FRAME,
 };
 
@@ -76,7 +79,8 @@ void evalsnoop_micropython_start_heap(void)
     if ((shadow = evalsnoop_pages(shadow_bytes)))
         heap_bytes = bytes;
     else
-        evalsnoop_control.features = 0; /* counts could go to the wrong names */
+        /* Refuse all tracers, since counts could go to the wrong names. */
+        evalsnoop_control.features = 0;
 }
 
 void evalsnoop_micropython_arm_heap(uint64_t features)
@@ -141,7 +145,8 @@ static void forget_block(size_t block)
             evalsnoop_forget_everywhere(start + offset);
 }
 
-/* Returns whether it passed over garbage of the other sort. */
+/* Forgets the watched garbage of one sort: frames, or else code and types. Frames must go first,
+ * because an open call refers to its code. Returns whether there was garbage of the other sort. */
 static bool forget_garbage(bool frames)
 {
     enum {

@@ -8,11 +8,12 @@
 void evalsnoop_micropython_start_heap(void);
 void evalsnoop_micropython_arm_heap(uint64_t features);
 
-/* Has the runtime forget code or a type when it is collected. */
+/* Arranges for the runtime to forget this code or type when it is collected. */
 void evalsnoop_micropython_watch(const void *code_or_type);
 
-/* The frame of a generator is being suspended or resumed; any frame has ended. */
+/* Does the same for a generator's frame, which is being suspended or resumed. */
 void evalsnoop_micropython_watch_frame(const void *frame);
+/* Call when any frame has ended. If other threads have run it, their lanes forget it. */
 void evalsnoop_micropython_unwatch_frame(const void *frame);
 
 #pragma GCC visibility pop

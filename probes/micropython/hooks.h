@@ -1,4 +1,4 @@
-/* The hooks that the patch puts in MicroPython, outside its VM. Every source file includes this,
+/* The hooks that hooks.patch puts in MicroPython, outside its VM. Every source file includes this,
  * before any of MicroPython's own types are declared. */
 #pragma once
 
@@ -16,11 +16,12 @@ extern void *(*evalsnoop_micropython_realloc)(void *block, size_t size, bool may
 void evalsnoop_micropython_start(void);
 void evalsnoop_micropython_end(void);
 
-/* A thread starts to run, or has stopped blocking; or it is about to block, or to end. */
+/* Call the first when a thread starts or has stopped blocking, and the second before it blocks or
+ * ends. */
 void evalsnoop_micropython_enter(void);
 void evalsnoop_micropython_leave(void);
 
-/* Whether a signal handler may raise an exception at this very moment. */
+/* Whether it is safe right now for a signal handler to raise an exception. */
 bool evalsnoop_micropython_may_raise(void);
 
 void evalsnoop_micropython_object(const void *object, const void *type);
@@ -30,14 +31,16 @@ void evalsnoop_micropython_collected(void);
 
 #pragma GCC visibility pop
 
-/* The recursion limit is in bytes of C stack, and the hooks make the VM's frame a little larger. */
+/* MicroPython's recursion limit is in bytes of C stack, and the hooks make the VM's C frame a
+ * little larger. The limit is raised so that a program can recurse as deep as without them. */
 #define EVALSNOOP_STACK_LIMIT(bytes) ((bytes) + (bytes) / 8)
 
 /* Added to each thread's stack. A thread at its recursion limit has little to spare, and the hooks'
  * frames, their thread-local data and the dynamic linker's look-ups for them all come out of it. */
 #define EVALSNOOP_STACK_SPARE (16 * 1024)
 
-/* One instruction, where the compiler would use two to read a word that other threads change. */
+/* This takes one instruction, where the compiler would use two to read a word that other threads
+ * change. */
 #define EVALSNOOP_IS_ARMED(features) \
     EVALSNOOP_UNLIKELY(evalsnoop_any_of(features, &evalsnoop_micropython_armed))
 

@@ -23,8 +23,9 @@ static struct evalsnoop_text text_of(qstr string)
     return text;
 }
 
-/* Another thread may be resizing a map. While we hold the heap's lock nothing can be freed, and the
- * size of the table's block bounds a length that is out of step. */
+/* Another thread may be resizing a dictionary while it is read here. Nothing can be freed while the
+ * heap's lock is held, and entries_of() bounds the length by the size of the table's block, in case
+ * the two are out of step. */
 static void lock_heap(void)
 {
     mp_thread_recursive_mutex_lock(&MP_STATE_MEM(gc_mutex), 1);
@@ -43,7 +44,8 @@ static const mp_map_elem_t *entries_of(const mp_obj_dict_t *dictionary, size_t *
     return table;
 }
 
-/* A scan, because a look-up could run some key's __eq__. */
+/* The string under a key. This scans the dictionary, because a look-up could run some key's
+ * __eq__. */
 static struct evalsnoop_text text_under(const mp_obj_dict_t *dictionary, qstr key)
 {
     struct evalsnoop_text text = {.width = 0};
@@ -101,7 +103,8 @@ static void map_nested(const mp_obj_fun_bc_t *function, int depth)
     for (size_t i = 0; i < count; i++) {
         const mp_raw_code_t *raw = function->child_table[i];
         mp_obj_fun_bc_t child = {.context = function->context, .bytecode = (const byte *)raw};
-        if (!mp_proto_fun_is_bytecode(raw)) { /* frozen code without children is */
+        /* Frozen code with no children is bare bytecode, and has no mp_raw_code_t. */
+        if (!mp_proto_fun_is_bytecode(raw)) {
             if (raw->kind != MP_CODE_BYTECODE)
                 continue;
             child.bytecode = raw->fun_data;

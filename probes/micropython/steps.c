@@ -1,4 +1,5 @@
-/* What happens before an instruction, while opcodes or lines are counted. */
+/* What happens before an instruction, while opcodes or lines are counted. Each function that a stub
+ * calls returns the handler for the VM to jump to. */
 #include "steps.h"
 
 const void *evalsnoop_handlers[EVALSNOOP_OPCODES];
@@ -32,7 +33,8 @@ const void *evalsnoop_micropython_pacing(const mp_code_state_t *frame)
     return pace_and_count(*frame->ip);
 }
 
-/* While stepping was off, nobody kept `previous`. Each frame is still at what it ran last. */
+/* While stepping was off, `previous` was not kept up. Each frame's `ip` is still at the instruction
+ * that it ran last, so it is taken from there. */
 void evalsnoop_micropython_catch_up(void)
 {
     uint32_t since = __atomic_load_n(&evalsnoop_micropython_stepping_since, __ATOMIC_ACQUIRE);
@@ -43,7 +45,8 @@ void evalsnoop_micropython_catch_up(void)
         at->previous = at->frame->ip;
 }
 
-/* A loop's next item makes its line run anew, as the entry of a frame does. */
+/* The instruction to treat as the previous one. When a loop gets its next item, its line counts as
+ * run again, so this then returns the start of the code, which has no line. */
 EVALSNOOP_INLINE const byte *previous_of(const struct evalsnoop_activation *activation,
                                          const byte *code, const byte *here)
 {

@@ -1,11 +1,13 @@
 /* The hooks in mp_execute_bytecode().
  *
- * MicroPython links its frames only in a settrace build. So each run of the VM wraps its nlr_buf_t
- * in an activation, and those are linked. An exception lands in every VM that it passes through,
- * which is why calls pair up in spite of the jumps.
+ * MicroPython links its frames only in a settrace build. But each run of the VM has an nlr_buf_t,
+ * which is its setjmp() buffer for exceptions. The patch wraps that in an activation, and links the
+ * activations. An exception lands in every run of the VM that it passes through, so each call's end
+ * is seen in spite of the jumps.
  *
- * Opcodes are counted by swapping the entries of the dispatch table for the stubs below. Label
- * addresses exist only inside their function, so they are left in a section for the adapter. */
+ * Opcodes are counted by swapping the entries of the dispatch table for the stubs below. The
+ * addresses of labels exist only inside their function, so they are left in an ELF section of their
+ * own, where the adapter finds them. */
 #pragma once
 
 #include "hooks.h"
@@ -31,9 +33,11 @@ struct evalsnoop_micropython_thread {
     struct evalsnoop_activation *top;
     nlr_buf_t **nlr_top;
     const struct evalsnoop_activation *cursor; /* where the latest walk of the stack has got to */
+    /* The value of evalsnoop_micropython_stepping_since that it has caught up with. */
     uint32_t stepping_since;
+    /* What heap.c notes for the frames that this thread has run; 0 until there is one. */
     uint16_t serial;
-    volatile bool is_busy; /* in the probes */
+    volatile bool is_busy; /* it is inside a hook */
 };
 
 struct evalsnoop_dispatch {
@@ -50,7 +54,8 @@ void evalsnoop_micropython_caught(void);
 void evalsnoop_micropython_raised(void);
 void evalsnoop_micropython_housekeep(void);
 
-/* Each does the work of the next as well. */
+/* What the stubs call. Stepping counts lines and then paces; pacing does the housekeeping when that
+ * is due, and then counts; counting counts the opcode. */
 const void *evalsnoop_micropython_stepping(const mp_code_state_t *frame);
 const void *evalsnoop_micropython_pacing(const mp_code_state_t *frame);
 const void *evalsnoop_micropython_counting(const mp_code_state_t *frame);
@@ -74,11 +79,13 @@ const void *evalsnoop_micropython_counting(const mp_code_state_t *frame);
     EVALSNOOP_IF(EVALSNOOP_FEATURE_CALLS, evalsnoop_micropython_frame_ends(kind)); \
     evalsnoop_micropython_thread.top = evalsnoop_activation.caller
 
-/* nlr_pop() without its look-up of the thread's state, which pays for the links. */
+/* This is nlr_pop() without its look-up of the thread's state. The time saved pays for linking the
+ * activations. */
 #define EVALSNOOP_NLR_POP() \
     (*evalsnoop_micropython_thread.nlr_top = evalsnoop_activation.buffer.prev)
 
-/* A tracer's call for attention is folded into the check for a pending exception. */
+/* MicroPython's check for a pending exception, extended by the flags with which a tracer or another
+ * thread asks for attention. */
 #define EVALSNOOP_OR_NEWS(pending)                                                          \
     evalsnoop_any_or(evalsnoop_word_or((uintptr_t)(pending), &evalsnoop_control.attention), \
                      &evalsnoop_thread.mail)

@@ -1,5 +1,7 @@
 /* The smallest probed interpreter. It is embedded in the loader, so that `evalsnoop doctor` can
- * trace a real process on a host that has no probed Python yet. A function is just its name. */
+ * trace a real process on a host that has no probed Python yet. It ends by killing itself, to test
+ * that BPF can fetch counts which were never sent. The address of a function's name serves as its
+ * code. */
 #include "selftest.h"
 
 #include <signal.h>

@@ -6,7 +6,8 @@
 #include "pycore_frame.h"
 #include "pycore_object.h"
 
-/* Under a name of our own, since its type is private to each file that declares it. */
+/* The code of the frame that checks what __init__ returns. It is declared under another name, since
+ * its type is private to each file that declares it. */
 extern __attribute__((visibility("hidden"))) const struct _PyCode_DEF(8) evalsnoop_shim_code
     __asm__("_Py_InitCleanup");
 
@@ -29,17 +30,19 @@ static inline PyDictValues *evalsnoop_inline_values(PyObject *object)
                                                              : NULL;
 }
 
-/* Frames that run no code of the program: the one that checks what __init__ returns, and the one
- * at each entry from C. */
+/* These frames run no code of the program. The shim checks what __init__ returns, and CPython puts
+ * another at each entry from C. */
 #define EVALSNOOP_IS_SHIM(frame) ((const void *)(frame)->f_executable == &evalsnoop_shim_code)
 #define EVALSNOOP_IS_BOOKKEEPING(frame) \
     ((frame)->owner == FRAME_OWNED_BY_CSTACK || EVALSNOOP_IS_SHIM(frame))
 
-/* These stand in front of another instruction, which is counted when they dispatch it. */
+/* These opcodes run before another instruction, which is counted when they dispatch it. They are
+ * not counted themselves. */
 #define EVALSNOOP_IS_WRAPPER(opcode) \
     ((opcode) == INSTRUMENTED_LINE || (opcode) == INSTRUMENTED_INSTRUCTION)
 
-/* The instrumented returns and yield are hooked by the patch, because their callbacks can raise. */
+/* The opcodes that enter or leave a frame, and the EVALSNOOP_ON_ macro for each. The instrumented
+ * returns and yield are hooked by the patch instead, because their callbacks can raise. */
 #define EVALSNOOP_EACH_FRAME_OPCODE(X) \
     X(RESUME, ENTER)                   \
     X(RESUME_CHECK, ENTER)             \
@@ -48,20 +51,21 @@ static inline PyDictValues *evalsnoop_inline_values(PyObject *object)
     X(RETURN_CONST, RETURN)            \
     X(YIELD_VALUE, YIELD)
 
-/* Every loop runs one of these. */
+/* Every loop runs one of these opcodes, so their stubs call evalsnoop_pace(). */
 #define EVALSNOOP_MAY_LOOP(opcode, family) ((family) == JUMP_BACKWARD)
 
-/* The compiler fuses instructions only within a line. */
+/* No opcode hides the start of a line, because the compiler fuses instructions only within a
+ * line. */
 #define EVALSNOOP_FUSES(opcode, family) false
 
-/* Instructions as they were compiled. */
+/* These read instructions as they were compiled, before any specialisation or instrumentation. */
 #define EVALSNOOP_OPCODE_AT(code, index) _Py_GetBaseOpcode(code, index)
 #define EVALSNOOP_ARGUMENT_AT(code, index) (_PyCode_CODE(code)[index].op.arg)
 #define EVALSNOOP_LENGTH_AT(code, index) _PyInstruction_GetLength(code, index)
 #define EVALSNOOP_NEVER_STARTS_LINE(opcode) \
     ((opcode) == RESUME || (opcode) == END_FOR || (opcode) == END_SEND || (opcode) == END_ASYNC_FOR)
 
-/* A line runs anew after these, even if it is their own. */
+/* After these opcodes the next line counts as run again, even if it is the same line. */
 #define EVALSNOOP_ENDS_LINE(opcode) ((opcode) == RESUME || (opcode) == JUMP_BACKWARD)
 
 /* Where an instruction can go on and start a line, other than at `next`; or -1. */
@@ -93,11 +97,12 @@ static inline PyObject *evalsnoop_callable(int family, int oparg, PyObject **sta
     return family == CALL ? stack[-2 - oparg] : family == CALL_KW ? stack[-3 - oparg] : NULL;
 }
 
-/* A tracer's call for attention is folded into the checks of the eval breaker. */
+/* CPython's checks of the eval breaker, extended by the flag with which a tracer asks for
+ * attention. */
 #define EVALSNOOP_EVENTS_OR_ATTENTION(tstate)                                           \
     evalsnoop_any_or(_Py_atomic_load_uint8_relaxed((uint8_t *)&(tstate)->eval_breaker), \
                      &evalsnoop_control.attention)
 #define EVALSNOOP_OR_ATTENTION(breaker) evalsnoop_word_or(breaker, &evalsnoop_control.attention)
 
-/* Counting objects is folded into the check for this. */
+/* _Py_NewReference() tests this anyway, so the test for counting objects is merged with it. */
 #define EVALSNOOP_REFERENCES_ARE_TRACED ((uintptr_t)_PyRuntime.ref_tracer.tracer_func)

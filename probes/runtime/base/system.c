@@ -45,7 +45,8 @@ void evalsnoop_free_pages(void *pages, size_t size)
 
 void *evalsnoop_spare_pages(size_t size)
 {
-    /* The lower part goes back, so that the next mapping can lie beside this one and merge. */
+    /* Mapping the headroom too proves that there is room. It is the lower part that is given back,
+     * so that the next mapping can lie beside this one and the kernel can merge the two. */
     char *pages = evalsnoop_pages(HEADROOM_BYTES + size);
     if (!pages)
         return NULL;
@@ -152,7 +153,8 @@ uint64_t evalsnoop_now_ns(void)
     return (uint64_t)now.tv_sec * 1000 * MILLISECOND + (uint64_t)now.tv_nsec;
 }
 
-/* Every threaded program uses futex(). A seccomp filter may well forbid nanosleep(). */
+/* This waits on a futex that nobody wakes. A seccomp filter may well forbid nanosleep(), but every
+ * threaded program needs futex(). */
 void evalsnoop_sleep(uint64_t ns)
 {
     int saved = errno;

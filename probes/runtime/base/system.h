@@ -1,4 +1,8 @@
-/* All that the runtime asks of the system. None of it changes errno. */
+/* All that the runtime asks of the system. None of it changes errno.
+ *
+ * The runtime lives inside somebody's service, perhaps under a seccomp filter. So it uses only the
+ * system calls that an interpreter makes anyway, takes its memory straight from mmap(), and gives
+ * that back when the tracer detaches. */
 #pragma once
 
 #include <linux/types.h>
@@ -17,7 +21,8 @@
 /* A pointer as the ABI holds it. */
 #define ADDRESS(pointer) ((__u64)(uintptr_t)(pointer))
 
-/* The tick counters of two cores can differ by a hair. */
+/* A difference that is never negative. Times need it, because the tick counters of two CPUs can
+ * differ slightly. */
 static inline uint64_t minus(uint64_t later, uint64_t earlier)
 {
     return later > earlier ? later - earlier : 0;
@@ -27,14 +32,15 @@ static inline uint64_t minus(uint64_t later, uint64_t earlier)
 void *evalsnoop_pages(size_t size);
 void evalsnoop_free_pages(void *pages, size_t size);
 
-/* The same, for what grows with the program: NULL also if it would leave the program little room.
- */
+/* As evalsnoop_pages(), for data that grows with the program. It also returns NULL if the pages
+ * would leave the program little address space. */
 void *evalsnoop_spare_pages(size_t size);
 
 /* The limit on the address space, or SIZE_MAX. */
 size_t evalsnoop_address_space(void);
 
-/* Makes memory readable for BPF, which cannot fault a page in. */
+/* Reads each page, so that it is resident. BPF cannot fault a page in, and would fail to read
+ * it. */
 void evalsnoop_touch(const void *data, size_t size);
 
 /* Zeroes whole pages, and gives their memory back. */
@@ -56,15 +62,17 @@ void evalsnoop_read_file(const char *path, char *text, size_t capacity);
 /* The user CPU time and the resident memory of this process. */
 void evalsnoop_usage(uint64_t *cpu_ns, uint64_t *resident_bytes);
 
-/* Writes the working folder and a slash, and returns their length; or 0. */
+/* Writes the working folder and a slash, with no NUL. Returns their length, or 0 if that fails. */
 size_t evalsnoop_working_folder(char *path, size_t capacity);
 
 uint64_t evalsnoop_tid(void);
 uint64_t evalsnoop_now_ns(void);
 void evalsnoop_sleep(uint64_t ns); /* less than a second */
+/* Sleeps for a fraction of a millisecond, between the tries of a wait. */
 void evalsnoop_nap(void);
 
-/* For short and rare critical sections. 0 is unlocked, so a forked child can reset it. */
+/* A spin lock, for short and rare critical sections. 0 is unlocked, so a forked child can reset
+ * it. */
 bool evalsnoop_try_lock(uint32_t *lock);
 void evalsnoop_lock(uint32_t *lock);
 void evalsnoop_unlock(uint32_t *lock);

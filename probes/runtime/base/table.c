@@ -16,9 +16,10 @@ static size_t bucket_bytes(const struct table *table)
     return bucket_count(table) * sizeof(struct node *);
 }
 
-/* The bucket moves on by one for every 52 bytes of address, and wraps around. So the functions of a
- * module, which lie together and run together, share cache lines here too. The step is irrational,
- * so that addresses a power of two apart still spread out. */
+/* The hash keeps near addresses near: the bucket moves on by one for every 52 bytes of address, and
+ * wraps around. So the functions of a module, which lie together and run together, share cache
+ * lines here too. The step is irrational, so that addresses a power of two apart still spread
+ * out. */
 static void set_bucket_bits(struct table *table, unsigned bits)
 {
     table->shift = 64 - bits;
@@ -51,7 +52,7 @@ void evalsnoop_table_release(struct table *table)
     *table = (struct table){.buckets = NULL};
 }
 
-/* Without the memory for it, the chains just grow longer. */
+/* If there is no memory for more buckets, the table still works, with longer chains. */
 static void double_buckets(struct table *table)
 {
     struct table old = *table;
@@ -63,7 +64,8 @@ static void double_buckets(struct table *table)
     for (size_t i = 0; i < bucket_count(&old); i++) {
         for (struct node *node = old.buckets[i], *next; node; node = next) {
             next = node->next;
-            /* At the end, so that the newest of equal keys stays first. */
+            /* The node goes at the end of its chain, so that the newest of equal keys stays
+             * first. */
             struct node **link = table_bucket(table, node->key);
             while (*link)
                 link = &(*link)->next;
@@ -81,7 +83,7 @@ bool evalsnoop_table_grow(struct table *table)
         return false;
     slab->next = table->slabs;
     table->slabs = slab;
-    /* The first place holds the link between slabs. */
+    /* The slab's first node is not handed out, because it holds the link between slabs. */
     for (size_t index = SLAB_BYTES / table->node_size - 1; index > 0; index--) {
         struct node *node = (struct node *)((char *)slab + index * table->node_size);
         node->next = table->spare;

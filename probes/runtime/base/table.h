@@ -1,5 +1,6 @@
-/* A chained hash table from addresses to nodes of one size, which never move. The runtime may use
- * nothing but libc, and must not call malloc() from inside an allocator hook. */
+/* A chained hash table from addresses to nodes of one size, which never move. The runtime has its
+ * own because it may use nothing but libc, and must not call malloc() from inside an allocator's
+ * hook. */
 #pragma once
 
 #include "evalsnoop/evalsnoop.h"
@@ -51,7 +52,7 @@ static inline struct node *table_find(const struct table *table, const void *key
     return *table_link(table, key);
 }
 
-/* The rest of the node is not initialised. NULL if there is no memory. */
+/* Adds a node, whose other members are not initialised. Returns NULL if there is no memory. */
 static inline struct node *table_add(struct table *table, const void *key)
 {
     if (EVALSNOOP_UNLIKELY(!table->spare) && !evalsnoop_table_grow(table))
@@ -63,7 +64,7 @@ static inline struct node *table_add(struct table *table, const void *key)
     return node;
 }
 
-/* The rest of the node stays readable until the next table_add(). */
+/* Removes a node. Its other members stay readable until the next table_add(). */
 static inline void table_unlink(struct table *table, struct node **link)
 {
     struct node *node = *link;

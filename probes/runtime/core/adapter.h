@@ -5,8 +5,11 @@
 
 #pragma GCC visibility push(hidden)
 
-/* NULL until the interpreter has started. It has all its members, except perhaps fill_places. */
+/* This is NULL until the interpreter has started. After that every callback can be called, except
+ * that fill_places is NULL if count_places always returns 0. */
 extern const struct evalsnoop_adapter *evalsnoop_adapter;
+/* Sets evalsnoop_adapter to a copy. `size` is smaller if the interpreter was built with an older
+ * struct. */
 void evalsnoop_adopt(const struct evalsnoop_adapter *adapter, size_t size);
 
 static inline bool offers_gil(void)

@@ -1,9 +1,11 @@
-/* Which slots of the control block are in force.
+/* Which slots of the control block are in force, and so which features the adapter is armed with.
  *
- * A slot counts while it is whole and the semaphore of its lease is up. Both are needed. A probe is
- * attached to a file, so the semaphore rises in every process of this binary, bystanders too, and
- * only the slot says that this process is meant. But a slot outlives a tracer that is killed, and
- * only the semaphore says that it has gone. Forks inherit both. */
+ * A tracer writes its request to a slot, and attaches to a probe of its own, called its lease. The
+ * slot is in force while its checksum is right and the semaphore of that probe is up. Both are
+ * needed. A probe is attached to a file, so the semaphore rises in every process of this binary,
+ * traced or not, and only the slot says that this process is meant. But a slot outlives a tracer
+ * that is killed, and only the semaphore says that the tracer has gone. A forked child inherits
+ * both. */
 #include "arming.h"
 
 #include <string.h>
@@ -14,7 +16,7 @@
 uint32_t evalsnoop_generation;
 
 static uint32_t lock;
-static struct evalsnoop_slot in_force[EVALSNOOP_SLOTS]; /* checked copies */
+static struct evalsnoop_slot in_force[EVALSNOOP_SLOTS]; /* copies, which tracers cannot change */
 static uint64_t armed_features;
 static uint64_t probed_features; /* those that the per-event probes need */
 
@@ -24,7 +26,8 @@ static void set_token(int number, uint64_t token)
     STORE(evalsnoop_generation, evalsnoop_generation + 1);
 }
 
-/* A lease may later go to another tracer, which must not bring this slot back to life. */
+/* The token is remembered, because the lease may later go to another tracer. Its semaphore then
+ * rises again, and that must not bring this slot back into force. */
 static void retire(int number)
 {
     evalsnoop_control.retired[number] = in_force[number].token;
@@ -54,6 +57,7 @@ static bool has_lost_its_tracer(int number)
            !lease_is_held(LOAD(in_force[number].lease) % EVALSNOOP_LEASES);
 }
 
+/* The features that the per-event probes need, for those that something is attached to. */
 static uint64_t features_for_probes(void)
 {
     return ((LOAD(evalsnoop_control.step_semaphore) ? EVALSNOOP_FEATURE_STEPS : 0) |
@@ -96,7 +100,8 @@ void evalsnoop_review_slots(void)
         evalsnoop_unlock(&lock);
         return;
     }
-    evalsnoop_wake_lanes(); /* before the call for attention is gone */
+    /* This comes before `attention` is cleared, or other threads could miss both. */
+    evalsnoop_wake_lanes();
     bool asked = __atomic_exchange_n(&evalsnoop_control.attention, 0, __ATOMIC_SEQ_CST);
     for (int number = 0; number < EVALSNOOP_SLOTS; number++) {
         if (asked)

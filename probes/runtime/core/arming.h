@@ -5,9 +5,9 @@
 
 #pragma GCC visibility push(hidden)
 
-extern uint32_t evalsnoop_generation; /* changes with the slots in force */
+extern uint32_t evalsnoop_generation; /* changes whenever a tracer comes or goes */
 
-/* Takes note of new slots, and of tracers that have gone. */
+/* Takes note of new slots and of tracers that have gone, and arms the adapter to match. */
 void evalsnoop_review_slots(void);
 
 /* Copies slot `number` if it is in force. Returns its token, or 0. `copy` may be NULL. */

@@ -1,5 +1,9 @@
-/* Batches, and flushing them. A flush always sends all that the lane holds, so the loader can tell
- * from one number whether a copy of its own is out of date.
+/* Batches of records, and flushing them.
+ *
+ * A hit of a probe costs as much as a hundred opcodes, so events with the same key are summed into
+ * one record, and BPF reads many records at one hit. A flush always sends all that the lane holds.
+ * So the loader, which also reads lanes, can tell from the lane's sequence number alone whether
+ * what it read has since been sent.
  *
  * If the process is killed, BPF reads the lane as it stands. So each change here takes effect by
  * one store, which comes last. */
@@ -10,7 +14,8 @@
 #include "usdt.h"
 
 #define SHORTEST_INTERVAL_NS (250 * MILLISECOND)
-/* Too short to overflow a 32-bit count: of opcodes or lines, and of anything that is timed. */
+/* These are short enough that no 32-bit count can overflow between flushes: the first for counts of
+ * opcodes or lines, and the second for the buckets of anything that is timed. */
 #define LONGEST_STEPPING_INTERVAL_NS (4000 * MILLISECOND)
 #define LONGEST_INTERVAL_NS (30000 * MILLISECOND)
 
@@ -51,7 +56,7 @@ void evalsnoop_batch_release(struct batch *batch)
         evalsnoop_free_pages(batch->records, batch_bytes(batch));
 }
 
-/* A large batch goes in parts, so that the kernel never works long without a break. */
+/* A large batch is sent in parts, so that the kernel never works long without a break. */
 static void send_batch(struct share *share)
 {
     struct evalsnoop_record *records = share->batch.records + 1;
@@ -64,7 +69,7 @@ static void send_batch(struct share *share)
         evalsnoop_touch(records + sent, (end - sent) * sizeof *records);
         send_to(share, EVALSNOOP_MESSAGE_FLUSH, &share->lane->view, end);
         for (; sent < end; sent++)
-            records[sent].key.tag = EVALSNOOP_KIND_NONE; /* hints still lead here */
+            records[sent].key.tag = EVALSNOOP_KIND_NONE; /* so that no old hint matches */
     } while (sent < count);
     if (count)
         memset(share->batch.index, 0, index_bytes(&share->batch));
@@ -82,7 +87,7 @@ void evalsnoop_touch_counters(const struct evalsnoop_lane *lane)
                         lane->view.counter_count * sizeof *lane->counters.objects);
 }
 
-/* These two write only where there is a count, so that unused pages take no memory. */
+/* The next two write only where there is a count, so that unused pages take no memory. */
 
 static void clear_pairs(struct evalsnoop_pairs *pairs)
 {
@@ -104,7 +109,8 @@ static void clear_allocs(struct evalsnoop_counters *counters)
     clear_records(counters->requests, EVALSNOOP_SIZE_CLASSES);
     clear_records(counters->objects, EVALSNOOP_TYPE_CACHE_SIZE);
     clear_records(counters->deaths, EVALSNOOP_TYPE_CACHE_SIZE);
-    /* The hottest types will be the first to come back. */
+    /* Emptying the cache lets the types that are busiest now claim its entries, since they come
+     * first. */
     memset(counters->types, 0, sizeof counters->types);
 }
 
@@ -162,7 +168,8 @@ EVALSNOOP_INLINE uint32_t *search(const struct batch *batch, uint32_t tag, uint6
     return entry;
 }
 
-/* Events combine only while every busy key has its record here, so a full batch grows if it may. */
+/* Events are summed only as long as every busy key has its record in the batch. So a full batch
+ * grows, if the tracer's limit and the memory allow. Returns whether it has. */
 static bool double_batch(struct share *share)
 {
     struct batch old = share->batch, larger;

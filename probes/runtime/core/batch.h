@@ -9,19 +9,22 @@
  * because those features are built on this module. It is set before any tracer can arm. */
 extern void (*evalsnoop_before_flush)(struct evalsnoop_lane *lane);
 
+/* Sends all that the lane holds to each of its tracers, and empties it. */
 void evalsnoop_flush(struct evalsnoop_lane *lane);
+/* Sends only the events of a trace. Call it between begin_moving() and end_moving(). */
 void evalsnoop_send_events(struct share *share);
 
 /* How long after its last flush the lane is due for the next. */
 uint64_t evalsnoop_flush_interval(const struct evalsnoop_lane *lane);
 
-/* Makes the lane's shared counters readable for BPF. */
+/* Makes the pages of the lane's counters resident, since BPF cannot fault them in. */
 void evalsnoop_touch_counters(const struct evalsnoop_lane *lane);
 
 bool evalsnoop_batch_init(struct batch *batch);
 void evalsnoop_batch_release(struct batch *batch);
 
-/* The place of the record with this key, which is added if there is none. */
+/* The offset of the record with this key, which is added if there is none. That may flush the
+ * lane. */
 uint32_t evalsnoop_find_record(struct share *share, uint32_t tag, uint64_t id, uint64_t other);
 
 EVALSNOOP_INLINE uint32_t *index_entry(const struct batch *batch, uint32_t tag, uint64_t id,
@@ -41,7 +44,7 @@ EVALSNOOP_INLINE uint32_t offset_of_record(const struct batch *batch,
     return (uint32_t)((const char *)record - (const char *)batch->records);
 }
 
-/* A record lies in two cache lines. */
+/* A record spans two cache lines, so both ends are fetched. */
 EVALSNOOP_INLINE void prefetch_record(const struct batch *batch, uint32_t offset)
 {
     const struct evalsnoop_record *record = record_in(batch, offset);
@@ -55,8 +58,9 @@ EVALSNOOP_INLINE bool has_key(const struct evalsnoop_record *record, uint32_t ta
     return record->key.tag == tag && record->key.id == id && record->key.other == other;
 }
 
-/* The record to add an event to. It is good until the next call. `hint` remembers its place, which
- * spares the index: with many keys, that is a cache miss. Any earlier hint, or 0, is safe. */
+/* The record to add an event to. The pointer is valid until the next look-up. `hint` remembers the
+ * record's offset, which spares reading the index: with many keys, that is a cache miss. A hint is
+ * checked, so any earlier one, or 0, is safe. */
 EVALSNOOP_INLINE struct evalsnoop_record *record_at(struct share *share, uint32_t *hint,
                                                     uint32_t tag, uint64_t id, uint64_t other)
 {
@@ -68,6 +72,7 @@ EVALSNOOP_INLINE struct evalsnoop_record *record_at(struct share *share, uint32_
     return record;
 }
 
+/* As record_at(), for a caller that has nowhere to keep a hint. */
 static inline struct evalsnoop_record *record_for(struct share *share, uint32_t tag, uint64_t id,
                                                   uint64_t other)
 {
@@ -75,7 +80,8 @@ static inline struct evalsnoop_record *record_for(struct share *share, uint32_t 
     return record_at(share, &hint, tag, id, other);
 }
 
-/* Adds a time to a histogram. Returns the record, for its second sum. `hints` may be NULL. */
+/* Adds a duration to a histogram. Returns the record, so that the caller can add to its second sum.
+ * `hints` may be NULL. */
 EVALSNOOP_INLINE struct evalsnoop_record *record_time(struct share *share,
                                                       uint32_t hints[RETURN_HINTS], uint32_t tag,
                                                       uint64_t id, uint64_t other, uint64_t ns)
@@ -102,6 +108,7 @@ static inline void record_amount(struct share *share, uint32_t tag, uint64_t id,
     record->sum[0] += amount;
 }
 
+/* Counts an event that had to be dropped, so that the report shows the loss. */
 static inline void count_no_memory(struct share *share)
 {
     record_for(share, EVALSNOOP_KIND_NO_MEMORY, 0, 0)->count++;

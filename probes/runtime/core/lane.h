@@ -1,4 +1,21 @@
-/* The state that the runtime keeps for each lane, and for each tracer within a lane. */
+/* The state that the runtime counts in. Start here to read the runtime.
+ *
+ * A lane serves threads that never run at once, such as those of one GIL. Only the thread that is
+ * inside a lane touches it, so counting takes no lock. Up to four tracers can be attached to a
+ * process, each through a slot of the control block, and each has a share of every lane: a batch of
+ * records, and whatever else its features need. Events are summed into that batch, and a flush
+ * sends it to the tracer's BPF program.
+ *
+ * The runtime has four layers, and each includes only those before it:
+ *
+ *     base/        memory, clocks, locks and a hash table
+ *     core/        lanes, slots, batches, names and the USDT probes
+ *     features/    what is recorded: calls, lines, allocations, the GIL and so on
+ *     lifecycle/   start-up, threads, forks, and tracers that come and go
+ *
+ * Two calls go upward. A hook calls evalsnoop_housekeep() now and then, as an adapter does, and a
+ * flush begins with evalsnoop_before_flush(). The features' state is declared here, and not with
+ * the features, so that a hook reaches it without following a pointer. */
 #pragma once
 
 #include "../base/table.h"
@@ -10,58 +27,63 @@ enum {
     SENT_CACHE_SIZE = 1024,
 };
 
-/* Code or a type that a tracer has met. */
+/* What a share knows about a piece of code or a type, which it looks up by address. */
 struct known {
     struct node node;
     uint64_t id;
     uint32_t running; /* how many frames run this code now */
     uint16_t flags;   /* of its description */
+    /* Whether the tracer's patterns match it. A type is always selected. */
     bool selected;
     bool module_sent;
-    struct evalsnoop_shadow_code *sampled;    /* NULL until it is on a shadow stack */
-    uint32_t entered, returned[RETURN_HINTS]; /* hints for record_at() */
-    uint32_t latest; /* the record of its latest return: the likeliest for the next */
+    struct evalsnoop_shadow_code *sampled; /* NULL until it is on a shadow stack */
+    /* Where its records were last found in the batch; see record_at(). */
+    uint32_t entered, returned[RETURN_HINTS];
+    uint32_t latest; /* the offset of its latest return's record, which the next will likely use */
 };
 
-/* The records that a tracer holds, and a hash index of them that has twice as many entries. */
+/* The records that have not been sent yet, and a hash index of them with twice as many entries. A
+ * record is referred to by its offset in bytes. */
 struct batch {
-    struct evalsnoop_record *records; /* the first is a blank; a place is an offset in bytes */
-    uint32_t *index;                  /* places, probed in order; 0 is free */
+    struct evalsnoop_record *records; /* the first is a blank, so that offset 0 matches no key */
+    uint32_t *index;                  /* offsets, with linear probing; 0 is a free entry */
     unsigned shift;                   /* 64, less the bits of an entry's number */
     uint32_t capacity;
 };
 
-/* A sampler's shadow stacks. */
+/* The shadow stacks of a tracer that samples. */
 struct shadows {
     struct table by_thread;
     struct arena arena;
-    struct evalsnoop_shadow_code *spare[64]; /* lists, by the logarithm of their size */
+    struct evalsnoop_shadow_code *spare[64]; /* free lists, by the logarithm of the size */
 };
 
 /* One tracer's share of one lane. */
 struct share {
     struct evalsnoop_lane *lane;
     struct evalsnoop_batch_view *view;
-    struct share *next_timing; /* of those that want calls */
+    struct share *next_timing; /* the lane's next share that times calls */
     uint64_t features;
     uint64_t tick_scale;
     struct batch batch;
     struct table known;
     struct table calls;           /* the open ones, by frame */
-    struct table stacks, lineage; /* see callers.c */
+    struct table stacks, lineage; /* see features/callers.c */
     uint64_t next_event, next_call;
-    uint64_t since_ns;                      /* when it began, even if the lane noticed later */
-    uint64_t sampled_stack, sampled_thread; /* that short holds of the GIL are charged to */
+    uint64_t since_ns; /* when tracing began, even if this lane noticed it later */
+    uint64_t sampled_stack, sampled_thread; /* what short holds of the GIL are charged to */
     int64_t bytes_to_sample;
     uint64_t random;
     struct live *live;
     struct shadows shadows;
-    uint64_t sent[SENT_CACHE_SIZE]; /* a cache of ids that have no address to be known by */
+    /* A cache of the ids whose names have been sent, for things such as stacks that have no address
+     * and so are not in `known`. */
+    uint64_t sent[SENT_CACHE_SIZE];
     struct evalsnoop_slot slot;
     struct evalsnoop_event events[EVALSNOOP_BATCH_EVENTS];
 };
 
-/* The line maps of a lane. */
+/* For each piece of code that has run in a lane: where its lines start, and their counters. */
 struct line_maps {
     struct table by_code;
     struct arena arena;
@@ -72,10 +94,10 @@ struct line_maps {
 struct files {
     struct table by_name;
     struct arena arena;
-    bool is_loading; /* the code that is mapped now is that of a module which has just been read */
+    bool is_loading; /* the code being mapped belongs to a module that has just been read */
 };
 
-/* What other threads have to tell a lane. All of it is under the lock. */
+/* How other threads tell a busy lane of addresses that have been freed. `lock` guards all of it. */
 struct mailbox {
     uint32_t lock;
     struct evalsnoop_thread *owner; /* NULL unless the lane is one thread's own */
@@ -87,29 +109,36 @@ struct mailbox {
 };
 
 struct evalsnoop_lane {
-    struct evalsnoop_counters counters; /* first: it is cleared by whole pages */
+    struct evalsnoop_counters counters; /* this comes first, because it is cleared by whole pages */
     _Alignas(EVALSNOOP_PAGE_BYTES) struct evalsnoop_lane_view view;
     const void *lock; /* NULL if the lane is free for reuse */
     struct mailbox mailbox;
+    /* By slot, or NULL. */
     struct share *shares[EVALSNOOP_SLOTS];
+    /* The first share that times calls. */
     struct share *timing;
     uint64_t features;
+    /* When it was last flushed. */
     uint64_t flushed_ns;
     struct live *live;
     struct line_maps lines;
     struct files files;
-    int64_t bytes_granted;                          /* what bytes_to_go began at */
-    uint64_t short_holds_ns, next_holder_sample_ns; /* see gil.c */
-    uint32_t waiting;                               /* how many threads are */
+    int64_t bytes_granted;                          /* what counters.bytes_to_go was last set to */
+    uint64_t short_holds_ns, next_holder_sample_ns; /* see features/gil.c */
+    uint32_t waiting;                               /* how many threads wait for the lock */
+    /* While this is set, evalsnoop_settle() does nothing. */
     bool settling;
+    /* The value of evalsnoop_generation that its shares are up to date with. */
     uint32_t generation;
-    uint32_t opcodes_since;     /* the generation in which it began to count opcodes */
-    struct evalsnoop_name name; /* scratch space, kept off the thread's stack */
+    uint32_t opcodes_since; /* the generation in which it began to count opcodes */
+    /* This and the next two are scratch space, too large for a thread's small stack. */
+    struct evalsnoop_name name;
     struct evalsnoop_name stack;
     char subject[2 * EVALSNOOP_NAME_BYTES];
     struct evalsnoop_lock_user waiters[EVALSNOOP_LISTED_WAITERS];
 };
 
+/* The lane whose view is at this address, or NULL for 0. */
 static inline struct evalsnoop_lane *lane_at(__u64 view)
 {
     return view ? (struct evalsnoop_lane *)(uintptr_t)(view - offsetof(struct evalsnoop_lane, view))
@@ -120,11 +149,13 @@ static inline struct evalsnoop_lane *lane_at(__u64 view)
     for (struct evalsnoop_lane *lane = lane_at(LOAD(evalsnoop_control.lanes)); lane; \
          lane = lane_at(lane->view.next))
 
+/* Goes through the lane's shares whose tracers want any of the bits of `feature`. */
 #define FOR_EACH_SHARE(share, lane, feature)                          \
     for (struct share **share##_at = (lane)->shares, *share;          \
          share##_at < (lane)->shares + EVALSNOOP_SLOTS; share##_at++) \
         if ((share = *share##_at) && share->features & (feature))
 #define ANY_FEATURE (~0ULL)
+/* The features that report threads by name. */
 #define THREAD_FEATURES \
     (EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_TRACE | EVALSNOOP_FEATURE_PROFILE)
 
@@ -145,7 +176,8 @@ static inline void end_visit(struct evalsnoop_lane *lane)
         evalsnoop_unlock(&lane->view.running);
 }
 
-/* The loader reads a lane without stopping it, and discards what it read across these two. */
+/* These two enclose any change that moves a lane's data. The loader reads a lane without stopping
+ * it, and discards a copy during which the sequence number changed or was odd. */
 static inline void begin_moving(struct evalsnoop_lane *lane)
 {
     __atomic_add_fetch(&lane->view.sequence, 1, __ATOMIC_SEQ_CST);

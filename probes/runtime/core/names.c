@@ -1,6 +1,9 @@
-/* Names. Code and types are looked up by address, but identified by a hash of their description.
- * So an address can be reused, forks agree with their parent, and a function that is compiled a
- * million times is still one row. Each tracer is sent a name when it first meets it. */
+/* Ids, and the names behind them.
+ *
+ * Code and types are looked up by address, but a record identifies them by a hash of their name,
+ * file and line. So an address can be reused, forks agree with their parent, and a function that is
+ * compiled a million times is still one row. A tracer is sent the name behind an id when its share
+ * first meets that code or type. */
 #include "names.h"
 
 #include <errno.h>
@@ -11,6 +14,7 @@
 #include "batch.h"
 #include "usdt.h"
 
+/* The features that report stacks. They need the names of all functions, selected or not. */
 #define STACK_FEATURES                                                               \
     (EVALSNOOP_FEATURE_GC | EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_ALLOC_STACKS | \
      EVALSNOOP_FEATURE_PROFILE)
@@ -35,7 +39,7 @@ static void put(struct writer *writer, const unsigned char *bytes, size_t size)
 static void put_code_point(struct writer *writer, uint32_t point)
 {
     unsigned char bytes[4];
-    /* Python keeps an undecodable byte as a lone surrogate. It goes back to being that byte. */
+    /* Python keeps an undecodable byte as a lone surrogate, which is turned back into that byte. */
     if (point < 0x80 || (point >= 0xdc80 && point <= 0xdcff)) {
         bytes[0] = (unsigned char)point;
         put(writer, bytes, 1);
@@ -66,7 +70,7 @@ static uint16_t put_texts(struct evalsnoop_name *name, size_t offset,
                           const struct evalsnoop_text *texts, size_t count)
 {
     char *start = name->text + offset;
-    /* Room is left for the NUL that matching needs. */
+    /* One byte is left for the NUL that selects() adds. */
     struct writer writer = {start, start + EVALSNOOP_NAME_BYTES - 1, name->id, false};
     for (size_t i = 0; i < count; i++)
         put_text(&writer, &texts[i]);
@@ -160,6 +164,7 @@ static bool matches(const char *pattern, const char *subject, size_t file_size)
     return false;
 }
 
+/* Whether the tracer's patterns select this function. With no patterns, all are selected. */
 static bool selects(const struct share *share, const struct evalsnoop_name *name)
 {
     const char *pattern = share->slot.patterns;

@@ -1,9 +1,9 @@
-/* The USDT sites.
+/* The USDT probes that tracers attach to.
  *
- * A hit costs about a microsecond, so all data goes through one probe, in batches. The lease probes
- * are never hit. They exist for their semaphores, which the kernel raises while a tracer is
- * attached and lowers when it ends, however it ends. A semaphore cannot tell tracers apart, so each
- * tracer takes a lease of its own. */
+ * A hit costs about a microsecond, so all data goes through one probe, evalsnoop:message, in
+ * batches. The other probes, the leases, are never hit. They exist for their semaphores, which the
+ * kernel raises while a tracer is attached and lowers when it ends, however it ends. A semaphore
+ * cannot tell tracers apart, so each tracer takes a lease of its own. */
 
 #include "usdt.h"
 
@@ -27,6 +27,8 @@ LEASES(DEFINE_LEASE)
 
 EVALSNOOP_PROBE_SITE void evalsnoop_send(const struct evalsnoop_message *message)
 {
+    /* BPF expects the address in this register, and reads the message behind the compiler's
+     * back. */
     register const void *argument __asm__(EVALSNOOP_FIRST_ARGUMENT) = message;
     __asm__ volatile("" : "+r"(argument) : : "memory");
     STAP_PROBE1(evalsnoop, message, argument);
@@ -41,7 +43,7 @@ static EVALSNOOP_PROBE_SITE void lease_sites(void)
 void evalsnoop_publish_leases(void)
 {
     LEASES(PUBLISH_LEASE)
-    /* Never true, but it keeps the linker from discarding the sites. */
+    /* This is never true, but it keeps the linker from discarding the probes. */
     if (!*(volatile const __u32 *)&evalsnoop_control.abi)
         lease_sites();
 }

@@ -5,20 +5,25 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Defines a probe's semaphore: a counter that the kernel raises while something is attached. */
 #define EVALSNOOP_SEMAPHORE(provider, probe) \
     __attribute__((section(".probes"), used, \
                    visibility("hidden"))) volatile unsigned short provider##_##probe##_semaphore
 
-/* A function that holds probes is never copied, so that each has one site. */
+/* For a function that holds probes. The compiler must not copy it, so that each probe has one
+ * site. */
 #ifdef __clang__
 #define EVALSNOOP_PROBE_SITE __attribute__((noinline))
 #else
 #define EVALSNOOP_PROBE_SITE __attribute__((noipa))
 #endif
 
+/* Fires evalsnoop:message. Every attached BPF program has handled it by the time this returns. */
 void evalsnoop_send(const struct evalsnoop_message *message);
+/* Puts the addresses of the leases' semaphores in the control block. */
 void evalsnoop_publish_leases(void);
 
+/* Whether a tracer is attached to this lease's probe. */
 static inline bool lease_is_held(uint32_t lease)
 {
     return *(volatile const uint16_t *)(uintptr_t)evalsnoop_control.semaphores[lease] != 0;

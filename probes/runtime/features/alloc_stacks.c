@@ -1,9 +1,10 @@
-/* Sampling allocations by their bytes.
+/* Sampling the stacks of allocations, in proportion to their bytes.
  *
- * Marks fall at random on the stream of requested bytes, sample_bytes apart on average. A request
- * stands for sample_bytes for each mark that falls on it, so its expected weight is its size,
- * whatever the pattern of requests. One that is as large as sample_bytes is always taken, at its
- * true size, and no marks fall on it. */
+ * Walking the stack at every request would cost too much. So sample points fall at random on the
+ * stream of requested bytes, sample_bytes apart on average, and only a request that a point falls
+ * on is sampled. It stands for sample_bytes for each such point, so its expected weight is its
+ * size, whatever the pattern of requests. A request as large as sample_bytes is always sampled, at
+ * its true size, and no points fall on it. */
 #include "alloc_stacks.h"
 
 #include "../core/batch.h"
@@ -11,10 +12,11 @@
 #include "live.h"
 
 enum {
-    LONGEST_GRANT = 1 << 19, /* so that a program that only makes requests still ticks */
+    /* Bytes; so that a program that only allocates still does its housekeeping. */
+    LONGEST_GRANT = 1 << 19,
 };
 
-/* -ln(u) for a uniform u, without libm. */
+/* Computes -ln(u) for a uniform u by a series, since the runtime cannot count on libm. */
 double evalsnoop_exponential(uint64_t *state)
 {
     uint64_t bits = *state += GOLDEN_RATIO;
@@ -37,7 +39,8 @@ static int64_t next_distance(struct share *share)
     return 1 + (int64_t)(evalsnoop_exponential(&share->random) * ((double)period_of(share) - 0.5));
 }
 
-/* The fast path counts down to the nearest mark of any tracer. */
+/* Sets how many bytes the inline hook may count before it calls evalsnoop_consider_sample(): as far
+ * as the nearest sample point of any tracer. */
 static void grant_bytes(struct evalsnoop_lane *lane)
 {
     int64_t grant = LONGEST_GRANT;
@@ -58,7 +61,8 @@ void evalsnoop_sampling_reset(struct evalsnoop_lane *lane)
         grant_bytes(lane);
 }
 
-/* The bytes that the request stands for. `spent` includes its own. */
+/* The bytes that a request of `size` stands for, or 0 if it is not sampled. `spent` is what has
+ * been requested since the last grant, this request included. */
 static uint64_t weigh(struct share *share, int64_t spent, int64_t size)
 {
     int64_t period = period_of(share);

@@ -8,6 +8,7 @@
 /* A random number with the exponential distribution and a mean of 1. */
 double evalsnoop_exponential(uint64_t *state);
 
+/* Starts the sampling afresh, after the lane's tracers have changed. */
 void evalsnoop_sampling_reset(struct evalsnoop_lane *lane);
 
 #pragma GCC visibility pop

@@ -12,6 +12,8 @@ void evalsnoop_label_size_classes(struct evalsnoop_counters *counters)
             (struct evalsnoop_key){.id = bound, .tag = EVALSNOOP_KIND_REQUEST};
 }
 
+/* For a type that is not in the lane's cache. While the per-event probe of allocations is in use no
+ * type is cached, so that every object comes here. */
 void evalsnoop_count_new_type(const void *type, size_t bytes)
 {
     evalsnoop_pace();
@@ -29,7 +31,8 @@ void evalsnoop_count_new_type(const void *type, size_t bytes)
         id = known->id;
         record_amount(share, EVALSNOOP_KIND_OBJECT, id, bytes);
     }
-    /* A type that finds its place taken keeps coming this way until the next flush. */
+    /* If another type has the cache's entry, this one keeps taking the slow path until the next
+     * flush. */
     size_t index = evalsnoop_cache_index(type, EVALSNOOP_TYPE_CACHE_SIZE);
     if (id && !probed && !lane->counters.types[index]) {
         lane->counters.objects[index].key =

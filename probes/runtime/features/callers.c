@@ -1,13 +1,14 @@
-/* Two questions about a new call, answered in a time that does not grow with the depth of the
- * stack.
+/* Two things must be found out about each new call, in a time that does not grow with the depth of
+ * the stack.
  *
- * Which selected call does it run under? Frames that are not selected have no hooks, so any number
- * of them may lie in between. Each stack therefore remembers its innermost selected call. The
- * frames are walked only to find those that are older than the tracer.
+ * Which call is its parent? Only the functions that a tracer selects have their calls kept, so any
+ * number of other frames may lie in between. Each stack therefore remembers its innermost selected
+ * call. Frames are walked only to find calls that began before tracing did.
  *
  * Is it recursive? The nearest few calls mostly tell. If they do not, all the calls below are
- * entered in the lineage, which counts the running calls of each stack by function and by caller. A
- * call is entered once and stays until it stops running, so a deep stack is walked only once. */
+ * entered in the lineage: a hash table that counts each stack's running calls by function, and by
+ * function and caller. A call is entered once and stays until it stops running, so a deep stack is
+ * walked only once. */
 #include "callers.h"
 
 #include "../core/adapter.h"
@@ -44,7 +45,8 @@ static struct call *walk_to_parent(struct share *share, const void *frame)
 {
     for (; frame; frame = evalsnoop_adapter->caller_of(frame)) {
         struct call *call = evalsnoop_running_call(share, frame);
-        /* throw() passes through generators without resuming them. */
+        /* A generator can be on the stack and not be running: throw() passes through without
+         * resuming it. */
         if (call && call->running)
             return call;
     }
@@ -71,7 +73,8 @@ struct call *evalsnoop_find_parent(struct share *share, const void *frame, struc
 
 /* Recursion */
 
-/* Stands for the calls of `call`'s function above `root`: all, or those from the same caller. */
+/* The key under which the lineage counts the calls of `call`'s function on the stack whose
+ * outermost call is `root`: all of them, or only those from the same caller. */
 static const void *lineage_key(const void *root, const struct call *call, bool by_caller)
 {
     uint64_t key = (uintptr_t)root * GOLDEN_RATIO;
@@ -104,7 +107,8 @@ void evalsnoop_leave_lineage(struct share *share, struct call *call)
     }
 }
 
-/* A frame that was never unwound can leave a stale parent, so depths must fall. */
+/* A frame that was never unwound can leave a stale pointer to a parent. Requiring the depth to fall
+ * at each step keeps a walk from going in circles. */
 static struct call *parent_of(const struct call *call)
 {
     struct call *parent = call->parent;

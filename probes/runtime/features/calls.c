@@ -1,21 +1,24 @@
 /* Timing calls.
  *
- * This keeps no stack. An open call is found by the address of its frame, and its parent by
- * the interpreter's own chain of frames. So threads, generators, greenlets and any depth of
- * recursion need no special care, and an exit can never pair with another frame's entry.
+ * This keeps no stack. An open call is found by the address of its frame, and its parent by the
+ * interpreter's own chain of frames. So threads, generators, greenlets and any depth of recursion
+ * need no special care, and a return can never pair with another frame's call.
  *
- * A call runs in slices: one for a function, one more for each resume of a generator. Each slice is
- * charged to whichever call it ran under. Nothing is recorded until the call ends.
+ * A call runs in slices: one for a function, and one more for each resume of a generator. Each
+ * slice is charged to whichever call it ran under, which gives that call's self time. No time is
+ * recorded until the call ends.
  *
- * When a thread switches to another greenlet, only the innermost call that it leaves is marked. The
- * time away is taken out of that call's slice, and is handed down to its parent when that ends. */
+ * When a thread switches to another greenlet, only the innermost call that it leaves notes the
+ * time. The time away is taken out of that call's slice, and is handed down to the parent when the
+ * slice ends. */
 #include "../core/adapter.h"
 #include "../core/names.h"
 #include "callers.h"
 #include "shadow_stack.h"
 #include "trace.h"
 
-/* So that a hook saves no registers on its way to a shadow stack. */
+/* For work that is kept out of the hooks, so that they need save no registers when all they have to
+ * do is push or pop a shadow stack. */
 #define APART static __attribute__((noinline))
 
 APART uint64_t without_time_away(const struct share *share, struct call *call, uint64_t slice)
@@ -27,7 +30,7 @@ APART uint64_t without_time_away(const struct share *share, struct call *call, u
     return minus(slice, call->away);
 }
 
-/* Returns the running time of all its slices. */
+/* Ends the call's slice, if it is running. Returns the running time of all its slices. */
 EVALSNOOP_INLINE uint64_t end_slice(struct share *share, struct call *call, uint64_t now)
 {
     if (EVALSNOOP_UNLIKELY(!call->running))
@@ -134,6 +137,8 @@ EVALSNOOP_INLINE void end_call(struct share *share, struct node **link, uint64_t
     function->latest = offset_of_record(&share->batch, record);
 }
 
+/* If no tracer selects the code, it goes into the cache that evalsnoop_ignores() reads, so that the
+ * adapter can skip its hooks from now on. */
 EVALSNOOP_INLINE void start_running(const void *frame, const void *code, const void *caller,
                                     bool is_resume)
 {
@@ -178,6 +183,7 @@ EVALSNOOP_INLINE void time_yield(const void *frame)
     }
 }
 
+/* For a frame that ends and has no open call, because it began before tracing did. */
 static void end_unseen_call(struct share *share, const void *frame, uint16_t flags)
 {
     if (evalsnoop_running_call(share, frame))

@@ -1,4 +1,4 @@
-/* Garbage collections. */
+/* Timing garbage collections, each under the stack that set it off. */
 #include "../core/batch.h"
 #include "../core/names.h"
 

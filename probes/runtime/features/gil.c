@@ -1,8 +1,8 @@
 /* Who holds the GIL, who waits for it, and for how long.
  *
  * A thread records a wait when it gets the lock, and a hold when it lets go. A call into C can put
- * both off for ever, so the lane's view also lists the holder and the waiters, traced or not. The
- * loader reads that list, and reports what is still open. */
+ * both off for ever. So the lane also lists its holder and its waiters, even while nothing traces
+ * it. The loader reads that list, and reports the holds and waits that are still going on. */
 #include "gil.h"
 
 #include <string.h>
@@ -12,12 +12,13 @@
 #include "../core/names.h"
 #include "alloc_stacks.h"
 
-/* A hold that keeps others waiting for this long always has its stack taken. */
+/* A hold that keeps others waiting for this long always has its stack walked. */
 #define LONG_HOLD_NS MILLISECOND
 
 enum {
+    /* About how many stacks are sampled from short holds, even in a short run. */
     FEWEST_SAMPLES = 100,
-    BEING_FILLED = 2, /* in place of a waiter's id */
+    BEING_FILLED = 2, /* stands in for a waiter's id; readers skip it, as it is even */
 };
 
 static uint64_t later(uint64_t a, uint64_t b)
@@ -74,7 +75,7 @@ static void end_wait(struct evalsnoop_lane *lane)
     struct evalsnoop_lock_user *listed = &lane->waiters[evalsnoop_thread.waiter];
     if (LOAD(listed->thread) == evalsnoop_thread.id)
         STORE(listed->thread, 0);
-    /* A thread that begins to wait meanwhile sets its own time, which must stay. */
+    /* Another thread may begin to wait meanwhile and set a new time, which must not be cleared. */
     __u64 since = LOAD(lane->view.contended_since_ns);
     if (LOAD(lane->waiting) && !__atomic_sub_fetch(&lane->waiting, 1, __ATOMIC_SEQ_CST))
         __atomic_compare_exchange_n(&lane->view.contended_since_ns, &since, 0, false,
@@ -118,9 +119,10 @@ static struct evalsnoop_record *charge_sample(struct share *share, uint64_t hold
 }
 
 /* Threads that do I/O pass the GIL on every few microseconds, and a stack takes longer than that to
- * walk. So marks fall at random on the time that short holds keep others waiting. A stack is taken
- * only at a mark, and is charged all that time up to the next one. The total stays exact, and each
- * stack's expected share is its true one. Marks are dense at first, for the sake of short runs. */
+ * walk. So sample points fall at random on the time for which short holds keep others waiting. A
+ * stack is walked only at a point, and is charged all that time up to the next one. The total stays
+ * exact, and each stack's expected part of it is its true one. Points are dense at first, for the
+ * sake of short runs. */
 static void charge_short_hold(struct evalsnoop_lane *lane, uint64_t blocking)
 {
     uint64_t began = lane->short_holds_ns, ended = lane->short_holds_ns += blocking;
@@ -146,8 +148,8 @@ static void charge_short_hold(struct evalsnoop_lane *lane, uint64_t blocking)
     }
 }
 
-/* How much of the hold since `began` has kept others waiting. Waiters can only be added during a
- * hold. */
+/* How much of the hold since `began` has kept others waiting. No thread can stop waiting during a
+ * hold, so that is all the time since the first one began to. */
 static uint64_t blocking_since(struct evalsnoop_lane *lane, uint64_t began)
 {
     uint64_t contended = LOAD(lane->view.contended_since_ns);

@@ -1,8 +1,10 @@
 /* Counting lines.
  *
- * Each piece of code gets a map of where its lines start, and a counter for each line. The thread
- * keeps the map of the code that it runs at hand, so that the check before an instruction is a few
- * loads (evalsnoop_quick_step). Counters move to the batches when the thread leaves the lane. */
+ * Each piece of code gets a line map, which says where its lines start and has a counter for each.
+ * The thread keeps pointers into the map of the code that it is running, so that the check before
+ * an instruction, evalsnoop_quick_step(), is a few loads. A map that may hold counts is on the
+ * lane's dirty list. A sweep moves those counts into the batches, before a flush and when the
+ * thread leaves the lane. */
 #include "lines.h"
 
 #include "../core/adapter.h"
@@ -14,12 +16,14 @@
 
 enum {
     MAX_LINE_SPAN = 1 << 22,
+    /* Maps lie in an arena, and cannot be freed one by one. All are dropped, to be made again, once
+     * those of freed code take this many bytes and half of the arena. */
     TOLERATED_GARBAGE = 1 << 20,
 };
 
 struct line_map {
-    struct evalsnoop_line_counts view; /* first, so that the two convert */
-    bool is_dirty;                     /* it is on the lane's list of those that may hold counts */
+    struct evalsnoop_line_counts view; /* this comes first, so that its address is the map's */
+    bool is_dirty;                     /* it is on the lane's dirty list */
     bool neighbours_mapped;
     size_t bytes;
     uint32_t *counts;
@@ -31,11 +35,13 @@ struct map_node {
     struct line_map *map; /* NULL if nobody wants its lines */
 };
 
+/* Goes through the shares whose tracers count the lines of this map. */
 #define FOR_EACH_LISTENER(share, lane, map)               \
     FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_LINES) \
         if ((map)->view.audience >> (share##_at - (lane)->shares) & 1)
 
-/* See struct evalsnoop_line_move. */
+/* Each move is announced before it is made. If the process is killed half way, BPF can then tell
+ * whether the count is in the record already. */
 static void move_count(struct evalsnoop_lane *lane, struct line_map *map, uint32_t index)
 {
     FOR_EACH_LISTENER (share, lane, map) {
@@ -90,6 +96,7 @@ void evalsnoop_lines_forget(struct evalsnoop_lane *lane, const void *code)
     }
 }
 
+/* A bit for each slot whose tracer wants any of `features` and selects this code. */
 static uint8_t audience_of(struct evalsnoop_lane *lane, const void *code, uint64_t features)
 {
     uint8_t audience = 0;
@@ -125,7 +132,8 @@ static struct line_map *new_map(struct arena *arena, const void *code, size_t le
     return map;
 }
 
-/* Names the file, and says which of its lines have code, so that missed ones can be shown. */
+/* Sends the file's name, and records which of its lines have code, so that a report can show those
+ * that never ran. */
 static void announce(struct evalsnoop_lane *lane, struct line_map *map, const void *code,
                      size_t length)
 {
@@ -182,8 +190,9 @@ void evalsnoop_map_code(const void *code)
 bool evalsnoop_first_sight(const void *key)
 {
     bool is_new = false;
-    evalsnoop_thread.lane->files.is_loading = false; /* what a search finds may be of any age */
-    /* The low bit keeps it apart from code that comes to have the same address. */
+    /* Code that the adapter finds from now on may be from an older version of the file. */
+    evalsnoop_thread.lane->files.is_loading = false;
+    /* Setting the low bit keeps the key apart from code that later has the same address. */
     return find_or_add(evalsnoop_thread.lane, (const char *)key + 1, &is_new) && is_new;
 }
 
@@ -198,8 +207,9 @@ static uint32_t line_starting_at(const struct line_map *map, const struct evalsn
     return line && here != previous && line != map->places[previous].continues ? line : 0;
 }
 
-/* A module's functions are mapped as it is loaded, even if it is not selected itself. Later, its
- * file might have been loaded again in another version. */
+/* Maps code that runs for the first time. A module's functions are mapped while it is being loaded,
+ * even if it is not selected itself, because only then is the version of their file certain. Later,
+ * the file might have been loaded again in another version. */
 static __attribute__((noinline)) struct line_map *meet_code(struct evalsnoop_lane *lane,
                                                             const struct evalsnoop_step *step)
 {
@@ -235,7 +245,8 @@ void evalsnoop_step(const struct evalsnoop_step *step)
         each_step = true;
     }
 
-    /* From here on nothing may flush, which would sweep the map clean of its mark. */
+    /* From here on nothing may flush. Its sweep would take the map off the dirty list, while the
+     * thread goes on counting in it. */
     evalsnoop_thread.line_code = each_step ? NULL : step->code;
     evalsnoop_thread.places = 0;
     if (!map || !map->view.audience)

@@ -1,14 +1,14 @@
 /* What was allocated while tracing, and has not been freed.
  *
- * The death of an object counts only if its birth did, so each object born while tracing has its
- * size written in a shadow of the address space: 4 bytes for every 16. The shadow is mapped a
- * region at a time, where such objects are, and is found through two levels of tables. Sampled
- * blocks are few, and are kept in a table.
+ * The death of an object counts only if its birth did. So each object that is born while tracing
+ * has its size written in shadow memory, which has 4 bytes for every 16 of the address space. The
+ * shadow memory is mapped a region at a time, only where such objects are, and is found through two
+ * levels of tables: zones, then regions. Sampled blocks are few, and are kept in a hash table.
  *
- * The program's needs come first. The shadow is given back when the interpreter's allocator runs
- * short. Nothing tells us when mmap() or a new thread does, so it is also given back before it
- * outgrows a small share of a limited address space. The objects that were live at that moment stay
- * so in the report, and later ones are counted as lost. */
+ * The program's needs come first, so the shadow memory is given back when the interpreter's
+ * allocator runs short. Nothing tells the runtime when mmap() or a new thread runs short, so it is
+ * also given back before it outgrows a small part of a limited address space. The objects that were
+ * live at that time stay so in the report, and later ones are counted as lost. */
 #include "live.h"
 
 #include <errno.h>
@@ -23,10 +23,12 @@ enum {
     ZONES = 1 << (EVALSNOOP_ADDRESS_BITS - ZONE_BITS),
     REGIONS_IN_ZONE = 1 << (ZONE_BITS - REGION_BITS),
     SMALL_SHADOW_BYTES = 4 << 20,
-    SHARES_OF_LIMIT = 16, /* beyond that size, the shadow may have one of them */
+    /* Beyond that size, it may take one part in this many of the address space's limit. */
+    SHARES_OF_LIMIT = 16,
 };
 
-/* Set in the size of an object that has died, which is kept in case it is revived. */
+/* This bit is set in the size of an object that has died. The size is kept in case it is
+ * revived. */
 #define DEAD 0x80000000U
 
 struct region {
@@ -42,7 +44,7 @@ struct sample {
     uint64_t stack, bytes, requests;
 };
 
-/* In the last two states nothing more is born, and nothing dies. */
+/* In the last two states objects are no longer followed, so the live totals stop changing. */
 enum live_state {
     FOLLOWING,
     OUT_OF_MEMORY,
@@ -90,7 +92,8 @@ void evalsnoop_live_free(struct live *live)
     evalsnoop_free_pages(live, sizeof *live);
 }
 
-/* With no shadow and no samples, no death is found, and every birth goes the slow way. */
+/* The hooks need no test of the state: with no shadow memory and no samples they find no death, and
+ * every birth goes to add_shadow(). */
 static void stop_following(struct live *live, enum live_state reason)
 {
     live->state = reason;
@@ -113,7 +116,7 @@ EVALSNOOP_INLINE struct region **region_in(struct zone *zone, const void *object
     return &zone->regions[((uintptr_t)object >> REGION_BITS) % REGIONS_IN_ZONE];
 }
 
-/* NULL if no object near it has been followed. */
+/* Where the object's size is kept, or NULL if its region has no shadow memory. */
 EVALSNOOP_INLINE uint32_t *shadow_of(struct live *live, const void *object)
 {
     struct zone *zone = *zone_of(live, object);
@@ -139,7 +142,8 @@ static void *take_shadow(struct live *live, size_t size)
     return pages;
 }
 
-/* NULL if the object cannot be followed. It has then been counted as dead already. */
+/* Maps the shadow memory for an object. If it cannot, it returns NULL and counts the object as dead
+ * at once, so that it does not seem to leak. */
 static __attribute__((noinline)) uint32_t *add_shadow(struct live *live, const void *object,
                                                       const void *type, size_t bytes)
 {
@@ -246,10 +250,11 @@ void evalsnoop_block_freed(const void *block)
 bool evalsnoop_make_room(size_t size)
 {
     struct live *live = current();
-    /* A failure that the program has arranged, as tests do, must stand. */
+    /* A failure that is not for lack of memory, such as one that a test has arranged, must
+     * stand. */
     if (!live || !live->shadow_bytes || errno != ENOMEM)
         return false;
-    /* A request that would fail all the same is no reason to lose anything. */
+    /* The data is given up only if the request would then succeed. */
     if (size > live->shadow_bytes) {
         void *rest = evalsnoop_pages(size - live->shadow_bytes);
         if (!rest)

@@ -8,7 +8,7 @@
 struct live *evalsnoop_live_new(struct share *share);
 void evalsnoop_live_free(struct live *live);
 
-/* A sample, to be reported again when its block is freed. */
+/* Remembers a sampled block, so that its freeing can be reported. */
 void evalsnoop_live_keep(struct live *live, const void *block,
                          const struct evalsnoop_record *sample);
 

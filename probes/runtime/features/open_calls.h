@@ -1,5 +1,8 @@
-/* Open calls, for calls.c, which keeps them, callers.c, which relates them to each other, and
- * trace.c, which reports on them. */
+/* A call that has begun and not yet ended, and how one is opened.
+ *
+ * A call runs in slices: one for a function, and one more for each resume of a generator. Only
+ * calls of selected functions, those that match the tracer's patterns, are kept. Stacks grow upward
+ * here, so a call's caller is below it. */
 #pragma once
 
 #include "../core/batch.h"
@@ -10,36 +13,41 @@
 struct stack {
     struct node node;
     struct call *top;  /* its innermost running call; NULL or stale if that is not known */
-    bool is_all_known; /* it has no selected frame that is older than the tracer */
+    bool is_all_known; /* none of its selected frames began before tracing did */
 };
 
+/* It is in its share's `calls`, under the address of its frame. */
 struct call {
     struct node node;
     struct known *function;
     struct call *parent; /* the nearest selected call below, during this slice */
-    const void *root;    /* the outermost such call: it tells one stack from another */
-    struct stack *stack; /* whose top it is, while no call runs above it; may be NULL */
-    uint64_t caller_id;  /* the function of its first parent */
+    const void *root;    /* the outermost such call, which tells one stack from another */
+    struct stack *stack; /* the stack that it runs on; may be NULL */
+    uint64_t caller_id;  /* the id of the function that was its parent when it began */
     uint64_t began;
     uint64_t slice_began;
-    uint64_t earlier_slices; /* their total time */
-    uint64_t children;       /* the time of the slices charged to it */
+    uint64_t earlier_slices; /* the total time of the slices that have ended */
+    uint64_t children;       /* the time of other calls' slices that ran with it as their parent */
     uint64_t resumes;
-    uint64_t left_at; /* when its thread went on with other frames, if it has not been seen since */
-    uint64_t away;    /* how much of this slice its thread has spent on other frames */
+    /* When its thread switched to another greenlet; 0 once it is seen to be back. */
+    uint64_t left_at;
+    uint64_t away; /* how much of this slice its thread has spent in other greenlets */
     uint32_t depth;
     uint16_t recursion; /* flags of enum evalsnoop_tag */
     bool running;
+    /* Whether callers.c has entered it in its table for finding recursion. */
     bool in_lineage;
     bool inherited;      /* it began before tracing did */
     uint64_t number;     /* in a trace; 0 until its first event */
-    uint64_t c_function; /* the one that it is calling, in a trace */
+    uint64_t c_function; /* in a trace, the id of the C function that it is calling, or 0 */
 };
 
+/* Goes through the shares of the calling thread's lane whose tracers want calls. */
 #define FOR_EACH_TIMING(share)                                                               \
     for (struct share *share = evalsnoop_thread.lane ? evalsnoop_thread.lane->timing : NULL; \
          share; share = share->next_timing)
 
+/* The time on the tracer's clock: the CPU's tick counter, if the tracer has given its rate. */
 EVALSNOOP_INLINE uint64_t now_ns(const struct share *share)
 {
     if (EVALSNOOP_UNLIKELY(!share->tick_scale))
@@ -47,6 +55,7 @@ EVALSNOOP_INLINE uint64_t now_ns(const struct share *share)
     return (uint64_t)((__uint128_t)evalsnoop_ticks() * share->tick_scale >> 32);
 }
 
+/* Whether the tracer wants each call as events, instead of sums. */
 EVALSNOOP_INLINE bool traces(const struct share *share)
 {
     return share->features & EVALSNOOP_FEATURE_TRACE;
@@ -69,7 +78,8 @@ EVALSNOOP_INLINE struct call *open_call(struct share *share, const void *frame,
     return call;
 }
 
-/* The thread is back in a call that it had left. Its latest switch is the one that brought it. */
+/* The thread is running again in a call that it had switched away from. Its latest switch must be
+ * the one that brought it back, so that is when the time away ended. */
 static inline void come_back(const struct share *share, struct call *call)
 {
     call->away += minus(evalsnoop_thread.switched_at[slot_of(share)], call->left_at);
@@ -93,7 +103,7 @@ EVALSNOOP_INLINE void begin_slice(struct share *share, struct call *call, struct
     call->slice_began = now_ns(share);
 }
 
-/* The call of a live frame, which is opened now if it is older than the tracer. NULL if its
+/* The call of a live frame, which is opened now if it began before tracing did. NULL if its
  * function is not selected. */
 struct call *evalsnoop_running_call(struct share *share, const void *frame);
 

@@ -1,7 +1,9 @@
-/* Plain USDT probes, one hit for each event, for people's own scripts. docs/probes.md lists them.
+/* Plain USDT probes, with one hit for each event, for people's own scripts. docs/probes.md lists
+ * them.
  *
- * Their semaphores lie in the word that the interpreter watches for attention, so it notices them
- * at no further cost. That word has room for three, which the probes share. */
+ * Their semaphores lie beside the control block's `attention` flag, in the one 64-bit word that the
+ * interpreter tests anyway. So it notices them at no further cost. That word has room for three
+ * semaphores, which the probes share. */
 #include "per_event.h"
 
 #include <string.h>
@@ -34,7 +36,8 @@ _Static_assert(offsetof(struct evalsnoop_control, step_semaphore) == STEP_SEMAPH
 #define SEMAPHORE_OF_function__return CALL_SEMAPHORE
 #define SEMAPHORE_OF_alloc ALLOC_SEMAPHORE
 
-/* A probe's strings must be in memory when it is hit, and the compiler cannot see them read. */
+/* A compiler barrier. A probe's strings must be in memory when it is hit, and the compiler cannot
+ * see that anything reads them. */
 #define PUBLISH() __asm__ volatile("" : : : "memory")
 
 struct strings {
@@ -117,7 +120,7 @@ EVALSNOOP_PROBE_SITE void evalsnoop_fire_step(const struct evalsnoop_step *step,
     const char *constant =
         number < EVALSNOOP_OPCODES ? evalsnoop_adapter->opcodes[number].name : NULL;
     if (constant) {
-        /* A copy, since BPF cannot fault in a page of constants. */
+        /* The name is copied, since its page may not be resident and BPF cannot fault it in. */
         char *name = evalsnoop_thread.lane->subject;
         memcpy(name, constant, strlen(constant) + 1);
         PUBLISH();

@@ -17,6 +17,7 @@ void evalsnoop_fire_exception(const void *frame, const void *code, const void *t
 void evalsnoop_fire_step(const struct evalsnoop_step *step, uint32_t line);
 void evalsnoop_fire_alloc(const void *type, size_t bytes);
 
+/* Whether something is attached to the per-event probes of calls and exceptions. */
 EVALSNOOP_INLINE bool is_probed(void)
 {
     return EVALSNOOP_UNLIKELY(__atomic_load_n(&evalsnoop_control.call_semaphore, __ATOMIC_RELAXED));

@@ -1,12 +1,14 @@
 /* Shadow stacks, for a sampler that knows nothing of the interpreter's frames.
  *
- * Each thread keeps an array of its live frames, each with a record of its code: an id, and its
- * lines. The sampler reads that from an interrupt of the same thread, so a push or a pop takes
- * effect by one store, and needs no lock. The interpreter's own chain of frames is the truth. When
- * a hook or a tick finds that the array disagrees with it, the array is built again.
+ * Each thread keeps an array of its live frames, and each entry points to the id and the lines of
+ * the frame's code. The sampler reads the array from an interrupt of the same thread, so a push or
+ * a pop needs no lock, as long as it takes effect by one store. The interpreter's own chain of
+ * frames has the last word: when a hook or the housekeeping finds that the array disagrees with it,
+ * the array is built again.
  *
- * The memory belongs to the tracer's share of the lane, and goes with it. A thread that is outside
- * the lane is then left with a stale pointer, so the sampler checks the token and the owner. */
+ * The memory belongs to the tracer's share of the lane, and is freed with that. A thread that is
+ * outside the lane is then left with a stale pointer, so the sampler checks the token and the owner
+ * in what it finds there. */
 #include "shadow_stack.h"
 
 #include <string.h>
@@ -17,7 +19,9 @@
 
 enum {
     FIRST_DEPTH = 128,
-    DROP_SEARCH = 16, /* frames; most that are dropped have returned, and are not found */
+    /* How far down a freed frame is looked for. Most have returned already, and will not be
+     * found. */
+    DROP_SEARCH = 16,
 };
 
 /* Code */
@@ -28,6 +32,7 @@ static unsigned size_class_of(size_t units)
     return 64 - (unsigned)__builtin_clzll(size - 1);
 }
 
+/* A record on a free list keeps the link to the next in `first`. */
 static struct evalsnoop_shadow_code *take_record(struct shadows *shadows, size_t units)
 {
     unsigned class = size_class_of(units);
@@ -67,7 +72,7 @@ static const struct evalsnoop_shadow_code *meet(struct share *share, const void 
 
 /* Stacks */
 
-/* Takes the stack from the chain that begins at `frame`, and leaves room for one more. */
+/* Fills the array from the chain of frames that begins at `frame`, and leaves room for one more. */
 static bool rebuild(struct evalsnoop_shadow *shadow, const void *frame)
 {
     struct evalsnoop_shadow_view *view = &shadow->view;
@@ -84,7 +89,7 @@ static bool rebuild(struct evalsnoop_shadow *shadow, const void *frame)
             count_no_memory(shadow->share);
             return false;
         }
-        *entries = (struct entry){NULL, NULL}; /* so that its page is there to be read */
+        *entries = (struct entry){NULL, NULL}; /* this also makes the page resident for BPF */
         view->bottom = ADDRESS(entries);
         shadow->last = entries + room;
     }
@@ -97,7 +102,7 @@ static bool rebuild(struct evalsnoop_shadow *shadow, const void *frame)
     return true;
 }
 
-/* The bottom entry is that of no frame: NULL. */
+/* Looks for a frame among the top `limit` entries. A NULL frame finds the bottom entry. */
 static struct entry *find(const struct evalsnoop_shadow *shadow, const void *frame, size_t limit)
 {
     for (struct entry *at = ENTRY(shadow->view.top); at && limit--; at--) {
@@ -109,8 +114,8 @@ static struct entry *find(const struct evalsnoop_shadow *shadow, const void *fra
     return NULL;
 }
 
-/* Frames above the caller may have ended unseen, or a tick may have seen this one before its hook.
- */
+/* Makes `caller` the top entry. There can be entries above it: frames may have ended with no hook,
+ * or housekeeping may have added the new frame before its hook ran. */
 static struct entry *make_top(struct evalsnoop_shadow *shadow, const void *caller)
 {
     struct entry *found = find(shadow, caller, SIZE_MAX);
@@ -121,7 +126,8 @@ static struct entry *make_top(struct evalsnoop_shadow *shadow, const void *calle
     return ENTRY(shadow->view.top);
 }
 
-/* Outside a lane a thread cannot keep its stacks true. They are built again when it enters. */
+/* Outside a lane a thread cannot keep its shadow stacks true, so it hides them from samplers. They
+ * are built again when it enters. */
 static void withdraw_if_outside(void)
 {
     for (int number = 0; number < EVALSNOOP_SLOTS && !evalsnoop_thread.lane; number++)
@@ -158,7 +164,8 @@ void evalsnoop_watch_stop(const void *frame, const void *code, enum frame_event 
                              event == FRAME_YIELDED ? evalsnoop_adapter->code_of(frame) : code);
 }
 
-/* Threads. Keyed by address, the stack of one that has ended goes to the next in its place. */
+/* Threads. A shadow stack is keyed by the address of thread-local storage, so that of a thread
+ * which has ended goes to the next thread that gets the same address. */
 
 static struct evalsnoop_shadow *own_shadow(struct share *share)
 {

@@ -1,10 +1,10 @@
 /* Which version of a source file the counted lines belong to.
  *
- * An interpreter keeps no source, and the file may be replaced at any time after it was read. So a
- * file is stamped as its module begins to run, and the loader shows only text that still bears
- * that stamp. For code that was loaded before tracing began, the file can be trusted only if it has
- * not changed since the interpreter started; nor has the working folder, if its name is relative.
- */
+ * An interpreter keeps no source, and the file may be replaced at any time after it was read. So as
+ * a module begins to run, its file gets a stamp: a hash of its inode, size and time of change. The
+ * loader shows a file's text only if it still has that stamp. For code that was loaded before
+ * tracing began, the file can be trusted only if it has not changed since the interpreter started.
+ * If its name is relative, the working folder must not have changed either. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -20,9 +20,9 @@
 #include "../core/names.h"
 
 struct file {
-    struct node node; /* by the id of the name that the code has for it */
+    struct node node; /* keyed by a hash of the file's name, as the code has it */
     const struct evalsnoop_name *name;
-    bool is_sole; /* no code can be left from another version */
+    bool is_sole; /* no code from another version of the file can be running */
 };
 
 static struct timespec started;
@@ -46,7 +46,8 @@ static bool is_newer_than_start(const struct stat *file)
                                                   : file->st_ctim.tv_nsec > started.tv_nsec;
 }
 
-/* A deploy may turn a link on the way, such as "current", to files that are old themselves. */
+/* Whether a symbolic link on the path is newer than the interpreter. A deploy may point a link such
+ * as "current" at other files, which are old themselves. */
 static bool has_new_link(char *path)
 {
     bool found = false;
@@ -90,8 +91,9 @@ static void set_version(struct evalsnoop_lane *lane, struct evalsnoop_text path,
                                        .name = evalsnoop_string(version), .file = path});
 }
 
-/* Adds the version to lane->name, and makes its path absolute. False if there is no such file.
- * `is_old` tells whether that name has led to that text ever since the start. */
+/* Adds the version to lane->name, and makes its path absolute. Returns false if there is no such
+ * file. Sets `is_old` if the name has led to this same version ever since the interpreter
+ * started. */
 static bool stamp(struct evalsnoop_lane *lane, struct evalsnoop_text name, bool was_just_read,
                   bool *is_old)
 {
@@ -110,7 +112,8 @@ static bool stamp(struct evalsnoop_lane *lane, struct evalsnoop_text name, bool 
     return true;
 }
 
-/* Without memory it is forgotten, and the file is later judged by its age alone. */
+/* Keeps lane->name as the file's version. Without memory that is skipped, and the file is later
+ * judged by its age alone. */
 static void remember(struct evalsnoop_lane *lane, const void *key, struct file *file, bool is_sole)
 {
     struct files *files = &lane->files;
@@ -125,6 +128,7 @@ static void remember(struct evalsnoop_lane *lane, const void *key, struct file *
     }
 }
 
+/* Puts the file's path and version in lane->name. */
 static void look_up(struct evalsnoop_lane *lane, struct evalsnoop_text name, bool was_just_read)
 {
     evalsnoop_compose(&lane->name, &(struct evalsnoop_description){.file = name});
@@ -168,7 +172,7 @@ void evalsnoop_name_file(struct evalsnoop_lane *lane, const void *code)
 {
     struct evalsnoop_description description = {.line = 0};
     evalsnoop_adapter->describe_code(code, &description);
-    if (description.generated_in.length) { /* each such function has lines of its own */
+    if (description.generated_in.length) { /* each generated function counts as a file of its own */
         const struct evalsnoop_name *name = &lane->name;
         evalsnoop_compose(&lane->name, &description);
         snprintf(lane->subject, EVALSNOOP_NAME_BYTES, "<%.*s, %.*s", (int)name->name_size,

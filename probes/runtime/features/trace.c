@@ -1,4 +1,6 @@
-/* The timeline: one event for each thing that happens in a selected call. */
+/* The events of a trace: one for each thing that happens in a call of a selected function. Unlike
+ * records, they are not summed. They collect in the share's array, which is sent when it is full
+ * and at each flush. */
 #include "trace.h"
 
 #include "../core/adapter.h"
@@ -6,9 +8,12 @@
 #include "per_event.h"
 
 enum {
-    LANE_SHIFT = 40, /* in a call's number, which must survive a JSON reader's doubles */
+    /* A call's number has its lane's from this bit up. It must stay exact in the doubles of a JSON
+     * reader. */
+    LANE_SHIFT = 40,
 };
 
+/* A function's module is named under the id that follows the function's own. */
 static void send_module(struct share *share, struct call *call)
 {
     struct evalsnoop_name *name = &share->lane->name;
@@ -101,7 +106,8 @@ bool evalsnoop_trace_step(const void *frame, const void *code, uint32_t line)
         if (!function || !function->selected)
             continue;
         wanted = true;
-        /* Before its first line, a frame with no call may just not have been entered yet. */
+        /* Only the start of a line may open a call. Before its first line, a frame that has no call
+         * may simply not have reached its entry hook yet. */
         struct call *call = line ? watched_call(share, frame, features)
                                  : (struct call *)table_find(&share->calls, frame);
         if (!call || !call->number)

@@ -9,7 +9,8 @@
 void evalsnoop_trace_call(struct share *share, struct call *call, enum evalsnoop_event_kind kind,
                           uint16_t flags, uint64_t now);
 
-/* `line` is the one that starts here, or 0. Returns whether a trace wants this code's steps. */
+/* Call before an instruction. `line` is the line that starts there, or 0. Returns whether some
+ * trace wants to see every instruction of this code. */
 bool evalsnoop_trace_step(const void *frame, const void *code, uint32_t line);
 
 #pragma GCC visibility pop

@@ -1,9 +1,11 @@
-/* Threads that run with no common lock, each in a lane of its own.
+/* Forgetting code, types and frames that the interpreter frees. Lanes know these by address, so the
+ * next thing at the same address would otherwise be counted under the old name.
  *
- * With a GIL, the thread that notices a tracer or frees some code holds the only lane that must
- * know. Here the others run on, so they get mail: a flag in their thread-local storage, which they
- * test beside the call for attention, and a list of freed addresses. A lane whose thread is blocked
- * would never read that list, so the sender steps into it and does the work itself. */
+ * With a GIL, the thread that frees something is inside the only lane that must know. With no
+ * common lock each thread has a lane of its own, and the others run on meanwhile. So they get mail:
+ * the address goes on a list in their lane, and a flag is set in their thread-local storage, which
+ * they test at their next hook. A thread that is blocked would never read that list, so the sender
+ * enters its lane and does the work itself. */
 #include "forget.h"
 
 #include <string.h>
@@ -15,7 +17,7 @@
 
 enum {
     FIRST_INBOX_BYTES = 4096,
-    MAX_INBOX_BYTES = 1 << 20, /* for a thread that stays in machine code */
+    MAX_INBOX_BYTES = 1 << 20, /* a limit for threads that stay in machine code, and read no mail */
 };
 
 void evalsnoop_forget(const void *address)
@@ -37,7 +39,8 @@ void evalsnoop_forget(const void *address)
         &counters->ignored[evalsnoop_cache_index(address, EVALSNOOP_IGNORED_CACHE_SIZE)];
     if (*ignored == address)
         *ignored = NULL;
-    /* Its record is taken until the next flush, so the key becomes one that no type has. */
+    /* The type's records keep their counts until the next flush, so no other type may have this
+     * entry of the cache before then. It is given an address that no type has. */
     const void **type = &counters->types[evalsnoop_cache_index(address, EVALSNOOP_TYPE_CACHE_SIZE)];
     if (*type == address)
         *type = counters;
@@ -74,6 +77,8 @@ void evalsnoop_read_mail(struct evalsnoop_lane *lane)
         forget(inbox.freed[i]);
     if (inbox.freed)
         evalsnoop_free_pages(inbox.freed, inbox.bytes);
+    /* Some addresses did not fit in the mailbox, so nothing that is known by address can be
+     * trusted. */
     if (inbox.overflowed) {
         evalsnoop_flush(lane);
         evalsnoop_lane_forget_all(lane);
@@ -111,7 +116,7 @@ static void post(struct mailbox *mailbox, const void *address)
     evalsnoop_unlock(&mailbox->lock);
 }
 
-/* The caller is visiting the lane. */
+/* Forgets the address in a lane for which the caller has called begin_visit(). */
 static void forget_in(struct evalsnoop_lane *lane, const void *address)
 {
     struct evalsnoop_lane *own = evalsnoop_thread.lane;

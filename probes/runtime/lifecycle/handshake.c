@@ -1,11 +1,13 @@
-/* How an interpreter that is starting learns what its tracers want, with no help from a loader.
+/* The handshake: how an interpreter that is starting learns what its tracers want, with no help
+ * from a loader.
  *
- * An exec empties the control block. The loader could write it again, but it may be slow, busy or
- * stopped, and the program would have to wait or go uncounted. The BPF program runs at once, and
- * knows whether this process is followed. It must never write to a process, but it can send a
- * signal, which arrives before the probe returns. So the interpreter asks it questions that take a
- * yes or a no: first whether it is wanted, and then for the tracer's slot, bit by bit. That takes
- * about a millisecond. A bystander asks one question of each tracer. */
+ * After an exec the control block's slots are empty. The loader could write them again, but it may
+ * be slow, busy or stopped, and the program would have to wait or go uncounted. The BPF program
+ * runs at once, and knows whether this process is followed. It must never write to a process, but
+ * it can send a signal, which arrives before the probe returns. So the interpreter asks it
+ * questions that take a yes or a no: first whether it is wanted, and then for the tracer's slot,
+ * bit by bit. That takes about a millisecond. A process that is not wanted asks just one question
+ * of each tracer. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -25,7 +27,8 @@ static void on_signal(int number)
     answered |= number == EVALSNOOP_YES_SIGNAL;
 }
 
-/* A signal that the host program handles itself is left alone. */
+/* Installs a handler, and saves the old action in `usual`. Returns false, and changes nothing, if
+ * the host program handles the signal itself. */
 static bool borrow_signal(int number, struct sigaction *usual)
 {
     struct sigaction ours = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
@@ -88,7 +91,8 @@ static bool spell_slot(uint32_t lease, struct evalsnoop_slot *slot)
     return true;
 }
 
-/* Where this finds no place, the loader finds none either, and tells the user why. */
+/* If no slot is free, or another tracer follows live objects already, this does nothing. The loader
+ * then finds the same, and tells the user why. */
 static void fill_slot(const struct evalsnoop_slot *request)
 {
     for (int number = 0; number < EVALSNOOP_SLOTS; number++) {
@@ -104,7 +108,8 @@ static void fill_slot(const struct evalsnoop_slot *request)
     }
 }
 
-/* One that cannot hear the answer still says hello, so that the tracer knows what it missed. */
+/* A process that cannot receive the answer's signal still says hello, so that the tracer knows that
+ * it has missed this start. */
 static bool greet(uint32_t lease, bool can_hear)
 {
     static struct evalsnoop_slot request; /* too large for a small stack */

@@ -5,8 +5,9 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Asks the holders of these leases whether they want this process, and fills a slot for each that
- * does, if the control block's state allows. Returns the leases of those that want it. */
+/* Asks the holders of these leases, a bit for each, whether they want this process. Fills a slot
+ * for each that does, if the control block's state allows. Returns the leases of those that want
+ * it. */
 uint32_t evalsnoop_greet_tracers(uint32_t leases);
 
 /* Those of the leases whose loaders have taken note of this process. */

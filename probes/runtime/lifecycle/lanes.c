@@ -1,4 +1,5 @@
-/* Adding tracers to a lane, and removing them. */
+/* Making lanes, and adding and removing the shares that tracers have in them. This is the one
+ * module that sets up and releases the state of every feature. */
 #include "lanes.h"
 
 #include <string.h>
@@ -16,7 +17,8 @@
 #include "../features/shadow_stack.h"
 #include "../features/source_files.h"
 
-/* Lanes are never unmapped or unlinked, so the list can be walked without this. */
+/* This guards the adding of lanes. They are never unmapped or unlinked, so the list can be walked
+ * without it. */
 static uint32_t list_lock;
 
 struct evalsnoop_lane *evalsnoop_new_lane(const void *lock)
@@ -50,7 +52,7 @@ void evalsnoop_lanes_after_fork(void)
 
 void evalsnoop_settle(struct evalsnoop_lane *lane)
 {
-    /* A batch may fill up meanwhile, and a flush comes back here. */
+    /* A batch may fill up while counts are moved into it, and its flush would call this again. */
     if (lane != evalsnoop_thread.lane || lane->settling)
         return;
     lane->settling = true;
@@ -84,7 +86,8 @@ static void add_share(struct evalsnoop_lane *lane, int number, uint64_t token)
          !(share->live = evalsnoop_live_new(share)))) {
         if (share)
             free_share(share);
-        /* Or the slot has just gone, and nobody listens. */
+        /* The cause may also be that the slot has just been withdrawn, but then nobody receives
+         * this. */
         evalsnoop_send(
             &(struct evalsnoop_message){.kind = EVALSNOOP_MESSAGE_NO_MEMORY, .token = token});
         return;
@@ -113,7 +116,8 @@ static void remove_share(struct evalsnoop_lane *lane, int number, bool release)
         free_share(share);
 }
 
-/* The counters start from nothing for every new set of tracers. */
+/* Works out what the lane's shares want between them. The lane's counters are common to all
+ * tracers, so they start from zero whenever one comes or goes. */
 static void reset(struct evalsnoop_lane *lane)
 {
     uint64_t before = lane->features;

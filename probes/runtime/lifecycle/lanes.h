@@ -13,13 +13,15 @@ void evalsnoop_lanes_after_fork(void);
  * calling thread is the one inside the lane. */
 void evalsnoop_settle(struct evalsnoop_lane *lane);
 
-/* Makes the lane's tracers those of the slots in force. */
+/* Flushes the lane, and gives it a share for each slot in force and for no other. */
 void evalsnoop_lane_update(struct evalsnoop_lane *lane);
 
-/* Drops the tracers and their data. If some thread was changing them, their memory is leaked. */
+/* Drops the shares and their data without sending it, in a forked child. `is_intact` is false if
+ * another thread was inside the lane at the fork. The shares may then be half changed, so their
+ * memory is leaked. */
 void evalsnoop_lane_abandon(struct evalsnoop_lane *lane, bool is_intact);
 
-/* Tells the lane's tracers EVALSNOOP_MESSAGE_ACTIVE or EVALSNOOP_MESSAGE_GOODBYE. */
+/* Sends EVALSNOOP_MESSAGE_ACTIVE or EVALSNOOP_MESSAGE_GOODBYE to the lane's tracers. */
 void evalsnoop_lane_tell(struct evalsnoop_lane *lane, enum evalsnoop_message_kind kind);
 
 #pragma GCC visibility pop

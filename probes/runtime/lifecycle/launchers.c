@@ -1,9 +1,9 @@
-/* The tracers that launched this process, as EVALSNOOP_LAUNCHERS_VARIABLE names them.
+/* The tracers that launched this process, as EVALSNOOP_LAUNCHERS_VARIABLE lists them.
  *
  * A tracer cannot attach to a binary before it has seen it run, so the first interpreter of each
- * binary waits for that. The variable outlives the tracer, in whatever the command leaves running,
- * so the wait needs a sign of life: the tracer's reply in the control block, or its state in /proc.
- */
+ * binary waits for that. But the variable can outlive the tracer, in whatever the command leaves
+ * running. So an interpreter waits only while there is a sign of life: the tracer's reply in the
+ * control block, or its state in /proc. */
 #include "launchers.h"
 
 #include <stdlib.h>
@@ -46,11 +46,12 @@ static bool shares_namespaces(const struct launcher *launcher)
     return sum == launcher->namespaces;
 }
 
-/* Its letter in /proc; 'X' if it is gone or takes on no more processes; UNSEEN if we cannot tell.
- */
+/* The launcher's state, as a letter of /proc/PID/stat. It is 'X' if the launcher is gone or takes
+ * on no more processes, and UNSEEN if other namespaces hide it. */
 static char state_of(const struct launcher *launcher)
 {
-    /* An interpreter may bring an snprintf() of its own, which knows less. */
+    /* The path is built by hand, because an interpreter may replace snprintf() with one that lacks
+     * some formats. */
     char path[64] = "/proc/", text[512];
     size_t digits = strspn(launcher->digits, "0123456789") % 32;
     memcpy(path + strlen("/proc/"), launcher->digits, digits);
@@ -77,7 +78,8 @@ static bool has_a_slot(const struct launcher *launcher)
 
 static enum launcher_wait check(const struct launcher *launcher, enum evalsnoop_reply reply)
 {
-    /* One tracer may want several slots, so the first is not enough while it is attaching. */
+    /* One loader may want several slots, so having one is not enough while it is still
+     * attaching. */
     if (launcher->features & ~evalsnoop_control.features || reply == EVALSNOOP_REPLY_DECLINED ||
         (launcher->only_pid && launcher->only_pid != (uint64_t)getpid()) ||
         (reply != EVALSNOOP_REPLY_ATTACHING && has_a_slot(launcher)))

@@ -5,15 +5,17 @@
 
 #pragma GCC visibility push(hidden)
 
+/* In the order of how much reason they give to wait. */
 enum launcher_wait {
     LAUNCHER_SETTLED, /* it has armed this process, or never will */
-    LAUNCHER_READY,   /* it wants this process, which has no slot of it yet */
+    LAUNCHER_READY,   /* it is attached, but its request is in no slot yet */
+    /* It is alive, but shows no sign of being at work. */
     LAUNCHER_SILENT,
     LAUNCHER_BUSY, /* it is at work, perhaps on attaching to this binary */
 };
 
-/* The most that any tracer that launched this process gives reason to wait. `replies` is a copy of
- * those in the control block. */
+/* The highest state of any tracer that launched this process. `replies` is a copy of those in the
+ * control block. */
 enum launcher_wait evalsnoop_check_launchers(const __u8 *replies);
 
 #pragma GCC visibility pop

@@ -1,9 +1,9 @@
 /* Start-up: being traced from the first bytecode.
  *
- * A new interpreter arms itself for the tracers that are attached to its binary (questions.c), and
- * gives a tracer that launched it the time to attach (launchers.c). It also gives each loader a
- * moment to read its command line and open its root folder, which a short program would outrun. A
- * bystander never waits. */
+ * A new interpreter arms itself for the tracers that are attached to its binary (handshake.c), and
+ * gives a tracer that launched it the time to attach (launchers.c). It also waits briefly for each
+ * loader to read its command line and open its root folder, because a short program would be gone
+ * before that. A process that no tracer wants never waits. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -21,9 +21,10 @@
 #include "launchers.h"
 #include "threads.h"
 
-/* For a loader that shows no sign of being at work. */
+/* How long to wait for a loader that shows no sign of being at work. */
 #define PATIENCE_NS (80 * MILLISECOND)
-/* For the first attach to a binary. On a busy host the kernel can take seconds over that. */
+/* How long to wait at most. On a busy host, the first attach to a binary can take the kernel
+ * seconds. */
 #define ATTACH_PATIENCE_NS (6000 * MILLISECOND)
 #define SHORTEST_NAP_NS (MILLISECOND / 5)
 #define LONGEST_NAP_NS (5 * MILLISECOND)
@@ -38,10 +39,12 @@ static uint32_t held_leases(void)
 
 static void await_tracers(void)
 {
-    /* Sets of leases. The latter want us, but their loaders do not know. */
+    /* These are sets of leases: the tracers that have been asked, and those that want this process
+     * but whose loaders have not yet taken note of it. */
     uint32_t greeted = 0, unaware = 0;
     for (uint64_t began = 0, last_sign = 0;;) {
-        /* Read first: a tracer that says that it is ready holds its lease already. */
+        /* The replies are read before the leases, so that the lease of a tracer that says it is
+         * ready is sure to be seen as held. */
         __u8 replies[EVALSNOOP_LAUNCHERS];
         for (int index = 0; index < EVALSNOOP_LAUNCHERS; index++)
             replies[index] = LOAD(evalsnoop_control.replies[index]);
@@ -60,15 +63,17 @@ static void await_tracers(void)
             last_sign = now;
         if (now - last_sign > PATIENCE_NS || now - began > ATTACH_PATIENCE_NS)
             return;
-        /* We could not hear that tracer's answers, so its loader must write the slot. */
+        /* The handshake with that tracer has not filled a slot, so its loader must write one. */
         if (launchers == LAUNCHER_READY)
             STORE(evalsnoop_control.state, EVALSNOOP_STATE_WAITING);
-        /* Many interpreters may be waiting, and the loader needs the processor. */
+        /* The naps grow longer, because many interpreters may be waiting and the loader needs the
+         * processor. */
         uint64_t nap = SHORTEST_NAP_NS + (now - began) / 8;
         evalsnoop_sleep(nap < LONGEST_NAP_NS ? nap : LONGEST_NAP_NS);
     }
 }
 
+/* Leaves a sign that BPF can read as the process ends. See EVALSNOOP_MARK_SIGNAL. */
 static void mark_as_started(void)
 {
     struct sigaction action;
@@ -103,7 +108,7 @@ void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size)
     if (evalsnoop_adapter)
         return;
     int saved = errno;
-    on_load(); /* a host's own constructor may come first */
+    on_load(); /* a host program may call this from a constructor that runs before ours */
     evalsnoop_before_flush = evalsnoop_settle;
     evalsnoop_adopt(adapter, size);
     pthread_atfork(NULL, NULL, after_fork);

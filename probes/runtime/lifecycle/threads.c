@@ -1,4 +1,9 @@
-/* Threads entering and leaving lanes, and what happens to all lanes at a fork and at the end. */
+/* Threads entering and leaving lanes, their housekeeping, and what happens to all lanes at a fork
+ * and at the end.
+ *
+ * The runtime starts no thread, so all its work is done by the interpreter's threads. Each catches
+ * up with the tracers when it enters a lane, when one asks for attention, and after every few
+ * thousand events. A thread that enters with no lock gets a lane of its own. */
 #include "threads.h"
 
 #include <pthread.h>
@@ -31,7 +36,7 @@ static void set_owner(struct evalsnoop_lane *lane, struct evalsnoop_thread *owne
     evalsnoop_unlock(&lane->mailbox.lock);
 }
 
-/* The lane keeps its data and what it knows, for the next thread. */
+/* The lane keeps its data and the names that it knows, and the next new thread takes it over. */
 static void on_thread_end(void *address)
 {
     struct evalsnoop_lane *lane = address;
@@ -42,7 +47,8 @@ static void on_thread_end(void *address)
     STORE(lane->lock, NULL);
 }
 
-/* pthread_once() always calls futex(), which a seccomp filter for one thread may not allow. */
+/* This does not use pthread_once(), which always calls futex(). The seccomp filter of a program
+ * with one thread may not allow that. */
 static void create_key_once(void)
 {
     static uint32_t lock, created;
@@ -74,7 +80,8 @@ static void flush_if_old(struct evalsnoop_lane *lane, uint64_t now)
         evalsnoop_flush(lane);
 }
 
-/* Runs `action` on every lane that no other thread is inside. Returns whether that was all. */
+/* Runs `action` on every lane that no other thread is inside. Returns whether that was all of
+ * them. */
 static bool visit_lanes(void (*action)(struct evalsnoop_lane *lane))
 {
     bool all = true;
@@ -89,7 +96,8 @@ static bool visit_lanes(void (*action)(struct evalsnoop_lane *lane))
     return all;
 }
 
-/* Nobody may ever enter the lane again, to give that tracer's memory back. */
+/* Frees the shares of tracers that have gone from an idle lane. That cannot be left to the next
+ * thread that enters it, because there may never be one. */
 static void drop_departed(struct evalsnoop_lane *lane)
 {
     for (int number = 0; number < EVALSNOOP_SLOTS; number++) {
@@ -100,6 +108,7 @@ static void drop_departed(struct evalsnoop_lane *lane)
     }
 }
 
+/* Brings the calling thread and its lane up to date with the tracers. */
 static void catch_up(struct evalsnoop_lane *lane)
 {
     if (LOAD(evalsnoop_thread.mail))
@@ -122,12 +131,14 @@ static void catch_up(struct evalsnoop_lane *lane)
         evalsnoop_thread.opcodes_since = lane->opcodes_since;
         evalsnoop_thread.previous_opcode = EVALSNOOP_NO_OPCODE;
     }
-    /* Another lane may take the next call for attention. This one then learns at its first hook. */
+    /* A thread in another lane may clear `attention` before this one sees it. With no budget left,
+     * this one finds out about the new tracer at its first hook. */
     if (!lane->features)
         evalsnoop_thread.budget = 0;
 }
 
-/* The thread may be killed at any moment now, and must hold no lock then. */
+/* Whether another thread has closed the lanes. This one may then be killed at any time, so it must
+ * stay out of its lane and hold no lock. */
 static bool is_shut_out(void)
 {
     const struct evalsnoop_thread *closer = LOAD(closing_thread);
@@ -149,7 +160,7 @@ void evalsnoop_housekeep(void)
     catch_up(lane);
     if (lane->features)
         flush_if_old(lane, evalsnoop_now_ns());
-    if (is_shut_out()) /* it may just have cleared the mail that said so */
+    if (is_shut_out()) /* catch_up() may just have cleared the mail that said so */
         evalsnoop_leave();
 }
 
@@ -161,12 +172,14 @@ void evalsnoop_enter(const void *lock)
     struct evalsnoop_lane *lane = lock ? evalsnoop_find_lane(lock) : evalsnoop_thread.own_lane;
     if (!lane && !(lane = lock ? evalsnoop_new_lane(lock) : take_own_lane()))
         return;
-    /* The interpreter's lock excludes all but a thread that pays a short visit. */
+    /* The interpreter's own lock keeps other threads out, except for one that has called
+     * begin_visit(). */
     evalsnoop_lock(&lane->view.running);
     lane->view.activity++;
     evalsnoop_thread.lane = lane;
     evalsnoop_thread.counters = &lane->counters;
-    lane->settling = true; /* nothing is its own yet: the time since the last hold is nobody's */
+    /* A flush in catch_up() must not record the time since the last hold as this thread's. */
+    lane->settling = true;
     catch_up(lane);
     lane->settling = false;
     if (offers_gil())
@@ -185,12 +198,14 @@ void evalsnoop_leave(void)
     struct evalsnoop_lane *lane = evalsnoop_thread.lane;
     if (!lane)
         return;
-    /* A tracer that came while C code held the lock would miss that hold. */
+    /* A tracer that attached while C code held the lock has not been noticed, and would miss this
+     * hold. */
     if (EVALSNOOP_UNLIKELY(has_missed_news(lane)) && offers_gil() && !is_shut_out())
         catch_up(lane);
     if (lane->features) {
         evalsnoop_settle(lane);
-        /* Settling the time held has just read the clock. */
+        /* If holds are timed, evalsnoop_settle() has just read the clock, which saves reading it
+         * again. */
         bool has_time = lane->features & EVALSNOOP_FEATURE_GIL;
         flush_if_old(lane, has_time ? lane->view.holder.since_ns : evalsnoop_now_ns());
     }
@@ -213,7 +228,8 @@ void evalsnoop_retire(const void *lock)
     }
     if (!evalsnoop_try_lock(&lane->view.running))
         return; /* its holder never let go */
-    /* The tracers stay, to be told goodbye. What they knew by address is void. */
+    /* The shares stay, so that their tracers can be told goodbye. But the addresses that they know
+     * were those of the interpreter that has ended. */
     evalsnoop_flush(lane);
     evalsnoop_lane_forget_all(lane);
     evalsnoop_gil_drop_waiters(lane);
@@ -225,7 +241,8 @@ static void tell_goodbye(struct evalsnoop_lane *lane)
 {
     if (lane->features) {
         evalsnoop_lane_tell(lane, EVALSNOOP_MESSAGE_GOODBYE);
-        STORE(evalsnoop_control.attention, 1); /* if the process goes on, it must say so */
+        /* If the process goes on, its next hook tells the tracers so. */
+        STORE(evalsnoop_control.attention, 1);
     }
 }
 
@@ -262,7 +279,7 @@ void evalsnoop_close_lanes(void)
     evalsnoop_goodbye();
 }
 
-/* What the child has inherited is the parent's to send. */
+/* The child drops the counts that it has inherited, because the parent will send them. */
 void evalsnoop_threads_after_fork(void)
 {
     evalsnoop_lanes_after_fork();
