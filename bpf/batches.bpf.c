@@ -1,4 +1,15 @@
-/* Receives the messages of probed interpreters, and answers their questions.
+/* The program behind evalsnoop:message, which receives all that probed interpreters send.
+ *
+ * An interpreter sums its events into records, and fires the probe when it has a batch of them.
+ * This program then reads the batch out of the process and adds it to hash maps, which the loader
+ * drains. It also answers the handshake of an interpreter that is starting. Each tracer loads a
+ * copy of its own, which knows its messages by their token. The parts, each built on the one
+ * before:
+ *
+ *     batches_forward.bpf.h      passes names and the events of a trace on to the loader
+ *     batches_store.bpf.h        adds records up
+ *     batches_lanes.bpf.h        reads records and counters out of the process
+ *     batches_final_read.bpf.h   does so once more as the process ends
  *
  * A uprobe program can be preempted, so there is no per-CPU scratch space here. All that a message
  * says comes from an untrusted process. */
@@ -7,9 +18,11 @@
 
 #define FLUSH_BUDGET (16 * EVALSNOOP_BATCH_RECORDS)
 
-struct evalsnoop_slot request; /* with lease 0; its token is 0 unless newcomers are wanted */
+/* The slot that the handshake gives to new interpreters, with its lease left 0. Its token is 0
+ * unless they are wanted. */
+struct evalsnoop_slot request;
 
-/* The new processes that the loader has taken note of. It alone writes this. */
+/* The new processes that the loader has taken note of. Only the loader writes this. */
 GROWING_MAP(__u64, __u8, ES_MAX_FOLLOWED) known SEC(".maps");
 
 static __always_inline void set_standing(__u64 process, __u32 standing, __u32 attachment)
@@ -22,7 +35,8 @@ static __always_inline void set_standing(__u64 process, __u32 standing, __u32 at
         lose(ES_LOSS_PROCESS_EVENTS, 1);
 }
 
-/* probes/runtime/questions.c asks. */
+/* Whether to answer yes to a message of the handshake. probes/runtime/lifecycle/handshake.c is the
+ * side that asks. */
 static __always_inline bool answer(const struct evalsnoop_message *message, __u64 process,
                                    __u32 attachment)
 {
@@ -57,8 +71,8 @@ static __always_inline void take_flush(__u64 process, __u64 lane, __u64 end)
         lose(ES_LOSS_UNREADABLE, 1);
 }
 
-/* These two are apart from on_message(), so that what they keep on the stack is not there during a
- * flush, whose calls go deep. */
+/* The next two are not inlined into on_message(). A flush makes deep calls, and needs the stack
+ * space that their variables would take. */
 static __noinline __u64 current_process(void)
 {
     return followed_id((struct task_struct *)bpf_get_current_task());
@@ -101,7 +115,8 @@ int BPF_KPROBE(on_message, const struct evalsnoop_message *address)
     return 0;
 }
 
-/* Never runs. Being attached keeps the lease's semaphore up. */
+/* This never runs, as its probe is never hit. Being attached keeps that probe's semaphore up, which
+ * tells the interpreter that this tracer is alive. */
 SEC("uprobe")
 int on_lease(struct pt_regs *context)
 {

@@ -5,9 +5,9 @@
 
 enum {
     ES_MAX_LANES = 1 << 16,    /* of one process */
-    ES_SHORT_NAME_BYTES = 248, /* of a struct evalsnoop_name that can be spilled */
+    ES_SHORT_NAME_BYTES = 248, /* the largest struct evalsnoop_name that can be spilled */
     ES_NAME_HEADER_BYTES = __builtin_offsetof(struct evalsnoop_name, text),
-    ES_THREAD_NAME_BYTES = 16, /* of the kernel's name, which is the text for a thread with none */
+    ES_THREAD_NAME_BYTES = 16, /* for the kernel's name of a thread, sent if it has no other */
     ES_SPILLED_RECORDS = 9,    /* so that a page, as an entry of a map, takes a kilobyte */
 };
 
@@ -16,16 +16,17 @@ union es_lease_cookie {
     __u64 cookie;
     struct {
         __u32 lease;
-        __u32 attachment; /* a number of the loader's */
+        __u32 attachment; /* the loader's number for this attachment */
     };
 };
 
 struct es_tally_key {
     struct evalsnoop_key key;
-    __u64 process; /* its id, or 0 unless processes are kept apart */
+    __u64 process; /* the process's id if processes are counted apart, else 0 */
 };
 
-/* A record's figures, wide enough to add up for ever. */
+/* A tally is the sum of all records with one key. Its buckets are wider than a record's, so that
+ * they cannot overflow. */
 struct es_tally {
     __u64 count;
     __u64 sum[2];
@@ -34,15 +35,15 @@ struct es_tally {
     __u64 buckets[EVALSNOOP_OCTAVE_BUCKETS];
 };
 
-/* Records that found no room in a side's map, as they came. A page's key is twice its number, plus
- * its side. */
+/* Records are added up in one of two hash maps, called sides. Those that find no room there are
+ * spilled: kept as they came, in pages. A page's key is twice its number, plus its side. */
 struct es_spilled_page {
-    __u64 process; /* as in a key */
+    __u64 process; /* as in struct es_tally_key */
     __u64 count;
     struct evalsnoop_record records[ES_SPILLED_RECORDS];
 };
 
-/* The counts of records that found no room, by evalsnoop_counts_events(). */
+/* What was lost because even the pages were full, split by evalsnoop_counts_events(). */
 struct es_overflow {
     __u64 events;
     __u64 details;
@@ -53,8 +54,9 @@ struct es_lane_key {
     __u64 lane;
 };
 
-/* How much of a lane has been taken: its counters and so many of its records, as they were at this
- * odd sequence number, or at the even one before it. */
+/* A lane's mark says how much of it BPF has taken, so that nothing is taken twice: its counters and
+ * so many of its records, as they were at this odd sequence number, or at the even one before
+ * it. */
 struct es_lane_mark {
     __u64 sequence;
     __u64 records;
@@ -71,17 +73,17 @@ enum es_standing {
 
 struct es_heard {
     __u32 standing;
-    __u32 attachment; /* that it was heard through */
+    __u32 attachment; /* the one that it was heard through */
     __u32 lanes;      /* one more than the highest number of a lane that has a mark */
 };
 
 enum es_forwarded_kind {
-    ES_FORWARDED_DRAIN_REQUEST, /* the table should be drained */
+    ES_FORWARDED_DRAIN_REQUEST, /* a side is half full, so the loader should drain it */
     ES_FORWARDED_NAME,          /* a struct evalsnoop_name follows */
     ES_FORWARDED_EVENTS,        /* some struct evalsnoop_event follow */
 };
 
-/* How each record of the ring buffer begins. */
+/* The header of each item that the program forwards to the loader through its ring buffer. */
 struct es_forwarded {
     __u32 kind;
     __u32 size; /* of what follows */
@@ -90,7 +92,7 @@ struct es_forwarded {
     __u64 process;
 };
 
-/* A notice of a name that found no room in the ring buffer. */
+/* A name that found no room in the ring buffer, and waits for the loader in a map. */
 struct es_spilled_name {
     struct es_forwarded header;
     char name[ES_SHORT_NAME_BYTES];

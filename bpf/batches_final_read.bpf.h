@@ -1,14 +1,17 @@
-/* Fetching what a process still holds when it is killed, or ends or execs without saying goodbye.
+/* The final read: fetching the counts that a process has not sent when it is killed, or when it
+ * ends or execs without saying goodbye.
  *
- * This runs in its last thread, after all have left user space and before the memory goes. From
- * Linux 6.16 the scheduler's tracepoints come at that moment. Before, the exit's comes too late, so
- * the loader hooks the function that frees a thread's uprobe state, which every exit and exec calls
- * in time. Where the kernel allows neither, the process is reported as cut off. */
+ * This must run in its last thread, after all have left user space and before the memory goes. From
+ * Linux 6.16 the scheduler's tracepoints for exit and exec come at that time. In older kernels the
+ * one for exit comes too late, so the loader hooks the function that frees a thread's uprobe state,
+ * which every exit and exec calls in time. Where the kernel allows neither, the process is reported
+ * as cut off. */
 #pragma once
 
 #include "bpf/batches_lanes.bpf.h"
 
-/* Enough for the largest batch. It keeps a hostile process's exit to about a second. */
+/* This is enough steps for the largest batch, and keeps a hostile process's exit to about a
+ * second. */
 #define FINAL_READ_BUDGET (2 * EVALSNOOP_MAX_HELD_RECORDS)
 
 struct active_process {
@@ -16,8 +19,9 @@ struct active_process {
     __u64 control;
 };
 
-/* The processes that may hold data, by the kernel's own PID: by the time that this runs, the map of
- * followed processes may have let go of them. */
+/* The processes that may hold unsent data, with their ids and control blocks. The key is the PID in
+ * the root namespace. The map of followed processes will not do, because it may have dropped a
+ * process by the time of its final read. */
 GROWING_MAP(__u32, struct active_process, ES_MAX_FOLLOWED) active_processes SEC(".maps");
 
 struct line_walk {
@@ -41,7 +45,8 @@ static long take_code_lines(__u32 index, struct line_walk *walk)
     return 0;
 }
 
-/* A thread moves these counts into records before a flush, so only a rescue finds any. */
+/* Takes the counts that are still in the counters of lines. A thread moves those into records
+ * before a flush, so only the final read finds any. */
 __noinline int take_lines(struct reader *reader, __u64 slot)
 {
     if (!reader)
@@ -70,7 +75,8 @@ __noinline int take_events(struct reader *reader)
         read_word(reader, FIELD(evalsnoop_batch_view, reader->batch, events)), count);
 }
 
-/* Index 0 is the holder, and the waiters follow. */
+/* Makes a record of a hold of the GIL, or a wait for it, that the end of the process has cut short.
+ * Index 0 is the holder, and the waiters follow. */
 static long take_lock_user(__u32 index, struct reader **context)
 {
     struct reader *reader = *context;
@@ -154,15 +160,18 @@ static __always_inline int final_read_at_exit(void)
     return live_threads() == 0 ? final_read(true) : 0;
 }
 
-/* An exec has ended the other threads by now. */
+/* uprobe_free_utask() runs for every thread that exits, and at an exec. The last thread of an exit
+ * finds no live thread left. In an exec, which has ended the others by now, it finds only
+ * itself. */
 static __always_inline int final_read_at_release(void)
 {
     struct task_struct *task = (struct task_struct *)bpf_get_current_task();
     return live_threads() == BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ? final_read(true) : 0;
 }
 
-/* The kernel skips a program that has been preempted on this CPU and is not finished. The workers
- * of a pool end all at once, so each of these hooks has a second program to stand in. */
+/* The kernel skips a program if another run of it has been preempted on this CPU. That does happen
+ * when the workers of a pool all end at once, so each hook for an exit has a second program to
+ * stand in. */
 
 SEC("?raw_tp/sched_process_exit")
 int on_exiting(void *context)

@@ -1,6 +1,6 @@
-/* What is passed on to the loader as it comes: names, and the events of a trace. A large program
- * can name its functions faster than the loader reads the ring buffer, so names that find no room
- * there are spilled into a map. */
+/* What is forwarded to the loader as it comes, instead of being added up: names, and the events of
+ * a trace. Both go through a ring buffer. A large program can name its functions faster than the
+ * loader reads that, so names that find no room there are spilled into a map. */
 #pragma once
 
 #include <linux/errno.h>
@@ -22,11 +22,13 @@ struct {
     __uint(max_entries, 1);
 } forwarded SEC(".maps");
 
-/* By id: some of the names that have been passed on, and need not be again. */
+/* The ids of names that have been forwarded, and need not be again. If it fills, some names are
+ * merely sent twice. */
 GROWING_MAP(__u64, __u8, 65536) named SEC(".maps");
 GROWING_MAP(__u64, struct es_spilled_name, 1) spilled_names SEC(".maps");
 
-/* For the lanes that have had events dropped: the number after that of the last one. */
+/* For each lane whose events did not fit in the ring buffer: the number that follows that of the
+ * last one dropped. */
 GROWING_MAP(struct es_lane_key, __u64, ES_MAX_FOLLOWED) drops SEC(".maps");
 
 static __always_inline void ask_for_drain(void)
@@ -35,6 +37,8 @@ static __always_inline void ask_for_drain(void)
     bpf_ringbuf_output(&forwarded, (void *)&item, sizeof item, BPF_RB_FORCE_WAKEUP);
 }
 
+/* Copies `data` from the process into the ring buffer. The verifier needs a constant size for the
+ * reservation, and that is `room`. */
 static __always_inline bool forward(struct es_forwarded header, const void *data, const __u64 room)
 {
     __u64 size = header.size;
@@ -50,8 +54,8 @@ static __always_inline bool forward(struct es_forwarded header, const void *data
     }
     if (header.tid && size == ES_NAME_HEADER_BYTES)
         bpf_get_current_comm((char *)(item + 1) + ES_NAME_HEADER_BYTES, ES_THREAD_NAME_BYTES);
-    /* The loader looks before each report anyway. Waking it for every name would cost the target.
-     */
+    /* Waking the loader for every name would slow the target, and it reads the ring buffer before
+     * each report anyway. So it is woken only when another WAKE_EVERY_BYTES have piled up. */
     __u64 waiting = bpf_ringbuf_query(&forwarded, BPF_RB_AVAIL_DATA);
     bool crowded =
         waiting / WAKE_EVERY_BYTES != (waiting - room - ITEM_OVERHEAD) / WAKE_EVERY_BYTES &&
@@ -75,7 +79,7 @@ __noinline int spill_name(const struct es_forwarded *header, __u64 id, __u64 add
     return true;
 }
 
-/* Apart from its caller, so that its stack is not in use beside that of spill_name(). */
+/* This is not inlined, so that its stack space is free again when its caller calls spill_name(). */
 static __noinline bool copy_name(struct es_forwarded *header, const struct evalsnoop_name *name,
                                  __u32 kind)
 {
@@ -85,7 +89,8 @@ static __noinline bool copy_name(struct es_forwarded *header, const struct evals
                                                : forward(*header, name, sizeof *name);
 }
 
-/* A name that is dropped here is counted when the loader finds that it lacks it. */
+/* No loss is counted here for a name that is dropped. The loader counts it when it finds an id
+ * without a name. */
 static __noinline void forward_name(const struct evalsnoop_message *message, __u64 process)
 {
     const struct evalsnoop_name *name = (void *)message->data;
@@ -96,10 +101,11 @@ static __noinline void forward_name(const struct evalsnoop_message *message, __u
         return;
     struct es_forwarded header = {ES_FORWARDED_NAME, message->size, .process = process};
     bool sent = copy_name(&header, name, kind);
-    /* A stack must not overtake the names of its functions. */
+    /* The loader reads spilled names first, so a spilled stack could overtake its functions'
+     * names. */
     if (!sent && kind != EVALSNOOP_NAME_STACK)
         sent = spill_name(&header, id, message->data);
-    /* No other process will send the name of this thread. */
+    /* A thread's name is not remembered, since no other process will send the same one. */
     if (sent && kind != EVALSNOOP_NAME_THREAD)
         bpf_map_update_elem(&named, &id, &(__u8){1}, BPF_ANY);
 }
@@ -110,8 +116,8 @@ struct event_batch {
     struct es_lane_key lane;
 };
 
-/* The loader finds what was dropped from gaps in the numbers, and from `drops` if nothing follows.
- */
+/* The loader counts dropped events by the gaps in their numbers. `drops` tells it of a gap that no
+ * later event follows. */
 static long forward_some_events(__u32 index, struct event_batch *batch)
 {
     __u64 first = (__u64)index * EVENTS_PER_ITEM, count = batch->count - first, last;
@@ -128,7 +134,7 @@ static long forward_some_events(__u32 index, struct event_batch *batch)
     return 1;
 }
 
-/* The loader skips events whose numbers it has seen, so it does no harm to pass them on twice. */
+/* The loader skips events whose numbers it has seen, so it does no harm to forward them twice. */
 __noinline int forward_events(__u64 process, __u32 lane, __u64 events, __u64 count)
 {
     struct event_batch batch = {(void *)events, count, {process, lane}};

@@ -1,11 +1,14 @@
 /* Taking this tracer's share of a lane out of the process's memory: at a flush, or as the process
- * ends. A mark for each lane says how much has been taken, so nothing is ever taken twice. The same
- * message can arrive more than once, if the probe has several attachments, and a process can be
- * killed between sending and clearing.
+ * ends. A lane is where an interpreter keeps the counts that it has not sent; see evalsnoop/abi.h.
  *
- * The functions that are global are so for the verifier, which then goes through them only once. It
- * wants a loop's context on the stack, so each loop is given a pointer to the reader's address. All
- * the frames of a call chain share 512 bytes, and Linux 6.1 rounds each up to a multiple of 32. */
+ * The same counts can be on offer twice. A message arrives more than once if the probe has several
+ * attachments, and a process can be killed between sending and clearing. So each lane has a mark
+ * here, which says how much of it has been taken.
+ *
+ * The verifier shapes this code. Functions are global so that it goes through each only once, and
+ * it then requires a test of each pointer argument. It wants a loop's context on the stack, so each
+ * loop is given a pointer to the reader's address. All the frames of a call chain share 512 bytes,
+ * and Linux 6.1 rounds each up to a multiple of 32. */
 #pragma once
 
 #include "bpf/batches_store.bpf.h"
@@ -17,21 +20,25 @@
 /* The address of a field of a struct in the process. */
 #define FIELD(type, address, field) ((address) + __builtin_offsetof(struct type, field))
 
+/* Those of this tracer's slot. */
 const volatile __u64 token, features;
 
 GROWING_MAP(struct es_lane_key, struct es_lane_mark, ES_MAX_LANES) marks SEC(".maps");
 GROWING_MAP(__u64, struct es_heard, ES_MAX_FOLLOWED) heard SEC(".maps"); /* by process id */
 
+/* The state of one reading of a process's lanes. */
 struct reader {
     struct store store;
     __u64 lane;  /* the address of its view */
-    __u64 batch; /* the address of our part of that */
+    __u64 batch; /* the address of this tracer's batch view within that */
     __u64 array; /* the address of the records or the counts that are being read */
-    /* Counts become records with this id, and either an opcode from `ids` or a line beside it. */
+    /* Plain counts are made into records with this id. The key's `other` is an opcode's id from the
+     * array at `ids`, or, if that is 0, a line counted from `first_line`. */
     __u64 id, ids;
     __u32 first_line, length;
-    __u64 moved;  /* the address of a count that is in a record already */
-    __s32 budget; /* of reads; the process is not trusted to keep its lists short */
+    __u64 moved; /* the address of a count that is in a record already */
+    /* How many more steps it may take, since the process could make its lists endless. */
+    __s32 budget;
     __u32 failed;
 };
 
@@ -77,9 +84,9 @@ __noinline int take_records(struct reader *reader, __u64 records, __u32 count)
     return 0;
 }
 
-/* Arrays of 32-bit counts, of which most are 0 */
+/* Arrays of 32-bit counts, of opcode pairs or of lines. Most counts are 0. */
 
-/* A bit for each count of the chunk that is not. */
+/* Returns a bit for each count of the chunk that is not 0. */
 __noinline int scan_chunk(struct reader *reader, __u32 first)
 {
     __u32 counts[COUNTS_PER_CHUNK] = {0}, found = 0;
@@ -91,7 +98,8 @@ __noinline int scan_chunk(struct reader *reader, __u32 first)
     reader->failed |=
         bpf_probe_read_user(counts, length * sizeof *counts, (__u32 *)reader->array + first) != 0;
     for (int i = 0; i < COUNTS_PER_CHUNK; i++) {
-        __u64 negated = -(__u64)counts[i]; /* with no branch for the verifier to follow */
+        /* A test for 0 with no branch for the verifier to follow. */
+        __u64 negated = -(__u64)counts[i];
         barrier_var(negated);
         found |= (__u32)(negated >> 63) << i;
     }
@@ -161,7 +169,8 @@ static __always_inline void take_counters(struct reader *reader)
     }
 }
 
-/* Sets `batch`. Returns the number of our slot, or -1 if the lane does not count for us. */
+/* Sets reader->batch. Returns the number of this tracer's slot, or -1 if the lane has no share for
+ * it. */
 __noinline int find_batch(struct reader *reader)
 {
     for (int slot = 0; reader && slot < EVALSNOOP_SLOTS; slot++) {

@@ -1,8 +1,9 @@
-/* Where records are added up: in one of two hash maps. This program fills one side while the loader
- * empties the other, so the loader never deletes an entry that is being added to.
+/* Where records are added up: in one of two hash maps, called sides. This program fills one side
+ * while the loader drains the other, so the loader never deletes an entry that is being added to.
  *
  * The maps are small, and a large program can send more keys in one flush than they hold. Those
- * records are spilled into pages, which the kernel allocates only as they are needed. */
+ * records are spilled: copied as they are into pages, which the kernel allocates only as they are
+ * needed. */
 #pragma once
 
 #include "bpf/batches_forward.bpf.h"
@@ -10,12 +11,13 @@
 #define RETRIES 8
 
 const volatile bool per_process;
-const volatile __u64 side_room, page_room; /* entries */
+const volatile __u64 side_room, page_room; /* the most entries of a side, and the most pages */
 
+/* The side that is being filled. The loader flips it. */
 volatile __u32 side;
-__u64 busy[2]; /* programs at work on each side */
+__u64 busy[2]; /* how many runs of this program are using each side */
 __u64 entries[2];
-__u64 pages[2]; /* numbers given out; a few may have no page */
+__u64 pages[2]; /* how many page numbers each side has used; a few may have got no page */
 struct es_overflow overflow;
 
 /* The loader sets the sizes that are 1 here. */
@@ -28,17 +30,18 @@ struct tally_map {
 
 GROWING_MAP(__u64, struct es_spilled_page, 1) spilled_pages SEC(".maps");
 
-/* One program's use of a side. */
+/* One run's use of a side. */
 struct store {
     __u64 process;
-    __u64 page; /* the key of the one that it spills into; 0 at first */
+    __u64 page; /* the key of the page that it spills into; 0 at first */
     __u32 side;
 };
 
 static const struct es_tally empty_tally = {.min = ~0ULL};
 static const struct es_spilled_page empty_page;
 
-/* Once this has returned, the loader will not drain that side until close_store(). */
+/* Claims the side that is being filled. The loader will not drain it until close_store(). If the
+ * loader flips sides just before the claim is seen, the claim moves to the other. */
 static __always_inline struct store open_store(__u64 process)
 {
     __u32 taken = side & 1;
@@ -110,7 +113,8 @@ static __always_inline struct es_spilled_page *new_page(struct store *store)
         return NULL;
     __u64 number = 1 + __sync_fetch_and_add(store->side ? &pages[1] : &pages[0], 1);
     __u64 key = store->page = 2 * number + store->side;
-    /* The kernel refills its stock of entries from an interrupt, which a burst can outrun. */
+    /* This is tried many times, because the kernel refills its stock of map entries from an
+     * interrupt, which a burst can outrun. */
     for (int i = 0; i < 8 * RETRIES; i++)
         if (bpf_map_update_elem(&spilled_pages, &key, &empty_page, BPF_NOEXIST) != -ENOMEM)
             break;
@@ -122,7 +126,8 @@ static __always_inline struct es_spilled_page *new_page(struct store *store)
 
 static __always_inline void spill_record(struct store *store, const struct evalsnoop_record *record)
 {
-    __u64 key = store->page; /* Linux 6.1 takes no key from a function's argument */
+    /* Copied, because Linux 6.1 accepts no map key that a function's argument points to. */
+    __u64 key = store->page;
     struct es_spilled_page *page = bpf_map_lookup_elem(&spilled_pages, &key);
     if (!page || page->count >= ES_SPILLED_RECORDS)
         page = new_page(store);
@@ -138,8 +143,9 @@ static __always_inline void spill_record(struct store *store, const struct evals
     }
 }
 
-/* Global, so that the verifier goes through it once and not for each path that leads here. It must
- * call nothing: in a rescue it is the eighth frame, and older kernels allow no more. */
+/* This is global, so that the verifier goes through it once and not for each path that leads here.
+ * It must call no other function: as a process ends it is the eighth frame, and older kernels allow
+ * no more. */
 __noinline int store_record(struct store *store, const struct evalsnoop_record *record)
 {
     if (!store || !record)

@@ -11,6 +11,7 @@
 
 #define MAX_CGROUP_STEPS 65536 /* from a task's cgroup up to the root */
 
+/* The chosen cgroup's depth, and the name at each level of its path. */
 __u32 cgroup_level;
 struct es_cgroup_name cgroup_names[ES_MAX_CGROUP_LEVEL]; /* the root has none */
 

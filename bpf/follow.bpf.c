@@ -1,5 +1,8 @@
-/* Keeps the map of followed processes true across fork, exec and exit, at the moment they happen,
- * and tells the loader afterwards. It also tells of CPUs that come online. */
+/* Keeps the map of followed processes, which are those that this tracer is to trace.
+ *
+ * The map is updated in the kernel at each fork, exec and exit, so a probe that fires in a new
+ * child finds it there already. The loader is told afterwards, through a ring buffer. The same
+ * buffer wakes it when a CPU comes online. */
 #include "bpf/cgroup_path.bpf.h"
 #include "bpf/followed.bpf.h"
 #include "bpf/loss.bpf.h"
@@ -10,8 +13,9 @@ struct {
     __uint(max_entries, 512 * 1024);
 } events SEC(".maps");
 
-/* The PIDs of processes in mid-exec: /proc shows their next program, which has no id yet. The value
- * is was_probed() of the last one, since an exec wipes the mark. */
+/* The PIDs of processes that are in the middle of an exec. /proc already shows their next program,
+ * which has no id yet. The value is was_probed() for the program before, since an exec wipes the
+ * sign that it reads. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, ES_MAX_EXECS);
@@ -30,6 +34,7 @@ static __always_inline __u64 cpu_used(struct task_struct *task)
     return BPF_CORE_READ(task, se.sum_exec_runtime);
 }
 
+/* Whether the task's program has started a probed interpreter. See EVALSNOOP_MARK_SIGNAL. */
 static __always_inline bool was_probed(struct task_struct *task)
 {
     return BPF_CORE_READ(task, sighand, action[EVALSNOOP_MARK_SIGNAL - 1].sa.sa_mask.sig[0]) ==
@@ -50,7 +55,8 @@ static __always_inline __u64 follow(struct task_struct *task)
     return 0;
 }
 
-/* Whether the task is to be followed for where it is, whoever its parent is. */
+/* Whether the task is to be followed because all processes are, or all of its cgroup, whoever its
+ * parent is. */
 static __always_inline bool is_in_scope(const struct es_scope *ours, struct task_struct *task)
 {
     if (!ours->everything && !(ours->cgroup && is_in_cgroup(task)))

@@ -1,7 +1,9 @@
-/* Shared by the loader and the programs: which processes are followed, and news of them.
+/* Shared by the loader and the programs: which processes are followed, and their forks, execs and
+ * exits.
  *
- * PIDs are those of the tracer's namespace. A process id (see EsProcessInfo) is a serial number
- * above the PID. It changes on exec and is never reused, so data keyed by it cannot go astray. */
+ * PIDs are those of the tracer's namespace. A process id is not a PID: it has a serial number in
+ * the bits above the PID. It changes on exec and is never reused, so data that is keyed by it
+ * cannot be taken for another program's. */
 #pragma once
 
 #include <linux/types.h>
@@ -13,13 +15,14 @@
 #define ES_SERIAL_MASK 0x7fffffffULL
 #define ES_PROCESS_ID(serial, pid) (((serial)&ES_SERIAL_MASK) << 22 | (pid))
 
+/* Which processes are to be followed. */
 struct es_scope {
     __u64 next_serial;
-    __u32 pid_namespace; /* the inode of the tracer's */
-    __u32 children;      /* whether they are followed */
+    __u32 pid_namespace; /* the inode number of the tracer's PID namespace */
+    __u32 children;      /* whether the children of followed processes are followed */
     __u64 cgroup;        /* whether the members of a cgroup, at any depth, are followed */
-    __u32 everything;    /* whether every process with a PID is */
-    __u32 tracer_pid;    /* which never is */
+    __u32 everything;    /* whether every process that the tracer can see is followed */
+    __u32 tracer_pid;    /* the tracer itself is never followed */
 };
 
 struct es_cgroup_name {
@@ -32,7 +35,7 @@ struct es_process_event {
     __u64 parent_id;
     __u64 old_id;
     __u64 id;
-    __u64 cpu_ns;     /* at an exec or an exit, what the thread has used since it was made */
-    __u64 was_probed; /* and whether the program that ends had started a probed interpreter */
+    __u64 cpu_ns;     /* at an exec or an exit: the CPU time of the thread since it was made */
+    __u64 was_probed; /* likewise: whether the old program had started a probed interpreter */
     __u64 exit_code;  /* at an exit, as wait() gives it */
 };

@@ -1,4 +1,5 @@
-/* For every program: is this task one of ours? The loader makes all programs share these maps. */
+/* Whether a task's process is followed, and under which id. follow.bpf.c keeps these maps up to
+ * date, and the loader makes every other program share them. */
 #pragma once
 
 #include "bpf/follow.h"
@@ -27,8 +28,8 @@ static __always_inline struct es_scope *get_scope(void)
     return bpf_map_lookup_elem(&scope, &zero);
 }
 
-/* The thread's number in the tracer's namespace, or 0 if it has none there. The kernel's own
- * helper fails for tasks in deeper namespaces. */
+/* The thread's id in the tracer's PID namespace, or 0 if it has none there. The kernel's own helper
+ * for this fails for tasks in namespaces nested within that one. */
 static __always_inline __u32 visible_tid(struct task_struct *task)
 {
     struct es_scope *ours = get_scope();

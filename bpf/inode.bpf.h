@@ -1,10 +1,11 @@
-/* For programs that are attached to files. src/collect/inodes.h is the other side. */
+/* An iterator that tells the loader which inode lies behind an address of a process. Programs that
+ * are attached to files include it. inode.h says why stat() will not do. */
 #pragma once
 
 #include "bpf/inode.h"
 #include "bpf/kernel.h"
 
-struct es_inode_query inode_query; /* only the loader's main thread iterates */
+struct es_inode_query inode_query; /* one is enough, as only the loader's main thread iterates */
 
 SEC("iter/task_vma")
 int find_inode(struct bpf_iter__task_vma *context)

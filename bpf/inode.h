@@ -9,7 +9,8 @@
 
 struct es_inode {
     __u64 address; /* in the kernel, and so never shown; 0 for memory that has no file */
-    __u64 device, number, generation; /* nearly as good, but not across subvolumes of btrfs */
+    /* These tell inodes apart too, except across subvolumes of btrfs. */
+    __u64 device, number, generation;
 };
 
 struct es_inode_query {

@@ -1,4 +1,5 @@
-/* The few kernel fields that the programs read. CO-RE finds their offsets at load time. */
+/* The few kernel fields that the programs read, in place of a whole vmlinux.h. CO-RE finds their
+ * offsets at load time. Those that depend on the processor are in arch.h. */
 #pragma once
 
 #include "bpf/arch.h"

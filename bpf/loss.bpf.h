@@ -1,4 +1,4 @@
-/* Each program counts its own loss. es_bpf_take_losses() moves it into a recording. */
+/* Each program counts what it loses, by reason. The loader moves the counts into the recording. */
 #pragma once
 
 #include "bpf/kernel.h"

@@ -1,5 +1,5 @@
-/* Copies a piece of a process's memory for the loader. src/collect/peek.h says when that is needed.
- */
+/* Copies a piece of a process's memory for the loader. Yama can refuse /proc/PID/mem even to root,
+ * and reading through BPF does not need the right to ptrace. */
 #include "bpf/peek.h"
 #include "bpf/kernel.h"
 
@@ -7,8 +7,9 @@ __u64 address;
 __u32 size;
 __u8 bytes[ES_PEEK_BYTES];
 
-/* It answers with one byte, which says whether the copy worked. The loader reads only that, which
- * ends the iteration at the first thread that has memory. It may sleep, to let a page come in. */
+/* This answers with one byte, which says whether the copy worked. The loader reads only that byte,
+ * which ends the iteration at the first thread that has memory. The program may sleep, to let a
+ * page come in. */
 SEC("iter.s/task")
 int peek(struct bpf_iter__task *context)
 {

@@ -1,4 +1,5 @@
-/* Where a USDT probe's first argument is. The loader puts this in the attachment's cookie.
+/* Where a USDT probe's first argument is. The loader reads that from the probe's ELF note, and puts
+ * it in the attachment's cookie.
  *
  * libbpf can do the same, but through a struct that is private to it and changes between releases,
  * so a program that was compiled with one release reads nothing when it runs with another. */
@@ -7,9 +8,9 @@
 #include <linux/types.h>
 
 enum es_argument_kind {
-    ES_ARGUMENT_CONSTANT, /* `number` */
+    ES_ARGUMENT_CONSTANT, /* it is `number` */
     ES_ARGUMENT_REGISTER,
-    ES_ARGUMENT_MEMORY, /* `number` bytes from the address in the register */
+    ES_ARGUMENT_MEMORY, /* it is in memory, `number` bytes from the address in the register */
 };
 
 union es_probe_argument {

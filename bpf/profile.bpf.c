@@ -1,6 +1,8 @@
 /* The sampler. On a timer, and when a thread leaves the CPU, it walks that thread's Python stack.
+ *
  * Both happen on the thread itself with interrupts off, so the stack stands still and one scratch
- * area for each CPU is enough. profile.h says how the results reach the loader. */
+ * area for each CPU is enough. The timer gives samples of CPU time. The time from leaving the CPU
+ * to getting it back is a wait. profile.h says how both reach the loader. */
 #include "bpf/loss.bpf.h"
 #include "bpf/profile_machine.bpf.h"
 #include "bpf/stacks.bpf.h"
@@ -8,12 +10,15 @@
 
 const volatile bool want_native, want_kernel;
 
-__u32 side;       /* which map of tallies is being filled */
-__u32 writers[2]; /* how many programs are using each */
-__u32 timer_set;  /* which set of timers counts; src/collect/profile_timers.c says why */
+__u32 side;       /* which map of counts is being filled; the loader flips it */
+__u32 writers[2]; /* how many runs of these programs are using each */
+/* Each CPU has two timers, which take turns so that sampling does not fall into step with periodic
+ * work. This is the cookie of those whose turn it is. */
+__u32 timer_set;
 
 /* The loader sets the sizes that are 1 here. */
-MAP(LRU_HASH, __u64, __u64, 4096) early_samples SEC(".maps"); /* before it is a target */
+/* By process id: the samples taken before the loader had said how to walk its stacks. */
+MAP(LRU_HASH, __u64, __u64, 4096) early_samples SEC(".maps");
 MAP(HASH, __u64, struct es_sample_counts, 1) even_counts SEC(".maps");
 MAP(HASH, __u64, struct es_sample_counts, 1) odd_counts SEC(".maps");
 MAP(HASH, __u32, struct es_wait, 1) waiting SEC(".maps"); /* by the kernel's thread id */
@@ -66,10 +71,12 @@ static __always_inline bool walk_stack(struct task_struct *task, __u64 process,
     return loss == ES_LOSS_COUNT;
 }
 
-/* Returns the side of the tallies that may be written until leave(). */
+/* Claims the map of counts that is being filled, and returns its side. The loader will not drain it
+ * until leave(). */
 static __always_inline __u32 enter(void)
 {
-    /* Claim both first, so that the loader cannot turn between the reading and the claim. */
+    /* Both sides are claimed first, so that the loader cannot flip them between the reading of
+     * `side` and the claim. */
     __sync_fetch_and_add(&writers[0], 1);
     __sync_fetch_and_add(&writers[1], 1);
     __u32 mine = *(volatile __u32 *)&side & 1;
@@ -82,6 +89,8 @@ static __always_inline void leave(__u32 mine)
     __sync_fetch_and_add(mine ? &writers[1] : &writers[0], -1);
 }
 
+/* Sends the loader the stack that a new key stands for. Returns false if the ring buffer is
+ * full. */
 static __always_inline bool describe(struct task_struct *task, struct scratch *scratch,
                                      struct es_machine_record *machine)
 {
@@ -104,8 +113,9 @@ static __always_inline bool describe(struct task_struct *task, struct scratch *s
     return send(stack, offsetof(struct es_stack_record, frames) + size, scratch->urgent);
 }
 
-/* Adds to the tally of `key`. If that is new and there is a `scratch`, it is described. Only the
- * thread that a key belongs to ever writes its tally. */
+/* Adds to the counts of `key`. If the key is new and there is a `scratch`, its stack is sent to the
+ * loader. No atomics are needed, because only the thread that a key belongs to ever writes its
+ * counts. */
 static __always_inline bool count_under(__u64 key, struct es_sample_counts amount,
                                         struct task_struct *task, struct scratch *scratch,
                                         struct es_machine_record *machine)
@@ -180,10 +190,11 @@ static __always_inline __u64 observe(void *context, bool on_cpu, bool preempted)
     if (!stack->context.tid) /* it has ended, and is being cleared away */
         return 0;
     stack->preempted = preempted;
-    /* The JIT's code stores its position before any call that can block. */
+    /* The JIT's code stores its position before any call that can block, so the position of a
+     * thread that has blocked is up to date. */
     stack->jit = (on_cpu || preempted) && scratch->walk.depth ? scratch->walk.jit : ES_JIT_NO;
     bool unwinds = want_native || stack->jit == ES_JIT_MAYBE;
-    scratch->urgent |= unwinds; /* for the list of its libraries */
+    scratch->urgent |= unwinds; /* the loader must list its libraries while they are there */
     __u64 details = (__u64)stack->context.tid << 32 | stack->jit << 24 | scratch->walk.opcode << 8 |
                     scratch->walk.outcome << 1 | preempted;
     __u64 key = es_mix(scratch->walk.hash ^ stack->context.task, details);
@@ -193,8 +204,9 @@ static __always_inline __u64 observe(void *context, bool on_cpu, bool preempted)
             return 0;
         key = read_machine(context, task, machine, key, unwinds);
     }
-    /* Only unwinding can tell C stacks apart, so each sample goes to the loader. Waits can be far
-     * more frequent; those at the same instruction and depth share the first one's C stack. */
+    /* Only unwinding can tell C stacks apart, so each sample gets a key of its own and goes to the
+     * loader. Waits can be far more frequent, so those at the same instruction and stack pointer
+     * share the first one's C stack. */
     if (want_native && on_cpu)
         key = es_mix(key, bpf_ktime_get_ns());
     stack->record.key = key |= 1;
@@ -232,7 +244,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
     return 0;
 }
 
-struct es_sleeper sleeper; /* too large for the stack; only the loader's one thread iterates */
+/* It is too large for the stack, and only one thread of the loader iterates. */
+struct es_sleeper sleeper;
 
 /* Threads that blocked before tracing began cause no event, so the loader asks for them. */
 SEC("iter/task")

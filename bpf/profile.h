@@ -1,8 +1,9 @@
 /* Shared by the sampler and the loader.
  *
- * Samples and waits are added up in a map, under a hash of their process, thread and stack. What a
- * hash stands for goes through a ring buffer when its entry is made, after the code that it names.
- * There are two such maps, so that the loader can empty one while the other fills. */
+ * Samples and waits are added up in a map. The key is a hash of their process, context and stack.
+ * When a key is new, the stack that it stands for goes through a ring buffer, after the names of
+ * any code that the loader has not seen. There are two maps, so that the loader can drain one while
+ * the other fills. */
 #pragma once
 
 #include "bpf/loss.h"
@@ -61,6 +62,7 @@ enum es_record_kind {
     ES_RECORD_STACK,
 };
 
+/* How each item of the ring buffer begins. */
 struct es_record {
     __u32 kind;
     __u16 walker; /* this and the next are those of the process's struct es_target */
@@ -73,22 +75,26 @@ enum es_code_part {
     ES_CODE_NAME,
     ES_CODE_FILE,
     ES_CODE_LINES,
-    ES_CODE_FUNCTION, /* the first of ES_FUNCTION_TEXTS; only code with no real file has them */
+    /* The first of ES_FUNCTION_TEXTS parts, which only code with no real file has. */
+    ES_CODE_FUNCTION,
     ES_CODE_PARTS = ES_CODE_FUNCTION + ES_FUNCTION_TEXTS,
 };
 
+/* The name, file and table of lines of a code object, copied while it is alive. */
 struct es_code_record {
     struct es_record record;
     __u64 address;
     __u64 header; /* es_walk_code_header() */
     __u32 first_line;
     __u32 incomplete;
-    struct es_span parts[ES_CODE_PARTS]; /* as much as `data` holds of each, one after another */
+    /* `data` holds these one after another; each size is how much of the part it holds. */
+    struct es_span parts[ES_CODE_PARTS];
     __u8 data[2 * ES_CODE_TEXT_BYTES + ES_CODE_LINES_BYTES +
               ES_FUNCTION_TEXTS * ES_FUNCTION_TEXT_BYTES];
 };
 
-/* For native and kernel frames. It comes just before the stack record with the same key. */
+/* A thread's registers, C stack and kernel stack, for native and kernel frames. It comes just
+ * before the stack record with the same key. */
 struct es_machine_record {
     struct es_record record;
     __u32 kernel_depth;
@@ -104,7 +110,7 @@ struct es_stack_record {
     struct es_record record;
     struct es_context context;
     __u64 runtime, thread_pointer, root_frame;
-    __u64 opcode_id, thread_id; /* of a shadow stack */
+    __u64 opcode_id, thread_id; /* only from a shadow stack */
     __u32 depth;
     __u32 opcode;
     __u8 cut, unseen, preempted;
@@ -127,7 +133,7 @@ es_describe_walk(struct es_stack_record *stack, const struct es_walk *walk)
     stack->unseen = walk->outcome == ES_WALK_UNSEEN;
 }
 
-/* What the task iterator says of a thread that is blocked. */
+/* A thread that was already blocked when tracing began, as list_sleepers() reports it. */
 struct es_sleeper {
     __u64 thread_pointer;
     __u32 tid;
@@ -139,7 +145,7 @@ struct es_sleeper {
     __u64 kernel[ES_MAX_KERNEL_DEPTH];
 };
 
-/* Why a walk that ended so is dropped, or ES_LOSS_COUNT if it is kept. */
+/* The loss to count for a walk with this outcome, or ES_LOSS_COUNT if its stack can be used. */
 static inline __attribute__((always_inline, unused)) EsLoss es_walk_loss(__u32 outcome)
 {
     return outcome == ES_WALK_NO_THREAD   ? ES_LOSS_THREAD_UNREADABLE

@@ -1,18 +1,20 @@
-/* The sampler's view of an x86-64 thread: its registers and its C stack. The stack is copied, and
- * the loader unwinds it, because most binaries have no frame pointers for the kernel to follow. */
+/* Copying a thread's C stack. The loader unwinds the copy, because most binaries have no frame
+ * pointers for the kernel to follow. */
 #pragma once
 
 #include "bpf/kernel.h"
 #include "bpf/profile.h"
 
-/* C libraries put a thread's own data just above its stack, except for the first thread's. */
+/* Where the thread's stack ends. C libraries put a thread's thread-local storage just above its
+ * stack, except for the first thread's. */
 static __always_inline __u64 stack_top(struct task_struct *task, __u64 sp)
 {
     __u64 own_data = thread_pointer(task);
     return own_data > sp ? own_data : BPF_CORE_READ(task, mm, start_stack);
 }
 
-/* Page by page, because one that was never touched cannot be read. It is then left as zeros. */
+/* This copies page by page, because a page that was never touched cannot be read. That one is then
+ * left as zeros. */
 static __always_inline void copy_stack(struct task_struct *task, struct es_machine_record *machine,
                                        const __u64 pages)
 {

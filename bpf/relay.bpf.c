@@ -1,5 +1,8 @@
-/* Tells the loader of the signals that others send to it or to its command. src/collect/relay.c
- * says why. The tracepoint fires even for a signal that is ignored, blocked or already pending. */
+/* Tells the loader of the signals that others send to it or to the command that it launched.
+ *
+ * The loader passes its signals on to the command, unless the command was sent the same one, as by
+ * the terminal or systemd. A signal handler cannot tell that, but this tracepoint can. It fires
+ * even for a signal that is ignored, blocked or already pending. */
 #include "bpf/relay.h"
 #include "bpf/followed.bpf.h"
 

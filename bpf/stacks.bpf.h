@@ -1,7 +1,6 @@
-/* For programs that walk the Python stack of the current thread: the processes that can be walked,
- * the loops around walk_cpython.h, and the ring buffer that takes names and results to the loader.
- * Each program that includes this has maps of its own. src/collect/profile_stacks.h is the other
- * side. */
+/* For programs that walk the Python stack of the current thread. It has the map of processes that
+ * can be walked, the loops that drive walk_cpython.h, and the ring buffer that takes names and
+ * results to the loader. Each program that includes this has maps of its own. */
 #pragma once
 
 #include "bpf/followed.bpf.h"
@@ -11,18 +10,23 @@
 
 struct es_layout layouts[ES_MAX_LAYOUTS];
 
+/* The working space of one walk, which is far too large for the BPF stack. */
 struct scratch {
     struct es_walk walk;
     struct es_stack_record stack;
     struct es_code_record code;
     __u64 announced; /* the latest code id that the loader is known to have */
-    __u32 urgent;    /* the loader should look at the process while it is as it is now */
+    __u32 urgent;    /* wake the loader now, since it must read the process before that changes */
+    /* Some code's names did not fit in the ring buffer. */
     __u32 no_room;
 };
 
+/* What is remembered of a thread between walks. */
 struct thread_memo {
     __u64 process;
+    /* The address of its PyThreadState, which spares a search of all threads. */
     __u64 state;
+    /* Whether the loader has been woken to read its name. */
     __u64 introduced;
 };
 
@@ -30,15 +34,15 @@ MAP(LRU_HASH, __u64, struct es_target, ES_MAX_FOLLOWED) targets SEC(".maps");
 MAP(LRU_HASH, __u64, __u8, ES_MAX_KNOWN_CODES) known_codes SEC(".maps");
 MAP(ARRAY, __u32, struct scratch, 1) scratches SEC(".maps"); /* the loader makes one for each CPU */
 
-/* By the kernel's thread id. Not task storage: on 6.1, creating that calls the kernel's allocator,
- * which is not safe under the scheduler's lock. */
+/* This is keyed by the kernel's thread id. Task storage would be simpler, but on Linux 6.1 creating
+ * that calls the kernel's allocator, which is not safe under the scheduler's lock. */
 MAP(LRU_HASH, __u32, struct thread_memo, 8192) memos SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } records SEC(".maps");
 
-/* What the loops are given. */
+/* The context that bpf_loop() passes to each step. */
 struct job {
     const struct es_layout *layout;
     struct scratch *scratch;
@@ -55,7 +59,8 @@ static __always_inline bool send(void *record, __u64 size, bool urgent)
 
 static __always_inline __u64 at_most(__u64 value, __u64 limit)
 {
-    /* Otherwise the compiler may test one copy of the value and use another. */
+    /* This is in assembly so that the verifier sees the bound. The compiler might test one copy of
+     * the value and use another. */
     asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(value) : "i"(limit));
     return value;
 }
@@ -71,7 +76,8 @@ static __always_inline __u64 add_part(struct es_code_record *code, enum es_code_
     return used + size;
 }
 
-/* Returns how much of the record's data is used then. It is global, like announce_code(). */
+/* Adds one text of a generated method, and returns how much of the record's data is then used. It
+ * is global so that the verifier goes through it only once. */
 __noinline int add_function_text(__u32 cpu, __u64 which, __u64 used)
 {
     struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
@@ -80,7 +86,8 @@ __noinline int add_function_text(__u32 cpu, __u64 which, __u64 used)
     const struct es_layout *layout = &layouts[scratch->stack.record.layout % ES_MAX_LAYOUTS];
     struct es_code_record *code = &scratch->code;
     struct es_span span = es_walk_function_text(layout, &scratch->walk, which);
-    __u32 incomplete = code->incomplete; /* the loader could not fetch these later */
+    /* Restored below, as the loader could not fetch the rest of these texts later. */
+    __u32 incomplete = code->incomplete;
     used =
         add_part(code, ES_CODE_FUNCTION + at_most(which, ES_FUNCTION_TEXTS - 1), span,
                  at_most(used, sizeof code->data - ES_FUNCTION_TEXT_BYTES), ES_FUNCTION_TEXT_BYTES);
@@ -142,7 +149,7 @@ static long frame_step(__u32 index, struct job *job)
     return 0;
 }
 
-/* In these moments the memory is not, or no longer, the interpreter's. */
+/* Whether the task is in an exit or an exec, when its memory is not the interpreter's. */
 static __always_inline bool is_between_programs(struct task_struct *task)
 {
     return !BPF_CORE_READ(task, mm) || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
@@ -178,7 +185,8 @@ static __always_inline void walk_cpython(struct task_struct *task, struct job *j
     }
 }
 
-/* This runs after the follower's program, which was attached first. */
+/* A forked child is walked as its parent is. This runs after the fork hook of follow.bpf.c, which
+ * was attached first, so the child has its id already. */
 SEC("raw_tp/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {

@@ -1,5 +1,6 @@
-/* Times collections by CPython's own probes, and walks the stack after each. Collections are rare
- * enough for a record apiece. */
+/* Times garbage collections in a CPython that has no evalsnoop probes, by its own gc__start and
+ * gc__done, and walks the stack after each. Collections are rare enough for each to be sent to the
+ * loader by itself. */
 #include "bpf/stock_gc.h"
 #include "bpf/inode.bpf.h"
 #include "bpf/loss.bpf.h"
@@ -12,6 +13,8 @@ struct collection {
     __u64 generation;
 };
 
+/* Where a pause is put together with its frames. `users` is a lock, which also guards the same
+ * CPU's scratch area. */
 struct pause_buffer {
     __u64 users;
     struct es_walked_pause walked;
@@ -62,7 +65,8 @@ static __always_inline bool send_walked(struct task_struct *task, const struct e
     return send(walked, sizeof walked->pause + size, false);
 }
 
-/* Unlike the sampler, this can be preempted, so a CPU's scratch area must be claimed. */
+/* Unlike the sampler, a uprobe program can be preempted, so it must claim the CPU's scratch area.
+ * If that is taken, the pause is sent without its stack. */
 static __always_inline bool send_pause(struct task_struct *task, struct es_pause_record *pause)
 {
     __u32 cpu = bpf_get_smp_processor_id();

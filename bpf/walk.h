@@ -1,4 +1,5 @@
-/* What the frame walker (walk_cpython.h) is told about an interpreter, and what it finds. */
+/* What a stack walker is told about an interpreter, and what it finds. The walkers are
+ * walk_cpython.h and walk_shadow.h. */
 #pragma once
 
 #include "bpf/arch.h"
@@ -15,13 +16,17 @@ enum {
     ES_NO_OPCODE = 256,
 };
 
+/* The encodings that versions of CPython have used for a code object's table of lines. */
 enum es_line_format {
     ES_LINES_STEPS,     /* pairs: bytes to go on, then a change of line */
     ES_LINES_RANGES,    /* pairs: the length of a range, and its change of line */
     ES_LINES_LOCATIONS, /* entries of varying length, with columns */
 };
 
-/* Offsets in bytes, unless said otherwise. A field marked "optional" is 0 where there is none. */
+/* Where one version of CPython keeps the fields that the walker reads. The loader fills this in, so
+ * that the walker never tests a version. Each member is named for a struct and its field, and is an
+ * offset in bytes unless said otherwise. One marked "optional" is 0 where there is no such
+ * field. */
 struct es_layout {
     __u32 runtime_interpreters;
     __u32 interpreter_next;
@@ -33,10 +38,12 @@ struct es_layout {
     __u32 thread_interpreter;
     __u32 thread_id; /* holds the thread pointer */
     __u32 thread_status;
-    __u32 thread_bound_mask; /* optional: marks the one of a thread's states that is in use */
+    /* Optional: the bits of the status that mark the one of a thread's states that is in use. */
+    __u32 thread_bound_mask;
     __u32 thread_frame;
     __u32 thread_executor; /* optional: set while the thread runs code that the JIT has compiled */
-    __u32 thread_has_cframe; /* a flag: thread_frame leads to a record on the C stack */
+    /* A flag: thread_frame leads to a cframe, a struct on the C stack that points to the frame. */
+    __u32 thread_has_cframe;
     __u32 cframe_frame;
     __u32 cframe_previous;
 
@@ -82,7 +89,7 @@ struct es_layout {
 };
 
 enum es_walk_outcome {
-    ES_WALK_CUT, /* the steps or the room ran out; what a walk is until it ends otherwise */
+    ES_WALK_CUT, /* the steps or the room ran out; also the outcome while a walk is going on */
     ES_WALK_COMPLETE,
     ES_WALK_NO_THREAD, /* the list of threads could not be followed */
     ES_WALK_BAD_FRAME,
@@ -99,7 +106,8 @@ enum es_jit {
     ES_JIT_YES,
 };
 
-/* What tells the name of a generated method. */
+/* The texts from which the loader works out the name of a generated method, such as a
+ * dataclass's. */
 enum es_function_text {
     ES_FUNCTION_OWN_NAME,
     ES_FUNCTION_CALLERS_NAME,
@@ -108,13 +116,15 @@ enum es_function_text {
 };
 
 enum {
+    /* The frame was called from C, but where on the C stack is not known. */
     ES_ANCHOR_UNKNOWN = 1,
 };
 
 struct es_walked_frame {
     __u64 code;     /* an id that is never reused for different code */
     __s32 position; /* in the bytecode, in bytes; negative before the first instruction */
-    /* 0 unless the frame was called from C. Then it is the low half of an address within that C
+    /* This ties the frame to the C stack, so that native frames can be shown in between. It is 0
+     * unless the frame was called from C. Then it is the low half of an address within that C
      * call's stack frame, or ES_ANCHOR_UNKNOWN. */
     __u32 anchor;
 };
@@ -126,7 +136,8 @@ struct es_span {
     __u32 width; /* of a character; 0 if the object could not be read */
 };
 
-/* Reads are most of a sample's cost, so each fetches the neighbourhood that the next may want. */
+/* A cached stretch of the target's memory. Reads are most of a sample's cost, so each also fetches
+ * the bytes nearby, which the next may want. */
 struct es_window {
     __u64 start, end;
     __u8 bytes[ES_WINDOW_BYTES + ES_COPY_BYTES];
@@ -147,9 +158,10 @@ struct es_walk {
     __u64 code;         /* the object in code_copy */
     __u64 code_id;
     __u64 code_type;
-    __u64 file; /* the string that file_print is of */
+    __u64 file; /* the string that file_fingerprint was made from */
     __u64 file_fingerprint;
-    __u64 landmark; /* a frame that was passed; to meet it again is to go in circles */
+    /* A frame that was passed earlier; meeting it again shows that the chain is a loop. */
+    __u64 landmark;
     __u32 steps;
     __u32 at_entry; /* the latest frame was called from C */
 
@@ -167,7 +179,9 @@ struct es_walk {
     __u64 opcode_id;
 
     struct es_window frames, objects;
+    /* The latest small read from a string or a bytes object. */
     __u64 piece[ES_PIECE_WORDS];
+    /* Copies of the thread's state or of the current frame, and of the current code object. */
     __u8 copy[ES_COPY_BYTES + 8];
     __u8 code_copy[ES_COPY_BYTES + 8];
 };

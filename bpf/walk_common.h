@@ -30,12 +30,14 @@ ES_STEP bool es_walk_read(struct es_walk *walk, void *into, __u32 size, __u64 ad
 typedef __u64 es_loose_u64 __attribute__((aligned(1), may_alias));
 typedef __u32 es_loose_u32 __attribute__((aligned(1), may_alias));
 
-/* The masks are for the verifier; the loader has checked the layout. */
+/* These read a field from a copy. The mask is only for the verifier; the loader has checked that
+ * the layout's offsets are in range. */
 #define ES_FIELD(type, copy, offset) (*(const type *)&(copy)[(offset) & (ES_COPY_BYTES - 1)])
 #define ES_WORD(copy, offset) ES_FIELD(es_loose_u64, copy, offset)
 #define ES_INT(copy, offset) ((__s32)ES_FIELD(es_loose_u32, copy, offset))
 
-/* For a value that is below a power of two already, but not so that the verifier can see it. */
+/* Returns a value that is already below `limit`, a power of two, in a way that proves that to the
+ * verifier. */
 ES_STEP __u64 es_below(__u64 value, __u64 limit)
 {
     __asm__ volatile("" : "+r"(value));
@@ -59,7 +61,8 @@ ES_STEP bool es_walk_word(struct es_walk *walk, __u64 *word, __u64 address)
 }
 
 /* Returns the `size` bytes at `address`, or NULL. If the window lacks them, it is moved there and
- * takes in up to `before` and `after` more, but from no other page: that might not be resident. */
+ * also takes in up to `before` and `after` more bytes. Those never come from another page, which
+ * might not be resident. */
 ES_STEP const __u8 *es_walk_view(struct es_walk *walk, struct es_window *window, __u64 address,
                                  __u64 size, __u64 before, __u64 after)
 {

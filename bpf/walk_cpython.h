@@ -1,13 +1,14 @@
-/* The frame walker. It compiles for BPF and for user space: the file that includes it defines
- * es_walk_read() and supplies the loops, so each function here takes one step.
+/* The walker of CPython's own frames, which needs no probes. It works in steps, as walk_common.h
+ * describes, and takes every offset from a struct es_layout.
  *
  * A thread's state is found by going through the interpreter's own list for the one that holds the
  * thread pointer. Unlike thread-local storage, that list looks the same under every C library and
  * every way of linking, and it still names a thread that has let go of the GIL. The caller keeps
  * the answer, and es_walk_resume() checks it cheaply the next time.
  *
- * One read copies a code object, or several frames. Frames are reported leaf first, by a code id
- * and a position; names and lines are worked out later. The target's memory may hold anything. */
+ * One read copies a code object, or several frames. Frames are reported innermost first, by a code
+ * id and a position; names and lines are worked out later. The target's memory may hold
+ * anything. */
 #pragma once
 
 #include "bpf/walk_common.h"
@@ -40,13 +41,16 @@ ES_STEP bool es_walk_resume(const struct es_layout *layout, struct es_walk *walk
     walk->thread = walk->frame = 0;
     walk->outcome = ES_WALK_NO_THREAD;
     if (!es_walk_word(walk, &walk->interpreter, walk->runtime + layout->runtime_interpreters)) {
-        /* The page is first touched when the runtime starts, and there are no frames before. */
+        /* This is no error: the page is first touched when CPython starts, and there are no frames
+         * before that. */
         walk->interpreter = 0;
         return false;
     }
     if (!thread || !es_walk_copy(walk, walk->copy, layout->thread_bytes, thread))
         return false;
-    /* Without the mark, a state in a newer interpreter comes first, so it must be looked for. */
+    /* A thread can have a state in each interpreter. If this version does not mark the one in use,
+     * that of the newest interpreter is preferred, so an older one cannot be trusted without a
+     * search. */
     __u64 interpreter = ES_WORD(walk->copy, layout->thread_interpreter);
     if (!layout->thread_bound_mask && interpreter != walk->interpreter)
         return false;
@@ -60,7 +64,8 @@ ES_STEP bool es_walk_resume(const struct es_layout *layout, struct es_walk *walk
     return true;
 }
 
-/* When this ends, the outcome is ES_WALK_CUT if the thread has a state. */
+/* One step of the search for the thread's state. When the search ends, the outcome is ES_WALK_CUT
+ * if it has found one, so that frames can be walked. */
 ES_STEP bool es_walk_find_thread(const struct es_layout *layout, struct es_walk *walk)
 {
     if (!walk->thread) {
@@ -79,7 +84,8 @@ ES_STEP bool es_walk_find_thread(const struct es_layout *layout, struct es_walk 
 
 /* Code objects */
 
-/* Even an empty string or bytes object has room for a piece from its length on. */
+/* Reads a few words into walk->piece. Even an empty string or bytes object has that many from its
+ * length field on. */
 ES_STEP bool es_walk_piece(struct es_walk *walk, __u64 address)
 {
     const __u8 *bytes = es_walk_view(walk, &walk->objects, address, sizeof walk->piece, 0, 160);
@@ -117,8 +123,9 @@ ES_STEP struct es_span es_walk_text(const struct es_layout *layout, struct es_wa
     return (struct es_span){data, (__u32)length * width, width};
 }
 
-/* A hash of the size and the last bytes, which is where generated names differ. For a short
- * string it takes in some of the header; should that change, the code only gets a second id. */
+/* A hash of a string's size and its last bytes, which is where generated names differ. For a short
+ * string it takes in some of the object's header. Should that change, the only harm is that the
+ * code gets a second id. */
 ES_STEP __u64 es_walk_fingerprint(struct es_walk *walk, struct es_span span)
 {
     es_walk_piece(walk, span.address + span.size - sizeof walk->piece);
@@ -139,7 +146,8 @@ ES_STEP __u64 es_walk_code_header(const struct es_layout *layout, const struct e
                                 : hash;
 }
 
-/* Addresses are reused, those of the names too. Without a serial number, contents must tell. */
+/* An id for the code in code_copy. Its address will not do, nor those of its names, because
+ * addresses are reused. So where code has no serial number, some of its contents are hashed too. */
 ES_STEP __u64 es_walk_code_id(const struct es_layout *layout, struct es_walk *walk)
 {
     __u64 id = es_mix(walk->salt, es_walk_code_header(layout, walk));
@@ -154,7 +162,7 @@ ES_STEP __u64 es_walk_code_id(const struct es_layout *layout, struct es_walk *wa
         name_fingerprint == ~0ULL)
         name_fingerprint = es_walk_fingerprint(walk, es_walk_text(layout, walk, name));
     id = es_mix(es_mix(id, walk->file_fingerprint), name_fingerprint);
-    /* The size of the table of lines, and its first bytes */
+    /* Last come the size of the table of lines, and its first bytes. */
     es_walk_piece(walk, ES_WORD(walk->code_copy, layout->code_lines) + layout->bytes_size);
     __u32 data = layout->bytes_data - layout->bytes_size;
     return es_mix(es_mix(es_mix(id, walk->piece[0]), ES_PIECE(walk, data)),
@@ -245,15 +253,17 @@ ES_STEP bool es_walk_report(const struct es_layout *layout, struct es_walk *walk
 ES_STEP bool es_walk_pass_frame(const struct es_layout *layout, struct es_walk *walk,
                                 struct es_walked_frame *frames)
 {
-    /* Every whole chain begins with a call from C. */
+    /* The outermost frame of a whole chain was called from C. If it was not, the chain is half
+     * linked. */
     if (!walk->frame)
         return es_walk_end(walk, walk->at_entry ? ES_WALK_COMPLETE : ES_WALK_TORN);
     if (walk->frame == walk->landmark)
         return es_walk_end(walk, ES_WALK_TORN);
+    /* The landmark moves on at each power of two, which finds any loop (Brent's algorithm). */
     __u32 steps = walk->steps++;
     if (!(steps & (steps + 1)))
         walk->landmark = walk->frame;
-    /* A caller's frame mostly lies just below. */
+    /* A caller's frame mostly lies just below in memory, so the window reaches that way. */
     const __u8 *frame = es_walk_view(walk, &walk->frames, walk->frame, layout->frame_bytes,
                                      ES_WINDOW_BYTES - ES_COPY_BYTES, 0);
     if (!frame)
@@ -281,14 +291,17 @@ ES_STEP bool es_walk_pass_frame(const struct es_layout *layout, struct es_walk *
     return true;
 }
 
-/* After each step, code_copy holds the code of the latest frame that was reported or hidden. */
+/* One step of the walk over frames. After it, code_copy holds the code of the latest frame that was
+ * reported or hidden. */
 ES_STEP bool es_walk_frame(const struct es_layout *layout, struct es_walk *walk,
                            struct es_walked_frame *frames)
 {
     if (es_walk_pass_frame(layout, walk, frames))
         return true;
-    /* A call from C links its record first and fills in the frame afterwards. In between, the
-     * thread's stack is still the one in the record before. */
+    /* The walk has ended. If it failed at its very first frame, the thread may be entering the
+     * interpreter from C, which links a new cframe first and fills in its frame afterwards. In
+     * between, the thread's stack is still that of the cframe before, so the walk starts again from
+     * there. */
     __u64 cframe = walk->first_cframe, frame;
     if (walk->outcome <= ES_WALK_COMPLETE || !cframe || walk->depth ||
         !es_walk_word(walk, &cframe, cframe + layout->cframe_previous) ||

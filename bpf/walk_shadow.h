@@ -1,7 +1,10 @@
-/* The walker of shadow stacks, which the probe runtime keeps for any interpreter that offers
- * EVALSNOOP_FEATURE_PROFILE. It takes steps as walk_cpython.h does. walk->runtime is the control
- * block, and frames are reported by the runtime's ids, with their line as their position. The
- * target's memory may hold anything. */
+/* The walker of shadow stacks. Those are arrays of live frames, which the probe runtime keeps for
+ * each thread of an interpreter that offers EVALSNOOP_FEATURE_PROFILE; evalsnoop/abi.h has their
+ * layout.
+ *
+ * It works in steps, as walk_common.h describes. walk->runtime is the address of the control block.
+ * Frames are reported by the probe runtime's ids, with their line as their position. The target's
+ * memory may hold anything. */
 #pragma once
 
 #include "bpf/walk_common.h"
@@ -16,7 +19,7 @@ ES_STEP bool es_shadow_begin(struct es_walk *walk, __u64 token)
     walk->opcode_id = walk->shadow.thread = 0;
     __u32 state;
     __u64 offset;
-    /* Until then, the thread may not even have its own storage. */
+    /* Until the interpreter is running, the thread may not even have its thread-local storage. */
     if (!es_walk_read(walk, &state, sizeof state, ES_CONTROL_FIELD(walk, state)) ||
         state != EVALSNOOP_STATE_RUNNING)
         return es_walk_end(walk, ES_WALK_COMPLETE);
@@ -43,7 +46,8 @@ ES_STEP bool es_shadow_begin(struct es_walk *walk, __u64 token)
     return es_walk_end(walk, thread->may_have_frames ? ES_WALK_UNSEEN : ES_WALK_COMPLETE);
 }
 
-/* A frame that has not started may have any position. It then has no line and no opcode. */
+/* Returns the line at a frame's position, and notes the opcode if it is the innermost frame. A
+ * frame that has not started may have any position; it then has no line and no opcode. */
 ES_STEP __u32 es_shadow_locate(struct es_walk *walk, __u64 record,
                                const struct evalsnoop_shadow_code *code, __u64 position)
 {
