@@ -6,19 +6,23 @@ PYTHON_FILES = $(call sources,'*.py')
 TIDY = xargs -r -P $(shell nproc) -I {} clang-tidy --quiet --extra-arg=-fno-caret-diagnostics {} --
 
 .PHONY: format lint
-LINT_STEPS += lint-format lint-loader lint-bpf lint-shell lint-python
+LINT_STEPS += lint-format lint-includes lint-loader lint-bpf lint-shell lint-python
 .PHONY: $(LINT_STEPS)
 
 format: ## format the C sources
 	$(Q)clang-format -i $(C_FILES)
 
-lint: ## run clang-format, clang-tidy, shellcheck, flake8 and mypy
+lint: ## run clang-format, clang-tidy, shellcheck, flake8, mypy and the check of includes
 	$(Q)scripts/setup.sh build test lint
 	$(Q)$(MAKE) --no-print-directory $(JOBS) $(LINT_STEPS)
 
 lint-format:
 	$(call say,LINT,clang-format)
 	$(Q)clang-format --dry-run -Werror $(C_FILES)
+
+lint-includes:
+	$(call say,LINT,includes)
+	$(Q)scripts/check_includes.py
 
 # With the compiler's warnings on, this also shows that clang has none.
 lint-loader: all
