@@ -1,8 +1,10 @@
-/* CPython as the runtime sees it: its names, its frames, and arming its hooks. */
+/* CPython as the runtime sees it: its code, its frames and its threads, and arming its hooks. */
 #include "Python.h"
 
-#include "adapter.h"
+#include "allocator.h"
 #include "dispatch.h"
+#include "lines.h"
+#include "names.h"
 
 EVALSNOOP_INTERPRETER("CPython " PY_VERSION,
                       EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS |
@@ -14,16 +16,14 @@ EVALSNOOP_INTERPRETER("CPython " PY_VERSION,
 uint64_t evalsnoop_cpython_armed;
 EVALSNOOP_TLS PyObject *evalsnoop_cpython_thread_function;
 
-#define FAMILY_ROW(number, name, family) [number] = family,
-const uint8_t evalsnoop_cpython_families[] = {EVALSNOOP_EACH_OPCODE(FAMILY_ROW)};
-
-/* Set while the GIL is being dropped, when CPython's own variable is already empty. */
+/* The thread's state while it drops the GIL, by which time CPython's own variable is empty. */
 static EVALSNOOP_TLS PyThreadState *leaving;
 
-/* The linker defines this; tables.h fills the section. */
+/* The linker defines this as the start of the section that tables.h fills. */
 extern __attribute__((visibility("hidden"))) struct evalsnoop_dispatch __start_evalsnoop_dispatch;
 
-/* Threads under other GILs run on meanwhile, so every entry is valid at every moment. */
+/* Chains the stubs that these features need; dispatch.h explains. Threads under other GILs run on
+ * meanwhile, so the later links are set first, and every entry is valid at all times. */
 static void arm(uint64_t features)
 {
     const struct evalsnoop_dispatch *tables = &__start_evalsnoop_dispatch;
@@ -48,37 +48,22 @@ static void arm(uint64_t features)
         int stand_in = steps && EVALSNOOP_FUSES(opcode, family) ? family : opcode;
         void *target = steps ? tables->stepping[stand_in] : tables->after_stepping[opcode];
         __atomic_store_n(&tables->live[opcode], target, __ATOMIC_RELEASE);
-        /* This one's stepping stub sees to the store that it skips, but does not run again. */
+        /* This opcode may also do the store that follows it. Its stepping stub reports that store,
+         * but the stub does not run on a second dispatch, so the family's plain handler is used
+         * then. */
         if (steps && opcode == BINARY_OP_INPLACE_ADD_UNICODE)
             stand_in = family;
         __atomic_store_n(&tables->again[opcode], tables->handlers[stand_in], __ATOMIC_RELEASE);
     }
 }
 
-struct evalsnoop_text evalsnoop_cpython_text(PyObject *string)
-{
-    if (!string || !PyUnicode_Check(string))
-        return (struct evalsnoop_text){NULL, 0, 0};
-    return (struct evalsnoop_text){PyUnicode_DATA(string), (size_t)PyUnicode_GET_LENGTH(string),
-                                   PyUnicode_KIND(string)};
-}
-
 static const void *current_frame(void);
 static const void *caller_of(const void *frame);
 
-bool evalsnoop_cpython_starts_with(PyObject *string, const char *ascii)
-{
-    struct evalsnoop_text text = evalsnoop_cpython_text(string);
-    size_t i = 0;
-    while (ascii[i] && i < text.length &&
-           PyUnicode_READ(text.width, text.data, i) == (Py_UCS4)ascii[i])
-        i++;
-    return !ascii[i];
-}
-
-/* dataclasses, namedtuple and attrs compile a method from text, and then rename its function. So
- * the name that the user knows is found through a frame that runs the code. Nested code can be
- * shared by functions of many names, and keeps its own, except for that of dataclasses. */
+/* dataclasses, namedtuple and attrs compile a method from text, and then rename its function but
+ * not its code. So the name that the user knows is found through a frame that runs the code. Nested
+ * code can be shared by functions of many names, so it keeps its own, except for that of
+ * dataclasses. */
 static void name_generated(const PyCodeObject *code, struct evalsnoop_description *description)
 {
     static const char dataclass[] = "__create_fn__.";
@@ -116,32 +101,6 @@ static void describe_code(const void *address, struct evalsnoop_description *des
     name_generated(code, description);
 }
 
-PyObject *evalsnoop_cpython_entry(PyObject *dictionary, const char *wanted)
-{
-    Py_ssize_t position = 0;
-    PyObject *key, *value;
-    while (dictionary && PyDict_Next(dictionary, &position, &key, &value))
-        if (PyUnicode_Check(key) && PyUnicode_CompareWithASCIIString(key, wanted) == 0)
-            return value;
-    return NULL;
-}
-
-void evalsnoop_cpython_describe_type(const void *address, struct evalsnoop_description *description)
-{
-    const PyTypeObject *type = address;
-    if (type->tp_flags & Py_TPFLAGS_HEAPTYPE) {
-        description->name = evalsnoop_cpython_text(((const PyHeapTypeObject *)type)->ht_qualname);
-        description->file =
-            evalsnoop_cpython_text(evalsnoop_cpython_entry(type->tp_dict, "__module__"));
-        return;
-    }
-    const char *dot = strrchr(type->tp_name, '.'), *name = dot ? dot + 1 : type->tp_name;
-    description->name = (struct evalsnoop_text){name, strlen(name), 0};
-    description->file =
-        dot ? (struct evalsnoop_text){type->tp_name, (size_t)(dot - type->tp_name), 0}
-            : (struct evalsnoop_text){"builtins", strlen("builtins"), 0};
-}
-
 static inline _PyInterpreterFrame *nearest_caller(const _PyInterpreterFrame *frame)
 {
     _PyInterpreterFrame *caller = frame->previous;
@@ -161,7 +120,8 @@ static inline bool has_started(_PyInterpreterFrame *frame)
     return _PyInterpreterFrame_LASTI(frame) >= EVALSNOOP_CODE_OF(frame)->_co_firsttraceable;
 }
 
-/* A frame that has not started can be a caller, through a finaliser. No return may follow. */
+/* A frame that has not started can still be a caller, through a finaliser. It is given no code, so
+ * that no call is opened for it: a return might never be reported. */
 static const void *code_of(const void *address)
 {
     _PyInterpreterFrame *frame = (_PyInterpreterFrame *)address;
@@ -175,8 +135,9 @@ static const void *current_frame(void)
     return frame && EVALSNOOP_IS_BOOKKEEPING(frame) ? nearest_caller(frame) : frame;
 }
 
-/* Each thread and each greenlet keeps its frames in a list of chunks, whose oldest stays for as
- * long as it lives. A switch of greenlets changes context_ver. */
+/* Each thread and each greenlet keeps its frames in a list of chunks. The oldest chunk stays for as
+ * long as it lives, so that stands for the stack. The answer is cached, and a switch of greenlets
+ * is noticed because it changes context_ver. */
 static const void *current_stack(void)
 {
     static EVALSNOOP_TLS struct {
@@ -210,7 +171,7 @@ static struct evalsnoop_text module_of(const void *frame)
         evalsnoop_cpython_entry(((const _PyInterpreterFrame *)frame)->f_globals, "__name__"));
 }
 
-/* A thread of the threading module runs a method of its Thread object. */
+/* A thread of the threading module runs a method of its Thread object, whose `_name` this reads. */
 static struct evalsnoop_text thread_name(void)
 {
     PyObject *function = evalsnoop_cpython_thread_function;

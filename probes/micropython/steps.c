@@ -1,5 +1,6 @@
-/* What happens before an instruction, while opcodes or lines are counted. */
-#include "adapter.h"
+/* What happens before an instruction, while opcodes or lines are counted. Each function that a stub
+ * calls returns the handler for the VM to jump to. */
+#include "steps.h"
 
 const void *evalsnoop_handlers[EVALSNOOP_OPCODES];
 uint32_t evalsnoop_micropython_stepping_since;
@@ -15,15 +16,15 @@ const void *evalsnoop_micropython_counting(const mp_code_state_t *frame)
     return count(*frame->ip);
 }
 
-static __attribute__((noinline)) const void *tick_and_count(byte opcode)
+static __attribute__((noinline)) const void *housekeep_and_count(byte opcode)
 {
-    evalsnoop_micropython_tick();
+    evalsnoop_micropython_housekeep();
     return count(opcode);
 }
 
 EVALSNOOP_INLINE const void *pace_and_count(byte opcode)
 {
-    return EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0) ? tick_and_count(opcode)
+    return EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0) ? housekeep_and_count(opcode)
                                                              : count(opcode);
 }
 
@@ -32,7 +33,8 @@ const void *evalsnoop_micropython_pacing(const mp_code_state_t *frame)
     return pace_and_count(*frame->ip);
 }
 
-/* While stepping was off, nobody kept `previous`. Each frame is still at what it ran last. */
+/* While stepping was off, `previous` was not kept up. Each frame's `ip` is still at the instruction
+ * that it ran last, so it is taken from there. */
 void evalsnoop_micropython_catch_up(void)
 {
     uint32_t since = __atomic_load_n(&evalsnoop_micropython_stepping_since, __ATOMIC_ACQUIRE);
@@ -43,7 +45,8 @@ void evalsnoop_micropython_catch_up(void)
         at->previous = at->frame->ip;
 }
 
-/* A loop's next item makes its line run anew, as the entry of a frame does. */
+/* The instruction to treat as the previous one. When a loop gets its next item, its line counts as
+ * run again, so this then returns the start of the code, which has no line. */
 EVALSNOOP_INLINE const byte *previous_of(const struct evalsnoop_activation *activation,
                                          const byte *code, const byte *here)
 {

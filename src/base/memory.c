@@ -48,7 +48,7 @@ static void catch_crash(int number)
         sigaction(number, &action, NULL);
 }
 
-void es_memory_watch(void)
+void es_handle_out_of_memory(void)
 {
     const GLogLevelFlags fatal = G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION;
     g_log_set_handler("GLib", fatal, on_fatal_message, NULL);
@@ -61,7 +61,7 @@ void es_memory_watch(void)
     json_set_alloc_funcs(g_malloc, g_free);
 }
 
-void es_memory_note_draft(const char *path)
+void es_unlink_if_out_of_memory(const char *path)
 {
     partial_file = path;
 }

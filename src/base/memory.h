@@ -2,7 +2,7 @@
 #pragma once
 
 /* Call this before anything allocates. */
-void es_memory_watch(void);
+void es_handle_out_of_memory(void);
 
 /* Names a half-written file to remove if memory runs out. Pass NULL once it is complete. */
-void es_memory_note_draft(const char *path);
+void es_unlink_if_out_of_memory(const char *path);

@@ -44,7 +44,7 @@ static const char *find(const char *text)
     return *text ? g_quark_to_string(g_quark_try_string(text)) : g_intern_static_string("");
 }
 
-const char *es_pool_text(const char *text)
+const char *es_intern(const char *text)
 {
     const char *known = find(text);
     if (!known) {
@@ -55,15 +55,15 @@ const char *es_pool_text(const char *text)
     return known;
 }
 
-const char *es_name_intern(const char *bytes, gsize size)
+const char *es_intern_if_room(const char *bytes, gsize size)
 {
     g_autofree char *text = es_text_valid(bytes, size);
-    return es_pool_is_full() ? find(text) : es_pool_text(text);
+    return es_pool_is_full() ? find(text) : es_intern(text);
 }
 
-const char *es_text_intern(const char *bytes, gsize size)
+const char *es_intern_for_ever(const char *bytes, gsize size)
 {
-    const char *text = es_name_intern(bytes, size);
+    const char *text = es_intern_if_room(bytes, size);
     return text ? es_text_hold(text) : g_intern_static_string("<too many names>");
 }
 

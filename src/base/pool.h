@@ -13,13 +13,13 @@
 
 /* Interns valid UTF-8, however full the pool is. Keep g_intern_string() for a few constants: it
  * leaks its whole index each time that grows. */
-const char *es_pool_text(const char *text);
+const char *es_intern(const char *text);
 
 /* Interns any bytes, after es_text_valid(). NULL if the text is new and the pool is full. */
-const char *es_name_intern(const char *bytes, gsize size);
+const char *es_intern_if_room(const char *bytes, gsize size);
 
 /* The same, but the text is held for ever, and a full pool gives "<too many names>". */
-const char *es_text_intern(const char *bytes, gsize size);
+const char *es_intern_for_ever(const char *bytes, gsize size);
 
 /* Each hold needs one release. Both are harmless for NULL and for a text from outside the pool. */
 const char *es_text_hold(const char *text);

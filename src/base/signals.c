@@ -145,7 +145,7 @@ void es_signals_suspend_too(void)
         suspend(number);
 }
 
-EsHeldSignals es_signals_hold(void)
+EsBlockedSignals es_signals_block(void)
 {
     sigset_t all, before;
     sigfillset(&all);
@@ -153,7 +153,7 @@ EsHeldSignals es_signals_hold(void)
     return before;
 }
 
-void es_signals_release(EsHeldSignals *before)
+void es_signals_unblock(EsBlockedSignals *before)
 {
     pthread_sigmask(SIG_SETMASK, before, NULL);
 }

@@ -29,7 +29,7 @@ int es_signals_take_repeat(void);
 void es_signals_suspend_too(void);
 
 /* Blocks all signals until the end of the scope, for work that must not be left half done. */
-typedef sigset_t EsHeldSignals;
-EsHeldSignals es_signals_hold(void);
-void es_signals_release(EsHeldSignals *before);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EsHeldSignals, es_signals_release)
+typedef sigset_t EsBlockedSignals;
+EsBlockedSignals es_signals_block(void);
+void es_signals_unblock(EsBlockedSignals *before);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EsBlockedSignals, es_signals_unblock)

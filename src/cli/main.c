@@ -8,7 +8,7 @@
 
 int main(int argc, char **argv)
 {
-    es_memory_watch();
+    es_handle_out_of_memory();
     g_autoptr(GError) error = NULL;
     int status = es_dispatch(argv + (argc > 0), FALSE, &error);
     /* Reports check their own stream. This is for `list`, `doctor` and the help. */

@@ -55,7 +55,7 @@ static gboolean prepare_file(EsOutput *output, const struct stat *older, GError 
     if ((older && access(output->name, W_OK) != 0) ||
         !(output->path = older ? realpath(output->name, NULL) : g_strdup(output->name)))
         return cannot_write(output, errno, error);
-    g_auto(EsHeldSignals) held G_GNUC_UNUSED = es_signals_hold();
+    g_auto(EsBlockedSignals) held G_GNUC_UNUSED = es_signals_block();
     g_autofree char *draft = NULL;
     g_auto(EsFd) fd = open_draft(output, &draft);
     if (fd < 0)
@@ -136,12 +136,12 @@ static gboolean append(EsOutput *output, const EsRecording *recording, GError **
 
 static gboolean create(EsOutput *output, const EsRecording *recording, GError **error)
 {
-    g_auto(EsHeldSignals) held G_GNUC_UNUSED = es_signals_hold();
+    g_auto(EsBlockedSignals) held G_GNUC_UNUSED = es_signals_block();
     g_autofree char *draft = NULL;
     int fd = open_draft(output, &draft);
     if (fd < 0)
         return cannot_write(output, errno, error);
-    es_memory_note_draft(draft);
+    es_unlink_if_out_of_memory(draft);
     if (output->mode >= 0)
         fchmod(fd, output->mode);
     es_destination_hand_over(fd, output->name);
@@ -150,7 +150,7 @@ static gboolean create(EsOutput *output, const EsRecording *recording, GError **
                          cannot_write(output, errno, error));
     if (!is_whole)
         unlink(draft);
-    es_memory_note_draft(NULL);
+    es_unlink_if_out_of_memory(NULL);
     return is_whole;
 }
 

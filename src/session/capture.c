@@ -75,7 +75,7 @@ static void subscribe(EsCapture *capture, Part *part, const EsNeed *need, const 
 static EsRecording *new_recording(const EsContents *contents, const EsScope *scope)
 {
     EsRecording *recording = es_recording_new(contents);
-    recording->host = es_text_intern(g_get_host_name(), strlen(g_get_host_name()));
+    recording->host = es_intern_for_ever(g_get_host_name(), strlen(g_get_host_name()));
     json_object_update(recording->settings, scope->settings);
     return recording;
 }

@@ -30,7 +30,7 @@ static gboolean find_probes(EsImage *image, Elf *elf)
     image->probes.abi = control.abi;
     image->probes.features = control.features;
     image->runtime =
-        es_text_intern(control.runtime, strnlen(control.runtime, sizeof control.runtime));
+        es_intern_for_ever(control.runtime, strnlen(control.runtime, sizeof control.runtime));
     return TRUE;
 }
 

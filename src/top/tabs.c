@@ -63,7 +63,7 @@ static void add_interpreter(EsTable *table, const EsProcessInfo *process, guint6
     if (process)
         es_table_add(table, (EsCell[]){{process->id},
                                        {.text = process->runtime},
-                                       {.text = es_pool_text(process->command)},
+                                       {.text = es_intern(process->command)},
                                        {time}});
 }
 

@@ -156,9 +156,9 @@ static void debts_that_are_never_paid_are_written_off(void **state)
 
 static const EsFrame *frame_named(const char *name)
 {
-    const char *none = es_name_intern("", 0);
+    const char *none = es_intern_if_room("", 0);
     return es_frame_intern_if_room(
-        &(EsFrame){es_name_intern(name, strlen(name)), none, none, 2, 1});
+        &(EsFrame){es_intern_if_room(name, strlen(name)), none, none, 2, 1});
 }
 
 static void a_sweep_frees_just_what_no_holder_uses(void **state)
@@ -179,9 +179,9 @@ static void a_sweep_frees_just_what_no_holder_uses(void **state)
     es_sweep();
     assert_int_equal(es_pool_bytes(), empty);
 
-    const char *lasting = es_text_intern("lasting", 7);
+    const char *lasting = es_intern_for_ever("lasting", 7);
     es_sweep();
-    assert_ptr_equal(es_name_intern("lasting", 7), lasting);
+    assert_ptr_equal(es_intern_if_room("lasting", 7), lasting);
 }
 
 /* Whether a sweep leaves the pool as large as it is now. */
@@ -196,7 +196,7 @@ static void a_text_lasts_until_its_last_holder_is_freed(void **state)
 {
     es_sweep();
     gsize empty = es_pool_bytes();
-    const char *text = es_pool_text("shared");
+    const char *text = es_intern("shared");
     EsNames *names = es_names_new(10, FALSE);
     es_names_add_thread(names, 1, 1, 1, text, NULL);
     assert_true(is_all_held());
@@ -222,10 +222,10 @@ static void a_full_pool_takes_no_new_names_until_it_is_swept(void **state)
     const EsFrame *early = frame_named("early");
     g_autofree char *name = g_strnfill(1 << 20, 'n');
     for (guint i = 0; i < 256; i++)
-        assert_non_null(es_name_intern(name, (1 << 20) - i));
-    es_name_intern(name, 1 << 19);
-    assert_null(es_name_intern("late", 4));
-    assert_string_equal(es_text_intern("late", 4), "<too many names>");
+        assert_non_null(es_intern_if_room(name, (1 << 20) - i));
+    es_intern_if_room(name, 1 << 19);
+    assert_null(es_intern_if_room("late", 4));
+    assert_string_equal(es_intern_for_ever("late", 4), "<too many names>");
     assert_ptr_equal(frame_named("early"), early);
     EsFrame other_line = *early;
     other_line.line++;
@@ -234,9 +234,9 @@ static void a_full_pool_takes_no_new_names_until_it_is_swept(void **state)
     g_autoptr(EsRecording) recording = es_recording_new(&es_record_contents);
     EsNames *names = es_names_new(10, FALSE);
     struct {
-        struct es_notice notice;
+        struct es_forwarded notice;
         struct evalsnoop_name name;
-    } sent = {{ES_NOTICE_NAME, sizeof sent.name}, {1, .name_size = 4, .text = "late"}};
+    } sent = {{ES_FORWARDED_NAME, sizeof sent.name}, {1, .name_size = 4, .text = "late"}};
     es_names_add(names, &sent.notice, recording);
     assert_string_equal(es_names_find(names, 1, recording)->name, "<unknown>");
     assert_non_null(g_tree_lookup(recording->lost, "unnamed"));

@@ -85,12 +85,12 @@ static Subject *match(const Comparison *comparison, const EsFrame *frame)
     EsFrame plain = *frame;
     if (comparison->details & ES_PATH_LINES && frame->line) {
         g_autofree char *place = g_strdup_printf("%s:%u", frame->file, frame->line);
-        plain.file = es_pool_text(place);
+        plain.file = es_intern(place);
     }
     for (const char *const *prefix = comparison->config->strip; prefix && *prefix; prefix++) {
         if (g_str_has_prefix(plain.file, *prefix)) {
             const char *rest = plain.file + strlen(*prefix);
-            plain.file = es_pool_text(rest + (*rest == '/'));
+            plain.file = es_intern(rest + (*rest == '/'));
             break;
         }
     }

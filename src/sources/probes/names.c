@@ -66,7 +66,7 @@ static const EsName *keep(EsNames *names, EsName name)
 static const char *with_id(const char *text, guint64 id)
 {
     g_autofree char *marked = g_strdup_printf("%s <cut %016" G_GINT64_MODIFIER "x>", text, id);
-    return es_pool_text(marked);
+    return es_intern(marked);
 }
 
 static EsStack *decode_stack(EsNames *names, const struct evalsnoop_name *sent,
@@ -94,12 +94,13 @@ const EsName *es_names_add_thread(EsNames *names, guint64 id, guint64 process, g
 {
     /* A process that rewrites its title also names its threads after the start of it. */
     if (!name)
-        name = es_name_intern(kernel_name, strcspn(kernel_name, names->hides_arguments ? " " : ""));
+        name =
+            es_intern_if_room(kernel_name, strcspn(kernel_name, names->hides_arguments ? " " : ""));
     const char *none = names->overflow.file;
     return keep(names, (EsName){id, name ? name : none, none, 0, tid, process});
 }
 
-void es_names_add(EsNames *names, const struct es_notice *notice, EsRecording *recording)
+void es_names_add(EsNames *names, const struct es_forwarded *notice, EsRecording *recording)
 {
     const struct evalsnoop_name *sent = (const void *)(notice + 1);
     gsize header = ES_NAME_HEADER_BYTES;
@@ -116,8 +117,8 @@ void es_names_add(EsNames *names, const struct es_notice *notice, EsRecording *r
     if (sent->kind == EVALSNOOP_NAME_STACK) {
         name.stack = decode_stack(names, sent, recording);
     } else {
-        name.name = es_name_intern(sent->text, sent->name_size);
-        name.file = es_name_intern(sent->text + sent->name_size, sent->file_size);
+        name.name = es_intern_if_room(sent->text, sent->name_size);
+        name.file = es_intern_if_room(sent->text + sent->name_size, sent->file_size);
         if (!name.name || !name.file || (sent->cut && es_pool_is_full()))
             return;
         name.name = sent->cut ? with_id(name.name, sent->id) : name.name;
@@ -153,5 +154,5 @@ const EsName *es_names_find(EsNames *names, guint64 id, EsRecording *recording)
     if (is_full(names) || es_pool_is_full())
         return &names->overflow;
     g_autofree char *stand_in = g_strdup_printf("<unknown %016" G_GINT64_MODIFIER "x>", id);
-    return keep(names, (EsName){id, es_pool_text(stand_in), names->overflow.file, 0});
+    return keep(names, (EsName){id, es_intern(stand_in), names->overflow.file, 0});
 }

@@ -7,14 +7,14 @@
 #include <string.h>
 
 static const EsFrame *new_frame(EsFrameKind kind, const char *name, const char *image,
-                                const EsPlace *place)
+                                const EsLocation *location)
 {
     const char *none = g_intern_static_string("");
     return es_frame_intern_if_room(&(EsFrame){
         .name = name ? name : g_intern_static_string("[unknown]"),
-        .file = place ? place->file : none,
+        .file = location ? location->file : none,
         .image = image ? image : none,
-        .line = place ? place->line : 0,
+        .line = location ? location->line : 0,
         .kind = kind,
     });
 }
@@ -22,16 +22,17 @@ static const EsFrame *new_frame(EsFrameKind kind, const char *name, const char *
 /* Code with no symbol is known by its file and the start of its function. */
 static const EsFrame *native_frame(const EsCodeAt *code)
 {
-    const EsPlace *place = &code->place;
+    const EsLocation *location = &code->location;
     if (!code->image)
         return new_frame(ES_FRAME_JIT,
-                         place->symbol ? place->symbol : g_intern_static_string(ES_JIT_CODE), NULL,
-                         place);
-    if (place->symbol || !place->function)
-        return new_frame(ES_FRAME_NATIVE, place->symbol, code->image, place);
+                         location->symbol ? location->symbol : g_intern_static_string(ES_JIT_CODE),
+                         NULL, location);
+    if (location->symbol || !location->function)
+        return new_frame(ES_FRAME_NATIVE, location->symbol, code->image, location);
     g_autofree char *file = g_path_get_basename(code->image);
-    g_autofree char *name = g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", file, place->function);
-    return new_frame(ES_FRAME_NATIVE, es_name_intern(name, strlen(name)), code->image, place);
+    g_autofree char *name =
+        g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", file, location->function);
+    return new_frame(ES_FRAME_NATIVE, es_intern_if_room(name, strlen(name)), code->image, location);
 }
 
 static gboolean is_tracing_itself(const char *name)
@@ -53,7 +54,7 @@ void es_add_kernel_frames(GPtrArray *stack, EsSymbols *kernel,
 
 static gboolean is_evaluation(const EsNativeFrame *frame)
 {
-    const char *name = frame->code.place.symbol;
+    const char *name = frame->code.location.symbol;
     return name && g_str_has_prefix(name, ES_EVALUATION_FUNCTION);
 }
 
@@ -118,8 +119,8 @@ gboolean es_runs_compiled(const EsUnwound *unwound)
     for (guint i = 0; i < unwound->natives->len; i++) {
         const EsNativeFrame *native = &g_array_index(unwound->natives, EsNativeFrame, i);
         if (!native->code.image) /* `python -X perf` names its trampolines so */
-            return !native->code.place.symbol ||
-                   !g_str_has_prefix(native->code.place.symbol, "py::");
+            return !native->code.location.symbol ||
+                   !g_str_has_prefix(native->code.location.symbol, "py::");
         if (runs_group(native, anchor, &(guint){0}))
             break;
     }

@@ -62,8 +62,8 @@ static gboolean load(EsSource *source, guint entries, GError **error)
     gboolean native = bpf->rodata->want_native = sampler->sampling->native;
     bpf->rodata->want_kernel = sampler->sampling->kernel;
     guint cpus = libbpf_num_possible_cpus();
-    bpf_map__set_max_entries(bpf->maps.even_tallies, entries);
-    bpf_map__set_max_entries(bpf->maps.odd_tallies, entries);
+    bpf_map__set_max_entries(bpf->maps.even_counts, entries);
+    bpf_map__set_max_entries(bpf->maps.odd_counts, entries);
     bpf_map__set_max_entries(bpf->maps.waiting, sampler->off_cpu ? ES_MAX_WAITING : 1);
     bpf_map__set_max_entries(bpf->maps.scratches, cpus);
     bpf_map__set_max_entries(bpf->maps.machines, cpus);
@@ -141,7 +141,7 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
     struct es_target target;
     if (shadowed)
         target = (struct es_target){es_provider_control(&process->interpreter.provider),
-                                    ES_SHADOW_LAYOUT, es_probes_token(probes)};
+                                    ES_WALKER_SHADOW, 0, es_probes_token(probes)};
     else if (!es_stacks_describe(sampler->stacks, &process->interpreter, bpf->bss->layouts, &target,
                                  error))
         return FALSE;
@@ -184,7 +184,7 @@ static const struct bpf_map *turn(struct profile_bpf *bpf)
     guint old = __atomic_fetch_xor(&bpf->bss->side, 1, __ATOMIC_SEQ_CST);
     while (__atomic_load_n(&bpf->bss->writers[old], __ATOMIC_SEQ_CST))
         g_thread_yield();
-    return old ? bpf->maps.odd_tallies : bpf->maps.even_tallies;
+    return old ? bpf->maps.odd_counts : bpf->maps.even_counts;
 }
 
 static void take_tally(const void *key, const void *tally, void *stacks)

@@ -70,7 +70,7 @@ static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
     struct es_walk *walk = &visit->walker.walk;
     struct es_stack_record *stack = &visit->stack;
     walk->thread_pointer = sleeper->thread_pointer;
-    if (visit->target->layout == ES_SHADOW_LAYOUT)
+    if (visit->target->walker == ES_WALKER_SHADOW)
         es_walker_run_shadow(&visit->walker, visit->target->token, stack->frames);
     else
         es_walker_run(&visit->walker, stack->frames, es_sampled_read_code, visit->process);
@@ -80,7 +80,7 @@ static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
     }
     /* The kernel's keys are odd. */
     stack->record.key = (walk->hash + sleeper->tid) << 1;
-    stack->tid = sleeper->tid;
+    stack->context.tid = sleeper->tid;
     es_describe_walk(stack, walk);
     memcpy(stack->thread, sleeper->thread, sizeof stack->thread);
     copy_machine(visit, sleeper);
@@ -114,10 +114,11 @@ gboolean es_add_sleepers(EsRecording *losses, gboolean native, EsStacks *stacks,
     visit->losses = losses;
     visit->native = native;
     visit->stacks = stacks;
-    visit->process = es_stacks_process(stacks, process_id, target->layout);
+    visit->process = es_stacks_process(stacks, process_id, target->walker, target->layout);
     visit->target = target;
     visit->waiting = waiting;
-    visit->stack.record = (struct es_record){ES_RECORD_STACK, target->layout, process_id};
+    visit->stack.record =
+        (struct es_record){ES_RECORD_STACK, target->walker, target->layout, process_id};
     if (!es_sampled_open(visit->process, &visit->walker)) {
         for (struct es_sleeper sleeper; read_sleeper(list, &sleeper);)
             es_recording_lose(losses, ES_LOSS_THREAD_UNREADABLE,

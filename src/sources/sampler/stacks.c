@@ -106,16 +106,18 @@ gboolean es_stacks_describe(EsStacks *stacks, const EsInterpreter *interpreter,
         g_ptr_array_add(stacks->layouts, (gpointer)layout);
         layouts[index] = layout->walk;
     }
-    *target = (struct es_target){interpreter->image->cpython_runtime + interpreter->bias, index};
+    *target = (struct es_target){interpreter->image->cpython_runtime + interpreter->bias,
+                                 ES_WALKER_CPYTHON, index};
     return TRUE;
 }
 
-EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, guint layout_index)
+EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, enum es_walker_kind walker,
+                             guint layout_index)
 {
     EsSampled *process = g_hash_table_lookup(stacks->processes, &id);
     if (!process) {
         const EsLayout *layout =
-            layout_index == ES_SHADOW_LAYOUT ? NULL : stacks->layouts->pdata[layout_index];
+            walker == ES_WALKER_SHADOW ? NULL : stacks->layouts->pdata[layout_index];
         process = es_sampled_new(id, layout, stacks->source->follower);
         g_hash_table_insert(stacks->processes, &process->id, process);
     }
@@ -225,7 +227,8 @@ static void take_unwound(const EsUnwound *unwound, void *context)
         sighting->flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
     sighting->stack = end_stack(frames, record);
     sighting->is_unwinding = FALSE;
-    es_stacks_process(stacks, record->record.process, record->record.layout)->unwinding--;
+    es_stacks_process(stacks, record->record.process, record->record.walker, record->record.layout)
+        ->unwinding--;
 }
 
 static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
@@ -237,8 +240,8 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
     const char *blank = memchr(record->thread, ' ', length);
     if (blank && es_follower_hides_arguments(stacks->source->follower))
         length = blank - record->thread;
-    const char *thread = es_name_intern(record->thread, length);
-    Sighting sighting = {record->record.key, process->id, record->tid,
+    const char *thread = es_intern_if_room(record->thread, length);
+    Sighting sighting = {record->record.key, process->id, record->context.tid,
                          thread ? thread : g_intern_static_string(""),
                          .flaws = (guint64)record->cut << ES_LOSS_STACK_CUT |
                                   (guint64)record->unseen << ES_LOSS_STACK_UNSEEN};
@@ -271,7 +274,7 @@ int es_stacks_take_record(void *context, void *data, size_t size)
 {
     EsStacks *stacks = context;
     const struct es_record *record = data;
-    EsSampled *process = es_stacks_process(stacks, record->process, record->layout);
+    EsSampled *process = es_stacks_process(stacks, record->process, record->walker, record->layout);
     Sighting *sighting = g_hash_table_lookup(stacks->sightings, &record->key);
     if (record->kind == ES_RECORD_CODE) {
         es_sampled_take_code(process, data);

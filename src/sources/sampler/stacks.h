@@ -37,7 +37,8 @@ gboolean es_stacks_describe(EsStacks *stacks, const EsInterpreter *interpreter,
                             struct es_layout *layouts, struct es_target *target, GError **error);
 
 /* Made on first use. */
-EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, guint layout_index);
+EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, enum es_walker_kind walker,
+                             guint layout_index);
 gboolean es_stacks_have_seen(const EsStacks *stacks, guint64 process_id);
 
 /* A ring_buffer_sample_fn for any struct es_record. */

@@ -107,7 +107,7 @@ EsUnwinder *es_unwinder_new(EsUnwoundHandler handle, void *context)
     unwinder->done = g_async_queue_new_full(job_free);
     g_source_attach(&unwinder->source, NULL);
     /* Signals are for the main thread. A new thread inherits the mask. */
-    g_auto(EsHeldSignals) held G_GNUC_UNUSED = es_signals_hold();
+    g_auto(EsBlockedSignals) held G_GNUC_UNUSED = es_signals_block();
     unwinder->thread = g_thread_try_new("unwinder", work, unwinder, NULL);
     return unwinder;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/pool.h"
+#include "bpf/walk_cpython.h"
 #include "bpf/walk_shadow.h"
 
 enum {
@@ -85,7 +86,7 @@ const char *es_text_decode(const guint8 *characters, gsize size, guint width)
         else
             g_string_append_printf(text, "\\u%04x", c);
     }
-    return es_name_intern(text->str, text->len);
+    return es_intern_if_room(text->str, text->len);
 }
 
 static GBytes *read_span(EsWalker *walker, struct es_span span, gsize limit)
@@ -153,7 +154,7 @@ void es_code_rename(EsCode *code, const char *const texts[ES_FUNCTION_TEXTS])
     code->name = name;
     if (texts[ES_FUNCTION_MODULE] && g_str_has_prefix(code->file, "<string>")) {
         g_autofree char *file = g_strdup_printf("<generated in %s>", texts[ES_FUNCTION_MODULE]);
-        code->file = es_name_intern(file, strlen(file));
+        code->file = es_intern_if_room(file, strlen(file));
     }
 }
 

@@ -156,7 +156,7 @@ static Dwarf_CFI *open_cfi(const EsBinary *binary)
 
 static void location_free(gpointer location)
 {
-    free(((EsPlace *)location)->rules);
+    free(((EsLocation *)location)->rules);
     g_free(location);
 }
 
@@ -185,7 +185,7 @@ static gboolean find_unit(Dwarf *dwarf, guint64 address, Dwarf_Die *unit)
     return FALSE;
 }
 
-static void find_line(Dwarf *dwarf, EsPlace *location)
+static void find_line(Dwarf *dwarf, EsLocation *location)
 {
     Dwarf_Die unit;
     Dwarf_Line *row = find_unit(dwarf, location->address, &unit)
@@ -205,18 +205,18 @@ static Dwarf_Frame *find_rules(Dwarf_CFI *cfi, guint64 address)
     return cfi && dwarf_cfi_addrframe(cfi, address, &rules) == 0 ? rules : NULL;
 }
 
-const EsPlace *es_binary_place(EsBinary *binary, guint64 address)
+const EsLocation *es_binary_locate(EsBinary *binary, guint64 address)
 {
     if (!binary->locations)
         load(binary);
-    EsPlace *location = g_hash_table_lookup(binary->locations, &address);
+    EsLocation *location = g_hash_table_lookup(binary->locations, &address);
     if (location)
         return location;
     if (g_hash_table_size(binary->locations) >= MAX_LOCATIONS)
         g_hash_table_remove_all(binary->locations);
-    location = g_new(EsPlace, 1);
-    *location = (EsPlace){address, es_symbols_find_raw(binary->symbols, address), "", 0,
-                          find_rules(binary->cfi, address)};
+    location = g_new(EsLocation, 1);
+    *location = (EsLocation){address, es_symbols_find_raw(binary->symbols, address), "", 0,
+                             find_rules(binary->cfi, address)};
     if (location->rules && !location->symbol)
         location->function = es_elf_function_start(binary->fd, binary->elf, address);
     if (binary->dwarf) {

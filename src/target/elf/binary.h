@@ -15,7 +15,7 @@ typedef struct {
     guint32 line;
     Dwarf_Frame *rules; /* for unwinding; NULL if there is no call frame information */
     guint64 function;   /* where its function begins, if it has rules but no symbol; else 0 */
-} EsPlace;
+} EsLocation;
 
 /* NULL unless `fd` holds an ELF file. Separate debug information is looked for by build id, under
  * our root and then under that of process `pid`. */
@@ -30,4 +30,4 @@ const GArray *es_binary_segments(const EsBinary *binary);
 
 /* The result is valid until the next call. This can be slow, so a worker thread may call it, as
  * long as only one thread does at a time. */
-const EsPlace *es_binary_place(EsBinary *binary, guint64 address);
+const EsLocation *es_binary_locate(EsBinary *binary, guint64 address);

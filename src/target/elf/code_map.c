@@ -81,7 +81,7 @@ static Region open_region(const EsCodeMap *map, const EsMapping *mapping)
         region_clear(&region);
     /* Generated code can be backed by a file too, but by one that has no name any more. */
     if (region.binary || (mapping->inode && !g_str_has_suffix(mapping->path, " (deleted)")))
-        region.image = es_text_intern(mapping->path, strlen(mapping->path));
+        region.image = es_intern_for_ever(mapping->path, strlen(mapping->path));
     return region;
 }
 
@@ -139,18 +139,18 @@ gboolean es_code_regions_find(const EsCodeRegions *regions, guint64 address, EsC
         return FALSE;
     *found = (EsCodeAt){{address, .file = ""}, region->image};
     if (region->binary)
-        found->place = *es_binary_place(region->binary, address - region->bias);
+        found->location = *es_binary_locate(region->binary, address - region->bias);
     return TRUE;
 }
 
 static const char *intern(const char *text)
 {
-    return es_text_intern(text, strnlen(text, PATH_MAX));
+    return es_intern_for_ever(text, strnlen(text, PATH_MAX));
 }
 
 void es_code_map_name(EsCodeMap *map, EsCodeAt *found)
 {
-    EsPlace *location = &found->place;
+    EsLocation *location = &found->location;
     location->file = *location->file ? intern(location->file) : g_intern_static_string("");
     if (location->symbol) {
         location->symbol = intern(location->symbol);

@@ -13,8 +13,8 @@ typedef GArray EsCodeRegions;
 typedef gboolean (*EsStillThere)(void *context);
 
 typedef struct {
-    EsPlace place;     /* its rules are valid until the next look-up */
-    const char *image; /* the interned path of the file; NULL for generated code */
+    EsLocation location; /* its rules are valid until the next look-up */
+    const char *image;   /* the interned path of the file; NULL for generated code */
 } EsCodeAt;
 
 EsCodeMap *es_code_map_new(guint pid, EsStillThere still_there, void *context);
@@ -29,7 +29,7 @@ EsCodeRegions *es_code_map_regions(const EsCodeMap *map);
 
 gboolean es_code_regions_contain(const EsCodeRegions *regions, guint64 address);
 
-/* FALSE if there is no code at the address. This calls es_binary_place(), which can be slow. */
+/* FALSE if there is no code at the address. This calls es_binary_locate(), which can be slow. */
 gboolean es_code_regions_find(const EsCodeRegions *regions, guint64 address, EsCodeAt *found);
 
 /* Interns the texts of what was found, and names JIT code from the process's perf map. */

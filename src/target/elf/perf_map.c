@@ -26,7 +26,7 @@ EsPerfMap *es_perf_map_new(int fd)
 
 EsPerfMap *es_perf_map_open(guint pid)
 {
-    g_autofree char *path = g_strdup_printf("/tmp/perf-%u.map", es_proc_own_pid(pid));
+    g_autofree char *path = g_strdup_printf("/tmp/perf-%u.map", es_proc_inner_pid(pid));
     g_auto(EsViewpoint) viewpoint = es_viewpoint_of(pid);
     int fd = es_open_written(&viewpoint, path); /* anybody can put a file in /tmp */
     return fd < 0 ? NULL : es_perf_map_new(fd);

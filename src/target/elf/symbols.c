@@ -179,5 +179,5 @@ const char *es_symbols_find_raw(EsSymbols *symbols, guint64 address)
 const char *es_symbols_find(EsSymbols *symbols, guint64 address)
 {
     const char *name = es_symbols_find_raw(symbols, address);
-    return name ? es_text_intern(name, strlen(name)) : NULL;
+    return name ? es_intern_for_ever(name, strlen(name)) : NULL;
 }

@@ -192,15 +192,16 @@ static gboolean step_out_of_jit(Unwinder *unwinder, const EsCodeRegions *code)
          slot - sp < JIT_FRAME_BYTES && read_stack(unwinder, slot, &word);
          slot += ES_ARCH_STACK_ALIGNMENT) {
         EsCodeAt caller;
-        if (!es_code_regions_find(code, word - 1, &caller) || !caller.place.rules ||
-            !caller.place.symbol || !g_str_has_prefix(caller.place.symbol, ES_EVALUATION_FUNCTION))
+        if (!es_code_regions_find(code, word - 1, &caller) || !caller.location.rules ||
+            !caller.location.symbol ||
+            !g_str_has_prefix(caller.location.symbol, ES_EVALUATION_FUNCTION))
             continue;
-        if (try_return(unwinder, code, slot, caller.place.rules,
+        if (try_return(unwinder, code, slot, caller.location.rules,
                        unwinder->now.values[ES_REGISTER_FP]))
             return TRUE;
         for (guint64 saved = slot - 8; saved >= sp && read_stack(unwinder, saved, &word);
              saved -= 8)
-            if (try_return(unwinder, code, slot, caller.place.rules, word))
+            if (try_return(unwinder, code, slot, caller.location.rules, word))
                 return TRUE;
     }
     return FALSE;
@@ -220,7 +221,7 @@ gboolean es_unwind(const EsCodeRegions *code, const struct es_machine_record *ma
             *unmapped = address;
             return FALSE;
         }
-        Dwarf_Frame *rules = frame.code.place.rules;
+        Dwarf_Frame *rules = frame.code.location.rules;
         gboolean stepped =
             rules ? step_by_rules(&unwinder, rules)
                   : (has_jit && !frame.code.image && step_out_of_jit(&unwinder, code)) ||

@@ -264,20 +264,20 @@ guint es_proc_leader(guint tid)
     return status_id(tid, "\nTgid:");
 }
 
-guint es_proc_own_pid(guint pid)
+guint es_proc_inner_pid(guint pid)
 {
     return status_id(pid, "\nNSpid:");
 }
 
-guint es_proc_find_thread(guint pid, guint own_tid)
+guint es_proc_find_thread(guint pid, guint inner_tid)
 {
-    if (es_proc_own_pid(pid) == pid)
-        return es_proc_thread_state(pid, own_tid) ? own_tid : 0;
+    if (es_proc_inner_pid(pid) == pid)
+        return es_proc_thread_state(pid, inner_tid) ? inner_tid : 0;
     g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
     g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
     for (const char *name; threads && (name = g_dir_read_name(threads));) {
         guint tid = strtoul(name, NULL, 10);
-        if (es_proc_own_pid(tid) == own_tid)
+        if (es_proc_inner_pid(tid) == inner_tid)
             return tid;
     }
     return 0;

@@ -57,10 +57,10 @@ gboolean es_proc_is_shared(guint pid, guint64 address, gsize size);
 guint es_proc_leader(guint tid);
 
 /* The PID that the process has inside its own PID namespace. */
-guint es_proc_own_pid(guint pid);
+guint es_proc_inner_pid(guint pid);
 
-/* Our id for the thread that is `own_tid` inside the process's PID namespace, or 0. */
-guint es_proc_find_thread(guint pid, guint own_tid);
+/* Our id for the thread that is `inner_tid` inside the process's PID namespace, or 0. */
+guint es_proc_find_thread(guint pid, guint inner_tid);
 
 /* The kernel's name for a thread, as valid UTF-8. */
 char *es_proc_thread_name(guint pid, guint tid);

@@ -1,6 +1,7 @@
 /* Besides the counts, the recording gets the program's source, so that it can be read anywhere.
  * A file is read only once its name has arrived, and it may have changed by then. So the target
- * stamps the version that it ran (probes/runtime/files.c), and only text with that stamp is kept.
+ * stamps the version that it ran (probes/runtime/features/source_files.c), and only text with that
+ * stamp is kept.
  */
 #include <string.h>
 
@@ -90,7 +91,7 @@ static const char *version_of(EsSubscription *sub, const EsName *file)
     GHashTable *versions = ((State *)sub->state)->versions;
     const char *version = g_hash_table_lookup(versions, file);
     if (!version) {
-        version = es_pool_text(read_source(sub, file));
+        version = es_intern(read_source(sub, file));
         g_hash_table_insert(versions, (gpointer)file, (char *)version);
     }
     return version;

@@ -23,7 +23,7 @@ GBytes *es_source_text_read(int fd)
 const char *es_source_version(GBytes *text)
 {
     g_autofree char *digest = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, text);
-    return es_text_intern(digest, VERSION_DIGITS);
+    return es_intern_for_ever(digest, VERSION_DIGITS);
 }
 
 GPtrArray *es_source_lines(GBytes *text)
@@ -34,7 +34,7 @@ GPtrArray *es_source_lines(GBytes *text)
         whole && g_str_has_prefix(whole, UTF8_MARK) ? whole + strlen(UTF8_MARK) : whole;
     while (line && *line) {
         gsize length = strcspn(line, "\r\n");
-        g_ptr_array_add(lines, (char *)es_text_intern(line, MIN(length, LONGEST_LINE)));
+        g_ptr_array_add(lines, (char *)es_intern_for_ever(line, MIN(length, LONGEST_LINE)));
         line += length;
         line += line[0] == '\r' && line[1] == '\n' ? 2 : *line != '\0';
     }
