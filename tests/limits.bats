@@ -297,9 +297,7 @@ count_new_binary() {
     eventually is_writing "$TRACER"
     tell late && await "done"
     kill -STOP "$TRACER"
-    for _ in {1..3}; do
-        tell late && await "done"
-    done
+    overflow_sampler
     kill -CONT "$TRACER"
     drain_pipe parts.json
     "$EVALSNOOP" report parts.json -o out.json

@@ -115,14 +115,11 @@ CROWD=$TARGETS/crowd.py
     await ready
     start_tracer profile --native -F 3999 -o out.json -p "$TARGET"
     kill -STOP "$TRACER"
-    for _ in {1..20}; do
-        tell late
-        await "done"
-    done
+    overflow_sampler
     kill -CONT "$TRACER"
     stop_tracer
     shows '.lost.buffer_full > 0 and samples(within("late")) > 100 and
-        samples(true) + dropped > 0.8 * 20 * 0.15 * 3999'
+        samples(true) + dropped > 0.8 * 0.15 * 3999 * '"$ROUNDS"
 }
 
 @test "programs that begin and end while the tracer is stopped are counted as lost" {

@@ -27,6 +27,28 @@ start_sampler() {
     start_tracer profile -F 1999 -o out.json "$@"
 }
 
+# Prints the largest of the counters in which the tracer's BPF programs count what they lose.
+largest_kernel_loss() {
+    local PATH=$PATH:/usr/sbin
+    sed -n 's/^map_id:\t//p' "/proc/$TRACER"/fdinfo/* | xargs -n 1 bpftool -j map show id |
+        jq 'select(.name | endswith(".bss")).id' | xargs -n 1 bpftool -j map dump id |
+        jq -se '[.. | .losses? // empty | .[]] | max'
+}
+
+# Keeps `crowd.py paced` busy until the ring buffer of its stopped sampler has overflowed, however
+# low the kernel has set the sampling rate. Sets $ROUNDS to the number of calls of late().
+# Only a stack that is new takes room in the buffer, so each round has new ones.
+overflow_sampler() {
+    local lost=0 deadline=$((SECONDS + PATIENCE))
+    # A few samples can be lost for other reasons. With a full buffer, all are.
+    for ((ROUNDS = 0; lost < 100; ROUNDS++)); do
+        ((SECONDS < deadline))
+        tell late_anew
+        await "done"
+        lost=$(largest_kernel_loss)
+    done
+}
+
 # shows FILTER: the filter, with the functions of sampling.jq, must give true for out.json.
 shows() {
     local definitions

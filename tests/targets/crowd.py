@@ -19,6 +19,11 @@ def late():
     spin(0.15)
 
 
+def late_anew():
+    """Calls late() from a file with a new name, so that no sampler has seen its stacks."""
+    exec(compile("late()", f"round{time.monotonic_ns()}.py", "exec"))
+
+
 def start(name, target):
     thread = threading.Thread(name=name, target=target)
     thread.start()
