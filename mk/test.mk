@@ -12,7 +12,7 @@ $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(filter-out %/main.o,$(LOADER_
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LOADER_LIBS) -lcmocka
 
-test: ## set up, build and run the tests; TESTS=tests/calls.bats runs just those
+test: ## set up, build and run the tests; TESTS=tests/e2e/counting/calls.bats runs just those
 	$(Q)scripts/setup.sh build test
 	$(Q)$(MAKE) --no-print-directory $(JOBS) $(TEST_NEEDS)
 	$(Q)BUILD=$(abspath $(BUILD)) tests/run $(TESTS)

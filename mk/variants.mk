@@ -4,8 +4,8 @@ VARIANTS := optimised debug
 optimised_FLAGS := --enable-optimizations --with-lto
 debug_FLAGS := --with-pydebug
 # finding.bats needs builds of other shapes.
-VARIANT_TESTS := $(filter-out tests/finding.bats,$(wildcard tests/*.bats))
-SAMPLING_TESTS := tests/profile.bats tests/profile_native.bats
+VARIANT_TESTS := $(filter-out tests/e2e/processes/finding.bats,$(wildcard tests/e2e/*/*.bats))
+SAMPLING_TESTS := tests/e2e/profile/profile.bats tests/e2e/profile/profile_native.bats
 
 .PHONY: $(VARIANTS:%=twins-%) $(VARIANTS:%=test-%) test-cpython
 
@@ -27,9 +27,9 @@ $(VARIANTS:%=test-%): test-%:
 test-cpython: ## compare the whole of CPython's test suite, traced, with the unpatched twin
 	$(Q)scripts/setup.sh build test
 	$(Q)$(MAKE) --no-print-directory $(JOBS) all cpython-3.13 cpython-3.13-plain
-	$(Q)tests/whole-suite.sh $(BUILD) $(MODULES)
+	$(Q)tests/support/whole-suite.sh $(BUILD) $(MODULES)
 
-# For tests/finding.bats: a probed build of each CPython that is shared and compiled by clang.
+# For tests/e2e/processes/finding.bats: a probed build of each CPython that is shared and compiled by clang.
 # Only its shape matters there, and -O1 builds sooner.
 TEST_NEEDS += $(CPYTHONS:=-shared)
 .PHONY: $(CPYTHONS:=-shared)

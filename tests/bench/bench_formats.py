@@ -8,7 +8,7 @@ import tempfile
 import time
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
-READERS = ROOT / "tests/readers"
+READERS = ROOT / "tests/support/readers"
 EVALSNOOP = pathlib.Path(os.environ.get("BUILD", ROOT / "build")).resolve() / "evalsnoop"
 
 STACKS = 100_000

@@ -1,0 +1,77 @@
+load ../../support/probes
+
+# counts_are LIST: [collections, collected] of each generation in out.json.
+counts_are() {
+    holds out.json "[range(3) as \$n | [.generations[] | select(.generation == \$n)] |
+        [(map(.collections) | add // 0), (map(.collected) | add // 0)]] == $1"
+}
+
+@test "gc, stock: collections equal gc.get_stats(), and a bystander's are left out" {
+    start_target "$STOCK" "$TARGETS/stock_gc.py"
+    await ready
+    start_tracer gc -p "$TARGET" -o out.json
+    "$STOCK" "$TARGETS/stock_gc.py" launched
+    tell && await "done"
+    stop_tracer
+    counts_are "$SAID"
+    holds out.json '.lost == {} and all(.generations[]; .max_ns > 0 and .total_ns >= .max_ns)'
+}
+
+@test "gc, stock: a launched interpreter is counted from its start, with stacks" {
+    truth=$("$EVALSNOOP" gc -o out.json -- "$STOCK" "$TARGETS/stock_gc.py" launched)
+    counts_are "$truth"
+    nothing_lost
+    line=$(line_of stock_gc.py '    gc.collect()')
+    holds out.json ".frames as \$frames | .stacks | map(select(.generation == 2)) | max_by(.max_ns) |
+        [\$frames[.frames[]]] | map(.name) == [\"<module>\", \"work\", \"sweep_large_heap\"] and .[-1].line == $line"
+    holds out.json '([.stacks[].collections] | add) == ([.generations[].collections] | add)'
+}
+
+@test "gc, stock: a forked child is followed" {
+    start_target "$STOCK" "$TARGETS/stock_gc.py" fork
+    await ready
+    start_tracer gc -p "$TARGET" -o out.json
+    tell && await "done"
+    stop_tracer
+    counts_are "$SAID"
+    holds out.json '(.processes | length) == 2 and any(.frames[]; .name == "litter")'
+}
+
+@test "gc: one run counts a stock and a probed interpreter, each once" {
+    # shellcheck disable=SC2016  # Python's code
+    "$EVALSNOOP" gc --per-process -o all.json -- "$STOCK" -c 'import subprocess, sys
+for python in sys.argv[2:]:
+    child = subprocess.Popen([python, sys.argv[1], "launched"], stdout=subprocess.PIPE, text=True)
+    print(child.pid, child.communicate()[0], end="")' "$TARGETS/stock_gc.py" "$STOCK" "$PYTHON" >truths
+    same "$(wc -l <truths)" 2
+    while read -r pid truth; do
+        jq ".generations |= map(select(.pid == $pid))" all.json >out.json
+        counts_are "$truth"
+    done <truths
+}
+
+@test "gc, stock: an interpreter that was not foreseen says that its start is missing" {
+    "$EVALSNOOP" gc -o out.json -- env "$STOCK" "$TARGETS/stock_gc.py" launched
+    holds out.json '.lost.late_attach == 1'
+}
+
+@test "gc, stock: under --duty, a missing start is not reported again by each window" {
+    start_target "$EVALSNOOP" gc --duty 50ms/60ms -i 100ms --format json -o parts.json -- \
+        env "$STOCK" -c 'import gc, select
+while not select.select([0], [], [], 0.001)[0]:
+    gc.collect(0)'
+    local deadline=$((SECONDS + PATIENCE))
+    until jq -es 'map(select(.lost.duty_off_ms and .generations != [])) | length > 3' parts.json; do
+        ((SECONDS < deadline))
+        sleep 0.1
+    done &>/dev/null
+    tell && finish "$TARGET"
+    "$EVALSNOOP" report parts.json -o out.json
+    holds out.json '.lost.late_attach <= 1'
+}
+
+@test "gc, stock: an interpreter without any probes is refused, with the remedy" {
+    run -1 "$EVALSNOOP" gc -- "$PLAIN_PYTHON" -c pass
+    contains "$output" "neither evalsnoop's probes nor CPython's own"
+    contains "$output" "--with-dtrace"
+}

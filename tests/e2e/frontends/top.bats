@@ -1,0 +1,204 @@
+# `top`, in a tmux server of each test's own.
+
+load ../../support/serving
+load ../../support/vm
+
+teardown() {
+    terminal kill-server 2>/dev/null || true
+    end_processes
+}
+
+terminal() {
+    LC_ALL=C.UTF-8 tmux -u -f /dev/null -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&-
+}
+
+# open_terminal COMMAND...: at 80 by 24. When it ends, its status is shown.
+open_terminal() {
+    terminal new-session -d -x 80 -y 24 "${*@Q}; echo \"status \$?\"; read -r _"
+}
+
+start_top() {
+    open_terminal "$EVALSNOOP" top -i 200ms "$@"
+    shows "evalsnoop top"
+}
+
+press() {
+    terminal send-keys "$@"
+}
+
+screen() {
+    terminal capture-pane -p "$@"
+}
+
+is_shown() {
+    screen | sed -n "${2:-1,\$}p" | grep -qE -- "$1"
+}
+
+# shows PATTERN [ROW]
+shows() {
+    eventually is_shown "$@" || { screen && return 1; }
+}
+
+start_script() {
+    start_target "$1" "$TARGETS/$2"
+    await ready
+}
+
+@test "each tab shows its figures, and only the visible one is armed" {
+    start_script "$PYTHON" busy.py
+    idle=$(armed "$TARGET")
+    start_top -p "$TARGET"
+    shows "1 interpreter, 1 with probes"
+    shows "% .* burn \(busy.py:10\)" 5
+    is_armed "$idle"
+    press 2
+    shows " ms +nap \(busy.py:17\)"
+    one_tab=$(armed "$TARGET")
+    [[ $one_tab != "$idle" ]]
+    press Tab
+    shows "\[3 Opcodes\]"
+    shows "[0-9]  FOR_ITER_RANGE"
+    press Right
+    shows "B  Widget \(work\)"
+    press 5
+    shows "s  generation 2"
+    press 6
+    shows "s  left \([0-9]+\)"
+    eventually is_armed "$one_tab"
+    press 7
+    shows "s  $TARGET +CPython 3.13"
+    eventually is_armed "$idle"
+    press q
+    shows "status 0"
+}
+
+@test "calls are exact, and can be sorted, filtered, drawn and saved" {
+    start_script "$PYTHON" work.py
+    start_top -p "$TARGET"
+    press 2
+    shows "Nothing yet"
+    shows "counted for"
+    tell 12345
+    shows "^ +0 +12,345 .* unit \(work.py:15\)" 5
+    press s s s
+    shows "\*P50"
+    same "$(screen | grep -oE ' (rounds|unit) ' | xargs)" "rounds unit"
+
+    press / U n i Enter
+    shows "Filter: Uni "
+    same "$(screen | grep -c '\.py:')" 1
+    press Enter
+    shows "FROM +BELOW +COUNT"
+    press w
+    shows "Saved calls-"
+    same "$(calls_of unit calls-*.json)" 12345
+    contains "$("$EVALSNOOP" report calls-*.json)" 12,345
+
+    press Escape
+    shows "CALLS/s"
+    press r
+    shows "Nothing yet"
+}
+
+@test "a pause holds the screen, and loses nothing" {
+    start_script "$PYTHON" work.py
+    start_top -p "$TARGET"
+    press 2
+    shows "counted for"
+    press Space
+    shows Paused
+    before=$(screen)
+    tell 777
+    await "done"
+    press "?"
+    shows "count from zero"
+    press "?"
+    shows "CALLS/s"
+    same "$(screen)" "$before"
+    press Space
+    shows " 777 .* unit "
+}
+
+@test "a stock interpreter is sampled, and the other tabs say what probes would add" {
+    start_script "$STOCK" busy.py
+    start_top -p "$TARGET"
+    shows "burn \(busy.py:10\)" 5
+    shows "Probes would add"
+    press 2
+    shows "With probes, this tab would show each function's exact calls"
+    shows "is a stock"
+}
+
+@test "it follows a resize, down to a tiny terminal and back" {
+    start_script "$PYTHON" busy.py
+    start_top -p "$TARGET"
+    press 2
+    shows "q quit" 24
+    terminal resize-window -x 40 -y 10
+    shows "^s sort" 10
+    shows "unit \(work"
+    terminal resize-window -x 2 -y 1
+    press Down Enter Enter
+    terminal resize-window -x 132 -y 50
+    shows "q quit" 50
+    shows "P99  FUNCTION"
+}
+
+@test "NO_COLOR turns colours off" {
+    start_script "$PYTHON" work.py
+    open_terminal env -u NO_COLOR "$EVALSNOOP" top -p "$TARGET"
+    shows FUNCTION
+    contains "$(screen -e)" $'\e[36m'
+    terminal respawn-pane -k "NO_COLOR=1 ${EVALSNOOP@Q} top -p $TARGET -i 100ms -F 7; read -r _"
+    shows "sampled for"
+    run -1 grep -P '\e\[([0-9]+;)*[34][0-8]' <(screen -e)
+}
+
+@test "when the target ends its figures stay, and Ctrl-C gives the terminal back" {
+    start_script "$PYTHON" work.py
+    open_terminal bash -c 'trap : INT; "$@"; echo "top said $?"; stty -a' - "$EVALSNOOP" top -p "$TARGET"
+    shows "evalsnoop top"
+    press 2
+    shows "counted for"
+    tell 500
+    tell end
+    shows "The target has ended"
+    shows " 500 .* unit "
+    press 3
+    shows "only this tab"
+    kill -INT "$(pgrep -P "$(pgrep -P "$(terminal display -p '#{pane_pid}')")")"
+    shows "top said 0"
+    shows " icanon .* echo "
+}
+
+@test "with no target it shows every interpreter, and names stay text" {
+    start_target unshare --pid --fork --mount-proc --kill-child "$PYTHON" "$TARGETS/work.py"
+    await ready
+    inside=(nsenter --target "$(pgrep -P "$TARGET")" --pid --mount)
+    open_terminal "${inside[@]}" "$EVALSNOOP" top -i 200ms
+    shows "1 interpreter, 1 with probes"
+    start_target "${inside[@]}" "$STOCK" -c 'exec(compile("while 1: pass", "\033[2Jé日本.py", "exec"))'
+    shows "2 interpreters, 1 with probes"
+    shows '<module> \(\\x1b\[2Jé日本.py:1\)'
+}
+
+@test "without a usable terminal it says what to do" {
+    run -2 "$EVALSNOOP" top -p $$
+    contains "$output" "top needs a terminal"
+    open_terminal env TERM=dumb "$EVALSNOOP" top -p $$
+    shows "cannot draw on a terminal of type 'dumb'"
+}
+
+@test "an interpreter that describes itself is sampled, and told which tab it lacks" {
+    follow_guide 4 tiny.c
+    cc -O2 -I "$ROOT/include" -o tiny tiny.c "$BUILD/libevalsnoop.a"
+    start_target ./tiny "$ROUNDS_PROGRAM"
+    tell 2000000000
+    await ready
+    start_top -p "$TARGET"
+    shows "% .* spin \(rounds.tiny:3\)" 5
+    press 3
+    shows "[0-9]  AGAIN"
+    press 6
+    shows "it offers .opcodes."
+}

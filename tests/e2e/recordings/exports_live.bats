@@ -1,0 +1,106 @@
+# Formats and recordings, from real runs.
+
+load ../../support/helpers
+load ../../support/recordings
+
+# count VERB OPTION...: traces a run that is the same each time, down to its kind of output.
+count() {
+    run -0 env PYTHONHASHSEED=0 "$EVALSNOOP" "$@" -- "$PYTHON" -S "$TARGETS/call_tree.py"
+}
+
+@test "report writes each verb's recording again byte for byte" {
+    for verb in opcodes allocs calls "calls --per-process"; do
+        # shellcheck disable=SC2086  # the verb may have an option
+        count $verb -o live.json.gz
+        "$EVALSNOOP" report live.json.gz --format json | cmp - <(zcat live.json.gz)
+    done
+}
+
+@test "a live profile has the same samples in each reader" {
+    "$EVALSNOOP" profile -F 499 --native -o live.json -- "$STOCK" -c 'import time
+while time.process_time() < 0.3: pass'
+    "$EVALSNOOP" report live.json --format json | cmp - live.json
+    samples=$(jq '[.stacks[].samples] | add' live.json)
+    ((samples > 20))
+    for name in out.{pb.gz,folded,speedscope.json,vmprof}; do
+        "$EVALSNOOP" report live.json --weight samples -o "$name"
+    done
+    contains "$(pprof -top out.pb.gz)" "of $samples total"
+    same "$(awk '{ total += $NF } END { print total }' out.folded)" "$samples"
+    holds out.speedscope.json ".profiles[0].endValue == $samples"
+    holds <(/usr/bin/python3 "$READERS/vmprof_file.py" out.vmprof) \
+        ".samples == $samples and any(.names[]; startswith(\"n:\"))"
+}
+
+@test "report shows what the live verb shows" {
+    count opcodes -o saved.json
+    for view in "--format csv" "--format pystats --base" "--format csv --table pairs" "--pairs -n 7"; do
+        # shellcheck disable=SC2086  # several words
+        count opcodes $view -o live && "$EVALSNOOP" report saved.json $view >again
+        # The first line of a text report has the duration and the PID.
+        diff <(sed 1d live) <(sed 1d again)
+        (($(wc -l <live) > 10))
+    done
+}
+
+@test "intervals merge to the counts of the whole run" {
+    start_target "$PYTHON" -c 'def step(): pass
+print("ready", flush=True)
+while input() == "go":
+    for _ in range(1000): step()
+    print("done", flush=True)'
+    await ready
+    start_tracer calls -p "$TARGET" -i 20ms -o out.json.gz
+    for round in 1 2 3; do
+        tell && await "done"
+        # shellcheck disable=SC2016  # for the inner shell
+        timeout "$PATIENCE" bash -c 'until (($(zcat out.json.gz | wc -l) >= $1)); do sleep 0.02; done' \
+            - $((round * 3)) 2>/dev/null
+    done
+    stop_tracer
+    "$EVALSNOOP" report out.json.gz -o merged.json
+    holds merged.json '.functions[] | select(.name == "step") | .calls == 3000 and
+        .open_at_start + .open_at_end == 0 and ([.histogram[].count] | add) == 3000'
+    holds merged.json '(.processes | length) == 1 and .settings.interval == null'
+}
+
+@test "csv has its headings once, however many intervals there are" {
+    "$EVALSNOOP" opcodes -i 20ms -o out.csv -- "$PYTHON" -S -c 'import time
+for _ in range(10): time.sleep(0.05)'
+    same "$(grep -n '^name,' out.csv)" $'1:name,family,count,interval_start_unix_ns\r'
+    (($(sed 1d out.csv | cut -d , -f 4 | sort -u | wc -l) > 1))
+}
+
+@test "pstats has cProfile's counts, for functions and for callers" {
+    count calls -o ours.pstats
+    "$PYTHON" -m cProfile -o theirs.pstats "$TARGETS/call_tree.py"
+    for side in ours theirs; do
+        "$PYTHON" "$READERS/pstats_file.py" $side.pstats | jq -S 'map(
+            select((.file | endswith("call_tree.py")) and .name != "<module>") |
+            {name, line, calls, primitive, callers: .callers | map_values(.[:2])}) |
+            sort_by(.line)' >$side.json
+    done
+    holds ours.json 'length == 5 and .[0].calls == 1219 + 25'
+    diff theirs.json ours.json
+}
+
+@test "callgrind_annotate adds a real run up to our times" {
+    count calls -o saved.json
+    "$EVALSNOOP" report saved.json -o out.callgrind
+    run -0 squeezed callgrind_annotate --auto=no --show-percs=no --threshold=100 --inclusive=yes \
+        out.callgrind
+    contains "${output//,/}" "$(jq '[.functions[].self_ns] | add' saved.json) PROGRAM TOTALS"
+    contains "${output//,/}" \
+        "$(jq '.functions[] | select(.name == "checks").cumulative_ns' saved.json) $TARGETS/call_tree.py:checks"
+}
+
+@test "the CI guard passes on the same work and fails on more" {
+    for step in before:14 same:14 more:15; do
+        sed "s/fib(14)/fib(${step#*:})/" "$TARGETS/call_tree.py" >workload.py
+        run -0 "$EVALSNOOP" opcodes -o "${step%:*}.json" -- \
+            env PYTHONHASHSEED=0 "$PYTHON" -B -S workload.py
+    done
+    "$EVALSNOOP" diff before.json same.json --base --fail-above 0
+    run -1 "$EVALSNOOP" diff before.json more.json --base --fail-above 1
+    contains "$output" "count grew from"
+}

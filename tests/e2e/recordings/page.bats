@@ -1,0 +1,95 @@
+# The HTML page, in a browser. readers/page.py has the steps of each scenario.
+
+load ../../support/helpers
+load ../../support/recordings
+
+browse() {
+    TMPDIR=$BATS_RUN_TMPDIR /usr/bin/python3 "$READERS/page.py" "$@" 3>&-
+}
+
+@test "the flame graph zooms, searches, inverts and filters by thread" {
+    recording profile
+    "$EVALSNOOP" report profile.json -o page.html
+    browse flame page.html
+}
+
+@test "tables sort and filter, a row shows its latencies, and loss is plain" {
+    recording calls
+    edit calls.json '.lost.table_full = 1234' lossy.json && rm calls.json
+    "$EVALSNOOP" report lossy.json -o page.html
+    browse tables page.html
+}
+
+@test "opcodes have bars, and pairs a heat map" {
+    recording opcodes
+    "$EVALSNOOP" report opcodes.json -o page.html
+    browse opcodes page.html
+}
+
+@test "a differential flame graph is red where it grew and blue where it shrank" {
+    recording profile
+    edit profile.json '.stacks[2].cpu_ns = 9e8 | .stacks[0].cpu_ns = 2e8 | .stacks[3].frames[0] = 0' after.json
+    "$EVALSNOOP" diff profile.json after.json -o page.html
+    browse diff page.html
+}
+
+@test "names are text on the page" {
+    for verb in profile calls opcodes allocs; do
+        recording awkward "$verb"
+        "$EVALSNOOP" report "$verb.json" -o "$verb.html"
+    done
+    browse names ./*.html
+}
+
+@test "the page works with 100,000 distinct stacks" {
+    recording large 100000
+    "$EVALSNOOP" report 100000.json -o page.html
+    browse large page.html
+}
+
+# show SCENARIO RECORDING [FILTER]: makes the page of a recording, and goes through the scenario.
+show() {
+    recording "$2"
+    edit "$2.json" "${3:-.}" shown.json
+    "$EVALSNOOP" report shown.json -o page.html
+    browse "$1" page.html
+}
+
+@test "the view is in the address: Back, Forward and a reload show what the controls say" {
+    show history profile
+}
+
+@test "a click selects that very function, and a change of view keeps the zoom and the selection" {
+    show selection profile '.frames[4].name = "workers"'
+}
+
+@test "the keyboard zooms, picks and sorts, and a name can be copied" {
+    show keyboard profile
+}
+
+@test "every figure says what it is, and an estimate on how many samples it rests" {
+    show estimates leaks
+    show holders gil
+    show waiting waits
+}
+
+@test "lines are annotated source, with what was missed" {
+    show source lines
+}
+
+@test "a narrow, dark page shows its figures, and its labels can be read" {
+    show narrow calls
+    show dark profile
+}
+
+@test "the page shows several processes apart, and says so if nothing was recorded" {
+    show processes profile '.settings["per-process"] = true | .stacks[].pid = 41 | .stacks[3].pid = 77 |
+        .processes += [{pid: 77, id: 77, command: "python3 worker.py", runtime: "CPython 3.11.2"}]'
+    for sample in "$ROOT"/tests/samples/*.v1.json; do
+        "$EVALSNOOP" report "$sample" -o "whole-${sample##*/}.html"
+        jq '.lost.late_attach = 1 | .exit_status = 3 | del((.[] | arrays), .settings.pid)' "$sample" |
+            "$EVALSNOOP" report - -o "empty-${sample##*/}.html"
+    done
+    browse empty empty-*.html
+    browse headings whole-*.html
+}

@@ -1,0 +1,172 @@
+# Shared by the BATS files: `load helpers`. Each test runs in an empty folder of its own.
+#
+# Tests never sleep to synchronise. A target says a word when it has reached a step and waits for a
+# line before going on (targets/steps.py); a tracer says "evalsnoop: tracing".
+# shellcheck disable=SC2034  # the variables are for the files that load this one
+
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "${BASH_SOURCE%/*}/../.." && pwd)
+BUILD=${BUILD:-$ROOT/build}
+EVALSNOOP=${LOADER_BUILD:-$BUILD}/evalsnoop
+TARGETS=$ROOT/tests/targets
+STOCK=/usr/bin/python3 # Debian's, which is built --with-dtrace
+PATIENCE=60 # seconds to wait for any one step
+
+# The probed interpreter under test and its twin. tests/run chooses it by the test's tags.
+INTERPRETER=${INTERPRETER:-cpython-3.13}
+case $INTERPRETER in
+cpython-*) PROGRAM=python3 VERSION=${INTERPRETER#cpython-} ;;
+*) PROGRAM=$INTERPRETER VERSION= ;;
+esac
+PYTHON=$BUILD/$INTERPRETER/bin/$PROGRAM
+PLAIN_PYTHON=$BUILD/$INTERPRETER-plain/bin/$PROGRAM
+
+# MicroPython runs the same targets, except for those of which it has its own.
+if [[ $INTERPRETER == micropython && ${BATS_RUN_TMPDIR:-} ]]; then
+    TARGETS=$BATS_RUN_TMPDIR/targets
+    [[ -d $TARGETS ]] || { cp -R "$ROOT/tests/targets" "$TARGETS" && cp "$TARGETS"/micropython/* "$TARGETS"; }
+fi
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    export PYTHONDONTWRITEBYTECODE=1
+    STARTED=()
+}
+
+teardown() {
+    end_processes
+}
+
+end_processes() {
+    local pid
+    for pid in "${STARTED[@]}"; do
+        kill_tree "$pid"
+        wait "$pid" 2>/dev/null || true
+    done
+}
+
+kill_tree() {
+    local child children
+    children=$(pgrep -P "$1") || true
+    kill -KILL "$1" 2>/dev/null || true
+    for child in $children; do
+        kill_tree "$child"
+    done
+}
+
+# start_target COMMAND...: runs it in the background as $TARGET, on pipes for `tell` and `await`.
+start_target() {
+    local pipes=target${#STARTED[@]}
+    mkfifo "$pipes.in" "$pipes.out"
+    "$@" <"$pipes.in" >"$pipes.out" 3>&- &
+    TARGET=$!
+    STARTED+=("$TARGET")
+    exec {TARGET_IN}>"$pipes.in" {TARGET_OUT}<"$pipes.out"
+}
+
+# tell [WORD]: lets the target go on.
+tell() {
+    echo "${1:-go}" >&"$TARGET_IN"
+}
+
+# await WORD: waits until the target says WORD. The rest of that line goes to $SAID.
+await() {
+    local word
+    while read -r -t "$PATIENCE" -u "$TARGET_OUT" word SAID; do
+        [[ $word != "$1" ]] || return 0
+    done
+    echo "the target never said '$1'" >&2
+    return 1
+}
+
+# start_tracer ARGUMENT...: runs evalsnoop in the background as $TRACER, and waits until it traces.
+start_tracer() {
+    local line pipe=tracer${#STARTED[@]}.err
+    mkfifo "$pipe"
+    "$EVALSNOOP" "$@" 2>"$pipe" 3>&- &
+    TRACER=$!
+    STARTED+=("$TRACER")
+    exec {TRACER_ERR}<"$pipe"
+    while read -r -t "$PATIENCE" -u "$TRACER_ERR" line; do
+        [[ $line != "evalsnoop: tracing"* ]] || return 0
+        echo "$line" >&2
+    done
+    return 1
+}
+
+# finish PID: waits for a background process to end, and returns its status.
+finish() {
+    timeout "$PATIENCE" tail -s 0.02 --pid "$1" -f /dev/null
+    wait "$1"
+}
+
+# stop_tracer [PID]: as Ctrl-C does.
+stop_tracer() {
+    kill -INT "${1:-$TRACER}"
+    finish "${1:-$TRACER}"
+}
+
+# eventually COMMAND...
+eventually() {
+    local deadline=$((SECONDS + PATIENCE))
+    until "$@"; do
+        ((SECONDS < deadline)) || { echo "never held: $*" >&2 && return 1; }
+        sleep 0.1
+    done
+}
+
+# line_of FILE TEXT: the number of the first line that has the text, in a file of targets/.
+line_of() {
+    grep -n -m 1 -F "$2" "$TARGETS/$1" | cut -d : -f 1
+}
+
+# holds FILE FILTER: the jq filter must give true.
+holds() {
+    [[ $(jq "$2" "$1") == true ]] && return
+    echo "does not hold in $1: $2" >&2
+    jq -c 'map_values(if type == "array" then .[:12] else . end)' "$1" | cut -c 1-3000 >&2
+    return 1
+}
+
+# same ACTUAL EXPECTED
+same() {
+    [[ $1 == "$2" ]] && return
+    echo "expected '$2', got '$1'" >&2
+    return 1
+}
+
+# contains TEXT PART
+contains() {
+    [[ $1 == *"$2"* ]] && return
+    echo "expected '$2' in: $1" >&2
+    return 1
+}
+
+# runtime_of INTERPRETER: its name and version, as it gives them itself.
+runtime_of() {
+    "$1" -c 'from sys import implementation as it
+print({"cpython": "CPython", "micropython": "MicroPython"}[it.name], "%d.%d.%d" % it.version[:3])'
+}
+
+# make_venv: makes venv/bin/python. For MicroPython, that is just a link.
+make_venv() {
+    if [[ $INTERPRETER == micropython ]]; then
+        mkdir -p venv/bin && ln -s "$PYTHON" venv/bin/python
+    else
+        "$PYTHON" -m venv --without-pip venv
+    fi
+}
+
+# use_conda PACKAGE...: sets $CONDA to an environment that has them, or skips the test.
+use_conda() {
+    command -v micromamba >/dev/null || skip "needs micromamba, for $*"
+    CONDA=$("$ROOT/scripts/conda-env.sh" "$@")
+}
+
+# use_gunicorn: lets any CPython import Debian's gunicorn, and the targets.
+use_gunicorn() {
+    mkdir packages
+    ln -s /usr/lib/python3/dist-packages/{gunicorn,pkg_resources} packages
+    export PYTHONPATH=$PWD/packages:$TARGETS
+}

@@ -1,0 +1,83 @@
+# For the tests of the verbs that need probes: `load probes`.
+# shellcheck disable=SC2034  # the variables are for the files that load this one
+load "${BASH_SOURCE%/*}/helpers"
+
+# launch VERB [OPTION...] -- TARGET [ARG...]: traces a script of targets/ into out.json.
+launch() {
+    local options=()
+    while [[ $1 != -- ]]; do
+        options+=("$1")
+        shift
+    done
+    timeout 300 "$EVALSNOOP" "${options[@]}" -o out.json -- "$PYTHON" "$TARGETS/$2" "${@:3}"
+}
+
+# attach VERB [OPTION...] -- TARGET [ARG...]: starts it, and attaches once it says "ready".
+attach() {
+    local options=()
+    while [[ $1 != -- ]]; do
+        options+=("$1")
+        shift
+    done
+    start_target "$PYTHON" "$TARGETS/$2" "${@:3}"
+    await ready
+    start_tracer "${options[@]}" -o out.json -p "$TARGET"
+}
+
+# figure TABLE NAME KEY [FILE]: the sum of KEY over the rows with that name.
+figure() {
+    jq -s --arg name "$2" "[.[].$1[] | select(.name == \$name) | .$3] | add // 0" "${4:-out.json}"
+}
+
+calls_of() {
+    figure functions "$1" calls "${2:-}"
+}
+
+# function_holds NAME FILTER: there is one such function, and the filter is true of it.
+function_holds() {
+    holds out.json "[.functions[] | select(.name == \"$1\")] | length == 1 and (.[0] | $2)" || {
+        jq -c ".functions[] | select(.name == \"$1\")" out.json >&2
+        return 1
+    }
+}
+
+nothing_lost() {
+    holds "${1:-out.json}" '.lost == {}'
+}
+
+# armed PID: prints the lease semaphores that are up, and the lanes that count, in a process.
+armed() {
+    /usr/bin/python3 "$ROOT/tests/support/armed.py" "$1"
+}
+
+# is_armed PATTERN: what `armed` prints for the target matches.
+is_armed() {
+    # shellcheck disable=SC2053  # it is a pattern
+    [[ $(armed "$TARGET") == $1 ]]
+}
+
+# is_in CALL PID: waits until its main thread is blocked in that system call: 0 read, 1 write.
+is_in() {
+    local deadline=$((SECONDS + PATIENCE))
+    until [[ $(<"/proc/$2/syscall") == "$1 "* ]]; do
+        ((SECONDS < deadline)) || return
+        sleep 0.01
+    done
+}
+
+# For tests that count every last event: lets the target get as far as reading its next line.
+stop_tracer_when_blocked() {
+    is_in "0 0x0" "$TARGET"
+    stop_tracer
+}
+
+VERBS=(opcodes allocs calls)
+
+# rounds_in FILE [PID]: how many rounds of targets/work.py a recording of any verb shows.
+rounds_in() {
+    local opcode=MATCH_MAPPING
+    [[ $INTERPRETER != micropython ]] || opcode=DELETE_FAST
+    jq -s --argjson pid "${2:-null}" --arg opcode $opcode '[.[] | {opcodes: $opcode, allocs: "Widget", calls: "unit"}[.verb] as $name |
+        (.opcodes // .types // .functions)[] | select(.name == $name and .pid == ($pid // .pid)) |
+        .count // .calls] | add // 0' "$1"
+}

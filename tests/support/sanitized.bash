@@ -1,0 +1,29 @@
+# For tests/run: testing the loader that `make sanitized` builds.
+
+# sanitized COMMAND...: runs it with that loader as $EVALSNOOP, and adds a TAP line that fails if a
+# sanitizer reported anything. Reports go to files, so no test can hide one by ignoring a status.
+sanitized() {
+    local reports found status=0
+    reports=$(mktemp -d /tmp/evalsnoop-reports.XXXXXX)
+    chmod 1777 "$reports" # some tests run the loader as another user
+    LOADER_BUILD=$BUILD/sanitized G_SLICE=always-malloc G_DEBUG=fatal-criticals,gc-friendly \
+        ASAN_OPTIONS=log_path=$reports/report:handle_abort=1:handle_sigtrap=1 \
+        UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1 \
+        BATS_TEST_NAME_PREFIX='[sanitized] ' "$@" || status=1
+    found=$(find "$reports" -type f -exec cat {} +)
+    rm -r "$reports"
+    echo "${found:+not }ok no sanitizer report from $1"
+    [[ -n $found ]] || return $status
+    echo "# ${found//$'\n'/$'\n# '}"
+    return 1
+}
+
+# Prints a filter for the tests that sanitized.txt lists. Fails if one of them is gone.
+chosen_tests() {
+    local name names=()
+    while read -r name; do
+        grep -qE "^@test \"$name" tests/e2e/*/*.bats || { echo "no test is named '$name'" >&2 && return 1; }
+        names+=("$name")
+    done < <(grep '^[^#]' tests/support/sanitized.txt)
+    (IFS='|' && echo "^(${names[*]})")
+}
