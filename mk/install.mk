@@ -1,12 +1,13 @@
 # Installation and the Debian package. packaging/install.sh has the one list of installed files.
 INSTALLED := $(BUILD)/evalsnoop $(BUILD)/libevalsnoop.a $(BUILD)/evalsnoop.1
-TEST_NEEDS += $(INSTALLED)
 
 # As for the interpreters, only a PREFIX given to make counts.
 install_prefix = $(if $(filter command,$(origin PREFIX)),$(PREFIX),/usr/local)
 PACKAGING = $(Q)BUILD='$(BUILD)' VERSION='$(VERSION)'
 
-.PHONY: install uninstall deb
+.PHONY: installable install uninstall deb
+
+installable: $(INSTALLED)
 
 install: $(INSTALLED) ## install under PREFIX (/usr/local), or under DESTDIR/PREFIX
 	$(call say,INSTALL,$(DESTDIR)$(install_prefix))

@@ -1,7 +1,6 @@
 # Probed interpreters and their unpatched twins. The script knows when there is nothing to do.
 CPYTHONS := $(patsubst probes/cpython/%/,cpython-%,$(wildcard probes/cpython/3.*/))
 INTERPRETERS += $(CPYTHONS) $(CPYTHONS:=-plain)
-TEST_NEEDS += interpreters
 
 # Only a PREFIX given to make counts: other tools leave one in the environment.
 prefix_for = $(if $(filter command,$(origin PREFIX)),$(PREFIX)$(2),$(BUILD)/$(1)$(2))

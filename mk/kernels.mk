@@ -1,8 +1,8 @@
-# Other kernels, and the long soak. `make test` includes the first, and a short form of the second.
+# Other kernels, and the long soak. `make test-long` includes the first, and a short form of the second.
 .PHONY: test-kernels soak
 
 test-kernels: ## run every verb on Debian's 6.1 and 6.12 kernels, under QEMU
-	$(Q)$(MAKE) --no-print-directory test TESTS='tests/e2e/kernels/kernels.bats tests/e2e/kernels/privileges.bats'
+	$(Q)$(MAKE) --no-print-directory test TESTS=tests/e2e/kernels
 
 INTERPRETER ?= cpython-3.13
 CYCLES ?= 1000

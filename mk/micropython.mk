@@ -1,6 +1,5 @@
 # Probed MicroPython, its unpatched twin, and the settrace build that the tests compare it with.
 BUILD_MICROPYTHON = $(Q)scripts/build-micropython.sh $(if $(TARBALL),--tarball '$(TARBALL)')
-TEST_NEEDS += micropython-settrace
 LINT_STEPS += lint-micropython
 
 .PHONY: micropython micropython-plain micropython-settrace lint-micropython

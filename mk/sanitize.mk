@@ -5,7 +5,6 @@ SANITIZER_FLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,f
 	-fno-sanitize-recover=all
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS ?= 60
-TEST_NEEDS += sanitized
 
 .PHONY: sanitized instrumented test-sanitized fuzz
 
@@ -24,12 +23,11 @@ $(BUILD)/fuzz/%: $(addprefix $(BUILD)/objects/tests/fuzz/,%_fuzz.o fuzz.o fakes.
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--allow-multiple-definition -o $@ $^ $(LOADER_LIBS)
 
 test-sanitized: ## run all of the loader's tests under ASan and UBSan; TESTS as for `make test`
-	$(Q)scripts/setup.sh build test
-	$(Q)$(MAKE) --no-print-directory $(JOBS) $(TEST_NEEDS)
-	$(Q)BUILD=$(abspath $(BUILD)) tests/run --sanitized $(TESTS)
+	$(Q)scripts/setup.sh build test test-long
+	$(call build_and_run_tests,--sanitized $(TESTS))
 
 fuzz: ## run each fuzzer for FUZZ_SECONDS=60; FUZZERS=recording runs just that
-	$(Q)scripts/setup.sh build test
+	$(Q)scripts/setup.sh build test test-long
 	$(Q)$(MAKE) --no-print-directory $(JOBS) sanitized
 	$(Q)failed=0; for name in $(FUZZERS); do BUILD=$(abspath $(BUILD)) tests/fuzz/run $$name \
 		$(SANITIZED)/corpus/$$name -max_total_time=$(FUZZ_SECONDS) || failed=1; done; exit $$failed

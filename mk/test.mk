@@ -1,9 +1,8 @@
-# Tests and benchmarks. Other files add what the tests need to TEST_NEEDS.
+# Tests and benchmarks. The tags of the chosen tests decide what is built; see docs/testing.md.
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
-TEST_NEEDS += all unit-tests
 JOBS = $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: unit-tests test bench
+.PHONY: unit-tests check test test-long bench
 
 unit-tests: $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
@@ -12,13 +11,33 @@ $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(filter-out %/main.o,$(LOADER_
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LOADER_LIBS) -lcmocka
 
-test: ## set up, build and run the tests; TESTS=tests/e2e/counting/calls.bats runs just those
-	$(Q)scripts/setup.sh build test
-	$(Q)$(MAKE) --no-print-directory $(JOBS) $(TEST_NEEDS)
-	$(Q)BUILD=$(abspath $(BUILD)) tests/run $(TESTS)
+# Each of these takes the arguments of tests/run. Choosing tests takes Python, which `build` has.
+define set_up_tests
+$(Q)scripts/setup.sh build test
+$(Q)lists=$$(tests/run --packages $(1)) && scripts/setup.sh $$lists
+endef
+
+define build_and_run_tests
++$(Q)targets=$$(tests/run --needs $(1)) && $(MAKE) $(if $(V),,-s) --no-print-directory $(JOBS) $$targets
+$(Q)BUILD=$(abspath $(BUILD)) tests/run $(1)
+endef
+
+check: ## run the quick tests, which need neither root nor an interpreter
+	$(call build_and_run_tests,--suite check $(TESTS))
+
+# Whoever names tests or groups wants all of those, whichever suite they are in.
+CHOSEN_TESTS = $(if $(TESTS)$(ON),$(TESTS),--suite core)
+
+test: ## set up, build and run the core tests; or those of TESTS=FILE and ON=GROUP
+	$(call set_up_tests,$(CHOSEN_TESTS))
+	$(call build_and_run_tests,$(CHOSEN_TESTS))
+
+test-long: ## run all the other tests: more interpreters, kernels, sanitizers, a browser
+	$(call set_up_tests,--suite long $(TESTS))
+	$(call build_and_run_tests,--suite long $(TESTS))
 
 bench: ## measure overhead, beside the peers; BENCHES=probes runs just that
-	$(Q)scripts/setup.sh build test bench
+	$(Q)scripts/setup.sh build test test-long bench
 	$(Q)$(MAKE) --no-print-directory $(JOBS) all interpreters micropython-settrace \
 		$(if $(filter optimised,$(BENCHES)),twins-optimised)
 	$(Q)failed=0; for name in $(BENCHES); do \

@@ -18,7 +18,7 @@ test-optimised: ## test the probe verbs and sampling on a PGO and LTO build of C
 test-debug: ## the same on a debug build
 
 $(VARIANTS:%=test-%): test-%:
-	$(Q)scripts/setup.sh build test
+	$(Q)scripts/setup.sh build test test-long
 	$(Q)$(MAKE) --no-print-directory $(JOBS) twins-$* cpython-3.11
 	$(Q)ln -sfn ../cpython-3.11 $(BUILD)/$*/cpython-3.11
 	$(Q)BUILD=$(abspath $(BUILD))/$* ON=cpython-3.13 tests/run $(or $(TESTS),$(VARIANT_TESTS))
@@ -31,7 +31,6 @@ test-cpython: ## compare the whole of CPython's test suite, traced, with the unp
 
 # For tests/e2e/processes/finding.bats: a probed build of each CPython that is shared and compiled by clang.
 # Only its shape matters there, and -O1 builds sooner.
-TEST_NEEDS += $(CPYTHONS:=-shared)
 .PHONY: $(CPYTHONS:=-shared)
 
 $(CPYTHONS:=-shared): cpython-%-shared:

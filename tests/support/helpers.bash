@@ -158,6 +158,14 @@ make_venv() {
     fi
 }
 
+# requires PROGRAM|FILE...: skips the test if one is missing. `make check` installs nothing.
+requires() {
+    local name
+    for name; do
+        command -v "$name" >/dev/null || [[ -f $name ]] || skip "needs $name; \`make setup\` installs it"
+    done
+}
+
 # use_conda PACKAGE...: sets $CONDA to an environment that has them, or skips the test.
 use_conda() {
     command -v micromamba >/dev/null || skip "needs micromamba, for $*"

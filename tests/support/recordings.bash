@@ -27,9 +27,9 @@ harmless() {
     [[ $1 != *[$'\e\a']* ]] && iconv -f UTF-8 -t UTF-8 <<<"$1" >/dev/null
 }
 
-# pprof OPTION... FILE: Debian's Go may have to build the tool first.
+# pprof OPTION... FILE: Debian's Go may have to build the tool first, in a cache for each user.
 pprof() {
-    GOCACHE=$("$ROOT/scripts/cache-dir.sh")/go GOPATH=$BATS_TEST_TMPDIR/go \
+    GOCACHE=$("$ROOT/scripts/cache-dir.sh")/go-$EUID GOPATH=$BATS_TEST_TMPDIR/go \
         squeezed go tool pprof -nodefraction=0 "$@"
 }
 

@@ -17,13 +17,3 @@ sanitized() {
     echo "# ${found//$'\n'/$'\n# '}"
     return 1
 }
-
-# Prints a filter for the tests that sanitized.txt lists. Fails if one of them is gone.
-chosen_tests() {
-    local name names=()
-    while read -r name; do
-        grep -qE "^@test \"$name" tests/e2e/*/*.bats || { echo "no test is named '$name'" >&2 && return 1; }
-        names+=("$name")
-    done < <(grep '^[^#]' tests/support/sanitized.txt)
-    (IFS='|' && echo "^(${names[*]})")
-}

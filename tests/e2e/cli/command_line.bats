@@ -1,5 +1,6 @@
 # Launching, output files, and the message for each way of getting it wrong.
 
+# bats file_tags=core
 load ../../support/probes
 
 # refused STATUS PART... -- ARGUMENT...: one message with a hint, and nothing on standard output.
@@ -20,11 +21,12 @@ refused() {
     done
 }
 
+# bats test_tags=check
 @test "a missing PID" {
     refused 1 "no such process" "evalsnoop list" -- calls -p 4194303
 }
 
-# bats test_tags=cpython
+# bats test_tags=cpython,needs:plain
 @test "a stock interpreter, attached or launched" {
     start_target "$STOCK" "$TARGETS/work.py"
     await ready
@@ -33,6 +35,7 @@ refused() {
     [[ ! -e ran ]]
 }
 
+# bats test_tags=needs:download
 @test "a free-threaded build is refused, by the build and by a probe verb" {
     run -2 make -C "$ROOT" cpython-3.13 CONFIGURE_FLAGS=--disable-gil
     contains "$output" "cannot count exactly with --disable-gil"
@@ -63,6 +66,7 @@ refused() {
     [[ ! -e ran ]]
 }
 
+# bats test_tags=check,sanitized
 @test "a mistyped verb, option or value, and a missing or double target" {
     refused 2 "did you mean \`evalsnoop opcodes\`" -- opcode -p 1
     refused 2 "did you mean --pairs" -- opcodes --piars -p 1
@@ -123,6 +127,7 @@ refused() {
     holds out.json '(.functions | length) > 10 and .lost == {}'
 }
 
+# bats test_tags=sanitized
 @test "list says which verbs a probed interpreter offers" {
     start_target "$PYTHON" "$TARGETS/work.py"
     await ready
@@ -131,6 +136,7 @@ refused() {
         and (.verbs | contains([\"opcodes\", \"allocs\", \"calls\"]))"
 }
 
+# bats test_tags=check
 @test "every verb has help with examples" {
     for verb in $("$EVALSNOOP" --help | awk '/^  [a-z]/ { print $1 }'); do
         run -0 "$EVALSNOOP" "$verb" --help

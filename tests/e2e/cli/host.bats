@@ -1,7 +1,9 @@
 # `list` and `doctor`.
 
+# bats file_tags=core,unprobed
 load ../../support/helpers
 
+# bats test_tags=sanitized
 @test "doctor passes on a host where the tests can run" {
     "$EVALSNOOP" doctor --format json >out.json
     holds out.json '.ok and ([.checks[].name] | index("bpf") != null and index("counting") != null)'
@@ -16,6 +18,7 @@ load ../../support/helpers
     contains "$output" "FAIL  counting"
 }
 
+# bats test_tags=check
 @test "no program shares a private layout with libbpf, which differs between its releases" {
     run -1 grep -c __bpf_usdt_spec "$EVALSNOOP"
 }
@@ -36,6 +39,7 @@ load ../../support/helpers
     contains "$output" "sudo"
 }
 
+# bats test_tags=check
 @test "list shows a stock interpreter, and no process that is not Python" {
     start_target "$STOCK" -c 'print("ready", flush=True); input()'
     await ready

@@ -1,4 +1,4 @@
-# bats file_tags=cpython
+# bats file_tags=cpython,core
 load ../../support/probes
 
 allocate() {
@@ -16,7 +16,7 @@ added() {
 }
 
 size_of() {
-    "$PLAIN_PYTHON" -c "import sys; print(1000 * sys.getsizeof($1))"
+    "$PYTHON" -c "import sys; print(1000 * sys.getsizeof($1))"
 }
 
 @test "allocs: counts and bytes by type are exact, free lists included" {

@@ -1,4 +1,4 @@
-# bats file_tags=cpython
+# bats file_tags=cpython,core
 load ../../support/probes
 
 # Times are checked against what the target measured inside the same call, since a busy machine
@@ -112,6 +112,7 @@ exits_pair_up() {
     nothing_lost
 }
 
+# bats test_tags=needs:download
 @test "calls: greenlets that switch in mid-call never pair with each other" {
     use_conda "python=$VERSION" greenlet
     PYTHONPATH=$CONDA/lib/python$VERSION/site-packages launch calls -- semantics.py greenlets
@@ -130,6 +131,7 @@ exits_pair_up() {
     holds out.json '[.functions[].calls] | sort == [range(10; 101; 10)]'
 }
 
+# bats test_tags=sanitized
 @test "calls: odd names are distinct rows of valid text, and harmless in a terminal" {
     launch calls -- semantics.py names
     /usr/bin/python3 -c 'import json; json.load(open("out.json", encoding="utf-8"))'
@@ -166,6 +168,7 @@ exits_pair_up() {
     [[ $output =~ Latency\ of\ leaf[^$'\n']*$'\n'\ *FROM\ +BELOW\ +COUNT.*█ ]]
 }
 
+# bats test_tags=sanitized
 @test "calls: with more functions than there is room for, shown plus lost is the total" {
     launch calls -f 'function*' --max-entries 100 -- semantics.py many_functions
     holds out.json '.lost.table_full > 0 and ([.functions[].calls] | add // 0) + .lost.table_full == 3000'
@@ -180,6 +183,7 @@ callers_of() {
     jq -cS "[.edges[] | select(.name == \"$1\") | {(.caller_name): .calls}] | add" out.json
 }
 
+# bats test_tags=needs:download
 @test "calls -f: the caller is the nearest selected call, however far below" {
     launch calls -f 'chosen_*' -- depths.py nested
     same "$(calls_of chosen_leaf)" 43210

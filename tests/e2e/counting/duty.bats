@@ -29,6 +29,7 @@ estimate() {
     contains "$(go tool pprof -comments out.pb.gz)" "is an estimate"
 }
 
+# bats test_tags=core,sanitized
 @test "a run that fits in the first window is exact" {
     echo 1000 | launch calls --duty 1m/10m -- work.py
     same "$(calls_of unit)" 1000
@@ -45,6 +46,7 @@ estimate() {
     holds out.json '.lost.duty_off_ms > 0 and (.opcodes | length) > 0'
 }
 
+# bats test_tags=check
 @test "a wrong duty is refused, with the remedy" {
     for duty in 1s 1s/ /1s 1s/10s/3 x/y 2s/1s 1s/1s 1ms/1s 1s/25h; do
         run -2 "$EVALSNOOP" calls --duty "$duty" -- true

@@ -1,3 +1,4 @@
+# bats file_tags=core
 load ../../support/probes
 
 # counts_are LIST: [collections, collected] of each generation in out.json.
@@ -37,6 +38,7 @@ counts_are() {
     holds out.json '(.processes | length) == 2 and any(.frames[]; .name == "litter")'
 }
 
+# bats test_tags=sanitized
 @test "gc: one run counts a stock and a probed interpreter, each once" {
     # shellcheck disable=SC2016  # Python's code
     "$EVALSNOOP" gc --per-process -o all.json -- "$STOCK" -c 'import subprocess, sys
@@ -70,6 +72,7 @@ while not select.select([0], [], [], 0.001)[0]:
     holds out.json '.lost.late_attach <= 1'
 }
 
+# bats test_tags=needs:plain
 @test "gc, stock: an interpreter without any probes is refused, with the remedy" {
     run -1 "$EVALSNOOP" gc -- "$PLAIN_PYTHON" -c pass
     contains "$output" "neither evalsnoop's probes nor CPython's own"

@@ -1,4 +1,4 @@
-# bats file_tags=cpython
+# bats file_tags=cpython,core
 load ../../support/probes
 load ../../support/recordings
 
@@ -42,7 +42,7 @@ branches.flow(1); steps.step("idle"); branches.flow(1); steps.step("over")'
     holds out.json 'all(.lines[]; .file | endswith("branches.py"))'
 }
 
-# bats test_tags=once
+# bats test_tags=once,sanitized
 @test "lines: genhtml renders the lcov, with missed lines" {
     trace_branches -f flow -f 'Unused.*'
     "$EVALSNOOP" report out.json -o out.lcov

@@ -1,6 +1,6 @@
 # allocs --stacks and --live.
 
-# bats file_tags=cpython
+# bats file_tags=cpython,core
 load ../../support/probes
 
 # at MARK KEY: the sum of KEY over the stacks that pass through the line with that mark.
@@ -17,7 +17,7 @@ within_a_tenth() {
 
 @test "allocs --stacks: bytes and requests by line are within 10%, and large buffers are exact" {
     launch allocs --stacks --sample-every 32K -- memory.py volumes
-    header=$("$PLAIN_PYTHON" -c 'import sys; print(sys.getsizeof(b""))')
+    header=$("$PYTHON" -c 'import sys; print(sys.getsizeof(b""))')
     within_a_tenth "$(at small bytes)" $((1000000 * (100 + header)))
     within_a_tenth "$(at small count)" 1000000
     within_a_tenth "$(at medium bytes)" $((10000 * (30000 + header)))
@@ -26,7 +26,7 @@ within_a_tenth() {
     nothing_lost
 }
 
-# bats test_tags=once
+# bats test_tags=once,sanitized
 @test "allocs --stacks: a table by line, folded stacks, and a heap profile" {
     launch allocs --live -- memory.py volumes
     holds out.json '.settings["sample-every"] == 524288'
@@ -40,6 +40,7 @@ within_a_tenth() {
     contains "$output" "add --stacks"
 }
 
+# bats test_tags=sanitized
 @test "allocs --live: a planted leak comes top, exactly by type and closely by stack" {
     attach allocs --live --sample-every 8K -- memory.py leak
     run -1 "$EVALSNOOP" allocs --live -p "$TARGET"
@@ -82,6 +83,7 @@ within_a_tenth() {
     same "$(figure live Session count)" 9999
 }
 
+# bats test_tags=needs:download
 @test "allocs --live: sees the buffers of numpy" {
     use_conda "python=$VERSION" numpy
     LD_LIBRARY_PATH=$CONDA/lib PYTHONPATH=$CONDA/lib/python$VERSION/site-packages \

@@ -32,7 +32,7 @@ use_gevent() {
         ["<Point.__new__, generated in namedtuple_Point>", 7]]'
 }
 
-# bats test_tags=once
+# bats test_tags=once,needs:download
 @test "profile: generated methods have the same names, from 3.11 on" {
     for version in debian 3.12 3.13 3.14t 3.15; do
         use_python "$version"
@@ -43,6 +43,7 @@ use_gevent() {
     done
 }
 
+# bats test_tags=needs:download
 @test "calls: under gevent, time switched out is in the total, and is no running or self time" {
     use_gevent
     for pattern in 'names.py:*' '*'; do
@@ -55,6 +56,7 @@ use_gevent() {
     done
 }
 
+# bats test_tags=needs:download
 @test "profile: under gevent, the main thread is not named after a greenlet" {
     use_gevent
     sample -- "$PYTHON" "$TARGETS/names.py" green
@@ -69,7 +71,7 @@ use_gevent() {
     holds out.json '[.calls[].thread] == ["c-worker"]'
 }
 
-# bats test_tags=once
+# bats test_tags=once,needs:download
 @test "a thread keeps its name while it runs in a subinterpreter" {
     for version in probed 3.13 3.14; do
         use_python "$version"

@@ -1,4 +1,4 @@
-# bats file_tags=cpython
+# bats file_tags=cpython,core
 load ../../support/probes
 
 @test "opcodes: a loop's counts and pairs are what arithmetic says" {
@@ -36,6 +36,7 @@ count_program() {
         with_entries(select(.value != 0))' >ours.json
 }
 
+# bats test_tags=needs:plain
 @test "opcodes: every family's count equals that of sys.monitoring or sys.settrace" {
     "$PLAIN_PYTHON" "$TARGETS/opcode_oracle.py" oracle | jq -S . >oracle.json
     holds oracle.json 'length > 30'
@@ -59,6 +60,7 @@ count_program() {
         "$(jq '[.opcodes[] | select(.family == "BINARY_OP").count] | add' own.json)"
 }
 
+# bats test_tags=sanitized
 @test "opcodes: the text has shares and bars, and pairs on request" {
     run -0 "$EVALSNOOP" opcodes --pairs -n 3 -- "$PYTHON" -c 'for i in range(1000000): pass'
     [[ $output =~ STORE_NAME\ +1,00[0-9],[0-9]{3}\ +[0-9.]+%\ +█+ ]]

@@ -1,6 +1,6 @@
 # gc and gil on a probed interpreter.
 
-# bats file_tags=cpython
+# bats file_tags=cpython,core
 load ../../support/probes
 
 # The name of the innermost frame of the stack with the most of a figure.
@@ -24,6 +24,7 @@ culprit() {
     contains "${output#*longest pauses}" "full_collection ("
 }
 
+# bats test_tags=sanitized
 @test "gil: a planted hog comes top, with threads named and numbered as the kernel has them" {
     attach gil -- pauses.py contention
     tell

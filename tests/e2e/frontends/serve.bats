@@ -149,6 +149,7 @@ heaviest() {
 }
 
 # The pauses keep the polling within what the server allows.
+# bats test_tags=sanitized
 @test "go tool pprof reads allocs and heap" {
     serve_script hoard.py
     eventually eval '[[ $(heaviest allocs) == drop ]] || ! sleep 0.5'
@@ -162,6 +163,7 @@ heaviest() {
     contains "$(pprof heap)" "Type: inuse_space"
 }
 
+# bats test_tags=core
 @test "a launched command is counted from its start, and gives its status" {
     mkfifo hold
     start_server -f unit -- "$PYTHON" -c "import sys; sys.path[0] = '$TARGETS'
@@ -173,6 +175,7 @@ import work; work.rounds(42); open('hold').read(); sys.exit(7)"
     same "$status" 7
 }
 
+# bats test_tags=core
 @test "other tracers still find room, and a killed server leaves nothing armed" {
     start_target "$PYTHON" "$TARGETS/work.py" spin
     await ready

@@ -1,10 +1,12 @@
 # `serve`: how it treats its clients, and wrong options.
 # shellcheck disable=SC2030,SC2031  # each test has a $URL of its own
 
+# bats file_tags=core
 load ../../support/serving
 
 CLIENTS=(/usr/bin/python3 "$ROOT/tests/support/readers/clients.py")
 
+# bats test_tags=sanitized
 @test "malformed and oversized requests are refused, and scrapes go on" {
     serve_script work.py
     run -0 "${CLIENTS[@]}" malformed "${URL##*:}"

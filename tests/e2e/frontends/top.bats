@@ -1,5 +1,6 @@
 # `top`, in a tmux server of each test's own.
 
+# bats file_tags=core
 load ../../support/serving
 load ../../support/vm
 
@@ -9,7 +10,7 @@ teardown() {
 }
 
 terminal() {
-    LC_ALL=C.UTF-8 tmux -u -f /dev/null -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&-
+    SHELL=$BASH LC_ALL=C.UTF-8 tmux -u -f /dev/null -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&-
 }
 
 # open_terminal COMMAND...: at 80 by 24. When it ends, its status is shown.
@@ -72,6 +73,7 @@ start_script() {
     shows "status 0"
 }
 
+# bats test_tags=sanitized
 @test "calls are exact, and can be sorted, filtered, drawn and saved" {
     start_script "$PYTHON" work.py
     start_top -p "$TARGET"
@@ -182,13 +184,16 @@ start_script() {
     shows '<module> \(\\x1b\[2Jé日本.py:1\)'
 }
 
+# bats test_tags=check
 @test "without a usable terminal it says what to do" {
+    requires tmux
     run -2 "$EVALSNOOP" top -p $$
     contains "$output" "top needs a terminal"
     open_terminal env TERM=dumb "$EVALSNOOP" top -p $$
     shows "cannot draw on a terminal of type 'dumb'"
 }
 
+# bats test_tags=needs:library
 @test "an interpreter that describes itself is sampled, and told which tab it lacks" {
     follow_guide 4 tiny.c
     cc -O2 -I "$ROOT/include" -o tiny tiny.c "$BUILD/libevalsnoop.a"

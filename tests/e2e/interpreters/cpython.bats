@@ -22,10 +22,12 @@ same_as_the_twin() {
     diff "$twin.txt" probed.txt || { tail -n 80 probed.log && false; }
 }
 
+# bats test_tags=needs:plain
 @test "CPython's tests give the same results on the idle probed build as on its twin" {
     same_as_the_twin env
 }
 
+# bats test_tags=needs:plain
 @test "and under opcodes, allocs and calls at once" {
     same_as_the_twin "$EVALSNOOP" opcodes -o opcodes.json -- "$EVALSNOOP" allocs -o allocs.json -- \
         "$EVALSNOOP" calls -o calls.json --
@@ -34,6 +36,7 @@ same_as_the_twin() {
     holds calls.json '(.processes | length) > 100 and (.functions | length) > 5000'
 }
 
+# bats test_tags=needs:plain
 @test "and under lines, allocs --live, gc and gil at once" {
     same_as_the_twin "$EVALSNOOP" lines -o lines.json -- "$EVALSNOOP" allocs --live -o allocs.json -- \
         "$EVALSNOOP" gc -o gc.json -- "$EVALSNOOP" gil -o gil.json --
@@ -53,6 +56,7 @@ assert sqlite3.connect(":memory:").execute("select 6 * 7").fetchone() == (42,)'
     [[ -f $("$PYTHON" -c 'import sysconfig; print(sysconfig.get_config_var("INCLUDEPY"))')/Python.h ]]
 }
 
+# bats test_tags=needs:plain
 @test "it exports all that its twin does, and both were configured alike" {
     exported() { nm -D --defined-only "$1" | awk '$3 !~ /evalsnoop|stapsdt/ { print $3 }'; }
     diff <(exported "$PLAIN_PYTHON") <(exported "$PYTHON")

@@ -27,6 +27,7 @@ oracle() {
     awk -v event="$1" '$1 == event' oracle.txt | cut -d ' ' -f "$2" | sort | uniq -c | awk '{ $1 = $1 } 1' | sort
 }
 
+# bats test_tags=needs:settrace
 @test "calls: starts and resumes equal those of a settrace build, in source and frozen code" {
     run_flow calls -o out.json
     diff <(oracle call 2,3) <(jq -r '[.functions[] | select((.file | endswith("steps.py")) | not)] |
@@ -40,6 +41,7 @@ oracle() {
     nothing_lost
 }
 
+# bats test_tags=needs:settrace
 @test "lines: every count equals that of a settrace build, and missed lines are there" {
     run_flow lines -o out.json
     # settrace falls silent at a `return`, and misses the clean-up that asyncio runs after one.
@@ -56,6 +58,7 @@ oracle() {
     nothing_lost
 }
 
+# bats test_tags=needs:settrace
 @test "trace: calls, lines and exceptions come in a settrace build's order, and calls pair up" {
     run_flow trace -f 'flow.py:*' --events -o out.jsonl
     /usr/bin/python3 "$ROOT/tests/support/readers/timelines.py" jsonl out.jsonl >read.json
@@ -153,6 +156,7 @@ oracle() {
     contains "$("$EVALSNOOP" report --opcodes launched.json)" BINARY_OP_MULTI
 }
 
+# bats test_tags=needs:plain
 @test "no verb takes anything from the interpreter's heap, and all count under heap_lock()" {
     start_target "$PLAIN_PYTHON" "$TARGETS/special.py" heap_use
     await ready && tell && await "done"
@@ -189,6 +193,7 @@ oracle() {
     same "$(rounds_in out.json)" 5
 }
 
+# bats test_tags=needs:plain
 @test "a program recurses as deep as on the twin" {
     probed=$("$PYTHON" "$TARGETS/special.py" recursion)
     plain=$("$PLAIN_PYTHON" "$TARGETS/special.py" recursion)

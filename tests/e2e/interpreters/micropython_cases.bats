@@ -1,7 +1,7 @@
 # MicroPython in the hard cases whose CPython tests need a fork, a library or a choice of versions.
 # shellcheck disable=SC2016  # the variables in single quotes are jq's
 
-# bats file_tags=micropython
+# bats file_tags=micropython,needs:cpython-313
 load ../../support/probes
 load ../../support/sampling
 

@@ -1,6 +1,6 @@
 # A probed MicroPython is a drop-in.
 
-# bats file_tags=micropython
+# bats file_tags=micropython,needs:cpython-313,needs:plain
 load ../../support/probes
 
 FOLDERS=(basics micropython float misc thread stress)

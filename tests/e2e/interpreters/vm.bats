@@ -1,6 +1,7 @@
 # The public API: the guide's tiny VM, built against an installed library.
 # shellcheck disable=SC2016  # the variables in single quotes are jq's, or an inner shell's
 
+# bats file_tags=needs:installable
 load ../../support/serving
 load ../../support/sampling
 load ../../support/vm

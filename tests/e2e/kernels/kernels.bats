@@ -1,5 +1,5 @@
 # The binary that was built here runs every verb on Debian's kernels.
-# bats file_tags=linux
+# bats file_tags=linux,needs:micropython,needs:library
 # shellcheck disable=SC2016  # the variables in single quotes are the guest's, or jq's
 
 load ../../support/guest

@@ -1,5 +1,6 @@
 # make install, uninstall and deb. All goes into temporary folders, never into this system.
 
+# bats file_tags=needs:installable
 load ../../support/probes
 
 setup_file() {
@@ -18,6 +19,7 @@ counts_alone() {
     same "$(calls_of unit)" 1234
 }
 
+# bats test_tags=check
 @test "uninstall removes all that install made, and nothing else" {
     mkdir -p "my stage/usr/local/bin"
     touch "my stage/usr/local/bin/other"
@@ -30,7 +32,9 @@ counts_alone() {
     contains "$output" "give an absolute path"
 }
 
+# bats test_tags=check
 @test "the manual page renders cleanly, with every option of every verb" {
+    requires man
     MANWIDTH=200 LC_ALL=C man --warnings -l "$USR/share/man/man1/evalsnoop.1" >page 2>warnings
     same "$(cat warnings)" ""
     for verb in $("$EVALSNOOP" --help | awk '/^  [a-z]/ { print $1 }'); do
@@ -50,6 +54,7 @@ completions() {
     echo "${COMPREPLY[*]}"
 }
 
+# bats test_tags=check
 @test "bash completes verbs, options and their choices" {
     same "$(completions opc)" opcodes
     same "$(completions calls --fun)" --function
@@ -61,6 +66,7 @@ completions() {
 }
 
 # tests/e2e/interpreters/vm.bats builds an interpreter against it.
+# bats test_tags=check
 @test "pkg-config gives the library's version" {
     same "evalsnoop $(PKG_CONFIG_PATH=$USR/lib/pkgconfig pkg-config --modversion evalsnoop)" \
         "$("$EVALSNOOP" --version)"

@@ -2,6 +2,7 @@
 # folder, with a CPython of three files.
 # shellcheck disable=SC2016  # the variables in single quotes are an inner shell's
 
+# bats file_tags=unprobed
 load ../../support/helpers
 
 setup_file() {
@@ -123,6 +124,7 @@ a_week_passes() {
     contains "$output" "cannot fetch the source"
 }
 
+# bats test_tags=needs:download
 @test "a supplied tarball is really the one built, and a wrong one gets a clear error" {
     make_tarball 3.12.9
     run -2 make -C "$ROOT" cpython-3.13 "TARBALL=$PWD/Python-3.12.9.tar.gz" "PREFIX=$PWD/prefix"

@@ -65,6 +65,7 @@ uprobes_of() {
     holds out.json '[.generations[] | [.generation, .collections]] == [[1, 21]] and .lost == {}'
 }
 
+# bats test_tags=needs:micropython
 @test "containers: an interpreter that is overwritten in place is let go of, and attached to afresh" {
     cp "$BUILD/micropython/bin/micropython" one
     PYTHONHOME=$BUILD/$INTERPRETER start_target "$EVALSNOOP" calls -f beat -o out.json -- sh -c \

@@ -118,6 +118,7 @@ build_host() {
     done
 }
 
+# bats test_tags=needs:shared
 @test "a libpython that was deleted or replaced after the start is traced as usual" {
     build_host -DLOAD_LATE
     for change in "rm engine.so" "cp --remove-destination $STOCK_CONFIG/libpython3.11.so engine.so"; do
@@ -154,7 +155,7 @@ build_host() {
     done
 }
 
-# bats test_tags=once
+# bats test_tags=once,needs:download
 @test "a shared libpython of each stock version, renamed, stripped and loaded late" {
     build_host -DLOAD_LATE
     for release in 3.9 3.10 3.11 3.12 3.13 3.14 3.14t; do
@@ -164,6 +165,7 @@ build_host() {
     done
 }
 
+# bats test_tags=needs:shared
 @test "a shared, probed libpython from clang: in its own program, and in a host" {
     launch_it probed "$SHARED_HOME/bin/python3"
     attach_to probed "$SHARED_HOME/bin/python3"

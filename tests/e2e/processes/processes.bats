@@ -3,6 +3,7 @@
 # bats file_tags=cpython
 load ../../support/probes
 
+# bats test_tags=core,sanitized
 @test "forks before and after the attach have exact counts by PID, for every verb" {
     for verb in "${VERBS[@]}"; do
         attach "$verb" --per-process -- family.py forks
@@ -17,6 +18,7 @@ load ../../support/probes
     done
 }
 
+# bats test_tags=core
 @test "all three multiprocessing start methods" {
     for method in fork spawn forkserver; do
         attach calls --per-process -- family.py pool $method
@@ -46,6 +48,7 @@ load ../../support/probes
     holds out.json '[.functions[] | select(.name == "application").calls] | length >= 5 and max <= 10'
 }
 
+# bats test_tags=core
 @test "Python execs a shell that execs another build" {
     cp -R "$(dirname "$PYTHON")" bin
     ln -s "$(dirname "$PYTHON")/../lib" lib
@@ -59,6 +62,7 @@ load ../../support/probes
     nothing_lost
 }
 
+# bats test_tags=needs:cpython-311,needs:cpython-313
 @test "an exec into another version has that version's opcodes" {
     other=3.11
     [[ $VERSION != 3.11 ]] || other=3.13
@@ -84,6 +88,7 @@ load ../../support/probes
     nothing_lost
 }
 
+# bats test_tags=core
 @test "children of an attached process count from their first bytecode, with no environment" {
     "$EVALSNOOP" calls -o alone.json -- "$PYTHON" -c pass
     attach calls -- family.py subprocesses
@@ -161,12 +166,13 @@ print("done", child.returncode, flush=True), input()'
     run -1 grep FUTEX_WAIT_PRIVATE naps
 }
 
+# bats test_tags=core
 @test "a child that outlives the command is followed to its end" {
     launch calls -- family.py orphan
     same "$(rounds_in out.json)" 700
 }
 
-# bats test_tags=micropython
+# bats test_tags=micropython,core
 @test "a shell wrapper, env and a virtual environment are traced from the first bytecode" {
     make_venv
     printf '#!/bin/sh\nenv "%s" "$@"\n' "$PWD/venv/bin/python" >wrapper
@@ -195,7 +201,7 @@ print("done", child.returncode, flush=True), input()'
     done
 }
 
-# bats test_tags=micropython
+# bats test_tags=micropython,needs:plain
 @test "os._exit, an uncaught exception and Ctrl-C lose nothing, and the status is passed on" {
     for ending in os_exit exception interrupt; do
         run ! "$PLAIN_PYTHON" "$TARGETS/family.py" ends $ending

@@ -46,6 +46,7 @@ within_cgroup() {
     sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$@"
 }
 
+# bats test_tags=needs:download
 @test "--all samples interpreters that run already and that start later, and none outside" {
     use_python 3.14
     start_target "$STOCK" "$TARGETS/split.py" 600
@@ -66,6 +67,7 @@ within_cgroup() {
     holds out.json '.processes == [] and .stacks == [] and .lost == {} and .duration_ns >= 2e8'
 }
 
+# bats test_tags=needs:download
 @test "--all goes on past an interpreter that it cannot sample, and counts it" {
     use_python 3.8
     start_namespace "$PY"
@@ -75,6 +77,7 @@ within_cgroup() {
     shows '.lost.untraced_process == 1 and samples(within("late")) > 150'
 }
 
+# bats test_tags=core,sanitized
 @test "--cgroup samples its members and those below it, and no others" {
     make_cgroup
     start_target "$STOCK" "$CROWD" paced
@@ -154,6 +157,7 @@ within_cgroup() {
         [.processes[].pid] == [$TARGET]"
 }
 
+# bats test_tags=core
 @test "--all counts exactly in probed interpreters, and names the stock one that it leaves out" {
     start_namespace "$PYTHON"
     start_tracer_inside calls --all -o calls.json
@@ -186,6 +190,7 @@ within_cgroup() {
         sort == [["early", 1], ["late", 1]]'
 }
 
+# bats test_tags=core
 @test "a wrong cgroup, or two targets, are refused with the remedy" {
     run -1 "$EVALSNOOP" profile --cgroup /no/such/group
     contains "$output" "is not a cgroup"

@@ -95,6 +95,7 @@ state_is() {
     end_listener
 }
 
+# bats test_tags=sanitized
 @test "after -d has ended, each signal still reaches the command once" {
     start_listener -d 1s
     eventually has_reported
@@ -120,6 +121,7 @@ state_is() {
     end_listener
 }
 
+# bats test_tags=core
 @test "the terminal's keys and its hangup reach the command once" {
     start_target "$STOCK" "$TARGETS/terminal.py"
     await ready
@@ -156,6 +158,7 @@ state_is() {
     same "$(rounds_in out.json)" 14
 }
 
+# bats test_tags=core
 @test "a signal that kills the command gives its status and the report" {
     start_target "$EVALSNOOP" calls -o out.json -- "$PYTHON" "$TARGETS/work.py"
     await ready

@@ -51,6 +51,7 @@ print("ready", flush=True), input(), subprocess.run(sys.argv[1:]), print("done",
     holds out.json '.lost == {} and (.processes | length) == 2'
 }
 
+# bats test_tags=needs:micropython
 @test "starting: a new binary that comes and goes while the tracer is stopped is reported as untraced" {
     mkfifo go
     cp "$BUILD/micropython/bin/micropython" new
@@ -71,6 +72,7 @@ print("ready", flush=True), input(), subprocess.run(sys.argv[1:]), print("done",
     nothing_lost
 }
 
+# bats test_tags=needs:micropython
 @test "starting: an interpreter that is refused is told so, and does not wait" {
     run -1 "$EVALSNOOP" gil -- "${NAPS[@]}" "$BUILD/micropython/bin/micropython" -c pass
     contains "$output" "has no probes for"

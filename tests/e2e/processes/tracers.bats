@@ -1,6 +1,6 @@
 # Attaching, detaching, and sharing a process.
 
-# bats file_tags=cpython
+# bats file_tags=cpython,core
 load ../../support/probes
 
 # bats test_tags=micropython

@@ -1,14 +1,17 @@
 # `profile`: Python stacks, on every supported version.
 # shellcheck disable=SC2016  # the variables in single quotes are jq's
 
+# bats file_tags=core,unprobed
 load ../../support/helpers
 load ../../support/sampling
 
+# bats test_tags=needs:download
 @test "the table of layouts is what the interpreters' headers give" {
     use_conda python=3.13
     "$ROOT/scripts/derive-layouts.sh" | diff - "$ROOT/src/target/cpython_layouts.inc"
 }
 
+# bats test_tags=needs:download
 @test "a 60/30/10 split is measured within 3 points, on every version" {
     for version in "${VERSIONS[@]}"; do
         use_python "$version"
@@ -18,6 +21,7 @@ load ../../support/sampling
     done
 }
 
+# bats test_tags=needs:download
 @test "stacks agree with the interpreter's own, in names, files and lines, on every version" {
     for version in "${VERSIONS[@]}"; do
         use_python "$version"
@@ -27,6 +31,7 @@ load ../../support/sampling
     done
 }
 
+# bats test_tags=needs:download
 @test "code that is made and freed at the same addresses keeps its own names" {
     for version in debian 3.9 3.13 3.14t; do
         use_python "$version"
@@ -35,6 +40,7 @@ load ../../support/sampling
     done
 }
 
+# bats test_tags=needs:download
 @test "any name or file comes through, and is harmless in a terminal" {
     for version in debian 3.9 3.13 3.14t; do
         use_python "$version"
@@ -53,6 +59,7 @@ load ../../support/sampling
     done
 }
 
+# bats test_tags=needs:download
 @test "deep stacks are whole up to 1,024 frames, and then cut, marked and counted" {
     for version in debian 3.9 3.13 3.14; do
         use_python "$version"
@@ -71,6 +78,7 @@ load ../../support/sampling
     done
 }
 
+# bats test_tags=needs:download
 @test "two call chains that alternate are never mixed, and over 99% of samples resolve" {
     for version in "${VERSIONS[@]}"; do
         use_python "$version"
@@ -79,6 +87,7 @@ load ../../support/sampling
     done
 }
 
+# bats test_tags=needs:download
 @test "a subinterpreter's stacks are its own" {
     for version in debian 3.12 3.13 3.15; do
         use_python "$version"
@@ -103,6 +112,7 @@ load ../../support/sampling
     shows 'samples(.path | test("absent;not_resident_x{20};spin")) > 200'
 }
 
+# bats test_tags=needs:download
 @test "damaged frames are counted by reason, and sampling goes on" {
     use_python 3.11
     sample -- "$PY" "$TARGETS/shapes.py" damaged
@@ -119,6 +129,7 @@ load ../../support/sampling
     grep -E '^FOR_ITER .*%' <<<"$output"
 }
 
+# bats test_tags=needs:download
 @test "the opcodes that are sampled are those of the loop that runs, on every version" {
     for version in "${VERSIONS[@]}"; do
         use_python "$version"
@@ -156,6 +167,7 @@ for _ in range(100): x * x'
     shows 'samples(true) + dropped | near(4000; 1000)'
 }
 
+# bats test_tags=needs:download
 @test "lines agree with co_lines() at every offset of the standard library's modules" {
     # shellcheck disable=SC2046  # the flags are separate words
     cc -O2 -shared -fPIC -I"$ROOT"{,/src,/include} $(pkg-config --cflags glib-2.0) -o lines.so \
@@ -167,6 +179,7 @@ for _ in range(100): x * x'
     done
 }
 
+# bats test_tags=needs:download
 @test "a version that is not known is refused by name" {
     use_python 3.8
     run -1 "$EVALSNOOP" profile -- "$PY" -c 'open("ran", "w")'

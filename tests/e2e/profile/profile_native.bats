@@ -1,6 +1,7 @@
 # `profile --native` and `--kernel`.
 # shellcheck disable=SC2016  # the variables in single quotes are jq's
 
+# bats file_tags=unprobed
 load ../../support/helpers
 load ../../support/sampling
 
@@ -27,6 +28,7 @@ IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
     (.layers | map(.name | sub(".*\\."; "")) == ["<module>", "sandwich", "py_outer", "c_outer",
         "c_inner", "py_inner", "repeat", "py_leaf", "c_leaf"]))'
 
+# bats test_tags=needs:download
 @test "Python, C, Python and C come in their true order, with no frame pointers, on every version" {
     build_sandwich
     for version in "${VERSIONS[@]}"; do
@@ -36,6 +38,7 @@ IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
     done
 }
 
+# bats test_tags=core,sanitized
 @test "native frames have their image, file and line, from gcc and from clang" {
     call=$(line_of sandwich.c 'the call back')
     for CC in gcc clang; do
@@ -62,6 +65,7 @@ IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
         .frames[0].name == "_start" and within("repeat")) > 100'
 }
 
+# bats test_tags=needs:download
 @test "CPython's own perf trampolines are named and unwound" {
     use_python 3.13
     PYTHONPERFSUPPORT=1 mixed through_c --native
@@ -77,6 +81,7 @@ IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
     shows 'samples(any(.frames[]; .image == "[vdso]") and within("spin")) > 0'
 }
 
+# bats test_tags=needs:cpython-313
 @test "short processes are all found and unwound while debug information is being read" {
     # On one CPU, a busy machine holds up the programs as much as it does the sampler.
     cpu=$("$STOCK" -c 'import os; print(max(os.sched_getaffinity(0)))')
@@ -93,6 +98,7 @@ IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
     shows '.lost.native_cut == samples(within("[native frames cut]"))'
 }
 
+# bats test_tags=core,sanitized
 @test "--kernel puts the kernel's frames below the Python ones, or below the native ones" {
     mixed zeros --kernel
     shows 'samples(leaf.kind == "kernel" and (.path | test("<lambda>;entry_SYSCALL.*;vfs_read"))) > 50'
@@ -121,6 +127,7 @@ ctypes.CDLL("./bare.so")._ZN4shop5tallyIlEEvT_(ctypes.c_long(300_000_000))'
         (leaf.image | endswith("bare.so"))) | leaf.name] | unique == '"[$starts]"
 }
 
+# bats test_tags=needs:download
 @test "time in the JIT's code is marked, and is given no stale line" {
     for version in 3.13 3.14 3.15; do
         use_python "$version"

@@ -1,11 +1,13 @@
 # `profile`: threads, processes, waits, and a tracer in trouble.
 # shellcheck disable=SC2016  # the variables in single quotes are jq's
 
+# bats file_tags=unprobed
 load ../../support/helpers
 load ../../support/sampling
 
 CROWD=$TARGETS/crowd.py
 
+# bats test_tags=needs:download
 @test "threads are sampled under their Python names and their ids, and a bystander is not" {
     start_target "$STOCK" "$TARGETS/split.py" 600
     for version in "${VERSIONS[@]}"; do
@@ -25,13 +27,14 @@ CROWD=$TARGETS/crowd.py
     done
 }
 
+# bats test_tags=core
 @test "--threads prints a table for each thread" {
     run -0 "$EVALSNOOP" profile -F 999 --threads -- "$STOCK" "$CROWD" threads </dev/null
     read -r _ first _ < <(grep '^done' <<<"$output")
     grep -A 2 "^Thread $first (made before the attach): " <<<"$output" | grep ' spin '
 }
 
-# bats test_tags=cpython
+# bats test_tags=cpython,core
 @test "workers forked before and after the attach count once, under their own PIDs" {
     start_target "$PYTHON" "$CROWD" forks
     await ready
@@ -65,6 +68,7 @@ CROWD=$TARGETS/crowd.py
     shows "samples(.pid == $worker and (.path | endswith(\"application;late;spin\"))) > 150"
 }
 
+# bats test_tags=needs:download
 @test "an exec into another version is another process, with its own layout" {
     use_python 3.14
     sample --per-process -- "$STOCK" "$CROWD" replace "$PY"
@@ -146,6 +150,7 @@ print("done", flush=True), input()' "$CROWD"
     contains "$output" "CAP_BPF"
 }
 
+# bats test_tags=core
 @test "--off-cpu times each wait, and --wall adds up to the time that passed" {
     timing=$("$EVALSNOOP" profile --off-cpu -o out.json -- "$STOCK" "$CROWD" waits)
     shows "samples(true) == 0 and (waited_ms(within(\"napping\")) | near(${timing% *}; 20)) and
@@ -155,6 +160,7 @@ print("done", flush=True), input()' "$CROWD"
         (total(.cpu_ns + .off_cpu_ns; within(\"waits\")) / 1e6 / ${timing#* } | near(1; 0.1))"
 }
 
+# bats test_tags=sanitized,needs:download
 @test "threads that were blocked before the attach, and stay so, are shown for the whole time" {
     for version in debian 3.9 3.14t 3.15; do
         use_python "$version"

@@ -1,8 +1,10 @@
 # Comparing two recordings.
 
+# bats file_tags=check
 load ../../support/helpers
 load ../../support/recordings
 
+# bats test_tags=sanitized
 @test "diff lists the rows that changed, the largest change first" {
     recording opcodes
     edit opcodes.json '.opcodes[0].count = 660 | del(.opcodes[2]) |
@@ -85,12 +87,15 @@ BEFORE AFTER CHANGE PERCENT NAME
     contains "$("$EVALSNOOP" diff profile.json after.json --normalize)" "0 of 5 rows changed"
 }
 
+# bats test_tags=sanitized
 @test "flamegraph.pl draws the differential folded stacks" {
+    flamegraph=/usr/share/perl5/Devel/NYTProf/flamegraph.pl
+    requires $flamegraph
     recording profile
     edit profile.json '.stacks[2].samples = 90' after.json
     "$EVALSNOOP" diff profile.json after.json --weight samples -o out.folded
     grep -Fx 'main (app.py);parse (app.py) 30 90' out.folded
-    contains "$(perl /usr/share/perl5/Devel/NYTProf/flamegraph.pl out.folded)" \
+    contains "$(perl $flamegraph out.folded)" \
         "parse (app.py) (90 samples, 56.25%; +37.50%)"
 }
 
@@ -166,24 +171,4 @@ END
     edit lines.json '.lines[].version = "2b"' after.json
     run -0 "$EVALSNOOP" diff before.json after.json --fail-above 0
     contains "$output" "warning: lines are matched by their numbers, but the text has changed in"
-}
-
-@test "an attached process that is killed fails the guard" {
-    start_target "$PYTHON" "$TARGETS/work.py"
-    await ready
-    start_tracer calls -p "$TARGET" -o out.json
-    tell 10 && await "done"
-    kill -KILL "$TARGET"
-    finish "$TRACER"
-    run -1 "$EVALSNOOP" diff out.json out.json --fail-above 5
-    contains "$output" "the process exited with status 137 (Killed)"
-}
-
-@test "a command that crashes is recorded as such, and fails the guard" {
-    "$EVALSNOOP" calls -o good.json -- "$PYTHON" -c 'import json'
-    run -139 "$EVALSNOOP" calls -o crashed.json -- "$PYTHON" -c 'import os; os.kill(os.getpid(), 11)'
-    holds good.json '.exit_status == 0'
-    contains "$("$EVALSNOOP" report crashed.json good.json)" "The command exited with status 139"
-    run -1 "$EVALSNOOP" diff good.json crashed.json --fail-above 5
-    contains "$output" "in the second recording, the command exited with status 139 (Segmentation fault)"
 }

@@ -1,5 +1,6 @@
 # Formats and recordings, from real runs.
 
+# bats file_tags=core
 load ../../support/helpers
 load ../../support/recordings
 
@@ -8,6 +9,7 @@ count() {
     run -0 env PYTHONHASHSEED=0 "$EVALSNOOP" "$@" -- "$PYTHON" -S "$TARGETS/call_tree.py"
 }
 
+# bats test_tags=sanitized
 @test "report writes each verb's recording again byte for byte" {
     for verb in opcodes allocs calls "calls --per-process"; do
         # shellcheck disable=SC2086  # the verb may have an option
@@ -103,4 +105,35 @@ for _ in range(10): time.sleep(0.05)'
     "$EVALSNOOP" diff before.json same.json --base --fail-above 0
     run -1 "$EVALSNOOP" diff before.json more.json --base --fail-above 1
     contains "$output" "count grew from"
+}
+
+@test "an attached process that is killed fails the guard" {
+    start_target "$PYTHON" "$TARGETS/work.py"
+    await ready
+    start_tracer calls -p "$TARGET" -o out.json
+    tell 10 && await "done"
+    kill -KILL "$TARGET"
+    finish "$TRACER"
+    run -1 "$EVALSNOOP" diff out.json out.json --fail-above 5
+    contains "$output" "the process exited with status 137 (Killed)"
+}
+
+@test "a command that crashes is recorded as such, and fails the guard" {
+    "$EVALSNOOP" calls -o good.json -- "$PYTHON" -c 'import json'
+    run -139 "$EVALSNOOP" calls -o crashed.json -- "$PYTHON" -c 'import os; os.kill(os.getpid(), 11)'
+    holds good.json '.exit_status == 0'
+    contains "$("$EVALSNOOP" report crashed.json good.json)" "The command exited with status 139"
+    run -1 "$EVALSNOOP" diff good.json crashed.json --fail-above 5
+    contains "$output" "in the second recording, the command exited with status 139 (Segmentation fault)"
+}
+
+@test "a reader that has had enough ends the output without a word" {
+    recording large 5000
+    for handling in --default-signal --ignore-signal; do
+        env "$handling=PIPE" "$EVALSNOOP" report 5000.json -n 0 2>errors | head -n 1
+        same "${PIPESTATUS[0]} $(<errors)" "141 "
+    done
+    "$EVALSNOOP" trace -- "$PYTHON" -c 'import json' 2>errors | head -n 1
+    same "${PIPESTATUS[0]}" 141
+    [[ $(<errors) =~ ^evalsnoop:\ tracing\ PID\ [0-9]+\ .*\ with\ \`trace\`$ ]]
 }

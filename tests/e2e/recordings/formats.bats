@@ -1,13 +1,12 @@
 # Each export format, in the reader that its users have.
 
+# bats file_tags=check
 load ../../support/helpers
 load ../../support/recordings
 
-gprof2dot() {
-    "$CONDA/bin/gprof2dot" -n 0 -e 0 "$@"
-}
-
+# bats test_tags=sanitized
 @test "pprof: a profile has our totals, lines and threads" {
+    requires go
     recording profile
     "$EVALSNOOP" report profile.json -o out.pb.gz
     run -0 pprof -top out.pb.gz
@@ -21,6 +20,7 @@ gprof2dot() {
 }
 
 @test "pprof: calls, allocs and opcodes have our totals" {
+    requires go
     for verb in calls allocs opcodes; do
         recording "$verb"
         "$EVALSNOOP" report "$verb.json" -o "$verb.pb.gz"
@@ -35,6 +35,7 @@ gprof2dot() {
 }
 
 @test "pprof: names and loss come through" {
+    requires go
     recording awkward profile
     "$EVALSNOOP" report profile.json -o out.pb.gz
     run -0 pprof -top -sample_index=samples out.pb.gz
@@ -45,37 +46,8 @@ gprof2dot() {
     contains "$(pprof -comments out.pb.gz)" ": 3 items were lost"
 }
 
-@test "folded: gprof2dot finds the shares, and every name" {
-    use_conda gprof2dot
-    recording profile
-    "$EVALSNOOP" report profile.json -o out.folded
-    contains "$(gprof2dot -f collapse out.folded)" 'parse\n30.00%\n(30.00%)'
-    contains "$("$EVALSNOOP" report profile.json --format folded --weight cpu_ns --threads --opcodes)" \
-        "MainThread (41);main (app.py:2);work (app.py:21);inner (app.py:31);BINARY_OP 400000000"
-    recording awkward profile
-    "$EVALSNOOP" report profile.json -o out.folded
-    same "$(gprof2dot -f collapse out.folded | grep -c 'label=')" "$AWKWARD_NAMES"
-    same "$(wc -l <out.folded) $(grep -c ';' out.folded)" "$AWKWARD_NAMES 0"
-}
-
-@test "speedscope: files fit its schema, and threads add up" {
-    use_speedscope
-    recording awkward profile
-    "$EVALSNOOP" report profile.json -o awkward.speedscope.json
-    recording profile
-    "$EVALSNOOP" report profile.json -o out.speedscope.json
-    /usr/bin/python3 -m jsonschema -i out.speedscope.json -i awkward.speedscope.json \
-        "$SPEEDSCOPE/file-format-schema.json"
-    holds out.speedscope.json '[.profiles[] | [.name, .endValue, (.weights | add)]] ==
-        [["cpu_ns", 1e9, 1e9], ["MainThread (41)", 8e8, 8e8], ["worker (42)", 2e8, 2e8]]'
-    # shellcheck disable=SC2016  # jq's variable
-    holds out.speedscope.json '.shared.frames as $frames |
-        [$frames[.profiles[2].samples[0][]].name] == ["run", "work", "inner"]'
-    same "$(jq '[.shared.frames[].name] | unique | length' awkward.speedscope.json)" "$AWKWARD_NAMES"
-    holds awkward.speedscope.json '.name | contains("3 items were lost")'
-}
-
 @test "a native function is one frame, wherever its inlined lines are from" {
+    requires go
     recording profile
     edit profile.json '.frames[3, 5] += {kind: "native", image: "libm.so"} | .frames[5].file = "a.h"' in.json
     "$EVALSNOOP" report in.json -o out.speedscope.json
@@ -84,6 +56,7 @@ gprof2dot() {
     contains "$(pprof -top -lines out.pb.gz)" "100ms 10.00% inner a.h:35"
 }
 
+# bats test_tags=sanitized
 @test "pstats: counts, times and callers" {
     recording calls
     "$EVALSNOOP" report calls.json -o out.pstats
@@ -104,7 +77,9 @@ gprof2dot() {
     done
 }
 
+# bats test_tags=sanitized
 @test "callgrind: callgrind_annotate finds own and inclusive times, and calls" {
+    requires callgrind_annotate
     recording calls
     "$EVALSNOOP" report calls.json -o out.callgrind
     run -0 squeezed callgrind_annotate --auto=no --show-percs=no --tree=calling out.callgrind
@@ -121,35 +96,8 @@ gprof2dot() {
     contains "$output" "3 items were lost"
 }
 
-@test "gprof2dot reads pstats and callgrind" {
-    use_conda gprof2dot
-    recording calls
-    for format in pstats callgrind; do
-        "$EVALSNOOP" report calls.json --format "$format" -o out
-        run -0 gprof2dot -f "$format" out
-        contains "$output" '\n100.00%\n(16.67%)'
-        contains "$output" '33.33%\n5000000000×'
-    done
-}
-
-@test "pystats: summarize_stats.py finds the opcodes and pairs" {
-    tar -xf "$("$ROOT/scripts/fetch-source.sh" cpython-3.13)" --strip-components 1 --wildcards \
-        '*/Tools/scripts/summarize_stats.py' '*/Python/specialize.c' '*/Include/cpython/pystats.h'
-    recording opcodes
-    mkdir stats awkward
-    "$EVALSNOOP" report opcodes.json -o stats/a.pystats
-    "$PYTHON" Tools/scripts/summarize_stats.py stats >summary.md
-    output=$(sed 's/<[^>]*>//g' summary.md | tr -s '\n ' ' ')
-    contains "$output" "LOAD_FAST 600 60.0%"
-    contains "$output" "LOAD_FAST BINARY_OP_ADD_INT 250 25.0%"
-    recording awkward opcodes
-    "$EVALSNOOP" report opcodes.json -o awkward/a.pystats
-    same "$("$PYTHON" Tools/scripts/summarize_stats.py awkward --json-output read.json 2>&1 >/dev/null)" ""
-    holds read.json "[to_entries[] | select(.key | endswith(\"execution_count\")).value] |
-        length == $AWKWARD_NAMES and add == $AWKWARD_TOTAL"
-}
-
 @test "vmprof: one reader takes both PyPy's file and ours" {
+    requires pypy3
     pypy3 - <<'END'
 import _vmprof, time
 def spin():
@@ -171,6 +119,7 @@ END
         .period_us == 10000 and .seconds == 1 and .threads == [41, 42] and .leaf_lines == [11, 31, 35]'
 }
 
+# bats test_tags=sanitized
 @test "vmprof: names keep three colons, and an endless file is refused" {
     recording awkward profile
     "$EVALSNOOP" report profile.json -o out.vmprof
@@ -187,6 +136,7 @@ csv_as_json() {
 json.dump(list(csv.DictReader(open(sys.argv[1], newline=""), strict=True)), sys.stdout)' "$1"
 }
 
+# bats test_tags=sanitized
 @test "csv: every table has its columns and rows" {
     recording calls
     "$EVALSNOOP" report calls.json -o out.csv
@@ -213,7 +163,9 @@ json.dump(list(csv.DictReader(open(sys.argv[1], newline=""), strict=True)), sys.
     done
 }
 
+# bats test_tags=sanitized
 @test "every format writes a recording with no rows" {
+    requires go
     for pair in profile:{text,json,html,csv,pprof,folded,speedscope,vmprof} \
         calls:{pprof,pstats,callgrind} opcodes:{pprof,pystats}; do
         echo "{\"format_version\": 1, \"verb\": \"${pair%:*}\"}" >empty.json
@@ -224,6 +176,7 @@ json.dump(list(csv.DictReader(open(sys.argv[1], newline=""), strict=True)), sys.
 }
 
 @test "waiting is weighed by its time in every format, not by the number of waits" {
+    requires go
     recording waits
     "$EVALSNOOP" report waits.json --format folded | grep -x 'main .*;long_sleep .* 900000000'
     "$EVALSNOOP" report waits.json -o out.speedscope.json

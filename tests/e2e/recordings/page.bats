@@ -1,5 +1,6 @@
 # The HTML page, in a browser. readers/page.py has the steps of each scenario.
 
+# bats file_tags=unprobed
 load ../../support/helpers
 load ../../support/recordings
 

@@ -1,5 +1,6 @@
 # Reading, merging and writing recordings.
 
+# bats file_tags=check
 load ../../support/helpers
 load ../../support/recordings
 
@@ -115,6 +116,7 @@ refused() {
     refused long "larger than the limit of 16.0 MiB"
 }
 
+# bats test_tags=sanitized
 @test "damaged values are refused, with their place" {
     recording profile
     while IFS='|' read -r change message; do
@@ -154,7 +156,8 @@ END
 
 @test "report needs no privileges" {
     recording opcodes
-    run -0 setpriv --bounding-set -all --inh-caps -all "$EVALSNOOP" report opcodes.json
+    ((EUID != 0)) || unprivileged=(setpriv --bounding-set -all --inh-caps -all)
+    run -0 "${unprivileged[@]}" "$EVALSNOOP" report opcodes.json
     contains "$output" "1,000 opcodes executed"
 }
 
@@ -170,6 +173,7 @@ END
     done
 }
 
+# bats test_tags=sanitized
 @test "the suffix picks the format, and .gz compresses it once" {
     recording profile
     for pair in json:json html:html csv:csv folded:folded speedscope:speedscope.json vmprof:vmprof; do
@@ -180,6 +184,7 @@ END
     "$EVALSNOOP" report profile.json --format pprof | cmp - out.pb.gz
 }
 
+# bats test_tags=sanitized
 @test "a failed write leaves the older file whole, and no draft" {
     recording large 2000
     mkdir out
@@ -203,6 +208,7 @@ END
 }
 
 @test "binary formats are kept off the terminal" {
+    requires script
     recording calls
     run -2 script -qec "'$EVALSNOOP' report calls.json --format pstats" /dev/null
     contains "$output" "write it to a file with -o"

@@ -1,5 +1,6 @@
 # What text reports say, and how they end.
 
+# bats file_tags=check
 load ../../support/helpers
 load ../../support/recordings
 
@@ -54,6 +55,7 @@ END
 }
 
 @test "text fits the terminal, and keeps its figures" {
+    requires script
     for verb in profile calls opcodes allocs; do
         recording awkward "$verb"
         edit "$verb.json" '.lost = {}' whole.json
@@ -81,17 +83,6 @@ END
     contains "$output" "1 stack was too deep; its outer frames"
     contains "$output" "2 events are missing"
     contains "$("$EVALSNOOP" report gil.json)" "1 wait for the GIL"
-}
-
-@test "a reader that has had enough ends the output without a word" {
-    recording large 5000
-    for handling in --default-signal --ignore-signal; do
-        env "$handling=PIPE" "$EVALSNOOP" report 5000.json -n 0 2>errors | head -n 1
-        same "${PIPESTATUS[0]} $(<errors)" "141 "
-    done
-    "$EVALSNOOP" trace -- "$PYTHON" -c 'import json' 2>errors | head -n 1
-    same "${PIPESTATUS[0]}" 141
-    [[ $(<errors) =~ ^evalsnoop:\ tracing\ PID\ [0-9]+\ .*\ with\ \`trace\`$ ]]
 }
 
 @test "without enough memory there is a message, and no draft" {

@@ -46,6 +46,7 @@ endure() {
     holds out.json '.lost.tail_missing == 1 and (.functions[0].calls | . > 0 and . < 400000)'
 }
 
+# bats test_tags=sanitized
 @test "damaged: rubbish in lanes, records, names and events leaves each verb with a report" {
     build_impostor
     for verb in opcodes "allocs --live" calls lines gc gil trace; do
@@ -83,6 +84,7 @@ endure() {
     contains "$output" "list of probes is damaged"
 }
 
+# bats test_tags=sanitized
 @test "damaged: shadow stacks of rubbish are cut, or counted as lost" {
     build_impostor
     witness stack profile -F 1999 --wall
@@ -121,6 +123,7 @@ link_symbolically() {
     shows 'samples(leaf.name == "c_leaf" and within("py_outer")) > 50'
 }
 
+# bats test_tags=sanitized
 @test "damaged: a library that is emptied while it is mapped" {
     "${CC:-cc}" -O2 -g -shared -fPIC -o sandwich.so "$TARGETS/sandwich.c"
     start_target "$STOCK" "$TARGETS/mixed.py" sandwich
@@ -147,6 +150,7 @@ serves() {
     get "$1" --fail -o answer && zgrep -qa "$2" answer
 }
 
+# bats test_tags=sanitized
 @test "damaged: serve frees the names that are out of use, and keeps the others right" {
     start_target "$PYTHON" "$TARGETS/excess.py" names
     await ready

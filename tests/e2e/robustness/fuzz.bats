@@ -1,5 +1,6 @@
 # Each fuzzer of tests/fuzz/, from its seeds, for a fixed number of runs. `make fuzz` goes further.
 
+# bats file_tags=unprobed,needs:fuzzers
 load ../../support/helpers
 
 # survives NAME RUNS

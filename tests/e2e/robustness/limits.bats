@@ -122,7 +122,7 @@ confine_like() {
     CONFINE=(./confine "${allowed[@]}" "$rt_sigreturn" "$clock_gettime" --)
 }
 
-# bats test_tags=micropython
+# bats test_tags=micropython,needs:plain
 @test "seccomp: with only the system calls of its plain twin, it starts, flushes, detaches and ends" {
     confine_like "$PLAIN_PYTHON" "$TARGETS/work.py" <<<100000
     run -159 "${CONFINE[@]}" "$PYTHON" -c 'import os; os.mkdir("x")' # SIGSYS: the filter bites
@@ -217,7 +217,7 @@ count_new_binary() {
     finish "$TRACER"
 }
 
-# bats test_tags=once
+# bats test_tags=once,sanitized
 @test "while a pipe is full, a child that runs a new binary is counted from its first bytecode" {
     fill_pipe
     count_new_binary out.json calls -i 10ms --format json -o full

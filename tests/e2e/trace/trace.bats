@@ -1,4 +1,4 @@
-# bats file_tags=cpython
+# bats file_tags=cpython,core
 load ../../support/trace
 
 # All of it but the bodies of the module and its classes, which run before the oracle's hook is set.
@@ -12,6 +12,7 @@ agrees() {
     diff <(jq -S "$filter" oracle.json) <(jq -S "$filter" read.json)
 }
 
+# bats test_tags=needs:plain
 @test "trace: calls and returns equal sys.setprofile's in threads, generators and library code" {
     trace mixed "${DIFFLIB[@]}" -o out.jsonl
     agrees profile mixed 'test("^c_") | not'
@@ -20,6 +21,7 @@ agrees() {
     holds read.json '.lost == {} and .unseen == null'
 }
 
+# bats test_tags=needs:plain
 @test "trace: C calls equal sys.setprofile's; lines and exceptions equal sys.settrace's" {
     trace mixed "${DIFFLIB[@]}" --events -o out.jsonl
     agrees profile mixed '. != "line" and . != "exception"'
@@ -113,7 +115,7 @@ END
     read_as jsonl out.jsonl
 }
 
-# bats test_tags=once
+# bats test_tags=once,needs:plain,needs:download
 @test "trace: Chrome JSON has thread names and async tracks, and speedscope reads it" {
     trace mixed -o out.trace.json.gz
     gunzip out.trace.json.gz
@@ -135,7 +137,7 @@ END
     contains "$(cat <&"$TRACER_ERR")" "warning: lost"
 }
 
-# bats test_tags=once
+# bats test_tags=once,sanitized
 @test "trace: on overflow, Chrome JSON nests and says what is missing" {
     overflow out.trace.json
     read_as chrome out.trace.json
@@ -161,6 +163,7 @@ END
     holds out.json '(.calls | length) == 100 and .lost == {table_full: 902}'
 }
 
+# bats test_tags=sanitized
 @test "trace: names stay harmless text in every format" {
     for format in text jsonl chrome pfw json; do
         trace awkward --format $format -o "out.$format"
@@ -174,7 +177,7 @@ END
         ["t_\"\\\n\u001b[31m\u009b\u202e\ud83d\udc0d"]'
 }
 
-# bats test_tags=once
+# bats test_tags=once,needs:plain
 @test "trace: wrong options and outputs are refused before anything runs" {
     run -2 trace plain --events --slower-than 1ms
     contains "$output" "--events does not go with --slower-than"

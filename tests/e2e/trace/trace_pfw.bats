@@ -11,6 +11,7 @@ id_of() {
     printf %s "$1" | sha1sum | cut -c 1-8
 }
 
+# bats test_tags=core
 @test "pfw: each process has PerfFlowAspect's file, with its keys in its order" {
     before=$(date +%s)
     pfw "" forks >pids
@@ -45,6 +46,7 @@ id_of() {
     holds read.json 'map(select(.name == "t_fail").ph) == ["B", "E"] and (map(.tid) | unique | length) == 4'
 }
 
+# bats test_tags=sanitized
 @test "pfw: cpu-mem-usage adds two counter events to each call" {
     pfw cpu-mem-usage=True usage -o out.pfw
     read_as pfw out.pfw

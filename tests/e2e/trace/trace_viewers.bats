@@ -7,6 +7,7 @@ NESTING="select coalesce(parent.name, '') || '>' || slice.name || ' ' || count(*
     left join slice parent on slice.parent_id = parent.id group by parent.name, slice.name
     union all select name from stats where severity != 'info' and value > 0"
 
+# bats test_tags=needs:download
 @test "trace: Perfetto nests calls that began before the attach, and those still open" {
     start_target "$PYTHON" "$TARGETS/nested.py"
     await ready
@@ -27,6 +28,7 @@ NESTING="select coalesce(parent.name, '') || '>' || slice.name || ' ' || count(*
     done
 }
 
+# bats test_tags=needs:download
 @test "trace: Perfetto nests the calls on both sides of a gap" {
     overflow out.trace.json
     same "$(perfetto out.trace.json "select 'misnested ' || count(*) from slice join slice parent

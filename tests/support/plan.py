@@ -1,0 +1,155 @@
+"""Works out from their tags which tests run on what, and what has to be built for them.
+
+tests/run calls this and documents the options; docs/testing.md explains the tags. The plan has one
+line for each run of a test, with five fields between tabs: its group, its suite, its file, the make
+targets that it needs, and its name.
+"""
+import argparse
+import os
+import re
+import sys
+from pathlib import Path
+
+DEFAULT_INTERPRETER = "cpython-3.13"
+CPYTHONS = [f"cpython-{folder.name}" for folder in sorted(Path("probes/cpython").glob("3.*"))]
+INTERPRETERS = [*CPYTHONS, "micropython"]
+KERNELS = ["linux-6.1", "linux-6.12"]
+GROUPS = ["unit", "sanitized-unit", "sanitized", "once", *KERNELS, *INTERPRETERS]
+
+# `make test` runs the quick tests too.
+SUITES = {"check": {"check"}, "core": {"check", "core"}, "long": {"long"}}
+
+# One of its tests makes files that belong to other users.
+UNITS_THAT_NEED_ROOT = {"limits_test"}
+
+# A run under the sanitizers leaves these out. They copy the loader, or have little to do with it.
+NEVER_SANITIZED = {"cpython", "install", "fuzz", "kernels", "privileges"}
+
+
+def spelt_as_tag(name):
+    """BATS allows no dot in a tag."""
+    return name.replace(".", "")
+
+
+# The make targets for each tag needs:NAME. The braces stand for the interpreter under test.
+NEEDS = {
+    **{spelt_as_tag(name): [name] for name in INTERPRETERS},
+    "plain": ["{}-plain"],
+    "shared": ["{}-shared"],
+    "settrace": ["micropython-settrace"],
+    "library": ["library"],
+    "installable": ["installable"],
+    "fuzzers": ["sanitized"],
+    "download": [],
+}
+TAGS = {
+    "once", "cpython", "linux", "unprobed", "check", "core", "sanitized",
+    *map(spelt_as_tag, INTERPRETERS), *(f"needs:{name}" for name in NEEDS),
+}
+
+
+def tests_in(file):
+    """Yields the name and the tags of each test."""
+    tags = {"file": set(), "test": set()}
+    for number, line in enumerate(file.read_text(encoding="utf-8").splitlines(), 1):
+        if directive := re.fullmatch(r"# bats (file|test)_tags=(.*)", line):
+            tags[directive[1]] = set(re.findall(r"[^, ]+", directive[2]))
+            if unknown := tags[directive[1]] - TAGS:
+                sys.exit(f"{file}:{number}: the tag {min(unknown)} is not known")
+        elif test := re.fullmatch(r'@test "(.*)" \{', line):
+            yield test[1], tags["file"] | tags["test"]
+            tags["test"] = set()
+        elif line.lstrip().startswith("@test"):
+            sys.exit(f'{file}:{number}: write it as @test "NAME" {{')
+
+
+def groups_of(tags):
+    if "once" in tags:
+        return ["once"]
+    return [
+        group for group in KERNELS + INTERPRETERS
+        if tags & {spelt_as_tag(group), group.partition("-")[0]}
+    ] or ["once"]
+
+
+def needs_of(tags):
+    return [tag.removeprefix("needs:") for tag in sorted(tags) if tag.startswith("needs:")]
+
+
+def suite_of(group, tags):
+    if group not in ("once", DEFAULT_INTERPRETER):
+        return "long"
+    if "check" in tags:
+        return "check"
+    return "core" if "core" in tags and not needs_of(tags) else "long"
+
+
+def targets_of(group, tags):
+    interpreter = group if group in INTERPRETERS else DEFAULT_INTERPRETER
+    targets = ["all", "sanitized"] if group == "sanitized" else ["all"]
+    if group in INTERPRETERS or not tags & {"check", "unprobed"}:
+        targets.append(interpreter)
+    return targets + [
+        target.format(interpreter) for need in needs_of(tags) for target in NEEDS[need]
+    ]
+
+
+def unit_runs(with_sanitized):
+    for file in sorted(Path("tests/unit").glob("*_test.c")):
+        suite = "core" if file.stem in UNITS_THAT_NEED_ROOT else "check"
+        yield "unit", suite, file, ["unit-tests"], file.stem
+        if with_sanitized:
+            yield "sanitized-unit", "long", file, ["sanitized"], file.stem
+
+
+def bats_runs(files, with_sanitized):
+    for file in files:
+        for name, tags in tests_in(file):
+            repeats = ["sanitized"] if with_sanitized and "sanitized" in tags else []
+            for group in groups_of(tags) + repeats:
+                yield group, suite_of(group, tags), file, targets_of(group, tags), name
+
+
+def bats_files(paths):
+    files = []
+    for path in paths:
+        if not path.exists():
+            sys.exit(f"there is no {path}; the end-to-end tests are in tests/e2e/")
+        files += sorted(path.rglob("*.bats")) if path.is_dir() else [path]
+    return list(dict.fromkeys(files))
+
+
+def every_run(options):
+    if options.paths:
+        return [*bats_runs(bats_files(options.paths), with_sanitized=False)]
+    files = bats_files([Path("tests/e2e")])
+    if options.sanitized:
+        files = [file for file in files if file.stem not in NEVER_SANITIZED]
+    return [*unit_runs(not options.sanitized), *bats_runs(files, not options.sanitized)]
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="tests/run")
+    parser.add_argument("--suite", choices=SUITES)
+    parser.add_argument("--sanitized", action="store_true")
+    parser.add_argument("-f", "--filter", type=re.compile, default="")
+    parser.add_argument("paths", nargs="*", type=Path)
+    options = parser.parse_intermixed_args()
+    groups = os.environ.get("ON", "").split() or GROUPS
+    if unknown := set(groups) - set(GROUPS):
+        sys.exit(f"ON cannot be {min(unknown)}; choose among: {' '.join(GROUPS)}")
+
+    plan = [
+        (group, suite, file, " ".join(targets + ["sanitized"] * options.sanitized), name)
+        for group, suite, file, targets, name in every_run(options)
+        if group in groups and options.filter.search(name)
+        and (not options.suite or suite in SUITES[options.suite])
+    ]
+    if not plan:
+        sys.exit("no test was chosen")
+    for run in sorted(plan, key=lambda run: GROUPS.index(run[0])):
+        print(*run, sep="\t")
+
+
+if __name__ == "__main__":
+    main()
