@@ -36,6 +36,15 @@ test-long: ## run all the other tests: more interpreters, kernels, sanitizers, a
 	$(call set_up_tests,--suite long $(TESTS))
 	$(call build_and_run_tests,--suite long $(TESTS))
 
+LINT_STEPS += lint-tests
+.PHONY: lint-tests
+lint-tests:
+	$(call say,LINT,failures that a test would ignore)
+	$(Q)set -e; status=0; for file in $(call sources,'tests/*.bats' 'tests/*.bash'); do \
+		tree=$$(shfmt -ln bats --to-json <$$file); \
+		found=$$(printf '%s' "$$tree" | jq -r --arg file $$file -f tests/support/ignored_failures.jq); \
+		[ -z "$$found" ] || { echo "$$found" >&2; status=1; }; done; exit $$status
+
 bench: ## measure overhead, beside the peers; BENCHES=probes runs just that
 	$(Q)scripts/setup.sh build test test-long bench
 	$(Q)$(MAKE) --no-print-directory $(JOBS) all interpreters micropython-settrace \

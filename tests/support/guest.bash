@@ -1,4 +1,4 @@
-# For the tests that run on Debian's kernels: `load guest`. A file boots one guest of series $KERNEL,
+# For the tests that run on Debian's kernels. A file boots one guest of series $KERNEL,
 # under software emulation and with no network device. Scripts run there; their output is judged here.
 load "${BASH_SOURCE%/*}/probes"
 
@@ -11,7 +11,7 @@ boot() {
     image=$("$ROOT/scripts/fetch-kernel.sh" "$KERNEL")
     "$ROOT/tests/support/guest/make-initramfs.sh" "$BUILD" "$image" "$@" >"$GUEST/initramfs"
     mkfifo "$GUEST"/port.{in,out}
-    # On a busy host the timer can fail its check at boot, and watchdogs can bark.
+    # On a busy host the kernel's timer check and watchdogs raise false alarms, so they are off.
     # With a thread for each CPU, QEMU can run stale code while the kernel patches a tracepoint in.
     qemu-system-x86_64 -accel tcg,thread=single -smp 2 -m 1024 -nodefaults -nic none -display none -no-reboot \
         -kernel "$image" -initrd "$GUEST/initramfs" -serial "file:$GUEST/console" -serial "pipe:$GUEST/port" \
@@ -37,7 +37,7 @@ read_answer() {
     return 1
 }
 
-# guest SCRIPT: runs it under `sh -e` with the words of guest/words.sh, in an empty folder. The files
+# guest SCRIPT: runs it under `sh -e` with the functions of guest/words.sh, in an empty folder. The files
 # that it leaves there arrive in the test's own folder.
 guest() {
     [[ ! -e $GUEST/dead ]] || return

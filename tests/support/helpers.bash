@@ -1,4 +1,5 @@
-# Shared by the BATS files: `load helpers`. Each test runs in an empty folder of its own.
+# Loaded by every BATS file, directly or through another file here. Each test runs in an empty
+# folder of its own.
 #
 # Tests never sleep to synchronise. A target says a word when it has reached a step and waits for a
 # line before going on (targets/steps.py); a tracer says "evalsnoop: tracing".
@@ -13,7 +14,8 @@ TARGETS=$ROOT/tests/targets
 STOCK=/usr/bin/python3 # Debian's, which is built --with-dtrace
 PATIENCE=60 # seconds to wait for any one step
 
-# The probed interpreter under test and its twin. tests/run chooses it by the test's tags.
+# The probed interpreter under test, which tests/run chooses by the test's tags, and its twin: the
+# same source, built without probes.
 INTERPRETER=${INTERPRETER:-cpython-3.13}
 case $INTERPRETER in
 cpython-*) PROGRAM=python3 VERSION=${INTERPRETER#cpython-} ;;
@@ -25,7 +27,10 @@ PLAIN_PYTHON=$BUILD/$INTERPRETER-plain/bin/$PROGRAM
 # MicroPython runs the same targets, except for those of which it has its own.
 if [[ $INTERPRETER == micropython && ${BATS_RUN_TMPDIR:-} ]]; then
     TARGETS=$BATS_RUN_TMPDIR/targets
-    [[ -d $TARGETS ]] || { cp -R "$ROOT/tests/targets" "$TARGETS" && cp "$TARGETS"/micropython/* "$TARGETS"; }
+    if [[ ! -d $TARGETS ]]; then
+        cp -R "$ROOT/tests/targets" "$TARGETS"
+        cp "$TARGETS"/micropython/* "$TARGETS"
+    fi
 fi
 
 setup() {
@@ -80,6 +85,11 @@ await() {
     return 1
 }
 
+# ask [WORD]: lets the target take a step, and waits until it says "done".
+ask() {
+    tell "$@" && await "done"
+}
+
 # start_tracer ARGUMENT...: runs evalsnoop in the background as $TRACER, and waits until it traces.
 start_tracer() {
     local line pipe=tracer${#STARTED[@]}.err
@@ -97,7 +107,7 @@ start_tracer() {
 
 # finish PID: waits for a background process to end, and returns its status.
 finish() {
-    timeout "$PATIENCE" tail -s 0.02 --pid "$1" -f /dev/null
+    timeout "$PATIENCE" tail -s 0.02 --pid "$1" -f /dev/null || { echo "PID $1 never ended" >&2 && return 124; }
     wait "$1"
 }
 
@@ -107,7 +117,7 @@ stop_tracer() {
     finish "${1:-$TRACER}"
 }
 
-# eventually COMMAND...
+# eventually COMMAND...: waits until it succeeds. For a state that no process announces.
 eventually() {
     local deadline=$((SECONDS + PATIENCE))
     until "$@"; do
@@ -116,22 +126,37 @@ eventually() {
     done
 }
 
+# is_in CALL PID: waits until its main thread is blocked in that system call: 0 read, 1 write.
+is_in() {
+    local deadline=$((SECONDS + PATIENCE))
+    until [[ $(<"/proc/$2/syscall") == "$1 "* ]]; do
+        ((SECONDS < deadline)) || return
+        sleep 0.01
+    done
+}
+
+# For tests whose figures depend on elapsed time: the scheduler prefers the test, and all that it
+# starts from here on, to other work on the machine.
+take_priority() {
+    renice --priority -10 --pid "$BASHPID" >/dev/null
+}
+
 # line_of FILE TEXT: the number of the first line that has the text, in a file of targets/.
 line_of() {
     grep -n -m 1 -F "$2" "$TARGETS/$1" | cut -d : -f 1
 }
 
-# holds FILE FILTER: the jq filter must give true.
+# holds FILE FILTER: the jq filter must give true, once. See strict.jq for comparisons with null.
 holds() {
-    [[ $(jq "$2" "$1") == true ]] && return
+    [[ $(jq "$(<"$ROOT/tests/support/strict.jq")"$'\n'"$2" "$1") == true ]] && return
     echo "does not hold in $1: $2" >&2
     jq -c 'map_values(if type == "array" then .[:12] else . end)' "$1" | cut -c 1-3000 >&2
     return 1
 }
 
-# same ACTUAL EXPECTED
+# same ACTUAL EXPECTED: "null" does not count, since jq prints it for any two figures that are missing.
 same() {
-    [[ $1 == "$2" ]] && return
+    [[ $1 == "$2" && $1 != null ]] && return
     echo "expected '$2', got '$1'" >&2
     return 1
 }
@@ -152,7 +177,8 @@ print({"cpython": "CPython", "micropython": "MicroPython"}[it.name], "%d.%d.%d" 
 # make_venv: makes venv/bin/python. For MicroPython, that is just a link.
 make_venv() {
     if [[ $INTERPRETER == micropython ]]; then
-        mkdir -p venv/bin && ln -s "$PYTHON" venv/bin/python
+        mkdir -p venv/bin
+        ln -s "$PYTHON" venv/bin/python
     else
         "$PYTHON" -m venv --without-pip venv
     fi

@@ -1,4 +1,4 @@
-# For the tests of the verbs that need probes: `load probes`.
+# For the tests of the verbs that need probes.
 # shellcheck disable=SC2034  # the variables are for the files that load this one
 load "${BASH_SOURCE%/*}/helpers"
 
@@ -45,7 +45,8 @@ nothing_lost() {
     holds "${1:-out.json}" '.lost == {}'
 }
 
-# armed PID: prints the lease semaphores that are up, and the lanes that count, in a process.
+# armed PID: prints how many probe semaphores are raised in a process, and whether its hooks are on,
+# as in "semaphores=2 hooks=on".
 armed() {
     /usr/bin/python3 "$ROOT/tests/support/armed.py" "$1"
 }
@@ -56,16 +57,8 @@ is_armed() {
     [[ $(armed "$TARGET") == $1 ]]
 }
 
-# is_in CALL PID: waits until its main thread is blocked in that system call: 0 read, 1 write.
-is_in() {
-    local deadline=$((SECONDS + PATIENCE))
-    until [[ $(<"/proc/$2/syscall") == "$1 "* ]]; do
-        ((SECONDS < deadline)) || return
-        sleep 0.01
-    done
-}
-
-# For tests that count every last event: lets the target get as far as reading its next line.
+# For tests that count every last event: stops the tracer only once the target waits for its next
+# line, so that each run ends at the same instruction.
 stop_tracer_when_blocked() {
     is_in "0 0x0" "$TARGET"
     stop_tracer

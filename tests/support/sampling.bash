@@ -1,4 +1,4 @@
-# For the tests of `profile`: `load helpers`, then `load sampling`.
+# For the tests of `profile`. Load helpers.bash first.
 # shellcheck disable=SC2034  # the variables are for the files that load this one
 # shellcheck disable=SC2016  # those in single quotes are jq's
 
@@ -43,8 +43,7 @@ overflow_sampler() {
     # A few samples can be lost for other reasons. With a full buffer, all are.
     for ((ROUNDS = 0; lost < 100; ROUNDS++)); do
         ((SECONDS < deadline))
-        tell late_anew
-        await "done"
+        ask late_anew
         lost=$(largest_kernel_loss)
     done
 }
@@ -52,7 +51,7 @@ overflow_sampler() {
 # shows FILTER: the filter, with the functions of sampling.jq, must give true for out.json.
 shows() {
     local definitions
-    definitions=$(<"$ROOT/tests/support/sampling.jq")
+    definitions=$(cat "$ROOT"/tests/support/{strict,sampling}.jq)
     [[ $(jq "$definitions $1" out.json) == true ]] && return
     echo "does not hold: $1" >&2
     jq -c "$definitions"' .lost, .processes[:5], (rows | sort_by(-.cpu_ns - .off_cpu_ns)[:15][] |
@@ -75,7 +74,8 @@ shows_chains() {
             "^<module>;alternate;(a1(;a[24](;a3)?)?|b1(;b[24](;b3)?)?)$") | not)) == 0'
 }
 
-# shows_reuse: out.json has each function of `shapes.py reuse`, with its own file and a like share.
+# shows_reuse: out.json has each of the 100 functions of `shapes.py reuse`, with its own file and
+# about as many samples as the others.
 shows_reuse() {
     shows '[rows[] | select(leaf.name == "spin") | {samples, made: .frames[-2]}] |
         group_by(.made.name) | length == 100 and

@@ -1,4 +1,4 @@
-# For the tests of `serve`, `top` and --duty: `load serving`. Servers take a free loopback port.
+# For the tests of `serve`, `top` and --duty. Servers take a free loopback port.
 # shellcheck disable=SC2034  # the variables are for the files that load this one
 load "${BASH_SOURCE%/*}/probes"
 
@@ -41,12 +41,13 @@ metric() {
     grep -E "^evalsnoop_$1" metrics | awk '{ sum += $NF } END { printf "%.15g\n", sum }'
 }
 
-# reaches PATTERN VALUE
+# reaches PATTERN VALUE: in a new scrape, the matching series add up to the value.
 reaches() {
     scrape && [[ $(metric "$1") == "$2" ]]
 }
 
-# What promtool leaves unchecked: no series twice, and buckets that rise to the count.
+# The last scrape passes promtool and two checks that it lacks: no series comes twice, and the
+# buckets of each histogram rise to its count.
 metrics_are_sound() {
     promtool check metrics <./metrics
     same "$(grep -v '^#' metrics | sed 's/ [^ ]*$//' | sort | uniq -d)" ""

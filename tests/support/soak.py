@@ -24,7 +24,7 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1]
 PATIENCE = 120  # seconds for any one step
 CYCLES_PER_CHECK = 50
-ALLOWED_GROWTH_KB = 2048  # the interpreter's own heap breathes
+ALLOWED_GROWTH_KB = 2048  # the interpreter's own heap varies by this much
 UNIT_LINE = (TESTS / "targets/work.py").read_text().splitlines().index("    Widget()") + 1
 
 
@@ -110,7 +110,7 @@ class Target:
 class Cycle:
     """One tracer's life. All choices are made here, so that threads cannot change their order."""
 
-    attach_seconds = 0.3  # the latest; it scales the moment of a kill to this machine
+    attach_seconds = 0.3  # how long the last attach took; kills are timed by it
 
     def __init__(self, number, verb, is_killed, dice):
         self.name, self.verb = f"cycle {number} ({verb})", verb
@@ -182,7 +182,8 @@ def plan(count, dice):
     while cycles:
         group = [cycles.pop(0)]
         for _ in range(dice.randrange(3)):
-            if cycles and all(cycle.verb != cycles[0].verb for cycle in group):  # not two --live
+            # No verb comes twice in a group, since a process can have only one `allocs --live`.
+            if cycles and all(cycle.verb != cycles[0].verb for cycle in group):
                 group.append(cycles.pop(0))
         yield group, dice.randrange(1, 3000)
 

@@ -1,4 +1,4 @@
-# For the tests of `trace`: `load trace`.
+# For the tests of `trace`.
 load "${BASH_SOURCE%/*}/probes"
 load "${BASH_SOURCE%/*}/recordings"
 
@@ -18,6 +18,11 @@ lines_hold() {
     holds lines.json ".events | $1"
 }
 
+# shows_gap_after COUNT FILE: does that many more rounds, adds them to $ROUNDS, and looks for a gap.
+shows_gap_after() {
+    ask "$1" && ROUNDS=$((ROUNDS + $1)) && grep -qE '"gap"|"events lost"' "$2"
+}
+
 # overflow FILE: stops the tracer while the target sends more than the ring buffer holds.
 # $SENT is how many it sends in all.
 overflow() {
@@ -25,20 +30,15 @@ overflow() {
     start_target "$PYTHON" "$TARGETS/timeline.py" flood
     await ready
     start_tracer trace -f 't_*' -p "$TARGET" -o "$1"
-    tell $calm && await "done"
+    ask $calm
     kill -STOP "$TRACER"
-    tell $flood && await "done"
+    ask $flood
     kill -CONT "$TRACER"
-    # Events that follow the loss, once there is room for them again.
-    local rounds=$((calm + flood)) tries
-    for ((tries = 0; tries < PATIENCE * 10; tries++)); do
-        tell $calm && await "done"
-        rounds=$((rounds + calm))
-        ! grep -qE '"gap"|"events lost"' "$1" || break
-        sleep 0.1
-    done
+    # A gap is written when the first event after it arrives, which takes room in the buffer again.
+    ROUNDS=$((calm + flood))
+    eventually shows_gap_after $calm "$1"
     stop_tracer_when_blocked
     # A round has 16 calls, and its generator yields and resumes twice.
     # shellcheck disable=SC2034
-    SENT=$((rounds * (2 * 16 + 4)))
+    SENT=$((ROUNDS * (2 * 16 + 4)))
 }

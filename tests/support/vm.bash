@@ -1,4 +1,4 @@
-# For tests on interpreters that are built from tests/vm/: `load vm`.
+# For tests on interpreters that are built from tests/vm/.
 # shellcheck disable=SC2034  # the variables are for the files that load this one
 
 ROUNDS_PROGRAM=$ROOT/tests/vm/rounds.tiny

@@ -35,7 +35,7 @@ def threads():
     go, leave, done = threading.Event(), threading.Event(), threading.Semaphore(0)
     first = start("made before the attach", lambda: (go.wait(), early(), done.release(),
                                                      leave.wait()))
-    vars(first)  # now it has a real dict, which holds the name in another way
+    vars(first)  # gives it a real __dict__, in which the sampler must find its name
     step("ready")
     go.set()
     done.acquire()

@@ -26,7 +26,7 @@ def forks():
     gate, opener = os.pipe()
     before = fork(lambda: (os.read(gate, 1), work.rounds(1000)))
     step("ready")
-    work.rounds(500)  # not sent yet when the next child inherits it
+    work.rounds(500)  # the next child inherits these counts unsent, and must drop them
     after = fork(lambda: work.rounds(2000))
     os.write(opener, b"x")
     os.waitpid(before, 0), os.waitpid(after, 0)

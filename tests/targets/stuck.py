@@ -1,4 +1,4 @@
-"""A call into C that holds the GIL until it is told to go on, and threads that have odd names."""
+"""A call into C that holds the GIL until it is told to go on, while another thread waits."""
 import ctypes
 import sys
 import threading

@@ -134,7 +134,9 @@ def t_burn():
 
 def usage():
     t_sleep(0.1)
+    began = time.process_time()
     t_burn()
+    say(round(1e6 * (time.process_time() - began)))
 
 
 def forks():

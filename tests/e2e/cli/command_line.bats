@@ -98,7 +98,7 @@ refused() {
 @test "-d reports on time, and the command runs on to its own end" {
     start_target "$EVALSNOOP" calls -d 1s -o out.json -- "$PYTHON" "$TARGETS/work.py"
     await ready
-    until [[ -e out.json ]]; do kill -0 "$TARGET"; done
+    eventually test -e out.json
     tell 5
     await "done"
     tell stop

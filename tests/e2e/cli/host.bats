@@ -26,8 +26,9 @@ load ../../support/helpers
 @test "doctor loads every BPF program" {
     ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 strace -e trace=bpf -o calls "$EVALSNOOP" doctor
     # The kernel keeps 15 characters of a name.
-    # The ones whose section begins with ? depend on the kernel, and kernels.bats has the others.
+    # Programs whose section begins with ? load only on some kernels, and are left to kernels.bats.
     names=$(grep -hA 1 '^SEC("[^?]' "$ROOT"/bpf/*.bpf.[ch] | grep -oP '^int (BPF_\w+\()?\K\w{1,15}')
+    [[ $names ]]
     for name in $names; do
         grep -qE "BPF_PROG_LOAD.*prog_name=\"$name\".* = [0-9]+$" calls || same "" "$name"
     done

@@ -1,3 +1,5 @@
+# `allocs`: objects by type, and requests by size.
+
 # bats file_tags=cpython,core
 load ../../support/probes
 

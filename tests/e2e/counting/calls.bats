@@ -1,3 +1,5 @@
+# `calls`: counts, latencies and callers.
+
 # bats file_tags=cpython,core
 load ../../support/probes
 
@@ -27,6 +29,7 @@ NEAR='def near($x): . >= $x * 0.999 and . <= $x * 1.1 + 10e6;'
 
 # bats test_tags=micropython
 @test "calls: five nested sleeps have their own latencies, and self time is counted once" {
+    take_priority
     truth=$(launch calls -- semantics.py sleeps)
     function_holds nested "$NEAR $truth as \$t | .calls == 5 and .primitive_calls == 1 and
         (.min_ns | near(\$t[0])) and (.max_ns | near(\$t[4])) and (.p50_ns * 1.07 / \$t[2] | . > 1 and . < 1.5)
@@ -36,6 +39,7 @@ NEAR='def near($x): . >= $x * 0.999 and . <= $x * 1.1 + 10e6;'
 
 # bats test_tags=micropython
 @test "calls: percentiles are within 10%" {
+    take_priority
     truth=$(launch calls -- semantics.py spread)
     function_holds pause "def within(\$x): . > \$x * 0.9 and . < \$x * 1.1; $truth as \$t |
         (.p50_ns | within(\$t[99])) and (.p90_ns | within(\$t[179])) and
@@ -83,6 +87,7 @@ exits_pair_up() {
 
 # bats test_tags=micropython
 @test "calls: a coroutine is one call, with its resumes and running time apart" {
+    take_priority
     truth=$(launch calls -- semantics.py tasks)
     function_holds nap "$NEAR $truth as \$t | .calls == 2 and .resumes == 2 and
         (.min_ns | near(\$t | min)) and (.max_ns | near(\$t | max)) and .min_ns >= 50e6 and

@@ -10,6 +10,7 @@ estimate() {
 }
 
 @test "each verb's estimate is near the truth, though most of the time is untraced" {
+    take_priority
     for verb in "${VERBS[@]}"; do
         estimate "$verb" 5
         rounds=$(rounds_in out.json)
@@ -37,6 +38,7 @@ estimate() {
 }
 
 @test "between windows nothing is armed" {
+    take_priority
     start_target "$PYTHON" "$TARGETS/work.py" spin
     await ready
     idle=$(armed "$TARGET")
@@ -73,6 +75,7 @@ print("ready", flush=True), input(), subprocess.run(sys.argv[1:])' strace -e tra
 }
 
 @test "the work of short children is estimated without a bias" {
+    take_priority
     # They are started by the clock, so the truth does not depend on the speed of the machine.
     "$EVALSNOOP" calls -f unit --duty 500ms/1500ms -o out.json -- "$PYTHON" -c 'import subprocess, sys, time
 began = time.monotonic()

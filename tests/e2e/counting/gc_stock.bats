@@ -1,3 +1,5 @@
+# `gc` on a stock interpreter, through CPython's own probes.
+
 # bats file_tags=core
 load ../../support/probes
 
@@ -12,13 +14,14 @@ counts_are() {
     await ready
     start_tracer gc -p "$TARGET" -o out.json
     "$STOCK" "$TARGETS/stock_gc.py" launched
-    tell && await "done"
+    ask
     stop_tracer
     counts_are "$SAID"
     holds out.json '.lost == {} and all(.generations[]; .max_ns > 0 and .total_ns >= .max_ns)'
 }
 
 @test "gc, stock: a launched interpreter is counted from its start, with stacks" {
+    take_priority
     truth=$("$EVALSNOOP" gc -o out.json -- "$STOCK" "$TARGETS/stock_gc.py" launched)
     counts_are "$truth"
     nothing_lost
@@ -32,7 +35,7 @@ counts_are() {
     start_target "$STOCK" "$TARGETS/stock_gc.py" fork
     await ready
     start_tracer gc -p "$TARGET" -o out.json
-    tell && await "done"
+    ask
     stop_tracer
     counts_are "$SAID"
     holds out.json '(.processes | length) == 2 and any(.frames[]; .name == "litter")'
@@ -58,18 +61,17 @@ for python in sys.argv[2:]:
 }
 
 @test "gc, stock: under --duty, a missing start is not reported again by each window" {
-    start_target "$EVALSNOOP" gc --duty 50ms/60ms -i 100ms --format json -o parts.json -- \
+    take_priority
+    start_target "$EVALSNOOP" gc --duty 1s/1050ms -i 100ms --format json -o parts.json -- \
         env "$STOCK" -c 'import gc, select
 while not select.select([0], [], [], 0.001)[0]:
     gc.collect(0)'
-    local deadline=$((SECONDS + PATIENCE))
-    until jq -es 'map(select(.lost.duty_off_ms and .generations != [])) | length > 3' parts.json; do
-        ((SECONDS < deadline))
-        sleep 0.1
-    done &>/dev/null
-    tell && finish "$TARGET"
+    # The interpreter starts well within the first window, and is found again by the later ones.
+    eventually jq -es 'map(select(.generations != []).duration_ns) | add > 3.5e9' parts.json &>/dev/null
+    tell
+    finish "$TARGET"
     "$EVALSNOOP" report parts.json -o out.json
-    holds out.json '.lost.late_attach <= 1'
+    holds out.json '.lost.late_attach == 1 and .lost.duty_off_ms > 0'
 }
 
 # bats test_tags=needs:plain

@@ -9,7 +9,7 @@ NEW=$'def charge():\n    total = 2\n    return total\n'
 SERVICE='import sys; sys.path.insert(0, sys.argv[1]); import billing
 print("ready", flush=True); input(); [billing.charge() for _ in range(100)]'
 
-# rendered LCOV: genhtml takes it. Prints the names of its files.
+# rendered LCOV: checks that genhtml accepts the file, and prints the names of the sources in it.
 rendered() {
     genhtml -q -o html "$1" >&2 && sed -n 's|^SF:.*/||p' "$1" | sort | xargs
 }
@@ -86,7 +86,7 @@ import billing; [billing.charge() for _ in range(${#name} * 10 + 20 * ('$name' =
         run -0 squeezed "$EVALSNOOP" report $recordings
         [[ $output == *" 30 2 total = 1"* && $output == *" 50 2 total = 2"* && $output != *" 80 "* ]]
     done
-    # Recordings that tell no versions cannot be kept apart.
+    # Recordings without the key "version" cannot keep the two texts apart.
     jq -c 'del(.lines[].version, .source[].version)' one.json two.json >older.json
     run -0 "$EVALSNOOP" report older.json
     [[ $output == *"No source: the file has changed between"* && $output != *total* ]]

@@ -1,3 +1,5 @@
+# `lines`: counts by line, and lcov.
+
 # bats file_tags=cpython,core
 load ../../support/probes
 load ../../support/recordings

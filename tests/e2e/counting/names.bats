@@ -45,6 +45,7 @@ use_gevent() {
 
 # bats test_tags=needs:download
 @test "calls: under gevent, time switched out is in the total, and is no running or self time" {
+    take_priority
     use_gevent
     for pattern in 'names.py:*' '*'; do
         launch calls -f "$pattern" -- names.py green

@@ -1,3 +1,5 @@
+# `opcodes`: counts and pairs.
+
 # bats file_tags=cpython,core
 load ../../support/probes
 
@@ -13,7 +15,8 @@ load ../../support/probes
     nothing_lost
 }
 
-# count_program [VERB]: ours.json has the counts of the oracle's program, with that verb beside.
+# count_program [VERB]: writes the counts of opcode_oracle.py's program to ours.json, as the difference
+# between a run with it and a run without. VERB traces the same runs.
 count_program() {
     local with_program
     for with_program in 0 1; do

@@ -9,6 +9,7 @@ culprit() {
 }
 
 @test "gc: collections and objects equal gc.get_stats(), and the longest pause has its stack" {
+    take_priority
     attach gc -- pauses.py collections
     tell
     await "done"
@@ -26,6 +27,7 @@ culprit() {
 
 # bats test_tags=sanitized
 @test "gil: a planted hog comes top, with threads named and numbered as the kernel has them" {
+    take_priority
     attach gil -- pauses.py contention
     tell
     await "done"
@@ -46,6 +48,7 @@ culprit() {
 }
 
 @test "gil: a thread that never lets go has its hold counted, and nobody waits" {
+    take_priority
     start_target "$PYTHON" -c $'print("ready", flush=True)\nwhile True: pass'
     await ready
     "$EVALSNOOP" gil -p "$TARGET" -d 1s -o out.json
@@ -61,6 +64,7 @@ gc.disable(); child = os.fork(); [gc.collect(1) for _ in range(30 if child else 
 }
 
 @test "gil: short holds are all counted, and their sampled stacks share out the time as it was held" {
+    take_priority
     attach gil -- short_holds.py
     tell
     await "done"
@@ -89,12 +93,13 @@ stuck_for_long() {
     nothing_lost
 }
 
-# A report of -i shows that the tracer has seen the wait grow to more than a second.
+# Waits until the interval reports in parts.json add up to over a second of the victim's waiting.
 await_long_wait() {
     eventually jq -es '[.[].threads[] | select(.name == "victim").wait_ns] | add > 1.1e9' parts.json
 }
 
 @test "gil: a wait behind a call into C counts while it is open, and once when it ends" {
+    take_priority
     for ending in stop_tracer "tell" "kill -KILL"; do
         start_target "$PYTHON" "$TARGETS/stuck.py" behind_c
         await ready
@@ -104,16 +109,17 @@ await_long_wait() {
         await stuck
         await_long_wait
         case $ending in
-        tell) tell && await "done" && stop_tracer ;;
-        kill*) kill -KILL "$TARGET" && finish "$TRACER" ;;
-        *) stop_tracer ;;
+        tell) ask ;;
+        kill*) kill -KILL "$TARGET" ;;
         esac
+        if [[ $ending == kill* ]]; then finish "$TRACER"; else stop_tracer; fi
         "$EVALSNOOP" report parts.json -o out.json
         stuck_for_long
     done
 }
 
 @test "gil: a process that is stuck before the attach shows who waits for whom" {
+    take_priority
     for ending in stop_tracer tell; do
         start_target "$PYTHON" "$TARGETS/stuck.py" behind_c
         await ready
@@ -122,7 +128,7 @@ await_long_wait() {
         rm -f parts.json
         start_tracer gil -p "$TARGET" -i 100ms -o parts.json
         await_long_wait
-        [[ $ending == stop_tracer ]] || { tell && await "done"; }
+        [[ $ending == stop_tracer ]] || ask
         stop_tracer
         "$EVALSNOOP" report parts.json -o out.json
         stuck_for_long
@@ -144,6 +150,7 @@ await_long_wait() {
 
 # bats test_tags=once
 @test "gil: under --duty, one long wait does not become many short ones" {
+    take_priority
     start_target "$PYTHON" "$TARGETS/stuck.py" behind_c
     await ready
     tell

@@ -128,7 +128,7 @@ heaviest() {
     (($(metric 'function_calls_total\{function="\[other\]"') > 700))
     (($(metric 'allocated_objects_total\{type="\[other\]"') > 700))
     (($(metric folded_rows_total) > 0))
-    grep -qF 'file="odd \"\\\\n\\x1b' metrics || { grep -m 1 file= metrics && false; }
+    grep -qF 'file="odd \"\\\\n\\x1b' metrics || { grep -m 1 file= metrics; false; }
     metrics_are_sound
 }
 
@@ -148,7 +148,7 @@ heaviest() {
     metrics_are_sound
 }
 
-# The pauses keep the polling within what the server allows.
+# The server rations profiles, so each try that fails is followed by a pause.
 # bats test_tags=sanitized
 @test "go tool pprof reads allocs and heap" {
     serve_script hoard.py
@@ -187,7 +187,8 @@ import work; work.rounds(42); open('hold').read(); sys.exit(7)"
     eventually is_armed "$idle"
 }
 
-# as_the_unit CAPABILITY...: $WRAPPER becomes an ordinary user with just those, beside the target.
+# as_the_unit CAPABILITY...: sets $WRAPPER to run a command as systemd runs our service: as an
+# ordinary user with just those capabilities. It enters the target's PID namespace.
 as_the_unit() {
     local list
     list=-all$(printf ',+%s' "${@#CAP_}" | tr '[:upper:]' '[:lower:]')

@@ -118,7 +118,7 @@ $(realpath host)
 END
     )
 
-    # The title is there before this server looks.
+    # This server starts after the target has written a title over its command line.
     start_server -p "$(pgrep -P "$(pgrep -P "$TARGET")" -f '^job SECRET')" -F 999
     get '/debug/pprof/profile?seconds=1' | gunzip >profiles
     get / -o page

@@ -1,4 +1,4 @@
-# A probed CPython is a drop-in.
+# A probed CPython behaves as its twin without probes does.
 
 # bats file_tags=cpython
 load ../../support/probes
@@ -19,7 +19,7 @@ same_as_the_twin() {
     [[ -e $twin.txt ]] || outcomes "$twin" "$PLAIN_PYTHON"
     (($(grep -cv ' [a-z]' "$twin.txt") > 1200))
     outcomes probed "$@" "$PYTHON"
-    diff "$twin.txt" probed.txt || { tail -n 80 probed.log && false; }
+    diff "$twin.txt" probed.txt || { tail -n 80 probed.log; false; }
 }
 
 # bats test_tags=needs:plain
@@ -59,6 +59,7 @@ assert sqlite3.connect(":memory:").execute("select 6 * 7").fetchone() == (42,)'
 # bats test_tags=needs:plain
 @test "it exports all that its twin does, and both were configured alike" {
     exported() { nm -D --defined-only "$1" | awk '$3 !~ /evalsnoop|stapsdt/ { print $3 }'; }
+    contains "$(exported "$PLAIN_PYTHON")" Py_Initialize
     diff <(exported "$PLAIN_PYTHON") <(exported "$PYTHON")
     settings='import sysconfig; print(sysconfig.get_config_vars("CFLAGS", "CC", "SOABI"))'
     same "$("$PYTHON" -c "$settings")" "$("$PLAIN_PYTHON" -c "$settings")"

@@ -12,7 +12,8 @@ compile() {
 # run_flow VERB [OPTION...]: traces one run of flow.py's program, and leaves sys.settrace's view of
 # it in oracle.txt. Both run one .mpy, since a settrace build's compiler numbers a few more lines.
 run_flow() {
-    compile flow && compile steps
+    compile flow
+    compile steps
     "$SETTRACE" -m flow settrace >oracle.txt
     start_target "$PYTHON" -m flow
     await ready
@@ -64,6 +65,7 @@ oracle() {
     /usr/bin/python3 "$ROOT/tests/support/readers/timelines.py" jsonl out.jsonl >read.json
     jq -r 'select(.name != "main" and (.event | IN("call", "resume", "line"))) |
         if .event == "line" then "line \(.name) \(.line)" else "call \(.name)" end' out.jsonl >ours.txt
+    (($(wc -l <ours.txt) > 100))
     diff <(awk '$2 ~ /flow.py$/ && $1 == "line" { print $1, $3, $4 }
         $2 ~ /flow.py$/ && $1 == "call" { print $1, $3 }' oracle.txt) ours.txt
     diff <(awk '$1 == "exception" && $3 == "fail" { print "ValueError", $4 }' oracle.txt) \
@@ -76,7 +78,8 @@ oracle() {
 @test "a .mpy file has the names, lines and counts of its source" {
     mkdir source compiled
     cp "$TARGETS"/{flow,steps}.py source
-    compile flow compiled && compile steps compiled
+    compile flow compiled
+    compile steps compiled
     for form in source compiled; do
         (cd $form && "$EVALSNOOP" calls -f 'flow.py:*' -o calls.json -- \
             "$EVALSNOOP" lines -f 'flow.py:*' -o lines.json -- "$PYTHON" -c 'import flow; flow.program()')
@@ -147,7 +150,7 @@ oracle() {
     launch profile -F 999 --opcodes -- special.py split
     mv out.json launched.json
     attach profile -F 999 --threads -- special.py split_in_thread
-    tell && await "done"
+    ask
     stop_tracer
     for file in launched.json out.json; do
         holds $file "$share [share(\"sixty\") - 60, share(\"thirty\") - 30, share(\"ten\") - 10] | all(fabs < 6)"
@@ -159,12 +162,13 @@ oracle() {
 # bats test_tags=needs:plain
 @test "no verb takes anything from the interpreter's heap, and all count under heap_lock()" {
     start_target "$PLAIN_PYTHON" "$TARGETS/special.py" heap_use
-    await ready && tell && await "done"
+    await ready
+    ask
     usual=$SAID
     for verb in opcodes "allocs --stacks" calls lines trace gc profile; do
         # shellcheck disable=SC2086
         attach $verb -- special.py heap_use
-        tell && await "done"
+        ask
         same "$verb $SAID" "$verb $usual"
         stop_tracer
     done
@@ -224,7 +228,7 @@ oracle() {
         await waiting
         pid=${pid:-$(pgrep -f -n "^$PYTHON $TARGETS/special.py interrupted")}
         # An interrupt that comes just before a blocking call waits for its end, traced or not.
-        ((round % 2)) || until [[ $(cut -d ' ' -f 3 "/proc/$pid/stat") == S ]]; do :; done
+        ((round % 2)) || eventually grep -q '^State:.S' "/proc/$pid/status"
         kill -INT "$pid"
     done
     finish "$TARGET"

@@ -13,7 +13,8 @@ count_and_sample() {
         "$EVALSNOOP" profile -F 1999 --per-process -o out.json -- "$@"
 }
 
-# work_is_in PROCESSES: for early() and late(), in both recordings, [its runtime, its PID].
+# work_is_in PROCESSES: in both recordings, early() and late() ran in two different processes.
+# PROCESSES is a jq list of [runtime, PID] for each.
 work_is_in() {
     local place='(.processes | INDEX(.id)) as $of | def place: $of["\(.process)"] | [.runtime, .pid];'
     holds calls.json "$place [.functions[] | select(.name | IN(\"early\", \"late\"))] | sort_by(.name) |
@@ -46,7 +47,7 @@ work_is_in() {
     await ready
     bystander=$TARGET
     attach profile -F 1999 -- crowd.py threads
-    tell && await "done"
+    ask
     contains "$(armed "$bystander")" hooks=off
     stop_tracer
     read -r first second <<<"$SAID"
@@ -58,17 +59,17 @@ work_is_in() {
     attach calls -- work.py
     survivor=$TRACER
     start_tracer calls -p "$TARGET" -o killed.json
-    tell 10000 && await "done"
+    ask 10000
     same "$(armed "$TARGET")" "semaphores=3 hooks=on"
     kill -STOP "$survivor"
     kill -KILL "$TRACER"
     finish "$TRACER" || true
-    tell 500000 && await "done"
+    ask 500000
     kill -CONT "$survivor"
     stop_tracer "$survivor"
     same "$(rounds_in out.json)" 510000
     nothing_lost
-    tell 1 && await "done"
+    ask 1
     same "$(armed "$TARGET")" "semaphores=0 hooks=off"
 }
 

@@ -53,7 +53,8 @@ counts_are() {
     nothing_lost
 }
 
-# Of 100 rounds. A whole run has a PUSH, a CALL, a SAY and a READ more, before the first input.
+# opcodes_are_exact LAUNCHED: out.json has the opcodes of 100 rounds. LAUNCHED is 1 if the run was
+# traced from its start, which adds a PUSH, a CALL, a SAY and a READ before the first input.
 opcodes_are_exact() {
     counts_are opcodes count "{ADD: 400000, AGAIN: 400401, NEW: 200, RETURN: 601,
         PUSH: (500 + $1), CALL: (601 + $1), SAY: (1 + $1), READ: (1 + $1)}"

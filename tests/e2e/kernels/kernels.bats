@@ -226,5 +226,5 @@ chores() {
     guest 'cat /proc/sys/kernel/tainted >tainted; dmesg >log'
     contains "$(<log)" "Linux version $KERNEL."
     # W, D and B: a warning, an oops, a bad page.
-    ((($(<tainted) & (1 << 9 | 1 << 7 | 1 << 5)) == 0)) || { tail -n 80 log && false; }
+    ((($(<tainted) & (1 << 9 | 1 << 7 | 1 << 5)) == 0)) || { tail -n 80 log; false; }
 }

@@ -9,13 +9,14 @@ setup_file() {
     boot
 }
 
-# beside_user PARANOIA SCRIPT: runs it beside a probed interpreter of user 1000.
+# beside_user PARANOIA SCRIPT: runs it with that perf_event_paranoid, while user 1000 runs a probed
+# interpreter as $TARGET.
 beside_user() {
     guest "echo $1 >/proc/sys/kernel/perf_event_paranoid
         start_target \$(as_user 1000) \$PYTHON /targets/chores.py; $2"
 }
 
-# refused FILE PART...: a command of `refusal` failed, and said these.
+# refused FILE PART...: the command that `refusal` ran into FILE failed, and said each part.
 refused() {
     local part
     for part in "${@:2}" "status 1"; do

@@ -44,6 +44,7 @@ counts_alone() {
             [[ $option == --help ]] || contains "$section" "$option"
         done
     done
+    [[ $verb && $option ]]
 }
 
 completions() {

@@ -78,9 +78,10 @@ use_mirror() {
 
 # Prints the release that is fetched, and what its three other files say.
 fetched() {
-    rm -rf tree && mkdir tree
+    rm -rf tree
+    mkdir tree
     tar -xf "$(copy/scripts/fetch-source.sh cpython-3.13)" -C tree --strip-components 1
-    { cut -d '"' -f 2 tree/Include/patchlevel.h && cat tree/{layout,cve,crash}; } | xargs
+    { cut -d '"' -f 2 tree/Include/patchlevel.h; cat tree/{layout,cve,crash}; } | xargs
 }
 
 a_week_passes() {
@@ -109,9 +110,15 @@ a_week_passes() {
     for fault in signer bytes missing hooks; do
         case $fault in
         signer) publish testing 3.13.15-1 stranger ;;
-        bytes) publish testing 3.13.15-1 && make_tarball 3.13.16 &&
-            mv Python-3.13.16.tar.gz mirror/pool/python3.13_3.13.15.orig.tar.gz ;;
-        missing) publish testing 3.13.15-1 && rm mirror/pool/*3.13.15* ;;
+        bytes)
+            publish testing 3.13.15-1
+            make_tarball 3.13.16
+            mv Python-3.13.16.tar.gz mirror/pool/python3.13_3.13.15.orig.tar.gz
+            ;;
+        missing)
+            publish testing 3.13.15-1
+            rm mirror/pool/*3.13.15*
+            ;;
         hooks) publish testing 3.13.15-1 archive moved ;;
         esac
         rm -rf cache

@@ -38,7 +38,8 @@ SHIFTED=(unshare --time --fork --kill-child)
 }
 
 @test "a process that is older than the tracer's boot time is not taken to be starting up" {
-    # Offsets are whole seconds here, so the shifted boot can follow the start only after one.
+    # unshare shifts a clock by whole seconds. The target must be over a second old, so that the
+    # shifted time of boot can lie between its start and now.
     start_target sh -c 'sleep 1.1; echo ready; read -r _'
     await ready
     read -r uptime _ </proc/uptime

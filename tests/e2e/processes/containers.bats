@@ -51,7 +51,7 @@ uprobes_of() {
 }
 
 @test "containers: a stock interpreter's collections count once, before and after a copy-up" {
-    # Each takes one of the three bytes that are told.
+    # The three share one input. Each reads one byte of the "go\n" that `tell` writes.
     program='import gc, os, signal; gc.disable(); os.write(1, b"ready\n"), os.read(0, 1)
 [gc.collect(1) for _ in range(7)], os.write(1, b"done\n"), signal.pause()'
     start_target bash -c 'for _ in 1 2 3; do "$@" <&0 & done; wait' _ \
@@ -80,7 +80,8 @@ uprobes_of() {
 }
 
 @test "containers: a copy-up or a touch between two runs changes nothing" {
-    cp -a "$BUILD/$INTERPRETER/bin" . && ln -s "$BUILD/$INTERPRETER/lib" lib
+    cp -a "$BUILD/$INTERPRETER/bin" .
+    ln -s "$BUILD/$INTERPRETER/lib" lib
     for change in "chmod 751" "chown 1" touch; do
         "$EVALSNOOP" calls -f unit -o out.json -- "${CONTAINER[@]}" sh -ec '
             echo 1000 | "$@"; $0 "$1"; echo 200 | "$@"' "$change" $INSIDE "$TARGETS/work.py"
@@ -127,7 +128,8 @@ uprobes_of() {
 }
 
 @test "containers: hard links and bind mounts are one file" {
-    cp -a "$BUILD/$INTERPRETER/bin" . && ln -s "$BUILD/$INTERPRETER/lib" lib
+    cp -a "$BUILD/$INTERPRETER/bin" .
+    ln -s "$BUILD/$INTERPRETER/lib" lib
     ln "$(realpath bin/python3)" bin/linked
     touch bin/bound
     "$EVALSNOOP" calls -f unit -o out.json -- unshare --mount sh -ec 'mount --bind bin/python3 bin/bound
@@ -137,7 +139,8 @@ uprobes_of() {
 }
 
 @test "containers: tracers in different ones never share a lease" {
-    # All leases but one are taken, each through an overlay of its own.
+    # A binary has 32 leases: semaphores of which each tracer raises one. The first 31 are taken
+    # here, each through an overlay mount of its own.
     for _ in {1..31}; do
         start_container
         start_tracer calls --max-entries 100 -o /dev/null -p "$TARGET"
@@ -180,7 +183,8 @@ uprobes_of() {
 }
 
 @test "btrfs: interpreters in two subvolumes are exact, and are found without CAP_SYS_ADMIN" {
-    truncate -s 300M disk && mkfs.btrfs -q disk >/dev/null
+    truncate -s 300M disk
+    mkfs.btrfs -q disk >/dev/null
     mkdir tree
     start_target unshare --mount sh -ec 'mount -o loop disk tree
         btrfs -q subvolume create tree/first

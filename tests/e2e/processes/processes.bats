@@ -37,8 +37,8 @@ load ../../support/probes
     use_gunicorn
     start_tracer calls --per-process -o out.json -- "$PYTHON" -m gunicorn --workers 2 \
         --max-requests 10 --bind "unix:$PWD/socket" --error-logfile log web:application
-    curl -s --retry "$PATIENCE" --retry-all-errors --retry-delay 1 --unix-socket socket http://localhost/
-    for _ in {2..50}; do
+    eventually grep -qs "Listening at" log
+    for _ in {1..50}; do
         curl -sf --max-time "$PATIENCE" --unix-socket socket http://localhost/
     done
     kill -TERM "$(pgrep -P "$TRACER")"
@@ -111,16 +111,19 @@ print("started", child.pid, flush=True), input()
 child.kill(), child.wait()'
     await ready
     start_tracer calls -i 10ms --format json -o parts.json -p "$TARGET"
-    tell && await started
+    tell
+    await started
     eventually grep -qs "\"pid\":$SAID," parts.json
-    tell && finish "$TRACER"
+    tell
+    finish "$TRACER"
     "$EVALSNOOP" report parts.json -o out.json
     nothing_lost
 
     # A launched one may also end before it is found at all.
     for _ in {1..5}; do
         run "$EVALSNOOP" calls -- "$PYTHON" -V
-        [[ $output != *late_attach* ]]
+        contains "$output" "Python $VERSION"
+        [[ $output != *late_attach* && $output != *"could be attached"* ]]
     done
 }
 
@@ -133,7 +136,7 @@ print("done", child.returncode, flush=True), input()'
     await ready
     start_tracer calls -o out.json -p "$TARGET"
     kill -STOP "$TRACER"
-    tell && await "done"
+    ask
     same "$SAID" 0
     kill -CONT "$TRACER"
     stop_tracer
@@ -150,7 +153,8 @@ print("done", child.returncode, flush=True), input()'
     for _ in {1..5}; do
         "$EVALSNOOP" calls -o outer.json -- "$EVALSNOOP" allocs -o middle.json -- \
             "$EVALSNOOP" calls -o inner.json -- "$PYTHON" -S -c pass
-        nothing_lost outer.json && nothing_lost middle.json
+        nothing_lost outer.json
+        nothing_lost middle.json
         same "$(jq '[.functions[].calls] | add' outer.json)" "$(jq '[.functions[].calls] | add' inner.json)"
     done
 }
@@ -159,7 +163,7 @@ print("done", child.returncode, flush=True), input()'
     # shellcheck disable=SC2016  # for the launched shell
     start_target "$EVALSNOOP" calls -d 100ms -o out.json -- \
         sh -c 'read -r _; strace -e trace=futex -o naps "$0" -S -c pass' "$PYTHON"
-    until [[ $(<"/proc/$TARGET/comm") == evalsnoop-done ]]; do ((SECONDS < 5 * PATIENCE)); done
+    eventually grep -qx evalsnoop-done "/proc/$TARGET/comm"
     tell
     finish "$TARGET" || true
     grep -q 'exited with 0' naps
@@ -216,9 +220,8 @@ print("done", child.returncode, flush=True), input()'
     attach calls -i 50ms -- work.py
     tell 5000
     await "done"
-    until [[ -e out.json && $(rounds_in out.json) == 5000 ]]; do
-        kill -0 "$TRACER"
-    done
+    has_reported_all() { [[ -e out.json && $(rounds_in out.json) == 5000 ]]; }
+    eventually has_reported_all
     kill -KILL "$TARGET"
     finish "$TRACER"
     same "$(rounds_in out.json)" 5000

@@ -123,7 +123,8 @@ within_cgroup() {
 @test "--cgroup counts exactly across restarts, even if it sees only that cgroup's own mount" {
     make_cgroup
     mkdir mounted
-    # A tracer knows this interpreter from the start, so that later ones wait for it.
+    # One process runs the binary from the start. The tracer thus attaches to that file at once, and
+    # each later process waits for the tracer when it starts.
     start_target within_cgroup "$GROUP/traced/below" "$PYTHON" "$CROWD" paced
     await ready
     first=$SAID

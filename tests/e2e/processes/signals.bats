@@ -8,7 +8,8 @@ load ../../support/probes
 start_listener() {
     local options=()
     while [[ ${1:---} != -- ]]; do
-        options+=("$1") && shift
+        options+=("$1")
+        shift
     done
     rm -f out.json
     start_target setsid sh -c 'exec 9<>"$0" && exec "$@"' "${TERMINAL:-/dev/null}" \
@@ -17,7 +18,7 @@ start_listener() {
     COMMAND=$SAID
 }
 
-# send SIGNAL PID...: in one go, however busy the machine is.
+# send SIGNAL PID...: at top priority, so that all get it at nearly the same moment on a busy machine.
 send() {
     nice -n -20 kill -s "$1" -- "${@:2}"
 }
@@ -28,7 +29,7 @@ hears() {
     same "$SAID" "$1"
 }
 
-# Signals are passed on in order, so a second copy of an earlier one would come before this.
+# Shows that no signal came twice. They are passed on in order, so a second copy would come first.
 hears_no_more() {
     send RTMIN "$TARGET"
     hears RTMIN
@@ -151,7 +152,7 @@ state_is() {
         eventually state_is T "$(pgrep -P "$TARGET")"
         eventually state_is T "$TARGET"
         send CONT "$receiver"
-        tell 7 && await "done"
+        ask 7
     done
     tell stop
     finish "$TARGET"
@@ -172,7 +173,7 @@ state_is() {
     await ready
     for signal in QUIT USR1 USR2 ALRM SEGV RTMAX; do
         start_tracer calls -o $signal.json -p "$TARGET"
-        tell 5 && await "done"
+        ask 5
         is_in "0 0x0" "$TARGET"
         kill -$signal "$TRACER"
         finish "$TRACER"

@@ -3,11 +3,12 @@
 
 load ../../support/probes
 
-# The futex calls of a starting interpreter are its naps, and go to this file.
+# A starting interpreter waits for its tracer in short futex calls. This wrapper logs them to "naps".
 NAPS=(strace -qq -e trace=futex -e signal=none -o naps)
 
-# napped_ms: what it asked for, so a busy machine does not add to it.
+# napped_ms: the sum of those calls' timeouts. Unlike the time that passed, load does not add to it.
 napped_ms() {
+    [[ -e naps ]] || return
     grep -oP 'FUTEX_WAIT_PRIVATE.*tv_nsec=\K\d+' naps | awk '{ sum += $1 } END { print int(sum / 1e6) }'
 }
 
@@ -76,7 +77,7 @@ print("ready", flush=True), input(), subprocess.run(sys.argv[1:]), print("done",
 @test "starting: an interpreter that is refused is told so, and does not wait" {
     run -1 "$EVALSNOOP" gil -- "${NAPS[@]}" "$BUILD/micropython/bin/micropython" -c pass
     contains "$output" "has no probes for"
-    (($(napped_ms) < 1000)) # without the reply, a tracer that is kept busy is waited for longer
+    (($(napped_ms) < 1000)) # had it not been told, it would have waited longer for a busy tracer
 }
 
 @test "starting: one that the tracer does not follow gives up within 100 ms" {

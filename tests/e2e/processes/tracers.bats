@@ -140,7 +140,7 @@ load ../../support/probes
     await ready
     for _ in {1..6}; do
         start_tracer calls -f unit -p "$TARGET" -o out.json
-        tell "$TRACER" && await "done"
+        ask "$TRACER"
         finish "$TRACER"
         nothing_lost
         same "$(rounds_in out.json)" 1000

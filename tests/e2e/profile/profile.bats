@@ -121,6 +121,7 @@ load ../../support/sampling
 }
 
 @test "the text report gives self and cumulative shares, lines and opcodes" {
+    take_priority
     run -0 "$EVALSNOOP" profile -F 999 -- "$STOCK" "$TARGETS/split.py" 1
     grep -E '^ *(5[0-9]|6[0-3])\..% +(5[0-9]|6[0-3])\..% .* sixty +split.py:6$' <<<"$output"
     grep -E '^ *0\..% +(8[5-9]|9.)\..% .* main ' <<<"$output"
@@ -154,14 +155,17 @@ for _ in range(100): x * x'
 }
 
 @test "the default rate is 99 Hz, and a sample stands for its period" {
-    "$EVALSNOOP" profile -o out.json -- "$STOCK" "$TARGETS/split.py" 1
-    shows '.settings.frequency == 99 and (samples(within("main")) | near(105; 30)) and
+    take_priority
+    "$EVALSNOOP" profile -o out.json -- "$STOCK" "$TARGETS/split.py" 3
+    shows '.settings.frequency == 99 and (samples(within("main")) | near(3 * 105; 80)) and
         all(.stacks[]; .cpu_ns == .samples * 10101010)'
 }
 
 @test "the sampler does not fall into step with periodic work, and its total stays right" {
+    take_priority
     "$EVALSNOOP" profile -F 1000 -o out.json -- "$STOCK" "$TARGETS/periodic.py" 1000000 4
-    # In step, one job or two have it all. Some forty phases leave out half once in a billion runs.
+    # A sampler that is in step with the work sees only one or two of the ten jobs. Ours changes its
+    # phase some forty times here, and so misses half of them about once in a billion runs.
     shows '[range(10) as $job | samples(within("job\($job)"))] | add as $all |
         max < $all / 2 and (map(select(. > $all / 100)) | length) > 5'
     shows 'samples(true) + dropped | near(4000; 1000)'

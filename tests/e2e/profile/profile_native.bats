@@ -144,6 +144,6 @@ ctypes.CDLL("./bare.so")._ZN4shop5tallyIlEEvT_(ctypes.c_long(300_000_000))'
         shows 'samples(within("mix")) as $all | samples(within("[unknown]") and within("run")) == 0 and
             samples(.frames[0].name == "_start" and (.path | contains("mix;[JIT code]"))) > 0.8 * $all'
         PYTHON_JIT=0 sample -- "$PY" "$TARGETS/compiled.py"
-        shows 'all(.frames[]; .kind != "jit")'
+        shows 'samples(within("mix")) > 100 and all(.frames[]; .kind != "jit")'
     done
 }

@@ -152,6 +152,7 @@ print("done", flush=True), input()' "$CROWD"
 
 # bats test_tags=core
 @test "--off-cpu times each wait, and --wall adds up to the time that passed" {
+    take_priority
     timing=$("$EVALSNOOP" profile --off-cpu -o out.json -- "$STOCK" "$CROWD" waits)
     shows "samples(true) == 0 and (waited_ms(within(\"napping\")) | near(${timing% *}; 20)) and
         total(.waits; leaf.name == \"waits\" and leaf.line == $(line_of crowd.py 'sleep(0.001)')) >= 100"
@@ -162,10 +163,12 @@ print("done", flush=True), input()' "$CROWD"
 
 # bats test_tags=sanitized,needs:download
 @test "threads that were blocked before the attach, and stay so, are shown for the whole time" {
+    take_priority
     for version in debian 3.9 3.14t 3.15; do
         use_python "$version"
         start_target "$PY" "$CROWD" deadlock
         await ready
+        is_in 0 "$TARGET"
         "$EVALSNOOP" profile --off-cpu -d 300ms -o out.json -p "$TARGET"
         shows '(.duration_ns / 1e6) as $all | [waited_ms(.path == "<module>;deadlock;wait"),
             waited_ms(leaf.name == "stuck" and .thread == "stuck for good")] |
@@ -178,6 +181,7 @@ print("done", flush=True), input()' "$CROWD"
 }
 
 @test "a long wait is shared out over the intervals that it covers" {
+    take_priority
     start_target "$STOCK" "$CROWD" paced
     await ready
     start_tracer profile --off-cpu -i 200ms -d 2s -o intervals.json -p "$TARGET"

@@ -20,7 +20,8 @@ BEFORE AFTER CHANGE PERCENT NAME
 }
 
 @test "--base, --table and --weight choose what is compared" {
-    recording opcodes && recording allocs
+    recording opcodes
+    recording allocs
     edit opcodes.json '.opcodes[1].count = 100 | .opcodes[2].count = 300 | .pairs[1].count = 80' after.json
     contains "$("$EVALSNOOP" diff opcodes.json after.json --base)" "0 of 2 rows changed"
     contains "$(squeezed "$EVALSNOOP" diff opcodes.json after.json --table pairs)" \
@@ -69,7 +70,8 @@ BEFORE AFTER CHANGE PERCENT NAME
 }
 
 @test "wrong usage of diff is explained" {
-    recording calls && recording allocs
+    recording calls
+    recording allocs
     run -2 "$EVALSNOOP" diff calls.json
     for percent in -1 nan 5x . 1e3; do
         run -2 "$EVALSNOOP" diff calls.json calls.json --fail-above "$percent"
@@ -100,7 +102,8 @@ BEFORE AFTER CHANGE PERCENT NAME
 }
 
 @test "profiles are compared by time, so that two rates can be" {
-    recording profile && recording waits
+    recording profile
+    recording waits
     edit profile.json '.settings.frequency = 99' slow.json
     edit profile.json '.settings.frequency = 990 | .stacks[].samples *= 10' fast.json
     run -0 "$EVALSNOOP" diff slow.json fast.json --fail-above 0
@@ -162,7 +165,8 @@ END
 }
 
 @test "an edge is matched after its caller moved, and edited lines are pointed out" {
-    recording calls && recording lines
+    recording calls
+    recording lines
     edit calls.json '.edges[].caller_line += 5 | .edges[0].calls += 1' after.json
     run -0 "$EVALSNOOP" diff calls.json after.json --table edges
     contains "$output" ": 1 of "

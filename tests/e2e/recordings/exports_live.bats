@@ -4,7 +4,8 @@
 load ../../support/helpers
 load ../../support/recordings
 
-# count VERB OPTION...: traces a run that is the same each time, down to its kind of output.
+# count VERB OPTION...: traces a program whose counts are the same each time. `run` gives it the same
+# kind of standard output too, which Python's start-up depends on.
 count() {
     run -0 env PYTHONHASHSEED=0 "$EVALSNOOP" "$@" -- "$PYTHON" -S "$TARGETS/call_tree.py"
 }
@@ -38,11 +39,17 @@ while time.process_time() < 0.3: pass'
     count opcodes -o saved.json
     for view in "--format csv" "--format pystats --base" "--format csv --table pairs" "--pairs -n 7"; do
         # shellcheck disable=SC2086  # several words
-        count opcodes $view -o live && "$EVALSNOOP" report saved.json $view >again
+        count opcodes $view -o live
+        # shellcheck disable=SC2086
+        "$EVALSNOOP" report saved.json $view >again
         # The first line of a text report has the duration and the PID.
         diff <(sed 1d live) <(sed 1d again)
         (($(wc -l <live) > 10))
     done
+}
+
+has_intervals() {
+    (($(zcat out.json.gz 2>/dev/null | wc -l) >= $1))
 }
 
 @test "intervals merge to the counts of the whole run" {
@@ -54,10 +61,8 @@ while input() == "go":
     await ready
     start_tracer calls -p "$TARGET" -i 20ms -o out.json.gz
     for round in 1 2 3; do
-        tell && await "done"
-        # shellcheck disable=SC2016  # for the inner shell
-        timeout "$PATIENCE" bash -c 'until (($(zcat out.json.gz | wc -l) >= $1)); do sleep 0.02; done' \
-            - $((round * 3)) 2>/dev/null
+        ask
+        eventually has_intervals $((round * 3))
     done
     stop_tracer
     "$EVALSNOOP" report out.json.gz -o merged.json
@@ -111,7 +116,7 @@ for _ in range(10): time.sleep(0.05)'
     start_target "$PYTHON" "$TARGETS/work.py"
     await ready
     start_tracer calls -p "$TARGET" -o out.json
-    tell 10 && await "done"
+    ask 10
     kill -KILL "$TARGET"
     finish "$TRACER"
     run -1 "$EVALSNOOP" diff out.json out.json --fail-above 5

@@ -16,7 +16,8 @@ browse() {
 
 @test "tables sort and filter, a row shows its latencies, and loss is plain" {
     recording calls
-    edit calls.json '.lost.table_full = 1234' lossy.json && rm calls.json
+    edit calls.json '.lost.table_full = 1234' lossy.json
+    rm calls.json
     "$EVALSNOOP" report lossy.json -o page.html
     browse tables page.html
 }

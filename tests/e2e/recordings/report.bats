@@ -52,7 +52,8 @@ refused() {
 }
 
 @test "recordings of different verbs are not merged" {
-    recording calls && recording allocs
+    recording calls
+    recording allocs
     run -1 "$EVALSNOOP" report calls.json allocs.json
     contains "$output" "allocs.json: it is a recording of allocs, not of calls"
 }
@@ -106,10 +107,11 @@ refused() {
 }
 
 @test "oversized files are refused" {
-    echo '{' >huge && truncate -s 2G huge
+    echo '{' >huge
+    truncate -s 2G huge
     refused huge "larger than the limit of 1.00 GiB"
     head -c 64M /dev/zero | gzip -1 >part.gz
-    { echo '{' | gzip && for _ in {1..17}; do cat part.gz; done; } >bomb.gz
+    { echo '{' | gzip; for _ in {1..17}; do cat part.gz; done; } >bomb.gz
     refused bomb.gz "larger than the limit of 1.00 GiB"
     recording opcodes
     edit opcodes.json '.opcodes[0].name = "x" * 17000000' long
@@ -141,7 +143,8 @@ END
 }
 
 @test "view options are those of the verb that made the recording" {
-    recording allocs && recording calls
+    recording allocs
+    recording calls
     contains "$("$EVALSNOOP" report allocs.json --sort bytes -n 1)" "shop.Order"
     contains "$("$EVALSNOOP" report calls.json --sort calls -n 1)" "load (app.py:10)"
     run -2 "$EVALSNOOP" report allocs.json --sort p99

@@ -5,7 +5,9 @@ load ../../support/helpers
 load ../../support/recordings
 
 @test "an estimate is marked, and has its count of samples" {
-    recording leaks && recording gil && recording calls
+    recording leaks
+    recording gil
+    recording calls
     run -0 squeezed "$EVALSNOOP" report leaks.json
     contains "$output" "~512 KiB 100.0% ~10 1 keep (app.py:2)"
     contains "$output" "100 objects created, 13.2 KiB"
@@ -29,7 +31,10 @@ load ../../support/recordings
 }
 
 @test "--table shows that table alone" {
-    recording calls && recording opcodes && recording allocs && recording gil
+    recording calls
+    recording opcodes
+    recording allocs
+    recording gil
     run -0 squeezed "$EVALSNOOP" report calls.json --table edges
     contains "$output" " 27 2.00 s 2.00 s walk (tree.py:5) walk (tree.py:5)"
     [[ $output != *P99* ]]
@@ -76,7 +81,8 @@ END
 }
 
 @test "one of a thing is said in the singular" {
-    recording waits && recording gil
+    recording waits
+    recording gil
     edit waits.json 'del(.stacks[1]) | .lost = {stack_cut: 1, events: 2}' one.json
     run -0 "$EVALSNOOP" report one.json
     contains "$output" "1 wait, for 900 ms"

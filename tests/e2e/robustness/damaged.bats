@@ -8,7 +8,7 @@ build_impostor() {
     "${CC:-cc}" -O1 -I "$ROOT/include" -o impostor "$TARGETS/impostor.c" "$@"
 }
 
-# witness DAMAGE VERB [OPTION...]: traces an impostor into out.json while it does that damage.
+# witness DAMAGE VERB [OPTION...]: traces targets/impostor.c into out.json while it does that damage.
 witness() {
     start_target ./impostor "$1"
     await ready
@@ -181,7 +181,7 @@ copies_open() {
     copies_open 36 36
     # shellcheck disable=SC2046  # one word for each
     kill $(pgrep -P "$TARGET" | tail -n +2)
-    eventually copies_open 1 2 # one may have ended too late for the last sweep
+    eventually copies_open 1 2 # one may have ended after the tracer last looked for unused files
     stop_tracer
     holds out.json '.processes | length == 36'
 }

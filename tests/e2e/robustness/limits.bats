@@ -15,12 +15,15 @@ esac
 overflows() {
     echo "$1:"
     start_target "$PYTHON" "$TARGETS/variety.py"
-    await ready && is_in 0 "$TARGET"
+    await ready
+    is_in 0 "$TARGET"
     # shellcheck disable=SC2086  # a verb and its options
-    start_tracer $1 -p "$TARGET" -o whole.json && local roomy=$TRACER
+    start_tracer $1 -p "$TARGET" -o whole.json
+    local roomy=$TRACER
     # shellcheck disable=SC2086
     start_tracer $1 -p "$TARGET" -o out.json --max-entries 8
-    tell && await "done" && is_in 0 "$TARGET"
+    ask
+    is_in 0 "$TARGET"
     stop_tracer
     stop_tracer "$roomy"
     contains "$(cat <&"$TRACER_ERR")" "raise --max-entries"
@@ -64,7 +67,7 @@ while sys.stdin.readline().strip():
     await ready
     start_tracer allocs --live --sample-every 1K --max-entries 64 -p "$TARGET" -o out.json
     for _ in {1..600}; do
-        tell && await "done"
+        ask
     done
     stop_tracer
     holds out.json '.lost.details > 0 and all(.stacks, .live; length > 0 and length <= 256)'
@@ -80,10 +83,10 @@ while file := sys.stdin.readline().strip():
     await ready
     start_tracer allocs --live --max-entries 16 -i 10ms -p "$TARGET" -o out.txt
     for number in {1..100}; do
-        tell "file$number" && await "done"
+        ask "file$number"
     done
     leak_shows() {
-        tell leak && await "done" && grep -q 'leak:1' out.txt
+        ask leak && grep -q 'leak:1' out.txt
     }
     eventually leak_shows
 }
@@ -99,7 +102,7 @@ os.wait(), print("done", flush=True), input()'
     await ready
     start_tracer calls -f 'job*' --max-entries 9 -i 10ms --format json -o out.json -p "$TARGET"
     kill -STOP "$TRACER" # so that the map is not drained while it fills
-    tell && await "done"
+    ask
     kill -CONT "$TRACER"
     eventually awk '/table_full/ { lost = NR } END { exit !(lost && NR > lost + 2) }' out.json
     stop_tracer
@@ -112,12 +115,12 @@ os.wait(), print("done", flush=True), input()'
     nothing_lost
 }
 
-# confine_like COMMAND...: $CONFINE allows the system calls that it makes.
+# confine_like COMMAND...: sets $CONFINE to a wrapper that allows only the system calls that it makes.
 confine_like() {
     "${CC:-cc}" -o confine "$TARGETS/confine.c"
     strace -f -n -o strace.log "$@" >/dev/null
     mapfile -t allowed < <(grep -oP '^\d+ +\[ *\K\d+' strace.log | sort -u)
-    # The twin needs these too, but only if it gets a signal, or the vDSO cannot read the clock.
+    # Any program makes these if it gets a signal, or if the vDSO cannot read the clock.
     local rt_sigreturn=15 clock_gettime=228
     CONFINE=(./confine "${allowed[@]}" "$rt_sigreturn" "$clock_gettime" --)
 }
@@ -125,26 +128,27 @@ confine_like() {
 # bats test_tags=micropython,needs:plain
 @test "seccomp: with only the system calls of its plain twin, it starts, flushes, detaches and ends" {
     confine_like "$PLAIN_PYTHON" "$TARGETS/work.py" <<<100000
-    run -159 "${CONFINE[@]}" "$PYTHON" -c 'import os; os.mkdir("x")' # SIGSYS: the filter bites
+    run -159 "${CONFINE[@]}" "$PYTHON" -c 'import os; os.mkdir("x")' # SIGSYS: the filter is in force
     start_target "${CONFINE[@]}" "$PYTHON" "$TARGETS/work.py"
     await ready
     for mode in "${EVERY_MODE[@]}"; do
         # shellcheck disable=SC2086  # a verb and its options
         start_tracer $mode -p "$TARGET" -o out.json
-        tell 3000 && await "done"
+        ask 3000
         stop_tracer
-        tell 1 && await "done"
+        ask 1
     done
     start_tracer opcodes -p "$TARGET"
-    tell 1 && await "done"
+    ask 1
     kill -KILL "$TRACER"
     start_tracer calls -p "$TARGET" -o out.json
-    tell 5000 && await "done"
+    ask 5000
     echo >&"$TARGET_IN"
     finish "$TARGET"
     finish "$TRACER"
     same "$(rounds_in out.json)" 5000
-    # Waiting for the tracer takes futex. The second one also asks whether it is wanted.
+    # A launched interpreter waits for the tracer with futex. The second one starts when its binary
+    # is already attached, and so also takes the path on which it asks whether it is to be traced.
     local futex=202
     "$EVALSNOOP" calls -o out.json -- sh -ec 'echo 700 | "$@"; echo 80 | "$@"' _ \
         ./confine "$futex" "${CONFINE[@]:1}" "$PYTHON" "$TARGETS/work.py"
@@ -154,7 +158,8 @@ confine_like() {
 
 # fill_pipe: makes the pipe "full", which has no room left. It can be read from $PIPE.
 fill_pipe() {
-    rm -f full && mkfifo full
+    rm -f full
+    mkfifo full
     exec {writer}<>full
     exec {PIPE}<full
     yes '' | dd of=full oflag=nonblock bs=4096 iflag=fullblock 2>/dev/null || true
@@ -184,14 +189,16 @@ drain_pipe() {
     fill_pipe
     start_tracer calls -i 10ms --format json -o full -p "$TARGET"
     eventually is_writing "$TRACER"
-    tell 300000 && await "done"
+    ask 300000
     drain_pipe out.json
     same "$(rounds_in out.json)" 300000
 
     fill_pipe
     start_tracer trace -f unit --format jsonl -o full -p "$TARGET"
-    tell 1 && await "done" && eventually is_writing "$TRACER"
-    tell 400000 && await "done" && is_in 0 "$TARGET"
+    ask 1
+    eventually is_writing "$TRACER"
+    ask 400000
+    is_in 0 "$TARGET"
     drain_pipe out.jsonl
     lost=$(tail -n 1 out.jsonl | jq .lost.events)
     same "$((lost > 0)) $((lost + $(grep -v '"unseen":"lost"' out.jsonl | grep -cE '^\{"event":"(call|return)"')))" "1 800002"
@@ -207,11 +214,13 @@ count_new_binary() {
         "$PYTHON" "./$copy" "$TARGETS/work.py"
     TRACER=$TARGET
     await ready
-    tell 1 && await "done"
+    ask 1
     eventually is_writing "$TRACER"
-    tell stop && await ready
-    tell 7 && await "done"
-    tell stop && await over
+    tell stop
+    await ready
+    ask 7
+    tell stop
+    await over
     tell
     timeout "$PATIENCE" grep -v '^$' <&"$PIPE" >"$1"
     finish "$TRACER"
@@ -239,7 +248,7 @@ count_new_binary() {
     await ready
     fill_pipe
     start_tracer calls --format json -o full -p "$TARGET"
-    tell 7 && await "done"
+    ask 7
     is_in "0 0x0" "$TARGET"
     kill -INT "$TRACER"
     eventually is_writing "$TRACER"
@@ -256,8 +265,10 @@ count_new_binary() {
         # shellcheck disable=SC2086  # a verb and its options
         start_target "$EVALSNOOP" $mode -o full -- "$PYTHON" "$TARGETS/work.py" 2>errors
         await ready
-        tell 1 && await "done" && eventually is_writing "$TARGET"
-        kill -INT "$TARGET" && kill -TERM "$TARGET"
+        ask 1
+        eventually is_writing "$TARGET"
+        kill -INT "$TARGET"
+        kill -TERM "$TARGET"
         code=0 && finish "$TARGET" || code=$?
         same $code 143
         contains "$(<errors)" "nothing reads the output"
@@ -268,11 +279,13 @@ count_new_binary() {
 # bats test_tags=once
 @test "a second signal frees a tracer whose standard error is full, and it still reports" {
     start_target "$PYTHON" "$TARGETS/work.py"
-    await ready && traced=$TARGET
+    await ready
+    traced=$TARGET
     fill_pipe
     start_target "$EVALSNOOP" calls -o out.json -p "$traced" 2>full
     eventually is_writing "$TARGET"
-    kill -INT "$TARGET" && kill -TERM "$TARGET"
+    kill -INT "$TARGET"
+    kill -TERM "$TARGET"
     finish "$TARGET"
     holds out.json ".processes[0].pid == $traced"
 }
@@ -280,7 +293,8 @@ count_new_binary() {
 # bats test_tags=once
 @test "two signals at once, as from timeout, do not cost the report" {
     attach calls -- work.py
-    tell 77 && await "done" && is_in 0 "$TARGET"
+    ask 77
+    is_in 0 "$TARGET"
     for signal in STOP INT TERM CONT; do
         kill -$signal "$TRACER"
     done
@@ -295,7 +309,7 @@ count_new_binary() {
     fill_pipe
     start_tracer profile --native -F 19999 -i 10ms --format json -o full -p "$TARGET"
     eventually is_writing "$TRACER"
-    tell late && await "done"
+    ask late
     kill -STOP "$TRACER"
     overflow_sampler
     kill -CONT "$TRACER"
@@ -317,11 +331,13 @@ fill_waits() {
 # bats test_tags=once
 @test "waits that find no room are counted, and said to be untimed" {
     start_target "$STOCK" "$TARGETS/crowd.py" paced
-    await ready && is_in 0 "$TARGET"
+    await ready
+    is_in 0 "$TARGET"
     start_sampler --off-cpu -p "$TARGET"
     fill_waits
-    # The main thread has the only place, and now two threads will wait.
-    tell deadlock && await ready
+    # The map has room for the main thread alone, and now two threads will wait.
+    tell deadlock
+    await ready
     local task futex=202
     for task in "/proc/$TARGET"/task/*; do
         [[ ${task##*/} == "$TARGET" ]] || is_in "$futex" "${task##*/}"
@@ -336,16 +352,17 @@ fill_waits() {
 @test "when the output pipe is closed, tracing ends with the reason, and the command is awaited" {
     for mode in "calls -i 10ms" "profile -i 10ms" "trace -f unit"; do
         fill_pipe
-        mkfifo "errors${#STARTED[@]}" && errors=errors${#STARTED[@]}
+        mkfifo "errors${#STARTED[@]}"
+        errors=errors${#STARTED[@]}
         # shellcheck disable=SC2086  # a verb and its options
         start_target bash -c "exec \"\$@\" 2>$errors $PIPE<&-" _ \
             "$EVALSNOOP" $mode -o full -- "$PYTHON" "$TARGETS/work.py"
         exec {said}<"$errors"
         await ready
         exec {PIPE}<&-
-        tell 1 && await "done"
+        ask 1
         timeout "$PATIENCE" grep -m 1 "cannot write full: Broken pipe" <&"$said"
-        tell 1 && await "done"
+        ask 1
         contains "$(armed "$(pgrep -P "$TARGET")")" hooks=off
         echo >&"$TARGET_IN"
         status=0 && finish "$TARGET" || status=$?

@@ -1,3 +1,5 @@
+# `trace`: its events, their order, and its formats.
+
 # bats file_tags=cpython,core
 load ../../support/trace
 
@@ -56,12 +58,13 @@ END
     mkfifo events
     exec {events}<>events
     start_tracer trace -f unit -p "$TARGET" -o events
-    tell 1 && await "done"
+    ask 1
     timeout "$PATIENCE" grep -q -e '<- unit' <&"$events"
     stop_tracer
 }
 
 @test "trace: --slower-than keeps the slow calls, with their durations" {
+    take_priority
     truth=$(trace slow --slower-than 200ms -o out.jsonl)
     read_as jsonl out.jsonl
     lines_hold "map(select(.event == \"return\" and .name != \"t_leaf\")) | map(.name) == [\"t_sleep\", \"t_nap\"] and
@@ -79,7 +82,7 @@ END
     start_tracer trace -f 'mid_call.py:*' -p "$TARGET" -o out.jsonl
     local first=$TRACER
     start_tracer trace -f 'mid_call.py:*' -p "$TARGET" -o out.trace.json
-    tell && await "done"
+    ask
     stop_tracer_when_blocked
     stop_tracer "$first"
     read_as chrome out.trace.json
@@ -104,11 +107,15 @@ END
     mkfifo events
     exec {events}<>events
     start_tracer trace -f 't_*' -p "$TARGET" -o events --format jsonl
-    tell && await blocked && await blocked
+    tell
+    await blocked
+    await blocked
     kill -INT "$TRACER"
-    # The full pipe holds the tracer among the open calls of the first child.
+    # The pipe fills up, and so holds the tracer while it writes the open calls of the first child.
     timeout "$PATIENCE" sed -u '/"unseen":"open"/q' <&"$events" >out.jsonl
-    tell && await awake && await awake
+    tell
+    await awake
+    await awake
     timeout "$PATIENCE" sed '/"event":"end"/q' <&"$events" >>out.jsonl
     finish "$TRACER"
     same "$(jq -sc '[(map(select(.event == "call" and .name == "t_leaf")) | length), .[-1].lost]' out.jsonl)" '[4000,{}]'
@@ -206,10 +213,10 @@ END
     head -n 1 events >/dev/null 3>&- &
     local reader=$!
     start_tracer trace -f unit -p "$TARGET" -o events
-    tell 1 && await "done"
+    ask 1
     wait "$reader"
-    tell 1 && await "done"
+    ask 1
     status=0 && finish "$TRACER" || status=$?
     same "$status" 1
-    tell 1 && await "done"
+    ask 1
 }

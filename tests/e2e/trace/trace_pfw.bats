@@ -1,3 +1,5 @@
+# `trace --format pfw`: PerfFlowAspect's files and options.
+
 load ../../support/trace
 
 HOST=$(uname -n)
@@ -48,13 +50,15 @@ id_of() {
 
 # bats test_tags=sanitized
 @test "pfw: cpu-mem-usage adds two counter events to each call" {
-    pfw cpu-mem-usage=True usage -o out.pfw
+    take_priority
+    cpu_us=$(pfw cpu-mem-usage=True usage -o out.pfw)
     read_as pfw out.pfw
     holds read.json 'map(.ph) == ["B", "C", "C", "E", "B", "C", "C", "E"] and .[1].ts == .[0].ts and
         .[2].ts == .[3].ts and .[2].args == {cpu_usage: 0, memory_usage: 0}'
-    # t_burn holds 50 MB, and runs for 0.1 s by a clock that ticks every 0.01 s.
+    # t_burn holds 50 MB, and uses at least 0.1 s of CPU time by a clock that ticks every 0.01 s.
     holds read.json '(.[5].args.memory_usage - .[1].args.memory_usage | . > 45000 and . < 55000) and
-        (.[5].args.cpu_usage / 100 * (.[7].ts - .[4].ts) | . > 80e3 and . < 200e3) and .[1].args.cpu_usage < 20'
+        (.[5].args.cpu_usage / 100 * (.[7].ts - .[4].ts) | . > 80e3 and . < 1.2 * '"$cpu_us"' + 20e3) and
+        .[1].args.cpu_usage < 20'
     pfw cpu-mem-usage=true:log-event=Compact usage -o out.pfw
     read_as pfw out.pfw
     holds read.json 'map(.ph) == ["C", "C", "X", "C", "C", "X"]'
@@ -108,7 +112,7 @@ id_of() {
     start_tracer trace -f unit -p "$TARGET" -o out.jsonl
     local first=$TRACER
     start_tracer trace -f unit -p "$TARGET" --format pfw
-    tell 1 && await "done"
+    ask 1
     stop_tracer_when_blocked
     stop_tracer "$first"
     same "$(stat -c %u:%g out.jsonl logs "logs/perfflow.array.$TARGET.pfw" | uniq)" 65534:65534

@@ -1,4 +1,4 @@
-# What a script has in the guest: the words of ../helpers.bash, for one target and one tracer.
+# The functions that a script has in the guest: those of ../helpers.bash, for one target and one tracer.
 # A step that hangs is ended by the host, so nothing here has a time limit.
 # shellcheck shell=dash
 # shellcheck disable=SC2034  # the variables are for the scripts
