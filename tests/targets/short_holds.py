@@ -1,4 +1,7 @@
-"""Threads that pass the GIL on every few microseconds. One kind holds it three times as long."""
+"""Threads that let go of the GIL every few microseconds. heavy() holds it three times as long.
+
+Each thread alternates between the two, so that both meet the same contention on any machine.
+"""
 import os
 import threading
 
@@ -8,18 +11,22 @@ NOWHERE = os.open(os.devnull, os.O_WRONLY)
 
 
 def light():
-    for _ in range(20000):
-        sum(range(1500))
-        os.write(NOWHERE, b"x")
+    sum(range(1500))
+    os.write(NOWHERE, b"x")
 
 
 def heavy():
-    for _ in range(20000):
-        sum(range(4500))
-        os.write(NOWHERE, b"x")
+    sum(range(4500))
+    os.write(NOWHERE, b"x")
 
 
-threads = [threading.Thread(target=kind, name=kind.__name__) for kind in (light, heavy) * 2]
+def alternate():
+    for _ in range(10000):
+        light()
+        heavy()
+
+
+threads = [threading.Thread(target=alternate) for _ in range(4)]
 step("ready")
 for thread in threads:
     thread.start()

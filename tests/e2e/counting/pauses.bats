@@ -73,10 +73,18 @@ gc.disable(); child = os.fork(); [gc.collect(1) for _ in range(30 if child else 
     # shellcheck disable=SC2016  # for jq
     holds out.json '.frames as $frames |
         def blocking($name): [.stacks[] | select($frames[.frames[-1]].name == $name).blocking_ns] | add;
-        def held($name): [.threads[] | select(.name == $name).hold_ns] | add;
         blocking("heavy") > 1.5 * blocking("light") and blocking("light") > 0 and
-        blocking("heavy") + blocking("light") <= held("heavy") + held("light")'
+        blocking("heavy") + blocking("light") <= ([.threads[].hold_ns] | add)'
     nothing_lost
+}
+
+# Waits until the culprit is in its read(), and each other thread has gone to sleep in futex().
+await_stuck() {
+    local task
+    await stuck
+    for task in "/proc/$TARGET"/task/*; do
+        eventually grep -qE '^(0|202) ' "$task/syscall"
+    done
 }
 
 # stuck_for_long: out.json has one wait of the victim, which lasted all but the start of the run,
@@ -106,7 +114,7 @@ await_long_wait() {
         rm -f parts.json
         start_tracer gil -p "$TARGET" -i 100ms -o parts.json
         tell
-        await stuck
+        await_stuck
         await_long_wait
         case $ending in
         tell) ask ;;
@@ -124,7 +132,7 @@ await_long_wait() {
         start_target "$PYTHON" "$TARGETS/stuck.py" behind_c
         await ready
         tell
-        await stuck
+        await_stuck
         rm -f parts.json
         start_tracer gil -p "$TARGET" -i 100ms -o parts.json
         await_long_wait
@@ -139,7 +147,7 @@ await_long_wait() {
     attach gil -- stuck.py behind_c
     kill -STOP "$TRACER"
     tell
-    await stuck
+    await_stuck
     kill -KILL "$TARGET"
     finish "$TARGET" || true
     kill -CONT "$TRACER"
@@ -154,7 +162,7 @@ await_long_wait() {
     start_target "$PYTHON" "$TARGETS/stuck.py" behind_c
     await ready
     tell
-    await stuck
+    await_stuck
     "$EVALSNOOP" gil -p "$TARGET" -d 1500ms --duty 100ms/300ms -o out.json
     holds out.json '.threads[] | select(.name == "victim") | .waits == 0 and .wait_ns > 0.7e9'
 }
