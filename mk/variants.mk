@@ -4,8 +4,8 @@ VARIANTS := optimised debug
 optimised_FLAGS := --enable-optimizations --with-lto
 debug_FLAGS := --with-pydebug
 # finding.bats needs builds of other shapes.
-VARIANT_TESTS := $(filter-out tests/finding.bats,$(wildcard tests/*.bats))
-SAMPLING_TESTS := tests/profile.bats tests/profile_native.bats
+VARIANT_TESTS := $(filter-out tests/e2e/processes/finding.bats,$(wildcard tests/e2e/*/*.bats))
+SAMPLING_TESTS := tests/e2e/profile/profile.bats tests/e2e/profile/profile_native.bats
 
 .PHONY: $(VARIANTS:%=twins-%) $(VARIANTS:%=test-%) test-cpython
 
@@ -18,7 +18,7 @@ test-optimised: ## test the probe verbs and sampling on a PGO and LTO build of C
 test-debug: ## the same on a debug build
 
 $(VARIANTS:%=test-%): test-%:
-	$(Q)scripts/setup.sh build test
+	$(Q)scripts/setup.sh build test test-long
 	$(Q)$(MAKE) --no-print-directory $(JOBS) twins-$* cpython-3.11
 	$(Q)ln -sfn ../cpython-3.11 $(BUILD)/$*/cpython-3.11
 	$(Q)BUILD=$(abspath $(BUILD))/$* ON=cpython-3.13 tests/run $(or $(TESTS),$(VARIANT_TESTS))
@@ -27,11 +27,10 @@ $(VARIANTS:%=test-%): test-%:
 test-cpython: ## compare the whole of CPython's test suite, traced, with the unpatched twin
 	$(Q)scripts/setup.sh build test
 	$(Q)$(MAKE) --no-print-directory $(JOBS) all cpython-3.13 cpython-3.13-plain
-	$(Q)tests/whole-suite.sh $(BUILD) $(MODULES)
+	$(Q)tests/support/whole-suite.sh $(BUILD) $(MODULES)
 
-# For tests/finding.bats: a probed build of each CPython that is shared and compiled by clang.
+# For tests/e2e/processes/finding.bats: a probed build of each CPython that is shared and compiled by clang.
 # Only its shape matters there, and -O1 builds sooner.
-TEST_NEEDS += $(CPYTHONS:=-shared)
 .PHONY: $(CPYTHONS:=-shared)
 
 $(CPYTHONS:=-shared): cpython-%-shared:

@@ -19,6 +19,11 @@ def late():
     spin(0.15)
 
 
+def late_anew():
+    """Calls late() from a file with a new name, so that no sampler has seen its stacks."""
+    exec(compile("late()", f"round{time.monotonic_ns()}.py", "exec"))
+
+
 def start(name, target):
     thread = threading.Thread(name=name, target=target)
     thread.start()
@@ -30,7 +35,7 @@ def threads():
     go, leave, done = threading.Event(), threading.Event(), threading.Semaphore(0)
     first = start("made before the attach", lambda: (go.wait(), early(), done.release(),
                                                      leave.wait()))
-    vars(first)  # now it has a real dict, which holds the name in another way
+    vars(first)  # gives it a real __dict__, in which the sampler must find its name
     step("ready")
     go.set()
     done.acquire()
