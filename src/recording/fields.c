@@ -50,7 +50,7 @@ static const json_t *list_field(const json_t *object, const char *key, EsFault *
     return value;
 }
 
-void es_field_tally(guint64 *total, guint64 amount, const char *key, EsFault *fault)
+void es_field_add_up(guint64 *total, guint64 amount, const char *key, EsFault *fault)
 {
     if (amount > G_MAXINT64 - *total)
         es_fault(fault, key, "adds up to more than 2^63 - 1");
@@ -111,7 +111,7 @@ EsHistogram *es_field_histogram(const json_t *object, const char *key, guint64 *
         if (!json_is_object(bin))
             es_fault(fault, key, "must be a list of objects");
         guint64 count = es_field_number(bin, "count", fault);
-        es_field_tally(total, count, key, fault);
+        es_field_add_up(total, count, key, fault);
         es_histogram_add(&histogram, evalsnoop_bucket(es_field_number(bin, "min_ns", fault)),
                          count);
     }

@@ -19,7 +19,7 @@ guint64 es_field_number(const json_t *object, const char *key, EsFault *fault);
 const char *es_field_text(const json_t *object, const char *key, EsFault *fault); /* interned */
 
 /* Adds to a running total, which must stay within what a recording can hold. */
-void es_field_tally(guint64 *total, guint64 amount, const char *key, EsFault *fault);
+void es_field_add_up(guint64 *total, guint64 amount, const char *key, EsFault *fault);
 
 /* The id under `key`, or else the "pid". */
 guint64 es_field_process(const json_t *object, const char *key, EsFault *fault);

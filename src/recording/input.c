@@ -91,7 +91,7 @@ static gboolean recode(GString *text, GError **error)
     return TRUE;
 }
 
-GString *es_source_read(const char *path, GError **error)
+GString *es_input_read(const char *path, GError **error)
 {
     g_auto(gzFile) file = open_source(path, error);
     g_autoptr(GString) text = g_string_new(NULL);

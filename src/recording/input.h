@@ -7,7 +7,7 @@
 
 /* Reads `path`, or standard input for "-". The text is UTF-8 with no byte-order mark. Messages do
  * not name the file. */
-GString *es_source_read(const char *path, GError **error);
+GString *es_input_read(const char *path, GError **error);
 
 /* The hint for a file that is no recording. */
 #define ES_RECORDING_HINT "make one with -o FILE.json, as in `evalsnoop calls -o calls.json -p PID`"

@@ -118,7 +118,7 @@ static void read_row(const json_t *item, void *context, EsFault *fault)
         default:
             row[i].number = es_field_number(item, key, fault);
             if (columns[i].kind == ES_COLUMN_SUM)
-                es_field_tally(&totals[i], row[i].number, key, fault);
+                es_field_add_up(&totals[i], row[i].number, key, fault);
         }
     }
     if (!fault->key)
@@ -218,7 +218,7 @@ static void read_loss(Loader *loader, json_t *lost, EsFault *fault)
     json_object_foreach(lost, reason, value)
     {
         guint64 count = es_field_number(lost, reason, fault);
-        es_field_tally(&loader->lost, count, "lost", fault);
+        es_field_add_up(&loader->lost, count, "lost", fault);
         es_recording_lose_named(loader->recording, reason, count);
     }
 }
@@ -239,8 +239,8 @@ static gboolean read_header(Loader *loader, const EsSpan *whole, GError **error)
     guint64 start = es_field_number(header, "start_unix_ns", &fault);
     if (start && (!recording->start_unix_ns || start < recording->start_unix_ns))
         recording->start_unix_ns = start;
-    es_field_tally(&recording->duration_ns, es_field_number(header, "duration_ns", &fault),
-                   "duration_ns", &fault);
+    es_field_add_up(&recording->duration_ns, es_field_number(header, "duration_ns", &fault),
+                    "duration_ns", &fault);
     guint64 status = es_field_number(header, "exit_status", &fault);
     if (recording->exit_status <= 0 && json_object_get(header, "exit_status"))
         recording->exit_status = (int)MIN(status, G_MAXUINT8);
@@ -354,7 +354,7 @@ static gboolean read_recording(Loader *loader, const EsSpan *whole, GError **err
 
 static gboolean read_file(Loader *loader, const char *path, GError **error)
 {
-    g_autoptr(GString) text = es_source_read(path, error);
+    g_autoptr(GString) text = es_input_read(path, error);
     if (!text)
         return FALSE;
     EsSpan rest = {text->str, text->str, text->str + text->len}, whole;

@@ -65,7 +65,7 @@ void es_launch_end_waits(void)
         prctl(PR_SET_NAME, EVALSNOOP_DUTY_NAME);
 }
 
-guint es_launcher_place(void)
+guint es_launcher_index(void)
 {
     guint place = 0;
     for (const char *at = g_getenv(EVALSNOOP_LAUNCHERS_VARIABLE); at; place++)

@@ -22,7 +22,7 @@ guint es_launch_pid(const EsLaunch *launch);
 void es_launch_end_waits(void);
 
 /* The place of this process's entry in the command's EVALSNOOP_LAUNCHERS_VARIABLE. */
-guint es_launcher_place(void);
+guint es_launcher_index(void);
 
 /* The interpreter that a command, which may be NULL, names directly. It has no image if there is
  * none. */

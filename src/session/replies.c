@@ -20,7 +20,7 @@ struct EsReplies {
 EsReplies *es_replies_new(const EsFollower *follower)
 {
     EsReplies *replies = g_new(EsReplies, 1);
-    *replies = (EsReplies){follower, es_launcher_place(), g_hash_table_new(NULL, NULL)};
+    *replies = (EsReplies){follower, es_launcher_index(), g_hash_table_new(NULL, NULL)};
     return replies;
 }
 

@@ -160,7 +160,7 @@ static gboolean on_timer(gpointer context)
     if (cycle->window) {
         collect_window(cycle, TRUE);
         g_clear_pointer(&cycle->window, es_capture_free);
-        if (cycle->has_begun && !es_targets_exist())
+        if (cycle->has_begun && !es_armed_any())
             es_launch_end_waits();
     } else if (open_window(cycle, &error)) {
         pass_untraced_time(cycle);

@@ -30,12 +30,12 @@ static const EsSchema hot_schema = {
 static EsTable *derive_hot(const EsRecording *recording)
 {
     EsTable *table = es_table_new(&hot_schema);
-    const GPtrArray *rows = es_table_rows(es_recording_table(recording, &es_stacks_schema));
+    const GPtrArray *rows = es_table_rows(es_recording_table(recording, &es_samples_schema));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL); /* recursion counts once */
     for (guint r = 0; r < rows->len; r++) {
         const EsCell *row = rows->pdata[r];
-        const EsStack *stack = row[ES_STACK_FRAMES].stack;
-        guint64 time = row[ES_STACK_CPU].number;
+        const EsStack *stack = row[ES_PROFILE_FRAMES].stack;
+        guint64 time = row[ES_PROFILE_CPU].number;
         g_hash_table_remove_all(seen);
         for (guint i = 0; i < stack->depth; i++) {
             const EsFrame *frame = es_frame_function(stack->frames[i]);
@@ -72,11 +72,11 @@ static EsTable *derive_interpreters(const EsRecording *recording)
     EsTable *table = es_table_new(&interpreters_schema);
     for (GTreeNode *at = g_tree_node_first(recording->processes); at; at = g_tree_node_next(at))
         add_interpreter(table, g_tree_node_value(at), 0);
-    const GPtrArray *rows = es_table_rows(es_recording_table(recording, &es_stacks_schema));
+    const GPtrArray *rows = es_table_rows(es_recording_table(recording, &es_samples_schema));
     for (guint r = 0; r < rows->len; r++) {
         const EsCell *row = rows->pdata[r];
         add_interpreter(table, g_tree_lookup(recording->processes, &row[ES_PROCESS_COLUMN].number),
-                        row[ES_STACK_CPU].number);
+                        row[ES_PROFILE_CPU].number);
     }
     return table;
 }

@@ -21,7 +21,7 @@ typedef struct {
 
     /* Optional, for a verb that can write its events as they arrive: runs it in this format.
      * Returns what es_run() does. */
-    int (*stream)(const EsRun *run, const EsTraceLogFormat *format, const EsView *view,
+    int (*stream)(const EsRun *run, const EsTimelineFormat *format, const EsView *view,
                   GError **error);
 } EsVerb;
 

@@ -66,7 +66,7 @@ static void claim_and_release(EsControl *control, const struct evalsnoop_slot *r
     g_assert_cmpmem(&before, sizeof before, &after, sizeof after);
 }
 
-static void ignore_events(const EsEvents *events, void *context)
+static void ignore_events(const EsRawEvents *events, void *context)
 {
     g_assert_cmpuint(events->count, <=, EVALSNOOP_BATCH_EVENTS);
 }
@@ -85,11 +85,11 @@ void fuzz(Input *input)
     struct evalsnoop_slot request = {.token = TOKEN, .features = take_byte(input)};
     EsControl control = {file, offsetof(Memory, control)};
     g_autoptr(EsRecording) recording = es_recording_new(&es_record_contents);
-    g_autoptr(GHashTable) ledger = es_ledger_new();
+    g_autoptr(GHashTable) ledger = es_pending_new();
 
-    EsTimelineHandlers handlers = {ignore_events};
-    EsTimeline *timeline = es_timeline_new(recording, NULL, &handlers, NULL);
-    EsHeld *held = es_held_new(NULL, ledger, 1, 0);
+    EsEventHandlers handlers = {ignore_events};
+    EsEventOrder *timeline = es_event_order_new(recording, NULL, &handlers, NULL);
+    EsUnflushed *held = es_unflushed_new(NULL, ledger, 1, 0);
 
     for (guint reads = 0; input->size && reads < 4;) {
         guint step = take_byte(input);
@@ -104,16 +104,16 @@ void fuzz(Input *input)
         } else if (step == 'r') {
             g_assert_true(
                 es_memory_read(file, control.address, &control.copy, sizeof control.copy));
-            es_held_is_growing(&control, TOKEN);
-            es_held_read(held, &control, &request);
+            es_unflushed_is_growing(&control, TOKEN);
+            es_unflushed_read(held, &control, &request);
             fake_mark = take_number(input);
-            es_held_deliver(held, timeline);
-            es_held_enter(held);
-            es_ledger_settle(ledger, ignore_tally, NULL);
+            es_unflushed_deliver(held, timeline);
+            es_unflushed_enter(held);
+            es_pending_settle(ledger, ignore_tally, NULL);
             reads++;
         }
     }
     claim_and_release(&control, &request);
-    es_held_free(held);
-    es_timeline_free(timeline);
+    es_unflushed_free(held);
+    es_event_order_free(timeline);
 }

@@ -5,13 +5,13 @@
 #include "sources/probes/ticks.h"
 #include "target/host.h"
 
-struct EsKernel {
-    EsNoticeHandler handle;
+struct EsMaps {
+    EsForwardedHandler handle;
     void *context;
-    EsLedger *sent;
+    EsPending *sent;
 };
 
-static EsKernel latest;
+static EsMaps latest;
 guint64 fake_mark;
 
 void fake_notice(struct es_forwarded header, const void *data)
@@ -27,48 +27,48 @@ void fake_notice(struct es_forwarded header, const void *data)
 
 void fake_tally(const struct es_tally_key *key, const struct es_tally *tally)
 {
-    es_ledger_add(latest.sent, key, tally);
+    es_pending_add(latest.sent, key, tally);
 }
 
-EsKernel *es_kernel_new(const EsKernelSetup *setup, EsNoticeHandler handle, void *context,
-                        GError **error)
+EsMaps *es_maps_new(const EsMapsSetup *setup, EsForwardedHandler handle, void *context,
+                    GError **error)
 {
-    latest = (EsKernel){handle, context, es_ledger_new()};
+    latest = (EsMaps){handle, context, es_pending_new()};
     return &latest;
 }
 
-void es_kernel_free(EsKernel *kernel)
+void es_maps_free(EsMaps *kernel)
 {
     g_hash_table_unref(kernel->sent);
 }
 
 /* fake_notice hands each one over at once, so none waits. */
-void es_kernel_take_notices(EsKernel *kernel)
+void es_maps_take_forwarded(EsMaps *kernel)
 {
 }
 
 /* A ledger's entry is a key and then its tally. */
 static gboolean move_entry(gpointer key, gpointer same, gpointer ledger)
 {
-    es_ledger_add(ledger, key, (const void *)((const struct es_tally_key *)key + 1));
+    es_pending_add(ledger, key, (const void *)((const struct es_tally_key *)key + 1));
     return TRUE;
 }
 
-void es_kernel_drain(EsKernel *kernel, EsLedger *ledger, EsRecording *recording)
+void es_maps_drain(EsMaps *kernel, EsPending *ledger, EsRecording *recording)
 {
     g_hash_table_foreach_remove(kernel->sent, move_entry, ledger);
 }
 
-struct es_overflow es_kernel_overflow(const EsKernel *kernel)
+struct es_overflow es_maps_overflow(const EsMaps *kernel)
 {
     return (struct es_overflow){0};
 }
 
-void es_kernel_offer(EsKernel *kernel, const struct evalsnoop_slot *request)
+void es_maps_offer(EsMaps *kernel, const struct evalsnoop_slot *request)
 {
 }
 
-guint64 es_kernel_mark(const EsKernel *kernel, const struct es_lane_key *lane)
+guint64 es_maps_mark(const EsMaps *kernel, const struct es_lane_key *lane)
 {
     return fake_mark;
 }

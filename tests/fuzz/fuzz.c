@@ -99,7 +99,7 @@ static ssize_t count_output(void *total, const char *data, size_t size)
 static gboolean takes_long(const EsRecording *recording, const EsFormat *format)
 {
     return strcmp(format->name, "vmprof") == 0 &&
-           es_table_total(es_recording_table(recording, &es_stacks_schema), ES_STACK_SAMPLES) >
+           es_table_total(es_recording_table(recording, &es_samples_schema), ES_PROFILE_SAMPLES) >
                MOST_REPEATED_SAMPLES;
 }
 

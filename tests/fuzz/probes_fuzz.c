@@ -134,7 +134,7 @@ static void export_metrics(const EsRecording *recording)
     g_assert_true(g_utf8_validate(text->str, text->len, NULL));
 }
 
-static EsPlan *plan_of(guint run, const EsVerb *verb, EsTraceLog *timeline)
+static EsPlan *plan_of(guint run, const EsVerb *verb, EsTimeline *timeline)
 {
     EsPlan *plan = es_verb_plan(verb);
     plan->config->max_entries = 8;
@@ -150,11 +150,11 @@ static EsPlan *plan_of(guint run, const EsVerb *verb, EsTraceLog *timeline)
 void fuzz(Input *input)
 {
     guint run = take_byte(input) % G_N_ELEMENTS(runs), choices = take_byte(input);
-    g_autoptr(EsTraceLog) timeline =
+    g_autoptr(EsTimeline) timeline =
         runs[run].timeline
-            ? es_trace_log_open(
-                  es_trace_log_format(runs[run].timeline, NULL), &(EsView){.output = "/dev/null"},
-                  (EsTraceLogContent){.only_slow = runs[run].slower_than_ns != 0}, NULL)
+            ? es_timeline_open(
+                  es_timeline_format(runs[run].timeline, NULL), &(EsView){.output = "/dev/null"},
+                  (EsTimelineContent){.only_slow = runs[run].slower_than_ns != 0}, NULL)
             : NULL;
     g_autoptr(GPtrArray) plans = g_ptr_array_new_with_free_func(g_free);
     for (const char *const *verb = runs[run].verbs; *verb; verb++)
@@ -168,7 +168,7 @@ void fuzz(Input *input)
         for (guint64 id = 1; id <= 2; id++)
             es_recording_add_process(whole->parts->pdata[i], id, "python3", "CPython");
     if (timeline) {
-        g_assert_true(es_trace_log_finish(timeline, whole->parts->pdata[0], NULL));
+        g_assert_true(es_timeline_finish(timeline, whole->parts->pdata[0], NULL));
     } else {
         export_all(whole->parts->len > 1 ? whole : whole->parts->pdata[0], choices);
         export_metrics(whole);

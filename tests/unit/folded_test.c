@@ -13,15 +13,15 @@ static void add_samples(EsRecording *recording, guint64 tid, const EsFrame *leaf
                         guint64 off_cpu_ns)
 {
     const EsFrame *frames[] = {python_frame("main", "a.py", 7), leaf};
-    es_table_add(es_recording_table(recording, &es_stacks_schema),
+    es_table_add(es_recording_table(recording, &es_samples_schema),
                  (EsCell[ES_MAX_COLUMNS]){
-                     [ES_STACK_THREAD] = {.text = g_intern_string("worker")},
-                     [ES_STACK_TID] = {tid},
-                     [ES_STACK_OPCODE] = {.text = g_intern_string("CALL")},
-                     [ES_STACK_FRAMES] = {.stack = &(EsStack){frames, 2}},
-                     [ES_STACK_SAMPLES] = {samples},
-                     [ES_STACK_CPU] = {samples * 1000},
-                     [ES_STACK_OFF_CPU] = {off_cpu_ns},
+                     [ES_PROFILE_THREAD] = {.text = g_intern_string("worker")},
+                     [ES_PROFILE_TID] = {tid},
+                     [ES_PROFILE_OPCODE] = {.text = g_intern_string("CALL")},
+                     [ES_PROFILE_FRAMES] = {.stack = &(EsStack){frames, 2}},
+                     [ES_PROFILE_SAMPLES] = {samples},
+                     [ES_PROFILE_CPU] = {samples * 1000},
+                     [ES_PROFILE_OFF_CPU] = {off_cpu_ns},
                  });
 }
 

@@ -145,12 +145,12 @@ static void never_called(const struct es_tally_key *key, const struct es_tally *
 
 static void debts_that_are_never_paid_are_written_off(void **state)
 {
-    g_autoptr(GHashTable) ledger = es_ledger_new();
+    g_autoptr(GHashTable) ledger = es_pending_new();
     for (guint64 id = 0; id < 200000; id++)
-        es_ledger_add(ledger, &(struct es_tally_key){{id}}, &(struct es_tally){G_MAXUINT64});
-    assert_int_equal(es_ledger_settle(ledger, never_called, NULL).details, 200000);
+        es_pending_add(ledger, &(struct es_tally_key){{id}}, &(struct es_tally){G_MAXUINT64});
+    assert_int_equal(es_pending_settle(ledger, never_called, NULL).details, 200000);
     for (guint i = 0; i < 5; i++)
-        es_ledger_settle(ledger, never_called, NULL);
+        es_pending_settle(ledger, never_called, NULL);
     assert_int_equal(g_hash_table_size(ledger), 1 << 17);
 }
 

@@ -71,21 +71,21 @@ static void name_thread(void *context, guint64 id, EsThread *thread)
     thread->tid = id;
 }
 
-static void read_moment(void *context, guint64 process, const EsMoment *moment)
+static void read_moment(void *context, guint64 process, const EsEvent *moment)
 {
     Reader *reader = context;
-    if (moment->kind == ES_MOMENT_GAP) {
+    if (moment->kind == ES_EVENT_GAP) {
         reader->in_gaps += moment->lost;
         return;
     }
     assert_in_range(moment->call, 1, STEPS);
     reader->seen += !moment->unseen;
-    reader->entries[moment->call] += moment->kind == ES_MOMENT_CALL;
+    reader->entries[moment->call] += moment->kind == ES_EVENT_CALL;
     assert_int_equal(reader->entries[moment->call], 1);
     assert_int_equal(reader->exits[moment->call], 0);
-    reader->exits[moment->call] += moment->kind == ES_MOMENT_RETURN;
+    reader->exits[moment->call] += moment->kind == ES_EVENT_RETURN;
     Slice slice = {moment->slice_began, moment->time};
-    if (slice.began && (moment->kind == ES_MOMENT_YIELD || moment->kind == ES_MOMENT_RETURN))
+    if (slice.began && (moment->kind == ES_EVENT_YIELD || moment->kind == ES_EVENT_RETURN))
         g_array_append_val(reader->slices[moment->thread->tid], slice);
 }
 
@@ -114,8 +114,8 @@ static void check_seed(guint seed, guint max_open)
     for (guint at = g_rand_int_range(dice, 0, 20); at + 100 < STEPS;) {
         guint count = g_rand_int_range(dice, 1, 100);
         es_pairing_take(pairing,
-                        &(EsEvents){1, 0, at != end,
-                                    &g_array_index(events, struct evalsnoop_event, at), count});
+                        &(EsRawEvents){1, 0, at != end,
+                                       &g_array_index(events, struct evalsnoop_event, at), count});
         assert_true(host.open <= max_open);
         taken += count;
         end = at + count;

@@ -12,7 +12,7 @@ typedef struct {
     EsRun run;
     EsOutputChoice output;
     const EsVerb *verb;               /* NULL for `record` */
-    const EsTraceLogFormat *timeline; /* the format, if events are written as they arrive */
+    const EsTimelineFormat *timeline; /* the format, if events are written as they arrive */
     const char *verbs;                /* of `record` */
     gboolean has_verbs;
     EsOutput *opened;
@@ -114,13 +114,13 @@ static gboolean choose_format(Tracing *tracing, GError **error)
     EsOutputChoice *output = &tracing->output;
     const EsVerb *verb = tracing->verb;
     if (verb->stream &&
-        (tracing->timeline = es_trace_log_format(output->format, output->view.output)))
+        (tracing->timeline = es_timeline_format(output->format, output->view.output)))
         return TRUE;
     if (!es_format_choose(output, &verb->contents, error) ||
         !es_check_selection(&output->view, &verb->contents, error))
         return FALSE;
     if (verb->stream && output->view.format == &es_text_format)
-        tracing->timeline = es_trace_log_format(es_text_format.name, NULL);
+        tracing->timeline = es_timeline_format(es_text_format.name, NULL);
     return TRUE;
 }
 

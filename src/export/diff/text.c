@@ -73,7 +73,7 @@ static void print_changes(const EsText *text, const EsTable *table, guint before
     for (guint i = 0; i < shown; i++) {
         const EsCell *row = rows->pdata[i];
         g_autofree char *name =
-            es_text_place(text, row[ES_CHANGE_NAME].text, row[ES_CHANGE_FILE].text, 0);
+            es_text_location(text, row[ES_CHANGE_NAME].text, row[ES_CHANGE_FILE].text, 0);
         add_figures(text, grid, row, before);
         if (is_sampled)
             add_samples(grid, row, before);

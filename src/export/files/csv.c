@@ -48,7 +48,7 @@ static void write_headings(const EsSchema *schema, FILE *out)
     }
 }
 
-static void write_cells(const EsSchema *schema, const EsCell *row, EsFolder *folder, FILE *out)
+static void write_cells(const EsSchema *schema, const EsCell *row, EsFolding *folder, FILE *out)
 {
     guint order[ES_MAX_COLUMNS];
     for (guint n = 0, count = order_columns(schema, order); n < count; n++) {
@@ -84,7 +84,7 @@ static void write_csv(const EsRecording *recording, const EsView *view, FILE *ou
         fprintf(out, "%s%s\r\n", by_process ? ",pid" : "",
                 by_interval ? ",interval_start_unix_ns" : "");
     }
-    g_autoptr(EsFolder) folder = es_folder_new();
+    g_autoptr(EsFolding) folder = es_folding_new();
     g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];

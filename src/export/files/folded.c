@@ -20,12 +20,12 @@ static char *frame_text(const EsFrame *frame)
     return g_string_free(text, FALSE);
 }
 
-EsFolder *es_folder_new(void)
+EsFolding *es_folding_new(void)
 {
     return g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
-void es_fold(EsFolder *folder, const EsStack *stack, GString *text)
+void es_fold(EsFolding *folder, const EsStack *stack, GString *text)
 {
     g_string_truncate(text, 0);
     for (guint i = 0; i < stack->depth; i++) {
@@ -44,7 +44,7 @@ static void write_paths(const EsTable *table, FILE *out)
 {
     const EsSchema *schema = es_table_schema(table);
     g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
-    g_autoptr(EsFolder) folder = es_folder_new();
+    g_autoptr(EsFolding) folder = es_folding_new();
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];

@@ -4,10 +4,10 @@
 #include "recording/stack.h"
 
 /* Remembers the text of each frame. */
-typedef GHashTable EsFolder;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsFolder, g_hash_table_unref)
+typedef GHashTable EsFolding;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsFolding, g_hash_table_unref)
 
-EsFolder *es_folder_new(void);
+EsFolding *es_folding_new(void);
 
 /* Replaces the contents of `text`. */
-void es_fold(EsFolder *folder, const EsStack *stack, GString *text);
+void es_fold(EsFolding *folder, const EsStack *stack, GString *text);

@@ -4,7 +4,7 @@
 #include "export/notes.h"
 #include "export/streams/writer.h"
 
-static void begin(EsTraceLog *timeline)
+static void begin(EsTimeline *timeline)
 {
     es_put(timeline->stream->text, "{\"traceEvents\":[\n");
 }
@@ -21,120 +21,119 @@ static void put_name(GString *text, const char *of, guint pid, guint tid, const 
     es_put(text, "}},\n");
 }
 
-static void add_process(EsTraceLog *timeline, const EsProcessInfo *process)
+static void add_process(EsTimeline *timeline, const EsProcessInfo *process)
 {
     guint pid = es_pid_of(process->id);
     put_name(timeline->stream->text, "process", pid, pid, process->command);
 }
 
-static void add_thread(EsTraceLog *timeline, const EsThread *thread)
+static void add_thread(EsTimeline *timeline, const EsThread *thread)
 {
     put_name(timeline->stream->text, "thread", thread->pid, thread->tid, thread->name);
 }
 
 /* Leaves "args" open. */
-static void describe(EsTraceLog *timeline, const EsSubject *subject, GString *text)
+static void describe(EsTimeline *timeline, const EsSubject *subject, GString *text)
 {
     es_put_names(text, subject, "\"args\":{");
     if (*subject->file)
         es_put_number(es_put(text, ",\"line\":"), subject->line);
 }
 
-static GString *open_event(EsTraceLog *timeline, const EsMoment *moment, char phase,
+static GString *open_event(EsTimeline *timeline, const EsEvent *event, char phase,
                            const char *category, guint64 time)
 {
     GString *text = timeline->stream->text;
     g_string_append_c(es_put(text, "{\"ph\":\""), phase);
     es_put_word(es_put(text, "\",\"cat\":\""), category);
-    es_put_number(es_put(text, "\",\"pid\":"), moment->thread->pid);
-    es_put_number(es_put(text, ",\"tid\":"), moment->thread->tid);
+    es_put_number(es_put(text, "\",\"pid\":"), event->thread->pid);
+    es_put_number(es_put(text, ",\"tid\":"), event->thread->tid);
     es_put_fixed(es_put(text, ",\"ts\":"), es_elapsed(timeline->origin, time), 3, 0);
     return text;
 }
 
 /* The id stays out of "args", by which speedscope tells functions apart. */
-static void close_call_event(const EsMoment *moment, GString *text)
+static void close_call_event(const EsEvent *event, GString *text)
 {
-    es_put_number(es_put(text, ",\"id\":"), moment->call);
-    es_put_subject(text, moment);
-    if (moment->raised)
+    es_put_number(es_put(text, ",\"id\":"), event->call);
+    es_put_subject(text, event);
+    if (event->raised)
         es_put(text, ",\"raised\":true");
-    if (moment->entry)
-        g_string_append_printf(text, ",\"entry\":\"%s\"", es_unseen_names[moment->entry]);
-    if (moment->unseen && moment->kind != ES_MOMENT_CALL)
-        g_string_append_printf(text, ",\"exit\":\"%s\"", es_unseen_names[moment->unseen]);
+    if (event->entry)
+        g_string_append_printf(text, ",\"entry\":\"%s\"", es_unseen_names[event->entry]);
+    if (event->unseen && event->kind != ES_EVENT_CALL)
+        g_string_append_printf(text, ",\"exit\":\"%s\"", es_unseen_names[event->unseen]);
     es_put(text, "}},\n");
 }
 
-static void put_slice(EsTraceLog *timeline, const EsMoment *moment)
+static void put_slice(EsTimeline *timeline, const EsEvent *event)
 {
-    guint64 began = MAX(moment->slice_began, timeline->origin);
-    GString *text = open_event(timeline, moment, 'X', es_callee_names[moment->callee], began);
-    es_put_fixed(es_put(text, ",\"dur\":"), es_elapsed(began, moment->time), 3, 0);
-    close_call_event(moment, text);
+    guint64 began = MAX(event->slice_began, timeline->origin);
+    GString *text = open_event(timeline, event, 'X', es_callee_names[event->callee], began);
+    es_put_fixed(es_put(text, ",\"dur\":"), es_elapsed(began, event->time), 3, 0);
+    close_call_event(event, text);
 }
 
-static void put_async(EsTraceLog *timeline, const EsMoment *moment, char phase)
+static void put_async(EsTimeline *timeline, const EsEvent *event, char phase)
 {
-    GString *text =
-        open_event(timeline, moment, phase, es_callee_names[moment->callee], moment->time);
-    close_call_event(moment, text);
+    GString *text = open_event(timeline, event, phase, es_callee_names[event->callee], event->time);
+    close_call_event(event, text);
 }
 
-static void put_line(EsTraceLog *timeline, const EsMoment *moment)
+static void put_line(EsTimeline *timeline, const EsEvent *event)
 {
-    GString *text = open_event(timeline, moment, 'i', "line", moment->time);
-    es_put_number(es_put(text, ",\"name\":\"line "), moment->line);
-    es_put_number(es_put(text, "\",\"args\":{\"call\":"), moment->call);
+    GString *text = open_event(timeline, event, 'i', "line", event->time);
+    es_put_number(es_put(text, ",\"name\":\"line "), event->line);
+    es_put_number(es_put(text, "\",\"args\":{\"call\":"), event->call);
     es_put(text, "}},\n");
 }
 
-static void put_exception(EsTraceLog *timeline, const EsMoment *moment)
+static void put_exception(EsTimeline *timeline, const EsEvent *event)
 {
-    GString *text = open_event(timeline, moment, 'i', "exception", moment->time);
-    es_put_subject(text, moment);
-    es_put_number(es_put(text, ",\"line\":"), moment->line);
+    GString *text = open_event(timeline, event, 'i', "exception", event->time);
+    es_put_subject(text, event);
+    es_put_number(es_put(text, ",\"line\":"), event->line);
     es_put(text, "}},\n");
 }
 
-static void put_gap(EsTraceLog *timeline, const EsMoment *moment)
+static void put_gap(EsTimeline *timeline, const EsEvent *event)
 {
-    g_string_append_printf(open_event(timeline, moment, 'i', "lost", moment->time),
+    g_string_append_printf(open_event(timeline, event, 'i', "lost", event->time),
                            ",\"s\":\"p\",\"name\":\"events lost\","
                            "\"args\":{\"events\":%" G_GUINT64_FORMAT "}},\n",
-                           moment->lost);
+                           event->lost);
 }
 
-static void add_moment(EsTraceLog *timeline, const EsMoment *moment)
+static void add_event(EsTimeline *timeline, const EsEvent *event)
 {
-    switch (moment->kind) {
-    case ES_MOMENT_CALL:
-        if (es_moment_is_async(moment))
-            put_async(timeline, moment, 'b');
+    switch (event->kind) {
+    case ES_EVENT_CALL:
+        if (es_event_is_async(event))
+            put_async(timeline, event, 'b');
         break;
-    case ES_MOMENT_YIELD:
-    case ES_MOMENT_RETURN:
-        if (moment->slice_began)
-            put_slice(timeline, moment);
-        if (moment->kind == ES_MOMENT_RETURN && es_moment_is_async(moment))
-            put_async(timeline, moment, 'e');
+    case ES_EVENT_YIELD:
+    case ES_EVENT_RETURN:
+        if (event->slice_began)
+            put_slice(timeline, event);
+        if (event->kind == ES_EVENT_RETURN && es_event_is_async(event))
+            put_async(timeline, event, 'e');
         break;
-    case ES_MOMENT_LINE:
-        put_line(timeline, moment);
+    case ES_EVENT_LINE:
+        put_line(timeline, event);
         break;
-    case ES_MOMENT_EXCEPTION:
-        put_exception(timeline, moment);
+    case ES_EVENT_EXCEPTION:
+        put_exception(timeline, event);
         break;
-    case ES_MOMENT_GAP:
-        put_gap(timeline, moment);
+    case ES_EVENT_GAP:
+        put_gap(timeline, event);
         break;
-    case ES_MOMENT_RESUME:
+    case ES_EVENT_RESUME:
         break;
     }
 }
 
 /* Viewers do not show "otherData", so each loss is also a mark across all tracks. */
-static void end(EsTraceLog *timeline, const EsRecording *recording)
+static void end(EsTimeline *timeline, const EsRecording *recording)
 {
     GString *text = timeline->stream->text;
     guint64 now = es_elapsed(timeline->origin, recording->start_unix_ns + recording->duration_ns);
@@ -153,7 +152,7 @@ static void end(EsTraceLog *timeline, const EsRecording *recording)
     es_put(text, "}}\n");
 }
 
-const EsTraceLogFormat es_trace_log_chrome = {
+const EsTimelineFormat es_chrome_timeline = {
     .name = "chrome",
     .suffixes = {".trace.json", ".chrome.json"},
     .begin = begin,
@@ -161,5 +160,5 @@ const EsTraceLogFormat es_trace_log_chrome = {
     .thread = add_thread,
     .end = end,
     .describe = describe,
-    .moment = add_moment,
+    .event = add_event,
 };

@@ -6,15 +6,25 @@
 
 #include "base/units.h"
 
+typedef struct EsTimeline EsTimeline; /* see timeline.h */
+typedef struct EsTimelineFormat EsTimelineFormat;
+
+/* Which events the timeline will be given. */
+typedef struct {
+    gboolean is_filtered; /* only those of some functions */
+    gboolean only_slow;   /* only the ends of slow calls */
+    gboolean has_details; /* also lines, exceptions or calls of C functions */
+} EsTimelineContent;
+
 typedef enum {
-    ES_MOMENT_CALL,
-    ES_MOMENT_YIELD,
-    ES_MOMENT_RESUME,
-    ES_MOMENT_RETURN,
-    ES_MOMENT_LINE,
-    ES_MOMENT_EXCEPTION,
-    ES_MOMENT_GAP, /* events were lost just before */
-} EsMomentKind;
+    ES_EVENT_CALL,
+    ES_EVENT_YIELD,
+    ES_EVENT_RESUME,
+    ES_EVENT_RETURN,
+    ES_EVENT_LINE,
+    ES_EVENT_EXCEPTION,
+    ES_EVENT_GAP, /* events were lost just before */
+} EsEventKind;
 
 typedef enum {
     ES_CALLEE_FUNCTION,
@@ -23,7 +33,7 @@ typedef enum {
     ES_CALLEE_C,
 } EsCallee;
 
-/* Why a moment had to be made up. */
+/* Why a event had to be made up. */
 typedef enum {
     ES_SEEN,
     ES_UNSEEN_BEFORE, /* it came before tracing began */
@@ -51,7 +61,7 @@ typedef struct {
 /* Times are nanoseconds since the Unix epoch. A slice is a stretch for which a call is on the stack
  * of its thread: a function has one, and a generator one more for each resume. */
 typedef struct {
-    EsMomentKind kind;
+    EsEventKind kind;
     EsUnseen unseen;
     guint64 time;
     const EsThread *thread;
@@ -72,17 +82,17 @@ typedef struct {
     /* In a RETURN, if usage was asked for and is known. Both are of the whole process. */
     guint64 user_cpu_ns;
     guint64 resident_bytes;
-} EsMoment;
+} EsEvent;
 
 /* Whether a RETURN knows how long its call took. */
-static inline gboolean es_moment_is_timed(const EsMoment *moment)
+static inline gboolean es_event_is_timed(const EsEvent *event)
 {
-    return !moment->unseen && moment->entry != ES_UNSEEN_BEFORE;
+    return !event->unseen && event->entry != ES_UNSEEN_BEFORE;
 }
 
 /* Whether the call needs a track of its own, because it does not nest with those of its thread. */
-static inline gboolean es_moment_is_async(const EsMoment *moment)
+static inline gboolean es_event_is_async(const EsEvent *event)
 {
-    return moment->callee == ES_CALLEE_COROUTINE ||
-           (moment->callee == ES_CALLEE_GENERATOR && moment->only_slow);
+    return event->callee == ES_CALLEE_COROUTINE ||
+           (event->callee == ES_CALLEE_GENERATOR && event->only_slow);
 }

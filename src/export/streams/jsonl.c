@@ -1,8 +1,8 @@
-/* JSON Lines: one object for each moment. Times count from the first line's `start_unix_ns`, since
+/* JSON Lines: one object for each event. Times count from the first line's `start_unix_ns`, since
  * many readers hold numbers as doubles. docs/trace.md lists the keys. */
 #include "export/streams/writer.h"
 
-static void begin(EsTraceLog *timeline)
+static void begin(EsTimeline *timeline)
 {
     g_string_append_printf(timeline->stream->text,
                            "{\"event\":\"start\",\"format_version\":%d,"
@@ -10,7 +10,7 @@ static void begin(EsTraceLog *timeline)
                            ES_FORMAT_VERSION, timeline->origin);
 }
 
-static void add_process(EsTraceLog *timeline, const EsProcessInfo *process)
+static void add_process(EsTimeline *timeline, const EsProcessInfo *process)
 {
     GString *text = timeline->stream->text;
     g_string_append_printf(
@@ -20,7 +20,7 @@ static void add_process(EsTraceLog *timeline, const EsProcessInfo *process)
     es_put(text, "}\n");
 }
 
-static void add_thread(EsTraceLog *timeline, const EsThread *thread)
+static void add_thread(EsTimeline *timeline, const EsThread *thread)
 {
     GString *text = timeline->stream->text;
     g_string_append_printf(
@@ -29,61 +29,61 @@ static void add_thread(EsTraceLog *timeline, const EsThread *thread)
     es_put(text, "}\n");
 }
 
-static void describe(EsTraceLog *timeline, const EsSubject *subject, GString *text)
+static void describe(EsTimeline *timeline, const EsSubject *subject, GString *text)
 {
     es_put_names(text, subject, "");
 }
 
-static const char *event_name(const EsMoment *moment)
+static const char *event_name(const EsEvent *event)
 {
     static const char *const names[] = {
-        [ES_MOMENT_CALL] = "call",     [ES_MOMENT_YIELD] = "yield",
-        [ES_MOMENT_RESUME] = "resume", [ES_MOMENT_RETURN] = "return",
-        [ES_MOMENT_LINE] = "line",     [ES_MOMENT_EXCEPTION] = "exception",
-        [ES_MOMENT_GAP] = "gap",
+        [ES_EVENT_CALL] = "call",     [ES_EVENT_YIELD] = "yield",
+        [ES_EVENT_RESUME] = "resume", [ES_EVENT_RETURN] = "return",
+        [ES_EVENT_LINE] = "line",     [ES_EVENT_EXCEPTION] = "exception",
+        [ES_EVENT_GAP] = "gap",
     };
-    if (moment->callee == ES_CALLEE_C)
-        return moment->kind == ES_MOMENT_CALL ? "c_call" : "c_return";
-    return names[moment->kind];
+    if (event->callee == ES_CALLEE_C)
+        return event->kind == ES_EVENT_CALL ? "c_call" : "c_return";
+    return names[event->kind];
 }
 
-static void put_call(const EsMoment *moment, GString *text)
+static void put_call(const EsEvent *event, GString *text)
 {
-    es_put_number(es_put(text, ",\"tid\":"), moment->thread->tid);
-    if (moment->call)
-        es_put_number(es_put(text, ",\"id\":"), moment->call);
-    es_put_number(es_put(text, ",\"depth\":"), moment->depth);
-    es_put_subject(text, moment);
-    gboolean has_own_line = moment->kind == ES_MOMENT_LINE || moment->kind == ES_MOMENT_EXCEPTION;
-    if (moment->callee != ES_CALLEE_C)
+    es_put_number(es_put(text, ",\"tid\":"), event->thread->tid);
+    if (event->call)
+        es_put_number(es_put(text, ",\"id\":"), event->call);
+    es_put_number(es_put(text, ",\"depth\":"), event->depth);
+    es_put_subject(text, event);
+    gboolean has_own_line = event->kind == ES_EVENT_LINE || event->kind == ES_EVENT_EXCEPTION;
+    if (event->callee != ES_CALLEE_C)
         es_put_number(es_put(text, ",\"line\":"),
-                      has_own_line ? moment->line : moment->subject->line);
-    if (moment->callee == ES_CALLEE_GENERATOR || moment->callee == ES_CALLEE_COROUTINE)
-        es_put(es_put_word(es_put(text, ",\"kind\":\""), es_callee_names[moment->callee]), "\"");
-    if (moment->kind == ES_MOMENT_RETURN && es_moment_is_timed(moment))
-        es_put_number(es_put(text, ",\"duration_ns\":"), es_elapsed(moment->began, moment->time));
-    if (moment->raised)
+                      has_own_line ? event->line : event->subject->line);
+    if (event->callee == ES_CALLEE_GENERATOR || event->callee == ES_CALLEE_COROUTINE)
+        es_put(es_put_word(es_put(text, ",\"kind\":\""), es_callee_names[event->callee]), "\"");
+    if (event->kind == ES_EVENT_RETURN && es_event_is_timed(event))
+        es_put_number(es_put(text, ",\"duration_ns\":"), es_elapsed(event->began, event->time));
+    if (event->raised)
         es_put(text, ",\"raised\":true");
-    if (moment->unseen)
-        es_put(es_put_word(es_put(text, ",\"unseen\":\""), es_unseen_names[moment->unseen]), "\"");
+    if (event->unseen)
+        es_put(es_put_word(es_put(text, ",\"unseen\":\""), es_unseen_names[event->unseen]), "\"");
 }
 
-static void add_moment(EsTraceLog *timeline, const EsMoment *moment)
+static void add_event(EsTimeline *timeline, const EsEvent *event)
 {
-    if (moment->unseen && (moment->kind == ES_MOMENT_YIELD || moment->kind == ES_MOMENT_RESUME))
+    if (event->unseen && (event->kind == ES_EVENT_YIELD || event->kind == ES_EVENT_RESUME))
         return;
     GString *text = timeline->stream->text;
-    es_put_word(es_put(text, "{\"event\":\""), event_name(moment));
-    es_put_number(es_put(text, "\",\"time_ns\":"), es_elapsed(timeline->origin, moment->time));
-    es_put_number(es_put(text, ",\"pid\":"), moment->thread->pid);
-    if (moment->kind == ES_MOMENT_GAP)
-        es_put_number(es_put(text, ",\"events\":"), moment->lost);
+    es_put_word(es_put(text, "{\"event\":\""), event_name(event));
+    es_put_number(es_put(text, "\",\"time_ns\":"), es_elapsed(timeline->origin, event->time));
+    es_put_number(es_put(text, ",\"pid\":"), event->thread->pid);
+    if (event->kind == ES_EVENT_GAP)
+        es_put_number(es_put(text, ",\"events\":"), event->lost);
     else
-        put_call(moment, text);
+        put_call(event, text);
     es_put(text, "}\n");
 }
 
-static void end(EsTraceLog *timeline, const EsRecording *recording)
+static void end(EsTimeline *timeline, const EsRecording *recording)
 {
     GString *text = timeline->stream->text;
     es_put_number(es_put(text, "{\"event\":\"end\",\"duration_ns\":"), recording->duration_ns);
@@ -91,7 +91,7 @@ static void end(EsTraceLog *timeline, const EsRecording *recording)
     es_put(text, "}\n");
 }
 
-const EsTraceLogFormat es_trace_log_jsonl = {
+const EsTimelineFormat es_jsonl_timeline = {
     .name = "jsonl",
     .suffixes = {".jsonl", ".ndjson"},
     .begin = begin,
@@ -99,5 +99,5 @@ const EsTraceLogFormat es_trace_log_jsonl = {
     .thread = add_thread,
     .end = end,
     .describe = describe,
-    .moment = add_moment,
+    .event = add_event,
 };

@@ -18,7 +18,7 @@ static void free_state(gpointer data)
     g_free(state);
 }
 
-static gboolean open_pfw(EsTraceLog *timeline, const char *output, GError **error)
+static gboolean open_pfw(EsTimeline *timeline, const char *output, GError **error)
 {
     if (timeline->content.has_details)
         return es_misuse(error, "leave it out, or use --format chrome",
@@ -40,7 +40,7 @@ static gboolean open_pfw(EsTraceLog *timeline, const char *output, GError **erro
     return timeline->stream != NULL;
 }
 
-static void put_header(EsTraceLog *timeline)
+static void put_header(EsTimeline *timeline)
 {
     const State *state = timeline->state;
     es_put_word(timeline->stream->text, state->settings->as_object
@@ -53,14 +53,14 @@ static void put_header(EsTraceLog *timeline)
                                             : "[\n");
 }
 
-static void begin(EsTraceLog *timeline)
+static void begin(EsTimeline *timeline)
 {
     if (timeline->stream)
         put_header(timeline);
 }
 
 /* Returns whether there is a file to write to. */
-static gboolean turn_to(EsTraceLog *timeline, guint pid)
+static gboolean turn_to(EsTimeline *timeline, guint pid)
 {
     State *state = timeline->state;
     if (!state->settings->enabled || timeline->error)
@@ -78,85 +78,85 @@ static gboolean turn_to(EsTraceLog *timeline, guint pid)
     return TRUE;
 }
 
-static void describe(EsTraceLog *timeline, const EsSubject *subject, GString *text)
+static void describe(EsTimeline *timeline, const EsSubject *subject, GString *text)
 {
     es_put_string(es_put(text, "\"name\": "), subject->name);
     es_put_string(es_put(text, ", \"cat\": "), subject->module);
 }
 
-static GString *open_event(EsTraceLog *timeline, const EsMoment *moment, char phase, guint64 time)
+static GString *open_event(EsTimeline *timeline, const EsEvent *event, char phase, guint64 time)
 {
     GString *text = timeline->stream->text;
     es_put_word(text, ((State *)timeline->state)->settings->as_object ? "    {" : "{");
-    if (moment->subject)
-        es_put_subject(text, moment);
+    if (event->subject)
+        es_put_subject(text, event);
     else
         es_put(text, "\"name\": \"events lost\", \"cat\": \"evalsnoop\"");
-    es_put_number(es_put(text, ", \"pid\": "), moment->thread->pid);
-    es_put_number(es_put(text, ", \"tid\": "), moment->thread->tid);
+    es_put_number(es_put(text, ", \"pid\": "), event->thread->pid);
+    es_put_number(es_put(text, ", \"tid\": "), event->thread->tid);
     es_put_fixed(es_put(text, ", \"ts\": "), time, 3, 0);
     g_string_append_c(es_put(text, ", \"ph\": \""), phase);
     return es_put(text, "\"");
 }
 
-static void put_counters(EsTraceLog *timeline, const EsMoment *moment, guint64 time,
+static void put_counters(EsTimeline *timeline, const EsEvent *event, guint64 time,
                          guint64 cpu_thousandths, guint64 bytes)
 {
-    GString *text = open_event(timeline, moment, 'C', time);
+    GString *text = open_event(timeline, event, 'C', time);
     es_put_fixed(es_put(text, ", \"args\": {\"cpu_usage\": "), cpu_thousandths, 3, 0);
     es_put_fixed(es_put(text, ", \"memory_usage\": "), bytes, 3, 0);
     es_put(text, "}},\n");
 }
 
-static void put_usage(EsTraceLog *timeline, const EsMoment *moment)
+static void put_usage(EsTimeline *timeline, const EsEvent *event)
 {
-    double share = (double)moment->user_cpu_ns / MAX(es_elapsed(moment->began, moment->time), 1);
-    put_counters(timeline, moment, moment->began, (guint64)MIN(share * 100 * 1000, 1e15),
-                 moment->resident_bytes);
-    put_counters(timeline, moment, moment->time, 0, 0);
+    double share = (double)event->user_cpu_ns / MAX(es_elapsed(event->began, event->time), 1);
+    put_counters(timeline, event, event->began, (guint64)MIN(share * 100 * 1000, 1e15),
+                 event->resident_bytes);
+    put_counters(timeline, event, event->time, 0, 0);
 }
 
-static void put_async(EsTraceLog *timeline, const EsMoment *moment)
+static void put_async(EsTimeline *timeline, const EsEvent *event)
 {
     GString *text =
-        open_event(timeline, moment, moment->kind == ES_MOMENT_CALL ? 'b' : 'e', moment->time);
-    es_put_number(es_put(text, ", \"id\": "), moment->call);
-    g_string_append_printf(text, ", \"scope\": \"%s\"},\n", es_callee_names[moment->callee]);
+        open_event(timeline, event, event->kind == ES_EVENT_CALL ? 'b' : 'e', event->time);
+    es_put_number(es_put(text, ", \"id\": "), event->call);
+    g_string_append_printf(text, ", \"scope\": \"%s\"},\n", es_callee_names[event->callee]);
 }
 
-static void put_slice_edge(EsTraceLog *timeline, const EsMoment *moment)
+static void put_slice_edge(EsTimeline *timeline, const EsEvent *event)
 {
-    gboolean begins = moment->kind == ES_MOMENT_CALL || moment->kind == ES_MOMENT_RESUME;
+    gboolean begins = event->kind == ES_EVENT_CALL || event->kind == ES_EVENT_RESUME;
     /* A slice that is known only afterwards would have its B after those of its callees. */
-    gboolean whole = ((State *)timeline->state)->settings->compact || moment->slice_unseen;
+    gboolean whole = ((State *)timeline->state)->settings->compact || event->slice_unseen;
     if (!whole) {
-        es_put(open_event(timeline, moment, begins ? 'B' : 'E', moment->time), "},\n");
+        es_put(open_event(timeline, event, begins ? 'B' : 'E', event->time), "},\n");
     } else if (!begins) {
-        GString *text = open_event(timeline, moment, 'X', moment->slice_began);
-        es_put_fixed(es_put(text, ", \"dur\": "), es_elapsed(moment->slice_began, moment->time), 3,
+        GString *text = open_event(timeline, event, 'X', event->slice_began);
+        es_put_fixed(es_put(text, ", \"dur\": "), es_elapsed(event->slice_began, event->time), 3,
                      0);
         es_put(text, "},\n");
     }
 }
 
-static void add_moment(EsTraceLog *timeline, const EsMoment *moment)
+static void add_event(EsTimeline *timeline, const EsEvent *event)
 {
-    if (!turn_to(timeline, moment->thread->pid))
+    if (!turn_to(timeline, event->thread->pid))
         return;
-    if (moment->kind == ES_MOMENT_GAP)
-        g_string_append_printf(open_event(timeline, moment, 'i', moment->time),
-                               ", \"args\": {\"events\": %" G_GUINT64_FORMAT "}},\n", moment->lost);
-    if (moment->resident_bytes)
-        put_usage(timeline, moment);
-    if (!es_moment_is_async(moment) && moment->slice_began)
-        put_slice_edge(timeline, moment);
-    else if (es_moment_is_async(moment) &&
-             (moment->kind == ES_MOMENT_CALL || moment->kind == ES_MOMENT_RETURN))
-        put_async(timeline, moment);
+    if (event->kind == ES_EVENT_GAP)
+        g_string_append_printf(open_event(timeline, event, 'i', event->time),
+                               ", \"args\": {\"events\": %" G_GUINT64_FORMAT "}},\n", event->lost);
+    if (event->resident_bytes)
+        put_usage(timeline, event);
+    if (!es_event_is_async(event) && event->slice_began)
+        put_slice_edge(timeline, event);
+    else if (es_event_is_async(event) &&
+             (event->kind == ES_EVENT_CALL || event->kind == ES_EVENT_RETURN))
+        put_async(timeline, event);
 }
 
 /* Loss at the very end is followed by no event, and so by no gap. */
-static void end(EsTraceLog *timeline, const EsRecording *recording)
+static void end(EsTimeline *timeline, const EsRecording *recording)
 {
     if (!timeline->stream || !g_tree_nnodes(recording->lost))
         return;
@@ -167,12 +167,12 @@ static void end(EsTraceLog *timeline, const EsRecording *recording)
     es_put(text, "},\n");
 }
 
-const EsTraceLogFormat es_trace_log_pfw = {
+const EsTimelineFormat es_pfw_timeline = {
     .name = "pfw",
     .suffixes = {".pfw"},
     .open = open_pfw,
     .begin = begin,
     .end = end,
     .describe = describe,
-    .moment = add_moment,
+    .event = add_event,
 };

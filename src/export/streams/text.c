@@ -1,4 +1,4 @@
-/* One line for each moment, indented by the depth of its call. */
+/* One line for each event, indented by the depth of its call. */
 #include "base/text.h"
 #include "export/notes.h"
 #include "export/streams/writer.h"
@@ -9,13 +9,13 @@ enum {
     DEEPEST_INDENT = 40,
 };
 
-static void begin(EsTraceLog *timeline)
+static void begin(EsTimeline *timeline)
 {
     g_string_append_printf(timeline->stream->text, "%*s%*s  EVENT\n", SECONDS_WIDTH, "SECONDS",
                            TID_WIDTH, "TID");
 }
 
-static void add_process(EsTraceLog *timeline, const EsProcessInfo *process)
+static void add_process(EsTimeline *timeline, const EsProcessInfo *process)
 {
     g_autofree char *runtime = es_text_printable(process->runtime);
     g_autofree char *command = es_text_printable(process->command);
@@ -23,14 +23,14 @@ static void add_process(EsTraceLog *timeline, const EsProcessInfo *process)
                            runtime, command);
 }
 
-static void add_thread(EsTraceLog *timeline, const EsThread *thread)
+static void add_thread(EsTimeline *timeline, const EsThread *thread)
 {
     g_autofree char *name = es_text_printable(thread->name);
     g_string_append_printf(timeline->stream->text, "# TID %u of PID %u: %s\n", thread->tid,
                            thread->pid, name);
 }
 
-static void describe(EsTraceLog *timeline, const EsSubject *subject, GString *text)
+static void describe(EsTimeline *timeline, const EsSubject *subject, GString *text)
 {
     g_autofree char *label =
         *subject->file
@@ -41,16 +41,16 @@ static void describe(EsTraceLog *timeline, const EsSubject *subject, GString *te
     es_put_word(text, shown);
 }
 
-static void put_margin(const EsTraceLog *timeline, const EsMoment *moment, GString *text)
+static void put_margin(const EsTimeline *timeline, const EsEvent *event, GString *text)
 {
     static const char blanks[] = "                                          "
                                  "                                          ";
     G_STATIC_ASSERT(sizeof blanks > 2 + 2 * DEEPEST_INDENT);
-    es_put_fixed(text, es_elapsed(timeline->origin, moment->time) / 1000, 6, SECONDS_WIDTH);
-    es_put_fixed(text, moment->thread->tid, 0, TID_WIDTH);
-    es_put_bytes(text, blanks, 2 + 2 * MIN(moment->depth, DEEPEST_INDENT));
-    if (moment->depth > DEEPEST_INDENT)
-        g_string_append_printf(text, "[%u] ", moment->depth);
+    es_put_fixed(text, es_elapsed(timeline->origin, event->time) / 1000, 6, SECONDS_WIDTH);
+    es_put_fixed(text, event->thread->tid, 0, TID_WIDTH);
+    es_put_bytes(text, blanks, 2 + 2 * MIN(event->depth, DEEPEST_INDENT));
+    if (event->depth > DEEPEST_INDENT)
+        g_string_append_printf(text, "[%u] ", event->depth);
 }
 
 static void put_duration(GString *text, guint64 ns)
@@ -63,59 +63,59 @@ static void put_duration(GString *text, guint64 ns)
     es_put_word(text, units[unit]);
 }
 
-static void put_ending(const EsMoment *moment, GString *text)
+static void put_ending(const EsEvent *event, GString *text)
 {
-    if (es_moment_is_timed(moment))
-        put_duration(text, es_elapsed(moment->began, moment->time));
-    if (moment->raised)
+    if (es_event_is_timed(event))
+        put_duration(text, es_elapsed(event->began, event->time));
+    if (event->raised)
         es_put(text, " [raised]");
-    if (moment->entry)
+    if (event->entry)
         es_put_word(text,
-                    moment->entry == ES_UNSEEN_LOST ? " [entry lost]" : " [began before tracing]");
-    if (moment->unseen)
-        es_put_word(text, moment->unseen == ES_UNSEEN_LOST ? " [exit lost]" : " [still open]");
+                    event->entry == ES_UNSEEN_LOST ? " [entry lost]" : " [began before tracing]");
+    if (event->unseen)
+        es_put_word(text, event->unseen == ES_UNSEEN_LOST ? " [exit lost]" : " [still open]");
 }
 
-static void add_moment(EsTraceLog *timeline, const EsMoment *moment)
+static void add_event(EsTimeline *timeline, const EsEvent *event)
 {
     static const char *const marks[] = {
-        [ES_MOMENT_CALL] = "-> ",   [ES_MOMENT_YIELD] = "<~ ",  [ES_MOMENT_RESUME] = "~> ",
-        [ES_MOMENT_RETURN] = "<- ", [ES_MOMENT_LINE] = "line ", [ES_MOMENT_EXCEPTION] = "!! ",
+        [ES_EVENT_CALL] = "-> ",   [ES_EVENT_YIELD] = "<~ ",  [ES_EVENT_RESUME] = "~> ",
+        [ES_EVENT_RETURN] = "<- ", [ES_EVENT_LINE] = "line ", [ES_EVENT_EXCEPTION] = "!! ",
     };
     GString *text = timeline->stream->text;
-    if (moment->kind == ES_MOMENT_GAP) {
-        g_autofree char *events = es_text_counted(moment->lost, "event{s}");
-        g_string_append_printf(text, "# PID %u: %s lost here\n", moment->thread->pid, events);
+    if (event->kind == ES_EVENT_GAP) {
+        g_autofree char *events = es_text_counted(event->lost, "event{s}");
+        g_string_append_printf(text, "# PID %u: %s lost here\n", event->thread->pid, events);
         return;
     }
     /* These would be out of order, and the line of the RETURN says all that is known. */
-    if (moment->kind != ES_MOMENT_RETURN && (moment->unseen || moment->only_slow))
+    if (event->kind != ES_EVENT_RETURN && (event->unseen || event->only_slow))
         return;
-    put_margin(timeline, moment, text);
-    es_put_word(text, marks[moment->kind]);
-    if (moment->kind != ES_MOMENT_LINE)
-        es_put_subject(text, moment);
-    if (moment->kind == ES_MOMENT_EXCEPTION)
+    put_margin(timeline, event, text);
+    es_put_word(text, marks[event->kind]);
+    if (event->kind != ES_EVENT_LINE)
+        es_put_subject(text, event);
+    if (event->kind == ES_EVENT_EXCEPTION)
         es_put(text, " at line ");
-    if (moment->kind == ES_MOMENT_LINE || moment->kind == ES_MOMENT_EXCEPTION) {
-        es_put_number(text, moment->line);
+    if (event->kind == ES_EVENT_LINE || event->kind == ES_EVENT_EXCEPTION) {
+        es_put_number(text, event->line);
     } else {
         es_put(text, " #");
-        es_put_number(text, moment->call);
+        es_put_number(text, event->call);
     }
-    if (moment->kind == ES_MOMENT_RETURN)
-        put_ending(moment, text);
+    if (event->kind == ES_EVENT_RETURN)
+        put_ending(event, text);
     es_put(text, "\n");
 }
 
-static void end(EsTraceLog *timeline, const EsRecording *recording)
+static void end(EsTimeline *timeline, const EsRecording *recording)
 {
     g_auto(GStrv) losses = es_note_losses(recording);
     for (char **loss = losses; *loss; loss++)
         g_string_append_printf(timeline->stream->text, "%s\n", *loss);
 }
 
-const EsTraceLogFormat es_trace_log_text = {
+const EsTimelineFormat es_text_timeline = {
     .name = "text",
     .suffixes = {".txt"},
     .begin = begin,
@@ -123,5 +123,5 @@ const EsTraceLogFormat es_trace_log_text = {
     .thread = add_thread,
     .end = end,
     .describe = describe,
-    .moment = add_moment,
+    .event = add_event,
 };

@@ -1,3 +1,5 @@
+#include "export/streams/timeline.h"
+
 #include <string.h>
 
 #include "base/error.h"
@@ -14,10 +16,10 @@ enum {
 const char *const es_callee_names[] = {"function", "generator", "coroutine", "c"};
 const char *const es_unseen_names[] = {"", "before", "lost", "open"};
 
-static const EsTraceLogFormat *const formats[] = {&es_trace_log_text, &es_trace_log_jsonl,
-                                                  &es_trace_log_chrome, &es_trace_log_pfw};
+static const EsTimelineFormat *const formats[] = {&es_text_timeline, &es_jsonl_timeline,
+                                                  &es_chrome_timeline, &es_pfw_timeline};
 
-static gboolean has_suffix(const EsTraceLogFormat *format, const char *path)
+static gboolean has_suffix(const EsTimelineFormat *format, const char *path)
 {
     for (const char *const *suffix = format->suffixes; *suffix; suffix++)
         if (es_destination_has_suffix(path, *suffix))
@@ -25,7 +27,7 @@ static gboolean has_suffix(const EsTraceLogFormat *format, const char *path)
     return FALSE;
 }
 
-const EsTraceLogFormat *es_trace_log_format(const char *name, const char *path)
+const EsTimelineFormat *es_timeline_format(const char *name, const char *path)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
         if (name ? strcmp(name, formats[i]->name) == 0 : path && has_suffix(formats[i], path))
@@ -33,7 +35,7 @@ const EsTraceLogFormat *es_trace_log_format(const char *name, const char *path)
     return NULL;
 }
 
-static gboolean start(EsTraceLog *timeline, const EsView *view, GError **error)
+static gboolean start(EsTimeline *timeline, const EsView *view, GError **error)
 {
     if (view->is_repeated)
         return es_misuse(error, "leave -i out, or use --format json",
@@ -45,17 +47,17 @@ static gboolean start(EsTraceLog *timeline, const EsView *view, GError **error)
     return timeline->stream != NULL;
 }
 
-EsTraceLog *es_trace_log_open(const EsTraceLogFormat *format, const EsView *view,
-                              EsTraceLogContent content, GError **error)
+EsTimeline *es_timeline_open(const EsTimelineFormat *format, const EsView *view,
+                             EsTimelineContent content, GError **error)
 {
-    g_autoptr(EsTraceLog) timeline = g_new0(EsTraceLog, 1);
+    g_autoptr(EsTimeline) timeline = g_new0(EsTimeline, 1);
     timeline->format = format;
     timeline->paths = view->full_paths ? NULL : es_short_paths_new(NULL);
     timeline->content = content;
     return start(timeline, view, error) ? g_steal_pointer(&timeline) : NULL;
 }
 
-void es_trace_log_free(EsTraceLog *timeline)
+void es_timeline_free(EsTimeline *timeline)
 {
     g_clear_pointer(&timeline->stream, es_stream_free);
     g_clear_pointer(&timeline->paths, es_short_paths_free);
@@ -65,12 +67,12 @@ void es_trace_log_free(EsTraceLog *timeline)
     g_free(timeline);
 }
 
-gboolean es_trace_log_wants_usage(const EsTraceLog *timeline)
+gboolean es_timeline_wants_usage(const EsTimeline *timeline)
 {
     return timeline->wants_usage;
 }
 
-static void begin(EsTraceLog *timeline, const EsRecording *recording)
+static void begin(EsTimeline *timeline, const EsRecording *recording)
 {
     timeline->origin = recording->start_unix_ns;
     if (!timeline->begun)
@@ -78,60 +80,60 @@ static void begin(EsTraceLog *timeline, const EsRecording *recording)
     timeline->begun = TRUE;
 }
 
-void es_trace_log_add_process(EsTraceLog *timeline, const EsRecording *recording,
-                              const EsProcessInfo *process)
+void es_timeline_add_process(EsTimeline *timeline, const EsRecording *recording,
+                             const EsProcessInfo *process)
 {
     begin(timeline, recording);
     if (timeline->format->process)
         timeline->format->process(timeline, process);
 }
 
-void es_trace_log_add_thread(EsTraceLog *timeline, const EsThread *thread)
+void es_timeline_add_thread(EsTimeline *timeline, const EsThread *thread)
 {
     if (timeline->format->thread)
         timeline->format->thread(timeline, thread);
 }
 
-void es_trace_log_add(EsTraceLog *timeline, const EsMoment *moment)
+void es_timeline_add(EsTimeline *timeline, const EsEvent *event)
 {
-    EsSubject *subject = moment->subject;
+    EsSubject *subject = event->subject;
     if (subject && !subject->written) {
         subject->written = g_string_new(NULL);
         timeline->format->describe(timeline, subject, subject->written);
     }
-    timeline->moments++;
-    timeline->format->moment(timeline, moment);
+    timeline->events++;
+    timeline->format->event(timeline, event);
     if (timeline->stream && timeline->stream->text->len >= FLUSH_BYTES)
         es_stream_flush(timeline->stream);
 }
 
-void es_trace_log_flush(EsTraceLog *timeline)
+void es_timeline_flush(EsTimeline *timeline)
 {
     if (timeline->stream)
         es_stream_flush(timeline->stream);
 }
 
-EsSpool *es_trace_log_spool(const EsTraceLog *timeline)
+EsSpool *es_timeline_spool(const EsTimeline *timeline)
 {
     return timeline->stream ? timeline->stream->spool : NULL;
 }
 
-gboolean es_trace_log_is_full(const EsTraceLog *timeline)
+gboolean es_timeline_is_full(const EsTimeline *timeline)
 {
-    return es_spool_backlog(es_trace_log_spool(timeline)) > MAX_UNREAD_BYTES;
+    return es_spool_backlog(es_timeline_spool(timeline)) > MAX_UNREAD_BYTES;
 }
 
-gboolean es_trace_log_check(const EsTraceLog *timeline, GError **error)
+gboolean es_timeline_check(const EsTimeline *timeline, GError **error)
 {
     return !timeline->stream || es_stream_check(timeline->stream, error);
 }
 
-gboolean es_trace_log_has_failed(const EsTraceLog *timeline)
+gboolean es_timeline_has_failed(const EsTimeline *timeline)
 {
     return timeline->error || (timeline->stream && timeline->stream->failure);
 }
 
-gboolean es_trace_log_finish(EsTraceLog *timeline, const EsRecording *recording, GError **error)
+gboolean es_timeline_finish(EsTimeline *timeline, const EsRecording *recording, GError **error)
 {
     begin(timeline, recording);
     timeline->format->end(timeline, recording);
@@ -141,9 +143,9 @@ gboolean es_trace_log_finish(EsTraceLog *timeline, const EsRecording *recording,
     }
     if (timeline->stream && !es_stream_finish(timeline->stream, error))
         return FALSE;
-    if (timeline->format != &es_trace_log_text || !timeline->stream || timeline->stream->is_ours)
+    if (timeline->format != &es_text_timeline || !timeline->stream || timeline->stream->is_ours)
         es_print_loss(recording, "evalsnoop: warning: lost ", stderr);
-    if (!timeline->moments && timeline->content.is_filtered)
+    if (!timeline->events && timeline->content.is_filtered)
         es_say("no call was traced; -f covers the whole qualified name, so try '*name*'");
     return TRUE;
 }

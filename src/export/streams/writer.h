@@ -3,45 +3,45 @@
 
 #include "base/json.h"
 #include "export/short_paths.h"
+#include "export/streams/event.h"
 #include "export/streams/stream.h"
-#include "export/streams/timeline.h"
 
-struct EsTraceLog {
-    const EsTraceLogFormat *format;
+struct EsTimeline {
+    const EsTimelineFormat *format;
     EsStream *stream;    /* may be NULL in a format that has `open` */
     GError *error;       /* kept from a stream that has been closed */
     guint64 origin;      /* when tracing began, in nanoseconds since the Unix epoch */
     EsShortPaths *paths; /* NULL under --full-paths */
-    guint64 moments;
+    guint64 events;
     gboolean begun;
-    EsTraceLogContent content;
+    EsTimelineContent content;
     gboolean wants_usage;
     void *state; /* the format's own */
     GDestroyNotify free_state;
 };
 
 /* Each function appends whole lines to the stream's text. */
-struct EsTraceLogFormat {
+struct EsTimelineFormat {
     const char *name;
     const char *suffixes[3];
-    void (*begin)(EsTraceLog *timeline);
+    void (*begin)(EsTimeline *timeline);
     /* Formats a subject once, for es_put_subject() to copy. */
-    void (*describe)(EsTraceLog *timeline, const EsSubject *subject, GString *text);
-    void (*moment)(EsTraceLog *timeline, const EsMoment *moment);
-    void (*end)(EsTraceLog *timeline, const EsRecording *recording);
+    void (*describe)(EsTimeline *timeline, const EsSubject *subject, GString *text);
+    void (*event)(EsTimeline *timeline, const EsEvent *event);
+    void (*end)(EsTimeline *timeline, const EsRecording *recording);
 
     /* These are optional. A format with `open` opens its own output, and not the file of -o. */
-    gboolean (*open)(EsTraceLog *timeline, const char *output, GError **error);
-    void (*process)(EsTraceLog *timeline, const EsProcessInfo *process);
-    void (*thread)(EsTraceLog *timeline, const EsThread *thread);
+    gboolean (*open)(EsTimeline *timeline, const char *output, GError **error);
+    void (*process)(EsTimeline *timeline, const EsProcessInfo *process);
+    void (*thread)(EsTimeline *timeline, const EsThread *thread);
 };
 
-extern const EsTraceLogFormat es_trace_log_text, es_trace_log_jsonl, es_trace_log_chrome,
-    es_trace_log_pfw;
+extern const EsTimelineFormat es_text_timeline, es_jsonl_timeline, es_chrome_timeline,
+    es_pfw_timeline;
 
-static inline void es_put_subject(GString *text, const EsMoment *moment)
+static inline void es_put_subject(GString *text, const EsEvent *event)
 {
-    es_put_bytes(text, moment->subject->written->str, moment->subject->written->len);
+    es_put_bytes(text, event->subject->written->str, event->subject->written->len);
 }
 
 /* Appends the JSON member "name", the raw text `between`, and then "module" and any "file". */

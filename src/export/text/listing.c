@@ -40,7 +40,7 @@ void es_text_headline(const EsText *text, const EsTable *table)
     fputc('\n', text->out);
 }
 
-char *es_text_place(const EsText *text, const char *name, const char *file, guint64 line)
+char *es_text_location(const EsText *text, const char *name, const char *file, guint64 line)
 {
     if (!*file)
         return g_strdup(name);
@@ -92,7 +92,7 @@ void es_text_add_figure(const EsText *text, EsGrid *grid, const EsColumn *column
 
 char *es_label_function(const EsText *text, const EsCell *row, guint column, gconstpointer unused)
 {
-    return es_text_place(text, row[column].text, row[column + 1].text, row[column + 2].number);
+    return es_text_location(text, row[column].text, row[column + 1].text, row[column + 2].number);
 }
 
 /* A count of samples is shown only after an estimate, which sets `is_estimate`. */

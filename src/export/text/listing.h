@@ -26,7 +26,7 @@ void es_text_line(const EsText *text, const char *format, ...) G_GNUC_PRINTF(2, 
 void es_text_headline(const EsText *text, const EsTable *table);
 
 /* "name (file:line)", or as much of that as is known. */
-char *es_text_place(const EsText *text, const char *name, const char *file, guint64 line);
+char *es_text_location(const EsText *text, const char *name, const char *file, guint64 line);
 
 /* A grid under the titles of the NULL-terminated `columns`. The second prints it, and under
  * --explain their meanings. */

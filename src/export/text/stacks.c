@@ -19,7 +19,7 @@ static void origin_free(gpointer origin)
 static char *label_line(const EsText *text, const EsCell *row, guint column, gconstpointer unused)
 {
     const EsFrame *frame = row[column].stack->frames[0];
-    return es_text_place(text, frame->name, frame->file, frame->line);
+    return es_text_location(text, frame->name, frame->file, frame->line);
 }
 
 static char *label_callers(const EsText *text, const EsCell *row, guint column,

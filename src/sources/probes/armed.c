@@ -23,14 +23,14 @@ typedef struct {
     gboolean is_settled;
     gboolean is_entered; /* a thread was inside a lane, at the latest look */
     gboolean is_mute;    /* it counts, but we do not hear it */
-    EsHeld *held;
+    EsUnflushed *unflushed;
 } Target;
 
-struct EsTargets {
+struct EsArmed {
     EsSource *source;
-    EsKernel *kernel;
-    EsLedger *ledger;
-    EsTimeline *timeline;
+    EsMaps *maps;
+    EsPending *pending;
+    EsEventOrder *order;
     struct evalsnoop_slot request;
     gboolean per_process;
     GHashTable *all;  /* EsProcess -> Target */
@@ -43,63 +43,62 @@ static guint instances;
 static void target_free(gpointer data)
 {
     Target *target = data;
-    es_held_free(target->held);
+    es_unflushed_free(target->unflushed);
     g_free(target->request);
     g_free(target);
 }
 
-EsTargets *es_targets_new(EsSource *source, EsKernel *kernel, EsLedger *ledger,
-                          EsTimeline *timeline, const struct evalsnoop_slot *request,
-                          gboolean per_process)
+EsArmed *es_armed_new(EsSource *source, EsMaps *maps, EsPending *pending, EsEventOrder *order,
+                      const struct evalsnoop_slot *request, gboolean per_process)
 {
-    EsTargets *targets = g_new(EsTargets, 1);
-    *targets = (EsTargets){source,
-                           kernel,
-                           ledger,
-                           timeline,
-                           *request,
-                           per_process,
-                           g_hash_table_new_full(NULL, NULL, NULL, target_free),
-                           es_follower_interpreters(source->follower)};
+    EsArmed *armed = g_new(EsArmed, 1);
+    *armed = (EsArmed){source,
+                       maps,
+                       pending,
+                       order,
+                       *request,
+                       per_process,
+                       g_hash_table_new_full(NULL, NULL, NULL, target_free),
+                       es_follower_interpreters(source->follower)};
     instances++;
-    es_kernel_offer(kernel, request);
-    return targets;
+    es_maps_offer(maps, request);
+    return armed;
 }
 
-void es_targets_free(EsTargets *targets)
+void es_armed_free(EsArmed *armed)
 {
-    g_clear_handle_id(&targets->retry_timer, g_source_remove);
-    g_hash_table_unref(targets->all);
-    g_ptr_array_unref(targets->older);
-    g_free(targets);
+    g_clear_handle_id(&armed->retry_timer, g_source_remove);
+    g_hash_table_unref(armed->all);
+    g_ptr_array_unref(armed->older);
+    g_free(armed);
     instances--;
 }
 
-gboolean es_targets_exist(void)
+gboolean es_armed_any(void)
 {
     return instances > 0;
 }
 
-void es_targets_count_as_new(EsTargets *targets, const EsProcess *process)
+void es_armed_count_as_new(EsArmed *armed, const EsProcess *process)
 {
-    g_ptr_array_remove_fast(targets->older, (gpointer)process);
+    g_ptr_array_remove_fast(armed->older, (gpointer)process);
 }
 
 /* A process holds nothing for a sampler. */
-static void lose_tails(const EsTargets *targets, guint count)
+static void lose_tails(const EsArmed *armed, guint count)
 {
-    if (targets->request.features != EVALSNOOP_FEATURE_PROFILE)
-        es_recording_lose(targets->source->losses, ES_LOSS_TAIL_MISSING, count);
+    if (armed->request.features != EVALSNOOP_FEATURE_PROFILE)
+        es_recording_lose(armed->source->losses, ES_LOSS_TAIL_MISSING, count);
 }
 
-static EsControl *open_control(const EsTargets *targets, const Target *target, GError **error)
+static EsControl *open_control(const EsArmed *armed, const Target *target, GError **error)
 {
-    return es_control_open(targets->source->follower, target->process, error);
+    return es_control_open(armed->source->follower, target->process, error);
 }
 
-static enum es_standing standing_of(const EsTargets *targets, const EsProcess *process)
+static enum es_standing standing_of(const EsArmed *armed, const EsProcess *process)
 {
-    return es_kernel_heard(targets->kernel, process->id).standing;
+    return es_maps_heard(armed->maps, process->id).standing;
 }
 
 static gboolean fail_as_mute(GError **error)
@@ -108,20 +107,20 @@ static gboolean fail_as_mute(GError **error)
                    "its probes do not fire");
 }
 
-static void give_up_as_mute(const EsTargets *targets, Target *target)
+static void give_up_as_mute(const EsArmed *armed, Target *target)
 {
     g_autoptr(GError) error = NULL;
     fail_as_mute(&error);
-    es_source_disown(targets->source, target->process, error);
+    es_source_disown(armed->source, target->process, error);
     target->must_speak = FALSE;
     target->is_mute = TRUE;
 }
 
 /* Leaves `request` set if the process cannot be armed yet. */
-static gboolean arm(EsTargets *targets, Target *target, GError **error)
+static gboolean arm(EsArmed *armed, Target *target, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(EsControl) control = open_control(targets, target, &failure);
+    g_autoptr(EsControl) control = open_control(armed, target, &failure);
     if (control ? control->copy.state <= EVALSNOOP_STATE_LOADED : !failure)
         return TRUE;
     g_autofree struct evalsnoop_slot *request = g_steal_pointer(&target->request);
@@ -138,23 +137,22 @@ static gboolean arm(EsTargets *targets, Target *target, GError **error)
     if (!es_control_claim(control, target->process, request, error))
         return FALSE;
     target->must_speak = control->copy.state == EVALSNOOP_STATE_WAITING;
-    gboolean is_new =
-        target->is_new || standing_of(targets, target->process) == ES_STANDING_GREETED;
+    gboolean is_new = target->is_new || standing_of(armed, target->process) == ES_STANDING_GREETED;
     if (is_new && control->copy.state == EVALSNOOP_STATE_RUNNING)
-        es_recording_lose(targets->source->losses, ES_LOSS_LATE_ATTACH, 1);
+        es_recording_lose(armed->source->losses, ES_LOSS_LATE_ATTACH, 1);
     return TRUE;
 }
 
 /* Returns whether any is worth trying again soon. */
-static gboolean arm_waiting(EsTargets *targets)
+static gboolean arm_waiting(EsArmed *armed)
 {
     gboolean again = FALSE;
-    g_autoptr(GList) all = g_hash_table_get_values(targets->all);
+    g_autoptr(GList) all = g_hash_table_get_values(armed->all);
     for (GList *at = all; at; at = at->next) {
         Target *target = at->data;
         g_autoptr(GError) error = NULL;
-        if (target->request && !arm(targets, target, &error))
-            es_source_disown(targets->source, target->process, error);
+        if (target->request && !arm(armed, target, &error))
+            es_source_disown(armed->source, target->process, error);
         again |= target->request && es_now_ns() - target->added_ns < LOAD_PATIENCE_NS;
     }
     return again;
@@ -162,199 +160,200 @@ static gboolean arm_waiting(EsTargets *targets)
 
 static gboolean on_retry_timer(gpointer context)
 {
-    EsTargets *targets = context;
-    if (!arm_waiting(targets))
-        targets->retry_timer = 0;
-    return targets->retry_timer != 0;
+    EsArmed *armed = context;
+    if (!arm_waiting(armed))
+        armed->retry_timer = 0;
+    return armed->retry_timer != 0;
 }
 
-gboolean es_targets_have(const EsTargets *targets, const EsProcess *process)
+gboolean es_armed_has(const EsArmed *armed, const EsProcess *process)
 {
-    return g_hash_table_contains(targets->all, process);
+    return g_hash_table_contains(armed->all, process);
 }
 
-gboolean es_targets_add(EsTargets *targets, const EsProcess *process, GError **error)
+gboolean es_armed_add(EsArmed *armed, const EsProcess *process, GError **error)
 {
-    const EsAttachment *attachment = es_attach_to_process(
-        es_kernel_attachments(targets->kernel), process, &process->interpreter.provider, error);
+    const EsAttachment *attachment = es_attach_to_process(es_maps_attachments(armed->maps), process,
+                                                          &process->interpreter.provider, error);
     if (process->origin != ES_ORIGIN_FORK)
-        es_kernel_note_process(targets->kernel, process->id);
+        es_maps_note_process(armed->maps, process->id);
     if (!attachment)
         return FALSE;
 
     Target *target = g_new(Target, 1);
     *target = (Target){
         .process = process,
-        .request = g_memdup2(&targets->request, sizeof targets->request),
+        .request = g_memdup2(&armed->request, sizeof armed->request),
         .added_ns = es_now_ns(),
         .is_new =
-            process->origin == ES_ORIGIN_EXEC && !g_ptr_array_find(targets->older, process, NULL),
+            process->origin == ES_ORIGIN_EXEC && !g_ptr_array_find(armed->older, process, NULL),
         .must_greet = process->id >= attachment->first_id,
-        .held = es_held_new(targets->kernel, targets->ledger, process->id,
-                            targets->per_process ? process->id : 0),
+        .unflushed = es_unflushed_new(armed->maps, armed->pending, process->id,
+                                      armed->per_process ? process->id : 0),
     };
     target->request->lease = ((const EsLease *)attachment->own)->number;
-    if (!arm(targets, target, error)) {
+    if (!arm(armed, target, error)) {
         target_free(target);
         return FALSE;
     }
-    g_hash_table_insert(targets->all, (gpointer)process, target);
+    g_hash_table_insert(armed->all, (gpointer)process, target);
     es_process_want(process);
     /* It is still starting. */
-    if (target->request && !targets->retry_timer)
-        targets->retry_timer = g_timeout_add(1, on_retry_timer, targets);
+    if (target->request && !armed->retry_timer)
+        armed->retry_timer = g_timeout_add(1, on_retry_timer, armed);
     return TRUE;
 }
 
 /* We can hear of an end a moment before the kernel has fetched what the process held. */
-static struct es_heard await_rescue(const EsTargets *targets, const EsProcess *process)
+static struct es_heard await_rescue(const EsArmed *armed, const EsProcess *process)
 {
     struct es_heard heard;
     for (guint64 deadline = es_now_ns() + SETTLE_PATIENCE_NS;
-         (heard = es_kernel_heard(targets->kernel, process->id)).standing == ES_STANDING_ACTIVE &&
+         (heard = es_maps_heard(armed->maps, process->id)).standing == ES_STANDING_ACTIVE &&
          es_now_ns() < deadline;)
         g_usleep(100);
     return heard;
 }
 
-gboolean es_targets_remove(EsTargets *targets, const EsProcess *process)
+gboolean es_armed_remove(EsArmed *armed, const EsProcess *process)
 {
-    struct es_heard heard = await_rescue(targets, process);
-    Target *target = g_hash_table_lookup(targets->all, process);
+    struct es_heard heard = await_rescue(armed, process);
+    Target *target = g_hash_table_lookup(armed->all, process);
     if (target && target->must_speak && heard.standing == ES_STANDING_SILENT)
-        give_up_as_mute(targets, target);
+        give_up_as_mute(armed, target);
     gboolean has_counted = heard.standing >= ES_STANDING_ACTIVE;
-    lose_tails(targets, has_counted && heard.standing != ES_STANDING_DONE);
+    lose_tails(armed, has_counted && heard.standing != ES_STANDING_DONE);
     gboolean was_armed = has_counted || (target && !target->request);
     gboolean may_have_run =
         heard.standing == ES_STANDING_GREETED ||
         (target && target->is_new && !target->must_greet && process->ending != ES_ENDING_OTHER);
-    es_recording_lose(targets->source->losses, ES_LOSS_LATE_ATTACH, !was_armed && may_have_run);
+    es_recording_lose(armed->source->losses, ES_LOSS_LATE_ATTACH, !was_armed && may_have_run);
     const EsAttachment *attachment =
-        es_attachment_numbered(es_kernel_attachments(targets->kernel), heard.attachment);
+        es_attachment_numbered(es_maps_attachments(armed->maps), heard.attachment);
     if (attachment && !process->interpreter.image)
         es_process_identify(process, attachment->images->pdata[0]);
     if (target)
-        es_held_enter(target->held); /* takes back what it has flushed since, for the next drain */
+        es_unflushed_enter(
+            target->unflushed); /* takes back what it has flushed since, for the next drain */
     if (target || has_counted) {
-        es_kernel_take_notices(targets->kernel);
-        es_timeline_end(targets->timeline, process->id);
+        es_maps_take_forwarded(armed->maps);
+        es_event_order_end(armed->order, process->id);
     }
-    es_kernel_forget_process(targets->kernel, process->id);
-    g_hash_table_remove(targets->all, process);
-    g_ptr_array_remove_fast(targets->older, (gpointer)process);
+    es_maps_forget_process(armed->maps, process->id);
+    g_hash_table_remove(armed->all, process);
+    g_ptr_array_remove_fast(armed->older, (gpointer)process);
     return has_counted || process->origin != ES_ORIGIN_FORK;
 }
 
 /* A process that says nothing is mostly idle. But if it has spoken and was not heard, its counts
  * would be missing without a word. A fork may still show what its parent has said. */
-static void check_silence(const EsTargets *targets, Target *target)
+static void check_silence(const EsArmed *armed, Target *target)
 {
     if (target->is_mute || target->process->origin == ES_ORIGIN_FORK)
         return;
-    g_autoptr(EsControl) control = open_control(targets, target, NULL);
-    target->is_entered = control && es_held_is_entered(control);
-    if (control && es_held_is_announced(control, targets->request.token) &&
-        standing_of(targets, target->process) < ES_STANDING_ACTIVE)
-        give_up_as_mute(targets, target);
+    g_autoptr(EsControl) control = open_control(armed, target, NULL);
+    target->is_entered = control && es_unflushed_is_entered(control);
+    if (control && es_unflushed_is_announced(control, armed->request.token) &&
+        standing_of(armed, target->process) < ES_STANDING_ACTIVE)
+        give_up_as_mute(armed, target);
 }
 
 /* Until a process has spoken for itself, what it holds may be its parent's: it may be fresh from
  * fork(), or share its parent's memory after vfork(). */
-static void read_held(EsTargets *targets, Target *target)
+static void read_held(EsArmed *armed, Target *target)
 {
-    enum es_standing standing = standing_of(targets, target->process);
+    enum es_standing standing = standing_of(armed, target->process);
     target->is_settled = standing < ES_STANDING_ACTIVE;
     target->is_entered = FALSE;
     if (target->is_settled) {
-        check_silence(targets, target);
+        check_silence(armed, target);
         return;
     }
-    g_autoptr(EsControl) control = open_control(targets, target, NULL);
-    target->is_entered = control && es_held_is_entered(control);
+    g_autoptr(EsControl) control = open_control(armed, target, NULL);
+    target->is_entered = control && es_unflushed_is_entered(control);
     if (control)
-        es_held_read(target->held, control, &targets->request);
+        es_unflushed_read(target->unflushed, control, &armed->request);
     target->is_settled = control || standing == ES_STANDING_DONE;
 }
 
-/* Returns how many processes may hold something that the ledger lacks. */
-static guint gather(EsTargets *targets)
+/* Returns how many processes may hold something that the pending lacks. */
+static guint gather(EsArmed *armed)
 {
-    g_autoptr(GList) all = g_hash_table_get_values(targets->all);
+    g_autoptr(GList) all = g_hash_table_get_values(armed->all);
     for (GList *at = all; at; at = at->next)
-        read_held(targets, at->data);
-    es_kernel_drain(targets->kernel, targets->ledger, targets->source->losses);
+        read_held(armed, at->data);
+    es_maps_drain(armed->maps, armed->pending, armed->source->losses);
     guint unsettled = 0;
     for (GList *at = all; at; at = at->next) {
         Target *target = at->data;
-        es_held_deliver(target->held, targets->timeline);
-        unsettled += !es_held_enter(target->held) || !target->is_settled;
+        es_unflushed_deliver(target->unflushed, armed->order);
+        unsettled += !es_unflushed_enter(target->unflushed) || !target->is_settled;
     }
     return unsettled;
 }
 
-void es_targets_gather(EsTargets *targets)
+void es_armed_gather(EsArmed *armed)
 {
-    arm_waiting(targets);
+    arm_waiting(armed);
     /* Once more, if a flush came in between, so that it is not put off to the next report. */
-    if (gather(targets))
-        gather(targets);
+    if (gather(armed))
+        gather(armed);
 }
 
-void es_targets_inspect(EsTargets *targets, EsInspector inspect, void *context)
+void es_armed_inspect(EsArmed *armed, EsInspector inspect, void *context)
 {
-    g_autoptr(GList) all = g_hash_table_get_values(targets->all);
+    g_autoptr(GList) all = g_hash_table_get_values(armed->all);
     for (GList *at = all; at; at = at->next) {
         const Target *target = at->data;
         g_autoptr(EsControl) control =
-            target->is_entered && !target->is_mute ? open_control(targets, target, NULL) : NULL;
+            target->is_entered && !target->is_mute ? open_control(armed, target, NULL) : NULL;
         for (int number = 0; control && number < EVALSNOOP_SLOTS; number++)
-            if (control->copy.slots[number].token == targets->request.token)
+            if (control->copy.slots[number].token == armed->request.token)
                 inspect(context, target->process, control, &control->copy.slots[number]);
     }
 }
 
-static void disarm_all(EsTargets *targets)
+static void disarm_all(EsArmed *armed)
 {
-    guint64 token = targets->request.token;
-    g_autoptr(GList) all = g_hash_table_get_values(targets->all);
+    guint64 token = armed->request.token;
+    g_autoptr(GList) all = g_hash_table_get_values(armed->all);
     for (GList *at = all; at; at = at->next) {
-        g_autoptr(EsControl) control = open_control(targets, at->data, NULL);
+        g_autoptr(EsControl) control = open_control(armed, at->data, NULL);
         if (control)
             es_control_release(control, token);
     }
     guint64 deadline = es_now_ns() + STOP_PATIENCE_NS;
     for (GList *at = all; at; at = at->next) {
-        g_autoptr(EsControl) control = open_control(targets, at->data, NULL);
-        while (control && es_held_is_growing(control, token) && es_now_ns() < deadline)
+        g_autoptr(EsControl) control = open_control(armed, at->data, NULL);
+        while (control && es_unflushed_is_growing(control, token) && es_now_ns() < deadline)
             g_usleep(200);
     }
 }
 
 /* Those that end now are past being reported by the follower. */
-static void remove_ended(EsTargets *targets)
+static void remove_ended(EsArmed *armed)
 {
-    g_autoptr(GList) processes = g_hash_table_get_keys(targets->all);
+    g_autoptr(GList) processes = g_hash_table_get_keys(armed->all);
     for (GList *at = processes; at; at = at->next)
-        if (!es_follower_is_current(targets->source->follower, at->data))
-            es_targets_remove(targets, at->data);
+        if (!es_follower_is_current(armed->source->follower, at->data))
+            es_armed_remove(armed, at->data);
 }
 
-void es_targets_finish(EsTargets *targets)
+void es_armed_finish(EsArmed *armed)
 {
-    g_clear_handle_id(&targets->retry_timer, g_source_remove);
-    es_kernel_offer(targets->kernel, NULL);
-    disarm_all(targets);
+    g_clear_handle_id(&armed->retry_timer, g_source_remove);
+    es_maps_offer(armed->maps, NULL);
+    disarm_all(armed);
     guint64 deadline = es_now_ns() + SETTLE_PATIENCE_NS;
     guint unsettled;
-    while ((unsettled = gather(targets)) && es_now_ns() < deadline) {
+    while ((unsettled = gather(armed)) && es_now_ns() < deadline) {
         g_usleep(1000);
-        remove_ended(targets);
+        remove_ended(armed);
     }
-    lose_tails(targets, unsettled);
-    es_kernel_take_notices(targets->kernel); /* for the last time, before any timeline ends */
-    g_autoptr(GList) processes = g_hash_table_get_keys(targets->all);
+    lose_tails(armed, unsettled);
+    es_maps_take_forwarded(armed->maps); /* for the last time, before any order ends */
+    g_autoptr(GList) processes = g_hash_table_get_keys(armed->all);
     for (GList *at = processes; at; at = at->next)
-        es_timeline_end(targets->timeline, ((const EsProcess *)at->data)->id);
-    g_hash_table_remove_all(targets->all);
+        es_event_order_end(armed->order, ((const EsProcess *)at->data)->id);
+    g_hash_table_remove_all(armed->all);
 }

@@ -5,10 +5,10 @@ typedef struct {
     GArray *next; /* for each lane, the number that its next event should have */
 } Numbering;
 
-struct EsTimeline {
+struct EsEventOrder {
     EsRecording *losses;
-    EsKernel *kernel;
-    const EsTimelineHandlers *handlers;
+    EsMaps *maps;
+    const EsEventHandlers *handlers;
     void *context;
     GHashTable *numberings;
 };
@@ -19,29 +19,29 @@ static void numbering_free(gpointer numbering)
     g_free(numbering);
 }
 
-EsTimeline *es_timeline_new(EsRecording *losses, EsKernel *kernel,
-                            const EsTimelineHandlers *handlers, void *context)
+EsEventOrder *es_event_order_new(EsRecording *losses, EsMaps *maps, const EsEventHandlers *handlers,
+                                 void *context)
 {
-    EsTimeline *timeline = g_new(EsTimeline, 1);
-    *timeline =
-        (EsTimeline){losses, kernel, handlers, context,
-                     g_hash_table_new_full(g_int64_hash, g_int64_equal, numbering_free, NULL)};
-    return timeline;
+    EsEventOrder *order = g_new(EsEventOrder, 1);
+    *order =
+        (EsEventOrder){losses, maps, handlers, context,
+                       g_hash_table_new_full(g_int64_hash, g_int64_equal, numbering_free, NULL)};
+    return order;
 }
 
-void es_timeline_free(EsTimeline *timeline)
+void es_event_order_free(EsEventOrder *order)
 {
-    g_hash_table_unref(timeline->numberings);
-    g_free(timeline);
+    g_hash_table_unref(order->numberings);
+    g_free(order);
 }
 
-static guint64 *next_of(EsTimeline *timeline, guint64 process, guint lane)
+static guint64 *next_of(EsEventOrder *order, guint64 process, guint lane)
 {
-    Numbering *numbering = g_hash_table_lookup(timeline->numberings, &process);
+    Numbering *numbering = g_hash_table_lookup(order->numberings, &process);
     if (!numbering) {
         numbering = g_new(Numbering, 1);
         *numbering = (Numbering){process, g_array_new(FALSE, TRUE, sizeof(guint64))};
-        g_hash_table_add(timeline->numberings, numbering);
+        g_hash_table_add(order->numberings, numbering);
     }
     lane %= ES_MAX_LANES;
     if (lane >= numbering->next->len)
@@ -49,27 +49,27 @@ static guint64 *next_of(EsTimeline *timeline, guint64 process, guint lane)
     return &g_array_index(numbering->next, guint64, lane);
 }
 
-void es_timeline_add(EsTimeline *timeline, const struct es_lane_key *lane,
-                     const struct evalsnoop_event *events, gsize count)
+void es_event_order_add(EsEventOrder *order, const struct es_lane_key *lane,
+                        const struct evalsnoop_event *events, gsize count)
 {
-    guint64 *next = next_of(timeline, lane->process, lane->lane);
+    guint64 *next = next_of(order, lane->process, lane->lane);
     for (; count && events->number < *next; count--)
         events++;
     if (!count)
         return;
     guint64 missing = events->number - *next;
     *next = events->number + count;
-    es_recording_lose(timeline->losses, ES_LOSS_EVENTS, missing);
-    timeline->handlers->take(&(EsEvents){lane->process, lane->lane, missing != 0, events, count},
-                             timeline->context);
+    es_recording_lose(order->losses, ES_LOSS_EVENTS, missing);
+    order->handlers->take(&(EsRawEvents){lane->process, lane->lane, missing != 0, events, count},
+                          order->context);
 }
 
-void es_timeline_end(EsTimeline *timeline, guint64 process)
+void es_event_order_end(EsEventOrder *order, guint64 process)
 {
     guint lane;
-    for (guint64 end; es_kernel_take_drop(timeline->kernel, process, &lane, &end);)
-        es_recording_lose(timeline->losses, ES_LOSS_EVENTS,
-                          end - MIN(end, *next_of(timeline, process, lane)));
-    g_hash_table_remove(timeline->numberings, &process);
-    timeline->handlers->ended(process, timeline->context);
+    for (guint64 end; es_maps_take_drop(order->maps, process, &lane, &end);)
+        es_recording_lose(order->losses, ES_LOSS_EVENTS,
+                          end - MIN(end, *next_of(order, process, lane)));
+    g_hash_table_remove(order->numberings, &process);
+    order->handlers->ended(process, order->context);
 }

@@ -11,22 +11,22 @@ typedef struct {
     gboolean follows_gap; /* some were lost before these; they are counted in the recording */
     const struct evalsnoop_event *events;
     gsize count;
-} EsEvents;
+} EsRawEvents;
 
 typedef struct {
-    void (*take)(const EsEvents *events, void *context);
+    void (*take)(const EsRawEvents *events, void *context);
     void (*ended)(guint64 process, void *context);
-} EsTimelineHandlers;
+} EsEventHandlers;
 
-typedef struct EsTimeline EsTimeline;
+typedef struct EsEventOrder EsEventOrder;
 
-EsTimeline *es_timeline_new(EsRecording *losses, EsKernel *kernel,
-                            const EsTimelineHandlers *handlers, void *context);
-void es_timeline_free(EsTimeline *timeline);
+EsEventOrder *es_event_order_new(EsRecording *losses, EsMaps *maps, const EsEventHandlers *handlers,
+                                 void *context);
+void es_event_order_free(EsEventOrder *order);
 
-void es_timeline_add(EsTimeline *timeline, const struct es_lane_key *lane,
-                     const struct evalsnoop_event *events, gsize count);
+void es_event_order_add(EsEventOrder *order, const struct es_lane_key *lane,
+                        const struct evalsnoop_event *events, gsize count);
 
 /* Forgets the process's numbers. All its notices must have been taken, and none may be taken later:
  * a process that lives on sends what we have read from it whenever it wakes. */
-void es_timeline_end(EsTimeline *timeline, guint64 process);
+void es_event_order_end(EsEventOrder *order, guint64 process);

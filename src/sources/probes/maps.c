@@ -25,32 +25,32 @@ typedef enum {
     LATE_TRACEPOINT,
 } Rescue;
 
-struct EsKernel {
+struct EsMaps {
     struct batches_bpf *bpf;
     EsRing *notices;
-    EsNoticeHandler handle;
+    EsForwardedHandler handle;
     void *context;
     EsAttachments *attachments;
 };
 
 static void take_spilled_name(const void *id, const void *spilled, void *context)
 {
-    EsKernel *kernel = context;
-    kernel->handle(spilled, kernel->context);
+    EsMaps *maps = context;
+    maps->handle(spilled, maps->context);
 }
 
-static void take_spilled_names(EsKernel *kernel)
+static void take_spilled_names(EsMaps *maps)
 {
-    __u32 *any = (__u32 *)&kernel->bpf->bss->has_spilled_names;
+    __u32 *any = (__u32 *)&maps->bpf->bss->has_spilled_names;
     if (__atomic_load_n(any, __ATOMIC_ACQUIRE) && __atomic_exchange_n(any, 0, __ATOMIC_SEQ_CST))
-        es_bpf_read_map(kernel->bpf->maps.spilled_names, TRUE, take_spilled_name, kernel);
+        es_bpf_read_map(maps->bpf->maps.spilled_names, TRUE, take_spilled_name, maps);
 }
 
 static int on_notice(void *context, void *data, size_t size)
 {
-    EsKernel *kernel = context;
-    take_spilled_names(kernel); /* this notice may refer to one */
-    kernel->handle(data, kernel->context);
+    EsMaps *maps = context;
+    take_spilled_names(maps); /* this notice may refer to one */
+    maps->handle(data, maps->context);
     return 0;
 }
 
@@ -79,10 +79,10 @@ static void choose_programs(struct batches_bpf *bpf, Rescue rescue)
     bpf_program__set_autoattach(bpf->progs.find_inode, false);
 }
 
-static gboolean load(EsKernel *kernel, const EsKernelSetup *setup, Rescue rescue, GError **error)
+static gboolean load(EsMaps *maps, const EsMapsSetup *setup, Rescue rescue, GError **error)
 {
-    batches_bpf__destroy(kernel->bpf);
-    struct batches_bpf *bpf = kernel->bpf = batches_bpf__open();
+    batches_bpf__destroy(maps->bpf);
+    struct batches_bpf *bpf = maps->bpf = batches_bpf__open();
     if (!bpf)
         return es_bpf_fail(errno, "open the BPF program that counts", error);
     guint32 entries = setup->max_entries;
@@ -125,66 +125,66 @@ static gboolean attach(EsAttachment *attachment, int fd, void *context, GError *
            es_bpf_fail(errno, what, error);
 }
 
-EsKernel *es_kernel_new(const EsKernelSetup *setup, EsNoticeHandler handle, void *context,
-                        GError **error)
+EsMaps *es_maps_new(const EsMapsSetup *setup, EsForwardedHandler handle, void *context,
+                    GError **error)
 {
-    EsKernel *kernel = g_new0(EsKernel, 1);
-    kernel->handle = handle;
-    kernel->context = context;
+    EsMaps *maps = g_new0(EsMaps, 1);
+    maps->handle = handle;
+    maps->context = context;
     Rescue rescue = best_rescue();
-    gboolean loaded = rescue == FUNCTION_ENTRY && load(kernel, setup, rescue, NULL);
+    gboolean loaded = rescue == FUNCTION_ENTRY && load(maps, setup, rescue, NULL);
     if ((!loaded &&
-         !load(kernel, setup, rescue == FUNCTION_ENTRY ? LATE_TRACEPOINT : rescue, error)) ||
-        !(kernel->notices = es_ring_new(kernel->bpf->maps.forwarded, on_notice, kernel, error))) {
-        es_kernel_free(kernel);
+         !load(maps, setup, rescue == FUNCTION_ENTRY ? LATE_TRACEPOINT : rescue, error)) ||
+        !(maps->notices = es_ring_new(maps->bpf->maps.forwarded, on_notice, maps, error))) {
+        es_maps_free(maps);
         return NULL;
     }
-    struct batches_bpf *bpf = kernel->bpf;
-    kernel->attachments = es_attachments_new(
+    struct batches_bpf *bpf = maps->bpf;
+    maps->attachments = es_attachments_new(
         setup->follower, (EsInodeFinder){bpf->progs.find_inode, &bpf->bss->inode_query},
         (EsAttacher){attach, es_lease_free, bpf});
-    return kernel;
+    return maps;
 }
 
-void es_kernel_free(EsKernel *kernel)
+void es_maps_free(EsMaps *maps)
 {
-    g_clear_pointer(&kernel->attachments, es_attachments_free);
-    g_clear_pointer(&kernel->notices, es_ring_free);
-    batches_bpf__destroy(kernel->bpf);
-    g_free(kernel);
+    g_clear_pointer(&maps->attachments, es_attachments_free);
+    g_clear_pointer(&maps->notices, es_ring_free);
+    batches_bpf__destroy(maps->bpf);
+    g_free(maps);
 }
 
-EsAttachments *es_kernel_attachments(const EsKernel *kernel)
+EsAttachments *es_maps_attachments(const EsMaps *maps)
 {
-    return kernel->attachments;
+    return maps->attachments;
 }
 
-void es_kernel_offer(EsKernel *kernel, const struct evalsnoop_slot *request)
+void es_maps_offer(EsMaps *maps, const struct evalsnoop_slot *request)
 {
-    struct evalsnoop_slot *offered = &kernel->bpf->bss->request;
+    struct evalsnoop_slot *offered = &maps->bpf->bss->request;
     *offered = request ? *request : (struct evalsnoop_slot){0};
     offered->checksum = evalsnoop_slot_checksum(offered);
 }
 
-void es_kernel_note_process(EsKernel *kernel, guint64 process)
+void es_maps_note_process(EsMaps *maps, guint64 process)
 {
-    bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.known), &process, &(guint8){1}, BPF_ANY);
+    bpf_map_update_elem(bpf_map__fd(maps->bpf->maps.known), &process, &(guint8){1}, BPF_ANY);
 }
 
-static void enter_tally(const void *key, const void *tally, void *ledger)
+static void enter_tally(const void *key, const void *tally, void *pending)
 {
-    es_ledger_add(ledger, key, tally);
+    es_pending_add(pending, key, tally);
 }
 
-void es_kernel_take_notices(EsKernel *kernel)
+void es_maps_take_forwarded(EsMaps *maps)
 {
-    es_ring_drain(kernel->notices);
-    take_spilled_names(kernel);
+    es_ring_drain(maps->notices);
+    take_spilled_names(maps);
 }
 
-gboolean es_kernel_take_drop(EsKernel *kernel, guint64 process, guint *lane, guint64 *end)
+gboolean es_maps_take_drop(EsMaps *maps, guint64 process, guint *lane, guint64 *end)
 {
-    int drops = bpf_map__fd(kernel->bpf->maps.drops);
+    int drops = bpf_map__fd(maps->bpf->maps.drops);
     struct es_lane_key key;
     for (const void *after = NULL; bpf_map_get_next_key(drops, after, &key) == 0; after = &key) {
         if (key.process == process && bpf_map_lookup_and_delete_elem(drops, &key, end) == 0) {
@@ -195,59 +195,59 @@ gboolean es_kernel_take_drop(EsKernel *kernel, guint64 process, guint *lane, gui
     return FALSE;
 }
 
-static void take_pages(EsKernel *kernel, guint32 side, EsLedger *ledger)
+static void take_pages(EsMaps *maps, guint32 side, EsPending *pending)
 {
-    int map = bpf_map__fd(kernel->bpf->maps.spilled_pages);
-    guint64 left = __atomic_exchange_n(&kernel->bpf->bss->pages[side], 0, __ATOMIC_SEQ_CST);
+    int map = bpf_map__fd(maps->bpf->maps.spilled_pages);
+    guint64 left = __atomic_exchange_n(&maps->bpf->bss->pages[side], 0, __ATOMIC_SEQ_CST);
     struct es_spilled_page page;
     for (; left; left--) {
         if (bpf_map_lookup_and_delete_elem(map, &(guint64){2 * left + side}, &page) != 0)
             continue;
         for (guint64 i = 0; i < MIN(page.count, ES_SPILLED_RECORDS); i++)
-            es_ledger_add_record(ledger, page.process, &page.records[i], 1);
+            es_pending_add_record(pending, page.process, &page.records[i], 1);
     }
 }
 
-void es_kernel_drain(EsKernel *kernel, EsLedger *ledger, EsRecording *recording)
+void es_maps_drain(EsMaps *maps, EsPending *pending, EsRecording *recording)
 {
-    struct batches_bpf__bss *shared = kernel->bpf->bss;
+    struct batches_bpf__bss *shared = maps->bpf->bss;
     guint32 side = __atomic_fetch_xor(&shared->side, 1, __ATOMIC_SEQ_CST) & 1;
     while (__atomic_load_n(&shared->busy[side], __ATOMIC_SEQ_CST))
         g_usleep(50);
     if (__atomic_exchange_n(&shared->entries[side], 0, __ATOMIC_SEQ_CST))
-        es_bpf_read_map(side ? kernel->bpf->maps.side1 : kernel->bpf->maps.side0, TRUE, enter_tally,
-                        ledger);
-    take_pages(kernel, side, ledger);
-    es_kernel_take_notices(kernel);
+        es_bpf_read_map(side ? maps->bpf->maps.side1 : maps->bpf->maps.side0, TRUE, enter_tally,
+                        pending);
+    take_pages(maps, side, pending);
+    es_maps_take_forwarded(maps);
     es_bpf_take_losses(shared->losses, recording);
-    es_attachments_prune(kernel->attachments);
+    es_attachments_prune(maps->attachments);
 }
 
-struct es_overflow es_kernel_overflow(const EsKernel *kernel)
+struct es_overflow es_maps_overflow(const EsMaps *maps)
 {
-    return kernel->bpf->bss->overflow;
+    return maps->bpf->bss->overflow;
 }
 
-struct es_heard es_kernel_heard(const EsKernel *kernel, guint64 process)
+struct es_heard es_maps_heard(const EsMaps *maps, guint64 process)
 {
     struct es_heard heard = {ES_STANDING_SILENT};
-    bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.heard), &process, &heard);
+    bpf_map_lookup_elem(bpf_map__fd(maps->bpf->maps.heard), &process, &heard);
     return heard;
 }
 
-void es_kernel_forget_process(EsKernel *kernel, guint64 process)
+void es_maps_forget_process(EsMaps *maps, guint64 process)
 {
     struct es_heard heard = {ES_STANDING_SILENT};
-    bpf_map_lookup_and_delete_elem(bpf_map__fd(kernel->bpf->maps.heard), &process, &heard);
-    bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.known), &process);
+    bpf_map_lookup_and_delete_elem(bpf_map__fd(maps->bpf->maps.heard), &process, &heard);
+    bpf_map_delete_elem(bpf_map__fd(maps->bpf->maps.known), &process);
     for (guint lane = 0; lane < heard.lanes; lane++)
-        bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.marks),
+        bpf_map_delete_elem(bpf_map__fd(maps->bpf->maps.marks),
                             &(struct es_lane_key){process, lane});
 }
 
-guint64 es_kernel_mark(const EsKernel *kernel, const struct es_lane_key *lane)
+guint64 es_maps_mark(const EsMaps *maps, const struct es_lane_key *lane)
 {
     struct es_lane_mark mark = {0};
-    bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.marks), lane, &mark);
+    bpf_map_lookup_elem(bpf_map__fd(maps->bpf->maps.marks), lane, &mark);
     return mark.sequence;
 }

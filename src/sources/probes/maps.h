@@ -5,47 +5,47 @@
 #include "sources/probes/pending.h"
 #include "sources/uprobes/attachments.h"
 
-typedef struct EsKernel EsKernel;
+typedef struct EsMaps EsMaps;
 
 /* Called for each record of the ring buffer, from the main loop or a drain. */
-typedef void (*EsNoticeHandler)(const struct es_forwarded *notice, void *context);
+typedef void (*EsForwardedHandler)(const struct es_forwarded *notice, void *context);
 
 typedef struct {
     EsFollower *follower;
     const struct evalsnoop_slot *request;
     guint max_entries;
     gboolean per_process;
-} EsKernelSetup;
+} EsMapsSetup;
 
-EsKernel *es_kernel_new(const EsKernelSetup *setup, EsNoticeHandler handle, void *context,
-                        GError **error);
-void es_kernel_free(EsKernel *kernel);
+EsMaps *es_maps_new(const EsMapsSetup *setup, EsForwardedHandler handle, void *context,
+                    GError **error);
+void es_maps_free(EsMaps *maps);
 
 /* Each attachment's `own` is an EsLease. */
-EsAttachments *es_kernel_attachments(const EsKernel *kernel);
+EsAttachments *es_maps_attachments(const EsMaps *maps);
 
 /* What a followed interpreter that starts from now on arms itself with; NULL for nothing. */
-void es_kernel_offer(EsKernel *kernel, const struct evalsnoop_slot *request);
+void es_maps_offer(EsMaps *maps, const struct evalsnoop_slot *request);
 
 /* Lets such an interpreter go on: the loader has seen what it needs of it. */
-void es_kernel_note_process(EsKernel *kernel, guint64 process);
+void es_maps_note_process(EsMaps *maps, guint64 process);
 
-/* Moves all that was sent so far to the ledger, and its loss to the recording. The names that it
+/* Moves all that was sent so far to the pending, and its loss to the recording. The names that it
  * refers to have been handled when this returns. */
-void es_kernel_drain(EsKernel *kernel, EsLedger *ledger, EsRecording *recording);
+void es_maps_drain(EsMaps *maps, EsPending *pending, EsRecording *recording);
 
 /* Handles the notices that have been sent so far. */
-void es_kernel_take_notices(EsKernel *kernel);
+void es_maps_take_forwarded(EsMaps *maps);
 
 /* Finds and forgets a lane of the process that had events dropped. `end` is the number after that
  * of the last one. */
-gboolean es_kernel_take_drop(EsKernel *kernel, guint64 process, guint *lane, guint64 *end);
+gboolean es_maps_take_drop(EsMaps *maps, guint64 process, guint *lane, guint64 *end);
 
 /* All that has found no room in the maps so far. */
-struct es_overflow es_kernel_overflow(const EsKernel *kernel);
+struct es_overflow es_maps_overflow(const EsMaps *maps);
 
-struct es_heard es_kernel_heard(const EsKernel *kernel, guint64 process);
-void es_kernel_forget_process(EsKernel *kernel, guint64 process);
+struct es_heard es_maps_heard(const EsMaps *maps, guint64 process);
+void es_maps_forget_process(EsMaps *maps, guint64 process);
 
 /* The sequence number at which the lane's data was last taken, or 0. */
-guint64 es_kernel_mark(const EsKernel *kernel, const struct es_lane_key *lane);
+guint64 es_maps_mark(const EsMaps *maps, const struct es_lane_key *lane);

@@ -29,7 +29,7 @@ static gboolean entry_equal(gconstpointer a, gconstpointer b)
     return memcmp(a, b, sizeof(struct es_tally_key)) == 0;
 }
 
-EsLedger *es_ledger_new(void)
+EsPending *es_pending_new(void)
 {
     return g_hash_table_new_full(entry_hash, entry_equal, g_free, NULL);
 }
@@ -43,11 +43,12 @@ static gint64 figure_bits(const struct es_tally *tally)
     return (gint64)bits;
 }
 
-void es_ledger_add(EsLedger *ledger, const struct es_tally_key *key, const struct es_tally *tally)
+void es_pending_add(EsPending *pending, const struct es_tally_key *key,
+                    const struct es_tally *tally)
 {
-    Entry *entry = g_hash_table_lookup(ledger, key);
+    Entry *entry = g_hash_table_lookup(pending, key);
     if (!entry) {
-        g_hash_table_add(ledger, g_memdup2(&(Entry){*key, *tally}, sizeof(Entry)));
+        g_hash_table_add(pending, g_memdup2(&(Entry){*key, *tally}, sizeof(Entry)));
         return;
     }
     struct es_tally *total = &entry->tally;
@@ -59,11 +60,11 @@ void es_ledger_add(EsLedger *ledger, const struct es_tally_key *key, const struc
     for (gsize i = 0; i < G_N_ELEMENTS(total->buckets); i++)
         total->buckets[i] += tally->buckets[i];
     if (!figure_bits(total))
-        g_hash_table_remove(ledger, entry);
+        g_hash_table_remove(pending, entry);
 }
 
-void es_ledger_add_record(EsLedger *ledger, guint64 process, const struct evalsnoop_record *record,
-                          int sign)
+void es_pending_add_record(EsPending *pending, guint64 process,
+                           const struct evalsnoop_record *record, int sign)
 {
     guint64 factor = (guint64)(gint64)sign;
     struct es_tally tally = {factor * record->count,
@@ -72,14 +73,14 @@ void es_ledger_add_record(EsLedger *ledger, guint64 process, const struct evalsn
                              record->max};
     for (gsize i = 0; i < G_N_ELEMENTS(tally.buckets); i++)
         tally.buckets[i] = factor * record->buckets[i];
-    es_ledger_add(ledger, &(struct es_tally_key){record->key, process}, &tally);
+    es_pending_add(pending, &(struct es_tally_key){record->key, process}, &tally);
 }
 
-void es_ledger_advance(EsLedger *ledger, guint64 process, const GArray *records, int sign)
+void es_pending_add_records(EsPending *pending, guint64 process, const GArray *records, int sign)
 {
     for (guint i = 0; i < records->len; i++)
-        es_ledger_add_record(ledger, process, &g_array_index(records, struct evalsnoop_record, i),
-                             sign);
+        es_pending_add_record(pending, process, &g_array_index(records, struct evalsnoop_record, i),
+                              sign);
 }
 
 /* The extremes may be those of events that an earlier advance has reported. */
@@ -107,12 +108,12 @@ static __u64 *share_of(struct es_overflow *sum, const Entry *entry)
     return evalsnoop_counts_events(entry->key.key.tag) ? &sum->events : &sum->details;
 }
 
-struct es_overflow es_ledger_settle(EsLedger *ledger, EsTallyHandler handle, void *context)
+struct es_overflow es_pending_settle(EsPending *pending, EsTallyHandler handle, void *context)
 {
     struct es_overflow owed = {0};
     guint debts = 0;
     GHashTableIter at;
-    g_hash_table_iter_init(&at, ledger);
+    g_hash_table_iter_init(&at, pending);
     for (gpointer data; g_hash_table_iter_next(&at, &data, NULL);) {
         Entry *entry = data;
         gint64 bits = figure_bits(&entry->tally);
@@ -133,11 +134,11 @@ struct es_overflow es_ledger_settle(EsLedger *ledger, EsTallyHandler handle, voi
     return owed;
 }
 
-struct es_overflow es_ledger_stranded(EsLedger *ledger)
+struct es_overflow es_pending_stranded(EsPending *pending)
 {
     struct es_overflow stranded = {0};
     GHashTableIter at;
-    g_hash_table_iter_init(&at, ledger);
+    g_hash_table_iter_init(&at, pending);
     for (gpointer data; g_hash_table_iter_next(&at, &data, NULL);) {
         const Entry *entry = data;
         if ((gint64)entry->tally.count > 0)

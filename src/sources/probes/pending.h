@@ -9,22 +9,23 @@
 
 #include "bpf/batches.h"
 
-typedef GHashTable EsLedger;
+typedef GHashTable EsPending;
 
-EsLedger *es_ledger_new(void);
-void es_ledger_add(EsLedger *ledger, const struct es_tally_key *key, const struct es_tally *tally);
+EsPending *es_pending_new(void);
+void es_pending_add(EsPending *pending, const struct es_tally_key *key,
+                    const struct es_tally *tally);
 
 /* `sign` is 1 for an advance, and -1 to take it back. `records` holds struct evalsnoop_record. */
-void es_ledger_advance(EsLedger *ledger, guint64 process, const GArray *records, int sign);
-void es_ledger_add_record(EsLedger *ledger, guint64 process, const struct evalsnoop_record *record,
-                          int sign);
+void es_pending_add_records(EsPending *pending, guint64 process, const GArray *records, int sign);
+void es_pending_add_record(EsPending *pending, guint64 process,
+                           const struct evalsnoop_record *record, int sign);
 
 /* Hands over and removes each tally that is not negative. Returns the counts that are owed. If
  * very many tallies stay negative, some are written off. */
 typedef void (*EsTallyHandler)(const struct es_tally_key *key, const struct es_tally *tally,
                                void *context);
-struct es_overflow es_ledger_settle(EsLedger *ledger, EsTallyHandler handle, void *context);
+struct es_overflow es_pending_settle(EsPending *pending, EsTallyHandler handle, void *context);
 
 /* The events that settling has left behind. If the flush that should repay an advance finds no
  * room, later events can make good its count and yet not its times, and so are never handed on. */
-struct es_overflow es_ledger_stranded(EsLedger *ledger);
+struct es_overflow es_pending_stranded(EsPending *pending);

@@ -21,10 +21,10 @@ typedef struct {
     struct evalsnoop_slot request;
     guint max_entries, max_rows;
     EsNames *names;
-    EsLedger *ledger;
-    EsKernel *kernel; /* this and the next two are NULL until the BPF program is loaded */
-    EsTargets *targets;
-    EsTimeline *timeline;
+    EsPending *pending;
+    EsMaps *maps; /* this and the next two are NULL until the BPF program is loaded */
+    EsArmed *armed;
+    EsEventOrder *order;
     guint64 epoch_ns;
     guint64 rests_until_ns;
     guint drain_source, events_timer;
@@ -66,8 +66,10 @@ const EsStack *es_probes_stack(const EsSubscription *sub, guint64 id)
 
 const EsName *es_probes_await_name(const EsSource *probes, guint64 id)
 {
-    if (!es_names_known(es_probes_names(probes), id) && probes_of(probes)->kernel)
-        es_kernel_take_notices(probes_of(probes)->kernel);
+    if (!id)
+        return NULL;
+    if (!es_names_known(es_probes_names(probes), id) && probes_of(probes)->maps)
+        es_maps_take_forwarded(probes_of(probes)->maps);
     return es_names_known(es_probes_names(probes), id);
 }
 
@@ -129,13 +131,13 @@ static guint64 newly_lost(guint64 overflow, guint64 owed, __u64 *reported)
 static void collect_once(EsSource *source, gboolean last)
 {
     Probes *probes = source->state;
-    (last ? es_targets_finish : es_targets_gather)(probes->targets);
+    (last ? es_armed_finish : es_armed_gather)(probes->armed);
     probes->rests_until_ns =
-        es_now_ns() + (guint64)g_hash_table_size(probes->ledger) * REST_PER_TALLY_NS;
-    struct es_overflow overflow = es_kernel_overflow(probes->kernel);
-    struct es_overflow owed = es_ledger_settle(probes->ledger, fold, source);
+        es_now_ns() + (guint64)g_hash_table_size(probes->pending) * REST_PER_TALLY_NS;
+    struct es_overflow overflow = es_maps_overflow(probes->maps);
+    struct es_overflow owed = es_pending_settle(probes->pending, fold, source);
     if (last && (overflow.events || overflow.details)) {
-        struct es_overflow stranded = es_ledger_stranded(probes->ledger);
+        struct es_overflow stranded = es_pending_stranded(probes->pending);
         overflow.events += stranded.events;
         overflow.details += stranded.details;
     }
@@ -145,7 +147,7 @@ static void collect_once(EsSource *source, gboolean last)
                       newly_lost(overflow.details, owed.details, &probes->reported.details));
     FOR_EACH_SUBSCRIPTION (sub, source) {
         if (consumer_of(sub)->inspect)
-            es_targets_inspect(probes->targets, inspect, sub);
+            es_armed_inspect(probes->armed, inspect, sub);
         if (consumer_of(sub)->collected)
             consumer_of(sub)->collected(sub, last);
     }
@@ -157,7 +159,7 @@ static void collect_once(EsSource *source, gboolean last)
 
 static void collect(EsSource *source, gboolean last)
 {
-    if (!probes_of(source)->targets)
+    if (!probes_of(source)->armed)
         return;
     /* The last collection lets go of the processes, so it is too late to look into them. */
     FOR_EACH_SUBSCRIPTION (sub, source)
@@ -177,14 +179,14 @@ static gboolean drain_early(gpointer context)
     EsSource *source = context;
     Probes *probes = source->state;
     probes->drain_source = 0;
-    es_kernel_drain(probes->kernel, probes->ledger, source->losses);
+    es_maps_drain(probes->maps, probes->pending, source->losses);
     /* Settling takes a whole collection, which first takes back the advances made good here. */
-    if (g_hash_table_size(probes->ledger) > probes->max_rows)
+    if (g_hash_table_size(probes->pending) > probes->max_rows)
         collect_once(source, FALSE);
     return G_SOURCE_REMOVE;
 }
 
-static void on_events(const EsEvents *events, void *source)
+static void on_events(const EsRawEvents *events, void *source)
 {
     FOR_EACH_SUBSCRIPTION (sub, (EsSource *)source)
         if (consumer_of(sub)->take_events)
@@ -211,8 +213,9 @@ static void on_notice(const struct es_forwarded *notice, void *context)
     if (notice->kind == ES_FORWARDED_NAME)
         es_names_add(probes->names, notice, source->losses);
     else if (notice->kind == ES_FORWARDED_EVENTS)
-        es_timeline_add(probes->timeline, &(struct es_lane_key){notice->process, notice->lane},
-                        (const void *)(notice + 1), notice->size / sizeof(struct evalsnoop_event));
+        es_event_order_add(probes->order, &(struct es_lane_key){notice->process, notice->lane},
+                           (const void *)(notice + 1),
+                           notice->size / sizeof(struct evalsnoop_event));
     else if (!probes->drain_source)
         probes->drain_source = g_idle_add_full(G_PRIORITY_DEFAULT, drain_early, source, NULL);
 }
@@ -271,22 +274,22 @@ static gboolean check_sharing(const EsSource *source, const EsInterpreter *inter
 
 static gboolean load(EsSource *source, GError **error)
 {
-    static const EsTimelineHandlers handlers = {on_events, on_ended};
+    static const EsEventHandlers handlers = {on_events, on_ended};
     Probes *probes = source->state;
     struct evalsnoop_slot *request = &probes->request;
-    if (probes->targets)
+    if (probes->armed)
         return TRUE;
     EsTickSample began = es_ticks_sample();
     gboolean per_process = ((EsSubscription *)source->subscriptions->pdata[0])->config->per_process;
-    EsKernelSetup setup = {source->follower, request, probes->max_entries, per_process};
+    EsMapsSetup setup = {source->follower, request, probes->max_entries, per_process};
     if (!es_host_check_uprobes(error) ||
-        !(probes->kernel = es_kernel_new(&setup, on_notice, source, error)))
+        !(probes->maps = es_maps_new(&setup, on_notice, source, error)))
         return FALSE;
     request->tick_scale = es_ticks_scale(began);
     probes->epoch_ns = es_ticks_epoch(request->tick_scale);
-    probes->timeline = es_timeline_new(source->losses, probes->kernel, &handlers, source);
-    probes->targets = es_targets_new(source, probes->kernel, probes->ledger, probes->timeline,
-                                     request, per_process);
+    probes->order = es_event_order_new(source->losses, probes->maps, &handlers, source);
+    probes->armed =
+        es_armed_new(source, probes->maps, probes->pending, probes->order, request, per_process);
     if (request->features & EVALSNOOP_FEATURE_TRACE)
         probes->events_timer = g_timeout_add(COLLECT_EVENTS_EVERY_MS, on_events_timer, source);
     return TRUE;
@@ -330,7 +333,7 @@ static gboolean open_probes(EsSource *source, GError **error)
         request->held_records = probes->max_entries * RECORDS_PER_FUNCTION;
     probes->names =
         es_names_new(probes->max_rows + SPARE_NAMES, es_follower_hides_arguments(source->follower));
-    probes->ledger = es_ledger_new();
+    probes->pending = es_pending_new();
     if (is_usual)
         return write_patterns(patterns, request, error) && load(source, error);
     if (is_needed_now(source))
@@ -343,10 +346,10 @@ static void close_probes(EsSource *source)
     Probes *probes = source->state;
     g_clear_handle_id(&probes->drain_source, g_source_remove);
     g_clear_handle_id(&probes->events_timer, g_source_remove);
-    g_clear_pointer(&probes->targets, es_targets_free);
-    g_clear_pointer(&probes->timeline, es_timeline_free);
-    g_clear_pointer(&probes->kernel, es_kernel_free);
-    g_hash_table_unref(probes->ledger);
+    g_clear_pointer(&probes->armed, es_armed_free);
+    g_clear_pointer(&probes->order, es_event_order_free);
+    g_clear_pointer(&probes->maps, es_maps_free);
+    g_hash_table_unref(probes->pending);
     es_names_free(probes->names);
     FOR_EACH_SUBSCRIPTION (sub, source)
         if (sub->state)
@@ -360,7 +363,7 @@ static void close_probes(EsSource *source)
 static gboolean expect(EsSource *source, const EsInterpreter *interpreter, GError **error)
 {
     if (check_sharing(source, interpreter, NULL) && load(source, NULL))
-        es_attach_to_image(es_kernel_attachments(probes_of(source)->kernel),
+        es_attach_to_image(es_maps_attachments(probes_of(source)->maps),
                            interpreter->provider.image, NULL);
     return TRUE;
 }
@@ -368,22 +371,22 @@ static gboolean expect(EsSource *source, const EsInterpreter *interpreter, GErro
 static gboolean add(EsSource *source, const EsProcess *process, GError **error)
 {
     Probes *probes = source->state;
-    gboolean was_loaded = probes->targets != NULL;
+    gboolean was_loaded = probes->armed != NULL;
     if (!check_sharing(source, &process->interpreter, error) || !load(source, error))
         return FALSE;
-    if (es_targets_have(probes->targets, process))
+    if (es_armed_has(probes->armed, process))
         return TRUE; /* the sampler has added it */
     if (!was_loaded)
-        es_targets_count_as_new(probes->targets, process);
+        es_armed_count_as_new(probes->armed, process);
     FOR_EACH_SUBSCRIPTION (sub, source)
         if (consumer_of(sub)->added)
             consumer_of(sub)->added(sub, process);
-    return es_targets_add(probes->targets, process, error);
+    return es_armed_add(probes->armed, process, error);
 }
 
 static gboolean remove_process(EsSource *source, const EsProcess *process)
 {
-    return probes_of(source)->targets && es_targets_remove(probes_of(source)->targets, process);
+    return probes_of(source)->armed && es_armed_remove(probes_of(source)->armed, process);
 }
 
 const EsSourceType es_probes_source = {

@@ -25,7 +25,7 @@ typedef struct {
     /* After the tallies of a collection, and before tracing ends: looks into a busy process. */
     void (*inspect)(EsSubscription *sub, const EsProcess *process, const EsControl *control,
                     const struct evalsnoop_slot *slot);
-    void (*take_events)(EsSubscription *sub, const EsEvents *events);
+    void (*take_events)(EsSubscription *sub, const EsRawEvents *events);
     /* A process has ended, and all its events have been handed over. */
     void (*ended)(EsSubscription *sub, guint64 process);
     /* At the end of each collection, which is ten times a second if anyone takes events. */

@@ -23,9 +23,9 @@ typedef struct {
     GArray *events; /* read, and not yet handed over */
 } Lane;
 
-struct EsHeld {
-    EsKernel *kernel;
-    EsLedger *ledger;
+struct EsUnflushed {
+    EsMaps *maps;
+    EsPending *pending;
     guint64 process, owner;
     GPtrArray *lanes; /* by number; some may be NULL */
     gboolean complete;
@@ -53,7 +53,7 @@ static const struct evalsnoop_batch_view *batch_of(const struct evalsnoop_lane_v
     return NULL;
 }
 
-gboolean es_held_is_growing(const EsControl *control, guint64 token)
+gboolean es_unflushed_is_growing(const EsControl *control, guint64 token)
 {
     for (LaneCursor at = {0}; next_lane(control, &at);)
         if (at.view.running && batch_of(&at.view, token))
@@ -61,7 +61,7 @@ gboolean es_held_is_growing(const EsControl *control, guint64 token)
     return FALSE;
 }
 
-gboolean es_held_is_entered(const EsControl *control)
+gboolean es_unflushed_is_entered(const EsControl *control)
 {
     for (LaneCursor at = {0}; next_lane(control, &at);)
         if (at.view.running)
@@ -69,7 +69,7 @@ gboolean es_held_is_entered(const EsControl *control)
     return FALSE;
 }
 
-GArray *es_held_lock_users(const EsControl *control)
+GArray *es_unflushed_lock_users(const EsControl *control)
 {
     GArray *users = g_array_new(FALSE, FALSE, sizeof(EsLockUser));
     for (LaneCursor at = {0}; next_lane(control, &at) && users->len < EVALSNOOP_LISTED_WAITERS;) {
@@ -87,7 +87,7 @@ GArray *es_held_lock_users(const EsControl *control)
     return users;
 }
 
-gboolean es_held_is_announced(const EsControl *control, guint64 token)
+gboolean es_unflushed_is_announced(const EsControl *control, guint64 token)
 {
     for (LaneCursor at = {0}; next_lane(control, &at);)
         if (at.view.announced && batch_of(&at.view, token))
@@ -95,22 +95,24 @@ gboolean es_held_is_announced(const EsControl *control, guint64 token)
     return FALSE;
 }
 
-EsHeld *es_held_new(EsKernel *kernel, EsLedger *ledger, guint64 process, guint64 owner)
+EsUnflushed *es_unflushed_new(EsMaps *maps, EsPending *pending, guint64 process, guint64 owner)
 {
-    EsHeld *held = g_new(EsHeld, 1);
-    *held = (EsHeld){kernel, ledger, process, owner, g_ptr_array_new_with_free_func(g_free), TRUE};
-    return held;
+    EsUnflushed *unflushed = g_new(EsUnflushed, 1);
+    *unflushed =
+        (EsUnflushed){maps, pending, process, owner, g_ptr_array_new_with_free_func(g_free), TRUE};
+    return unflushed;
 }
 
-static Lane *lane_numbered(EsHeld *held, guint number)
+static Lane *lane_numbered(EsUnflushed *unflushed, guint number)
 {
     if (number >= MAX_LANES)
         return NULL;
-    if (number >= held->lanes->len)
-        g_ptr_array_set_size(held->lanes, (int)number + 1);
-    if (!held->lanes->pdata[number])
-        held->lanes->pdata[number] = g_memdup2(&(Lane){{held->process, number}}, sizeof(Lane));
-    return held->lanes->pdata[number];
+    if (number >= unflushed->lanes->len)
+        g_ptr_array_set_size(unflushed->lanes, (int)number + 1);
+    if (!unflushed->lanes->pdata[number])
+        unflushed->lanes->pdata[number] =
+            g_memdup2(&(Lane){{unflushed->process, number}}, sizeof(Lane));
+    return unflushed->lanes->pdata[number];
 }
 
 static gboolean read_records(const EsControl *control, guint64 address, guint64 count, GArray *into)
@@ -224,32 +226,33 @@ static guint size_of(const Copy *copy)
     return copy->records ? copy->records->len : 0;
 }
 
-static guint count_entered(const EsHeld *held)
+static guint count_entered(const EsUnflushed *unflushed)
 {
     guint count = 0;
-    for (guint i = 0; i < held->lanes->len; i++)
-        if (held->lanes->pdata[i])
-            count += size_of(&((const Lane *)held->lanes->pdata[i])->entered);
+    for (guint i = 0; i < unflushed->lanes->len; i++)
+        if (unflushed->lanes->pdata[i])
+            count += size_of(&((const Lane *)unflushed->lanes->pdata[i])->entered);
     return count;
 }
 
-void es_held_read(EsHeld *held, const EsControl *control, const struct evalsnoop_slot *request)
+void es_unflushed_read(EsUnflushed *unflushed, const EsControl *control,
+                       const struct evalsnoop_slot *request)
 {
-    held->complete = TRUE;
-    guint64 kept = count_entered(held), room = MAX_RECORDS + request->held_records;
+    unflushed->complete = TRUE;
+    guint64 kept = count_entered(unflushed), room = MAX_RECORDS + request->held_records;
     for (LaneCursor at = {0}; next_lane(control, &at);) {
         const struct evalsnoop_batch_view *batch = batch_of(&at.view, request->token);
         if (!batch)
             continue;
-        Lane *lane = lane_numbered(held, at.view.number);
+        Lane *lane = lane_numbered(unflushed, at.view.number);
         if (lane && (lane->fresh.records || is_unchanged(&lane->entered, &at.view)))
             continue;
         GArray *records =
             lane && at.view.sequence % 2 == 0 && kept - size_of(&lane->entered) < room
-                ? read_lane(control, &at, batch, request, &lane->events, &held->complete)
+                ? read_lane(control, &at, batch, request, &lane->events, &unflushed->complete)
                 : NULL;
         if (!records) {
-            held->complete = FALSE;
+            unflushed->complete = FALSE;
             continue;
         }
         lane->fresh = (Copy){records, at.view.sequence, at.view.activity, at.view.running != 0};
@@ -257,35 +260,35 @@ void es_held_read(EsHeld *held, const EsControl *control, const struct evalsnoop
     }
 }
 
-void es_held_deliver(EsHeld *held, EsTimeline *timeline)
+void es_unflushed_deliver(EsUnflushed *unflushed, EsEventOrder *order)
 {
-    for (guint i = 0; i < held->lanes->len; i++) {
-        Lane *lane = held->lanes->pdata[i];
+    for (guint i = 0; i < unflushed->lanes->len; i++) {
+        Lane *lane = unflushed->lanes->pdata[i];
         g_autoptr(GArray) events = lane ? g_steal_pointer(&lane->events) : NULL;
         if (events && events->len)
-            es_timeline_add(timeline, &lane->key, (const void *)events->data, events->len);
+            es_event_order_add(order, &lane->key, (const void *)events->data, events->len);
     }
 }
 
-static void take_back(EsHeld *held, Lane *lane)
+static void take_back(EsUnflushed *unflushed, Lane *lane)
 {
     if (lane->entered.records)
-        es_ledger_advance(held->ledger, held->owner, lane->entered.records, -1);
+        es_pending_add_records(unflushed->pending, unflushed->owner, lane->entered.records, -1);
     g_clear_pointer(&lane->entered.records, g_array_unref);
 }
 
-gboolean es_held_enter(EsHeld *held)
+gboolean es_unflushed_enter(EsUnflushed *unflushed)
 {
-    gboolean complete = held->complete;
-    held->complete = TRUE;
-    for (guint i = 0; i < held->lanes->len; i++) {
-        Lane *lane = held->lanes->pdata[i];
+    gboolean complete = unflushed->complete;
+    unflushed->complete = TRUE;
+    for (guint i = 0; i < unflushed->lanes->len; i++) {
+        Lane *lane = unflushed->lanes->pdata[i];
         if (!lane)
             continue;
-        guint64 mark = es_kernel_mark(held->kernel, &lane->key);
+        guint64 mark = es_maps_mark(unflushed->maps, &lane->key);
         /* What was sent since may have missed the drain. */
         if (lane->entered.records && mark > lane->entered.sequence) {
-            take_back(held, lane);
+            take_back(unflushed, lane);
             complete = FALSE;
         }
         if (!lane->fresh.records)
@@ -295,21 +298,21 @@ gboolean es_held_enter(EsHeld *held)
             complete = FALSE;
             continue;
         }
-        take_back(held, lane);
+        take_back(unflushed, lane);
         lane->entered = lane->fresh;
         lane->fresh.records = NULL;
-        es_ledger_advance(held->ledger, held->owner, lane->entered.records, 1);
+        es_pending_add_records(unflushed->pending, unflushed->owner, lane->entered.records, 1);
     }
     return complete;
 }
 
-void es_held_free(EsHeld *held)
+void es_unflushed_free(EsUnflushed *unflushed)
 {
-    for (guint i = 0; i < held->lanes->len; i++) {
-        Lane *lane = held->lanes->pdata[i];
+    for (guint i = 0; i < unflushed->lanes->len; i++) {
+        Lane *lane = unflushed->lanes->pdata[i];
         if (lane)
             g_clear_pointer(&lane->entered.records, g_array_unref);
     }
-    g_ptr_array_unref(held->lanes);
-    g_free(held);
+    g_ptr_array_unref(unflushed->lanes);
+    g_free(unflushed);
 }

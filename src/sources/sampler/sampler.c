@@ -37,17 +37,18 @@ typedef struct {
 
 gboolean es_needs_shadows(const EsInterpreter *interpreter)
 {
-    return interpreter->provider.image && !interpreter->image->cpython_runtime;
+    return es_walker_for(interpreter)->needs_probes;
 }
 
 static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterpreter *interpreter,
                       GError **error)
 {
     const EsImage *image = interpreter->image;
-    if (!es_needs_shadows(interpreter))
-        return es_layout_of(image, error) ||
-               es_add_hint(error, "`profile` works on " ES_KNOWN_LAYOUTS);
-    return !((const EsSamplerConsumer *)need->consumer)->sampling_of(plan->config)->native ||
+    const EsWalkerType *walker = es_walker_for(interpreter);
+    if (walker->has_layout && !es_layout_of(image, error))
+        return es_add_hint(error, "`profile` works on " ES_KNOWN_LAYOUTS);
+    return walker->finds_native ||
+           !((const EsSamplerConsumer *)need->consumer)->sampling_of(plan->config)->native ||
            es_fail(error, "leave --native out; `perf record -g` shows its C frames alone",
                    "%s (%s) does not say where its frames lie among those of C", image->path,
                    image->runtime);
@@ -139,11 +140,8 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
     EsSource *probes = es_source_peer(source, &es_probes_source);
     gboolean shadowed = es_needs_shadows(&process->interpreter);
     struct es_target target;
-    if (shadowed)
-        target = (struct es_target){es_provider_control(&process->interpreter.provider),
-                                    ES_WALKER_SHADOW, 0, es_probes_token(probes)};
-    else if (!es_stacks_describe(sampler->stacks, &process->interpreter, bpf->bss->layouts, &target,
-                                 error))
+    if (!es_stacks_describe(sampler->stacks, &process->interpreter, bpf->bss->layouts, &target,
+                            error))
         return FALSE;
     if (bpf_map_update_elem(bpf_map__fd(bpf->maps.targets), &process->id, &target, BPF_ANY) != 0)
         return es_bpf_fail(errno, "sample another process", error);
@@ -189,7 +187,7 @@ static const struct bpf_map *turn(struct profile_bpf *bpf)
 
 static void take_tally(const void *key, const void *tally, void *stacks)
 {
-    es_stacks_add_tally(stacks, *(const __u64 *)key, tally);
+    es_stacks_add_counts(stacks, *(const __u64 *)key, tally);
 }
 
 static void take_open_wait(const void *tid, const void *value, void *context)

@@ -1,6 +1,7 @@
 /* The source that samples stacks, by a timer and at each context switch. It has one subscriber. */
 #pragma once
 
+#include "sources/probes/probes.h"
 #include "sources/sampler/stacks.h"
 
 extern const EsSourceType es_sampler_source;

@@ -70,10 +70,8 @@ static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
     struct es_walk *walk = &visit->walker.walk;
     struct es_stack_record *stack = &visit->stack;
     walk->thread_pointer = sleeper->thread_pointer;
-    if (visit->target->walker == ES_WALKER_SHADOW)
-        es_walker_run_shadow(&visit->walker, visit->target->token, stack->frames);
-    else
-        es_walker_run(&visit->walker, stack->frames, es_sampled_read_code, visit->process);
+    es_walkers[visit->target->walker].walk(&visit->walker, visit->target, visit->process,
+                                           stack->frames);
     if (es_walk_loss(walk->outcome) != ES_LOSS_COUNT) {
         es_recording_lose(visit->losses, es_walk_loss(walk->outcome), 1);
         return;
@@ -89,7 +87,7 @@ static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
     es_stacks_take_record(visit->stacks, &visit->machine,
                           offsetof(struct es_machine_record, stack) + visit->machine.stack_size);
     es_stacks_take_record(visit->stacks, stack, sizeof *stack);
-    es_stacks_add_tally(visit->stacks, stack->record.key, &(struct es_sample_counts){.waits = 1});
+    es_stacks_add_counts(visit->stacks, stack->record.key, &(struct es_sample_counts){.waits = 1});
 }
 
 static gboolean read_sleeper(int list, struct es_sleeper *sleeper)

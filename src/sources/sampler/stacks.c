@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/pool.h"
 #include "base/units.h"
-#include "session/capture.h"
+
 #include "sources/sampler/native.h"
 
 enum {
@@ -95,6 +95,11 @@ void es_stacks_free(EsStacks *stacks)
 gboolean es_stacks_describe(EsStacks *stacks, const EsInterpreter *interpreter,
                             struct es_layout *layouts, struct es_target *target, GError **error)
 {
+    const EsWalkerType *walker = es_walker_for(interpreter);
+    if (!walker->has_layout) {
+        *target = walker->aim(stacks->source, interpreter);
+        return TRUE;
+    }
     const EsLayout *layout = es_layout_of(interpreter->image, error);
     if (!layout)
         return FALSE;
@@ -106,8 +111,8 @@ gboolean es_stacks_describe(EsStacks *stacks, const EsInterpreter *interpreter,
         g_ptr_array_add(stacks->layouts, (gpointer)layout);
         layouts[index] = layout->walk;
     }
-    *target = (struct es_target){interpreter->image->cpython_runtime + interpreter->bias,
-                                 ES_WALKER_CPYTHON, index};
+    *target = walker->aim(stacks->source, interpreter);
+    target->layout = index;
     return TRUE;
 }
 
@@ -117,7 +122,7 @@ EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, enum es_walker_kind w
     EsSampled *process = g_hash_table_lookup(stacks->processes, &id);
     if (!process) {
         const EsLayout *layout =
-            walker == ES_WALKER_SHADOW ? NULL : stacks->layouts->pdata[layout_index];
+            es_walkers[walker].has_layout ? stacks->layouts->pdata[layout_index] : NULL;
         process = es_sampled_new(id, layout, stacks->source->follower);
         g_hash_table_insert(stacks->processes, &process->id, process);
     }
@@ -135,39 +140,6 @@ static EsStack *root_first(const GPtrArray *leaf_first)
     for (guint i = 0; i < leaf_first->len; i++)
         frames[i] = leaf_first->pdata[leaf_first->len - 1 - i];
     return es_stack_copy(&(EsStack){frames, leaf_first->len});
-}
-
-static void name_walked(EsSampled *process, const struct es_stack_record *record,
-                        Sighting *sighting, const EsFrame **python)
-{
-    for (guint i = 0; i < record->depth; i++)
-        python[i] = es_sampled_frame(process, &record->frames[i], &sighting->flaws);
-    if (record->depth)
-        es_sampled_meet_thread(process, record, python[record->depth - 1]);
-    sighting->opcode = process->layout->opcodes[record->opcode];
-}
-
-static const char *shadow_text(const EsSource *probes, guint64 id)
-{
-    const EsName *name = id ? es_probes_await_name(probes, id) : NULL;
-    return name ? name->name : g_intern_static_string("");
-}
-
-static void name_shadowed(const EsSource *probes, const struct es_stack_record *record,
-                          Sighting *sighting, const EsFrame **python)
-{
-    const char *none = g_intern_static_string("");
-    for (guint i = 0; i < record->depth; i++) {
-        const struct es_walked_frame *walked = &record->frames[i];
-        const EsName *name = walked->code ? es_probes_await_name(probes, walked->code) : NULL;
-        sighting->flaws |= (guint64)!name << ES_LOSS_UNNAMED;
-        python[i] = es_frame_intern_if_room(
-            name ? &(EsFrame){name->name, name->file, none, walked->position, name->line}
-                 : &(EsFrame){g_intern_static_string("<unknown function>"), none, none});
-    }
-    const char *thread = shadow_text(probes, record->thread_id);
-    sighting->thread = *thread ? thread : sighting->thread;
-    sighting->opcode = shadow_text(probes, record->opcode_id);
 }
 
 /* The frames that lie within the program's own, leaf first. */
@@ -241,16 +213,14 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
     if (blank && es_follower_hides_arguments(stacks->source->follower))
         length = blank - record->thread;
     const char *thread = es_intern_if_room(record->thread, length);
-    Sighting sighting = {record->record.key, process->id, record->context.tid,
-                         thread ? thread : g_intern_static_string(""),
-                         .flaws = (guint64)record->cut << ES_LOSS_STACK_CUT |
-                                  (guint64)record->unseen << ES_LOSS_STACK_UNSEEN};
-    const EsFrame *python[ES_MAX_DEPTH];
-    if (process->layout)
-        name_walked(process, record, &sighting, python);
-    else
-        name_shadowed(es_source_peer(stacks->source, &es_probes_source), record, &sighting, python);
-
+    EsNamedStack named;
+    named.thread = thread ? thread : g_intern_static_string("");
+    named.flaws = (guint64)record->cut << ES_LOSS_STACK_CUT | (guint64)record->unseen
+                                                                  << ES_LOSS_STACK_UNSEEN;
+    es_walkers[record->record.walker].name(stacks->source, process, record, &named);
+    const EsFrame **python = named.frames;
+    Sighting sighting = {record->record.key, process->id,  record->context.tid,
+                         named.thread,       named.opcode, .flaws = named.flaws};
     if (record->jit == ES_JIT_YES && record->depth)
         mark_as_compiled(&sighting, python);
     if (machine && (stacks->sampling->native || record->jit == ES_JIT_MAYBE)) {
@@ -295,7 +265,7 @@ int es_stacks_take_record(void *context, void *data, size_t size)
     return 0;
 }
 
-void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_sample_counts *tally)
+void es_stacks_add_counts(EsStacks *stacks, guint64 key, const struct es_sample_counts *tally)
 {
     Sighting *sighting = g_hash_table_lookup(stacks->sightings, &key);
     if (!sighting) {

@@ -1,8 +1,7 @@
 /* Turns the sampler's records into named stacks, and its tallies into their times. */
 #pragma once
 
-#include "sources/probes/probes.h"
-#include "sources/sampler/process.h"
+#include "sources/sampler/walkers.h"
 
 /* What to sample. */
 typedef struct {
@@ -31,8 +30,8 @@ EsStacks *es_stacks_new(EsSource *source, const EsSampling *sampling, EsStackHan
                         void *context, GError **error);
 void es_stacks_free(EsStacks *stacks);
 
-/* Says how a program is to walk the frames of a CPython, and enters its layout in `layouts`, the
- * program's array of that name. If this fails, `target` is left as it was. */
+/* Says how a program is to walk the frames of an interpreter, and enters any layout in `layouts`,
+ * the program's array of that name. If this fails, `target` is left as it was. */
 gboolean es_stacks_describe(EsStacks *stacks, const EsInterpreter *interpreter,
                             struct es_layout *layouts, struct es_target *target, GError **error);
 
@@ -45,7 +44,7 @@ gboolean es_stacks_have_seen(const EsStacks *stacks, guint64 process_id);
 int es_stacks_take_record(void *stacks, void *record, size_t size);
 
 /* These two say what happened under a key in this round. */
-void es_stacks_add_tally(EsStacks *stacks, guint64 key, const struct es_sample_counts *tally);
+void es_stacks_add_counts(EsStacks *stacks, guint64 key, const struct es_sample_counts *tally);
 void es_stacks_add_open_wait(EsStacks *stacks, guint64 key, guint64 so_far_ns);
 
 /* Waits for the stacks that are being unwound. Otherwise they come in a later round. */

@@ -4,7 +4,7 @@
 /* The state is a ledger of calls begun less calls ended. What is left at the end is still open. */
 static void *new_state(EsSubscription *sub)
 {
-    return es_ledger_new();
+    return es_pending_new();
 }
 
 static void configure(const EsConfig *config, struct evalsnoop_slot *request)
@@ -15,12 +15,12 @@ static void configure(const EsConfig *config, struct evalsnoop_slot *request)
 static void count_open(EsSubscription *sub, const struct es_tally_key *key, guint64 change)
 {
     struct es_tally_key function = {.key.id = key->key.id, .process = key->process};
-    EsLedger *open = sub->state;
+    EsPending *open = sub->state;
     if (g_hash_table_size(open) >= es_probes_state_room(sub)) {
         es_recording_lose(sub->part->recording, ES_LOSS_DETAILS, g_hash_table_size(open));
         g_hash_table_remove_all(open);
     }
-    es_ledger_add(open, &function, &(struct es_tally){.count = change});
+    es_pending_add(open, &function, &(struct es_tally){.count = change});
 }
 
 static void name_function(EsSubscription *sub, guint64 id, EsCell *cells)
@@ -113,7 +113,7 @@ static void collected(EsSubscription *sub, gboolean last)
 {
     /* A call whose end was lost would look open. */
     if (last && !es_probes_have_overflowed(sub->source))
-        es_ledger_settle(sub->state, add_open, sub);
+        es_pending_settle(sub->state, add_open, sub);
 }
 
 static const EsProbeConsumer consumer = {

@@ -244,7 +244,7 @@ static void inspect(EsSubscription *sub, const EsProcess *process, const EsContr
         return;
     known->since_ns = slot->since_ns;
     guint64 now = es_kernel_now_ns() + known->clock_offset_ns;
-    g_autoptr(GArray) users = es_held_lock_users(control);
+    g_autoptr(GArray) users = es_unflushed_lock_users(control);
     for (guint i = 0; i < users->len; i++)
         advance(sub, known, &(Sighting){g_array_index(users, EsLockUser, i), now, process});
 }

@@ -10,7 +10,7 @@
 #include "verbs/lines/program_files.h"
 
 typedef struct {
-    EsSources *sources;
+    EsProgramFiles *sources;
     GHashTable *versions; /* of the files that have been looked for, by their EsName */
     EsTable *source;      /* all of it so far */
     GArray *ended;        /* the ids of processes whose last counts are still to be folded */
@@ -18,7 +18,8 @@ typedef struct {
 
 static void *new_state(EsSubscription *sub)
 {
-    State state = {es_sources_new(), g_hash_table_new(NULL, NULL), es_table_new(&es_source_schema),
+    State state = {es_program_files_new(), g_hash_table_new(NULL, NULL),
+                   es_table_new(&es_source_lines_schema),
                    g_array_new(FALSE, FALSE, sizeof(guint64))};
     return g_memdup2(&state, sizeof state);
 }
@@ -26,7 +27,7 @@ static void *new_state(EsSubscription *sub)
 static void free_state(gpointer data)
 {
     State *state = data;
-    es_sources_free(state->sources);
+    es_program_files_free(state->sources);
     g_hash_table_unref(state->versions);
     es_table_free(state->source);
     g_array_unref(state->ended);
@@ -35,7 +36,7 @@ static void free_state(gpointer data)
 
 static void added(EsSubscription *sub, const EsProcess *process)
 {
-    es_sources_add(((State *)sub->state)->sources, process->id, process->pid);
+    es_program_files_add(((State *)sub->state)->sources, process->id, process->pid);
 }
 
 static void ended(EsSubscription *sub, guint64 process)
@@ -52,7 +53,7 @@ static gboolean wants_source(const EsSubscription *sub, const char *file)
 static void keep_source(EsSubscription *sub, const char *path, const char *version, GBytes *text)
 {
     EsTable *table = ((State *)sub->state)->source;
-    g_autoptr(GPtrArray) lines = es_source_lines(text);
+    g_autoptr(GPtrArray) lines = es_file_text_lines(text);
 
     if (es_table_size(table) + lines->len > es_part_max_rows(sub->part))
         return;
@@ -75,12 +76,13 @@ static const char *read_source(EsSubscription *sub, const EsName *file)
         return ES_VERSION_CHANGED;
     const State *state = sub->state;
     guint64 stamp;
-    g_autoptr(GBytes) text = es_sources_read(state->sources, file->process, file->file, &stamp);
+    g_autoptr(GBytes) text =
+        es_program_files_read(state->sources, file->process, file->file, &stamp);
     if (!text)
         return ES_VERSION_UNREADABLE;
     if (stamp != g_ascii_strtoull(file->name, NULL, 16))
         return ES_VERSION_CHANGED;
-    const char *version = es_source_version(text);
+    const char *version = es_file_text_version(text);
     if (wants_source(sub, file->file))
         keep_source(sub, file->file, version, text);
     return version;
@@ -120,12 +122,12 @@ static void collected(EsSubscription *sub, gboolean last)
 {
     State *state = sub->state;
     for (guint i = 0; i < state->ended->len; i++)
-        es_sources_release(state->sources, g_array_index(state->ended, guint64, i));
+        es_program_files_release(state->sources, g_array_index(state->ended, guint64, i));
     g_array_set_size(state->ended, 0);
 
     /* Each interval's report has the source again. */
     const GPtrArray *rows = es_table_rows(state->source);
-    EsTable *table = es_recording_table(sub->part->recording, &es_source_schema);
+    EsTable *table = es_recording_table(sub->part->recording, &es_source_lines_schema);
     for (guint i = es_table_size(table); i < rows->len; i++)
         es_table_add(table, rows->pdata[i]);
 }

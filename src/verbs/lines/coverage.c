@@ -61,7 +61,7 @@ EsCoverage es_coverage_of(const EsRecording *recording)
     coverage.files = g_array_new(FALSE, FALSE, sizeof(EsCoveredFile));
     g_array_set_clear_func(coverage.files, file_clear);
     g_autoptr(GPtrArray) source =
-        es_table_sorted_by_key(es_recording_table(recording, &es_source_schema));
+        es_table_sorted_by_key(es_recording_table(recording, &es_source_lines_schema));
     const EsCell *const *rows = (const EsCell *const *)coverage.rows->pdata;
     for (guint i = 0, count = coverage.rows->len, at = 0; i < count;) {
         EsCoveredFile file = {rows[i][ES_LINE_FILE].text, rows[i][ES_LINE_VERSION].text, rows + i};

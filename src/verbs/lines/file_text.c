@@ -13,20 +13,20 @@ enum {
     MAX_BYTES = 4 << 20,
 };
 
-GBytes *es_source_text_read(int fd)
+GBytes *es_file_text_read(int fd)
 {
     g_autofree char *text = fd < 0 ? NULL : g_malloc(MAX_BYTES + 1);
     gssize length = text ? read(fd, text, MAX_BYTES + 1) : -1;
     return length > 0 && length <= MAX_BYTES ? g_bytes_new(text, length) : NULL;
 }
 
-const char *es_source_version(GBytes *text)
+const char *es_file_text_version(GBytes *text)
 {
     g_autofree char *digest = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, text);
     return es_intern_for_ever(digest, VERSION_DIGITS);
 }
 
-GPtrArray *es_source_lines(GBytes *text)
+GPtrArray *es_file_text_lines(GBytes *text)
 {
     GPtrArray *lines = g_ptr_array_new();
     g_autofree char *whole = g_strndup(g_bytes_get_data(text, NULL), g_bytes_get_size(text));

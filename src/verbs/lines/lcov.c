@@ -16,7 +16,7 @@ static GBytes *read_text(const char *path)
 {
     g_auto(EsFd) handle = open(path, O_PATH | O_CLOEXEC);
     g_auto(EsFd) fd = es_open_stored(handle);
-    return es_source_text_read(fd);
+    return es_file_text_read(fd);
 }
 
 /* For a recording that tells no versions. */
@@ -29,9 +29,9 @@ static gboolean has_same_lines(const GPtrArray *these, const GPtrArray *those)
 static gboolean holds_source(const char *path, const EsCoveredFile *file)
 {
     g_autoptr(GBytes) text = read_text(path);
-    if (!text || (*file->version && es_source_version(text) != file->version))
+    if (!text || (*file->version && es_file_text_version(text) != file->version))
         return FALSE;
-    g_autoptr(GPtrArray) lines = es_source_lines(text);
+    g_autoptr(GPtrArray) lines = es_file_text_lines(text);
     return es_coverage_fits(file, lines) && (!file->source || has_same_lines(lines, file->source));
 }
 

@@ -8,8 +8,8 @@ extern const EsVerb es_lines_verb;
 
 /* Its tables. Each enum numbers the columns of one, which tables.c describes. */
 
-/* The version of a file is es_source_version() of the text that ran, or else one of these. It is ""
- * in a recording that does not tell. */
+/* The version of a file is es_file_text_version() of the text that ran, or else one of these. It is
+ * "" in a recording that does not tell. */
 #define ES_VERSION_CHANGED "changed"
 #define ES_VERSION_UNREADABLE "unreadable"
 #define ES_VERSION_NO_FILE "none"
@@ -22,7 +22,7 @@ enum {
     ES_LINE_COUNT, /* 0 for a line that has code and did not run */
 };
 
-extern const EsSchema es_source_schema;
+extern const EsSchema es_source_lines_schema;
 enum {
     ES_SOURCE_FILE = 1,
     ES_SOURCE_VERSION,

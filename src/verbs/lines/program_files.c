@@ -18,7 +18,7 @@ typedef struct {
     guint users;
 } Viewpoint;
 
-struct EsSources {
+struct EsProgramFiles {
     GPtrArray *viewpoints;
     GHashTable *by_process;
 };
@@ -31,14 +31,14 @@ static void viewpoint_free(gpointer viewpoint)
     g_free(viewpoint);
 }
 
-EsSources *es_sources_new(void)
+EsProgramFiles *es_program_files_new(void)
 {
-    EsSources sources = {g_ptr_array_new_with_free_func(viewpoint_free),
-                         g_hash_table_new(NULL, NULL)};
+    EsProgramFiles sources = {g_ptr_array_new_with_free_func(viewpoint_free),
+                              g_hash_table_new(NULL, NULL)};
     return g_memdup2(&sources, sizeof sources);
 }
 
-void es_sources_free(EsSources *sources)
+void es_program_files_free(EsProgramFiles *sources)
 {
     g_hash_table_unref(sources->by_process);
     g_ptr_array_unref(sources->viewpoints);
@@ -52,7 +52,7 @@ static gboolean same_viewpoint(gconstpointer a, gconstpointer b)
            x->of.gid == y->of.gid;
 }
 
-void es_sources_add(EsSources *sources, guint64 process, guint pid)
+void es_program_files_add(EsProgramFiles *sources, guint64 process, guint pid)
 {
     g_auto(EsViewpoint) seen = es_viewpoint_of(pid);
     struct statx place;
@@ -73,21 +73,22 @@ void es_sources_add(EsSources *sources, guint64 process, guint pid)
         g_hash_table_insert(sources->by_process, (gpointer)(guintptr)process, viewpoint);
 }
 
-void es_sources_release(EsSources *sources, guint64 process)
+void es_program_files_release(EsProgramFiles *sources, guint64 process)
 {
     Viewpoint *viewpoint = g_hash_table_lookup(sources->by_process, (gpointer)(guintptr)process);
     if (viewpoint && viewpoint->users && !--viewpoint->users && viewpoint->mounts >= 0)
         close(g_steal_fd(&viewpoint->mounts));
 }
 
-GBytes *es_sources_read(const EsSources *sources, guint64 process, const char *path, guint64 *stamp)
+GBytes *es_program_files_read(const EsProgramFiles *sources, guint64 process, const char *path,
+                              guint64 *stamp)
 {
     const Viewpoint *viewpoint =
         g_hash_table_lookup(sources->by_process, (gpointer)(guintptr)process);
     if (!viewpoint || path[0] != '/')
         return NULL;
     g_auto(EsFd) fd = es_open_as_user(&viewpoint->of, path);
-    g_autoptr(GBytes) text = es_source_text_read(fd);
+    g_autoptr(GBytes) text = es_file_text_read(fd);
     /* Afterwards, so that a write during the reading shows. */
     struct stat file;
     if (!text || fstat(fd, &file) != 0)

@@ -3,18 +3,18 @@
 
 #include <glib.h>
 
-typedef struct EsSources EsSources;
+typedef struct EsProgramFiles EsProgramFiles;
 
-EsSources *es_sources_new(void);
-void es_sources_free(EsSources *sources);
+EsProgramFiles *es_program_files_new(void);
+void es_program_files_free(EsProgramFiles *sources);
 
 /* Remembers the root folder and the user of a running process, under its id. */
-void es_sources_add(EsSources *sources, guint64 process, guint pid);
+void es_program_files_add(EsProgramFiles *sources, guint64 process, guint pid);
 
 /* The process has ended, and its files have been read. Its mounts are no longer kept for that. */
-void es_sources_release(EsSources *sources, guint64 process);
+void es_program_files_release(EsProgramFiles *sources, guint64 process);
 
 /* Sets `stamp` to the file's evalsnoop_file_stamp(). NULL unless `path` is an absolute path, within
  * that root, of a regular file of moderate size that the process's user may read. */
-GBytes *es_sources_read(const EsSources *sources, guint64 process, const char *path,
-                        guint64 *stamp);
+GBytes *es_program_files_read(const EsProgramFiles *sources, guint64 process, const char *path,
+                              guint64 *stamp);

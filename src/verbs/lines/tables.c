@@ -18,7 +18,7 @@ const EsSchema es_lines_schema = {
     },
 };
 
-const EsSchema es_source_schema = {
+const EsSchema es_source_lines_schema = {
     "source", "Source", "A line is missed if it has code that never ran.",
     .rank = ES_SOURCE_COPIES, .is_of_files = TRUE,
     .columns = {

@@ -91,7 +91,8 @@ void es_print_lines(const EsText *text)
     g_auto(EsCoverage) coverage = es_coverage_of(text->recording);
     if (es_text_table(text, &es_lines_schema))
         print_hottest(text, &coverage);
-    for (guint i = 0; es_text_table(text, &es_source_schema) && i < coverage.files->len; i++) {
+    for (guint i = 0; es_text_table(text, &es_source_lines_schema) && i < coverage.files->len;
+         i++) {
         const EsCoveredFile *file = &g_array_index(coverage.files, EsCoveredFile, i);
         if (file->source || (file->problem && strcmp(file->version, ES_VERSION_NO_FILE) != 0))
             print_file(text, file);

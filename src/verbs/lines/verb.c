@@ -4,7 +4,7 @@
 const EsVerb es_lines_verb = {
     .contents = {"lines",
                  "Which lines ran",
-                 {&es_lines_schema, &es_source_schema},
+                 {&es_lines_schema, &es_source_lines_schema},
                  &(const EsPresenter){es_print_lines, .extend_guide = es_coverage_describe},
                  .rows_per_entry = 16},
     .summary = "how often each line runs, and which never do",

@@ -20,16 +20,16 @@ static gboolean take(const EsSampledStack *sampled, void *context)
         return FALSE;
     EsCell row[] = {
         [ES_PROCESS_COLUMN].number = sub->config->per_process ? sampled->process : 0,
-        [ES_STACK_THREAD].text = sampled->thread,
-        [ES_STACK_TID].number = sampled->tid,
-        [ES_STACK_OPCODE].text = sampled->opcode,
-        [ES_STACK_FRAMES].stack = sampled->stack,
-        [ES_STACK_SAMPLES].number = sampled->samples,
-        [ES_STACK_CPU].number = sampled->cpu_ns,
-        [ES_STACK_WAITS].number = sampled->waits,
-        [ES_STACK_OFF_CPU].number = sampled->off_cpu_ns,
+        [ES_PROFILE_THREAD].text = sampled->thread,
+        [ES_PROFILE_TID].number = sampled->tid,
+        [ES_PROFILE_OPCODE].text = sampled->opcode,
+        [ES_PROFILE_FRAMES].stack = sampled->stack,
+        [ES_PROFILE_SAMPLES].number = sampled->samples,
+        [ES_PROFILE_CPU].number = sampled->cpu_ns,
+        [ES_PROFILE_WAITS].number = sampled->waits,
+        [ES_PROFILE_OFF_CPU].number = sampled->off_cpu_ns,
     };
-    es_table_add(es_recording_table(sub->part->recording, &es_stacks_schema), row);
+    es_table_add(es_recording_table(sub->part->recording, &es_samples_schema), row);
     return TRUE;
 }
 

@@ -14,16 +14,16 @@ typedef struct {
 
 /* Its tables. Each enum numbers the columns of one, which tables.c describes. */
 
-extern const EsSchema es_stacks_schema;
+extern const EsSchema es_samples_schema;
 enum {
-    ES_STACK_THREAD = 1, /* its name, or "" */
-    ES_STACK_TID,
-    ES_STACK_OPCODE, /* that the innermost Python frame was running, or "" */
-    ES_STACK_FRAMES,
-    ES_STACK_SAMPLES, /* on the CPU */
-    ES_STACK_CPU,     /* the time that those samples stand for */
-    ES_STACK_WAITS,   /* times that the thread left the CPU */
-    ES_STACK_OFF_CPU, /* for how long */
+    ES_PROFILE_THREAD = 1, /* its name, or "" */
+    ES_PROFILE_TID,
+    ES_PROFILE_OPCODE, /* that the innermost Python frame was running, or "" */
+    ES_PROFILE_FRAMES,
+    ES_PROFILE_SAMPLES, /* on the CPU */
+    ES_PROFILE_CPU,     /* the time that those samples stand for */
+    ES_PROFILE_WAITS,   /* times that the thread left the CPU */
+    ES_PROFILE_OFF_CPU, /* for how long */
 };
 
 /* Of collect.c and text.c. */

@@ -4,28 +4,28 @@
 // clang-format off
 static const EsColumn wall_time = SUM("wall_ns", "Wall time",
     "Time on the CPU, which is estimated from samples, plus time off it, which is measured.",
-    .samples = ES_STACK_SAMPLES);
+    .samples = ES_PROFILE_SAMPLES);
 
-const EsSchema es_stacks_schema = {
+const EsSchema es_samples_schema = {
     "stacks", "Where the time went", "The stacks that the threads were found in.",
-    {{&wall_time, ES_STACK_CPU, ES_STACK_OFF_CPU}, {.column = ES_STACK_CPU},
-     {.column = ES_STACK_OFF_CPU}},
-    .rank = ES_STACK_CPU, .names_matches = TRUE,
+    {{&wall_time, ES_PROFILE_CPU, ES_PROFILE_OFF_CPU}, {.column = ES_PROFILE_CPU},
+     {.column = ES_PROFILE_OFF_CPU}},
+    .rank = ES_PROFILE_CPU, .names_matches = TRUE,
     .columns = {
         PROCESS,
-        [ES_STACK_THREAD] = TEXT("thread", "Thread"),
-        [ES_STACK_TID] = TID(NULL),
-        [ES_STACK_OPCODE] = TEXT("opcode", "Opcode"),
-        [ES_STACK_FRAMES] = FRAMES,
-        [ES_STACK_SAMPLES] = SUM("samples", "Samples",
+        [ES_PROFILE_THREAD] = TEXT("thread", "Thread"),
+        [ES_PROFILE_TID] = TID(NULL),
+        [ES_PROFILE_OPCODE] = TEXT("opcode", "Opcode"),
+        [ES_PROFILE_FRAMES] = FRAMES,
+        [ES_PROFILE_SAMPLES] = SUM("samples", "Samples",
             "Times that the timer found a thread running. The time that n samples stand for is "
             "good to about 1 part in the square root of n.", "sample{s}"),
-        [ES_STACK_CPU] = SUM("cpu_ns", "CPU time",
+        [ES_PROFILE_CPU] = SUM("cpu_ns", "CPU time",
             "Time on the CPU. It is an estimate: each sample stands for one period of the timer.",
-            "on the CPU", ESTIMATE(ES_STACK_SAMPLES)),
-        [ES_STACK_WAITS] = SUM("waits", "Waits", "Times that a thread left the CPU.",
+            "on the CPU", ESTIMATE(ES_PROFILE_SAMPLES)),
+        [ES_PROFILE_WAITS] = SUM("waits", "Waits", "Times that a thread left the CPU.",
             "wait{s}"),
-        [ES_STACK_OFF_CPU] = SUM("off_cpu_ns", "Off CPU",
+        [ES_PROFILE_OFF_CPU] = SUM("off_cpu_ns", "Off CPU",
             "The measured time that threads spent blocked, or waiting for a CPU.", "off the CPU"),
     },
 };

@@ -23,7 +23,7 @@ typedef struct {
     gboolean on_cpu, off_cpu, images; /* whether there is any, and so a column for it */
 } Report;
 
-#define COLUMN(name) (&es_stacks_schema.columns[ES_STACK_##name])
+#define COLUMN(name) (&es_samples_schema.columns[ES_PROFILE_##name])
 #define DERIVED(name) (&es_derived[ES_DERIVED_##name])
 
 static guint share_hash(gconstpointer data)
@@ -62,10 +62,10 @@ static Share *charge(const Report *report, GHashTable *shares, EsFrame what, con
     share->latest_row = row;
     if (is_self) {
         share->self += es_weigh(row, report->weight);
-        share->time_ns += row[ES_STACK_CPU].number + row[ES_STACK_OFF_CPU].number;
-        share->samples += row[ES_STACK_SAMPLES].number;
-        share->off_cpu_ns += row[ES_STACK_OFF_CPU].number;
-        share->waits += row[ES_STACK_WAITS].number;
+        share->time_ns += row[ES_PROFILE_CPU].number + row[ES_PROFILE_OFF_CPU].number;
+        share->samples += row[ES_PROFILE_SAMPLES].number;
+        share->off_cpu_ns += row[ES_PROFILE_OFF_CPU].number;
+        share->waits += row[ES_PROFILE_WAITS].number;
     }
     return share;
 }
@@ -93,7 +93,7 @@ static EsFrame named(const char *name, guint32 number)
 static void charge_frames(const Report *report, GHashTable *shares, const EsCell *row,
                           gboolean lines)
 {
-    const EsStack *stack = row[ES_STACK_FRAMES].stack;
+    const EsStack *stack = row[ES_PROFILE_FRAMES].stack;
     guint64 weight = es_weigh(row, report->weight);
     for (guint i = 0; i < stack->depth; i++) {
         const EsFrame *frame = stack->frames[i];
@@ -181,7 +181,7 @@ static void print_opcodes(const Report *report, const GPtrArray *rows, guint64 t
     g_autoptr(GHashTable) shares = new_shares();
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
-        const char *opcode = row[ES_STACK_OPCODE].text;
+        const char *opcode = row[ES_PROFILE_OPCODE].text;
         charge(report, shares, named(*opcode ? opcode : "[none]", 0), row, TRUE);
     }
     const EsColumn *columns[] = {
@@ -206,7 +206,7 @@ static void print_opcodes(const Report *report, const GPtrArray *rows, guint64 t
 /* `count` is followed by the column of the time that it stands for. */
 static void print_total(const guint64 *sums, guint count, const char *between, FILE *out)
 {
-    const EsColumn *columns = es_stacks_schema.columns;
+    const EsColumn *columns = es_samples_schema.columns;
     g_autofree char *counted = es_text_counted(sums[count], columns[count].total);
     fprintf(out, "%s, %s %s %s", counted, between, es_show_duration(sums[count + 1]).text,
             columns[count + 1].total);
@@ -219,14 +219,14 @@ static void print_rows(const Report *report, const GPtrArray *rows)
     guint64 sums[ES_MAX_COLUMNS] = {0}, total = 0;
     for (guint i = 0; i < rows->len; i++) {
         total += es_weigh(rows->pdata[i], report->weight);
-        for (guint column = ES_STACK_SAMPLES; column <= ES_STACK_OFF_CPU; column++)
+        for (guint column = ES_PROFILE_SAMPLES; column <= ES_PROFILE_OFF_CPU; column++)
             sums[column] += ((const EsCell *)rows->pdata[i])[column].number;
     }
-    if (sums[ES_STACK_SAMPLES] || !report->off_cpu)
-        print_total(sums, ES_STACK_SAMPLES, "for about", out);
-    fputs(sums[ES_STACK_SAMPLES] && report->off_cpu ? "; " : "", out);
+    if (sums[ES_PROFILE_SAMPLES] || !report->off_cpu)
+        print_total(sums, ES_PROFILE_SAMPLES, "for about", out);
+    fputs(sums[ES_PROFILE_SAMPLES] && report->off_cpu ? "; " : "", out);
     if (report->off_cpu)
-        print_total(sums, ES_STACK_WAITS, "for", out);
+        print_total(sums, ES_PROFILE_WAITS, "for", out);
     fputc('\n', out);
     if (total)
         print_frames(report, rows, total);
@@ -239,8 +239,9 @@ static void print_threads(const Report *report, const GPtrArray *rows)
     g_autoptr(GHashTable) threads = new_shares();
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
-        Share *thread = charge(
-            report, threads, named(row[ES_STACK_THREAD].text, row[ES_STACK_TID].number), row, TRUE);
+        Share *thread =
+            charge(report, threads, named(row[ES_PROFILE_THREAD].text, row[ES_PROFILE_TID].number),
+                   row, TRUE);
         if (!thread->rows)
             thread->rows = g_ptr_array_new();
         g_ptr_array_add(thread->rows, (gpointer)row);
@@ -256,15 +257,15 @@ static void print_threads(const Report *report, const GPtrArray *rows)
 
 void es_print_profile(const EsText *text)
 {
-    const EsTable *table = es_text_table(text, &es_stacks_schema);
+    const EsTable *table = es_text_table(text, &es_samples_schema);
     const GPtrArray *rows = es_table_rows(table);
     Report report = {text, es_weight_choose(table, text->view->weight),
                      .off_cpu = json_object_get(text->recording->settings, "off-cpu") != NULL};
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
-        const EsStack *stack = row[ES_STACK_FRAMES].stack;
-        report.on_cpu |= row[ES_STACK_SAMPLES].number > 0;
-        report.off_cpu |= row[ES_STACK_OFF_CPU].number > 0;
+        const EsStack *stack = row[ES_PROFILE_FRAMES].stack;
+        report.on_cpu |= row[ES_PROFILE_SAMPLES].number > 0;
+        report.off_cpu |= row[ES_PROFILE_OFF_CPU].number > 0;
         for (guint depth = 0; depth < stack->depth; depth++)
             report.images |= *stack->frames[depth]->image != '\0';
     }

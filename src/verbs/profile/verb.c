@@ -36,7 +36,7 @@ static EsPathDetail details(const void *data)
 const EsVerb es_profile_verb = {
     .contents = {"profile",
                  "A profile of the program",
-                 {&es_stacks_schema},
+                 {&es_samples_schema},
                  &(const EsPresenter){es_print_profile, details}},
     .summary = "where time goes: by function, line or opcode; needs no probes",
     .examples = "  sudo evalsnoop profile -p 1234 -d 30\n"

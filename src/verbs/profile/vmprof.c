@@ -52,8 +52,8 @@ static void add_metadata(GString *bytes, const char *key, const char *value)
 
 static void add_header(GString *bytes, const EsRecording *recording, const EsTable *table)
 {
-    guint64 samples = es_table_total(table, ES_STACK_SAMPLES);
-    guint64 period_us = samples ? es_table_total(table, ES_STACK_CPU) / samples / 1000 : 0;
+    guint64 samples = es_table_total(table, ES_PROFILE_SAMPLES);
+    guint64 period_us = samples ? es_table_total(table, ES_PROFILE_CPU) / samples / 1000 : 0;
     const guint64 opening[] = {0, 3, 0, MAX(period_us, 1), 0};
     for (gsize i = 0; i < G_N_ELEMENTS(opening); i++)
         add_word(bytes, opening[i]);
@@ -111,12 +111,12 @@ static void add_sample(GString *bytes, const EsStack *path, guint64 tid, EsNumbe
 
 static gboolean check(const EsRecording *recording, GError **error)
 {
-    const GPtrArray *rows = es_table_rows(es_recording_table(recording, &es_stacks_schema));
+    const GPtrArray *rows = es_table_rows(es_recording_table(recording, &es_samples_schema));
     double bytes = 0;
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
         bytes +=
-            (double)row[ES_STACK_SAMPLES].number * (row[ES_STACK_FRAMES].stack->depth + 3) * 16;
+            (double)row[ES_PROFILE_SAMPLES].number * (row[ES_PROFILE_FRAMES].stack->depth + 3) * 16;
     }
     return bytes <= MAX_BYTES ||
            es_fail(error, "choose pprof or speedscope, which store a count with each stack",
@@ -126,19 +126,19 @@ static gboolean check(const EsRecording *recording, GError **error)
 
 static void write_vmprof(const EsRecording *recording, const EsView *view, FILE *out)
 {
-    const EsTable *table = es_recording_table(recording, &es_stacks_schema);
+    const EsTable *table = es_recording_table(recording, &es_samples_schema);
     g_autoptr(GString) bytes = g_string_new(NULL);
     add_header(bytes, recording, table);
     fwrite(bytes->str, 1, bytes->len, out);
 
     g_auto(EsNumbering) functions = es_numbering_new();
-    g_autoptr(EsPaths) paths = es_paths_new(&es_stacks_schema, ES_PATH_LINES);
-    g_autoptr(GPtrArray) rows = es_table_sorted(table, ES_STACK_SAMPLES);
+    g_autoptr(EsPaths) paths = es_paths_new(&es_samples_schema, ES_PATH_LINES);
+    g_autoptr(GPtrArray) rows = es_table_sorted(table, ES_PROFILE_SAMPLES);
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
-        add_sample(g_string_truncate(bytes, 0), es_path_of(paths, row), row[ES_STACK_TID].number,
+        add_sample(g_string_truncate(bytes, 0), es_path_of(paths, row), row[ES_PROFILE_TID].number,
                    &functions);
-        for (guint64 n = 0; n < row[ES_STACK_SAMPLES].number && !ferror(out); n++)
+        for (guint64 n = 0; n < row[ES_PROFILE_SAMPLES].number && !ferror(out); n++)
             fwrite(bytes->str, 1, bytes->len, out);
     }
     g_string_truncate(bytes, 0);
@@ -150,7 +150,7 @@ static void write_vmprof(const EsRecording *recording, const EsView *view, FILE 
 
 static gboolean shows(const EsSchema *schema)
 {
-    return schema == &es_stacks_schema;
+    return schema == &es_samples_schema;
 }
 
 const EsFormat es_vmprof_format = {"vmprof",         {".vmprof"}, write_vmprof,

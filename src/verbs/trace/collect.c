@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     EsPairingHost host;
     EsSubscription *sub;
-    EsTraceLog *timeline;  /* or NULL */
+    EsTimeline *timeline;  /* or NULL */
     GHashTable *processes; /* &id -> Process */
     GHashTable *subjects;  /* EsName -> EsSubject */
 } Trace;
@@ -31,7 +31,7 @@ static void configure(const EsConfig *common, struct evalsnoop_slot *request)
         if (config->all_events ||
             (config->events && g_strv_contains(config->events, es_event_kinds[i])))
             request->features |= event_features[i];
-    if (config->timeline && es_trace_log_wants_usage(config->timeline))
+    if (config->timeline && es_timeline_wants_usage(config->timeline))
         request->features |= EVALSNOOP_FEATURE_TRACE_USAGE;
     request->slower_than_ns = config->slower_than_ns;
 }
@@ -69,57 +69,57 @@ static void name_thread(void *context, guint64 id, EsThread *thread)
     thread->name = name->name;
     thread->tid = name->tid;
     if (trace->timeline)
-        es_trace_log_add_thread(trace->timeline, thread);
+        es_timeline_add_thread(trace->timeline, thread);
 }
 
-static const char *remark_on(const EsMoment *moment)
+static const char *remark_on(const EsEvent *event)
 {
-    if (moment->unseen)
-        return es_unseen_names[moment->unseen];
-    if (moment->entry == ES_UNSEEN_BEFORE)
-        return es_unseen_names[moment->entry];
-    return moment->raised ? "raised" : "";
+    if (event->unseen)
+        return es_unseen_names[event->unseen];
+    if (event->entry == ES_UNSEEN_BEFORE)
+        return es_unseen_names[event->entry];
+    return event->raised ? "raised" : "";
 }
 
-static void record(Trace *trace, guint64 process, const EsMoment *moment)
+static void record(Trace *trace, guint64 process, const EsEvent *event)
 {
-    gboolean is_call = moment->kind == ES_MOMENT_RETURN;
-    if (!is_call && moment->kind != ES_MOMENT_LINE && moment->kind != ES_MOMENT_EXCEPTION)
+    gboolean is_call = event->kind == ES_EVENT_RETURN;
+    if (!is_call && event->kind != ES_EVENT_LINE && event->kind != ES_EVENT_EXCEPTION)
         return;
-    const char *kind = is_call                          ? es_callee_names[moment->callee]
-                       : moment->kind == ES_MOMENT_LINE ? "line"
-                                                        : "exception";
-    gboolean is_timed = is_call && es_moment_is_timed(moment);
+    const char *kind = is_call                        ? es_callee_names[event->callee]
+                       : event->kind == ES_EVENT_LINE ? "line"
+                                                      : "exception";
+    gboolean is_timed = is_call && es_event_is_timed(event);
     EsCell row[] = {
         [ES_PROCESS_COLUMN].number = process,
-        [ES_TRACE_START].number = is_call ? moment->began : moment->time,
-        [ES_TRACE_CALL].number = moment->call,
-        [ES_TRACE_THREAD].text = moment->thread->name,
-        [ES_TRACE_TID].number = moment->thread->tid,
-        [ES_TRACE_DEPTH].number = moment->depth,
+        [ES_TRACE_START].number = is_call ? event->began : event->time,
+        [ES_TRACE_CALL].number = event->call,
+        [ES_TRACE_THREAD].text = event->thread->name,
+        [ES_TRACE_TID].number = event->thread->tid,
+        [ES_TRACE_DEPTH].number = event->depth,
         [ES_TRACE_KIND].text = g_intern_static_string(kind),
-        [ES_TRACE_NAME].text = moment->subject->name,
-        [ES_TRACE_MODULE].text = moment->subject->module,
-        [ES_TRACE_FILE].text = moment->subject->file,
-        [ES_TRACE_LINE].number = is_call ? moment->subject->line : moment->line,
-        [ES_TRACE_REMARK].text = g_intern_static_string(remark_on(moment)),
+        [ES_TRACE_NAME].text = event->subject->name,
+        [ES_TRACE_MODULE].text = event->subject->module,
+        [ES_TRACE_FILE].text = event->subject->file,
+        [ES_TRACE_LINE].number = is_call ? event->subject->line : event->line,
+        [ES_TRACE_REMARK].text = g_intern_static_string(remark_on(event)),
         [ES_TRACE_COUNT].number = 1,
-        [ES_TRACE_DURATION].number = is_timed ? es_elapsed(moment->began, moment->time) : 0,
+        [ES_TRACE_DURATION].number = is_timed ? es_elapsed(event->began, event->time) : 0,
     };
     es_part_add_row(trace->sub->part, &es_trace_calls_schema, row, 1);
 }
 
-static void emit(void *context, guint64 process, const EsMoment *moment)
+static void emit(void *context, guint64 process, const EsEvent *event)
 {
     Trace *trace = context;
     /* Events go on until the target notices that tracing is over. */
     EsRecording *recording = trace->sub->part->recording;
     recording->duration_ns =
-        MAX(recording->duration_ns, es_elapsed(recording->start_unix_ns, moment->time));
+        MAX(recording->duration_ns, es_elapsed(recording->start_unix_ns, event->time));
     if (trace->timeline)
-        es_trace_log_add(trace->timeline, moment);
+        es_timeline_add(trace->timeline, event);
     else
-        record(trace, process, moment);
+        record(trace, process, event);
 }
 
 static void free_process(gpointer data)
@@ -185,13 +185,13 @@ static void added(EsSubscription *sub, const EsProcess *process)
                  g_intern_string(process->interpreter.image->runtime), process->clock_offset_ns);
 }
 
-static void take_events(EsSubscription *sub, const EsEvents *events)
+static void take_events(EsSubscription *sub, const EsRawEvents *events)
 {
     Trace *trace = sub->state;
     Process *process = g_hash_table_lookup(trace->processes, &events->process);
     if (!process)
         process = remember(trace, events->process, "", "", es_own_clock_offset_ns());
-    if (trace->timeline && es_trace_log_is_full(trace->timeline)) {
+    if (trace->timeline && es_timeline_is_full(trace->timeline)) {
         es_recording_lose(sub->part->recording, ES_LOSS_EVENTS, events->count);
         g_hash_table_add(process->gaps, GUINT_TO_POINTER(events->lane));
         return;
@@ -199,10 +199,10 @@ static void take_events(EsSubscription *sub, const EsEvents *events)
     if (!process->pairing) {
         process->pairing = es_pairing_new(&trace->host, events->process);
         if (trace->timeline)
-            es_trace_log_add_process(trace->timeline, sub->part->recording, &process->info);
+            es_timeline_add_process(trace->timeline, sub->part->recording, &process->info);
     }
     trace->host.clock_offset = es_probes_epoch(sub->source) - process->ahead_ns;
-    EsEvents taken = *events;
+    EsRawEvents taken = *events;
     taken.follows_gap |= g_hash_table_remove(process->gaps, GUINT_TO_POINTER(events->lane));
     es_pairing_take(process->pairing, &taken);
 }
@@ -231,7 +231,7 @@ static void collected(EsSubscription *sub, gboolean last)
     es_recording_lose(sub->part->recording, ES_LOSS_TABLE_FULL, trace->host.given_up);
     trace->host.given_up = 0;
     if (trace->timeline)
-        es_trace_log_flush(trace->timeline);
+        es_timeline_flush(trace->timeline);
 }
 
 static const EsProbeConsumer consumer = {

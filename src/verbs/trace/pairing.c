@@ -90,15 +90,15 @@ void es_pairing_free(EsPairing *pairing)
     g_free(pairing);
 }
 
-static void emit(const EsPairing *pairing, const EsMoment *moment)
+static void emit(const EsPairing *pairing, const EsEvent *moment)
 {
     pairing->host->emit(pairing->host->context, pairing->process, moment);
 }
 
-static EsMoment moment_of(const EsPairing *pairing, const Call *call, EsMomentKind kind,
-                          guint64 time, EsUnseen unseen)
+static EsEvent event_of(const EsPairing *pairing, const Call *call, EsEventKind kind, guint64 time,
+                        EsUnseen unseen)
 {
-    return (EsMoment){
+    return (EsEvent){
         .kind = kind,
         .unseen = unseen,
         .time = time,
@@ -115,10 +115,10 @@ static EsMoment moment_of(const EsPairing *pairing, const Call *call, EsMomentKi
     };
 }
 
-static void tell(const EsPairing *pairing, const Call *call, EsMomentKind kind, guint64 time,
+static void tell(const EsPairing *pairing, const Call *call, EsEventKind kind, guint64 time,
                  EsUnseen unseen)
 {
-    EsMoment moment = moment_of(pairing, call, kind, time, unseen);
+    EsEvent moment = event_of(pairing, call, kind, time, unseen);
     emit(pairing, &moment);
 }
 
@@ -158,7 +158,7 @@ static void end_slice(EsPairing *pairing, Call *call)
 
 static void cut(EsPairing *pairing, Call *call, guint64 time)
 {
-    tell(pairing, call, ES_MOMENT_YIELD, time, ES_UNSEEN_LOST);
+    tell(pairing, call, ES_EVENT_YIELD, time, ES_UNSEEN_LOST);
     end_slice(pairing, call);
     call->cut_at = time;
 }
@@ -175,7 +175,7 @@ static void forget(EsPairing *pairing, Call *call)
 
 static void abandon(EsPairing *pairing, Call *call, guint64 time, EsUnseen why)
 {
-    tell(pairing, call, ES_MOMENT_RETURN, call->cut_at ? call->cut_at : time,
+    tell(pairing, call, ES_EVENT_RETURN, call->cut_at ? call->cut_at : time,
          call->cut_at ? ES_UNSEEN_LOST : why);
     forget(pairing, call);
 }
@@ -266,7 +266,7 @@ static Call *open_call(EsPairing *pairing, Thread *thread, guint64 key,
     host->open++;
     if (implies_running(event, call))
         begin_slice(pairing, call, thread, call->depth, start, !is_entry(event));
-    tell(pairing, call, ES_MOMENT_CALL, call->began, call->entry);
+    tell(pairing, call, ES_EVENT_CALL, call->began, call->entry);
     return call;
 }
 
@@ -284,7 +284,7 @@ static Call *catch_up(EsPairing *pairing, Thread *thread, Call *call,
         gboolean hidden = thread->lane->since > call->began;
         begin_slice(pairing, call, thread, depth_of(event, thread),
                     hidden ? unseen_start(thread, call->began) : event->time, TRUE);
-        tell(pairing, call, ES_MOMENT_RESUME, call->slice_began, ES_UNSEEN_LOST);
+        tell(pairing, call, ES_EVENT_RESUME, call->slice_began, ES_UNSEEN_LOST);
     }
     return call;
 }
@@ -292,7 +292,7 @@ static Call *catch_up(EsPairing *pairing, Thread *thread, Call *call,
 static void take_return(EsPairing *pairing, Call *call, const Lane *lane,
                         const struct evalsnoop_event *event)
 {
-    EsMoment moment = moment_of(pairing, call, ES_MOMENT_RETURN, event->time, ES_SEEN);
+    EsEvent moment = event_of(pairing, call, ES_EVENT_RETURN, event->time, ES_SEEN);
     moment.raised = (event->flags & EVALSNOOP_EVENT_RAISED) != 0;
     if (call->has_usage) {
         moment.user_cpu_ns = es_elapsed(call->cpu_ns, lane->cpu_ns);
@@ -307,8 +307,8 @@ static void take_instant(const EsPairing *pairing, const Thread *thread, const C
 {
     const EsPairingHost *host = pairing->host;
     gboolean is_line = event->kind == EVALSNOOP_EVENT_LINE;
-    emit(pairing, &(EsMoment){
-                      .kind = is_line ? ES_MOMENT_LINE : ES_MOMENT_EXCEPTION,
+    emit(pairing, &(EsEvent){
+                      .kind = is_line ? ES_EVENT_LINE : ES_EVENT_EXCEPTION,
                       .time = event->time,
                       .thread = &thread->shown,
                       .subject = host->subject(host->context, event->id, is_line),
@@ -332,12 +332,12 @@ static void take_event(EsPairing *pairing, Thread *thread, const struct evalsnoo
         return;
     switch (event->kind) {
     case EVALSNOOP_EVENT_YIELD:
-        tell(pairing, call, ES_MOMENT_YIELD, event->time, ES_SEEN);
+        tell(pairing, call, ES_EVENT_YIELD, event->time, ES_SEEN);
         end_slice(pairing, call);
         break;
     case EVALSNOOP_EVENT_RESUME:
         begin_slice(pairing, call, thread, depth_of(event, thread), event->time, FALSE);
-        tell(pairing, call, ES_MOMENT_RESUME, event->time, ES_SEEN);
+        tell(pairing, call, ES_EVENT_RESUME, event->time, ES_SEEN);
         break;
     case EVALSNOOP_EVENT_RETURN:
     case EVALSNOOP_EVENT_C_RETURN:
@@ -399,15 +399,15 @@ static void take_gap(EsPairing *pairing, Lane *lane, const struct evalsnoop_even
     }
     lane->floor = lane->last_time;
     lane->resident_bytes = 0;
-    emit(pairing, &(EsMoment){
-                      .kind = ES_MOMENT_GAP,
+    emit(pairing, &(EsEvent){
+                      .kind = ES_EVENT_GAP,
                       .time = resumed,
                       .thread = &find_thread(pairing, next->thread, lane)->shown,
                       .lost = es_elapsed(lane->next_number, next->number),
                   });
 }
 
-void es_pairing_take(EsPairing *pairing, const EsEvents *events)
+void es_pairing_take(EsPairing *pairing, const EsRawEvents *events)
 {
     if (!events->count)
         return;

@@ -1,4 +1,4 @@
-/* Turns the events of one process into moments that pair up and nest, whatever is missing. */
+/* Turns the events of one process into events that pair up and nest, whatever is missing. */
 #pragma once
 
 #include "export/streams/event.h"
@@ -9,7 +9,7 @@ typedef struct {
     void *context;
     EsSubject *(*subject)(void *context, guint64 id, gboolean is_python);
     void (*name_thread)(void *context, guint64 id, EsThread *thread); /* sets its tid and name */
-    void (*emit)(void *context, guint64 process, const EsMoment *moment);
+    void (*emit)(void *context, guint64 process, const EsEvent *event);
 
     guint64 clock_offset; /* from an event's time to Unix time */
     gboolean only_slow;   /* the events are the RETURNs of slow calls */
@@ -25,7 +25,7 @@ typedef struct EsPairing EsPairing;
 EsPairing *es_pairing_new(EsPairingHost *host, guint64 process);
 void es_pairing_free(EsPairing *pairing);
 
-void es_pairing_take(EsPairing *pairing, const EsEvents *events);
+void es_pairing_take(EsPairing *pairing, const EsRawEvents *events);
 
 /* Closes all calls that are open: at the last event, or at `time` if that is later. */
 void es_pairing_close(EsPairing *pairing, guint64 time);

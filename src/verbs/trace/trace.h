@@ -12,7 +12,7 @@ typedef struct {
     gboolean all_events;
     EsTexts events; /* of es_event_kinds */
     const char *sort;
-    EsTraceLog *timeline; /* where the events go, in the place of the table; or NULL */
+    EsTimeline *timeline; /* where the events go, in the place of the table; or NULL */
 } EsTraceConfig;
 
 /* Its tables. Each enum numbers the columns of one, which tables.c describes. */

@@ -17,10 +17,10 @@ static const EsOption options[] = {
     {NULL},
 };
 
-static EsTraceLogContent content_of(const EsConfig *common)
+static EsTimelineContent content_of(const EsConfig *common)
 {
     const EsTraceConfig *config = (const EsTraceConfig *)common;
-    return (EsTraceLogContent){.is_filtered = common->functions != NULL,
+    return (EsTimelineContent){.is_filtered = common->functions != NULL,
                                .only_slow = config->slower_than_ns != 0,
                                .has_details = config->all_events || config->events};
 }
@@ -34,31 +34,31 @@ static gboolean check(const EsConfig *config, const EsView *view, GError **error
 
 static gboolean finish(EsRecording *whole, void *timeline, GError **error)
 {
-    return es_trace_log_finish(timeline, whole->parts->pdata[0], error);
+    return es_timeline_finish(timeline, whole->parts->pdata[0], error);
 }
 
 /* A write fails when the disk is full, or when `| head` has had enough. */
 static gboolean goes_on(void *timeline, gboolean has_target)
 {
-    return has_target && !es_trace_log_has_failed(timeline);
+    return has_target && !es_timeline_has_failed(timeline);
 }
 
 static gboolean check_output(void *timeline, GError **error)
 {
-    return es_trace_log_check(timeline, error);
+    return es_timeline_check(timeline, error);
 }
 
-static int stream(const EsRun *run, const EsTraceLogFormat *format, const EsView *view,
+static int stream(const EsRun *run, const EsTimelineFormat *format, const EsView *view,
                   GError **error)
 {
     EsConfig *config = ((EsPlan *)run->plans->pdata[0])->config;
-    g_autoptr(EsTraceLog) timeline = es_trace_log_open(format, view, content_of(config), error);
+    g_autoptr(EsTimeline) timeline = es_timeline_open(format, view, content_of(config), error);
     if (!timeline)
         return -1;
     ((EsTraceConfig *)config)->timeline = timeline;
     EsRunHooks hooks = {.report = finish,
                         .goes_on = goes_on,
-                        .output = es_trace_log_spool(timeline),
+                        .output = es_timeline_spool(timeline),
                         .check_output = check_output};
     return es_run(run, &hooks, timeline, error);
 }

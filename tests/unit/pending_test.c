@@ -2,11 +2,11 @@
 
 #include "sources/probes/pending.h"
 
-static void advance(EsLedger *ledger, guint64 calls, guint64 ns, int sign)
+static void advance(EsPending *ledger, guint64 calls, guint64 ns, int sign)
 {
     g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(struct evalsnoop_record));
     struct evalsnoop_record record = {{.id = 1, .tag = EVALSNOOP_KIND_RETURNED}, calls, {ns}};
-    es_ledger_advance(ledger, 0, g_array_append_val(records, record), sign);
+    es_pending_add_records(ledger, 0, g_array_append_val(records, record), sign);
 }
 
 static void show(const struct es_tally_key *key, const struct es_tally *tally, void *shown)
@@ -16,21 +16,21 @@ static void show(const struct es_tally_key *key, const struct es_tally *tally, v
 
 static void calls_behind_an_unpaid_advance_are_accounted_for(void **state)
 {
-    g_autoptr(GHashTable) ledger = es_ledger_new();
+    g_autoptr(GHashTable) ledger = es_pending_new();
     guint64 shown = 0;
     advance(ledger, 2, 1000, 1);
-    assert_int_equal(es_ledger_settle(ledger, show, &shown).events, 0);
+    assert_int_equal(es_pending_settle(ledger, show, &shown).events, 0);
 
     /* The flush of those two slow calls finds no room. */
     advance(ledger, 2, 1000, -1);
-    assert_int_equal(es_ledger_settle(ledger, show, &shown).events, 2);
-    assert_int_equal(es_ledger_stranded(ledger).events, 0);
+    assert_int_equal(es_pending_settle(ledger, show, &shown).events, 2);
+    assert_int_equal(es_pending_stranded(ledger).events, 0);
 
     /* Five fast ones do. Of the seven, two were shown and the kernel counts two as lost. */
     advance(ledger, 5, 50, 1);
-    assert_int_equal(es_ledger_settle(ledger, show, &shown).events, 0);
+    assert_int_equal(es_pending_settle(ledger, show, &shown).events, 0);
     assert_int_equal(shown, 2);
-    assert_int_equal(es_ledger_stranded(ledger).events, 3);
+    assert_int_equal(es_pending_stranded(ledger).events, 3);
 }
 
 int main(void)

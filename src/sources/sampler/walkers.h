@@ -1,0 +1,32 @@
+/* The table of walkers. A walker is one way to read the Python stack of a thread: the BPF program
+ * has the steps, and this has the loader's side. */
+#pragma once
+
+#include "session/source.h"
+#include "sources/sampler/process.h"
+
+/* What a walker makes of a stack record. Texts are interned, and `thread` may stay as it was. */
+typedef struct {
+    const EsFrame *frames[ES_MAX_DEPTH]; /* leaf first */
+    const char *thread, *opcode;
+    guint64 flaws; /* a bit for each EsLoss */
+} EsNamedStack;
+
+typedef struct {
+    gboolean (*reads)(
+        const EsInterpreter *interpreter); /* NULL in the last, which takes the rest */
+    gboolean has_layout;                   /* it goes by es_layout_of() */
+    gboolean needs_probes;                 /* the target keeps what it reads, once it is armed */
+    gboolean finds_native;                 /* it can say where its frames lie among those of C */
+    /* Tells the BPF program where to start, all but the layout. */
+    struct es_target (*aim)(const EsSource *source, const EsInterpreter *interpreter);
+    /* Walks a blocked thread from the loader. */
+    void (*walk)(EsWalker *walker, const struct es_target *target, EsSampled *process,
+                 struct es_walked_frame *frames);
+    void (*name)(const EsSource *source, EsSampled *process, const struct es_stack_record *record,
+                 EsNamedStack *named);
+} EsWalkerType;
+
+extern const EsWalkerType es_walkers[ES_WALKER_KINDS];
+
+const EsWalkerType *es_walker_for(const EsInterpreter *interpreter);
