@@ -55,7 +55,6 @@ const banner = (id, heading, items) => items.length && make('section',
   {id, className: 'banner', role: 'alert'}, make('h2', {}, heading),
   make('ul', {}, items.map(item => make('li', {}, printable(item)))));
 
-const lossBanner = (id, part) => banner(id, 'Some data was lost', lossesOf(part));
 const endingBanner = ({guide: {ending}}) =>
   banner('ending', 'The run did not end well', ending ? [`The ${ending}.`] : []);
 
@@ -64,7 +63,7 @@ function contentOf(part) {
   const {recording, guide, isDiff} = part;
   const tables = guide.tables.filter(table => recording[table.name].length);
   return [make('div', {className: 'tiles'}, (isDiff ? diffTiles : totalTiles)(part).map(tile)),
-    lossBanner(part.id('loss'), part),
+    banner(part.id('loss'), 'Some data was lost', lossesOf(part)),
     part === whole && endingBanner(whole),
     banner(part.id('doubts'), 'The two runs are not alike',
       isDiff ? recording.settings.warnings : []),
@@ -99,7 +98,7 @@ function linkTo(part) {
 }
 
 const allParts = () => [make('nav', {ariaLabel: 'Parts'}, parts.map(linkTo)),
-  lossBanner('loss', whole), endingBanner(whole), ...parts.map(articleOf)];
+  endingBanner(whole), ...parts.map(articleOf)];
 
 function aboutCard() {
   const {processes} = whole.recording;

@@ -1,6 +1,9 @@
 /* The text report: a heading, the verb's own tables, and what was lost. */
+#include <string.h>
+
 #include "base/text.h"
 #include "base/units.h"
+#include "export/diff/diff.h"
 #include "export/notes.h"
 #include "export/text/listing.h"
 #include "recording/merge.h"
@@ -90,8 +93,17 @@ static void print_ending(const EsRecording *recording, FILE *out)
         fprintf(out, "The %s.\n", ending);
 }
 
-static void print_report(const EsRecording *recording, const EsView *general, gboolean is_part,
-                         FILE *out)
+/* Parts differ if some could not trace every process, or if they were merged from unlike files. */
+static gboolean is_of_same_run(const EsRecording *part, const EsRecording *whole)
+{
+    return g_tree_nnodes(part->processes) == g_tree_nnodes(whole->processes) &&
+           strcmp(es_show_duration(part->duration_ns).text,
+                  es_show_duration(whole->duration_ns).text) == 0;
+}
+
+/* `whole` is NULL unless the recording is a part. */
+static void print_report(const EsRecording *recording, const EsRecording *whole,
+                         const EsView *general, FILE *out)
 {
     EsView view = es_view_for(general, recording);
     gboolean has_estimates = FALSE;
@@ -99,12 +111,18 @@ static void print_report(const EsRecording *recording, const EsView *general, gb
     g_autoptr(GHashTable) explained = g_hash_table_new(NULL, NULL);
     EsText text = {recording, &view,     out,           view.full_paths ? 0 : view.width,
                    paths,     explained, &has_estimates};
-    if (is_part)
-        fputs("## ", out);
-    if (!recording->compared) /* a comparison is of no one run */
+    if (whole && !recording->compared)
+        fprintf(out, "\n\n## %s: %s\n", recording->contents->verb, recording->contents->title);
+    else if (whole)
+        fputs(recording == whole->parts->pdata[0] ? "## " : "\n\n## ", out);
+    if (recording->contents != &es_diff_contents && !(whole && is_of_same_run(recording, whole)))
         print_heading(&text);
-    if (!is_part)
+    if (!whole)
         print_ending(recording, out);
+    for (guint i = 0; i < recording->parts->len; i++)
+        print_report(recording->parts->pdata[i], recording, general, out);
+    if (recording->parts->len)
+        return;
     if (json_is_true(json_object_get(recording->settings, "per-process")))
         print_each_process(&text, recording->contents->presenter->print);
     else
@@ -118,14 +136,7 @@ static void print_report(const EsRecording *recording, const EsView *general, gb
 
 static void write_text(const EsRecording *recording, const EsView *view, FILE *out)
 {
-    if (recording->parts->len)
-        print_ending(recording, out);
-    else
-        print_report(recording, view, FALSE, out);
-    for (guint i = 0; i < recording->parts->len; i++) {
-        fputs(i ? "\n\n" : "", out);
-        print_report(recording->parts->pdata[i], view, TRUE, out);
-    }
+    print_report(recording, NULL, view, out);
     if (json_object_get(recording->settings, "interval"))
         fputc('\n', out);
 }
