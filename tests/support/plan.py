@@ -119,9 +119,9 @@ def bats_files(paths):
     return list(dict.fromkeys(files))
 
 
-def every_run(options):
+def every_run(options, named_groups):
     if options.paths:
-        return [*bats_runs(bats_files(options.paths), with_sanitized=False)]
+        return [*bats_runs(bats_files(options.paths), "sanitized" in named_groups)]
     files = bats_files([Path("tests/e2e")])
     if options.sanitized:
         files = [file for file in files if file.stem not in NEVER_SANITIZED]
@@ -135,13 +135,14 @@ def main():
     parser.add_argument("-f", "--filter", type=re.compile, default="")
     parser.add_argument("paths", nargs="*", type=Path)
     options = parser.parse_intermixed_args()
-    groups = os.environ.get("ON", "").split() or GROUPS
+    named_groups = os.environ.get("ON", "").split()
+    groups = named_groups or GROUPS
     if unknown := set(groups) - set(GROUPS):
         sys.exit(f"ON cannot be {min(unknown)}; choose among: {' '.join(GROUPS)}")
 
     plan = [
         (group, suite, file, " ".join(targets + ["sanitized"] * options.sanitized), name)
-        for group, suite, file, targets, name in every_run(options)
+        for group, suite, file, targets, name in every_run(options, named_groups)
         if group in groups and options.filter.search(name)
         and (not options.suite or suite in SUITES[options.suite])
     ]
