@@ -19,8 +19,8 @@ GROUPS = ["unit", "sanitized-unit", "sanitized", "once", *KERNELS, *INTERPRETERS
 # `make test` runs the quick tests too.
 SUITES = {"check": {"check"}, "core": {"check", "core"}, "long": {"long"}}
 
-# One of its tests makes files that belong to other users.
-UNITS_THAT_NEED_ROOT = {"limits_test"}
+# It makes files that belong to other users.
+UNITS_THAT_NEED_ROOT = {"access_test"}
 
 # A run under the sanitizers leaves these out. They copy the loader, or have little to do with it.
 NEVER_SANITIZED = {"cpython", "install", "fuzz", "kernels", "privileges"}
