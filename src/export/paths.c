@@ -3,17 +3,21 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "recording/columns.h"
 
-static const EsSchema paths_schema = {
-    .name = "paths",
-    .rank = ES_PATH_WEIGHT,
-    .columns =
-        {
-            [ES_PROCESS_COLUMN] = {"process", ES_COLUMN_PROCESS},
-            [ES_PATH_FRAMES] = {"frames", ES_COLUMN_STACK},
-            [ES_PATH_WEIGHT] = {"weight", ES_COLUMN_SUM},
-        },
+// clang-format off
+const EsSchema es_paths_schema = {
+    "paths", "Where it changed",
+    "Red grew, and blue shrank. Widths are those of one recording: choose Before to see what went.",
+    .rank = ES_PATH_AFTER,
+    .columns = {
+        PROCESS,
+        [ES_PATH_FRAMES] = FRAMES,
+        [ES_PATH_BEFORE] = SUM("before", "Before", "In the first recording."),
+        [ES_PATH_AFTER] = SUM("after", "After", "In the second recording."),
+    },
 };
+// clang-format on
 
 struct EsPaths {
     const EsSchema *schema;
@@ -33,7 +37,7 @@ const EsTable *es_path_table(const EsRecording *recording, const EsView *view)
         if ((name && strcmp(name, schema->name) != 0) ||
             (weight && !es_weight_find(schema, weight, NULL)))
             continue;
-        if (es_column_of_kind(schema, ES_COLUMN_STACK) && es_table_size(table))
+        if (es_has_stacks(schema) && es_table_size(table))
             return table;
         first = first ? first : table;
     }
@@ -145,13 +149,15 @@ const EsStack *es_path_of(EsPaths *paths, const EsCell *row)
 EsTable *es_paths_weighed(const EsTable *table, EsPathDetail details, EsWeight weight)
 {
     g_autoptr(EsPaths) paths = es_paths_new(es_table_schema(table), details);
-    EsTable *weighed = es_table_new(&paths_schema);
+    EsTable *weighed = es_table_new(&es_paths_schema);
     const GPtrArray *rows = es_table_rows(table);
     for (guint i = 0; i < rows->len; i++) {
-        guint64 amount = es_weigh(rows->pdata[i], weight);
-        if (amount)
+        const EsCell *row = rows->pdata[i];
+        guint64 amount = es_weigh(row, weight);
+        guint64 samples = weight.about->samples ? row[weight.about->samples].number : 0;
+        if (amount || samples)
             es_table_add(weighed,
-                         (EsCell[]){{0}, {.stack = es_path_of(paths, rows->pdata[i])}, {amount}});
+                         (EsCell[]){{0}, {.stack = es_path_of(paths, row)}, {samples}, {amount}});
     }
     return weighed;
 }

@@ -23,11 +23,17 @@ const EsStack *es_path_of(EsPaths *paths, const EsCell *row);
 /* The name and id of the row's thread, interned; "" if it has none. */
 const char *es_path_thread(const EsPaths *paths, const EsCell *row);
 
-/* The distinct paths of a table, with their weights. Rows that weigh nothing are left out. */
+/* A row for each distinct path, with two figures. In a comparison they are its weights in the two
+ * recordings, which make a differential flame graph. */
+extern const EsSchema es_paths_schema;
 enum {
     ES_PATH_FRAMES = 1,
-    ES_PATH_WEIGHT,
+    ES_PATH_BEFORE,
+    ES_PATH_AFTER,
 };
+
+/* The paths of one table in that schema: ES_PATH_AFTER holds the weight, and ES_PATH_BEFORE the
+ * count of the samples behind it. Rows that have neither are left out. */
 EsTable *es_paths_weighed(const EsTable *table, EsPathDetail details, EsWeight weight);
 
 /* "name (file:line)", or as much of it as is known, made printable. */

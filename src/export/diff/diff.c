@@ -42,17 +42,6 @@ const EsSchema es_stack_changes_schema = {
         SAMPLES("cumulative_", "after", "Samples after"),
     },
 };
-
-const EsSchema es_path_changes_schema = {
-    "paths", "Where it changed",
-    "Red grew, and blue shrank. Widths are those of one recording: choose Before to see what went.",
-    .rank = ES_PATH_CHANGE_AFTER,
-    .columns = {
-        [ES_PROCESS_COLUMN] = {"process", ES_COLUMN_PROCESS, "PID"},
-        [ES_PATH_CHANGE_FRAMES] = {"frames", ES_COLUMN_STACK, "Stack"},
-        SIDES(ES_PATH_CHANGE_BEFORE, "", 0),
-    },
-};
 // clang-format on
 
 const EsContents es_diff_contents = {"diff", .presenter = &(const EsPresenter){es_print_diff}};
@@ -108,7 +97,7 @@ static Subject *match(const Comparison *comparison, const EsFrame *frame)
 /* Rows without stacks stand on their file, module or family in the flame graph. */
 static const char *group_of(const EsSchema *schema, const EsCell *row, const EsFrame *frame)
 {
-    if (es_column_of_kind(schema, ES_COLUMN_STACK))
+    if (es_has_stacks(schema))
         return "";
     guint column = MAX(es_column_named(schema, "module"), es_column_named(schema, "family"));
     return column ? row[column].text : frame->file;
@@ -163,8 +152,8 @@ static void add_side(const Comparison *comparison, const EsTable *table, guint s
         guint samples = comparison->weight.about->samples;
         charge(subjects, row, side, amount, samples ? row[samples].number : 0);
         EsStack stack = {(const EsFrame *const *)frames->pdata, frames->len};
-        EsCell change[ES_MAX_COLUMNS] = {[ES_PATH_CHANGE_FRAMES].stack = &stack};
-        change[ES_PATH_CHANGE_BEFORE + side].number = amount;
+        EsCell change[ES_MAX_COLUMNS] = {[ES_PATH_FRAMES].stack = &stack};
+        change[ES_PATH_BEFORE + side].number = amount;
         es_table_add(comparison->diff->tables->pdata[1], change);
     }
 }
@@ -235,10 +224,10 @@ EsRecording *es_diff(const EsRecording *before, const EsRecording *after,
     const EsSchema *schema = es_table_schema(newer);
     const EsTable *older = es_recording_table(before, schema);
     EsRecording *diff = es_diff_of_wholes(before, after);
-    EsTable *changes = es_table_new(
-        es_column_of_kind(schema, ES_COLUMN_STACK) ? &es_stack_changes_schema : &es_changes_schema);
+    EsTable *changes =
+        es_table_new(es_has_stacks(schema) ? &es_stack_changes_schema : &es_changes_schema);
     g_ptr_array_add(diff->tables, changes);
-    g_ptr_array_add(diff->tables, es_table_new(&es_path_changes_schema));
+    g_ptr_array_add(diff->tables, es_table_new(&es_paths_schema));
 
     EsWeight weight = choose_weight(older, newer, view);
     double totals[] = {(double)es_weight_total(older, weight),

@@ -19,14 +19,6 @@ enum {
     ES_CHANGE_TO_SAMPLES = 4,
 };
 
-/* The same for whole paths: the differential flame graph. */
-extern const EsSchema es_path_changes_schema;
-enum {
-    ES_PATH_CHANGE_FRAMES = 1,
-    ES_PATH_CHANGE_BEFORE,
-    ES_PATH_CHANGE_AFTER,
-};
-
 extern const EsContents es_diff_contents;
 
 typedef struct {

@@ -48,7 +48,7 @@ static void write_headings(const EsSchema *schema, FILE *out)
     }
 }
 
-static void write_cells(const EsSchema *schema, const EsCell *row, EsFolding *folder, FILE *out)
+static void write_cells(const EsSchema *schema, const EsCell *row, EsFolding *folding, FILE *out)
 {
     guint order[ES_MAX_COLUMNS];
     for (guint n = 0, count = order_columns(schema, order); n < count; n++) {
@@ -60,7 +60,7 @@ static void write_cells(const EsSchema *schema, const EsCell *row, EsFolding *fo
             write_quoted(row[i].text, out);
         } else if (kind == ES_COLUMN_STACK) {
             g_autoptr(GString) text = g_string_new(NULL);
-            es_fold(folder, row[i].stack, text);
+            es_fold(folding, row[i].stack, text);
             write_quoted(text->str, out);
         } else if (kind == ES_COLUMN_HISTOGRAM) {
             for (gsize p = 0; p < G_N_ELEMENTS(percentiles); p++)
@@ -84,11 +84,11 @@ static void write_csv(const EsRecording *recording, const EsView *view, FILE *ou
         fprintf(out, "%s%s\r\n", by_process ? ",pid" : "",
                 by_interval ? ",interval_start_unix_ns" : "");
     }
-    g_autoptr(EsFolding) folder = es_folding_new();
+    g_autoptr(EsFolding) folding = es_folding_new();
     g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
-        write_cells(schema, row, folder, out);
+        write_cells(schema, row, folding, out);
         if (by_process)
             fprintf(out, ",%u", es_pid_of(row[ES_PROCESS_COLUMN].number));
         if (by_interval)

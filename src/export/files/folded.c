@@ -1,6 +1,5 @@
 #include "export/files/folded.h"
 
-#include "export/diff/diff.h"
 #include "export/paths.h"
 #include "export/view.h"
 
@@ -25,13 +24,13 @@ EsFolding *es_folding_new(void)
     return g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
-void es_fold(EsFolding *folder, const EsStack *stack, GString *text)
+void es_fold(EsFolding *folding, const EsStack *stack, GString *text)
 {
     g_string_truncate(text, 0);
     for (guint i = 0; i < stack->depth; i++) {
-        char *known = g_hash_table_lookup(folder, stack->frames[i]);
+        char *known = g_hash_table_lookup(folding, stack->frames[i]);
         if (!known)
-            g_hash_table_insert(folder, (gpointer)stack->frames[i],
+            g_hash_table_insert(folding, (gpointer)stack->frames[i],
                                 known = frame_text(stack->frames[i]));
         if (i)
             g_string_append_c(text, ';');
@@ -39,35 +38,28 @@ void es_fold(EsFolding *folder, const EsStack *stack, GString *text)
     }
 }
 
-/* The columns after the stack are the counts. Two make a differential flame graph. */
-static void write_paths(const EsTable *table, FILE *out)
+/* A comparison has two counts on each line, which make a differential flame graph. */
+static void write_folded(const EsRecording *recording, const EsView *view, FILE *out)
 {
-    const EsSchema *schema = es_table_schema(table);
-    g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
-    g_autoptr(EsFolding) folder = es_folding_new();
+    const EsTable *changes = es_recording_table(recording, &es_paths_schema);
+    g_autoptr(EsTable) weighed = NULL;
+    if (!changes) {
+        const EsTable *table = es_path_table(recording, view);
+        EsPathDetail details = view->details | ES_PATH_PROCESSES | ES_PATH_LINES;
+        weighed = es_paths_weighed(table, details, es_weight_choose(table, view->weight));
+    }
+    g_autoptr(GPtrArray) rows = es_table_sorted(changes ? changes : weighed, ES_PATH_AFTER);
+    g_autoptr(EsFolding) folding = es_folding_new();
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
-        es_fold(folder, row[ES_PATH_FRAMES].stack, text);
-        fputs(text->str, out);
-        for (guint count = ES_PATH_FRAMES + 1; schema->columns[count].name; count++)
-            fprintf(out, " %" G_GUINT64_FORMAT, row[count].number);
-        fputc('\n', out);
+        if (!changes && !row[ES_PATH_AFTER].number)
+            continue;
+        es_fold(folding, row[ES_PATH_FRAMES].stack, text);
+        if (changes)
+            g_string_append_printf(text, " %" G_GUINT64_FORMAT, row[ES_PATH_BEFORE].number);
+        fprintf(out, "%s %" G_GUINT64_FORMAT "\n", text->str, row[ES_PATH_AFTER].number);
     }
-}
-
-static void write_folded(const EsRecording *recording, const EsView *view, FILE *out)
-{
-    const EsTable *changes = es_recording_table(recording, &es_path_changes_schema);
-    if (changes) {
-        write_paths(changes, out);
-        return;
-    }
-    const EsTable *table = es_path_table(recording, view);
-    EsWeight weight = es_weight_choose(table, view->weight);
-    EsPathDetail details = view->details | ES_PATH_PROCESSES | ES_PATH_LINES;
-    g_autoptr(EsTable) paths = es_paths_weighed(table, details, weight);
-    write_paths(paths, out);
 }
 
 const EsFormat es_folded_format = {

@@ -10,4 +10,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsFolding, g_hash_table_unref)
 EsFolding *es_folding_new(void);
 
 /* Replaces the contents of `text`. */
-void es_fold(EsFolding *folder, const EsStack *stack, GString *text);
+void es_fold(EsFolding *folding, const EsStack *stack, GString *text);

@@ -19,7 +19,7 @@ enum {
 #define NARROWEST 0.3
 #define LETTER_WIDTH 7.3
 
-/* Rows have their width in ES_PATH_CHANGE_AFTER. In a comparison ES_PATH_CHANGE_BEFORE is what it
+/* Rows have their width in ES_PATH_AFTER. In a comparison ES_PATH_BEFORE is what it
  * says; otherwise it counts the samples. */
 typedef struct {
     const EsFrame *frame;
@@ -45,7 +45,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Graph, graph_clear)
 
 static Graph graph_of(const EsRecording *recording, const EsView *view)
 {
-    const EsTable *changes = es_recording_table(recording, &es_path_changes_schema);
+    const EsTable *changes = es_recording_table(recording, &es_paths_schema);
     if (changes)
         return (Graph){recording,
                        es_table_of_all_processes(changes),
@@ -55,25 +55,14 @@ static Graph graph_of(const EsRecording *recording, const EsView *view)
                        "What changed: red grew, and blue shrank"};
     const EsTable *table = es_path_table(recording, view);
     EsWeight weight = es_weight_choose(table, view->weight);
-    Graph graph = {
-        recording, es_table_new(&es_path_changes_schema),      weight.about,
-        FALSE,     es_note_cautions(recording, table, weight), es_table_schema(table)->title};
-    g_autoptr(EsPaths) paths =
-        es_paths_new(es_table_schema(table), view->details | ES_PATH_PROCESSES);
-    const GPtrArray *rows = es_table_rows(table);
-    for (guint i = 0; i < rows->len; i++) {
-        const EsCell *row = rows->pdata[i];
-        guint64 samples = weight.about->samples ? row[weight.about->samples].number : 0;
-        es_table_add(
-            graph.paths,
-            (EsCell[]){{0}, {.stack = es_path_of(paths, row)}, {samples}, {es_weigh(row, weight)}});
-    }
-    return graph;
+    EsTable *paths = es_paths_weighed(table, view->details | ES_PATH_PROCESSES, weight);
+    GStrv cautions = es_note_cautions(recording, table, weight);
+    return (Graph){recording, paths, weight.about, FALSE, cautions, es_table_schema(table)->title};
 }
 
 static const EsFrame *frame_at(const EsCell *row, guint level)
 {
-    const EsStack *stack = row[ES_PATH_CHANGE_FRAMES].stack;
+    const EsStack *stack = row[ES_PATH_FRAMES].stack;
     return level < stack->depth ? stack->frames[level] : NULL;
 }
 
@@ -85,8 +74,8 @@ static void add_children(GArray *boxes, Box parent, const GPtrArray *rows, doubl
                     box.end, box.start + (box.frame ? box.weight : 0)};
         for (; box.end < parent.end && frame_at(rows->pdata[box.end], parent.level) == box.frame;
              box.end++) {
-            box.weight += ((const EsCell *)rows->pdata[box.end])[ES_PATH_CHANGE_AFTER].number;
-            box.other += ((const EsCell *)rows->pdata[box.end])[ES_PATH_CHANGE_BEFORE].number;
+            box.weight += ((const EsCell *)rows->pdata[box.end])[ES_PATH_AFTER].number;
+            box.other += ((const EsCell *)rows->pdata[box.end])[ES_PATH_BEFORE].number;
         }
         if (box.frame && (double)box.weight * scale >= NARROWEST)
             g_array_append_val(boxes, box);
@@ -99,8 +88,8 @@ static GArray *lay_out(const EsTable *paths, double scale)
     g_autoptr(GPtrArray) rows = es_table_sorted_by_key(paths);
     GArray *boxes = g_array_new(FALSE, FALSE, sizeof(Box));
     Box root = {es_marker_frame("all"), .end = rows->len,
-                .weight = es_table_total(paths, ES_PATH_CHANGE_AFTER),
-                .other = es_table_total(paths, ES_PATH_CHANGE_BEFORE)};
+                .weight = es_table_total(paths, ES_PATH_AFTER),
+                .other = es_table_total(paths, ES_PATH_BEFORE)};
     g_array_append_val(boxes, root);
     for (guint i = 0; i < boxes->len && boxes->len < MAX_BOXES &&
                       g_array_index(boxes, Box, i).level < MAX_LEVELS;
@@ -183,7 +172,7 @@ static void draw_caption(const char *text, guint row, FILE *out)
 static void write_svg(const EsRecording *recording, const EsView *view, FILE *out)
 {
     g_auto(Graph) graph = graph_of(recording, view);
-    guint64 total = es_table_total(graph.paths, ES_PATH_CHANGE_AFTER);
+    guint64 total = es_table_total(graph.paths, ES_PATH_AFTER);
     g_autoptr(GArray) boxes = lay_out(graph.paths, (WIDTH - 2.0 * MARGIN) / (double)MAX(total, 1));
     g_autofree char *command = es_note_command(recording);
     g_autofree char *widths =
