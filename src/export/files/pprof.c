@@ -20,19 +20,22 @@ typedef struct {
     EsNumbering *strings, *locations;
 } Writer;
 
-static void emit(const Writer *writer, const Pprof__Profile *part)
+/* Writes the fields that are set in `piece`. */
+static void emit(const Writer *writer, Pprof__Profile piece)
 {
-    g_byte_array_set_size(writer->packed, pprof__profile__get_packed_size(part));
-    fwrite(writer->packed->data, 1, pprof__profile__pack(part, writer->packed->data), writer->out);
+    piece.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&pprof__profile__descriptor);
+    g_byte_array_set_size(writer->packed, pprof__profile__get_packed_size(&piece));
+    fwrite(writer->packed->data, 1, pprof__profile__pack(&piece, writer->packed->data),
+           writer->out);
 }
 
-static gint64 string_place(const Writer *writer, const char *text)
+static gint64 string_index(const Writer *writer, const char *text)
 {
     return es_number(writer->strings, es_intern(text)) - 1;
 }
 
 /* Viewers know memory profiles by the names that Go gives their sample types. */
-static gint64 type_place(const Writer *writer, const char *verb, const char *weight)
+static gint64 type_index(const Writer *writer, const char *verb, const char *weight)
 {
     static const char *const aliases[][2] = {
         {"count", "alloc_objects"},
@@ -42,17 +45,17 @@ static gint64 type_place(const Writer *writer, const char *verb, const char *wei
     };
     for (gsize i = 0; strcmp(verb, "allocs") == 0 && i < G_N_ELEMENTS(aliases); i++)
         if (strcmp(weight, aliases[i][0]) == 0)
-            return string_place(writer, aliases[i][1]);
+            return string_index(writer, aliases[i][1]);
     gsize suffix = es_unit_of(weight) == ES_UNIT_NANOSECONDS ? strlen("_ns") : 0;
     g_autofree char *name = g_strndup(weight, strlen(weight) - suffix);
-    return string_place(writer, name);
+    return string_index(writer, name);
 }
 
 static Pprof__ValueType value_type(const Writer *writer, const char *verb, const char *weight)
 {
     Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
-    type.type = type_place(writer, verb, weight);
-    type.unit = string_place(writer, es_unit_names[es_unit_of(weight)]);
+    type.type = type_index(writer, verb, weight);
+    type.unit = string_index(writer, es_unit_names[es_unit_of(weight)]);
     return type;
 }
 
@@ -71,18 +74,19 @@ static void emit_header(const Writer *writer, const EsRecording *recording, cons
                         const char *weight)
 {
     const EsSchema *schema = es_table_schema(table);
+    const char *verb = recording->contents->verb;
     if (!weight && schema->profile_weight)
         weight = schema->columns[schema->profile_weight].name;
     EsWeights weights = es_weights_of(schema);
     Pprof__ValueType types[ES_MAX_COLUMNS], *type_list[ES_MAX_COLUMNS];
     for (guint i = 0; i < weights.count; i++) {
-        types[i] = value_type(writer, recording->contents->verb, weights.list[i].about->name);
+        types[i] = value_type(writer, verb, weights.list[i].about->name);
         type_list[i] = &types[i];
     }
     g_autofree char *command = es_note_command(recording);
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
     mapping.id = MAPPING;
-    mapping.filename = string_place(writer, "python");
+    mapping.filename = string_index(writer, "python");
     mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = TRUE;
 
     EsWeight chosen = es_weight_choose(table, weight);
@@ -90,23 +94,22 @@ static void emit_header(const Writer *writer, const EsRecording *recording, cons
     guint notes = 1 + g_strv_length(cautions);
     g_autofree gint64 *comments = g_new(gint64, notes);
     for (guint i = 0; i < notes; i++)
-        comments[i] = string_place(writer, i ? cautions[i - 1] : command);
+        comments[i] = string_index(writer, i ? cautions[i - 1] : command);
 
-    Pprof__ValueType period =
-        value_type(writer, recording->contents->verb, schema->columns[schema->rank].name);
-    Pprof__Profile part = PPROF__PROFILE__INIT;
-    part.n_sample_type = weights.count;
-    part.sample_type = type_list;
-    part.default_sample_type = type_place(writer, recording->contents->verb, chosen.about->name);
-    part.n_mapping = 1;
-    part.mapping = (Pprof__Mapping *[]){&mapping};
-    part.n_comment = notes;
-    part.comment = comments;
-    part.time_nanos = (gint64)recording->start_unix_ns;
-    part.duration_nanos = (gint64)recording->duration_ns;
-    part.period_type = &period;
-    part.period = (gint64)period_of(table);
-    emit(writer, &part);
+    Pprof__ValueType period = value_type(writer, verb, schema->columns[schema->rank].name);
+    emit(writer, (Pprof__Profile){
+                     .n_sample_type = weights.count,
+                     .sample_type = type_list,
+                     .default_sample_type = type_index(writer, verb, chosen.about->name),
+                     .n_mapping = 1,
+                     .mapping = (Pprof__Mapping *[]){&mapping},
+                     .n_comment = notes,
+                     .comment = comments,
+                     .time_nanos = (gint64)recording->start_unix_ns,
+                     .duration_nanos = (gint64)recording->duration_ns,
+                     .period_type = &period,
+                     .period = (gint64)period_of(table),
+                 });
 }
 
 static void add_label(const Writer *writer, Pprof__Sample *sample, const char *key,
@@ -116,8 +119,8 @@ static void add_label(const Writer *writer, Pprof__Sample *sample, const char *k
         return;
     Pprof__Label *label = sample->label[sample->n_label++];
     pprof__label__init(label);
-    label->key = string_place(writer, key);
-    label->str = string_place(writer, text);
+    label->key = string_index(writer, key);
+    label->str = string_index(writer, text);
 }
 
 static void emit_samples(const Writer *writer, const EsTable *table, EsPathDetail details)
@@ -152,11 +155,7 @@ static void emit_samples(const Writer *writer, const EsTable *table, EsPathDetai
         add_label(writer, &sample, "pid", pid);
         add_label(writer, &sample, "thread", es_path_thread(paths, row));
         add_label(writer, &sample, "opcode", opcode ? row[opcode].text : "");
-
-        Pprof__Profile part = PPROF__PROFILE__INIT;
-        part.n_sample = 1;
-        part.sample = (Pprof__Sample *[]){&sample};
-        emit(writer, &part);
+        emit(writer, (Pprof__Profile){.n_sample = 1, .sample = (Pprof__Sample *[]){&sample}});
     }
 }
 
@@ -165,13 +164,10 @@ static void emit_function(const Writer *writer, const EsFrame *frame, guint id)
 {
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.id = id;
-    function.name = string_place(writer, frame->name);
-    function.filename = string_place(writer, *frame->file ? frame->file : frame->image);
+    function.name = string_index(writer, frame->name);
+    function.filename = string_index(writer, *frame->file ? frame->file : frame->image);
     function.start_line = frame->first_line;
-    Pprof__Profile part = PPROF__PROFILE__INIT;
-    part.n_function = 1;
-    part.function = (Pprof__Function *[]){&function};
-    emit(writer, &part);
+    emit(writer, (Pprof__Profile){.n_function = 1, .function = (Pprof__Function *[]){&function}});
 }
 
 static void emit_locations(const Writer *writer)
@@ -190,10 +186,8 @@ static void emit_locations(const Writer *writer)
         location.mapping_id = MAPPING;
         location.n_line = 1;
         location.line = (Pprof__Line *[]){&line};
-        Pprof__Profile part = PPROF__PROFILE__INIT;
-        part.n_location = 1;
-        part.location = (Pprof__Location *[]){&location};
-        emit(writer, &part);
+        emit(writer,
+             (Pprof__Profile){.n_location = 1, .location = (Pprof__Location *[]){&location}});
     }
     for (guint i = 0; i < functions.items->len; i++)
         emit_function(writer, functions.items->pdata[i], i + 1);
@@ -204,10 +198,7 @@ static void emit_strings(const Writer *writer)
 {
     for (guint i = 0; i < writer->strings->items->len; i++) {
         g_autofree char *text = es_text_printable(writer->strings->items->pdata[i]);
-        Pprof__Profile part = PPROF__PROFILE__INIT;
-        part.n_string_table = 1;
-        part.string_table = &text;
-        emit(writer, &part);
+        emit(writer, (Pprof__Profile){.n_string_table = 1, .string_table = &text});
     }
 }
 
@@ -217,7 +208,7 @@ static void write_pprof(const EsRecording *recording, const EsView *view, FILE *
     g_auto(EsNumbering) strings = es_numbering_new();
     g_auto(EsNumbering) locations = es_numbering_new();
     Writer writer = {es_gzip_open(out), packed, &strings, &locations};
-    string_place(&writer, ""); /* the format wants it first */
+    string_index(&writer, ""); /* the format wants it first */
     const EsTable *table = es_path_table(recording, view);
     emit_header(&writer, recording, table, view->weight);
     emit_samples(&writer, table, view->details);
