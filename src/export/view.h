@@ -39,7 +39,7 @@ typedef struct EsPresenter {
     void (*print)(const EsText *text); /* its tables, as text */
     EsPathDetail (*details)(const void *config);
     void (*prepare)(EsRecording *recording, const void *config); /* changes it, before any format */
-    void (*extend_guide)(const EsRecording *recording, json_t *guide); /* see page/guide.h */
+    void (*extend_guide)(const EsRecording *recording, json_t *guide); /* see page/html.c */
 } EsPresenter;
 
 /* The view of a recording of one verb. */
