@@ -13,6 +13,8 @@ typedef struct {
     char *folder;
     GStrv name_parts;
     char *instance_path;
+    gboolean one_file; /* -o names a file for all processes, in place of one for each */
+    guint open_pid;    /* the process whose file is open */
 } EsPerfflow;
 
 /* Reads PERFFLOW_OPTIONS. */

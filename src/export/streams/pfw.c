@@ -5,52 +5,38 @@
 #include "export/streams/perfflow.h"
 #include "export/streams/writer.h"
 
-typedef struct {
-    EsPerfflow *settings;
-    gboolean one_file; /* named by -o */
-    guint pid;         /* whose file is open */
-} State;
-
-static void free_state(gpointer data)
-{
-    State *state = data;
-    g_clear_pointer(&state->settings, es_perfflow_free);
-    g_free(state);
-}
-
 static gboolean open_pfw(EsTimeline *timeline, const char *output, GError **error)
 {
     if (timeline->content.has_details)
         return es_misuse(error, "leave it out, or use --format chrome",
                          "pfw holds only calls of Python functions, and no --events");
-    State *state = timeline->state = g_new0(State, 1);
-    timeline->free_state = free_state;
-    if (!(state->settings = es_perfflow_new(error)))
+    EsPerfflow *perfflow = timeline->state = es_perfflow_new(error);
+    timeline->free_state = (GDestroyNotify)es_perfflow_free;
+    if (!perfflow)
         return FALSE;
-    if (!state->settings->enabled)
+    if (!perfflow->enabled)
         return TRUE;
-    timeline->wants_usage = state->settings->with_usage;
+    timeline->wants_usage = perfflow->with_usage;
     if (timeline->wants_usage && timeline->content.only_slow)
         return es_misuse(error, "leave one of them out",
                          "cpu-mem-usage does not go with --slower-than");
-    state->one_file = output != NULL;
-    if (!state->one_file)
-        return es_perfflow_prepare(state->settings, error);
+    perfflow->one_file = output != NULL;
+    if (!perfflow->one_file)
+        return es_perfflow_prepare(perfflow, error);
     timeline->stream = es_stream_open(output, error);
     return timeline->stream != NULL;
 }
 
 static void put_header(EsTimeline *timeline)
 {
-    const State *state = timeline->state;
-    es_put_word(timeline->stream->text, state->settings->as_object
-                                            ? "{\n"
-                                              "  \"displayTimeUnit\": \"us\",\n"
-                                              "  \"otherData\": {\n"
-                                              "\n"
-                                              "  },\n"
-                                              "  \"traceEvents\": [\n"
-                                            : "[\n");
+    const EsPerfflow *perfflow = timeline->state;
+    es_put_word(timeline->stream->text, perfflow->as_object ? "{\n"
+                                                              "  \"displayTimeUnit\": \"us\",\n"
+                                                              "  \"otherData\": {\n"
+                                                              "\n"
+                                                              "  },\n"
+                                                              "  \"traceEvents\": [\n"
+                                                            : "[\n");
 }
 
 static void begin(EsTimeline *timeline)
@@ -60,19 +46,19 @@ static void begin(EsTimeline *timeline)
 }
 
 /* Returns whether there is a file to write to. */
-static gboolean turn_to(EsTimeline *timeline, guint pid)
+static gboolean switch_file(EsTimeline *timeline, guint pid)
 {
-    State *state = timeline->state;
-    if (!state->settings->enabled || timeline->error)
+    EsPerfflow *perfflow = timeline->state;
+    if (!perfflow->enabled || timeline->error)
         return FALSE;
-    if (state->one_file || state->pid == pid)
+    if (perfflow->one_file || perfflow->open_pid == pid)
         return TRUE;
     g_autoptr(EsStream) previous = g_steal_pointer(&timeline->stream);
     gboolean is_empty;
     if ((previous && !es_stream_finish(previous, &timeline->error)) ||
-        !(timeline->stream = es_perfflow_open(state->settings, pid, &is_empty, &timeline->error)))
+        !(timeline->stream = es_perfflow_open(perfflow, pid, &is_empty, &timeline->error)))
         return FALSE;
-    state->pid = pid;
+    perfflow->open_pid = pid;
     if (is_empty)
         put_header(timeline);
     return TRUE;
@@ -87,7 +73,7 @@ static void describe(EsTimeline *timeline, const EsSubject *subject, GString *te
 static GString *open_event(EsTimeline *timeline, const EsEvent *event, char phase, guint64 time)
 {
     GString *text = timeline->stream->text;
-    es_put_word(text, ((State *)timeline->state)->settings->as_object ? "    {" : "{");
+    es_put_word(text, ((EsPerfflow *)timeline->state)->as_object ? "    {" : "{");
     if (event->subject)
         es_put_subject(text, event);
     else
@@ -128,7 +114,7 @@ static void put_slice_edge(EsTimeline *timeline, const EsEvent *event)
 {
     gboolean begins = event->kind == ES_EVENT_CALL || event->kind == ES_EVENT_RESUME;
     /* A slice that is known only afterwards would have its B after those of its callees. */
-    gboolean whole = ((State *)timeline->state)->settings->compact || event->slice_unseen;
+    gboolean whole = ((EsPerfflow *)timeline->state)->compact || event->slice_unseen;
     if (!whole) {
         es_put(open_event(timeline, event, begins ? 'B' : 'E', event->time), "},\n");
     } else if (!begins) {
@@ -141,7 +127,7 @@ static void put_slice_edge(EsTimeline *timeline, const EsEvent *event)
 
 static void add_event(EsTimeline *timeline, const EsEvent *event)
 {
-    if (!turn_to(timeline, event->thread->pid))
+    if (!switch_file(timeline, event->thread->pid))
         return;
     if (event->kind == ES_EVENT_GAP)
         g_string_append_printf(open_event(timeline, event, 'i', event->time),

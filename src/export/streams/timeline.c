@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "export/destination.h"
-
 #include "export/notes.h"
 #include "export/streams/writer.h"
 
@@ -35,26 +34,22 @@ const EsTimelineFormat *es_timeline_format(const char *name, const char *path)
     return NULL;
 }
 
-static gboolean start(EsTimeline *timeline, const EsView *view, GError **error)
-{
-    if (view->is_repeated)
-        return es_misuse(error, "leave -i out, or use --format json",
-                         "%s is written as events arrive, and has no intervals",
-                         timeline->format->name);
-    if (timeline->format->open)
-        return timeline->format->open(timeline, view->output, error);
-    timeline->stream = es_stream_open(view->output, error);
-    return timeline->stream != NULL;
-}
-
 EsTimeline *es_timeline_open(const EsTimelineFormat *format, const EsView *view,
                              EsTimelineContent content, GError **error)
 {
+    if (view->is_repeated) {
+        es_set_error(error, ES_ERROR_USAGE, "leave -i out, or use --format json",
+                     "%s is written as events arrive, and has no intervals", format->name);
+        return NULL;
+    }
     g_autoptr(EsTimeline) timeline = g_new0(EsTimeline, 1);
     timeline->format = format;
     timeline->paths = view->full_paths ? NULL : es_short_paths_new(NULL);
     timeline->content = content;
-    return start(timeline, view, error) ? g_steal_pointer(&timeline) : NULL;
+    gboolean is_open = format->open
+                           ? format->open(timeline, view->output, error)
+                           : (timeline->stream = es_stream_open(view->output, error)) != NULL;
+    return is_open ? g_steal_pointer(&timeline) : NULL;
 }
 
 void es_timeline_free(EsTimeline *timeline)
