@@ -1,6 +1,5 @@
 #include "export/figures.h"
 
-#include "base/text.h"
 #include "recording/weight.h"
 
 #define PERCENTILE(number, words)                                                       \
@@ -51,23 +50,16 @@ const EsColumn es_derived[] = {
 };
 // clang-format on
 
-static void headline_clear(gpointer headline)
-{
-    g_free(((EsHeadline *)headline)->words);
-}
-
 GArray *es_headlines_of(const EsRecording *recording, const EsTable *table)
 {
     GArray *headlines = g_array_new(FALSE, FALSE, sizeof(EsHeadline));
-    g_array_set_clear_func(headlines, headline_clear);
     const EsColumn *columns = es_table_schema(table)->columns;
     for (guint i = 0, counts = 0; columns[i].name; i++) {
         if (!columns[i].total)
             continue;
         EsWeight weight = {&columns[i], i};
-        guint64 total = es_weight_total(table, weight);
-        EsHeadline headline = {&columns[i], total, es_weight_is_estimate(recording, table, weight),
-                               es_text_for_count(columns[i].total, total)};
+        EsHeadline headline = {&columns[i], es_weight_total(table, weight),
+                               es_weight_is_estimate(recording, table, weight)};
         gboolean is_count = es_unit_of(columns[i].name) == ES_UNIT_COUNT;
         g_array_insert_val(headlines, is_count ? counts++ : headlines->len, headline);
     }

@@ -36,7 +36,6 @@ typedef struct {
     const EsColumn *column;
     guint64 total;
     gboolean is_estimate;
-    char *words;
 } EsHeadline;
 
 /* An EsHeadline for each column of the table that has a total; counts come first. */

@@ -23,7 +23,7 @@ typedef struct {
 } Totals;
 
 /* Merges the recordings of one verb. */
-typedef struct {
+typedef struct Loader {
     EsContentsFinder find;
     const EsContents *only; /* the one part to read, or NULL */
     EsRecording *recording;
@@ -39,7 +39,7 @@ typedef struct {
     GPtrArray *frames;
     GPtrArray *stack;
     guint table;
-    void (*read_item)(const json_t *item, void *loader, EsFault *fault);
+    void (*read_item)(const json_t *item, struct Loader *loader, EsFault *fault);
 } Loader;
 
 static void loader_free(Loader *loader)
@@ -72,23 +72,20 @@ static Loader *loader_new(EsContentsFinder find, const EsContents *only)
     return g_memdup2(&loader, sizeof loader);
 }
 
-static void read_process(const json_t *item, void *context, EsFault *fault)
+static void read_process(const json_t *item, Loader *loader, EsFault *fault)
 {
-    Loader *loader = context;
     es_recording_add_process(loader->recording, es_field_process(item, "id", fault),
                              es_field_text(item, "command", fault),
                              es_field_text(item, "runtime", fault));
 }
 
-static void read_frame(const json_t *item, void *context, EsFault *fault)
+static void read_frame(const json_t *item, Loader *loader, EsFault *fault)
 {
-    Loader *loader = context;
     g_ptr_array_add(loader->frames, (gpointer)es_field_frame(item, fault));
 }
 
-static void read_row(const json_t *item, void *context, EsFault *fault)
+static void read_row(const json_t *item, Loader *loader, EsFault *fault)
 {
-    Loader *loader = context;
     EsTable *table = loader->recording->tables->pdata[loader->table];
     const EsColumn *columns = es_table_schema(table)->columns;
     guint64 *totals = loader->totals[loader->table].of;
@@ -142,7 +139,7 @@ static gboolean visit_item(const char *key, const EsSpan *span, void *context, G
 }
 
 static gboolean read_list(Loader *loader, const char *key,
-                          void (*read_item)(const json_t *, void *, EsFault *), GError **error)
+                          void (*read_item)(const json_t *, Loader *, EsFault *), GError **error)
 {
     const EsSpan *span = g_hash_table_lookup(loader->members, key);
     if (span && *span->start != '[')

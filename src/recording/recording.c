@@ -124,11 +124,6 @@ char *es_loss_text(const char *reason, guint64 count)
                            "item{ was|s were} lost for a reason that this release does not know");
 }
 
-gboolean es_recording_is_scaled(const EsRecording *recording)
-{
-    return es_recording_loss(recording, ES_LOSS_DUTY_OFF) > 0;
-}
-
 gboolean es_is_estimate(const EsRecording *recording, const EsColumn *column, guint64 amount,
                         guint64 samples)
 {
@@ -136,7 +131,7 @@ gboolean es_is_estimate(const EsRecording *recording, const EsColumn *column, gu
         return FALSE;
     guint64 negligible = column->sample_worth ? amount / 100 / column->sample_worth : 0;
     return column->traits & ES_COLUMN_ESTIMATED || samples > negligible ||
-           es_recording_is_scaled(recording);
+           es_recording_loss(recording, ES_LOSS_DUTY_OFF) > 0;
 }
 
 guint64 es_recording_loss(const EsRecording *recording, EsLoss reason)

@@ -75,9 +75,6 @@ void es_recording_clear_loss(EsRecording *recording, EsLoss reason);
 /* The count and what it counts, in words. */
 char *es_loss_text(const char *reason, guint64 count);
 
-/* Whether every sum was scaled up from a part of the time. */
-gboolean es_recording_is_scaled(const EsRecording *recording);
-
 /* Whether an amount of this column, with so many samples behind it, is an estimate. */
 gboolean es_is_estimate(const EsRecording *recording, const EsColumn *column, guint64 amount,
                         guint64 samples);

@@ -7,11 +7,6 @@
 
 static const guint percentiles[] = {50, 90, 99};
 
-typedef struct {
-    GString *text;       /* of the current row */
-    EsNumbering *frames; /* stacks refer to frames by their place in this list */
-} Saver;
-
 static void add_comma(GString *text)
 {
     char last = text->str[text->len - 1];
@@ -44,14 +39,15 @@ static void add_histogram(GString *text, const char *key, const EsCell *row, gui
     g_string_append_c(text, ']');
 }
 
-static void add_stack(Saver *saver, const char *key, const EsStack *stack)
+/* A stack is a list of indexes into `frames`, which is written after the tables. */
+static void add_stack(GString *text, const char *key, const EsStack *stack, EsNumbering *frames)
 {
-    g_string_append_c(add_key(saver->text, key), '[');
+    g_string_append_c(add_key(text, key), '[');
     for (guint i = 0; i < stack->depth; i++) {
-        add_comma(saver->text);
-        es_put_clamped(saver->text, es_number(saver->frames, stack->frames[i]) - 1);
+        add_comma(text);
+        es_put_clamped(text, es_number(frames, stack->frames[i]) - 1);
     }
-    g_string_append_c(saver->text, ']');
+    g_string_append_c(text, ']');
 }
 
 static void add_frame(GString *text, const EsFrame *frame)
@@ -64,9 +60,8 @@ static void add_frame(GString *text, const EsFrame *frame)
     es_put_utf8(add_key(text, "image"), frame->image);
 }
 
-static void add_row(Saver *saver, const EsSchema *schema, const EsCell *row)
+static void add_row(GString *text, const EsSchema *schema, const EsCell *row, EsNumbering *frames)
 {
-    GString *text = saver->text;
     for (guint i = 0; schema->columns[i].name; i++) {
         const char *name = schema->columns[i].name;
         switch (schema->columns[i].kind) {
@@ -81,7 +76,7 @@ static void add_row(Saver *saver, const EsSchema *schema, const EsCell *row)
                 es_put_utf8(add_key(text, name), row[i].text);
             break;
         case ES_COLUMN_STACK:
-            add_stack(saver, name, row[i].stack);
+            add_stack(text, name, row[i].stack, frames);
             break;
         case ES_COLUMN_HISTOGRAM:
             add_histogram(text, name, row, i);
@@ -124,7 +119,6 @@ static void save_object(const EsRecording *recording, FILE *out)
     g_autoptr(GString) text = g_string_new(NULL);
     g_auto(EsNumbering) numbering = es_numbering_new();
     const GPtrArray *frames = numbering.items;
-    Saver saver = {text, &numbering};
 
     json_auto_t *header = header_json(recording);
     fputc('{', out);
@@ -137,7 +131,7 @@ static void save_object(const EsRecording *recording, FILE *out)
         fprintf(out, ",\"%s\":[", schema->name);
         for (guint r = 0; r < rows->len; r++) {
             g_string_assign(text, r ? ",{" : "{");
-            add_row(&saver, schema, rows->pdata[r]);
+            add_row(text, schema, rows->pdata[r], &numbering);
             fputs(g_string_append_c(text, '}')->str, out);
         }
         fputc(']', out);

@@ -176,12 +176,6 @@ gboolean es_table_add_within(EsTable *table, const EsCell *row, guint max_rows)
     return TRUE;
 }
 
-void es_table_merge(EsTable *into, const EsTable *from)
-{
-    for (guint i = 0; i < from->rows->len; i++)
-        es_table_add(into, from->rows->pdata[i]);
-}
-
 EsTable *es_table_of_all_processes(const EsTable *table)
 {
     EsTable *together = es_table_new(table->schema);

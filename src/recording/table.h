@@ -100,7 +100,6 @@ const EsCell *es_table_find(const EsTable *table, const EsCell *row);
 void es_table_add(EsTable *table, const EsCell *row);
 /* The same, but FALSE if that would make more than `max_rows`. */
 gboolean es_table_add_within(EsTable *table, const EsCell *row, guint max_rows);
-void es_table_merge(EsTable *into, const EsTable *from);
 
 /* A copy in which the rows of all processes are combined. */
 EsTable *es_table_of_all_processes(const EsTable *table);

@@ -48,7 +48,8 @@ static void merged_percentiles_are_within_a_sixteenth(void **state)
             values[i] = 1 + ((guint64)g_rand_int(random) << 8 >> g_rand_int_range(random, 0, 40));
             add_call(g_rand_boolean(random) ? table : other, "f", values[i]);
         }
-        es_table_merge(table, other);
+        for (guint i = 0; i < es_table_size(other); i++)
+            es_table_add(table, es_table_rows(other)->pdata[i]);
         qsort(values, count, sizeof *values, compare_values);
 
         assert_int_equal(es_table_size(table), 1);

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "export/notes.h"
 #include "export/paths.h"
-#include "recording/merge.h"
 #include "recording/settings.h"
 
 static const char *const ordinals[] = {"first", "second"};

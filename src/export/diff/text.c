@@ -10,12 +10,6 @@ static guint64 distance(const EsCell *row, guint before)
     return MAX(then, now) - MIN(then, now);
 }
 
-static gboolean has_samples(const EsText *text, const EsTable *table)
-{
-    return es_table_schema(table) == &es_stack_changes_schema &&
-           es_diff_is_estimate(text->recording) && text->recording->compared->samples;
-}
-
 static void add_samples(EsGrid *grid, const EsCell *row, guint before)
 {
     es_grid_addf(grid, "%s / %s", es_show_count(row[before + ES_CHANGE_TO_SAMPLES].number).text,
@@ -42,18 +36,13 @@ static void add_figures(const EsText *text, EsGrid *grid, const EsCell *row, gui
 static void print_changes(const EsText *text, const EsTable *table, guint before)
 {
     const EsColumn *own = es_table_schema(table)->columns;
-    const EsColumn *columns[] = {&own[ES_CHANGE_BEFORE],
-                                 &own[ES_CHANGE_AFTER],
-                                 &es_derived[ES_DERIVED_CHANGE],
-                                 &es_derived[ES_DERIVED_PERCENT],
-                                 &own[ES_CHANGE_NAME],
-                                 NULL,
-                                 NULL};
-    gboolean is_sampled = has_samples(text, table);
-    if (is_sampled) {
-        columns[5] = columns[4];
-        columns[4] = &es_derived[ES_DERIVED_BOTH_SAMPLES];
-    }
+    gboolean is_sampled = es_table_schema(table) == &es_stack_changes_schema &&
+                          es_diff_is_estimate(text->recording) &&
+                          text->recording->compared->samples;
+    const EsColumn *columns[7] = {&own[ES_CHANGE_BEFORE], &own[ES_CHANGE_AFTER],
+                                  &es_derived[ES_DERIVED_CHANGE], &es_derived[ES_DERIVED_PERCENT],
+                                  &es_derived[ES_DERIVED_BOTH_SAMPLES]};
+    columns[is_sampled ? 5 : 4] = &own[ES_CHANGE_NAME];
     g_autoptr(GPtrArray) rows = es_table_sorted_by(table, distance, before);
     guint changed = 0;
     while (changed < rows->len && distance(rows->pdata[changed], before))

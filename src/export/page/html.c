@@ -2,6 +2,7 @@
  * guide to its tables. The scripts draw any table from the guide, and set names only as text. */
 #include <string.h>
 
+#include "base/text.h"
 #include "export/figures.h"
 #include "export/notes.h"
 #include "export/short_paths.h"
@@ -70,11 +71,12 @@ static void add_headlines(json_t *list, const EsRecording *recording, const EsTa
     g_autoptr(GArray) headlines = es_headlines_of(recording, table);
     for (guint i = 0; i < headlines->len; i++) {
         const EsHeadline *headline = &g_array_index(headlines, EsHeadline, i);
+        g_autofree char *words = es_text_for_count(headline->column->total, headline->total);
         if (headline->total)
             json_array_append_new(
                 list, json_pack("{ss sI sb ss ss}", "name", headline->column->name, "total",
                                 (json_int_t)headline->total, "estimated", headline->is_estimate,
-                                "words", headline->words, "meaning", headline->column->meaning));
+                                "words", words, "meaning", headline->column->meaning));
     }
 }
 

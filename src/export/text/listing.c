@@ -33,9 +33,10 @@ void es_text_headline(const EsText *text, const EsTable *table)
     g_autoptr(GArray) headlines = es_headlines_of(text->recording, table);
     for (guint i = 0; i < headlines->len; i++) {
         const EsHeadline *headline = &g_array_index(headlines, EsHeadline, i);
+        g_autofree char *words = es_text_for_count(headline->column->total, headline->total);
         fprintf(text->out, "%s%s %s", i ? ", " : "\n",
                 es_show_figure(headline->column, headline->total, headline->is_estimate).text,
-                headline->words);
+                words);
     }
     fputc('\n', text->out);
 }

@@ -1,5 +1,4 @@
 /* The text report: a heading, the verb's own tables, and what was lost. */
-#include "base/text.h"
 #include "base/units.h"
 #include "export/notes.h"
 #include "export/text/listing.h"
