@@ -70,7 +70,7 @@ static gboolean adopt(EsOutput *output, int fd, GError **error)
     return (fd >= 0 && (output->file = fdopen(fd, "w"))) || cannot_write(output, errno, error);
 }
 
-static gboolean open_place(EsOutput *output, gboolean is_named, GError **error)
+static gboolean open_destination(EsOutput *output, gboolean is_named, GError **error)
 {
     int shared = is_named ? es_destination_standard_fd(output->name) : STDOUT_FILENO;
     if (shared >= 0)
@@ -91,7 +91,7 @@ EsOutput *es_output_open(const EsView *view, GError **error)
     const char *path = view->output;
     gboolean to_file = path && strcmp(path, "-") != 0;
     output->name = to_file ? path : ES_STANDARD_OUTPUT;
-    if (!open_place(output, to_file, error))
+    if (!open_destination(output, to_file, error))
         return NULL;
     output->view.width = output->file ? es_destination_width(fileno(output->file)) : 0;
     output->compress = to_file && g_str_has_suffix(path, ".gz") &&

@@ -91,11 +91,11 @@ const EsFrame *es_field_frame(const json_t *object, EsFault *fault)
 void es_field_stack(const json_t *object, const char *key, const GPtrArray *frames,
                     GPtrArray *stack, EsFault *fault)
 {
-    const json_t *places = list_field(object, key, fault);
-    for (gsize i = 0, depth = json_array_size(places); i < depth; i++) {
-        guint64 place = whole_number(json_array_get(places, i), key, fault);
-        if (place < frames->len)
-            g_ptr_array_add(stack, frames->pdata[place]);
+    const json_t *indexes = list_field(object, key, fault);
+    for (gsize i = 0, depth = json_array_size(indexes); i < depth; i++) {
+        guint64 index = whole_number(json_array_get(indexes, i), key, fault);
+        if (index < frames->len)
+            g_ptr_array_add(stack, frames->pdata[index]);
         else
             es_fault(fault, key, "refers to a frame that is not listed");
     }

@@ -24,7 +24,7 @@ static gboolean too_large(GError **error)
                    "it is larger than the limit of %s", es_show_bytes(ES_MAX_RECORDING_BYTES).text);
 }
 
-static gzFile open_source(const char *path, GError **error)
+static gzFile open_input(const char *path, GError **error)
 {
     int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                     : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -93,7 +93,7 @@ static gboolean recode(GString *text, GError **error)
 
 GString *es_input_read(const char *path, GError **error)
 {
-    g_auto(gzFile) file = open_source(path, error);
+    g_auto(gzFile) file = open_input(path, error);
     g_autoptr(GString) text = g_string_new(NULL);
     if (!file || !read_all(file, text, error) || !recode(text, error))
         return NULL;

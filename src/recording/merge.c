@@ -2,23 +2,23 @@
 
 #include "recording/weight.h"
 
-static guint64 scaled(guint64 value, double scale, double chance)
+static guint64 scaled(guint64 value, double scale, double rounding)
 {
     if (scale == 1) /* a double would round large values */
         return value;
-    return (guint64)MIN((double)value * scale + chance, (double)G_MAXINT64);
+    return (guint64)MIN((double)value * scale + rounding, (double)G_MAXINT64);
 }
 
 /* Running totals are rounded, not bins, so the bins still add up to the row's count. */
-static EsHistogram *scaled_histogram(const EsHistogram *histogram, double scale, double chance)
+static EsHistogram *scaled_histogram(const EsHistogram *histogram, double scale, double rounding)
 {
     EsHistogram *result = NULL;
     guint64 total = 0, given = 0;
     for (guint i = 0; histogram && i < histogram->len; i++) {
         const EsBin *bin = &g_array_index(histogram, EsBin, i);
         total += bin->count;
-        es_histogram_add(&result, bin->bucket, scaled(total, scale, chance) - given);
-        given = scaled(total, scale, chance);
+        es_histogram_add(&result, bin->bucket, scaled(total, scale, rounding) - given);
+        given = scaled(total, scale, rounding);
     }
     return result;
 }
@@ -27,14 +27,14 @@ static void add_scaled(EsTable *table, const EsCell *row, double scale)
 {
     const EsColumn *columns = es_table_schema(table)->columns;
     g_autoptr(GPtrArray) histograms = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    double chance = g_random_double();
+    double rounding = g_random_double();
     EsCell copy[ES_MAX_COLUMNS];
     for (guint i = 0; columns[i].name; i++) {
         copy[i] = row[i];
         if (columns[i].kind == ES_COLUMN_SUM && !(columns[i].traits & ES_COLUMN_EVIDENCE))
-            copy[i].number = scaled(row[i].number, scale, chance);
+            copy[i].number = scaled(row[i].number, scale, rounding);
         if (columns[i].kind == ES_COLUMN_HISTOGRAM &&
-            (copy[i].histogram = scaled_histogram(row[i].histogram, scale, chance)))
+            (copy[i].histogram = scaled_histogram(row[i].histogram, scale, rounding)))
             g_ptr_array_add(histograms, copy[i].histogram);
     }
     es_table_add(table, copy);

@@ -73,8 +73,8 @@ static Subject *match(const Comparison *comparison, const EsFrame *frame)
         return subject;
     EsFrame plain = *frame;
     if (comparison->details & ES_PATH_LINES && frame->line) {
-        g_autofree char *place = g_strdup_printf("%s:%u", frame->file, frame->line);
-        plain.file = es_intern(place);
+        g_autofree char *location = g_strdup_printf("%s:%u", frame->file, frame->line);
+        plain.file = es_intern(location);
     }
     for (const char *const *prefix = comparison->config->strip; prefix && *prefix; prefix++) {
         if (g_str_has_prefix(plain.file, *prefix)) {

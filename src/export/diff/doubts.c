@@ -10,7 +10,7 @@
 static const char *const ordinals[] = {"first", "second"};
 
 /* The place for es_set_error() to put the next one. */
-static GError **another(GPtrArray *doubts)
+static GError **next_doubt(GPtrArray *doubts)
 {
     g_ptr_array_add(doubts, NULL);
     return (GError **)&doubts->pdata[doubts->len - 1];
@@ -45,9 +45,9 @@ static void doubt_merge(GPtrArray *doubts, const EsRecording *recording, const c
     for (gsize i = 0; i < json_array_size(mixed); i++) {
         const char *name = json_string_value(json_array_get(mixed, i));
         if (name && matters(name, diff, config))
-            es_set_error(another(doubts), ES_ERROR_FAILED, "merge only runs with the same options",
-                         "the %s recording is a merge of runs that differ in --%.40s", ordinal,
-                         name);
+            es_set_error(
+                next_doubt(doubts), ES_ERROR_FAILED, "merge only runs with the same options",
+                "the %s recording is a merge of runs that differ in --%.40s", ordinal, name);
     }
 }
 
@@ -63,7 +63,7 @@ static void doubt_settings(GPtrArray *doubts, const EsRecording *const *sides,
             continue;
         g_autofree char *then = show_setting(sides[0], name), *now = show_setting(sides[1], name);
         es_set_error(
-            another(doubts), ES_ERROR_FAILED, "record both with the same options",
+            next_doubt(doubts), ES_ERROR_FAILED, "record both with the same options",
             "the recordings differ in %s--%.40s: %.200s in the first, %.200s in the second",
             strcmp(name, "function") == 0 ? "-f or " : "", name, then, now);
     }
@@ -105,7 +105,7 @@ static void doubt_recorded_patterns(GPtrArray *doubts, const EsRecording *record
         const char *glob = json_string_value(json_array_get(globs, i));
         if (glob && !g_hash_table_find(frames, is_matched, (char *)glob))
             es_set_error(
-                another(doubts), ES_ERROR_FAILED, "check the pattern, and that the workload ran",
+                next_doubt(doubts), ES_ERROR_FAILED, "check the pattern, and that the workload ran",
                 "the %s recording was made with -f '%.200s', which matched nothing", ordinal, glob);
     }
 }
@@ -124,7 +124,7 @@ static void doubt_patterns(GPtrArray *doubts, const EsRecording *const *sides,
         if (g_hash_table_find(now, is_matched, (char *)*globs))
             continue;
         es_set_error(
-            another(doubts), ES_ERROR_FAILED,
+            next_doubt(doubts), ES_ERROR_FAILED,
             "a pattern covers the whole qualified name; check it against `evalsnoop report`",
             "-f '%s' matches nothing%s", *globs,
             was_there ? " in the second recording"
@@ -140,8 +140,9 @@ GPtrArray *es_diff_doubts(const EsRecording *before, const EsRecording *after,
     for (int side = 0; side < 2; side++) {
         g_autofree char *ending = es_note_ending(sides[side]);
         if (ending)
-            es_set_error(another(doubts), ES_ERROR_FAILED, "record a run that succeeds, to its end",
-                         "in the %s recording, the %s", ordinals[side], ending);
+            es_set_error(next_doubt(doubts), ES_ERROR_FAILED,
+                         "record a run that succeeds, to its end", "in the %s recording, the %s",
+                         ordinals[side], ending);
         doubt_merge(doubts, sides[side], ordinals[side], diff, config);
     }
     doubt_settings(doubts, sides, diff, config);

@@ -14,7 +14,7 @@ enum {
     ID_DIGITS = 8,
 };
 
-static const char *const known_parts[] = {"name", "instance-path", "hostname", "pid", NULL};
+static const char *const known_name_fields[] = {"name", "instance-path", "hostname", "pid", NULL};
 
 /* The last value of each key. */
 static GHashTable *parse(const char *text)
@@ -97,14 +97,14 @@ EsPerfflow *es_perfflow_new(GError **error)
     perfflow->name = g_strdup(value_of(values, "name", "generic"));
     const char *folder = value_of(values, "log-dir", "");
     perfflow->folder = g_strdup(*folder ? folder : ".");
-    perfflow->name_parts =
+    perfflow->name_fields =
         g_strsplit(value_of(values, "log-filename-include", "hostname,pid"), ",", 0);
     perfflow->instance_path = instance_path();
-    for (char **part = perfflow->name_parts; *part; part++)
-        if (!g_strv_contains(known_parts, *part))
+    for (char **field = perfflow->name_fields; *field; field++)
+        if (!g_strv_contains(known_name_fields, *field))
             es_say("warning: PERFFLOW_OPTIONS: ignoring '%s' in log-filename-include, which takes "
                    "name, instance-path, hostname and pid",
-                   *part);
+                   *field);
     return g_steal_pointer(&perfflow);
 }
 
@@ -112,7 +112,7 @@ void es_perfflow_free(EsPerfflow *perfflow)
 {
     g_free(perfflow->name);
     g_free(perfflow->folder);
-    g_strfreev(perfflow->name_parts);
+    g_strfreev(perfflow->name_fields);
     g_free(perfflow->instance_path);
     g_free(perfflow);
 }
@@ -121,14 +121,14 @@ static char *path_of(const EsPerfflow *perfflow, guint pid)
 {
     g_autoptr(GString) name =
         g_string_new(perfflow->as_object ? "perfflow.object" : "perfflow.array");
-    for (char **part = perfflow->name_parts; *part; part++) {
-        if (strcmp(*part, "name") == 0)
+    for (char **field = perfflow->name_fields; *field; field++) {
+        if (strcmp(*field, "name") == 0)
             g_string_append_printf(name, ".%s", perfflow->name);
-        else if (strcmp(*part, "instance-path") == 0)
+        else if (strcmp(*field, "instance-path") == 0)
             g_string_append_printf(name, ".{%s}", perfflow->instance_path);
-        else if (strcmp(*part, "hostname") == 0)
+        else if (strcmp(*field, "hostname") == 0)
             g_string_append_printf(name, ".%s", g_get_host_name());
-        else if (strcmp(*part, "pid") == 0)
+        else if (strcmp(*field, "pid") == 0)
             g_string_append_printf(name, ".%u", pid);
     }
     g_strdelimit(name->str, "/", '_');

@@ -11,7 +11,7 @@ typedef struct {
     gboolean as_object;
     char *name;
     char *folder;
-    GStrv name_parts;
+    GStrv name_fields;
     char *instance_path;
     gboolean one_file; /* -o names a file for all processes, in place of one for each */
     guint open_pid;    /* the process whose file is open */

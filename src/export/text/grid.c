@@ -120,16 +120,16 @@ static void narrow(const EsGrid *grid, guint *widths, guint width)
     }
 }
 
-/* Of "name (place)", the place gives way before the name. */
+/* Of "name (location)", the location gives way before the name. */
 static char *fit(const char *text, guint width)
 {
-    const char *place = g_str_has_suffix(text, ")") ? g_strrstr(text, " (") : NULL;
-    if (!place || es_text_width(text) <= width)
+    const char *location = g_str_has_suffix(text, ")") ? g_strrstr(text, " (") : NULL;
+    if (!location || es_text_width(text) <= width)
         return es_text_fitted(text, width);
-    g_autofree char *name = g_strndup(text, place - text);
+    g_autofree char *name = g_strndup(text, location - text);
     if (es_text_width(name) + NARROWEST_TEXT > width)
         return es_text_fitted(name, width);
-    g_autofree char *rest = es_text_fitted(place, width - es_text_width(name));
+    g_autofree char *rest = es_text_fitted(location, width - es_text_width(name));
     return g_strconcat(name, rest, NULL);
 }
 

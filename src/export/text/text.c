@@ -23,9 +23,9 @@ static void print_heading(const EsText *text)
 }
 
 /* Rows that belong to files are given to each process whose first table names those files. */
-static void share_files(EsRecording *part, const EsTable *shared)
+static void share_files(EsRecording *of_process, const EsTable *shared)
 {
-    const EsTable *own = part->tables->pdata[0];
+    const EsTable *own = of_process->tables->pdata[0];
     guint own_file = es_column_named(es_table_schema(own), "file");
     guint shared_file = es_column_named(es_table_schema(shared), "file");
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
@@ -34,13 +34,13 @@ static void share_files(EsRecording *part, const EsTable *shared)
     const GPtrArray *rows = es_table_rows(shared);
     for (guint i = 0; i < rows->len; i++)
         if (g_hash_table_contains(files, ((const EsCell *)rows->pdata[i])[shared_file].text))
-            es_table_add(es_recording_table(part, es_table_schema(shared)), rows->pdata[i]);
+            es_table_add(es_recording_table(of_process, es_table_schema(shared)), rows->pdata[i]);
 }
 
 /* Returns process id -> a recording of its rows. Rows of all processes together are under 0. */
 static GHashTable *split_by_process(const EsRecording *recording)
 {
-    GHashTable *parts =
+    GHashTable *by_process =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)es_recording_free);
     const EsTable *of_files = NULL;
     for (guint t = 0; t < recording->tables->len; t++) {
@@ -51,30 +51,30 @@ static GHashTable *split_by_process(const EsRecording *recording)
         for (guint i = 0; table != of_files && i < rows->len; i++) {
             const EsCell *row = rows->pdata[i];
             const guint64 *id = &row[ES_PROCESS_COLUMN].number;
-            EsRecording *part = g_hash_table_lookup(parts, id);
-            if (!part) {
-                part = es_recording_new_like(recording);
-                es_recording_add_loss(part, recording); /* which tells whether it is scaled */
-                g_hash_table_insert(parts, (gpointer)id, part);
+            EsRecording *of_process = g_hash_table_lookup(by_process, id);
+            if (!of_process) {
+                of_process = es_recording_new_like(recording);
+                es_recording_add_loss(of_process, recording); /* which tells whether it is scaled */
+                g_hash_table_insert(by_process, (gpointer)id, of_process);
             }
-            es_table_add(es_recording_table(part, es_table_schema(table)), row);
+            es_table_add(es_recording_table(of_process, es_table_schema(table)), row);
         }
     }
-    g_autoptr(GList) all = of_files ? g_hash_table_get_values(parts) : NULL;
+    g_autoptr(GList) all = of_files ? g_hash_table_get_values(by_process) : NULL;
     for (const GList *at = all; at; at = at->next)
         share_files(at->data, of_files);
-    return parts;
+    return by_process;
 }
 
 static void print_each_process(const EsText *whole, void (*print)(const EsText *text))
 {
-    g_autoptr(GHashTable) parts = split_by_process(whole->recording);
+    g_autoptr(GHashTable) by_process = split_by_process(whole->recording);
     EsText text = *whole;
-    if ((text.recording = g_hash_table_lookup(parts, &(guint64){0})))
+    if ((text.recording = g_hash_table_lookup(by_process, &(guint64){0})))
         print(&text);
     for (GTreeNode *at = g_tree_node_first(whole->recording->processes); at;
          at = g_tree_node_next(at)) {
-        if ((text.recording = g_hash_table_lookup(parts, g_tree_node_key(at)))) {
+        if ((text.recording = g_hash_table_lookup(by_process, g_tree_node_key(at)))) {
             fputc('\n', text.out);
             print_process(&text, "== ", g_tree_node_value(at));
             print(&text);
