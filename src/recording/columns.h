@@ -11,7 +11,7 @@
 #define PROCESS [ES_PROCESS_COLUMN] = {"process", ES_COLUMN_PROCESS, "PID"}
 #define TID(...) NUMBER("tid", "TID", __VA_ARGS__)
 
-/* The three columns of a distribution of times, from `min` on. */
+/* The three columns of a distribution of times. `min` is the index of the first. */
 #define LATENCIES(min, thing)                                        \
     [min] = {"min_ns", ES_COLUMN_MIN, "Min", "The shortest " thing "."}, \
     {"max_ns", ES_COLUMN_MAX, "Max", "The longest " thing "."},      \

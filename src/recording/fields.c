@@ -80,7 +80,7 @@ const EsFrame *es_field_frame(const json_t *object, EsFault *fault)
         .line = line_field(object, "line", fault),
         .first_line = line_field(object, "first_line", fault),
     };
-    /* The kinds of later releases are shown as markers, the last kind. */
+    /* A kind that only a later release knows ends the search at the last kind, a marker. */
     const char *kind = es_field_text(object, "kind", fault);
     while (*kind && frame.kind < ES_FRAME_MARKER &&
            strcmp(kind, es_frame_kind_names[frame.kind]) != 0)

@@ -1,7 +1,8 @@
-/* A file holds one or more recordings. Each is first cut into its top-level members, which shows at
- * once whether it is whole, ours and not too new, and lets keys come in any order. Rows then go
- * straight into the tables of the one merged recording. Each part of a recording of several verbs
- * is read in the same way, and is merged with the parts of its verb. */
+/* A file holds one or more recordings, each a JSON object. An object is first cut into its
+ * top-level members without parsing them. That shows at once whether it is whole, ours and not too
+ * new, and lets keys come in any order. Rows are then parsed one by one, straight into the tables
+ * of the one merged recording. A recording of several verbs has a part for each, which is read in
+ * the same way and merged with the other parts of that verb. */
 #include "recording/load.h"
 
 #include <string.h>
@@ -14,7 +15,7 @@
 
 enum {
     MAX_MEMBERS = 1000,
-    MAX_HOSTS = 8, /* that a merged recording names */
+    MAX_HOSTS = 8, /* that a merged recording names; any more become "..." */
 };
 
 /* The sum of each column so far. While these fit, no sum that a format makes can overflow. */
@@ -32,7 +33,7 @@ typedef struct Loader {
     guint64 lost;
     GPtrArray *hosts;
     GHashTable *disputed;  /* settings that differ between the recordings */
-    GHashTable *conflicts; /* those that matter, of this merge or an earlier one */
+    GHashTable *conflicts; /* the disputed that change what is counted, here or earlier */
     guint count;           /* of recordings read */
 
     GHashTable *members; /* of the recording being read: key -> EsSpan */
@@ -96,7 +97,7 @@ static void read_row(const json_t *item, Loader *loader, EsFault *fault)
         switch (columns[i].kind) {
         case ES_COLUMN_PROCESS:
             row[i].number = es_field_process(item, key, fault);
-            /* Text reports go by the list of processes, and must not leave a row out. */
+            /* Text reports find rows through the list of processes, so each must be listed. */
             if (row[i].number && !g_tree_lookup(loader->recording->processes, &row[i].number))
                 es_recording_add_process(loader->recording, row[i].number, "", "unknown");
             break;
@@ -258,7 +259,7 @@ static gboolean visit_member(const char *key, const EsSpan *span, void *members,
            es_span_fail(span, error, "\"%.40s\" is given twice", key);
 }
 
-/* Returns key -> EsSpan. */
+/* Returns key -> EsSpan for the members of one recording, and sets `verb`. */
 static GHashTable *cut_into_members(const EsSpan *whole, const char **verb, GError **error)
 {
     g_autoptr(GHashTable) members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

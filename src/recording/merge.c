@@ -2,6 +2,7 @@
 
 #include "recording/weight.h"
 
+/* `rounding` is random, from 0 to 1, so a fraction is rounded up in proportion to its size. */
 static guint64 scaled(guint64 value, double scale, double rounding)
 {
     if (scale == 1) /* a double would round large values */
@@ -9,7 +10,7 @@ static guint64 scaled(guint64 value, double scale, double rounding)
     return (guint64)MIN((double)value * scale + rounding, (double)G_MAXINT64);
 }
 
-/* Running totals are rounded, not bins, so the bins still add up to the row's count. */
+/* Rounds the running total and not each bin, so that the bins still add up to the row's count. */
 static EsHistogram *scaled_histogram(const EsHistogram *histogram, double scale, double rounding)
 {
     EsHistogram *result = NULL;
@@ -40,7 +41,8 @@ static void add_scaled(EsTable *table, const EsCell *row, double scale)
     es_table_add(table, copy);
 }
 
-/* How many events a row stands for: its first count that is no snapshot. */
+/* How many events a row stands for: its first count, but not a "live_" one, which says what was
+ * held at one time and not what happened. */
 static guint64 events_of(const EsSchema *schema, const EsCell *row)
 {
     for (guint i = 0; schema->columns[i].name; i++) {

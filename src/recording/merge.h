@@ -1,4 +1,4 @@
-/* Adding recordings up, as `top`, `serve` and --duty do. load.c merges those in files. */
+/* Adds up recordings in memory, as `top`, `serve` and --duty do. load.c merges those in files. */
 #pragma once
 
 #include "recording/recording.h"
@@ -13,5 +13,5 @@ void es_recording_add_loss(EsRecording *into, const EsRecording *from);
 /* Adds the loss, the time, and up to `max_processes` processes: all but the rows. */
 void es_recording_add_header(EsRecording *into, const EsRecording *from, guint max_processes);
 
-/* Adds all of a later recording of the same verb, but for any parts. */
+/* Adds the header and the rows of a later recording of the same verb. Parts are not merged. */
 void es_recording_merge(EsRecording *into, const EsRecording *from, guint max_rows);

@@ -29,10 +29,10 @@ typedef struct {
     const char *title;
     const EsSchema *schemas[6];          /* NULL-terminated */
     const struct EsPresenter *presenter; /* how they are shown; see export/view.h */
-    guint rows_per_entry; /* how many times --max-entries its tables may hold, if not once */
+    guint rows_per_entry; /* its tables hold --max-entries times this many rows; 0 means 1 */
 } EsContents;
 
-/* Those of a recording that has no tables of its own, and a part for each of several verbs. */
+/* The contents of a recording of several verbs: no tables of its own, and a part for each verb. */
 extern const EsContents es_record_contents;
 
 typedef struct {
@@ -46,7 +46,7 @@ typedef struct {
     GTree *processes;     /* &id -> EsProcessInfo */
     GTree *lost;          /* interned reason -> guint64, never 0 */
     GPtrArray *tables;    /* EsTable */
-    GPtrArray *parts;     /* EsRecording, each of another verb; empty in that of a single verb */
+    GPtrArray *parts;     /* an EsRecording for each verb, if it is of several */
     const EsColumn *compared; /* in the result of `diff`: the figure that was compared */
 } EsRecording;
 
@@ -72,9 +72,10 @@ void es_recording_lose_named(EsRecording *recording, const char *reason, guint64
 guint64 es_recording_loss(const EsRecording *recording, EsLoss reason);
 void es_recording_clear_loss(EsRecording *recording, EsLoss reason);
 
-/* The count and what it counts, in words. */
+/* Says in words that `count` things were lost for this reason. The caller frees it. */
 char *es_loss_text(const char *reason, guint64 count);
 
-/* Whether an amount of this column, with so many samples behind it, is an estimate. */
+/* Whether an amount of this column, with so many samples behind it, is an estimate. Every sum is
+ * one if --duty traced only some of the time, since the sums were then scaled up. */
 gboolean es_is_estimate(const EsRecording *recording, const EsColumn *column, guint64 amount,
                         guint64 samples);

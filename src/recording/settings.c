@@ -19,7 +19,7 @@ static gboolean has_all(const json_t *list, const json_t *wanted)
     return TRUE;
 }
 
-/* Either may be NULL. */
+/* Either may be NULL. Lists of strings agree in any order. */
 static gboolean agree(const json_t *one, const json_t *other)
 {
     if (one == other || json_equal(one, other))

@@ -12,7 +12,7 @@ typedef struct {
     const char *start, *end;
 } EsSpan;
 
-/* Moves the start past any white space. */
+/* Moves the start past any white space, and returns whether nothing is left. */
 gboolean es_span_is_blank(EsSpan *span);
 
 /* Takes the first value off `rest`. */

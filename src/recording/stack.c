@@ -173,7 +173,7 @@ static gboolean drop_unless_held(gpointer frame, gpointer same, gpointer unused)
 
 void es_sweep(void)
 {
-    /* A frame that goes releases its function, which the same pass may already have kept. */
+    /* Dropping a frame releases its function's frame, which the same pass may already have kept. */
     for (int pass = 0; pass < 2; pass++)
         g_hash_table_foreach_remove(all_frames, drop_unless_held, NULL);
     es_pool_sweep();

@@ -14,8 +14,8 @@ typedef enum {
     ES_FRAME_KIND_COUNT,
 } EsFrameKind;
 
-/* The name of generated code that has none, and the opcode of a frame that the JIT runs. Such a
- * frame is of the kind ES_FRAME_JIT, and has the name and file of its function but no line. */
+/* Stands for the name of generated code that has none, and for the opcode of a Python frame that
+ * the JIT runs. The latter is an ES_FRAME_JIT, with its function's name and file but no line. */
 #define ES_JIT_CODE "[JIT code]"
 
 /* Texts are interned, and are "" when unknown. Lines are 0 when unknown. */
@@ -40,8 +40,9 @@ const EsFrame *es_frame_intern(const EsFrame *frame);
 /* For a frame of a traced process. If it is new and the pool is full, this returns a marker. */
 const EsFrame *es_frame_intern_if_room(const EsFrame *frame);
 
-/* The same interned frame at the first line of its function. Inlining spreads a native function
- * over many files, so it is known by its image alone. */
+/* The frame that stands for the whole function of an interned frame: the one at its first line.
+ * Inlining spreads a native function over many files, so that has a name and an image, but no
+ * file. */
 const EsFrame *es_frame_function(const EsFrame *frame);
 
 /* Each hold needs one release. Releasing NULL does nothing. */
@@ -54,7 +55,7 @@ const EsFrame *es_marker_frame(const char *name);
 /* Whether a glob for NAME or FILE:NAME selects the frame. The probes filter by the same rule. */
 gboolean es_frame_matches(const EsFrame *frame, const char *glob);
 
-/* The same for any of the NULL-terminated `globs`. With none at all, every frame is selected. */
+/* Whether any of the NULL-terminated `globs` does. If `globs` is NULL, every frame is selected. */
 gboolean es_frame_is_selected(const EsFrame *frame, const char *const *globs);
 
 int es_frame_compare(const EsFrame *a, const EsFrame *b);

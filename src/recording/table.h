@@ -19,15 +19,15 @@ typedef enum {
 } EsColumnKind;
 
 typedef enum {
-    ES_COLUMN_QUALIFIES = 1 << 0, /* a key that keeps rows apart, but is no part of their name */
-    ES_COLUMN_OVERLAPS = 1 << 1,  /* rows share it, so its sum over them means nothing */
+    ES_COLUMN_QUALIFIES = 1 << 0, /* a key that keeps rows apart, but is not in their name */
+    ES_COLUMN_OVERLAPS = 1 << 1,  /* rows count the same things, so their sum means nothing */
     ES_COLUMN_MINOR = 1 << 2,     /* the page shows it only on request */
     ES_COLUMN_EVIDENCE = 1 << 3,  /* it counts the samples behind an estimate, and is no weight */
-    ES_COLUMN_ESTIMATED = 1 << 4, /* even in a row that does not say on how many samples */
+    ES_COLUMN_ESTIMATED = 1 << 4, /* an estimate even in a row with no count of samples */
 } EsColumnTraits;
 
-/* The words here are the only ones that text reports and the page have for a column. Its name gives
- * its unit; see weight.h. */
+/* Text reports and the page take all their words for a column from here. Its name gives its unit;
+ * see weight.h. */
 typedef struct {
     const char *name;
     EsColumnKind kind;
@@ -36,8 +36,9 @@ typedef struct {
     const char *total;   /* optional: what follows its sum in a headline, for es_text_for_count() */
     EsColumnTraits traits;
     guint samples; /* optional: the column that counts its samples; with any, it is an estimate */
-    /* Optional, if only a part of it is sampled: the most that a sample stands for, on average. It
-     * is then an estimate only if that part can be a hundredth of it. */
+    /* Optional, for a figure that is partly exact and partly sampled: the most that a sample stands
+     * for, on average. The figure is an estimate only if its samples can make up a hundredth of
+     * it. */
     guint64 sample_worth;
 } EsColumn;
 
@@ -75,7 +76,7 @@ typedef union {
     EsHistogram *histogram;
 } EsCell;
 
-/* The number of a column, or 0 if there is none of that name or kind. */
+/* The index of a column, or 0 if there is none of that name or kind. */
 guint es_column_named(const EsSchema *schema, const char *name);
 guint es_column_of_kind(const EsSchema *schema, EsColumnKind kind);
 
@@ -98,7 +99,7 @@ const EsCell *es_table_find(const EsTable *table, const EsCell *row);
 
 /* Combines a copy of `row` with the row that has the same keys, or makes it a new row. */
 void es_table_add(EsTable *table, const EsCell *row);
-/* The same, but FALSE if that would make more than `max_rows`. */
+/* The same, but adds nothing and returns FALSE if that would make more than `max_rows` rows. */
 gboolean es_table_add_within(EsTable *table, const EsCell *row, guint max_rows);
 
 /* A copy in which the rows of all processes are combined. */

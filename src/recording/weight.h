@@ -16,7 +16,7 @@ extern const char *const es_unit_names[];
 EsUnit es_unit_of(const char *name);
 EsShown es_show_amount(guint64 amount, EsUnit unit);
 
-/* In the column's unit, and after a "~" if it is an estimate. */
+/* Shows the amount in the column's unit, after a "~" if it is an estimate. */
 EsShown es_show_figure(const EsColumn *column, guint64 amount, gboolean is_estimate);
 
 typedef struct {
@@ -34,7 +34,6 @@ EsWeight es_weight_choose(const EsTable *table, const char *name);
 
 guint64 es_weight_total(const EsTable *table, EsWeight weight);
 
-/* Whether the total is an estimate. */
 gboolean es_weight_is_estimate(const EsRecording *recording, const EsTable *table, EsWeight weight);
 
 static inline guint64 es_weigh(const EsCell *row, EsWeight weight)
