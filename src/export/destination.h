@@ -1,4 +1,4 @@
-/* What reports and timelines agree on about the place that -o names. */
+/* Helpers for the file, pipe or terminal that -o names, shared by reports and timelines. */
 #pragma once
 
 #include <glib.h>
@@ -17,8 +17,8 @@ guint es_destination_width(int fd);
 
 #define ES_STANDARD_OUTPUT "standard output"
 
-/* Fails because of this errno. It is no cause for a message that the reader of ES_STANDARD_OUTPUT
- * has had enough. */
+/* Fails with the errno `code`. If the reader of ES_STANDARD_OUTPUT has left, as `head` does, the
+ * error is one that ends the program without a message. */
 gboolean es_destination_fail(const char *name, int code, const char *hint, GError **error);
 
 /* Whether the disk has a block for `offset`, so that a full one shows before the run and not after

@@ -31,7 +31,7 @@ typedef enum {
 
 extern const EsColumn es_derived[ES_DERIVED_COUNT];
 
-/* One figure of a report's headline: "12" and "waits for the GIL". */
+/* One figure of a report's headline, such as the 12 of "12 waits for the GIL". */
 typedef struct {
     const EsColumn *column;
     guint64 total;

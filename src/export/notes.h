@@ -1,4 +1,4 @@
-/* What a recording says about itself, for the formats that have a place for remarks. All of it is
+/* What a recording says about itself, for the formats that have room for remarks. Each note is
  * printable and on one line. */
 #pragma once
 
@@ -18,5 +18,5 @@ GStrv es_note_cautions(const EsRecording *recording, const EsTable *table, EsWei
 /* A sentence for each kind of loss. */
 GStrv es_note_losses(const EsRecording *recording);
 
-/* The same as lines, each after `prefix`. */
+/* Prints a line for each kind of loss, after `prefix`. */
 void es_print_loss(const EsRecording *recording, const char *prefix, FILE *out);

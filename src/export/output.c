@@ -20,12 +20,12 @@
 struct EsOutput {
     EsView view;
     const char *name; /* for messages */
-    char *path;       /* of a file of our own: where the draft goes when it is whole */
+    char *path;       /* the regular file that the draft will replace, or NULL */
     int mode;         /* of the older file at that path, or -1 */
-    FILE *file;       /* NULL until such a file has its first report */
+    FILE *file;       /* with a `path`, NULL until the first report */
     EsSpool *spool;
     gboolean compress;
-    EsRecording *sum; /* for ES_FORMAT_SUMS */
+    EsRecording *sum; /* of all intervals so far, under ES_FORMAT_SUMS */
     gboolean was_refused;
 };
 
@@ -39,8 +39,8 @@ static gboolean cannot_write(const EsOutput *output, int code, GError **error)
     return es_destination_fail(output->name, code, hint, error);
 }
 
-/* Returns a descriptor, or -1 with errno set. A draft exists only while signals are held, so that
- * none can leave it behind. */
+/* Returns a descriptor, or -1 with errno set. Callers block signals for as long as the draft
+ * exists, so that a signal cannot leave it behind. */
 static int open_draft(const EsOutput *output, char **draft)
 {
     g_autofree char *folder = g_path_get_dirname(output->path);
@@ -48,7 +48,7 @@ static int open_draft(const EsOutput *output, char **draft)
     return g_mkstemp_full(*draft, O_WRONLY | O_CLOEXEC, 0666);
 }
 
-/* Tries all that the first report will need. `older` is the file to be replaced, if any. */
+/* Checks that a draft can be made, and removes it. `older` is the file to be replaced, if any. */
 static gboolean prepare_file(EsOutput *output, const struct stat *older, GError **error)
 {
     output->mode = older ? (int)(older->st_mode & 0777) : -1;
@@ -64,7 +64,7 @@ static gboolean prepare_file(EsOutput *output, const struct stat *older, GError 
     return es_destination_has_room(fd, 0) || cannot_write(output, ENOSPC, error);
 }
 
-/* `fd` may be the -1 of an attempt that set errno. */
+/* Makes `fd` the output. If it is -1, this fails with the errno of the call that returned it. */
 static gboolean adopt(EsOutput *output, int fd, GError **error)
 {
     return (fd >= 0 && (output->file = fdopen(fd, "w"))) || cannot_write(output, errno, error);
@@ -154,8 +154,8 @@ static gboolean create(EsOutput *output, const EsRecording *recording, GError **
     return is_whole;
 }
 
-/* An interval that the format cannot hold does not end the run. What an earlier one wrote of it
- * may no longer be true. */
+/* An interval that the format cannot hold does not end the run. The file that earlier intervals
+ * wrote is removed, since it may no longer be true. */
 static gboolean skip_interval(EsOutput *output, const GError *refusal)
 {
     if (!output->was_refused)

@@ -1,5 +1,5 @@
-/* Where reports go. A file is written under another name and renamed once its first report is
- * whole, so an older file survives any failure. Later reports of the same run are appended. */
+/* Where reports go. A file is first written as a draft under another name, and is renamed once its
+ * first report is whole, so an older file survives any failure. Later reports are appended. */
 #pragma once
 
 #include "base/spool.h"
@@ -7,11 +7,11 @@
 
 typedef struct EsOutput EsOutput;
 
-/* Finds all that can be found wrong before there is anything to write. */
+/* Checks the destination now, so that a bad one fails before the run and not after it. */
 EsOutput *es_output_open(const EsView *view, GError **error);
 
-/* From now on a write does not wait for the reader. Returns the spool that the caller must see
- * emptied, or NULL if there is no need for one. */
+/* Makes later writes queue their bytes and not wait for the reader. Returns the queue, which the
+ * caller must wait on before it exits, or NULL if the output is a file and needs none. */
 EsSpool *es_output_spool(EsOutput *output);
 
 /* Fails if the spool could not write all that it was given. */

@@ -1,8 +1,9 @@
-/* Any table as paths from a root to a leaf, for the formats that draw or export stacks.
+/* Turns the rows of any table into paths, for the formats that draw or export stacks. A path is a
+ * list of frames from a root to a leaf, as a flame graph draws it.
  *
- * A row with a stack is that stack. Its other texts become leaves, such as the type that was
- * allocated; "thread" and "opcode" only on request. A row with no stack is one frame, named by its
- * keys. */
+ * If a row has a stack, that is its path, and its texts are added as leaves: the type that was
+ * allocated, for example. Its thread and opcode are added only on request. A row with no stack is a
+ * path of one frame, named by its keys. */
 #pragma once
 
 #include "export/view.h"
@@ -17,7 +18,7 @@ EsPaths *es_paths_new(const EsSchema *schema, EsPathDetail details);
 void es_paths_free(EsPaths *paths);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsPaths, es_paths_free)
 
-/* Never empty. Valid until the next call. */
+/* The row's path, which is never empty. It is valid until the next call. */
 const EsStack *es_path_of(EsPaths *paths, const EsCell *row);
 
 /* The name and id of the row's thread, interned; "" if it has none. */

@@ -7,7 +7,7 @@
 
 /* What tells two paths of a flame graph apart, besides their functions. */
 typedef enum {
-    ES_PATH_PROCESSES = 1 << 0, /* rows of one process get it as their root */
+    ES_PATH_PROCESSES = 1 << 0, /* a row of one process has that process as its root */
     ES_PATH_THREADS = 1 << 1,
     ES_PATH_OPCODES = 1 << 2,
     ES_PATH_LINES = 1 << 3, /* without this, each frame is at the first line of its function */
@@ -24,7 +24,7 @@ typedef struct {
     gboolean is_repeated; /* there is a report for each interval */
     GHashTable *configs;  /* optional: EsContents -> the configuration of that verb */
 
-    /* es_view_for() sets these. */
+    /* The configuration of the verb being shown, and what it asks for. es_view_for() sets them. */
     const void *config;
     EsPathDetail details;
 
@@ -38,11 +38,11 @@ typedef struct EsText EsText; /* see text/listing.h */
 typedef struct EsPresenter {
     void (*print)(const EsText *text); /* its tables, as text */
     EsPathDetail (*details)(const void *config);
-    void (*prepare)(EsRecording *recording, const void *config); /* changes it, before any format */
-    void (*extend_guide)(const EsRecording *recording, json_t *guide); /* see page/html.c */
+    void (*prepare)(EsRecording *recording, const void *config);       /* runs before any format */
+    void (*extend_guide)(const EsRecording *recording, json_t *guide); /* for the html page */
 } EsPresenter;
 
-/* The view of a recording of one verb. */
+/* Completes the view for one recording, with the configuration of its verb. */
 static inline EsView es_view_for(const EsView *general, const EsRecording *recording)
 {
     EsView view = *general;
@@ -68,13 +68,12 @@ struct EsFormat {
     /* The caller checks `out` for errors. */
     void (*write)(const EsRecording *recording, const EsView *view, FILE *out);
     EsFormatTraits traits;
-    /* Whether it can show a table. It suits the verbs that have such a table; NULL suits all. */
+    /* Whether it can show this table. A verb needs one such table to use the format. NULL: any. */
     gboolean (*shows)(const EsSchema *schema);
     /* Optional: fails if the format cannot hold this recording, and warns of what it leaves out. */
     gboolean (*check)(const EsRecording *recording, GError **error);
 };
 
-/* The formats that serve many verbs. One that is made for a single verb is in that verb's folder.
- */
+/* The formats that serve many verbs. A format for a single verb is in that verb's folder. */
 extern const EsFormat es_text_format, es_json_format, es_html_format, es_svg_format, es_csv_format,
     es_pprof_format, es_folded_format, es_speedscope_format;

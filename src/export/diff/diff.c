@@ -1,3 +1,6 @@
+/* Each row of both recordings is turned into a path of frames (see paths.h). Frames with the same
+ * name and file are one subject, whichever recording they are from. A row's weight is charged to
+ * the subjects on its path, and each subject then becomes a row of the table of changes. */
 #include "export/diff/diff.h"
 
 #include <math.h>
@@ -94,7 +97,7 @@ static Subject *match(const Comparison *comparison, const EsFrame *frame)
     return subject;
 }
 
-/* Rows without stacks stand on their file, module or family in the flame graph. */
+/* In the flame graph, a row without a stack is drawn under its module, opcode family or file. */
 static const char *group_of(const EsSchema *schema, const EsCell *row, const EsFrame *frame)
 {
     if (es_has_stacks(schema))
@@ -195,7 +198,8 @@ static const EsTable *choose_table(const EsRecording *before, const EsRecording 
     return table;
 }
 
-/* If either profile has time both on and off the CPU, that is what is compared. */
+/* If either side would be weighed by two columns together, as a profile with time both on and off
+ * the CPU is, that weight is used for both. */
 static EsWeight choose_weight(const EsTable *older, const EsTable *newer, const EsView *view)
 {
     const char *name = view->weight;

@@ -4,8 +4,9 @@
 
 #include "export/view.h"
 
-/* A row for each opcode, type or function. Where there are stacks the table has the second schema.
- * Before and after are then a function's own, and two columns add what it called. */
+/* The table of changes has a row for each opcode, type or function. If the compared table has
+ * stacks, the second schema is used: before and after are then a function's own share, and the
+ * cumulative columns include what it called. */
 extern const EsSchema es_changes_schema, es_stack_changes_schema;
 enum {
     ES_CHANGE_NAME = 1,
@@ -15,7 +16,7 @@ enum {
     ES_CHANGE_AFTER,
     ES_CHANGE_CUMULATIVE_BEFORE,
     ES_CHANGE_CUMULATIVE_AFTER,
-    /* From each of those four to the count of the samples that it rests on. */
+    /* Add this to one of the four above for the column that counts its samples. */
     ES_CHANGE_TO_SAMPLES = 4,
 };
 
@@ -32,7 +33,7 @@ typedef struct {
 EsRecording *es_diff(const EsRecording *before, const EsRecording *after,
                      const EsDiffConfig *config, const EsView *view);
 
-/* An empty comparison, to which that of each part can be added. */
+/* A comparison with no tables. For recordings of several verbs, each part's is added to it. */
 EsRecording *es_diff_of_wholes(const EsRecording *before, const EsRecording *after);
 
 /* What was compared: the "verb", the "table" or the "weight". */
@@ -44,7 +45,7 @@ gboolean es_diff_is_estimate(const EsRecording *diff);
 /* Keeps, in the settings, a reason why the two runs are not alike. */
 void es_diff_add_warning(EsRecording *diff, const char *text);
 
-/* Those reasons, and the loss. */
+/* Those warnings, and then a sentence for each kind of loss. */
 GStrv es_diff_cautions(const EsRecording *diff);
 
 void es_print_diff(const EsText *text);

@@ -9,7 +9,7 @@
 
 static const char *const ordinals[] = {"first", "second"};
 
-/* The place for es_set_error() to put the next one. */
+/* Adds an empty element to `doubts`, for es_set_error() to fill. */
 static GError **next_doubt(GPtrArray *doubts)
 {
     g_ptr_array_add(doubts, NULL);
@@ -28,7 +28,7 @@ static char *show_setting(const EsRecording *recording, const char *name)
 
 static gboolean matters(const char *name, const EsRecording *diff, const EsDiffConfig *config)
 {
-    /* Estimates are scaled by the rate of sampling. */
+    /* Estimates allow for the rate of sampling, so it matters only to a raw count of samples. */
     if (strcmp(name, "frequency") == 0)
         return !config->normalize && strcmp(es_diff_setting(diff, "weight"), "samples") == 0;
     if (strcmp(name, "base") == 0)
@@ -69,7 +69,7 @@ static void doubt_settings(GPtrArray *doubts, const EsRecording *const *sides,
     }
 }
 
-/* The set of the frames, or of the rows as frames. */
+/* The set of the frames in a table's paths. A row with no stack counts as one frame. */
 static GHashTable *frames_of(const EsTable *table)
 {
     GHashTable *frames = g_hash_table_new(NULL, NULL);
@@ -88,7 +88,8 @@ static gboolean is_matched(gpointer frame, gpointer same, gpointer glob)
     return es_frame_matches(frame, glob);
 }
 
-/* The rows of `lines` and `trace` do not tell which pattern let them in. */
+/* Doubts each -f pattern of a recording that matches none of its rows. Where rows do not name the
+ * functions that matched, as in `lines` and `trace`, only an empty table shows that. */
 static void doubt_recorded_patterns(GPtrArray *doubts, const EsRecording *recording,
                                     const char *ordinal)
 {

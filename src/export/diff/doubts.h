@@ -7,6 +7,6 @@
 GPtrArray *es_diff_doubts(const EsRecording *before, const EsRecording *after,
                           const EsRecording *diff, const EsDiffConfig *config);
 
-/* A warning that names the files whose counted lines are of different texts, or NULL. The totals
- * can still be compared. */
+/* A warning that names the files whose source text differs between the recordings, or NULL. Their
+ * lines may not correspond, but the totals can still be compared. */
 char *es_diff_edits(const EsRecording *before, const EsRecording *after);

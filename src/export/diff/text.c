@@ -3,7 +3,7 @@
 #include "export/text/listing.h"
 #include "recording/weight.h"
 
-/* In all of these, `before` is a column, and the one for AFTER follows it. */
+/* In this file, `before` is the index of a "before" column. Its "after" column is the next. */
 static guint64 distance(const EsCell *row, guint before)
 {
     guint64 then = row[before].number, now = row[before + 1].number;

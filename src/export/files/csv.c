@@ -73,7 +73,7 @@ static void write_cells(const EsSchema *schema, const EsCell *row, EsFolding *fo
 
 static void write_csv(const EsRecording *recording, const EsView *view, FILE *out)
 {
-    /* The choice must not depend on the rows: all intervals go under the same headings. */
+    /* The choice of table must not depend on its rows, since all intervals share the headings. */
     const EsTable *table =
         view->table ? es_path_table(recording, view) : recording->tables->pdata[0];
     const EsSchema *schema = es_table_schema(table);

@@ -177,7 +177,7 @@ static void emit_locations(const Writer *writer)
     for (guint i = 0; i < frames->len; i++) {
         const EsFrame *frame = frames->pdata[i];
         Pprof__Line line = PPROF__LINE__INIT;
-        EsFrame function = *frame; /* with its file, which the line depends on */
+        EsFrame function = *frame; /* keeps its file: pprof takes that of a line from it */
         function.line = 0;
         line.function_id = es_number(&functions, es_frame_intern(&function));
         line.line = frame->line;
@@ -193,7 +193,7 @@ static void emit_locations(const Writer *writer)
         emit_function(writer, functions.items->pdata[i], i + 1);
 }
 
-/* pprof prints names to the terminal as they are. */
+/* pprof prints names to the terminal as they are, so they are made printable here. */
 static void emit_strings(const Writer *writer)
 {
     for (guint i = 0; i < writer->strings->items->len; i++) {

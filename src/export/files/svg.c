@@ -16,11 +16,11 @@ enum {
     MAX_BOXES = 100000,
 };
 
-#define NARROWEST 0.3
+#define NARROWEST 0.3 /* pixels; a narrower box is left out */
 #define LETTER_WIDTH 7.3
 
-/* Rows have their width in ES_PATH_AFTER. In a comparison ES_PATH_BEFORE is what it
- * says; otherwise it counts the samples. */
+/* One rectangle. `weight` gives its width. `other` is the weight in the first recording of a
+ * comparison, and otherwise the count of samples. */
 typedef struct {
     const EsFrame *frame;
     guint level, first, end; /* it stands for the rows from `first` to before `end` */
@@ -82,7 +82,7 @@ static void add_children(GArray *boxes, Box parent, const GPtrArray *rows, doubl
     }
 }
 
-/* Level by level, so that the last box is among the deepest. */
+/* Adds boxes level by level, so that the last is among the deepest and gives the height. */
 static GArray *lay_out(const EsTable *paths, double scale)
 {
     g_autoptr(GPtrArray) rows = es_table_sorted_by_key(paths);

@@ -1,5 +1,7 @@
-/* One page that needs nothing else: the files in page/, the recording as it would be saved, and a
- * guide to its tables. The scripts draw any table from the guide, and set names only as text. */
+/* One page that needs nothing else. It holds the style and scripts of this folder, the recording as
+ * it would be saved, and a guide: JSON with the words for each table and column, and the figures
+ * that can be worked out beforehand. The scripts draw any table from the guide, and set names only
+ * as text, never as markup. */
 #include <string.h>
 
 #include "base/text.h"
@@ -148,7 +150,7 @@ static int end_data(void *out)
     return 0;
 }
 
-/* A stream for the JSON of an element, which ends when the stream is closed. */
+/* Opens a <script> element and returns a stream for its JSON. Closing that ends the element. */
 static FILE *begin_data(const char *id, FILE *out)
 {
     fprintf(out, "<script type=\"application/json\" id=\"%s\">", id);
@@ -167,7 +169,7 @@ static void write_data(const EsRecording *recording, const EsView *general, cons
     FILE *data = begin_data(guide_id, out);
     json_dumpf(guide, data, JSON_COMPACT);
     fclose(data);
-    /* Each part has elements of its own. */
+    /* The parts are left out here, because each is written to elements of its own. */
     EsRecording header = *recording;
     header.parts = &(GPtrArray){0};
     data = begin_data(id, out);

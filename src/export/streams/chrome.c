@@ -32,7 +32,7 @@ static void add_thread(EsTimeline *timeline, const EsThread *thread)
     put_name(timeline->stream->text, "thread", thread->pid, thread->tid, thread->name);
 }
 
-/* Leaves "args" open. */
+/* Leaves the "args" object open, so that each event can add members to it. */
 static void describe(EsTimeline *timeline, const EsSubject *subject, GString *text)
 {
     es_put_names(text, subject, "\"args\":{");

@@ -1,5 +1,6 @@
-/* What a timeline is made of. The collector promises that every call has one CALL and one RETURN,
- * and that every slice that begins also ends, whatever was lost. So a format only writes. */
+/* The events that a timeline is made of. The `trace` verb, which makes them, promises that every
+ * call has one CALL and one RETURN, and that every slice that begins also ends, whatever was lost.
+ * So a format only writes, and need not pair or repair anything. */
 #pragma once
 
 #include <glib.h>
@@ -33,7 +34,7 @@ typedef enum {
     ES_CALLEE_C,
 } EsCallee;
 
-/* Why a event had to be made up. */
+/* Whether an event was seen or, if it was made up to complete a call, why it was not. */
 typedef enum {
     ES_SEEN,
     ES_UNSEEN_BEFORE, /* it came before tracing began */
@@ -72,7 +73,7 @@ typedef struct {
 
     guint64 call; /* unique in the timeline; 0 for an EXCEPTION in a call that is not known yet */
     EsCallee callee;
-    EsUnseen entry; /* of the call */
+    EsUnseen entry; /* whether the start of the call was seen */
     guint64 began;
     guint64 slice_began; /* of the slice that this begins or ends; 0 if there is none */
     gboolean slice_unseen;

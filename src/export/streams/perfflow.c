@@ -16,7 +16,7 @@ enum {
 
 static const char *const known_name_fields[] = {"name", "instance-path", "hostname", "pid", NULL};
 
-/* The last value of each key. */
+/* Parses "KEY=VALUE:KEY=VALUE". If a key is repeated, its last value holds. */
 static GHashTable *parse(const char *text)
 {
     GHashTable *values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -135,7 +135,8 @@ static char *path_of(const EsPerfflow *perfflow, guint pid)
     return g_build_filename(perfflow->folder, g_string_append(name, ".pfw")->str, NULL);
 }
 
-/* Files are made and opened with the rights that a decorator in the command would have had. */
+/* Under sudo, files are made and opened with the invoking user's rights, which is all that
+ * PerfFlowAspect itself would have had inside the command. */
 static void act_as_user(gboolean on)
 {
     uid_t uid;

@@ -1,5 +1,6 @@
-/* PerfFlowAspect's settings, and the files that they name. They are read from evalsnoop's own
- * environment and never from a target's, which must not choose where root writes. */
+/* The settings of PerfFlowAspect, whose files the pfw format imitates, and the files that they
+ * name. They are read from evalsnoop's own environment and never from a target's, which must not
+ * choose where root writes. */
 #pragma once
 
 #include "export/streams/stream.h"

@@ -45,7 +45,7 @@ static void begin(EsTimeline *timeline)
         put_header(timeline);
 }
 
-/* Returns whether there is a file to write to. */
+/* Makes the stream that of this process's file. Returns whether there is a file to write to. */
 static gboolean switch_file(EsTimeline *timeline, guint pid)
 {
     EsPerfflow *perfflow = timeline->state;
@@ -113,7 +113,8 @@ static void put_async(EsTimeline *timeline, const EsEvent *event)
 static void put_slice_edge(EsTimeline *timeline, const EsEvent *event)
 {
     gboolean begins = event->kind == ES_EVENT_CALL || event->kind == ES_EVENT_RESUME;
-    /* A slice that is known only afterwards would have its B after those of its callees. */
+    /* A slice whose start was not seen is written whole when it ends. A late "B" event would come
+     * after those of its callees. */
     gboolean whole = ((EsPerfflow *)timeline->state)->compact || event->slice_unseen;
     if (!whole) {
         es_put(open_event(timeline, event, begins ? 'B' : 'E', event->time), "},\n");
@@ -141,7 +142,7 @@ static void add_event(EsTimeline *timeline, const EsEvent *event)
         put_async(timeline, event);
 }
 
-/* Loss at the very end is followed by no event, and so by no gap. */
+/* Loss at the very end is followed by no event, so no GAP shows it. The totals go last. */
 static void end(EsTimeline *timeline, const EsRecording *recording)
 {
     if (!timeline->stream || !g_tree_nnodes(recording->lost))

@@ -46,7 +46,7 @@ EsStream *es_stream_open(const char *path, GError **error)
     stream->is_ours = shared < 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
     stream->replace = stream->is_ours;
     stream->created = created;
-    /* Past the end, since the older file is not given up yet. */
+    /* Room is needed past the end, since an older file keeps its blocks until the first write. */
     if (stream->is_ours && !es_destination_has_room(fd, status.st_size + status.st_blksize)) {
         fail(name, errno, error);
         es_stream_free(stream);
@@ -105,7 +105,8 @@ gboolean es_stream_finish(EsStream *stream, GError **error)
 
 void es_stream_free(EsStream *stream)
 {
-    /* Closing a compressor writes, and an older file must stay as it is. */
+    /* Closing a compressor writes its trailer. The descriptor is closed first if nothing was
+     * written, so that an older file stays as it is. */
     if (stream->replace)
         close(fileno(stream->file));
     g_clear_pointer(&stream->gzip, fclose);

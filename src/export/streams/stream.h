@@ -11,11 +11,11 @@ typedef struct {
     GString *text; /* not written yet */
     char *name;    /* for messages */
     FILE *file;
-    EsSpool *spool;   /* that `file` leads to, or NULL */
-    FILE *gzip;       /* or NULL */
+    EsSpool *spool;   /* the queue behind `file`, or NULL */
+    FILE *gzip;       /* compresses into `file`, or is NULL */
     gboolean is_ours; /* a file of its own, as opposed to a pipe, a device or standard output */
-    gboolean replace; /* what it holds goes at the first write */
-    gboolean created; /* and is removed unless it is written */
+    gboolean replace; /* the file is to be emptied at the first write */
+    gboolean created; /* we made the file, and remove it if nothing is written */
     int failure;      /* the first errno */
 } EsStream;
 
@@ -25,7 +25,7 @@ EsStream *es_stream_open(const char *path, GError **error);
 /* Appends to a descriptor, which it takes over. */
 EsStream *es_stream_adopt(int fd, const char *name);
 
-/* Writes `text` and empties it. After a failure, it is dropped. */
+/* Writes `text` and empties it. Once a write has failed, the text is dropped. */
 void es_stream_flush(EsStream *stream);
 
 /* Fails if any write has. */

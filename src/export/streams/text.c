@@ -88,7 +88,8 @@ static void add_event(EsTimeline *timeline, const EsEvent *event)
         g_string_append_printf(text, "# PID %u: %s lost here\n", event->thread->pid, events);
         return;
     }
-    /* These would be out of order, and the line of the RETURN says all that is known. */
+    /* Events that were made up, or held back by --slower-than, would be out of order. The line of
+     * their RETURN says all that is known. */
     if (event->kind != ES_EVENT_RETURN && (event->unseen || event->only_slow))
         return;
     put_margin(timeline, event, text);

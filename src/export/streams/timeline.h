@@ -1,4 +1,4 @@
-/* The formats of `trace` that are written as events arrive, so that memory stays bounded. */
+/* A timeline is the output of `trace` that is written as events arrive, so memory stays bounded. */
 #pragma once
 
 #include "base/spool.h"
@@ -8,7 +8,7 @@
 /* The format of this name or, with no name, for this path's suffix. NULL if it is none of these. */
 const EsTimelineFormat *es_timeline_format(const char *name, const char *path);
 
-/* Finds all that can be found wrong before there is anything to write. */
+/* Checks the options and the destination now, so that bad ones fail before the run. */
 EsTimeline *es_timeline_open(const EsTimelineFormat *format, const EsView *view,
                              EsTimelineContent content, GError **error);
 void es_timeline_free(EsTimeline *timeline);
@@ -26,7 +26,7 @@ void es_timeline_add(EsTimeline *timeline, const EsEvent *event);
 
 void es_timeline_flush(EsTimeline *timeline);
 
-/* Where the output waits for its reader, or NULL. */
+/* The queue in which output waits for a slow reader, or NULL if there is none. */
 EsSpool *es_timeline_spool(const EsTimeline *timeline);
 
 /* Whether so much is unread that further events must be dropped, and counted as lost. */

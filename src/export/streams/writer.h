@@ -1,4 +1,4 @@
-/* What a format for streams of events must implement, and the helpers that the formats share. */
+/* What a format of timelines must implement, and the helpers that the formats share. */
 #pragma once
 
 #include "base/json.h"

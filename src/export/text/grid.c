@@ -16,7 +16,7 @@ struct EsGrid {
     guint columns;
     GPtrArray *cells;
     guint omitted;
-    guint64 spared; /* a bit for each column */
+    guint64 spared; /* a bit for each column given to es_grid_spare() */
 };
 
 EsGrid *es_grid_new(const char *headings)
@@ -86,7 +86,8 @@ static guint *measure(const EsGrid *grid, guint widest)
     return widths;
 }
 
-/* The columns that can be spared give way first, and then the widest text. No figure is cut. */
+/* Shrinks `widths` to fit. The '?' columns give way first, then the spare ones, and then the widest
+ * text. No figure is cut. */
 static void narrow(const EsGrid *grid, guint *widths, guint width)
 {
     guint used = GAP * (grid->columns - 1);
@@ -120,7 +121,7 @@ static void narrow(const EsGrid *grid, guint *widths, guint width)
     }
 }
 
-/* Of "name (location)", the location gives way before the name. */
+/* In "name (location)", the location is shortened before the name is. */
 static char *fit(const char *text, guint width)
 {
     const char *location = g_str_has_suffix(text, ")") ? g_strrstr(text, " (") : NULL;

@@ -12,7 +12,7 @@ EsGrid *es_grid_new(const char *headings);
 void es_grid_free(EsGrid *grid);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsGrid, es_grid_free)
 
-/* The figures of this column are left out, sooner than have names cut short. */
+/* Marks a column of figures to be left out, if names would otherwise be cut short. */
 void es_grid_spare(EsGrid *grid, guint column);
 
 /* Cells fill the rows from left to right. */

@@ -96,7 +96,7 @@ char *es_label_function(const EsText *text, const EsCell *row, guint column, gco
     return es_text_location(text, row[column].text, row[column + 1].text, row[column + 2].number);
 }
 
-/* A count of samples is shown only after an estimate, which sets `is_estimate`. */
+/* A count of samples is shown only after an estimate. `is_estimate` tells the next cell. */
 static void add_cell(const EsText *text, EsGrid *grid, const EsColumn *column, const EsCell *row,
                      EsCell cell, gboolean *is_estimate)
 {

@@ -1,4 +1,4 @@
-/* What the text reports of all verbs are made of. */
+/* The headlines, tables and labels from which each verb builds its text report. */
 #pragma once
 
 #include "export/figures.h"
@@ -28,8 +28,8 @@ void es_text_headline(const EsText *text, const EsTable *table);
 /* "name (file:line)", or as much of that as is known. */
 char *es_text_location(const EsText *text, const char *name, const char *file, guint64 line);
 
-/* A grid under the titles of the NULL-terminated `columns`. The second prints it, and under
- * --explain their meanings. */
+/* es_text_grid() makes a grid headed by the titles of the NULL-terminated `columns`.
+ * es_text_print() prints it and, under --explain, their meanings. */
 EsGrid *es_text_grid(const EsColumn *const *columns);
 void es_text_print(const EsText *text, const EsGrid *grid, const EsColumn *const *columns);
 
@@ -40,7 +40,7 @@ void es_text_add_figure(const EsText *text, EsGrid *grid, const EsColumn *column
  * with one that is all zero. */
 typedef struct {
     guint column;
-    const EsColumn *about; /* if it is not the column's own */
+    const EsColumn *about; /* the title and meaning, if not the column's own */
     guint percent;         /* for a percentile of a histogram */
     gboolean is_spare;     /* see es_grid_spare() */
     char *(*label)(const EsText *text, const EsCell *row, guint column, gconstpointer data);

@@ -4,7 +4,7 @@ enum {
     CALLERS_SHOWN = 4,
 };
 
-/* What the stacks that end at one line have besides their sums. */
+/* For the stacks that end at one line: the heaviest of them, and the set of their thread ids. */
 typedef struct {
     const EsCell *heaviest;
     GHashTable *threads;

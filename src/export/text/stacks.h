@@ -1,4 +1,4 @@
-/* Tables with stacks, as text: by innermost line, with the callers of the heaviest stack there. */
+/* Prints a table of stacks with a row for each innermost line, and that line's chief callers. */
 #pragma once
 
 #include "export/text/listing.h"

@@ -22,7 +22,8 @@ static void print_heading(const EsText *text)
         fprintf(text->out, "%s%d processes\n", lead, processes);
 }
 
-/* Rows that belong to files are given to each process whose first table names those files. */
+/* The rows of `shared` belong to files, not to processes. Copies those whose file is named in the
+ * first table of this process. */
 static void share_files(EsRecording *of_process, const EsTable *shared)
 {
     const EsTable *own = of_process->tables->pdata[0];
@@ -54,7 +55,7 @@ static GHashTable *split_by_process(const EsRecording *recording)
             EsRecording *of_process = g_hash_table_lookup(by_process, id);
             if (!of_process) {
                 of_process = es_recording_new_like(recording);
-                es_recording_add_loss(of_process, recording); /* which tells whether it is scaled */
+                es_recording_add_loss(of_process, recording); /* loss tells if sums are scaled */
                 g_hash_table_insert(by_process, (gpointer)id, of_process);
             }
             es_table_add(es_recording_table(of_process, es_table_schema(table)), row);
@@ -100,7 +101,7 @@ static void print_report(const EsRecording *recording, const EsView *general, gb
                    paths,     explained, &has_estimates};
     if (is_part)
         fputs("## ", out);
-    if (!recording->compared) /* a comparison is of no one run */
+    if (!recording->compared) /* a comparison prints its own heading */
         print_heading(&text);
     if (!is_part)
         print_ending(recording, out);
