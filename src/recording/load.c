@@ -33,7 +33,7 @@ typedef struct Loader {
     guint64 lost;
     GPtrArray *hosts;
     GHashTable *disputed;  /* settings that differ between the recordings */
-    GHashTable *conflicts; /* the disputed that change what is counted, here or earlier */
+    GHashTable *conflicts; /* those that change what is counted, also from earlier merges */
     guint count;           /* of recordings read */
 
     GHashTable *members; /* of the recording being read: key -> EsSpan */

@@ -2,7 +2,8 @@
 
 #include "recording/weight.h"
 
-/* `rounding` is random, from 0 to 1, so a fraction is rounded up in proportion to its size. */
+/* `rounding` is random, from 0 to 1, so the chance that a fraction is rounded up equals its
+ * size. */
 static guint64 scaled(guint64 value, double scale, double rounding)
 {
     if (scale == 1) /* a double would round large values */

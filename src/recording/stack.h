@@ -40,9 +40,8 @@ const EsFrame *es_frame_intern(const EsFrame *frame);
 /* For a frame of a traced process. If it is new and the pool is full, this returns a marker. */
 const EsFrame *es_frame_intern_if_room(const EsFrame *frame);
 
-/* The frame that stands for the whole function of an interned frame: the one at its first line.
- * Inlining spreads a native function over many files, so that has a name and an image, but no
- * file. */
+/* The frame that stands for an interned frame's whole function: the one at its first line. Inlining
+ * spreads a native function over many files, so that has an image but no file. */
 const EsFrame *es_frame_function(const EsFrame *frame);
 
 /* Each hold needs one release. Releasing NULL does nothing. */

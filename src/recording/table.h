@@ -36,9 +36,8 @@ typedef struct {
     const char *total;   /* optional: what follows its sum in a headline, for es_text_for_count() */
     EsColumnTraits traits;
     guint samples; /* optional: the column that counts its samples; with any, it is an estimate */
-    /* Optional, for a figure that is partly exact and partly sampled: the most that a sample stands
-     * for, on average. The figure is an estimate only if its samples can make up a hundredth of
-     * it. */
+    /* Optional, for a figure that is only partly sampled: the most that a sample stands for, on
+     * average. The figure is an estimate only if its samples can make up a hundredth of it. */
     guint64 sample_worth;
 } EsColumn;
 

@@ -177,7 +177,7 @@ static void emit_locations(const Writer *writer)
     for (guint i = 0; i < frames->len; i++) {
         const EsFrame *frame = frames->pdata[i];
         Pprof__Line line = PPROF__LINE__INIT;
-        EsFrame function = *frame; /* keeps its file: pprof takes that of a line from it */
+        EsFrame function = *frame; /* keeps the file, since a pprof line has none of its own */
         function.line = 0;
         line.function_id = es_number(&functions, es_frame_intern(&function));
         line.line = frame->line;

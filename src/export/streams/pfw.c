@@ -45,7 +45,7 @@ static void begin(EsTimeline *timeline)
         put_header(timeline);
 }
 
-/* Makes the stream that of this process's file. Returns whether there is a file to write to. */
+/* Points the stream at the file of this process. Returns whether there is a file to write to. */
 static gboolean switch_file(EsTimeline *timeline, guint pid)
 {
     EsPerfflow *perfflow = timeline->state;
