@@ -1,8 +1,9 @@
-/* Any table as paths from a root to a leaf, for the formats that draw or export stacks.
+/* Turns the rows of any table into paths, for the formats that draw or export stacks. A path is a
+ * list of frames from a root to a leaf, as a flame graph draws it.
  *
- * A row with a stack is that stack. Its other texts become leaves, such as the type that was
- * allocated; "thread" and "opcode" only on request. A row with no stack is one frame, named by its
- * keys. */
+ * If a row has a stack, that is its path, and its texts are added as leaves: the type that was
+ * allocated, for example. Its thread and opcode are added only on request. A row with no stack is a
+ * path of one frame, named by its keys. */
 #pragma once
 
 #include "export/view.h"
@@ -17,17 +18,23 @@ EsPaths *es_paths_new(const EsSchema *schema, EsPathDetail details);
 void es_paths_free(EsPaths *paths);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsPaths, es_paths_free)
 
-/* Never empty. Valid until the next call. */
+/* The row's path, which is never empty. It is valid until the next call. */
 const EsStack *es_path_of(EsPaths *paths, const EsCell *row);
 
 /* The name and id of the row's thread, interned; "" if it has none. */
 const char *es_path_thread(const EsPaths *paths, const EsCell *row);
 
-/* The distinct paths of a table, with their weights. Rows that weigh nothing are left out. */
+/* A row for each distinct path, with two figures. In a comparison they are its weights in the two
+ * recordings, which make a differential flame graph. */
+extern const EsSchema es_paths_schema;
 enum {
     ES_PATH_FRAMES = 1,
-    ES_PATH_WEIGHT,
+    ES_PATH_BEFORE,
+    ES_PATH_AFTER,
 };
+
+/* The paths of one table in that schema: ES_PATH_AFTER holds the weight, and ES_PATH_BEFORE the
+ * count of the samples behind it. Rows that have neither are left out. */
 EsTable *es_paths_weighed(const EsTable *table, EsPathDetail details, EsWeight weight);
 
 /* "name (file:line)", or as much of it as is known, made printable. */

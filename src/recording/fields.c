@@ -80,7 +80,7 @@ const EsFrame *es_field_frame(const json_t *object, EsFault *fault)
         .line = line_field(object, "line", fault),
         .first_line = line_field(object, "first_line", fault),
     };
-    /* The kinds of later releases are shown as markers, the last kind. */
+    /* A kind that only a later release knows ends the search at the last kind, a marker. */
     const char *kind = es_field_text(object, "kind", fault);
     while (*kind && frame.kind < ES_FRAME_MARKER &&
            strcmp(kind, es_frame_kind_names[frame.kind]) != 0)
@@ -91,11 +91,11 @@ const EsFrame *es_field_frame(const json_t *object, EsFault *fault)
 void es_field_stack(const json_t *object, const char *key, const GPtrArray *frames,
                     GPtrArray *stack, EsFault *fault)
 {
-    const json_t *places = list_field(object, key, fault);
-    for (gsize i = 0, depth = json_array_size(places); i < depth; i++) {
-        guint64 place = whole_number(json_array_get(places, i), key, fault);
-        if (place < frames->len)
-            g_ptr_array_add(stack, frames->pdata[place]);
+    const json_t *indexes = list_field(object, key, fault);
+    for (gsize i = 0, depth = json_array_size(indexes); i < depth; i++) {
+        guint64 index = whole_number(json_array_get(indexes, i), key, fault);
+        if (index < frames->len)
+            g_ptr_array_add(stack, frames->pdata[index]);
         else
             es_fault(fault, key, "refers to a frame that is not listed");
     }

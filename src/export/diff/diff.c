@@ -1,3 +1,6 @@
+/* Each row of both recordings is turned into a path of frames (see paths.h). Frames with the same
+ * name and file are one subject, whichever recording they are from. A row's weight is charged to
+ * the subjects on its path, and each subject then becomes a row of the table of changes. */
 #include "export/diff/diff.h"
 
 #include <math.h>
@@ -42,17 +45,6 @@ const EsSchema es_stack_changes_schema = {
         SAMPLES("cumulative_", "after", "Samples after"),
     },
 };
-
-const EsSchema es_path_changes_schema = {
-    "paths", "Where it changed",
-    "Red grew, and blue shrank. Widths are those of one recording: choose Before to see what went.",
-    .rank = ES_PATH_CHANGE_AFTER,
-    .columns = {
-        [ES_PROCESS_COLUMN] = {"process", ES_COLUMN_PROCESS, "PID"},
-        [ES_PATH_CHANGE_FRAMES] = {"frames", ES_COLUMN_STACK, "Stack"},
-        SIDES(ES_PATH_CHANGE_BEFORE, "", 0),
-    },
-};
 // clang-format on
 
 const EsContents es_diff_contents = {"diff", .presenter = &(const EsPresenter){es_print_diff}};
@@ -84,8 +76,8 @@ static Subject *match(const Comparison *comparison, const EsFrame *frame)
         return subject;
     EsFrame plain = *frame;
     if (comparison->details & ES_PATH_LINES && frame->line) {
-        g_autofree char *place = g_strdup_printf("%s:%u", frame->file, frame->line);
-        plain.file = es_intern(place);
+        g_autofree char *location = g_strdup_printf("%s:%u", frame->file, frame->line);
+        plain.file = es_intern(location);
     }
     for (const char *const *prefix = comparison->config->strip; prefix && *prefix; prefix++) {
         if (g_str_has_prefix(plain.file, *prefix)) {
@@ -105,10 +97,10 @@ static Subject *match(const Comparison *comparison, const EsFrame *frame)
     return subject;
 }
 
-/* Rows without stacks stand on their file, module or family in the flame graph. */
+/* In the flame graph, a row without a stack is drawn under its module, opcode family or file. */
 static const char *group_of(const EsSchema *schema, const EsCell *row, const EsFrame *frame)
 {
-    if (es_column_of_kind(schema, ES_COLUMN_STACK))
+    if (es_has_stacks(schema))
         return "";
     guint column = MAX(es_column_named(schema, "module"), es_column_named(schema, "family"));
     return column ? row[column].text : frame->file;
@@ -163,8 +155,8 @@ static void add_side(const Comparison *comparison, const EsTable *table, guint s
         guint samples = comparison->weight.about->samples;
         charge(subjects, row, side, amount, samples ? row[samples].number : 0);
         EsStack stack = {(const EsFrame *const *)frames->pdata, frames->len};
-        EsCell change[ES_MAX_COLUMNS] = {[ES_PATH_CHANGE_FRAMES].stack = &stack};
-        change[ES_PATH_CHANGE_BEFORE + side].number = amount;
+        EsCell change[ES_MAX_COLUMNS] = {[ES_PATH_FRAMES].stack = &stack};
+        change[ES_PATH_BEFORE + side].number = amount;
         es_table_add(comparison->diff->tables->pdata[1], change);
     }
 }
@@ -206,7 +198,8 @@ static const EsTable *choose_table(const EsRecording *before, const EsRecording 
     return table;
 }
 
-/* If either profile has time both on and off the CPU, that is what is compared. */
+/* If either side would be weighed by two columns together, as a profile with time both on and off
+ * the CPU is, that weight is used for both. */
 static EsWeight choose_weight(const EsTable *older, const EsTable *newer, const EsView *view)
 {
     const char *name = view->weight;
@@ -235,10 +228,10 @@ EsRecording *es_diff(const EsRecording *before, const EsRecording *after,
     const EsSchema *schema = es_table_schema(newer);
     const EsTable *older = es_recording_table(before, schema);
     EsRecording *diff = es_diff_of_wholes(before, after);
-    EsTable *changes = es_table_new(
-        es_column_of_kind(schema, ES_COLUMN_STACK) ? &es_stack_changes_schema : &es_changes_schema);
+    EsTable *changes =
+        es_table_new(es_has_stacks(schema) ? &es_stack_changes_schema : &es_changes_schema);
     g_ptr_array_add(diff->tables, changes);
-    g_ptr_array_add(diff->tables, es_table_new(&es_path_changes_schema));
+    g_ptr_array_add(diff->tables, es_table_new(&es_paths_schema));
 
     EsWeight weight = choose_weight(older, newer, view);
     double totals[] = {(double)es_weight_total(older, weight),

@@ -5,13 +5,12 @@
 #include "base/error.h"
 #include "export/notes.h"
 #include "export/paths.h"
-#include "recording/merge.h"
 #include "recording/settings.h"
 
 static const char *const ordinals[] = {"first", "second"};
 
-/* The place for es_set_error() to put the next one. */
-static GError **another(GPtrArray *doubts)
+/* Adds an empty element to `doubts`, for es_set_error() to fill. */
+static GError **next_doubt(GPtrArray *doubts)
 {
     g_ptr_array_add(doubts, NULL);
     return (GError **)&doubts->pdata[doubts->len - 1];
@@ -29,7 +28,7 @@ static char *show_setting(const EsRecording *recording, const char *name)
 
 static gboolean matters(const char *name, const EsRecording *diff, const EsDiffConfig *config)
 {
-    /* Estimates are scaled by the rate of sampling. */
+    /* Estimates allow for the rate of sampling, so it matters only to a raw count of samples. */
     if (strcmp(name, "frequency") == 0)
         return !config->normalize && strcmp(es_diff_setting(diff, "weight"), "samples") == 0;
     if (strcmp(name, "base") == 0)
@@ -46,9 +45,9 @@ static void doubt_merge(GPtrArray *doubts, const EsRecording *recording, const c
     for (gsize i = 0; i < json_array_size(mixed); i++) {
         const char *name = json_string_value(json_array_get(mixed, i));
         if (name && matters(name, diff, config))
-            es_set_error(another(doubts), ES_ERROR_FAILED, "merge only runs with the same options",
-                         "the %s recording is a merge of runs that differ in --%.40s", ordinal,
-                         name);
+            es_set_error(
+                next_doubt(doubts), ES_ERROR_FAILED, "merge only runs with the same options",
+                "the %s recording is a merge of runs that differ in --%.40s", ordinal, name);
     }
 }
 
@@ -64,13 +63,13 @@ static void doubt_settings(GPtrArray *doubts, const EsRecording *const *sides,
             continue;
         g_autofree char *then = show_setting(sides[0], name), *now = show_setting(sides[1], name);
         es_set_error(
-            another(doubts), ES_ERROR_FAILED, "record both with the same options",
+            next_doubt(doubts), ES_ERROR_FAILED, "record both with the same options",
             "the recordings differ in %s--%.40s: %.200s in the first, %.200s in the second",
             strcmp(name, "function") == 0 ? "-f or " : "", name, then, now);
     }
 }
 
-/* The set of the frames, or of the rows as frames. */
+/* The set of the frames in a table's paths. A row with no stack counts as one frame. */
 static GHashTable *frames_of(const EsTable *table)
 {
     GHashTable *frames = g_hash_table_new(NULL, NULL);
@@ -89,7 +88,8 @@ static gboolean is_matched(gpointer frame, gpointer same, gpointer glob)
     return es_frame_matches(frame, glob);
 }
 
-/* The rows of `lines` and `trace` do not tell which pattern let them in. */
+/* Doubts each -f pattern of a recording that matches none of its rows. Where rows do not name the
+ * functions that matched, as in `lines` and `trace`, only an empty table shows that. */
 static void doubt_recorded_patterns(GPtrArray *doubts, const EsRecording *recording,
                                     const char *ordinal)
 {
@@ -106,7 +106,7 @@ static void doubt_recorded_patterns(GPtrArray *doubts, const EsRecording *record
         const char *glob = json_string_value(json_array_get(globs, i));
         if (glob && !g_hash_table_find(frames, is_matched, (char *)glob))
             es_set_error(
-                another(doubts), ES_ERROR_FAILED, "check the pattern, and that the workload ran",
+                next_doubt(doubts), ES_ERROR_FAILED, "check the pattern, and that the workload ran",
                 "the %s recording was made with -f '%.200s', which matched nothing", ordinal, glob);
     }
 }
@@ -125,7 +125,7 @@ static void doubt_patterns(GPtrArray *doubts, const EsRecording *const *sides,
         if (g_hash_table_find(now, is_matched, (char *)*globs))
             continue;
         es_set_error(
-            another(doubts), ES_ERROR_FAILED,
+            next_doubt(doubts), ES_ERROR_FAILED,
             "a pattern covers the whole qualified name; check it against `evalsnoop report`",
             "-f '%s' matches nothing%s", *globs,
             was_there ? " in the second recording"
@@ -141,8 +141,9 @@ GPtrArray *es_diff_doubts(const EsRecording *before, const EsRecording *after,
     for (int side = 0; side < 2; side++) {
         g_autofree char *ending = es_note_ending(sides[side]);
         if (ending)
-            es_set_error(another(doubts), ES_ERROR_FAILED, "record a run that succeeds, to its end",
-                         "in the %s recording, the %s", ordinals[side], ending);
+            es_set_error(next_doubt(doubts), ES_ERROR_FAILED,
+                         "record a run that succeeds, to its end", "in the %s recording, the %s",
+                         ordinals[side], ending);
         doubt_merge(doubts, sides[side], ordinals[side], diff, config);
     }
     doubt_settings(doubts, sides, diff, config);

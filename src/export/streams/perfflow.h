@@ -1,5 +1,6 @@
-/* PerfFlowAspect's settings, and the files that they name. They are read from evalsnoop's own
- * environment and never from a target's, which must not choose where root writes. */
+/* The settings of PerfFlowAspect, whose files the pfw format imitates, and the files that they
+ * name. They are read from evalsnoop's own environment and never from a target's, which must not
+ * choose where root writes. */
 #pragma once
 
 #include "export/streams/stream.h"
@@ -11,8 +12,10 @@ typedef struct {
     gboolean as_object;
     char *name;
     char *folder;
-    GStrv name_parts;
+    GStrv name_fields;
     char *instance_path;
+    gboolean one_file; /* -o names a file for all processes, in place of one for each */
+    guint open_pid;    /* the process whose file is open */
 } EsPerfflow;
 
 /* Reads PERFFLOW_OPTIONS. */

@@ -16,7 +16,7 @@ struct EsGrid {
     guint columns;
     GPtrArray *cells;
     guint omitted;
-    guint64 spared; /* a bit for each column */
+    guint64 spared; /* a bit for each column given to es_grid_spare() */
 };
 
 EsGrid *es_grid_new(const char *headings)
@@ -86,7 +86,8 @@ static guint *measure(const EsGrid *grid, guint widest)
     return widths;
 }
 
-/* The columns that can be spared give way first, and then the widest text. No figure is cut. */
+/* Shrinks `widths` to fit. The '?' columns give way first, then the spare ones, and then the widest
+ * text. No figure is cut. */
 static void narrow(const EsGrid *grid, guint *widths, guint width)
 {
     guint used = GAP * (grid->columns - 1);
@@ -120,16 +121,16 @@ static void narrow(const EsGrid *grid, guint *widths, guint width)
     }
 }
 
-/* Of "name (place)", the place gives way before the name. */
+/* In "name (location)", the location is shortened before the name is. */
 static char *fit(const char *text, guint width)
 {
-    const char *place = g_str_has_suffix(text, ")") ? g_strrstr(text, " (") : NULL;
-    if (!place || es_text_width(text) <= width)
+    const char *location = g_str_has_suffix(text, ")") ? g_strrstr(text, " (") : NULL;
+    if (!location || es_text_width(text) <= width)
         return es_text_fitted(text, width);
-    g_autofree char *name = g_strndup(text, place - text);
+    g_autofree char *name = g_strndup(text, location - text);
     if (es_text_width(name) + NARROWEST_TEXT > width)
         return es_text_fitted(name, width);
-    g_autofree char *rest = es_text_fitted(place, width - es_text_width(name));
+    g_autofree char *rest = es_text_fitted(location, width - es_text_width(name));
     return g_strconcat(name, rest, NULL);
 }
 

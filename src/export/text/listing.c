@@ -33,9 +33,10 @@ void es_text_headline(const EsText *text, const EsTable *table)
     g_autoptr(GArray) headlines = es_headlines_of(text->recording, table);
     for (guint i = 0; i < headlines->len; i++) {
         const EsHeadline *headline = &g_array_index(headlines, EsHeadline, i);
+        g_autofree char *words = es_text_for_count(headline->column->total, headline->total);
         fprintf(text->out, "%s%s %s", i ? ", " : "\n",
                 es_show_figure(headline->column, headline->total, headline->is_estimate).text,
-                headline->words);
+                words);
     }
     fputc('\n', text->out);
 }
@@ -95,7 +96,7 @@ char *es_label_function(const EsText *text, const EsCell *row, guint column, gco
     return es_text_location(text, row[column].text, row[column + 1].text, row[column + 2].number);
 }
 
-/* A count of samples is shown only after an estimate, which sets `is_estimate`. */
+/* A count of samples is shown only after an estimate. `is_estimate` tells the next cell. */
 static void add_cell(const EsText *text, EsGrid *grid, const EsColumn *column, const EsCell *row,
                      EsCell cell, gboolean *is_estimate)
 {
