@@ -138,9 +138,9 @@ static gboolean load(StockGc *gc, GError **error)
         return FALSE;
     if (stock_gc_bpf__load(bpf) != 0)
         return es_bpf_fail(errno, "load the BPF program that times collections", error);
-    gc->attachments = es_attachments_new(
-        gc->source->follower, (EsInodeFinder){bpf->progs.find_inode, &bpf->bss->inode_query},
-        (EsAttacher){attach, NULL, bpf});
+    gc->attachments =
+        es_attachments_new(gc->source->follower, (EsAttacher){bpf->progs.find_inode,
+                                                              &bpf->bss->inode_query, attach, bpf});
     gc->records = es_ring_new(bpf->maps.records, take_record, gc, error);
     return gc->records && ((bpf->links.on_fork = bpf_program__attach(bpf->progs.on_fork)) ||
                            es_bpf_fail(errno, "attach to the scheduler's tracepoints", error));

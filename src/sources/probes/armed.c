@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "session/capture.h"
-#include "sources/probes/lease.h"
 #include "sources/probes/unflushed.h"
 #include "target/process/clock.h"
 
@@ -191,7 +190,7 @@ gboolean es_armed_add(EsArmed *armed, const EsProcess *process, GError **error)
         .unflushed = es_unflushed_new(armed->maps, armed->pending, process->id,
                                       armed->per_process ? process->id : 0),
     };
-    target->request->lease = ((const EsLease *)attachment->own)->number;
+    target->request->lease = attachment->lease;
     if (!arm(armed, target, error)) {
         target_free(target);
         return FALSE;

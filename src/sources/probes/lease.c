@@ -5,7 +5,6 @@
 #include "sources/probes/lease.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include "evalsnoop/abi.h"
 
@@ -28,27 +27,18 @@ static gboolean try_byte(int file, off_t byte)
 
 /* At random: an idle process may still hold the slot of a killed tracer, and would take a new
  * holder of that tracer's lease to be the old one. */
-EsLease *es_lease_take(const struct es_inode *inode)
+gboolean es_lease_take(EsAttachment *attachment)
 {
-    struct es_inode file = *inode;
+    struct es_inode file = attachment->inode;
     file.address = 0; /* locks are listed for all to see */
     guint64 range = evalsnoop_hash(EVALSNOOP_HASH_START, &file, sizeof file) >> 16;
-    EsLease *lease = g_new(EsLease, 1);
-    lease->locks = open(LOCKED_FILE, O_RDONLY | O_CLOEXEC);
+    attachment->lease_locks = open(LOCKED_FILE, O_RDONLY | O_CLOEXEC);
     int start = g_random_int_range(0, EVALSNOOP_LEASES);
     for (int i = 0; i < EVALSNOOP_LEASES; i++) {
-        lease->number = (start + i) % EVALSNOOP_LEASES;
-        if (try_byte(lease->locks, (off_t)(range * EVALSNOOP_LEASES + lease->number)))
-            return lease;
+        attachment->lease = (start + i) % EVALSNOOP_LEASES;
+        if (try_byte(attachment->lease_locks,
+                     (off_t)(range * EVALSNOOP_LEASES + attachment->lease)))
+            return TRUE;
     }
-    es_lease_free(lease);
-    return NULL;
-}
-
-void es_lease_free(gpointer data)
-{
-    EsLease *lease = data;
-    if (lease->locks >= 0)
-        close(lease->locks);
-    g_free(lease);
+    return FALSE;
 }

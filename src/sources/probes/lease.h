@@ -1,15 +1,7 @@
 /* A lease on one probed file, which no other tracer of that file has. */
 #pragma once
 
-#include <glib.h>
+#include "sources/uprobes/attachments.h"
 
-#include "bpf/inode.h"
-
-typedef struct {
-    int number;
-    int locks;
-} EsLease;
-
-/* NULL if all are taken. */
-EsLease *es_lease_take(const struct es_inode *inode);
-void es_lease_free(gpointer lease);
+/* Sets the attachment's `lease` and `lease_locks`. FALSE if all leases on its file are taken. */
+gboolean es_lease_take(EsAttachment *attachment);

@@ -110,13 +110,13 @@ static gboolean attach(EsAttachment *attachment, int fd, void *context, GError *
 {
     const struct batches_bpf *bpf = context;
     const EsImage *image = attachment->images->pdata[0];
-    const EsLease *lease = attachment->own = es_lease_take(&attachment->inode);
-    if (!lease)
+    if (!es_lease_take(attachment))
         return es_fail(error, "stop one of them, or trace several processes with one tracer",
                        "%d tracers are attached to %s already", EVALSNOOP_LEASES, image->path);
     guint64 cookie =
-        (union es_lease_cookie){.lease = lease->number, .attachment = attachment->number}.cookie;
-    g_autofree char *probe = g_strdup_printf("lease%d", lease->number);
+        (union es_lease_cookie){.lease = attachment->lease, .attachment = attachment->number}
+            .cookie;
+    g_autofree char *probe = g_strdup_printf("lease%u", attachment->lease);
     g_autofree char *what = g_strdup_printf("attach to the probes of %s", image->path);
     return (es_usdt_attach(bpf->progs.on_message, fd, "evalsnoop", "message", &cookie,
                            attachment->links) &&
@@ -141,8 +141,7 @@ EsMaps *es_maps_new(const EsMapsSetup *setup, EsForwardedHandler handle, void *c
     }
     struct batches_bpf *bpf = maps->bpf;
     maps->attachments = es_attachments_new(
-        setup->follower, (EsInodeFinder){bpf->progs.find_inode, &bpf->bss->inode_query},
-        (EsAttacher){attach, es_lease_free, bpf});
+        setup->follower, (EsAttacher){bpf->progs.find_inode, &bpf->bss->inode_query, attach, bpf});
     return maps;
 }
 

@@ -21,7 +21,6 @@ EsMaps *es_maps_new(const EsMapsSetup *setup, EsForwardedHandler handle, void *c
                     GError **error);
 void es_maps_free(EsMaps *maps);
 
-/* Each attachment's `own` is an EsLease. */
 EsAttachments *es_maps_attachments(const EsMaps *maps);
 
 /* What a followed interpreter that starts from now on arms itself with; NULL for nothing. */

@@ -1,18 +1,19 @@
 #include "sources/uprobes/attachments.h"
 
+#include <bpf/bpf.h>
 #include <gelf.h>
 #include <glib-unix.h>
 #include <sys/inotify.h>
+#include <sys/mman.h>
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "sources/uprobes/usdt.h"
+#include "session/bpf.h"
 #include "target/elf/elf_file.h"
 #include "target/process/layers.h"
 
 struct EsAttachments {
     const EsFollower *follower;
-    EsInodeFinder finder;
     EsAttacher attacher;
     GPtrArray *all;
     guint latest_number;
@@ -29,11 +30,10 @@ static gboolean on_write(int fd, GIOCondition condition, gpointer attachments)
     return G_SOURCE_CONTINUE;
 }
 
-EsAttachments *es_attachments_new(const EsFollower *follower, EsInodeFinder finder,
-                                  EsAttacher attacher)
+EsAttachments *es_attachments_new(const EsFollower *follower, EsAttacher attacher)
 {
     EsAttachments *attachments = g_new(EsAttachments, 1);
-    *attachments = (EsAttachments){follower, finder, attacher, g_ptr_array_new(),
+    *attachments = (EsAttachments){follower, attacher, g_ptr_array_new(),
                                    .writes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK)};
     if (attachments->writes >= 0)
         attachments->watch = g_unix_fd_add(attachments->writes, G_IO_IN, on_write, attachments);
@@ -46,8 +46,8 @@ static void detach(gpointer data, gpointer context)
     const EsAttachments *attachments = context;
     g_ptr_array_unref(attachment->links);
     inotify_rm_watch(attachments->writes, attachment->write_watch);
-    if (attachment->own)
-        attachments->attacher.free_own(attachment->own);
+    if (attachment->lease_locks >= 0)
+        close(attachment->lease_locks);
     g_ptr_array_unref(attachment->images);
     g_free(attachment);
 }
@@ -62,10 +62,38 @@ void es_attachments_free(EsAttachments *attachments)
     g_free(attachments);
 }
 
+/* Asks the kernel which file lies behind an address of a process. Fails if none is mapped there. */
+static gboolean inode_at(const EsAttachments *attachments, guint pid, guint64 address,
+                         struct es_inode *inode)
+{
+    struct es_inode_query *query = attachments->attacher.inode_query;
+    *query = (struct es_inode_query){address};
+    union bpf_iter_link_info which = {.task.pid = pid};
+    g_auto(EsFd) link = es_bpf_iterator(attachments->attacher.find_inode, &which);
+    g_auto(EsFd) run = link < 0 ? -1 : bpf_iter_create(link);
+    /* The program writes no output, so one read takes it through all the mappings. */
+    G_GNUC_UNUSED gssize nothing = run < 0 ? 0 : read(run, &(char){0}, 1);
+    *inode = query->inode;
+    return query->is_mapped != 0;
+}
+
+/* The file that a uprobe would be put in now, if it were attached through this descriptor. */
+static gboolean inode_of(const EsAttachments *attachments, int fd, struct es_inode *inode)
+{
+    /* An open file stays with what it was before a copy-up, but its path does not. */
+    g_auto(EsFd) anew = es_open_stored(fd);
+    void *page = anew < 0 ? MAP_FAILED : mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, anew, 0);
+    if (page == MAP_FAILED)
+        return FALSE;
+    gboolean found = inode_at(attachments, getpid(), (guintptr)page, inode);
+    munmap(page, 1);
+    return found;
+}
+
 static gboolean leads_to(const EsAttachments *attachments, int fd, const struct es_inode *inode)
 {
     struct es_inode found;
-    return es_inode_of(&attachments->finder, fd, &found) && found.address == inode->address;
+    return inode_of(attachments, fd, &found) && found.address == inode->address;
 }
 
 /* `cp` keeps a file's inode. The uprobes then stay at offsets that mean nothing in the new code. */
@@ -96,15 +124,23 @@ static EsAttachment *reuse(EsAttachments *attachments, const struct es_inode *in
     return NULL;
 }
 
+static void link_free(gpointer link)
+{
+    bpf_link__destroy(link);
+}
+
 static EsAttachment *attach(EsAttachments *attachments, int fd, const struct es_inode *inode,
                             const EsImage *image, GError **error)
 {
     EsAttachment *attachment = g_new(EsAttachment, 1);
-    *attachment = (EsAttachment){++attachments->latest_number, *inode, es_elf_probes_checksum(fd),
+    *attachment = (EsAttachment){++attachments->latest_number,
+                                 *inode,
+                                 es_elf_probes_checksum(fd),
                                  .images = g_ptr_array_new_with_free_func(es_image_unref),
-                                 .links = es_usdt_links_new()};
+                                 .links = g_ptr_array_new_with_free_func(link_free),
+                                 .lease_locks = -1};
     g_ptr_array_add(attachment->images, es_image_ref(image));
-    if (!attachments->attacher.attach(attachment, fd, attachments->attacher.context, error) ||
+    if (!attachments->attacher.attach(attachment, fd, attachments->attacher.skeleton, error) ||
         !(leads_to(attachments, fd, inode) ||
           es_fail(error, "try again", "%s was replaced while evalsnoop attached to it",
                   image->path))) {
@@ -122,7 +158,7 @@ const EsAttachment *es_attach_to_image(EsAttachments *attachments, const EsImage
                                        GError **error)
 {
     struct es_inode inode;
-    if (!es_inode_of(&attachments->finder, image->fd, &inode)) {
+    if (!inode_of(attachments, image->fd, &inode)) {
         es_set_error(error, ES_ERROR_FAILED, "`evalsnoop doctor` checks this host",
                      "cannot tell which file %s is to the kernel", image->path);
         return NULL;
@@ -164,7 +200,7 @@ const EsAttachment *es_attach_to_process(EsAttachments *attachments, const EsPro
     const EsImage *image = provider->image;
     struct es_inode inode;
     /* If it has gone, the next one like it will need the attachment. */
-    if (!es_inode_at(&attachments->finder, process->pid, code_address(provider), &inode) ||
+    if (!inode_at(attachments, process->pid, code_address(provider), &inode) ||
         !es_follower_is_settled(attachments->follower, process))
         return es_attach_to_image(attachments, image, error);
     EsAttachment *attachment = reuse(attachments, &inode, image);
@@ -175,7 +211,7 @@ const EsAttachment *es_attach_to_process(EsAttachments *attachments, const EsPro
     g_auto(EsFd) lower = open_lower(attachments, process, provider, &inode);
     if (lower >= 0)
         return attach(attachments, lower, &inode, image, error);
-    if (!es_inode_at(&attachments->finder, process->pid, code_address(provider), &inode))
+    if (!inode_at(attachments, process->pid, code_address(provider), &inode))
         return es_attach_to_image(attachments, image, error);
     es_set_error(
         error, ES_ERROR_FAILED, "restart the process, and trace it then",

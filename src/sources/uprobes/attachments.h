@@ -5,8 +5,8 @@
  * has really mapped. */
 #pragma once
 
+#include "bpf/inode.h"
 #include "session/follower.h"
-#include "sources/uprobes/inodes.h"
 
 typedef struct {
     guint number; /* from 1, never reused */
@@ -16,20 +16,22 @@ typedef struct {
     GPtrArray *images; /* that it has served; never empty */
     GPtrArray *links;
     int write_watch;
-    gpointer own; /* the attacher's */
+    guint32 lease;   /* only for our own probes: see sources/probes/lease.h */
+    int lease_locks; /* or -1; closed after the links are gone */
 } EsAttachment;
 
+/* A loaded BPF skeleton that includes bpf/inode.bpf.h, and how to attach it to a file. */
 typedef struct {
-    /* Fills `links` and `own`, for the open file `fd`. */
-    gboolean (*attach)(EsAttachment *attachment, int fd, void *context, GError **error);
-    GDestroyNotify free_own; /* optional; called after the links are gone */
-    void *context;
+    const struct bpf_program *find_inode;
+    struct es_inode_query *inode_query;
+    /* Fills `links`, and the lease if it takes one, for the open file `fd`. */
+    gboolean (*attach)(EsAttachment *attachment, int fd, void *skeleton, GError **error);
+    void *skeleton;
 } EsAttacher;
 
 typedef struct EsAttachments EsAttachments;
 
-EsAttachments *es_attachments_new(const EsFollower *follower, EsInodeFinder finder,
-                                  EsAttacher attacher);
+EsAttachments *es_attachments_new(const EsFollower *follower, EsAttacher attacher);
 void es_attachments_free(EsAttachments *attachments);
 
 /* These attach unless that is done already: to the file that a process which started now would map,

@@ -22,16 +22,6 @@ gboolean es_usdt_parse_argument(const char *text, guint64 *cookie)
     return TRUE;
 }
 
-static void link_free(gpointer link)
-{
-    bpf_link__destroy(link);
-}
-
-GPtrArray *es_usdt_links_new(void)
-{
-    return g_ptr_array_new_with_free_func(link_free);
-}
-
 gboolean es_usdt_exists(int fd, const char *provider, const char *name)
 {
     g_autoptr(GArray) sites = es_elf_probe_sites(fd, provider, name);

@@ -10,9 +10,6 @@
 gboolean es_usdt_attach(const struct bpf_program *program, int fd, const char *provider,
                         const char *name, const guint64 *cookie, GPtrArray *links);
 
-/* An empty array for that. Freeing it detaches. */
-GPtrArray *es_usdt_links_new(void);
-
 gboolean es_usdt_exists(int fd, const char *provider, const char *name);
 
 /* Reads an argument as a probe's note gives it, into the cookie that first_argument() takes. */
