@@ -50,7 +50,7 @@ void es_control_free(EsControl *control)
     g_free(control);
 }
 
-static int find_slot(const EsControl *control, guint64 token)
+int es_control_find_slot(const EsControl *control, guint64 token)
 {
     for (int number = 0; number < EVALSNOOP_SLOTS; number++)
         if (control->copy.slots[number].token == token)
@@ -58,53 +58,38 @@ static int find_slot(const EsControl *control, guint64 token)
     return -1;
 }
 
-gboolean es_control_has(const EsControl *control, guint64 token)
-{
-    return find_slot(control, token) >= 0;
-}
-
-/* Makes a running interpreter look at its slots. */
-static gboolean call_for_attention(const EsControl *control)
-{
-    return es_memory_write(
-        control->memory, control->address + offsetof(struct evalsnoop_control, attention), "\1", 1);
-}
-
+/* Setting `attention` makes a running interpreter look at its slots. */
 static gboolean write_slot(EsControl *control, int number, const struct evalsnoop_slot *slot)
 {
     control->copy.slots[number] = *slot;
-    guint64 place = offsetof(struct evalsnoop_control, slots) + number * sizeof *slot;
-    return es_memory_write(control->memory, control->address + place, slot, sizeof *slot) &&
-           call_for_attention(control);
+    guint64 slots = control->address + offsetof(struct evalsnoop_control, slots);
+    guint64 attention = control->address + offsetof(struct evalsnoop_control, attention);
+    return es_memory_write(control->memory, slots + number * sizeof *slot, slot, sizeof *slot) &&
+           es_memory_write(control->memory, attention, "\1", 1);
 }
 
-gboolean es_control_lacks_lease(const EsControl *control, guint32 lease)
+int es_control_semaphore(const EsControl *control, guint32 lease)
 {
-    guint16 semaphore;
-    return es_memory_read(control->memory, control->copy.semaphores[lease], &semaphore,
-                          sizeof semaphore) &&
-           !semaphore;
+    guint16 value;
+    guint64 address = control->copy.semaphores[lease];
+    return es_memory_read(control->memory, address, &value, sizeof value) ? value : -1;
 }
 
-void es_control_reply(EsControl *control, const EsProcess *process, guint place,
+void es_control_reply(EsControl *control, const EsProcess *process, guint index,
                       enum evalsnoop_reply reply)
 {
-    if (place < EVALSNOOP_LAUNCHERS &&
+    if (index < EVALSNOOP_LAUNCHERS &&
         !es_proc_is_shared(process->pid, control->address, sizeof control->copy))
         es_memory_write(control->memory,
-                        control->address + offsetof(struct evalsnoop_control, replies) + place,
+                        control->address + offsetof(struct evalsnoop_control, replies) + index,
                         &(guint8){reply}, 1);
 }
 
 static gboolean has_live_tracer(const EsControl *control, int number, guint32 our_lease)
 {
     const struct evalsnoop_slot *slot = &control->copy.slots[number];
-    guint16 semaphore = 0;
-    if (slot->token != control->copy.retired[number] && slot->lease < EVALSNOOP_LEASES &&
-        slot->lease != our_lease)
-        es_memory_read(control->memory, control->copy.semaphores[slot->lease], &semaphore,
-                       sizeof semaphore);
-    return semaphore != 0;
+    return slot->token != control->copy.retired[number] && slot->lease < EVALSNOOP_LEASES &&
+           slot->lease != our_lease && es_control_semaphore(control, slot->lease) > 0;
 }
 
 static gboolean refuse(const EsControl *control, GError **error)
@@ -131,7 +116,7 @@ static gboolean claim_locked(EsControl *control, const struct evalsnoop_slot *re
                 error, "stop that one first, or leave --live out",
                 "the tracer with PID %llu is following its live objects, and only one can",
                 control->copy.slots[number].tracer_pid);
-    int number = find_slot(control, 0);
+    int number = es_control_find_slot(control, 0);
     if (number < 0)
         return refuse(control, error);
     return write_slot(control, number, request) || !refresh(control) ||
@@ -157,7 +142,7 @@ gboolean es_control_claim(EsControl *control, const EsProcess *process,
 
 void es_control_release(EsControl *control, guint64 token)
 {
-    int number = find_slot(control, token);
+    int number = es_control_find_slot(control, token);
     if (number >= 0)
         write_slot(control, number, &(struct evalsnoop_slot){0});
 }

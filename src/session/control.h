@@ -16,13 +16,14 @@ EsControl *es_control_open(const EsFollower *follower, const EsProcess *process,
 void es_control_free(EsControl *control);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsControl, es_control_free)
 
-gboolean es_control_has(const EsControl *control, guint64 token);
+/* The number of the slot that has this token, or -1. */
+int es_control_find_slot(const EsControl *control, guint64 token);
 
-/* Whether the semaphore of this lease is known to be down in the process. */
-gboolean es_control_lacks_lease(const EsControl *control, guint32 lease);
+/* The value of a lease's semaphore, which is up while a tracer has that lease; -1 if unreadable. */
+int es_control_semaphore(const EsControl *control, guint32 lease);
 
-/* `place` is ours in EVALSNOOP_LAUNCHERS_VARIABLE. */
-void es_control_reply(EsControl *control, const EsProcess *process, guint place,
+/* `index` is ours in EVALSNOOP_LAUNCHERS_VARIABLE. */
+void es_control_reply(EsControl *control, const EsProcess *process, guint index,
                       enum evalsnoop_reply reply);
 
 /* Writes `request` to a free slot. The block's state must be past EVALSNOOP_STATE_LOADED. */

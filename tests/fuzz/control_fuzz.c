@@ -86,9 +86,7 @@ void fuzz(Input *input)
     EsControl control = {file, offsetof(Memory, control)};
     g_autoptr(EsRecording) recording = es_recording_new(&es_record_contents);
     g_autoptr(GHashTable) ledger = es_pending_new();
-
-    EsEventHandlers handlers = {ignore_events};
-    EsEventOrder *timeline = es_event_order_new(recording, NULL, &handlers, NULL);
+    EsEventOrder *timeline = es_event_order_new(recording, NULL, ignore_events, NULL, NULL);
     EsUnflushed *held = es_unflushed_new(NULL, ledger, 1, 0);
 
     for (guint reads = 0; input->size && reads < 4;) {

@@ -3,7 +3,7 @@
 
 #include "evalsnoop/abi.h"
 #include "fuzz.h"
-#include "sources/probes/features.h"
+#include "sources/probes/probes.h"
 #include "sources/uprobes/usdt.h"
 #include "target/cpython/layout.h"
 #include "target/elf/elf_file.h"

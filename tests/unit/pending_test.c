@@ -4,9 +4,8 @@
 
 static void advance(EsPending *ledger, guint64 calls, guint64 ns, int sign)
 {
-    g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(struct evalsnoop_record));
     struct evalsnoop_record record = {{.id = 1, .tag = EVALSNOOP_KIND_RETURNED}, calls, {ns}};
-    es_pending_add_records(ledger, 0, g_array_append_val(records, record), sign);
+    es_pending_add_record(ledger, 0, &record, sign);
 }
 
 static void show(const struct es_tally_key *key, const struct es_tally *tally, void *shown)

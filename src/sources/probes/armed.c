@@ -14,7 +14,8 @@
 
 typedef struct {
     const EsProcess *process;
-    struct evalsnoop_slot *request; /* kept only until it is written */
+    guint32 lease;
+    gboolean is_waiting; /* it is still starting, so no slot could be written yet */
     guint64 added_ns;
     gboolean is_new; /* its interpreter began while we were tracing, so all of it should count */
     gboolean must_greet; /* it began after the attach, so we hear of it before it runs bytecode */
@@ -43,7 +44,6 @@ static void target_free(gpointer data)
 {
     Target *target = data;
     es_unflushed_free(target->unflushed);
-    g_free(target->request);
     g_free(target);
 }
 
@@ -115,25 +115,27 @@ static void give_up_as_mute(const EsArmed *armed, Target *target)
     target->is_mute = TRUE;
 }
 
-/* Leaves `request` set if the process cannot be armed yet. */
+/* Leaves `is_waiting` set if the process cannot be armed yet. */
 static gboolean arm(EsArmed *armed, Target *target, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(EsControl) control = open_control(armed, target, &failure);
     if (control ? control->copy.state <= EVALSNOOP_STATE_LOADED : !failure)
         return TRUE;
-    g_autofree struct evalsnoop_slot *request = g_steal_pointer(&target->request);
+    target->is_waiting = FALSE;
     if (!control) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return FALSE;
     }
-    if (es_control_has(control, request->token))
+    if (es_control_find_slot(control, armed->request.token) >= 0)
         return TRUE; /* it has inherited the slot, or filled it itself */
-    if (es_control_lacks_lease(control, request->lease))
+    if (es_control_semaphore(control, target->lease) == 0)
         return fail_as_mute(error);
-    request->since_ns = es_kernel_now_ns() + target->process->clock_offset_ns;
-    request->checksum = evalsnoop_slot_checksum(request);
-    if (!es_control_claim(control, target->process, request, error))
+    struct evalsnoop_slot slot = armed->request;
+    slot.lease = target->lease;
+    slot.since_ns = es_kernel_now_ns() + target->process->clock_offset_ns;
+    slot.checksum = evalsnoop_slot_checksum(&slot);
+    if (!es_control_claim(control, target->process, &slot, error))
         return FALSE;
     target->must_speak = control->copy.state == EVALSNOOP_STATE_WAITING;
     gboolean is_new = target->is_new || standing_of(armed, target->process) == ES_STANDING_GREETED;
@@ -150,9 +152,9 @@ static gboolean arm_waiting(EsArmed *armed)
     for (GList *at = all; at; at = at->next) {
         Target *target = at->data;
         g_autoptr(GError) error = NULL;
-        if (target->request && !arm(armed, target, &error))
+        if (target->is_waiting && !arm(armed, target, &error))
             es_source_disown(armed->source, target->process, error);
-        again |= target->request && es_now_ns() - target->added_ns < LOAD_PATIENCE_NS;
+        again |= target->is_waiting && es_now_ns() - target->added_ns < LOAD_PATIENCE_NS;
     }
     return again;
 }
@@ -182,7 +184,8 @@ gboolean es_armed_add(EsArmed *armed, const EsProcess *process, GError **error)
     Target *target = g_new(Target, 1);
     *target = (Target){
         .process = process,
-        .request = g_memdup2(&armed->request, sizeof armed->request),
+        .lease = attachment->lease,
+        .is_waiting = TRUE,
         .added_ns = es_now_ns(),
         .is_new =
             process->origin == ES_ORIGIN_EXEC && !g_ptr_array_find(armed->older, process, NULL),
@@ -190,15 +193,13 @@ gboolean es_armed_add(EsArmed *armed, const EsProcess *process, GError **error)
         .unflushed = es_unflushed_new(armed->maps, armed->pending, process->id,
                                       armed->per_process ? process->id : 0),
     };
-    target->request->lease = attachment->lease;
     if (!arm(armed, target, error)) {
         target_free(target);
         return FALSE;
     }
     g_hash_table_insert(armed->all, (gpointer)process, target);
     es_process_want(process);
-    /* It is still starting. */
-    if (target->request && !armed->retry_timer)
+    if (target->is_waiting && !armed->retry_timer)
         armed->retry_timer = g_timeout_add(1, on_retry_timer, armed);
     return TRUE;
 }
@@ -222,7 +223,7 @@ gboolean es_armed_remove(EsArmed *armed, const EsProcess *process)
         give_up_as_mute(armed, target);
     gboolean has_counted = heard.standing >= ES_STANDING_ACTIVE;
     lose_tails(armed, has_counted && heard.standing != ES_STANDING_DONE);
-    gboolean was_armed = has_counted || (target && !target->request);
+    gboolean was_armed = has_counted || (target && !target->is_waiting);
     gboolean may_have_run =
         heard.standing == ES_STANDING_GREETED ||
         (target && target->is_new && !target->must_greet && process->ending != ES_ENDING_OTHER);
@@ -244,35 +245,24 @@ gboolean es_armed_remove(EsArmed *armed, const EsProcess *process)
     return has_counted || process->origin != ES_ORIGIN_FORK;
 }
 
-/* A process that says nothing is mostly idle. But if it has spoken and was not heard, its counts
- * would be missing without a word. A fork may still show what its parent has said. */
-static void check_silence(const EsArmed *armed, Target *target)
-{
-    if (target->is_mute || target->process->origin == ES_ORIGIN_FORK)
-        return;
-    g_autoptr(EsControl) control = open_control(armed, target, NULL);
-    target->is_entered = control && es_unflushed_is_entered(control);
-    if (control && es_unflushed_is_announced(control, armed->request.token) &&
-        standing_of(armed, target->process) < ES_STANDING_ACTIVE)
-        give_up_as_mute(armed, target);
-}
-
-/* Until a process has spoken for itself, what it holds may be its parent's: it may be fresh from
- * fork(), or share its parent's memory after vfork(). */
-static void read_held(EsArmed *armed, Target *target)
+/* Until BPF has heard from a process, its lanes may hold its parent's counts: it may be fresh from
+ * fork(), or share its parent's memory after vfork(). So they are not read. Such a process is
+ * mostly idle. But if it has sent a message that BPF missed, its counts would be missing without a
+ * warning, so it is reported as untraced. A fork may still show what its parent has sent. */
+static void read_unflushed(EsArmed *armed, Target *target)
 {
     enum es_standing standing = standing_of(armed, target->process);
-    target->is_settled = standing < ES_STANDING_ACTIVE;
-    target->is_entered = FALSE;
-    if (target->is_settled) {
-        check_silence(armed, target);
-        return;
-    }
-    g_autoptr(EsControl) control = open_control(armed, target, NULL);
+    gboolean is_silent = standing < ES_STANDING_ACTIVE;
+    gboolean is_skipped =
+        is_silent && (target->is_mute || target->process->origin == ES_ORIGIN_FORK);
+    g_autoptr(EsControl) control = is_skipped ? NULL : open_control(armed, target, NULL);
     target->is_entered = control && es_unflushed_is_entered(control);
-    if (control)
+    target->is_settled = is_silent || control || standing == ES_STANDING_DONE;
+    if (control && !is_silent)
         es_unflushed_read(target->unflushed, control, &armed->request);
-    target->is_settled = control || standing == ES_STANDING_DONE;
+    else if (control && es_unflushed_is_announced(control, armed->request.token) &&
+             standing_of(armed, target->process) < ES_STANDING_ACTIVE)
+        give_up_as_mute(armed, target);
 }
 
 /* Returns how many processes may hold something that the pending lacks. */
@@ -280,7 +270,7 @@ static guint gather(EsArmed *armed)
 {
     g_autoptr(GList) all = g_hash_table_get_values(armed->all);
     for (GList *at = all; at; at = at->next)
-        read_held(armed, at->data);
+        read_unflushed(armed, at->data);
     es_maps_drain(armed->maps, armed->pending, armed->source->losses);
     guint unsettled = 0;
     for (GList *at = all; at; at = at->next) {
@@ -299,16 +289,16 @@ void es_armed_gather(EsArmed *armed)
         gather(armed);
 }
 
-void es_armed_inspect(EsArmed *armed, EsInspector inspect, void *context)
+void es_armed_inspect(EsArmed *armed, EsInspector inspect, EsSubscription *sub)
 {
     g_autoptr(GList) all = g_hash_table_get_values(armed->all);
     for (GList *at = all; at; at = at->next) {
         const Target *target = at->data;
         g_autoptr(EsControl) control =
             target->is_entered && !target->is_mute ? open_control(armed, target, NULL) : NULL;
-        for (int number = 0; control && number < EVALSNOOP_SLOTS; number++)
-            if (control->copy.slots[number].token == armed->request.token)
-                inspect(context, target->process, control, &control->copy.slots[number]);
+        int number = control ? es_control_find_slot(control, armed->request.token) : -1;
+        if (number >= 0)
+            inspect(sub, target->process, control, &control->copy.slots[number]);
     }
 }
 

@@ -28,9 +28,9 @@ gboolean es_armed_remove(EsArmed *armed, const EsProcess *process);
 void es_armed_gather(EsArmed *armed);
 
 /* Calls `inspect` for each armed process in which the latest gathering found a thread at work. */
-typedef void (*EsInspector)(void *context, const EsProcess *process, const EsControl *control,
+typedef void (*EsInspector)(EsSubscription *sub, const EsProcess *process, const EsControl *control,
                             const struct evalsnoop_slot *slot);
-void es_armed_inspect(EsArmed *armed, EsInspector inspect, void *context);
+void es_armed_inspect(EsArmed *armed, EsInspector inspect, EsSubscription *sub);
 
 /* Disarms them, and gathers until nothing is missing. */
 void es_armed_finish(EsArmed *armed);

@@ -1,52 +1,45 @@
 #include "sources/probes/event_order.h"
 
-typedef struct {
-    guint64 process;
-    GArray *next; /* for each lane, the number that its next event should have */
-} Numbering;
-
 struct EsEventOrder {
     EsRecording *losses;
     EsMaps *maps;
-    const EsEventHandlers *handlers;
+    EsEventsHandler take;
+    EsEndHandler ended;
     void *context;
-    GHashTable *numberings;
+    GHashTable *expected; /* &process -> a GArray of the next number in each lane */
 };
 
-static void numbering_free(gpointer numbering)
-{
-    g_array_unref(((Numbering *)numbering)->next);
-    g_free(numbering);
-}
-
-EsEventOrder *es_event_order_new(EsRecording *losses, EsMaps *maps, const EsEventHandlers *handlers,
-                                 void *context)
+EsEventOrder *es_event_order_new(EsRecording *losses, EsMaps *maps, EsEventsHandler take,
+                                 EsEndHandler ended, void *context)
 {
     EsEventOrder *order = g_new(EsEventOrder, 1);
-    *order =
-        (EsEventOrder){losses, maps, handlers, context,
-                       g_hash_table_new_full(g_int64_hash, g_int64_equal, numbering_free, NULL)};
+    *order = (EsEventOrder){
+        losses,
+        maps,
+        take,
+        ended,
+        context,
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)g_array_unref)};
     return order;
 }
 
 void es_event_order_free(EsEventOrder *order)
 {
-    g_hash_table_unref(order->numberings);
+    g_hash_table_unref(order->expected);
     g_free(order);
 }
 
 static guint64 *next_of(EsEventOrder *order, guint64 process, guint lane)
 {
-    Numbering *numbering = g_hash_table_lookup(order->numberings, &process);
-    if (!numbering) {
-        numbering = g_new(Numbering, 1);
-        *numbering = (Numbering){process, g_array_new(FALSE, TRUE, sizeof(guint64))};
-        g_hash_table_add(order->numberings, numbering);
+    GArray *next = g_hash_table_lookup(order->expected, &process);
+    if (!next) {
+        next = g_array_new(FALSE, TRUE, sizeof(guint64));
+        g_hash_table_insert(order->expected, g_memdup2(&process, sizeof process), next);
     }
     lane %= ES_MAX_LANES;
-    if (lane >= numbering->next->len)
-        g_array_set_size(numbering->next, lane + 1);
-    return &g_array_index(numbering->next, guint64, lane);
+    if (lane >= next->len)
+        g_array_set_size(next, lane + 1);
+    return &g_array_index(next, guint64, lane);
 }
 
 void es_event_order_add(EsEventOrder *order, const struct es_lane_key *lane,
@@ -60,8 +53,8 @@ void es_event_order_add(EsEventOrder *order, const struct es_lane_key *lane,
     guint64 missing = events->number - *next;
     *next = events->number + count;
     es_recording_lose(order->losses, ES_LOSS_EVENTS, missing);
-    order->handlers->take(&(EsRawEvents){lane->process, lane->lane, missing != 0, events, count},
-                          order->context);
+    order->take(&(EsRawEvents){lane->process, lane->lane, missing != 0, events, count},
+                order->context);
 }
 
 void es_event_order_end(EsEventOrder *order, guint64 process)
@@ -70,6 +63,6 @@ void es_event_order_end(EsEventOrder *order, guint64 process)
     for (guint64 end; es_maps_take_drop(order->maps, process, &lane, &end);)
         es_recording_lose(order->losses, ES_LOSS_EVENTS,
                           end - MIN(end, *next_of(order, process, lane)));
-    g_hash_table_remove(order->numberings, &process);
-    order->handlers->ended(process, order->context);
+    g_hash_table_remove(order->expected, &process);
+    order->ended(process, order->context);
 }

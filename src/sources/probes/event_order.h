@@ -13,15 +13,13 @@ typedef struct {
     gsize count;
 } EsRawEvents;
 
-typedef struct {
-    void (*take)(const EsRawEvents *events, void *context);
-    void (*ended)(guint64 process, void *context);
-} EsEventHandlers;
+typedef void (*EsEventsHandler)(const EsRawEvents *events, void *context);
+typedef void (*EsEndHandler)(guint64 process, void *context);
 
 typedef struct EsEventOrder EsEventOrder;
 
-EsEventOrder *es_event_order_new(EsRecording *losses, EsMaps *maps, const EsEventHandlers *handlers,
-                                 void *context);
+EsEventOrder *es_event_order_new(EsRecording *losses, EsMaps *maps, EsEventsHandler take,
+                                 EsEndHandler ended, void *context);
 void es_event_order_free(EsEventOrder *order);
 
 void es_event_order_add(EsEventOrder *order, const struct es_lane_key *lane,

@@ -1,7 +1,6 @@
-#include "sources/probes/features.h"
-
+/* Whether an interpreter has the probes that a verb needs, and what to tell the user if not. */
 #include "base/error.h"
-#include "evalsnoop/abi.h"
+#include "sources/probes/probes.h"
 
 /* The verbs and options that use these features. */
 static char *uses_of(guint64 features)

@@ -76,13 +76,6 @@ void es_pending_add_record(EsPending *pending, guint64 process,
     es_pending_add(pending, &(struct es_tally_key){record->key, process}, &tally);
 }
 
-void es_pending_add_records(EsPending *pending, guint64 process, const GArray *records, int sign)
-{
-    for (guint i = 0; i < records->len; i++)
-        es_pending_add_record(pending, process, &g_array_index(records, struct evalsnoop_record, i),
-                              sign);
-}
-
 /* The extremes may be those of events that an earlier advance has reported. */
 static void fit_extremes(struct es_tally *tally, guint octave)
 {

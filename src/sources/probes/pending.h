@@ -15,8 +15,7 @@ EsPending *es_pending_new(void);
 void es_pending_add(EsPending *pending, const struct es_tally_key *key,
                     const struct es_tally *tally);
 
-/* `sign` is 1 for an advance, and -1 to take it back. `records` holds struct evalsnoop_record. */
-void es_pending_add_records(EsPending *pending, guint64 process, const GArray *records, int sign);
+/* `sign` is 1 to add the record, and -1 to subtract one that was provisional. */
 void es_pending_add_record(EsPending *pending, guint64 process,
                            const struct evalsnoop_record *record, int sign);
 

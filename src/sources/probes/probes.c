@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "sources/probes/armed.h"
-#include "sources/probes/features.h"
 #include "sources/probes/ticks.h"
 #include "target/host.h"
 
@@ -114,12 +113,6 @@ static void fold(const struct es_tally_key *key, const struct es_tally *tally, v
             consumer_of(sub)->fold(sub, key, tally);
 }
 
-static void inspect(void *sub, const EsProcess *process, const EsControl *control,
-                    const struct evalsnoop_slot *slot)
-{
-    consumer_of(sub)->inspect(sub, process, control, slot);
-}
-
 /* What was reported from an advance is not lost when the real thing finds no room. */
 static guint64 newly_lost(guint64 overflow, guint64 owed, __u64 *reported)
 {
@@ -147,7 +140,7 @@ static void collect_once(EsSource *source, gboolean last)
                       newly_lost(overflow.details, owed.details, &probes->reported.details));
     FOR_EACH_SUBSCRIPTION (sub, source) {
         if (consumer_of(sub)->inspect)
-            es_armed_inspect(probes->armed, inspect, sub);
+            es_armed_inspect(probes->armed, consumer_of(sub)->inspect, sub);
         if (consumer_of(sub)->collected)
             consumer_of(sub)->collected(sub, last);
     }
@@ -274,7 +267,6 @@ static gboolean check_sharing(const EsSource *source, const EsInterpreter *inter
 
 static gboolean load(EsSource *source, GError **error)
 {
-    static const EsEventHandlers handlers = {on_events, on_ended};
     Probes *probes = source->state;
     struct evalsnoop_slot *request = &probes->request;
     if (probes->armed)
@@ -287,7 +279,7 @@ static gboolean load(EsSource *source, GError **error)
         return FALSE;
     request->tick_scale = es_ticks_scale(began);
     probes->epoch_ns = es_ticks_epoch(request->tick_scale);
-    probes->order = es_event_order_new(source->losses, probes->maps, &handlers, source);
+    probes->order = es_event_order_new(source->losses, probes->maps, on_events, on_ended, source);
     probes->armed =
         es_armed_new(source, probes->maps, probes->pending, probes->order, request, per_process);
     if (request->features & EVALSNOOP_FEATURE_TRACE)

@@ -32,6 +32,9 @@ typedef struct {
     void (*collected)(EsSubscription *sub, gboolean last);
 } EsProbeConsumer;
 
+/* Fails, with the remedy, unless the interpreter has probes that offer `features`. */
+gboolean es_features_check(const EsInterpreter *interpreter, guint64 features, GError **error);
+
 /* The names that the interpreters have sent. The next two are es_names_find() and
  * es_names_stack() on those. */
 EsNames *es_probes_names(const EsSource *probes);

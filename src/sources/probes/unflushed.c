@@ -18,7 +18,6 @@ typedef struct {
 } Copy;
 
 typedef struct {
-    struct es_lane_key key;
     Copy entered, fresh;
     GArray *events; /* read, and not yet handed over */
 } Lane;
@@ -27,7 +26,7 @@ struct EsUnflushed {
     EsMaps *maps;
     EsPending *pending;
     guint64 process, owner;
-    GPtrArray *lanes; /* by number; some may be NULL */
+    GArray *lanes; /* of Lane, by number */
     gboolean complete;
 };
 
@@ -95,12 +94,24 @@ gboolean es_unflushed_is_announced(const EsControl *control, guint64 token)
     return FALSE;
 }
 
+static void lane_clear(gpointer lane)
+{
+    g_clear_pointer(&((Lane *)lane)->entered.records, g_array_unref);
+}
+
 EsUnflushed *es_unflushed_new(EsMaps *maps, EsPending *pending, guint64 process, guint64 owner)
 {
     EsUnflushed *unflushed = g_new(EsUnflushed, 1);
     *unflushed =
-        (EsUnflushed){maps, pending, process, owner, g_ptr_array_new_with_free_func(g_free), TRUE};
+        (EsUnflushed){maps, pending, process, owner, g_array_new(FALSE, TRUE, sizeof(Lane)), TRUE};
+    g_array_set_clear_func(unflushed->lanes, lane_clear);
     return unflushed;
+}
+
+void es_unflushed_free(EsUnflushed *unflushed)
+{
+    g_array_unref(unflushed->lanes);
+    g_free(unflushed);
 }
 
 static Lane *lane_numbered(EsUnflushed *unflushed, guint number)
@@ -108,11 +119,8 @@ static Lane *lane_numbered(EsUnflushed *unflushed, guint number)
     if (number >= MAX_LANES)
         return NULL;
     if (number >= unflushed->lanes->len)
-        g_ptr_array_set_size(unflushed->lanes, (int)number + 1);
-    if (!unflushed->lanes->pdata[number])
-        unflushed->lanes->pdata[number] =
-            g_memdup2(&(Lane){{unflushed->process, number}}, sizeof(Lane));
-    return unflushed->lanes->pdata[number];
+        g_array_set_size(unflushed->lanes, number + 1);
+    return &g_array_index(unflushed->lanes, Lane, number);
 }
 
 static gboolean read_records(const EsControl *control, guint64 address, guint64 count, GArray *into)
@@ -135,9 +143,9 @@ static gboolean read_pairs(const EsControl *control, guint64 address, GArray *in
     for (guint opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++) {
         for (guint previous = 0; ids[opcode] && previous <= EVALSNOOP_NO_OPCODE; previous++) {
             guint32 count = pairs->counts[opcode][previous];
-            struct evalsnoop_record record;
             if (count) {
-                record = evalsnoop_pair_record(ids, opcode, previous, count);
+                struct evalsnoop_record record =
+                    evalsnoop_pair_record(ids, opcode, previous, count);
                 g_array_append_val(into, record);
             }
         }
@@ -226,20 +234,13 @@ static guint size_of(const Copy *copy)
     return copy->records ? copy->records->len : 0;
 }
 
-static guint count_entered(const EsUnflushed *unflushed)
-{
-    guint count = 0;
-    for (guint i = 0; i < unflushed->lanes->len; i++)
-        if (unflushed->lanes->pdata[i])
-            count += size_of(&((const Lane *)unflushed->lanes->pdata[i])->entered);
-    return count;
-}
-
 void es_unflushed_read(EsUnflushed *unflushed, const EsControl *control,
                        const struct evalsnoop_slot *request)
 {
     unflushed->complete = TRUE;
-    guint64 kept = count_entered(unflushed), room = MAX_RECORDS + request->held_records;
+    guint64 kept = 0, room = MAX_RECORDS + request->held_records;
+    for (guint i = 0; i < unflushed->lanes->len; i++)
+        kept += size_of(&g_array_index(unflushed->lanes, Lane, i).entered);
     for (LaneCursor at = {0}; next_lane(control, &at);) {
         const struct evalsnoop_batch_view *batch = batch_of(&at.view, request->token);
         if (!batch)
@@ -263,17 +264,24 @@ void es_unflushed_read(EsUnflushed *unflushed, const EsControl *control,
 void es_unflushed_deliver(EsUnflushed *unflushed, EsEventOrder *order)
 {
     for (guint i = 0; i < unflushed->lanes->len; i++) {
-        Lane *lane = unflushed->lanes->pdata[i];
-        g_autoptr(GArray) events = lane ? g_steal_pointer(&lane->events) : NULL;
+        g_autoptr(GArray) events =
+            g_steal_pointer(&g_array_index(unflushed->lanes, Lane, i).events);
         if (events && events->len)
-            es_event_order_add(order, &lane->key, (const void *)events->data, events->len);
+            es_event_order_add(order, &(struct es_lane_key){unflushed->process, i},
+                               (const void *)events->data, events->len);
     }
 }
 
-static void take_back(EsUnflushed *unflushed, Lane *lane)
+static void add_to_pending(const EsUnflushed *unflushed, const Copy *copy, int sign)
 {
-    if (lane->entered.records)
-        es_pending_add_records(unflushed->pending, unflushed->owner, lane->entered.records, -1);
+    for (guint i = 0; i < size_of(copy); i++)
+        es_pending_add_record(unflushed->pending, unflushed->owner,
+                              &g_array_index(copy->records, struct evalsnoop_record, i), sign);
+}
+
+static void take_back(const EsUnflushed *unflushed, Lane *lane)
+{
+    add_to_pending(unflushed, &lane->entered, -1);
     g_clear_pointer(&lane->entered.records, g_array_unref);
 }
 
@@ -282,11 +290,12 @@ gboolean es_unflushed_enter(EsUnflushed *unflushed)
     gboolean complete = unflushed->complete;
     unflushed->complete = TRUE;
     for (guint i = 0; i < unflushed->lanes->len; i++) {
-        Lane *lane = unflushed->lanes->pdata[i];
-        if (!lane)
+        Lane *lane = &g_array_index(unflushed->lanes, Lane, i);
+        if (!lane->entered.records && !lane->fresh.records)
             continue;
-        guint64 mark = es_maps_mark(unflushed->maps, &lane->key);
-        /* What was sent since may have missed the drain. */
+        guint64 mark = es_maps_mark(unflushed->maps, &(struct es_lane_key){unflushed->process, i});
+        /* The lane has been flushed since it was copied, and that flush may have missed the drain.
+         */
         if (lane->entered.records && mark > lane->entered.sequence) {
             take_back(unflushed, lane);
             complete = FALSE;
@@ -301,18 +310,7 @@ gboolean es_unflushed_enter(EsUnflushed *unflushed)
         take_back(unflushed, lane);
         lane->entered = lane->fresh;
         lane->fresh.records = NULL;
-        es_pending_add_records(unflushed->pending, unflushed->owner, lane->entered.records, 1);
+        add_to_pending(unflushed, &lane->entered, 1);
     }
     return complete;
-}
-
-void es_unflushed_free(EsUnflushed *unflushed)
-{
-    for (guint i = 0; i < unflushed->lanes->len; i++) {
-        Lane *lane = unflushed->lanes->pdata[i];
-        if (lane)
-            g_clear_pointer(&lane->entered.records, g_array_unref);
-    }
-    g_ptr_array_unref(unflushed->lanes);
-    g_free(unflushed);
 }
