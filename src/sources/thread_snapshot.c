@@ -41,19 +41,16 @@ EsStack *es_snapshot_stack(const EsFollower *follower, const EsProcess *process,
                            guint64 thread_pointer)
 {
     g_auto(Snapshot) snapshot = {NULL};
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    if (!take(&snapshot, follower, process, thread_pointer))
+        return es_stack_copy(&(EsStack){(const EsFrame *[]){es_marker_frame("[unknown]")}, 1});
     const struct es_walk *walk = &snapshot.walker.walk;
-    if (!take(&snapshot, follower, process, thread_pointer)) {
-        g_ptr_array_add(frames, (gpointer)es_marker_frame("[unknown]"));
-    } else {
-        if (walk->outcome == ES_WALK_CUT || !walk->depth)
-            g_ptr_array_add(frames,
-                            (gpointer)es_marker_frame(walk->depth ? "[cut]" : "[no Python frame]"));
-        for (guint i = walk->depth; i--;)
-            g_ptr_array_add(frames, (gpointer)es_sampled_frame(snapshot.process,
-                                                               &snapshot.frames[i], &(guint64){0}));
-    }
-    return es_stack_copy(&(EsStack){(const EsFrame *const *)frames->pdata, frames->len});
+    const EsFrame *frames[ES_MAX_DEPTH + 1];
+    guint count = 0;
+    if (walk->outcome == ES_WALK_CUT || !walk->depth)
+        frames[count++] = es_marker_frame(walk->depth ? "[cut]" : "[no Python frame]");
+    for (guint i = walk->depth; i--;)
+        frames[count++] = es_sampled_frame(snapshot.process, &snapshot.frames[i], &(guint64){0});
+    return es_stack_copy(&(EsStack){frames, count});
 }
 
 const char *es_snapshot_name(const EsFollower *follower, const EsProcess *process,

@@ -49,13 +49,14 @@ static void keep_code(EsCode *code)
     table_bytes += table_size(code);
 }
 
-static void known_free(gpointer known)
+static void known_free(gpointer data)
 {
-    table_bytes -= table_size(&((Known *)known)->code);
-    g_bytes_unref(((Known *)known)->code.lines);
-    es_text_release(((Known *)known)->code.name);
-    es_text_release(((Known *)known)->code.file);
-    es_frame_release(((Known *)known)->frame);
+    Known *known = data;
+    table_bytes -= table_size(&known->code);
+    g_bytes_unref(known->code.lines);
+    es_text_release(known->code.name);
+    es_text_release(known->code.file);
+    es_frame_release(known->frame);
     g_free(known);
 }
 

@@ -28,10 +28,8 @@ typedef struct {
     const EsSampling *sampling;
     EsStacks *stacks;
     EsRing *records;
-    GPtrArray *links;
     EsTimers *timers;
     gboolean off_cpu;
-    guint64 period_ns;
     guint64 round_ns; /* when the latest collection began */
 } Sampler;
 
@@ -75,38 +73,24 @@ static gboolean load(EsSource *source, guint entries, GError **error)
            (profile_bpf__load(bpf) == 0 || es_bpf_fail(errno, "load the sampler", error));
 }
 
-static gboolean keep_link(Sampler *sampler, struct bpf_link *link, GError **error)
-{
-    if (!link)
-        return es_bpf_fail(errno, "attach the sampler", error);
-    g_ptr_array_add(sampler->links, link);
-    return TRUE;
-}
-
-static void link_free(gpointer link)
-{
-    bpf_link__destroy(link);
-}
-
 static gboolean open_sampler(EsSource *source, GError **error)
 {
     Sampler *sampler = source->state = g_new0(Sampler, 1);
     EsSubscription *sub = source->subscriptions->pdata[0];
     const EsSamplerConsumer *consumer = sub->need->consumer;
     const EsSampling *sampling = sampler->sampling = consumer->sampling_of(sub->config);
-    sampler->links = g_ptr_array_new_with_free_func(link_free);
     sampler->off_cpu = sampling->wall || sampling->off_cpu;
-    sampler->period_ns = ES_SECOND / sampling->frequency;
     sampler->stacks = es_stacks_new(source, sampling, consumer->take, sub, error);
     if (!sampler->stacks || !load(source, sub->config->max_entries, error))
         return FALSE;
     struct profile_bpf *bpf = sampler->bpf;
     sampler->records =
         es_ring_new(bpf->maps.records, es_stacks_take_record, sampler->stacks, error);
-    if (!sampler->records || !keep_link(sampler, bpf_program__attach(bpf->progs.on_fork), error))
+    if (!sampler->records)
         return FALSE;
-    if (sampler->off_cpu && !keep_link(sampler, bpf_program__attach(bpf->progs.on_switch), error))
-        return FALSE;
+    if (!(bpf->links.on_fork = bpf_program__attach(bpf->progs.on_fork)) ||
+        (sampler->off_cpu && !(bpf->links.on_switch = bpf_program__attach(bpf->progs.on_switch))))
+        return es_bpf_fail(errno, "attach the sampler", error);
     if (sampler->off_cpu && !sampling->wall)
         return TRUE;
     sampler->timers = es_timers_new(source->follower, bpf->progs.on_tick, &bpf->bss->timer_set,
@@ -118,11 +102,9 @@ static void close_sampler(EsSource *source)
 {
     Sampler *sampler = source->state;
     g_clear_pointer(&sampler->timers, es_timers_free);
-    g_ptr_array_unref(sampler->links);
     g_clear_pointer(&sampler->records, es_ring_free);
     profile_bpf__destroy(sampler->bpf);
     g_clear_pointer(&sampler->stacks, es_stacks_free);
-
     g_free(sampler);
 }
 
@@ -137,7 +119,6 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
 {
     Sampler *sampler = source->state;
     struct profile_bpf *bpf = sampler->bpf;
-    EsSource *probes = es_source_peer(source, &es_probes_source);
     gboolean shadowed = es_needs_shadows(&process->interpreter);
     struct es_target target;
     if (!es_stacks_describe(sampler->stacks, &process->interpreter, bpf->bss->layouts, &target,
@@ -146,7 +127,8 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
     if (bpf_map_update_elem(bpf_map__fd(bpf->maps.targets), &process->id, &target, BPF_ANY) != 0)
         return es_bpf_fail(errno, "sample another process", error);
     /* Only now, because this lets a launched interpreter begin. */
-    if (shadowed && !es_probes_source.add(probes, process, error)) {
+    if (shadowed &&
+        !es_probes_source.add(es_source_peer(source, &es_probes_source), process, error)) {
         bpf_map_delete_elem(bpf_map__fd(bpf->maps.targets), &process->id);
         return FALSE;
     }
@@ -155,7 +137,8 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
     if (early && process->origin != ES_ORIGIN_FOUND) {
         es_stacks_add_early(sampler->stacks, process->id, early);
         es_recording_lose(source->losses, ES_LOSS_LATE_ATTACH,
-                          !shadowed && (early - 1) * sampler->period_ns > START_UP_NS);
+                          !shadowed && (early - 1) * (ES_SECOND / sampler->sampling->frequency) >
+                                           START_UP_NS);
     }
     return !sampler->off_cpu ||
            es_add_sleepers(source->losses, sampler->sampling->native, sampler->stacks, process->id,
@@ -205,7 +188,7 @@ static void collect(EsSource *source, gboolean last)
     sampler->round_ns = es_kernel_now_ns();
     if (last) {
         g_clear_pointer(&sampler->timers, es_timers_free);
-        g_ptr_array_set_size(sampler->links, 0);
+        profile_bpf__detach(bpf);
     }
     const struct bpf_map *tallies = turn(bpf);
     es_ring_drain(sampler->records);
@@ -215,7 +198,6 @@ static void collect(EsSource *source, gboolean last)
     if (last)
         es_stacks_finish(sampler->stacks);
     es_stacks_end_round(sampler->stacks, bpf_map__fd(bpf->maps.known_codes));
-
     es_bpf_take_losses(bpf->bss->losses, source->losses);
 }
 

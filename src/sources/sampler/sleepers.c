@@ -105,22 +105,21 @@ gboolean es_add_sleepers(EsRecording *losses, gboolean native, EsStacks *stacks,
     union bpf_iter_link_info which = {.task.pid = es_pid_of(process_id)};
     g_auto(EsFd) link = es_bpf_iterator(iterator, &which);
     g_auto(EsFd) list = link < 0 ? -1 : bpf_iter_create(link);
-    if (link < 0 || list < 0)
+    if (list < 0)
         return es_bpf_fail(errno, "list the threads that are blocked", error);
 
-    g_autofree Visit *visit = g_new0(Visit, 1);
-    visit->losses = losses;
-    visit->native = native;
-    visit->stacks = stacks;
-    visit->process = es_stacks_process(stacks, process_id, target->walker, target->layout);
-    visit->target = target;
-    visit->waiting = waiting;
-    visit->stack.record =
-        (struct es_record){ES_RECORD_STACK, target->walker, target->layout, process_id};
-    if (!es_sampled_open(visit->process, &visit->walker)) {
+    EsSampled *process = es_stacks_process(stacks, process_id, target->walker, target->layout);
+    g_autofree Visit *visit = g_new(Visit, 1);
+    *visit = (Visit){losses,
+                     native,
+                     stacks,
+                     process,
+                     target,
+                     waiting,
+                     .stack.record = {ES_RECORD_STACK, target->walker, target->layout, process_id}};
+    if (!es_sampled_open(process, &visit->walker)) {
         for (struct es_sleeper sleeper; read_sleeper(list, &sleeper);)
-            es_recording_lose(losses, ES_LOSS_THREAD_UNREADABLE,
-                              es_sampled_is_there(visit->process));
+            es_recording_lose(losses, ES_LOSS_THREAD_UNREADABLE, es_sampled_is_there(process));
         return TRUE;
     }
     visit->walker.walk.runtime = target->runtime;

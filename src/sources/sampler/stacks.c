@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/pool.h"
 #include "base/units.h"
-
 #include "sources/sampler/native.h"
 
 enum {
@@ -96,15 +94,11 @@ gboolean es_stacks_describe(EsStacks *stacks, const EsInterpreter *interpreter,
                             struct es_layout *layouts, struct es_target *target, GError **error)
 {
     const EsWalkerType *walker = es_walker_for(interpreter);
-    if (!walker->has_layout) {
-        *target = walker->aim(stacks->source, interpreter);
-        return TRUE;
-    }
-    const EsLayout *layout = es_layout_of(interpreter->image, error);
-    if (!layout)
+    const EsLayout *layout = NULL;
+    if (walker->has_layout && !(layout = es_layout_of(interpreter->image, error)))
         return FALSE;
-    guint index;
-    if (!g_ptr_array_find(stacks->layouts, layout, &index)) {
+    guint index = 0;
+    if (layout && !g_ptr_array_find(stacks->layouts, layout, &index)) {
         index = stacks->layouts->len;
         if (index == ES_MAX_LAYOUTS)
             return es_fail(error, "profile fewer at once", "too many kinds of interpreter");
@@ -134,33 +128,6 @@ gboolean es_stacks_have_seen(const EsStacks *stacks, guint64 process_id)
     return g_hash_table_contains(stacks->processes, &process_id);
 }
 
-static EsStack *root_first(const GPtrArray *leaf_first)
-{
-    g_autofree const EsFrame **frames = g_new(const EsFrame *, leaf_first->len);
-    for (guint i = 0; i < leaf_first->len; i++)
-        frames[i] = leaf_first->pdata[leaf_first->len - 1 - i];
-    return es_stack_copy(&(EsStack){frames, leaf_first->len});
-}
-
-/* The frames that lie within the program's own, leaf first. */
-static GPtrArray *begin_stack(const EsStacks *stacks, const struct es_stack_record *record,
-                              const struct es_machine_record *machine)
-{
-    GPtrArray *frames = g_ptr_array_sized_new(record->depth + 1);
-    if (record->preempted)
-        g_ptr_array_add(frames, (gpointer)es_marker_frame("[waiting for a CPU]"));
-    else if (machine && stacks->kernel)
-        es_add_kernel_frames(frames, stacks->kernel, machine);
-    return frames;
-}
-
-static EsStack *end_stack(GPtrArray *frames, const struct es_stack_record *record)
-{
-    if (record->cut)
-        g_ptr_array_add(frames, (gpointer)es_marker_frame("[cut]"));
-    return root_first(frames);
-}
-
 static void add_python_frames(GPtrArray *frames, const struct es_stack_record *record,
                               const EsFrame *const *python)
 {
@@ -169,6 +136,29 @@ static void add_python_frames(GPtrArray *frames, const struct es_stack_record *r
     if (!record->depth)
         g_ptr_array_add(frames, (gpointer)es_marker_frame(record->unseen ? "[not seen yet]"
                                                                          : "[no Python frame]"));
+}
+
+/* Sets the whole stack from its pieces, which are leaf first. `machine` and `unwound` may be NULL.
+ */
+static void join_frames(const EsStacks *stacks, Sighting *sighting,
+                        const struct es_stack_record *record, const EsFrame *const *python,
+                        const struct es_machine_record *machine, const EsUnwound *unwound)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(record->depth + 1);
+    if (record->preempted)
+        g_ptr_array_add(frames, (gpointer)es_marker_frame("[waiting for a CPU]"));
+    else if (machine && stacks->kernel)
+        es_add_kernel_frames(frames, stacks->kernel, machine);
+    if (!unwound || !stacks->sampling->native)
+        add_python_frames(frames, record, python);
+    else if (!es_add_mixed_frames(frames, unwound, python))
+        sighting->flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
+    if (record->cut)
+        g_ptr_array_add(frames, (gpointer)es_marker_frame("[cut]"));
+    g_autofree const EsFrame **root_first = g_new(const EsFrame *, frames->len);
+    for (guint i = 0; i < frames->len; i++)
+        root_first[i] = frames->pdata[frames->len - 1 - i];
+    sighting->stack = es_stack_copy(&(EsStack){root_first, frames->len});
 }
 
 static void mark_as_compiled(Sighting *sighting, const EsFrame **innermost)
@@ -192,12 +182,7 @@ static void take_unwound(const EsUnwound *unwound, void *context)
     if (record->jit == ES_JIT_MAYBE && es_runs_compiled(unwound))
         mark_as_compiled(sighting, python);
     es_text_hold(sighting->opcode);
-    g_autoptr(GPtrArray) frames = begin_stack(stacks, record, unwound->machine);
-    if (!stacks->sampling->native)
-        add_python_frames(frames, record, python);
-    else if (!es_add_mixed_frames(frames, unwound, python))
-        sighting->flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
-    sighting->stack = end_stack(frames, record);
+    join_frames(stacks, sighting, record, python, unwound->machine, unwound);
     sighting->is_unwinding = FALSE;
     es_stacks_process(stacks, record->record.process, record->record.walker, record->record.layout)
         ->unwinding--;
@@ -215,8 +200,8 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
     const char *thread = es_intern_if_room(record->thread, length);
     EsNamedStack named;
     named.thread = thread ? thread : g_intern_static_string("");
-    named.flaws = (guint64)record->cut << ES_LOSS_STACK_CUT | (guint64)record->unseen
-                                                                  << ES_LOSS_STACK_UNSEEN;
+    named.flaws = (guint64)record->cut << ES_LOSS_STACK_CUT;
+    named.flaws |= (guint64)record->unseen << ES_LOSS_STACK_UNSEEN;
     es_walkers[record->record.walker].name(stacks->source, process, record, &named);
     const EsFrame **python = named.frames;
     Sighting sighting = {record->record.key, process->id,  record->context.tid,
@@ -231,9 +216,7 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
         process->unwinding++;
         es_unwinder_add(stacks->unwinder, process->code_map, machine, record);
     } else {
-        g_autoptr(GPtrArray) frames = begin_stack(stacks, record, machine);
-        add_python_frames(frames, record, python);
-        sighting.stack = end_stack(frames, record);
+        join_frames(stacks, &sighting, record, python, machine, NULL);
     }
     es_text_hold(sighting.thread);
     es_text_hold(sighting.opcode);
