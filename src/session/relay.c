@@ -96,11 +96,10 @@ static void pass_on(const EsRelay *relay, const struct es_signal_event *event)
         kill(relay->command, event->number);
 }
 
-static gboolean on_timer(gpointer context);
-
 /* Passes on what is due, and sets the timer for the rest. */
-static void settle(EsRelay *relay)
+static gboolean settle(gpointer context)
 {
+    EsRelay *relay = context;
     guint64 now = es_now_ns();
     es_ring_drain(relay->ring);
     g_clear_handle_id(&relay->timer, g_source_remove);
@@ -111,17 +110,12 @@ static void settle(EsRelay *relay)
             continue;
         if (signal->due_ns > now) {
             relay->timer =
-                g_timeout_add((signal->due_ns - now) / ES_MILLISECOND + 1, on_timer, relay);
+                g_timeout_add((signal->due_ns - now) / ES_MILLISECOND + 1, settle, relay);
         } else {
             pass_on(relay, &signal->event);
             drop(&relay->owed, at);
         }
     }
-}
-
-static gboolean on_timer(gpointer relay)
-{
-    settle(relay);
     return G_SOURCE_REMOVE;
 }
 
@@ -142,7 +136,7 @@ static int on_event(void *context, void *data, size_t size)
     else if (event->number != SIGSTOP) /* which is how a user pauses the tracer alone */
         take_ours(relay, event);
     if (relay->owed.length && !relay->timer)
-        relay->timer = g_timeout_add(0, on_timer, relay);
+        relay->timer = g_timeout_add(0, settle, relay);
     return 0;
 }
 

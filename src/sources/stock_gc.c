@@ -26,17 +26,12 @@ typedef struct {
     GHashTable *paused;         /* the ids of live processes that have had a collection */
 } StockGc;
 
-static gboolean has_probes(const EsImage *image)
-{
-    return es_usdt_exists(image->fd, "python", "gc__start") &&
-           es_usdt_exists(image->fd, "python", "gc__done");
-}
-
 static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterpreter *interpreter,
                       GError **error)
 {
     const EsImage *image = interpreter->image;
-    return has_probes(image) ||
+    return (es_usdt_exists(image->fd, "python", "gc__start") &&
+            es_usdt_exists(image->fd, "python", "gc__done")) ||
            es_fail(error,
                    "run the program on a probed interpreter (`make cpython-3.13` builds one), or "
                    "on one built --with-dtrace, as Debian's is",
@@ -212,7 +207,7 @@ static void collect(EsSource *source, gboolean last)
     else
         es_attachments_prune(gc->attachments);
     es_ring_drain(gc->records);
-    es_stacks_end_round(gc->stacks, bpf_map__fd(gc->bpf->maps.known_codes));
+    es_stacks_end_round(gc->stacks, bpf_map__fd(gc->bpf->maps.known_codes), last);
     es_bpf_take_losses(gc->bpf->bss->losses, gc->source->losses);
 }
 

@@ -102,7 +102,7 @@ void fuzz(Input *input)
         } else if (step == 'r') {
             g_assert_true(
                 es_memory_read(file, control.address, &control.copy, sizeof control.copy));
-            es_unflushed_is_growing(&control, TOKEN);
+            es_unflushed_is_busy(&control, TOKEN);
             es_unflushed_read(held, &control, &request);
             fake_mark = take_number(input);
             es_unflushed_deliver(held, timeline);

@@ -256,7 +256,7 @@ static void read_unflushed(EsArmed *armed, Target *target)
     gboolean is_skipped =
         is_silent && (target->is_mute || target->process->origin == ES_ORIGIN_FORK);
     g_autoptr(EsControl) control = is_skipped ? NULL : open_control(armed, target, NULL);
-    target->is_entered = control && es_unflushed_is_entered(control);
+    target->is_entered = control && es_unflushed_is_busy(control, 0);
     target->is_settled = is_silent || control || standing == ES_STANDING_DONE;
     if (control && !is_silent)
         es_unflushed_read(target->unflushed, control, &armed->request);
@@ -314,7 +314,7 @@ static void disarm_all(EsArmed *armed)
     guint64 deadline = es_now_ns() + STOP_PATIENCE_NS;
     for (GList *at = all; at; at = at->next) {
         g_autoptr(EsControl) control = open_control(armed, at->data, NULL);
-        while (control && es_unflushed_is_growing(control, token) && es_now_ns() < deadline)
+        while (control && es_unflushed_is_busy(control, token) && es_now_ns() < deadline)
             g_usleep(200);
     }
 }

@@ -3,10 +3,10 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <errno.h>
+#include <fcntl.h>
 
 #include "base/error.h"
 #include "session/bpf.h"
-#include "sources/probes/lease.h"
 #include "sources/uprobes/usdt.h"
 
 #include "batches.skel.h"
@@ -17,6 +17,14 @@ enum {
     RING_BYTES = 4 << 20,
     TRACE_RING_BYTES = 16 << 20,
 };
+
+/* Each tracer of a probed file takes a lease: one of a few numbered probes, whose semaphore tells
+ * an interpreter that this tracer is alive. Tracers agree on leases through advisory locks, which
+ * end with their owner. The interpreter's own file will not do for those, since each overlay mount
+ * has locks of its own. But only processes of the first user namespace may trace, and the file that
+ * stands for that is the same for all of them, in whichever container they run. Each probed file
+ * has a range of its bytes. */
+#define LOCKED_FILE "/proc/self/ns/user"
 
 /* The ways to hook the end of a process, best first. bpf/batches_final_read.bpf.h explains. */
 typedef enum {
@@ -105,12 +113,45 @@ static gboolean load(EsMaps *maps, const EsMapsSetup *setup, Rescue rescue, GErr
     return batches_bpf__attach(bpf) == 0 || es_bpf_fail(errno, "hook the end of processes", error);
 }
 
+/* A write lock needs a file that is open for writing. So this takes a read lock, and then asks
+ * whether anyone else has one. A kernel without that file leaves the choice to chance. */
+static gboolean try_byte(int file, off_t byte)
+{
+    struct flock ours = {.l_type = F_RDLCK, .l_start = byte, .l_len = 1};
+    struct flock other = ours;
+    other.l_type = F_WRLCK;
+    if (fcntl(file, F_OFD_SETLK, &ours) != 0 || fcntl(file, F_OFD_GETLK, &other) != 0 ||
+        other.l_type == F_UNLCK || other.l_len != 1)
+        return TRUE;
+    ours.l_type = F_UNLCK;
+    fcntl(file, F_OFD_SETLK, &ours);
+    return FALSE;
+}
+
+/* At random: an idle process may still hold the slot of a killed tracer, and would take a new
+ * holder of that tracer's lease to be the old one. */
+static gboolean take_lease(EsAttachment *attachment)
+{
+    struct es_inode file = attachment->inode;
+    file.address = 0; /* locks are listed for all to see */
+    guint64 range = evalsnoop_hash(EVALSNOOP_HASH_START, &file, sizeof file) >> 16;
+    attachment->lease_locks = open(LOCKED_FILE, O_RDONLY | O_CLOEXEC);
+    int start = g_random_int_range(0, EVALSNOOP_LEASES);
+    for (int i = 0; i < EVALSNOOP_LEASES; i++) {
+        attachment->lease = (start + i) % EVALSNOOP_LEASES;
+        if (try_byte(attachment->lease_locks,
+                     (off_t)(range * EVALSNOOP_LEASES + attachment->lease)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* The message first: an interpreter takes a lease's semaphore to mean that it will be heard. */
 static gboolean attach(EsAttachment *attachment, int fd, void *context, GError **error)
 {
     const struct batches_bpf *bpf = context;
     const EsImage *image = attachment->images->pdata[0];
-    if (!es_lease_take(attachment))
+    if (!take_lease(attachment))
         return es_fail(error, "stop one of them, or trace several processes with one tracer",
                        "%d tracers are attached to %s already", EVALSNOOP_LEASES, image->path);
     guint64 cookie =

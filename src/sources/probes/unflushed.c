@@ -52,18 +52,10 @@ static const struct evalsnoop_batch_view *batch_of(const struct evalsnoop_lane_v
     return NULL;
 }
 
-gboolean es_unflushed_is_growing(const EsControl *control, guint64 token)
+gboolean es_unflushed_is_busy(const EsControl *control, guint64 token)
 {
     for (LaneCursor at = {0}; next_lane(control, &at);)
-        if (at.view.running && batch_of(&at.view, token))
-            return TRUE;
-    return FALSE;
-}
-
-gboolean es_unflushed_is_entered(const EsControl *control)
-{
-    for (LaneCursor at = {0}; next_lane(control, &at);)
-        if (at.view.running)
+        if (at.view.running && (!token || batch_of(&at.view, token)))
             return TRUE;
     return FALSE;
 }

@@ -25,8 +25,9 @@ void es_unflushed_deliver(EsUnflushed *unflushed, EsEventOrder *order);
 /* Returns whether the pending now has all that the process had counted when it was read. */
 gboolean es_unflushed_enter(EsUnflushed *unflushed);
 
-/* Whether a running thread still counts for this token. */
-gboolean es_unflushed_is_growing(const EsControl *control, guint64 token);
+/* Whether a thread is inside a lane that counts for this token or, if that is 0, inside any
+ * lane. */
+gboolean es_unflushed_is_busy(const EsControl *control, guint64 token);
 
 /* The threads that hold a lane's lock or wait for it, as EsLockUsers. */
 typedef struct {
@@ -35,9 +36,6 @@ typedef struct {
     guint64 contended_since_ns;
 } EsLockUser;
 GArray *es_unflushed_lock_users(const EsControl *control);
-
-/* Whether a thread is inside any lane, be that traced yet or not. */
-gboolean es_unflushed_is_entered(const EsControl *control);
 
 /* Whether the process believes that it has told this token's tracer that it counts. */
 gboolean es_unflushed_is_announced(const EsControl *control, guint64 token);

@@ -195,9 +195,7 @@ static void collect(EsSource *source, gboolean last)
     es_bpf_read_map(tallies, TRUE, take_tally, sampler->stacks);
     if (sampler->off_cpu)
         es_bpf_read_map(bpf->maps.waiting, FALSE, take_open_wait, sampler);
-    if (last)
-        es_stacks_finish(sampler->stacks);
-    es_stacks_end_round(sampler->stacks, bpf_map__fd(bpf->maps.known_codes));
+    es_stacks_end_round(sampler->stacks, bpf_map__fd(bpf->maps.known_codes), last);
     es_bpf_take_losses(bpf->bss->losses, source->losses);
 }
 

@@ -327,14 +327,10 @@ static gboolean is_orphan(gpointer key, gpointer machine, gpointer unused)
     return ++((struct es_record *)machine)->kind > ES_RECORD_MACHINE + ROUNDS_KEPT;
 }
 
-void es_stacks_finish(EsStacks *stacks)
+void es_stacks_end_round(EsStacks *stacks, int known_codes, gboolean last)
 {
-    if (stacks->unwinder)
+    if (last && stacks->unwinder)
         es_unwinder_finish(stacks->unwinder);
-}
-
-void es_stacks_end_round(EsStacks *stacks, int known_codes)
-{
     g_hash_table_foreach_remove(stacks->sightings, report_sighting, stacks);
     g_hash_table_foreach_remove(stacks->machines, is_orphan, NULL);
     GHashTable *followed = es_follower_processes(stacks->source->follower);

@@ -16,7 +16,7 @@ typedef struct {
     GPtrArray *images; /* that it has served; never empty */
     GPtrArray *links;
     int write_watch;
-    guint32 lease;   /* only for our own probes: see sources/probes/lease.h */
+    guint32 lease;   /* only for our own probes: see sources/probes/maps.c */
     int lease_locks; /* or -1; closed after the links are gone */
 } EsAttachment;
 
