@@ -57,8 +57,8 @@ static void claim_and_release(EsControl *control, const struct evalsnoop_slot *r
 {
     static Memory before, after;
     g_assert_true(es_memory_read(control->memory, 0, &before, sizeof before));
-    if (es_control_claim(control, &(EsProcess){.interpreter.image = &(EsImage){.fd = -1}}, request,
-                         NULL))
+    if (es_control_claim(control, &(EsProcess){.interpreter.provider.image = &(EsImage){.fd = -1}},
+                         request, NULL))
         es_control_release(control, request->token);
     g_assert_true(es_memory_read(control->memory, 0, &after, sizeof after));
     after.control.attention = before.control.attention;
