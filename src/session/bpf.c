@@ -12,7 +12,7 @@ enum {
 
 struct EsRing {
     struct ring_buffer *buffer;
-    guint source;
+    guint watch;
     ring_buffer_sample_fn handle;
     void *context;
     gsize capacity, handled; /* bytes; the latter in this drain */
@@ -73,7 +73,8 @@ static gboolean on_records(int fd, GIOCondition condition, gpointer ring)
     return G_SOURCE_CONTINUE;
 }
 
-/* A fast target could keep us here for ever. A ringful is all that was there at the start. */
+/* A fast target could keep a drain going for ever. So it stops after the ring's capacity, which
+ * covers all that was there when it began. */
 static int on_record(void *context, void *data, size_t size)
 {
     EsRing *ring = context;
@@ -92,7 +93,7 @@ EsRing *es_ring_new(const struct bpf_map *map, ring_buffer_sample_fn handle, voi
         es_bpf_fail(errno, "map a ring buffer", error);
         return NULL;
     }
-    ring->source = g_unix_fd_add(ring_buffer__epoll_fd(ring->buffer), G_IO_IN, on_records, ring);
+    ring->watch = g_unix_fd_add(ring_buffer__epoll_fd(ring->buffer), G_IO_IN, on_records, ring);
     return g_steal_pointer(&ring);
 }
 
@@ -104,7 +105,7 @@ void es_ring_drain(EsRing *ring)
 
 void es_ring_free(EsRing *ring)
 {
-    g_source_remove(ring->source);
+    g_source_remove(ring->watch);
     ring_buffer__free(ring->buffer);
     g_free(ring);
 }

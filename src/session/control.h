@@ -1,5 +1,5 @@
-/* The control block of a running process. Its slots, its replies and its call for attention are all
- * that evalsnoop ever writes there. */
+/* The control block of a running process: the struct in its memory through which tracers ask for
+ * data. evalsnoop writes nothing there but its slots, its replies and its `attention` flag. */
 #pragma once
 
 #include "evalsnoop/abi.h"
@@ -22,7 +22,7 @@ int es_control_find_slot(const EsControl *control, guint64 token);
 /* The value of a lease's semaphore, which is up while a tracer has that lease; -1 if unreadable. */
 int es_control_semaphore(const EsControl *control, guint32 lease);
 
-/* `index` is ours in EVALSNOOP_LAUNCHERS_VARIABLE. */
+/* Answers an interpreter that may be waiting for us. `index` is es_launcher_index(). */
 void es_control_reply(EsControl *control, const EsProcess *process, guint index,
                       enum evalsnoop_reply reply);
 

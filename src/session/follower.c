@@ -32,7 +32,7 @@ struct EsFollower {
     EsMmapWatch *mmaps;
     GHookList cpu_hooks;
     guint cpu_starts; /* the BPF program's count when the perf events were last opened */
-    guint renewal;    /* the source that will open them again */
+    guint renewal;    /* the idle callback that will open them again */
     GHashTable *processes;
     const EsFollowerHandlers *handlers;
     void *context;
@@ -69,8 +69,8 @@ guint64 es_follower_next_id(const EsFollower *follower)
     return ES_PROCESS_ID(__atomic_load_n(&follower->scope->next_serial, __ATOMIC_SEQ_CST), 0);
 }
 
-/* The kernel gives the next program its id before it takes the mark of an exec away, so the order
- * of these tests matters. */
+/* At an exec, BPF gives the new program its id before it removes the PID from `execing`, so the
+ * order of these tests matters. */
 gboolean es_follower_is_settled(const EsFollower *follower, const EsProcess *process)
 {
     guint8 unused;
@@ -95,7 +95,7 @@ void es_process_identify(const EsProcess *process, const EsImage *image)
     ((EsProcess *)process)->interpreter = es_interpreter_in(image, 0);
 }
 
-/* `likely_offset_ns` is taken for its clock's if the process has gone already. */
+/* `likely_offset_ns` is used as the offset of its clock if the process has gone already. */
 static void set_interpreter(EsFollower *follower, EsProcess *process, EsInterpreter interpreter,
                             gint64 likely_offset_ns)
 {
@@ -221,7 +221,7 @@ GHookList *es_follower_cpu_hooks(EsFollower *follower)
     return &follower->cpu_hooks;
 }
 
-/* After events were dropped, the kernel's map is the truth. */
+/* After events were dropped, this brings our table into line with the BPF map, which is right. */
 static void catch_up(EsFollower *follower)
 {
     g_autoptr(GList) all = g_hash_table_get_values(follower->processes);
@@ -262,7 +262,7 @@ static gboolean add_running(EsFollower *follower, guint pid, GError **error)
     return begin(follower, id, ES_ORIGIN_FOUND, 0, error);
 }
 
-/* Once a process is in the map, the kernel adds its new children. This adds those it had. */
+/* Once a process is in the map, BPF adds its new children. This adds those that it had before. */
 static gboolean add_missing_children(EsFollower *follower)
 {
     gboolean added = FALSE;
@@ -290,7 +290,7 @@ gboolean es_follower_add_tree(EsFollower *follower, guint pid, GError **error)
     return TRUE;
 }
 
-/* The kernel adds newcomers already, so one pass over those present misses nobody. */
+/* BPF is adding new processes already, so one pass over those present misses none. */
 static void add_present(EsFollower *follower, const GArray *pids)
 {
     for (guint i = 0; i < pids->len; i++) {

@@ -27,7 +27,7 @@ typedef struct {
     char *command;
     EsInterpreter interpreter;
     gint64 clock_offset_ns; /* es_clock_offset_ns(), once it has an interpreter */
-    gboolean is_wanted;     /* some collector has set out to arm it */
+    gboolean is_wanted;     /* some source has set out to arm it */
     gboolean is_examined;   /* it was looked at while it lived, so it is known what it runs */
     guint64 began_cpu_ns, ended_cpu_ns; /* as in es_process_event; 0 if unknown */
     EsEnding ending;
@@ -36,8 +36,8 @@ typedef struct {
 /* Whether a process that has ended may have run an interpreter that was never found. */
 gboolean es_process_went_unexamined(const EsProcess *process);
 
-/* For collectors, which are otherwise not to change a process. The second is for one that has ended
- * with no interpreter found, and yet was heard from. */
+/* The only changes that a source may make to a process. The first sets `is_wanted`. The second
+ * names the interpreter of one that ended before that was found, but whose probes were heard. */
 void es_process_want(const EsProcess *process);
 void es_process_identify(const EsProcess *process, const EsImage *image);
 
@@ -89,6 +89,5 @@ gboolean es_follower_is_settled(const EsFollower *follower, const EsProcess *pro
 /* The ids of programs that have begun so far are below this, and those of later ones are not. */
 guint64 es_follower_next_id(const EsFollower *follower);
 
-/* Handles the events that have arrived. Returns how many events were dropped since the last call.
- */
+/* Handles the events that have arrived. Returns how many were dropped since the last call. */
 guint64 es_follower_update(EsFollower *follower);

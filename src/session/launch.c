@@ -42,6 +42,7 @@ static gboolean become_invoking_user(void)
            setuid(uid) == 0;
 }
 
+/* Appends this tracer's entry to the variable that evalsnoop/abi.h describes. */
 static void name_tracer(pid_t tracer, gboolean children, guint64 features)
 {
     static const char *const paths[] = {EVALSNOOP_NAMESPACES};
@@ -67,11 +68,11 @@ void es_launch_end_waits(void)
 
 guint es_launcher_index(void)
 {
-    guint place = 0;
-    for (const char *at = g_getenv(EVALSNOOP_LAUNCHERS_VARIABLE); at; place++)
+    guint index = 0;
+    for (const char *at = g_getenv(EVALSNOOP_LAUNCHERS_VARIABLE); at; index++)
         if ((at = strchr(at, ',')))
             at++;
-    return place;
+    return index;
 }
 
 static G_NORETURN void run_child(char *const *command, int gate)

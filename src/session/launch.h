@@ -7,8 +7,8 @@
 typedef struct EsLaunch EsLaunch;
 
 /* Probed interpreters that the command starts wait for this process to arm them: all of them, or
- * without `children` only those in the command's own process. Without `needs_probes`, only those
- * wait that must be armed to be sampled. */
+ * without `children` only those in the command's own process. Without `needs_probes`, an
+ * interpreter waits only if it cannot be sampled until it is armed. */
 EsLaunch *es_launch_new(char *const *command, gboolean needs_probes, gboolean children,
                         GError **error);
 
@@ -21,7 +21,7 @@ guint es_launch_pid(const EsLaunch *launch);
 /* From now on no interpreter that a launched command starts waits for us to attach. */
 void es_launch_end_waits(void);
 
-/* The place of this process's entry in the command's EVALSNOOP_LAUNCHERS_VARIABLE. */
+/* The index of this tracer's entry in the command's EVALSNOOP_LAUNCHERS_VARIABLE. */
 guint es_launcher_index(void);
 
 /* The interpreter that a command, which may be NULL, names directly. It has no image if there is

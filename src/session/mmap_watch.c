@@ -1,4 +1,4 @@
-/* No tracepoint covers mmap alone, but a perf event that counts nothing can carry these records. */
+/* No tracepoint covers mmap alone, but a perf event that counts nothing can report each mapping. */
 #include "session/mmap_watch.h"
 
 #include <bpf/bpf.h>
@@ -18,7 +18,7 @@ struct EsMmapWatch {
     void *context;
     int map; /* libbpf wants one to keep the events in */
     struct perf_buffer *buffer;
-    guint source;
+    guint fd_watch;
     GHashTable *pids; /* a program maps many libraries in a burst; each PID is reported once */
 };
 
@@ -72,13 +72,14 @@ EsMmapWatch *es_mmap_watch_new(EsMmapHandler handle, void *context, GError **err
         es_mmap_watch_free(watch);
         return NULL;
     }
-    watch->source = g_unix_fd_add(perf_buffer__epoll_fd(watch->buffer), G_IO_IN, on_records, watch);
+    watch->fd_watch =
+        g_unix_fd_add(perf_buffer__epoll_fd(watch->buffer), G_IO_IN, on_records, watch);
     return watch;
 }
 
 void es_mmap_watch_free(EsMmapWatch *watch)
 {
-    g_clear_handle_id(&watch->source, g_source_remove);
+    g_clear_handle_id(&watch->fd_watch, g_source_remove);
     perf_buffer__free(watch->buffer);
     if (watch->map >= 0)
         close(watch->map);

@@ -2,9 +2,9 @@
  * group, through the terminal, or one process after the other as systemd does. A handler cannot
  * tell, so a BPF program reports the signals that either of us is sent, in order.
  *
- * A signal for us is owed to the command, unless the command gets the same one just before or just
- * after. One that the command got first is kept for a moment as cover. One that we got first waits
- * for a moment, and is passed on if the command's does not come. */
+ * A signal for us is passed on, unless the command gets the same one just before or just after. So
+ * ours wait for a moment, in case the command's follows. And those that the command has received
+ * are remembered for a moment, in case ours follows. */
 #include "session/relay.h"
 
 #include <errno.h>
@@ -21,15 +21,15 @@
 
 typedef struct {
     struct es_signal_event event;
-    guint64 due_ns;    /* of one that is owed; by our clock, which may not be the kernel's */
-    gboolean is_spent; /* of cover: it has already stood for a signal that we got before it */
+    guint64 due_ns;    /* of a waiting one; by our clock, which may not be the kernel's */
+    gboolean is_spent; /* of a received one: it has already cancelled one of ours */
 } Signal;
 
 struct EsRelay {
     struct relay_bpf *bpf;
     EsRing *ring;
     pid_t command;
-    GQueue owed, cover; /* Signal, the oldest first */
+    GQueue waiting, received; /* our Signals and the command's, the oldest first */
     gboolean is_holding;
     guint timer;
 };
@@ -45,47 +45,47 @@ static void drop(GQueue *signals, GList *link)
     g_queue_delete_link(signals, link);
 }
 
-/* As in the kernel, real-time signals are counted, while any other stands for all of its number
- * that are pending. Returns whether any was owed. */
+/* Drops waiting signals of this number, and returns whether there were any. As in the kernel,
+ * real-time signals are counted, so only one goes, while any other stands for all of its number. */
 static gboolean cancel(EsRelay *relay, int number)
 {
-    guint before = relay->owed.length;
-    for (GList *at = relay->owed.head, *next; at; at = next) {
+    guint before = relay->waiting.length;
+    for (GList *at = relay->waiting.head, *next; at; at = next) {
         next = at->next;
         if (((const Signal *)at->data)->event.number != number)
             continue;
-        drop(&relay->owed, at);
+        drop(&relay->waiting, at);
         if (number >= SIGRTMIN)
             break;
     }
-    return relay->owed.length < before;
+    return relay->waiting.length < before;
 }
 
 /* timeout(1) signals us and then the whole group, so the command's signal falls between two of
- * ours. Spent cover therefore still counts, until its sender sleeps. */
-static gboolean covers(const Signal *cover, const struct es_signal_event *event)
+ * ours. One that is spent therefore still matches, until its sender sleeps. */
+static gboolean matches(const Signal *received, const struct es_signal_event *event)
 {
-    return cover->event.number == event->number &&
-           (!cover->is_spent || (cover->event.sender == event->sender &&
-                                 cover->event.sender_sleeps == event->sender_sleeps));
+    return received->event.number == event->number &&
+           (!received->is_spent || (received->event.sender == event->sender &&
+                                    received->event.sender_sleeps == event->sender_sleeps));
 }
 
 static void take_ours(EsRelay *relay, const struct es_signal_event *event)
 {
-    for (GList *at = relay->cover.head; at; at = at->next) {
-        if (covers(at->data, event)) {
-            drop(&relay->cover, at);
+    for (GList *at = relay->received.head; at; at = at->next) {
+        if (matches(at->data, event)) {
+            drop(&relay->received, at);
             return;
         }
     }
-    add(&relay->owed, (Signal){*event, .due_ns = es_now_ns() + TOGETHER_NS});
+    add(&relay->waiting, (Signal){*event, .due_ns = es_now_ns() + TOGETHER_NS});
 }
 
 static void take_commands(EsRelay *relay, const struct es_signal_event *event)
 {
     gboolean is_spent = cancel(relay, event->number);
     if (!is_spent || event->number < SIGRTMIN)
-        add(&relay->cover, (Signal){*event, .is_spent = is_spent});
+        add(&relay->received, (Signal){*event, .is_spent = is_spent});
 }
 
 static void pass_on(const EsRelay *relay, const struct es_signal_event *event)
@@ -97,23 +97,23 @@ static void pass_on(const EsRelay *relay, const struct es_signal_event *event)
 }
 
 /* Passes on what is due, and sets the timer for the rest. */
-static gboolean settle(gpointer context)
+static gboolean pass_on_due(gpointer context)
 {
     EsRelay *relay = context;
     guint64 now = es_now_ns();
     es_ring_drain(relay->ring);
     g_clear_handle_id(&relay->timer, g_source_remove);
-    for (GList *at = relay->owed.head, *next; at && !relay->timer; at = next) {
+    for (GList *at = relay->waiting.head, *next; at && !relay->timer; at = next) {
         const Signal *signal = at->data;
         next = at->next;
         if (relay->is_holding && es_signal_ends_tracing(signal->event.number))
             continue;
         if (signal->due_ns > now) {
             relay->timer =
-                g_timeout_add((signal->due_ns - now) / ES_MILLISECOND + 1, settle, relay);
+                g_timeout_add((signal->due_ns - now) / ES_MILLISECOND + 1, pass_on_due, relay);
         } else {
             pass_on(relay, &signal->event);
-            drop(&relay->owed, at);
+            drop(&relay->waiting, at);
         }
     }
     return G_SOURCE_REMOVE;
@@ -124,9 +124,9 @@ static int on_event(void *context, void *data, size_t size)
     EsRelay *relay = context;
     const struct es_signal_event *event = data;
     const Signal *oldest;
-    while ((oldest = g_queue_peek_head(&relay->cover)) &&
+    while ((oldest = g_queue_peek_head(&relay->received)) &&
            oldest->event.time_ns + TOGETHER_NS < event->time_ns)
-        drop(&relay->cover, relay->cover.head);
+        drop(&relay->received, relay->received.head);
     /* Passed on after the SIGCONT that undid it, such a signal would suspend the command again. */
     for (int number = 1; event->number == SIGCONT && number < SIGRTMIN; number++)
         if (es_signal_suspends(number))
@@ -135,8 +135,8 @@ static int on_event(void *context, void *data, size_t size)
         take_commands(relay, event);
     else if (event->number != SIGSTOP) /* which is how a user pauses the tracer alone */
         take_ours(relay, event);
-    if (relay->owed.length && !relay->timer)
-        relay->timer = g_timeout_add(0, settle, relay);
+    if (relay->waiting.length && !relay->timer)
+        relay->timer = g_timeout_add(0, pass_on_due, relay);
     return 0;
 }
 
@@ -170,15 +170,15 @@ EsRelay *es_relay_new(EsFollower *follower, guint command, GError **error)
 void es_relay_stop_holding(EsRelay *relay)
 {
     relay->is_holding = FALSE;
-    settle(relay);
+    pass_on_due(relay);
 }
 
 void es_relay_flush(EsRelay *relay)
 {
     es_relay_stop_holding(relay);
-    if (relay->owed.length) {
+    if (relay->waiting.length) {
         g_usleep(TOGETHER_NS / 1000);
-        settle(relay);
+        pass_on_due(relay);
     }
 }
 
@@ -187,7 +187,7 @@ void es_relay_free(EsRelay *relay)
     g_clear_handle_id(&relay->timer, g_source_remove);
     g_clear_pointer(&relay->ring, es_ring_free);
     relay_bpf__destroy(relay->bpf);
-    g_queue_clear_full(&relay->owed, g_free);
-    g_queue_clear_full(&relay->cover, g_free);
+    g_queue_clear_full(&relay->waiting, g_free);
+    g_queue_clear_full(&relay->received, g_free);
     g_free(relay);
 }

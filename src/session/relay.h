@@ -14,5 +14,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsRelay, es_relay_free)
 /* The signals that end tracing are kept back until this is called, once the report is out. */
 void es_relay_stop_holding(EsRelay *relay);
 
-/* Passes on all that is still owed, for when the main loop will not turn again. */
+/* Passes on all signals that are still waiting, for when the main loop will not turn again. */
 void es_relay_flush(EsRelay *relay);

@@ -6,12 +6,12 @@
 
 /* The dynamic linker maps a library's data just after its code. */
 #define MAPPING_PATIENCE_NS (20 * ES_MILLISECOND)
-/* It has loaded the rest by then, or the interpreter will wait for nobody for long. */
+/* By then the rest is loaded too, or the interpreter will not wait for a tracer for long anyway. */
 #define LOADING_PATIENCE_NS (5 * ES_SECOND)
 
 struct EsReplies {
     const EsFollower *follower;
-    guint place;
+    guint index;
     GHashTable *unsent; /* the EsProcesses that are not loaded far enough for their last reply */
     guint64 latest_unsent_ns;
     guint timer;
@@ -37,22 +37,23 @@ static gboolean may_wait(const EsProcess *process)
     return process->origin == ES_ORIGIN_EXEC && image && image->probes.abi == EVALSNOOP_ABI;
 }
 
-/* An interpreter that cannot see us in /proc has only this to go by, so it is worth a short wait.
- */
+/* An interpreter that cannot see us in /proc learns only from this reply that it should wait. So
+ * this waits briefly for its control block to be mapped. */
 void es_replies_begin(EsReplies *replies, const EsProcess *process)
 {
     guint64 deadline = es_now_ns() + MAPPING_PATIENCE_NS;
     while (may_wait(process) && es_follower_is_current(replies->follower, process)) {
         g_autoptr(EsControl) control = es_control_open(replies->follower, process, NULL);
         if (control)
-            es_control_reply(control, process, replies->place, EVALSNOOP_REPLY_ATTACHING);
+            es_control_reply(control, process, replies->index, EVALSNOOP_REPLY_ATTACHING);
         if (control || es_now_ns() > deadline)
             return;
         g_usleep(100);
     }
 }
 
-/* Returns whether that is final. Until the block is relocated, its mapping may yet be replaced. */
+/* Sends the last reply, and returns FALSE if it must be sent again. That is so until the control
+ * block is relocated, because its mapping may yet be replaced. */
 static gboolean send_last(gpointer data, gpointer unused, gpointer context)
 {
     const EsProcess *process = data;
@@ -61,7 +62,7 @@ static gboolean send_last(gpointer data, gpointer unused, gpointer context)
     g_autoptr(EsControl) control = es_control_open(replies->follower, process, &error);
     if (!control)
         return error != NULL;
-    es_control_reply(control, process, replies->place,
+    es_control_reply(control, process, replies->index,
                      process->is_wanted ? EVALSNOOP_REPLY_READY : EVALSNOOP_REPLY_DECLINED);
     return control->copy.state != EVALSNOOP_STATE_ON_DISK;
 }

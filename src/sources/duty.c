@@ -1,14 +1,16 @@
-/* Each window is a capture of its own, which is opened for it and closed after it, so between
- * windows nothing is attached and the target runs as if untraced. The gaps are of random length, so
- * that the windows cannot fall into step with periodic work.
+/* A duty cycle traces in windows, with gaps between them. Each window is a capture of its own,
+ * which is opened for it and closed after it, so between windows nothing is attached and the target
+ * runs as if untraced. The gaps are of random length, so that the windows cannot fall into step
+ * with periodic work.
  *
- * Each window stands for itself and for the gap before it. Both are measured, not assumed: a slow
- * attach or a late timer then makes no bias. The first window has no gap, so a program's start-up
- * is not multiplied. What is untraced when the run ends is estimated from the last two windows.
+ * A window's counts are scaled up to stand for the gap before it too. Both lengths are measured,
+ * not assumed, so a slow attach or a late timer makes no bias. The first window has no gap, so a
+ * program's start-up is not multiplied. The gap in which the run ends is estimated from the last
+ * two windows.
  *
- * A child that waited for a window would do in it the work that belongs to the gap. So after the
- * first window none waits, and each window attaches beforehand to the binaries that have been seen.
- */
+ * A launched interpreter normally waits for the tracer to attach. One that waited for a window
+ * would do in it the work that belongs to the gap. So after the first window none waits, and each
+ * window attaches beforehand to the binaries that have been seen. */
 #include "sources/duty.h"
 
 #include <string.h>
@@ -31,10 +33,10 @@ typedef struct {
     GHashTable *processes; /* EsProcess -> whether a window has seen it */
     GHashTable *images;    /* of the interpreters of all the processes so far */
     guint timer;
-    guint64 mark_ns;  /* all time before this is either traced or owed */
-    guint64 end_ns;   /* when the open window should end */
-    guint64 owed_ns;  /* untraced time that nothing stands for yet */
-    guint64 noted_ns; /* untraced time, less than a millisecond, that is not in the loss yet */
+    guint64 mark_ns;      /* all time before this has been either collected or added to `gap_ns` */
+    guint64 end_ns;       /* when the open window should end */
+    guint64 gap_ns;       /* untraced time that has no estimate yet */
+    guint64 remainder_ns; /* untraced time, less than a millisecond, that is not in the loss yet */
     EsRecording *recent[2]; /* the last two windows, unscaled, the later one first */
     gboolean has_begun, has_warned;
 } Cycle;
@@ -80,26 +82,28 @@ static void warn_once(Cycle *cycle, const GError *error)
 static void pass_untraced_time(Cycle *cycle)
 {
     guint64 now = es_now_ns();
-    cycle->owed_ns += now - cycle->mark_ns;
-    cycle->noted_ns += now - cycle->mark_ns;
+    cycle->gap_ns += now - cycle->mark_ns;
+    cycle->remainder_ns += now - cycle->mark_ns;
     cycle->mark_ns = now;
-    es_recording_lose(cycle->source->losses, ES_LOSS_DUTY_OFF, cycle->noted_ns / ES_MILLISECOND);
-    cycle->noted_ns %= ES_MILLISECOND;
+    es_recording_lose(cycle->source->losses, ES_LOSS_DUTY_OFF,
+                      cycle->remainder_ns / ES_MILLISECOND);
+    cycle->remainder_ns %= ES_MILLISECOND;
 }
 
-/* The part of the window since the mark pays its share of what is owed. */
+/* A window can be collected in pieces. Each is scaled up for its share of the gap. */
 static void collect_window(Cycle *cycle, gboolean last)
 {
     guint64 now = es_now_ns(), traced = MAX(now - cycle->mark_ns, 1);
-    guint64 paid = cycle->owed_ns;
+    guint64 share = cycle->gap_ns;
     if (now < cycle->end_ns)
-        paid = (guint64)((double)paid * (double)traced / (double)(cycle->end_ns - cycle->mark_ns));
-    cycle->owed_ns -= MIN(paid, cycle->owed_ns);
+        share =
+            (guint64)((double)share * (double)traced / (double)(cycle->end_ns - cycle->mark_ns));
+    cycle->gap_ns -= MIN(share, cycle->gap_ns);
     cycle->mark_ns = now;
 
     g_autoptr(EsRecording) seen = es_capture_take(cycle->window, last);
-    add_rows(cycle, NULL, seen, 1 + (double)paid / (double)traced);
-    /* What began before a later window is the gap's, which is estimated. */
+    add_rows(cycle, NULL, seen, 1 + (double)share / (double)traced);
+    /* After the first window a late attach is no loss: what it missed lies in the estimated gap. */
     if (cycle->recent[1])
         es_recording_clear_loss(seen, ES_LOSS_LATE_ATTACH);
     es_recording_add_loss(cycle->source->losses, seen);
@@ -245,14 +249,14 @@ static gboolean remove_process(EsSource *source, const EsProcess *process)
     return belongs;
 }
 
-static void pay_what_is_owed(Cycle *cycle)
+static void estimate_last_gap(Cycle *cycle)
 {
     guint count = cycle->recent[1] ? 2 : 1;
     guint64 traced = 0;
     for (guint i = 0; i < count; i++)
         traced += cycle->recent[i]->duration_ns;
-    for (guint i = 0; i < count && cycle->owed_ns; i++)
-        add_rows(cycle, NULL, cycle->recent[i], (double)cycle->owed_ns / (double)traced);
+    for (guint i = 0; i < count && cycle->gap_ns; i++)
+        add_rows(cycle, NULL, cycle->recent[i], (double)cycle->gap_ns / (double)traced);
 }
 
 static void collect(EsSource *source, gboolean last)
@@ -264,7 +268,7 @@ static void collect(EsSource *source, gboolean last)
         pass_untraced_time(cycle);
     if (last) {
         g_clear_handle_id(&cycle->timer, g_source_remove);
-        pay_what_is_owed(cycle);
+        estimate_last_gap(cycle);
     }
 }
 

@@ -6,6 +6,6 @@
 /* Reads "ON/PERIOD" or "off". */
 gboolean es_duty_parse(const char *text, EsDuty *duty, GError **error);
 
-/* Makes the plan follow the duty cycle of its configuration, if that has one. The plans of one
- * capture that have one must have the same. */
+/* Makes the plan follow the duty cycle of its configuration, if there is one. All the plans of a
+ * capture that have a duty cycle must have the same one. */
 void es_duty_apply(EsPlan *plan);

@@ -18,12 +18,12 @@ enum {
 
 typedef struct {
     EsSource *source;
-    guint64 first_id; /* of the processes that began after we did */
+    guint64 first_id; /* processes with this id or a higher one began after this source did */
     struct stock_gc_bpf *bpf;
     EsStacks *stacks; /* for the names of frames */
     EsRing *records;
     EsAttachments *attachments; /* NULL unless it is loaded, and has not finished */
-    GHashTable *paused;         /* the ids of live processes that have had a collection */
+    GHashTable *paused;         /* the ids of live processes in which a GC pause was seen */
 } StockGc;
 
 static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterpreter *interpreter,
@@ -111,7 +111,8 @@ static int take_record(void *context, void *data, size_t size)
     return 0;
 }
 
-/* The end first: a start whose end went unseen would be paired with the next end. */
+/* The probe for the end is attached first, because a start whose end went unseen would be paired
+ * with the next end. */
 static gboolean attach(EsAttachment *attachment, int fd, void *context, GError **error)
 {
     const struct stock_gc_bpf *bpf = context;

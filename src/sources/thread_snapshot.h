@@ -4,7 +4,7 @@
 
 #include "session/follower.h"
 
-/* For es_stack_free(). It is one marker if the stack cannot be read. */
+/* Free it with es_stack_free(). If the stack cannot be read, it has the one frame "[unknown]". */
 EsStack *es_snapshot_stack(const EsFollower *follower, const EsProcess *process,
                            guint64 thread_pointer);
 

@@ -47,9 +47,9 @@ static void make_healthy(Memory *memory)
 
 static void change_word(Input *input, int file, guint64 base, guint words)
 {
-    guint64 place = base + take_byte(input) % words * sizeof place;
+    guint64 address = base + take_byte(input) % words * sizeof address;
     guint64 word = take_number(input);
-    g_assert_true(es_memory_write(file, place, &word, sizeof word));
+    g_assert_true(es_memory_write(file, address, &word, sizeof word));
 }
 
 /* Nothing but the slots and the call for attention may ever be written. */
@@ -85,9 +85,9 @@ void fuzz(Input *input)
     struct evalsnoop_slot request = {.token = TOKEN, .features = take_byte(input)};
     EsControl control = {file, offsetof(Memory, control)};
     g_autoptr(EsRecording) recording = es_recording_new(&es_record_contents);
-    g_autoptr(GHashTable) ledger = es_pending_new();
-    EsEventOrder *timeline = es_event_order_new(recording, NULL, ignore_events, NULL, NULL);
-    EsUnflushed *held = es_unflushed_new(NULL, ledger, 1, 0);
+    g_autoptr(GHashTable) pending = es_pending_new();
+    EsEventOrder *order = es_event_order_new(recording, NULL, ignore_events, NULL, NULL);
+    EsUnflushed *unflushed = es_unflushed_new(NULL, pending, 1, 0);
 
     for (guint reads = 0; input->size && reads < 4;) {
         guint step = take_byte(input);
@@ -103,15 +103,15 @@ void fuzz(Input *input)
             g_assert_true(
                 es_memory_read(file, control.address, &control.copy, sizeof control.copy));
             es_unflushed_is_busy(&control, TOKEN);
-            es_unflushed_read(held, &control, &request);
+            es_unflushed_read(unflushed, &control, &request);
             fake_mark = take_number(input);
-            es_unflushed_deliver(held, timeline);
-            es_unflushed_enter(held);
-            es_pending_settle(ledger, ignore_tally, NULL);
+            es_unflushed_deliver(unflushed, order);
+            es_unflushed_apply(unflushed);
+            es_pending_settle(pending, ignore_tally, NULL);
             reads++;
         }
     }
     claim_and_release(&control, &request);
-    es_unflushed_free(held);
-    es_event_order_free(timeline);
+    es_unflushed_free(unflushed);
+    es_event_order_free(order);
 }

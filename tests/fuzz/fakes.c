@@ -14,15 +14,15 @@ struct EsMaps {
 static EsMaps latest;
 guint64 fake_mark;
 
-void fake_notice(struct es_forwarded header, const void *data)
+void fake_forward(struct es_forwarded header, const void *data)
 {
-    /* BPF adds the kernel's name to a thread that has none, beyond the notice's size. */
+    /* BPF adds the kernel's name to a thread that has none, beyond the item's size. */
     gsize added = header.tid && header.size == ES_NAME_HEADER_BYTES ? ES_THREAD_NAME_BYTES : 0;
-    g_autofree struct es_forwarded *notice = g_malloc(sizeof header + header.size + added);
-    *notice = header;
-    memcpy(notice + 1, data, header.size);
-    memset((char *)(notice + 1) + header.size, 'k', added);
-    latest.handle(notice, latest.context);
+    g_autofree struct es_forwarded *item = g_malloc(sizeof header + header.size + added);
+    *item = header;
+    memcpy(item + 1, data, header.size);
+    memset((char *)(item + 1) + header.size, 'k', added);
+    latest.handle(item, latest.context);
 }
 
 void fake_tally(const struct es_tally_key *key, const struct es_tally *tally)
@@ -37,38 +37,38 @@ EsMaps *es_maps_new(const EsMapsSetup *setup, EsForwardedHandler handle, void *c
     return &latest;
 }
 
-void es_maps_free(EsMaps *kernel)
+void es_maps_free(EsMaps *maps)
 {
-    g_hash_table_unref(kernel->sent);
+    g_hash_table_unref(maps->sent);
 }
 
-/* fake_notice hands each one over at once, so none waits. */
-void es_maps_take_forwarded(EsMaps *kernel)
+/* fake_forward hands each one over at once, so none waits. */
+void es_maps_take_forwarded(EsMaps *maps)
 {
 }
 
-/* A ledger's entry is a key and then its tally. */
-static gboolean move_entry(gpointer key, gpointer same, gpointer ledger)
+/* A pending entry is a key and then its tally. */
+static gboolean move_entry(gpointer key, gpointer same, gpointer pending)
 {
-    es_pending_add(ledger, key, (const void *)((const struct es_tally_key *)key + 1));
+    es_pending_add(pending, key, (const void *)((const struct es_tally_key *)key + 1));
     return TRUE;
 }
 
-void es_maps_drain(EsMaps *kernel, EsPending *ledger, EsRecording *recording)
+void es_maps_drain(EsMaps *maps, EsPending *pending, EsRecording *recording)
 {
-    g_hash_table_foreach_remove(kernel->sent, move_entry, ledger);
+    g_hash_table_foreach_remove(maps->sent, move_entry, pending);
 }
 
-struct es_overflow es_maps_overflow(const EsMaps *kernel)
+struct es_overflow es_maps_overflow(const EsMaps *maps)
 {
     return (struct es_overflow){0};
 }
 
-void es_maps_offer(EsMaps *kernel, const struct evalsnoop_slot *request)
+void es_maps_offer(EsMaps *maps, const struct evalsnoop_slot *request)
 {
 }
 
-guint64 es_maps_mark(const EsMaps *kernel, const struct es_lane_key *lane)
+guint64 es_maps_mark(const EsMaps *maps, const struct es_lane_key *lane)
 {
     return fake_mark;
 }

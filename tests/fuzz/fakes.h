@@ -4,7 +4,7 @@
 #include "sources/probes/maps.h"
 
 /* What the BPF program would do with a message: these go to the latest es_maps_new(). */
-void fake_notice(struct es_forwarded header, const void *data);
+void fake_forward(struct es_forwarded header, const void *data);
 void fake_tally(const struct es_tally_key *key, const struct es_tally *tally);
 
 /* What es_maps_mark() gives for every lane. */

@@ -61,10 +61,10 @@ static void send_name(Input *input)
     name.file_size = take_number(input);
     guint size = take_byte(input);
     take_bytes(input, name.text, size);
-    fake_notice((struct es_forwarded){ES_FORWARDED_NAME,
-                                      offsetof(struct evalsnoop_name, text) + size,
-                                      .tid = name.kind == EVALSNOOP_NAME_THREAD, .process = 1},
-                &name);
+    fake_forward((struct es_forwarded){ES_FORWARDED_NAME,
+                                       offsetof(struct evalsnoop_name, text) + size,
+                                       .tid = name.kind == EVALSNOOP_NAME_THREAD, .process = 1},
+                 &name);
 }
 
 static void send_record(Input *input)
@@ -101,9 +101,9 @@ static void send_events(Input *input, guint64 *numbers)
         event->line = take_number(input);
         event->depth = take_number(input);
     } while (++count < G_N_ELEMENTS(events) && take_byte(input) % 2);
-    fake_notice((struct es_forwarded){ES_FORWARDED_EVENTS, count * sizeof *events, place % 128,
-                                      .process = 1 + place / 128},
-                events);
+    fake_forward((struct es_forwarded){ES_FORWARDED_EVENTS, count * sizeof *events, place % 128,
+                                       .process = 1 + place / 128},
+                 events);
 }
 
 static void take_steps(Input *input, EsCapture *capture)

@@ -6,10 +6,10 @@
 #include "sources/probes/unflushed.h"
 #include "target/process/clock.h"
 
-/* How long a running thread gets to notice that tracing is over. One that takes longer is inside C
- * code or off the CPU, and what it holds can be read in peace. */
+/* How long a running thread gets to see that tracing is over. One that takes longer is inside C
+ * code or off the CPU, so its counts stand still and can be read. */
 #define STOP_PATIENCE_NS (100 * ES_MILLISECOND)
-#define SETTLE_PATIENCE_NS (2 * ES_SECOND)
+#define READ_PATIENCE_NS (2 * ES_SECOND)
 #define LOAD_PATIENCE_NS (5 * ES_SECOND)
 
 typedef struct {
@@ -18,11 +18,11 @@ typedef struct {
     gboolean is_waiting; /* it is still starting, so no slot could be written yet */
     guint64 added_ns;
     gboolean is_new; /* its interpreter began while we were tracing, so all of it should count */
-    gboolean must_greet; /* it began after the attach, so we hear of it before it runs bytecode */
-    gboolean must_speak; /* we armed it before its first bytecode */
-    gboolean is_settled;
-    gboolean is_entered; /* a thread was inside a lane, at the latest look */
-    gboolean is_mute;    /* it counts, but we do not hear it */
+    gboolean must_greet; /* it began after the attach, so BPF hears of it before any bytecode */
+    gboolean must_send;  /* we armed it before its first bytecode, so it will send something */
+    gboolean is_read;    /* the latest gathering could read it, or had no need to */
+    gboolean is_busy;    /* a thread was inside a lane, at the latest look */
+    gboolean is_mute;    /* it counts, but its probes do not fire */
     EsUnflushed *unflushed;
 } Target;
 
@@ -83,8 +83,8 @@ void es_armed_count_as_new(EsArmed *armed, const EsProcess *process)
     g_ptr_array_remove_fast(armed->older, (gpointer)process);
 }
 
-/* A process holds nothing for a sampler. */
-static void lose_tails(const EsArmed *armed, guint count)
+/* A process that only keeps shadow stacks for the sampler has no counts to lose. */
+static void lose_last_counts(const EsArmed *armed, guint count)
 {
     if (armed->request.features != EVALSNOOP_FEATURE_PROFILE)
         es_recording_lose(armed->source->losses, ES_LOSS_TAIL_MISSING, count);
@@ -111,7 +111,7 @@ static void give_up_as_mute(const EsArmed *armed, Target *target)
     g_autoptr(GError) error = NULL;
     fail_as_mute(&error);
     es_source_disown(armed->source, target->process, error);
-    target->must_speak = FALSE;
+    target->must_send = FALSE;
     target->is_mute = TRUE;
 }
 
@@ -137,14 +137,14 @@ static gboolean arm(EsArmed *armed, Target *target, GError **error)
     slot.checksum = evalsnoop_slot_checksum(&slot);
     if (!es_control_claim(control, target->process, &slot, error))
         return FALSE;
-    target->must_speak = control->copy.state == EVALSNOOP_STATE_WAITING;
+    target->must_send = control->copy.state == EVALSNOOP_STATE_WAITING;
     gboolean is_new = target->is_new || standing_of(armed, target->process) == ES_STANDING_GREETED;
     if (is_new && control->copy.state == EVALSNOOP_STATE_RUNNING)
         es_recording_lose(armed->source->losses, ES_LOSS_LATE_ATTACH, 1);
     return TRUE;
 }
 
-/* Returns whether any is worth trying again soon. */
+/* Tries to arm those that were still starting. Returns whether any is worth trying again soon. */
 static gboolean arm_waiting(EsArmed *armed)
 {
     gboolean again = FALSE;
@@ -204,11 +204,11 @@ gboolean es_armed_add(EsArmed *armed, const EsProcess *process, GError **error)
     return TRUE;
 }
 
-/* We can hear of an end a moment before the kernel has fetched what the process held. */
-static struct es_heard await_rescue(const EsArmed *armed, const EsProcess *process)
+/* The end of a process can be reported a moment before BPF has done its final read of it. */
+static struct es_heard await_final_read(const EsArmed *armed, const EsProcess *process)
 {
     struct es_heard heard;
-    for (guint64 deadline = es_now_ns() + SETTLE_PATIENCE_NS;
+    for (guint64 deadline = es_now_ns() + READ_PATIENCE_NS;
          (heard = es_maps_heard(armed->maps, process->id)).standing == ES_STANDING_ACTIVE &&
          es_now_ns() < deadline;)
         g_usleep(100);
@@ -217,12 +217,12 @@ static struct es_heard await_rescue(const EsArmed *armed, const EsProcess *proce
 
 gboolean es_armed_remove(EsArmed *armed, const EsProcess *process)
 {
-    struct es_heard heard = await_rescue(armed, process);
+    struct es_heard heard = await_final_read(armed, process);
     Target *target = g_hash_table_lookup(armed->all, process);
-    if (target && target->must_speak && heard.standing == ES_STANDING_SILENT)
+    if (target && target->must_send && heard.standing == ES_STANDING_SILENT)
         give_up_as_mute(armed, target);
     gboolean has_counted = heard.standing >= ES_STANDING_ACTIVE;
-    lose_tails(armed, has_counted && heard.standing != ES_STANDING_DONE);
+    lose_last_counts(armed, has_counted && heard.standing != ES_STANDING_DONE);
     gboolean was_armed = has_counted || (target && !target->is_waiting);
     gboolean may_have_run =
         heard.standing == ES_STANDING_GREETED ||
@@ -232,9 +232,9 @@ gboolean es_armed_remove(EsArmed *armed, const EsProcess *process)
         es_attachment_numbered(es_maps_attachments(armed->maps), heard.attachment);
     if (attachment && !process->interpreter.image)
         es_process_identify(process, attachment->images->pdata[0]);
+    /* The next drain brings what it has flushed since, so the provisional copy of that must go. */
     if (target)
-        es_unflushed_enter(
-            target->unflushed); /* takes back what it has flushed since, for the next drain */
+        es_unflushed_apply(target->unflushed);
     if (target || has_counted) {
         es_maps_take_forwarded(armed->maps);
         es_event_order_end(armed->order, process->id);
@@ -256,8 +256,8 @@ static void read_unflushed(EsArmed *armed, Target *target)
     gboolean is_skipped =
         is_silent && (target->is_mute || target->process->origin == ES_ORIGIN_FORK);
     g_autoptr(EsControl) control = is_skipped ? NULL : open_control(armed, target, NULL);
-    target->is_entered = control && es_unflushed_is_busy(control, 0);
-    target->is_settled = is_silent || control || standing == ES_STANDING_DONE;
+    target->is_busy = control && es_unflushed_is_busy(control, 0);
+    target->is_read = is_silent || control || standing == ES_STANDING_DONE;
     if (control && !is_silent)
         es_unflushed_read(target->unflushed, control, &armed->request);
     else if (control && es_unflushed_is_announced(control, armed->request.token) &&
@@ -265,26 +265,27 @@ static void read_unflushed(EsArmed *armed, Target *target)
         give_up_as_mute(armed, target);
 }
 
-/* Returns how many processes may hold something that the pending lacks. */
+/* Returns how many processes may have counts that the pending tallies still lack. */
 static guint gather(EsArmed *armed)
 {
     g_autoptr(GList) all = g_hash_table_get_values(armed->all);
     for (GList *at = all; at; at = at->next)
         read_unflushed(armed, at->data);
     es_maps_drain(armed->maps, armed->pending, armed->source->losses);
-    guint unsettled = 0;
+    guint incomplete = 0;
     for (GList *at = all; at; at = at->next) {
         Target *target = at->data;
         es_unflushed_deliver(target->unflushed, armed->order);
-        unsettled += !es_unflushed_enter(target->unflushed) || !target->is_settled;
+        incomplete += !es_unflushed_apply(target->unflushed) || !target->is_read;
     }
-    return unsettled;
+    return incomplete;
 }
 
 void es_armed_gather(EsArmed *armed)
 {
     arm_waiting(armed);
-    /* Once more, if a flush came in between, so that it is not put off to the next report. */
+    /* If a flush came in between, gather again, so that its counts are not put off to the next
+     * report. */
     if (gather(armed))
         gather(armed);
 }
@@ -295,7 +296,7 @@ void es_armed_inspect(EsArmed *armed, EsInspector inspect, EsSubscription *sub)
     for (GList *at = all; at; at = at->next) {
         const Target *target = at->data;
         g_autoptr(EsControl) control =
-            target->is_entered && !target->is_mute ? open_control(armed, target, NULL) : NULL;
+            target->is_busy && !target->is_mute ? open_control(armed, target, NULL) : NULL;
         int number = control ? es_control_find_slot(control, armed->request.token) : -1;
         if (number >= 0)
             inspect(sub, target->process, control, &control->copy.slots[number]);
@@ -319,7 +320,7 @@ static void disarm_all(EsArmed *armed)
     }
 }
 
-/* Those that end now are past being reported by the follower. */
+/* The main loop does not turn during the last gathering, so the follower cannot report these. */
 static void remove_ended(EsArmed *armed)
 {
     g_autoptr(GList) processes = g_hash_table_get_keys(armed->all);
@@ -333,14 +334,15 @@ void es_armed_finish(EsArmed *armed)
     g_clear_handle_id(&armed->retry_timer, g_source_remove);
     es_maps_offer(armed->maps, NULL);
     disarm_all(armed);
-    guint64 deadline = es_now_ns() + SETTLE_PATIENCE_NS;
-    guint unsettled;
-    while ((unsettled = gather(armed)) && es_now_ns() < deadline) {
+    guint64 deadline = es_now_ns() + READ_PATIENCE_NS;
+    guint incomplete;
+    while ((incomplete = gather(armed)) && es_now_ns() < deadline) {
         g_usleep(1000);
         remove_ended(armed);
     }
-    lose_tails(armed, unsettled);
-    es_maps_take_forwarded(armed->maps); /* for the last time, before any order ends */
+    lose_last_counts(armed, incomplete);
+    /* No events may be taken after es_event_order_end(), so this is the last chance. */
+    es_maps_take_forwarded(armed->maps);
     g_autoptr(GList) processes = g_hash_table_get_keys(armed->all);
     for (GList *at = processes; at; at = at->next)
         es_event_order_end(armed->order, ((const EsProcess *)at->data)->id);

@@ -1,4 +1,13 @@
-/* The processes that one probe collector has armed, or is about to. */
+/* The processes that one probes source has armed, or is about to. To arm a process is to write a
+ * request into a slot of its control block; to disarm it is to clear that slot.
+ *
+ * A process that starts after the uprobes are attached asks BPF for the request and arms itself,
+ * and a fork inherits its parent's slot. The loader arms the others, and tries again for those that
+ * are not loaded far enough yet. From then on it gathers their counts: what they have flushed from
+ * the BPF maps, and the rest from their memory (unflushed.h).
+ *
+ * No count may be missing unnoticed. So this module also reports, as a loss, each process that ran
+ * before it was armed, whose last counts could not be read, or whose probes do not fire. */
 #pragma once
 
 #include "session/control.h"
@@ -12,10 +21,10 @@ EsArmed *es_armed_new(EsSource *source, EsMaps *maps, EsPending *pending, EsEven
                       const struct evalsnoop_slot *request, gboolean per_process);
 void es_armed_free(EsArmed *armed);
 
-/* The process was there before `armed`, but began while we were tracing. */
+/* Says that the process began during tracing, although `armed` was created only after that. */
 void es_armed_count_as_new(EsArmed *armed, const EsProcess *process);
 
-/* Whether any collector of this program arms processes at the moment. */
+/* Whether any source in this program arms processes at the moment. */
 gboolean es_armed_any(void);
 
 gboolean es_armed_has(const EsArmed *armed, const EsProcess *process);
@@ -24,7 +33,7 @@ gboolean es_armed_has(const EsArmed *armed, const EsProcess *process);
 gboolean es_armed_add(EsArmed *armed, const EsProcess *process, GError **error);
 gboolean es_armed_remove(EsArmed *armed, const EsProcess *process);
 
-/* Brings the pending up to date with all that the processes have counted. */
+/* Brings the pending tallies up to date with all that the processes have counted. */
 void es_armed_gather(EsArmed *armed);
 
 /* Calls `inspect` for each armed process in which the latest gathering found a thread at work. */
@@ -32,5 +41,5 @@ typedef void (*EsInspector)(EsSubscription *sub, const EsProcess *process, const
                             const struct evalsnoop_slot *slot);
 void es_armed_inspect(EsArmed *armed, EsInspector inspect, EsSubscription *sub);
 
-/* Disarms them, and gathers until nothing is missing. */
+/* Disarms the processes, and gathers until nothing is missing or time runs out. */
 void es_armed_finish(EsArmed *armed);

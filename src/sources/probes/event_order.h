@@ -1,5 +1,5 @@
-/* Puts each lane's events in order. The same ones can come twice, read from the process and then
- * sent by it, and some can be dropped. Their numbers tell both. */
+/* Passes on each lane's events in order, each once. The same ones can come twice, read from the
+ * process and then flushed by it, and some can be dropped. Their numbers reveal both. */
 #pragma once
 
 #include "sources/probes/maps.h"
@@ -25,6 +25,7 @@ void es_event_order_free(EsEventOrder *order);
 void es_event_order_add(EsEventOrder *order, const struct es_lane_key *lane,
                         const struct evalsnoop_event *events, gsize count);
 
-/* Forgets the process's numbers. All its notices must have been taken, and none may be taken later:
- * a process that lives on sends what we have read from it whenever it wakes. */
+/* Counts the events that were dropped after the last that arrived, and forgets the process. All its
+ * forwarded events must have been added, and none may be added later: a process that lives on
+ * flushes again what the loader has already read from it. */
 void es_event_order_end(EsEventOrder *order, guint64 process);

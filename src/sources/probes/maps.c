@@ -31,11 +31,11 @@ typedef enum {
     EARLY_TRACEPOINTS,
     FUNCTION_ENTRY,
     LATE_TRACEPOINT,
-} Rescue;
+} FinalRead;
 
 struct EsMaps {
     struct batches_bpf *bpf;
-    EsRing *notices;
+    EsRing *forwarded;
     EsForwardedHandler handle;
     void *context;
     EsAttachments *attachments;
@@ -54,16 +54,17 @@ static void take_spilled_names(EsMaps *maps)
         es_bpf_read_map(maps->bpf->maps.spilled_names, TRUE, take_spilled_name, maps);
 }
 
-static int on_notice(void *context, void *data, size_t size)
+static int on_forwarded(void *context, void *data, size_t size)
 {
     EsMaps *maps = context;
-    take_spilled_names(maps); /* this notice may refer to one */
+    take_spilled_names(maps); /* this item may refer to one */
     maps->handle(data, maps->context);
     return 0;
 }
 
-/* The release that moved the exit's tracepoint also gave it a record of its own. */
-static Rescue best_rescue(void)
+/* The release of Linux that made the tracepoint for exit come earlier also gave it a struct of its
+ * own, so that struct tells which kind this kernel has. */
+static FinalRead best_final_read(void)
 {
     static int best = -1;
     if (best < 0) {
@@ -77,17 +78,17 @@ static Rescue best_rescue(void)
     return best;
 }
 
-static void choose_programs(struct batches_bpf *bpf, Rescue rescue)
+static void choose_programs(struct batches_bpf *bpf, FinalRead final_read)
 {
-    bpf_program__set_autoload(bpf->progs.on_exiting, rescue != FUNCTION_ENTRY);
-    bpf_program__set_autoload(bpf->progs.on_exiting_too, rescue == EARLY_TRACEPOINTS);
-    bpf_program__set_autoload(bpf->progs.on_execing, rescue == EARLY_TRACEPOINTS);
-    bpf_program__set_autoload(bpf->progs.on_release, rescue == FUNCTION_ENTRY);
-    bpf_program__set_autoload(bpf->progs.on_release_too, rescue == FUNCTION_ENTRY);
+    bpf_program__set_autoload(bpf->progs.on_exiting, final_read != FUNCTION_ENTRY);
+    bpf_program__set_autoload(bpf->progs.on_exiting_too, final_read == EARLY_TRACEPOINTS);
+    bpf_program__set_autoload(bpf->progs.on_execing, final_read == EARLY_TRACEPOINTS);
+    bpf_program__set_autoload(bpf->progs.on_release, final_read == FUNCTION_ENTRY);
+    bpf_program__set_autoload(bpf->progs.on_release_too, final_read == FUNCTION_ENTRY);
     bpf_program__set_autoattach(bpf->progs.find_inode, false);
 }
 
-static gboolean load(EsMaps *maps, const EsMapsSetup *setup, Rescue rescue, GError **error)
+static gboolean load(EsMaps *maps, const EsMapsSetup *setup, FinalRead final_read, GError **error)
 {
     batches_bpf__destroy(maps->bpf);
     struct batches_bpf *bpf = maps->bpf = batches_bpf__open();
@@ -105,7 +106,7 @@ static gboolean load(EsMaps *maps, const EsMapsSetup *setup, Rescue rescue, GErr
     bpf_map__set_max_entries(bpf->maps.forwarded, setup->request->features & EVALSNOOP_FEATURE_TRACE
                                                       ? TRACE_RING_BYTES
                                                       : RING_BYTES);
-    choose_programs(bpf, rescue);
+    choose_programs(bpf, final_read);
     if (!es_follower_share_maps(setup->follower, bpf->obj, error))
         return FALSE;
     if (batches_bpf__load(bpf) != 0)
@@ -128,8 +129,9 @@ static gboolean try_byte(int file, off_t byte)
     return FALSE;
 }
 
-/* At random: an idle process may still hold the slot of a killed tracer, and would take a new
- * holder of that tracer's lease to be the old one. */
+/* Fails if all leases are taken. The search starts at random, because an idle process may still
+ * have the slot of a killed tracer, and would take a new holder of that tracer's lease to be the
+ * old one. */
 static gboolean take_lease(EsAttachment *attachment)
 {
     struct es_inode file = attachment->inode;
@@ -146,7 +148,8 @@ static gboolean take_lease(EsAttachment *attachment)
     return FALSE;
 }
 
-/* The message first: an interpreter takes a lease's semaphore to mean that it will be heard. */
+/* The message probe is attached first, because an interpreter takes a raised semaphore of a lease
+ * to mean that its messages will be heard. */
 static gboolean attach(EsAttachment *attachment, int fd, void *context, GError **error)
 {
     const struct batches_bpf *bpf = context;
@@ -172,11 +175,11 @@ EsMaps *es_maps_new(const EsMapsSetup *setup, EsForwardedHandler handle, void *c
     EsMaps *maps = g_new0(EsMaps, 1);
     maps->handle = handle;
     maps->context = context;
-    Rescue rescue = best_rescue();
-    gboolean loaded = rescue == FUNCTION_ENTRY && load(maps, setup, rescue, NULL);
+    FinalRead final_read = best_final_read();
+    gboolean loaded = final_read == FUNCTION_ENTRY && load(maps, setup, final_read, NULL);
     if ((!loaded &&
-         !load(maps, setup, rescue == FUNCTION_ENTRY ? LATE_TRACEPOINT : rescue, error)) ||
-        !(maps->notices = es_ring_new(maps->bpf->maps.forwarded, on_notice, maps, error))) {
+         !load(maps, setup, final_read == FUNCTION_ENTRY ? LATE_TRACEPOINT : final_read, error)) ||
+        !(maps->forwarded = es_ring_new(maps->bpf->maps.forwarded, on_forwarded, maps, error))) {
         es_maps_free(maps);
         return NULL;
     }
@@ -189,7 +192,7 @@ EsMaps *es_maps_new(const EsMapsSetup *setup, EsForwardedHandler handle, void *c
 void es_maps_free(EsMaps *maps)
 {
     g_clear_pointer(&maps->attachments, es_attachments_free);
-    g_clear_pointer(&maps->notices, es_ring_free);
+    g_clear_pointer(&maps->forwarded, es_ring_free);
     batches_bpf__destroy(maps->bpf);
     g_free(maps);
 }
@@ -211,14 +214,14 @@ void es_maps_note_process(EsMaps *maps, guint64 process)
     bpf_map_update_elem(bpf_map__fd(maps->bpf->maps.known), &process, &(guint8){1}, BPF_ANY);
 }
 
-static void enter_tally(const void *key, const void *tally, void *pending)
+static void take_tally(const void *key, const void *tally, void *pending)
 {
     es_pending_add(pending, key, tally);
 }
 
 void es_maps_take_forwarded(EsMaps *maps)
 {
-    es_ring_drain(maps->notices);
+    es_ring_drain(maps->forwarded);
     take_spilled_names(maps);
 }
 
@@ -255,7 +258,7 @@ void es_maps_drain(EsMaps *maps, EsPending *pending, EsRecording *recording)
     while (__atomic_load_n(&shared->busy[side], __ATOMIC_SEQ_CST))
         g_usleep(50);
     if (__atomic_exchange_n(&shared->entries[side], 0, __ATOMIC_SEQ_CST))
-        es_bpf_read_map(side ? maps->bpf->maps.side1 : maps->bpf->maps.side0, TRUE, enter_tally,
+        es_bpf_read_map(side ? maps->bpf->maps.side1 : maps->bpf->maps.side0, TRUE, take_tally,
                         pending);
     take_pages(maps, side, pending);
     es_maps_take_forwarded(maps);

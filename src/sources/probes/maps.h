@@ -1,4 +1,4 @@
-/* The loader's side of bpf/batches.bpf.c. */
+/* The loader's side of bpf/batches.bpf.c: loads that program, attaches it, and reads its maps. */
 #pragma once
 
 #include "session/source.h"
@@ -7,8 +7,8 @@
 
 typedef struct EsMaps EsMaps;
 
-/* Called for each record of the ring buffer, from the main loop or a drain. */
-typedef void (*EsForwardedHandler)(const struct es_forwarded *notice, void *context);
+/* Called for each item that the program forwards, from the main loop or a drain. */
+typedef void (*EsForwardedHandler)(const struct es_forwarded *item, void *context);
 
 typedef struct {
     EsFollower *follower;
@@ -23,17 +23,17 @@ void es_maps_free(EsMaps *maps);
 
 EsAttachments *es_maps_attachments(const EsMaps *maps);
 
-/* What a followed interpreter that starts from now on arms itself with; NULL for nothing. */
+/* Sets the request that a followed interpreter arms itself with as it starts; NULL for none. */
 void es_maps_offer(EsMaps *maps, const struct evalsnoop_slot *request);
 
-/* Lets such an interpreter go on: the loader has seen what it needs of it. */
+/* Such an interpreter waits until the loader has found it. This lets it go on. */
 void es_maps_note_process(EsMaps *maps, guint64 process);
 
-/* Moves all that was sent so far to the pending, and its loss to the recording. The names that it
+/* Moves all that was flushed so far to `pending`, and its loss to the recording. The names that it
  * refers to have been handled when this returns. */
 void es_maps_drain(EsMaps *maps, EsPending *pending, EsRecording *recording);
 
-/* Handles the notices that have been sent so far. */
+/* Handles the items that have been forwarded so far. */
 void es_maps_take_forwarded(EsMaps *maps);
 
 /* Finds and forgets a lane of the process that had events dropped. `end` is the number after that

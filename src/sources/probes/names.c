@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-#include "base/text.h"
-#include "evalsnoop/abi.h"
-
 enum {
     MAX_THREADS = 1 << 15,
 };
@@ -13,7 +10,7 @@ struct EsNames {
     GHashTable *by_id; /* of EsName */
     guint capacity;
     gboolean hides_arguments;
-    EsName overflow;
+    EsName overflow; /* stands in for any name once the table or the pool is full */
     GQueue threads; /* the one used last comes first; they come and go, so the oldest are dropped */
 };
 
@@ -62,7 +59,7 @@ static const EsName *keep(EsNames *names, EsName name)
     return kept;
 }
 
-/* The id keeps apart rows whose names are the same as far as they go. */
+/* Appending the id keeps apart the rows of long names that are equal up to where they were cut. */
 static const char *with_id(const char *text, guint64 id)
 {
     g_autofree char *marked = g_strdup_printf("%s <cut %016" G_GINT64_MODIFIER "x>", text, id);
@@ -92,7 +89,7 @@ static EsStack *decode_stack(EsNames *names, const struct evalsnoop_name *sent,
 const EsName *es_names_add_thread(EsNames *names, guint64 id, guint64 process, guint tid,
                                   const char *name, const char *kernel_name)
 {
-    /* A process that rewrites its title also names its threads after the start of it. */
+    /* If a process rewrites its title, the kernel's name for its threads can show its arguments. */
     if (!name)
         name =
             es_intern_if_room(kernel_name, strcspn(kernel_name, names->hides_arguments ? " " : ""));
@@ -100,20 +97,20 @@ const EsName *es_names_add_thread(EsNames *names, guint64 id, guint64 process, g
     return keep(names, (EsName){id, name ? name : none, none, 0, tid, process});
 }
 
-void es_names_add(EsNames *names, const struct es_forwarded *notice, EsRecording *recording)
+void es_names_add(EsNames *names, const struct es_forwarded *item, EsRecording *recording)
 {
-    const struct evalsnoop_name *sent = (const void *)(notice + 1);
+    const struct evalsnoop_name *sent = (const void *)(item + 1);
     gsize header = ES_NAME_HEADER_BYTES;
-    if (notice->size < header || notice->size < header + sent->name_size + sent->file_size ||
-        (is_full(names) && !notice->tid) || es_names_known(names, sent->id))
+    if (item->size < header || item->size < header + sent->name_size + sent->file_size ||
+        (is_full(names) && !item->tid) || es_names_known(names, sent->id))
         return;
-    if (notice->tid && notice->size == header) {
+    if (item->tid && item->size == header) {
         g_autofree char *kernel_name = g_strndup(sent->text, ES_THREAD_NAME_BYTES);
-        es_names_add_thread(names, sent->id, notice->process, notice->tid, NULL, kernel_name);
+        es_names_add_thread(names, sent->id, item->process, item->tid, NULL, kernel_name);
         return;
     }
-    EsName name = {sent->id,   names->overflow.name, names->overflow.file,
-                   sent->line, notice->tid,          notice->process};
+    EsName name = {sent->id,  names->overflow.name, names->overflow.file, sent->line,
+                   item->tid, item->process};
     if (sent->kind == EVALSNOOP_NAME_STACK) {
         name.stack = decode_stack(names, sent, recording);
     } else {

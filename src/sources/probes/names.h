@@ -4,16 +4,16 @@
 #include "bpf/batches.h"
 #include "recording/recording.h"
 
-/* Texts are interned. The rest is good until the next name arrives. */
+/* Texts are interned. A pointer to an EsName is valid only until the next name is added. */
 typedef struct {
     guint64 id;
-    const char *name;
-    const char *file; /* a type's module; an opcode's family; for a file, `name` is its stamp */
+    const char *name; /* for a file, its stamp */
+    const char *file; /* for a type its module, and for an opcode its family */
     guint32 line;
     guint tid;       /* of a thread, as the tracer sees it */
     guint64 process; /* that sent it first */
     EsStack *stack;  /* of a stack; else NULL */
-    GList recency;
+    GList recency;   /* a thread's link in the list of those used lately */
 } EsName;
 
 typedef struct EsNames EsNames;
@@ -22,8 +22,8 @@ typedef struct EsNames EsNames;
 EsNames *es_names_new(guint capacity, gboolean hides_arguments);
 void es_names_free(EsNames *names);
 
-/* A notice that claims to hold a struct evalsnoop_name. */
-void es_names_add(EsNames *names, const struct es_forwarded *notice, EsRecording *recording);
+/* `item` should hold a struct evalsnoop_name. It comes from the target, so that is checked. */
+void es_names_add(EsNames *names, const struct es_forwarded *item, EsRecording *recording);
 
 /* For a thread that has not named itself. If `name` is NULL, the kernel's is used. */
 const EsName *es_names_add_thread(EsNames *names, guint64 id, guint64 process, guint tid,

@@ -4,17 +4,17 @@
 
 #include "recording/histogram.h"
 
-/* What is owed is paid within a settlement or two, or never: the maps were full, or the target
- * lies. */
+/* A negative tally is made up within a settling or two, or never: the maps were full, or the target
+ * lies. So only a limited number are kept for longer than that. */
 enum {
-    MAX_DEBTS = 1 << 17,
-    PATIENCE = 4,
+    MAX_OVERDUE = 1 << 17,
+    OVERDUE_AFTER = 4,
 };
 
 typedef struct {
     struct es_tally_key key;
     struct es_tally tally;
-    guint waited; /* settlements */
+    guint waited; /* how many times it was found negative */
 } Entry;
 
 static guint entry_hash(gconstpointer data)
@@ -34,7 +34,7 @@ EsPending *es_pending_new(void)
     return g_hash_table_new_full(entry_hash, entry_equal, g_free, NULL);
 }
 
-/* 0 if all the figures are, and negative if any is. */
+/* Returns 0 if all the figures are 0, and a negative number if any is negative. */
 static gint64 figure_bits(const struct es_tally *tally)
 {
     guint64 bits = tally->count | tally->sum[0] | tally->sum[1];
@@ -76,7 +76,8 @@ void es_pending_add_record(EsPending *pending, guint64 process,
     es_pending_add(pending, &(struct es_tally_key){record->key, process}, &tally);
 }
 
-/* The extremes may be those of events that an earlier advance has reported. */
+/* A minimum or maximum cannot be subtracted, so it may be that of events which were reported
+ * provisionally before. This brings both within the buckets that are left. */
 static void fit_extremes(struct es_tally *tally, guint octave)
 {
     int first = -1, last = -1;
@@ -103,19 +104,19 @@ static __u64 *share_of(struct es_overflow *sum, const Entry *entry)
 
 struct es_overflow es_pending_settle(EsPending *pending, EsTallyHandler handle, void *context)
 {
-    struct es_overflow owed = {0};
-    guint debts = 0;
+    struct es_overflow negative = {0};
+    guint overdue = 0;
     GHashTableIter at;
     g_hash_table_iter_init(&at, pending);
     for (gpointer data; g_hash_table_iter_next(&at, &data, NULL);) {
         Entry *entry = data;
         gint64 bits = figure_bits(&entry->tally);
-        if (bits < 0 && ++entry->waited > PATIENCE && ++debts > MAX_DEBTS) {
+        if (bits < 0 && ++entry->waited > OVERDUE_AFTER && ++overdue > MAX_OVERDUE) {
             g_hash_table_iter_remove(&at);
             continue;
         }
         if ((gint64)entry->tally.count < 0)
-            *share_of(&owed, entry) -= entry->tally.count;
+            *share_of(&negative, entry) -= entry->tally.count;
         if (bits < 0)
             continue;
         if (bits) {
@@ -124,7 +125,7 @@ struct es_overflow es_pending_settle(EsPending *pending, EsTallyHandler handle, 
         }
         g_hash_table_iter_remove(&at);
     }
-    return owed;
+    return negative;
 }
 
 struct es_overflow es_pending_stranded(EsPending *pending)

@@ -1,8 +1,10 @@
-/* Tallies on their way into a recording.
+/* Tallies on their way into a recording, summed by key.
  *
- * Most come from the kernel. Some are an advance: a copy of what a process still holds, to be taken
- * back when the process sends the real thing. So a tally can be negative for a moment. It then
- * waits here until the rest has arrived, and nothing is ever reported twice. */
+ * Most come from the BPF maps. Some are provisional: the loader has read them from a process that
+ * has not flushed them yet (unflushed.h). Once the process does flush them, the provisional copy is
+ * subtracted, so that they do not count twice. The copy has usually been reported by then, and the
+ * subtraction can come before the flushed counts do. So a tally can be negative for a while. It
+ * then stays here until the rest has arrived, and nothing negative is ever reported. */
 #pragma once
 
 #include <glib.h>
@@ -19,12 +21,14 @@ void es_pending_add(EsPending *pending, const struct es_tally_key *key,
 void es_pending_add_record(EsPending *pending, guint64 process,
                            const struct evalsnoop_record *record, int sign);
 
-/* Hands over and removes each tally that is not negative. Returns the counts that are owed. If
- * very many tallies stay negative, some are written off. */
+/* Hands over and removes each tally that is not negative. Returns the sum of the negative counts:
+ * events that were reported provisionally, and whose flush has not arrived. If very many tallies
+ * stay negative, some are dropped. */
 typedef void (*EsTallyHandler)(const struct es_tally_key *key, const struct es_tally *tally,
                                void *context);
 struct es_overflow es_pending_settle(EsPending *pending, EsTallyHandler handle, void *context);
 
-/* The events that settling has left behind. If the flush that should repay an advance finds no
- * room, later events can make good its count and yet not its times, and so are never handed on. */
+/* The events in tallies that settling has kept back although their count is positive. If the flush
+ * of provisional counts finds no room in the maps, later events can bring the tally's count above 0
+ * and leave its times negative. Those events are then never handed over. */
 struct es_overflow es_pending_stranded(EsPending *pending);

@@ -26,8 +26,8 @@ typedef struct {
     EsEventOrder *order;
     guint64 epoch_ns;
     guint64 rests_until_ns;
-    guint drain_source, events_timer;
-    struct es_overflow reported;
+    guint drain_idle, events_timer;
+    struct es_overflow reported; /* how much of the overflow has been counted as lost */
 } Probes;
 
 #define FOR_EACH_SUBSCRIPTION(sub, source)                                                 \
@@ -113,10 +113,11 @@ static void fold(const struct es_tally_key *key, const struct es_tally *tally, v
             consumer_of(sub)->fold(sub, key, tally);
 }
 
-/* What was reported from an advance is not lost when the real thing finds no room. */
-static guint64 newly_lost(guint64 overflow, guint64 owed, __u64 *reported)
+/* Returns the overflow that is still to be counted as lost. Events that were reported provisionally
+ * are not lost, even though their flush found no room. */
+static guint64 newly_lost(guint64 overflow, guint64 provisional, __u64 *reported)
 {
-    guint64 lost = overflow - MIN(overflow, owed + *reported);
+    guint64 lost = overflow - MIN(overflow, provisional + *reported);
     *reported += lost;
     return lost;
 }
@@ -128,16 +129,16 @@ static void collect_once(EsSource *source, gboolean last)
     probes->rests_until_ns =
         es_now_ns() + (guint64)g_hash_table_size(probes->pending) * REST_PER_TALLY_NS;
     struct es_overflow overflow = es_maps_overflow(probes->maps);
-    struct es_overflow owed = es_pending_settle(probes->pending, fold, source);
+    struct es_overflow provisional = es_pending_settle(probes->pending, fold, source);
     if (last && (overflow.events || overflow.details)) {
         struct es_overflow stranded = es_pending_stranded(probes->pending);
         overflow.events += stranded.events;
         overflow.details += stranded.details;
     }
     es_recording_lose(source->losses, ES_LOSS_TABLE_FULL,
-                      newly_lost(overflow.events, owed.events, &probes->reported.events));
+                      newly_lost(overflow.events, provisional.events, &probes->reported.events));
     es_recording_lose(source->losses, ES_LOSS_DETAILS,
-                      newly_lost(overflow.details, owed.details, &probes->reported.details));
+                      newly_lost(overflow.details, provisional.details, &probes->reported.details));
     FOR_EACH_SUBSCRIPTION (sub, source) {
         if (consumer_of(sub)->inspect)
             es_armed_inspect(probes->armed, consumer_of(sub)->inspect, sub);
@@ -146,7 +147,7 @@ static void collect_once(EsSource *source, gboolean last)
     }
     if (last) {
         g_clear_handle_id(&probes->events_timer, g_source_remove);
-        g_clear_handle_id(&probes->drain_source, g_source_remove);
+        g_clear_handle_id(&probes->drain_idle, g_source_remove);
     }
 }
 
@@ -154,7 +155,7 @@ static void collect(EsSource *source, gboolean last)
 {
     if (!probes_of(source)->armed)
         return;
-    /* The last collection lets go of the processes, so it is too late to look into them. */
+    /* The last collection disarms the processes, so an inspection needs one more before it. */
     FOR_EACH_SUBSCRIPTION (sub, source)
         if (last && consumer_of(sub)->inspect)
             collect_once(source, FALSE);
@@ -171,9 +172,10 @@ static gboolean drain_early(gpointer context)
 {
     EsSource *source = context;
     Probes *probes = source->state;
-    probes->drain_source = 0;
+    probes->drain_idle = 0;
     es_maps_drain(probes->maps, probes->pending, source->losses);
-    /* Settling takes a whole collection, which first takes back the advances made good here. */
+    /* The drain may have brought counts that were already reported provisionally. Only a whole
+     * collection subtracts those, so the tallies cannot simply be handed over here. */
     if (g_hash_table_size(probes->pending) > probes->max_rows)
         collect_once(source, FALSE);
     return G_SOURCE_REMOVE;
@@ -199,18 +201,17 @@ static gboolean on_events_timer(gpointer source)
     return G_SOURCE_CONTINUE;
 }
 
-static void on_notice(const struct es_forwarded *notice, void *context)
+static void on_forwarded(const struct es_forwarded *item, void *context)
 {
     EsSource *source = context;
     Probes *probes = source->state;
-    if (notice->kind == ES_FORWARDED_NAME)
-        es_names_add(probes->names, notice, source->losses);
-    else if (notice->kind == ES_FORWARDED_EVENTS)
-        es_event_order_add(probes->order, &(struct es_lane_key){notice->process, notice->lane},
-                           (const void *)(notice + 1),
-                           notice->size / sizeof(struct evalsnoop_event));
-    else if (!probes->drain_source)
-        probes->drain_source = g_idle_add_full(G_PRIORITY_DEFAULT, drain_early, source, NULL);
+    if (item->kind == ES_FORWARDED_NAME)
+        es_names_add(probes->names, item, source->losses);
+    else if (item->kind == ES_FORWARDED_EVENTS)
+        es_event_order_add(probes->order, &(struct es_lane_key){item->process, item->lane},
+                           (const void *)(item + 1), item->size / sizeof(struct evalsnoop_event));
+    else if (!probes->drain_idle)
+        probes->drain_idle = g_idle_add_full(G_PRIORITY_DEFAULT, drain_early, source, NULL);
 }
 
 /* The request */
@@ -250,9 +251,9 @@ static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterprete
     return es_features_check(interpreter, required_features(need->consumer, plan->config), error);
 }
 
-/* An interpreter arms whichever of a slot's features it has. A subscriber that gets none of its own
- * merely stays empty. One that got only some would count wrongly, as with objects that are born and
- * never die, so then nobody may have the slot. */
+/* An interpreter turns on whichever of a slot's features it has. A subscriber that gets none of its
+ * own merely stays empty. One that got only some would count wrongly, such as by seeing objects
+ * allocated and never freed, so then the process is refused for all subscribers. */
 static gboolean check_sharing(const EsSource *source, const EsInterpreter *interpreter,
                               GError **error)
 {
@@ -275,7 +276,7 @@ static gboolean load(EsSource *source, GError **error)
     gboolean per_process = ((EsSubscription *)source->subscriptions->pdata[0])->config->per_process;
     EsMapsSetup setup = {source->follower, request, probes->max_entries, per_process};
     if (!es_host_check_uprobes(error) ||
-        !(probes->maps = es_maps_new(&setup, on_notice, source, error)))
+        !(probes->maps = es_maps_new(&setup, on_forwarded, source, error)))
         return FALSE;
     request->tick_scale = es_ticks_scale(began);
     probes->epoch_ns = es_ticks_epoch(request->tick_scale);
@@ -320,7 +321,7 @@ static gboolean open_probes(EsSource *source, GError **error)
         is_usual |= !sub->need->is_rare;
         sub->state = consumer_of(sub)->new_state ? consumer_of(sub)->new_state(sub) : NULL;
     }
-    /* Calls combine only while every busy function has its records in the target. */
+    /* The target can sum calls between flushes only if it has room for every busy function. */
     if (request->features & EVALSNOOP_FEATURE_CALLS)
         request->held_records = probes->max_entries * RECORDS_PER_FUNCTION;
     probes->names =
@@ -329,14 +330,14 @@ static gboolean open_probes(EsSource *source, GError **error)
     if (is_usual)
         return write_patterns(patterns, request, error) && load(source, error);
     if (is_needed_now(source))
-        load(source, NULL); /* a failure comes again, for the process that it concerns */
+        load(source, NULL); /* if this fails, add() tries again and reports it */
     return TRUE;
 }
 
 static void close_probes(EsSource *source)
 {
     Probes *probes = source->state;
-    g_clear_handle_id(&probes->drain_source, g_source_remove);
+    g_clear_handle_id(&probes->drain_idle, g_source_remove);
     g_clear_handle_id(&probes->events_timer, g_source_remove);
     g_clear_pointer(&probes->armed, es_armed_free);
     g_clear_pointer(&probes->order, es_event_order_free);
@@ -351,7 +352,7 @@ static void close_probes(EsSource *source)
 
 /* Processes */
 
-/* A failure comes again, for the process that it concerns. */
+/* Failures are ignored here, because add() meets them again and reports them for the process. */
 static gboolean expect(EsSource *source, const EsInterpreter *interpreter, GError **error)
 {
     if (check_sharing(source, interpreter, NULL) && load(source, NULL))

@@ -1,5 +1,14 @@
 /* The source that reads our own probes. It takes one slot in each process, with all the features
- * that its subscribers ask for, and hands every tally and event to each of them. */
+ * that its subscribers ask for, and hands every tally and event to each of them.
+ *
+ * A process sums its events into records and flushes those to a BPF program, which adds them up by
+ * key into tallies (maps.h). A collection empties the BPF maps, reads what each process has not
+ * flushed yet (armed.h), sums the two (pending.h), and lets the subscribers fold the result into
+ * rows. Names (names.h) and the single events of `trace` (event_order.h) are not summed: BPF
+ * forwards them through a ring buffer.
+ *
+ * Loading the BPF program takes time. So if all subscribers have only a rare need, it is put off
+ * until an interpreter appears to which one applies. */
 #pragma once
 
 #include "session/control.h"
@@ -47,7 +56,7 @@ EsHistogram *es_tally_histogram(const struct es_tally_key *key, const struct es_
 /* The Unix time, in nanoseconds, at which the clock of events was 0. */
 guint64 es_probes_epoch(const EsSource *probes);
 
-/* Whether events have found no room in the kernel's maps, in this interval or an earlier one. */
+/* Whether events have found no room in the BPF maps, in this interval or an earlier one. */
 gboolean es_probes_have_overflowed(const EsSource *probes);
 
 /* How many entries a consumer's state may have. */

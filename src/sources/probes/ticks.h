@@ -19,5 +19,5 @@ guint64 es_ticks_scale(EsTickSample since);
  * the kernel's CLOCK_MONOTONIC, which a target's may be ahead of (target/process/clock.h). */
 guint64 es_ticks_epoch(guint64 scale);
 
-/* How far a process's times are ahead of that clock, given the offset of its CLOCK_MONOTONIC. */
+/* How far a process's event times are ahead of that clock, given its CLOCK_MONOTONIC's offset. */
 gint64 es_ticks_ahead(gint64 clock_offset_ns);

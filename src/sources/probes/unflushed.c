@@ -8,7 +8,7 @@ enum {
     MAX_COUNTERS = 4096,
     MAX_RECORDS = 1 << 18,
     MAX_LINES = 1 << 23,
-    LINES_PER_READ = 32, /* what each piece of code is charged on top of its own */
+    LINES_PER_READ = 32, /* each piece of code counts as this many more lines */
 };
 
 typedef struct {
@@ -18,16 +18,17 @@ typedef struct {
 } Copy;
 
 typedef struct {
-    Copy entered, fresh;
-    GArray *events; /* read, and not yet handed over */
+    Copy provisional; /* has been added to the pending tallies */
+    Copy fresh;       /* has been read, and not yet checked against the mark */
+    GArray *events;   /* read, and not yet handed over */
 } Lane;
 
 struct EsUnflushed {
     EsMaps *maps;
     EsPending *pending;
     guint64 process, owner;
-    GArray *lanes; /* of Lane, by number */
-    gboolean complete;
+    GArray *lanes;     /* of Lane, by number */
+    gboolean complete; /* the latest read got all of every lane */
 };
 
 typedef struct {
@@ -71,7 +72,7 @@ GArray *es_unflushed_lock_users(const EsControl *control)
                             (count - 1) * sizeof *listed))
             count = 1;
         for (gsize i = 0; i < count; i++)
-            if (listed[i].thread % 2)
+            if (listed[i].thread % 2) /* only an odd id stands for a thread */
                 g_array_append_vals(users, &(EsLockUser){listed[i], !i, at.view.contended_since_ns},
                                     1);
     }
@@ -88,7 +89,7 @@ gboolean es_unflushed_is_announced(const EsControl *control, guint64 token)
 
 static void lane_clear(gpointer lane)
 {
-    g_clear_pointer(&((Lane *)lane)->entered.records, g_array_unref);
+    g_clear_pointer(&((Lane *)lane)->provisional.records, g_array_unref);
 }
 
 EsUnflushed *es_unflushed_new(EsMaps *maps, EsPending *pending, guint64 process, guint64 owner)
@@ -170,15 +171,16 @@ static gboolean read_lines(const EsControl *control, const struct evalsnoop_lane
 }
 
 /* Whether counts of lines may have been moved into records between two readings of a lane. */
-static gboolean has_swept(const struct evalsnoop_lane_view *before,
-                          const struct evalsnoop_lane_view *after, guint slot)
+static gboolean may_have_moved_lines(const struct evalsnoop_lane_view *before,
+                                     const struct evalsnoop_lane_view *after, guint slot)
 {
     return before->lines &&
            (before->lines != after->lines || before->activity != after->activity ||
             before->batches[slot].move.counter || after->batches[slot].move.counter);
 }
 
-/* NULL if the lane sent or moved its data meanwhile. */
+/* Returns the lane's records, or NULL if it flushed or moved its data meanwhile. If only the counts
+ * of lines are in doubt, they are left out and `is_whole` is cleared. */
 static GArray *read_lane(const EsControl *control, const LaneCursor *at,
                          const struct evalsnoop_batch_view *batch,
                          const struct evalsnoop_slot *request, GArray **events_read,
@@ -194,7 +196,7 @@ static GArray *read_lane(const EsControl *control, const LaneCursor *at,
             read_records(control, view->counters, MIN(view->counter_count, MAX_COUNTERS), records);
     if (read && features & EVALSNOOP_FEATURE_OPCODES)
         read = read_pairs(control, view->pairs, records);
-    guint unswept = records->len;
+    guint without_lines = records->len;
     gboolean has_lines =
         read && features & EVALSNOOP_FEATURE_LINES && read_lines(control, view, batch, records);
     g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct evalsnoop_event));
@@ -207,8 +209,8 @@ static GArray *read_lane(const EsControl *control, const LaneCursor *at,
         after.sequence != view->sequence)
         return NULL;
     if (features & EVALSNOOP_FEATURE_LINES &&
-        (!has_lines || has_swept(view, &after, batch - view->batches))) {
-        g_array_set_size(records, unswept);
+        (!has_lines || may_have_moved_lines(view, &after, batch - view->batches))) {
+        g_array_set_size(records, without_lines);
         *is_whole = FALSE;
     }
     *events_read = g_steal_pointer(&events);
@@ -232,16 +234,16 @@ void es_unflushed_read(EsUnflushed *unflushed, const EsControl *control,
     unflushed->complete = TRUE;
     guint64 kept = 0, room = MAX_RECORDS + request->held_records;
     for (guint i = 0; i < unflushed->lanes->len; i++)
-        kept += size_of(&g_array_index(unflushed->lanes, Lane, i).entered);
+        kept += size_of(&g_array_index(unflushed->lanes, Lane, i).provisional);
     for (LaneCursor at = {0}; next_lane(control, &at);) {
         const struct evalsnoop_batch_view *batch = batch_of(&at.view, request->token);
         if (!batch)
             continue;
         Lane *lane = lane_numbered(unflushed, at.view.number);
-        if (lane && (lane->fresh.records || is_unchanged(&lane->entered, &at.view)))
+        if (lane && (lane->fresh.records || is_unchanged(&lane->provisional, &at.view)))
             continue;
         GArray *records =
-            lane && at.view.sequence % 2 == 0 && kept - size_of(&lane->entered) < room
+            lane && at.view.sequence % 2 == 0 && kept - size_of(&lane->provisional) < room
                 ? read_lane(control, &at, batch, request, &lane->events, &unflushed->complete)
                 : NULL;
         if (!records) {
@@ -249,7 +251,7 @@ void es_unflushed_read(EsUnflushed *unflushed, const EsControl *control,
             continue;
         }
         lane->fresh = (Copy){records, at.view.sequence, at.view.activity, at.view.running != 0};
-        kept += records->len + lane->events->len - size_of(&lane->entered);
+        kept += records->len + lane->events->len - size_of(&lane->provisional);
     }
 }
 
@@ -271,25 +273,25 @@ static void add_to_pending(const EsUnflushed *unflushed, const Copy *copy, int s
                               &g_array_index(copy->records, struct evalsnoop_record, i), sign);
 }
 
-static void take_back(const EsUnflushed *unflushed, Lane *lane)
+static void subtract_provisional(const EsUnflushed *unflushed, Lane *lane)
 {
-    add_to_pending(unflushed, &lane->entered, -1);
-    g_clear_pointer(&lane->entered.records, g_array_unref);
+    add_to_pending(unflushed, &lane->provisional, -1);
+    g_clear_pointer(&lane->provisional.records, g_array_unref);
 }
 
-gboolean es_unflushed_enter(EsUnflushed *unflushed)
+gboolean es_unflushed_apply(EsUnflushed *unflushed)
 {
     gboolean complete = unflushed->complete;
     unflushed->complete = TRUE;
     for (guint i = 0; i < unflushed->lanes->len; i++) {
         Lane *lane = &g_array_index(unflushed->lanes, Lane, i);
-        if (!lane->entered.records && !lane->fresh.records)
+        if (!lane->provisional.records && !lane->fresh.records)
             continue;
         guint64 mark = es_maps_mark(unflushed->maps, &(struct es_lane_key){unflushed->process, i});
         /* The lane has been flushed since it was copied, and that flush may have missed the drain.
          */
-        if (lane->entered.records && mark > lane->entered.sequence) {
-            take_back(unflushed, lane);
+        if (lane->provisional.records && mark > lane->provisional.sequence) {
+            subtract_provisional(unflushed, lane);
             complete = FALSE;
         }
         if (!lane->fresh.records)
@@ -299,10 +301,10 @@ gboolean es_unflushed_enter(EsUnflushed *unflushed)
             complete = FALSE;
             continue;
         }
-        take_back(unflushed, lane);
-        lane->entered = lane->fresh;
+        subtract_provisional(unflushed, lane);
+        lane->provisional = lane->fresh;
         lane->fresh.records = NULL;
-        add_to_pending(unflushed, &lane->entered, 1);
+        add_to_pending(unflushed, &lane->provisional, 1);
     }
     return complete;
 }

@@ -1,8 +1,13 @@
-/* What a process has counted but not sent. An idle process may never send it, so the loader reads
- * it, without stopping the process, and enters it in the pending as an advance.
+/* What a process has counted but not flushed. An idle process may never flush, so the loader copies
+ * its lanes, without stopping it, and adds the records to the pending tallies as provisional
+ * counts. Each new copy of a lane replaces the one before.
  *
- * The order matters: es_unflushed_read(), then a drain of the kernel's maps, then
- * es_unflushed_enter(). */
+ * The same counts must not also arrive by a flush. BPF keeps a mark for each lane: the lane's
+ * sequence number when BPF last took its data. A copy that is older than the mark has been flushed,
+ * so it is subtracted again or, if it was not added yet, dropped.
+ *
+ * The order matters: es_unflushed_read(), then es_maps_drain(), then es_unflushed_apply(). The
+ * marks are read last, so they show every flush that the drain has brought in. */
 #pragma once
 
 #include "session/control.h"
@@ -13,7 +18,7 @@ typedef struct EsUnflushed EsUnflushed;
 /* `owner` is the process under which its rows go: its id, or 0. */
 EsUnflushed *es_unflushed_new(EsMaps *maps, EsPending *pending, guint64 process, guint64 owner);
 
-/* An advance that the process never made good stays in the pending. */
+/* Provisional counts that the process never flushed stay counted. */
 void es_unflushed_free(EsUnflushed *unflushed);
 
 void es_unflushed_read(EsUnflushed *unflushed, const EsControl *control,
@@ -22,8 +27,9 @@ void es_unflushed_read(EsUnflushed *unflushed, const EsControl *control,
 /* Hands over the events that were read. */
 void es_unflushed_deliver(EsUnflushed *unflushed, EsEventOrder *order);
 
-/* Returns whether the pending now has all that the process had counted when it was read. */
-gboolean es_unflushed_enter(EsUnflushed *unflushed);
+/* Updates the provisional counts. Returns whether the pending tallies now have all that the process
+ * had counted when it was read. */
+gboolean es_unflushed_apply(EsUnflushed *unflushed);
 
 /* Whether a thread is inside a lane that counts for this token or, if that is 0, inside any
  * lane. */
@@ -37,5 +43,6 @@ typedef struct {
 } EsLockUser;
 GArray *es_unflushed_lock_users(const EsControl *control);
 
-/* Whether the process believes that it has told this token's tracer that it counts. */
+/* Whether the process has sent this token's tracer the message that says that it has begun to
+ * count. */
 gboolean es_unflushed_is_announced(const EsControl *control, guint64 token);

@@ -9,11 +9,10 @@
 void es_add_kernel_frames(GPtrArray *stack, EsSymbols *kernel,
                           const struct es_machine_record *machine);
 
-/* Appends the native frames, with `python`, the names of the record's frames, in the places of the
- * interpreter's loop. Returns FALSE if outer native frames are missing. */
+/* Appends the native frames, and puts the record's named frames, `python`, where the interpreter's
+ * loop would be. Returns FALSE if outer native frames are missing. */
 gboolean es_add_mixed_frames(GPtrArray *stack, const EsUnwound *unwound,
                              const EsFrame *const *python);
 
-/* Whether the innermost Python frame was being run by generated code, and not by the interpreter.
- */
+/* Whether generated code, and not the interpreter, was running the innermost Python frame. */
 gboolean es_runs_compiled(const EsUnwound *unwound);

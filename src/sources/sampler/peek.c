@@ -21,13 +21,13 @@ int es_peek_open(guint pid)
                : -1;
 }
 
-gboolean es_peek_read(int source, guint64 address, void *into, gsize size)
+gboolean es_peek_read(int memory, guint64 address, void *into, gsize size)
 {
     for (gsize done = 0; done < size; done += ES_PEEK_BYTES) {
         gsize piece = MIN(size - done, ES_PEEK_BYTES);
         bpf->bss->address = address + done;
         bpf->bss->size = piece;
-        g_auto(EsFd) run = bpf_iter_create(source);
+        g_auto(EsFd) run = bpf_iter_create(memory);
         guint8 copied;
         if (run < 0 || read(run, &copied, sizeof copied) != sizeof copied || !copied)
             return FALSE;

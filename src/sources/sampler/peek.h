@@ -12,4 +12,4 @@
 int es_peek_open(guint pid);
 
 /* An EsMemoryReader. */
-gboolean es_peek_read(int source, guint64 address, void *into, gsize size);
+gboolean es_peek_read(int memory, guint64 address, void *into, gsize size);

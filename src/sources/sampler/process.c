@@ -13,8 +13,8 @@
 enum {
     IDLE_ROUNDS = 60,
     MAX_CODES = 1 << 19,
-    /* One huge table of lines can be shared by any number of code objects and frames. Beyond these,
-     * frames have no line. */
+    /* One huge table of lines can be shared by any number of code objects and frames, so both
+     * keeping and searching are limited. Beyond these limits, frames have no line. */
     MAX_TABLE_BYTES = 256 << 20,  /* kept, for all processes */
     MAX_SEARCHED_BYTES = 1 << 30, /* in a round */
 };
@@ -25,14 +25,14 @@ typedef struct {
     guint64 id;
     EsCode code;
     guint used_in_round;
-    gint32 position; /* of `frame`; a caller is mostly seen at the same one */
+    gint32 position; /* the bytecode position of `frame`; a caller is mostly seen at one */
     const EsFrame *frame;
-} Known;
+} KnownCode;
 
 typedef struct {
     const char *name;
     guint read_in_round;
-    gboolean is_started; /* that reading began at a frame of the threading module */
+    gboolean is_started; /* it was read with a root frame of the threading module */
 } ThreadName;
 
 static gsize table_size(const EsCode *code)
@@ -51,7 +51,7 @@ static void keep_code(EsCode *code)
 
 static void known_free(gpointer data)
 {
-    Known *known = data;
+    KnownCode *known = data;
     table_bytes -= table_size(&known->code);
     g_bytes_unref(known->code.lines);
     es_text_release(known->code.name);
@@ -116,12 +116,12 @@ gboolean es_sampled_open(const EsSampled *process, EsWalker *walker)
 }
 
 /* NULL if there is no room. */
-static Known *remember(EsSampled *process, guint64 id)
+static KnownCode *remember(EsSampled *process, guint64 id)
 {
     if (g_hash_table_size(process->codes) >= MAX_CODES)
         return NULL;
-    Known *known = g_new(Known, 1);
-    *known = (Known){id, .used_in_round = process->round};
+    KnownCode *known = g_new(KnownCode, 1);
+    *known = (KnownCode){id, .used_in_round = process->round};
     g_hash_table_replace(process->codes, &known->id, known);
     return known;
 }
@@ -146,7 +146,7 @@ void es_sampled_take_code(EsSampled *process, const struct es_code_record *recor
 {
     const struct es_span *parts = record->parts;
     const guint8 *file = record->data + parts[ES_CODE_NAME].size;
-    Known *known = remember(process, record->record.key);
+    KnownCode *known = remember(process, record->record.key);
     if (!known)
         return;
     EsCode *code = &known->code;
@@ -172,7 +172,7 @@ void es_sampled_read_code(EsWalker *walker, void *context)
 {
     EsSampled *process = context;
     guint64 id = walker->walk.code_id;
-    Known *known = g_hash_table_contains(process->codes, &id) ? NULL : remember(process, id);
+    KnownCode *known = g_hash_table_contains(process->codes, &id) ? NULL : remember(process, id);
     if (known) {
         es_walker_read_code(walker, &known->code);
         es_walker_rename_code(walker, &known->code);
@@ -202,7 +202,7 @@ static const EsFrame *name_frame(EsSampled *process, const EsCode *code, gint32 
 const EsFrame *es_sampled_frame(EsSampled *process, const struct es_walked_frame *walked,
                                 guint64 *flaws)
 {
-    Known *known = g_hash_table_lookup(process->codes, &walked->code), passing = {0};
+    KnownCode *known = g_hash_table_lookup(process->codes, &walked->code), passing = {0};
     if (!known && !(known = remember(process, walked->code)))
         known = &passing;
     if (!known->frame || known->position != walked->position) {
@@ -268,14 +268,15 @@ void es_sampled_end_round(EsSampled *process, int known_codes)
     g_hash_table_foreach_remove(process->thread_names, is_thread_gone, process);
     process->round++;
     process->searched_bytes = 0;
-    /* The kernel forgets first, so that no stack that is on its way names forgotten code. */
+    /* Idle code is deleted from the BPF map two rounds before it is forgotten here, so that no
+     * stack that is on its way refers to forgotten code. */
     guint phase = process->round % IDLE_ROUNDS;
     if (process->round < IDLE_ROUNDS || (phase != 0 && phase != 2))
         return;
     GHashTableIter codes;
     g_hash_table_iter_init(&codes, process->codes);
     for (gpointer value; g_hash_table_iter_next(&codes, NULL, &value);) {
-        Known *known = value;
+        KnownCode *known = value;
         if (process->round - known->used_in_round < IDLE_ROUNDS + phase)
             continue;
         if (phase)

@@ -16,7 +16,7 @@ typedef struct {
     guint64 searched_bytes;   /* of tables of lines, in this round */
     guint unwinding;          /* how many of its stacks the unwinder has */
     guint round;
-    guint rounds_gone;
+    guint rounds_gone; /* how many rounds ago it stopped being followed */
 } EsSampled;
 
 EsSampled *es_sampled_new(guint64 id, const EsLayout *layout, const EsFollower *follower);
@@ -25,8 +25,8 @@ void es_sampled_free(EsSampled *process);
 /* Whether it still runs the same program. */
 gboolean es_sampled_is_there(const EsSampled *process);
 
-/* Prepares to read its memory; close walker->source afterwards. FALSE if the process is gone, or
- * cannot be read in any way. */
+/* Opens its memory for the walker; the caller closes that descriptor. FALSE if the process is gone,
+ * or cannot be read in any way. */
 gboolean es_sampled_open(const EsSampled *process, EsWalker *walker);
 
 void es_sampled_take_code(EsSampled *process, const struct es_code_record *record);

@@ -126,7 +126,7 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
         return FALSE;
     if (bpf_map_update_elem(bpf_map__fd(bpf->maps.targets), &process->id, &target, BPF_ANY) != 0)
         return es_bpf_fail(errno, "sample another process", error);
-    /* Only now, because this lets a launched interpreter begin. */
+    /* Arming lets a launched interpreter begin, so it comes after BPF knows how to walk it. */
     if (shadowed &&
         !es_probes_source.add(es_source_peer(source, &es_probes_source), process, error)) {
         bpf_map_delete_elem(bpf_map__fd(bpf->maps.targets), &process->id);
@@ -159,8 +159,8 @@ static gboolean remove_process(EsSource *source, const EsProcess *process)
     return es_stacks_have_seen(sampler->stacks, process->id);
 }
 
-/* Makes the programs use the other map of tallies. Returns the one that they have left. */
-static const struct bpf_map *turn(struct profile_bpf *bpf)
+/* Makes the programs use the other map of counts. Returns the one that they have left. */
+static const struct bpf_map *switch_sides(struct profile_bpf *bpf)
 {
     guint old = __atomic_fetch_xor(&bpf->bss->side, 1, __ATOMIC_SEQ_CST);
     while (__atomic_load_n(&bpf->bss->writers[old], __ATOMIC_SEQ_CST))
@@ -168,9 +168,9 @@ static const struct bpf_map *turn(struct profile_bpf *bpf)
     return old ? bpf->maps.odd_counts : bpf->maps.even_counts;
 }
 
-static void take_tally(const void *key, const void *tally, void *stacks)
+static void take_counts(const void *key, const void *counts, void *stacks)
 {
-    es_stacks_add_counts(stacks, *(const __u64 *)key, tally);
+    es_stacks_add_counts(stacks, *(const __u64 *)key, counts);
 }
 
 static void take_open_wait(const void *tid, const void *value, void *context)
@@ -190,9 +190,9 @@ static void collect(EsSource *source, gboolean last)
         g_clear_pointer(&sampler->timers, es_timers_free);
         profile_bpf__detach(bpf);
     }
-    const struct bpf_map *tallies = turn(bpf);
+    const struct bpf_map *counts = switch_sides(bpf);
     es_ring_drain(sampler->records);
-    es_bpf_read_map(tallies, TRUE, take_tally, sampler->stacks);
+    es_bpf_read_map(counts, TRUE, take_counts, sampler->stacks);
     if (sampler->off_cpu)
         es_bpf_read_map(bpf->maps.waiting, FALSE, take_open_wait, sampler);
     es_stacks_end_round(sampler->stacks, bpf_map__fd(bpf->maps.known_codes), last);

@@ -12,7 +12,7 @@ typedef struct {
 } EsSamplerConsumer;
 
 /* CPython's own frames can be read, so it needs no probes. Any other interpreter is sampled by the
- * shadow stacks that its probes keep, so the sampler's subscriber must list this need too. */
+ * shadow stacks that its probes keep, so the sampler's subscriber must also list ES_SHADOW_NEED. */
 extern const EsProbeConsumer es_shadow_consumer;
 gboolean es_needs_shadows(const EsInterpreter *interpreter);
 #define ES_SHADOW_NEED                                                            \

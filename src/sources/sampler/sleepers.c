@@ -21,7 +21,7 @@ typedef struct {
     struct es_machine_record machine;
 } Visit;
 
-/* Page by page, so as to keep all that lies below the first one that cannot be read. */
+/* Copies page by page, so as to keep all that lies below the first page that cannot be read. */
 static void copy_stack(const EsWalker *walker, struct es_machine_record *machine, guint64 top)
 {
     guint64 wanted = MIN(top - machine->stack_address, sizeof machine->stack);
@@ -48,7 +48,8 @@ static void copy_machine(Visit *visit, const struct es_sleeper *sleeper)
         copy_stack(&visit->walker, machine, sleeper->stack_top);
 }
 
-/* If the thread runs meanwhile, the kernel's own entry is there first, or it is found running. */
+/* Starts timing the thread's wait, unless it has run since it was listed. In that case either BPF
+ * has recorded a wait of its own already, or the thread is found running. */
 static gboolean open_wait(const Visit *visit, const struct es_sleeper *sleeper)
 {
     struct es_wait wait = {visit->stack.record.key, es_kernel_now_ns()}, present;
@@ -76,7 +77,7 @@ static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
         es_recording_lose(visit->losses, es_walk_loss(walk->outcome), 1);
         return;
     }
-    /* The kernel's keys are odd. */
+    /* BPF makes only odd keys, so an even one cannot collide with them. */
     stack->record.key = (walk->hash + sleeper->tid) << 1;
     stack->context.tid = sleeper->tid;
     es_describe_walk(stack, walk);

@@ -7,7 +7,7 @@
 #include "sources/sampler/native.h"
 
 enum {
-    /* A record can arrive a round before its tally, and a wait can end a round before its tally. */
+    /* A record can arrive a round before its counts, and a wait can end a round before its own. */
     ROUNDS_KEPT = 3,
 };
 
@@ -25,9 +25,10 @@ typedef struct {
     guint64 flaws;         /* a bit for each EsLoss */
     guint idle_rounds;
     guint64 samples, waits;
-    /* A wait is reported while it lasts, and the kernel adds all of it when it ends. */
+    /* A wait is reported while it lasts, and BPF adds its whole length when it ends. So what is new
+     * in a round is `ended_ns` plus `open_ns`, less `reported_ns`. */
     guint64 ended_ns, open_ns, reported_ns;
-} Sighting;
+} Entry;
 
 struct EsStacks {
     EsSource *source;
@@ -38,16 +39,16 @@ struct EsStacks {
     EsSymbols *kernel;
     GPtrArray *layouts;
     GHashTable *processes; /* &id -> EsSampled */
-    GHashTable *sightings; /* &key -> Sighting */
+    GHashTable *entries;   /* &key -> Entry */
     GHashTable *machines;  /* &key -> a machine record whose stack record is still to come */
 };
 
-static void sighting_free(gpointer sighting)
+static void entry_free(gpointer entry)
 {
-    es_text_release(((Sighting *)sighting)->thread);
-    es_text_release(((Sighting *)sighting)->opcode);
-    es_stack_free(((Sighting *)sighting)->stack);
-    g_free(sighting);
+    es_text_release(((Entry *)entry)->thread);
+    es_text_release(((Entry *)entry)->opcode);
+    es_stack_free(((Entry *)entry)->stack);
+    g_free(entry);
 }
 
 static GHashTable *new_table(GDestroyNotify free_value)
@@ -73,7 +74,7 @@ EsStacks *es_stacks_new(EsSource *source, const EsSampling *sampling, EsStackHan
         .kernel = kernel,
         .layouts = g_ptr_array_new(),
         .processes = new_table((GDestroyNotify)es_sampled_free),
-        .sightings = new_table(sighting_free),
+        .entries = new_table(entry_free),
         .machines = new_table(g_free),
     };
     return stacks;
@@ -85,7 +86,7 @@ void es_stacks_free(EsStacks *stacks)
     g_clear_pointer(&stacks->kernel, es_symbols_free);
     g_ptr_array_unref(stacks->layouts);
     g_hash_table_unref(stacks->processes);
-    g_hash_table_unref(stacks->sightings);
+    g_hash_table_unref(stacks->entries);
     g_hash_table_unref(stacks->machines);
     g_free(stacks);
 }
@@ -140,9 +141,9 @@ static void add_python_frames(GPtrArray *frames, const struct es_stack_record *r
 
 /* Sets the whole stack from its pieces, which are leaf first. `machine` and `unwound` may be NULL.
  */
-static void join_frames(const EsStacks *stacks, Sighting *sighting,
-                        const struct es_stack_record *record, const EsFrame *const *python,
-                        const struct es_machine_record *machine, const EsUnwound *unwound)
+static void join_frames(const EsStacks *stacks, Entry *entry, const struct es_stack_record *record,
+                        const EsFrame *const *python, const struct es_machine_record *machine,
+                        const EsUnwound *unwound)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(record->depth + 1);
     if (record->preempted)
@@ -152,48 +153,47 @@ static void join_frames(const EsStacks *stacks, Sighting *sighting,
     if (!unwound || !stacks->sampling->native)
         add_python_frames(frames, record, python);
     else if (!es_add_mixed_frames(frames, unwound, python))
-        sighting->flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
+        entry->flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
     if (record->cut)
         g_ptr_array_add(frames, (gpointer)es_marker_frame("[cut]"));
     g_autofree const EsFrame **root_first = g_new(const EsFrame *, frames->len);
     for (guint i = 0; i < frames->len; i++)
         root_first[i] = frames->pdata[frames->len - 1 - i];
-    sighting->stack = es_stack_copy(&(EsStack){root_first, frames->len});
+    entry->stack = es_stack_copy(&(EsStack){root_first, frames->len});
 }
 
-static void mark_as_compiled(Sighting *sighting, const EsFrame **innermost)
+static void mark_as_compiled(Entry *entry, const EsFrame **innermost)
 {
     EsFrame frame = **innermost;
     frame.line = 0;
     frame.kind = ES_FRAME_JIT;
     *innermost = es_frame_intern_if_room(&frame);
-    sighting->opcode = g_intern_static_string(ES_JIT_CODE);
+    entry->opcode = g_intern_static_string(ES_JIT_CODE);
 }
 
 static void take_unwound(const EsUnwound *unwound, void *context)
 {
     EsStacks *stacks = context;
     const struct es_stack_record *record = unwound->record;
-    Sighting *sighting = g_hash_table_lookup(stacks->sightings, &record->record.key);
+    Entry *entry = g_hash_table_lookup(stacks->entries, &record->record.key);
     const EsFrame *python[ES_MAX_DEPTH];
-    memcpy(python, sighting->stack->frames, record->depth * sizeof(gpointer));
-    es_stack_free(sighting->stack);
-    es_text_release(sighting->opcode);
+    memcpy(python, entry->stack->frames, record->depth * sizeof(gpointer));
+    es_stack_free(entry->stack);
+    es_text_release(entry->opcode);
     if (record->jit == ES_JIT_MAYBE && es_runs_compiled(unwound))
-        mark_as_compiled(sighting, python);
-    es_text_hold(sighting->opcode);
-    join_frames(stacks, sighting, record, python, unwound->machine, unwound);
-    sighting->is_unwinding = FALSE;
+        mark_as_compiled(entry, python);
+    es_text_hold(entry->opcode);
+    join_frames(stacks, entry, record, python, unwound->machine, unwound);
+    entry->is_unwinding = FALSE;
     es_stacks_process(stacks, record->record.process, record->record.walker, record->record.layout)
         ->unwinding--;
 }
 
-static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
-                            const struct es_stack_record *record,
-                            const struct es_machine_record *machine)
+static Entry *name_stack(EsStacks *stacks, EsSampled *process, const struct es_stack_record *record,
+                         const struct es_machine_record *machine)
 {
     gsize length = strnlen(record->thread, sizeof record->thread);
-    /* A process that rewrites its title also names its threads after the start of it. */
+    /* If a process rewrites its title, the kernel's name for its threads can show its arguments. */
     const char *blank = memchr(record->thread, ' ', length);
     if (blank && es_follower_hides_arguments(stacks->source->follower))
         length = blank - record->thread;
@@ -204,23 +204,23 @@ static Sighting *name_stack(EsStacks *stacks, EsSampled *process,
     named.flaws |= (guint64)record->unseen << ES_LOSS_STACK_UNSEEN;
     es_walkers[record->record.walker].name(stacks->source, process, record, &named);
     const EsFrame **python = named.frames;
-    Sighting sighting = {record->record.key, process->id,  record->context.tid,
-                         named.thread,       named.opcode, .flaws = named.flaws};
+    Entry entry = {record->record.key, process->id,  record->context.tid,
+                   named.thread,       named.opcode, .flaws = named.flaws};
     if (record->jit == ES_JIT_YES && record->depth)
-        mark_as_compiled(&sighting, python);
+        mark_as_compiled(&entry, python);
     if (machine && (stacks->sampling->native || record->jit == ES_JIT_MAYBE)) {
         if (!stacks->unwinder)
             stacks->unwinder = es_unwinder_new(take_unwound, stacks);
-        sighting.stack = es_stack_copy(&(EsStack){python, record->depth});
-        sighting.is_unwinding = TRUE;
+        entry.stack = es_stack_copy(&(EsStack){python, record->depth});
+        entry.is_unwinding = TRUE;
         process->unwinding++;
         es_unwinder_add(stacks->unwinder, process->code_map, machine, record);
     } else {
-        join_frames(stacks, &sighting, record, python, machine, NULL);
+        join_frames(stacks, &entry, record, python, machine, NULL);
     }
-    es_text_hold(sighting.thread);
-    es_text_hold(sighting.opcode);
-    return g_memdup2(&sighting, sizeof sighting);
+    es_text_hold(entry.thread);
+    es_text_hold(entry.opcode);
+    return g_memdup2(&entry, sizeof entry);
 }
 
 int es_stacks_take_record(void *context, void *data, size_t size)
@@ -228,102 +228,102 @@ int es_stacks_take_record(void *context, void *data, size_t size)
     EsStacks *stacks = context;
     const struct es_record *record = data;
     EsSampled *process = es_stacks_process(stacks, record->process, record->walker, record->layout);
-    Sighting *sighting = g_hash_table_lookup(stacks->sightings, &record->key);
+    Entry *entry = g_hash_table_lookup(stacks->entries, &record->key);
     if (record->kind == ES_RECORD_CODE) {
         es_sampled_take_code(process, data);
-    } else if (sighting) {
-        sighting->idle_rounds = 0;
+    } else if (entry) {
+        entry->idle_rounds = 0;
     } else if (record->kind == ES_RECORD_MACHINE) {
         struct es_record *copy = g_memdup2(data, size);
         g_hash_table_replace(stacks->machines, &copy->key, copy);
     } else if (stacks->unwinder && es_unwinder_is_full(stacks->unwinder)) {
-        /* Its tally will find no stack, and is then counted as lost. */
+        /* Its counts will find no stack, and are then reported as lost. */
         g_hash_table_remove(stacks->machines, &record->key);
     } else {
-        sighting =
+        entry =
             name_stack(stacks, process, data, g_hash_table_lookup(stacks->machines, &record->key));
-        g_hash_table_insert(stacks->sightings, &sighting->key, sighting);
+        g_hash_table_insert(stacks->entries, &entry->key, entry);
         g_hash_table_remove(stacks->machines, &record->key);
     }
     return 0;
 }
 
-void es_stacks_add_counts(EsStacks *stacks, guint64 key, const struct es_sample_counts *tally)
+void es_stacks_add_counts(EsStacks *stacks, guint64 key, const struct es_sample_counts *counts)
 {
-    Sighting *sighting = g_hash_table_lookup(stacks->sightings, &key);
-    if (!sighting) {
+    Entry *entry = g_hash_table_lookup(stacks->entries, &key);
+    if (!entry) {
         es_recording_lose(stacks->source->losses, ES_LOSS_BUFFER_FULL,
-                          MAX(tally->samples + tally->waits, 1));
+                          MAX(counts->samples + counts->waits, 1));
         return;
     }
-    sighting->samples += tally->samples;
-    sighting->waits += tally->waits;
-    sighting->ended_ns += tally->off_cpu_ns;
-    sighting->idle_rounds = 0;
+    entry->samples += counts->samples;
+    entry->waits += counts->waits;
+    entry->ended_ns += counts->off_cpu_ns;
+    entry->idle_rounds = 0;
 }
 
 void es_stacks_add_open_wait(EsStacks *stacks, guint64 key, guint64 so_far_ns)
 {
-    Sighting *sighting = g_hash_table_lookup(stacks->sightings, &key);
-    if (sighting) {
-        sighting->open_ns = so_far_ns;
-        sighting->idle_rounds = 0;
+    Entry *entry = g_hash_table_lookup(stacks->entries, &key);
+    if (entry) {
+        entry->open_ns = so_far_ns;
+        entry->idle_rounds = 0;
     }
 }
 
-static void hand_over(const EsStacks *stacks, const Sighting *sighting, guint64 off_cpu_ns)
+static void hand_over(const EsStacks *stacks, const Entry *entry, guint64 off_cpu_ns)
 {
-    const EsSampled *process = g_hash_table_lookup(stacks->processes, &sighting->process);
-    const char *thread = process ? es_sampled_thread_name(process, sighting->tid) : NULL;
+    const EsSampled *process = g_hash_table_lookup(stacks->processes, &entry->process);
+    const char *thread = process ? es_sampled_thread_name(process, entry->tid) : NULL;
     EsSampledStack sampled = {
-        .process = sighting->process,
-        .tid = sighting->tid,
-        .thread = thread ? thread : sighting->thread,
-        .opcode = sighting->opcode,
-        .stack = sighting->stack,
-        .samples = sighting->samples,
-        .cpu_ns = sighting->samples * (ES_SECOND / stacks->sampling->frequency),
-        .waits = sighting->waits,
+        .process = entry->process,
+        .tid = entry->tid,
+        .thread = thread ? thread : entry->thread,
+        .opcode = entry->opcode,
+        .stack = entry->stack,
+        .samples = entry->samples,
+        .cpu_ns = entry->samples * (ES_SECOND / stacks->sampling->frequency),
+        .waits = entry->waits,
         .off_cpu_ns = off_cpu_ns,
     };
     if (!stacks->handle(&sampled, stacks->context))
         return;
     for (EsLoss reason = 0; reason < ES_LOSS_COUNT; reason++)
-        if (sighting->flaws >> reason & 1)
-            es_recording_lose(stacks->source->losses, reason, sighting->samples + sighting->waits);
+        if (entry->flaws >> reason & 1)
+            es_recording_lose(stacks->source->losses, reason, entry->samples + entry->waits);
 }
 
 void es_stacks_add_early(EsStacks *stacks, guint64 process_id, guint64 samples)
 {
     const EsFrame *marker = es_marker_frame("[starting]");
     hand_over(stacks,
-              &(Sighting){.process = process_id,
-                          .tid = es_pid_of(process_id),
-                          .thread = g_intern_static_string("MainThread"),
-                          .opcode = g_intern_static_string(""),
-                          .stack = &(EsStack){&marker, 1},
-                          .samples = samples},
+              &(Entry){.process = process_id,
+                       .tid = es_pid_of(process_id),
+                       .thread = g_intern_static_string("MainThread"),
+                       .opcode = g_intern_static_string(""),
+                       .stack = &(EsStack){&marker, 1},
+                       .samples = samples},
               0);
 }
 
-static gboolean report_sighting(gpointer key, gpointer value, gpointer stacks)
+static gboolean report_entry(gpointer key, gpointer value, gpointer stacks)
 {
-    Sighting *sighting = value;
-    if (sighting->is_unwinding) {
-        sighting->open_ns = 0;
+    Entry *entry = value;
+    if (entry->is_unwinding) {
+        entry->open_ns = 0;
         return FALSE;
     }
-    guint64 waited = MAX(sighting->ended_ns + sighting->open_ns, sighting->reported_ns);
-    if (sighting->samples || sighting->waits || waited > sighting->reported_ns)
-        hand_over(stacks, sighting, waited - sighting->reported_ns);
-    sighting->reported_ns = waited;
-    sighting->samples = sighting->waits = sighting->open_ns = 0;
-    return ++sighting->idle_rounds > ROUNDS_KEPT;
+    guint64 waited = MAX(entry->ended_ns + entry->open_ns, entry->reported_ns);
+    if (entry->samples || entry->waits || waited > entry->reported_ns)
+        hand_over(stacks, entry, waited - entry->reported_ns);
+    entry->reported_ns = waited;
+    entry->samples = entry->waits = entry->open_ns = 0;
+    return ++entry->idle_rounds > ROUNDS_KEPT;
 }
 
 static gboolean is_orphan(gpointer key, gpointer machine, gpointer unused)
 {
-    /* The kind is not needed any more, so it counts the rounds. */
+    /* A kept machine record has no more use for its `kind`, so that field counts its age. */
     return ++((struct es_record *)machine)->kind > ES_RECORD_MACHINE + ROUNDS_KEPT;
 }
 
@@ -331,7 +331,7 @@ void es_stacks_end_round(EsStacks *stacks, int known_codes, gboolean last)
 {
     if (last && stacks->unwinder)
         es_unwinder_finish(stacks->unwinder);
-    g_hash_table_foreach_remove(stacks->sightings, report_sighting, stacks);
+    g_hash_table_foreach_remove(stacks->entries, report_entry, stacks);
     g_hash_table_foreach_remove(stacks->machines, is_orphan, NULL);
     GHashTable *followed = es_follower_processes(stacks->source->follower);
     GHashTableIter processes;

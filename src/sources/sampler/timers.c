@@ -41,7 +41,7 @@ struct EsTimers {
     GHookList *cpu_hooks;
     GHook *cpu_hook;
     int alarm; /* GLib's timeouts are whole milliseconds, which would leave few phases */
-    guint source;
+    guint watch;
 };
 
 static void timer_clear(gpointer timer)
@@ -49,7 +49,7 @@ static void timer_clear(gpointer timer)
     bpf_link__destroy(((Timer *)timer)->link);
 }
 
-/* A timer, not the CPU's cycle counter: virtual machines often have none. */
+/* This uses a software clock, because virtual machines often have no counter of CPU cycles. */
 static gboolean add_timer(const EsTimers *timers, GArray *all, int cpu, guint set, GError **error)
 {
     struct perf_event_attr attributes = {
@@ -151,14 +151,14 @@ EsTimers *es_timers_new(EsFollower *follower, const struct bpf_program *program,
     timers->cpu_hook->data = timers;
     g_hook_append(timers->cpu_hooks, timers->cpu_hook);
     timers->alarm = g_steal_fd(&alarm);
-    timers->source = g_unix_fd_add(timers->alarm, G_IO_IN, change_turns, timers);
+    timers->watch = g_unix_fd_add(timers->alarm, G_IO_IN, change_turns, timers);
     set_alarm(timers);
     return g_steal_pointer(&timers);
 }
 
 void es_timers_free(EsTimers *timers)
 {
-    g_source_remove(timers->source);
+    g_source_remove(timers->watch);
     close(timers->alarm);
     g_hook_destroy_link(timers->cpu_hooks, timers->cpu_hook);
     g_array_unref(timers->all);

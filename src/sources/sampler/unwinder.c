@@ -11,13 +11,13 @@ typedef struct {
     EsUnwound unwound;
     EsCodeMap *map; /* for the main thread alone */
     EsCodeRegions *regions;
-    guint64 unmapped;
+    guint64 unmapped; /* an address that lay in none of the regions, or 0 */
     gboolean is_retry;
     gsize size;
 } Job;
 
 struct EsUnwinder {
-    GSource source; /* first, so that the two convert; it is ready when a job is done */
+    GSource watch; /* first, so that the two convert; it is ready when a job is done */
     EsUnwoundHandler handle;
     void *context;
     GThread *thread; /* NULL if none could be started */
@@ -39,14 +39,14 @@ static void job_free(gpointer data)
 
 static void run(EsUnwinder *unwinder, Job *job)
 {
-    static GMutex binaries; /* all samplers share them */
+    static GMutex binaries; /* guards the opened binaries, which all unwinders share */
     EsUnwound *unwound = &job->unwound;
     g_mutex_lock(&binaries);
     unwound->is_whole = es_unwind(job->regions, unwound->machine, unwound->record->jit != ES_JIT_NO,
                                   unwound->natives, &job->unmapped);
     g_mutex_unlock(&binaries);
     g_async_queue_push(unwinder->done, job);
-    g_source_set_ready_time(&unwinder->source, 0);
+    g_source_set_ready_time(&unwinder->watch, 0);
 }
 
 static gpointer work(gpointer context)
@@ -85,15 +85,15 @@ static void conclude(EsUnwinder *unwinder, Job *job)
 }
 
 /* A few jobs at a time, so that news of processes does not wait behind a backlog. */
-static gboolean dispatch(GSource *source, GSourceFunc unused, gpointer no_data)
+static gboolean dispatch(GSource *watch, GSourceFunc unused, gpointer no_data)
 {
-    EsUnwinder *unwinder = (EsUnwinder *)source;
-    g_source_set_ready_time(source, -1);
+    EsUnwinder *unwinder = (EsUnwinder *)watch;
+    g_source_set_ready_time(watch, -1);
     Job *job;
     for (int i = 0; i < JOBS_PER_DISPATCH && (job = g_async_queue_try_pop(unwinder->done)); i++)
         conclude(unwinder, job);
     if (g_async_queue_length(unwinder->done) > 0)
-        g_source_set_ready_time(source, 0);
+        g_source_set_ready_time(watch, 0);
     return G_SOURCE_CONTINUE;
 }
 
@@ -105,9 +105,9 @@ EsUnwinder *es_unwinder_new(EsUnwoundHandler handle, void *context)
     unwinder->context = context;
     unwinder->to_do = g_async_queue_new_full(job_free);
     unwinder->done = g_async_queue_new_full(job_free);
-    g_source_attach(&unwinder->source, NULL);
+    g_source_attach(&unwinder->watch, NULL);
     /* Signals are for the main thread. A new thread inherits the mask. */
-    g_auto(EsBlockedSignals) held G_GNUC_UNUSED = es_signals_block();
+    g_auto(EsBlockedSignals) blocked G_GNUC_UNUSED = es_signals_block();
     unwinder->thread = g_thread_try_new("unwinder", work, unwinder, NULL);
     return unwinder;
 }
@@ -120,8 +120,8 @@ void es_unwinder_free(EsUnwinder *unwinder)
     }
     g_async_queue_unref(unwinder->to_do);
     g_async_queue_unref(unwinder->done);
-    g_source_destroy(&unwinder->source);
-    g_source_unref(&unwinder->source);
+    g_source_destroy(&unwinder->watch);
+    g_source_unref(&unwinder->watch);
 }
 
 gboolean es_unwinder_is_full(const EsUnwinder *unwinder)

@@ -13,12 +13,12 @@ typedef struct {
 } EsNamedStack;
 
 typedef struct {
-    gboolean (*reads)(
-        const EsInterpreter *interpreter); /* NULL in the last, which takes the rest */
-    gboolean has_layout;                   /* it goes by es_layout_of() */
-    gboolean needs_probes;                 /* the target keeps what it reads, once it is armed */
-    gboolean finds_native;                 /* it can say where its frames lie among those of C */
-    /* Tells the BPF program where to start, all but the layout. */
+    /* Whether it suits this interpreter. NULL in the last walker, which takes all the rest. */
+    gboolean (*reads)(const EsInterpreter *interpreter);
+    gboolean has_layout;   /* it needs the offsets of es_layout_of() */
+    gboolean needs_probes; /* what it reads exists only while the target is armed */
+    gboolean finds_native; /* it can say where its frames lie among those of C */
+    /* Tells the BPF program where to start. The caller fills in the layout. */
     struct es_target (*aim)(const EsSource *source, const EsInterpreter *interpreter);
     /* Walks a blocked thread from the loader. */
     void (*walk)(EsWalker *walker, const struct es_target *target, EsSampled *process,

@@ -17,11 +17,11 @@ struct EsAttachments {
     EsAttacher attacher;
     GPtrArray *all;
     guint latest_number;
-    int writes; /* an inotify descriptor; if there is none, the next collection notices a write */
+    int writes; /* an inotify descriptor; without one, a write is found at the next pruning */
     guint watch;
 };
 
-/* The sooner an overwritten file is let go of, the likelier that nothing has run it yet. */
+/* The sooner the uprobes leave an overwritten file, the likelier that nothing has run it yet. */
 static gboolean on_write(int fd, GIOCondition condition, gpointer attachments)
 {
     char events[4096];
@@ -80,7 +80,7 @@ static gboolean inode_at(const EsAttachments *attachments, guint pid, guint64 ad
 /* The file that a uprobe would be put in now, if it were attached through this descriptor. */
 static gboolean inode_of(const EsAttachments *attachments, int fd, struct es_inode *inode)
 {
-    /* An open file stays with what it was before a copy-up, but its path does not. */
+    /* After an overlay's copy-up an open descriptor still leads to the old file, so reopen it. */
     g_auto(EsFd) anew = es_open_stored(fd);
     void *page = anew < 0 ? MAP_FAILED : mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, anew, 0);
     if (page == MAP_FAILED)
@@ -179,8 +179,8 @@ static guint64 code_address(const EsProvider *provider)
     return 0;
 }
 
-/* A process keeps the lower layer's file after a copy-up, and no path in its container leads there.
- */
+/* After a copy-up a process keeps the lower layer's file, which no path in its container leads
+ * to. */
 static int open_lower(const EsAttachments *attachments, const EsProcess *process,
                       const EsProvider *provider, const struct es_inode *inode)
 {
@@ -199,7 +199,8 @@ const EsAttachment *es_attach_to_process(EsAttachments *attachments, const EsPro
 {
     const EsImage *image = provider->image;
     struct es_inode inode;
-    /* If it has gone, the next one like it will need the attachment. */
+    /* If the process has gone, attach all the same: the next one that runs this file will need
+     * it. */
     if (!inode_at(attachments, process->pid, code_address(provider), &inode) ||
         !es_follower_is_settled(attachments->follower, process))
         return es_attach_to_image(attachments, image, error);

@@ -1,8 +1,8 @@
 /* The files that one BPF program is attached to, each once.
  *
- * Many images can be one file to the kernel, as in the containers of one image. And one image can
- * be two, before and after an overlay has copied it up. So this goes by the inode that each process
- * has really mapped. */
+ * A uprobe belongs to an inode. Many EsImages can be one inode, as in containers that share a
+ * layer. And one EsImage can be two, before and after an overlay has copied the file up. So this
+ * asks the kernel which inode each process has really mapped, and goes by that. */
 #pragma once
 
 #include "bpf/inode.h"
