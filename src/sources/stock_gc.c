@@ -18,25 +18,20 @@ enum {
 
 typedef struct {
     EsSource *source;
-    guint64 first_id; /* of the processes that began after we did */
+    guint64 first_id; /* processes with this id or a higher one began after this source did */
     struct stock_gc_bpf *bpf;
     EsStacks *stacks; /* for the names of frames */
     EsRing *records;
     EsAttachments *attachments; /* NULL unless it is loaded, and has not finished */
-    GHashTable *paused;         /* the ids of live processes that have had a collection */
+    GHashTable *paused;         /* the ids of live processes in which a GC pause was seen */
 } StockGc;
-
-static gboolean has_probes(const EsImage *image)
-{
-    return es_usdt_exists(image->fd, "python", "gc__start") &&
-           es_usdt_exists(image->fd, "python", "gc__done");
-}
 
 static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterpreter *interpreter,
                       GError **error)
 {
     const EsImage *image = interpreter->image;
-    return has_probes(image) ||
+    return (es_usdt_exists(image->fd, "python", "gc__start") &&
+            es_usdt_exists(image->fd, "python", "gc__done")) ||
            es_fail(error,
                    "run the program on a probed interpreter (`make cpython-3.13` builds one), or "
                    "on one built --with-dtrace, as Debian's is",
@@ -116,7 +111,8 @@ static int take_record(void *context, void *data, size_t size)
     return 0;
 }
 
-/* The end first: a start whose end went unseen would be paired with the next end. */
+/* The probe for the end is attached first, because a start whose end went unseen would be paired
+ * with the next end. */
 static gboolean attach(EsAttachment *attachment, int fd, void *context, GError **error)
 {
     const struct stock_gc_bpf *bpf = context;
@@ -138,9 +134,9 @@ static gboolean load(StockGc *gc, GError **error)
         return FALSE;
     if (stock_gc_bpf__load(bpf) != 0)
         return es_bpf_fail(errno, "load the BPF program that times collections", error);
-    gc->attachments = es_attachments_new(
-        gc->source->follower, (EsInodeFinder){bpf->progs.find_inode, &bpf->bss->inode_query},
-        (EsAttacher){attach, NULL, bpf});
+    gc->attachments =
+        es_attachments_new(gc->source->follower, (EsAttacher){bpf->progs.find_inode,
+                                                              &bpf->bss->inode_query, attach, bpf});
     gc->records = es_ring_new(bpf->maps.records, take_record, gc, error);
     return gc->records && ((bpf->links.on_fork = bpf_program__attach(bpf->progs.on_fork)) ||
                            es_bpf_fail(errno, "attach to the scheduler's tracepoints", error));
@@ -212,7 +208,7 @@ static void collect(EsSource *source, gboolean last)
     else
         es_attachments_prune(gc->attachments);
     es_ring_drain(gc->records);
-    es_stacks_end_round(gc->stacks, bpf_map__fd(gc->bpf->maps.known_codes));
+    es_stacks_end_round(gc->stacks, bpf_map__fd(gc->bpf->maps.known_codes), last);
     es_bpf_take_losses(gc->bpf->bss->losses, gc->source->losses);
 }
 

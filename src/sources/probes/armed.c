@@ -3,26 +3,26 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "session/capture.h"
-#include "sources/probes/lease.h"
 #include "sources/probes/unflushed.h"
 #include "target/process/clock.h"
 
-/* How long a running thread gets to notice that tracing is over. One that takes longer is inside C
- * code or off the CPU, and what it holds can be read in peace. */
+/* How long a running thread gets to see that tracing is over. One that takes longer is inside C
+ * code or off the CPU, so its counts stand still and can be read. */
 #define STOP_PATIENCE_NS (100 * ES_MILLISECOND)
-#define SETTLE_PATIENCE_NS (2 * ES_SECOND)
+#define READ_PATIENCE_NS (2 * ES_SECOND)
 #define LOAD_PATIENCE_NS (5 * ES_SECOND)
 
 typedef struct {
     const EsProcess *process;
-    struct evalsnoop_slot *request; /* kept only until it is written */
+    guint32 lease;
+    gboolean is_waiting; /* it is still starting, so no slot could be written yet */
     guint64 added_ns;
     gboolean is_new; /* its interpreter began while we were tracing, so all of it should count */
-    gboolean must_greet; /* it began after the attach, so we hear of it before it runs bytecode */
-    gboolean must_speak; /* we armed it before its first bytecode */
-    gboolean is_settled;
-    gboolean is_entered; /* a thread was inside a lane, at the latest look */
-    gboolean is_mute;    /* it counts, but we do not hear it */
+    gboolean must_greet; /* it began after the attach, so BPF hears of it before any bytecode */
+    gboolean must_send;  /* we armed it before its first bytecode, so it will send something */
+    gboolean is_read;    /* the latest gathering could read it, or had no need to */
+    gboolean is_busy;    /* a thread was inside a lane, at the latest look */
+    gboolean is_mute;    /* it counts, but its probes do not fire */
     EsUnflushed *unflushed;
 } Target;
 
@@ -44,7 +44,6 @@ static void target_free(gpointer data)
 {
     Target *target = data;
     es_unflushed_free(target->unflushed);
-    g_free(target->request);
     g_free(target);
 }
 
@@ -84,8 +83,8 @@ void es_armed_count_as_new(EsArmed *armed, const EsProcess *process)
     g_ptr_array_remove_fast(armed->older, (gpointer)process);
 }
 
-/* A process holds nothing for a sampler. */
-static void lose_tails(const EsArmed *armed, guint count)
+/* A process that only keeps shadow stacks for the sampler has no counts to lose. */
+static void lose_last_counts(const EsArmed *armed, guint count)
 {
     if (armed->request.features != EVALSNOOP_FEATURE_PROFILE)
         es_recording_lose(armed->source->losses, ES_LOSS_TAIL_MISSING, count);
@@ -112,38 +111,40 @@ static void give_up_as_mute(const EsArmed *armed, Target *target)
     g_autoptr(GError) error = NULL;
     fail_as_mute(&error);
     es_source_disown(armed->source, target->process, error);
-    target->must_speak = FALSE;
+    target->must_send = FALSE;
     target->is_mute = TRUE;
 }
 
-/* Leaves `request` set if the process cannot be armed yet. */
+/* Leaves `is_waiting` set if the process cannot be armed yet. */
 static gboolean arm(EsArmed *armed, Target *target, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(EsControl) control = open_control(armed, target, &failure);
     if (control ? control->copy.state <= EVALSNOOP_STATE_LOADED : !failure)
         return TRUE;
-    g_autofree struct evalsnoop_slot *request = g_steal_pointer(&target->request);
+    target->is_waiting = FALSE;
     if (!control) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return FALSE;
     }
-    if (es_control_has(control, request->token))
+    if (es_control_find_slot(control, armed->request.token) >= 0)
         return TRUE; /* it has inherited the slot, or filled it itself */
-    if (es_control_lacks_lease(control, request->lease))
+    if (es_control_semaphore(control, target->lease) == 0)
         return fail_as_mute(error);
-    request->since_ns = es_kernel_now_ns() + target->process->clock_offset_ns;
-    request->checksum = evalsnoop_slot_checksum(request);
-    if (!es_control_claim(control, target->process, request, error))
+    struct evalsnoop_slot slot = armed->request;
+    slot.lease = target->lease;
+    slot.since_ns = es_kernel_now_ns() + target->process->clock_offset_ns;
+    slot.checksum = evalsnoop_slot_checksum(&slot);
+    if (!es_control_claim(control, target->process, &slot, error))
         return FALSE;
-    target->must_speak = control->copy.state == EVALSNOOP_STATE_WAITING;
+    target->must_send = control->copy.state == EVALSNOOP_STATE_WAITING;
     gboolean is_new = target->is_new || standing_of(armed, target->process) == ES_STANDING_GREETED;
     if (is_new && control->copy.state == EVALSNOOP_STATE_RUNNING)
         es_recording_lose(armed->source->losses, ES_LOSS_LATE_ATTACH, 1);
     return TRUE;
 }
 
-/* Returns whether any is worth trying again soon. */
+/* Tries to arm those that were still starting. Returns whether any is worth trying again soon. */
 static gboolean arm_waiting(EsArmed *armed)
 {
     gboolean again = FALSE;
@@ -151,9 +152,9 @@ static gboolean arm_waiting(EsArmed *armed)
     for (GList *at = all; at; at = at->next) {
         Target *target = at->data;
         g_autoptr(GError) error = NULL;
-        if (target->request && !arm(armed, target, &error))
+        if (target->is_waiting && !arm(armed, target, &error))
             es_source_disown(armed->source, target->process, error);
-        again |= target->request && es_now_ns() - target->added_ns < LOAD_PATIENCE_NS;
+        again |= target->is_waiting && es_now_ns() - target->added_ns < LOAD_PATIENCE_NS;
     }
     return again;
 }
@@ -183,7 +184,8 @@ gboolean es_armed_add(EsArmed *armed, const EsProcess *process, GError **error)
     Target *target = g_new(Target, 1);
     *target = (Target){
         .process = process,
-        .request = g_memdup2(&armed->request, sizeof armed->request),
+        .lease = attachment->lease,
+        .is_waiting = TRUE,
         .added_ns = es_now_ns(),
         .is_new =
             process->origin == ES_ORIGIN_EXEC && !g_ptr_array_find(armed->older, process, NULL),
@@ -191,24 +193,22 @@ gboolean es_armed_add(EsArmed *armed, const EsProcess *process, GError **error)
         .unflushed = es_unflushed_new(armed->maps, armed->pending, process->id,
                                       armed->per_process ? process->id : 0),
     };
-    target->request->lease = ((const EsLease *)attachment->own)->number;
     if (!arm(armed, target, error)) {
         target_free(target);
         return FALSE;
     }
     g_hash_table_insert(armed->all, (gpointer)process, target);
     es_process_want(process);
-    /* It is still starting. */
-    if (target->request && !armed->retry_timer)
+    if (target->is_waiting && !armed->retry_timer)
         armed->retry_timer = g_timeout_add(1, on_retry_timer, armed);
     return TRUE;
 }
 
-/* We can hear of an end a moment before the kernel has fetched what the process held. */
-static struct es_heard await_rescue(const EsArmed *armed, const EsProcess *process)
+/* The end of a process can be reported a moment before BPF has done its final read of it. */
+static struct es_heard await_final_read(const EsArmed *armed, const EsProcess *process)
 {
     struct es_heard heard;
-    for (guint64 deadline = es_now_ns() + SETTLE_PATIENCE_NS;
+    for (guint64 deadline = es_now_ns() + READ_PATIENCE_NS;
          (heard = es_maps_heard(armed->maps, process->id)).standing == ES_STANDING_ACTIVE &&
          es_now_ns() < deadline;)
         g_usleep(100);
@@ -217,13 +217,13 @@ static struct es_heard await_rescue(const EsArmed *armed, const EsProcess *proce
 
 gboolean es_armed_remove(EsArmed *armed, const EsProcess *process)
 {
-    struct es_heard heard = await_rescue(armed, process);
+    struct es_heard heard = await_final_read(armed, process);
     Target *target = g_hash_table_lookup(armed->all, process);
-    if (target && target->must_speak && heard.standing == ES_STANDING_SILENT)
+    if (target && target->must_send && heard.standing == ES_STANDING_SILENT)
         give_up_as_mute(armed, target);
     gboolean has_counted = heard.standing >= ES_STANDING_ACTIVE;
-    lose_tails(armed, has_counted && heard.standing != ES_STANDING_DONE);
-    gboolean was_armed = has_counted || (target && !target->request);
+    lose_last_counts(armed, has_counted && heard.standing != ES_STANDING_DONE);
+    gboolean was_armed = has_counted || (target && !target->is_waiting);
     gboolean may_have_run =
         heard.standing == ES_STANDING_GREETED ||
         (target && target->is_new && !target->must_greet && process->ending != ES_ENDING_OTHER);
@@ -232,9 +232,9 @@ gboolean es_armed_remove(EsArmed *armed, const EsProcess *process)
         es_attachment_numbered(es_maps_attachments(armed->maps), heard.attachment);
     if (attachment && !process->interpreter.image)
         es_process_identify(process, attachment->images->pdata[0]);
+    /* The next drain brings what it has flushed since, so the provisional copy of that must go. */
     if (target)
-        es_unflushed_enter(
-            target->unflushed); /* takes back what it has flushed since, for the next drain */
+        es_unflushed_apply(target->unflushed);
     if (target || has_counted) {
         es_maps_take_forwarded(armed->maps);
         es_event_order_end(armed->order, process->id);
@@ -245,71 +245,61 @@ gboolean es_armed_remove(EsArmed *armed, const EsProcess *process)
     return has_counted || process->origin != ES_ORIGIN_FORK;
 }
 
-/* A process that says nothing is mostly idle. But if it has spoken and was not heard, its counts
- * would be missing without a word. A fork may still show what its parent has said. */
-static void check_silence(const EsArmed *armed, Target *target)
+/* Until BPF has heard from a process, its lanes may hold its parent's counts: it may be fresh from
+ * fork(), or share its parent's memory after vfork(). So they are not read. Such a process is
+ * mostly idle. But if it has sent a message that BPF missed, its counts would be missing without a
+ * warning, so it is reported as untraced. A fork may still show what its parent has sent. */
+static void read_unflushed(EsArmed *armed, Target *target)
 {
-    if (target->is_mute || target->process->origin == ES_ORIGIN_FORK)
-        return;
-    g_autoptr(EsControl) control = open_control(armed, target, NULL);
-    target->is_entered = control && es_unflushed_is_entered(control);
-    if (control && es_unflushed_is_announced(control, armed->request.token) &&
-        standing_of(armed, target->process) < ES_STANDING_ACTIVE)
+    enum es_standing standing = standing_of(armed, target->process);
+    gboolean is_silent = standing < ES_STANDING_ACTIVE;
+    gboolean is_skipped =
+        is_silent && (target->is_mute || target->process->origin == ES_ORIGIN_FORK);
+    g_autoptr(EsControl) control = is_skipped ? NULL : open_control(armed, target, NULL);
+    target->is_busy = control && es_unflushed_is_busy(control, 0);
+    target->is_read = is_silent || control || standing == ES_STANDING_DONE;
+    if (control && !is_silent)
+        es_unflushed_read(target->unflushed, control, &armed->request);
+    else if (control && es_unflushed_is_announced(control, armed->request.token) &&
+             standing_of(armed, target->process) < ES_STANDING_ACTIVE)
         give_up_as_mute(armed, target);
 }
 
-/* Until a process has spoken for itself, what it holds may be its parent's: it may be fresh from
- * fork(), or share its parent's memory after vfork(). */
-static void read_held(EsArmed *armed, Target *target)
-{
-    enum es_standing standing = standing_of(armed, target->process);
-    target->is_settled = standing < ES_STANDING_ACTIVE;
-    target->is_entered = FALSE;
-    if (target->is_settled) {
-        check_silence(armed, target);
-        return;
-    }
-    g_autoptr(EsControl) control = open_control(armed, target, NULL);
-    target->is_entered = control && es_unflushed_is_entered(control);
-    if (control)
-        es_unflushed_read(target->unflushed, control, &armed->request);
-    target->is_settled = control || standing == ES_STANDING_DONE;
-}
-
-/* Returns how many processes may hold something that the pending lacks. */
+/* Returns how many processes may have counts that the pending tallies still lack. */
 static guint gather(EsArmed *armed)
 {
     g_autoptr(GList) all = g_hash_table_get_values(armed->all);
     for (GList *at = all; at; at = at->next)
-        read_held(armed, at->data);
+        read_unflushed(armed, at->data);
     es_maps_drain(armed->maps, armed->pending, armed->source->losses);
-    guint unsettled = 0;
+    guint incomplete = 0;
     for (GList *at = all; at; at = at->next) {
         Target *target = at->data;
         es_unflushed_deliver(target->unflushed, armed->order);
-        unsettled += !es_unflushed_enter(target->unflushed) || !target->is_settled;
+        incomplete += !es_unflushed_apply(target->unflushed) || !target->is_read;
     }
-    return unsettled;
+    return incomplete;
 }
 
 void es_armed_gather(EsArmed *armed)
 {
     arm_waiting(armed);
-    /* Once more, if a flush came in between, so that it is not put off to the next report. */
+    /* If a flush came in between, gather again, so that its counts are not put off to the next
+     * report. */
     if (gather(armed))
         gather(armed);
 }
 
-void es_armed_inspect(EsArmed *armed, EsInspector inspect, void *context)
+void es_armed_inspect(EsArmed *armed, EsInspector inspect, EsSubscription *sub)
 {
     g_autoptr(GList) all = g_hash_table_get_values(armed->all);
     for (GList *at = all; at; at = at->next) {
         const Target *target = at->data;
         g_autoptr(EsControl) control =
-            target->is_entered && !target->is_mute ? open_control(armed, target, NULL) : NULL;
-        for (int number = 0; control && number < EVALSNOOP_SLOTS; number++)
-            if (control->copy.slots[number].token == armed->request.token)
-                inspect(context, target->process, control, &control->copy.slots[number]);
+            target->is_busy && !target->is_mute ? open_control(armed, target, NULL) : NULL;
+        int number = control ? es_control_find_slot(control, armed->request.token) : -1;
+        if (number >= 0)
+            inspect(sub, target->process, control, &control->copy.slots[number]);
     }
 }
 
@@ -325,12 +315,12 @@ static void disarm_all(EsArmed *armed)
     guint64 deadline = es_now_ns() + STOP_PATIENCE_NS;
     for (GList *at = all; at; at = at->next) {
         g_autoptr(EsControl) control = open_control(armed, at->data, NULL);
-        while (control && es_unflushed_is_growing(control, token) && es_now_ns() < deadline)
+        while (control && es_unflushed_is_busy(control, token) && es_now_ns() < deadline)
             g_usleep(200);
     }
 }
 
-/* Those that end now are past being reported by the follower. */
+/* The main loop does not turn during the last gathering, so the follower cannot report these. */
 static void remove_ended(EsArmed *armed)
 {
     g_autoptr(GList) processes = g_hash_table_get_keys(armed->all);
@@ -344,14 +334,15 @@ void es_armed_finish(EsArmed *armed)
     g_clear_handle_id(&armed->retry_timer, g_source_remove);
     es_maps_offer(armed->maps, NULL);
     disarm_all(armed);
-    guint64 deadline = es_now_ns() + SETTLE_PATIENCE_NS;
-    guint unsettled;
-    while ((unsettled = gather(armed)) && es_now_ns() < deadline) {
+    guint64 deadline = es_now_ns() + READ_PATIENCE_NS;
+    guint incomplete;
+    while ((incomplete = gather(armed)) && es_now_ns() < deadline) {
         g_usleep(1000);
         remove_ended(armed);
     }
-    lose_tails(armed, unsettled);
-    es_maps_take_forwarded(armed->maps); /* for the last time, before any order ends */
+    lose_last_counts(armed, incomplete);
+    /* No events may be taken after es_event_order_end(), so this is the last chance. */
+    es_maps_take_forwarded(armed->maps);
     g_autoptr(GList) processes = g_hash_table_get_keys(armed->all);
     for (GList *at = processes; at; at = at->next)
         es_event_order_end(armed->order, ((const EsProcess *)at->data)->id);

@@ -8,7 +8,7 @@ enum {
     MAX_COUNTERS = 4096,
     MAX_RECORDS = 1 << 18,
     MAX_LINES = 1 << 23,
-    LINES_PER_READ = 32, /* what each piece of code is charged on top of its own */
+    LINES_PER_READ = 32, /* each piece of code counts as this many more lines */
 };
 
 typedef struct {
@@ -18,17 +18,17 @@ typedef struct {
 } Copy;
 
 typedef struct {
-    struct es_lane_key key;
-    Copy entered, fresh;
-    GArray *events; /* read, and not yet handed over */
+    Copy provisional; /* has been added to the pending tallies */
+    Copy fresh;       /* has been read, and not yet checked against the mark */
+    GArray *events;   /* read, and not yet handed over */
 } Lane;
 
 struct EsUnflushed {
     EsMaps *maps;
     EsPending *pending;
     guint64 process, owner;
-    GPtrArray *lanes; /* by number; some may be NULL */
-    gboolean complete;
+    GArray *lanes;     /* of Lane, by number */
+    gboolean complete; /* the latest read got all of every lane */
 };
 
 typedef struct {
@@ -53,18 +53,10 @@ static const struct evalsnoop_batch_view *batch_of(const struct evalsnoop_lane_v
     return NULL;
 }
 
-gboolean es_unflushed_is_growing(const EsControl *control, guint64 token)
+gboolean es_unflushed_is_busy(const EsControl *control, guint64 token)
 {
     for (LaneCursor at = {0}; next_lane(control, &at);)
-        if (at.view.running && batch_of(&at.view, token))
-            return TRUE;
-    return FALSE;
-}
-
-gboolean es_unflushed_is_entered(const EsControl *control)
-{
-    for (LaneCursor at = {0}; next_lane(control, &at);)
-        if (at.view.running)
+        if (at.view.running && (!token || batch_of(&at.view, token)))
             return TRUE;
     return FALSE;
 }
@@ -80,7 +72,7 @@ GArray *es_unflushed_lock_users(const EsControl *control)
                             (count - 1) * sizeof *listed))
             count = 1;
         for (gsize i = 0; i < count; i++)
-            if (listed[i].thread % 2)
+            if (listed[i].thread % 2) /* only an odd id stands for a thread */
                 g_array_append_vals(users, &(EsLockUser){listed[i], !i, at.view.contended_since_ns},
                                     1);
     }
@@ -95,12 +87,24 @@ gboolean es_unflushed_is_announced(const EsControl *control, guint64 token)
     return FALSE;
 }
 
+static void lane_clear(gpointer lane)
+{
+    g_clear_pointer(&((Lane *)lane)->provisional.records, g_array_unref);
+}
+
 EsUnflushed *es_unflushed_new(EsMaps *maps, EsPending *pending, guint64 process, guint64 owner)
 {
     EsUnflushed *unflushed = g_new(EsUnflushed, 1);
     *unflushed =
-        (EsUnflushed){maps, pending, process, owner, g_ptr_array_new_with_free_func(g_free), TRUE};
+        (EsUnflushed){maps, pending, process, owner, g_array_new(FALSE, TRUE, sizeof(Lane)), TRUE};
+    g_array_set_clear_func(unflushed->lanes, lane_clear);
     return unflushed;
+}
+
+void es_unflushed_free(EsUnflushed *unflushed)
+{
+    g_array_unref(unflushed->lanes);
+    g_free(unflushed);
 }
 
 static Lane *lane_numbered(EsUnflushed *unflushed, guint number)
@@ -108,11 +112,8 @@ static Lane *lane_numbered(EsUnflushed *unflushed, guint number)
     if (number >= MAX_LANES)
         return NULL;
     if (number >= unflushed->lanes->len)
-        g_ptr_array_set_size(unflushed->lanes, (int)number + 1);
-    if (!unflushed->lanes->pdata[number])
-        unflushed->lanes->pdata[number] =
-            g_memdup2(&(Lane){{unflushed->process, number}}, sizeof(Lane));
-    return unflushed->lanes->pdata[number];
+        g_array_set_size(unflushed->lanes, number + 1);
+    return &g_array_index(unflushed->lanes, Lane, number);
 }
 
 static gboolean read_records(const EsControl *control, guint64 address, guint64 count, GArray *into)
@@ -135,9 +136,9 @@ static gboolean read_pairs(const EsControl *control, guint64 address, GArray *in
     for (guint opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++) {
         for (guint previous = 0; ids[opcode] && previous <= EVALSNOOP_NO_OPCODE; previous++) {
             guint32 count = pairs->counts[opcode][previous];
-            struct evalsnoop_record record;
             if (count) {
-                record = evalsnoop_pair_record(ids, opcode, previous, count);
+                struct evalsnoop_record record =
+                    evalsnoop_pair_record(ids, opcode, previous, count);
                 g_array_append_val(into, record);
             }
         }
@@ -170,15 +171,16 @@ static gboolean read_lines(const EsControl *control, const struct evalsnoop_lane
 }
 
 /* Whether counts of lines may have been moved into records between two readings of a lane. */
-static gboolean has_swept(const struct evalsnoop_lane_view *before,
-                          const struct evalsnoop_lane_view *after, guint slot)
+static gboolean may_have_moved_lines(const struct evalsnoop_lane_view *before,
+                                     const struct evalsnoop_lane_view *after, guint slot)
 {
     return before->lines &&
            (before->lines != after->lines || before->activity != after->activity ||
             before->batches[slot].move.counter || after->batches[slot].move.counter);
 }
 
-/* NULL if the lane sent or moved its data meanwhile. */
+/* Returns the lane's records, or NULL if it flushed or moved its data meanwhile. If only the counts
+ * of lines are in doubt, they are left out and `is_whole` is cleared. */
 static GArray *read_lane(const EsControl *control, const LaneCursor *at,
                          const struct evalsnoop_batch_view *batch,
                          const struct evalsnoop_slot *request, GArray **events_read,
@@ -194,7 +196,7 @@ static GArray *read_lane(const EsControl *control, const LaneCursor *at,
             read_records(control, view->counters, MIN(view->counter_count, MAX_COUNTERS), records);
     if (read && features & EVALSNOOP_FEATURE_OPCODES)
         read = read_pairs(control, view->pairs, records);
-    guint unswept = records->len;
+    guint without_lines = records->len;
     gboolean has_lines =
         read && features & EVALSNOOP_FEATURE_LINES && read_lines(control, view, batch, records);
     g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct evalsnoop_event));
@@ -207,8 +209,8 @@ static GArray *read_lane(const EsControl *control, const LaneCursor *at,
         after.sequence != view->sequence)
         return NULL;
     if (features & EVALSNOOP_FEATURE_LINES &&
-        (!has_lines || has_swept(view, &after, batch - view->batches))) {
-        g_array_set_size(records, unswept);
+        (!has_lines || may_have_moved_lines(view, &after, batch - view->batches))) {
+        g_array_set_size(records, without_lines);
         *is_whole = FALSE;
     }
     *events_read = g_steal_pointer(&events);
@@ -226,29 +228,22 @@ static guint size_of(const Copy *copy)
     return copy->records ? copy->records->len : 0;
 }
 
-static guint count_entered(const EsUnflushed *unflushed)
-{
-    guint count = 0;
-    for (guint i = 0; i < unflushed->lanes->len; i++)
-        if (unflushed->lanes->pdata[i])
-            count += size_of(&((const Lane *)unflushed->lanes->pdata[i])->entered);
-    return count;
-}
-
 void es_unflushed_read(EsUnflushed *unflushed, const EsControl *control,
                        const struct evalsnoop_slot *request)
 {
     unflushed->complete = TRUE;
-    guint64 kept = count_entered(unflushed), room = MAX_RECORDS + request->held_records;
+    guint64 kept = 0, room = MAX_RECORDS + request->held_records;
+    for (guint i = 0; i < unflushed->lanes->len; i++)
+        kept += size_of(&g_array_index(unflushed->lanes, Lane, i).provisional);
     for (LaneCursor at = {0}; next_lane(control, &at);) {
         const struct evalsnoop_batch_view *batch = batch_of(&at.view, request->token);
         if (!batch)
             continue;
         Lane *lane = lane_numbered(unflushed, at.view.number);
-        if (lane && (lane->fresh.records || is_unchanged(&lane->entered, &at.view)))
+        if (lane && (lane->fresh.records || is_unchanged(&lane->provisional, &at.view)))
             continue;
         GArray *records =
-            lane && at.view.sequence % 2 == 0 && kept - size_of(&lane->entered) < room
+            lane && at.view.sequence % 2 == 0 && kept - size_of(&lane->provisional) < room
                 ? read_lane(control, &at, batch, request, &lane->events, &unflushed->complete)
                 : NULL;
         if (!records) {
@@ -256,39 +251,47 @@ void es_unflushed_read(EsUnflushed *unflushed, const EsControl *control,
             continue;
         }
         lane->fresh = (Copy){records, at.view.sequence, at.view.activity, at.view.running != 0};
-        kept += records->len + lane->events->len - size_of(&lane->entered);
+        kept += records->len + lane->events->len - size_of(&lane->provisional);
     }
 }
 
 void es_unflushed_deliver(EsUnflushed *unflushed, EsEventOrder *order)
 {
     for (guint i = 0; i < unflushed->lanes->len; i++) {
-        Lane *lane = unflushed->lanes->pdata[i];
-        g_autoptr(GArray) events = lane ? g_steal_pointer(&lane->events) : NULL;
+        g_autoptr(GArray) events =
+            g_steal_pointer(&g_array_index(unflushed->lanes, Lane, i).events);
         if (events && events->len)
-            es_event_order_add(order, &lane->key, (const void *)events->data, events->len);
+            es_event_order_add(order, &(struct es_lane_key){unflushed->process, i},
+                               (const void *)events->data, events->len);
     }
 }
 
-static void take_back(EsUnflushed *unflushed, Lane *lane)
+static void add_to_pending(const EsUnflushed *unflushed, const Copy *copy, int sign)
 {
-    if (lane->entered.records)
-        es_pending_add_records(unflushed->pending, unflushed->owner, lane->entered.records, -1);
-    g_clear_pointer(&lane->entered.records, g_array_unref);
+    for (guint i = 0; i < size_of(copy); i++)
+        es_pending_add_record(unflushed->pending, unflushed->owner,
+                              &g_array_index(copy->records, struct evalsnoop_record, i), sign);
 }
 
-gboolean es_unflushed_enter(EsUnflushed *unflushed)
+static void subtract_provisional(const EsUnflushed *unflushed, Lane *lane)
+{
+    add_to_pending(unflushed, &lane->provisional, -1);
+    g_clear_pointer(&lane->provisional.records, g_array_unref);
+}
+
+gboolean es_unflushed_apply(EsUnflushed *unflushed)
 {
     gboolean complete = unflushed->complete;
     unflushed->complete = TRUE;
     for (guint i = 0; i < unflushed->lanes->len; i++) {
-        Lane *lane = unflushed->lanes->pdata[i];
-        if (!lane)
+        Lane *lane = &g_array_index(unflushed->lanes, Lane, i);
+        if (!lane->provisional.records && !lane->fresh.records)
             continue;
-        guint64 mark = es_maps_mark(unflushed->maps, &lane->key);
-        /* What was sent since may have missed the drain. */
-        if (lane->entered.records && mark > lane->entered.sequence) {
-            take_back(unflushed, lane);
+        guint64 mark = es_maps_mark(unflushed->maps, &(struct es_lane_key){unflushed->process, i});
+        /* The lane has been flushed since it was copied, and that flush may have missed the drain.
+         */
+        if (lane->provisional.records && mark > lane->provisional.sequence) {
+            subtract_provisional(unflushed, lane);
             complete = FALSE;
         }
         if (!lane->fresh.records)
@@ -298,21 +301,10 @@ gboolean es_unflushed_enter(EsUnflushed *unflushed)
             complete = FALSE;
             continue;
         }
-        take_back(unflushed, lane);
-        lane->entered = lane->fresh;
+        subtract_provisional(unflushed, lane);
+        lane->provisional = lane->fresh;
         lane->fresh.records = NULL;
-        es_pending_add_records(unflushed->pending, unflushed->owner, lane->entered.records, 1);
+        add_to_pending(unflushed, &lane->provisional, 1);
     }
     return complete;
-}
-
-void es_unflushed_free(EsUnflushed *unflushed)
-{
-    for (guint i = 0; i < unflushed->lanes->len; i++) {
-        Lane *lane = unflushed->lanes->pdata[i];
-        if (lane)
-            g_clear_pointer(&lane->entered.records, g_array_unref);
-    }
-    g_ptr_array_unref(unflushed->lanes);
-    g_free(unflushed);
 }
