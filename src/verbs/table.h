@@ -18,5 +18,5 @@ typedef struct {
     gboolean has_max_entries; /* without this, each verb keeps its own default */
 } EsTuning;
 
-/* As es_verb_plan(). */
+/* es_verb_plan(), with these choices applied. */
 EsPlan *es_tuned_plan(const EsVerb *verb, const EsTuning *tuning);

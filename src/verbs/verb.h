@@ -1,5 +1,12 @@
-/* A verb is one kind of measurement. All that is particular to it is in its folder, and table.c
- * lists them. docs/architecture.md says how to add one. */
+/* A verb is one kind of measurement. All that is particular to it is in its folder:
+ *
+ *   NAME.h     its configuration, and for each of its tables an enum that numbers the columns
+ *   verb.c     its options and its EsVerb
+ *   tables.c   the names and meanings of its tables and columns
+ *   collect.c  what it needs of the sources, and how their events become rows
+ *   text.c     its text report
+ *
+ * table.c lists the verbs. docs/architecture.md says how to add one. */
 #pragma once
 
 #include "export/streams/timeline.h"
@@ -16,7 +23,7 @@ typedef struct {
     gsize config_size;
     const EsOption *options[6];
 
-    /* Optional. Fails, as a misuse, if the options do not go together. */
+    /* Optional. Fails with es_misuse() if the options do not go together. */
     gboolean (*check)(const EsConfig *config, const EsView *view, GError **error);
 
     /* Optional, for a verb that can write its events as they arrive: runs it in this format.
@@ -25,7 +32,7 @@ typedef struct {
                   GError **error);
 } EsVerb;
 
-/* Groups that several verbs have. */
+/* Groups of options that several verbs have. */
 extern const EsOption es_no_options[], es_function_options[], es_table_options[], es_duty_options[];
 
 /* A plan with the verb's default configuration, in one block for g_free(). */

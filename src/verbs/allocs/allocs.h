@@ -15,8 +15,6 @@ typedef struct {
     const char *sort;
 } EsAllocsConfig;
 
-/* Its tables. Each enum numbers the columns of one, which tables.c describes. */
-
 extern const EsSchema es_types_schema;
 enum {
     ES_TYPE_NAME = 1,
@@ -32,10 +30,10 @@ enum {
     ES_SIZE_BYTES,
 };
 
-/* Objects that were created while tracing and are still alive. Its columns are those of types. */
+/* It has the columns of es_types_schema. */
 extern const EsSchema es_live_schema;
 
-/* Estimates, from sampled allocator requests. */
+/* A site is a stack that made requests to the allocator. */
 extern const EsSchema es_sites_schema;
 enum {
     ES_SITE_FRAMES = 1,
@@ -47,7 +45,11 @@ enum {
     ES_SITE_LIVE_SAMPLES,
 };
 
-/* Of collect.c and text.c. */
+/* A table of sites mixes what was allocated in its interval, which adds up over time, with what is
+ * alive at its end, which does not. This copies just the one whose columns are given. */
+EsTable *es_sites_only(const EsTable *sites, guint bytes, guint count);
+
+/* From collect.c and text.c, for verb.c. */
 extern const EsNeed es_allocs_needs[];
 void es_print_allocs(const EsText *text);
 

@@ -1,10 +1,11 @@
 #include "verbs/allocs/allocs.h"
 
-/* Under --live: births less deaths so far. Figures may wrap below zero for a moment, and the counts
- * of sites are still scaled by EVALSNOOP_SAMPLE_SCALE. */
+/* The state, which is NULL without --live: what has been allocated, less what has been freed. A
+ * figure wraps below zero if a free arrives before its allocation. The counts of sites are still
+ * multiplied by EVALSNOOP_SAMPLE_SCALE. */
 typedef struct {
     EsTable *types, *sites;
-} Balances;
+} Live;
 
 static void configure(const EsConfig *common, struct evalsnoop_slot *request)
 {
@@ -19,37 +20,31 @@ static guint64 optional(const EsConfig *config)
     return ((const EsAllocsConfig *)config)->may_lack_stacks ? EVALSNOOP_FEATURE_ALLOC_STACKS : 0;
 }
 
-/* There are no balances unless --live is given. */
 static void *new_state(EsSubscription *sub)
 {
     if (!((const EsAllocsConfig *)sub->config)->live)
         return NULL;
-    Balances balances = {es_table_new(&es_live_schema), es_table_new(&es_sites_schema)};
-    return g_memdup2(&balances, sizeof balances);
+    Live live = {es_table_new(&es_live_schema), es_table_new(&es_sites_schema)};
+    return g_memdup2(&live, sizeof live);
 }
 
 static void free_state(gpointer state)
 {
-    es_table_free(((Balances *)state)->types);
-    es_table_free(((Balances *)state)->sites);
+    es_table_free(((Live *)state)->types);
+    es_table_free(((Live *)state)->sites);
     g_free(state);
 }
 
-static Balances *balances_of(const EsSubscription *sub)
-{
-    return sub->state;
-}
-
-/* Every balance becomes a row, so this is what keeps those tables within --max-entries. */
-static guint room_for_balances(const EsSubscription *sub)
+/* Every row of the state goes into the recording, so this also limits the tables there. */
+static guint max_live_rows(const EsSubscription *sub)
 {
     return ES_DETAILS_PER_ENTRY * sub->config->max_entries;
 }
 
-/* `events` is 0 for a death, so that what finds no room is lost only once. */
-static gboolean add_balance(EsSubscription *sub, EsTable *table, const EsCell *row, guint64 events)
+/* `events` is 0 for a free: if its row finds no room, its allocation was counted as lost. */
+static gboolean add_live(EsSubscription *sub, EsTable *table, const EsCell *row, guint64 events)
 {
-    if (es_table_add_within(table, row, room_for_balances(sub)))
+    if (es_table_add_within(table, row, max_live_rows(sub)))
         return TRUE;
     es_recording_lose(sub->part->recording, ES_LOSS_DETAILS, events);
     return FALSE;
@@ -63,6 +58,7 @@ static guint64 unscaled(guint64 requests)
 static void fold_objects(EsSubscription *sub, const struct es_tally_key *key,
                          const struct es_tally *tally)
 {
+    Live *live = sub->state;
     const EsName *type = es_probes_name(sub, key->key.id);
     guint64 sign = key->key.tag == EVALSNOOP_KIND_DIED ? G_MAXUINT64 : 1;
     EsCell row[] = {
@@ -72,11 +68,11 @@ static void fold_objects(EsSubscription *sub, const struct es_tally_key *key,
         [ES_TYPE_COUNT].number = sign * tally->count,
         [ES_TYPE_BYTES].number = sign * tally->sum[0],
     };
-    gboolean is_birth = key->key.tag == EVALSNOOP_KIND_OBJECT;
-    if (is_birth)
+    gboolean is_new = key->key.tag == EVALSNOOP_KIND_OBJECT;
+    if (is_new)
         es_part_add_row(sub->part, &es_types_schema, row, tally->count);
-    if (balances_of(sub))
-        add_balance(sub, balances_of(sub)->types, row, is_birth ? tally->count : 0);
+    if (live)
+        add_live(sub, live->types, row, is_new ? tally->count : 0);
 }
 
 static void fold_samples(EsSubscription *sub, const struct es_tally_key *key,
@@ -89,8 +85,9 @@ static void fold_samples(EsSubscription *sub, const struct es_tally_key *key,
         [ES_SITE_COUNT].number = unscaled(tally->sum[1]),
         [ES_SITE_SAMPLES].number = tally->count,
     };
+    Live *live = sub->state;
     gboolean freed = key->key.tag == EVALSNOOP_KIND_SAMPLE_FREED;
-    if (balances_of(sub)) {
+    if (live) {
         EsCell change[ES_MAX_COLUMNS] = {
             [ES_PROCESS_COLUMN] = row[ES_PROCESS_COLUMN],
             [ES_SITE_FRAMES] = row[ES_SITE_FRAMES],
@@ -98,7 +95,7 @@ static void fold_samples(EsSubscription *sub, const struct es_tally_key *key,
             [ES_SITE_LIVE_COUNT].number = freed ? -tally->sum[1] : tally->sum[1],
             [ES_SITE_LIVE_SAMPLES].number = freed ? -tally->count : tally->count,
         };
-        if (!add_balance(sub, balances_of(sub)->sites, change, freed ? 0 : tally->count))
+        if (!add_live(sub, live->sites, change, freed ? 0 : tally->count))
             return;
     }
     if (!freed)
@@ -132,24 +129,24 @@ static void fold(EsSubscription *sub, const struct es_tally_key *key, const stru
     }
 }
 
-/* Sets the columns of the recording that the balances have. They are a snapshot, not a sum over
- * time. */
-static void publish(EsSubscription *sub, const EsTable *balances, guint count, guint bytes)
+/* Makes the recording show what is alive now. A table can only be added to, so this adds the
+ * difference from what it shows already. */
+static void publish(EsSubscription *sub, const EsTable *live, guint count, guint bytes)
 {
-    const EsSchema *schema = es_table_schema(balances);
+    const EsSchema *schema = es_table_schema(live);
     EsTable *table = es_recording_table(sub->part->recording, schema);
-    const GPtrArray *rows = es_table_rows(balances);
+    const GPtrArray *rows = es_table_rows(live);
     for (guint i = 0; i < rows->len; i++) {
-        const EsCell *balance = rows->pdata[i], *shown = es_table_find(table, balance);
+        const EsCell *row = rows->pdata[i], *shown = es_table_find(table, row);
         EsCell change[ES_MAX_COLUMNS] = {{0}};
         guint samples = schema->columns[bytes].samples;
         for (guint key = 0; schema->columns[key].kind < ES_COLUMN_SUM; key++)
-            change[key] = balance[key];
-        if ((gint64)balance[count].number > 0 && (gint64)balance[bytes].number > 0) {
-            change[count].number = schema == &es_sites_schema ? unscaled(balance[count].number)
-                                                              : balance[count].number;
-            change[bytes] = balance[bytes];
-            change[samples] = balance[samples];
+            change[key] = row[key];
+        if ((gint64)row[count].number > 0 && (gint64)row[bytes].number > 0) {
+            change[count].number =
+                schema == &es_sites_schema ? unscaled(row[count].number) : row[count].number;
+            change[bytes] = row[bytes];
+            change[samples] = row[samples];
         }
         change[samples].number -= shown && samples ? shown[samples].number : 0;
         change[count].number -= shown ? shown[count].number : 0;
@@ -159,32 +156,32 @@ static void publish(EsSubscription *sub, const EsTable *balances, guint count, g
     }
 }
 
-/* Drops the balances that are back at zero, unless the recording has a row for them. So a service
- * that runs for weeks still has room for a new leak. */
-static void make_room(EsSubscription *sub, EsTable **balances, guint count, guint bytes)
+/* Drops the rows that are back at zero, unless the recording has them too, so that a service that
+ * runs for weeks still has room for a new leak. */
+static void make_room(EsSubscription *sub, EsTable **live, guint count, guint bytes)
 {
-    if (es_table_size(*balances) < room_for_balances(sub) / 2)
+    if (es_table_size(*live) < max_live_rows(sub) / 2)
         return;
-    g_autoptr(EsTable) old = *balances;
-    *balances = es_table_new(es_table_schema(old));
+    g_autoptr(EsTable) old = *live;
+    *live = es_table_new(es_table_schema(old));
     const EsTable *shown = es_recording_table(sub->part->recording, es_table_schema(old));
     const GPtrArray *rows = es_table_rows(old);
     for (guint i = 0; i < rows->len; i++) {
-        const EsCell *balance = rows->pdata[i];
-        if (balance[count].number || balance[bytes].number || es_table_find(shown, balance))
-            es_table_add(*balances, balance);
+        const EsCell *row = rows->pdata[i];
+        if (row[count].number || row[bytes].number || es_table_find(shown, row))
+            es_table_add(*live, row);
     }
 }
 
 static void collected(EsSubscription *sub, gboolean last)
 {
-    Balances *balances = balances_of(sub);
-    if (!balances)
+    Live *live = sub->state;
+    if (!live)
         return;
-    publish(sub, balances->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
-    publish(sub, balances->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
-    make_room(sub, &balances->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
-    make_room(sub, &balances->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
+    publish(sub, live->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
+    publish(sub, live->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
+    make_room(sub, &live->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
+    make_room(sub, &live->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
 }
 
 static const EsProbeConsumer consumer = {

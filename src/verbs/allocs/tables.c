@@ -74,3 +74,20 @@ const EsSchema es_sites_schema = {
     },
 };
 // clang-format on
+
+EsTable *es_sites_only(const EsTable *sites, guint bytes, guint count)
+{
+    EsTable *copy = es_table_new(&es_sites_schema);
+    guint samples = es_sites_schema.columns[bytes].samples;
+    const GPtrArray *rows = es_table_rows(sites);
+    for (guint i = 0; i < rows->len; i++) {
+        const EsCell *row = rows->pdata[i];
+        EsCell kept[ES_MAX_COLUMNS] = {[ES_SITE_FRAMES] = row[ES_SITE_FRAMES]};
+        kept[bytes] = row[bytes];
+        kept[count] = row[count];
+        kept[samples] = row[samples];
+        if (row[bytes].number)
+            es_table_add(copy, kept);
+    }
+    return copy;
+}

@@ -22,7 +22,7 @@ static void print_table(const EsText *text, const EsSchema *schema, EsField key)
         strcmp(((const EsAllocsConfig *)text->view->config)->sort, "bytes") == 0 ? bytes : count;
     g_autoptr(GPtrArray) rows = es_table_sorted(table, order);
     while (rows->len > 1 && !((const EsCell *)rows->pdata[rows->len - 1])[order].number)
-        g_ptr_array_set_size(rows, (int)rows->len - 1); /* all of them have died */
+        g_ptr_array_set_size(rows, (int)rows->len - 1); /* all its objects have been freed */
     es_text_headline(text, table);
     es_text_list(
         text, table, rows,

@@ -20,8 +20,8 @@ EsCallGraph es_call_graph_of(const EsRecording *recording);
 void es_call_graph_clear(EsCallGraph *graph);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EsCallGraph, es_call_graph_clear)
 
-/* A function is three cells in a row: those at ES_FUNCTION_NAME, ES_EDGE_NAME or
- * ES_EDGE_CALLER_NAME, and the two after. */
+/* A row names a function in three cells, from ES_FUNCTION_NAME, ES_EDGE_NAME or ES_EDGE_CALLER_NAME
+ * on. These are their offsets. */
 enum {
     ES_CALL_NAME,
     ES_CALL_FILE,

@@ -18,7 +18,7 @@ static void write_name(const char *key, EsNumbering *aliases, const char *name, 
     fprintf(out, "%s=(%u)%s%s\n", key, alias, printable ? " " : "", printable ? printable : "");
 }
 
-/* Some readers tell functions apart by name alone, so the name holds the place too. */
+/* Some readers tell functions apart by name alone, so the name holds the location too. */
 static void select_function(const Writer *writer, const char *file_key, const char *name_key,
                             const EsCell *function)
 {

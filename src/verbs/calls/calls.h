@@ -12,28 +12,26 @@ typedef struct {
     const char *sort;
 } EsCallsConfig;
 
-/* Its tables. Each enum numbers the columns of one, which tables.c describes. */
-
 extern const EsSchema es_functions_schema;
 enum {
     ES_FUNCTION_NAME = 1,
     ES_FUNCTION_FILE,
     ES_FUNCTION_LINE,
-    ES_FUNCTION_CALLS,           /* that began and ended while tracing; all times are of these */
-    ES_FUNCTION_PRIMITIVE_CALLS, /* those that were not recursive */
+    ES_FUNCTION_CALLS,
+    ES_FUNCTION_PRIMITIVE_CALLS,
     ES_FUNCTION_RESUMES,
-    ES_FUNCTION_OPEN_AT_START, /* ended while tracing, but began before */
-    ES_FUNCTION_OPEN_AT_END,   /* began while tracing, and have not ended */
-    ES_FUNCTION_TOTAL,         /* the sum of latencies */
-    ES_FUNCTION_RUNNING,       /* the same, less the time spent suspended */
-    ES_FUNCTION_CUMULATIVE,    /* the running time of primitive calls */
+    ES_FUNCTION_OPEN_AT_START,
+    ES_FUNCTION_OPEN_AT_END,
+    ES_FUNCTION_TOTAL,
+    ES_FUNCTION_RUNNING,
+    ES_FUNCTION_CUMULATIVE,
     ES_FUNCTION_SELF,
     ES_FUNCTION_MIN,
     ES_FUNCTION_MAX,
     ES_FUNCTION_HISTOGRAM,
 };
 
-/* A caller and a callee. Here a call is primitive unless the same pair is already on the stack. */
+/* An edge is a caller and a callee. */
 extern const EsSchema es_edges_schema;
 enum {
     ES_EDGE_CALLER_NAME = 1,
@@ -49,7 +47,7 @@ enum {
     ES_EDGE_SELF,
 };
 
-/* Of collect.c and text.c. */
+/* From collect.c and text.c, for verb.c. */
 extern const EsNeed es_calls_needs[];
 void es_print_calls(const EsText *text);
 extern const char *const es_calls_orders[];

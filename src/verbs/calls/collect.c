@@ -1,7 +1,8 @@
 #include "sources/probes/pending.h"
 #include "verbs/calls/calls.h"
 
-/* The state is a ledger of calls begun less calls ended. What is left at the end is still open. */
+/* The state counts, for each function, the calls begun less the calls ended. What is left when
+ * tracing ends are the calls that are still open. */
 static void *new_state(EsSubscription *sub)
 {
     return es_pending_new();
@@ -111,7 +112,7 @@ static void add_open(const struct es_tally_key *key, const struct es_tally *tall
 
 static void collected(EsSubscription *sub, gboolean last)
 {
-    /* A call whose end was lost would look open. */
+    /* After an overflow, a call whose end was lost would look open, so none is reported. */
     if (last && !es_probes_have_overflowed(sub->source))
         es_pending_settle(sub->state, add_open, sub);
 }

@@ -54,7 +54,7 @@ static void put_function(const EsCell *function, FILE *out)
     put_text(function[ES_CALL_NAME].text, out);
 }
 
-/* The two counts are in one order for a function, and in the other for an edge. */
+/* pstats wants the primitive calls first for a function, but second for an edge. */
 static void put_entry(const EsCell *row, const GPtrArray *callers, FILE *out)
 {
     put_function(&row[ES_FUNCTION_NAME], out);

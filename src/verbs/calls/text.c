@@ -2,11 +2,6 @@
 #include "export/text/listing.h"
 #include "verbs/calls/calls.h"
 
-#define FUNCTION                                     \
-    {                                                \
-        ES_FUNCTION_NAME, .label = es_label_function \
-    }
-
 /* The first fields are in the order of es_calls_orders. */
 static const EsField latencies[] = {
     {ES_FUNCTION_CALLS},
@@ -17,7 +12,7 @@ static const EsField latencies[] = {
     {ES_FUNCTION_HISTOGRAM, &es_derived[ES_DERIVED_P90], 90, .is_spare = TRUE},
     ES_FIELD_PERCENTILE(ES_FUNCTION_HISTOGRAM, 99),
     {ES_FUNCTION_MAX, .is_spare = TRUE},
-    FUNCTION,
+    {ES_FUNCTION_NAME, .label = es_label_function},
     {0},
 };
 
@@ -45,7 +40,7 @@ static gboolean was_called(const EsCell *row)
 
 static gboolean was_suspended(const EsCell *row)
 {
-    /* Scaling rounds the two figures apart by a little. */
+    /* Under --duty the two times are scaled and rounded separately, so they may differ a little. */
     return row[ES_FUNCTION_RESUMES].number ||
            row[ES_FUNCTION_TOTAL].number > row[ES_FUNCTION_RUNNING].number + 1000;
 }
@@ -55,23 +50,17 @@ static gboolean was_open(const EsCell *row)
     return row[ES_FUNCTION_OPEN_AT_START].number || row[ES_FUNCTION_OPEN_AT_END].number;
 }
 
-static const struct {
-    const char *title;
-    gboolean (*has)(const EsCell *row);
-    const EsField *fields;
-} sections[] = {
-    {"", was_called, latencies},
-    {"\nGenerators, coroutines and greenlets (TOTAL includes the time spent suspended)\n",
-     was_suspended,
-     (const EsField[]){{ES_FUNCTION_CALLS},
-                       {ES_FUNCTION_RESUMES},
-                       {ES_FUNCTION_TOTAL},
-                       {ES_FUNCTION_RUNNING},
-                       FUNCTION,
-                       {0}}},
-    {"\nOpen calls (not timed, and not counted above)\n", was_open,
-     (const EsField[]){{ES_FUNCTION_OPEN_AT_START}, {ES_FUNCTION_OPEN_AT_END}, FUNCTION, {0}}},
-};
+static void print_section(const EsText *text, const GPtrArray *all,
+                          gboolean (*belongs)(const EsCell *row), const EsField *fields,
+                          const char *title)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    for (guint i = 0; i < all->len; i++)
+        if (belongs(all->pdata[i]))
+            g_ptr_array_add(rows, all->pdata[i]);
+    fputs(rows->len ? title : "", text->out);
+    es_text_list(text, es_text_table(text, &es_functions_schema), rows, fields);
+}
 
 static void print_histograms(const EsText *text, const GPtrArray *rows)
 {
@@ -100,15 +89,19 @@ static void print_functions(const EsText *text, const EsTable *table)
         fields[i] = latencies[i];
         fields[i].is_spare &= i != chosen_order(text);
     }
-    for (gsize s = 0; s < G_N_ELEMENTS(sections); s++) {
-        g_autoptr(GPtrArray) rows = g_ptr_array_new();
-        for (guint i = 0; i < all->len; i++)
-            if (sections[s].has(all->pdata[i]))
-                g_ptr_array_add(rows, all->pdata[i]);
-        fputs(rows->len ? sections[s].title : "", text->out);
-        es_text_list(text, table, rows,
-                     sections[s].fields == latencies ? fields : sections[s].fields);
-    }
+    const EsField function = {ES_FUNCTION_NAME, .label = es_label_function};
+    const EsField suspended[] = {{ES_FUNCTION_CALLS},
+                                 {ES_FUNCTION_RESUMES},
+                                 {ES_FUNCTION_TOTAL},
+                                 {ES_FUNCTION_RUNNING},
+                                 function,
+                                 {0}};
+    const EsField open[] = {{ES_FUNCTION_OPEN_AT_START}, {ES_FUNCTION_OPEN_AT_END}, function, {0}};
+    print_section(text, all, was_called, fields, "");
+    print_section(
+        text, all, was_suspended, suspended,
+        "\nGenerators, coroutines and greenlets (TOTAL includes the time spent suspended)\n");
+    print_section(text, all, was_open, open, "\nOpen calls (not timed, and not counted above)\n");
     if (((const EsCallsConfig *)text->view->config)->hist)
         print_histograms(text, all);
 }

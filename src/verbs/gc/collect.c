@@ -2,38 +2,20 @@
 #include "sources/stock_gc.h"
 #include "verbs/gc/gc.h"
 
-/* Collections of one generation that one stack set off. */
-typedef struct {
-    guint64 process; /* its id, or 0 unless processes are kept apart */
-    guint64 generation;
-    const EsStack *stack;
-    guint64 count, collected;
-    guint64 total_ns, min_ns, max_ns;
-    EsHistogram *histogram;
-} Collections;
-
-static void add(EsSubscription *sub, const Collections *collections)
+/* Adds a row of the generations table, and its figures again under the stack that set them off. */
+static void add(EsSubscription *sub, const EsCell *row, const EsStack *stack)
 {
-    EsCell generation[] = {
-        [ES_PROCESS_COLUMN].number = collections->process,
-        [ES_GENERATION_NUMBER].number = collections->generation,
-        [ES_GENERATION_TOTAL].number = collections->total_ns,
-        [ES_GENERATION_COLLECTIONS].number = collections->count,
-        [ES_GENERATION_COLLECTED].number = collections->collected,
-        [ES_GENERATION_MIN].number = collections->min_ns,
-        [ES_GENERATION_MAX].number = collections->max_ns,
-        [ES_GENERATION_HISTOGRAM].histogram = collections->histogram,
-    };
+    guint64 count = row[ES_GENERATION_COLLECTIONS].number;
     EsCell pause[] = {
-        [ES_PROCESS_COLUMN].number = collections->process,
-        [ES_PAUSE_GENERATION].number = collections->generation,
-        [ES_PAUSE_FRAMES].stack = collections->stack,
-        [ES_PAUSE_TOTAL].number = collections->total_ns,
-        [ES_PAUSE_COLLECTIONS].number = collections->count,
-        [ES_PAUSE_MAX].number = collections->max_ns,
+        [ES_PROCESS_COLUMN] = row[ES_PROCESS_COLUMN],
+        [ES_PAUSE_GENERATION] = row[ES_GENERATION_NUMBER],
+        [ES_PAUSE_FRAMES].stack = stack,
+        [ES_PAUSE_TOTAL] = row[ES_GENERATION_TOTAL],
+        [ES_PAUSE_COLLECTIONS].number = count,
+        [ES_PAUSE_MAX] = row[ES_GENERATION_MAX],
     };
-    if (es_part_add_row(sub->part, &es_generations_schema, generation, collections->count))
-        es_part_add_detail(sub->part, &es_pauses_schema, pause, collections->count);
+    if (es_part_add_row(sub->part, &es_generations_schema, row, count))
+        es_part_add_detail(sub->part, &es_pauses_schema, pause, count);
 }
 
 static void fold(EsSubscription *sub, const struct es_tally_key *key, const struct es_tally *tally)
@@ -41,18 +23,17 @@ static void fold(EsSubscription *sub, const struct es_tally_key *key, const stru
     if ((key->key.tag & EVALSNOOP_TAG_KIND) != EVALSNOOP_KIND_PAUSE)
         return;
     g_autoptr(GArray) histogram = es_tally_histogram(key, tally);
-    Collections collections = {
-        .process = key->process,
-        .generation = key->key.other,
-        .stack = es_probes_stack(sub, key->key.id),
-        .count = tally->count,
-        .collected = tally->sum[1],
-        .total_ns = tally->sum[0],
-        .min_ns = tally->min,
-        .max_ns = tally->max,
-        .histogram = histogram,
+    EsCell row[] = {
+        [ES_PROCESS_COLUMN].number = key->process,
+        [ES_GENERATION_NUMBER].number = key->key.other,
+        [ES_GENERATION_TOTAL].number = tally->sum[0],
+        [ES_GENERATION_COLLECTIONS].number = tally->count,
+        [ES_GENERATION_COLLECTED].number = tally->sum[1],
+        [ES_GENERATION_MIN].number = tally->min,
+        [ES_GENERATION_MAX].number = tally->max,
+        [ES_GENERATION_HISTOGRAM].histogram = histogram,
     };
-    add(sub, &collections);
+    add(sub, row, es_probes_stack(sub, key->key.id));
 }
 
 static const EsProbeConsumer consumer = {.features = EVALSNOOP_FEATURE_GC, .fold = fold};
@@ -61,18 +42,17 @@ static void take_pause(EsSubscription *sub, const EsPause *pause)
 {
     g_autoptr(GArray) histogram = NULL;
     es_histogram_add(&histogram, evalsnoop_bucket(pause->pause_ns), 1);
-    Collections one = {
-        .process = sub->config->per_process ? pause->process : 0,
-        .generation = pause->generation,
-        .stack = pause->stack,
-        .count = 1,
-        .collected = pause->collected,
-        .total_ns = pause->pause_ns,
-        .min_ns = pause->pause_ns,
-        .max_ns = pause->pause_ns,
-        .histogram = histogram,
+    EsCell row[] = {
+        [ES_PROCESS_COLUMN].number = sub->config->per_process ? pause->process : 0,
+        [ES_GENERATION_NUMBER].number = pause->generation,
+        [ES_GENERATION_TOTAL].number = pause->pause_ns,
+        [ES_GENERATION_COLLECTIONS].number = 1,
+        [ES_GENERATION_COLLECTED].number = pause->collected,
+        [ES_GENERATION_MIN].number = pause->pause_ns,
+        [ES_GENERATION_MAX].number = pause->pause_ns,
+        [ES_GENERATION_HISTOGRAM].histogram = histogram,
     };
-    add(sub, &one);
+    add(sub, row, pause->stack);
 }
 
 static gboolean is_stock(const EsInterpreter *interpreter)

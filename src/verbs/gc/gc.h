@@ -6,8 +6,6 @@
 
 extern const EsVerb es_gc_verb;
 
-/* Its tables. Each enum numbers the columns of one, which tables.c describes. */
-
 extern const EsSchema es_generations_schema;
 enum {
     ES_GENERATION_NUMBER = 1,
@@ -19,7 +17,6 @@ enum {
     ES_GENERATION_HISTOGRAM,
 };
 
-/* The stacks that set off collections. */
 extern const EsSchema es_pauses_schema;
 enum {
     ES_PAUSE_GENERATION = 1,
@@ -29,9 +26,9 @@ enum {
     ES_PAUSE_MAX,
 };
 
-/* Of collect.c and text.c. */
+/* From collect.c and text.c, for verb.c. */
 extern const EsNeed es_gc_needs[];
 void es_print_gc(const EsText *text);
 
-/* In the place of es_gc_needs, to leave stock interpreters untouched. */
+/* `serve` uses these instead of es_gc_needs, to leave stock interpreters untouched. */
 extern const EsNeed es_gc_probed_needs[];

@@ -3,7 +3,7 @@
 #include "export/text/stacks.h"
 #include "verbs/gc/gc.h"
 
-static guint64 youth(const EsCell *row, guint unused)
+static guint64 youngest_first(const EsCell *row, guint unused)
 {
     return ~row[ES_GENERATION_NUMBER].number;
 }
@@ -20,7 +20,7 @@ static void print_generations(const EsText *text, const EsTable *table)
         {ES_GENERATION_MAX},
         {0},
     };
-    g_autoptr(GPtrArray) rows = es_table_sorted_by(table, youth, 0);
+    g_autoptr(GPtrArray) rows = es_table_sorted_by(table, youngest_first, 0);
     es_text_headline(text, table);
     es_text_list(text, table, rows, fields);
     for (guint i = 0; i < rows->len; i++) {

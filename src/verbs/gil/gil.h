@@ -6,9 +6,7 @@
 
 extern const EsVerb es_gil_verb;
 
-/* Its tables. Each enum numbers the columns of one, which tables.c describes. */
-
-/* Its rows always have a process. */
+/* Its rows have a process even without --per-process. */
 extern const EsSchema es_threads_schema;
 enum {
     ES_THREAD_TID = 1,
@@ -17,12 +15,11 @@ enum {
     ES_THREAD_WAITS,
     ES_THREAD_HOLD,
     ES_THREAD_HOLDS,
-    ES_THREAD_MIN, /* these three are of its waits */
+    ES_THREAD_MIN,
     ES_THREAD_MAX,
     ES_THREAD_HISTOGRAM,
 };
 
-/* The stacks that held the GIL while other threads waited. */
 extern const EsSchema es_holders_schema;
 enum {
     ES_HOLDER_FRAMES = 1,
@@ -33,6 +30,6 @@ enum {
     ES_HOLDER_SAMPLES,
 };
 
-/* Of collect.c and text.c. */
+/* From collect.c and text.c, for verb.c. */
 extern const EsNeed es_gil_needs[];
 void es_print_gil(const EsText *text);

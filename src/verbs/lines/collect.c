@@ -1,18 +1,16 @@
-/* Besides the counts, the recording gets the program's source, so that it can be read anywhere.
- * A file is read only once its name has arrived, and it may have changed by then. So the target
- * stamps the version that it ran (probes/runtime/features/source_files.c), and only text with that
- * stamp is kept.
- */
+/* Besides the counts, the recording gets the program's source text, so that it can be read
+ * anywhere. A file is read only once its name has arrived, and it may have changed by then. So the
+ * process sends a stamp of the file that it ran (probes/runtime/features/source_files.c), and the
+ * text is kept only if the file still has that stamp. */
 #include <string.h>
 
-#include "verbs/lines/file_text.h"
 #include "verbs/lines/lines.h"
 #include "verbs/lines/program_files.h"
 
 typedef struct {
-    EsProgramFiles *sources;
+    EsProgramFiles *files;
     GHashTable *versions; /* of the files that have been looked for, by their EsName */
-    EsTable *source;      /* all of it so far */
+    EsTable *text;        /* all the source text so far */
     GArray *ended;        /* the ids of processes whose last counts are still to be folded */
 } State;
 
@@ -27,16 +25,16 @@ static void *new_state(EsSubscription *sub)
 static void free_state(gpointer data)
 {
     State *state = data;
-    es_program_files_free(state->sources);
+    es_program_files_free(state->files);
     g_hash_table_unref(state->versions);
-    es_table_free(state->source);
+    es_table_free(state->text);
     g_array_unref(state->ended);
     g_free(state);
 }
 
 static void added(EsSubscription *sub, const EsProcess *process)
 {
-    es_program_files_add(((State *)sub->state)->sources, process->id, process->pid);
+    es_program_files_add(((State *)sub->state)->files, process->id, process->pid);
 }
 
 static void ended(EsSubscription *sub, guint64 process)
@@ -45,16 +43,15 @@ static void ended(EsSubscription *sub, guint64 process)
 }
 
 /* Without -f, the standard library and installed packages would drown the program. */
-static gboolean wants_source(const EsSubscription *sub, const char *file)
+static gboolean wants_text(const EsSubscription *sub, const char *file)
 {
     return sub->config->functions || !strstr(file, "/lib/python3");
 }
 
-static void keep_source(EsSubscription *sub, const char *path, const char *version, GBytes *text)
+static void keep_text(EsSubscription *sub, const char *path, const char *version, GBytes *text)
 {
-    EsTable *table = ((State *)sub->state)->source;
+    EsTable *table = ((State *)sub->state)->text;
     g_autoptr(GPtrArray) lines = es_file_text_lines(text);
-
     if (es_table_size(table) + lines->len > es_part_max_rows(sub->part))
         return;
     for (guint i = 0; i < lines->len; i++) {
@@ -68,7 +65,8 @@ static void keep_source(EsSubscription *sub, const char *path, const char *versi
     }
 }
 
-static const char *read_source(EsSubscription *sub, const EsName *file)
+/* Returns the file's version. In a file's EsName, `file` is the path and `name` is the stamp. */
+static const char *read_file(EsSubscription *sub, const EsName *file)
 {
     if (!*file->name || !*file->file)
         return ES_VERSION_NO_FILE;
@@ -76,15 +74,14 @@ static const char *read_source(EsSubscription *sub, const EsName *file)
         return ES_VERSION_CHANGED;
     const State *state = sub->state;
     guint64 stamp;
-    g_autoptr(GBytes) text =
-        es_program_files_read(state->sources, file->process, file->file, &stamp);
+    g_autoptr(GBytes) text = es_program_files_read(state->files, file->process, file->file, &stamp);
     if (!text)
         return ES_VERSION_UNREADABLE;
     if (stamp != g_ascii_strtoull(file->name, NULL, 16))
         return ES_VERSION_CHANGED;
     const char *version = es_file_text_version(text);
-    if (wants_source(sub, file->file))
-        keep_source(sub, file->file, version, text);
+    if (wants_text(sub, file->file))
+        keep_text(sub, file->file, version, text);
     return version;
 }
 
@@ -93,7 +90,7 @@ static const char *version_of(EsSubscription *sub, const EsName *file)
     GHashTable *versions = ((State *)sub->state)->versions;
     const char *version = g_hash_table_lookup(versions, file);
     if (!version) {
-        version = es_intern(read_source(sub, file));
+        version = es_intern(read_file(sub, file));
         g_hash_table_insert(versions, (gpointer)file, (char *)version);
     }
     return version;
@@ -122,11 +119,11 @@ static void collected(EsSubscription *sub, gboolean last)
 {
     State *state = sub->state;
     for (guint i = 0; i < state->ended->len; i++)
-        es_program_files_release(state->sources, g_array_index(state->ended, guint64, i));
+        es_program_files_release(state->files, g_array_index(state->ended, guint64, i));
     g_array_set_size(state->ended, 0);
 
-    /* Each interval's report has the source again. */
-    const GPtrArray *rows = es_table_rows(state->source);
+    /* Each interval's report has the source text again. */
+    const GPtrArray *rows = es_table_rows(state->text);
     EsTable *table = es_recording_table(sub->part->recording, &es_source_lines_schema);
     for (guint i = es_table_size(table); i < rows->len; i++)
         es_table_add(table, rows->pdata[i]);
@@ -134,7 +131,6 @@ static void collected(EsSubscription *sub, gboolean last)
 
 static const EsProbeConsumer consumer = {
     .features = EVALSNOOP_FEATURE_LINES,
-
     .new_state = new_state,
     .free_state = free_state,
     .added = added,

@@ -23,21 +23,21 @@ gboolean es_coverage_fits(const EsCoveredFile *file, const GPtrArray *text)
     return TRUE;
 }
 
-static int compare_to_file(const EsCell *source, const EsCoveredFile *file)
+static int compare_to_file(const EsCell *row, const EsCoveredFile *file)
 {
-    int order = strcmp(source[ES_SOURCE_FILE].text, file->path);
-    return order ? order : strcmp(source[ES_SOURCE_VERSION].text, file->version);
+    int order = strcmp(row[ES_SOURCE_FILE].text, file->path);
+    return order ? order : strcmp(row[ES_SOURCE_VERSION].text, file->version);
 }
 
-/* `source` is sorted by key, and `*at` moves through it. */
-static void take_source(EsCoveredFile *file, const GPtrArray *source, guint *at)
+/* `text_rows` is sorted by key, as the files are, so `*at` only moves on from file to file. */
+static void take_text(EsCoveredFile *file, const GPtrArray *text_rows, guint *at)
 {
     g_autoptr(GPtrArray) text = g_ptr_array_new();
-    for (; *at < source->len && compare_to_file(source->pdata[*at], file) <= 0; ++*at) {
-        const EsCell *row = source->pdata[*at];
+    for (; *at < text_rows->len && compare_to_file(text_rows->pdata[*at], file) <= 0; ++*at) {
+        const EsCell *row = text_rows->pdata[*at];
         if (compare_to_file(row, file) < 0)
             continue;
-        /* Recordings that tell no versions have a line twice once they are merged. */
+        /* A merge of recordings without versions has a line twice if its text changed. */
         if (row[ES_SOURCE_LINE].number != text->len + 1)
             file->problem = "the file has changed between the recordings that were merged";
         g_ptr_array_add(text, (char *)row[ES_SOURCE_TEXT].text);
@@ -45,12 +45,12 @@ static void take_source(EsCoveredFile *file, const GPtrArray *source, guint *at)
     if (text->len && !file->problem && !es_coverage_fits(file, text))
         file->problem = "the file has changed, or the code was not compiled from it";
     if (text->len && !file->problem)
-        file->source = g_steal_pointer(&text);
+        file->text = g_steal_pointer(&text);
 }
 
 static void file_clear(gpointer file)
 {
-    g_clear_pointer(&((EsCoveredFile *)file)->source, g_ptr_array_unref);
+    g_clear_pointer(&((EsCoveredFile *)file)->text, g_ptr_array_unref);
 }
 
 EsCoverage es_coverage_of(const EsRecording *recording)
@@ -60,7 +60,7 @@ EsCoverage es_coverage_of(const EsRecording *recording)
     coverage.rows = es_table_sorted_by_key(coverage.table);
     coverage.files = g_array_new(FALSE, FALSE, sizeof(EsCoveredFile));
     g_array_set_clear_func(coverage.files, file_clear);
-    g_autoptr(GPtrArray) source =
+    g_autoptr(GPtrArray) text_rows =
         es_table_sorted_by_key(es_recording_table(recording, &es_source_lines_schema));
     const EsCell *const *rows = (const EsCell *const *)coverage.rows->pdata;
     for (guint i = 0, count = coverage.rows->len, at = 0; i < count;) {
@@ -74,7 +74,7 @@ EsCoverage es_coverage_of(const EsRecording *recording)
         }
         file.has_twins |= i < count && rows[i][ES_LINE_FILE].text == file.path;
         file.problem = problem_of(file.version);
-        take_source(&file, source, &at);
+        take_text(&file, text_rows, &at);
         g_array_append_val(coverage.files, file);
     }
     return coverage;
@@ -95,7 +95,7 @@ void es_coverage_describe(const EsRecording *recording, json_t *guide)
         const EsCoveredFile *file = &g_array_index(coverage.files, EsCoveredFile, i);
         json_array_append_new(files, json_pack("{ss ss sb sb ss*}", "file", file->path, "version",
                                                file->version, "twinned", file->has_twins, "shown",
-                                               file->source != NULL, "problem", file->problem));
+                                               file->text != NULL, "problem", file->problem));
     }
     json_object_set_new(guide, "files", files);
 }

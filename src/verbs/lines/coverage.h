@@ -7,10 +7,10 @@
 typedef struct {
     const char *path, *version;
     const EsCell *const *rows; /* of the lines table, by rising line */
-    guint lines, hit;
-    gboolean has_twins;  /* other versions of the path ran too */
-    GPtrArray *source;   /* its lines of text; NULL unless the recording has the text that ran */
-    const char *problem; /* why no text can be put beside the counts; may be NULL for a library */
+    guint lines, hit;          /* how many lines have code, and how many of those ran */
+    gboolean has_twins;        /* other versions of the path ran too */
+    GPtrArray *text;           /* its lines; NULL unless the recording has the text that ran */
+    const char *problem;       /* why `text` is NULL; a library's text is left out with no reason */
 } EsCoveredFile;
 
 typedef struct {

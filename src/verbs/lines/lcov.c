@@ -1,6 +1,6 @@
-/* An lcov file holds no source: its reader takes that from the disk, and gives up at a file that is
- * missing. So a file is written only if the very text that ran is on this disk. That may be at its
- * own path, or below the working folder, as in a checkout of what ran in a container. */
+/* An lcov file holds no source text: its reader takes that from the disk, and gives up at a file
+ * that is missing. So a file is written only if the very text that ran is on this disk. That may be
+ * at its own path, or below the working folder, as in a checkout of what ran in a container. */
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -9,9 +9,9 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "verbs/lines/coverage.h"
-#include "verbs/lines/file_text.h"
+#include "verbs/lines/program_files.h"
 
-/* A target chooses the path, so nothing is opened but a regular file that holds stored data. */
+/* The traced process chose the path, so only a regular file with stored data is opened. */
 static GBytes *read_text(const char *path)
 {
     g_auto(EsFd) handle = open(path, O_PATH | O_CLOEXEC);
@@ -19,23 +19,24 @@ static GBytes *read_text(const char *path)
     return es_file_text_read(fd);
 }
 
-/* For a recording that tells no versions. */
+/* This tells files apart in a recording without versions. Lines are interned. */
 static gboolean has_same_lines(const GPtrArray *these, const GPtrArray *those)
 {
     return these->len == those->len &&
            memcmp(these->pdata, those->pdata, these->len * sizeof(gpointer)) == 0;
 }
 
-static gboolean holds_source(const char *path, const EsCoveredFile *file)
+static gboolean holds_text(const char *path, const EsCoveredFile *file)
 {
     g_autoptr(GBytes) text = read_text(path);
     if (!text || (*file->version && es_file_text_version(text) != file->version))
         return FALSE;
     g_autoptr(GPtrArray) lines = es_file_text_lines(text);
-    return es_coverage_fits(file, lines) && (!file->source || has_same_lines(lines, file->source));
+    return es_coverage_fits(file, lines) && (!file->text || has_same_lines(lines, file->text));
 }
 
-/* The path to write, or NULL with the reason. */
+/* The path to write, or NULL with the reason. It tries the file's own path, and then ever shorter
+ * ends of it below the working folder. */
 static char *locate(const EsCoveredFile *file, const char **reason)
 {
     *reason = file->problem ? file->problem
@@ -44,9 +45,9 @@ static char *locate(const EsCoveredFile *file, const char **reason)
         return NULL;
     g_autofree char *folder = g_get_current_dir();
     g_autofree char *path = g_strdup(file->path);
-    gboolean can_be_told = *file->version || file->source;
-    for (const char *rest = file->path; path[0] != '/' || !holds_source(path, file);) {
-        if (!rest || !can_be_told)
+    gboolean can_be_recognised = *file->version || file->text;
+    for (const char *rest = file->path; path[0] != '/' || !holds_text(path, file);) {
+        if (!rest || !can_be_recognised)
             return NULL;
         rest += *rest == '/';
         g_free(path);

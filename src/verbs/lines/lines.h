@@ -1,4 +1,4 @@
-/* `lines` counts how often each line runs, and keeps the source beside the counts. */
+/* `lines` counts how often each line runs, and keeps the source text beside the counts. */
 #pragma once
 
 #include "sources/probes/probes.h"
@@ -6,10 +6,8 @@
 
 extern const EsVerb es_lines_verb;
 
-/* Its tables. Each enum numbers the columns of one, which tables.c describes. */
-
 /* The version of a file is es_file_text_version() of the text that ran, or else one of these. It is
- * "" in a recording that does not tell. */
+ * "" in a recording that was made without versions. */
 #define ES_VERSION_CHANGED "changed"
 #define ES_VERSION_UNREADABLE "unreadable"
 #define ES_VERSION_NO_FILE "none"
@@ -31,7 +29,7 @@ enum {
     ES_SOURCE_COPIES, /* how many of the merged recordings had it */
 };
 
-/* Of collect.c and text.c. */
+/* From collect.c and text.c, for verb.c. */
 extern const EsNeed es_lines_needs[];
 void es_print_lines(const EsText *text);
 

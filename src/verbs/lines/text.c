@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "export/text/listing.h"
 #include "verbs/lines/coverage.h"
-#include "verbs/lines/lines.h"
 
 enum {
     CONTEXT_LINES = 3,
@@ -39,8 +38,7 @@ static void print_hottest(const EsText *text, const EsCoverage *coverage)
                     {0}});
 }
 
-static void print_source_line(const EsText *text, guint number, const char *line,
-                              const EsCell *counted)
+static void print_line(const EsText *text, guint number, const char *line, const EsCell *counted)
 {
     g_autoptr(GString) spaced = g_string_new(line);
     g_string_replace(spaced, "\t", "    ", 0);
@@ -56,7 +54,7 @@ static void print_source_line(const EsText *text, guint number, const char *line
 static void annotate(const EsText *text, const EsCoveredFile *file)
 {
     gboolean whole = !json_object_get(text->recording->settings, "function"), skipping = FALSE;
-    for (guint number = 1, next = 0; number <= file->source->len; number++) {
+    for (guint number = 1, next = 0; number <= file->text->len; number++) {
         while (next < file->lines && file->rows[next][ES_LINE_NUMBER].number < number)
             next++;
         guint64 ahead =
@@ -65,8 +63,8 @@ static void annotate(const EsText *text, const EsCoveredFile *file)
             whole || ahead <= CONTEXT_LINES ||
             (next && number - file->rows[next - 1][ES_LINE_NUMBER].number < CONTEXT_LINES);
         if (shown)
-            print_source_line(text, number, file->source->pdata[number - 1],
-                              ahead ? NULL : file->rows[next]);
+            print_line(text, number, file->text->pdata[number - 1],
+                       ahead ? NULL : file->rows[next]);
         else if (!skipping)
             fprintf(text->out, "%19s\n", "...");
         skipping = !shown;
@@ -80,7 +78,7 @@ static void print_file(const EsText *text, const EsCoveredFile *file)
                  file->has_twins ? ", version " : "", file->has_twins ? file->version : "",
                  file->hit, file->lines, file->lines == 1 ? "line" : "lines",
                  es_show_share(file->hit, file->lines).text);
-    if (file->source)
+    if (file->text)
         annotate(text, file);
     else
         fprintf(text->out, "No source: %s.\n", file->problem);
@@ -94,7 +92,7 @@ void es_print_lines(const EsText *text)
     for (guint i = 0; es_text_table(text, &es_source_lines_schema) && i < coverage.files->len;
          i++) {
         const EsCoveredFile *file = &g_array_index(coverage.files, EsCoveredFile, i);
-        if (file->source || (file->problem && strcmp(file->version, ES_VERSION_NO_FILE) != 0))
+        if (file->text || (file->problem && strcmp(file->version, ES_VERSION_NO_FILE) != 0))
             print_file(text, file);
     }
 }

@@ -1,5 +1,4 @@
 #include "verbs/lines/coverage.h"
-#include "verbs/lines/lines.h"
 
 const EsVerb es_lines_verb = {
     .contents = {"lines",

@@ -1,6 +1,7 @@
 #include "verbs/opcodes/opcodes.h"
 
-/* Every opcode that ran is the second of one pair, or the first that its thread ran. */
+/* A tally counts an opcode (`id`) after another (`other`), which is 0 for a thread's first. So the
+ * same tallies give both the opcodes and the pairs. */
 static void fold(EsSubscription *sub, const struct es_tally_key *key, const struct es_tally *tally)
 {
     if (key->key.tag != EVALSNOOP_KIND_OPCODE)

@@ -11,8 +11,6 @@ typedef struct {
     gboolean pairs, base;
 } EsOpcodesConfig;
 
-/* Its tables. Each enum numbers the columns of one, which tables.c describes. */
-
 extern const EsSchema es_opcodes_schema;
 enum {
     ES_OPCODE_NAME = 1,
@@ -27,7 +25,7 @@ enum {
     ES_PAIR_COUNT,
 };
 
-/* Of collect.c and text.c. */
+/* From collect.c and text.c, for verb.c. */
 extern const EsNeed es_opcodes_needs[];
 void es_print_opcodes(const EsText *text);
 

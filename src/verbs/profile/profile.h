@@ -12,21 +12,19 @@ typedef struct {
     gboolean lines, threads, opcodes;
 } EsProfileConfig;
 
-/* Its tables. Each enum numbers the columns of one, which tables.c describes. */
-
 extern const EsSchema es_samples_schema;
 enum {
     ES_PROFILE_THREAD = 1, /* its name, or "" */
     ES_PROFILE_TID,
     ES_PROFILE_OPCODE, /* that the innermost Python frame was running, or "" */
     ES_PROFILE_FRAMES,
-    ES_PROFILE_SAMPLES, /* on the CPU */
-    ES_PROFILE_CPU,     /* the time that those samples stand for */
-    ES_PROFILE_WAITS,   /* times that the thread left the CPU */
-    ES_PROFILE_OFF_CPU, /* for how long */
+    ES_PROFILE_SAMPLES,
+    ES_PROFILE_CPU,
+    ES_PROFILE_WAITS,
+    ES_PROFILE_OFF_CPU,
 };
 
-/* Of collect.c and text.c. */
+/* From collect.c and text.c, for verb.c. */
 extern const EsNeed es_profile_needs[];
 void es_print_profile(const EsText *text);
 

@@ -9,8 +9,8 @@
 /* A function, a line, an opcode or a thread, and the time that belongs to it. */
 typedef struct {
     EsFrame what;
-    guint64 self, cumulative;                    /* by the weight */
-    guint64 time_ns, samples, off_cpu_ns, waits; /* of its own stacks */
+    guint64 self, cumulative;                    /* in the unit of the report's weight */
+    guint64 time_ns, samples, off_cpu_ns, waits; /* of the stacks that end in it */
     const EsCell *latest_row;                    /* so that recursion counts once */
     const EsFrame *busiest; /* its frame in the heaviest stack, for native code's file and line */
     guint64 busiest_weight;
@@ -48,6 +48,7 @@ static GHashTable *new_shares(void)
     return g_hash_table_new_full(share_hash, share_equal, share_free, NULL);
 }
 
+/* Adds the row to the share of `what`. `is_self` says that the row's stack ends there. */
 static Share *charge(const Report *report, GHashTable *shares, EsFrame what, const EsCell *row,
                      gboolean is_self)
 {
@@ -85,6 +86,7 @@ static GList *largest_first(GHashTable *shares)
     return g_list_sort(g_hash_table_get_keys(shares), compare_shares);
 }
 
+/* The key of a share that is no frame: an opcode, or a thread with its id. */
 static EsFrame named(const char *name, guint32 number)
 {
     return (EsFrame){.name = name, .file = "", .image = "", .line = number};
@@ -203,7 +205,7 @@ static void print_opcodes(const Report *report, const GPtrArray *rows, guint64 t
     es_text_print(report->text, grid, columns);
 }
 
-/* `count` is followed by the column of the time that it stands for. */
+/* `count` is a column of counts. The next column has the time that they stand for. */
 static void print_total(const guint64 *sums, guint count, const char *between, FILE *out)
 {
     const EsColumn *columns = es_samples_schema.columns;

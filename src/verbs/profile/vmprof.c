@@ -77,19 +77,19 @@ static guint64 id_of(const EsFrame *function, guint number)
            (function->kind != ES_FRAME_PYTHON && function->kind != ES_FRAME_MARKER);
 }
 
-/* Colons separate the parts of a name. */
-static GString *name_part(const char *text)
+/* Colons separate the fields of a name. */
+static GString *name_field(const char *text)
 {
     g_autofree char *printable = es_text_printable(*text ? text : "-");
-    GString *part = g_string_new(printable);
-    g_string_replace(part, ":", "\\x3a", 0);
-    return part;
+    GString *field = g_string_new(printable);
+    g_string_replace(field, ":", "\\x3a", 0);
+    return field;
 }
 
 static void add_name(GString *bytes, const EsFrame *function, guint64 id)
 {
-    g_autoptr(GString) name = name_part(function->name);
-    g_autoptr(GString) file = name_part(*function->file ? function->file : function->image);
+    g_autoptr(GString) name = name_field(function->name);
+    g_autoptr(GString) file = name_field(*function->file ? function->file : function->image);
     g_autofree char *text = g_strdup_printf("%s:%s:%u:%s", id % 2 ? "n" : "py", name->str,
                                             function->first_line, file->str);
     add_word(g_string_append_c(bytes, id % 2 ? MARK_NATIVE_NAME : MARK_CODE_NAME), id);

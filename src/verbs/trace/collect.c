@@ -1,8 +1,9 @@
-#include "verbs/trace/trace.h"
-
+/* Each process's raw events go through a pairing. The events that come out go to the timeline, if
+ * one is being streamed, and otherwise into the table. */
 #include "sources/probes/ticks.h"
 #include "target/process/clock.h"
 #include "verbs/trace/pairing.h"
+#include "verbs/trace/trace.h"
 
 const char *const es_event_kinds[] = {"lines", "exceptions", "c-calls", NULL};
 static const guint64 event_features[] = {EVALSNOOP_FEATURE_TRACE_LINES,
@@ -12,7 +13,7 @@ static const guint64 event_features[] = {EVALSNOOP_FEATURE_TRACE_LINES,
 typedef struct {
     EsProcessInfo info;
     EsPairing *pairing; /* NULL until it has events */
-    GHashTable *gaps;   /* the lanes whose latest events found the output full */
+    GHashTable *gaps;   /* the lanes whose latest events were dropped, as the output was full */
     gint64 ahead_ns;    /* es_ticks_ahead() */
 } Process;
 
@@ -36,7 +37,7 @@ static void configure(const EsConfig *common, struct evalsnoop_slot *request)
     request->slower_than_ns = config->slower_than_ns;
 }
 
-/* --events asks for whatever the interpreter can tell. */
+/* --events takes calls of C functions only where the interpreter has them; --event insists. */
 static guint64 optional(const EsConfig *config)
 {
     return ((const EsTraceConfig *)config)->events ? 0 : EVALSNOOP_FEATURE_TRACE_C_CALLS;
@@ -53,6 +54,7 @@ static EsSubject *find_subject(void *context, guint64 id, gboolean is_python)
     subject = g_new(EsSubject, 1);
     *subject = (EsSubject){name->name, none, name->file};
     if (is_python) {
+        /* The name of a function's module has the next id. */
         const EsName *module = es_names_known(es_probes_names(trace->sub->source), id + 1);
         *subject = (EsSubject){name->name, name->file, module ? module->name : none, name->line};
     }
@@ -112,7 +114,7 @@ static void record(Trace *trace, guint64 process, const EsEvent *event)
 static void emit(void *context, guint64 process, const EsEvent *event)
 {
     Trace *trace = context;
-    /* Events go on until the target notices that tracing is over. */
+    /* Events go on until the process notices that tracing is over, so the duration must grow. */
     EsRecording *recording = trace->sub->part->recording;
     recording->duration_ns =
         MAX(recording->duration_ns, es_elapsed(recording->start_unix_ns, event->time));
@@ -219,8 +221,9 @@ static void ended(EsSubscription *sub, guint64 id)
 {
     Trace *trace = sub->state;
     Process *process = g_hash_table_lookup(trace->processes, &id);
-    if (process && close_process(&id, process, NULL))
-        g_hash_table_remove(trace->processes, &id);
+    if (process)
+        close_process(&id, process, NULL);
+    g_hash_table_remove(trace->processes, &id);
 }
 
 static void collected(EsSubscription *sub, gboolean last)

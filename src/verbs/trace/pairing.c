@@ -1,23 +1,27 @@
-/* An event names its call, so pairing is a look-up, and threads, generators and greenlets need no
- * special care. The rest is about what is missing.
+/* A raw event carries the id of its call, so pairing is a look-up, and threads, generators and
+ * greenlets need no special care. The rest of this file makes up for missing events, so that every
+ * call still has one CALL and one RETURN, and slices nest. A slice is a stretch for which a call is
+ * on its thread's stack. A lane is one ordered stream of raw events, shared by the threads that run
+ * under one lock, and a gap is where some of a lane's events were lost.
  *
  * A gap may hide any number of entries and exits. So all slices of the lane end where the gap
- * begins, and their calls are set aside as if suspended. A call that shows itself later without a
+ * begins, and their calls are set aside as if suspended. A call that has a later event without a
  * resume, whether it was set aside or never seen, must have been running when the gap ended, and
  * gets a slice from there. No slice crosses a gap, so all of them nest. The start of tracing is
- * treated as the end of a gap. Calls that never show themselves again are closed at the end, or
- * sooner if their room is needed.
+ * treated as the end of a gap. Calls that have no further event are closed at the end, or sooner if
+ * their room is needed.
  *
  * A viewer cannot tell which of two slices with the same start is the outer one, and it may round
- * their lengths. So slices that are made to begin or end together are set a little apart. Those
- * that were running already show themselves from the innermost outwards, as they return. */
+ * their lengths. So slices that are made to begin or end together are set a little apart. Calls
+ * that were running already are found from the innermost outwards, as they return, so each is made
+ * to begin a little before the one found last. */
 #include "verbs/trace/pairing.h"
 
 #define C_CALL_KEY (G_GUINT64_CONSTANT(1) << 63)
 
 enum {
     MAX_LANES = 4096,
-    IDLE_THREADS = 1024, /* that are remembered, so as not to introduce them again */
+    IDLE_THREADS = 1024, /* so many are kept, so as not to announce them to the timeline again */
     /* A slice that was running already begins this much before the first event, so that readers
      * that sort by time see it first. */
     HEAD_START_NS = 1000,
@@ -27,10 +31,10 @@ enum {
 
 typedef struct {
     guint64 next_number;
-    guint64 since; /* from when nothing is missing */
-    guint64 floor; /* where the latest gap began */
+    guint64 since;     /* nothing is missing from this time on */
+    guint64 gap_began; /* no made-up slice begins before this */
     guint64 last_time;
-    guint64 cpu_ns, resident_bytes; /* from a USAGE, for the next event */
+    guint64 cpu_ns, resident_bytes; /* from a raw USAGE event; they belong to the next one */
 } Lane;
 
 typedef struct {
@@ -38,8 +42,8 @@ typedef struct {
     const Lane *lane;
     GQueue running; /* of Call, innermost last */
     guint calls;    /* running or not */
-    guint c_calls;  /* running; the depth of an event leaves them out */
-    /* The start of the outermost slice so far that was running at this `since` of its lane. */
+    guint c_calls;  /* running; the depth in a raw event leaves them out */
+    /* The latest result of unseen_start(), and the lane's `since` at that time. */
     guint64 unseen_start, since;
 } Thread;
 
@@ -64,8 +68,8 @@ struct EsPairing {
     GHashTable *lanes;   /* number -> Lane */
     GHashTable *threads; /* id -> Thread */
     GHashTable *calls;   /* of Call, by key */
-    GQueue suspended;    /* of Call, longest first */
-    guint sweep_at;
+    GQueue suspended;    /* of Call, the longest suspended first */
+    guint sweep_at;      /* with this many threads, those that have no calls are dropped */
     guint64 last_time;
 };
 
@@ -90,9 +94,9 @@ void es_pairing_free(EsPairing *pairing)
     g_free(pairing);
 }
 
-static void emit(const EsPairing *pairing, const EsEvent *moment)
+static void emit(const EsPairing *pairing, const EsEvent *event)
 {
-    pairing->host->emit(pairing->host->context, pairing->process, moment);
+    pairing->host->emit(pairing->host->context, pairing->process, event);
 }
 
 static EsEvent event_of(const EsPairing *pairing, const Call *call, EsEventKind kind, guint64 time,
@@ -115,11 +119,11 @@ static EsEvent event_of(const EsPairing *pairing, const Call *call, EsEventKind 
     };
 }
 
-static void tell(const EsPairing *pairing, const Call *call, EsEventKind kind, guint64 time,
-                 EsUnseen unseen)
+static void emit_for_call(const EsPairing *pairing, const Call *call, EsEventKind kind,
+                          guint64 time, EsUnseen unseen)
 {
-    EsEvent moment = event_of(pairing, call, kind, time, unseen);
-    emit(pairing, &moment);
+    EsEvent event = event_of(pairing, call, kind, time, unseen);
+    emit(pairing, &event);
 }
 
 static void begin_slice(EsPairing *pairing, Call *call, Thread *thread, guint depth, guint64 time,
@@ -137,14 +141,14 @@ static void begin_slice(EsPairing *pairing, Call *call, Thread *thread, guint de
     thread->c_calls += call->callee == ES_CALLEE_C;
 }
 
-/* When a slice begins that was running already when its lane's events began or resumed. That is
- * not before its call `began`, unless a slice within it was made to begin as early. */
+/* Makes up the start of a slice that was running already when its lane's events began or resumed.
+ * That is not before its call `began`, unless a slice within it was made to begin as early. */
 static guint64 unseen_start(Thread *thread, guint64 began)
 {
     const Lane *lane = thread->lane;
     guint64 inner = thread->since == lane->since ? thread->unseen_start : lane->since + STAGGER_NS;
     thread->since = lane->since;
-    guint64 start = inner - MIN(STAGGER_NS, es_elapsed(lane->floor, inner));
+    guint64 start = inner - MIN(STAGGER_NS, es_elapsed(lane->gap_began, inner));
     return thread->unseen_start = began > start && began < inner ? began : start;
 }
 
@@ -156,9 +160,10 @@ static void end_slice(EsPairing *pairing, Call *call)
     call->thread->c_calls -= call->callee == ES_CALLEE_C;
 }
 
+/* Ends a slice whose real end was lost, and sets its call aside as if suspended. */
 static void cut(EsPairing *pairing, Call *call, guint64 time)
 {
-    tell(pairing, call, ES_EVENT_YIELD, time, ES_UNSEEN_LOST);
+    emit_for_call(pairing, call, ES_EVENT_YIELD, time, ES_UNSEEN_LOST);
     end_slice(pairing, call);
     call->cut_at = time;
 }
@@ -173,14 +178,16 @@ static void forget(EsPairing *pairing, Call *call)
     g_hash_table_remove(pairing->calls, call);
 }
 
+/* Closes a call whose RETURN was not seen. */
 static void abandon(EsPairing *pairing, Call *call, guint64 time, EsUnseen why)
 {
-    tell(pairing, call, ES_EVENT_RETURN, call->cut_at ? call->cut_at : time,
-         call->cut_at ? ES_UNSEEN_LOST : why);
+    emit_for_call(pairing, call, ES_EVENT_RETURN, call->cut_at ? call->cut_at : time,
+                  call->cut_at ? ES_UNSEEN_LOST : why);
     forget(pairing, call);
 }
 
-/* Returns FALSE if other threads or processes hold all the room. */
+/* Makes room for one more open call, if need be by abandoning another. Returns FALSE if other
+ * threads or processes hold all the room. */
 static gboolean make_room(EsPairing *pairing, Thread *thread, guint64 time)
 {
     if (pairing->host->open < pairing->host->max_open)
@@ -193,158 +200,161 @@ static gboolean make_room(EsPairing *pairing, Thread *thread, guint64 time)
     return call != NULL;
 }
 
-static gboolean is_of_c(const struct evalsnoop_event *event)
+static gboolean is_of_c(const struct evalsnoop_event *raw)
 {
-    return event->kind == EVALSNOOP_EVENT_C_CALL || event->kind == EVALSNOOP_EVENT_C_RETURN;
+    return raw->kind == EVALSNOOP_EVENT_C_CALL || raw->kind == EVALSNOOP_EVENT_C_RETURN;
 }
 
-static EsCallee callee_of(const struct evalsnoop_event *event)
+static EsCallee callee_of(const struct evalsnoop_event *raw)
 {
-    if (is_of_c(event))
+    if (is_of_c(raw))
         return ES_CALLEE_C;
-    if (event->flags & EVALSNOOP_EVENT_COROUTINE)
+    if (raw->flags & EVALSNOOP_EVENT_COROUTINE)
         return ES_CALLEE_COROUTINE;
-    return event->flags & EVALSNOOP_EVENT_GENERATOR ? ES_CALLEE_GENERATOR : ES_CALLEE_FUNCTION;
+    return raw->flags & EVALSNOOP_EVENT_GENERATOR ? ES_CALLEE_GENERATOR : ES_CALLEE_FUNCTION;
 }
 
-static gboolean is_entry(const struct evalsnoop_event *event)
+static gboolean is_entry(const struct evalsnoop_event *raw)
 {
-    return event->kind == EVALSNOOP_EVENT_CALL || event->kind == EVALSNOOP_EVENT_C_CALL;
+    return raw->kind == EVALSNOOP_EVENT_CALL || raw->kind == EVALSNOOP_EVENT_C_CALL;
 }
 
-/* Whether the call was on the stack just before. A generator can be closed while suspended. */
-static gboolean implies_running(const struct evalsnoop_event *event, const Call *call)
+/* Whether the call was on the stack just before `raw`. A RETURN does not imply that for a
+ * generator, which can be closed while it is suspended. */
+static gboolean implies_running(const struct evalsnoop_event *raw, const Call *call)
 {
-    if (event->kind == EVALSNOOP_EVENT_RETURN)
+    if (raw->kind == EVALSNOOP_EVENT_RETURN)
         return call->callee == ES_CALLEE_FUNCTION;
-    return event->kind != EVALSNOOP_EVENT_RESUME;
+    return raw->kind != EVALSNOOP_EVENT_RESUME;
 }
 
-static guint depth_of(const struct evalsnoop_event *event, const Thread *thread)
+static guint depth_of(const struct evalsnoop_event *raw, const Thread *thread)
 {
-    return event->depth + thread->c_calls + is_of_c(event);
+    return raw->depth + thread->c_calls + is_of_c(raw);
 }
 
-/* Emits the CALL, be `event` that or a later one. */
+/* Emits the CALL for the first raw event of a call, which need not be its entry. */
 static Call *open_call(EsPairing *pairing, Thread *thread, guint64 key,
-                       const struct evalsnoop_event *event)
+                       const struct evalsnoop_event *raw)
 {
     EsPairingHost *host = pairing->host;
     const Lane *lane = thread->lane;
-    if (!make_room(pairing, thread, event->time))
+    if (!make_room(pairing, thread, raw->time))
         return NULL;
     Call *call = g_new(Call, 1);
     *call = (Call){
         .key = key,
         .link.data = call,
         .thread = thread,
-        .function = host->subject(host->context, event->id, !is_of_c(event)),
+        .function = host->subject(host->context, raw->id, !is_of_c(raw)),
         .id = ++host->last_call,
-        .began = is_entry(event) ? event->time : MIN(event->began, event->time),
-        .depth = depth_of(event, thread),
-        .callee = callee_of(event),
+        .began = is_entry(raw) ? raw->time : MIN(raw->began, raw->time),
+        .depth = depth_of(raw, thread),
+        .callee = callee_of(raw),
         .cpu_ns = lane->cpu_ns,
-        .has_usage = is_entry(event) && lane->resident_bytes,
+        .has_usage = is_entry(raw) && lane->resident_bytes,
     };
-    if (!is_entry(event) && (event->flags & EVALSNOOP_EVENT_INHERITED))
+    if (!is_entry(raw) && (raw->flags & EVALSNOOP_EVENT_INHERITED))
         call->entry = ES_UNSEEN_BEFORE;
-    else if (!is_entry(event) && !host->only_slow)
+    else if (!is_entry(raw) && !host->only_slow)
         call->entry = ES_UNSEEN_LOST;
-    /* The `began` of a C call's event is that of its Python call. */
+    /* A C call's start is unknown if its entry was missed, since `began` in its raw events is that
+     * of the Python call around it. */
     gboolean is_untimed =
-        !host->only_slow && (call->entry == ES_UNSEEN_BEFORE || (call->entry && is_of_c(event)));
+        !host->only_slow && (call->entry == ES_UNSEEN_BEFORE || (call->entry && is_of_c(raw)));
     gboolean was_running =
-        implies_running(event, call) && !host->only_slow &&
+        implies_running(raw, call) && !host->only_slow &&
         (is_untimed || (call->entry && call->began < lane->since + HEAD_START_NS));
     guint64 start = was_running ? unseen_start(thread, is_untimed ? 0 : call->began) : call->began;
     if (is_untimed)
-        call->began = MIN(is_of_c(event) ? start : call->began, MIN(start, lane->since));
+        call->began = MIN(is_of_c(raw) ? start : call->began, MIN(start, lane->since));
 
     g_hash_table_add(pairing->calls, call);
     g_queue_push_tail_link(&pairing->suspended, &call->link);
     thread->calls++;
     host->open++;
-    if (implies_running(event, call))
-        begin_slice(pairing, call, thread, call->depth, start, !is_entry(event));
-    tell(pairing, call, ES_EVENT_CALL, call->began, call->entry);
+    if (implies_running(raw, call))
+        begin_slice(pairing, call, thread, call->depth, start, !is_entry(raw));
+    emit_for_call(pairing, call, ES_EVENT_CALL, call->began, call->entry);
     return call;
 }
 
-/* Brings a known call into the state that `event` expects. Returns NULL if it is another call's. */
+/* Brings a known call into the state that `raw` expects. Returns NULL if `raw` begins a new call
+ * with the same key, which means that the end of the old one was lost. */
 static Call *catch_up(EsPairing *pairing, Thread *thread, Call *call,
-                      const struct evalsnoop_event *event)
+                      const struct evalsnoop_event *raw)
 {
-    if (is_entry(event)) {
-        abandon(pairing, call, event->time, ES_UNSEEN_LOST);
+    if (is_entry(raw)) {
+        abandon(pairing, call, raw->time, ES_UNSEEN_LOST);
         return NULL;
     }
-    if (call->slice_began && event->kind == EVALSNOOP_EVENT_RESUME) {
-        cut(pairing, call, event->time);
-    } else if (!call->slice_began && implies_running(event, call)) {
+    if (call->slice_began && raw->kind == EVALSNOOP_EVENT_RESUME) {
+        cut(pairing, call, raw->time);
+    } else if (!call->slice_began && implies_running(raw, call)) {
         gboolean hidden = thread->lane->since > call->began;
-        begin_slice(pairing, call, thread, depth_of(event, thread),
-                    hidden ? unseen_start(thread, call->began) : event->time, TRUE);
-        tell(pairing, call, ES_EVENT_RESUME, call->slice_began, ES_UNSEEN_LOST);
+        begin_slice(pairing, call, thread, depth_of(raw, thread),
+                    hidden ? unseen_start(thread, call->began) : raw->time, TRUE);
+        emit_for_call(pairing, call, ES_EVENT_RESUME, call->slice_began, ES_UNSEEN_LOST);
     }
     return call;
 }
 
 static void take_return(EsPairing *pairing, Call *call, const Lane *lane,
-                        const struct evalsnoop_event *event)
+                        const struct evalsnoop_event *raw)
 {
-    EsEvent moment = event_of(pairing, call, ES_EVENT_RETURN, event->time, ES_SEEN);
-    moment.raised = (event->flags & EVALSNOOP_EVENT_RAISED) != 0;
+    EsEvent event = event_of(pairing, call, ES_EVENT_RETURN, raw->time, ES_SEEN);
+    event.raised = (raw->flags & EVALSNOOP_EVENT_RAISED) != 0;
     if (call->has_usage) {
-        moment.user_cpu_ns = es_elapsed(call->cpu_ns, lane->cpu_ns);
-        moment.resident_bytes = lane->resident_bytes;
+        event.user_cpu_ns = es_elapsed(call->cpu_ns, lane->cpu_ns);
+        event.resident_bytes = lane->resident_bytes;
     }
-    emit(pairing, &moment);
+    emit(pairing, &event);
     forget(pairing, call);
 }
 
 static void take_instant(const EsPairing *pairing, const Thread *thread, const Call *call,
-                         const struct evalsnoop_event *event)
+                         const struct evalsnoop_event *raw)
 {
     const EsPairingHost *host = pairing->host;
-    gboolean is_line = event->kind == EVALSNOOP_EVENT_LINE;
+    gboolean is_line = raw->kind == EVALSNOOP_EVENT_LINE;
     emit(pairing, &(EsEvent){
                       .kind = is_line ? ES_EVENT_LINE : ES_EVENT_EXCEPTION,
-                      .time = event->time,
+                      .time = raw->time,
                       .thread = &thread->shown,
-                      .subject = host->subject(host->context, event->id, is_line),
-                      .depth = depth_of(event, thread) + 1,
-                      .line = event->line,
+                      .subject = host->subject(host->context, raw->id, is_line),
+                      .depth = depth_of(raw, thread) + 1,
+                      .line = raw->line,
                       .call = call ? call->id : 0,
                   });
 }
 
-static void take_event(EsPairing *pairing, Thread *thread, const struct evalsnoop_event *event)
+static void take_event(EsPairing *pairing, Thread *thread, const struct evalsnoop_event *raw)
 {
-    guint64 key = event->call | (is_of_c(event) ? C_CALL_KEY : 0);
+    guint64 key = raw->call | (is_of_c(raw) ? C_CALL_KEY : 0);
     Call *call = g_hash_table_lookup(pairing->calls, &key);
-    if (event->kind == EVALSNOOP_EVENT_EXCEPTION) { /* it does not name the function */
-        take_instant(pairing, thread, call, event);
+    if (raw->kind == EVALSNOOP_EVENT_EXCEPTION) { /* it does not name the function */
+        take_instant(pairing, thread, call, raw);
         return;
     }
     if (call)
-        call = catch_up(pairing, thread, call, event);
-    if (!call && !(call = open_call(pairing, thread, key, event)))
+        call = catch_up(pairing, thread, call, raw);
+    if (!call && !(call = open_call(pairing, thread, key, raw)))
         return;
-    switch (event->kind) {
+    switch (raw->kind) {
     case EVALSNOOP_EVENT_YIELD:
-        tell(pairing, call, ES_EVENT_YIELD, event->time, ES_SEEN);
+        emit_for_call(pairing, call, ES_EVENT_YIELD, raw->time, ES_SEEN);
         end_slice(pairing, call);
         break;
     case EVALSNOOP_EVENT_RESUME:
-        begin_slice(pairing, call, thread, depth_of(event, thread), event->time, FALSE);
-        tell(pairing, call, ES_EVENT_RESUME, event->time, ES_SEEN);
+        begin_slice(pairing, call, thread, depth_of(raw, thread), raw->time, FALSE);
+        emit_for_call(pairing, call, ES_EVENT_RESUME, raw->time, ES_SEEN);
         break;
     case EVALSNOOP_EVENT_RETURN:
     case EVALSNOOP_EVENT_C_RETURN:
-        take_return(pairing, call, thread->lane, event);
+        take_return(pairing, call, thread->lane, raw);
         break;
     case EVALSNOOP_EVENT_LINE:
-        take_instant(pairing, thread, call, event);
+        take_instant(pairing, thread, call, raw);
         break;
     default:
         break;
@@ -397,7 +407,7 @@ static void take_gap(EsPairing *pairing, Lane *lane, const struct evalsnoop_even
             lane->last_time = MAX(lane->last_time, time);
         }
     }
-    lane->floor = lane->last_time;
+    lane->gap_began = lane->last_time;
     lane->resident_bytes = 0;
     emit(pairing, &(EsEvent){
                       .kind = ES_EVENT_GAP,
@@ -419,17 +429,17 @@ void es_pairing_take(EsPairing *pairing, const EsRawEvents *events)
         lane->since = MAX(events->events->time + offset - HEAD_START_NS, lane->last_time);
     Thread *thread = NULL;
     for (gsize i = 0; i < events->count; i++) {
-        struct evalsnoop_event event = events->events[i];
-        if (!thread || event.thread != events->events[i - 1].thread)
-            thread = find_thread(pairing, event.thread, lane);
-        if (event.kind == EVALSNOOP_EVENT_USAGE) {
-            lane->cpu_ns = event.id;
-            lane->resident_bytes = event.began;
-        } else if (event.kind >= EVALSNOOP_EVENT_CALL && event.kind < EVALSNOOP_EVENT_USAGE) {
-            /* The tick counters of two cores can differ by a hair. */
-            event.time = lane->last_time = MAX(event.time + offset, lane->last_time);
-            event.began += offset;
-            take_event(pairing, thread, &event);
+        struct evalsnoop_event raw = events->events[i];
+        if (!thread || raw.thread != events->events[i - 1].thread)
+            thread = find_thread(pairing, raw.thread, lane);
+        if (raw.kind == EVALSNOOP_EVENT_USAGE) {
+            lane->cpu_ns = raw.id;
+            lane->resident_bytes = raw.began;
+        } else if (raw.kind >= EVALSNOOP_EVENT_CALL && raw.kind < EVALSNOOP_EVENT_USAGE) {
+            /* The tick counters of two cores can differ slightly, and time must not go back. */
+            raw.time = lane->last_time = MAX(raw.time + offset, lane->last_time);
+            raw.began += offset;
+            take_event(pairing, thread, &raw);
             lane->resident_bytes = 0;
         }
     }

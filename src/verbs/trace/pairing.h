@@ -1,23 +1,23 @@
-/* Turns the events of one process into events that pair up and nest, whatever is missing. */
+/* Turns the raw events of one process into events that pair up and nest, whatever is missing. */
 #pragma once
 
 #include "export/streams/event.h"
 #include "sources/probes/event_order.h"
 
-/* Shared by all processes of a trace. The caller fills in all but the counters. */
+/* What the pairings of all processes share. The caller fills in all but the last three fields. */
 typedef struct {
     void *context;
     EsSubject *(*subject)(void *context, guint64 id, gboolean is_python);
     void (*name_thread)(void *context, guint64 id, EsThread *thread); /* sets its tid and name */
     void (*emit)(void *context, guint64 process, const EsEvent *event);
 
-    guint64 clock_offset; /* from an event's time to Unix time */
-    gboolean only_slow;   /* the events are the RETURNs of slow calls */
+    guint64 clock_offset; /* from a raw event's time to Unix time */
+    gboolean only_slow;   /* the raw events are only the RETURNs of slow calls */
     guint max_open;
 
-    guint open;
-    guint64 last_call;
-    guint64 given_up; /* calls that were closed to make room */
+    guint open;        /* calls, in all processes; at most `max_open` */
+    guint64 last_call; /* the id that was given last */
+    guint64 given_up;  /* calls that were closed to make room */
 } EsPairingHost;
 
 typedef struct EsPairing EsPairing;

@@ -12,12 +12,9 @@ typedef struct {
     gboolean all_events;
     EsTexts events; /* of es_event_kinds */
     const char *sort;
-    EsTimeline *timeline; /* where the events go, in the place of the table; or NULL */
+    EsTimeline *timeline; /* where the events go instead of the table; or NULL */
 } EsTraceConfig;
 
-/* Its tables. Each enum numbers the columns of one, which tables.c describes. */
-
-/* A row is one call, or one line or exception within a call. */
 extern const EsSchema es_trace_calls_schema;
 enum {
     ES_TRACE_START = 1,
@@ -35,7 +32,7 @@ enum {
     ES_TRACE_DURATION,
 };
 
-/* Of collect.c and text.c. */
+/* From collect.c and text.c, for verb.c. */
 extern const EsNeed es_trace_needs[];
 void es_print_trace(const EsText *text);
 extern const char *const es_event_kinds[];
