@@ -97,7 +97,7 @@ void es_captures_harvest(EsCaptures *captures)
         if (!capture)
             continue;
         g_autoptr(EsRecording) whole = es_session_take(captures->session, capture, FALSE);
-        captures->handle(&(EsHarvest){names[i], i == DUTY, whole}, captures->context);
+        captures->handle(whole, names[i], i == DUTY, captures->context);
         if (!captures->has_warned && es_capture_refusal(capture)) {
             es_say_error("warning: ", es_capture_refusal(capture));
             captures->has_warned = TRUE;

@@ -6,14 +6,10 @@
 
 typedef struct EsCaptures EsCaptures;
 
-/* What one capture has gathered. */
-typedef struct {
-    const char *name; /* "sampler", "exact", "duty" or "heap" */
-    gboolean is_estimated;
-    const EsRecording *whole; /* with a part for each verb */
-} EsHarvest;
-
-typedef void (*EsHarvester)(const EsHarvest *harvest, void *context);
+/* Gets what one capture has gathered, with a part for each verb. The capture's `name` is "sampler",
+ * "exact", "duty" or "heap". */
+typedef void (*EsHarvester)(const EsRecording *whole, const char *name, gboolean is_estimated,
+                            void *context);
 
 EsCaptures *es_captures_start(const EsServeConfig *config, EsSession *session, EsHarvester handle,
                               void *context, GError **error);

@@ -9,8 +9,7 @@ typedef struct {
     EsTexts hosts; /* further names that clients may call the server by */
     EsTuning tuning;
     EsDuty duty;
-    gboolean
-        has_duty; /* the user chose it, so it holds for all probes and not just the costly ones */
+    gboolean has_duty; /* --duty was given, so it holds for all probes, not just the costly */
     gboolean heap;
     guint64 max_series;
 } EsServeConfig;

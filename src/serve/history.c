@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "recording/merge.h"
-#include "serve/sites.h"
+#include "verbs/allocs/allocs.h"
 
 #define SLICE_NS (10 * ES_SECOND)
 
@@ -11,34 +11,20 @@ enum {
     MAX_PROCESSES = 500,
 };
 
-struct EsHistory {
-    GQueue slices; /* EsRecording, the newest last */
-    guint64 slice_began_ns;
-    guint max_rows;
-};
-
-EsHistory *es_history_new(guint max_rows)
-{
-    EsHistory *history = g_new0(EsHistory, 1);
-    history->max_rows = max_rows;
-    return history;
-}
-
-void es_history_free(EsHistory *history)
+void es_history_clear(EsHistory *history)
 {
     g_queue_clear_full(&history->slices, (GDestroyNotify)es_recording_free);
-    g_free(history);
 }
 
 static void add_part(const EsHistory *history, EsRecording *into, const EsRecording *from)
 {
     es_recording_add_header(into, from, MAX_PROCESSES);
     for (guint i = 0; i < from->tables->len; i++) {
-        /* What is alive is a snapshot, and does not add up. */
+        /* What is alive is left out: it is a snapshot, which does not add up over time. */
         const EsTable *table = from->tables->pdata[i];
         const EsSchema *schema = es_table_schema(table);
         g_autoptr(EsTable) allocated =
-            schema == &es_sites_schema ? es_sites_allocated(table) : NULL;
+            schema == &es_sites_schema ? es_sites_only(table, ES_SITE_BYTES, ES_SITE_COUNT) : NULL;
         if (schema != &es_live_schema)
             es_recording_add_rows(into, allocated ? allocated : table, 1, history->max_rows);
     }

@@ -1,13 +1,17 @@
-/* The last minute of all that `serve` gathers. */
+/* The last minute of all that `serve` gathers, for its page. It is kept in slices of ten seconds,
+ * so that the oldest can be dropped. */
 #pragma once
 
 #include "recording/recording.h"
 
-typedef struct EsHistory EsHistory;
+/* The caller sets `max_rows`, and zeroes the rest. */
+typedef struct {
+    guint max_rows;
+    GQueue slices; /* EsRecording, the newest last */
+    guint64 slice_began_ns;
+} EsHistory;
 
-EsHistory *es_history_new(guint max_rows);
-void es_history_free(EsHistory *history);
-
+void es_history_clear(EsHistory *history);
 void es_history_add(EsHistory *history, const EsRecording *recording);
 
 /* All of it, with a part for each verb. */

@@ -1,7 +1,7 @@
 /* Sockets never block, so a slow client costs only a connection and the memory of its answer. Both
- * are capped. A newcomer is not turned away at the cap, since idlers could then lock a scraper out:
- * the oldest connection is cut instead. Each connection carries one request, and has a fixed time
- * to send it and to read the answer. An idle timeout would be put off by a byte now and then. */
+ * are capped. At the cap the oldest connection is cut, since refusing new ones would let idle
+ * clients lock a scraper out. Each connection carries one request, and has a fixed time to send it
+ * and to read the answer. An idle timeout would not do: a byte now and then puts it off. */
 #include "serve/http.h"
 
 #include <glib-unix.h>
@@ -25,7 +25,7 @@ struct EsRequest {
     EsHttp *http;
     struct MHD_Connection *connection;
     guint64 deadline_ns;
-    gboolean is_waiting; /* for us, and suspended */
+    gboolean is_waiting; /* for its answer; libmicrohttpd has suspended the connection */
     guint status;
     struct MHD_Response *response;
     gsize size;
@@ -39,7 +39,7 @@ struct EsHttp {
     guint watch, timer;
 };
 
-/* The library sees the end of the stream, and closes the connection. */
+/* libmicrohttpd then sees the end of the stream, and closes the connection. */
 static void cut(EsRequest *request)
 {
     g_queue_remove(&request->http->requests, request);
@@ -48,6 +48,8 @@ static void cut(EsRequest *request)
         SHUT_RDWR);
 }
 
+/* Cuts connections that are overdue or over a cap, oldest first. `spared` has just connected or
+ * been answered; only then is the cap on bytes applied. */
 static void keep_within_limits(EsHttp *http, const EsRequest *spared)
 {
     gsize bytes = 0;
@@ -116,6 +118,17 @@ void es_request_answer(EsRequest *request, const char *type, char *body, gsize s
     answer(request, MHD_HTTP_OK, type, body, size);
 }
 
+void es_request_report(EsRequest *request, const char *type, const EsRecording *recording,
+                       const EsView *view)
+{
+    char *body = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&body, &size);
+    view->format->write(recording, view, memory);
+    fclose(memory);
+    answer(request, MHD_HTTP_OK, type, body, size);
+}
+
 void es_request_refuse(EsRequest *request, guint status, const char *why)
 {
     char *line = g_strconcat(why, "\n", NULL);
@@ -169,22 +182,21 @@ static void work(EsHttp *http)
     g_clear_handle_id(&http->timer, g_source_remove);
     if (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES || http->requests.length)
         http->timer = g_timeout_add(MIN(wait_ms, SWEEP_MS), on_timer, http);
+    /* This comes after the work, so that no client is cut because we were slow to serve it. */
+    keep_within_limits(http, NULL);
 }
 
 static gboolean on_timer(gpointer context)
 {
     EsHttp *http = context;
     http->timer = 0;
-    work(http); /* first, since it may be we who were slow */
-    keep_within_limits(http, NULL);
+    work(http);
     return G_SOURCE_REMOVE;
 }
 
-static gboolean on_ready(int fd, GIOCondition condition, gpointer context)
+static gboolean on_ready(int fd, GIOCondition condition, gpointer http)
 {
-    EsHttp *http = context;
     work(http);
-    keep_within_limits(http, NULL);
     return G_SOURCE_CONTINUE;
 }
 
@@ -193,7 +205,7 @@ EsHttp *es_http_new(int listener, EsRouter route, void *context, GError **error)
     g_autofree EsHttp *http = g_new0(EsHttp, 1);
     http->route = route;
     http->context = context;
-    /* Those that were cut still count for the library until it has closed them. */
+    /* A connection that was cut counts against libmicrohttpd's limit until it is closed. */
     http->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
         MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,

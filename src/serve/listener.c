@@ -1,5 +1,6 @@
 #include "serve/listener.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <netdb.h>
@@ -8,7 +9,6 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "serve/hosts.h"
 
 enum {
     LONGEST_TOKEN = 1024,
@@ -33,44 +33,86 @@ static AddressInfo *parse(const char *address)
     return getaddrinfo(host, colon + 1, &wanted, &found) == 0 ? found : NULL;
 }
 
-static gboolean describe(int fd, AddressInfo *place, EsListener *listener)
+static gboolean describe(int fd, AddressInfo *info, EsListener *listener)
 {
     char host[64], port[8];
-    if (getsockname(fd, place->ai_addr, &place->ai_addrlen) != 0 ||
-        getnameinfo(place->ai_addr, place->ai_addrlen, host, sizeof host, port, sizeof port,
+    if (getsockname(fd, info->ai_addr, &info->ai_addrlen) != 0 ||
+        getnameinfo(info->ai_addr, info->ai_addrlen, host, sizeof host, port, sizeof port,
                     NI_NUMERICHOST | NI_NUMERICSERV) != 0)
         return FALSE;
     g_snprintf(listener->address, sizeof listener->address,
-               place->ai_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+               info->ai_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
     return TRUE;
 }
 
-static gboolean is_loopback(const AddressInfo *place)
+/* `address` is a numeric IP address, without brackets. */
+static gboolean address_is_loopback(const char *address)
+{
+    struct in_addr four;
+    struct in6_addr six;
+    if (inet_pton(AF_INET, address, &four) == 1)
+        return ntohl(four.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return inet_pton(AF_INET6, address, &six) == 1 &&
+           (IN6_IS_ADDR_LOOPBACK(&six) ||
+            (IN6_IS_ADDR_V4MAPPED(&six) && six.s6_addr[12] == IN_LOOPBACKNET));
+}
+
+static gboolean is_loopback(const AddressInfo *info)
 {
     char host[64];
-    return getnameinfo(place->ai_addr, place->ai_addrlen, host, sizeof host, NULL, 0,
+    return getnameinfo(info->ai_addr, info->ai_addrlen, host, sizeof host, NULL, 0,
                        NI_NUMERICHOST) == 0 &&
-           es_address_is_loopback(host);
+           address_is_loopback(host);
 }
 
 gboolean es_listen(const char *address, gboolean may_be_wide, EsListener *listener, GError **error)
 {
-    g_autoptr(AddressInfo) place = parse(address);
-    if (!place)
+    g_autoptr(AddressInfo) info = parse(address);
+    if (!info)
         return es_misuse(error, "write an address and a port, as in 127.0.0.1:9464 or [::1]:9464",
                          "--listen cannot be '%s'", address);
-    listener->is_loopback = is_loopback(place);
+    listener->is_loopback = is_loopback(info);
     if (!listener->is_loopback && !may_be_wide)
         return es_misuse(error, "add --token-file FILE; or --no-token, if that is what you mean",
                          "anyone who can reach %s could read the names in your code", address);
-    g_auto(EsFd) fd = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    g_auto(EsFd) fd = socket(info->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
-        bind(fd, place->ai_addr, place->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0 ||
-        !describe(fd, place, listener))
+        bind(fd, info->ai_addr, info->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0 ||
+        !describe(fd, info, listener))
         return es_fail(error, "give --listen a free port, on an address of this host",
                        "cannot listen on %s: %s", address, g_strerror(errno));
     listener->fd = g_steal_fd(&fd);
     return TRUE;
+}
+
+/* The name in a Host header, or NULL if it is malformed. The port is ignored, because a tunnel or a
+ * container's port mapping changes it. */
+static char *name_in(const char *header)
+{
+    gboolean bracketed = header[0] == '[';
+    gsize length = strcspn(header + bracketed, bracketed ? "]" : ":");
+    const char *rest = header + bracketed + length;
+    if (bracketed && *rest++ != ']')
+        return NULL;
+    if (*rest && (*rest != ':' || rest[1 + strspn(rest + 1, "0123456789")]))
+        return NULL;
+    return g_strndup(header + bracketed, length);
+}
+
+gboolean es_host_is_ours(const EsListener *listener, const char *header, const char *const *allowed)
+{
+    if (!header)
+        return TRUE;
+    g_autofree char *name = name_in(header);
+    if (!name)
+        return FALSE;
+    for (; allowed && *allowed; allowed++)
+        if (g_ascii_strcasecmp(name, *allowed) == 0)
+            return TRUE;
+    if (g_ascii_strcasecmp(name, "localhost") == 0 || address_is_loopback(name))
+        return TRUE;
+    return !listener->is_loopback &&
+           (g_hostname_is_ip_address(name) || g_ascii_strcasecmp(name, g_get_host_name()) == 0);
 }
 
 char *es_token_read(const char *path, GError **error)
@@ -95,7 +137,7 @@ char *es_token_read(const char *path, GError **error)
     return NULL;
 }
 
-gboolean es_token_is_borne(const char *token, const char *authorization)
+gboolean es_token_matches(const char *token, const char *authorization)
 {
     static const char scheme[] = "Bearer ";
     if (!authorization || g_ascii_strncasecmp(authorization, scheme, strlen(scheme)) != 0)

@@ -18,22 +18,23 @@ enum {
     RESERVED_SERIES = 320, /* for the tables of fixed size, and evalsnoop's own figures */
 };
 
+/* A metric, which Prometheus calls a family: it has a series for each set of labels. */
 typedef struct {
     const char *name, *help;
     const char *columns[2]; /* added up; for a histogram, they give its sum */
     gboolean is_histogram;
 } Family;
 
-/* What one table becomes. */
+/* How one table of a recording becomes metrics. */
 typedef struct {
     const char *table;
-    guint percent;            /* of the series; 0 for a table of fixed size */
+    guint percent;            /* its share of --max-series; 0 for a table of fixed size */
     guint fixed_rows;         /* of such a table */
     const char *labels[3][2]; /* a label, and the column that gives its value */
     Family families[MAX_FAMILIES];
-} Source;
+} Mapping;
 
-static const Source sources[] = {
+static const Mapping mappings[] = {
     {"opcodes", 6, 0, {{"opcode", "name"}}, {{"opcodes_total", "Bytecodes run", {"count"}}}},
     {"types",
      26,
@@ -73,15 +74,15 @@ typedef struct {
 } Row;
 
 typedef struct {
-    GTree *rows; /* its labels, as they are written -> Row */
+    GTree *rows; /* labels, as they are written -> Row */
     guint max_rows;
-    gboolean is_fed, is_estimated;
+    gboolean has_table, is_estimated;
 } Totals;
 
 struct EsMetrics {
-    Totals totals[G_N_ELEMENTS(sources)];
-    GTree *lost; /* labels -> Row */
-    guint64 folded;
+    Totals totals[G_N_ELEMENTS(mappings)];
+    GTree *lost;    /* labels -> Row */
+    guint64 folded; /* how often a row went into "[other]" */
 };
 
 static int compare_labels(gconstpointer a, gconstpointer b, gpointer unused)
@@ -89,10 +90,10 @@ static int compare_labels(gconstpointer a, gconstpointer b, gpointer unused)
     return strcmp(a, b);
 }
 
-static guint series_per_row(const Source *source)
+static guint series_per_row(const Mapping *mapping)
 {
     guint series = 0;
-    for (const Family *family = source->families; family->name; family++)
+    for (const Family *family = mapping->families; family->name; family++)
         series += family->is_histogram ? HISTOGRAM_SERIES : 1;
     return series;
 }
@@ -101,19 +102,19 @@ EsMetrics *es_metrics_new(guint max_series)
 {
     EsMetrics *metrics = g_new0(EsMetrics, 1);
     metrics->lost = g_tree_new_full(compare_labels, NULL, g_free, g_free);
-    for (gsize i = 0; i < G_N_ELEMENTS(sources); i++) {
-        guint share = (max_series - RESERVED_SERIES) * sources[i].percent / 100;
+    for (gsize i = 0; i < G_N_ELEMENTS(mappings); i++) {
+        guint share = (max_series - RESERVED_SERIES) * mappings[i].percent / 100;
         metrics->totals[i].rows = g_tree_new_full(compare_labels, NULL, g_free, g_free);
-        guint series = MAX(series_per_row(&sources[i]), 1);
-        metrics->totals[i].max_rows = /* one more takes the rest */
-            share ? share / series - 1 : sources[i].fixed_rows;
+        guint series = MAX(series_per_row(&mappings[i]), 1);
+        metrics->totals[i].max_rows = /* less one for "[other]" */
+            share ? share / series - 1 : mappings[i].fixed_rows;
     }
     return metrics;
 }
 
 void es_metrics_free(EsMetrics *metrics)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(sources); i++)
+    for (gsize i = 0; i < G_N_ELEMENTS(mappings); i++)
         g_tree_unref(metrics->totals[i].rows);
     g_tree_unref(metrics->lost);
     g_free(metrics);
@@ -132,20 +133,20 @@ static void add_label(GString *labels, const char *name, const char *value)
     g_string_append(labels, *at ? "...\"" : "\"");
 }
 
-/* Without `cells`, these are the labels of the row that takes the rest. */
-static void set_labels(GString *labels, const Source *source, const EsSchema *schema,
+/* Without `cells`, these are the labels of "[other]", which sums the rows that find no room. */
+static void set_labels(GString *labels, const Mapping *mapping, const EsSchema *schema,
                        const EsCell *cells, gboolean estimated)
 {
     g_string_truncate(labels, 0);
-    for (gsize i = 0; i < G_N_ELEMENTS(source->labels) && source->labels[i][0]; i++) {
-        guint column = es_column_named(schema, source->labels[i][1]);
+    for (gsize i = 0; i < G_N_ELEMENTS(mapping->labels) && mapping->labels[i][0]; i++) {
+        guint column = es_column_named(schema, mapping->labels[i][1]);
         if (!cells)
-            add_label(labels, source->labels[i][0], "[other]");
+            add_label(labels, mapping->labels[i][0], "[other]");
         else if (schema->columns[column].kind == ES_COLUMN_TEXT)
-            add_label(labels, source->labels[i][0], cells[column].text);
+            add_label(labels, mapping->labels[i][0], cells[column].text);
         else
             g_string_append_printf(labels, "%s%s=\"%" G_GUINT64_FORMAT "\"", labels->len ? "," : "",
-                                   source->labels[i][0], cells[column].number);
+                                   mapping->labels[i][0], cells[column].number);
     }
     if (estimated)
         add_label(labels, "estimated", "true");
@@ -159,11 +160,11 @@ static Row *row_of(GTree *rows, const char *labels)
     return row;
 }
 
-static void add_cells(Row *row, const Source *source, const EsSchema *schema, const EsCell *cells)
+static void add_cells(Row *row, const Mapping *mapping, const EsSchema *schema, const EsCell *cells)
 {
-    for (guint f = 0; source->families[f].name; f++)
-        for (guint c = 0; c < 2 && source->families[f].columns[c]; c++)
-            row->sums[f] += cells[es_column_named(schema, source->families[f].columns[c])].number;
+    for (guint f = 0; mapping->families[f].name; f++)
+        for (guint c = 0; c < 2 && mapping->families[f].columns[c]; c++)
+            row->sums[f] += cells[es_column_named(schema, mapping->families[f].columns[c])].number;
     guint column = es_column_of_kind(schema, ES_COLUMN_HISTOGRAM);
     const EsHistogram *histogram = column ? cells[column].histogram : NULL;
     for (guint i = 0; histogram && i < histogram->len; i++) {
@@ -174,46 +175,46 @@ static void add_cells(Row *row, const Source *source, const EsSchema *schema, co
 }
 
 /* The largest rows go first, so that it is the small ones that find no room. */
-static void add_table(EsMetrics *metrics, Totals *totals, const Source *source,
+static void add_table(EsMetrics *metrics, Totals *totals, const Mapping *mapping,
                       const EsTable *table)
 {
     const EsSchema *schema = es_table_schema(table);
     g_autoptr(GString) labels = g_string_new(NULL);
     g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
     for (guint i = 0; i < rows->len; i++) {
-        set_labels(labels, source, schema, rows->pdata[i], totals->is_estimated);
+        set_labels(labels, mapping, schema, rows->pdata[i], totals->is_estimated);
         if ((guint)g_tree_nnodes(totals->rows) >= totals->max_rows &&
             !g_tree_lookup(totals->rows, labels->str)) {
-            set_labels(labels, source, schema, NULL, totals->is_estimated);
+            set_labels(labels, mapping, schema, NULL, totals->is_estimated);
             metrics->folded++;
         }
-        add_cells(row_of(totals->rows, labels->str), source, schema, rows->pdata[i]);
+        add_cells(row_of(totals->rows, labels->str), mapping, schema, rows->pdata[i]);
     }
 }
 
 static void add_part(EsMetrics *metrics, const EsRecording *recording, gboolean estimated)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(sources); i++) {
-        const EsTable *table = es_recording_table_named(recording, sources[i].table);
+    for (gsize i = 0; i < G_N_ELEMENTS(mappings); i++) {
+        const EsTable *table = es_recording_table_named(recording, mappings[i].table);
         if (!table)
             continue;
-        metrics->totals[i].is_fed = TRUE;
+        metrics->totals[i].has_table = TRUE;
         metrics->totals[i].is_estimated = estimated;
-        add_table(metrics, &metrics->totals[i], &sources[i], table);
+        add_table(metrics, &metrics->totals[i], &mappings[i], table);
     }
 }
 
-void es_metrics_add(EsMetrics *metrics, const EsRecording *whole, const char *source,
+void es_metrics_add(EsMetrics *metrics, const EsRecording *whole, const char *capture,
                     gboolean estimated)
 {
     for (guint i = 0; i < whole->parts->len; i++)
         add_part(metrics, whole->parts->pdata[i], estimated);
     for (GTreeNode *at = g_tree_node_first(whole->lost); at; at = g_tree_node_next(at)) {
-        /* That time is no accident, and would set off every alert on loss. */
+        /* The time that --duty leaves out is intended, and would set off every alert on loss. */
         if (strcmp(g_tree_node_key(at), "duty_off_ms") == 0)
             continue;
         g_autoptr(GString) labels = g_string_new(NULL);
-        add_label(labels, "source", source);
+        add_label(labels, "source", capture);
         add_label(labels, "reason", g_tree_node_key(at));
         row_of(metrics->lost, labels->str)->sums[0] += *(const guint64 *)g_tree_node_value(at);
     }
@@ -277,9 +278,9 @@ static void write_family(const Family *family, guint number, const Totals *total
 
 void es_metrics_write(const EsMetrics *metrics, GString *out)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(sources); i++)
-        for (guint f = 0; metrics->totals[i].is_fed && sources[i].families[f].name; f++)
-            write_family(&sources[i].families[f], f, &metrics->totals[i], out);
+    for (gsize i = 0; i < G_N_ELEMENTS(mappings); i++)
+        for (guint f = 0; metrics->totals[i].has_table && mappings[i].families[f].name; f++)
+            write_family(&mappings[i].families[f], f, &metrics->totals[i], out);
     write_family(&(Family){"lost_total", "What evalsnoop could not count, by reason", {""}}, 0,
                  &(Totals){metrics->lost}, out);
     es_metrics_write_heading("folded_rows_total", "counter",

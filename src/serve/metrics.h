@@ -13,11 +13,11 @@ typedef struct EsMetrics EsMetrics;
 EsMetrics *es_metrics_new(guint max_series);
 void es_metrics_free(EsMetrics *metrics);
 
-/* `source` names the capture, for its loss. A table must be always estimated or never. */
-void es_metrics_add(EsMetrics *metrics, const EsRecording *whole, const char *source,
+/* `capture` labels its loss. A table must be estimated in every call or in none. */
+void es_metrics_add(EsMetrics *metrics, const EsRecording *whole, const char *capture,
                     gboolean estimated);
 
 void es_metrics_write(const EsMetrics *metrics, GString *out);
 
-/* Begins a family. Its name gets the prefix "evalsnoop_". */
+/* Writes the HELP and TYPE lines of a metric. Its name gets the prefix "evalsnoop_". */
 void es_metrics_write_heading(const char *name, const char *type, const char *help, GString *out);

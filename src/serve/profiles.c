@@ -7,12 +7,11 @@
 #include <string.h>
 
 #include "recording/merge.h"
-#include "serve/render.h"
-#include "serve/sites.h"
+#include "verbs/allocs/allocs.h"
 #include "verbs/profile/profile.h"
 
 enum {
-    MAX_ORDERS = 4,
+    MAX_JOBS = 4,
     MAX_SECONDS = 300,
     CPU_SECONDS = 30,
     HEAP_SECONDS = 5,
@@ -22,10 +21,9 @@ struct EsProfiles {
     const EsServeConfig *config;
     EsSession *session;
     EsCaptures *captures;
-    guint max_rows;
     EsRecording *memory; /* allocations since the start */
     EsTable *alive;      /* what is left of them */
-    GPtrArray *orders;
+    GPtrArray *jobs;
 };
 
 /* A request that waits for its seconds to pass. */
@@ -35,8 +33,8 @@ typedef struct {
     const char *weight;
     guint timer;
     EsRecording *samples; /* of a CPU profile */
-    EsCapture *own;       /* of a memory profile */
-} Order;
+    EsCapture *capture;   /* of a memory profile */
+} Job;
 
 EsProfiles *es_profiles_new(const EsServeConfig *config, EsSession *session, EsCaptures *captures)
 {
@@ -44,71 +42,77 @@ EsProfiles *es_profiles_new(const EsServeConfig *config, EsSession *session, EsC
     *profiles = (EsProfiles){config,
                              session,
                              captures,
-                             config->tuning.max_entries,
                              es_recording_new(&es_allocs_verb.contents),
                              es_table_new(&es_sites_schema),
                              g_ptr_array_new()};
     return profiles;
 }
 
-void es_profiles_add(EsProfiles *profiles, const EsHarvest *harvest)
+void es_profiles_add(EsProfiles *profiles, const EsRecording *whole)
 {
-    const EsRecording *allocs = es_recording_part(harvest->whole, &es_allocs_verb.contents);
-    const EsRecording *profile = es_recording_part(harvest->whole, &es_profile_verb.contents);
+    guint max_rows = profiles->config->tuning.max_entries;
+    const EsRecording *allocs = es_recording_part(whole, &es_allocs_verb.contents);
+    const EsRecording *profile = es_recording_part(whole, &es_profile_verb.contents);
     if (allocs) {
         const EsTable *sites = es_recording_table(allocs, &es_sites_schema);
-        g_autoptr(EsTable) allocated = es_sites_allocated(sites);
+        g_autoptr(EsTable) allocated = es_sites_only(sites, ES_SITE_BYTES, ES_SITE_COUNT);
         es_recording_add_header(profiles->memory, allocs, 1);
-        es_recording_add_rows(profiles->memory, allocated, 1, profiles->max_rows);
+        es_recording_add_rows(profiles->memory, allocated, 1, max_rows);
         es_table_free(profiles->alive);
-        profiles->alive = es_sites_alive(sites);
+        profiles->alive = es_sites_only(sites, ES_SITE_LIVE_BYTES, ES_SITE_LIVE_COUNT);
     }
-    for (guint i = 0; i < profiles->orders->len; i++) {
-        const Order *order = profiles->orders->pdata[i];
-        if (order->samples && profile)
-            es_recording_merge(order->samples, profile, profiles->max_rows);
+    for (guint i = 0; i < profiles->jobs->len; i++) {
+        const Job *job = profiles->jobs->pdata[i];
+        if (job->samples && profile)
+            es_recording_merge(job->samples, profile, max_rows);
     }
 }
 
-static void finish(Order *order)
+static void answer(EsRequest *request, const EsRecording *recording, const char *weight)
 {
-    EsProfiles *profiles = order->profiles;
-    if (order->own) {
-        g_autoptr(EsRecording) whole = es_session_take(profiles->session, order->own, TRUE);
-        order->samples = g_ptr_array_steal_index(whole->parts, 0);
-        es_session_stop(profiles->session, order->own);
+    es_request_report(request, "application/octet-stream", recording,
+                      &(EsView){&es_pprof_format, .table = "stacks", .weight = weight});
+}
+
+static void finish(Job *job)
+{
+    EsProfiles *profiles = job->profiles;
+    if (job->capture) {
+        g_autoptr(EsRecording) whole = es_session_take(profiles->session, job->capture, TRUE);
+        job->samples = g_ptr_array_steal_index(whole->parts, 0);
+        es_session_stop(profiles->session, job->capture);
     } else {
         es_captures_harvest(profiles->captures);
     }
-    es_answer_pprof(order->request, order->samples, order->weight);
-    g_ptr_array_remove(profiles->orders, order);
-    g_source_remove(order->timer);
-    es_recording_free(order->samples);
-    g_free(order);
+    answer(job->request, job->samples, job->weight);
+    g_ptr_array_remove(profiles->jobs, job);
+    g_source_remove(job->timer);
+    es_recording_free(job->samples);
+    g_free(job);
 }
 
-static gboolean on_timer(gpointer order)
+static gboolean on_timer(gpointer job)
 {
-    finish(order);
+    finish(job);
     return G_SOURCE_REMOVE;
 }
 
 void es_profiles_free(EsProfiles *profiles)
 {
-    while (profiles->orders->len)
-        finish(profiles->orders->pdata[0]);
-    g_ptr_array_unref(profiles->orders);
+    while (profiles->jobs->len)
+        finish(profiles->jobs->pdata[0]);
+    g_ptr_array_unref(profiles->jobs);
     es_recording_free(profiles->memory);
     es_table_free(profiles->alive);
     g_free(profiles);
 }
 
-/* One at a time: each takes one of a process's four slots, and slows it down. */
-static gboolean start_memory_profile(EsProfiles *profiles, Order *order, gboolean live)
+/* Only one runs at a time, since each takes one of a process's four slots and slows it down. */
+static gboolean start_memory_profile(EsProfiles *profiles, Job *job, gboolean live)
 {
-    for (guint i = 0; i < profiles->orders->len; i++) {
-        if (((const Order *)profiles->orders->pdata[i])->own) {
-            es_request_refuse(order->request, MHD_HTTP_TOO_MANY_REQUESTS,
+    for (guint i = 0; i < profiles->jobs->len; i++) {
+        if (((const Job *)profiles->jobs->pdata[i])->capture) {
+            es_request_refuse(job->request, MHD_HTTP_TOO_MANY_REQUESTS,
                               "another memory profile is being taken; try again when it is done");
             return FALSE;
         }
@@ -117,30 +121,30 @@ static gboolean start_memory_profile(EsProfiles *profiles, Order *order, gboolea
     EsPlan *plan = es_tuned_plan(&es_allocs_verb, &profiles->config->tuning);
     ((EsAllocsConfig *)plan->config)->stacks = TRUE;
     ((EsAllocsConfig *)plan->config)->live = live;
-    if ((order->own = es_session_start_one(profiles->session, plan, &error)))
+    if ((job->capture = es_session_start_one(profiles->session, plan, &error)))
         return TRUE;
-    es_request_refuse(order->request, MHD_HTTP_INTERNAL_SERVER_ERROR, error->message);
+    es_request_refuse(job->request, MHD_HTTP_INTERNAL_SERVER_ERROR, error->message);
     return FALSE;
 }
 
 static void take_for(EsProfiles *profiles, EsRequest *request, const char *name, const char *weight,
                      guint seconds)
 {
-    if (profiles->orders->len >= MAX_ORDERS) {
+    if (profiles->jobs->len >= MAX_JOBS) {
         es_request_refuse(request, MHD_HTTP_TOO_MANY_REQUESTS,
                           "four profiles are being taken already; try again when one is done");
         return;
     }
-    Order order = {profiles, request, weight};
+    Job job = {profiles, request, weight};
     if (strcmp(name, "profile") == 0) {
-        es_captures_harvest(profiles->captures); /* what came before is not for this one */
-        order.samples = es_recording_new(&es_profile_verb.contents);
-    } else if (!start_memory_profile(profiles, &order, strcmp(name, "heap") == 0)) {
+        es_captures_harvest(profiles->captures); /* so that earlier samples stay out of it */
+        job.samples = es_recording_new(&es_profile_verb.contents);
+    } else if (!start_memory_profile(profiles, &job, strcmp(name, "heap") == 0)) {
         return;
     }
-    Order *kept = g_memdup2(&order, sizeof order);
+    Job *kept = g_memdup2(&job, sizeof job);
     kept->timer = g_timeout_add(seconds * 1000, on_timer, kept);
-    g_ptr_array_add(profiles->orders, kept);
+    g_ptr_array_add(profiles->jobs, kept);
 }
 
 static void answer_totals(EsProfiles *profiles, EsRequest *request, const char *weight)
@@ -149,7 +153,7 @@ static void answer_totals(EsProfiles *profiles, EsRequest *request, const char *
     g_autoptr(EsRecording) totals = es_recording_new_like(profiles->memory);
     es_recording_merge(totals, profiles->memory, G_MAXUINT);
     es_recording_add_rows(totals, profiles->alive, 1, G_MAXUINT);
-    es_answer_pprof(request, totals, weight);
+    answer(request, totals, weight);
 }
 
 void es_profiles_answer(EsProfiles *profiles, EsRequest *request, const char *name)

@@ -1,4 +1,4 @@
-/* /debug/pprof/, by Go's conventions. */
+/* The profiles under /debug/pprof/, which follow the conventions of Go's net/http/pprof. */
 #pragma once
 
 #include "serve/captures.h"
@@ -11,7 +11,8 @@ EsProfiles *es_profiles_new(const EsServeConfig *config, EsSession *session, EsC
 /* Requests that are still waiting get what has been gathered so far. */
 void es_profiles_free(EsProfiles *profiles);
 
-void es_profiles_add(EsProfiles *profiles, const EsHarvest *harvest);
+/* Takes in what one capture has gathered. */
+void es_profiles_add(EsProfiles *profiles, const EsRecording *whole);
 
 /* `name` is what follows /debug/pprof/ in the path. */
 void es_profiles_answer(EsProfiles *profiles, EsRequest *request, const char *name);

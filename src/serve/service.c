@@ -7,21 +7,18 @@
 
 #include "base/error.h"
 #include "base/units.h"
-
 #include "serve/history.h"
-#include "serve/hosts.h"
 #include "serve/listener.h"
 #include "serve/metrics.h"
 #include "serve/profiles.h"
-#include "serve/render.h"
 
 #define PPROF_PATH "/debug/pprof/"
 
 enum {
     HARVEST_MS = 2000,
-    /* Pages and profiles are dear to make. They may come in a burst, and then so many a second. */
-    DEAR_BURST = 10,
-    DEAR_RATE = 2,
+    /* Pages and profiles are costly to make, so after a burst their rate is limited. */
+    REPORT_BURST = 10,
+    REPORTS_PER_SECOND = 2,
 };
 
 typedef struct {
@@ -30,21 +27,22 @@ typedef struct {
     char *token;
     EsCaptures *captures;
     EsMetrics *metrics;
-    EsHistory *history;
+    EsHistory history;
     EsSession *session;
     EsProfiles *profiles;
     EsHttp *http;
     guint timer;
-    guint64 rested_ns; /* when a whole burst is allowed again */
-    gsize sweep_at_bytes;
+    guint64 burst_at_ns;  /* when a whole burst is allowed again */
+    gsize sweep_at_bytes; /* the size of the pool of names at which it is next swept */
 } Service;
 
-static void on_harvest(const EsHarvest *harvest, void *context)
+static void on_harvest(const EsRecording *whole, const char *name, gboolean is_estimated,
+                       void *context)
 {
     Service *service = context;
-    es_metrics_add(service->metrics, harvest->whole, harvest->name, harvest->is_estimated);
-    es_history_add(service->history, harvest->whole);
-    es_profiles_add(service->profiles, harvest);
+    es_metrics_add(service->metrics, whole, name, is_estimated);
+    es_history_add(&service->history, whole);
+    es_profiles_add(service->profiles, whole);
 }
 
 static void write_own_figures(const Service *service, GString *out)
@@ -62,7 +60,7 @@ static void write_own_figures(const Service *service, GString *out)
     es_metrics_write_heading("cpu_seconds_total", "counter", "CPU time of evalsnoop itself", out);
     g_string_append_printf(out, "evalsnoop_cpu_seconds_total %ld.%09ld\n", cpu.tv_sec, cpu.tv_nsec);
 
-    g_autofree char *pages = NULL; /* all, then resident */
+    g_autofree char *pages = NULL; /* the total size, and then the resident size */
     if (g_file_get_contents("/proc/self/statm", &pages, NULL, NULL)) {
         es_metrics_write_heading("resident_bytes", "gauge", "Memory of evalsnoop itself", out);
         g_string_append_printf(out, "evalsnoop_resident_bytes %" G_GUINT64_FORMAT "\n",
@@ -92,16 +90,16 @@ static void answer_metrics(Service *service, EsRequest *request)
 static void answer_page(Service *service, EsRequest *request)
 {
     es_captures_harvest(service->captures);
-    g_autoptr(EsRecording) recording = es_history_recording(service->history);
-    es_answer_html(request, recording);
+    g_autoptr(EsRecording) recording = es_history_recording(&service->history);
+    es_request_report(request, "text/html; charset=utf-8", recording, &(EsView){&es_html_format});
 }
 
-static gboolean can_afford(Service *service)
+static gboolean is_within_rate(Service *service)
 {
-    guint64 now = es_now_ns(), step = ES_SECOND / DEAR_RATE;
-    if (service->rested_ns > now + (DEAR_BURST - 1) * step)
+    guint64 now = es_now_ns(), step = ES_SECOND / REPORTS_PER_SECOND;
+    if (service->burst_at_ns > now + (REPORT_BURST - 1) * step)
         return FALSE;
-    service->rested_ns = MAX(service->rested_ns, now) + step;
+    service->burst_at_ns = MAX(service->burst_at_ns, now) + step;
     return TRUE;
 }
 
@@ -109,15 +107,15 @@ static void route(EsRequest *request, const char *path, void *context)
 {
     Service *service = context;
     gboolean is_page = strcmp(path, "/") == 0;
-    if (!service->token && !es_host_is_ours(es_request_header(request, "Host"),
-                                            service->listener.is_loopback, service->config->hosts))
+    if (!service->token && !es_host_is_ours(&service->listener, es_request_header(request, "Host"),
+                                            service->config->hosts))
         es_request_refuse(request, MHD_HTTP_FORBIDDEN,
                           "this server does not go by that name; start it with --allow-host NAME, "
                           "or with a token");
     else if (strcmp(path, "/healthz") == 0)
         es_request_answer(request, "text/plain", g_strdup("ok\n"), strlen("ok\n"));
     else if (service->token &&
-             !es_token_is_borne(service->token, es_request_header(request, "Authorization")))
+             !es_token_matches(service->token, es_request_header(request, "Authorization")))
         es_request_refuse(request, MHD_HTTP_UNAUTHORIZED,
                           "send the header 'Authorization: Bearer TOKEN'");
     else if (strcmp(path, "/metrics") == 0)
@@ -126,7 +124,7 @@ static void route(EsRequest *request, const char *path, void *context)
         es_request_refuse(request, MHD_HTTP_NOT_FOUND,
                           "the paths are: /, /metrics, /healthz, " PPROF_PATH
                           "{profile,allocs,heap}");
-    else if (!can_afford(service))
+    else if (!is_within_rate(service))
         es_request_refuse(request, MHD_HTTP_TOO_MANY_REQUESTS,
                           "too many pages and profiles; ask for at most two a second");
     else if (is_page)
@@ -166,7 +164,7 @@ static void finish(void *context)
 {
     Service *service = context;
     g_clear_handle_id(&service->timer, g_source_remove);
-    if (service->profiles) /* it harvests as it ends, so it is cleared only afterwards */
+    if (service->profiles) /* this harvests, and on_harvest() still needs the pointer */
         es_profiles_free(service->profiles);
     service->profiles = NULL;
     g_clear_pointer(&service->http, es_http_free);
@@ -177,17 +175,17 @@ int es_serve_run(const EsRun *run, const EsServeConfig *config, GError **error)
 {
     static const EsRunHooks hooks = {.prepare = prepare, .finish = finish};
     g_autofree char *token = config->token_file ? es_token_read(config->token_file, error) : NULL;
-    Service service = {.config = config, .token = token};
+    Service service = {
+        .config = config, .token = token, .history.max_rows = config->tuning.max_entries};
     /* The port is taken first, so that a mistake shows before anything is traced. */
     if ((config->token_file && !token) ||
         !es_listen(config->listen, token || config->no_token, &service.listener, error))
         return -1;
     service.metrics = es_metrics_new(config->max_series);
-    service.history = es_history_new(config->tuning.max_entries);
     int status = es_run(run, &hooks, &service, error);
     if (service.listener.fd >= 0)
         close(service.listener.fd);
     es_metrics_free(service.metrics);
-    es_history_free(service.history);
+    es_history_clear(&service.history);
     return status;
 }

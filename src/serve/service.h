@@ -1,4 +1,4 @@
-/* `serve`: joins what the captures gather to the URLs. */
+/* `serve`: keeps captures running, and answers HTTP requests with what they gather. */
 #pragma once
 
 #include "serve/config.h"
