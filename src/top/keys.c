@@ -54,8 +54,8 @@ static void toggle_histogram(EsTop *top)
     }
 }
 
-/* Both return the tab to open, which is `tab` if the key does not change it. */
-
+/* `tab` is the index of the tab that earlier keys have asked for, or -1. This and handle_letter()
+ * return it as it is after this key. */
 static int handle_special(EsTop *top, wint_t key, int tab)
 {
     int count = (int)es_tab_count, current = tab < 0 ? (int)(top->tab - es_tabs) : tab;
@@ -87,7 +87,9 @@ static int handle_special(EsTop *top, wint_t key, int tab)
 
 static int handle_letter(EsTop *top, wint_t key, int tab)
 {
-    guint figures = es_tab_figure_count(top->tab);
+    guint figures = 1;
+    while (top->tab->figures[figures].heading)
+        figures++;
     if (key >= '1' && key < '1' + es_tab_count)
         return tab < 0 && &es_tabs[key - '1'] == top->tab ? tab : (int)(key - '1');
     switch (key) {
@@ -141,7 +143,8 @@ static void open_tab(EsTop *top, int tab)
         es_top_open(top, &es_tabs[tab]);
 }
 
-/* A run of keys that change the tab arms only the last of them. */
+/* Opening a tab starts a capture, so of several keys in a row that change the tab, only the last
+ * opens one. */
 void es_top_read_keys(EsTop *top)
 {
     int tab = -1, result;

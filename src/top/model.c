@@ -5,10 +5,6 @@
 #include "export/output.h"
 #include "recording/merge.h"
 
-enum {
-    ROWS_PER_ENTRY = 4,
-};
-
 static void stop_capture(EsTop *top)
 {
     if (top->capture)
@@ -17,10 +13,9 @@ static void stop_capture(EsTop *top)
 
 void es_top_close(EsTop *top)
 {
-    if (top->capture) /* frees its slot in each process */
+    if (top->capture) /* only a last take frees its slot in each process at once */
         es_recording_free(es_session_take(top->session, top->capture, TRUE));
     stop_capture(top);
-
     g_clear_pointer(&top->total, es_recording_free);
     g_clear_pointer(&top->shown, g_ptr_array_unref);
     g_clear_pointer(&top->lines, g_ptr_array_unref);
@@ -56,7 +51,7 @@ void es_top_update(EsTop *top, gboolean last)
         stop_capture(top);
     if (!top->total)
         top->total = es_recording_new_like(latest);
-    es_recording_merge(top->total, latest, top->tuning->max_entries * ROWS_PER_ENTRY);
+    es_recording_merge(top->total, latest, top->tuning->max_entries * ES_DETAILS_PER_ENTRY);
     g_ptr_array_unref(top->lines);
     top->lines = es_tab_lines(top->tab, top->total, latest);
     es_top_arrange(top);
@@ -107,7 +102,7 @@ void es_top_save(EsTop *top)
         top->message = g_strdup("There is nothing to save yet.");
         return;
     }
-    /* With a name that cannot be guessed, nobody can lay a link in its place. */
+    /* The name cannot be guessed, so nobody can plant a symbolic link under it beforehand. */
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
     g_autofree char *path =

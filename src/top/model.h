@@ -23,15 +23,15 @@ typedef struct {
     GPtrArray *shown;   /* those that pass the filter, in order */
 
     EsTopMode mode;
-    guint sort;
+    guint sort; /* the index of the figure that orders the lines */
     GString *filter;
-    guint cursor;
+    guint cursor; /* an index in `shown` */
     char *chosen; /* the label that the cursor follows as lines move, or NULL */
     gboolean is_paused, has_ended, has_quit;
     char *message; /* shown until the next key */
 } EsTop;
 
-/* Disarms the tab that was open, and starts this one afresh. */
+/* Stops the capture of the tab that was open, and starts this one afresh. */
 void es_top_open(EsTop *top, const EsTab *tab);
 void es_top_close(EsTop *top);
 

@@ -107,8 +107,8 @@ static void measure(const EsTop *top, guint first, guint end, int *widths)
     for (guint f = 0; top->tab->figures[f].heading; f++) {
         int width = MAX(NARROWEST_FIGURE, (int)strlen(top->tab->figures[f].heading) + 1);
         for (guint i = first; i < end; i++)
-            width =
-                MAX(width, (int)es_text_width(((const EsLine *)top->shown->pdata[i])->texts[f]));
+            width = MAX(width,
+                        (int)es_text_width(((const EsLine *)top->shown->pdata[i])->texts[f].text));
         used += width + 1;
         if (f && used + NARROWEST_LABEL > COLS)
             return;
@@ -131,7 +131,7 @@ static void draw_list(const EsTop *top)
     for (guint i = first; i < end; i++) {
         const EsLine *line = top->shown->pdata[i];
         for (guint f = 0; f < ES_MAX_FIGURES; f++)
-            cells[f] = line->texts[f];
+            cells[f] = line->texts[f].text;
         draw_cells(BODY_ROW + 1 + (int)(i - first),
                    i == top->cursor ? ES_STYLE_CURRENT : ES_STYLE_PLAIN, cells, widths,
                    line->label);

@@ -12,21 +12,17 @@
 #include "verbs/opcodes/opcodes.h"
 #include "verbs/profile/profile.h"
 
-enum {
-    HOT_SELF = 4,
-    HOT_CUMULATIVE,
-};
-
 static const EsSchema hot_schema = {
     .name = "hot",
     .columns = {{"process", ES_COLUMN_PROCESS},
                 {"name", ES_COLUMN_TEXT},
                 {"file", ES_COLUMN_TEXT},
                 {"line", ES_COLUMN_NUMBER},
-                [HOT_SELF] = {"self_ns", ES_COLUMN_SUM},
-                [HOT_CUMULATIVE] = {"cumulative_ns", ES_COLUMN_SUM}},
+                {"self_ns", ES_COLUMN_SUM},
+                {"cumulative_ns", ES_COLUMN_SUM}},
 };
 
+/* Each function's CPU time, from the sampled stacks. */
 static EsTable *derive_hot(const EsRecording *recording)
 {
     EsTable *table = es_table_new(&hot_schema);
@@ -67,6 +63,7 @@ static void add_interpreter(EsTable *table, const EsProcessInfo *process, guint6
                                        {time}});
 }
 
+/* Each process's CPU time. One that was never sampled gets a row too. */
 static EsTable *derive_interpreters(const EsRecording *recording)
 {
     EsTable *table = es_table_new(&interpreters_schema);
@@ -157,14 +154,6 @@ const EsTab es_tabs[] = {
 
 const guint es_tab_count = G_N_ELEMENTS(es_tabs);
 
-guint es_tab_figure_count(const EsTab *tab)
-{
-    guint count = 0;
-    while (tab->figures[count].heading)
-        count++;
-    return count;
-}
-
 static EsShown show(const EsFigure *figure, guint64 value)
 {
     EsUnit unit = es_unit_of(figure->column);
@@ -201,7 +190,7 @@ static EsLine *new_line(const EsTab *tab, const EsSchema *schema, const EsCell *
         else if (latest)
             line->values[i] = (guint64)((double)latest[column].number * (double)ES_SECOND /
                                         (double)MAX(interval_ns, 1));
-        g_strlcpy(line->texts[i], show(figure, line->values[i]).text, sizeof line->texts[i]);
+        line->texts[i] = show(figure, line->values[i]);
     }
     return line;
 }

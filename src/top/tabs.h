@@ -1,10 +1,11 @@
 /* The tabs of `top`, as data: which verb each runs, and how one of its tables is shown. */
 #pragma once
 
+#include "base/units.h"
 #include "verbs/verb.h"
 
 typedef enum {
-    ES_FIGURE_NOW, /* for each second of the latest interval; for a time, as a share of one CPU */
+    ES_FIGURE_NOW, /* a rate over the latest interval; for a time, a share of one CPU */
     ES_FIGURE_SO_FAR,
     ES_FIGURE_P50,
     ES_FIGURE_P99,
@@ -25,7 +26,7 @@ typedef struct {
     const EsVerb *verb;
     const char *with_probes; /* what it would show, if it needs probes */
 
-    /* The table of this name, or else the one that `derive` makes. */
+    /* It shows the verb's table of this name, or else the one that `derive` makes. */
     const char *table;
     EsTable *(*derive)(const EsRecording *recording);
 
@@ -42,11 +43,9 @@ extern const guint es_tab_count;
 typedef struct {
     char *label; /* printable */
     guint64 values[ES_MAX_FIGURES];
-    char texts[ES_MAX_FIGURES][32];
+    EsShown texts[ES_MAX_FIGURES];
     EsHistogram *histogram;
 } EsLine;
 
 /* The lines of a tab. `latest` is the last interval of `total`. */
 GPtrArray *es_tab_lines(const EsTab *tab, const EsRecording *total, const EsRecording *latest);
-
-guint es_tab_figure_count(const EsTab *tab);

@@ -18,7 +18,7 @@ gboolean es_terminal_check(GError **error);
 void es_terminal_open(void);
 void es_terminal_close(void);
 
-/* After SIGWINCH. */
+/* Call this after SIGWINCH. */
 void es_terminal_resize(void);
 
 /* Writes printable UTF-8 from column `x`, cut at the edge. Returns the column after it. */

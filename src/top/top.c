@@ -10,7 +10,7 @@
 typedef struct {
     EsTop top;
     guint64 refresh_ns;
-    guint keys, resizes, timer; /* sources, while the terminal is open */
+    guint keys, resizes, timer; /* GLib's ids for them, while the terminal is open */
 } Live;
 
 static gboolean on_keys(int fd, GIOCondition condition, gpointer top)
@@ -55,7 +55,7 @@ static gboolean start(void *context, GError **error)
 {
     Live *live = context;
     guint64 interval = live->refresh_ns / ES_MILLISECOND;
-    /* First, or ncurses would take the signal for itself. */
+    /* This comes first, or ncurses would take the signal for itself. */
     live->resizes = g_unix_signal_add(SIGWINCH, on_resize, &live->top);
     es_terminal_open();
     live->keys = g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP | G_IO_ERR, on_keys, &live->top);
