@@ -12,6 +12,7 @@
 
 #define EVENTS_PER_ITEM 128
 #define WAKE_EVERY_BYTES (256 * 1024)
+#define KEPT_FOR_NAMES_BYTES (1 << 20)
 #define ITEM_OVERHEAD (sizeof(struct es_forwarded) + BPF_RINGBUF_HDR_SZ)
 
 volatile __u32 has_spilled_names;
@@ -126,7 +127,10 @@ static long forward_some_events(__u32 index, struct event_batch *batch)
     count = count < EVENTS_PER_ITEM ? count : EVENTS_PER_ITEM;
     struct es_forwarded header = {ES_FORWARDED_EVENTS, count * sizeof *batch->events,
                                   batch->lane.lane, .process = batch->lane.process};
-    if (forward(header, batch->events + first, EVENTS_PER_ITEM * sizeof *batch->events))
+    /* The end of the ring buffer is kept for names, which the other verbs of a capture need. */
+    bool has_room = bpf_ringbuf_query(&forwarded, BPF_RB_AVAIL_DATA) + KEPT_FOR_NAMES_BYTES <
+                    bpf_ringbuf_query(&forwarded, BPF_RB_RING_SIZE);
+    if (has_room && forward(header, batch->events + first, EVENTS_PER_ITEM * sizeof *batch->events))
         return 0;
     if (bpf_probe_read_user(&last, sizeof last, &batch->events[batch->count - 1].number) ||
         bpf_map_update_elem(&drops, &batch->lane, &(__u64){last + 1}, BPF_ANY))

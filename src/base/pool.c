@@ -18,6 +18,7 @@ __attribute__((constructor)) static void create_pool(void)
 {
     texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     holds = g_hash_table_new(NULL, NULL);
+    es_constant("");
 }
 
 void es_pool_count(gssize bytes)
@@ -35,18 +36,9 @@ gboolean es_pool_is_full(void)
     return used_bytes >= ES_POOL_BYTES;
 }
 
-/* The program's constants are interned by GLib. A text that equals one must be that pointer. */
-static const char *find(const char *text)
-{
-    const char *known = g_hash_table_lookup(texts, text);
-    if (known)
-        return known;
-    return *text ? g_quark_to_string(g_quark_try_string(text)) : g_intern_static_string("");
-}
-
 const char *es_intern(const char *text)
 {
-    const char *known = find(text);
+    const char *known = g_hash_table_lookup(texts, text);
     if (!known) {
         known = g_strdup(text);
         g_hash_table_add(texts, (char *)known);
@@ -55,16 +47,21 @@ const char *es_intern(const char *text)
     return known;
 }
 
+const char *es_constant(const char *text)
+{
+    return es_text_hold(es_intern(text));
+}
+
 const char *es_intern_if_room(const char *bytes, gsize size)
 {
     g_autofree char *text = es_text_valid(bytes, size);
-    return es_pool_is_full() ? find(text) : es_intern(text);
+    return es_pool_is_full() ? g_hash_table_lookup(texts, text) : es_intern(text);
 }
 
 const char *es_intern_for_ever(const char *bytes, gsize size)
 {
     const char *text = es_intern_if_room(bytes, size);
-    return text ? es_text_hold(text) : g_intern_static_string("<too many names>");
+    return text ? es_text_hold(text) : es_constant("<too many names>");
 }
 
 const char *es_text_hold(const char *text)

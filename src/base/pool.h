@@ -11,9 +11,11 @@
 
 #define ES_POOL_BYTES ((gsize)256 << 20)
 
-/* Interns valid UTF-8, however full the pool is. Keep g_intern_string() for a few constants: it
- * leaks its whole index each time that grows. */
+/* Interns valid UTF-8, however full the pool is. The empty text is never freed. */
 const char *es_intern(const char *text);
+
+/* The same, held for ever: for the program's own words, of which there are few. */
+const char *es_constant(const char *text);
 
 /* Interns any bytes, after es_text_valid(). NULL if the text is new and the pool is full. */
 const char *es_intern_if_room(const char *bytes, gsize size);

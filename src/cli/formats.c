@@ -141,7 +141,8 @@ static gboolean check_suffix(const char *path, const EsContents *contents, GErro
     const char *found = NULL;
     for (gsize i = 0; i < G_N_ELEMENTS(foreign); i++)
         found = es_destination_has_suffix(path, foreign[i]) ? foreign[i] : found;
-    for (gsize i = 0; contents == &es_trace_verb.contents && i < G_N_ELEMENTS(of_live_traces); i++)
+    gboolean may_trace = contents == &es_trace_verb.contents || contents == &es_record_contents;
+    for (gsize i = 0; may_trace && i < G_N_ELEMENTS(of_live_traces); i++)
         found = es_destination_has_suffix(path, of_live_traces[i]) ? of_live_traces[i] : found;
     g_autoptr(GString) hint = g_string_new("give --format, or end the name in one of:");
     for (const EsFormat *const *format = es_formats; *format; format++)

@@ -35,7 +35,8 @@ EsRecording *es_choose_part(EsRecording *whole, const EsOutputChoice *choice, gb
     if (count == 1)
         return chosen;
     g_autofree char *hint =
-        g_strconcat("choose one with --part: ", (count ? fitting : all)->str, NULL);
+        count ? g_strconcat("choose one with --part: ", fitting->str, NULL)
+              : g_strconcat("record a verb that offers it; this has ", all->str, NULL);
     g_autofree char *asked =
         g_strdup_printf("as %s%s%s%s%s", format->name, view->table ? " with --table " : "",
                         view->table ? view->table : "", view->weight ? " with --weight " : "",

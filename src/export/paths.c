@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/pool.h"
 #include "base/text.h"
 #include "recording/columns.h"
 
@@ -122,7 +123,7 @@ static void add_keys(EsPaths *paths, const EsCell *row)
 
 const char *es_path_thread(const EsPaths *paths, const EsCell *row)
 {
-    const char *name = paths->thread ? row[paths->thread].text : g_intern_static_string("");
+    const char *name = paths->thread ? row[paths->thread].text : es_intern("");
     if (!paths->tid || !row[paths->tid].number)
         return name;
     g_autofree char *text = g_strdup_printf("%s (%" G_GUINT64_FORMAT ")", *name ? name : "thread",

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/pool.h"
 #include "base/text.h"
 #include "recording/fields.h"
 #include "recording/input.h"
@@ -27,8 +28,10 @@ typedef struct {
 typedef struct Loader {
     EsContentsFinder find;
     const EsContents *only; /* the one part to read, or NULL */
+    gboolean is_part;
     EsRecording *recording;
     GPtrArray *parts; /* a Loader for each of its parts */
+    char *part_names; /* of the latest recording that had parts */
     Totals *totals;   /* for each table */
     guint64 lost;
     GPtrArray *hosts;
@@ -47,6 +50,7 @@ static void loader_free(Loader *loader)
 {
     g_clear_pointer(&loader->recording, es_recording_free);
     g_ptr_array_unref(loader->parts);
+    g_free(loader->part_names);
     g_free(loader->totals);
     g_ptr_array_unref(loader->hosts);
     g_hash_table_unref(loader->disputed);
@@ -180,7 +184,10 @@ static gboolean accept_verb(Loader *loader, const char *verb, GError **error)
     gboolean is_record = strcmp(verb, es_record_contents.verb) == 0;
     const EsContents *contents = is_record ? &es_record_contents : loader->find(verb);
     if (!contents)
-        return es_fail(error, "give the output of a verb that traces, or use a newer evalsnoop",
+        return es_fail(error,
+                       loader->is_part
+                           ? "read the other parts with --part, or use a newer evalsnoop"
+                           : "give the output of a verb that traces, or use a newer evalsnoop",
                        "this release cannot read the output of '%.40s'", verb);
     if (!loader->recording) {
         loader->recording = es_recording_new(loader->only ? loader->only : contents);
@@ -205,7 +212,7 @@ static void read_settings(Loader *loader, json_t *settings)
     for (gsize i = 0; i < json_array_size(mixed); i++)
         if (json_is_string(json_array_get(mixed, i)))
             g_hash_table_add(loader->conflicts,
-                             (char *)g_intern_string(json_string_value(json_array_get(mixed, i))));
+                             (char *)es_constant(json_string_value(json_array_get(mixed, i))));
     json_object_update_missing(merged, settings);
 }
 
@@ -295,8 +302,10 @@ static Loader *loader_of_part(Loader *whole, const char *verb)
         if (strcmp(part->recording->contents->verb, verb) == 0)
             return part;
     }
-    g_ptr_array_add(whole->parts, loader_new(whole->find, NULL));
-    return whole->parts->pdata[whole->parts->len - 1];
+    Loader *part = loader_new(whole->find, NULL);
+    part->is_part = TRUE;
+    g_ptr_array_add(whole->parts, part);
+    return part;
 }
 
 typedef struct {
@@ -326,16 +335,12 @@ static gboolean read_parts(Loader *loader, const EsSpan *whole, GHashTable *memb
 {
     const EsSpan *span = g_hash_table_lookup(members, "parts");
     g_autoptr(GPtrArray) verbs = g_ptr_array_new_null_terminated(8, NULL, TRUE);
-    guint count = loader->count;
     if (span && *span->start == '[' &&
         !es_span_each(span, visit_part, &(PartList){loader, verbs}, error))
         return FALSE;
-    if (!verbs->len)
-        return es_span_fail(whole, error, "\"parts\" must be a list of recordings");
-    g_autofree char *names = g_strjoinv(", ", (char **)verbs->pdata);
-    g_autofree char *hint = g_strdup_printf("its parts are: %.200s", names);
-    return !loader->only || loader->count > count ||
-           es_fail(error, hint, "it has no part %s", loader->only->verb);
+    g_free(loader->part_names);
+    loader->part_names = g_strjoinv(", ", (char **)verbs->pdata);
+    return verbs->len || es_span_fail(whole, error, "\"parts\" must be a list of recordings");
 }
 
 static gboolean read_recording(Loader *loader, const EsSpan *whole, GError **error)
@@ -358,11 +363,15 @@ static gboolean read_file(Loader *loader, const char *path, GError **error)
     EsSpan rest = {text->str, text->str, text->str + text->len}, whole;
     if (es_span_is_blank(&rest))
         return es_fail(error, ES_RECORDING_HINT, "it is empty");
+    guint count = loader->count;
     do {
         if (!es_span_take(&rest, &whole, error) || !read_recording(loader, &whole, error))
             return FALSE;
     } while (!es_span_is_blank(&rest));
-    return TRUE;
+    if (loader->count > count)
+        return TRUE;
+    g_autofree char *hint = g_strdup_printf("its parts are: %.200s", loader->part_names);
+    return es_fail(error, hint, "it has no part %s", loader->only->verb);
 }
 
 /* A merged recording claims only the settings that hold for all that went into it. */
@@ -389,9 +398,14 @@ static EsRecording *finish(Loader *loader)
         json_array_append_new(json_object_get(settings, ES_SETTING_MIXED), json_string(key->data));
     g_ptr_array_add(loader->hosts, NULL);
     g_autofree char *hosts = g_strjoinv(", ", (char **)loader->hosts->pdata);
-    loader->recording->host = g_intern_string(hosts);
-    for (guint i = 0; i < loader->parts->len; i++)
-        g_ptr_array_add(loader->recording->parts, finish(loader->parts->pdata[i]));
+    loader->recording->host = es_constant(hosts);
+    for (guint i = 0; i < loader->parts->len; i++) {
+        Loader *part = loader->parts->pdata[i];
+        if (part->count < loader->count)
+            es_say("warning: only %u of the %u recordings have a part %s", part->count,
+                   loader->count, part->recording->contents->verb);
+        g_ptr_array_add(loader->recording->parts, finish(part));
+    }
     return g_steal_pointer(&loader->recording);
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/pool.h"
 #include "base/text.h"
 
 #define LOSS_ROW(constant, key, text) {key, text},
@@ -34,7 +35,7 @@ EsRecording *es_recording_new(const EsContents *contents)
 {
     EsRecording *recording = g_new0(EsRecording, 1);
     recording->contents = contents;
-    recording->host = g_intern_static_string("");
+    recording->host = es_intern("");
     recording->exit_status = -1;
     recording->settings = json_object();
     recording->processes = g_tree_new_full(compare_processes, NULL, NULL, process_free);
@@ -94,7 +95,7 @@ void es_recording_add_process(EsRecording *recording, guint64 id, const char *co
                               const char *runtime)
 {
     EsProcessInfo *process = g_new(EsProcessInfo, 1);
-    *process = (EsProcessInfo){id, g_strdup(command), g_intern_string(runtime)};
+    *process = (EsProcessInfo){id, g_strdup(command), es_constant(runtime)};
     g_tree_replace(recording->processes, &process->id, process);
 }
 
@@ -110,7 +111,7 @@ void es_recording_lose_named(EsRecording *recording, const char *reason, guint64
     guint64 *total = g_tree_lookup(recording->lost, reason);
     if (!total) {
         total = g_new0(guint64, 1);
-        g_tree_insert(recording->lost, (char *)g_intern_string(reason), total);
+        g_tree_insert(recording->lost, (char *)es_constant(reason), total);
     }
     *total += count;
 }

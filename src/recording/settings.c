@@ -1,5 +1,7 @@
 #include "recording/settings.h"
 
+#include "base/pool.h"
+
 static const char *const harmless[] = {
     "pid",    "cgroup", "all",     "duration", "interval",    "per-process",    "table",
     "weight", "lines",  "threads", "opcodes",  "max-entries", ES_SETTING_MIXED, NULL,
@@ -34,7 +36,7 @@ static void find_in(json_t *these, const json_t *those, GHashTable *names)
     json_object_foreach(these, name, value)
     {
         if (!agree(value, json_object_get(those, name)))
-            g_hash_table_add(names, (char *)g_intern_string(name));
+            g_hash_table_add(names, (char *)es_constant(name));
     }
 }
 

@@ -1,5 +1,7 @@
 #include "recording/stack.h"
 
+#include "base/pool.h"
+
 #include <fnmatch.h>
 #include <string.h>
 
@@ -65,7 +67,7 @@ const EsFrame *es_frame_function(const EsFrame *frame)
         if (frame->kind == ES_FRAME_JIT && *frame->file)
             start.kind = ES_FRAME_PYTHON;
         if (*frame->image) {
-            start.file = g_intern_static_string("");
+            start.file = es_intern("");
             start.line = start.first_line = 0;
         }
         known->function = es_frame_intern(&start);
@@ -89,7 +91,7 @@ void es_frame_release(const EsFrame *frame)
 
 const EsFrame *es_marker_frame(const char *name)
 {
-    const char *none = g_intern_static_string("");
+    const char *none = es_intern("");
     return es_frame_intern(&(EsFrame){es_intern(name), none, none, .kind = ES_FRAME_MARKER});
 }
 

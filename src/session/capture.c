@@ -333,12 +333,17 @@ void es_capture_account_for_unseen(EsCapture *capture, const EsProcess *process)
         return;
     }
     /* It armed itself, and was gone before we could look. */
+    judge(capture, &process->interpreter);
     FOR_EACH_PART (part, capture) {
-        if (es_plan_check(part->base.plan, &process->interpreter, NULL)) {
+        if (part->verdict) {
+            refuse(part, process, part->verdict);
+        } else {
             part->traced_ever++;
             list_process((gpointer)process, NULL, part->base.recording);
         }
     }
+    if (overall_verdict(capture))
+        refuse_overall(capture, process, overall_verdict(capture));
 }
 
 /* Results */
@@ -398,7 +403,7 @@ static void move_losses(EsRecording *into, EsRecording *from)
     g_tree_remove_all(from->lost);
 }
 
-EsRecording *es_capture_take(EsCapture *capture, gboolean last)
+static EsRecording *take(EsCapture *capture, gboolean last, gboolean shares_loss)
 {
     guint64 now = es_now_ns(), unix_now = (guint64)g_get_real_time() * 1000;
     for (guint i = 0; i < capture->sources->len; i++) {
@@ -412,8 +417,10 @@ EsRecording *es_capture_take(EsCapture *capture, gboolean last)
         g_hash_table_foreach(part->traced, list_process, recording);
         /* A source may have seen events after `now`. */
         recording->duration_ns = MAX(now - capture->since_ns, last ? recording->duration_ns : 0);
-        es_recording_add_header(whole, recording, G_MAXUINT);
-        add_shared_losses(capture, part, recording);
+        if (shares_loss) {
+            es_recording_add_header(whole, recording, G_MAXUINT);
+            add_shared_losses(capture, part, recording);
+        }
         g_ptr_array_add(whole->parts, recording);
     }
     move_losses(whole, capture->losses);
@@ -421,6 +428,16 @@ EsRecording *es_capture_take(EsCapture *capture, gboolean last)
         move_losses(whole, ((EsSource *)capture->sources->pdata[i])->losses);
     capture->since_ns = now;
     return whole;
+}
+
+EsRecording *es_capture_take(EsCapture *capture, gboolean last)
+{
+    return take(capture, last, TRUE);
+}
+
+EsRecording *es_capture_take_apart(EsCapture *capture, gboolean last)
+{
+    return take(capture, last, FALSE);
 }
 
 guint es_capture_traced(const EsCapture *capture)
@@ -436,7 +453,7 @@ const GError *es_capture_refusal(const EsCapture *capture)
     return capture->refusal;
 }
 
-const GError *es_capture_part_refusal(const EsCapture *capture, guint plan)
+EsPartState es_capture_part(const EsCapture *capture, guint plan)
 {
-    return capture->parts[plan].traced_ever ? NULL : capture->parts[plan].refusal;
+    return (EsPartState){capture->parts[plan].traced_ever, capture->parts[plan].refusal};
 }

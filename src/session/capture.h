@@ -39,6 +39,9 @@ void es_capture_lose(EsCapture *capture, EsLoss reason, guint64 count);
  */
 EsRecording *es_capture_take(EsCapture *capture, gboolean last);
 
+/* The same, but a part has only its own loss, and the whole only that which they share. */
+EsRecording *es_capture_take_apart(EsCapture *capture, gboolean last);
+
 /* How many interpreters it has traced so far. */
 guint es_capture_traced(const EsCapture *capture);
 
@@ -46,8 +49,13 @@ guint es_capture_traced(const EsCapture *capture);
  * took that interpreter. */
 const GError *es_capture_refusal(const EsCapture *capture);
 
-/* If the part of this plan has so far refused every interpreter, the reason; else NULL. */
-const GError *es_capture_part_refusal(const EsCapture *capture, guint plan);
+/* The same two for the part of one plan. */
+typedef struct {
+    guint traced;
+    const GError *refusal;
+} EsPartState;
+
+EsPartState es_capture_part(const EsCapture *capture, guint plan);
 
 /* For sources: another source of the same capture, or NULL. */
 EsSource *es_source_peer(const EsSource *source, const EsSourceType *type);

@@ -33,6 +33,7 @@ typedef struct {
     EsSpool *messages;
     EsSession *session;
     EsCapture *capture; /* NULL under a front end */
+    guint64 *omitted; /* for each plan, the processes that it lacked in reports that left it out */
     gboolean has_told_refusal, has_told_omission;
     gboolean has_reported; /* for the last time */
 } Run;
@@ -123,38 +124,41 @@ static const EsPlan *plan_of(const Run *run, guint index)
     return run->request->plans->pdata[index];
 }
 
+/* Whether the part of this plan has refused every interpreter so far. */
+static gboolean is_refused(const Run *run, guint index)
+{
+    EsPartState part = es_capture_part(run->capture, index);
+    return part.refusal && !part.traced;
+}
+
 /* Fails if a verb that the user asked for has been refused by every interpreter. */
 static gboolean check_each_part(const Run *run, GError **error)
 {
     for (guint i = 0; run->capture && i < run->request->plans->len; i++)
-        if (!plan_of(run, i)->is_optional && es_capture_part_refusal(run->capture, i))
-            return fail_with(es_capture_part_refusal(run->capture, i), error);
+        if (!plan_of(run, i)->is_optional && is_refused(run, i))
+            return fail_with(es_capture_part(run->capture, i).refusal, error);
     return TRUE;
 }
 
-/* Whether the part is optional, and only the other parts have found an interpreter to trace. An
- * empty table would then say that nothing happened, so the part is left out. */
-static gboolean is_omitted(const Run *run, guint index)
-{
-    return plan_of(run, index)->is_optional && es_capture_part_refusal(run->capture, index) &&
-           count_traced(run);
-}
-
+/* Names the optional parts that lack an interpreter which the others trace. */
 static void tell_omissions(Run *run)
 {
+    if (!run->capture || run->has_told_omission || !count_traced(run))
+        return;
     g_autoptr(GString) prefix = g_string_new(NULL);
-    const GError *reason = NULL;
-    for (guint i = 0; run->capture && !run->has_told_omission && i < run->request->plans->len;
-         i++) {
-        if (!is_omitted(run, i))
+    const GError *first = NULL, *told = refusal_of(run);
+    for (guint i = 0; i < run->request->plans->len; i++) {
+        const GError *reason = es_capture_part(run->capture, i).refusal;
+        if (!reason || !plan_of(run, i)->is_optional ||
+            (told && g_str_equal(reason->message, told->message)))
             continue;
-        g_string_append_printf(prefix, "%s%s", reason ? ", " : "warning: leaving out ",
+        g_string_append_printf(prefix, "%s%s", first ? ", " : "warning: for ",
                                plan_of(run, i)->contents->verb);
-        reason = reason ? reason : es_capture_part_refusal(run->capture, i);
+        first = first ? first : reason;
     }
-    if (reason)
-        es_say_error(g_string_append(prefix, ": ")->str, reason);
-    run->has_told_omission |= reason != NULL;
+    if (first)
+        es_say_error(g_string_append(prefix, ": ")->str, first);
+    run->has_told_omission = first != NULL;
 }
 
 /* The refusal of a lone target is not told here, since it ends the run as an error. */
@@ -222,12 +226,18 @@ static void note_ending(gpointer data, gpointer context)
     g_ptr_array_foreach(recording->parts, note_ending, context);
 }
 
-/* An optional part that stays, and yet lacks some interpreters, is a loss to the whole. */
-static void drop_omitted(const Run *run, EsRecording *whole)
+/* Leaves out each optional part for which only the others have found an interpreter, since its
+ * empty table would say that nothing happened. Once it has one, those that it lacks are a loss to
+ * it and to the whole, even if they came in an earlier interval. */
+static void drop_omitted(Run *run, EsRecording *whole)
 {
     for (guint i = whole->parts->len; i--;) {
-        guint64 lacked = es_recording_loss(whole->parts->pdata[i], ES_LOSS_UNTRACED);
-        if (is_omitted(run, i))
+        EsRecording *part = whole->parts->pdata[i];
+        es_recording_lose(part, ES_LOSS_UNTRACED, run->omitted[i]);
+        guint64 lacked = es_recording_loss(part, ES_LOSS_UNTRACED);
+        gboolean omits = plan_of(run, i)->is_optional && is_refused(run, i) && count_traced(run);
+        run->omitted[i] = omits ? lacked : 0;
+        if (omits)
             g_ptr_array_remove_index(whole->parts, i);
         else
             es_recording_lose(whole, ES_LOSS_UNTRACED,
@@ -350,7 +360,9 @@ int es_run(const EsRun *request, const EsRunHooks *hooks, void *context, GError 
 {
     const EsScope *scope = &request->scope;
     Run run = {request, scope, hooks, context, request->will_attach};
-    for (guint i = 0; request->plans && i < request->plans->len; i++)
+    guint plans = request->plans ? request->plans->len : 0;
+    g_autofree guint64 *omitted = run.omitted = g_new0(guint64, plans);
+    for (guint i = 0; i < plans; i++)
         run.attaches |= es_plan_attaches(plan_of(&run, i));
     g_autoptr(EsLaunch) launched = NULL;
     if (scope->command) {

@@ -58,17 +58,21 @@ gboolean es_duty_parse(const char *text, EsDuty *duty, GError **error)
     return TRUE;
 }
 
+static EsPart *subscriber(const Cycle *cycle, guint index)
+{
+    return ((const EsSubscription *)cycle->source->subscriptions->pdata[index])->part;
+}
+
 /* `from` has a part for each subscriber. Its rows go to the same part of `into` or, if that is
  * NULL, to the subscriber. */
 static void add_rows(const Cycle *cycle, EsRecording *into, const EsRecording *from, double scale)
 {
     for (guint p = 0; p < from->parts->len; p++) {
-        const EsSubscription *sub = cycle->source->subscriptions->pdata[p];
+        const EsPart *part = subscriber(cycle, p);
         const GPtrArray *tables = ((const EsRecording *)from->parts->pdata[p])->tables;
         for (guint t = 0; t < tables->len; t++)
-            es_recording_add_rows(into ? into->parts->pdata[p] : sub->part->recording,
-                                  tables->pdata[t], scale,
-                                  es_part_max_rows(sub->part) * ES_DETAILS_PER_ENTRY);
+            es_recording_add_rows(into ? into->parts->pdata[p] : part->recording, tables->pdata[t],
+                                  scale, es_part_max_rows(part) * ES_DETAILS_PER_ENTRY);
     }
 }
 
@@ -101,12 +105,14 @@ static void collect_window(Cycle *cycle, gboolean last)
     cycle->gap_ns -= MIN(share, cycle->gap_ns);
     cycle->mark_ns = now;
 
-    g_autoptr(EsRecording) seen = es_capture_take(cycle->window, last);
+    g_autoptr(EsRecording) seen = es_capture_take_apart(cycle->window, last);
     add_rows(cycle, NULL, seen, 1 + (double)share / (double)traced);
     /* After the first window a late attach is no loss: what it missed lies in the estimated gap. */
     if (cycle->recent[1])
         es_recording_clear_loss(seen, ES_LOSS_LATE_ATTACH);
     es_recording_add_loss(cycle->source->losses, seen);
+    for (guint i = 0; i < seen->parts->len; i++)
+        es_recording_add_loss(subscriber(cycle, i)->recording, seen->parts->pdata[i]);
     add_rows(cycle, cycle->recent[0], seen, 1);
     cycle->recent[0]->duration_ns += traced;
     warn_once(cycle, es_capture_refusal(cycle->window));
@@ -182,6 +188,7 @@ static EsPlan windowed(const EsPlan *plan)
 {
     EsPlan own = *plan;
     own.needs = plan->windowed_needs;
+    own.is_optional = TRUE; /* the outer capture has counted what it refuses */
     return own;
 }
 
@@ -198,8 +205,7 @@ static gboolean open_cycle(EsSource *source, GError **error)
     cycle->source = source;
     cycle->plans = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < source->subscriptions->len; i++) {
-        EsPlan own =
-            windowed(((const EsSubscription *)source->subscriptions->pdata[i])->part->plan);
+        EsPlan own = windowed(subscriber(cycle, i)->plan);
         g_ptr_array_add(cycle->plans, g_memdup2(&own, sizeof own));
         cycle->duty = own.config->duty;
     }

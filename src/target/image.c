@@ -50,7 +50,7 @@ static gboolean find_cpython(EsImage *image, Elf *elf)
     g_autofree char *runtime = version ? g_strdup_printf("CPython %u.%u.%u", version >> 24,
                                                          version >> 16 & 0xff, version >> 8 & 0xff)
                                        : g_strdup("CPython");
-    image->runtime = g_intern_string(runtime);
+    image->runtime = es_constant(runtime);
     return TRUE;
 }
 

@@ -86,7 +86,7 @@ void fuzz(Input *input)
     EsControl control = {file, offsetof(Memory, control)};
     g_autoptr(EsRecording) recording = es_recording_new(&es_record_contents);
     g_autoptr(GHashTable) pending = es_pending_new();
-    EsEventOrder *order = es_event_order_new(recording, NULL, ignore_events, NULL, NULL);
+    EsEventOrder *order = es_event_order_new(&recording, NULL, ignore_events, NULL, NULL);
     EsUnflushed *unflushed = es_unflushed_new(NULL, pending, 1, 0);
 
     for (guint reads = 0; input->size && reads < 4;) {

@@ -1,12 +1,13 @@
 #include <stdlib.h>
 
+#include "base/pool.h"
 #include "unit.h"
 #include "verbs/profile/profile.h"
 
 static const EsFrame *python_frame(const char *name, const char *file, guint32 line)
 {
     return es_frame_intern(
-        &(EsFrame){g_intern_string(name), g_intern_string(file), g_intern_string(""), line, 1});
+        &(EsFrame){es_constant(name), es_constant(file), es_constant(""), line, 1});
 }
 
 static void add_samples(EsRecording *recording, guint64 tid, const EsFrame *leaf, guint64 samples,
@@ -15,9 +16,9 @@ static void add_samples(EsRecording *recording, guint64 tid, const EsFrame *leaf
     const EsFrame *frames[] = {python_frame("main", "a.py", 7), leaf};
     es_table_add(es_recording_table(recording, &es_samples_schema),
                  (EsCell[ES_MAX_COLUMNS]){
-                     [ES_PROFILE_THREAD] = {.text = g_intern_string("worker")},
+                     [ES_PROFILE_THREAD] = {.text = es_constant("worker")},
                      [ES_PROFILE_TID] = {tid},
-                     [ES_PROFILE_OPCODE] = {.text = g_intern_string("CALL")},
+                     [ES_PROFILE_OPCODE] = {.text = es_constant("CALL")},
                      [ES_PROFILE_FRAMES] = {.stack = &(EsStack){frames, 2}},
                      [ES_PROFILE_SAMPLES] = {samples},
                      [ES_PROFILE_CPU] = {samples * 1000},

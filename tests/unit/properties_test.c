@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/fd.h"
+#include "base/pool.h"
 #include "evalsnoop/abi.h"
 #include "recording/load.h"
 #include "recording/merge.h"
@@ -86,7 +87,7 @@ static void percentiles_of_merged_histograms_are_within_a_sixteenth(void **state
 static const char *any_text(GRand *dice)
 {
     static const char *const texts[] = {"", "f", "a \"b\"\\", "\n\033[2J", "é€😀", "</script>]}"};
-    return g_intern_static_string(texts[below(dice, G_N_ELEMENTS(texts))]);
+    return es_constant(texts[below(dice, G_N_ELEMENTS(texts))]);
 }
 
 static const EsFrame *any_frame(GRand *dice)

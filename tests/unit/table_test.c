@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/pool.h"
 #include "evalsnoop/abi.h"
 #include "verbs/calls/calls.h"
 
@@ -25,8 +26,8 @@ static void add_call(EsTable *table, const char *name, guint64 ns)
     g_autoptr(GArray) histogram = NULL;
     es_histogram_add(&histogram, evalsnoop_bucket(ns), 1);
     es_table_add(table, (EsCell[ES_MAX_COLUMNS]){
-                            [ES_FUNCTION_NAME].text = g_intern_string(name),
-                            [ES_FUNCTION_FILE].text = g_intern_string("file"),
+                            [ES_FUNCTION_NAME].text = es_constant(name),
+                            [ES_FUNCTION_FILE].text = es_constant("file"),
                             [ES_FUNCTION_CALLS].number = 1,
                             [ES_FUNCTION_TOTAL].number = ns,
                             [ES_FUNCTION_MIN].number = ns,

@@ -203,10 +203,16 @@ static gboolean pair_up(EsRecording **before, EsRecording **after, const Diff *a
 {
     if ((*before)->parts->len && !(*after = es_choose_part(*after, &asked->output, TRUE, error)))
         return FALSE;
+    if (asked->config.functions && (*after)->parts->len == 1)
+        *after = (*after)->parts->pdata[0];
     EsRecording *older = es_recording_part(*before, (*after)->contents);
     EsRecording *newer = es_recording_part(*after, (*before)->contents);
     *before = older ? older : *before;
     *after = newer ? newer : *after;
+    if (!(*before)->parts->len != !(*after)->parts->len)
+        return es_fail(error, "record it with that verb among its --verbs",
+                       "the %s recording has no part %s", (*after)->parts->len ? "second" : "first",
+                       ((*after)->parts->len ? *before : *after)->contents->verb);
     if ((*before)->contents != (*after)->contents)
         return es_fail(error, "give two recordings of one verb",
                        "cannot compare a recording of %s with one of %s", (*before)->contents->verb,

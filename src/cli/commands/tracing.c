@@ -64,9 +64,9 @@ static gboolean write_report(EsRecording *whole, void *values, GError **error)
 {
     const Tracing *tracing = values;
     json_t *verbs = json_array();
-    for (guint i = 0; i < whole->parts->len; i++)
-        json_array_append_new(verbs,
-                              json_string(((EsRecording *)whole->parts->pdata[i])->contents->verb));
+    const GPtrArray *plans = tracing->run.plans;
+    for (guint i = 0; i < plans->len; i++)
+        json_array_append_new(verbs, json_string(((EsPlan *)plans->pdata[i])->contents->verb));
     json_object_set_new(whole->settings, "verbs", verbs);
     return es_output_write(tracing->opened, tracing->verb ? whole->parts->pdata[0] : whole, error);
 }

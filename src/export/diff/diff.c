@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/pool.h"
 #include "export/notes.h"
 #include "export/paths.h"
 #include "recording/merge.h"
@@ -170,7 +171,7 @@ static void add_change(gpointer frame, gpointer data, gpointer changes)
         es_table_add(changes, (EsCell[]){{0},
                                          {.text = subject->frame->name},
                                          {.text = file},
-                                         {.text = g_intern_static_string(status)},
+                                         {.text = es_intern(status)},
                                          {subject->self[0]},
                                          {subject->self[1]},
                                          {subject->cumulative[0]},

@@ -1,5 +1,7 @@
 #include "export/text/stacks.h"
 
+#include "base/pool.h"
+
 enum {
     CALLERS_SHOWN = 4,
 };
@@ -65,7 +67,7 @@ static EsTable *by_line(const EsTable *table, guint order, GHashTable *origins)
         EsStack innermost = {stack->frames + stack->depth - 1, 1};
         row[frames].stack = &innermost;
         if (thread) {
-            row[thread].text = g_intern_static_string("");
+            row[thread].text = es_intern("");
             row[tid].number = 0;
         }
         es_table_add(lines, row);

@@ -1,7 +1,7 @@
 #include "sources/probes/event_order.h"
 
 struct EsEventOrder {
-    EsRecording *losses;
+    EsRecording *const *losses;
     EsMaps *maps;
     EsEventsHandler take;
     EsEndHandler ended;
@@ -9,7 +9,7 @@ struct EsEventOrder {
     GHashTable *expected; /* &process -> a GArray of the next number in each lane */
 };
 
-EsEventOrder *es_event_order_new(EsRecording *losses, EsMaps *maps, EsEventsHandler take,
+EsEventOrder *es_event_order_new(EsRecording *const *losses, EsMaps *maps, EsEventsHandler take,
                                  EsEndHandler ended, void *context)
 {
     EsEventOrder *order = g_new(EsEventOrder, 1);
@@ -52,7 +52,7 @@ void es_event_order_add(EsEventOrder *order, const struct es_lane_key *lane,
         return;
     guint64 missing = events->number - *next;
     *next = events->number + count;
-    es_recording_lose(order->losses, ES_LOSS_EVENTS, missing);
+    es_recording_lose(*order->losses, ES_LOSS_EVENTS, missing);
     order->take(&(EsRawEvents){lane->process, lane->lane, missing != 0, events, count},
                 order->context);
 }
@@ -61,7 +61,7 @@ void es_event_order_end(EsEventOrder *order, guint64 process)
 {
     guint lane;
     for (guint64 end; es_maps_take_drop(order->maps, process, &lane, &end);)
-        es_recording_lose(order->losses, ES_LOSS_EVENTS,
+        es_recording_lose(*order->losses, ES_LOSS_EVENTS,
                           end - MIN(end, *next_of(order, process, lane)));
     g_hash_table_remove(order->expected, &process);
     order->ended(process, order->context);

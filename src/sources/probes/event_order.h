@@ -18,7 +18,8 @@ typedef void (*EsEndHandler)(guint64 process, void *context);
 
 typedef struct EsEventOrder EsEventOrder;
 
-EsEventOrder *es_event_order_new(EsRecording *losses, EsMaps *maps, EsEventsHandler take,
+/* Missing events are counted in whichever recording `*losses` is at the time. */
+EsEventOrder *es_event_order_new(EsRecording *const *losses, EsMaps *maps, EsEventsHandler take,
                                  EsEndHandler ended, void *context);
 void es_event_order_free(EsEventOrder *order);
 

@@ -1,5 +1,7 @@
 #include "sources/probes/names.h"
 
+#include "base/pool.h"
+
 #include <string.h>
 
 enum {
@@ -28,7 +30,7 @@ EsNames *es_names_new(guint capacity, gboolean hides_arguments)
     *names = (EsNames){g_hash_table_new_full(g_int64_hash, g_int64_equal, name_free, NULL),
                        capacity,
                        hides_arguments,
-                       {0, g_intern_static_string("<unknown>"), g_intern_static_string(""), 0}};
+                       {0, es_constant("<unknown>"), es_intern(""), 0}};
     return names;
 }
 

@@ -13,7 +13,8 @@ enum {
     COLLECT_EVENTS_EVERY_MS = 100,
     REST_PER_TALLY_NS = 40000, /* about ten times what it takes to collect one */
     RECORDS_PER_FUNCTION = 8, /* one for its entries, and one for each caller and octave of times */
-    SPARE_NAMES = 1 << 16,    /* so that a small --max-entries does not leave its rows unnamed */
+    MAX_POOLED_ENTRIES = 1 << 18, /* the maps hold the sum of what the verbs ask for, up to this */
+    SPARE_NAMES = 1 << 16, /* so that a small --max-entries does not leave its rows unnamed */
 };
 
 typedef struct {
@@ -280,7 +281,10 @@ static gboolean load(EsSource *source, GError **error)
         return FALSE;
     request->tick_scale = es_ticks_scale(began);
     probes->epoch_ns = es_ticks_epoch(request->tick_scale);
-    probes->order = es_event_order_new(source->losses, probes->maps, on_events, on_ended, source);
+    EsRecording *const *losses = &source->losses;
+    FOR_EACH_SUBSCRIPTION (sub, source)
+        losses = consumer_of(sub)->take_events ? &sub->part->recording : losses;
+    probes->order = es_event_order_new(losses, probes->maps, on_events, on_ended, source);
     probes->armed =
         es_armed_new(source, probes->maps, probes->pending, probes->order, request, per_process);
     if (request->features & EVALSNOOP_FEATURE_TRACE)
@@ -313,17 +317,19 @@ static gboolean open_probes(EsSource *source, GError **error)
     gboolean is_usual = FALSE;
     FOR_EACH_SUBSCRIPTION (sub, source) {
         add_to_request(consumer_of(sub), sub->config, request);
-        probes->max_entries = MAX(probes->max_entries, sub->config->max_entries);
-        probes->max_rows = MAX(probes->max_rows, es_part_max_rows(sub->part));
+        guint own = sub->config->max_entries;
+        probes->max_entries =
+            MAX(MAX(probes->max_entries, own), MIN(probes->max_entries + own, MAX_POOLED_ENTRIES));
+        probes->max_rows += es_part_max_rows(sub->part);
+        /* The target can sum calls between flushes only if it has room for every busy function. */
+        if (request->features & EVALSNOOP_FEATURE_CALLS && !request->held_records)
+            request->held_records = own * RECORDS_PER_FUNCTION;
         /* A slot has one list of patterns, so the verbs of a capture that have any must agree. */
         if (!sub->need->is_rare && sub->config->functions)
             patterns = sub->config->functions;
         is_usual |= !sub->need->is_rare;
         sub->state = consumer_of(sub)->new_state ? consumer_of(sub)->new_state(sub) : NULL;
     }
-    /* The target can sum calls between flushes only if it has room for every busy function. */
-    if (request->features & EVALSNOOP_FEATURE_CALLS)
-        request->held_records = probes->max_entries * RECORDS_PER_FUNCTION;
     probes->names =
         es_names_new(probes->max_rows + SPARE_NAMES, es_follower_hides_arguments(source->follower));
     probes->pending = es_pending_new();

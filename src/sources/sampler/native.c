@@ -4,14 +4,16 @@
  * frame, and is paired with a call of the evaluation function. */
 #include "sources/sampler/native.h"
 
+#include "base/pool.h"
+
 #include <string.h>
 
 static const EsFrame *new_frame(EsFrameKind kind, const char *name, const char *image,
                                 const EsLocation *location)
 {
-    const char *none = g_intern_static_string("");
+    const char *none = es_intern("");
     return es_frame_intern_if_room(&(EsFrame){
-        .name = name ? name : g_intern_static_string("[unknown]"),
+        .name = name ? name : es_constant("[unknown]"),
         .file = location ? location->file : none,
         .image = image ? image : none,
         .line = location ? location->line : 0,
@@ -25,8 +27,8 @@ static const EsFrame *native_frame(const EsCodeAt *code)
     const EsLocation *location = &code->location;
     if (!code->image)
         return new_frame(ES_FRAME_JIT,
-                         location->symbol ? location->symbol : g_intern_static_string(ES_JIT_CODE),
-                         NULL, location);
+                         location->symbol ? location->symbol : es_constant(ES_JIT_CODE), NULL,
+                         location);
     if (location->symbol || !location->function)
         return new_frame(ES_FRAME_NATIVE, location->symbol, code->image, location);
     g_autofree char *file = g_path_get_basename(code->image);
@@ -47,8 +49,8 @@ void es_add_kernel_frames(GPtrArray *stack, EsSymbols *kernel,
     for (guint i = 0; i < machine->kernel_depth; i++) {
         const char *name = es_symbols_find(kernel, machine->kernel[i] - (i > 0));
         if (stack->len || !is_tracing_itself(name))
-            g_ptr_array_add(stack, (gpointer)new_frame(ES_FRAME_KERNEL, name,
-                                                       g_intern_static_string("[kernel]"), NULL));
+            g_ptr_array_add(
+                stack, (gpointer)new_frame(ES_FRAME_KERNEL, name, es_constant("[kernel]"), NULL));
     }
 }
 

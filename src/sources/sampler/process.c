@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/pool.h"
 #include "sources/sampler/peek.h"
 #include "target/cpython/lines.h"
 #include "target/cpython/thread_name.h"
@@ -182,9 +183,9 @@ void es_sampled_read_code(EsWalker *walker, void *context)
 
 static const EsFrame *name_frame(EsSampled *process, const EsCode *code, gint32 position)
 {
-    const char *none = g_intern_static_string("");
+    const char *none = es_intern("");
     EsFrame frame = {
-        .name = code->name ? code->name : g_intern_static_string("<unknown function>"),
+        .name = code->name ? code->name : es_constant("<unknown function>"),
         .file = code->file ? code->file : none,
         .image = none,
         .first_line = code->first_line,
@@ -253,7 +254,7 @@ const char *es_sampled_thread_name(const EsSampled *process, guint tid)
     const ThreadName *known = g_hash_table_lookup(process->thread_names, GUINT_TO_POINTER(tid));
     if (known && known->name)
         return known->name;
-    return tid == es_pid_of(process->id) ? g_intern_static_string("MainThread") : NULL;
+    return tid == es_pid_of(process->id) ? es_constant("MainThread") : NULL;
 }
 
 static gboolean is_thread_gone(gpointer tid, gpointer name, gpointer context)

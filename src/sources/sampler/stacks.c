@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/pool.h"
 #include "base/units.h"
 #include "sources/sampler/native.h"
 
@@ -168,7 +169,7 @@ static void mark_as_compiled(Entry *entry, const EsFrame **innermost)
     frame.line = 0;
     frame.kind = ES_FRAME_JIT;
     *innermost = es_frame_intern_if_room(&frame);
-    entry->opcode = g_intern_static_string(ES_JIT_CODE);
+    entry->opcode = es_constant(ES_JIT_CODE);
 }
 
 static void take_unwound(const EsUnwound *unwound, void *context)
@@ -199,7 +200,7 @@ static Entry *name_stack(EsStacks *stacks, EsSampled *process, const struct es_s
         length = blank - record->thread;
     const char *thread = es_intern_if_room(record->thread, length);
     EsNamedStack named;
-    named.thread = thread ? thread : g_intern_static_string("");
+    named.thread = thread ? thread : es_intern("");
     named.flaws = (guint64)record->cut << ES_LOSS_STACK_CUT;
     named.flaws |= (guint64)record->unseen << ES_LOSS_STACK_UNSEEN;
     es_walkers[record->record.walker].name(stacks->source, process, record, &named);
@@ -299,8 +300,8 @@ void es_stacks_add_early(EsStacks *stacks, guint64 process_id, guint64 samples)
     hand_over(stacks,
               &(Entry){.process = process_id,
                        .tid = es_pid_of(process_id),
-                       .thread = g_intern_static_string("MainThread"),
-                       .opcode = g_intern_static_string(""),
+                       .thread = es_constant("MainThread"),
+                       .opcode = es_intern(""),
                        .stack = &(EsStack){&marker, 1},
                        .samples = samples},
               0);

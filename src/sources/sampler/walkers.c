@@ -1,5 +1,6 @@
 #include "sources/sampler/walkers.h"
 
+#include "base/pool.h"
 #include "session/capture.h"
 #include "sources/probes/probes.h"
 
@@ -51,14 +52,14 @@ static void name_shadow(const EsSource *source, EsSampled *process,
                         const struct es_stack_record *record, EsNamedStack *named)
 {
     const EsSource *probes = es_source_peer(source, &es_probes_source);
-    const char *none = g_intern_static_string("");
+    const char *none = es_intern("");
     for (guint i = 0; i < record->depth; i++) {
         const struct es_walked_frame *walked = &record->frames[i];
         const EsName *name = es_probes_await_name(probes, walked->code);
         named->flaws |= (guint64)!name << ES_LOSS_UNNAMED;
         named->frames[i] = es_frame_intern_if_room(
             name ? &(EsFrame){name->name, name->file, none, walked->position, name->line}
-                 : &(EsFrame){g_intern_static_string("<unknown function>"), none, none});
+                 : &(EsFrame){es_constant("<unknown function>"), none, none});
     }
     const EsName *thread = es_probes_await_name(probes, record->thread_id);
     named->thread = thread && *thread->name ? thread->name : named->thread;

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/pool.h"
 #include "target/cpython/version.h"
 
 enum {
@@ -89,13 +90,13 @@ static void name_opcodes(const char *list, const char **names)
             number = strtoul(*word, NULL, 10);
         /* In some versions, a frame that is in a call points at the inline cache after it. */
         else if (number < ES_NO_OPCODE)
-            names[number++] = g_intern_string(strcmp(*word, "CACHE") ? *word : "[call or return]");
+            names[number++] = es_constant(strcmp(*word, "CACHE") ? *word : "[call or return]");
     }
     for (number = 0; number < ES_NO_OPCODE; number++) {
         g_autofree char *unknown = g_strdup_printf("<%u>", number);
-        names[number] = names[number] ? names[number] : g_intern_string(unknown);
+        names[number] = names[number] ? names[number] : es_constant(unknown);
     }
-    names[ES_NO_OPCODE] = g_intern_static_string("");
+    names[ES_NO_OPCODE] = es_intern("");
 }
 
 static const EsLayout *intern(const EsLayout *layout)

@@ -151,7 +151,7 @@ static const char *intern(const char *text)
 void es_code_map_name(EsCodeMap *map, EsCodeAt *found)
 {
     EsLocation *location = &found->location;
-    location->file = *location->file ? intern(location->file) : g_intern_static_string("");
+    location->file = *location->file ? intern(location->file) : es_intern("");
     if (location->symbol) {
         location->symbol = intern(location->symbol);
     } else if (!found->image) {

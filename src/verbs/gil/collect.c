@@ -6,6 +6,7 @@
  * that it had reached.
  *
  * A hold is "blocking" while another thread waits. That time goes to the holder's stack. */
+#include "base/pool.h"
 #include "base/units.h"
 #include "sources/probes/unflushed.h"
 #include "sources/thread_snapshot.h"
@@ -193,7 +194,7 @@ static gboolean name_thread(EsSubscription *sub, const Observation *seen)
     guint tid = process ? es_proc_find_thread(process->pid, thread->tid) : 0;
     if (!tid)
         return FALSE;
-    const char *name = tid == process->pid ? g_intern_static_string("MainThread")
+    const char *name = tid == process->pid ? es_constant("MainThread")
                                            : es_snapshot_name(sub->source->follower, process,
                                                               thread->thread_pointer);
     g_autofree char *kernel_name = es_proc_thread_name(process->pid, tid);

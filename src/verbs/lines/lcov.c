@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/pool.h"
 #include "base/text.h"
 #include "verbs/lines/coverage.h"
 #include "verbs/lines/program_files.h"
@@ -79,7 +80,7 @@ static gboolean check(const EsRecording *recording, GError **error)
         const char *reason;
         g_autofree char *path = locate(file, &reason);
         has_any |= path != NULL;
-        if (path || !g_hash_table_add(told, (char *)g_intern_string(file->path)))
+        if (path || !g_hash_table_add(told, (char *)es_constant(file->path)))
             continue;
         GString *paths = g_hash_table_lookup(left_out, reason);
         if (paths)

@@ -1,5 +1,6 @@
 /* Each process's raw events go through a pairing. The events that come out go to the timeline, if
  * one is being streamed, and otherwise into the table. */
+#include "base/pool.h"
 #include "sources/probes/ticks.h"
 #include "target/process/clock.h"
 #include "verbs/trace/pairing.h"
@@ -50,7 +51,7 @@ static EsSubject *find_subject(void *context, guint64 id, gboolean is_python)
     EsSubject *subject = g_hash_table_lookup(trace->subjects, name);
     if (subject)
         return subject;
-    const char *none = g_intern_static_string("");
+    const char *none = es_intern("");
     subject = g_new(EsSubject, 1);
     *subject = (EsSubject){name->name, none, name->file};
     if (is_python) {
@@ -99,12 +100,12 @@ static void record(Trace *trace, guint64 process, const EsEvent *event)
         [ES_TRACE_THREAD].text = event->thread->name,
         [ES_TRACE_TID].number = event->thread->tid,
         [ES_TRACE_DEPTH].number = event->depth,
-        [ES_TRACE_KIND].text = g_intern_static_string(kind),
+        [ES_TRACE_KIND].text = es_intern(kind),
         [ES_TRACE_NAME].text = event->subject->name,
         [ES_TRACE_MODULE].text = event->subject->module,
         [ES_TRACE_FILE].text = event->subject->file,
         [ES_TRACE_LINE].number = is_call ? event->subject->line : event->line,
-        [ES_TRACE_REMARK].text = g_intern_static_string(remark_on(event)),
+        [ES_TRACE_REMARK].text = es_intern(remark_on(event)),
         [ES_TRACE_COUNT].number = 1,
         [ES_TRACE_DURATION].number = is_timed ? es_elapsed(event->began, event->time) : 0,
     };
@@ -184,7 +185,7 @@ static void added(EsSubscription *sub, const EsProcess *process)
     Trace *trace = sub->state;
     if (!g_hash_table_contains(trace->processes, &process->id))
         remember(trace, process->id, process->command,
-                 g_intern_string(process->interpreter.image->runtime), process->clock_offset_ns);
+                 es_constant(process->interpreter.image->runtime), process->clock_offset_ns);
 }
 
 static void take_events(EsSubscription *sub, const EsRawEvents *events)

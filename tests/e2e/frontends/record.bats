@@ -105,7 +105,7 @@ all_count() {
 # bats test_tags=sanitized
 @test "record: on a stock interpreter the default set is what that offers, and a chosen one is refused" {
     run -0 "$EVALSNOOP" record -o out.json -- "$STOCK" -c 'import gc; gc.collect()'
-    contains "$output" "leaving out calls, allocs: "
+    contains "$output" "warning: for calls, allocs: cannot trace PID"
     contains "$output" "is a stock CPython"
     holds out.json '[.parts[].verb] == ["profile", "gc"] and .lost == {} and (.parts[1].generations | length) > 0'
 
@@ -128,6 +128,35 @@ all_count() {
         [["profile", 2, 0], ["calls", 1, 1], ["allocs", 1, 1], ["gc", 2, 0]] and .lost.untraced_process == 1'
 }
 
+@test "record: a part that begins in a later interval still tells of the process that it missed" {
+    "$EVALSNOOP" record -i 100ms -o intervals.json -- sh -c "$STOCK -c 'import time; time.sleep(0.1)'
+        until [ -s intervals.json ] && grep -qv '\"verb\":\"calls\"' intervals.json; do sleep 0.05; done
+        echo 5 | $PYTHON $TARGETS/work.py"
+    run -0 "$EVALSNOOP" report intervals.json -o out.json
+    contains "$output" "recordings have a part calls"
+    holds out.json '.lost.untraced_process == 1 and (.parts[] | select(.verb == "calls") | .lost.untraced_process == 1)'
+    "$EVALSNOOP" report intervals.json --part calls -o calls.json
+    same "$(rounds_in calls.json)" 5
+}
+
+@test "record: events that a trace drops are no loss to the calls beside it" {
+    attach record --verbs calls,trace -f unit -- work.py
+    kill -STOP "$TRACER"
+    ask 1000000
+    kill -CONT "$TRACER"
+    stop_tracer
+    holds out.json '.parts[0].lost == {} and .parts[1].lost.events > 0 and .lost == .parts[1].lost'
+    part calls
+    same "$(rounds_in calls.json)" 1000000
+}
+
+@test "record: under --duty a full table is a loss to its own part alone" {
+    attach record --verbs calls,opcodes --max-entries 8 -f unit --duty 60s/120s -- work.py
+    ask 10
+    stop_tracer
+    holds out.json '.parts[0].lost == {} and .parts[1].lost.table_full > 0 and .lost == .parts[1].lost'
+}
+
 # bats test_tags=needs:micropython
 @test "record: an interpreter that has only some of a verb's probes is refused, and not miscounted" {
     run -1 "$EVALSNOOP" record --verbs calls,allocs --live -o out.json -- \
@@ -147,6 +176,7 @@ all_count() {
 --verbs calls,|choose from: opcodes, allocs
 --verbs calls --live|it is an option of allocs; add such a verb to --verbs
 --sort speed|--sort cannot be 'speed'
+-o run.trace.json|cannot be written as .trace.json
 -o cpu.svg|`evalsnoop report --part VERB`
 --live --duty 1s/10s|cannot go with --duty
 -i 1 -o page.html|html cannot hold a report for each interval

@@ -91,6 +91,7 @@ del(.parts)#"parts" must be a list of recordings
 .parts[0].functions[0].calls = -1#must be a whole number
 END
     edit run.json '.parts[1].verb = "later"' newer.json
+    refused 1 "read the other parts with --part" report newer.json
     cmp <("$EVALSNOOP" report newer.json --part calls) <("$EVALSNOOP" report calls.json)
 }
 
@@ -124,5 +125,7 @@ END
     refused 1 "opcodes: the second recording has nothing to compare" diff before.json idle.json --fail-above 0
     whole other.json profile
     refused 1 "no part in common" diff before.json other.json
+    refused 1 "the second recording has no part calls" diff calls.json other.json
+    cmp <("$EVALSNOOP" diff other.json other.json -f load) <("$EVALSNOOP" diff profile.json profile.json -f load)
     refused 2 "choose one with --part" diff before.json before.json -f load
 }
