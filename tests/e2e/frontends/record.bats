@@ -38,7 +38,7 @@ all_count() {
     part trace
     holds trace.json '(.calls | length) == 700 and all(.calls[]; .name == "unit")'
     part lines
-    holds lines.json "any(.lines[]; .line == $(line_of work.py '    Widget()') and .count == 700)"
+    holds lines.json "any(.lines[]; .line == $(line_of work.py '    return ~') and .count == 700)"
 }
 
 @test "record: each part is what its verb records by itself" {

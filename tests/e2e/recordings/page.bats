@@ -97,11 +97,8 @@ show() {
 }
 
 @test "one page shows every part of a recording, and each part works by itself" {
-    for name in calls leaks profile; do
-        recording $name
-    done
     jq -sc '(.[0] | del(.functions, .edges)) + {verb: "record", parts: .}' \
-        calls.json leaks.json profile.json "$ROOT/tests/samples/gc.v1.json" >run.json
+        "$ROOT"/tests/samples/{calls,allocs-live,profile,gc}.v1.json >run.json
     "$EVALSNOOP" report run.json -o page.html
     browse parts page.html
 }
