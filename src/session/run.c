@@ -361,7 +361,7 @@ int es_run(const EsRun *request, const EsRunHooks *hooks, void *context, GError 
     const EsScope *scope = &request->scope;
     Run run = {request, scope, hooks, context, request->will_attach};
     guint plans = request->plans ? request->plans->len : 0;
-    g_autofree guint64 *omitted = run.omitted = g_new0(guint64, plans);
+    G_GNUC_UNUSED g_autofree guint64 *omitted = run.omitted = g_new0(guint64, plans);
     for (guint i = 0; i < plans; i++)
         run.attaches |= es_plan_attaches(plan_of(&run, i));
     g_autoptr(EsLaunch) launched = NULL;

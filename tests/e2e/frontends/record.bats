@@ -19,9 +19,9 @@ all_count() {
 
 # bats test_tags=cpython,micropython,sanitized
 @test "record: every verb at once is exact, in one slot" {
-    local verbs=opcodes,allocs,calls,trace,lines,gc,profile
-    [[ $INTERPRETER == micropython ]] || verbs+=,gil
-    attach record --verbs $verbs -f unit -- work.py
+    local chosen=opcodes,allocs,calls,trace,lines,gc,profile
+    [[ $INTERPRETER == micropython ]] || chosen+=,gil
+    attach record --verbs $chosen -f unit -- work.py
     local recorder=$TRACER
     for other in 1 2 3; do
         start_tracer opcodes -o "other$other.json" -p "$TARGET"
@@ -31,7 +31,7 @@ all_count() {
     ask 700
     stop_tracer "$recorder"
 
-    holds out.json ".verb == \"record\" and ([.parts[].verb] | join(\",\")) == \"$verbs\" and
+    holds out.json ".verb == \"record\" and ([.parts[].verb] | join(\",\")) == \"$chosen\" and
         .processes[0].pid == $TARGET and all(.parts[]; .format_version == 1 and .duration_ns > 0 and
         .processes[0].pid == $TARGET and .settings.pid == $TARGET and (.lost | del(.stack_unseen)) == {})"
     all_count 700
@@ -86,7 +86,7 @@ all_count() {
 @test "record: intervals add up, and a killed process is counted to its end" {
     attach record --verbs opcodes,allocs,calls -i 50ms -- work.py
     ask 300
-    eventually eval '(($(wc -l <out.json) > 2))'
+    eventually awk 'END { exit NR < 3 }' out.json
     ask 400
     kill -KILL "$TARGET"
     finish "$TRACER"
@@ -129,9 +129,13 @@ all_count() {
 }
 
 @test "record: a part that begins in a later interval still tells of the process that it missed" {
-    "$EVALSNOOP" record -i 100ms -o intervals.json -- sh -c "$STOCK -c 'import time; time.sleep(0.1)'
-        until [ -s intervals.json ] && grep -qv '\"verb\":\"calls\"' intervals.json; do sleep 0.05; done
-        echo 5 | $PYTHON $TARGETS/work.py"
+    cat >until_omitted.py <<'END'
+import time
+while not any(line.endswith("\n") and '"verb":"calls"' not in line for line in open("intervals.json")):
+    time.sleep(0.02)
+END
+    touch intervals.json
+    "$EVALSNOOP" record -i 100ms -o intervals.json -- sh -c "$STOCK until_omitted.py; echo 5 | $PYTHON $TARGETS/work.py"
     run -0 "$EVALSNOOP" report intervals.json -o out.json
     contains "$output" "recordings have a part calls"
     holds out.json '.lost.untraced_process == 1 and (.parts[] | select(.verb == "calls") | .lost.untraced_process == 1)'
