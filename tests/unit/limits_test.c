@@ -139,10 +139,10 @@ static gboolean is_all_held(void)
 
 static void a_text_lasts_until_its_last_holder_is_freed(void **state)
 {
+    EsNames *names = es_names_new(10, FALSE);
     es_sweep();
     gsize empty = es_pool_bytes();
     const char *text = es_intern("shared");
-    EsNames *names = es_names_new(10, FALSE);
     es_names_add_thread(names, 1, 1, 1, text, NULL);
     assert_true(is_all_held());
 
