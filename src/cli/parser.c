@@ -42,7 +42,7 @@ static void name_clear(gpointer name)
 EsParser *es_parser_new(const char *command, char *const *words)
 {
     EsParser *parser = g_new(EsParser, 1);
-    *parser = (EsParser){command, words, 0, g_array_new(FALSE, FALSE, sizeof(Name)),
+    *parser = (EsParser){command, words, 0, g_array_sized_new(FALSE, FALSE, sizeof(Name), 1),
                          g_ptr_array_new_null_terminated(1, NULL, TRUE)};
     g_array_set_clear_func(parser->names, name_clear);
     while (words[parser->word_count] && strcmp(words[parser->word_count], "--") != 0)

@@ -78,6 +78,17 @@ GPtrArray *es_follower_interpreters(const EsFollower *follower)
     return g_ptr_array_new();
 }
 
+guint64 es_follower_next_id(const EsFollower *follower)
+{
+    return 1;
+}
+
+GHashTable *es_follower_processes(const EsFollower *follower)
+{
+    static GHashTable *none;
+    return none = none ? none : g_hash_table_new(NULL, NULL);
+}
+
 gboolean es_follower_hides_arguments(const EsFollower *follower)
 {
     return FALSE;
