@@ -140,6 +140,8 @@ enum evalsnoop_kind {
      * sum[1], for a hold: the lane's contended_since_ns */
     EVALSNOOP_KIND_OPEN_WAIT,
     EVALSNOOP_KIND_OPEN_HOLD,
+    /* The agent has stopped counting for good. id: its enum evalsnoop_verdict */
+    EVALSNOOP_KIND_GAVE_UP,
 };
 
 /* A tag holds a kind in its low byte, then these flags, then a 16-bit detail. */
@@ -464,6 +466,34 @@ enum evalsnoop_reply {
     EVALSNOOP_REPLY_DECLINED,
 };
 
+/* The `runtime` of the agent's control block. The agent is a library that brings the probes into a
+ * stock CPython; docs/agent.md describes it. */
+#define EVALSNOOP_AGENT_RUNTIME "CPython (agent)"
+
+/* What the agent has made of the interpreter that it was loaded into. It counts only while the
+ * verdict is PROVED. That may later give way to a refusal, which is final. */
+enum evalsnoop_verdict {
+    EVALSNOOP_VERDICT_NONE, /* not yet */
+    EVALSNOOP_VERDICT_PROVED,
+    EVALSNOOP_VERDICT_SPARE, /* another copy of the agent, or a probed build, serves the process */
+    EVALSNOOP_VERDICT_UNKNOWN_VERSION,
+    EVALSNOOP_VERDICT_NO_TABLE,     /* it has no dispatch table of labels */
+    EVALSNOOP_VERDICT_NO_REGISTER,  /* no register always holds the next instruction */
+    EVALSNOOP_VERDICT_WRONG_LAYOUT, /* frames or code are not as in that version's headers */
+    EVALSNOOP_VERDICT_MISCOUNT,     /* code of known length was not counted exactly */
+    EVALSNOOP_VERDICT_NO_GIL,       /* taking and dropping the GIL cannot be seen */
+    EVALSNOOP_VERDICT_READ_ONLY,    /* the system does not let it change the table */
+    EVALSNOOP_VERDICT_JIT,
+    EVALSNOOP_VERDICT_ALLOCATOR, /* other code has removed its hook from the allocator */
+};
+
+/* An idle agent does not watch `attention`. So after setting that, a loader rings each bell: it
+ * writes the one byte `value` at `address`, which is in the read-only dispatch table. */
+struct evalsnoop_bell {
+    __u64 address;
+    __u64 value;
+};
+
 /* The only content of the section EVALSNOOP_SECTION. Fields up to `runtime` are the same in every
  * ABI version. The loader writes `attention`, `replies` and `slots`, and nothing else. */
 struct evalsnoop_control {
@@ -477,7 +507,10 @@ struct evalsnoop_control {
     __u16 step_semaphore, call_semaphore, alloc_semaphore; /* of the per-event probes */
     __u64 lanes;                       /* the first struct evalsnoop_lane_view */
     __u8 replies[EVALSNOOP_LAUNCHERS]; /* in the order of EVALSNOOP_LAUNCHERS_VARIABLE */
-    __u64 reserved[6];
+    __u32 verdict;                     /* enum evalsnoop_verdict; only the agent sets it */
+    __u32 bell_count;
+    __u64 bells; /* an array of struct evalsnoop_bell */
+    __u64 reserved[4];
     /* From a thread's thread pointer to its struct evalsnoop_sampled_thread. */
     __s64 thread_offset;
     __u64 retired[EVALSNOOP_SLOTS];     /* tokens whose tracers are known to be gone */

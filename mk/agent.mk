@@ -1,0 +1,25 @@
+# The agent, which brings the probes into a stock CPython, and the library that preloads it.
+# They name no C library and no symbol version, so that they load under any glibc and under musl.
+# The loader's flags, such as a sanitizer's, are not for them.
+AGENT_FILES := $(addprefix $(BUILD)/agent/,preload.so agent.so agent-musl.so)
+AGENT_SOURCES := $(wildcard probes/agent/*.[cS] probes/runtime/*/*.c)
+AGENT_HEADERS := $(wildcard probes/agent/*.h probes/agent/*.inc probes/runtime/*/*.h include/evalsnoop/*)
+AGENT_FLAGS = -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS)
+BUILD_AGENT = $(Q)$(CC) $(AGENT_FLAGS) -O2 -fPIC -fvisibility=hidden -fno-plt -fno-stack-protector \
+	-U_FORTIFY_SOURCE -fcf-protection=none -shared -nostdlib \
+	-Wl,-z,now,-z,relro,-z,noexecstack,-z,nodelete,--hash-style=both -o $@
+
+.PHONY: agent
+agent: $(AGENT_FILES)
+
+$(BUILD)/agent/preload.so: probes/agent/preload/preload.c probes/agent/entries.h
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(BUILD_AGENT) $<
+
+# musl gives a library that is loaded late no place in the static block of thread-local storage.
+$(BUILD)/agent/agent-musl.so: AGENT_FLAGS += -DEVALSNOOP_DYNAMIC_TLS
+$(BUILD)/agent/agent.so $(BUILD)/agent/agent-musl.so: $(AGENT_SOURCES) $(AGENT_HEADERS) probes/agent/exports.map
+	$(call say,CC,$@)
+	@mkdir -p $(@D)
+	$(BUILD_AGENT) -flto -Wl,--version-script=probes/agent/exports.map $(AGENT_SOURCES)

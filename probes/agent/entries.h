@@ -1,0 +1,23 @@
+/* The agent's files, and the three ways into it. `within` is any address inside the file that holds
+ * the interpreter. */
+#pragma once
+
+#define EVALSNOOP_PRELOAD_FILE "preload.so"
+#define EVALSNOOP_AGENT_FILE "agent.so"
+#define EVALSNOOP_MUSL_AGENT_FILE "agent-musl.so"
+
+#pragma GCC visibility push(default)
+
+/* For an interpreter that has not started. The agent starts just before its first bytecode. */
+void evalsnoop_agent_preload(const void *within);
+
+/* For a running interpreter, as one of its pending calls. Returns 0; or -1 with a Python exception
+ * set, if a signal handler of the program raised one meanwhile. */
+int evalsnoop_agent_start(const void *within);
+
+/* For a .pth file, which loads the agent as the extension module of this name. Once the agent has
+ * started this raises ImportError, so that there is no such module. */
+#define EVALSNOOP_AGENT_MODULE "_evalsnoop_agent"
+void *PyInit__evalsnoop_agent(void);
+
+#pragma GCC visibility pop
