@@ -20,8 +20,8 @@ CHECKED = ["src", "bpf", "probes", "include"]
 # A folder may include itself and the layers before it. Folders that share a layer may not include
 # each other.
 LAYERS = {
-    "src": ["base", "recording", "export", "target", "session", "sources", "verbs", "top serve",
-            "cli"],
+    "src": ["base", "recording", "export", "target", "agent", "session", "sources", "verbs",
+            "top serve", "cli"],
     "probes/runtime": ["base", "core", "features", "lifecycle"],
 }
 
