@@ -22,4 +22,4 @@ $(BUILD)/agent/agent-musl.so: AGENT_FLAGS += -DEVALSNOOP_DYNAMIC_TLS
 $(BUILD)/agent/agent.so $(BUILD)/agent/agent-musl.so: $(AGENT_SOURCES) $(AGENT_HEADERS) probes/agent/exports.map
 	$(call say,CC,$@)
 	@mkdir -p $(@D)
-	$(BUILD_AGENT) -flto -Wl,--version-script=probes/agent/exports.map $(AGENT_SOURCES)
+	$(BUILD_AGENT) -Wl,-soname,evalsnoop-agent,--version-script=probes/agent/exports.map $(AGENT_SOURCES)

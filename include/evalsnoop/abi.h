@@ -485,6 +485,7 @@ enum evalsnoop_verdict {
     EVALSNOOP_VERDICT_READ_ONLY,    /* the system does not let it change the table */
     EVALSNOOP_VERDICT_JIT,
     EVALSNOOP_VERDICT_ALLOCATOR, /* other code has removed its hook from the allocator */
+    EVALSNOOP_VERDICT_EVALUATOR, /* before 3.11, other code evaluates frames (PEP 523) */
 };
 
 /* An idle agent does not watch `attention`. So after setting that, a loader rings each bell: it

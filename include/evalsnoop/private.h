@@ -42,8 +42,9 @@ struct evalsnoop_thread {
     struct evalsnoop_counters *counters;
     struct evalsnoop_lane *lane;
     uint32_t previous_opcode;
-    int32_t budget;       /* events until the next evalsnoop_housekeep() */
-    uintptr_t last_block; /* of the latest allocator request */
+    uint32_t previous_site; /* for the agent's stubs: see probes/agent/stubs.h */
+    int32_t budget;         /* events until the next evalsnoop_housekeep() */
+    uintptr_t last_block;   /* of the latest allocator request */
     size_t last_size;
 
     const void *line_code; /* the code whose lines it is counting; the next two are for that code */
@@ -72,7 +73,9 @@ struct evalsnoop_thread {
     uint64_t mail; /* another thread sets this to make it call evalsnoop_housekeep() */
 };
 
-#if defined(__PIC__) && !defined(__PIE__)
+#ifdef EVALSNOOP_DYNAMIC_TLS
+#define EVALSNOOP_TLS __thread
+#elif defined(__PIC__) && !defined(__PIE__)
 #define EVALSNOOP_TLS __thread __attribute__((tls_model("initial-exec")))
 #else
 #define EVALSNOOP_TLS __thread __attribute__((tls_model("local-exec")))
@@ -90,6 +93,17 @@ void evalsnoop_housekeep(void);
 /* The slow paths of evalsnoop_count_object() and evalsnoop_count_buffer(). */
 void evalsnoop_count_new_type(const void *type, size_t bytes);
 void evalsnoop_consider_sample(const void *block, size_t size);
+
+/* These four are for the agent, which can come late and can fail.
+ *
+ * The first is instead of evalsnoop_start(): it lets a launching tracer find out why. The second
+ * tells each tracer that counting has ended, and the third that one event is missing. The fourth
+ * opens the call of a frame that is already running, so that it can be ended after it has gone;
+ * it returns whether any tracer selects it. */
+void evalsnoop_await_launchers(void);
+void evalsnoop_give_up(enum evalsnoop_verdict verdict);
+void evalsnoop_lose_event(void);
+bool evalsnoop_adopt_frame(const void *frame);
 
 /* The entry for an address in a direct-mapped cache, whose size is a power of two. */
 EVALSNOOP_INLINE size_t evalsnoop_cache_index(const void *address, size_t size)

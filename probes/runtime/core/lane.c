@@ -2,7 +2,8 @@
 
 struct evalsnoop_counters evalsnoop_unread_counters;
 
-EVALSNOOP_TLS struct evalsnoop_thread evalsnoop_thread = {
+/* The agent's stubs refer to it from assembly, which link-time optimisation cannot see. */
+__attribute__((used)) EVALSNOOP_TLS struct evalsnoop_thread evalsnoop_thread = {
     .counters = &evalsnoop_unread_counters,
     .previous_opcode = EVALSNOOP_NO_OPCODE,
 };

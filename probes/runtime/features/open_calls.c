@@ -14,3 +14,17 @@ struct call *evalsnoop_running_call(struct share *share, const void *frame)
         begin_slice(share, call, NULL, NULL);
     return call;
 }
+
+bool evalsnoop_adopt_frame(const void *frame)
+{
+    bool is_selected = false;
+    FOR_EACH_TIMING (share)
+        is_selected |= evalsnoop_running_call(share, frame) != NULL;
+    return is_selected;
+}
+
+void evalsnoop_lose_event(void)
+{
+    FOR_EACH_TIMING (share)
+        count_no_memory(share);
+}

@@ -37,7 +37,8 @@ static uint32_t held_leases(void)
     return held;
 }
 
-static void await_tracers(void)
+/* Without `can_count` no tracer is greeted, and only a launcher's reply is waited for. */
+static void await_tracers(bool can_count)
 {
     /* These are sets of leases: the tracers that have been asked, and those that want this process
      * but whose loaders have not yet taken note of it. */
@@ -48,7 +49,7 @@ static void await_tracers(void)
         __u8 replies[EVALSNOOP_LAUNCHERS];
         for (int index = 0; index < EVALSNOOP_LAUNCHERS; index++)
             replies[index] = LOAD(evalsnoop_control.replies[index]);
-        uint32_t held = held_leases();
+        uint32_t held = can_count ? held_leases() : 0;
         unaware = (unaware & held) | evalsnoop_greet_tracers(held & ~greeted);
         unaware &= ~evalsnoop_known_to(unaware);
         greeted = held;
@@ -103,6 +104,13 @@ __attribute__((constructor)) static void on_load(void)
     STORE(evalsnoop_control.state, EVALSNOOP_STATE_LOADED);
 }
 
+void evalsnoop_await_launchers(void)
+{
+    int saved = errno;
+    await_tracers(false);
+    errno = saved;
+}
+
 void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size)
 {
     if (evalsnoop_adapter)
@@ -114,7 +122,7 @@ void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size)
     pthread_atfork(NULL, NULL, after_fork);
     mark_as_started();
     evalsnoop_files_start();
-    await_tracers();
+    await_tracers(true);
     STORE(evalsnoop_control.state, EVALSNOOP_STATE_RUNNING);
     errno = saved;
 }

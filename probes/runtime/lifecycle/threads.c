@@ -252,6 +252,16 @@ __attribute__((destructor)) void evalsnoop_goodbye(void)
         visit_lanes(tell_goodbye);
 }
 
+void evalsnoop_give_up(enum evalsnoop_verdict verdict)
+{
+    struct evalsnoop_lane *lane = evalsnoop_thread.lane;
+    if (!lane)
+        return;
+    FOR_EACH_SHARE (share, lane, ANY_FEATURE)
+        record_amount(share, EVALSNOOP_KIND_GAVE_UP, verdict, 0);
+    evalsnoop_flush(lane);
+}
+
 void evalsnoop_finalizing(void)
 {
     evalsnoop_live_end();

@@ -1,0 +1,185 @@
+/* The agent brings the probes into a stock CPython. Start here to read it; docs/agent.md has the
+ * outline.
+ *
+ * However it is loaded, it takes the same steps. It finds the interpreter's API and layout
+ * (python.c) and its dispatch table (table.c). It proves itself (proof.c, gil.c). Then it either
+ * starts the runtime (adapter.c), or restores everything and leaves its verdict in the control
+ * block for a loader to read. From then on the interpreter calls it, through the stubs that
+ * routes.c puts in the table and through the hooks of allocs.c, endings.c and gil.c. */
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "../runtime/base/system.h"
+#include "adapter.h"
+#include "allocs.h"
+#include "calls.h"
+#include "entries.h"
+#include "gil.h"
+#include "proof.h"
+#include "routes.h"
+#include "stubs.h"
+#include "table.h"
+
+static enum {
+    STAGE_LOADED,
+    STAGE_AWAITING_BYTECODE,
+    STAGE_PROVING,
+    STAGE_DECIDED,
+} stage;
+
+static void refuse(enum evalsnoop_verdict verdict)
+{
+    stage = STAGE_DECIDED;
+    STORE(evalsnoop_control.verdict, verdict);
+    if (verdict != EVALSNOOP_VERDICT_SPARE)
+        evalsnoop_await_launchers();
+}
+
+/* The steps that need no running interpreter. */
+static bool survey(const void *within)
+{
+    enum evalsnoop_verdict verdict = python_find(within);
+    if (!verdict) {
+        opcodes_learn();
+        verdict = table_find_dispatch();
+    }
+    if (verdict)
+        refuse(verdict);
+    return !verdict;
+}
+
+/* CPython reads this variable only after the first bytecode. A JIT that is on by default, or is
+ * turned on later, is noticed at the first opcode that only it uses. */
+static bool will_use_jit(void)
+{
+    const char *setting = python_symbol("_Py_GetExecutor") ? python.Py_GETENV("PYTHON_JIT") : NULL;
+    return setting && *setting && *setting != '0';
+}
+
+static enum evalsnoop_verdict take_hold(unsigned registers)
+{
+    if (will_use_jit())
+        return EVALSNOOP_VERDICT_JIT;
+    if (!gil_find())
+        return EVALSNOOP_VERDICT_NO_GIL;
+    enum evalsnoop_verdict verdict = !allocs_prepare()         ? EVALSNOOP_VERDICT_WRONG_LAYOUT
+                                     : !routes_open(registers) ? EVALSNOOP_VERDICT_READ_ONLY
+                                                               : EVALSNOOP_VERDICT_PROVED;
+    if (verdict != EVALSNOOP_VERDICT_PROVED)
+        gil_restore();
+    return verdict;
+}
+
+/* Returns whether it leaves an exception set. */
+static bool decide(void)
+{
+    stage = STAGE_PROVING;
+    struct proof proof = proof_run();
+    if (proof.verdict == EVALSNOOP_VERDICT_PROVED)
+        proof.verdict = take_hold(proof.registers);
+    if (proof.verdict == EVALSNOOP_VERDICT_PROVED) {
+        stage = STAGE_DECIDED;
+        STORE(evalsnoop_control.verdict, proof.verdict);
+        adapter_start();
+    } else {
+        routes_observe(false);
+        refuse(proof.verdict);
+    }
+    if (proof.exception[0])
+        python.PyErr_Restore(proof.exception[0], proof.exception[1], proof.exception[2]);
+    return proof.exception[0] != NULL;
+}
+
+/* The ways in */
+
+void evalsnoop_agent_preload(const void *within)
+{
+    if (stage != STAGE_LOADED || !survey(within))
+        return;
+    stage = STAGE_AWAITING_BYTECODE;
+    if (!routes_observe(true)) {
+        routes_observe(false);
+        refuse(EVALSNOOP_VERDICT_READ_ONLY);
+    }
+}
+
+int evalsnoop_agent_start(const void *within)
+{
+    int saved = errno;
+    bool has_raised = stage == STAGE_LOADED && survey(within) && decide();
+    errno = saved;
+    return has_raised ? -1 : 0;
+}
+
+/* An extension module can count on the interpreter's symbols being global. */
+void *PyInit__evalsnoop_agent(void)
+{
+    void (*raise)(void *type, const char *text) = dlsym(RTLD_DEFAULT, "PyErr_SetString");
+    void **import_error = dlsym(RTLD_DEFAULT, "PyExc_ImportError");
+    if (evalsnoop_agent_start(__builtin_return_address(0)) == 0 && raise && import_error)
+        raise(*import_error, "evalsnoop's agent is not a module");
+    return NULL;
+}
+
+/* What the stubs call */
+
+/* The interpreter's first instruction is held up while the agent proves itself. Its frame has
+ * nothing on its stack yet, so other code can run meanwhile. */
+static bool is_first_bytecode(void)
+{
+    if (stage != STAGE_AWAITING_BYTECODE)
+        return false;
+    if (decide())
+        python.PyErr_Clear();
+    return true;
+}
+
+static const void *on_switch(unsigned opcode)
+{
+    if (is_first_bytecode())
+        calls_enter_first_frame();
+    if (stage == STAGE_PROVING)
+        proof_observe(opcode, NULL);
+    if (routes_features && --stub_budget < 0)
+        adapter_attend();
+    if (routes_features & EVALSNOOP_FEATURE_CALLS && !calls_cover_interpreter())
+        adapter_give_up(EVALSNOOP_VERDICT_EVALUATOR);
+    if (routes_features & EVALSNOOP_FEATURE_OPCODES)
+        evalsnoop_count_opcode((uint8_t)opcode);
+    return table_case(opcode);
+}
+
+static const void *on_observed(unsigned opcode, const uint8_t *const *registers)
+{
+    if (is_first_bytecode())
+        return *table_entry(opcode);
+    proof_observe(opcode, registers);
+    return stub_handlers[opcode];
+}
+
+__attribute__((used)) const void *stub_called(unsigned reason, unsigned opcode,
+                                              const uint8_t *const *registers)
+{
+    switch (reason) {
+    case STUB_BELL:
+        adapter_attend();
+        return LOAD(stub_routes[opcode]);
+    case STUB_OBSERVE:
+        return on_observed(opcode, registers);
+    case STUB_VERIFY:
+        if (!routes_verify(opcode, registers))
+            adapter_give_up(EVALSNOOP_VERDICT_NO_REGISTER);
+        return routes_verified(opcode);
+    case STUB_CHOOSE:
+        /* Under a wrapper it runs as it is. Otherwise the variant that it chooses is counted. */
+        return *routes_site(registers) == opcode ? stub_handlers[opcode] : stub_counting[opcode];
+    case STUB_FRAME:
+        stub_frame_event(opcode, routes_site(registers));
+        return stub_handlers[opcode];
+    case STUB_JIT:
+        adapter_give_up(EVALSNOOP_VERDICT_JIT);
+        return stub_handlers[opcode];
+    default:
+        return on_switch(opcode);
+    }
+}

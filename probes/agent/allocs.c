@@ -1,0 +1,255 @@
+#include "allocs.h"
+
+#include <string.h>
+
+#include "../runtime/base/system.h"
+#include "python.h"
+
+enum {
+    DOMAINS = 2,      /* memory and objects */
+    FIRST_DOMAIN = 1, /* PYMEM_DOMAIN_MEM */
+    OBJECT_CREATED = 0,
+    GC_HEADER_BYTES = 16,
+    PREHEADER_BYTES = 16,
+    RUNTIME_SEARCH_WORDS = 8192,
+    DEFINITION_METHODS = 64, /* the offset of m_methods in a PyModuleDef */
+};
+
+struct tracer_slot {
+    reference_tracer *function;
+    void *data;
+};
+
+static bool is_counting;
+static struct allocator beneath[DOMAINS];
+static bool is_hooked[DOMAINS];
+
+static struct tracer_slot *slot; /* CPython's one; NULL before 3.13 */
+static struct tracer_slot displaced;
+
+static EVALSNOOP_TLS struct {
+    const void *resized; /* the block of the latest request, if that was to resize one */
+    bool is_passing_on, is_testing, has_seen_test;
+} local;
+
+/* Objects */
+
+/* A new object's own length is not set yet, so its size comes from the request that was just made
+ * for it. Otherwise it is from a free list, and of those only tuples vary in size. CPython also
+ * reports an object that has been resized, or revived by its finaliser, but neither is new. */
+static inline void count_object(struct object *object)
+{
+    const struct type *type = object->type;
+    size_t bytes = evalsnoop_size_requested_for(object);
+    bool is_resized = bytes && (uintptr_t)local.resized == evalsnoop_thread.last_block;
+    if (bytes) {
+        evalsnoop_recall_request(NULL, 0);
+    } else {
+        if (EVALSNOOP_UNLIKELY(type->finalize) && python.PyObject_GC_IsFinalized(object))
+            return;
+        bytes = (size_t)type->basic_size + (type->flags & TYPE_HAS_GC ? GC_HEADER_BYTES : 0) +
+                (type->flags & TYPE_HAS_PREHEADER ? PREHEADER_BYTES : 0) +
+                (type == python.PyTuple_Type ? (size_t)object->size * sizeof(void *) : 0);
+    }
+    if (!is_resized)
+        evalsnoop_count_object(type, bytes);
+}
+
+/* The displaced tracer may itself pass events on to the one that it found, which was ours. */
+static __attribute__((noinline)) int pass_on(struct object *object, int event, void *data)
+{
+    reference_tracer *other = LOAD(displaced.function);
+    if (local.is_passing_on)
+        return 0;
+    if (event == OBJECT_CREATED && is_counting)
+        count_object(object);
+    if (!other || data != displaced.data)
+        return 0;
+    local.is_passing_on = true;
+    int result = other(object, event, data);
+    local.is_passing_on = false;
+    return result;
+}
+
+static int on_reference(struct object *object, int event, void *data)
+{
+    if (EVALSNOOP_UNLIKELY(displaced.function))
+        return pass_on(object, event, data);
+    if (event == OBJECT_CREATED && is_counting)
+        count_object(object);
+    return 0;
+}
+
+static __attribute__((noinline)) void take_slot(void)
+{
+    displaced = *slot;
+    STORE(slot->function, on_reference);
+}
+
+/* CPython reads the slot once to test it and again to call it. If it were emptied in between, a
+ * thread under another GIL would call NULL. */
+static void give_slot_back(void)
+{
+    if (slot && slot->function == on_reference && !python_has_subinterpreters()) {
+        slot->function = slot->data == displaced.data ? displaced.function : NULL;
+        displaced.function = NULL;
+    }
+}
+
+/* The slot is written directly, since the API would tell its owner that it has been removed. */
+static bool find_slot(void)
+{
+    reference_tracer *present = python.PyRefTracer_GetTracer(NULL);
+    if (!present)
+        python.PyRefTracer_SetTracer(on_reference, NULL);
+    reference_tracer **words = python._PyRuntime;
+    for (size_t i = 0; i < RUNTIME_SEARCH_WORDS && !slot; i++)
+        if (words[i] == (present ? present : on_reference))
+            slot = (struct tracer_slot *)&words[i];
+    if (!present)
+        python.PyRefTracer_SetTracer(NULL, NULL);
+    return slot != NULL;
+}
+
+/* Requests */
+
+static inline void *counted(void *block, size_t size, bool is_resize)
+{
+    if (EVALSNOOP_UNLIKELY(!block || !is_counting))
+        return block;
+    if (slot && EVALSNOOP_UNLIKELY(slot->function != on_reference))
+        take_slot();
+    local.resized = is_resize ? block : NULL;
+    evalsnoop_count_request(block, size);
+    return block;
+}
+
+/* The hooks keep the context and the free() of the allocator beneath. So freeing costs nothing
+ * more, and a thread under another GIL that sees them half installed comes to no harm. */
+#define DEFINE_HOOKS(domain)                                                               \
+    static void *malloc_##domain(void *context, size_t size)                               \
+    {                                                                                      \
+        if (EVALSNOOP_UNLIKELY(!size && local.is_testing)) {                               \
+            local.has_seen_test = true;                                                    \
+            return NULL;                                                                   \
+        }                                                                                  \
+        return counted(beneath[domain].malloc(context, size), size, false);                \
+    }                                                                                      \
+    static void *calloc_##domain(void *context, size_t count, size_t size)                 \
+    {                                                                                      \
+        return counted(beneath[domain].calloc(context, count, size), count * size, false); \
+    }                                                                                      \
+    static void *realloc_##domain(void *context, void *block, size_t size)                 \
+    {                                                                                      \
+        return counted(beneath[domain].realloc(context, block, size), size, block);        \
+    }
+DEFINE_HOOKS(0)
+DEFINE_HOOKS(1)
+
+static const struct allocator hooks[DOMAINS] = {
+    {.malloc = malloc_0, .calloc = calloc_0, .realloc = realloc_0},
+    {.malloc = malloc_1, .calloc = calloc_1, .realloc = realloc_1},
+};
+
+static bool is_on_top(int domain)
+{
+    struct allocator top;
+    python.PyMem_GetAllocator(FIRST_DOMAIN + domain, &top);
+    return top.malloc == hooks[domain].malloc;
+}
+
+static void hook(int domain)
+{
+    python.PyMem_GetAllocator(FIRST_DOMAIN + domain, &beneath[domain]);
+    struct allocator ours = hooks[domain];
+    ours.context = beneath[domain].context;
+    ours.free = beneath[domain].free;
+    python.PyMem_SetAllocator(FIRST_DOMAIN + domain, &ours);
+    is_hooked[domain] = true;
+}
+
+/* A hook that other code has since hooked in turn must stay, and only passes requests on. */
+void allocs_arm(bool is_armed)
+{
+    STORE(is_counting, is_armed);
+    for (int domain = 0; domain < DOMAINS; domain++) {
+        if (is_armed && !is_hooked[domain]) {
+            hook(domain);
+        } else if (!is_armed && is_hooked[domain] && is_on_top(domain)) {
+            python.PyMem_SetAllocator(FIRST_DOMAIN + domain, &beneath[domain]);
+            is_hooked[domain] = false;
+        }
+    }
+    if (!is_armed)
+        give_slot_back();
+    else if (slot && slot->function != on_reference)
+        take_slot();
+}
+
+/* Under another hook, the only way to tell is to make a request. Ours refuses it. */
+bool allocs_are_seen(void)
+{
+    if (!is_counting || is_on_top(0))
+        return true;
+    local.is_testing = true;
+    local.has_seen_test = false;
+    void *block = python.PyMem_Malloc(0);
+    local.is_testing = false;
+    python.PyMem_Free(block);
+    return local.has_seen_test || !block || evalsnoop_thread.last_block == (uintptr_t)block;
+}
+
+/* tracemalloc saves and restores the allocators, and overwrites the reference tracer. So the hooks
+ * are taken out while it starts or stops, and then put back on top. */
+
+static struct method usual_start, usual_stop;
+
+static struct object *call_unhooked(const struct method *method, struct object *module,
+                                    void *second, void *third)
+{
+    bool was_counting = is_counting;
+    allocs_arm(false);
+    struct object *result = method->function(module, second, third);
+    allocs_arm(was_counting);
+    return result;
+}
+
+static struct object *on_start(struct object *module, void *second, void *third)
+{
+    return call_unhooked(&usual_start, module, second, third);
+}
+
+static struct object *on_stop(struct object *module, void *second, void *third)
+{
+    return call_unhooked(&usual_stop, module, second, third);
+}
+
+/* This makes the module without importing it. In some versions that gives only its definition. */
+static struct method *tracemalloc_methods(void)
+{
+    const struct builtin_module *entry = *python.PyImport_Inittab;
+    while (entry->name && strcmp(entry->name, "_tracemalloc") != 0)
+        entry++;
+    struct object *made = entry->name ? entry->create() : NULL, *definition = made;
+    if (made && made->type != python.PyModuleDef_Type) {
+        definition = python.PyModule_GetDef(made);
+        python.Py_DecRef(made);
+    }
+    python.PyErr_Clear();
+    return definition ? FIELD(struct method *, definition, DEFINITION_METHODS) : NULL;
+}
+
+bool allocs_prepare(void)
+{
+    if (python.PyRefTracer_GetTracer && !find_slot())
+        return false;
+    struct method *methods = tracemalloc_methods();
+    struct method *start = python_method(methods, "start"), *stop = python_method(methods, "stop");
+    if (start && stop) {
+        usual_start = *start;
+        usual_stop = *stop;
+        start->function = on_start;
+        stop->function = on_stop;
+    }
+    return true;
+}

@@ -1,0 +1,222 @@
+#include "calls.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#include "../runtime/base/system.h"
+#include "routes.h"
+#include "running.h"
+#include "stubs.h"
+
+enum {
+    RESUME_PLACE_MASK = 3, /* these bits of its argument are 0 at the start of a function */
+    SUSPENDED_IN_3_10 = -1,
+};
+
+static bool is_timing(void)
+{
+    return routes_features & EVALSNOOP_FEATURE_CALLS && evalsnoop_thread.lane;
+}
+
+/* From 3.11 */
+
+/* A RESUME is dispatched again after it has instrumented its code, and in 3.11 after its wrapper.
+ * Up to 3.12 the frame's position shows that. Later, a new frame has that position too. */
+static bool is_entered_already(const void *state, const void *frame, const uint8_t *site)
+{
+    if (!layout.code_instrumentation)
+        return position_in(frame) == site;
+    struct running_frame *top = running_top();
+    if (!running_ends_with(state, frame) || position_in(frame) != site)
+        return false;
+    uint32_t before = top->instrumentation;
+    top->instrumentation = FIELD(uint32_t, top->code, layout.code_instrumentation);
+    return top->instrumentation != before;
+}
+
+static inline void on_enter(const void *state, const void *frame, const uint8_t *site)
+{
+    if (is_entered_already(state, frame, site))
+        return;
+    const void *caller = frame_below(frame);
+    if (!running_ends_with(state, caller))
+        running_settle(state, caller = nearest_started(caller), false);
+    running_enter(frame, caller, site[1] & RESUME_PLACE_MASK);
+}
+
+/* Whether a callback of the program runs between this instruction and the frame's leaving. It is
+ * timed inside the call, and may raise. In 3.11 the flag for that begins the thread's cframe. */
+static bool has_callback(const void *state, uint16_t roles)
+{
+    return roles & ROLE_INSTRUMENTED ||
+           (layout.minor == 11 && *FIELD(const uint8_t *, state, layout.thread_frame));
+}
+
+static inline void on_leave(const void *state, const void *frame, uint16_t roles)
+{
+    running_settle(state, frame, true);
+    if (EVALSNOOP_UNLIKELY(has_callback(state, roles))) {
+        if (running_ends_with(state, frame))
+            running_top()->is_yielding = roles & ROLE_YIELDS;
+        routes_watch_all();
+        return;
+    }
+    running_leave(frame);
+    if (roles & ROLE_YIELDS)
+        evalsnoop_yield(frame);
+    else
+        evalsnoop_return(frame, code_in(frame));
+}
+
+static __attribute__((noinline)) void on_other(const void *state, const void *frame, uint16_t roles)
+{
+    const void *started = nearest_started(frame);
+    running_settle(state, started, started == frame);
+    if (roles & ROLE_HANDLES && running_ends_with(state, frame))
+        running_top()->is_yielding = false;
+}
+
+__attribute__((used)) void stub_frame_event(unsigned opcode, const uint8_t *site)
+{
+    if (!is_timing())
+        return;
+    const void *state = python.current_thread(), *frame = frame_of_thread(state);
+    uint16_t roles = opcode_roles[opcode];
+    if (EVALSNOOP_UNLIKELY(roles & ROLE_TRACES))
+        roles = opcode_roles[*site] & ROLE_ENTERS;
+    if (EVALSNOOP_UNLIKELY(!(roles & (ROLE_ENTERS | ROLE_RETURNS | ROLE_YIELDS))))
+        on_other(state, frame, roles);
+    else if (evalsnoop_ignores(code_in(frame)))
+        *stub_ignored_entry(site) = site;
+    else if (roles & ROLE_ENTERS)
+        on_enter(state, frame, site);
+    else if (running_ends_with(state, frame) || has_started(frame))
+        on_leave(state, frame, roles);
+}
+
+void calls_forget_sites(void)
+{
+    for (size_t i = 0; i < IGNORED_SITES; i++)
+        if (stub_ignored_sites[i])
+            STORE(stub_ignored_sites[i], NULL);
+}
+
+void calls_forget_code(const void *code)
+{
+    for (size_t at = 0; layout.minor >= 11 && at < bytecode_size(code); at += UNIT_BYTES)
+        if (*stub_ignored_entry(bytecode_of(code) + at) == bytecode_of(code) + at)
+            STORE(*stub_ignored_entry(bytecode_of(code) + at), NULL);
+}
+
+/* Before 3.11 */
+
+static bool is_suspended(const void *frame)
+{
+    return layout.minor == 9 ? FIELD(const void *, frame, layout.frame_state) != NULL
+                             : FIELD(int8_t, frame, layout.frame_state) == SUSPENDED_IN_3_10;
+}
+
+/* A throw() into a generator that has not started runs none of it, and is no call. */
+static struct object *evaluate(void *state, void *frame, int is_thrown)
+{
+    if (!is_timing() || evalsnoop_ignores(code_in(frame)) || (is_thrown && !has_started(frame)))
+        return python._PyEval_EvalFrameDefault(state, frame, is_thrown);
+    const void *caller = caller_of(frame);
+    running_settle(state, caller, false);
+    running_enter(frame, caller, has_started(frame));
+    struct object *result = python._PyEval_EvalFrameDefault(state, frame, is_thrown);
+    if (!is_timing())
+        return result;
+    running_settle(state, frame, false);
+    running_leave(frame);
+    if (result && is_suspended(frame))
+        evalsnoop_yield(frame);
+    else
+        (result ? evalsnoop_return : evalsnoop_unwind)(frame, code_in(frame));
+    return result;
+}
+
+static void replace_evaluator(void *interpreter, frame_evaluator *old, frame_evaluator *new)
+{
+    if (FIELD(frame_evaluator *, interpreter, layout.interpreter_evaluator) == old)
+        FIELD(frame_evaluator *, interpreter, layout.interpreter_evaluator) = new;
+}
+
+void calls_arm(bool is_armed)
+{
+    frame_evaluator *usual = python._PyEval_EvalFrameDefault;
+    running_arm(is_armed);
+    for (void *interpreter = python.PyInterpreterState_Head();
+         layout.interpreter_evaluator && interpreter;
+         interpreter = python.PyInterpreterState_Next(interpreter))
+        replace_evaluator(interpreter, is_armed ? usual : evaluate, is_armed ? evaluate : usual);
+}
+
+void calls_enter_first_frame(void)
+{
+    const void *state = python.current_thread(), *frame = frame_of_thread(state);
+    if (!is_timing())
+        return;
+    running_settle(state, caller_of(frame), false);
+    running_enter(frame, caller_of(frame), false);
+}
+
+bool calls_cover_interpreter(void)
+{
+    void *interpreter = FIELD(void *, python.current_thread(), layout.thread_interpreter);
+    frame_evaluator *evaluator =
+        FIELD(frame_evaluator *, interpreter, layout.interpreter_evaluator);
+    if (evaluator != python._PyEval_EvalFrameDefault)
+        return evaluator == evaluate;
+    calls_arm(true);
+    calls_enter_first_frame();
+    return true;
+}
+
+/* Greenlets */
+
+static void before_switch(void)
+{
+    if (!is_timing())
+        return;
+    running_settle_thread(python.current_thread());
+    evalsnoop_switch();
+}
+
+static struct object *get_frame(void *state)
+{
+    before_switch();
+    return python.PyThreadState_GetFrame(state);
+}
+
+static void *get_thread(void)
+{
+    before_switch();
+    return python.PyThreadState_Get();
+}
+
+/* greenlet calls one of these two just before each switch. */
+static void redirect_greenlet(void)
+{
+    struct module greenlet;
+    if (!module_named("/_greenlet.", &greenlet))
+        return;
+    if (layout.minor >= 11)
+        module_redirect(&greenlet, "PyThreadState_GetFrame", get_frame, NULL);
+    else
+        module_redirect(&greenlet, "PyThreadState_Get", get_thread, NULL);
+}
+
+/* This must end in a tail call, because what dlsym() finds can depend on who calls it. */
+static void *look_up(void *library, const char *name)
+{
+    if (strcmp(name, "PyInit__greenlet") == 0)
+        redirect_greenlet();
+    return dlsym(library, name);
+}
+
+void calls_watch_greenlet(void)
+{
+    module_redirect(&python.module, "dlsym", look_up, NULL);
+    redirect_greenlet();
+}

@@ -1,0 +1,13 @@
+/* The ends that no opcode shows: of generators that are closed or dropped while suspended, of
+ * exceptions that C code swallows, and of code and types, whose addresses may then be reused. The
+ * agent sees them by standing in for those types' destructors and methods. */
+#pragma once
+
+#include <stdint.h>
+
+#pragma GCC visibility push(hidden)
+
+/* Most stand-ins stay once they are in, and do nothing while they are not needed. */
+void endings_arm(uint64_t features);
+
+#pragma GCC visibility pop

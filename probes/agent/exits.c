@@ -1,0 +1,52 @@
+#include "exits.h"
+
+#include <unistd.h>
+
+#include "python.h"
+
+static pid_t owner;
+
+/* A child of vfork() comes here too, with its parent's memory and counts. */
+static void say_goodbye(void)
+{
+    if (getpid() == owner)
+        evalsnoop_goodbye();
+}
+
+static void on_exit_now(int status)
+{
+    say_goodbye();
+    _exit(status);
+}
+
+static int on_execv(const char *path, char *const *arguments)
+{
+    say_goodbye();
+    return execv(path, arguments);
+}
+
+static int on_execve(const char *path, char *const *arguments, char *const *environment)
+{
+    say_goodbye();
+    return execve(path, arguments, environment);
+}
+
+static int on_fexecve(int fd, char *const *arguments, char *const *environment)
+{
+    say_goodbye();
+    return fexecve(fd, arguments, environment);
+}
+
+void exits_after_fork(void)
+{
+    owner = getpid();
+}
+
+void exits_watch(void)
+{
+    owner = getpid();
+    module_redirect(&python.module, "_exit", on_exit_now, NULL);
+    module_redirect(&python.module, "execv", on_execv, NULL);
+    module_redirect(&python.module, "execve", on_execve, NULL);
+    module_redirect(&python.module, "fexecve", on_fexecve, NULL);
+}

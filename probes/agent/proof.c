@@ -1,0 +1,195 @@
+#include "proof.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "../runtime/base/system.h"
+#include "describe.h"
+#include "frames.h"
+#include "routes.h"
+#include "stubs.h"
+
+#define FILE_NAME "<evalsnoop>"
+
+enum {
+    AS_MODULE = 257, /* Py_file_input */
+    ATTEMPTS = 5,
+    MAX_SIZE = 1 << 12, /* of anything that is read by a layout */
+};
+
+/* It has no jump and no call, so each of its instructions runs once, in order. */
+static const char source[] = "a = 7\n"
+                             "b = a * a - 1\n"
+                             "c = [a, b, (a, b)]\n"
+                             "d = {a: c[1] < b}\n"
+                             "a, b = b.real, -a\n";
+
+static struct {
+    uintptr_t thread; /* the pointer of the one that runs the proof, while it does */
+    const void *code;
+    const uint8_t *expected; /* its bytecode, with the inline caches zeroed */
+    size_t size, next;       /* the second is the offset of the instruction that is due */
+    size_t latest;           /* the offset of the one before that */
+    unsigned registers;
+    enum evalsnoop_verdict failure;
+} run;
+
+/* The kernel reads the new mask before it rejects this call's first argument. */
+static bool is_readable(const void *base, uint32_t offset)
+{
+    int saved = errno;
+    bool readable = base &&
+                    syscall(SYS_rt_sigprocmask, -1, (const char *)base + offset, NULL, 8) != 0 &&
+                    errno != EFAULT;
+    errno = saved;
+    return readable;
+}
+
+/* The code that the calling thread runs. This trusts no pointer, and gives NULL if one is bad. */
+static const void *running_code(void)
+{
+    const void *frame = FIELD(const void *, python.current_thread(), layout.thread_frame);
+    if (layout.thread_has_cframe && is_readable(frame, layout.cframe_frame))
+        frame = FIELD(const void *, frame, layout.cframe_frame);
+    return is_readable(frame, layout.frame_code) ? code_in(frame) : NULL;
+}
+
+static unsigned registers_at(size_t offset, const uint8_t *const *registers)
+{
+    unsigned found = 0;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        found |= (unsigned)(registers[number] == bytecode_of(run.code) + offset) << number;
+    return found & run.registers;
+}
+
+static bool is_at(size_t offset, unsigned opcode)
+{
+    return offset < run.size && run.expected[offset] == opcode_families[opcode];
+}
+
+/* A chunk of frames begins with the address of the one before it, and then its own size. */
+static bool lies_in_latest_chunk(const void *frame)
+{
+    const void *chunk = FIELD(const void *, python.current_thread(), layout.thread_chunk);
+    return is_readable(chunk, sizeof chunk) &&
+           (uintptr_t)frame - (uintptr_t)chunk < FIELD(size_t, chunk, sizeof chunk);
+}
+
+/* Whether the frame says that it has just run the instruction before the one that is due. */
+static bool frame_agrees(const void *frame)
+{
+    if (layout.minor < 11)
+        return has_started(frame);
+    return !run.next || (position_in(frame) == bytecode_of(run.code) + run.latest &&
+                         has_started(frame) && lies_in_latest_chunk(frame));
+}
+
+void proof_observe(unsigned opcode, const uint8_t *const *registers)
+{
+    if (LOAD(run.thread) != evalsnoop_thread_pointer() || run.failure ||
+        opcode_roles[opcode] & ROLE_WRAPS || running_code() != run.code)
+        return;
+    bool has_site = layout.minor >= 11;
+    if (!is_at(run.next, opcode)) {
+        if (!has_site || !is_at(run.latest, opcode) || !registers_at(run.latest, registers))
+            run.failure = EVALSNOOP_VERDICT_MISCOUNT;
+        return; /* otherwise it is the same instruction again */
+    }
+    if (has_site && !(run.registers = registers_at(run.next, registers)))
+        run.failure = EVALSNOOP_VERDICT_NO_REGISTER;
+    else if (!frame_agrees(frame_of_thread(python.current_thread())))
+        run.failure = EVALSNOOP_VERDICT_WRONG_LAYOUT;
+    run.latest = run.next;
+    do
+        run.next += UNIT_BYTES;
+    while (run.next < run.size && !run.expected[run.next]);
+}
+
+/* Whether the attribute of that name is what the layout finds at `offset`. */
+static bool is_attribute(struct object *object, const char *name, uint32_t offset)
+{
+    struct object *value = python.PyObject_GetAttrString(object, name);
+    python.Py_DecRef(value);
+    return value && value == FIELD(struct object *, object, offset);
+}
+
+static bool code_agrees(struct object *code)
+{
+    return code->type == python.PyCode_Type && strcmp(code->type->name, "code") == 0 &&
+           is_attribute(code, "co_filename", layout.code_file) &&
+           is_attribute(code, "co_name", layout.code_short_name) &&
+           is_attribute(code, layout.minor < 11 ? "co_name" : "co_qualname", layout.code_name) &&
+           FIELD(int, code, layout.code_first_line) == 1 &&
+           text_starts_with(text_of(FIELD(struct object *, code, layout.code_file)), FILE_NAME);
+}
+
+/* The program's own trace function or monitor is not shown the proof, where it can be kept off. */
+static bool evaluate(struct object *code, struct object *globals)
+{
+    void *thread = python.current_thread();
+    if (python.PyThreadState_EnterTracing)
+        python.PyThreadState_EnterTracing(thread);
+    STORE(run.thread, evalsnoop_thread_pointer());
+    struct object *result = python.PyEval_EvalCode(code, globals, globals);
+    STORE(run.thread, 0);
+    if (python.PyThreadState_LeaveTracing)
+        python.PyThreadState_LeaveTracing(thread);
+    python.Py_DecRef(result);
+    return result != NULL;
+}
+
+/* Returns EVALSNOOP_VERDICT_NONE if an exception came in between. */
+static enum evalsnoop_verdict watch(struct object *code, struct object *bytes,
+                                    struct object *globals)
+{
+    if (!code_agrees(code) || bytes->size > MAX_SIZE)
+        return EVALSNOOP_VERDICT_WRONG_LAYOUT;
+    run.code = code;
+    run.expected = (const uint8_t *)python.PyBytes_AsString(bytes);
+    run.size = (size_t)bytes->size;
+    run.next = run.latest = run.failure = 0;
+    run.registers = USABLE_REGISTERS;
+    bool is_observed = routes_observe(true);
+    bool has_run = is_observed && evaluate(code, globals);
+    routes_observe(false);
+    if (!has_run)
+        return is_observed ? EVALSNOOP_VERDICT_NONE : EVALSNOOP_VERDICT_READ_ONLY;
+    if (run.failure)
+        return run.failure;
+    if (!run.next)
+        return EVALSNOOP_VERDICT_NO_TABLE;
+    return run.next == run.size ? EVALSNOOP_VERDICT_PROVED : EVALSNOOP_VERDICT_MISCOUNT;
+}
+
+static enum evalsnoop_verdict attempt(void)
+{
+    struct object *code = python.Py_CompileString(source, FILE_NAME, AS_MODULE);
+    struct object *bytes = code ? python.PyObject_GetAttrString(code, "co_code") : NULL;
+    struct object *globals = bytes ? python.PyDict_New() : NULL;
+    enum evalsnoop_verdict verdict = globals ? watch(code, bytes, globals) : EVALSNOOP_VERDICT_NONE;
+    python.Py_DecRef(globals);
+    python.Py_DecRef(bytes);
+    python.Py_DecRef(code);
+    return verdict;
+}
+
+struct proof proof_run(void)
+{
+    struct proof proof = {EVALSNOOP_VERDICT_NONE};
+    for (int i = 0; i < ATTEMPTS && !proof.verdict; i++) {
+        proof.verdict = attempt();
+        if (!proof.verdict && !proof.exception[0])
+            python.PyErr_Fetch(&proof.exception[0], &proof.exception[1], &proof.exception[2]);
+        python.PyErr_Clear();
+    }
+    /* An exception at every attempt is no signal's, but an audit hook's that forbids compiling. */
+    for (int i = 0; i < 3 && !proof.verdict; i++) {
+        python.Py_DecRef(proof.exception[i]);
+        proof.exception[i] = NULL;
+    }
+    proof.verdict = proof.verdict ? proof.verdict : EVALSNOOP_VERDICT_MISCOUNT;
+    proof.registers = run.registers;
+    return proof;
+}

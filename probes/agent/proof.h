@@ -1,0 +1,23 @@
+/* Before it counts anything, the agent runs a few lines of Python whose bytecode it has been told
+ * by the interpreter, and watches every dispatch. That shows whether it has the right table, that
+ * no instruction gets past it, which register holds the site, and that the layouts hold. */
+#pragma once
+
+#include "python.h"
+
+struct proof {
+    enum evalsnoop_verdict verdict; /* EVALSNOOP_VERDICT_PROVED, or the refusal */
+    unsigned registers;             /* a bit for each that held the site at every dispatch */
+    /* The type, value and traceback of what a signal handler of the program raised meanwhile. */
+    struct object *exception[3];
+};
+
+#pragma GCC visibility push(hidden)
+
+/* The caller holds the GIL, at a point where Python code may run. The table is left restored. */
+struct proof proof_run(void);
+
+/* For each dispatch while routes_observe() is on. `registers` is NULL for the `switch`. */
+void proof_observe(unsigned opcode, const uint8_t *const *registers);
+
+#pragma GCC visibility pop

@@ -1,0 +1,178 @@
+#include "routes.h"
+
+#include "../runtime/base/system.h"
+#include "frames.h"
+#include "stubs.h"
+#include "table.h"
+
+#define FRAME_ROLES (ROLE_ENTERS | ROLE_RETURNS | ROLE_YIELDS)
+
+_Static_assert(offsetof(struct evalsnoop_thread, counters) == THREAD_COUNTERS &&
+                   offsetof(struct evalsnoop_thread, previous_opcode) == THREAD_PREVIOUS_OPCODE &&
+                   offsetof(struct evalsnoop_thread, previous_site) == THREAD_PREVIOUS_SITE &&
+                   offsetof(struct evalsnoop_counters, pairs) == 0 &&
+                   sizeof(struct evalsnoop_pairs) == (size_t)EVALSNOOP_OPCODES * PAIRS_ROW_BYTES,
+               "the stubs rely on these");
+
+/* Only the stubs read some of these, which the compiler cannot see. */
+__attribute__((used)) const void *stub_handlers[EVALSNOOP_OPCODES],
+    *stub_after_counting[EVALSNOOP_OPCODES], *stub_routes[EVALSNOOP_OPCODES];
+__attribute__((used)) int32_t stub_budget;
+__attribute__((used)) const uint8_t *stub_ignored_sites[IGNORED_SITES];
+
+uint64_t routes_features;
+
+/* Threads under different GILs can come here at once. */
+static uint32_t lock;
+static unsigned candidates, site_register;
+static bool is_verified[EVALSNOOP_OPCODES];
+static bool watches_all, has_needed_watching;
+
+bool routes_observe(bool is_observing)
+{
+    const void *entries[EVALSNOOP_OPCODES];
+    for (unsigned opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++)
+        entries[opcode] = is_observing && opcode_names[opcode].name
+                              ? stub_calling[STUB_OBSERVE][opcode]
+                              : stub_handlers[opcode];
+    return table_swap(entries) && table_divert_switch(is_observing);
+}
+
+static const void *frame_stub(unsigned opcode)
+{
+    uint16_t roles = opcode_roles[opcode];
+    if (!(routes_features & EVALSNOOP_FEATURE_CALLS))
+        return stub_handlers[opcode];
+    if (watches_all || roles & (ROLE_HANDLES | ROLE_TRACES))
+        return stub_calling[STUB_FRAME][opcode];
+    return roles & FRAME_ROLES ? stub_filtering[site_register][opcode] : stub_handlers[opcode];
+}
+
+const void *routes_verified(unsigned opcode)
+{
+    uint16_t roles = opcode_roles[opcode];
+    if (roles & ROLE_JIT && LOAD(evalsnoop_control.verdict) <= EVALSNOOP_VERDICT_PROVED)
+        return stub_calling[STUB_JIT][opcode];
+    if (!(routes_features & EVALSNOOP_FEATURE_OPCODES) || roles & ROLE_WRAPS)
+        return LOAD(stub_after_counting[opcode]);
+    if (roles & ROLE_CHOOSES)
+        return stub_calling[STUB_CHOOSE][opcode];
+    return roles & ROLE_REPEATS ? stub_checking[site_register][opcode] : stub_counting[opcode];
+}
+
+static bool needs_site(unsigned opcode)
+{
+    return opcode_roles[opcode] &
+           ((routes_features & EVALSNOOP_FEATURE_OPCODES ? ROLE_REPEATS | ROLE_CHOOSES : 0) |
+            (routes_features & EVALSNOOP_FEATURE_CALLS ? FRAME_ROLES | ROLE_TRACES : 0));
+}
+
+/* Other threads run on meanwhile, so the later links of a route are set first. Returns what belongs
+ * in the table. */
+static const void *lay_route(unsigned opcode)
+{
+    if (!opcode_names[opcode].name)
+        return stub_handlers[opcode];
+    STORE(stub_after_counting[opcode], frame_stub(opcode));
+    const void *route = needs_site(opcode) && !is_verified[opcode]
+                            ? stub_calling[STUB_VERIFY][opcode]
+                            : routes_verified(opcode);
+    STORE(stub_routes[opcode], route);
+    if (!(opcode_roles[opcode] & ROLE_GATED))
+        return route;
+    bool is_armed = route != stub_handlers[opcode] || routes_features & EVALSNOOP_FEATURE_ALLOCS;
+    return stub_gates[opcode] + (is_armed ? GATE_ARMED : GATE_IDLE);
+}
+
+/* The caller holds the lock, which this releases. */
+static bool lay_routes(void)
+{
+    const void *entries[EVALSNOOP_OPCODES];
+    for (unsigned opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++)
+        entries[opcode] = lay_route(opcode);
+    bool is_laid = table_swap(entries) &&
+                   table_divert_switch(routes_features &
+                                       (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_CALLS));
+    evalsnoop_unlock(&lock);
+    return is_laid;
+}
+
+static void choose_register(unsigned registers)
+{
+    candidates = registers;
+    site_register = registers ? (unsigned)__builtin_ctz(registers) : 0;
+}
+
+bool routes_open(unsigned registers)
+{
+    static struct evalsnoop_bell bells[EVALSNOOP_OPCODES];
+    choose_register(registers);
+    if (!routes_arm(0))
+        return false;
+    for (unsigned opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++)
+        if (opcode_roles[opcode] & ROLE_GATED)
+            bells[evalsnoop_control.bell_count++] = (struct evalsnoop_bell){
+                ADDRESS(table_entry(opcode)), ADDRESS(stub_gates[opcode] + GATE_BELL) & UINT8_MAX};
+    evalsnoop_control.bells = ADDRESS(bells);
+    return true;
+}
+
+bool routes_arm(uint64_t features)
+{
+    evalsnoop_lock(&lock);
+    STORE(routes_features, features);
+    return lay_routes();
+}
+
+bool routes_renew(void)
+{
+    evalsnoop_lock(&lock);
+    watches_all = has_needed_watching;
+    has_needed_watching = false;
+    return lay_routes();
+}
+
+void routes_watch_all(void)
+{
+    has_needed_watching = true;
+    if (LOAD(watches_all))
+        return;
+    evalsnoop_lock(&lock);
+    watches_all = true;
+    lay_routes();
+}
+
+static bool is_site_of(unsigned opcode, const uint8_t *site, const void *code)
+{
+    if ((uintptr_t)site - (uintptr_t)bytecode_of(code) >= bytecode_size(code))
+        return false;
+    return (opcode_roles[opcode] | opcode_roles[*site]) & ROLE_WRAPS ||
+           opcode_families[*site] == opcode_families[opcode];
+}
+
+bool routes_verify(unsigned opcode, const uint8_t *const *registers)
+{
+    const void *frame = frame_of_thread(python.current_thread());
+    if (is_entry_frame(frame))
+        return true; /* it has no code to compare with */
+    evalsnoop_lock(&lock);
+    unsigned holding = 0;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (candidates >> number & 1 && is_site_of(opcode, registers[number], code_in(frame)))
+            holding |= 1U << number;
+    if (holding) {
+        choose_register(holding);
+        is_verified[opcode] = true;
+    }
+    return lay_routes() && holding;
+}
+
+const uint8_t *routes_site(const uint8_t *const *registers)
+{
+    return registers[site_register];
+}
+
+void routes_after_fork(void)
+{
+    lock = 0;
+}

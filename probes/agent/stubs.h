@@ -1,0 +1,85 @@
+/* The machine code that entries of the dispatch table can point to. All of it is assembled at build
+ * time, in stubs_x86_64.S. A stub keeps every register but the flags, and ends in a jump.
+ *
+ * The address of the instruction that is being dispatched is called its site. Each binary keeps it
+ * in one register, so the stubs that need it come in one set for each register. */
+#pragma once
+
+#define REGISTER_COUNT 16
+/* The stack pointer is never the site's, and the stubs need the first register for themselves. */
+#define USABLE_REGISTERS 0xffee
+
+/* The size of each kind of stub. There is one of each for every opcode. */
+#define GATE_BYTES 32
+#define COUNTING_BYTES 64
+#define CHECKING_BYTES 64
+#define FILTERING_BYTES 64
+#define CALLING_BYTES 16
+
+/* A gate has three entrances, whose addresses differ only in their lowest byte. So a loader can
+ * ring the bell with a write that no thread can see half done. */
+#define GATE_IDLE 0  /* on to the handler */
+#define GATE_ARMED 8 /* on to the route, but now and then to the bell */
+#define GATE_BELL 24 /* to stub_called(), for STUB_BELL */
+
+/* Why stub_called() is called. */
+#define STUB_BELL 0
+#define STUB_OBSERVE 1
+#define STUB_VERIFY 2
+#define STUB_CHOOSE 3
+#define STUB_FRAME 4
+#define STUB_JIT 5
+#define STUB_SWITCH 6
+#define STUB_REASONS 7
+
+#define IGNORED_SITES 8192
+
+/* Offsets in struct evalsnoop_thread, and the size of a row of struct evalsnoop_pairs. */
+#define THREAD_COUNTERS 0
+#define THREAD_PREVIOUS_OPCODE 16
+#define THREAD_PREVIOUS_SITE 20
+#define PAIRS_ROW_BYTES 1028
+
+#ifndef __ASSEMBLER__
+#include "evalsnoop/evalsnoop.h"
+
+#pragma GCC visibility push(hidden)
+
+extern const char stub_gates[EVALSNOOP_OPCODES][GATE_BYTES];
+/* These count the opcode. The second kind does not if the last dispatch had the same site. */
+extern const char stub_counting[EVALSNOOP_OPCODES][COUNTING_BYTES];
+extern const char stub_checking[REGISTER_COUNT][EVALSNOOP_OPCODES][CHECKING_BYTES];
+/* These call stub_frame_event(), unless the site is in stub_ignored_sites. */
+extern const char stub_filtering[REGISTER_COUNT][EVALSNOOP_OPCODES][FILTERING_BYTES];
+/* These call stub_called(). */
+extern const char stub_calling[STUB_REASONS][EVALSNOOP_OPCODES][CALLING_BYTES];
+
+/* A page to copy. It has a jump for each opcode, which goes where the copy's `targets` says. */
+struct stub_springboard {
+    char jumps[EVALSNOOP_OPCODES][8];
+    const void *targets[EVALSNOOP_OPCODES];
+};
+extern const struct stub_springboard stub_springboard;
+
+/* Where stubs go on to: CPython's own code; what follows a counting stub; what follows a gate. */
+extern const void *stub_handlers[EVALSNOOP_OPCODES];
+extern const void *stub_after_counting[EVALSNOOP_OPCODES];
+extern const void *stub_routes[EVALSNOOP_OPCODES];
+
+/* How many more times armed gates are passed before one rings. Threads may race for it. */
+extern int32_t stub_budget;
+
+/* A cache of the sites whose code no tracer selects. */
+extern const uint8_t *stub_ignored_sites[IGNORED_SITES];
+
+static inline const uint8_t **stub_ignored_entry(const uint8_t *site)
+{
+    return &stub_ignored_sites[(uintptr_t)site / 2 % IGNORED_SITES];
+}
+
+/* The stubs call these two. They go on to the address that the first returns. */
+const void *stub_called(unsigned reason, unsigned opcode, const uint8_t *const *registers);
+void stub_frame_event(unsigned opcode, const uint8_t *site);
+
+#pragma GCC visibility pop
+#endif
