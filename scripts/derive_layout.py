@@ -102,6 +102,33 @@ OBJECTS = {
     "entry_bytes": since({9: "3 * 8", 11: "sizeof(PyDictUnicodeEntry)"}),
 }
 
+
+def pending(member: str | dict[int, str]) -> str:
+    name = member if isinstance(member, str) else since(member)
+    return name and at("PyInterpreterState", f"ceval.pending.{name}")
+
+
+CALLS = "((PyInterpreterState *)0)->ceval.pending.calls"
+
+PENDING = {
+    "runtime_initialized": at("_PyRuntimeState", "initialized"),
+    "runtime_finalizing": at("_PyRuntimeState", "_finalizing"),
+    "runtime_main": at("_PyRuntimeState", "interpreters.main"),
+    "lock_pointer": pending({9: "lock", 13: ""}),
+    "mutex": pending({13: "mutex"}),
+    "calls": pending("calls"),
+    "call_bytes": f"sizeof({CALLS}[0])",
+    "capacity": f"sizeof({CALLS}) / sizeof({CALLS}[0])",
+    "first": pending("first"),
+    "next": pending({9: "last", 13: "next"}),
+    "count": pending({13: "npending"}),
+    "limit": pending({13: "max"}),
+    "calls_to_do": pending({9: "calls_to_do", 13: ""}),
+    "breaker": at("PyInterpreterState", {9: "ceval.eval_breaker", 13: ""}),
+    "thread_breaker": at("PyThreadState", {13: "eval_breaker"}),
+    "thread_breaker_bit": since({13: "_PY_CALLS_TO_DO_BIT"}),
+}
+
 # The fields of WALK that _Py_DebugOffsets has. The row says where in that table each one is.
 PUBLISHED = {
     "runtime_interpreters": "runtime_state.interpreters_head",
@@ -136,7 +163,8 @@ PUBLISHED = {
 HEADERS = since({
     9: "frameobject pycore_runtime pycore_interp",
     11: "pycore_runtime pycore_interp pycore_frame pycore_dict pycore_object",
-    14: "pycore_runtime pycore_interp pycore_interpframe pycore_dict pycore_object",
+    13: "pycore_runtime pycore_interp pycore_frame pycore_dict pycore_object pycore_ceval",
+    14: "pycore_runtime pycore_interp pycore_interpframe pycore_dict pycore_object pycore_ceval",
 })
 
 
@@ -169,6 +197,8 @@ def opcode_names() -> list[str]:
 
 def main() -> None:
     groups = {"walk": WALK, "objects": OBJECTS}
+    if not FREE_THREADED:
+        groups["pending"] = PENDING
     if MINOR >= 13:
         groups["published"] = {
             name: at("_Py_DebugOffsets", member) for name, member in PUBLISHED.items()

@@ -12,3 +12,6 @@ const EsImage *es_agent_image(const EsImage *interpreter, GError **error);
 
 /* The contents of the agent that suits the C library of `interpreter`. */
 GBytes *es_agent_contents(const EsImage *interpreter);
+
+/* Fails, with the cause and a remedy, unless the agent is meant for this kind of interpreter. */
+gboolean es_agent_suits(const EsImage *interpreter, GError **error);

@@ -15,7 +15,8 @@ typedef enum {
 
 /* Fails if the interpreter is of a kind that cannot be entered. `before_load`, which may be NULL,
  * is called from es_injection_step() just before the process maps `agent`. It must return within a
- * second, because the process does not wait much longer. */
+ * second, because the process does not wait much longer. If it has given up, there is another
+ * attempt, with another call. */
 EsInjection *es_injection_new(guint pid, const EsInterpreter *interpreter,
                               void (*before_load)(const EsImage *agent, void *context),
                               void *context, GError **error);

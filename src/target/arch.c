@@ -1,10 +1,18 @@
 #include "target/arch.h"
 
+#include <errno.h>
+#include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
 
 enum {
     SMALL_FRAME_BYTES = 256,
+    /* What the kernel leaves as the result of a system call that it means to restart. */
+    ERESTARTSYS = 512,
+    ERESTART_RESTARTBLOCK = 516,
 };
 
 /* The function may be a leaf that has pushed nothing, a trampoline that has pushed one word, or one
@@ -22,6 +30,22 @@ guint es_arch_return_slots(guint64 sp, guint64 fp, gboolean interrupted, guint64
     if (fp >= sp)
         slots[count++] = fp + 8;
     return count;
+}
+
+void es_arch_interrupt_futex_wait(guint tid)
+{
+    struct user_regs_struct saved;
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &saved) != 0)
+        return;
+    /* A timed wait that was stopped before goes on under another number, with the same arguments.
+     */
+    gboolean is_resumed = saved.orig_rax == SYS_restart_syscall &&
+                          ((int)saved.rsi & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET &&
+                          (guint32)saved.r9 == FUTEX_BITSET_MATCH_ANY;
+    long result = (long)saved.rax;
+    if ((saved.orig_rax == SYS_futex || is_resumed) &&
+        (result == -ERESTARTSYS || result == -ERESTART_RESTARTBLOCK))
+        ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), (long)-EINTR);
 }
 
 /* The words of struct pt_regs in order, each with the names of a register and its lower parts. */

@@ -25,5 +25,9 @@ enum {
  * first. Returns how many `slots` it set. `interrupted` means it was not in a call. */
 guint es_arch_return_slots(guint64 sp, guint64 fp, gboolean interrupted, guint64 *slots);
 
+/* If this thread, which is in a ptrace stop, was waiting on a futex, makes that wait fail with
+ * EINTR as it would after a signal handler. */
+void es_arch_interrupt_futex_wait(guint tid);
+
 /* Parses the assembler operand that locates an argument of a USDT probe. */
 gboolean es_arch_parse_operand(const char *text, union es_probe_argument *argument);

@@ -21,6 +21,7 @@ typedef struct {
     gboolean free_threaded;
     struct es_layout walk;
     EsObjectLayout objects;
+    EsPendingLayout pending;
     struct es_layout published; /* where in _Py_DebugOffsets the interpreter gives each field */
     const char *opcodes;        /* names in order; a number says where the next one belongs */
 } Row;
@@ -125,11 +126,17 @@ static gboolean derive(const EsImage *image, EsLayout *layout, GError **error)
                        early ? "a pre-release of " : "", free_threaded ? "free-threaded " : "",
                        image->runtime,
                        strcmp(image->runtime, "CPython") ? "" : " of an unknown version");
-    *layout = (EsLayout){row->walk, row->objects};
+    *layout = (EsLayout){row->walk, row->objects, row->pending};
     if ((row->published.runtime_interpreters && !publishes) ||
         !read_published(image, row, &layout->walk) || !size_copies(&layout->walk))
         return es_fail(error, NULL, "%s describes its frames in a way that does not fit %s",
                        image->path, image->runtime);
+    /* These lie beside the list of interpreters, and move with it if the table before them grows.
+     */
+    guint32 shift = layout->walk.runtime_interpreters - row->walk.runtime_interpreters;
+    layout->pending.runtime_initialized += shift;
+    layout->pending.runtime_finalizing += shift;
+    layout->pending.runtime_main += shift;
     name_opcodes(row->opcodes, layout->opcodes);
     return TRUE;
 }

@@ -24,9 +24,20 @@ typedef struct {
     guint32 entry_bytes; /* an entry ends with its key and its value */
 } EsObjectLayout;
 
+/* How to queue a pending call. Offsets are into an interpreter's state, unless their names begin
+ * with another place. All of this is 0 for a free-threaded build. */
+typedef struct {
+    guint32 runtime_initialized, runtime_finalizing, runtime_main;
+    guint32 calls, call_bytes, capacity; /* a ring; each entry begins with function and argument */
+    guint32 first, next;
+    guint32 lock_pointer, calls_to_do, breaker;                      /* up to 3.12 */
+    guint32 mutex, count, limit, thread_breaker, thread_breaker_bit; /* from 3.13 */
+} EsPendingLayout;
+
 typedef struct {
     struct es_layout walk;
     EsObjectLayout objects;
+    EsPendingLayout pending;
     const char *opcodes[ES_NO_OPCODE + 1]; /* interned */
 } EsLayout;
 

@@ -13,6 +13,10 @@
     .frame_locals=360, .int_digits=24, .type_dict_offset=288, .type_shared_keys=864, .dict_keys=32,
     .dict_values=40, .keys_slots=8, .keys_count=32, .keys_indices=40, .entry_bytes=24,
  },
+ .pending = {
+    .runtime_initialized=12, .runtime_finalizing=16, .runtime_main=40, .lock_pointer=80, .calls=96,
+    .call_bytes=16, .capacity=32, .first=608, .next=612, .calls_to_do=88, .breaker=72,
+ },
  .opcodes =
     "1 POP_TOP ROT_TWO ROT_THREE DUP_TOP DUP_TOP_TWO ROT_FOUR 9 NOP UNARY_POSITIVE UNARY_NEGATIVE "
     "UNARY_NOT 15 UNARY_INVERT BINARY_MATRIX_MULTIPLY INPLACE_MATRIX_MULTIPLY 19 BINARY_POWER "
@@ -47,6 +51,10 @@
  .objects = {
     .frame_locals=352, .int_digits=24, .type_dict_offset=288, .type_shared_keys=872, .dict_keys=32,
     .dict_values=40, .keys_slots=8, .keys_count=32, .keys_indices=40, .entry_bytes=24,
+ },
+ .pending = {
+    .runtime_initialized=12, .runtime_finalizing=16, .runtime_main=40, .lock_pointer=80, .calls=96,
+    .call_bytes=16, .capacity=32, .first=608, .next=612, .calls_to_do=88, .breaker=68,
  },
  .opcodes =
     "1 POP_TOP ROT_TWO ROT_THREE DUP_TOP DUP_TOP_TWO ROT_FOUR 9 NOP UNARY_POSITIVE UNARY_NEGATIVE "
@@ -87,6 +95,10 @@
     .frame_locals=72, .int_digits=24, .type_shared_keys=872, .dict_before=24, .values_before=32,
     .dict_keys=32, .dict_values=40, .keys_log2_index_bytes=9, .keys_count=24, .keys_indices=32,
     .entry_bytes=16,
+ },
+ .pending = {
+    .runtime_initialized=16, .runtime_finalizing=24, .runtime_main=48, .lock_pointer=112,
+    .calls=128, .call_bytes=16, .capacity=32, .first=640, .next=644, .calls_to_do=120, .breaker=100,
  },
  .opcodes =
     "CACHE POP_TOP PUSH_NULL BINARY_OP_ADAPTIVE BINARY_OP_ADD_FLOAT BINARY_OP_ADD_INT "
@@ -142,6 +154,10 @@
  .objects = {
     .frame_locals=72, .int_digits=24, .type_shared_keys=880, .dict_before=24, .dict_keys=32,
     .dict_values=40, .keys_log2_index_bytes=9, .keys_count=24, .keys_indices=32, .entry_bytes=16,
+ },
+ .pending = {
+    .runtime_initialized=16, .runtime_finalizing=24, .runtime_main=48, .lock_pointer=408,
+    .calls=424, .call_bytes=16, .capacity=32, .first=936, .next=940, .calls_to_do=416, .breaker=368,
  },
  .opcodes =
     "CACHE POP_TOP PUSH_NULL INTERPRETER_EXIT END_FOR END_SEND BINARY_OP_ADD_FLOAT "
@@ -201,6 +217,11 @@
     .frame_locals=72, .int_digits=24, .type_shared_keys=880, .dict_before=24, .values_inline=16,
     .values_items=8, .dict_keys=32, .dict_values=40, .keys_log2_index_bytes=9, .keys_count=24,
     .keys_indices=32, .entry_bytes=16,
+ },
+ .pending = {
+    .runtime_initialized=600, .runtime_finalizing=608, .runtime_main=640, .mutex=40, .calls=56,
+    .call_bytes=24, .capacity=300, .first=7256, .next=7260, .count=44, .limit=48,
+    .thread_breaker=24, .thread_breaker_bit=4,
  },
  .published = {
     .runtime_interpreters=40, .interpreter_next=64, .interpreter_threads=72, .thread_previous=160,
@@ -271,6 +292,11 @@
     .frame_locals=80, .int_digits=24, .type_shared_keys=880, .dict_before=24, .values_inline=16,
     .values_items=8, .dict_keys=32, .dict_values=40, .keys_log2_index_bytes=9, .keys_count=24,
     .keys_indices=32, .entry_bytes=16,
+ },
+ .pending = {
+    .runtime_initialized=776, .runtime_finalizing=784, .runtime_main=816, .mutex=40, .calls=56,
+    .call_bytes=24, .capacity=300, .first=7256, .next=7260, .count=44, .limit=48,
+    .thread_breaker=24, .thread_breaker_bit=4,
  },
  .published = {
     .runtime_interpreters=40, .interpreter_next=64, .interpreter_threads=72, .thread_previous=184,
@@ -346,6 +372,11 @@
     .frame_locals=80, .int_digits=24, .type_shared_keys=888, .dict_before=24, .values_inline=16,
     .values_items=8, .dict_keys=32, .dict_values=40, .keys_log2_index_bytes=9, .keys_count=24,
     .keys_indices=32, .entry_bytes=16,
+ },
+ .pending = {
+    .runtime_initialized=904, .runtime_finalizing=912, .runtime_main=944, .mutex=40, .calls=56,
+    .call_bytes=24, .capacity=300, .first=7256, .next=7260, .count=44, .limit=48,
+    .thread_breaker=24, .thread_breaker_bit=4,
  },
  .published = {
     .runtime_interpreters=40, .interpreter_next=64, .interpreter_threads=72, .thread_previous=184,

@@ -1,0 +1,21 @@
+# What the loader embeds in order to get the agent into a process: the agent's files, and the
+# bootstrap. The assembler embeds them, so the compiler's lists of dependencies miss them.
+BOOTSTRAP := probes/agent/bootstrap/bootstrap
+BOOTSTRAP_FLAGS = -std=c11 -D_GNU_SOURCE $(WARNINGS)
+
+# Bare machine code, which runs wherever it is copied. The loader's flags are not for it.
+$(BUILD)/agent/bootstrap: $(BOOTSTRAP).c $(BOOTSTRAP).h $(BOOTSTRAP).ld
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(BOOTSTRAP_FLAGS) -Os -fPIE -ffreestanding -fno-stack-protector -fcf-protection=none \
+		-fno-asynchronous-unwind-tables -nostdlib -static -Wl,--build-id=none,-T,$(BOOTSTRAP).ld -o $@ $<
+
+$(BUILD)/objects/src/agent/bootstrap.o: $(BUILD)/agent/bootstrap
+$(BUILD)/objects/src/agent/files.o: $(addprefix $(BUILD)/agent/,preload.so agent.so agent-musl.so)
+$(BUILD)/objects/src/agent/%.o: LOADER_FLAGS += -Wa,-I$(BUILD)
+
+LINT_STEPS += lint-bootstrap
+.PHONY: lint-bootstrap
+lint-bootstrap:
+	$(call say,LINT,clang-tidy: the bootstrap)
+	$(Q)echo $(BOOTSTRAP).c | $(TIDY) $(BOOTSTRAP_FLAGS)
