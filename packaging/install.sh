@@ -12,7 +12,7 @@ die() {
 }
 
 # These folders hold nothing but ours, so all of an older release goes with them.
-OURS=(include/evalsnoop share/evalsnoop share/doc/evalsnoop)
+OURS=(include/evalsnoop lib/evalsnoop share/evalsnoop share/doc/evalsnoop)
 
 # each_file ACTION: runs ACTION MODE SOURCE PLACE for all that is installed.
 each_file() {
@@ -20,6 +20,9 @@ each_file() {
     $1 755 "$BUILD/evalsnoop" bin/evalsnoop
     $1 755 packaging/evalsnoop-build.sh bin/evalsnoop-build
     $1 644 "$BUILD/libevalsnoop.a" lib/libevalsnoop.a
+    for file in preload.so agent.so agent-musl.so; do
+        $1 644 "$BUILD/agent/$file" "lib/evalsnoop/$file"
+    done
     $1 644 packaging/evalsnoop.pc.in lib/pkgconfig/evalsnoop.pc
     $1 644 packaging/evalsnoop.service.in lib/systemd/system/evalsnoop.service
     $1 644 "$BUILD/evalsnoop.1" share/man/man1/evalsnoop.1

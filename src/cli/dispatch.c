@@ -11,8 +11,8 @@
 static GArray *all_commands(void)
 {
     static const EsCommand *const others[] = {
-        &es_record_command, &es_top_command,  &es_serve_command,  &es_report_command,
-        &es_diff_command,   &es_list_command, &es_doctor_command,
+        &es_record_command, &es_top_command,  &es_serve_command,   &es_report_command,
+        &es_diff_command,   &es_list_command, &es_prepare_command, &es_doctor_command,
     };
     GArray *commands = g_array_new(FALSE, FALSE, sizeof(EsCommand));
     for (const EsVerb *const *verb = es_verbs; *verb; verb++) {
