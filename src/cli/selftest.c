@@ -32,7 +32,8 @@ static guint64 calls_of(const EsRecording *whole, const char *name)
 
 static EsRecording *trace(const EsScope *scope, GError **error)
 {
-    g_autoptr(EsLaunch) launch = es_launch_new(scope->command, TRUE, TRUE, error);
+    g_autoptr(EsLaunch) launch =
+        es_launch_new(scope->command, ES_LAUNCH_FOR_PROBES | ES_LAUNCH_WITH_CHILDREN, error);
     g_autoptr(EsSession) session = launch ? es_session_new(scope, error) : NULL;
     EsCapture *capture =
         session ? es_session_start_one(session, es_verb_plan(&es_calls_verb), error) : NULL;

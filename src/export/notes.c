@@ -40,6 +40,8 @@ GStrv es_note_cautions(const EsRecording *recording, const EsTable *table, EsWei
     g_autofree char *sentence = g_strconcat("The ", ending, NULL);
     if (ending)
         g_strv_builder_add(cautions, sentence);
+    if (es_recording_note(recording))
+        g_strv_builder_add(cautions, es_recording_note(recording));
     g_auto(GStrv) losses = es_note_losses(recording);
     g_strv_builder_addv(cautions, (const char **)losses);
     return g_strv_builder_end(cautions);

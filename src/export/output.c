@@ -200,6 +200,9 @@ gboolean es_output_write(EsOutput *output, EsRecording *recording, GError **erro
         return FALSE;
     if (output->path || output->view.format != &es_text_format)
         es_print_loss(recording, "evalsnoop: warning: lost ", stderr);
+    /* The formats that can hold parts have the note in them. */
+    if (!(output->view.format->traits & ES_FORMAT_HOLDS_PARTS) && es_recording_note(recording))
+        es_say("note: %s", es_recording_note(recording));
     return TRUE;
 }
 

@@ -79,9 +79,10 @@ static Loader *loader_new(EsContentsFinder find, const EsContents *only)
 
 static void read_process(const json_t *item, Loader *loader, EsFault *fault)
 {
-    es_recording_add_process(loader->recording, es_field_process(item, "id", fault),
-                             es_field_text(item, "command", fault),
-                             es_field_text(item, "runtime", fault));
+    EsProcessInfo *process = es_recording_add_process(
+        loader->recording, es_field_process(item, "id", fault),
+        es_field_text(item, "command", fault), es_field_text(item, "runtime", fault));
+    process->has_agent = json_is_true(json_object_get(item, "agent"));
 }
 
 static void read_frame(const json_t *item, Loader *loader, EsFault *fault)

@@ -82,10 +82,8 @@ void es_recording_add_header(EsRecording *into, const EsRecording *from, guint m
 {
     es_recording_add_loss(into, from);
     for (GTreeNode *at = g_tree_node_first(from->processes);
-         at && (guint)g_tree_nnodes(into->processes) < max_processes; at = g_tree_node_next(at)) {
-        const EsProcessInfo *process = g_tree_node_value(at);
-        es_recording_add_process(into, process->id, process->command, process->runtime);
-    }
+         at && (guint)g_tree_nnodes(into->processes) < max_processes; at = g_tree_node_next(at))
+        es_recording_copy_process(into, g_tree_node_value(at));
     guint64 end = from->start_unix_ns + from->duration_ns;
     if (!into->start_unix_ns) {
         into->start_unix_ns = from->start_unix_ns;

@@ -91,12 +91,25 @@ EsRecording *es_recording_part(const EsRecording *recording, const EsContents *c
     return NULL;
 }
 
-void es_recording_add_process(EsRecording *recording, guint64 id, const char *command,
-                              const char *runtime)
+EsProcessInfo *es_recording_add_process(EsRecording *recording, guint64 id, const char *command,
+                                        const char *runtime)
 {
     EsProcessInfo *process = g_new(EsProcessInfo, 1);
     *process = (EsProcessInfo){id, g_strdup(command), es_constant(runtime)};
     g_tree_replace(recording->processes, &process->id, process);
+    return process;
+}
+
+void es_recording_copy_process(EsRecording *recording, const EsProcessInfo *process)
+{
+    EsProcessInfo *copy =
+        es_recording_add_process(recording, process->id, process->command, process->runtime);
+    copy->has_agent = process->has_agent;
+}
+
+const char *es_recording_note(const EsRecording *recording)
+{
+    return recording->contents->note ? recording->contents->note(recording) : NULL;
 }
 
 void es_recording_lose(EsRecording *recording, EsLoss reason, guint64 count)

@@ -16,12 +16,15 @@ typedef struct {
     guint64 id; /* unique across recordings, with the PID in its low bits; fits a JSON number */
     char *command;
     const char *runtime; /* interned */
+    gboolean has_agent;  /* it is stock, and its probes are the agent's */
 } EsProcessInfo;
 
 static inline guint es_pid_of(guint64 process_id)
 {
     return process_id & ((1U << ES_PID_BITS) - 1);
 }
+
+typedef struct EsRecording EsRecording;
 
 /* What the recordings of one verb hold. */
 typedef struct {
@@ -30,12 +33,14 @@ typedef struct {
     const EsSchema *schemas[6];          /* NULL-terminated */
     const struct EsPresenter *presenter; /* how they are shown; see export/view.h */
     guint rows_per_entry; /* its tables hold --max-entries times this many rows; 0 means 1 */
+    /* Optional: a sentence on what these processes could not give, or NULL. That is no loss. */
+    const char *(*note)(const EsRecording *recording);
 } EsContents;
 
 /* The contents of a recording of several verbs: no tables of its own, and a part for each verb. */
 extern const EsContents es_record_contents;
 
-typedef struct {
+struct EsRecording {
     const EsContents *contents;
     const char *host; /* interned */
     guint64 start_unix_ns;
@@ -48,7 +53,7 @@ typedef struct {
     GPtrArray *tables;    /* EsTable */
     GPtrArray *parts;     /* an EsRecording for each verb, if it is of several */
     const EsColumn *compared; /* in the result of `diff`: the figure that was compared */
-} EsRecording;
+};
 
 /* An empty recording with all the tables of `contents`. */
 EsRecording *es_recording_new(const EsContents *contents);
@@ -63,8 +68,12 @@ EsTable *es_recording_table(const EsRecording *recording, const EsSchema *schema
 const EsTable *es_recording_table_named(const EsRecording *recording, const char *name);
 EsRecording *es_recording_part(const EsRecording *recording, const EsContents *contents);
 
-void es_recording_add_process(EsRecording *recording, guint64 id, const char *command,
-                              const char *runtime);
+EsProcessInfo *es_recording_add_process(EsRecording *recording, guint64 id, const char *command,
+                                        const char *runtime);
+void es_recording_copy_process(EsRecording *recording, const EsProcessInfo *process);
+
+/* What its contents' note() says, or NULL. */
+const char *es_recording_note(const EsRecording *recording);
 
 void es_recording_lose(EsRecording *recording, EsLoss reason, guint64 count);
 void es_recording_lose_named(EsRecording *recording, const char *reason, guint64 count);

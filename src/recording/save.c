@@ -98,20 +98,21 @@ static json_t *header_json(const EsRecording *recording)
     for (GTreeNode *at = g_tree_node_first(recording->processes); at; at = g_tree_node_next(at)) {
         const EsProcessInfo *process = g_tree_node_value(at);
         json_array_append_new(processes,
-                              json_pack("{si so ss ss}", "pid", (int)es_pid_of(process->id), "id",
-                                        number_json(process->id), "command", process->command,
-                                        "runtime", process->runtime));
+                              json_pack("{si so ss ss so*}", "pid", (int)es_pid_of(process->id),
+                                        "id", number_json(process->id), "command", process->command,
+                                        "runtime", process->runtime, "agent",
+                                        process->has_agent ? json_true() : NULL));
     }
     for (GTreeNode *at = g_tree_node_first(recording->lost); at; at = g_tree_node_next(at))
         json_object_set_new(lost, g_tree_node_key(at),
                             number_json(*(const guint64 *)g_tree_node_value(at)));
     json_t *status = recording->exit_status < 0 ? NULL : json_integer(recording->exit_status);
-    return json_pack("{si ss ss so so so* so* sO so so}", "format_version", ES_FORMAT_VERSION,
+    return json_pack("{si ss ss so so so* so* sO so so ss*}", "format_version", ES_FORMAT_VERSION,
                      "verb", recording->contents->verb, "host", recording->host, "start_unix_ns",
                      number_json(recording->start_unix_ns), "duration_ns",
                      number_json(recording->duration_ns), "exit_status", status, "interrupted",
                      recording->interrupted ? json_true() : NULL, "settings", recording->settings,
-                     "processes", processes, "lost", lost);
+                     "processes", processes, "lost", lost, "note", es_recording_note(recording));
 }
 
 static void save_object(const EsRecording *recording, FILE *out)

@@ -6,6 +6,7 @@
 #include "base/pool.h"
 #include "base/units.h"
 #include "recording/merge.h"
+#include "session/agent_hints.h"
 #include "session/launch.h"
 
 typedef struct {
@@ -13,10 +14,18 @@ typedef struct {
     GPtrArray *subscriptions;
     GHashTable *traced; /* the EsProcesses that it traces now */
     guint traced_ever;
-    guint refused;   /* processes, since the latest report */
-    GError *refusal; /* the first ever */
-    GError *verdict; /* why it cannot trace the process that is being looked at, or NULL */
+    guint refused;     /* processes, since the latest report */
+    GError *refusal;   /* the first ever */
+    GError *verdict;   /* why it cannot trace the process that is being looked at, or NULL */
+    gboolean sits_out; /* it dealt with that process when it was first offered */
 } Part;
+
+/* A process in which some parts lack the agent. */
+typedef struct {
+    guint parts;         /* a bit for each */
+    gboolean is_refused; /* they have stopped waiting, and have counted it as untraced */
+    gboolean is_lost;    /* the capture as a whole has counted it so */
+} Lack;
 
 struct EsCapture {
     GPtrArray *plans;
@@ -25,6 +34,8 @@ struct EsCapture {
     EsRecording *whole;
     EsRecording *losses; /* that bear on every part */
     GError *refusal;
+    const EsScope *scope;
+    GHashTable *lacks; /* EsProcess -> Lack */
     guint64 since_ns;
     gboolean has_finished;
 };
@@ -84,10 +95,13 @@ EsCapture *es_capture_new(GPtrArray *plans, const EsScope *scope, EsFollower *fo
                           GError **error)
 {
     g_autoptr(EsCapture) capture = g_new(EsCapture, 1);
-    *capture = (EsCapture){g_ptr_array_ref(plans), g_new0(Part, plans->len),
+    *capture = (EsCapture){g_ptr_array_ref(plans),
+                           g_new0(Part, plans->len),
                            g_ptr_array_new_with_free_func(source_free),
                            new_recording(&es_record_contents, scope),
-                           es_recording_new(&es_record_contents)};
+                           es_recording_new(&es_record_contents),
+                           .scope = scope,
+                           .lacks = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     FOR_EACH_PART (part, capture) {
         const EsPlan *plan = plans->pdata[part - capture->parts];
         *part = (Part){{plan, new_recording(plan->contents, scope)},
@@ -126,6 +140,7 @@ void es_capture_free(EsCapture *capture)
         g_clear_error(&part->verdict);
     }
     g_free(capture->parts);
+    g_hash_table_unref(capture->lacks);
     g_ptr_array_unref(capture->plans);
     es_recording_free(capture->whole);
     es_recording_free(capture->losses);
@@ -140,7 +155,22 @@ static void judge(const EsCapture *capture, const EsInterpreter *interpreter)
     FOR_EACH_PART (part, capture) {
         g_clear_error(&part->verdict);
         es_plan_check(part->base.plan, interpreter, &part->verdict);
+        part->sits_out = FALSE;
     }
+}
+
+static guint bit_of(const EsCapture *capture, const Part *part)
+{
+    return 1U << (part - capture->parts);
+}
+
+/* A process that comes a second time concerns only the parts that lacked the agent in it. */
+static void judge_process(const EsCapture *capture, const EsProcess *process)
+{
+    judge(capture, &process->interpreter);
+    const Lack *lack = g_hash_table_lookup(capture->lacks, process);
+    FOR_EACH_PART (part, capture)
+        part->sits_out = lack && !(lack->parts & bit_of(capture, part));
 }
 
 /* The verdict that counts against the capture as a whole, or NULL. */
@@ -159,15 +189,16 @@ gboolean es_capture_check(const EsCapture *capture, const EsInterpreter *interpr
                           GError **error)
 {
     judge(capture, interpreter);
-    if (overall_verdict(capture))
-        g_propagate_error(error, g_error_copy(overall_verdict(capture)));
-    return !overall_verdict(capture);
+    if (!overall_verdict(capture))
+        return TRUE;
+    g_propagate_error(error, g_error_copy(overall_verdict(capture)));
+    return es_lacks_agent(overall_verdict(capture)) ? es_explain_no_preload(error) : FALSE;
 }
 
 static gboolean wants(const EsSubscription *subscription, const EsInterpreter *interpreter)
 {
-    return !((Part *)subscription->part)->verdict &&
-           es_need_applies(subscription->need, interpreter);
+    const Part *part = (const Part *)subscription->part;
+    return !part->verdict && !part->sits_out && es_need_applies(subscription->need, interpreter);
 }
 
 /* Marks the subscriptions that want this interpreter as used, and returns whether there are any. */
@@ -222,13 +253,10 @@ gboolean es_capture_expect(EsCapture *capture, const EsInterpreter *interpreter,
     return TRUE;
 }
 
-gboolean es_capture_offer(EsCapture *capture, const EsProcess *process, GError **error)
+/* Returns the first failure of a source, which no part being optional excuses. */
+static GError *add_to_sources(const EsCapture *capture, const EsProcess *process)
 {
-    if (capture->has_finished)
-        return TRUE;
-    judge(capture, &process->interpreter);
-    const GError *overall = NULL;
-    g_autoptr(GError) failure = NULL; /* of a source, which no part being optional excuses */
+    GError *failure = NULL;
     for (guint i = 0; i < capture->sources->len; i++) {
         EsSource *source = capture->sources->pdata[i];
         g_autoptr(GError) reason = NULL;
@@ -236,25 +264,81 @@ gboolean es_capture_offer(EsCapture *capture, const EsProcess *process, GError *
             continue;
         fail_subscribers(source, process, reason);
         if (!failure)
-            overall = failure = g_steal_pointer(&reason);
+            failure = g_steal_pointer(&reason);
     }
-    overall = overall ? overall : overall_verdict(capture);
+    return failure;
+}
+
+/* Acts on the parts' verdicts. No process is counted as untraced twice. */
+static void conclude(EsCapture *capture, const EsProcess *process, const GError *failure)
+{
+    const Lack *earlier = g_hash_table_lookup(capture->lacks, process);
+    Lack lack = {0, earlier && earlier->is_refused, earlier && earlier->is_lost};
+    FOR_EACH_PART (part, capture) {
+        if (part->sits_out)
+            continue;
+        if (es_lacks_agent(part->verdict)) {
+            lack.parts |= bit_of(capture, part);
+            g_clear_error(&part->verdict);
+        } else if (!part->verdict) {
+            part->traced_ever += g_hash_table_add(part->traced, (gpointer)process);
+        } else if (!lack.is_refused) {
+            refuse(part, process, part->verdict);
+        }
+    }
+    const GError *overall = failure ? failure : overall_verdict(capture);
+    if (overall && !lack.is_lost)
+        refuse_overall(capture, process, overall);
+    lack.is_lost |= overall != NULL;
+    if (lack.parts)
+        g_hash_table_insert(capture->lacks, (gpointer)process, g_memdup2(&lack, sizeof lack));
+    else
+        g_hash_table_remove(capture->lacks, process);
+}
+
+gboolean es_capture_offer(EsCapture *capture, const EsProcess *process, GError **error)
+{
+    if (capture->has_finished)
+        return TRUE;
+    judge_process(capture, process);
+    g_autoptr(GError) failure = add_to_sources(capture, process);
     gboolean is_taken = FALSE;
     FOR_EACH_PART (part, capture)
-        is_taken |= !part->verdict;
-    if (!is_taken && error) {
-        *error = g_error_copy(overall);
-        return FALSE;
-    }
-    FOR_EACH_PART (part, capture) {
-        if (part->verdict)
-            refuse(part, process, part->verdict);
-        else
-            part->traced_ever += g_hash_table_add(part->traced, (gpointer)process);
-    }
-    if (overall)
-        refuse_overall(capture, process, overall);
+        is_taken |= !part->verdict || es_lacks_agent(part->verdict);
+    if (!is_taken && error)
+        *error = g_error_copy(failure ? failure : overall_verdict(capture));
+    else
+        conclude(capture, process, failure);
     return is_taken;
+}
+
+EsAgentNeed es_capture_agent_need(const EsCapture *capture, const EsProcess *process)
+{
+    const Lack *lack = g_hash_table_lookup(capture->lacks, process);
+    return !lack ? ES_AGENT_UNNEEDED : lack->is_refused ? ES_AGENT_MISSED : ES_AGENT_AWAITED;
+}
+
+void es_capture_stop_awaiting(EsCapture *capture, const EsProcess *process, const GError *reason)
+{
+    Lack *lack = g_hash_table_lookup(capture->lacks, process);
+    if (!lack || lack->is_refused)
+        return;
+    judge_process(capture, process);
+    FOR_EACH_PART (part, capture) {
+        if (part->sits_out || !part->verdict)
+            continue;
+        if (reason) {
+            g_error_free(part->verdict);
+            part->verdict = g_error_copy(reason);
+        }
+        es_add_ways_in(&part->verdict, capture->scope, process);
+        refuse(part, process, part->verdict);
+    }
+    lack->is_refused = TRUE;
+    if (overall_verdict(capture) && !lack->is_lost) {
+        refuse_overall(capture, process, overall_verdict(capture));
+        lack->is_lost = TRUE;
+    }
 }
 
 void es_source_disown(EsSource *source, const EsProcess *process, const GError *reason)
@@ -276,8 +360,11 @@ void es_source_disown(EsSource *source, const EsProcess *process, const GError *
 static void list_process(gpointer data, gpointer unused, gpointer recording)
 {
     const EsProcess *process = data;
-    es_recording_add_process(recording, process->id, process->command,
-                             process->interpreter.image->runtime);
+    const EsInterpreter *interpreter = &process->interpreter;
+    EsProcessInfo *listed = es_recording_add_process(recording, process->id, process->command,
+                                                     interpreter->image->runtime);
+    listed->has_agent =
+        es_interpreter_is_stock(interpreter) && es_provider_counts(&interpreter->provider);
 }
 
 /* The source whose word counts for this part: that of its first need that applies. */
@@ -291,6 +378,35 @@ static const EsSource *chief_source(const Part *part, const EsInterpreter *inter
     return NULL;
 }
 
+/* It ran a binary that had no probes attached yet, and could not wait for us. */
+static GError *missed_error(const char *what)
+{
+    GError *error = NULL;
+    es_set_error(&error, ES_ERROR_FAILED,
+                 "launch it with `evalsnoop VERB -- COMMAND`, and do not suspend evalsnoop",
+                 "it ran %s, and ended before evalsnoop could attach to that", what);
+    return error;
+}
+
+/* Accounts for a process that has ended while parts awaited its agent. A fork whose agent was never
+ * heard has either run nothing, or is missing along with its parent, which is reported. */
+static void end_awaiting(EsCapture *capture, const EsProcess *process)
+{
+    const EsProvider *provider = &process->interpreter.provider;
+    gboolean had_agent = process->ending == ES_ENDING_PROBED;
+    if (es_provider_counts(provider) ||
+        (capture->scope->command && es_process_ran_no_bytecode(process))) {
+        judge_process(capture, process);
+        FOR_EACH_PART (part, capture)
+            if (es_lacks_agent(part->verdict))
+                g_clear_error(&part->verdict);
+        conclude(capture, process, NULL);
+    } else if (!had_agent || process->origin != ES_ORIGIN_FORK) {
+        g_autoptr(GError) reason = had_agent ? missed_error("the agent") : NULL;
+        es_capture_stop_awaiting(capture, process, reason);
+    }
+}
+
 gboolean es_capture_remove(EsCapture *capture, const EsProcess *process)
 {
     g_autoptr(GPtrArray) witnesses = g_ptr_array_new(); /* the sources that say that it belongs */
@@ -299,6 +415,9 @@ gboolean es_capture_remove(EsCapture *capture, const EsProcess *process)
         if (source->type->remove(source, process))
             g_ptr_array_add(witnesses, source);
     }
+    if (es_capture_agent_need(capture, process) == ES_AGENT_AWAITED)
+        end_awaiting(capture, process);
+    g_hash_table_remove(capture->lacks, process);
     FOR_EACH_PART (part, capture)
         if (g_hash_table_remove(part->traced, process) &&
             g_ptr_array_find(witnesses, chief_source(part, &process->interpreter), NULL))
@@ -306,13 +425,9 @@ gboolean es_capture_remove(EsCapture *capture, const EsProcess *process)
     return witnesses->len > 0;
 }
 
-/* It ran a binary that had no probes attached yet, and could not wait for us. */
 static void refuse_as_missed(EsCapture *capture, const EsProcess *process)
 {
-    g_autoptr(GError) error = NULL;
-    es_set_error(&error, ES_ERROR_FAILED,
-                 "launch it with `evalsnoop VERB -- COMMAND`, and do not suspend evalsnoop",
-                 "it ran a probed interpreter, and ended before evalsnoop could attach to that");
+    g_autoptr(GError) error = missed_error("a probed interpreter or the agent");
     gboolean is_missed = FALSE;
     FOR_EACH_PART (part, capture) {
         if (es_plan_attaches(part->base.plan)) {
@@ -405,6 +520,9 @@ static void move_losses(EsRecording *into, EsRecording *from)
 
 static EsRecording *take(EsCapture *capture, gboolean last, gboolean shares_loss)
 {
+    g_autoptr(GList) lacking = last ? g_hash_table_get_keys(capture->lacks) : NULL;
+    for (const GList *at = lacking; at; at = at->next)
+        es_capture_stop_awaiting(capture, at->data, NULL);
     guint64 now = es_now_ns(), unix_now = (guint64)g_get_real_time() * 1000;
     for (guint i = 0; i < capture->sources->len; i++) {
         EsSource *source = capture->sources->pdata[i];
@@ -455,5 +573,12 @@ const GError *es_capture_refusal(const EsCapture *capture)
 
 EsPartState es_capture_part(const EsCapture *capture, guint plan)
 {
-    return (EsPartState){capture->parts[plan].traced_ever, capture->parts[plan].refusal};
+    const Part *part = &capture->parts[plan];
+    EsPartState state = {part->traced_ever, part->refusal};
+    g_autoptr(GList) lacks = g_hash_table_get_values(capture->lacks);
+    for (const GList *at = lacks; at; at = at->next) {
+        const Lack *lack = at->data;
+        state.awaits_agent |= !lack->is_refused && lack->parts & bit_of(capture, part);
+    }
+    return state;
 }

@@ -27,6 +27,20 @@ gboolean es_capture_remove(EsCapture *capture, const EsProcess *process);
 gboolean es_capture_rests(const EsCapture *capture);
 void es_capture_collect(EsCapture *capture); /* from those that do not rest */
 
+/* A part that lacks only the agent in an offered process neither traces nor refuses it. It waits
+ * until the process is offered again, ends, or is given up on, or until the last take. */
+typedef enum {
+    ES_AGENT_UNNEEDED,
+    ES_AGENT_MISSED, /* parts have refused the process, and would still take it with an agent */
+    ES_AGENT_AWAITED,
+} EsAgentNeed;
+
+/* Unless this is ES_AGENT_UNNEEDED, offer the process again when its provider changes. */
+EsAgentNeed es_capture_agent_need(const EsCapture *capture, const EsProcess *process);
+
+/* The parts that await the agent in this process refuse it. `reason` may be NULL. */
+void es_capture_stop_awaiting(EsCapture *capture, const EsProcess *process, const GError *reason);
+
 /* For a process that ended before its interpreter was found. Call it when every capture has removed
  * the process, since any of them may have identified it. */
 void es_capture_account_for_unseen(EsCapture *capture, const EsProcess *process);
@@ -53,6 +67,7 @@ const GError *es_capture_refusal(const EsCapture *capture);
 typedef struct {
     guint traced;
     const GError *refusal;
+    gboolean awaits_agent; /* in some process */
 } EsPartState;
 
 EsPartState es_capture_part(const EsCapture *capture, guint plan);

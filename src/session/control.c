@@ -12,6 +12,7 @@
 
 enum {
     LOCK_TRIES = 200, /* a millisecond apart: the target could hold the lock itself */
+    MAX_BELLS = 2 * EVALSNOOP_OPCODES,
 };
 
 /* The magic is checked through the descriptor that the writes go through. So they cannot land in
@@ -58,14 +59,30 @@ int es_control_find_slot(const EsControl *control, guint64 token)
     return -1;
 }
 
+/* An idle agent looks at `attention` only when a bell has been rung. One that is still starting
+ * looks by itself, so a failure here does no harm. */
+static void ring_bells(const EsControl *control)
+{
+    struct evalsnoop_bell bells[MAX_BELLS];
+    guint count = MIN(control->copy.bell_count, MAX_BELLS);
+    if (control->copy.verdict != EVALSNOOP_VERDICT_PROVED ||
+        !es_memory_read(control->memory, control->copy.bells, bells, count * sizeof *bells))
+        return;
+    for (guint i = 0; i < count; i++)
+        es_memory_write(control->memory, bells[i].address, &(guint8){bells[i].value}, 1);
+}
+
 /* Setting `attention` makes a running interpreter look at its slots. */
 static gboolean write_slot(EsControl *control, int number, const struct evalsnoop_slot *slot)
 {
     control->copy.slots[number] = *slot;
     guint64 slots = control->address + offsetof(struct evalsnoop_control, slots);
     guint64 attention = control->address + offsetof(struct evalsnoop_control, attention);
-    return es_memory_write(control->memory, slots + number * sizeof *slot, slot, sizeof *slot) &&
-           es_memory_write(control->memory, attention, "\1", 1);
+    if (!es_memory_write(control->memory, slots + number * sizeof *slot, slot, sizeof *slot) ||
+        !es_memory_write(control->memory, attention, "\1", 1))
+        return FALSE;
+    ring_bells(control);
+    return TRUE;
 }
 
 int es_control_semaphore(const EsControl *control, guint32 lease)

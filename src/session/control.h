@@ -1,5 +1,6 @@
 /* The control block of a running process: the struct in its memory through which tracers ask for
- * data. evalsnoop writes nothing there but its slots, its replies and its `attention` flag. */
+ * data. evalsnoop writes nothing there but its slots, its replies and its `attention` flag.
+ * Outside it, evalsnoop writes only the bells that an agent lists there. */
 #pragma once
 
 #include "evalsnoop/abi.h"

@@ -85,6 +85,21 @@ gboolean es_process_went_unexamined(const EsProcess *process)
            process->ended_cpu_ns > process->began_cpu_ns + SMALL_PROGRAM_NS;
 }
 
+/* An agent that was seen undecided is all but proof, since it would have waited to be heard. */
+gboolean es_process_ran_no_bytecode(const EsProcess *process)
+{
+    guint64 limit_ns = es_provider_is_undecided(&process->interpreter.provider)
+                           ? 2 * SMALL_PROGRAM_NS
+                           : SMALL_PROGRAM_NS / 2;
+    return process->origin == ES_ORIGIN_EXEC && process->ending == ES_ENDING_OTHER &&
+           process->ended_cpu_ns < process->began_cpu_ns + limit_ns;
+}
+
+void es_process_note_injection(const EsProcess *process)
+{
+    ((EsProcess *)process)->is_injected = TRUE;
+}
+
 void es_process_want(const EsProcess *process)
 {
     ((EsProcess *)process)->is_wanted = TRUE;
@@ -92,7 +107,8 @@ void es_process_want(const EsProcess *process)
 
 void es_process_identify(const EsProcess *process, const EsImage *image)
 {
-    ((EsProcess *)process)->interpreter = es_interpreter_in(image, 0);
+    const EsImage *known = process->interpreter.image;
+    ((EsProcess *)process)->interpreter = es_interpreter_with(known ? known : image, image);
 }
 
 /* `likely_offset_ns` is used as the offset of its clock if the process has gone already. */
@@ -104,10 +120,28 @@ static void set_interpreter(EsFollower *follower, EsProcess *process, EsInterpre
     follower->handlers->found(process, follower->context);
 }
 
+void es_follower_review(EsFollower *follower, const EsProcess *process)
+{
+    EsProvider known = process->interpreter.provider;
+    if (known.verdict != EVALSNOOP_VERDICT_NONE)
+        return;
+    g_autoptr(GArray) mappings = es_proc_mappings(process->pid, NULL);
+    if (!mappings || !mappings->len)
+        return;
+    EsProvider found = es_provider_find_agent(process->pid, mappings);
+    if (!es_follower_is_settled(follower, process))
+        return;
+    ((EsProcess *)process)->interpreter.provider = found;
+    if (found.image != known.image || found.verdict != known.verdict)
+        follower->handlers->changed(process, follower->context);
+}
+
 static gboolean inspect(EsFollower *follower, EsProcess *process, GError **error)
 {
-    if (process->interpreter.image)
+    if (process->interpreter.image) {
+        es_follower_review(follower, process);
         return TRUE;
+    }
     EsInterpreter interpreter;
     gboolean is_readable = es_interpreter_find(process->pid, &interpreter, error);
     process->is_examined = process->is_examined || es_follower_is_current(follower, process);
@@ -135,6 +169,7 @@ static gboolean begin(EsFollower *follower, guint64 id, EsOrigin origin, guint64
     if (!parent || !parent->interpreter.image)
         return inspect(follower, process, error);
     set_interpreter(follower, process, parent->interpreter, parent->clock_offset_ns);
+    es_follower_review(follower, process); /* the parent's agent may not have been seen yet */
     return TRUE;
 }
 

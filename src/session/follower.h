@@ -15,7 +15,7 @@ typedef enum {
 /* What the kernel saw as a program ended. */
 typedef enum {
     ES_ENDING_UNKNOWN,
-    ES_ENDING_PROBED, /* a probed interpreter had started in it */
+    ES_ENDING_PROBED, /* a probed interpreter, or an agent, had started in it */
     ES_ENDING_OTHER,
 } EsEnding;
 
@@ -28,6 +28,7 @@ typedef struct {
     EsInterpreter interpreter;
     gint64 clock_offset_ns; /* es_clock_offset_ns(), once it has an interpreter */
     gboolean is_wanted;     /* some source has set out to arm it */
+    gboolean is_injected;   /* its agent comes from an injection of ours */
     gboolean is_examined;   /* it was looked at while it lived, so it is known what it runs */
     guint64 began_cpu_ns, ended_cpu_ns; /* as in es_process_event; 0 if unknown */
     EsEnding ending;
@@ -36,14 +37,20 @@ typedef struct {
 /* Whether a process that has ended may have run an interpreter that was never found. */
 gboolean es_process_went_unexamined(const EsProcess *process);
 
-/* The only changes that a source may make to a process. The first sets `is_wanted`. The second
- * names the interpreter of one that ended before that was found, but whose probes were heard. */
+/* Whether a process that has ended used too little CPU time to have started an interpreter. */
+gboolean es_process_ran_no_bytecode(const EsProcess *process);
+
+/* The only changes that others may make to a process. The first two set `is_injected` and
+ * `is_wanted`. The third names the provider of one that ended before that was found, but whose
+ * probes were heard. */
+void es_process_note_injection(const EsProcess *process);
 void es_process_want(const EsProcess *process);
 void es_process_identify(const EsProcess *process, const EsImage *image);
 
 typedef struct {
-    void (*found)(const EsProcess *process, void *context); /* it has an interpreter */
-    void (*ended)(const EsProcess *process, void *context); /* whether it had one or not */
+    void (*found)(const EsProcess *process, void *context);   /* it has an interpreter */
+    void (*ended)(const EsProcess *process, void *context);   /* whether it had one or not */
+    void (*changed)(const EsProcess *process, void *context); /* an agent or its verdict has come */
 } EsFollowerHandlers;
 
 typedef struct EsFollower EsFollower;
@@ -79,6 +86,9 @@ GHashTable *es_follower_processes(const EsFollower *follower);
 
 /* The EsProcesses in which an interpreter has been found. */
 GPtrArray *es_follower_interpreters(const EsFollower *follower);
+
+/* Looks again for the agent of a stock interpreter, and for its verdict, unless that is known. */
+void es_follower_review(EsFollower *follower, const EsProcess *process);
 
 /* Asks the kernel whether the PID still stands for this very process. */
 gboolean es_follower_is_current(const EsFollower *follower, const EsProcess *process);

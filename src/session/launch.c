@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "agent/files.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/user.h"
@@ -24,7 +25,7 @@ struct EsLaunch {
     int status;
 };
 
-static gboolean has_launched;
+static gboolean has_launched, has_preloaded;
 
 static gboolean become_invoking_user(void)
 {
@@ -58,6 +59,16 @@ static void name_tracer(pid_t tracer, gboolean children, guint64 features)
                         outer ? outer : "", outer ? "," : "", tracer, ours.start_ticks, namespaces,
                         children ? 0 : getpid(), features);
     g_setenv(EVALSNOOP_LAUNCHERS_VARIABLE, value, TRUE);
+}
+
+/* The user's own libraries keep their precedence. An outer tracer may have named ours already. */
+static void add_to_preloads(const char *library)
+{
+    const char *others = g_getenv("LD_PRELOAD");
+    g_auto(GStrv) entries = g_strsplit_set(others ? others : "", ": ", 0);
+    g_autofree char *all = others && *others ? g_strconcat(others, ":", library, NULL) : NULL;
+    if (!g_strv_contains((const char *const *)entries, library))
+        g_setenv("LD_PRELOAD", all ? all : library, TRUE);
 }
 
 void es_launch_end_waits(void)
@@ -98,14 +109,15 @@ static void cannot_run(const char *program, int code, GError **error)
                      "cannot run %s: %s", program, g_strerror(code));
 }
 
-EsLaunch *es_launch_new(char *const *command, gboolean needs_probes, gboolean children,
-                        GError **error)
+EsLaunch *es_launch_new(char *const *command, EsLaunchFlags flags, GError **error)
 {
     g_autofree char *program = g_find_program_in_path(command[0]);
     if (!program) {
         cannot_run(command[0], access(command[0], F_OK) == 0 ? EACCES : ENOENT, error);
         return NULL;
     }
+    /* A failure to unpack is told only if a stock interpreter turns up. */
+    const char *preload = flags & ES_LAUNCH_WITH_AGENT ? es_agent_preload_path(NULL) : NULL;
     /* If it were ignored, the command's status would be thrown away. */
     signal(SIGCHLD, SIG_DFL);
     int gate[2];
@@ -117,11 +129,15 @@ EsLaunch *es_launch_new(char *const *command, gboolean needs_probes, gboolean ch
     }
     if (pid == 0) {
         close(gate[0]);
-        name_tracer(tracer, children, needs_probes ? 0 : EVALSNOOP_FEATURE_PROFILE);
+        name_tracer(tracer, flags & ES_LAUNCH_WITH_CHILDREN,
+                    flags & ES_LAUNCH_FOR_PROBES ? 0 : EVALSNOOP_FEATURE_PROFILE);
+        if (preload)
+            add_to_preloads(preload);
         run_child(command, gate[1]);
     }
     close(gate[1]);
     has_launched = TRUE;
+    has_preloaded = preload != NULL;
     EsLaunch *launch = g_new(EsLaunch, 1);
     *launch = (EsLaunch){g_steal_pointer(&program), pid, gate[0], -1};
     return launch;
@@ -136,7 +152,10 @@ EsInterpreter es_command_interpreter(char *const *command)
 {
     g_autofree char *program = command ? g_find_program_in_path(command[0]) : NULL;
     g_auto(EsFd) fd = program ? open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    return es_interpreter_in(fd < 0 ? NULL : es_image_of(fd, program), 0);
+    const EsImage *image = fd < 0 ? NULL : es_image_of(fd, program);
+    if (image && !image->probes.control && has_preloaded && es_agent_suits(image, NULL))
+        return es_interpreter_with(image, es_agent_image(image, NULL));
+    return es_interpreter_in(image, 0);
 }
 
 gboolean es_launch_release(EsLaunch *launch, GError **error)

@@ -6,11 +6,15 @@
 
 typedef struct EsLaunch EsLaunch;
 
-/* Probed interpreters that the command starts wait for this process to arm them: all of them, or
- * without `children` only those in the command's own process. Without `needs_probes`, an
- * interpreter waits only if it cannot be sampled until it is armed. */
-EsLaunch *es_launch_new(char *const *command, gboolean needs_probes, gboolean children,
-                        GError **error);
+typedef enum {
+    /* Interpreters with probes wait for this process to arm them. Without this, one waits only if
+     * it cannot be sampled until it is armed. */
+    ES_LAUNCH_FOR_PROBES = 1 << 0,
+    ES_LAUNCH_WITH_CHILDREN = 1 << 1, /* not only those in the command's own process wait */
+    ES_LAUNCH_WITH_AGENT = 1 << 2,    /* stock interpreters load the agent */
+} EsLaunchFlags;
+
+EsLaunch *es_launch_new(char *const *command, EsLaunchFlags flags, GError **error);
 
 /* A command that was never released ends without running. One that was is left alone. */
 void es_launch_free(EsLaunch *launch);
@@ -25,7 +29,7 @@ void es_launch_end_waits(void);
 guint es_launcher_index(void);
 
 /* The interpreter that a command, which may be NULL, names directly. It has no image if there is
- * none. */
+ * none. If it is going to load the agent, that is its provider. */
 EsInterpreter es_command_interpreter(char *const *command);
 
 /* Lets the command run. */

@@ -172,18 +172,43 @@ static void tell_refusals(Run *run)
     tell_omissions(run);
 }
 
+/* Whether some part has nothing to trace until an agent arrives. */
+static gboolean awaits_agent(const Run *run)
+{
+    for (guint i = 0; run->capture && i < run->request->plans->len; i++) {
+        EsPartState part = es_capture_part(run->capture, i);
+        if (part.awaits_agent && !part.traced)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Returns FALSE if a signal or the run's duration has ended the wait. */
+static gboolean await_agent(const Run *run)
+{
+    guint64 duration = run->request->duration_ns;
+    guint64 end = duration ? es_now_ns() + duration : G_MAXUINT64;
+    while (awaits_agent(run) && !es_signals_ask_to_stop() && es_now_ns() < end)
+        wait_for_events(run, end);
+    if (!awaits_agent(run))
+        return TRUE;
+    es_session_give_up_waiting(run->session);
+    return FALSE;
+}
+
 static gboolean attach(Run *run, GError **error)
 {
     guint pid = run->scope->pid;
     if (!es_proc_check_access(pid, error) || !es_session_follow(run->session, error))
         return FALSE;
     EsProcStat stat;
-    while (!count_traced(run) && !refusal_of(run) && es_proc_stat(pid, &stat) &&
-           es_proc_age_ns(&stat) < STARTING_UP_NS)
+    while (!count_traced(run) && !refusal_of(run) && !awaits_agent(run) &&
+           es_proc_stat(pid, &stat) && es_proc_age_ns(&stat) < STARTING_UP_NS)
         wait_for_events(run, es_now_ns() + 10 * ES_MILLISECOND);
 
     g_autofree char *command = es_proc_command(pid);
     g_autofree char *target = g_strdup_printf("PID %u (%.80s)", pid, command);
+    await_agent(run);
     if (!check_traced(run, target, error) || !check_each_part(run, error))
         return FALSE;
     es_say("tracing %s with `%s`; Ctrl-C ends it", target, run->request->name);
@@ -193,6 +218,8 @@ static gboolean attach(Run *run, GError **error)
 static gboolean watch(Run *run, GError **error)
 {
     if (!es_session_follow(run->session, error))
+        return FALSE;
+    if (run->scope->inject && !await_agent(run) && !check_traced(run, "that scope", error))
         return FALSE;
     g_autoptr(GError) limit = NULL;
     if (!es_host_check_other_users(&limit))
@@ -247,6 +274,8 @@ static void drop_omitted(Run *run, EsRecording *whole)
 
 static gboolean report(Run *run, gboolean last, GError **error)
 {
+    if (last)
+        es_session_give_up_waiting(run->session);
     g_autoptr(EsRecording) whole =
         run->capture ? es_session_take(run->session, run->capture, last) : NULL;
     if (last)
@@ -356,6 +385,18 @@ static int run_session(Run *run, GError **error)
     return status;
 }
 
+/* A front end may start a capture of any verb, so its command always gets the agent. */
+static EsLaunchFlags launch_flags(const Run *run)
+{
+    const GPtrArray *plans = run->request->plans;
+    gboolean takes_agent = !plans;
+    for (guint i = 0; plans && i < plans->len; i++)
+        takes_agent |= es_plan_takes_agent(plan_of(run, i));
+    return (run->attaches ? ES_LAUNCH_FOR_PROBES : 0) |
+           (run->scope->no_children ? 0 : ES_LAUNCH_WITH_CHILDREN) |
+           (takes_agent ? ES_LAUNCH_WITH_AGENT : 0);
+}
+
 int es_run(const EsRun *request, const EsRunHooks *hooks, void *context, GError **error)
 {
     const EsScope *scope = &request->scope;
@@ -366,8 +407,7 @@ int es_run(const EsRun *request, const EsRunHooks *hooks, void *context, GError 
         run.attaches |= es_plan_attaches(plan_of(&run, i));
     g_autoptr(EsLaunch) launched = NULL;
     if (scope->command) {
-        launched = run.launch =
-            es_launch_new(scope->command, run.attaches, !scope->no_children, error);
+        launched = run.launch = es_launch_new(scope->command, launch_flags(&run), error);
         if (!launched)
             return -1;
     } else if (!es_proc_check_mounted(error) ||

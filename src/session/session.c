@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "session/arrivals.h"
 #include "session/bpf.h"
 #include "session/replies.h"
 #include "target/host.h"
@@ -15,27 +16,56 @@ struct EsSession {
     const EsScope *scope;
     EsFollower *follower;
     EsReplies *replies; /* NULL unless a command is launched */
+    EsArrivals *arrivals;
     GPtrArray *captures;
     guint found;
     guint timer;
 };
 
+/* The probes are attached while the agent is still proving itself, so that it need not wait. */
+static void offer(EsCapture *capture, const EsProcess *process)
+{
+    es_capture_offer(capture, process, NULL);
+    const EsInterpreter *present = &process->interpreter;
+    if (es_provider_is_undecided(&present->provider) && es_capture_agent_need(capture, process)) {
+        EsInterpreter hoped = es_interpreter_with(present->image, present->provider.image);
+        es_capture_expect(capture, &hoped, NULL);
+    }
+}
+
+static void offer_to_all(EsSession *session, const EsProcess *process, gboolean is_new)
+{
+    if (session->replies)
+        es_replies_begin(session->replies, process);
+    gboolean is_open = FALSE; /* the last reply depends on the agent's verdict */
+    for (guint i = 0; i < session->captures->len; i++) {
+        EsCapture *capture = session->captures->pdata[i];
+        if (is_new || es_capture_agent_need(capture, process))
+            offer(capture, process);
+        is_open |= es_capture_agent_need(capture, process) != ES_AGENT_UNNEEDED;
+    }
+    if (session->replies && !is_open)
+        es_replies_conclude(session->replies, process);
+    es_arrivals_consider(session->arrivals, process);
+}
+
 static void on_found(const EsProcess *process, void *context)
 {
     EsSession *session = context;
     session->found++;
-    if (session->replies)
-        es_replies_begin(session->replies, process);
-    for (guint i = 0; i < session->captures->len; i++)
-        es_capture_offer(session->captures->pdata[i], process, NULL);
-    if (session->replies)
-        es_replies_conclude(session->replies, process);
+    offer_to_all(session, process, TRUE);
+}
+
+static void on_changed(const EsProcess *process, void *session)
+{
+    offer_to_all(session, process, FALSE);
 }
 
 static void on_ended(const EsProcess *process, void *context)
 {
     EsSession *session = context;
     gboolean was_found = process->interpreter.image != NULL;
+    es_arrivals_forget(session->arrivals, process);
     for (guint i = 0; i < session->captures->len; i++)
         es_capture_remove(session->captures->pdata[i], process);
     for (guint i = 0; !was_found && i < session->captures->len; i++)
@@ -81,8 +111,10 @@ EsCapture *es_session_start(EsSession *session, GPtrArray *plans, GError **error
         return NULL;
     g_ptr_array_add(session->captures, capture);
     g_autoptr(GPtrArray) present = es_follower_interpreters(session->follower);
-    for (guint i = 0; i < present->len; i++)
-        es_capture_offer(capture, present->pdata[i], NULL);
+    for (guint i = 0; i < present->len; i++) {
+        offer(capture, present->pdata[i]);
+        es_arrivals_consider(session->arrivals, present->pdata[i]);
+    }
     return capture;
 }
 
@@ -99,6 +131,12 @@ EsRecording *es_session_take(EsSession *session, EsCapture *capture, gboolean la
     return es_capture_take(capture, last);
 }
 
+void es_session_give_up_waiting(EsSession *session)
+{
+    update_processes(session);
+    es_arrivals_give_up(session->arrivals);
+}
+
 void es_session_stop(EsSession *session, EsCapture *capture)
 {
     g_ptr_array_remove(session->captures, capture);
@@ -113,8 +151,10 @@ void es_session_count(const EsSession *session, guint *probed, guint *stock)
 {
     g_autoptr(GPtrArray) present = es_follower_interpreters(session->follower);
     *probed = *stock = 0;
-    for (guint i = 0; i < present->len; i++)
-        ++*(((const EsProcess *)present->pdata[i])->interpreter.provider.image ? probed : stock);
+    for (guint i = 0; i < present->len; i++) {
+        const EsProcess *process = present->pdata[i];
+        ++*(es_provider_counts(&process->interpreter.provider) ? probed : stock);
+    }
 }
 
 EsFollower *es_session_follower(const EsSession *session)
@@ -145,7 +185,7 @@ static void raise_descriptor_limit(void)
 
 EsSession *es_session_new(const EsScope *scope, GError **error)
 {
-    static const EsFollowerHandlers handlers = {on_found, on_ended};
+    static const EsFollowerHandlers handlers = {on_found, on_ended, on_changed};
     if (!es_proc_check_mounted(error) || !es_host_check_privileges(error) ||
         !es_host_check_btf(error))
         return NULL;
@@ -157,6 +197,7 @@ EsSession *es_session_new(const EsScope *scope, GError **error)
     session->follower = es_follower_new(!scope->no_children, &handlers, session, error);
     if (!session->follower)
         return NULL;
+    session->arrivals = es_arrivals_new(scope, session->follower, session->captures);
     if (scope->command)
         session->replies = es_replies_new(session->follower);
     session->timer = g_timeout_add(COLLECT_EVERY_MS, on_timer, session);
@@ -166,6 +207,7 @@ EsSession *es_session_new(const EsScope *scope, GError **error)
 void es_session_free(EsSession *session)
 {
     g_clear_handle_id(&session->timer, g_source_remove);
+    g_clear_pointer(&session->arrivals, es_arrivals_free);
     g_ptr_array_unref(session->captures);
     g_clear_pointer(&session->replies, es_replies_free);
     g_clear_pointer(&session->follower, es_follower_free);

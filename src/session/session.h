@@ -25,11 +25,15 @@ EsCapture *es_session_start_one(EsSession *session, EsPlan *plan, GError **error
 /* es_capture_take(), once the news of processes has been handled. */
 EsRecording *es_session_take(EsSession *session, EsCapture *capture, gboolean last);
 
+/* Stops waiting for agents. The processes that still lack one are refused, with the cause. */
+void es_session_give_up_waiting(EsSession *session);
+
 /* Frees the capture. Only a last take frees its slot in each process at once. */
 void es_session_stop(EsSession *session, EsCapture *capture);
 
 /* How many interpreters have been found so far. */
 guint es_session_found(const EsSession *session);
 
-/* Counts the interpreters that are followed now. */
+/* Counts the interpreters that are followed now: those with probes, their own or the agent's, and
+ * the rest. */
 void es_session_count(const EsSession *session, guint *probed, guint *stock);

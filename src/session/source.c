@@ -22,6 +22,14 @@ gboolean es_plan_attaches(const EsPlan *plan)
     return FALSE;
 }
 
+gboolean es_plan_takes_agent(const EsPlan *plan)
+{
+    for (const EsNeed *need = plan->needs; need->source; need++)
+        if (need->source->takes_agent && need->source->takes_agent(plan, need))
+            return TRUE;
+    return FALSE;
+}
+
 guint es_part_max_rows(const EsPart *part)
 {
     return part->plan->config->max_entries * MAX(part->plan->contents->rows_per_entry, 1);

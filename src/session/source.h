@@ -21,6 +21,7 @@ typedef struct {
     gboolean all;
     char *const *command; /* to launch, or NULL */
     gboolean no_children;
+    gboolean inject;  /* the agent may be loaded into stock interpreters that are running */
     json_t *settings; /* optional: what each recording says about the run */
 } EsScope;
 
@@ -102,6 +103,9 @@ struct EsSourceType {
     gboolean (*check)(const EsPlan *plan, const EsNeed *need, const EsInterpreter *interpreter,
                       GError **error);
 
+    /* Optional. Whether the agent can give what the plan needs of this source. */
+    gboolean (*takes_agent)(const EsPlan *plan, const EsNeed *need);
+
     /* Sets `state`. close() is called even if this fails. */
     gboolean (*open)(EsSource *source, GError **error);
     void (*close)(EsSource *source);
@@ -126,11 +130,23 @@ struct EsSourceType {
     gboolean (*expect)(EsSource *source, const EsInterpreter *interpreter, GError **error);
 };
 
+/* The domain of a check's error if all that the interpreter lacks is the agent. Such an error has
+ * no remedy yet, since that depends on the process and on the scope. */
+#define ES_LACKS_AGENT (g_quark_from_static_string("evalsnoop-lacks-agent"))
+
+static inline gboolean es_lacks_agent(const GError *error)
+{
+    return error && error->domain == ES_LACKS_AGENT;
+}
+
 /* Fails, with the remedy, unless the plan can be carried out on this interpreter. */
 gboolean es_plan_check(const EsPlan *plan, const EsInterpreter *interpreter, GError **error);
 
 /* Whether it always takes uprobes, for which a launched interpreter must wait. */
 gboolean es_plan_attaches(const EsPlan *plan);
+
+/* Whether a stock interpreter needs the agent for it, and can then carry it out. */
+gboolean es_plan_takes_agent(const EsPlan *plan);
 
 gboolean es_need_applies(const EsNeed *need, const EsInterpreter *interpreter);
 

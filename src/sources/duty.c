@@ -31,7 +31,7 @@ typedef struct {
     EsCapture *window; /* NULL between windows */
     EsDuty duty;
     GHashTable *processes; /* EsProcess -> whether a window has seen it */
-    GHashTable *images;    /* of the interpreters of all the processes so far */
+    GHashTable *images;    /* of the interpreters and agents of all the processes so far */
     guint timer;
     guint64 mark_ns;      /* all time before this has been either collected or added to `gap_ns` */
     guint64 end_ns;       /* when the open window should end */
@@ -199,6 +199,12 @@ static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterprete
     return es_plan_check(&own, interpreter, error);
 }
 
+static gboolean takes_agent(const EsPlan *plan, const EsNeed *need)
+{
+    EsPlan own = windowed(plan);
+    return es_plan_takes_agent(&own);
+}
+
 static gboolean open_cycle(EsSource *source, GError **error)
 {
     Cycle *cycle = source->state = g_new0(Cycle, 1);
@@ -230,6 +236,12 @@ static void close_cycle(EsSource *source)
     g_free(cycle);
 }
 
+static gboolean expect(EsSource *source, const EsInterpreter *interpreter, GError **error)
+{
+    const Cycle *cycle = source->state;
+    return !cycle->window || es_capture_expect(cycle->window, interpreter, error);
+}
+
 static gboolean add(EsSource *source, const EsProcess *process, GError **error)
 {
     Cycle *cycle = source->state;
@@ -238,6 +250,8 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
         return FALSE;
     g_hash_table_insert(cycle->processes, (gpointer)process, is_open ? (gpointer)process : NULL);
     g_hash_table_add(cycle->images, es_image_ref(process->interpreter.image));
+    if (es_provider_counts(&process->interpreter.provider))
+        g_hash_table_add(cycle->images, es_image_ref(process->interpreter.provider.image));
     /* The first window runs from when there is something to trace. */
     if (is_open && !cycle->has_begun && !cycle->recent[1])
         time_window(cycle);
@@ -287,12 +301,14 @@ static gboolean rests(const EsSource *source)
 static const EsSourceType duty_source = {
     .attaches = TRUE,
     .check = check,
+    .takes_agent = takes_agent,
     .open = open_cycle,
     .close = close_cycle,
     .add = add,
     .remove = remove_process,
     .collect = collect,
     .rests = rests,
+    .expect = expect,
 };
 
 void es_duty_apply(EsPlan *plan)

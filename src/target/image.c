@@ -31,6 +31,7 @@ static gboolean find_probes(EsImage *image, Elf *elf)
     image->probes.features = control.features;
     image->runtime =
         es_intern_for_ever(control.runtime, strnlen(control.runtime, sizeof control.runtime));
+    image->is_agent = strcmp(image->runtime, EVALSNOOP_AGENT_RUNTIME) == 0;
     return TRUE;
 }
 

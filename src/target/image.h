@@ -1,5 +1,5 @@
-/* An image is an ELF file that holds an interpreter. It is recognised by its contents, never by its
- * name, and nothing in it is run. */
+/* An image is an ELF file that holds an interpreter or the agent. It is recognised by its contents,
+ * never by its name, and nothing in it is run. */
 #pragma once
 
 #include <glib.h>
@@ -18,6 +18,7 @@ typedef struct {
         guint32 abi;
         guint64 features;
     } probes;
+    gboolean is_agent;
     gboolean was_idle;
 } EsImage;
 

@@ -1,14 +1,7 @@
 /* Finding the interpreter in a running process, and the provider of its probes. */
 #pragma once
 
-#include "target/image.h"
-
-/* The file whose USDT probes report on an interpreter. In a probed build that is the interpreter's
- * own image. */
-typedef struct {
-    const EsImage *image; /* NULL if there is none: the interpreter is stock */
-    guint64 bias;         /* add it to the image's addresses */
-} EsProvider;
+#include "target/provider.h"
 
 typedef struct {
     const EsImage *image; /* NULL if the process has no interpreter */
@@ -16,14 +9,18 @@ typedef struct {
     EsProvider provider;
 } EsInterpreter;
 
-/* The interpreter that a process has once it maps `image`, which may be NULL. */
+/* The interpreter that a process has once it maps `image`, which may be NULL. If that is the
+ * agent, it stands in for a stock interpreter of which nothing more is known. */
 EsInterpreter es_interpreter_in(const EsImage *image, guint64 bias);
+
+/* The interpreter that a process with the stock `image` has once `agent` has proved itself. */
+EsInterpreter es_interpreter_with(const EsImage *image, const EsImage *agent);
 
 /* Fails only if the process cannot be looked into. */
 gboolean es_interpreter_find(guint pid, EsInterpreter *found, GError **error);
 
-/* Where the provider's control block is in the process. */
-static inline guint64 es_provider_control(const EsProvider *provider)
+/* Whether it has no probes of its own. It may have the agent's. */
+static inline gboolean es_interpreter_is_stock(const EsInterpreter *interpreter)
 {
-    return provider->image->probes.control + provider->bias;
+    return !interpreter->image->probes.control || interpreter->image->is_agent;
 }

@@ -64,10 +64,12 @@ static void draw_notice(const EsTop *top)
     es_session_count(top->session, &probed, &stock);
     if (text->len)
         es_terminal_put(NOTICE_ROW, 0, ES_STYLE_WARNING, text->str);
+    else if (top->total && es_recording_note(top->total))
+        es_terminal_put(NOTICE_ROW, 0, ES_STYLE_PLAIN, es_recording_note(top->total));
     else if (stock && !probed && !top->tab->with_probes)
         es_terminal_put(
             NOTICE_ROW, 0, ES_STYLE_PLAIN,
-            "Probes would add exact calls, latencies, opcodes, allocations, GC and GIL.");
+            "With --inject, the other tabs count calls, opcodes and allocations exactly.");
 }
 
 /* Lines that are too long are broken between words. */

@@ -4,9 +4,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "agent/files.h"
 #include "base/fd.h"
+#include "base/text.h"
 #include "cli/selftest.h"
 #include "cli/shared_options.h"
+#include "cli/ways.h"
 #include "session/bpf.h"
 #include "session/hints.h"
 #include "session/relay.h"
@@ -101,6 +104,9 @@ static void print_notes(void)
     g_autoptr(GError) limit = NULL;
     if (!es_host_check_other_users(&limit))
         print_check("users", "note", limit->message);
+    g_autoptr(GError) unpacking = NULL;
+    if (!es_agent_preload_path(&unpacking))
+        print_check("agent", "note", unpacking->message);
     if (!keeps_last_counts)
         print_check("kills", "note",
                     "this kernel cannot be hooked as a process ends, so one that is killed loses "
@@ -110,9 +116,22 @@ static void print_notes(void)
                     "the CPU's tick counter is unsteady here, so `calls` uses a slower clock");
 }
 
+static void print_ways(const json_t *processes)
+{
+    for (gsize i = 0; i < json_array_size(processes); i++) {
+        const json_t *process = json_array_get(processes, i);
+        g_autofree char *name =
+            g_strdup_printf("PID %lld", json_integer_value(json_object_get(process, "pid")));
+        g_autofree char *line =
+            g_strconcat(json_string_value(json_object_get(process, "runtime")), ": ",
+                        json_string_value(json_object_get(process, "detail")), NULL);
+        g_autofree char *text = es_text_printable(line);
+        print_check(name, json_is_true(json_object_get(process, "probes")) ? "ok" : "note", text);
+    }
+}
+
 static int run(EsParser *parser, void *values, GError **error)
 {
-
     gboolean as_text = strcmp(*(const char **)values, "text") == 0;
     struct utsname host;
     uname(&host);
@@ -133,14 +152,18 @@ static int run(EsParser *parser, void *values, GError **error)
         json_array_append_new(
             results, json_pack("{ss sb ss}", "name", checks[i].name, "ok", well, "detail", text));
     }
-    json_auto_t *report =
-        json_pack("{si ss ss sb so}", "format_version", ES_FORMAT_VERSION, "verb", "doctor",
-                  "kernel", host.release, "ok", all_well, "checks", results);
+    guint hidden;
+    json_t *processes =
+        es_proc_check_mounted(NULL) ? es_describe_interpreters(&hidden) : json_array();
+    json_auto_t *report = json_pack("{si ss ss sb so so}", "format_version", ES_FORMAT_VERSION,
+                                    "verb", "doctor", "kernel", host.release, "ok", all_well,
+                                    "checks", results, "processes", processes);
     if (!as_text) {
         json_dumpf(report, stdout, JSON_COMPACT);
         putchar('\n');
     } else {
         print_notes();
+        print_ways(processes);
     }
     return all_well ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -64,6 +64,8 @@ function contentOf(part) {
   const tables = guide.tables.filter(table => recording[table.name].length);
   return [make('div', {className: 'tiles'}, (isDiff ? diffTiles : totalTiles)(part).map(tile)),
     banner(part.id('loss'), 'Some data was lost', lossesOf(part)),
+    banner(part.id('note'), 'Not everything could be counted',
+      recording.note ? [recording.note] : []),
     part === whole && endingBanner(whole),
     banner(part.id('doubts'), 'The two runs are not alike',
       isDiff ? recording.settings.warnings : []),

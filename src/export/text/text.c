@@ -60,6 +60,9 @@ static GHashTable *split_by_process(const EsRecording *recording)
             if (!of_process) {
                 of_process = es_recording_new_like(recording);
                 es_recording_add_loss(of_process, recording); /* loss tells if sums are scaled */
+                const EsProcessInfo *process = g_tree_lookup(recording->processes, id);
+                if (process)
+                    es_recording_copy_process(of_process, process);
                 g_hash_table_insert(by_process, (gpointer)id, of_process);
             }
             es_table_add(es_recording_table(of_process, es_table_schema(table)), row);
@@ -128,6 +131,8 @@ static void print_report(const EsRecording *recording, const EsRecording *whole,
         print_each_process(&text, recording->contents->presenter->print);
     else
         recording->contents->presenter->print(&text);
+    if (es_recording_note(recording))
+        fprintf(out, "\n%s\n", es_recording_note(recording));
     if (has_estimates || g_tree_nnodes(recording->lost))
         fputc('\n', out);
     if (has_estimates)

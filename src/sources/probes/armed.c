@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "session/capture.h"
+#include "sources/probes/features.h"
 #include "sources/probes/unflushed.h"
 #include "target/process/clock.h"
 
@@ -127,8 +128,15 @@ static gboolean arm(EsArmed *armed, Target *target, GError **error)
         g_propagate_error(error, g_steal_pointer(&failure));
         return FALSE;
     }
-    if (es_control_find_slot(control, armed->request.token) >= 0)
-        return TRUE; /* it has inherited the slot, or filled it itself */
+    /* An agent may have given up since its verdict was first read. */
+    if (!es_verdict_check(target->process->interpreter.image, control->copy.verdict, error))
+        return FALSE;
+    if (es_control_find_slot(control, armed->request.token) >= 0) {
+        /* It has inherited the slot, or filled it itself. */
+        es_recording_lose(armed->source->losses, ES_LOSS_LATE_ATTACH,
+                          target->is_new && target->process->is_injected);
+        return TRUE;
+    }
     if (es_control_semaphore(control, target->lease) == 0)
         return fail_as_mute(error);
     struct evalsnoop_slot slot = armed->request;
@@ -176,7 +184,8 @@ gboolean es_armed_add(EsArmed *armed, const EsProcess *process, GError **error)
 {
     const EsAttachment *attachment = es_attach_to_process(es_maps_attachments(armed->maps), process,
                                                           &process->interpreter.provider, error);
-    if (process->origin != ES_ORIGIN_FORK)
+    gboolean is_inherited = process->origin == ES_ORIGIN_FORK && !process->is_injected;
+    if (!is_inherited)
         es_maps_note_process(armed->maps, process->id);
     if (!attachment)
         return FALSE;
@@ -187,8 +196,8 @@ gboolean es_armed_add(EsArmed *armed, const EsProcess *process, GError **error)
         .lease = attachment->lease,
         .is_waiting = TRUE,
         .added_ns = es_now_ns(),
-        .is_new =
-            process->origin == ES_ORIGIN_EXEC && !g_ptr_array_find(armed->older, process, NULL),
+        .is_new = process->origin != ES_ORIGIN_FOUND && !is_inherited &&
+                  !g_ptr_array_find(armed->older, process, NULL),
         .must_greet = process->id >= attachment->first_id,
         .unflushed = es_unflushed_new(armed->maps, armed->pending, process->id,
                                       armed->per_process ? process->id : 0),
@@ -230,7 +239,7 @@ gboolean es_armed_remove(EsArmed *armed, const EsProcess *process)
     es_recording_lose(armed->source->losses, ES_LOSS_LATE_ATTACH, !was_armed && may_have_run);
     const EsAttachment *attachment =
         es_attachment_numbered(es_maps_attachments(armed->maps), heard.attachment);
-    if (attachment && !process->interpreter.image)
+    if (attachment && process->interpreter.provider.verdict == EVALSNOOP_VERDICT_NONE)
         es_process_identify(process, attachment->images->pdata[0]);
     /* The next drain brings what it has flushed since, so the provisional copy of that must go. */
     if (target)

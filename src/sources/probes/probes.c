@@ -104,11 +104,20 @@ guint es_probes_state_room(const EsSubscription *sub)
 
 /* Collecting */
 
+static EsLoss loss_of_giving_up(guint64 verdict)
+{
+    return verdict == EVALSNOOP_VERDICT_JIT         ? ES_LOSS_AGENT_JIT
+           : verdict == EVALSNOOP_VERDICT_ALLOCATOR ? ES_LOSS_AGENT_UNHOOKED
+                                                    : ES_LOSS_AGENT_STOPPED;
+}
+
 static void fold(const struct es_tally_key *key, const struct es_tally *tally, void *context)
 {
     EsSource *source = context;
     if ((key->key.tag & EVALSNOOP_TAG_KIND) == EVALSNOOP_KIND_NO_MEMORY)
         es_recording_lose(source->losses, ES_LOSS_TARGET_MEMORY, tally->count);
+    if ((key->key.tag & EVALSNOOP_TAG_KIND) == EVALSNOOP_KIND_GAVE_UP)
+        es_recording_lose(source->losses, loss_of_giving_up(key->key.id), tally->count);
     FOR_EACH_SUBSCRIPTION (sub, source)
         if (consumer_of(sub)->fold)
             consumer_of(sub)->fold(sub, key, tally);
@@ -252,6 +261,11 @@ static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterprete
     return es_features_check(interpreter, required_features(need->consumer, plan->config), error);
 }
 
+static gboolean takes_agent(const EsPlan *plan, const EsNeed *need)
+{
+    return !(required_features(need->consumer, plan->config) & ~(guint64)ES_AGENT_FEATURES);
+}
+
 /* An interpreter turns on whichever of a slot's features it has. A subscriber that gets none of its
  * own merely stays empty. One that got only some would count wrongly, such as by seeing objects
  * allocated and never freed, so then the process is refused for all subscribers. */
@@ -383,14 +397,24 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
     return es_armed_add(probes->armed, process, error);
 }
 
+/* A stock interpreter without the agent leaves no sign of having run. In a launched command each
+ * has the agent, and so waits to be seen. */
+static gboolean may_have_lacked_agent(const EsSource *source, const EsProcess *process)
+{
+    return !source->scope->command && probes_of(source)->request.features & ES_AGENT_FEATURES &&
+           process->ending == ES_ENDING_OTHER && es_process_went_unexamined(process);
+}
+
 static gboolean remove_process(EsSource *source, const EsProcess *process)
 {
+    es_recording_lose(source->losses, ES_LOSS_UNEXAMINED, may_have_lacked_agent(source, process));
     return probes_of(source)->armed && es_armed_remove(probes_of(source)->armed, process);
 }
 
 const EsSourceType es_probes_source = {
     .attaches = TRUE,
     .check = check,
+    .takes_agent = takes_agent,
     .open = open_probes,
     .close = close_probes,
     .add = add,

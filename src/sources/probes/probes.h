@@ -13,6 +13,7 @@
 
 #include "session/control.h"
 #include "sources/probes/event_order.h"
+#include "sources/probes/features.h"
 #include "sources/probes/names.h"
 
 extern const EsSourceType es_probes_source;
@@ -40,9 +41,6 @@ typedef struct {
     /* At the end of each collection, which is ten times a second if anyone takes events. */
     void (*collected)(EsSubscription *sub, gboolean last);
 } EsProbeConsumer;
-
-/* Fails, with the remedy, unless the interpreter has probes that offer `features`. */
-gboolean es_features_check(const EsInterpreter *interpreter, guint64 features, GError **error);
 
 /* The names that the interpreters have sent. The next two are es_names_find() and
  * es_names_stack() on those. */

@@ -9,7 +9,7 @@
 
 static gboolean is_cpython(const EsInterpreter *interpreter)
 {
-    return interpreter->image->cpython_runtime || !interpreter->provider.image;
+    return interpreter->image->cpython_runtime || es_interpreter_is_stock(interpreter);
 }
 
 static struct es_target aim_at_cpython(const EsSource *source, const EsInterpreter *interpreter)

@@ -48,6 +48,9 @@ void es_print_allocs(const EsText *text)
             "Where the memory that is still held was allocated (estimated from samples)", held);
         es_print_by_line(text, sites, es_sites_schema.title, allocated);
     }
-    print_table(text, &es_types_schema, type);
+    /* A total of 0 would be wrong where types cannot be counted. The note then says why. */
+    if (es_table_size(es_recording_table(text->recording, &es_types_schema)) ||
+        !es_recording_note(text->recording))
+        print_table(text, &es_types_schema, type);
     print_table(text, &es_sizes_schema, (EsField){ES_SIZE_MAX_BYTES});
 }

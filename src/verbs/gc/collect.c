@@ -55,19 +55,15 @@ static void take_pause(EsSubscription *sub, const EsPause *pause)
     add(sub, row, pause->stack);
 }
 
-static gboolean is_stock(const EsInterpreter *interpreter)
-{
-    return !interpreter->provider.image;
-}
-
+/* The agent has no probes for collections, so its arrival changes nothing here. */
 static gboolean is_probed(const EsInterpreter *interpreter)
 {
-    return !is_stock(interpreter);
+    return !es_interpreter_is_stock(interpreter);
 }
 
 const EsNeed es_gc_needs[] = {
     {&es_probes_source, &consumer, is_probed},
-    {&es_stock_gc_source, &(const EsPauseConsumer){take_pause}, is_stock},
+    {&es_stock_gc_source, &(const EsPauseConsumer){take_pause}, es_interpreter_is_stock},
     {NULL},
 };
 

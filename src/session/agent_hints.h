@@ -1,0 +1,13 @@
+/* What to tell the user about a stock interpreter that lacks the agent. */
+#pragma once
+
+#include "session/source.h"
+
+/* The command that makes later processes like this one load the agent. The caller frees it. */
+char *es_command_to_prepare(guint pid, const EsImage *interpreter);
+
+/* Gives the error of a process that lacks the agent a hint, with the commands that will work. */
+void es_add_ways_in(GError **error, const EsScope *scope, const EsProcess *process);
+
+/* If the agent's files cannot be unpacked, adds that to the error. Returns FALSE. */
+gboolean es_explain_no_preload(GError **error);
