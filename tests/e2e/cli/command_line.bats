@@ -30,8 +30,11 @@ refused() {
 @test "a stock interpreter, attached or launched" {
     start_target "$STOCK" "$TARGETS/work.py"
     await ready
-    refused 1 "stock CPython 3." "make $INTERPRETER" -- opcodes -p "$TARGET"
-    refused 1 "stock CPython $VERSION" -- allocs -- "$PLAIN_PYTHON" -c 'open("ran", "w")'
+    refused 1 "stock CPython 3." "opcodes --inject -p $TARGET" "evalsnoop prepare $STOCK" \
+        "evalsnoop opcodes -- COMMAND" -- opcodes -p "$TARGET"
+    refused 1 "stock CPython 3." "make $INTERPRETER" -- lines -p "$TARGET"
+    refused 1 "stock CPython $VERSION" "allocs --live" -- \
+        allocs --live -- "$PLAIN_PYTHON" -c 'open("ran", "w")'
     [[ ! -e ran ]]
 }
 

@@ -47,7 +47,7 @@ load ../../support/helpers
     "$EVALSNOOP" list --format json >out.json
     version=$("$STOCK" -c 'import platform; print(platform.python_version())')
     holds out.json ".processes[] | select(.pid == $TARGET) |
-        .runtime == \"CPython $version\" and .probes == false"
+        .runtime == \"CPython $version\" and .probes == false and .way == \"inject\""
     holds out.json "all(.processes[]; .pid != $$)"
 }
 

@@ -104,12 +104,16 @@ all_count() {
 
 # bats test_tags=sanitized
 @test "record: on a stock interpreter the default set is what that offers, and a chosen one is refused" {
-    run -0 "$EVALSNOOP" record -o out.json -- "$STOCK" -c 'import gc; gc.collect()'
+    "$EVALSNOOP" record -o out.json -- "$STOCK" -c 'import gc; gc.collect()'
+    holds out.json '[.parts[].verb] == ["profile", "calls", "allocs", "gc"] and .lost == {} and
+        (.parts[1].functions | length) > 0 and (.parts[3].generations | length) > 0'
+
+    run -0 "$EVALSNOOP" record -o out.json -- env -u LD_PRELOAD "$STOCK" -c 'import gc; sum(range(10**7)); gc.collect()'
     contains "$output" "warning: for calls, allocs: cannot trace PID"
     contains "$output" "is a stock CPython"
-    holds out.json '[.parts[].verb] == ["profile", "gc"] and .lost == {} and (.parts[1].generations | length) > 0'
+    holds out.json '[.parts[].verb] == ["profile", "gc"] and .lost.untraced_process == null and (.parts[1].generations | length) > 0'
 
-    for options in "--verbs profile,calls" --live; do
+    for options in "--verbs profile,lines" --live; do
         # shellcheck disable=SC2086  # the options are words
         run -1 "$EVALSNOOP" record $options -- "$STOCK" -c 'open("ran", "w")'
         contains "$output" "is a stock CPython"
@@ -117,13 +121,13 @@ all_count() {
     done
 
     # Behind a wrapper it shows too late, so what could be recorded is kept.
-    run -1 "$EVALSNOOP" record --verbs profile,calls -o out.json -- sh -c "$STOCK -c 'sum(range(10**7))'"
+    run -1 "$EVALSNOOP" record --verbs profile,lines -o out.json -- sh -c "$STOCK -c 'sum(range(10**7))'"
     contains "$output" "is a stock CPython"
     holds out.json '(.parts[0].stacks | length) > 0 and .parts[1].lost == {untraced_process: 1} and .lost == .parts[1].lost'
 }
 
-@test "record: a stock child beside a probed one is a loss to the parts that lack it" {
-    "$EVALSNOOP" record -o out.json -- sh -c "echo 5 | $PYTHON $TARGETS/work.py; $STOCK -c 'sum(range(10**7))'"
+@test "record: a stock child without the agent is a loss to the parts that lack it" {
+    "$EVALSNOOP" record -o out.json -- sh -c "echo 5 | $PYTHON $TARGETS/work.py; LD_PRELOAD= $STOCK -c 'sum(range(10**7))'"
     holds out.json '[.parts[] | [.verb, (.processes | length), .lost.untraced_process // 0]] ==
         [["profile", 2, 0], ["calls", 1, 1], ["allocs", 1, 1], ["gc", 2, 0]] and .lost.untraced_process == 1'
 }
@@ -135,7 +139,7 @@ while not any(line.endswith("\n") and '"verb":"calls"' not in line for line in o
     time.sleep(0.02)
 END
     touch intervals.json
-    "$EVALSNOOP" record -i 100ms -o intervals.json -- sh -c "$STOCK until_omitted.py; echo 5 | $PYTHON $TARGETS/work.py"
+    "$EVALSNOOP" record -i 100ms -o intervals.json -- sh -c "LD_PRELOAD= $STOCK until_omitted.py; echo 5 | $PYTHON $TARGETS/work.py"
     run -0 "$EVALSNOOP" report intervals.json -o out.json
     contains "$output" "recordings have a part calls"
     holds out.json '.lost.untraced_process == 1 and (.parts[] | select(.verb == "calls") | .lost.untraced_process == 1)'

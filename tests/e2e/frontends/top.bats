@@ -125,7 +125,7 @@ start_script() {
     start_script "$STOCK" busy.py
     start_top -p "$TARGET"
     shows "burn \(busy.py:10\)" 5
-    shows "Probes would add"
+    shows "With --inject, the other tabs count"
     press 2
     shows "With probes, this tab would show each function's exact calls"
     shows "is a stock"
