@@ -27,7 +27,7 @@ struct EsCaptures {
     void *context;
     GPtrArray *plans[CAPTURE_COUNT];
     EsCapture *running[CAPTURE_COUNT]; /* NULL for one with no plans */
-    gboolean has_warned;
+    gboolean has_warned, has_told_of_agent;
 };
 
 static EsPlan *add_plan(EsCaptures *captures, guint capture, const EsVerb *verb)
@@ -90,6 +90,21 @@ void es_captures_stop(EsCaptures *captures)
     g_free(captures);
 }
 
+/* Otherwise what the agent cannot give would pass for zero. */
+static void tell_of_agent(EsCaptures *captures, const EsRecording *whole)
+{
+    for (GTreeNode *at = g_tree_node_first(whole->processes); at && !captures->has_told_of_agent;
+         at = g_tree_node_next(at)) {
+        const EsProcessInfo *process = g_tree_node_value(at);
+        if (process->has_agent)
+            es_say("warning: PID %u is a stock %s, counted by the agent. Such processes are left "
+                   "out of the GC and GIL metrics and of the memory profiles, and before 3.13 of "
+                   "the objects by type",
+                   es_pid_of(process->id), process->runtime);
+        captures->has_told_of_agent = process->has_agent;
+    }
+}
+
 void es_captures_harvest(EsCaptures *captures)
 {
     for (guint i = 0; i < CAPTURE_COUNT; i++) {
@@ -98,6 +113,7 @@ void es_captures_harvest(EsCaptures *captures)
             continue;
         g_autoptr(EsRecording) whole = es_session_take(captures->session, capture, FALSE);
         captures->handle(whole, names[i], i == DUTY, captures->context);
+        tell_of_agent(captures, whole);
         if (!captures->has_warned && es_capture_refusal(capture)) {
             es_say_error("warning: ", es_capture_refusal(capture));
             captures->has_warned = TRUE;
