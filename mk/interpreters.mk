@@ -19,10 +19,13 @@ $(CPYTHONS): cpython-%:
 $(CPYTHONS:=-plain): cpython-%-plain:
 	$(BUILD_CPYTHON) --plain $* '$(call prefix_for,cpython-$*,-plain)' $(CONFIGURE_FLAGS)
 
-demo: ## set up, build, and trace an example program
+# The system's own comes before whatever a version manager has put on PATH.
+DEMO_PYTHON ?= $(or $(wildcard /usr/bin/python3),python3)
+
+demo: ## set up, build, and trace an example program on the system's python3
 	$(Q)scripts/setup.sh build
-	$(Q)$(MAKE) --no-print-directory $(JOBS) all cpython-3.13
-	$(Q)scripts/demo.sh $(BUILD)/evalsnoop '$(call prefix_for,cpython-3.13)/bin/python3'
+	$(Q)$(MAKE) --no-print-directory $(JOBS) all
+	$(Q)scripts/demo.sh $(BUILD)/evalsnoop '$(DEMO_PYTHON)'
 
 # The runtime is linted by itself. The adapter needs the headers of the CPython that it is for.
 LINT_STEPS += lint-probes
