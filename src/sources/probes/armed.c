@@ -129,7 +129,9 @@ static gboolean arm(EsArmed *armed, Target *target, GError **error)
         return FALSE;
     }
     /* An agent may have given up since its verdict was first read. */
-    if (!es_verdict_check(target->process->interpreter.image, control->copy.verdict, error))
+    const EsInterpreter *interpreter = &target->process->interpreter;
+    if (es_interpreter_is_stock(interpreter) &&
+        !es_verdict_check(interpreter->image, control->copy.verdict, error))
         return FALSE;
     if (es_control_find_slot(control, armed->request.token) >= 0) {
         /* It has inherited the slot, or filled it itself. */
