@@ -187,16 +187,24 @@ void allocs_arm(bool is_armed)
 }
 
 /* Under another hook, the only way to tell is to make a request. Ours refuses it. */
-bool allocs_are_seen(void)
+static bool is_reached(int domain, void *(*request)(size_t), void (*release)(void *))
 {
-    if (!is_counting || is_on_top(0))
+    if (is_on_top(domain))
         return true;
+    evalsnoop_recall_request(NULL, 0);
     local.is_testing = true;
     local.has_seen_test = false;
-    void *block = python.PyMem_Malloc(0);
+    void *block = request(0);
     local.is_testing = false;
-    python.PyMem_Free(block);
-    return local.has_seen_test || !block || evalsnoop_thread.last_block == (uintptr_t)block;
+    release(block);
+    /* A hook above may have added to the size, or refused the request itself. */
+    return local.has_seen_test || !block || evalsnoop_size_requested_for(block);
+}
+
+bool allocs_are_seen(void)
+{
+    return !is_counting || (is_reached(0, python.PyMem_Malloc, python.PyMem_Free) &&
+                            is_reached(1, python.PyObject_Malloc, python.PyObject_Free));
 }
 
 /* tracemalloc saves and restores the allocators, and overwrites the reference tracer. So the hooks

@@ -116,24 +116,41 @@ static bool is_suspended(const void *frame)
                              : FIELD(int8_t, frame, layout.frame_state) == SUSPENDED_IN_3_10;
 }
 
-/* A throw() into a generator that has not started runs none of it, and is no call. */
-static struct object *evaluate(void *state, void *frame, int is_thrown)
+static __attribute__((noinline)) void before_evaluating(const void *state, const void *frame)
 {
-    if (!is_timing() || evalsnoop_ignores(code_in(frame)) || (is_thrown && !has_started(frame)))
-        return python._PyEval_EvalFrameDefault(state, frame, is_thrown);
-    const void *caller = caller_of(frame);
-    running_settle(state, caller, false);
-    running_enter(frame, caller, has_started(frame));
-    struct object *result = python._PyEval_EvalFrameDefault(state, frame, is_thrown);
+    running_settle(state, caller_of(frame), false);
+    running_enter(frame, caller_of(frame), has_started(frame));
+}
+
+static __attribute__((noinline)) struct object *after_evaluating(struct object *result,
+                                                                 const void *frame)
+{
     if (!is_timing())
         return result;
-    running_settle(state, frame, false);
+    running_settle(python.current_thread(), frame, false);
     running_leave(frame);
     if (result && is_suspended(frame))
         evalsnoop_yield(frame);
     else
         (result ? evalsnoop_return : evalsnoop_unwind)(frame, code_in(frame));
     return result;
+}
+
+/* This stays on the C stack for each level of the program's recursion, so it keeps nothing there
+ * but the frame. */
+static __attribute__((noinline)) struct object *evaluate_timed(void *state, void *frame,
+                                                               int is_thrown)
+{
+    return after_evaluating(python._PyEval_EvalFrameDefault(state, frame, is_thrown), frame);
+}
+
+/* A throw() into a generator that has not started runs none of it, and is no call. */
+static struct object *evaluate(void *state, void *frame, int is_thrown)
+{
+    if (!is_timing() || evalsnoop_ignores(code_in(frame)) || (is_thrown && !has_started(frame)))
+        return python._PyEval_EvalFrameDefault(state, frame, is_thrown);
+    before_evaluating(state, frame);
+    return evaluate_timed(state, frame, is_thrown);
 }
 
 static void replace_evaluator(void *interpreter, frame_evaluator *old, frame_evaluator *new)
@@ -195,12 +212,20 @@ static void *get_thread(void)
     return python.PyThreadState_Get();
 }
 
-/* greenlet calls one of these two just before each switch. */
+/* An exception that is thrown into a greenlet may end all its frames with no other event. */
+static struct object *get_error(void)
+{
+    running_settle_thread(python.current_thread());
+    return python.PyErr_Occurred();
+}
+
+/* greenlet calls get_frame() or get_thread() just before each switch, and get_error() after it. */
 static void redirect_greenlet(void)
 {
     struct module greenlet;
     if (!module_named("/_greenlet.", &greenlet))
         return;
+    module_redirect(&greenlet, "PyErr_Occurred", get_error, NULL);
     if (layout.minor >= 11)
         module_redirect(&greenlet, "PyThreadState_GetFrame", get_frame, NULL);
     else

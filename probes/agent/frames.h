@@ -72,10 +72,11 @@ static inline const void *frame_below(const void *frame)
     return FIELD(const void *, frame, layout.frame_previous);
 }
 
-/* The first frame that has started, from this one down; or NULL. */
+/* The first frame that has started, from this one down; or NULL. Before 3.11 a frame's call begins
+ * as it enters the chain, and a trace function hears of it before it has started. */
 static inline const void *nearest_started(const void *frame)
 {
-    while (frame && !has_started(frame))
+    while (frame && layout.code_first_traceable && !has_started(frame))
         frame = frame_below(frame);
     return frame;
 }

@@ -87,6 +87,7 @@ typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown)
     X(9, PyDict_Next, int, (struct object *, intptr_t *, struct object **, struct object **))   \
     X(9, PyErr_Clear, void, (void))                                                             \
     X(9, PyErr_Fetch, void, (struct object **, struct object **, struct object **))             \
+    X(9, PyErr_Occurred, struct object *, (void))                                               \
     X(9, PyErr_Restore, void, (struct object *, struct object *, struct object *))              \
     X(9, PyEval_EvalCode, struct object *, (struct object *, struct object *, struct object *)) \
     X(9, PyEval_RestoreThread, void, (void *))                                                  \
@@ -99,8 +100,10 @@ typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown)
     X(9, PyMem_Malloc, void *, (size_t))                                                        \
     X(9, PyMem_SetAllocator, void, (int, struct allocator *))                                   \
     X(9, PyModule_GetDef, struct object *, (struct object *))                                   \
+    X(9, PyObject_Free, void, (void *))                                                         \
     X(9, PyObject_GC_IsFinalized, int, (struct object *))                                       \
     X(9, PyObject_GetAttrString, struct object *, (struct object *, const char *))              \
+    X(9, PyObject_Malloc, void *, (size_t))                                                     \
     X(9, PyThreadState_Get, void *, (void))                                                     \
     X(9, PyThreadState_GetFrame, struct object *, (void *))                                     \
     X(9, Py_AtExit, int, (void (*)(void)))                                                      \

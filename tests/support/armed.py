@@ -12,12 +12,16 @@ def output(*command):
 
 
 pid = sys.argv[1]
-binary = f"/proc/{pid}/exe"
 with open(f"/proc/{pid}/maps") as maps:
-    is_pie = "DYN" in output("readelf", "-h", binary)
-    bias = int(maps.readline().split("-")[0], 16) if is_pie else 0
+    mappings = [line.split() for line in maps]
+provider = next((fields for fields in mappings if "agent" in fields[-1].rpartition("/")[2]),
+                mappings[0])
+start, end = (int(address, 16) for address in provider[0].split("-"))
+binary = f"/proc/{pid}/map_files/{start:x}-{end:x}"
+bias = start if "DYN" in output("readelf", "-h", binary) else 0
 semaphores = re.findall(r"Semaphore: (0x\w+)", output("readelf", "-n", binary))
-hooks = re.search(r"^(\w+) \w evalsnoop_\w+python_armed$", output("nm", binary), re.M)[1]
+hooks = re.search(r"^(\w+) \w (evalsnoop_\w+python_armed|routes_features)$", output("nm", binary),
+                  re.M)[1]
 
 with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
     def is_set(address, size):

@@ -14,11 +14,11 @@ TARGETS=$ROOT/tests/targets
 STOCK=/usr/bin/python3 # Debian's, which is built --with-dtrace
 PATIENCE=60 # seconds to wait for any one step
 
-# The probed interpreter under test, which tests/run chooses by the test's tags, and its twin: the
-# same source, built without probes.
+# The interpreter under test, which tests/run chooses by the test's tags, and its twin without
+# probes. It is a probed build, or a stock one in an environment that is prepared for the agent.
 INTERPRETER=${INTERPRETER:-cpython-3.13}
 case $INTERPRETER in
-cpython-*) PROGRAM=python3 VERSION=${INTERPRETER#cpython-} ;;
+cpython-* | stock-*) PROGRAM=python3 VERSION=${INTERPRETER#*-} ;;
 *) PROGRAM=$INTERPRETER VERSION= ;;
 esac
 PYTHON=$BUILD/$INTERPRETER/bin/$PROGRAM
@@ -32,6 +32,24 @@ if [[ $INTERPRETER == micropython && ${BATS_RUN_TMPDIR:-} ]]; then
         cp "$TARGETS"/micropython/* "$TARGETS"
     fi
 fi
+
+# CPython 3.9 has no `match`, so it too takes MicroPython's work.py.
+if [[ $VERSION == 3.9 && ${BATS_RUN_TMPDIR:-} ]]; then
+    TARGETS=$BATS_RUN_TMPDIR/targets
+    if [[ ! -d $TARGETS ]]; then
+        cp -R "$ROOT/tests/targets" "$TARGETS"
+        cp "$TARGETS/micropython/work.py" "$TARGETS"
+    fi
+fi
+
+# is_since MINOR: the interpreter under test is CPython 3.MINOR or later.
+is_since() {
+    [[ $VERSION ]] && ((${VERSION#3.} >= $1))
+}
+
+has_agent() {
+    [[ $INTERPRETER == stock-* ]]
+}
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return

@@ -12,7 +12,11 @@ from pathlib import Path
 
 DEFAULT_INTERPRETER = "cpython-3.13"
 CPYTHONS = [f"cpython-{folder.name}" for folder in sorted(Path("probes/cpython").glob("3.*"))]
-INTERPRETERS = [*CPYTHONS, "micropython"]
+# Stock interpreters, each in an environment that is prepared for the agent. 3.11 is Debian's.
+STOCK_MINORS = range(9, 16)
+STOCKS = [f"stock-3.{minor}" for minor in STOCK_MINORS]
+MAIN_STOCKS = ["stock-3.11", "stock-3.14"]
+INTERPRETERS = [*CPYTHONS, "micropython", *STOCKS]
 KERNELS = ["linux-6.1", "linux-6.12"]
 GROUPS = ["unit", "sanitized-unit", "sanitized", "once", *KERNELS, *INTERPRETERS]
 
@@ -38,12 +42,16 @@ NEEDS = {
     "shared": ["{}-shared"],
     "settrace": ["micropython-settrace"],
     "library": ["library"],
+    "injector": ["injector"],
     "installable": ["installable"],
+    "musl": ["cpython-musl"],
     "fuzzers": ["sanitized"],
     "download": [],
 }
 TAGS = {
     "once", "cpython", "linux", "unprobed", "check", "core", "sanitized",
+    "agent", "stock", "no-agent",
+    *(f"{bound}:3{minor}" for bound in ("since", "before") for minor in STOCK_MINORS),
     *map(spelt_as_tag, INTERPRETERS), *(f"needs:{name}" for name in NEEDS),
 }
 
@@ -63,13 +71,22 @@ def tests_in(file):
             sys.exit(f'{file}:{number}: write it as @test "NAME" {{')
 
 
+def is_out_of_bounds(group, tags):
+    own = int(group.rpartition(".")[2])
+    return any(f"{'since' if minor > own else 'before'}:3{minor}" in tags for minor in STOCK_MINORS)
+
+
+def runs_on(group, tags):
+    if group in STOCKS and ("no-agent" in tags or is_out_of_bounds(group, tags)):
+        return False
+    return bool(tags & {spelt_as_tag(group), group.partition("-")[0]}) or (
+        "agent" in tags and group in MAIN_STOCKS)
+
+
 def groups_of(tags):
     if "once" in tags:
         return ["once"]
-    return [
-        group for group in KERNELS + INTERPRETERS
-        if tags & {spelt_as_tag(group), group.partition("-")[0]}
-    ] or ["once"]
+    return [group for group in KERNELS + INTERPRETERS if runs_on(group, tags)] or ["once"]
 
 
 def needs_of(tags):

@@ -64,12 +64,14 @@ stop_tracer_when_blocked() {
     stop_tracer
 }
 
+# The verbs for rounds_in. Before 3.13 the agent counts no objects, so `allocs` shows no rounds.
 VERBS=(opcodes allocs calls)
+! has_agent || is_since 13 || VERBS=(opcodes calls)
 
 # rounds_in FILE [PID]: how many rounds of targets/work.py a recording of any verb shows.
 rounds_in() {
     local opcode=MATCH_MAPPING
-    [[ $INTERPRETER != micropython ]] || opcode=DELETE_FAST
+    is_since 10 || opcode=DELETE_FAST
     jq -s --argjson pid "${2:-null}" --arg opcode $opcode '[.[] | {opcodes: $opcode, allocs: "Widget", calls: "unit"}[.verb] as $name |
         (.opcodes // .types // .functions)[] | select(.name == $name and .pid == ($pid // .pid)) |
         .count // .calls] | add // 0' "$1"

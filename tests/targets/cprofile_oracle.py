@@ -25,8 +25,8 @@ def label(code):
 
 
 def is_plain(code):
-    """cProfile takes each resume of a generator for a call."""
-    return not code.co_flags & inspect.CO_GENERATOR
+    """cProfile takes each resume of a generator for a call. From 3.14 it lists builtins too."""
+    return not isinstance(code, str) and not code.co_flags & inspect.CO_GENERATOR
 
 
 program()  # fills the caches

@@ -45,7 +45,7 @@ def program():
 def trace(counts):
     def count(frame, event, argument):
         frame.f_trace_opcodes = True
-        if event in ("call", "opcode"):
+        if event == "opcode" or (event == "call" and sys.version_info >= (3, 11)):
             counts[dis.opname[frame.f_code.co_code[frame.f_lasti]]] += 1
         return count
 

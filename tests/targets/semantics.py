@@ -1,5 +1,4 @@
 """Awkward programs, one for each argument. Those that time themselves print what they measured."""
-import asyncio
 import gc
 import json
 import sys
@@ -156,12 +155,15 @@ def exits():
 
 
 async def nap(seconds):
+    import asyncio
     began = time.monotonic_ns()
     await asyncio.sleep(seconds)
     return time.monotonic_ns() - began
 
 
 def tasks():
+    import asyncio
+
     async def both():
         return await asyncio.gather(nap(0.05), nap(0.1))
     print(json.dumps(asyncio.run(both())))

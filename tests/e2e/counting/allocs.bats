@@ -1,6 +1,6 @@
 # `allocs`: objects by type, and requests by size.
 
-# bats file_tags=cpython,core
+# bats file_tags=cpython,core,stock
 load ../../support/probes
 
 allocate() {
@@ -21,6 +21,7 @@ size_of() {
     "$PYTHON" -c "import sys; print(1000 * sys.getsizeof($1))"
 }
 
+# bats test_tags=since:313
 @test "allocs: counts and bytes by type are exact, free lists included" {
     allocate 1000
     allocate 2000
@@ -43,6 +44,7 @@ size_of() {
     holds 2000.json 'all(.sizes[]; .bytes <= .count * .max_bytes)'
 }
 
+# bats test_tags=since:313
 @test "allocs: an object keeps its size when a collection runs while it is made" {
     launch allocs -- memory.py collecting 1
     one=$(figure types Row bytes)
@@ -51,19 +53,21 @@ size_of() {
     ((one >= $(size_of '(1, 2, 3, 4, 5)') / 1000))
 }
 
-# bats test_tags=micropython
+# bats test_tags=micropython,since:313
 @test "allocs: 100 classes at reused addresses keep their own counts" {
     launch allocs -- semantics.py address_reuse
     holds out.json '[.types[] | select(.name | startswith("Made"))] |
         length == 100 and all(.name == "Made\(.count)")'
 }
 
+# bats test_tags=since:313
 @test "allocs: names of any width are kept apart" {
     launch allocs -- semantics.py names
     holds out.json '[.types[] | select(.module == "names").name] | sort ==
         (["plain", "café", "日本語", "snake🐍", "x" * 299 + "a", "x" * 299 + "b"] | sort)'
 }
 
+# bats test_tags=since:313
 @test "allocs: the text can be ordered by bytes" {
     run -0 "$EVALSNOOP" allocs --sort bytes -n 1 -- "$PYTHON" -c 'bytes(50 << 20)'
     [[ $output =~ bytes\ +[0-9,]+\ +50\.[0-9]\ MiB ]]

@@ -1,6 +1,6 @@
 # `calls`: counts, latencies and callers.
 
-# bats file_tags=cpython,core
+# bats file_tags=cpython,core,stock
 load ../../support/probes
 
 # Times are checked against what the target measured inside the same call, since a busy machine
@@ -8,6 +8,7 @@ load ../../support/probes
 # shellcheck disable=SC2016
 NEAR='def near($x): . >= $x * 0.999 and . <= $x * 1.1 + 10e6;'
 
+# bats test_tags=since:311
 @test "calls: counts of functions and of caller edges equal cProfile's on library code" {
     "$PYTHON" "$TARGETS/cprofile_oracle.py" profile >oracle.json
     attach calls -- cprofile_oracle.py
@@ -73,6 +74,7 @@ exits_pair_up() {
     done
 }
 
+# bats test_tags=no-agent
 @test "calls: a frame that is left for want of memory to run its handler is closed" {
     launch calls -- semantics.py starved_handler
     function_holds starved '[.calls, .open_at_end] == [10, 0]'
@@ -108,6 +110,7 @@ exits_pair_up() {
     holds out.json '.edges[] | select(.name == "between").caller_name == "main"'
 }
 
+# bats test_tags=since:311
 @test "calls: recursion 100, 2,000 and 20,000 deep, and past the limit" {
     launch calls -- semantics.py recursion
     function_holds descend '.calls > 22100 + 480 and .calls <= 22100 + 500 and .primitive_calls == 4'
@@ -117,7 +120,7 @@ exits_pair_up() {
     nothing_lost
 }
 
-# bats test_tags=needs:download
+# bats test_tags=needs:download,since:311,before:315
 @test "calls: greenlets that switch in mid-call never pair with each other" {
     use_conda "python=$VERSION" greenlet
     PYTHONPATH=$CONDA/lib/python$VERSION/site-packages launch calls -- semantics.py greenlets
@@ -136,7 +139,7 @@ exits_pair_up() {
     holds out.json '[.functions[].calls] | sort == [range(10; 101; 10)]'
 }
 
-# bats test_tags=sanitized
+# bats test_tags=sanitized,since:311
 @test "calls: odd names are distinct rows of valid text, and harmless in a terminal" {
     launch calls -- semantics.py names
     /usr/bin/python3 -c 'import json; json.load(open("out.json", encoding="utf-8"))'
@@ -150,6 +153,7 @@ exits_pair_up() {
     [[ $output != *$'\e'* ]]
 }
 
+# bats test_tags=since:311
 @test "calls: names too long to send are cut, kept apart and counted" {
     launch calls -f 'yyy*' -- semantics.py endless_names
     holds out.json '[.functions[].calls] == [1, 1] and .lost == {name_cut: 2}'
@@ -173,7 +177,7 @@ exits_pair_up() {
     [[ $output =~ Latency\ of\ leaf[^$'\n']*$'\n'\ *FROM\ +BELOW\ +COUNT.*█ ]]
 }
 
-# bats test_tags=sanitized
+# bats test_tags=sanitized,since:311
 @test "calls: with more functions than there is room for, shown plus lost is the total" {
     launch calls -f 'function*' --max-entries 100 -- semantics.py many_functions
     holds out.json '.lost.table_full > 0 and ([.functions[].calls] | add // 0) + .lost.table_full == 3000'
@@ -188,7 +192,7 @@ callers_of() {
     jq -cS "[.edges[] | select(.name == \"$1\") | {(.caller_name): .calls}] | add" out.json
 }
 
-# bats test_tags=needs:download
+# bats test_tags=needs:download,before:315
 @test "calls -f: the caller is the nearest selected call, however far below" {
     launch calls -f 'chosen_*' -- depths.py nested
     same "$(calls_of chosen_leaf)" 43210

@@ -10,6 +10,7 @@ use_gevent() {
     export PYTHONPATH=$CONDA/lib/python$VERSION/site-packages
 }
 
+# bats test_tags=stock,since:311
 @test "calls: the generated methods of each class are rows of their own, and -f selects them" {
     launch calls -- names.py generated
     holds out.json '[.functions[] | select(.file | startswith("<generated")) | select(.calls > 6 and
@@ -20,7 +21,7 @@ use_gevent() {
         ["Point.__new__", "<generated in namedtuple_Point>", 7]]'
     # Code that functions of several names share takes none of them.
     same "$(calls_of 'wrap.<locals>.wrapper')" 2
-    launch calls -f 'Order.*' -- names.py generated
+    launch calls -f 'Order.*init*' -- names.py generated
     holds out.json '[.functions[] | [.name, .calls]] == [["Order.__init__", 300]]'
 }
 
@@ -43,7 +44,7 @@ use_gevent() {
     done
 }
 
-# bats test_tags=needs:download
+# bats test_tags=needs:download,agent
 @test "calls: under gevent, time switched out is in the total, and is no running or self time" {
     take_priority
     use_gevent

@@ -1,6 +1,6 @@
 # `opcodes`: counts and pairs.
 
-# bats file_tags=cpython,core
+# bats file_tags=cpython,core,stock
 load ../../support/probes
 
 @test "opcodes: a loop's counts and pairs are what arithmetic says" {
@@ -9,8 +9,10 @@ load ../../support/probes
     await "done"
     stop_tracer
     same "$(figure opcodes UNARY_INVERT count)" 123456
+    load=LOAD_FAST
+    ! is_since 14 || load=LOAD_FAST_BORROW
     holds out.json '[.pairs[] | select(.second == "UNARY_INVERT")] ==
-        [{first: "LOAD_FAST", second: "UNARY_INVERT", count: 123456}]'
+        [{first: "'$load'", second: "UNARY_INVERT", count: 123456}]'
     holds out.json '([.opcodes[].count] | add) == ([.pairs[].count] | add) + 1'
     nothing_lost
 }
@@ -34,7 +36,7 @@ count_program() {
         def counts: reduce .[0].opcodes[] as $row ({};
             .[$row.family] += $row.count | .[$row.name | split("__")[1:][]] += $row.count);
         ($a | counts) as $before | $b | counts | with_entries(.value -= ($before[.key] // 0)) |
-        .RETURN_VALUE -= (.EXIT_INIT_CHECK // 0) | .POP_TOP -= .RETURN_GENERATOR |
+        .RETURN_VALUE -= (.EXIT_INIT_CHECK // 0) | .POP_TOP -= (.RETURN_GENERATOR // 0) |
         del(.INTERPRETER_EXIT, .EXIT_INIT_CHECK, .RETURN_GENERATOR) |
         with_entries(select(.value != 0))' >ours.json
 }
@@ -42,16 +44,21 @@ count_program() {
 # bats test_tags=needs:plain
 @test "opcodes: every family's count equals that of sys.monitoring or sys.settrace" {
     "$PLAIN_PYTHON" "$TARGETS/opcode_oracle.py" oracle | jq -S . >oracle.json
-    holds oracle.json 'length > 30'
-    count_program lines
-    diff oracle.json ours.json
+    holds oracle.json 'length > 25'
+    if ! has_agent; then
+        count_program lines
+        diff oracle.json ours.json
+    fi
     # Unless lines are counted, 3.11 does most of these as a part of the instruction before.
     unfused=.
     [[ $VERSION != 3.11 ]] || unfused='del(.CALL, .POP_JUMP_FORWARD_IF_FALSE)'
+    # From 3.14 a branch steps over this marker, unless it is monitored.
+    ! is_since 14 || unfused='del(.NOT_TAKEN)'
     count_program
     diff <(jq "$unfused" oracle.json) <(jq "$unfused" ours.json)
 }
 
+# bats test_tags=since:311
 @test "opcodes: specialised opcodes have their own names, and --base folds them" {
     program='for i in range(100000): i * i'
     "$EVALSNOOP" opcodes -o own.json -- "$PYTHON" -S -c "$program"

@@ -1,6 +1,6 @@
 # Counts stay exact with very many functions, and with many threads.
 
-# bats file_tags=cpython
+# bats file_tags=cpython,agent
 load ../../support/serving
 
 # each_was_called FUNCTIONS TIMES: as targets/multitude.py says, so many times over.
@@ -29,6 +29,7 @@ each_was_called() {
     each_was_called 60000 1
 }
 
+# bats test_tags=no-agent
 @test "serve: 5,000 functions are counted exactly, with no option" {
     start_target "$PYTHON" "$TARGETS/multitude.py" 5001 0
     await ready

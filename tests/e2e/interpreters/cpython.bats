@@ -37,6 +37,13 @@ same_as_the_twin() {
 }
 
 # bats test_tags=needs:plain
+@test "and on the twin itself, with the agent armed for those three" {
+    PYTHON=$PLAIN_PYTHON same_as_the_twin "$EVALSNOOP" record --verbs opcodes,allocs,calls -o out.json --
+    holds out.json '.parts | length == 3 and all((.processes | length) > 100)'
+    holds out.json '.parts[0].opcodes[0].count > 1e7 and (.parts[2].functions | length) > 5000'
+}
+
+# bats test_tags=needs:plain
 @test "and under lines, allocs --live, gc and gil at once" {
     same_as_the_twin "$EVALSNOOP" lines -o lines.json -- "$EVALSNOOP" allocs --live -o allocs.json -- \
         "$EVALSNOOP" gc -o gc.json -- "$EVALSNOOP" gil -o gil.json --

@@ -1,5 +1,5 @@
 # Processes that end without sending what they hold.
-# bats file_tags=cpython
+# bats file_tags=cpython,agent
 # shellcheck disable=SC2016  # the variables in single quotes are jq's
 
 load ../../support/probes
@@ -25,6 +25,7 @@ rounds_by_line() {
     done
 }
 
+# bats test_tags=no-agent
 @test "endings: lines and a trace are whole after SIGKILL" {
     run -137 "$EVALSNOOP" lines --per-process -f unit -o lines.json -- "$EVALSNOOP" trace -f unit -o trace.json -- \
         "$PYTHON" "$TARGETS/endings.py" by_signal SIGKILL
@@ -40,21 +41,22 @@ rounds_by_line() {
 }
 
 @test "endings: wherever the kill lands, only the round under way is in doubt" {
-    tracers=()
-    for verb in opcodes allocs "calls -f unit" "lines -f unit"; do
+    tracers=() verbs=(opcodes allocs "calls -f unit")
+    has_agent || verbs+=("lines -f unit")
+    for verb in "${verbs[@]}"; do
         # shellcheck disable=SC2206  # a verb and its options
         tracers+=("$EVALSNOOP" $verb --per-process -o "${verb%% *}.json" --)
     done
     "${tracers[@]}" "$PYTHON" "$TARGETS/endings.py" at_random >truth
     same "$(wc -l <truth)" 24
-    by_line=$(rounds_by_line lines.json)
+    has_agent || by_line=$(rounds_by_line lines.json)
     while read -r pid rounds; do
-        for counted in "$(jq ".[\"$pid\"]" <<<"$by_line")" \
+        for counted in $(has_agent || jq ".[\"$pid\"]" <<<"$by_line") \
             $(for verb in "${VERBS[@]}"; do rounds_in "$verb.json" "$pid"; done); do
             ((counted == rounds || counted == rounds + 1)) || same "$counted" "$rounds"
         done
     done < <(jq -r '"\(.pid) \(.rounds)"' truth)
-    for verb in "${VERBS[@]}" lines; do
-        nothing_lost "$verb.json"
+    for verb in "${verbs[@]}"; do
+        nothing_lost "${verb%% *}.json"
     done
 }

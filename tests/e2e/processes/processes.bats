@@ -1,9 +1,9 @@
 # Following threads and children.
 
-# bats file_tags=cpython
+# bats file_tags=cpython,agent
 load ../../support/probes
 
-# bats test_tags=core,sanitized
+# bats test_tags=core,sanitized,stock
 @test "forks before and after the attach have exact counts by PID, for every verb" {
     for verb in "${VERBS[@]}"; do
         attach "$verb" --per-process -- family.py forks
@@ -48,7 +48,7 @@ load ../../support/probes
     holds out.json '[.functions[] | select(.name == "application").calls] | length >= 5 and max <= 10'
 }
 
-# bats test_tags=core
+# bats test_tags=core,no-agent
 @test "Python execs a shell that execs another build" {
     cp -R "$(dirname "$PYTHON")" bin
     ln -s "$(dirname "$PYTHON")/../lib" lib
@@ -62,7 +62,7 @@ load ../../support/probes
     nothing_lost
 }
 
-# bats test_tags=needs:cpython-311,needs:cpython-313
+# bats test_tags=needs:cpython-311,needs:cpython-313,no-agent
 @test "an exec into another version has that version's opcodes" {
     other=3.11
     [[ $VERSION != 3.11 ]] || other=3.13
@@ -75,8 +75,15 @@ load ../../support/probes
     nothing_lost
 }
 
-@test "an exec into a stock interpreter is named, and reported as untraced" {
-    run -0 launch calls -- family.py execs "$STOCK"
+# bats test_tags=no-agent
+@test "an exec into a stock interpreter is counted, or without the agent reported as untraced" {
+    launch calls -- family.py execs "$STOCK"
+    same "$(rounds_in out.json)" 300
+    nothing_lost
+
+    printf '#!/bin/sh\nLD_PRELOAD= exec %s "$@"\n' "$STOCK" >bare
+    chmod +x bare
+    run -0 launch calls -- family.py execs "$PWD/bare"
     contains "$output" "stock CPython"
     same "$(rounds_in out.json)" 100
     holds out.json '.lost == {untraced_process: 1}'
@@ -88,7 +95,7 @@ load ../../support/probes
     nothing_lost
 }
 
-# bats test_tags=core
+# bats test_tags=core,no-agent
 @test "children of an attached process count from their first bytecode, with no environment" {
     "$EVALSNOOP" calls -o alone.json -- "$PYTHON" -c pass
     attach calls -- family.py subprocesses
@@ -101,6 +108,7 @@ load ../../support/probes
     nothing_lost
 }
 
+# bats test_tags=no-agent
 @test "an interpreter that ends before it has started, as python -V does, is not said to be late" {
     # The dynamic linker blocks on the pipe, so the child is found and can never be armed.
     mkfifo library
@@ -127,6 +135,7 @@ child.kill(), child.wait()'
     done
 }
 
+# bats test_tags=no-agent
 @test "a host that handles SIGURG is sent none, and a start that was missed is reported" {
     cc -shared -fPIC -o urgent.so "$TARGETS/urgent.c"
     start_target "$PYTHON" -c 'import subprocess, sys
@@ -187,7 +196,7 @@ print("done", child.returncode, flush=True), input()'
     holds wrapped.json ".opcodes == $(jq -c .opcodes direct.json) and .lost == {}"
 }
 
-# bats test_tags=micropython
+# bats test_tags=micropython,stock
 @test "all threads count while the main one sleeps, and a bystander is left alone" {
     start_target "$PYTHON" "$TARGETS/work.py"
     await ready
@@ -245,6 +254,7 @@ print("done", child.returncode, flush=True), input()'
     nothing_lost
 }
 
+# bats test_tags=since:313
 @test "1,000 short processes" {
     launch allocs --per-process -- family.py short_processes
     holds out.json '[.types[] | select(.name == "Widget")] |
@@ -267,6 +277,7 @@ print("done", child.returncode, flush=True), input()'
         map(.pid) == [500, 500] and (map(.calls) | sort) == [10, 20] and .[0].process != .[1].process'
 }
 
+# bats test_tags=stock,since:310
 @test "subinterpreters are counted exactly, with their own GILs where there are such" {
     for verb in "${VERBS[@]}"; do
         launch "$verb" -- semantics.py subinterpreters
@@ -275,9 +286,10 @@ print("done", child.returncode, flush=True), input()'
     done
 }
 
+# bats test_tags=stock,since:310
 @test "the target's own settrace, monitoring, cProfile and tracemalloc work beside each verb" {
     tools=(settrace cprofile tracemalloc)
-    [[ $VERSION == 3.11 ]] || tools+=(monitoring)
+    ! is_since 12 || tools+=(monitoring)
     for tool in "${tools[@]}"; do
         for verb in "${VERBS[@]}"; do
             launch "$verb" -- semantics.py "own_$tool"

@@ -1,9 +1,9 @@
 # Attaching, detaching, and sharing a process.
 
-# bats file_tags=cpython,core
+# bats file_tags=cpython,core,agent
 load ../../support/probes
 
-# bats test_tags=micropython
+# bats test_tags=micropython,stock
 @test "each verb attaches to a busy process, is exact, and leaves it as it was" {
     start_target "$PYTHON" "$TARGETS/work.py" spin
     await ready
@@ -52,6 +52,7 @@ load ../../support/probes
     holds all.json '([.[].functions[].histogram[].count] | add) == ([.[].functions[].calls] | add)'
 }
 
+# bats test_tags=stock
 @test "two tracers: one is killed, the other is exact, and full speed returns in the child too" {
     attach calls -f unit -- family.py with_child
     survivor=$TRACER
@@ -77,6 +78,7 @@ load ../../support/probes
 # bats test_tags=micropython
 @test "a busy loop notices by itself that its only tracer was killed" {
     for case in {opcodes,allocs,calls}':while True: (lambda: [])()' {opcodes,lines}':while a < 2: pass'; do
+        [[ $case != lines* ]] || ! has_agent || continue
         start_target env PYTHONUNBUFFERED=1 "$PYTHON" -c $'a = 1; print("ready")\n'"${case#*:}"
         await ready
         start_tracer "${case%%:*}" -p "$TARGET"

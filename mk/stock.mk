@@ -1,0 +1,15 @@
+# Stock interpreters for the tests of the agent. Each has two virtual environments: one that is
+# prepared, and a plain twin.
+STOCKS := $(addprefix stock-3.,9 10 11 12 13 14 15)
+
+.PHONY: $(STOCKS) $(STOCKS:=-plain) cpython-musl
+
+$(STOCKS): stock-%: all stock-%-plain
+	$(Q)tests/support/make-stock.sh $* $(BUILD)/$@
+	$(Q)[ ! -d $(BUILD)/$@ ] || $(BUILD)/evalsnoop prepare $(BUILD)/$@/bin/python3 >/dev/null 2>&1
+
+$(STOCKS:=-plain): stock-%-plain:
+	$(Q)tests/support/make-stock.sh $* $(BUILD)/$@
+
+cpython-musl:
+	$(Q)tests/support/build-musl-cpython.sh $(BUILD)/$@
