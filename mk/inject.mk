@@ -14,6 +14,14 @@ $(BUILD)/objects/src/agent/bootstrap.o: $(BUILD)/agent/bootstrap
 $(BUILD)/objects/src/agent/files.o: $(addprefix $(BUILD)/agent/,preload.so agent.so agent-musl.so)
 $(BUILD)/objects/src/agent/%.o: LOADER_FLAGS += -Wa,-I$(BUILD)
 
+# For the tests: injection with no tracing, which is quick enough to repeat a thousand times.
+.PHONY: injector
+injector: $(BUILD)/injector
+
+$(BUILD)/injector: $(BUILD)/objects/tests/support/injector.o $(filter-out %/main.o,$(LOADER_OBJECTS))
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LOADER_LIBS)
+
 LINT_STEPS += lint-bootstrap
 .PHONY: lint-bootstrap
 lint-bootstrap:

@@ -1,5 +1,5 @@
 # Installation and the Debian package. packaging/install.sh has the one list of installed files.
-INSTALLED := $(BUILD)/evalsnoop $(BUILD)/libevalsnoop.a $(BUILD)/evalsnoop.1
+INSTALLED := $(BUILD)/evalsnoop $(BUILD)/libevalsnoop.a $(BUILD)/evalsnoop.1 $(AGENT_FILES)
 
 # As for the interpreters, only a PREFIX given to make counts.
 install_prefix = $(if $(filter command,$(origin PREFIX)),$(PREFIX),/usr/local)

@@ -34,8 +34,8 @@ Section: devel
 Priority: optional
 Description: eBPF tracing and profiling of running Python interpreters
  Counts bytecodes, allocations and calls, and samples stacks, in a live process
- that is never paused. The suggested packages are for evalsnoop-build, which
- compiles an interpreter with probes.
+ on a stock CPython. The suggested packages are for evalsnoop-build, which
+ compiles an interpreter with probes of its own.
 END
 install -m 755 packaging/prerm.sh "$tree/DEBIAN/prerm"
 install -m 755 packaging/postinst.sh "$tree/DEBIAN/postinst"

@@ -130,20 +130,25 @@ static const char *why_not_run(const EsInjection *injection)
                : "its threads are blocked or in native code, and one must run some Python code";
 }
 
-/* The libraries of a process are all in place only once its interpreter has started. */
+/* The libraries of a process are all in place only once its interpreter has started. One that is in
+ * the middle of an exec seems to have none, so the first failures are not believed. */
 static gboolean survey(EsInjection *injection)
 {
-    if (!injection->bootstrap && check_queue(injection, es_call_queue_inspect(&injection->queue)))
-        injection->bootstrap =
-            es_bootstrap_new(injection->pid, &injection->interpreter, &injection->failure);
+    if (injection->bootstrap || !check_queue(injection, es_call_queue_inspect(&injection->queue)))
+        return injection->bootstrap != NULL;
+    g_autoptr(GError) error = NULL;
+    injection->bootstrap = es_bootstrap_new(injection->pid, &injection->interpreter, &error);
+    if (error && ++injection->setbacks >= MAX_SETBACKS)
+        injection->failure = g_steal_pointer(&error);
     return injection->bootstrap != NULL;
 }
 
 static void stop(EsInjection *injection)
 {
+    const char *obstacle = why_not_run(injection); /* just after a stop, the state would mislead */
     EsStopResult result = es_while_stopped(injection->pid, queue_call, injection);
     if (injection->was_queued)
-        injection->awaited = why_not_run(injection);
+        injection->awaited = obstacle;
     else if (result == ES_STOP_SLOW)
         injection->awaited = "one of its threads is in a system call that cannot be interrupted";
     else if (result == ES_STOP_REFUSED && ++injection->setbacks >= MAX_SETBACKS)
@@ -156,7 +161,9 @@ static void stop_if_due(EsInjection *injection)
         es_call_queue_inspect(&injection->queue) == ES_QUEUE_UNBORN ||
         borrows_memory(injection->pid))
         return;
-    if (survey(injection))
+    /* While the process serves another loader's call, it would not get to this one's. */
+    injection->memfd = es_handover_open(injection->pid);
+    if (injection->memfd < 0 && survey(injection))
         stop(injection);
     injection->next_stop_us = g_get_monotonic_time() + injection->pause_us;
     injection->pause_us *= 2;

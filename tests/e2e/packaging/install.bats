@@ -32,6 +32,15 @@ counts_alone() {
     contains "$output" "give an absolute path"
 }
 
+@test "the installed preload.so prepares a stock interpreter" {
+    start_target env LD_PRELOAD="$USR/lib/evalsnoop/preload.so" "$STOCK" "$TARGETS/work.py"
+    await ready
+    start_tracer calls -o out.json -p "$TARGET"
+    ask 1234
+    stop_tracer
+    same "$(calls_of unit)" 1234
+}
+
 # bats test_tags=check
 @test "the manual page renders cleanly, with every option of every verb" {
     requires man
