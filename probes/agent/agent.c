@@ -56,15 +56,15 @@ static bool will_use_jit(void)
     return setting && *setting && *setting != '0';
 }
 
-static enum evalsnoop_verdict take_hold(unsigned registers)
+static enum evalsnoop_verdict take_hold(unsigned place)
 {
     if (will_use_jit())
         return EVALSNOOP_VERDICT_JIT;
     if (!gil_find())
         return EVALSNOOP_VERDICT_NO_GIL;
-    enum evalsnoop_verdict verdict = !allocs_prepare()         ? EVALSNOOP_VERDICT_WRONG_LAYOUT
-                                     : !routes_open(registers) ? EVALSNOOP_VERDICT_READ_ONLY
-                                                               : EVALSNOOP_VERDICT_PROVED;
+    enum evalsnoop_verdict verdict = !allocs_prepare()     ? EVALSNOOP_VERDICT_WRONG_LAYOUT
+                                     : !routes_open(place) ? EVALSNOOP_VERDICT_READ_ONLY
+                                                           : EVALSNOOP_VERDICT_PROVED;
     if (verdict != EVALSNOOP_VERDICT_PROVED)
         gil_restore();
     return verdict;
@@ -76,7 +76,7 @@ static bool decide(void)
     stage = STAGE_PROVING;
     struct proof proof = proof_run();
     if (proof.verdict == EVALSNOOP_VERDICT_PROVED)
-        proof.verdict = take_hold(proof.registers);
+        proof.verdict = take_hold(proof.place);
     if (proof.verdict == EVALSNOOP_VERDICT_PROVED) {
         stage = STAGE_DECIDED;
         STORE(evalsnoop_control.verdict, proof.verdict);
@@ -149,32 +149,32 @@ static const void *on_switch(unsigned opcode)
     return table_case(opcode);
 }
 
-static const void *on_observed(unsigned opcode, const uint8_t *const *registers)
+static const void *on_observed(unsigned opcode, const uint8_t **places)
 {
     if (is_first_bytecode())
         return *table_entry(opcode);
-    proof_observe(opcode, registers);
+    proof_observe(opcode, places);
     return stub_handlers[opcode];
 }
 
 __attribute__((used)) const void *stub_called(unsigned reason, unsigned opcode,
-                                              const uint8_t *const *registers)
+                                              const uint8_t **places)
 {
     switch (reason) {
     case STUB_BELL:
         adapter_attend();
         return LOAD(stub_routes[opcode]);
     case STUB_OBSERVE:
-        return on_observed(opcode, registers);
+        return on_observed(opcode, places);
     case STUB_VERIFY:
-        if (!routes_verify(opcode, registers))
+        if (!routes_verify(opcode, routes_site(places)))
             adapter_give_up(EVALSNOOP_VERDICT_NO_REGISTER);
         return routes_verified(opcode);
     case STUB_CHOOSE:
         /* Under a wrapper it runs as it is. Otherwise the variant that it chooses is counted. */
-        return *routes_site(registers) == opcode ? stub_handlers[opcode] : stub_counting[opcode];
+        return *routes_site(places) == opcode ? stub_handlers[opcode] : stub_counting[opcode];
     case STUB_FRAME:
-        stub_frame_event(opcode, routes_site(registers));
+        stub_frame_event(opcode, routes_site(places));
         return stub_handlers[opcode];
     case STUB_JIT:
         adapter_give_up(EVALSNOOP_VERDICT_JIT);

@@ -59,7 +59,7 @@ static void name_generated(const void *code, struct evalsnoop_description *descr
 {
     static const char dataclass[] = "__create_fn__.";
     const void *thread = python.current_thread();
-    if (!thread || !layout.frame_function || !text_starts_with(description->file, "<") ||
+    if (!thread || !layout.function_name || !text_starts_with(description->file, "<") ||
         (FIELD(int, code, layout.code_flags) & CODE_IS_NESTED &&
          !text_starts_with(description->name, dataclass)))
         return;

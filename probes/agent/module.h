@@ -14,11 +14,6 @@ struct module {
     bool is_program;
 };
 
-#define FOR_EACH_SEGMENT(segment, module)                                 \
-    for (const ElfW(Phdr) *segment = (module)->headers;                   \
-         segment < (module)->headers + (module)->header_count; segment++) \
-        if (segment->p_type == PT_LOAD)
-
 #pragma GCC visibility push(hidden)
 
 bool module_at(const void *address, struct module *module);

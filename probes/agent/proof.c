@@ -16,11 +16,14 @@
 enum {
     AS_MODULE = 257, /* Py_file_input */
     ATTEMPTS = 5,
+    LINE_BYTES = 2 * UNIT_BYTES,
     MAX_SIZE = 1 << 12, /* of anything that is read by a layout */
 };
 
-/* It has no jump and no call, so each of its instructions runs once, in order. */
-static const char source[] = "a = 7\n"
+/* It has no jump and no call, so each of its instructions runs once, in order. Its first two
+ * lines differ only in what they store to, so a run can be moved from one to the other. */
+static const char source[] = "z = 7\n"
+                             "a = 7\n"
                              "b = a * a - 1\n"
                              "c = [a, b, (a, b)]\n"
                              "d = {a: c[1] < b}\n"
@@ -29,10 +32,12 @@ static const char source[] = "a = 7\n"
 static struct {
     uintptr_t thread; /* the pointer of the one that runs the proof, while it does */
     const void *code;
-    const uint8_t *expected; /* its bytecode, with the inline caches zeroed */
-    size_t size, next;       /* the second is the offset of the instruction that is due */
-    size_t latest;           /* the offset of the one before that */
-    unsigned registers;
+    const uint8_t *expected;      /* its bytecode, with the inline caches zeroed */
+    size_t size, next;            /* the second is the offset of the instruction that is due */
+    size_t latest;                /* the offset of the one before that */
+    bool holds_site[PLACE_COUNT]; /* it has at every dispatch so far */
+    unsigned tried;               /* the place that this run tries out; 0 in the first run */
+    bool has_moved;
     enum evalsnoop_verdict failure;
 } run;
 
@@ -56,12 +61,21 @@ static const void *running_code(void)
     return is_readable(frame, layout.frame_code) ? code_in(frame) : NULL;
 }
 
-static unsigned registers_at(size_t offset, const uint8_t *const *registers)
+/* Whether any place that is still in question points at that offset. */
+static bool is_site(size_t offset, const uint8_t *const *places)
 {
-    unsigned found = 0;
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        found |= (unsigned)(registers[number] == bytecode_of(run.code) + offset) << number;
-    return found & run.registers;
+    for (unsigned place = 0; place < PLACE_COUNT; place++)
+        if (run.holds_site[place] && places[place] == bytecode_of(run.code) + offset)
+            return true;
+    return false;
+}
+
+static size_t instruction_after(size_t offset)
+{
+    do
+        offset += UNIT_BYTES;
+    while (offset < run.size && !run.expected[offset]);
+    return offset;
 }
 
 static bool is_at(size_t offset, unsigned opcode)
@@ -86,25 +100,46 @@ static bool frame_agrees(const void *frame)
                          has_started(frame) && lies_in_latest_chunk(frame));
 }
 
-void proof_observe(unsigned opcode, const uint8_t *const *registers)
+/* Some places hold a copy of the site at most dispatches, but not at all. The true one is the one
+ * that the interpreter goes by: if that is pointed at the second line, the first is left out. */
+static void try_place(const uint8_t **places)
+{
+    const uint8_t *first_line = bytecode_of(run.code) + instruction_after(0);
+    if (!run.latest && places[run.tried] == first_line) {
+        places[run.tried] += LINE_BYTES;
+        run.latest = instruction_after(0);
+    } else if (run.latest && !run.next) {
+        run.has_moved =
+            position_in(frame_of_thread(python.current_thread())) == first_line + LINE_BYTES;
+        run.next = run.size;
+    }
+}
+
+static void check_dispatch(unsigned opcode, const uint8_t *const *places)
+{
+    bool has_site = layout.minor >= 11;
+    if (!is_at(run.next, opcode)) {
+        if (!has_site || !is_at(run.latest, opcode) || !is_site(run.latest, places))
+            run.failure = EVALSNOOP_VERDICT_MISCOUNT;
+        return; /* otherwise it is the same instruction again */
+    }
+    for (unsigned place = 0; has_site && place < PLACE_COUNT; place++)
+        run.holds_site[place] &= places[place] == bytecode_of(run.code) + run.next;
+    if (!frame_agrees(frame_of_thread(python.current_thread())))
+        run.failure = EVALSNOOP_VERDICT_WRONG_LAYOUT;
+    run.latest = run.next;
+    run.next = instruction_after(run.next);
+}
+
+void proof_observe(unsigned opcode, const uint8_t **places)
 {
     if (LOAD(run.thread) != evalsnoop_thread_pointer() || run.failure ||
         opcode_roles[opcode] & ROLE_WRAPS || running_code() != run.code)
         return;
-    bool has_site = layout.minor >= 11;
-    if (!is_at(run.next, opcode)) {
-        if (!has_site || !is_at(run.latest, opcode) || !registers_at(run.latest, registers))
-            run.failure = EVALSNOOP_VERDICT_MISCOUNT;
-        return; /* otherwise it is the same instruction again */
-    }
-    if (has_site && !(run.registers = registers_at(run.next, registers)))
-        run.failure = EVALSNOOP_VERDICT_NO_REGISTER;
-    else if (!frame_agrees(frame_of_thread(python.current_thread())))
-        run.failure = EVALSNOOP_VERDICT_WRONG_LAYOUT;
-    run.latest = run.next;
-    do
-        run.next += UNIT_BYTES;
-    while (run.next < run.size && !run.expected[run.next]);
+    if (run.tried)
+        try_place(places);
+    else
+        check_dispatch(opcode, places);
 }
 
 /* Whether the attribute of that name is what the layout finds at `offset`. */
@@ -140,7 +175,34 @@ static bool evaluate(struct object *code, struct object *globals)
     return result != NULL;
 }
 
-/* Returns EVALSNOOP_VERDICT_NONE if an exception came in between. */
+/* The next three return EVALSNOOP_VERDICT_NONE if an exception came in between. */
+
+static enum evalsnoop_verdict count_dispatches(struct object *code, struct object *globals)
+{
+    run.next = run.latest = run.failure = run.tried = 0;
+    for (unsigned place = 0; place < PLACE_COUNT; place++)
+        run.holds_site[place] = place >= FIRST_STACK_PLACE || USABLE_REGISTERS >> place & 1;
+    if (!evaluate(code, globals))
+        return EVALSNOOP_VERDICT_NONE;
+    if (run.failure)
+        return run.failure;
+    if (!run.next)
+        return EVALSNOOP_VERDICT_NO_TABLE;
+    return run.next == run.size ? EVALSNOOP_VERDICT_PROVED : EVALSNOOP_VERDICT_MISCOUNT;
+}
+
+static enum evalsnoop_verdict find_place(struct object *code, struct object *globals)
+{
+    for (run.tried = 1; run.tried < PLACE_COUNT; run.tried++) {
+        run.next = run.latest = run.has_moved = 0;
+        if (run.holds_site[run.tried] && !evaluate(code, globals))
+            return EVALSNOOP_VERDICT_NONE;
+        if (run.has_moved)
+            return EVALSNOOP_VERDICT_PROVED;
+    }
+    return EVALSNOOP_VERDICT_NO_REGISTER;
+}
+
 static enum evalsnoop_verdict watch(struct object *code, struct object *bytes,
                                     struct object *globals)
 {
@@ -149,18 +211,12 @@ static enum evalsnoop_verdict watch(struct object *code, struct object *bytes,
     run.code = code;
     run.expected = (const uint8_t *)python.PyBytes_AsString(bytes);
     run.size = (size_t)bytes->size;
-    run.next = run.latest = run.failure = 0;
-    run.registers = USABLE_REGISTERS;
-    bool is_observed = routes_observe(true);
-    bool has_run = is_observed && evaluate(code, globals);
+    enum evalsnoop_verdict verdict =
+        routes_observe(true) ? count_dispatches(code, globals) : EVALSNOOP_VERDICT_READ_ONLY;
+    if (verdict == EVALSNOOP_VERDICT_PROVED && layout.minor >= 11)
+        verdict = find_place(code, globals);
     routes_observe(false);
-    if (!has_run)
-        return is_observed ? EVALSNOOP_VERDICT_NONE : EVALSNOOP_VERDICT_READ_ONLY;
-    if (run.failure)
-        return run.failure;
-    if (!run.next)
-        return EVALSNOOP_VERDICT_NO_TABLE;
-    return run.next == run.size ? EVALSNOOP_VERDICT_PROVED : EVALSNOOP_VERDICT_MISCOUNT;
+    return verdict;
 }
 
 static enum evalsnoop_verdict attempt(void)
@@ -190,6 +246,6 @@ struct proof proof_run(void)
         proof.exception[i] = NULL;
     }
     proof.verdict = proof.verdict ? proof.verdict : EVALSNOOP_VERDICT_MISCOUNT;
-    proof.registers = run.registers;
+    proof.place = run.tried;
     return proof;
 }

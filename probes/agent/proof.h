@@ -1,13 +1,13 @@
 /* Before it counts anything, the agent runs a few lines of Python whose bytecode it has been told
  * by the interpreter, and watches every dispatch. That shows whether it has the right table, that
- * no instruction gets past it, which register holds the site, and that the layouts hold. */
+ * no instruction gets past it, which place holds the site, and that the layouts hold. */
 #pragma once
 
 #include "python.h"
 
 struct proof {
     enum evalsnoop_verdict verdict; /* EVALSNOOP_VERDICT_PROVED, or the refusal */
-    unsigned registers;             /* a bit for each that held the site at every dispatch */
+    unsigned place;                 /* of the site; see stubs.h */
     /* The type, value and traceback of what a signal handler of the program raised meanwhile. */
     struct object *exception[3];
 };
@@ -17,7 +17,7 @@ struct proof {
 /* The caller holds the GIL, at a point where Python code may run. The table is left restored. */
 struct proof proof_run(void);
 
-/* For each dispatch while routes_observe() is on. `registers` is NULL for the `switch`. */
-void proof_observe(unsigned opcode, const uint8_t *const *registers);
+/* For each dispatch while routes_observe() is on. `places` is NULL for the `switch`. */
+void proof_observe(unsigned opcode, const uint8_t **places);
 
 #pragma GCC visibility pop

@@ -18,13 +18,14 @@ _Static_assert(offsetof(struct evalsnoop_thread, counters) == THREAD_COUNTERS &&
 __attribute__((used)) const void *stub_handlers[EVALSNOOP_OPCODES],
     *stub_after_counting[EVALSNOOP_OPCODES], *stub_routes[EVALSNOOP_OPCODES];
 __attribute__((used)) int32_t stub_budget;
+__attribute__((used)) size_t stub_stack_offset;
 __attribute__((used)) const uint8_t *stub_ignored_sites[IGNORED_SITES];
 
 uint64_t routes_features;
 
 /* Threads under different GILs can come here at once. */
 static uint32_t lock;
-static unsigned candidates, site_register;
+static unsigned site_place;
 static bool is_verified[EVALSNOOP_OPCODES];
 static bool watches_all, has_needed_watching;
 
@@ -45,7 +46,10 @@ static const void *frame_stub(unsigned opcode)
         return stub_handlers[opcode];
     if (watches_all || roles & (ROLE_HANDLES | ROLE_TRACES))
         return stub_calling[STUB_FRAME][opcode];
-    return roles & FRAME_ROLES ? stub_filtering[site_register][opcode] : stub_handlers[opcode];
+    if (!(roles & FRAME_ROLES))
+        return stub_handlers[opcode];
+    return site_place < REGISTER_COUNT ? stub_filtering[site_place][opcode]
+                                       : stub_filtering_stack[opcode];
 }
 
 const void *routes_verified(unsigned opcode)
@@ -57,7 +61,10 @@ const void *routes_verified(unsigned opcode)
         return LOAD(stub_after_counting[opcode]);
     if (roles & ROLE_CHOOSES)
         return stub_calling[STUB_CHOOSE][opcode];
-    return roles & ROLE_REPEATS ? stub_checking[site_register][opcode] : stub_counting[opcode];
+    if (!(roles & ROLE_REPEATS))
+        return stub_counting[opcode];
+    return site_place < REGISTER_COUNT ? stub_checking[site_place][opcode]
+                                       : stub_checking_stack[opcode];
 }
 
 static bool needs_site(unsigned opcode)
@@ -97,16 +104,11 @@ static bool lay_routes(void)
     return is_laid;
 }
 
-static void choose_register(unsigned registers)
-{
-    candidates = registers;
-    site_register = registers ? (unsigned)__builtin_ctz(registers) : 0;
-}
-
-bool routes_open(unsigned registers)
+bool routes_open(unsigned place)
 {
     static struct evalsnoop_bell bells[EVALSNOOP_OPCODES];
-    choose_register(registers);
+    site_place = place;
+    stub_stack_offset = minus(place, FIRST_STACK_PLACE) * sizeof(void *);
     if (!routes_arm(0))
         return false;
     for (unsigned opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++)
@@ -150,26 +152,21 @@ static bool is_site_of(unsigned opcode, const uint8_t *site, const void *code)
            opcode_families[*site] == opcode_families[opcode];
 }
 
-bool routes_verify(unsigned opcode, const uint8_t *const *registers)
+bool routes_verify(unsigned opcode, const uint8_t *site)
 {
     const void *frame = frame_of_thread(python.current_thread());
     if (is_entry_frame(frame))
         return true; /* it has no code to compare with */
+    if (!is_site_of(opcode, site, code_in(frame)))
+        return false;
     evalsnoop_lock(&lock);
-    unsigned holding = 0;
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        if (candidates >> number & 1 && is_site_of(opcode, registers[number], code_in(frame)))
-            holding |= 1U << number;
-    if (holding) {
-        choose_register(holding);
-        is_verified[opcode] = true;
-    }
-    return lay_routes() && holding;
+    is_verified[opcode] = true;
+    return lay_routes();
 }
 
-const uint8_t *routes_site(const uint8_t *const *registers)
+const uint8_t *routes_site(const uint8_t *const *places)
 {
-    return registers[site_register];
+    return places[site_place];
 }
 
 void routes_after_fork(void)

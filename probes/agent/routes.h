@@ -16,9 +16,8 @@ extern uint64_t routes_features;
 /* Sends every dispatch to stub_called(), for STUB_OBSERVE; or restores CPython's own entries. */
 bool routes_observe(bool is_observing);
 
-/* Puts the gates in, and tells loaders of their bells. `registers` has a bit for each one that may
- * hold the site. */
-bool routes_open(unsigned registers);
+/* Puts the gates in, and tells loaders of their bells. `place` is where the site is kept. */
+bool routes_open(unsigned place);
 
 /* These return false if the table cannot be written. The second silences the bells. */
 bool routes_arm(uint64_t features);
@@ -28,14 +27,14 @@ bool routes_renew(void);
  * that is about to end in a callback of the program's, where no opcode marks the moment. */
 void routes_watch_all(void);
 
-/* The proof cannot run every opcode, so each is checked on its first dispatch. Returns false if no
- * register holds the site of this one. */
-bool routes_verify(unsigned opcode, const uint8_t *const *registers);
+/* The proof cannot run every opcode, so each is checked on its first dispatch. Returns false if
+ * `site` is not that of this one. */
+bool routes_verify(unsigned opcode, const uint8_t *site);
 
 /* Where a dispatch goes once routes_verify() has seen it. */
 const void *routes_verified(unsigned opcode);
 
-const uint8_t *routes_site(const uint8_t *const *registers);
+const uint8_t *routes_site(const uint8_t *const *places);
 
 void routes_after_fork(void);
 

@@ -188,9 +188,21 @@ static bool was_thrown_into(const void *frame, bool is_executing)
             (layout.minor == 11 && !(opcode_roles[*position_in(frame)] & ROLE_YIELDS)));
 }
 
+/* While a throw() passes through a generator, 3.9 leaves that frame with no caller. */
+static bool is_cut_short(const void *frame)
+{
+    if (layout.minor != 9 || !frame)
+        return false;
+    while (frame_below(frame))
+        frame = frame_below(frame);
+    return is_generator(frame);
+}
+
 void running_compare(const void *state, const void *frame, bool is_executing)
 {
     struct running *stack = &running_thread.stack;
+    if (is_cut_short(frame))
+        return;
     if (running_thread.state != state ||
         running_thread.switches != FIELD(uint64_t, state, layout.thread_switches))
         find_stack(state, frame);

@@ -2,10 +2,14 @@
  * time, in stubs_x86_64.S. A stub keeps every register but the flags, and ends in a jump.
  *
  * The address of the instruction that is being dispatched is called its site. Each binary keeps it
- * in one register, so the stubs that need it come in one set for each register. */
+ * in one place, a register or a word of the stack. So the stubs that need it come in one set for
+ * each register, and one for the stack. */
 #pragma once
 
+/* Places are numbered: the registers, then one word of the stubs' own, then the stack. */
 #define REGISTER_COUNT 16
+#define FIRST_STACK_PLACE 17
+#define PLACE_COUNT 256
 /* The stack pointer is never the site's, and the stubs need the first register for themselves. */
 #define USABLE_REGISTERS 0xffee
 
@@ -14,6 +18,7 @@
 #define COUNTING_BYTES 64
 #define CHECKING_BYTES 64
 #define FILTERING_BYTES 64
+#define STACK_STUB_BYTES 128
 #define CALLING_BYTES 16
 
 /* A gate has three entrances, whose addresses differ only in their lowest byte. So a loader can
@@ -51,6 +56,10 @@ extern const char stub_counting[EVALSNOOP_OPCODES][COUNTING_BYTES];
 extern const char stub_checking[REGISTER_COUNT][EVALSNOOP_OPCODES][CHECKING_BYTES];
 /* These call stub_frame_event(), unless the site is in stub_ignored_sites. */
 extern const char stub_filtering[REGISTER_COUNT][EVALSNOOP_OPCODES][FILTERING_BYTES];
+/* The same two, for a site that is stub_stack_offset bytes above the stack pointer. */
+extern const char stub_checking_stack[EVALSNOOP_OPCODES][STACK_STUB_BYTES];
+extern const char stub_filtering_stack[EVALSNOOP_OPCODES][STACK_STUB_BYTES];
+extern size_t stub_stack_offset;
 /* These call stub_called(). */
 extern const char stub_calling[STUB_REASONS][EVALSNOOP_OPCODES][CALLING_BYTES];
 
@@ -78,7 +87,7 @@ static inline const uint8_t **stub_ignored_entry(const uint8_t *site)
 }
 
 /* The stubs call these two. They go on to the address that the first returns. */
-const void *stub_called(unsigned reason, unsigned opcode, const uint8_t *const *registers);
+const void *stub_called(unsigned reason, unsigned opcode, const uint8_t **places);
 void stub_frame_event(unsigned opcode, const uint8_t *site);
 
 #pragma GCC visibility pop

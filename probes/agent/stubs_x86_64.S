@@ -78,7 +78,24 @@
         jmp *stub_after_counting + 8 * .Lopcode(%rip)
 .endm
 
-.macro checking site, site32, scratch, scratch32
+/* In the set for the stack, the site is fetched into a register that is saved for the purpose. */
+.macro fetch_site on_stack
+        .if \on_stack
+        push %rdx
+        mov stub_stack_offset(%rip), %rdx
+        mov 8(%rsp, %rdx), %rdx
+        .endif
+.endm
+
+.macro go_on table, on_stack
+        .if \on_stack
+        pop %rdx
+        .endif
+        jmp *\table + 8 * .Lopcode(%rip)
+.endm
+
+.macro checking site, site32, scratch, scratch32, on_stack=0
+        fetch_site \on_stack
         push %rax
         push %\scratch
         find_thread
@@ -91,10 +108,11 @@
         incl .Lopcode * PAIRS_ROW_BYTES(%rax, %\scratch, 4)
 1:      pop %\scratch
         pop %rax
-        jmp *stub_after_counting + 8 * .Lopcode(%rip)
+        go_on stub_after_counting, \on_stack
 .endm
 
-.macro filtering site, site32, scratch, scratch32
+.macro filtering site, site32, scratch, scratch32, on_stack=0
+        fetch_site \on_stack
         push %rax
         push %\scratch
         mov %\site32, %\scratch32
@@ -104,13 +122,13 @@
         pop %\scratch
         jne 1f
         pop %rax
-        jmp *stub_handlers + 8 * .Lopcode(%rip)
+        go_on stub_handlers, \on_stack
 1:      push %\site
         mov $.Lopcode, %eax
         call frame_event
         pop %rax
         pop %rax
-        jmp *stub_handlers + 8 * .Lopcode(%rip)
+        go_on stub_handlers, \on_stack
 .endm
 
 .macro calling reason
@@ -179,6 +197,10 @@ called:
         table stub_springboard
         for_each_opcode 8, springboard
         .skip 8 * 256
+        table stub_checking_stack
+        for_each_opcode STACK_STUB_BYTES, checking rdx, edx, rcx, ecx, 1
+        table stub_filtering_stack
+        for_each_opcode STACK_STUB_BYTES, filtering rdx, edx, rcx, ecx, 1
         table stub_checking
         for_each_register CHECKING_BYTES, checking
         table stub_filtering

@@ -129,14 +129,14 @@ static bool make_springboard(void)
     return mprotect(board, sizeof *board, PROT_READ | PROT_EXEC) == 0;
 }
 
-/* In position-independent code the table needs relocating, so it lies in a writable segment.
- * Otherwise it lies among the constants, which come after the code. */
+/* In position-independent code the table needs relocating, so it lies in a writable segment. Only a
+ * file at a fixed address can have it among its constants, which come after the code. */
 enum evalsnoop_verdict table_find_dispatch(void)
 {
     for (const ElfW(Phdr) *segment = python.module.headers + python.module.header_count;
          !table && segment-- > python.module.headers;) {
         uintptr_t start = python.module.bias + segment->p_vaddr, skipped = -start % sizeof *table;
-        if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) == !python.module.bias)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W || !python.module.bias))
             table = search_dispatch((const void **)(start + skipped),
                                     (segment->p_filesz - skipped) / sizeof *table);
     }

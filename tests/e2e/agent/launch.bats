@@ -105,7 +105,7 @@ subprocess.run(sys.argv[1:])' "$STOCK" -c "$BEATS"
 
 # bats test_tags=unprobed,needs:download
 @test "launch: under glibc 2.17, where a child that is not Python may lack libdl and libpthread" {
-    use_conda python=3.12 sysroot_linux-64=2.17
+    use_conda python=3.14 sysroot_linux-64=2.17
     system=$CONDA/x86_64-conda-linux-gnu/sysroot
     old=("$system/lib64/ld-linux-x86-64.so.2" --library-path "$system/lib64:$system/usr/lib64")
     contains "$("${old[@]}" "$CONDA/bin/python3" -c 'import os; print(os.confstr("CS_GNU_LIBC_VERSION"))')" 2.17

@@ -1,0 +1,98 @@
+"""What the agent costs on stock interpreters. docs/overhead.md has the method."""
+import os
+import signal
+import statistics
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from bench_probes import MODES, SCRIPT, STEPPED, VERBS, megabytes
+from harness import (ENVIRONMENT, EVALSNOOP, Counted, Stepper, attach, detach, geometric_mean,
+                     interleaved, interpreter, main, print_ratios, print_table, verdict)
+from workloads import WORKLOADS
+
+VERSIONS = os.environ.get("STOCKS", "3.14 3.11").split()
+BARS = {"opcodes": 1.18, "allocs": 1.15, "calls": 1.35, "calls -f": 1.08}
+
+
+def twins(version):
+    """The interpreter as it is, and in an environment that is prepared."""
+    return interpreter(f"stock-{version}-plain"), interpreter(f"stock-{version}")
+
+
+def peers_of(version):
+    if os.environ.get("PEERS") == "no":
+        return {}
+    opcodes = {"sys.settrace": "settrace_opcodes"} if version == "3.11" else {
+        "sys.monitoring": "monitoring"}
+    return {**opcodes, "tracemalloc": "tracemalloc", "cProfile": "cprofile"}
+
+
+def slow_downs():
+    for version in VERSIONS:
+        times, peers = {}, peers_of(version)
+        for name in WORKLOADS:
+            plain, prepared = ([python, SCRIPT, name] for python in twins(version))
+            commands = {"plain": plain, "itself": plain, "idle": prepared}
+            for mode, arguments in MODES.items():
+                commands[mode] = [EVALSNOOP, *arguments, "-o", os.devnull, "--", *plain]
+            for column, peer in peers.items():
+                commands[column] = [*plain, peer]
+            times[name] = interleaved(commands, slow=peers)
+        print_ratios(f"Time over stock CPython {version} untraced", times, BARS)
+
+
+def count_instructions(python, is_detached):
+    """Warms up, under three tracers if asked, which are then killed. Counts each workload once."""
+    target = Counted("getppid", [python, STEPPED])
+    tracers = [attach(target.pid, verb) for verb in VERBS if is_detached]
+    target.step()
+    for tracer in tracers:
+        detach(tracer, signal.SIGKILL)
+    target.step()
+    target.step()
+    return target.instructions()[-len(WORKLOADS):]
+
+
+def idle_instructions():
+    for version in VERSIONS:
+        plain, prepared = twins(version)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            usual, *states = pool.map(count_instructions, [plain, prepared, prepared],
+                                      [False, False, True])
+        ratios = [[count / base for count, base in zip(counts, usual)] for counts in states]
+        means = [100 * (geometric_mean(column) - 1) for column in ratios]
+        rows = [[name, *(f"{100 * (ratio - 1):+.2f}%" for ratio in row)]
+                for name, *row in zip(WORKLOADS, *ratios)]
+        print_table(f"Instructions added to {version} while nobody traces, by callgrind", [
+            ["", "prepared", "after a detach"], *rows,
+            ["geometric mean", *(f"{mean:+.2f}%" for mean in means)],
+            ["bar +0.3%", *(verdict(mean, 0.3) for mean in means)]])
+
+
+def start_milliseconds(python):
+    began = time.perf_counter()
+    subprocess.run([python, "-c", "pass"], env=ENVIRONMENT, check=True)
+    return 1000 * (time.perf_counter() - began)
+
+
+def idle_megabytes(python):
+    target = Stepper([python, "-c", "print(flush=True); input()"])
+    resident = megabytes(target.pid, "VmRSS")
+    target.communicate("\n")
+    return resident
+
+
+def start_and_memory():
+    rows = [["", "to the start", "resident"]]
+    for version in VERSIONS:
+        plain, prepared = twins(version)
+        later, larger = (statistics.median(measure(prepared) - measure(plain) for _ in range(41))
+                         for measure in (start_milliseconds, idle_megabytes))
+        rows.append([version, f"{later:+.1f} ms {verdict(later, 5)}",
+                     f"{larger:+.2f} MB {verdict(larger, 1)}"])
+    print_table("What an idle agent adds", [*rows, ["bar", "+5 ms", "+1 MB"]])
+
+
+if __name__ == "__main__":
+    main(slow_downs, idle_instructions, start_and_memory)
