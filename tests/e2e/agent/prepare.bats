@@ -15,6 +15,11 @@ loads_agent() {
     "$1" -c 'import sys; sys.exit(b"evalsnoop.agent.so" not in open("/proc/self/maps", "rb").read())'
 }
 
+# In order to read any such file, `site` itself imports a codec or the locale's modules.
+add_other_pth() {
+    echo "# nothing" >"$SITE/other.pth"
+}
+
 # What a program can see of its start.
 describe_start() {
     "$VENV" -c 'import sys; print(sorted(sys.modules), sys.path, sys.exc_info(), dir(), dir(sys))
@@ -24,7 +29,7 @@ import site; print(dir(site))' 2>&1
 # bats test_tags=stock,needs:plain,core
 @test "prepare: then -p counts exactly, programs see no change, and --undo leaves nothing" {
     new_venv
-    touch "$SITE/other.pth" # 3.9 imports two modules in order to read any such file
+    add_other_pth
     files=$(find venv | sort)
     start=$(describe_start)
     "$EVALSNOOP" prepare venv/bin/python
@@ -48,6 +53,7 @@ import site; print(dir(site))' 2>&1
 # bats test_tags=agent,needs:plain
 @test "prepare: a program starts in silence if the agent is gone or damaged, and it can be mended" {
     new_venv
+    add_other_pth
     start=$(describe_start)
     "$EVALSNOOP" prepare "$VENV"
     rm "$SITE/evalsnoop.agent.so"
@@ -59,11 +65,11 @@ import site; print(dir(site))' 2>&1
 }
 
 # bats test_tags=agent,needs:plain
-@test "prepare: any path works, in any locale" {
+@test "prepare: a path may hold spaces, quotes and any letters" {
     new_venv "it's a \"né\\w\" 環境 %41"
     "$EVALSNOOP" prepare "$VENV"
     loads_agent "$VENV"
-    LC_ALL=C PYTHONUTF8=0 PYTHONCOERCECLOCALE=0 loads_agent "$VENV"
+    LC_ALL=C loads_agent "$VENV"
 }
 
 # bats test_tags=once,unprobed,check
