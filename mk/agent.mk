@@ -5,6 +5,8 @@ AGENT_FILES := $(addprefix $(BUILD)/agent/,preload.so agent.so agent-musl.so)
 AGENT_SOURCES := $(wildcard probes/agent/*.[cS] probes/runtime/*/*.c)
 AGENT_HEADERS := $(wildcard probes/agent/*.h probes/agent/*.inc probes/runtime/*/*.h include/evalsnoop/*)
 AGENT_FLAGS = -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS)
+# With clang this would need a plug-in for the linker.
+AGENT_LTO = $(if $(findstring clang,$(shell $(CC) --version)),,-flto -flto-partition=one)
 BUILD_AGENT = $(Q)$(CC) $(AGENT_FLAGS) -O2 -fPIC -fvisibility=hidden -fno-plt -fno-stack-protector \
 	-U_FORTIFY_SOURCE -fcf-protection=none -shared -nostdlib \
 	-Wl,-z,now,-z,relro,-z,noexecstack,-z,nodelete,--hash-style=both -o $@
@@ -22,4 +24,4 @@ $(BUILD)/agent/agent-musl.so: AGENT_FLAGS += -DEVALSNOOP_DYNAMIC_TLS
 $(BUILD)/agent/agent.so $(BUILD)/agent/agent-musl.so: $(AGENT_SOURCES) $(AGENT_HEADERS) probes/agent/exports.map
 	$(call say,CC,$@)
 	@mkdir -p $(@D)
-	$(BUILD_AGENT) -Wl,-soname,evalsnoop-agent,--version-script=probes/agent/exports.map $(AGENT_SOURCES)
+	$(BUILD_AGENT) $(AGENT_LTO) -Wl,-soname,evalsnoop-agent,--version-script=probes/agent/exports.map $(AGENT_SOURCES)

@@ -44,6 +44,7 @@ struct evalsnoop_thread {
     uint32_t previous_opcode;
     uint32_t previous_site; /* for the agent's stubs: see probes/agent/stubs.h */
     int32_t budget;         /* events until the next evalsnoop_housekeep() */
+    int32_t gates_to_go;    /* for the agent too */
     uintptr_t last_block;   /* of the latest allocator request */
     size_t last_size;
 

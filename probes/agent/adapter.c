@@ -90,7 +90,7 @@ void adapter_give_up(enum evalsnoop_verdict verdict)
 /* Silencing the bells can undo a ring, but the loader sets `attention` before it rings. */
 void adapter_attend(void)
 {
-    stub_budget = GATES_PER_BELL;
+    evalsnoop_thread.gates_to_go = GATES_PER_BELL;
     ensure_lane();
     routes_renew();
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
@@ -141,7 +141,7 @@ static void after_fork(void)
     routes_after_fork();
     running_after_fork();
     /* The child may be one that tracers leave out, and need not drop the GIL before it runs on. */
-    stub_budget = 0;
+    evalsnoop_thread.gates_to_go = 0;
 }
 
 static const void *code_of(const void *frame)

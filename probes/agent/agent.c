@@ -56,15 +56,15 @@ static bool will_use_jit(void)
     return setting && *setting && *setting != '0';
 }
 
-static enum evalsnoop_verdict take_hold(unsigned place)
+static enum evalsnoop_verdict take_hold(struct dispatch_habits habits)
 {
     if (will_use_jit())
         return EVALSNOOP_VERDICT_JIT;
     if (!gil_find())
         return EVALSNOOP_VERDICT_NO_GIL;
-    enum evalsnoop_verdict verdict = !allocs_prepare()     ? EVALSNOOP_VERDICT_WRONG_LAYOUT
-                                     : !routes_open(place) ? EVALSNOOP_VERDICT_READ_ONLY
-                                                           : EVALSNOOP_VERDICT_PROVED;
+    enum evalsnoop_verdict verdict = !allocs_prepare()      ? EVALSNOOP_VERDICT_WRONG_LAYOUT
+                                     : !routes_open(habits) ? EVALSNOOP_VERDICT_READ_ONLY
+                                                            : EVALSNOOP_VERDICT_PROVED;
     if (verdict != EVALSNOOP_VERDICT_PROVED)
         gil_restore();
     return verdict;
@@ -76,7 +76,7 @@ static bool decide(void)
     stage = STAGE_PROVING;
     struct proof proof = proof_run();
     if (proof.verdict == EVALSNOOP_VERDICT_PROVED)
-        proof.verdict = take_hold(proof.place);
+        proof.verdict = take_hold(proof.habits);
     if (proof.verdict == EVALSNOOP_VERDICT_PROVED) {
         stage = STAGE_DECIDED;
         STORE(evalsnoop_control.verdict, proof.verdict);
@@ -140,7 +140,7 @@ static const void *on_switch(unsigned opcode)
         calls_enter_first_frame();
     if (stage == STAGE_PROVING)
         proof_observe(opcode, NULL);
-    if (routes_features && --stub_budget < 0)
+    if (routes_features && --evalsnoop_thread.gates_to_go < 0)
         adapter_attend();
     if (routes_features & EVALSNOOP_FEATURE_CALLS && !calls_cover_interpreter())
         adapter_give_up(EVALSNOOP_VERDICT_EVALUATOR);

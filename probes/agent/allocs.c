@@ -28,30 +28,40 @@ static struct tracer_slot *slot; /* CPython's one; NULL before 3.13 */
 static struct tracer_slot displaced;
 
 static EVALSNOOP_TLS struct {
-    const void *resized; /* the block of the latest request, if that was to resize one */
+    bool has_resized; /* the latest request was to resize a block */
     bool is_passing_on, is_testing, has_seen_test;
 } local;
 
 /* Objects */
 
+/* CPython also reports an object that its finaliser has revived, but that is not new. */
+static __attribute__((noinline)) void count_unless_revived(struct object *object, size_t bytes)
+{
+    if (!python.PyObject_GC_IsFinalized(object))
+        evalsnoop_count_object(object->type, bytes);
+}
+
 /* A new object's own length is not set yet, so its size comes from the request that was just made
- * for it. Otherwise it is from a free list, and of those only tuples vary in size. CPython also
- * reports an object that has been resized, or revived by its finaliser, but neither is new. */
+ * for it. Otherwise it is from a free list, and of those only tuples vary in size. An object that
+ * has been resized is reported too, and is not new. */
 static inline void count_object(struct object *object)
 {
     const struct type *type = object->type;
     size_t bytes = evalsnoop_size_requested_for(object);
-    bool is_resized = bytes && (uintptr_t)local.resized == evalsnoop_thread.last_block;
     if (bytes) {
-        evalsnoop_recall_request(NULL, 0);
-    } else {
-        if (EVALSNOOP_UNLIKELY(type->finalize) && python.PyObject_GC_IsFinalized(object))
-            return;
-        bytes = (size_t)type->basic_size + (type->flags & TYPE_HAS_GC ? GC_HEADER_BYTES : 0) +
-                (type->flags & TYPE_HAS_PREHEADER ? PREHEADER_BYTES : 0) +
-                (type == python.PyTuple_Type ? (size_t)object->size * sizeof(void *) : 0);
+        evalsnoop_thread.last_size = 0;
+        if (!local.has_resized)
+            evalsnoop_count_object(type, bytes);
+        return;
     }
-    if (!is_resized)
+    bytes = (size_t)type->basic_size;
+    if (type->flags & (TYPE_HAS_GC | TYPE_HAS_PREHEADER))
+        bytes += (type->flags & TYPE_HAS_GC ? GC_HEADER_BYTES : 0) +
+                 (type->flags & TYPE_HAS_PREHEADER ? PREHEADER_BYTES : 0) +
+                 (type == python.PyTuple_Type ? (size_t)object->size * sizeof(void *) : 0);
+    if (EVALSNOOP_UNLIKELY(type->finalize))
+        count_unless_revived(object, bytes);
+    else
         evalsnoop_count_object(type, bytes);
 }
 
@@ -119,7 +129,7 @@ static inline void *counted(void *block, size_t size, bool is_resize)
         return block;
     if (slot && EVALSNOOP_UNLIKELY(slot->function != on_reference))
         take_slot();
-    local.resized = is_resize ? block : NULL;
+    local.has_resized = is_resize;
     evalsnoop_count_request(block, size);
     return block;
 }

@@ -68,7 +68,7 @@ static inline void on_leave(const void *state, const void *frame, uint16_t roles
         evalsnoop_return(frame, code_in(frame));
 }
 
-static __attribute__((noinline)) void on_other(const void *state, const void *frame, uint16_t roles)
+static void on_other(const void *state, const void *frame, uint16_t roles)
 {
     const void *started = nearest_started(frame);
     running_settle(state, started, started == frame);
@@ -76,15 +76,12 @@ static __attribute__((noinline)) void on_other(const void *state, const void *fr
         running_top()->is_yielding = false;
 }
 
-__attribute__((used)) void stub_frame_event(unsigned opcode, const uint8_t *site)
+static __attribute__((noinline)) void on_event(const void *state, const void *frame, uint16_t roles,
+                                               const uint8_t *site)
 {
-    if (!is_timing())
-        return;
-    const void *state = python.current_thread(), *frame = frame_of_thread(state);
-    uint16_t roles = opcode_roles[opcode];
-    if (EVALSNOOP_UNLIKELY(roles & ROLE_TRACES))
+    if (roles & ROLE_TRACES)
         roles = opcode_roles[*site] & ROLE_ENTERS;
-    if (EVALSNOOP_UNLIKELY(!(roles & (ROLE_ENTERS | ROLE_RETURNS | ROLE_YIELDS))))
+    if (!(roles & (ROLE_ENTERS | ROLE_RETURNS | ROLE_YIELDS)))
         on_other(state, frame, roles);
     else if (evalsnoop_ignores(code_in(frame)))
         *stub_ignored_entry(site) = site;
@@ -92,6 +89,25 @@ __attribute__((used)) void stub_frame_event(unsigned opcode, const uint8_t *site
         on_enter(state, frame, site);
     else if (running_ends_with(state, frame) || has_started(frame))
         on_leave(state, frame, roles);
+}
+
+/* This deals with the two usual events itself: a call from the innermost listed frame, and a plain
+ * return from it. */
+__attribute__((used)) void stub_frame_event(unsigned opcode, const uint8_t *site)
+{
+    if (!is_timing())
+        return;
+    const void *state = python.current_thread(), *frame = frame_of_thread(state);
+    uint16_t roles = opcode_roles[opcode];
+    if (roles == ROLE_RETURNS && running_ends_with(state, frame) && !has_callback(state, roles)) {
+        running_thread.stack.count--;
+        evalsnoop_return(frame, code_in(frame));
+    } else if (roles & ROLE_ENTERS && running_ends_with(state, frame_below(frame)) &&
+               !evalsnoop_ignores(code_in(frame))) {
+        running_enter(frame, frame_below(frame), site[1] & RESUME_PLACE_MASK);
+    } else {
+        on_event(state, frame, roles, site);
+    }
 }
 
 void calls_forget_sites(void)

@@ -38,6 +38,7 @@ static struct {
     bool holds_site[PLACE_COUNT]; /* it has at every dispatch so far */
     unsigned tried;               /* the place that this run tries out; 0 in the first run */
     bool has_moved;
+    unsigned free_registers;
     enum evalsnoop_verdict failure;
 } run;
 
@@ -136,6 +137,9 @@ void proof_observe(unsigned opcode, const uint8_t **places)
     if (LOAD(run.thread) != evalsnoop_thread_pointer() || run.failure ||
         opcode_roles[opcode] & ROLE_WRAPS || running_code() != run.code)
         return;
+    for (unsigned place = 0; places && place < REGISTER_COUNT; place++)
+        if ((const char *)places[place] == stub_calling[STUB_OBSERVE][opcode])
+            run.free_registers |= 1U << place;
     if (run.tried)
         try_place(places);
     else
@@ -246,6 +250,6 @@ struct proof proof_run(void)
         proof.exception[i] = NULL;
     }
     proof.verdict = proof.verdict ? proof.verdict : EVALSNOOP_VERDICT_MISCOUNT;
-    proof.place = run.tried;
+    proof.habits = (struct dispatch_habits){run.tried, run.free_registers};
     return proof;
 }

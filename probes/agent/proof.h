@@ -4,10 +4,11 @@
 #pragma once
 
 #include "python.h"
+#include "stubs.h"
 
 struct proof {
     enum evalsnoop_verdict verdict; /* EVALSNOOP_VERDICT_PROVED, or the refusal */
-    unsigned place;                 /* of the site; see stubs.h */
+    struct dispatch_habits habits;
     /* The type, value and traceback of what a signal handler of the program raised meanwhile. */
     struct object *exception[3];
 };

@@ -2,6 +2,7 @@
 
 #include "../runtime/base/system.h"
 #include "frames.h"
+#include "near.h"
 #include "stubs.h"
 #include "table.h"
 
@@ -10,6 +11,7 @@
 _Static_assert(offsetof(struct evalsnoop_thread, counters) == THREAD_COUNTERS &&
                    offsetof(struct evalsnoop_thread, previous_opcode) == THREAD_PREVIOUS_OPCODE &&
                    offsetof(struct evalsnoop_thread, previous_site) == THREAD_PREVIOUS_SITE &&
+                   offsetof(struct evalsnoop_thread, gates_to_go) == THREAD_GATES_TO_GO &&
                    offsetof(struct evalsnoop_counters, pairs) == 0 &&
                    sizeof(struct evalsnoop_pairs) == (size_t)EVALSNOOP_OPCODES * PAIRS_ROW_BYTES,
                "the stubs rely on these");
@@ -17,7 +19,6 @@ _Static_assert(offsetof(struct evalsnoop_thread, counters) == THREAD_COUNTERS &&
 /* Only the stubs read some of these, which the compiler cannot see. */
 __attribute__((used)) const void *stub_handlers[EVALSNOOP_OPCODES],
     *stub_after_counting[EVALSNOOP_OPCODES], *stub_routes[EVALSNOOP_OPCODES];
-__attribute__((used)) int32_t stub_budget;
 __attribute__((used)) size_t stub_stack_offset;
 __attribute__((used)) const uint8_t *stub_ignored_sites[IGNORED_SITES];
 
@@ -61,6 +62,8 @@ const void *routes_verified(unsigned opcode)
         return LOAD(stub_after_counting[opcode]);
     if (roles & ROLE_CHOOSES)
         return stub_calling[STUB_CHOOSE][opcode];
+    if (near_stub(opcode) && LOAD(stub_after_counting[opcode]) == stub_handlers[opcode])
+        return near_stub(opcode);
     if (!(roles & ROLE_REPEATS))
         return stub_counting[opcode];
     return site_place < REGISTER_COUNT ? stub_checking[site_place][opcode]
@@ -72,6 +75,20 @@ static bool needs_site(unsigned opcode)
     return opcode_roles[opcode] &
            ((routes_features & EVALSNOOP_FEATURE_OPCODES ? ROLE_REPEATS | ROLE_CHOOSES : 0) |
             (routes_features & EVALSNOOP_FEATURE_CALLS ? FRAME_ROLES | ROLE_TRACES : 0));
+}
+
+static const char *gate_of(unsigned opcode)
+{
+    return near_gate(opcode) ? near_gate(opcode) : stub_gates[opcode];
+}
+
+static unsigned entrance_for(unsigned opcode, const void *route)
+{
+    if (route != stub_handlers[opcode])
+        return route == near_stub(opcode) ? GATE_COUNTING : GATE_ARMED;
+    if (!(routes_features & EVALSNOOP_FEATURE_ALLOCS))
+        return GATE_IDLE;
+    return near_gate(opcode) ? GATE_PACING : GATE_ARMED;
 }
 
 /* Other threads run on meanwhile, so the later links of a route are set first. Returns what belongs
@@ -87,8 +104,7 @@ static const void *lay_route(unsigned opcode)
     STORE(stub_routes[opcode], route);
     if (!(opcode_roles[opcode] & ROLE_GATED))
         return route;
-    bool is_armed = route != stub_handlers[opcode] || routes_features & EVALSNOOP_FEATURE_ALLOCS;
-    return stub_gates[opcode] + (is_armed ? GATE_ARMED : GATE_IDLE);
+    return gate_of(opcode) + entrance_for(opcode, route);
 }
 
 /* The caller holds the lock, which this releases. */
@@ -104,17 +120,18 @@ static bool lay_routes(void)
     return is_laid;
 }
 
-bool routes_open(unsigned place)
+bool routes_open(struct dispatch_habits habits)
 {
     static struct evalsnoop_bell bells[EVALSNOOP_OPCODES];
-    site_place = place;
-    stub_stack_offset = minus(place, FIRST_STACK_PLACE) * sizeof(void *);
+    site_place = habits.site_place;
+    stub_stack_offset = minus(site_place, FIRST_STACK_PLACE) * sizeof(void *);
+    near_write_stubs(habits);
     if (!routes_arm(0))
         return false;
     for (unsigned opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++)
         if (opcode_roles[opcode] & ROLE_GATED)
             bells[evalsnoop_control.bell_count++] = (struct evalsnoop_bell){
-                ADDRESS(table_entry(opcode)), ADDRESS(stub_gates[opcode] + GATE_BELL) & UINT8_MAX};
+                ADDRESS(table_entry(opcode)), ADDRESS(gate_of(opcode) + GATE_BELL) & UINT8_MAX};
     evalsnoop_control.bells = ADDRESS(bells);
     return true;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "opcodes.h"
+#include "stubs.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -16,8 +17,8 @@ extern uint64_t routes_features;
 /* Sends every dispatch to stub_called(), for STUB_OBSERVE; or restores CPython's own entries. */
 bool routes_observe(bool is_observing);
 
-/* Puts the gates in, and tells loaders of their bells. `place` is where the site is kept. */
-bool routes_open(unsigned place);
+/* Puts the gates in, and tells loaders of their bells. */
+bool routes_open(struct dispatch_habits habits);
 
 /* These return false if the table cannot be written. The second silences the bells. */
 bool routes_arm(uint64_t features);

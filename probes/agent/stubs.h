@@ -14,7 +14,7 @@
 #define USABLE_REGISTERS 0xffee
 
 /* The size of each kind of stub. There is one of each for every opcode. */
-#define GATE_BYTES 32
+#define GATE_BYTES 64
 #define COUNTING_BYTES 64
 #define CHECKING_BYTES 64
 #define FILTERING_BYTES 64
@@ -25,7 +25,7 @@
  * ring the bell with a write that no thread can see half done. */
 #define GATE_IDLE 0  /* on to the handler */
 #define GATE_ARMED 8 /* on to the route, but now and then to the bell */
-#define GATE_BELL 24 /* to stub_called(), for STUB_BELL */
+#define GATE_BELL 40 /* to stub_called(), for STUB_BELL */
 
 /* Why stub_called() is called. */
 #define STUB_BELL 0
@@ -43,10 +43,19 @@
 #define THREAD_COUNTERS 0
 #define THREAD_PREVIOUS_OPCODE 16
 #define THREAD_PREVIOUS_SITE 20
+#define THREAD_GATES_TO_GO 28
 #define PAIRS_ROW_BYTES 1028
 
 #ifndef __ASSEMBLER__
 #include "evalsnoop/evalsnoop.h"
+
+/* What the proof finds out about the machine code of a binary's dispatches. */
+struct dispatch_habits {
+    unsigned site_place;
+    /* A bit for each register that some dispatch jumps through. Any dispatch can lead to any
+     * handler, so no handler can expect to find anything in those. */
+    unsigned free_registers;
+};
 
 #pragma GCC visibility push(hidden)
 
@@ -74,9 +83,6 @@ extern const struct stub_springboard stub_springboard;
 extern const void *stub_handlers[EVALSNOOP_OPCODES];
 extern const void *stub_after_counting[EVALSNOOP_OPCODES];
 extern const void *stub_routes[EVALSNOOP_OPCODES];
-
-/* How many more times armed gates are passed before one rings. Threads may race for it. */
-extern int32_t stub_budget;
 
 /* A cache of the sites whose code no tracer selects. */
 extern const uint8_t *stub_ignored_sites[IGNORED_SITES];

@@ -57,7 +57,10 @@
 .macro gate
 1:      jmp *stub_handlers + 8 * .Lopcode(%rip)
         .org 1b + GATE_ARMED, 0xcc
-        decl stub_budget(%rip)
+        push %rax
+        find_thread
+        decl %fs:THREAD_GATES_TO_GO(%rax)
+        pop %rax
         js 2f
         jmp *stub_routes + 8 * .Lopcode(%rip)
         .org 1b + GATE_BELL, 0xcc

@@ -3,17 +3,12 @@
  * that it is the one in use. */
 #include "table.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "../runtime/base/system.h"
+#include "near.h"
 #include "stubs.h"
-
-enum {
-    REACH_BYTES = 1 << 30, /* well within what a 32-bit offset spans */
-    PLACEMENT_STEP_BYTES = 1 << 20,
-};
 
 static const void **table;
 
@@ -102,25 +97,10 @@ static bool find_switch(void)
     return false;
 }
 
-static struct stub_springboard *map_near(const char *place)
-{
-    uintptr_t page = (uintptr_t)place & -(uintptr_t)EVALSNOOP_PAGE_BYTES;
-    for (uintptr_t distance = 0; distance < REACH_BYTES && distance < page;
-         distance += PLACEMENT_STEP_BYTES) {
-        char *found = mmap((void *)(page - distance), sizeof stub_springboard,
-                           PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (found == MAP_FAILED)
-            return NULL;
-        if ((found < place ? place - found : found - place) < REACH_BYTES)
-            return (struct stub_springboard *)found;
-        munmap(found, sizeof stub_springboard);
-    }
-    return NULL;
-}
-
 static bool make_springboard(void)
 {
-    struct stub_springboard *board = switched.springboard = map_near(switched.start);
+    struct stub_springboard *board = switched.springboard =
+        near_pages(switched.start, sizeof *board);
     if (!board)
         return false;
     *board = stub_springboard;

@@ -1,0 +1,30 @@
+/* Gates and counting stubs that are written at run time, into memory near the interpreter.
+ *
+ * The assembled stubs serve everywhere, but they lie terabytes away from an executable, must look
+ * up their thread's data, and end in an indirect jump. Processors predict such far jumps slowly.
+ * These do the same work in half the time. Their pages are filled first and made executable after;
+ * where the system forbids that, there are none. */
+#pragma once
+
+#include <stddef.h>
+
+#include "stubs.h"
+
+/* A near gate has the three entrances of stubs.h, and two more. Like GATE_ARMED those ring now and
+ * then, but they go straight to the handler; the second counts the opcode on the way. */
+#define GATE_PACING 64
+#define GATE_COUNTING 96
+
+#pragma GCC visibility push(hidden)
+
+/* Writable pages within reach of a 32-bit offset from `place`, or NULL. */
+void *near_pages(const void *place, size_t size);
+
+void near_write_stubs(struct dispatch_habits habits);
+
+/* These return NULL if there is none. The first counts the opcode, unless it is a repeat, and goes
+ * on to its handler. */
+const char *near_stub(unsigned opcode);
+const char *near_gate(unsigned opcode);
+
+#pragma GCC visibility pop
