@@ -25,14 +25,16 @@ def label(code):
 
 
 def is_plain(code):
-    """cProfile takes each resume of a generator for a call. From 3.14 it lists builtins too."""
-    return not isinstance(code, str) and not code.co_flags & inspect.CO_GENERATOR
+    """cProfile takes each resume of a generator for a call."""
+    return not code.co_flags & inspect.CO_GENERATOR
 
 
 program()  # fills the caches
 if sys.argv[1:] == ["profile"]:
-    profile = cProfile.Profile(builtins=False)
-    profile.runcall(program)
+    profile = cProfile.Profile()
+    profile.enable(builtins=False)  # 3.14 ignores this option of the constructor
+    program()
+    profile.disable()
     entries = [entry for entry in profile.getstats() if is_plain(entry.code)]
     print(json.dumps({
         "functions": {label(e.code): [e.callcount, e.callcount - e.reccallcount] for e in entries},
