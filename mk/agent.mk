@@ -25,3 +25,9 @@ $(BUILD)/agent/agent.so $(BUILD)/agent/agent-musl.so: $(AGENT_SOURCES) $(AGENT_H
 	$(call say,CC,$@)
 	@mkdir -p $(@D)
 	$(BUILD_AGENT) $(AGENT_LTO) -Wl,-soname,evalsnoop-agent,--version-script=probes/agent/exports.map $(AGENT_SOURCES)
+
+LINT_STEPS += lint-agent
+.PHONY: lint-agent
+lint-agent:
+	$(call say,LINT,clang-tidy: the agent)
+	$(Q)printf '%s\n' probes/agent/*.c probes/agent/preload/*.c | $(TIDY) $(AGENT_FLAGS)

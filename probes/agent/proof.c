@@ -118,7 +118,7 @@ static void try_place(const uint8_t **places)
 
 static void check_dispatch(unsigned opcode, const uint8_t *const *places)
 {
-    bool has_site = layout.minor >= 11;
+    bool has_site = places && layout.minor >= 11;
     if (!is_at(run.next, opcode)) {
         if (!has_site || !is_at(run.latest, opcode) || !is_site(run.latest, places))
             run.failure = EVALSNOOP_VERDICT_MISCOUNT;
@@ -140,7 +140,7 @@ void proof_observe(unsigned opcode, const uint8_t **places)
     for (unsigned place = 0; places && place < REGISTER_COUNT; place++)
         if ((const char *)places[place] == stub_calling[STUB_OBSERVE][opcode])
             run.free_registers |= 1U << place;
-    if (run.tried)
+    if (places && run.tried)
         try_place(places);
     else
         check_dispatch(opcode, places);

@@ -1,5 +1,6 @@
-/* The machine code that entries of the dispatch table can point to. All of it is assembled at build
- * time, in stubs_x86_64.S. A stub keeps every register but the flags, and ends in a jump.
+/* The machine code that entries of the dispatch table can point to, as assembled at build time in
+ * stubs_x86_64.S; near.h has faster twins of some. A stub keeps every register but the flags, and
+ * ends in a jump.
  *
  * The address of the instruction that is being dispatched is called its site. Each binary keeps it
  * in one place, a register or a word of the stack. So the stubs that need it come in one set for

@@ -13,7 +13,7 @@ class Missing:
 
 
 def swallowed():
-    """C code takes the exception, and no call, handler or release of the GIL follows for a while."""
+    """C code takes the exception, and for a while no call, handler or GIL release follows."""
     for _ in range(5):
         hasattr(Missing(), "absent")
         end = time.monotonic() + 0.05

@@ -20,7 +20,7 @@ static const struct {
     [EVALSNOOP_VERDICT_NO_TABLE] =
         {"it finds no dispatch table, as in a build without computed gotos or with tail calls",
          OTHER_BUILD_HINT},
-    [EVALSNOOP_VERDICT_NO_REGISTER] = {"no register always holds the next instruction",
+    [EVALSNOOP_VERDICT_NO_REGISTER] = {"the address of the next instruction cannot be found",
                                        OTHER_BUILD_HINT},
     [EVALSNOOP_VERDICT_WRONG_LAYOUT] =
         {"its frames or code objects are not laid out as in that version", OTHER_BUILD_HINT},

@@ -41,9 +41,9 @@ load ../../support/probes
         attach opcodes --base -- unseen.py same_place $rounds
         ask
         stop_tracer_when_blocked
-        jq '[.opcodes[] | select(.name | test("^RETURN_(VALUE|CONST)$")).count] | add' out.json >$rounds
+        jq '[.opcodes[] | select(.name | test("^RETURN_(VALUE|CONST)$")).count] | add' out.json >returns$rounds
     done
-    same $(($(<200) - $(<100))) $((100 * 101))
+    same $(($(<returns200) - $(<returns100))) $((100 * 101))
 }
 
 @test "agent: tracemalloc may be running first, and stop and start as it likes" {

@@ -41,9 +41,9 @@ rounds_by_line() {
 }
 
 @test "endings: wherever the kill lands, only the round under way is in doubt" {
-    tracers=() verbs=(opcodes allocs "calls -f unit")
-    has_agent || verbs+=("lines -f unit")
-    for verb in "${verbs[@]}"; do
+    tracers=() commands=(opcodes allocs "calls -f unit")
+    has_agent || commands+=("lines -f unit")
+    for verb in "${commands[@]}"; do
         # shellcheck disable=SC2206  # a verb and its options
         tracers+=("$EVALSNOOP" $verb --per-process -o "${verb%% *}.json" --)
     done
@@ -56,7 +56,7 @@ rounds_by_line() {
             ((counted == rounds || counted == rounds + 1)) || same "$counted" "$rounds"
         done
     done < <(jq -r '"\(.pid) \(.rounds)"' truth)
-    for verb in "${verbs[@]}"; do
+    for verb in "${commands[@]}"; do
         nothing_lost "${verb%% *}.json"
     done
 }
