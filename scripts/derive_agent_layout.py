@@ -25,6 +25,7 @@ FIELDS = {
     "gil_dropped": at(GIL, "cond"),
     "gil_taken": at(GIL, "switch_cond"),
     "thread_switches": at("PyThreadState", "context_ver"),
+    "thread_instrumentation": at("PyThreadState", {13: "eval_breaker"}),
     "thread_chunk": at("PyThreadState", {11: "datastack_chunk"}),
     "frame_state": at(FRAME, {9: "f_stacktop", 10: "f_state", 11: ""}),
     "code_short_name": at("PyCodeObject", "co_name"),

@@ -119,7 +119,7 @@ static void on_gil_taken(const void *gil, const void *state)
     }
     evalsnoop_enter(gil);
     review();
-    if (routes_features & EVALSNOOP_FEATURE_CALLS && !running_thread.state)
+    if (routes_time_calls() && !running_thread.state)
         running_settle_thread(state);
 }
 

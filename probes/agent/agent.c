@@ -142,7 +142,7 @@ static const void *on_switch(unsigned opcode)
         proof_observe(opcode, NULL);
     if (routes_features && --evalsnoop_thread.gates_to_go < 0)
         adapter_attend();
-    if (routes_features & EVALSNOOP_FEATURE_CALLS && !calls_cover_interpreter())
+    if (routes_time_calls() && !calls_cover_interpreter())
         adapter_give_up(EVALSNOOP_VERDICT_EVALUATOR);
     if (routes_features & EVALSNOOP_FEATURE_OPCODES)
         evalsnoop_count_opcode((uint8_t)opcode);

@@ -15,7 +15,7 @@ enum {
 
 static bool is_timing(void)
 {
-    return routes_features & EVALSNOOP_FEATURE_CALLS && evalsnoop_thread.lane;
+    return routes_time_calls() && evalsnoop_thread.lane;
 }
 
 /* From 3.11 */
@@ -29,9 +29,9 @@ static bool is_entered_already(const void *state, const void *frame, const uint8
     struct running_frame *top = running_top();
     if (!running_ends_with(state, frame) || position_in(frame) != site)
         return false;
-    uint32_t before = top->instrumentation;
-    top->instrumentation = FIELD(uint32_t, top->code, layout.code_instrumentation);
-    return top->instrumentation != before;
+    bool is_repeat = top->will_repeat && !is_outdated(top->code, state);
+    top->will_repeat = false;
+    return is_repeat;
 }
 
 static inline void on_enter(const void *state, const void *frame, const uint8_t *site)
@@ -160,11 +160,23 @@ static __attribute__((noinline)) struct object *evaluate_timed(void *state, void
     return after_evaluating(python._PyEval_EvalFrameDefault(state, frame, is_thrown), frame);
 }
 
-/* A throw() into a generator that has not started runs none of it, and is no call. */
+/* The evaluator begins with the same test, and raises the same error. */
+static __attribute__((noinline)) bool is_too_deep(void)
+{
+    if (python.Py_EnterRecursiveCall(""))
+        return true;
+    python.Py_LeaveRecursiveCall();
+    return false;
+}
+
+/* A throw() into a generator that has not started runs none of it, and is no call. Nor is one that
+ * the limit on recursion refuses. */
 static struct object *evaluate(void *state, void *frame, int is_thrown)
 {
     if (!is_timing() || evalsnoop_ignores(code_in(frame)) || (is_thrown && !has_started(frame)))
         return python._PyEval_EvalFrameDefault(state, frame, is_thrown);
+    if (!has_started(frame) && is_too_deep())
+        return NULL;
     before_evaluating(state, frame);
     return evaluate_timed(state, frame, is_thrown);
 }

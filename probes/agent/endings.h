@@ -1,6 +1,6 @@
-/* The ends that no opcode shows: of generators that are closed or dropped while suspended, of
- * exceptions that C code swallows, and of code and types, whose addresses may then be reused. The
- * agent sees them by standing in for those types' destructors and methods. */
+/* The ends that no opcode shows: of generators (generators.h), of exceptions that C code swallows,
+ * and of code and types, whose addresses may then be reused. The agent sees them by standing in
+ * for those types' destructors. */
 #pragma once
 
 #include <stdint.h>

@@ -47,6 +47,14 @@ static inline const uint8_t *position_in(const void *frame)
     return FIELD(const uint8_t *, frame, layout.frame_position);
 }
 
+/* From 3.13: whether the code's instrumentation is older than the interpreter's. */
+static inline bool is_outdated(const void *code, const void *state)
+{
+    return layout.code_instrumentation && (FIELD(uint32_t, code, layout.code_instrumentation) ^
+                                           FIELD(uint32_t, state, layout.thread_instrumentation)) >
+                                              UINT8_MAX; /* those are flags */
+}
+
 /* From 3.12, CPython puts a frame of its own at each entry from C. */
 static inline bool is_entry_frame(const void *frame)
 {

@@ -202,9 +202,10 @@
  .code_file=112, .code_first_line=68, .code_first_traceable=184, .code_bytecode=200,
  .function_name=40, .function_module=104, .text_state=32, .text_kind_shift=2,
  .text_ascii_data=40, .text_compact_data=56, .interpreter_gil=16, .gil_holder=8, .gil_dropped=32,
- .gil_taken=120, .thread_switches=216, .thread_chunk=232, .code_short_name=120, .code_flags=48,
- .code_instrumentation=168, .function_short_name=32, .generator_frame=72, .generator_state=67,
- .generator_finished=1, .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=872,
+ .gil_taken=120, .thread_switches=216, .thread_instrumentation=24, .thread_chunk=232,
+ .code_short_name=120, .code_flags=48, .code_instrumentation=168, .function_short_name=32,
+ .generator_frame=72, .generator_state=67, .generator_finished=1, .text_compact_mask=32,
+ .text_ascii_mask=64, .type_qualname=872,
  .opcodes =
     "0:CACHE 1:BEFORE_ASYNC_WITH 2:BEFORE_WITH 3:BINARY_OP_INPLACE_ADD_UNICODE:45 4:BINARY_SLICE "
     "5:BINARY_SUBSCR 6:CHECK_EG_MATCH 7:CHECK_EXC_MATCH 8:CLEANUP_THROW 9:DELETE_SUBSCR "
@@ -270,9 +271,10 @@
  .code_file=112, .code_first_line=68, .code_first_traceable=192, .code_bytecode=208,
  .function_name=40, .function_module=104, .text_state=32, .text_kind_shift=2,
  .text_ascii_data=40, .text_compact_data=56, .interpreter_gil=16, .gil_holder=8, .gil_dropped=32,
- .gil_taken=120, .thread_switches=216, .thread_chunk=232, .code_short_name=120, .code_flags=48,
- .code_instrumentation=168, .function_short_name=32, .generator_frame=72, .generator_state=67,
- .generator_finished=1, .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=872,
+ .gil_taken=120, .thread_switches=216, .thread_instrumentation=24, .thread_chunk=232,
+ .code_short_name=120, .code_flags=48, .code_instrumentation=168, .function_short_name=32,
+ .generator_frame=72, .generator_state=67, .generator_finished=1, .text_compact_mask=32,
+ .text_ascii_mask=64, .type_qualname=872,
  .opcodes =
     "0:CACHE 1:BINARY_SLICE 2:BUILD_TEMPLATE 3:BINARY_OP_INPLACE_ADD_UNICODE:44 "
     "4:CALL_FUNCTION_EX 5:CHECK_EG_MATCH 6:CHECK_EXC_MATCH 7:CLEANUP_THROW 8:DELETE_SUBSCR "
@@ -345,9 +347,10 @@
  .code_file=112, .code_first_line=68, .code_first_traceable=192, .code_bytecode=208,
  .function_name=40, .function_module=104, .text_state=32, .text_kind_shift=2,
  .text_ascii_data=40, .text_compact_data=56, .interpreter_gil=16, .gil_holder=8, .gil_dropped=32,
- .gil_taken=120, .thread_switches=240, .thread_chunk=256, .code_short_name=120, .code_flags=48,
- .code_instrumentation=168, .function_short_name=32, .generator_frame=72, .generator_state=67,
- .generator_finished=5, .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=880,
+ .gil_taken=120, .thread_switches=240, .thread_instrumentation=24, .thread_chunk=256,
+ .code_short_name=120, .code_flags=48, .code_instrumentation=168, .function_short_name=32,
+ .generator_frame=72, .generator_state=67, .generator_finished=5, .text_compact_mask=32,
+ .text_ascii_mask=64, .type_qualname=880,
  .opcodes =
     "0:CACHE 1:BINARY_SLICE 2:BUILD_TEMPLATE 3:BINARY_OP_INPLACE_ADD_UNICODE:42 "
     "4:CALL_FUNCTION_EX 5:CHECK_EG_MATCH 6:CHECK_EXC_MATCH 7:CLEANUP_THROW 8:DELETE_SUBSCR "

@@ -8,7 +8,7 @@
 /* The member of that type at `offset` in `base`. */
 #define FIELD(type, base, offset) (*(type *)((char *)(base) + (offset)))
 
-/* The next five are the same in every version that has a GIL. */
+/* The next six are the same in every version that has a GIL. */
 
 struct object {
     intptr_t references;
@@ -23,6 +23,12 @@ struct method {
     const char *doc;
 };
 
+struct attribute {
+    const char *name;
+    struct object *(*get)(struct object *self, void *closure);
+    void *set, *doc, *closure;
+};
+
 struct type {
     struct object head;
     const char *name;
@@ -30,9 +36,12 @@ struct type {
     void (*dealloc)(struct object *object);
     void *before_flags[14];
     unsigned long flags;
-    void *before_methods[7];
+    void *before_next[6];
+    struct object *(*next)(struct object *self);
     struct method *methods;
-    void *before_dict[3];
+    void *members;
+    struct attribute *attributes;
+    struct type *base;
     struct object *dict;
     void *before_finalize[15];
     void (*finalize)(struct object *object);
@@ -65,6 +74,7 @@ struct layout {
     uint32_t gil_holder, gil_dropped, gil_taken; /* the last two are condition variables */
     uint32_t thread_interpreter, thread_frame, thread_has_cframe, cframe_frame, thread_chunk;
     uint32_t thread_switches; /* a counter that greenlet steps at each switch, among others */
+    uint32_t thread_instrumentation;
     uint32_t frame_previous, frame_code, frame_function, frame_position, frame_owner, frame_state;
     uint32_t owner_generator, owner_entry;
     uint32_t code_name, code_short_name, code_file, code_first_line, code_flags;
@@ -77,6 +87,15 @@ struct layout {
     const char *opcodes; /* words of NUMBER:NAME, or of NUMBER:NAME:FAMILY'S NUMBER */
 };
 
+/* Replaces one of CPython's functions in a slot of a type or a method. Threads under other GILs run
+ * on, so the original is saved before the stand-in can be called. */
+#define STAND_IN(slot, original, replacement)                     \
+    do {                                                          \
+        (original) = (slot);                                      \
+        __atomic_store_n(&(slot), replacement, __ATOMIC_RELEASE); \
+    } while (0)
+
+typedef void destructor(struct object *object);
 typedef int reference_tracer(struct object *object, int event, void *data);
 typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown);
 
@@ -109,7 +128,10 @@ typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown)
     X(9, Py_AtExit, int, (void (*)(void)))                                                      \
     X(9, Py_CompileString, struct object *, (const char *, const char *, int))                  \
     X(9, Py_DecRef, void, (struct object *))                                                    \
+    X(9, Py_EnterRecursiveCall, int, (const char *))                                            \
+    X(9, Py_LeaveRecursiveCall, void, (void))                                                   \
     X(9, _PyEval_EvalFrameDefault, struct object *, (void *, void *, int))                      \
+    X(11, PyFrame_GetGenerator, struct object *, (struct object *))                             \
     X(11, PyThreadState_EnterTracing, void, (void *))                                           \
     X(11, PyThreadState_LeaveTracing, void, (void *))                                           \
     X(11, Py_GETENV, const char *, (const char *))                                              \
@@ -121,6 +143,7 @@ typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown)
     X(PyAsyncGen_Type, struct type)              \
     X(PyCode_Type, struct type)                  \
     X(PyCoro_Type, struct type)                  \
+    X(PyFrame_Type, struct type)                 \
     X(PyGen_Type, struct type)                   \
     X(PyImport_Inittab, struct builtin_module *) \
     X(PyModuleDef_Type, struct type)             \

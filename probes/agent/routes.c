@@ -43,7 +43,7 @@ bool routes_observe(bool is_observing)
 static const void *frame_stub(unsigned opcode)
 {
     uint16_t roles = opcode_roles[opcode];
-    if (!(routes_features & EVALSNOOP_FEATURE_CALLS))
+    if (!routes_time_calls())
         return stub_handlers[opcode];
     if (watches_all || roles & (ROLE_HANDLES | ROLE_TRACES))
         return stub_calling[STUB_FRAME][opcode];
@@ -74,7 +74,7 @@ static bool needs_site(unsigned opcode)
 {
     return opcode_roles[opcode] &
            ((routes_features & EVALSNOOP_FEATURE_OPCODES ? ROLE_REPEATS | ROLE_CHOOSES : 0) |
-            (routes_features & EVALSNOOP_FEATURE_CALLS ? FRAME_ROLES | ROLE_TRACES : 0));
+            (routes_time_calls() ? FRAME_ROLES | ROLE_TRACES : 0));
 }
 
 static const char *gate_of(unsigned opcode)

@@ -14,6 +14,11 @@
 /* The features that are armed. */
 extern uint64_t routes_features;
 
+static inline bool routes_time_calls(void)
+{
+    return routes_features & EVALSNOOP_FEATURE_CALLS;
+}
+
 /* Sends every dispatch to stub_called(), for STUB_OBSERVE; or restores CPython's own entries. */
 bool routes_observe(bool is_observing);
 

@@ -115,13 +115,12 @@ static __attribute__((noinline)) bool grow(struct running *stack)
     return true;
 }
 
-static inline void push(const void *frame, const void *code)
+static inline void push(const void *frame, const void *code, bool will_repeat)
 {
     struct running *stack = &running_thread.stack;
     if (EVALSNOOP_UNLIKELY(stack->count == stack->capacity) && !grow(stack))
         return;
-    stack->frames[stack->count++] =
-        (struct running_frame){frame, code, FIELD(uint32_t, code, layout.code_instrumentation)};
+    stack->frames[stack->count++] = (struct running_frame){frame, code, will_repeat};
 }
 
 static void end_above(uint32_t count)
@@ -167,7 +166,7 @@ static void adopt(const void *frame)
     for (; frame; frame = caller_of(frame)) {
         if (!evalsnoop_adopt_frame(frame))
             continue;
-        push(frame, code_in(frame));
+        push(frame, code_in(frame), false);
         if (layout.minor < 11 && running_top())
             running_top()->is_yielding = is_generator(frame);
     }
@@ -227,7 +226,7 @@ void running_enter(const void *frame, const void *caller, bool is_resume)
         return;
     if (EVALSNOOP_UNLIKELY(!running_thread.stack.count))
         running_thread.stack.key = key_of(running_thread.state, frame);
-    push(frame, code);
+    push(frame, code, is_outdated(code, running_thread.state));
 }
 
 void running_end_thread(void)

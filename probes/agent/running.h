@@ -12,7 +12,7 @@
 
 struct running_frame {
     const void *frame, *code; /* never read through, since the frame may have gone */
-    uint32_t instrumentation; /* the version of its code's, when it was entered */
+    bool will_repeat;         /* its RESUME is to instrument its code, and be dispatched again */
     bool is_yielding;         /* if it leaves the chain unseen, it has yielded */
 };
 

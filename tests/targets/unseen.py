@@ -1,7 +1,10 @@
 """What no opcode shows, and what one shows twice: a program for each argument."""
+import contextlib
+import os
 import sys
 import threading
 import time
+import types
 
 import work
 from steps import step
@@ -57,6 +60,88 @@ def closed_and_kept():
     generator.close()
     time.sleep(0.3)
     step("done")
+
+
+def delegate(generator):
+    yield from generator
+
+
+@types.coroutine
+def pause():
+    yield
+
+
+async def awaited():
+    await pause()
+
+
+async def awaiting(coroutine):
+    await coroutine
+
+
+async def streamed():
+    yield
+
+
+def begun(iterable):
+    next(iterable, None)
+    return iterable
+
+
+def closed_indirectly():
+    """Ends 40 calls of held(), 20 of awaited() and 20 of streamed(), and keeps their objects."""
+    kept = []
+
+    def keep(generator):
+        kept.append(generator)
+        return generator
+
+    def stream():
+        begun(keep(streamed()).__anext__().__await__())
+        return kept[-1]
+
+    for _ in range(10):
+        begun(delegate(delegate(keep(held())))).close()
+        begun(delegate(keep(held())))
+        with contextlib.suppress(KeyError):
+            begun(delegate(keep(held()))).throw(KeyError())
+        with contextlib.suppress(RuntimeError):  # from 3.13, a suspended frame cannot be cleared
+            begun(keep(held())).gi_frame.clear()
+        if sys.version_info >= (3, 13):
+            kept[-1].close()
+        begun(keep(awaited()).__await__()).close()
+        begun(awaiting(keep(awaited())).__await__()).close()
+        begun(stream().aclose().__await__())
+        with contextlib.suppress(KeyError):
+            stream().athrow(KeyError()).send(None)
+    os._exit(0)
+
+
+class Instrumenting:
+    error = AttributeError()
+
+    @property
+    def failing(self):
+        sys.setprofile(None if sys.getprofile() else slice)
+        raise self.error
+
+
+def instrumented_and_repeated():
+    """C code calls a function again, at the same address, with no event since it raised."""
+    any(map(hasattr, [Instrumenting()] * 100, ["failing"] * 100))
+
+
+def endless(began):
+    began[0] += 1
+    endless(began)
+
+
+def overflowing():
+    began = [0]
+    for _ in range(10):
+        with contextlib.suppress(RecursionError):
+            endless(began)
+    print(*began)
 
 
 def waiting(hub):

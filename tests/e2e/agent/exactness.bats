@@ -27,6 +27,23 @@ load ../../support/probes
     function_holds held '.calls == 1 and .open_at_end == 0 and .max_ns < 0.3e9'
 }
 
+@test "agent: so does one that is closed through another, through a wrapper or through its frame" {
+    launch calls -- unseen.py closed_indirectly
+    function_holds held '[.calls, .open_at_end] == [40, 0]'
+    function_holds awaited '[.calls, .open_at_end] == [20, 0]'
+    function_holds streamed '[.calls, .open_at_end] == [20, 0]'
+}
+
+@test "agent: a function that changes the instrumentation and raises into C is counted each time" {
+    launch calls -- unseen.py instrumented_and_repeated
+    holds out.json '[.functions[] | select(.name | endswith("failing")).calls] == [100]'
+}
+
+@test "agent: a call that the limit on recursion refuses is no call" {
+    began=$(launch calls -- unseen.py overflowing)
+    same "$(calls_of endless)" "$began"
+}
+
 # bats test_tags=needs:download,before:315
 @test "agent: the calls of greenlets that are killed all end" {
     use_conda "python=$VERSION" greenlet
