@@ -22,6 +22,8 @@ _evalsnoop() {
     help=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -E '^ +(-., )?--')
     if [[ $word == -* ]]; then
         _evalsnoop_offer "$(sed -E 's/^ +(-., )?(--[^ ]+).*/\2/' <<<"$help")" "$word"
+    elif [[ ${COMP_WORDS[1]} == prepare ]]; then
+        mapfile -t COMPREPLY < <(compgen -c -- "${word:-python}")
     elif [[ $previous == -p || $previous == --pid ]]; then
         _evalsnoop_offer "$(cd /proc && echo [0-9]*)" "$word"
     elif [[ $previous =~ ^--[a-z-]+$ ]]; then

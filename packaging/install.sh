@@ -32,6 +32,7 @@ each_file() {
     for file in docs/*.md; do
         $1 644 "$file" "share/doc/evalsnoop/${file#docs/}"
     done
+    $1 644 examples/parcels.py share/doc/evalsnoop/parcels.py
     for file in include/evalsnoop/*.h; do
         $1 644 "$file" "$file"
     done

@@ -18,11 +18,27 @@ evalsnoop \- trace and profile running Python interpreters
 .SH DESCRIPTION
 .B evalsnoop
 tells you what a running Python interpreter is doing.
-It attaches to a live process with eBPF, follows its threads and children, and never pauses it.
+It attaches to a live process with eBPF, and follows its threads and children.
 Tracing needs root.
 .PP
 Any supported interpreter can be sampled.
-Exact counts need one with probes, which
+.BR opcodes ,
+.B allocs
+and
+.B calls
+count exactly on a stock CPython 3.9 to 3.15, through an agent.
+That is loaded at launch, after
+.BR prepare ,
+or with
+.BR \-\-inject ,
+which alone pauses a process.
+.BR lines ,
+.BR trace ,
+.BR gil ,
+.B allocs \-\-stacks
+and
+.B \-\-live
+need a probed build, which
 .B evalsnoop\-build
 compiles and installs in
 .IR PREFIX .
@@ -37,6 +53,17 @@ Otherwise 0 for success, 1 for failure and 2 for wrong usage.
 .I /etc/default/evalsnoop
 Sets EVALSNOOP_OPTIONS for
 .BR evalsnoop.service .
+.TP
+.I /var/cache/evalsnoop
+The agent, unpacked for launched commands.
+.TP
+.IR evalsnoop.agent.pth ", " evalsnoop.agent.so
+What
+.B prepare
+puts in site\-packages.
+.TP
+.I lib/evalsnoop/preload.so
+For the LD_PRELOAD of an image or a unit, under the prefix of the installation.
 .TP
 .I share/doc/evalsnoop
 The full manual, under the prefix of the installation.

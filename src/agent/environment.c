@@ -9,6 +9,10 @@
 #define MARK "\nevalsnoop-environment\n"
 #define HINT "name a Python interpreter, such as python3 or venv/bin/python"
 
+enum {
+    MAX_REASON_BYTES = 100, /* another program may quote the whole question */
+};
+
 /* Any Python runs this, so that one which is too old can be told so. It imports nothing from the
  * current folder. A mark sets its answer apart from whatever start-up code prints, and each path is
  * escaped as in a URL. Distributions patch `site` and `sysconfig`, which then may not agree. */
@@ -37,14 +41,17 @@ static char *run(const char *python, GError **error)
     if (!program || !g_spawn_sync(NULL, (char **)words, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL,
                                   &output, &complaints, NULL, &failure)) {
         es_set_error(error, ES_ERROR_FAILED, HINT, "cannot run %s: %s", python,
-                     failure ? failure->message : "there is no such program");
+                     failure                                   ? failure->message
+                     : g_file_test(python, G_FILE_TEST_EXISTS) ? "it is not a program"
+                                                               : "there is no such program");
         return NULL;
     }
     const char *answer = strstr(output, MARK);
     if (answer)
         return g_strndup(answer + strlen(MARK), strcspn(answer + strlen(MARK), "\n"));
-    const char *last_line = strrchr(g_strstrip(complaints), '\n');
-    g_autofree char *reason = g_utf8_make_valid(last_line ? last_line + 1 : complaints, -1);
+    const char *newline = strrchr(g_strstrip(complaints), '\n');
+    const char *last_line = newline ? newline + 1 : complaints;
+    g_autofree char *reason = g_utf8_make_valid(last_line, strnlen(last_line, MAX_REASON_BYTES));
     es_set_error(error, ES_ERROR_FAILED, HINT, "%s does not answer as CPython does%s%s", python,
                  *reason ? ": " : "", reason);
     return NULL;

@@ -15,23 +15,18 @@
 #define HOOK_NAME "evalsnoop.agent.pth"
 #define OWN_FOLDER_NOTE "# This folder was made for it.\n"
 
-/* The three modules are loaded before any .pth file is read. Such a line has no room for a `try`
- * of its own. The path is given as bytes, because the encoding of this file and of file names
- * depends on the locale. */
-static GBytes *write_hook(const char *agent, gboolean owns_folder)
+/* The three modules are loaded before any .pth file is read, and by then its folder is on the path.
+ * So the environment can be moved. Such a line has no room for a `try` of its own. */
+static GBytes *write_hook(gboolean owns_folder)
 {
     GString *text = g_string_new("# `evalsnoop prepare` wrote this, and `--undo` removes it.\n");
     g_string_append(text, owns_folder ? OWN_FOLDER_NOTE : "");
-    g_string_append(text, "import _imp, os, sys; exec('try: load(spec)\\nexcept Exception: pass', "
-                          "{'load': _imp.create_dynamic, 'spec': type(sys.implementation)"
-                          "(name='" EVALSNOOP_AGENT_MODULE "', origin=os.fsdecode(b'");
-    for (const char *at = agent; *at; at++) {
-        if (g_ascii_isprint(*at) && !strchr("'\\", *at))
-            g_string_append_c(text, *at);
-        else
-            g_string_append_printf(text, "\\x%02x", (guchar)*at);
-    }
-    g_string_append(text, "'))})\n");
+    g_string_append(text,
+                    "import _imp, os, sys; exec(\"try: load(spec(name='" EVALSNOOP_AGENT_MODULE
+                    "', origin=next(filter(exists, (folder + '/" AGENT_NAME
+                    "' for folder in path[::-1])))))\\nexcept Exception: pass\", "
+                    "{'load': _imp.create_dynamic, 'spec': type(sys.implementation), "
+                    "'exists': os.path.exists, 'path': sys.path})\n");
     return g_string_free_to_bytes(text);
 }
 
@@ -44,12 +39,13 @@ static gboolean owns_folder(const char *hook)
 
 static gboolean cannot_change(const char *site, GError **error)
 {
-    gboolean is_denied = errno == EACCES || errno == EPERM || errno == EROFS;
-    return es_fail(error,
-                   is_denied ? "run this as a user who can write there, as with sudo, or prepare a "
-                               "virtual environment"
-                             : NULL,
-                   "cannot write to %s: %s", site, g_strerror(errno));
+    const char *hint = NULL;
+    if (errno == EACCES || errno == EPERM)
+        hint = "run this as a user who can write there, or prepare a virtual environment";
+    else if (errno == EROFS)
+        hint = "start the program with evalsnoop's preload.so in LD_PRELOAD, or trace it with "
+               "--inject";
+    return es_fail(error, hint, "cannot write to %s: %s", site, g_strerror(errno));
 }
 
 static gboolean install(const EsEnvironment *environment, GError **error)
@@ -58,7 +54,7 @@ static gboolean install(const EsEnvironment *environment, GError **error)
     g_autofree char *agent = g_build_filename(site, AGENT_NAME, NULL);
     g_autofree char *hook = g_build_filename(site, HOOK_NAME, NULL);
     g_autoptr(GBytes) code = es_agent_contents(environment->image);
-    g_autoptr(GBytes) text = write_hook(agent, access(site, F_OK) != 0 || owns_folder(hook));
+    g_autoptr(GBytes) text = write_hook(access(site, F_OK) != 0 || owns_folder(hook));
     return (es_publish_folder(site) && es_publish_file(agent, code) &&
             es_publish_file(hook, text)) ||
            cannot_change(site, error);

@@ -12,7 +12,7 @@ const EsOption es_run_options[] = {
      "trace every interpreter, also those that start later"},
     {"no-children", 0, ES_FLAG(EsRun, scope.no_children), NULL, "do not follow child processes"},
     {"inject", 0, ES_FLAG(EsRun, scope.inject), NULL,
-     "load the agent into stock interpreters that are running", .is_unsaved = TRUE},
+     "load the agent into running stock interpreters, if the verb needs it", .is_unsaved = TRUE},
     {"duration", 'd', ES_DURATION(EsRun, duration_ns), "TIME",
      "stop after TIME: 10, 10s, 500ms, 2m", NULL, ES_MILLISECOND},
     {NULL},

@@ -37,9 +37,8 @@ static const char *way_into(guint pid, const EsInterpreter *interpreter, char **
         *detail = g_strdup("the agent is loaded, but its verdict cannot be read yet");
         return "agent";
     }
-    g_autofree char *prepare = es_command_to_prepare(pid, interpreter->image);
-    g_autofree char *words =
-        g_strdup_printf("exact counts need --inject, or `%s` and a restart", prepare);
+    g_autofree char *how = es_how_to_restart(pid);
+    g_autofree char *words = g_strconcat("exact counts need --inject, or a restart ", how, NULL);
     *detail = es_text_printable(words);
     return "inject";
 }

@@ -27,7 +27,8 @@ struct EsCaptures {
     void *context;
     GPtrArray *plans[CAPTURE_COUNT];
     EsCapture *running[CAPTURE_COUNT]; /* NULL for one with no plans */
-    gboolean has_warned, has_told_of_agent;
+    gboolean has_warned[2]; /* of a refusal; the second is of one for want of the agent */
+    gboolean has_told_of_agent;
 };
 
 static EsPlan *add_plan(EsCaptures *captures, guint capture, const EsVerb *verb)
@@ -114,9 +115,10 @@ void es_captures_harvest(EsCaptures *captures)
         g_autoptr(EsRecording) whole = es_session_take(captures->session, capture, FALSE);
         captures->handle(whole, names[i], i == DUTY, captures->context);
         tell_of_agent(captures, whole);
-        if (!captures->has_warned && es_capture_refusal(capture)) {
-            es_say_error("warning: ", es_capture_refusal(capture));
-            captures->has_warned = TRUE;
+        const GError *refusal = es_capture_refusal(capture);
+        if (refusal && !captures->has_warned[es_lacks_agent(refusal)]) {
+            es_say_error("warning: ", refusal);
+            captures->has_warned[es_lacks_agent(refusal)] = TRUE;
         }
     }
 }

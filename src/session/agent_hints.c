@@ -1,6 +1,7 @@
 #include "session/agent_hints.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/files.h"
@@ -16,25 +17,48 @@ static GString *add_word(GString *command, const char *word)
     return g_string_append(command, *word && !word[strspn(word, plain)] ? word : quoted);
 }
 
-/* The path that the process was started by comes first, because only that tells of a virtual
- * environment. A host that embeds Python cannot be prepared, but the Python that it uses can. */
-static char *python_of(guint pid, const EsImage *interpreter)
+/* Makes a path of the process's absolute, if it leads us to the very Python that it runs. */
+static char *verified_python(guint pid, const char *path)
 {
-    g_auto(GStrv) words = es_proc_words(pid);
     g_autofree char *folder_link = g_strdup_printf("/proc/%u/cwd", pid);
     g_autofree char *program_link = g_strdup_printf("/proc/%u/exe", pid);
     g_autofree char *folder = g_file_read_link(folder_link, NULL);
-    g_autofree char *program = g_file_read_link(program_link, NULL);
-    if (words[0] && folder && g_regex_match_simple("/python[^/ ]*$", words[0], 0, 0))
-        return g_canonicalize_filename(words[0], *folder == '/' ? folder : "/");
-    const char *path = program ? es_proc_strip_deleted(program) : interpreter->path;
-    return g_strdup(g_regex_match_simple("/python[^/]*$", path, 0, 0) ? path : "PYTHON");
+    if (!path || !folder || !g_regex_match_simple("/python[^/]*$", path, 0, 0))
+        return NULL;
+    g_autofree char *whole = g_canonicalize_filename(path, *folder == '/' ? folder : "/");
+    struct stat named, running;
+    return stat(whole, &named) == 0 && stat(program_link, &running) == 0 &&
+                   named.st_dev == running.st_dev && named.st_ino == running.st_ino
+               ? g_steal_pointer(&whole)
+               : NULL;
 }
 
-char *es_command_to_prepare(guint pid, const EsImage *interpreter)
+/* Only the path that the process was started by tells of a virtual environment. If that is a
+ * script's, the interpreter is the first word; or, once the title has been changed, its neighbour.
+ * Returns NULL if `prepare` would not reach the process, as in a container or under -S. */
+static char *python_of(guint pid)
 {
-    g_autofree char *python = python_of(pid, interpreter);
-    return g_string_free(add_word(g_string_new("evalsnoop prepare"), python), FALSE);
+    g_auto(GStrv) words = es_proc_words(pid);
+    for (guint i = 1; words[0] && words[i] && *words[i] == '-'; i++)
+        if (g_regex_match_simple("^-[^-cmWX]*S", words[i], 0, 0))
+            return NULL;
+    g_autofree char *executed = es_proc_executed_path(pid);
+    g_autofree char *folder = executed ? g_path_get_dirname(executed) : NULL;
+    g_autofree char *neighbour = folder ? g_build_filename(folder, "python3", NULL) : NULL;
+    const char *paths[] = {executed, words[0], neighbour};
+    char *python = NULL;
+    for (gsize i = 0; i < G_N_ELEMENTS(paths) && !python; i++)
+        python = verified_python(pid, paths[i]);
+    return python;
+}
+
+char *es_how_to_restart(guint pid)
+{
+    g_autofree char *python = python_of(pid);
+    if (!python)
+        return g_strdup("with evalsnoop's preload.so in LD_PRELOAD");
+    GString *words = add_word(g_string_new("after `evalsnoop prepare"), python);
+    return g_string_free(g_string_append_c(words, '`'), FALSE);
 }
 
 /* Our own command line, with --inject after the verb. */
@@ -61,16 +85,18 @@ gboolean es_explain_no_preload(GError **error)
 
 static char *ways_in(const EsScope *scope, const EsProcess *process)
 {
-    g_autofree char *prepare = es_command_to_prepare(process->pid, process->interpreter.image);
+    const char *preload = scope->command ? es_agent_preload_path(NULL) : NULL;
     if (scope->command)
         return g_strdup_printf("the agent comes in through LD_PRELOAD, so let the command pass "
-                               "that on; or run `%s` first; or add --inject",
-                               prepare);
+                               "that on, and read %s; or run `evalsnoop prepare PYTHON` first%s",
+                               preload ? preload : "what it names",
+                               scope->inject ? "" : "; or add --inject");
     g_auto(GStrv) words = es_proc_words(getpid());
     g_autofree char *inject = injecting_command(words);
     g_autofree char *first = g_strdup_printf("load the agent into it now with `%s`; or ", inject);
-    return g_strdup_printf("%srun `%s` and restart it; or launch it with `evalsnoop %s -- COMMAND`",
-                           scope->inject ? "" : first, prepare,
+    g_autofree char *how = es_how_to_restart(process->pid);
+    return g_strdup_printf("%srestart it %s; or launch it with `%sevalsnoop %s -- COMMAND`",
+                           scope->inject ? "" : first, how, g_getenv("SUDO_UID") ? "sudo " : "",
                            words[0] && words[1] ? words[1] : "VERB");
 }
 

@@ -3,8 +3,8 @@
 
 #include "session/source.h"
 
-/* The command that makes later processes like this one load the agent. The caller frees it. */
-char *es_command_to_prepare(guint pid, const EsImage *interpreter);
+/* The words that follow "restart it", for this process to load the agent. The caller frees them. */
+char *es_how_to_restart(guint pid);
 
 /* Gives the error of a process that lacks the agent a hint, with the commands that will work. */
 void es_add_ways_in(GError **error, const EsScope *scope, const EsProcess *process);

@@ -177,12 +177,15 @@ static void judge_process(const EsCapture *capture, const EsProcess *process)
 static const GError *overall_verdict(const EsCapture *capture)
 {
     gboolean is_taken = FALSE;
+    const GError *chosen = capture->parts->verdict;
     FOR_EACH_PART (part, capture) {
         if (part->verdict && !part->base.plan->is_optional)
             return part->verdict;
         is_taken |= !part->verdict;
+        if (es_lacks_agent(part->verdict))
+            chosen = part->verdict; /* it has the easiest remedy */
     }
-    return is_taken ? NULL : capture->parts->verdict;
+    return is_taken ? NULL : chosen;
 }
 
 gboolean es_capture_check(const EsCapture *capture, const EsInterpreter *interpreter,

@@ -35,6 +35,7 @@ typedef struct {
     EsCapture *capture; /* NULL under a front end */
     guint64 *omitted; /* for each plan, the processes that it lacked in reports that left it out */
     gboolean has_told_refusal, has_told_omission;
+    gboolean is_overdue;   /* its duration was spent waiting for an agent */
     gboolean has_reported; /* for the last time */
 } Run;
 
@@ -184,7 +185,7 @@ static gboolean awaits_agent(const Run *run)
 }
 
 /* Returns FALSE if a signal or the run's duration has ended the wait. */
-static gboolean await_agent(const Run *run)
+static gboolean await_agent(Run *run)
 {
     guint64 duration = run->request->duration_ns;
     guint64 end = duration ? es_now_ns() + duration : G_MAXUINT64;
@@ -193,6 +194,7 @@ static gboolean await_agent(const Run *run)
     if (!awaits_agent(run))
         return TRUE;
     es_session_give_up_waiting(run->session);
+    run->is_overdue = TRUE;
     return FALSE;
 }
 
@@ -315,7 +317,7 @@ static gboolean trace(Run *run, GError **error)
 {
     guint64 duration = run->request->duration_ns, interval = run->request->interval_ns;
     guint64 now = es_now_ns();
-    guint64 end = duration ? now + duration : G_MAXUINT64;
+    guint64 end = run->is_overdue ? now : duration ? now + duration : G_MAXUINT64;
     guint64 next_report = interval ? now + interval : G_MAXUINT64;
 
     while (!es_signals_ask_to_stop() && goes_on(run) && (now = es_now_ns()) < end) {

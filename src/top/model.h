@@ -13,6 +13,7 @@ typedef enum {
 
 typedef struct {
     const EsTuning *tuning;
+    gboolean injects;
     EsSession *session;
 
     const EsTab *tab;

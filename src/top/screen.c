@@ -66,7 +66,7 @@ static void draw_notice(const EsTop *top)
         es_terminal_put(NOTICE_ROW, 0, ES_STYLE_WARNING, text->str);
     else if (top->total && es_recording_note(top->total))
         es_terminal_put(NOTICE_ROW, 0, ES_STYLE_PLAIN, es_recording_note(top->total));
-    else if (stock && !probed && !top->tab->with_probes)
+    else if (stock && !probed && !top->injects && !top->tab->with_probes)
         es_terminal_put(
             NOTICE_ROW, 0, ES_STYLE_PLAIN,
             "With --inject, the other tabs count calls, opcodes and allocations exactly.");

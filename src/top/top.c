@@ -96,6 +96,7 @@ int es_top_run(const EsRun *run, const EsTopConfig *config, GError **error)
     if (!es_terminal_check(error))
         return -1;
     g_autoptr(GString) filter = g_string_new(NULL);
-    Live live = {{.tuning = &config->tuning, .filter = filter}, config->refresh_ns};
+    Live live = {{.tuning = &config->tuning, .injects = run->scope.inject, .filter = filter},
+                 config->refresh_ns};
     return es_run(run, &hooks, &live, error);
 }

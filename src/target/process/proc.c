@@ -1,5 +1,6 @@
 #include "target/process/proc.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -136,6 +137,22 @@ GStrv es_proc_words(guint pid)
     for (gsize at = 0; at < length && at + strlen(text + at) < length; at += strlen(text + at) + 1)
         g_strv_builder_add(words, text + at);
     return g_strv_builder_end(words);
+}
+
+/* The path ends just below the top of the stack, so the read is a short one. */
+char *es_proc_executed_path(guint pid)
+{
+    Elf64_auxv_t vector[64];
+    char path[PATH_MAX];
+    gsize count = read_entry(pid, "auxv", (char *)vector, sizeof vector) / sizeof *vector;
+    g_auto(EsFd) memory = open_entry(pid, "mem", O_RDONLY);
+    for (gsize i = 0; i < count; i++) {
+        if (vector[i].a_type != AT_EXECFN)
+            continue;
+        gssize length = pread(memory, path, sizeof path, (off_t)vector[i].a_un.a_val);
+        return length > 0 ? g_strndup(path, length) : NULL;
+    }
+    return NULL;
 }
 
 static void mapping_clear(gpointer mapping)

@@ -39,6 +39,9 @@ char *es_proc_command(guint pid);
 /* The first few thousand bytes of the command line, as whole words. */
 GStrv es_proc_words(guint pid);
 
+/* The path that was given to its latest exec, after any search of PATH; or NULL. */
+char *es_proc_executed_path(guint pid);
+
 /* EsMappings in rising order. */
 GArray *es_proc_mappings(guint pid, GError **error);
 gboolean es_mapping_parse(char *line, EsMapping *mapping);

@@ -125,6 +125,13 @@ survive() {
     ends_well
 }
 
+# bats test_tags=stock-311
+@test "inject: a record whose time runs out in the wait has the parts that need no agent, and ends" {
+    start_stock read
+    "$EVALSNOOP" record --inject -p "$TARGET" -d 2 -o out.json
+    holds out.json '.duration_ns < 4e9 and any(.parts[]; .verb == "profile") and all(.parts[]; .verb != "calls")'
+}
+
 # bats test_tags=agent
 @test "inject: a stopped process stays stopped" {
     start_stock poll

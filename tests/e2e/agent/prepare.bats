@@ -72,6 +72,42 @@ import site; print(dir(site))' 2>&1
     LC_ALL=C loads_agent "$VENV"
 }
 
+# bats test_tags=stock,needs:plain
+@test "prepare: the environment may be moved" {
+    new_venv
+    "$EVALSNOOP" prepare "$VENV"
+    mv venv moved
+    loads_agent moved/bin/python
+}
+
+# remedy_for COMMAND...: what a refusal says about restarting the process that this starts.
+remedy_for() {
+    start_target "$@"
+    await ready
+    run -1 "$EVALSNOOP" calls -p "$TARGET"
+    kill "$TARGET"
+    finish "$TARGET" || true
+}
+
+# bats test_tags=once,unprobed
+@test "prepare: a refusal names the Python of the process's own environment, or else LD_PRELOAD" {
+    new_venv venv "$STOCK"
+    program='import os, sys; os.chdir(sys.argv[1]); print("ready", flush=True); input()'
+    remedy_for env PATH="$PWD/venv/bin:$PATH" python -c "$program" /
+    contains "$output" "evalsnoop prepare $VENV\`"
+    printf '#!%s\n%s\n' "$VENV" "$program" >script
+    chmod +x script
+    remedy_for ./script /
+    contains "$output" "evalsnoop prepare $VENV\`"
+    remedy_for venv/bin/python -c "$program" /
+    contains "$output" LD_PRELOAD
+    remedy_for "$VENV" -BS -c "$program" .
+    contains "$output" LD_PRELOAD
+    mkdir inside
+    remedy_for unshare --mount sh -c 'mount --bind venv inside && exec "$@"' - "$PWD/inside/bin/python" -c "$program" .
+    contains "$output" LD_PRELOAD
+}
+
 # bats test_tags=once,unprobed,check
 @test "prepare: takes a name on PATH, makes files that all can read, and changes nothing twice" {
     new_venv venv "$STOCK"
@@ -107,6 +143,8 @@ import site; print(dir(site))' 2>&1
     run -2 "$EVALSNOOP" prepare
     run -1 "$EVALSNOOP" prepare ./missing
     contains "$output" "cannot run ./missing"
+    run -1 "$EVALSNOOP" prepare /usr
+    contains "$output" "it is not a program"
     run -1 "$EVALSNOOP" prepare true
     contains "$output" "does not answer as CPython does"
 

@@ -135,7 +135,7 @@ heaviest() {
 @test "go tool pprof reads the CPU profile, of a stock interpreter too, and / is the report" {
     start_target "$STOCK" "$TARGETS/busy.py"
     await ready
-    start_server -p "$TARGET" -F 499
+    start_server -p "$TARGET" -F 499 -f burn
     same "$(heaviest 'profile?seconds=2')" burn
     contains "$(pprof 'profile?seconds=1')" "Type: cpu"
     same "$(get /healthz)" ok
@@ -145,6 +145,7 @@ heaviest() {
     scrape
     same "$(metric 'interpreters\{probed="false"')" 1
     contains "$(cat "$LOG")" "is a stock"
+    contains "$(cat "$LOG")" "serve --inject"
     metrics_are_sound
 }
 
