@@ -139,7 +139,7 @@ static const void *on_switch(unsigned opcode)
     if (is_first_bytecode())
         calls_enter_first_frame();
     if (stage == STAGE_PROVING)
-        proof_observe(opcode, NULL);
+        proof_observe(opcode, (struct stub_state){NULL});
     if (routes_features && --evalsnoop_thread.gates_to_go < 0)
         adapter_attend();
     if (routes_time_calls() && !calls_cover_interpreter())
@@ -149,32 +149,32 @@ static const void *on_switch(unsigned opcode)
     return table_case(opcode);
 }
 
-static const void *on_observed(unsigned opcode, const uint8_t **places)
+static const void *on_observed(unsigned opcode, struct stub_state state)
 {
     if (is_first_bytecode())
         return *table_entry(opcode);
-    proof_observe(opcode, places);
+    proof_observe(opcode, state);
     return stub_handlers[opcode];
 }
 
 __attribute__((used)) const void *stub_called(unsigned reason, unsigned opcode,
-                                              const uint8_t **places)
+                                              struct stub_state state)
 {
     switch (reason) {
     case STUB_BELL:
         adapter_attend();
         return LOAD(stub_routes[opcode]);
     case STUB_OBSERVE:
-        return on_observed(opcode, places);
+        return on_observed(opcode, state);
     case STUB_VERIFY:
-        if (!routes_verify(opcode, routes_site(places)))
+        if (!routes_verify(opcode, routes_site(state.places)))
             adapter_give_up(EVALSNOOP_VERDICT_NO_REGISTER);
         return routes_verified(opcode);
     case STUB_CHOOSE:
         /* Under a wrapper it runs as it is. Otherwise the variant that it chooses is counted. */
-        return *routes_site(places) == opcode ? stub_handlers[opcode] : stub_counting[opcode];
+        return *routes_site(state.places) == opcode ? stub_handlers[opcode] : stub_counting[opcode];
     case STUB_FRAME:
-        stub_frame_event(opcode, routes_site(places));
+        stub_frame_event(opcode, routes_site(state.places));
         return stub_handlers[opcode];
     case STUB_JIT:
         adapter_give_up(EVALSNOOP_VERDICT_JIT);

@@ -81,7 +81,7 @@ static __attribute__((noinline)) void on_event(const void *state, const void *fr
 {
     if (roles & ROLE_TRACES)
         roles = opcode_roles[*site] & ROLE_ENTERS;
-    if (!(roles & (ROLE_ENTERS | ROLE_RETURNS | ROLE_YIELDS)))
+    if (!(roles & FRAME_ROLES))
         on_other(state, frame, roles);
     else if (evalsnoop_ignores(code_in(frame)))
         *stub_ignored_entry(site) = site;

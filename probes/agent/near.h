@@ -1,4 +1,4 @@
-/* Gates and counting stubs that are written at run time, into memory near the interpreter.
+/* Gates and stubs that are written at run time, into memory near the interpreter.
  *
  * The assembled stubs serve everywhere, but they lie terabytes away from an executable, must look
  * up their thread's data, and end in an indirect jump. Processors predict such far jumps slowly.
@@ -10,9 +10,11 @@
 
 #include "stubs.h"
 
-/* A near gate has the three entrances of stubs.h, and two more. Like GATE_ARMED those ring now and
- * then, but they go straight to the handler; the second counts the opcode on the way. */
-#define GATE_PACING 64
+/* A near gate has the three entrances of stubs.h, and three more. Like GATE_ARMED those ring now
+ * and then, but they go straight on: to the handler, to the filtering stub, or to the counting
+ * stub. */
+#define GATE_PACING 56
+#define GATE_FILTERING 72
 #define GATE_COUNTING 96
 
 #pragma GCC visibility push(hidden)
@@ -22,9 +24,10 @@ void *near_pages(const void *place, size_t size);
 
 void near_write_stubs(struct dispatch_habits habits);
 
-/* These return NULL if there is none. The first counts the opcode, unless it is a repeat, and goes
- * on to its handler. */
-const char *near_stub(unsigned opcode);
+/* These return NULL if there is none. The first two do the work of their namesakes in stubs.h, and
+ * go on to the handler. */
+const char *near_counting(unsigned opcode);
+const char *near_filtering(unsigned opcode);
 const char *near_gate(unsigned opcode);
 
 #pragma GCC visibility pop

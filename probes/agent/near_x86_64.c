@@ -12,12 +12,16 @@ enum {
     PLACEMENT_STEP_BYTES = 1 << 20,
     STUB_ALIGNMENT = 32,
     SCRATCH_REGISTERS = 0xcf, /* those that need no prefix, except %rsp and %rbp */
-    BLOCK_BYTES = 256,        /* of a gate, which begins a block; any stub is smaller */
+    CALLER_SAVED_REGISTERS = 0x0fc7,
+    VECTOR_BYTES = 16,
+    BLOCK_BYTES = 256, /* of a gate, which begins a block; the stubs are smaller on average */
     ALL_BYTES = EVALSNOOP_OPCODES * BLOCK_BYTES,
 };
 
-static const char *stubs[EVALSNOOP_OPCODES], *gates[EVALSNOOP_OPCODES];
-static unsigned site_place;
+static struct written {
+    const char *counting, *filtering, *gate;
+} written[EVALSNOOP_OPCODES];
+static struct dispatch_habits habits;
 /* The register that stubs work in: a free one if there is one, and otherwise %rax. */
 static unsigned scratch;
 static bool saves_scratch;
@@ -75,13 +79,13 @@ static uint8_t *put_on_thread(uint8_t *at, const char *opcode, unsigned member)
 
 static uint8_t *put_site_load(uint8_t *at)
 {
-    if (site_place >= FIRST_STACK_PLACE) { /* mov N(%rsp), SCRATCH */
+    if (habits.site_place >= FIRST_STACK_PLACE) { /* mov N(%rsp), SCRATCH */
         at = put(at, (uint8_t[]){0x8b, (uint8_t)(0x84 | scratch << 3)}, 2);
         return PUT_WITH("\x24", stub_stack_offset + (saves_scratch ? sizeof(void *) : 0));
     }
-    if (site_place >= 8) /* mov SITE, SCRATCH */
+    if (habits.site_place >= 8) /* mov SITE, SCRATCH */
         *at++ = 0x44;
-    return put(at, (uint8_t[]){0x89, (uint8_t)(0xc0 | (site_place & 7) << 3 | scratch)}, 2);
+    return put(at, (uint8_t[]){0x89, (uint8_t)(0xc0 | (habits.site_place & 7) << 3 | scratch)}, 2);
 }
 
 /* As the `counting` and `checking` stubs of stubs_x86_64.S. */
@@ -112,22 +116,92 @@ static uint8_t *put_counting(uint8_t *at, unsigned opcode)
     return put_jump(at, stub_handlers[opcode]);
 }
 
+/* Stores or loads the registers that a call could change and a handler could need, at the bottom of
+ * the stack. Returns how many bytes they take, through `size`. */
+static uint8_t *put_moves(uint8_t *at, bool is_load, unsigned *size)
+{
+    *size = 0;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        uint8_t high = number < 8 ? 0 : 0x04, operand = (uint8_t)(0x84 | (number & 7) << 3);
+        if ((CALLER_SAVED_REGISTERS & ~habits.free_registers) >> number & 1) { /* mov */
+            at = put(at, (uint8_t[]){0x48 | high, is_load ? 0x8b : 0x89, operand}, 3);
+            PUT_WITH("\x24", *size);
+            *size += VECTOR_BYTES;
+        }
+        if (!(habits.free_vectors >> number & 1)) { /* movaps */
+            at = put(at, (uint8_t[]){0x40 | high, 0x0f, is_load ? 0x28 : 0x29, operand}, 4);
+            PUT_WITH("\x24", *size);
+            *size += VECTOR_BYTES;
+        }
+    }
+    return at;
+}
+
+/* As the `filtering` stub of stubs_x86_64.S, for a site in a register. */
+static uint8_t *put_filtering(uint8_t *at, unsigned opcode)
+{
+    uint8_t site = (uint8_t)((habits.site_place & 7) << 3);
+    uint8_t wide = habits.site_place < 8 ? 0x48 : 0x4c;
+    at = put(put_site_load(at), (uint8_t[]){0x81, (uint8_t)(0xe0 | scratch)}, 2); /* and */
+    PUT_WITH("", 2 * (IGNORED_SITES - 1));
+    at = put(at, (uint8_t[]){0xc1, (uint8_t)(0xe0 | scratch), 2}, 3);         /* shl $2 */
+    at = put(at, (uint8_t[]){0x48, 0x03, (uint8_t)(0x05 | scratch << 3)}, 3); /* add N(%rip) */
+    uint8_t *after_addition = PUT_WITH("", 0);
+    at = put(at, (uint8_t[]){wide, 0x39, (uint8_t)(site | scratch)}, 3); /* cmp SITE, (SCRATCH) */
+    uintptr_t distance = (uintptr_t)stub_handlers[opcode] - (uintptr_t)at - 6;
+    PUT_WITH("\x0f\x84", distance); /* je */
+
+    unsigned size;
+    uint8_t *after_subtraction = PUT_WITH("\x48\x81\xec", 0); /* sub $N, %rsp */
+    at = put_moves(at, false, &size);
+    at = put(at, (uint8_t[]){wide, 0x89, 0xc6 | site}, 3); /* mov SITE, %rsi */
+    PUT_WITH("\xbf", opcode);                              /* mov $opcode, %edi */
+    PUT("\x48\xb8");                                       /* movabs $N, %rax */
+    at = put(at, &(uintptr_t){(uintptr_t)stub_frame_event}, sizeof(uintptr_t));
+    PUT("\xff\xd0"); /* call *%rax */
+    at = put_moves(at, true, &size);
+    size += habits.stack_misalignment;
+    put(after_subtraction - 4, &size, 4);
+    at = put_jump(PUT_WITH("\x48\x81\xc4", size), stub_handlers[opcode]); /* add $N, %rsp */
+
+    at += -(uintptr_t)at % sizeof(void *);
+    put(after_addition - 4, &(uint32_t){(uint32_t)(at - after_addition)}, 4);
+    return put(at, &(const void *){stub_ignored_sites}, sizeof(void *));
+}
+
 static uint8_t *put_pacing(uint8_t *at, const uint8_t *gate)
 {
     PUT_WITH("\x64\xff\x0c\x25", thread_offset() + THREAD_GATES_TO_GO);         /* decl %fs:N */
     return put(at, (uint8_t[]){0x78, (uint8_t)(gate + GATE_BELL - at - 2)}, 2); /* js */
 }
 
+/* The counting stub must follow. */
 static uint8_t *put_gate(uint8_t *gate, unsigned opcode)
 {
     put_jump(gate + GATE_IDLE, stub_handlers[opcode]);
     put_far_jump(gate + GATE_ARMED, stub_gates[opcode] + GATE_ARMED);
     put_far_jump(gate + GATE_BELL, stub_gates[opcode] + GATE_BELL);
     put_jump(put_pacing(gate + GATE_PACING, gate), stub_handlers[opcode]);
-    uint8_t *counting = put_pacing(gate + GATE_COUNTING, gate);
-    stubs[opcode] = (const char *)counting;
-    gates[opcode] = (const char *)gate;
-    return put_counting(counting, opcode);
+    if (written[opcode].filtering)
+        put_jump(put_pacing(gate + GATE_FILTERING, gate), written[opcode].filtering);
+    return put_pacing(gate + GATE_COUNTING, gate);
+}
+
+static uint8_t *put_stubs(uint8_t *at, unsigned opcode)
+{
+    if (opcode_roles[opcode] & FRAME_ROLES && !saves_scratch &&
+        habits.site_place < REGISTER_COUNT) {
+        at += -(uintptr_t)at % STUB_ALIGNMENT;
+        written[opcode].filtering = (const char *)at;
+        at = put_filtering(at, opcode);
+    }
+    at += -(uintptr_t)at % (opcode_roles[opcode] & ROLE_GATED ? BLOCK_BYTES : STUB_ALIGNMENT);
+    if (opcode_roles[opcode] & ROLE_GATED) {
+        written[opcode].gate = (const char *)at;
+        at = put_gate(at, opcode);
+    }
+    written[opcode].counting = (const char *)at;
+    return put_counting(at, opcode);
 }
 
 /* These stubs need the thread's data to lie at one offset in every thread. */
@@ -137,39 +211,37 @@ static uint8_t *put_gate(uint8_t *gate, unsigned opcode)
 #define HAS_FIXED_OFFSET true
 #endif
 
-void near_write_stubs(struct dispatch_habits habits)
+void near_write_stubs(struct dispatch_habits found)
 {
     int saved = errno;
     uint8_t *pages =
         HAS_FIXED_OFFSET ? near_pages(python._PyEval_EvalFrameDefault, ALL_BYTES) : NULL;
     uint8_t *at = pages;
-    site_place = habits.site_place;
+    habits = found;
     saves_scratch = !(habits.free_registers & SCRATCH_REGISTERS);
     scratch =
         saves_scratch ? 0 : (unsigned)__builtin_ctz(habits.free_registers & SCRATCH_REGISTERS);
-    for (unsigned opcode = 0; pages && opcode < EVALSNOOP_OPCODES; opcode++) {
-        if (opcode_roles[opcode] & ROLE_GATED) {
-            at = put_gate(at + -(uintptr_t)at % BLOCK_BYTES, opcode);
-        } else if (opcode_names[opcode].name) {
-            at += -(uintptr_t)at % STUB_ALIGNMENT;
-            stubs[opcode] = (const char *)at;
-            at = put_counting(at, opcode);
-        }
-    }
+    for (unsigned opcode = 0; pages && opcode < EVALSNOOP_OPCODES; opcode++)
+        if (opcode_names[opcode].name)
+            at = put_stubs(at, opcode);
     if (pages && mprotect(pages, ALL_BYTES, PROT_READ | PROT_EXEC) != 0) {
-        memset(stubs, 0, sizeof stubs);
-        memset(gates, 0, sizeof gates);
+        memset(written, 0, sizeof written);
         munmap(pages, ALL_BYTES);
     }
     errno = saved;
 }
 
-const char *near_stub(unsigned opcode)
+const char *near_counting(unsigned opcode)
 {
-    return stubs[opcode];
+    return written[opcode].counting;
+}
+
+const char *near_filtering(unsigned opcode)
+{
+    return written[opcode].filtering;
 }
 
 const char *near_gate(unsigned opcode)
 {
-    return gates[opcode];
+    return written[opcode].gate;
 }

@@ -15,6 +15,7 @@ enum role {
     ROLE_CHOOSES = 1 << 8, /* it may only choose a variant of itself, and dispatch that */
     ROLE_GATED = 1 << 9,   /* no program runs for long without one of these */
     ROLE_JIT = 1 << 10,    /* it runs only when the JIT is on */
+    FRAME_ROLES = ROLE_ENTERS | ROLE_RETURNS | ROLE_YIELDS,
 };
 
 #pragma GCC visibility push(hidden)

@@ -14,20 +14,21 @@
 #define FILE_NAME "<evalsnoop>"
 
 enum {
-    AS_MODULE = 257, /* Py_file_input */
+    AS_MODULE = 257,  /* Py_file_input */
+    ONE_ARGUMENT = 8, /* METH_O */
     ATTEMPTS = 5,
     LINE_BYTES = 2 * UNIT_BYTES,
     MAX_SIZE = 1 << 12, /* of anything that is read by a layout */
 };
 
-/* It has no jump and no call, so each of its instructions runs once, in order. Its first two
+/* It has no jump and calls only C, so each of its instructions runs once, in order. Its first two
  * lines differ only in what they store to, so a run can be moved from one to the other. */
 static const char source[] = "z = 7\n"
                              "a = 7\n"
                              "b = a * a - 1\n"
                              "c = [a, b, (a, b)]\n"
                              "d = {a: c[1] < b}\n"
-                             "a, b = b.real, -a\n";
+                             "a, b = mark(b.real), -a\n";
 
 static struct {
     uintptr_t thread; /* the pointer of the one that runs the proof, while it does */
@@ -38,7 +39,7 @@ static struct {
     bool holds_site[PLACE_COUNT]; /* it has at every dispatch so far */
     unsigned tried;               /* the place that this run tries out; 0 in the first run */
     bool has_moved;
-    unsigned free_registers;
+    struct dispatch_habits habits;
     enum evalsnoop_verdict failure;
 } run;
 
@@ -132,18 +133,29 @@ static void check_dispatch(unsigned opcode, const uint8_t *const *places)
     run.next = instruction_after(run.next);
 }
 
-void proof_observe(unsigned opcode, const uint8_t **places)
+static void note_habits(unsigned opcode, struct stub_state state)
+{
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        uintptr_t value = (uintptr_t)state.places[number];
+        if (value == (uintptr_t)stub_calling[STUB_OBSERVE][opcode] || value == STUB_MARK)
+            run.habits.free_registers |= 1U << number;
+        if (state.vectors[number][0] == STUB_MARK)
+            run.habits.free_vectors |= 1U << number;
+    }
+    run.habits.stack_misalignment = (uintptr_t)&state.places[FIRST_STACK_PLACE] % STACK_ALIGNMENT;
+}
+
+void proof_observe(unsigned opcode, struct stub_state state)
 {
     if (LOAD(run.thread) != evalsnoop_thread_pointer() || run.failure ||
         opcode_roles[opcode] & ROLE_WRAPS || running_code() != run.code)
         return;
-    for (unsigned place = 0; places && place < REGISTER_COUNT; place++)
-        if ((const char *)places[place] == stub_calling[STUB_OBSERVE][opcode])
-            run.free_registers |= 1U << place;
-    if (places && run.tried)
-        try_place(places);
+    if (state.places)
+        note_habits(opcode, state);
+    if (state.places && run.tried)
+        try_place(state.places);
     else
-        check_dispatch(opcode, places);
+        check_dispatch(opcode, state.places);
 }
 
 /* Whether the attribute of that name is what the layout finds at `offset`. */
@@ -223,11 +235,23 @@ static enum evalsnoop_verdict watch(struct object *code, struct object *bytes,
     return verdict;
 }
 
+static struct object *mark(struct object *self, void *argument, void *unused)
+{
+    python.Py_IncRef(argument);
+    return stub_mark_registers(argument);
+}
+
+static struct object *make_globals(void)
+{
+    static struct method method = {"mark", mark, ONE_ARGUMENT};
+    return python.Py_BuildValue("{sN}", method.name, python.PyCFunction_NewEx(&method, NULL, NULL));
+}
+
 static enum evalsnoop_verdict attempt(void)
 {
     struct object *code = python.Py_CompileString(source, FILE_NAME, AS_MODULE);
     struct object *bytes = code ? python.PyObject_GetAttrString(code, "co_code") : NULL;
-    struct object *globals = bytes ? python.PyDict_New() : NULL;
+    struct object *globals = bytes ? make_globals() : NULL;
     enum evalsnoop_verdict verdict = globals ? watch(code, bytes, globals) : EVALSNOOP_VERDICT_NONE;
     python.Py_DecRef(globals);
     python.Py_DecRef(bytes);
@@ -250,6 +274,7 @@ struct proof proof_run(void)
         proof.exception[i] = NULL;
     }
     proof.verdict = proof.verdict ? proof.verdict : EVALSNOOP_VERDICT_MISCOUNT;
-    proof.habits = (struct dispatch_habits){run.tried, run.free_registers};
+    proof.habits = run.habits;
+    proof.habits.site_place = run.tried;
     return proof;
 }

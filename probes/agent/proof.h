@@ -18,7 +18,7 @@ struct proof {
 /* The caller holds the GIL, at a point where Python code may run. The table is left restored. */
 struct proof proof_run(void);
 
-/* For each dispatch while routes_observe() is on. `places` is NULL for the `switch`. */
-void proof_observe(unsigned opcode, const uint8_t **places);
+/* For each dispatch while routes_observe() is on. `state` is empty for the `switch`. */
+void proof_observe(unsigned opcode, struct stub_state state);
 
 #pragma GCC visibility pop

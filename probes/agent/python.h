@@ -100,42 +100,44 @@ typedef int reference_tracer(struct object *object, int event, void *data);
 typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown);
 
 /* X(the first minor version that has it, name, what it returns, its parameters) */
-#define PYTHON_FUNCTIONS(X)                                                                     \
-    X(9, PyBytes_AsString, const char *, (struct object *))                                     \
-    X(9, PyDict_New, struct object *, (void))                                                   \
-    X(9, PyDict_Next, int, (struct object *, intptr_t *, struct object **, struct object **))   \
-    X(9, PyErr_Clear, void, (void))                                                             \
-    X(9, PyErr_Fetch, void, (struct object **, struct object **, struct object **))             \
-    X(9, PyErr_Occurred, struct object *, (void))                                               \
-    X(9, PyErr_Restore, void, (struct object *, struct object *, struct object *))              \
-    X(9, PyEval_EvalCode, struct object *, (struct object *, struct object *, struct object *)) \
-    X(9, PyEval_RestoreThread, void, (void *))                                                  \
-    X(9, PyEval_SaveThread, void *, (void))                                                     \
-    X(9, PyInterpreterState_Head, void *, (void))                                               \
-    X(9, PyInterpreterState_Main, void *, (void))                                               \
-    X(9, PyInterpreterState_Next, void *, (void *))                                             \
-    X(9, PyMem_Free, void, (void *))                                                            \
-    X(9, PyMem_GetAllocator, void, (int, struct allocator *))                                   \
-    X(9, PyMem_Malloc, void *, (size_t))                                                        \
-    X(9, PyMem_SetAllocator, void, (int, struct allocator *))                                   \
-    X(9, PyModule_GetDef, struct object *, (struct object *))                                   \
-    X(9, PyObject_Free, void, (void *))                                                         \
-    X(9, PyObject_GC_IsFinalized, int, (struct object *))                                       \
-    X(9, PyObject_GetAttrString, struct object *, (struct object *, const char *))              \
-    X(9, PyObject_Malloc, void *, (size_t))                                                     \
-    X(9, PyThreadState_Get, void *, (void))                                                     \
-    X(9, PyThreadState_GetFrame, struct object *, (void *))                                     \
-    X(9, Py_AtExit, int, (void (*)(void)))                                                      \
-    X(9, Py_CompileString, struct object *, (const char *, const char *, int))                  \
-    X(9, Py_DecRef, void, (struct object *))                                                    \
-    X(9, Py_EnterRecursiveCall, int, (const char *))                                            \
-    X(9, Py_LeaveRecursiveCall, void, (void))                                                   \
-    X(9, _PyEval_EvalFrameDefault, struct object *, (void *, void *, int))                      \
-    X(11, PyFrame_GetGenerator, struct object *, (struct object *))                             \
-    X(11, PyThreadState_EnterTracing, void, (void *))                                           \
-    X(11, PyThreadState_LeaveTracing, void, (void *))                                           \
-    X(11, Py_GETENV, const char *, (const char *))                                              \
-    X(13, PyRefTracer_GetTracer, reference_tracer *, (void **))                                 \
+#define PYTHON_FUNCTIONS(X)                                                                       \
+    X(9, PyBytes_AsString, const char *, (struct object *))                                       \
+    X(9, PyCFunction_NewEx, struct object *, (struct method *, struct object *, struct object *)) \
+    X(9, PyDict_Next, int, (struct object *, intptr_t *, struct object **, struct object **))     \
+    X(9, PyErr_Clear, void, (void))                                                               \
+    X(9, PyErr_Fetch, void, (struct object **, struct object **, struct object **))               \
+    X(9, PyErr_Occurred, struct object *, (void))                                                 \
+    X(9, PyErr_Restore, void, (struct object *, struct object *, struct object *))                \
+    X(9, PyEval_EvalCode, struct object *, (struct object *, struct object *, struct object *))   \
+    X(9, PyEval_RestoreThread, void, (void *))                                                    \
+    X(9, PyEval_SaveThread, void *, (void))                                                       \
+    X(9, PyInterpreterState_Head, void *, (void))                                                 \
+    X(9, PyInterpreterState_Main, void *, (void))                                                 \
+    X(9, PyInterpreterState_Next, void *, (void *))                                               \
+    X(9, PyMem_Free, void, (void *))                                                              \
+    X(9, PyMem_GetAllocator, void, (int, struct allocator *))                                     \
+    X(9, PyMem_Malloc, void *, (size_t))                                                          \
+    X(9, PyMem_SetAllocator, void, (int, struct allocator *))                                     \
+    X(9, PyModule_GetDef, struct object *, (struct object *))                                     \
+    X(9, PyObject_Free, void, (void *))                                                           \
+    X(9, PyObject_GC_IsFinalized, int, (struct object *))                                         \
+    X(9, PyObject_GetAttrString, struct object *, (struct object *, const char *))                \
+    X(9, PyObject_Malloc, void *, (size_t))                                                       \
+    X(9, PyThreadState_Get, void *, (void))                                                       \
+    X(9, PyThreadState_GetFrame, struct object *, (void *))                                       \
+    X(9, Py_AtExit, int, (void (*)(void)))                                                        \
+    X(9, Py_BuildValue, struct object *, (const char *, ...))                                     \
+    X(9, Py_CompileString, struct object *, (const char *, const char *, int))                    \
+    X(9, Py_DecRef, void, (struct object *))                                                      \
+    X(9, Py_EnterRecursiveCall, int, (const char *))                                              \
+    X(9, Py_IncRef, void, (struct object *))                                                      \
+    X(9, Py_LeaveRecursiveCall, void, (void))                                                     \
+    X(9, _PyEval_EvalFrameDefault, struct object *, (void *, void *, int))                        \
+    X(11, PyFrame_GetGenerator, struct object *, (struct object *))                               \
+    X(11, PyThreadState_EnterTracing, void, (void *))                                             \
+    X(11, PyThreadState_LeaveTracing, void, (void *))                                             \
+    X(11, Py_GETENV, const char *, (const char *))                                                \
+    X(13, PyRefTracer_GetTracer, reference_tracer *, (void **))                                   \
     X(13, PyRefTracer_SetTracer, int, (reference_tracer *, void *))
 
 /* X(name, type) */

@@ -6,8 +6,6 @@
 #include "stubs.h"
 #include "table.h"
 
-#define FRAME_ROLES (ROLE_ENTERS | ROLE_RETURNS | ROLE_YIELDS)
-
 _Static_assert(offsetof(struct evalsnoop_thread, counters) == THREAD_COUNTERS &&
                    offsetof(struct evalsnoop_thread, previous_opcode) == THREAD_PREVIOUS_OPCODE &&
                    offsetof(struct evalsnoop_thread, previous_site) == THREAD_PREVIOUS_SITE &&
@@ -49,6 +47,8 @@ static const void *frame_stub(unsigned opcode)
         return stub_calling[STUB_FRAME][opcode];
     if (!(roles & FRAME_ROLES))
         return stub_handlers[opcode];
+    if (near_filtering(opcode))
+        return near_filtering(opcode);
     return site_place < REGISTER_COUNT ? stub_filtering[site_place][opcode]
                                        : stub_filtering_stack[opcode];
 }
@@ -62,8 +62,8 @@ const void *routes_verified(unsigned opcode)
         return LOAD(stub_after_counting[opcode]);
     if (roles & ROLE_CHOOSES)
         return stub_calling[STUB_CHOOSE][opcode];
-    if (near_stub(opcode) && LOAD(stub_after_counting[opcode]) == stub_handlers[opcode])
-        return near_stub(opcode);
+    if (near_counting(opcode) && LOAD(stub_after_counting[opcode]) == stub_handlers[opcode])
+        return near_counting(opcode);
     if (!(roles & ROLE_REPEATS))
         return stub_counting[opcode];
     return site_place < REGISTER_COUNT ? stub_checking[site_place][opcode]
@@ -84,8 +84,10 @@ static const char *gate_of(unsigned opcode)
 
 static unsigned entrance_for(unsigned opcode, const void *route)
 {
+    if (route == near_filtering(opcode))
+        return GATE_FILTERING;
     if (route != stub_handlers[opcode])
-        return route == near_stub(opcode) ? GATE_COUNTING : GATE_ARMED;
+        return route == near_counting(opcode) ? GATE_COUNTING : GATE_ARMED;
     if (!(routes_features & EVALSNOOP_FEATURE_ALLOCS))
         return GATE_IDLE;
     return near_gate(opcode) ? GATE_PACING : GATE_ARMED;

@@ -11,6 +11,7 @@
 #define REGISTER_COUNT 16
 #define FIRST_STACK_PLACE 17
 #define PLACE_COUNT 256
+#define STACK_ALIGNMENT 16
 /* The stack pointer is never the site's, and the stubs need the first register for themselves. */
 #define USABLE_REGISTERS 0xffee
 
@@ -38,6 +39,8 @@
 #define STUB_SWITCH 6
 #define STUB_REASONS 7
 
+#define STUB_MARK 0x5eed1e55c0ffee11
+
 #define IGNORED_SITES 8192
 
 /* Offsets in struct evalsnoop_thread, and the size of a row of struct evalsnoop_pairs. */
@@ -53,9 +56,17 @@
 /* What the proof finds out about the machine code of a binary's dispatches. */
 struct dispatch_habits {
     unsigned site_place;
-    /* A bit for each register that some dispatch jumps through. Any dispatch can lead to any
-     * handler, so no handler can expect to find anything in those. */
-    unsigned free_registers;
+    /* A bit for each register that at some dispatch holds the target of the jump, or whatever a
+     * called function has left in it. Any dispatch can lead to any handler, so no handler can
+     * expect to find anything in those. */
+    unsigned free_registers, free_vectors;
+    unsigned stack_misalignment; /* in bytes, from what a call needs */
+};
+
+/* The interpreter's registers and stack at a dispatch. It goes on with what is left in them. */
+struct stub_state {
+    const uint8_t **places;
+    const uint64_t (*vectors)[2];
 };
 
 #pragma GCC visibility push(hidden)
@@ -93,8 +104,11 @@ static inline const uint8_t **stub_ignored_entry(const uint8_t *site)
     return &stub_ignored_sites[(uintptr_t)site / 2 % IGNORED_SITES];
 }
 
+/* Returns its argument, and leaves STUB_MARK in every other register that a function may change. */
+void *stub_mark_registers(void *result);
+
 /* The stubs call these two. They go on to the address that the first returns. */
-const void *stub_called(unsigned reason, unsigned opcode, const uint8_t **places);
+const void *stub_called(unsigned reason, unsigned opcode, struct stub_state state);
 void stub_frame_event(unsigned opcode, const uint8_t *site);
 
 #pragma GCC visibility pop

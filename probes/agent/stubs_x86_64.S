@@ -143,7 +143,7 @@
         jmp *stub_springboard + 8 * 256 + 8 * .Lopcode(%rip)
 .endm
 
-/* Calls a C function with the vector registers saved. It changes %rbp. */
+/* Calls a C function with the vector registers saved, and their address in %rcx. It changes %rbp. */
 .macro call_aligned function
         mov %rsp, %rbp
         sub $VECTOR_BYTES, %rsp
@@ -151,6 +151,7 @@
         .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
         movaps %xmm\number, 16 * \number(%rsp)
         .endr
+        mov %rsp, %rcx
         call \function
         .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
         movaps 16 * \number(%rsp), %xmm\number
@@ -188,6 +189,18 @@ called:
         .endr
         add $8, %rsp
         jmp *-8(%rsp)
+
+        .globl stub_mark_registers
+        .hidden stub_mark_registers
+stub_mark_registers:
+        mov %rdi, %rax
+        .irp register, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+        movabs $STUB_MARK, %\register
+        .endr
+        .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        movq %rcx, %xmm\number
+        .endr
+        ret
 
         table stub_gates
         for_each_opcode GATE_BYTES, gate
