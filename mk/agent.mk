@@ -7,7 +7,8 @@ AGENT_HEADERS := $(wildcard probes/agent/*.h probes/agent/*.inc probes/runtime/*
 AGENT_FLAGS = -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS)
 # With clang this would need a plug-in for the linker.
 AGENT_LTO = $(if $(findstring clang,$(shell $(CC) --version)),,-flto -flto-partition=one)
-BUILD_AGENT = $(Q)$(CC) $(AGENT_FLAGS) -O2 -fPIC -fvisibility=hidden -fno-plt -fno-stack-protector \
+# Adding to a count and a sum in one vector is slower than adding to each.
+BUILD_AGENT = $(Q)$(CC) $(AGENT_FLAGS) -O2 -fno-tree-slp-vectorize -fPIC -fvisibility=hidden -fno-plt -fno-stack-protector \
 	-U_FORTIFY_SOURCE -fcf-protection=none -shared -nostdlib \
 	-Wl,-z,now,-z,relro,-z,noexecstack,-z,nodelete,--hash-style=both -o $@
 

@@ -44,7 +44,7 @@ static __attribute__((noinline)) void count_unless_revived(struct object *object
 /* A new object's own length is not set yet, so its size comes from the request that was just made
  * for it. Otherwise it is from a free list, and of those only tuples vary in size. An object that
  * has been resized is reported too, and is not new. */
-static inline void count_object(struct object *object)
+EVALSNOOP_INLINE void count_object(struct object *object)
 {
     const struct type *type = object->type;
     size_t bytes = evalsnoop_size_requested_for(object);
@@ -85,8 +85,9 @@ static int on_reference(struct object *object, int event, void *data)
 {
     if (EVALSNOOP_UNLIKELY(displaced.function))
         return pass_on(object, event, data);
-    if (event == OBJECT_CREATED && is_counting)
-        count_object(object);
+    if (event != OBJECT_CREATED || EVALSNOOP_UNLIKELY(!is_counting))
+        return 0;
+    count_object(object);
     return 0;
 }
 

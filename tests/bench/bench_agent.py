@@ -76,22 +76,30 @@ def start_milliseconds(python):
     return 1000 * (time.perf_counter() - began)
 
 
-def idle_megabytes(python):
-    target = Stepper([python, "-c", "print(flush=True); input()"])
-    resident = megabytes(target.pid, "VmRSS")
+def idle_megabytes(command, field):
+    target = Stepper(command)
+    resident = megabytes(target.pid, field)
     target.communicate("\n")
     return resident
 
 
 def start_and_memory():
-    rows = [["", "to the start", "resident"]]
-    for version in VERSIONS:
-        plain, prepared = twins(version)
-        later, larger = (statistics.median(measure(prepared) - measure(plain) for _ in range(41))
-                         for measure in (start_milliseconds, idle_megabytes))
-        rows.append([version, f"{later:+.1f} ms {verdict(later, 5)}",
-                     f"{larger:+.2f} MB {verdict(larger, 1)}"])
-    print_table("What an idle agent adds", [*rows, ["bar", "+5 ms", "+1 MB"]])
+    empty = ["-c", "print(flush=True); input()"]
+    measures = {
+        "ms to the start": (5, start_milliseconds),
+        "MB resident, in a workload":
+            (1, lambda python: idle_megabytes([python, SCRIPT, "recursion"], "VmRSS")),
+        "MB resident, in an empty program":
+            (1, lambda python: idle_megabytes([python, *empty], "VmRSS")),
+        "MB of that which are private":
+            (1, lambda python: idle_megabytes([python, *empty], "RssAnon")),
+    }
+    rows = [["", "bar", *VERSIONS]]
+    for name, (bar, measure) in measures.items():
+        added = [statistics.median(measure(prepared) - measure(plain) for _ in range(41))
+                 for plain, prepared in map(twins, VERSIONS)]
+        rows.append([name, f"+{bar}", *(f"{more:+.2f} {verdict(more, bar)}" for more in added)])
+    print_table("What an idle agent adds", rows)
 
 
 if __name__ == "__main__":
