@@ -11,6 +11,7 @@
 #include "gil.h"
 #include "routes.h"
 #include "running.h"
+#include "stand_ins.h"
 #include "stubs.h"
 
 enum {
@@ -35,7 +36,7 @@ static void set_hooks(uint64_t features)
 {
     allocs_arm(features & EVALSNOOP_FEATURE_ALLOCS);
     calls_arm(features & EVALSNOOP_FEATURE_CALLS);
-    endings_arm(features);
+    stand_ins_arm(features);
 }
 
 static void apply(void)
@@ -173,6 +174,7 @@ void adapter_start(void)
         .current_frame = current_frame,
         .current_stack = current_stack,
     };
+    endings_watch();
     exits_watch();
     calls_watch_greenlet();
     python.Py_AtExit(on_finalized);

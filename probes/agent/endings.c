@@ -5,6 +5,7 @@
 #include "generators.h"
 #include "routes.h"
 #include "running.h"
+#include "stand_ins.h"
 
 /* CPython's own functions. */
 static destructor *free_code, *free_type, *free_traceback;
@@ -37,16 +38,11 @@ static void on_traceback_freed(struct object *traceback)
         STORE(python.PyTraceBack_Type->dealloc, on_traceback_freed);
 }
 
-void endings_arm(uint64_t features)
+void endings_watch(void)
 {
-    if (features & EVALSNOOP_FEATURE_ALLOCS && !free_type)
-        STAND_IN(python.PyType_Type->dealloc, free_type, on_type_freed);
-    if (features & EVALSNOOP_FEATURE_CALLS && !free_code) {
-        STAND_IN(python.PyCode_Type->dealloc, free_code, on_code_freed);
-        generators_watch();
-        free_traceback = python.PyTraceBack_Type->dealloc;
-    }
-    if (free_traceback)
-        STORE(python.PyTraceBack_Type->dealloc,
-              features & EVALSNOOP_FEATURE_CALLS ? on_traceback_freed : free_traceback);
+    STAND_IN(EVALSNOOP_FEATURE_ALLOCS, python.PyType_Type->dealloc, free_type, on_type_freed);
+    STAND_IN(EVALSNOOP_FEATURE_CALLS, python.PyCode_Type->dealloc, free_code, on_code_freed);
+    STAND_IN(EVALSNOOP_FEATURE_CALLS, python.PyTraceBack_Type->dealloc, free_traceback,
+             on_traceback_freed);
+    generators_watch();
 }

@@ -3,11 +3,9 @@
  * for those types' destructors. */
 #pragma once
 
-#include <stdint.h>
-
 #pragma GCC visibility push(hidden)
 
-/* Most stand-ins stay once they are in, and do nothing while they are not needed. */
-void endings_arm(uint64_t features);
+/* Adds them to those of stand_ins.h. Call it once. */
+void endings_watch(void);
 
 #pragma GCC visibility pop

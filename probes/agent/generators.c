@@ -5,6 +5,7 @@
 
 #include "routes.h"
 #include "running.h"
+#include "stand_ins.h"
 
 enum {
     WRAPPED_OFFSET = 16, /* a wrapper's first member is its generator */
@@ -175,14 +176,14 @@ static struct object *on_frame_cleared(struct object *frame, void *second, void 
     return result;
 }
 
-/* Putting them in */
+/* Finding their slots */
 
 static void watch_method(const struct kind *kind, const char *name, method_function **original,
                          method_function *replacement)
 {
     struct method *method = python_method(kind->type->methods, name);
     if (method)
-        STAND_IN(method->function, *original, replacement);
+        STAND_IN(EVALSNOOP_FEATURE_CALLS, method->function, *original, replacement);
 }
 
 static struct kind *add_kind(struct type *type, const char *delegate)
@@ -200,8 +201,8 @@ static struct kind *add_kind(struct type *type, const char *delegate)
 static void watch_generator(struct type *type, const char *delegate)
 {
     struct kind *kind = add_kind(type, delegate);
-    STAND_IN(type->dealloc, kind->dealloc, on_freed);
-    STAND_IN(type->finalize, kind->finalize, on_finalized);
+    STAND_IN(EVALSNOOP_FEATURE_CALLS, type->dealloc, kind->dealloc, on_freed);
+    STAND_IN(EVALSNOOP_FEATURE_CALLS, type->finalize, kind->finalize, on_finalized);
 }
 
 /* From 3.12, whatever these pass on is sure to run a handler. */
@@ -211,7 +212,7 @@ static void watch_wrappers(void)
     add_kind(python_symbol("_PyAsyncGenASend_Type"), NULL);
     struct kind *thrower = add_kind(python_symbol("_PyAsyncGenAThrow_Type"), NULL);
     watch_method(thrower, "send", &thrower->send, on_send);
-    STAND_IN(thrower->type->next, thrower->next, on_next);
+    STAND_IN(EVALSNOOP_FEATURE_CALLS, thrower->type->next, thrower->next, on_next);
 }
 
 /* Before 3.11, the function that evaluates frames sees what a method does. */

@@ -5,7 +5,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Call it once. The stand-ins do nothing while calls are not timed. */
+/* Adds them to those of stand_ins.h. Call it once. */
 void generators_watch(void);
 
 #pragma GCC visibility pop

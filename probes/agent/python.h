@@ -87,14 +87,6 @@ struct layout {
     const char *opcodes; /* words of NUMBER:NAME, or of NUMBER:NAME:FAMILY'S NUMBER */
 };
 
-/* Replaces one of CPython's functions in a slot of a type or a method. Threads under other GILs run
- * on, so the original is saved before the stand-in can be called. */
-#define STAND_IN(slot, original, replacement)                     \
-    do {                                                          \
-        (original) = (slot);                                      \
-        __atomic_store_n(&(slot), replacement, __ATOMIC_RELEASE); \
-    } while (0)
-
 typedef void destructor(struct object *object);
 typedef int reference_tracer(struct object *object, int event, void *data);
 typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown);

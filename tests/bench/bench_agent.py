@@ -44,12 +44,14 @@ def slow_downs():
 
 def count_instructions(python, is_detached):
     """Warms up, under three tracers if asked, which are then killed. Counts each workload once."""
-    target = Counted("getppid", [python, STEPPED])
+    # Callgrind takes each jump to a stub for a call, and would need gigabytes for the armed ones.
+    target = Counted("getppid", [python, STEPPED], is_counting=False)
     tracers = [attach(target.pid, verb) for verb in VERBS if is_detached]
     target.step()
     for tracer in tracers:
         detach(tracer, signal.SIGKILL)
     target.step()
+    target.begin_counting()
     target.step()
     return target.instructions()[-len(WORKLOADS):]
 

@@ -66,10 +66,15 @@ class Stepper(subprocess.Popen):
 class Counted(Stepper):
     """A Stepper under callgrind. Each call of the C function `marker` ends a part of its run."""
 
-    def __init__(self, marker, command):
+    def __init__(self, marker, command, is_counting=True):
         self.folder = tempfile.TemporaryDirectory()
         super().__init__(["valgrind", "-q", "--tool=callgrind", f"--dump-before={marker}",
+                          f"--instr-atstart={'yes' if is_counting else 'no'}",
                           f"--callgrind-out-file={self.folder.name}/part", *command])
+
+    def begin_counting(self):
+        subprocess.run(["vgdb", f"--pid={self.pid}", "instrumentation", "on"], check=True,
+                       capture_output=True)
 
     def instructions(self):
         """Ends the target, and gives the count of each part."""
