@@ -52,6 +52,15 @@ static bool has_callback(const void *state, uint16_t roles)
            (layout.minor == 11 && *FIELD(const uint8_t *, state, layout.thread_frame));
 }
 
+static inline void leave(const void *frame, uint16_t roles)
+{
+    running_leave(frame);
+    if (roles & ROLE_YIELDS)
+        evalsnoop_yield(frame);
+    else
+        evalsnoop_return(frame, code_in(frame));
+}
+
 static inline void on_leave(const void *state, const void *frame, uint16_t roles)
 {
     running_settle(state, frame, true);
@@ -61,11 +70,7 @@ static inline void on_leave(const void *state, const void *frame, uint16_t roles
         routes_watch_all();
         return;
     }
-    running_leave(frame);
-    if (roles & ROLE_YIELDS)
-        evalsnoop_yield(frame);
-    else
-        evalsnoop_return(frame, code_in(frame));
+    leave(frame, roles);
 }
 
 static void on_other(const void *state, const void *frame, uint16_t roles)
@@ -91,23 +96,25 @@ static __attribute__((noinline)) void on_event(const void *state, const void *fr
         on_leave(state, frame, roles);
 }
 
-/* This deals with the two usual events itself: a call from the innermost listed frame, and a plain
- * return from it. */
+/* This deals with the usual events itself: a call or a resume from the innermost listed frame, and
+ * a plain return or yield from it. */
 __attribute__((used)) void stub_frame_event(unsigned opcode, const uint8_t *site)
 {
-    if (!is_timing())
-        return;
     const void *state = python.current_thread(), *frame = frame_of_thread(state);
     uint16_t roles = opcode_roles[opcode];
-    if (roles == ROLE_RETURNS && running_ends_with(state, frame) && !has_callback(state, roles)) {
-        running_thread.stack.count--;
-        evalsnoop_return(frame, code_in(frame));
-    } else if (roles & ROLE_ENTERS && running_ends_with(state, frame_below(frame)) &&
-               !evalsnoop_ignores(code_in(frame))) {
-        running_enter(frame, frame_below(frame), site[1] & RESUME_PLACE_MASK);
-    } else {
-        on_event(state, frame, roles, site);
+    if (EVALSNOOP_UNLIKELY(!is_timing()))
+        return;
+    if (roles & ROLE_ENTERS) {
+        if (running_ends_with(state, frame_below(frame)) && !evalsnoop_ignores(code_in(frame))) {
+            running_enter(frame, frame_below(frame), site[1] & RESUME_PLACE_MASK);
+            return;
+        }
+    } else if (roles & FRAME_ROLES && running_ends_with(state, frame) &&
+               !has_callback(state, roles)) {
+        leave(frame, roles);
+        return;
     }
+    on_event(state, frame, roles, site);
 }
 
 void calls_forget_sites(void)

@@ -81,7 +81,7 @@ static struct object *delegate_of(struct object *generator)
 static struct held *hold_delegates(struct object *generator)
 {
     struct held *list = NULL;
-    while (generator && routes_time_calls() && layout.generator_state &&
+    while (generator && routes_time_calls() && layout.generator_state && !is_finished(generator) &&
            (generator = delegate_of(generator))) {
         bool is_shared = (uint32_t)generator->references > 2;
         struct held *held = is_shared ? malloc(sizeof *held) : NULL;

@@ -55,9 +55,10 @@ static inline struct running_frame *running_top(void)
 static inline bool running_ends_with(const void *state, const void *frame)
 {
     const struct running_frame *top = running_top();
-    return top && top->frame == frame && top->code == code_in(frame) &&
-           running_thread.state == state &&
-           running_thread.switches == FIELD(uint64_t, state, layout.thread_switches);
+    return !EVALSNOOP_UNLIKELY(!top || top->frame != frame || top->code != code_in(frame) ||
+                               running_thread.state != state ||
+                               running_thread.switches !=
+                                   FIELD(uint64_t, state, layout.thread_switches));
 }
 
 /* Brings the list into line with the chain from `frame` down, which has started or is NULL.
