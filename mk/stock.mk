@@ -2,7 +2,7 @@
 # prepared, and a plain twin.
 STOCKS := $(addprefix stock-3.,9 10 11 12 13 14 15)
 
-.PHONY: $(STOCKS) $(STOCKS:=-plain) cpython-musl
+.PHONY: $(STOCKS) $(STOCKS:=-plain) cpython-musl test-stock-suite
 
 $(STOCKS): stock-%: all stock-%-plain
 	$(Q)tests/support/make-stock.sh $* $(BUILD)/$@
@@ -13,3 +13,8 @@ $(STOCKS:=-plain): stock-%-plain:
 
 cpython-musl:
 	$(Q)tests/support/build-musl-cpython.sh $(BUILD)/$@
+
+STOCK ?= 3.15
+
+test-stock-suite: all ## compare part of CPython's test suite on a stock build, with and without the agent
+	$(Q)tests/support/stock-suite.sh $(BUILD) $(STOCK) $(MODULES)

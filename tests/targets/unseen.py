@@ -1,5 +1,6 @@
 """What no opcode shows, and what one shows twice: a program for each argument."""
 import contextlib
+import gc
 import os
 import sys
 import threading
@@ -188,6 +189,7 @@ def mixed():
             self.real = 1
 
     values = [1, 2.5, fractions.Fraction(1, 3), Slotted(), 3j, True]
+    gc.collect()  # freeing a class makes an int, and start-up decides when that would happen
     step("ready")
     for number in range(20000):
         value = values[number // 100 % len(values)].real

@@ -15,7 +15,7 @@ is_refused() {
 # bats test_tags=needs:musl
 @test "refused: a build without computed gotos, and one that keeps its place in no register" {
     is_refused "computed gotos" "$BUILD/cpython-musl/bin/python3-switch"
-    is_refused register "$BUILD/cpython-musl/bin/python3-unoptimised"
+    is_refused "next instruction" "$BUILD/cpython-musl/bin/python3-unoptimised"
 }
 
 # bats test_tags=needs:download

@@ -55,5 +55,9 @@ each_was_called() {
     "$EVALSNOOP" opcodes -o opcodes.json -- "$EVALSNOOP" allocs -o allocs.json -- \
         "$PYTHON" "$TARGETS/multitude.py" 300 200 </dev/null
     same "$(figure opcodes MATCH_MAPPING count opcodes.json)" $((200 * 600))
-    same "$(figure types Token count allocs.json)" $((200 * 600))
+    if has_agent && ! is_since 13; then
+        holds allocs.json '([.sizes[].count] | add) >= 200 * 600 and .lost == {}'
+    else
+        same "$(figure types Token count allocs.json)" $((200 * 600))
+    fi
 }

@@ -35,7 +35,9 @@ print("ready", flush=True), input(), subprocess.run(sys.argv[1:]), print("done",
     stop_tracer
     (($(napped_ms) < 100))
     same "$(jq "[.functions[] | select(.pid != $TARGET).calls] | add" out.json)" "$(all_calls alone.json)"
-    holds out.json '.lost == {} and ([.processes[].runtime] | length == 2 and .[0] == .[1])'
+    # strace too has come and gone meanwhile, and may have used enough CPU to be reported for that.
+    holds out.json '.lost | . == {} or . == {unexamined_process: 1}'
+    holds out.json '[.processes[].runtime] | length == 2 and .[0] == .[1]'
 }
 
 @test "starting: a launched command that ends while its tracer is stopped is still reported" {

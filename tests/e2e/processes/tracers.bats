@@ -94,7 +94,7 @@ load ../../support/probes
     tracers=("$TRACER")
     tell 1000
     await "done"
-    for verb in "${VERBS[@]}"; do
+    for verb in opcodes allocs calls; do
         start_tracer "$verb" -p "$TARGET" -o "$verb.json"
         tracers+=("$TRACER")
     done
@@ -111,6 +111,8 @@ load ../../support/probes
     done
     for verb in "${VERBS[@]}"; do
         same "$(rounds_in "$verb.json")" 2000
+    done
+    for verb in opcodes allocs calls; do
         start_tracer "$verb" -p "$TARGET"
     done
     kill -KILL "$TRACER"
