@@ -14,7 +14,6 @@ $(STOCKS:=-plain): stock-%-plain:
 cpython-musl:
 	$(Q)tests/support/build-musl-cpython.sh $(BUILD)/$@
 
-STOCK ?= 3.15
-
-test-stock-suite: all ## compare part of CPython's test suite on a stock build, with and without the agent
-	$(Q)tests/support/stock-suite.sh $(BUILD) $(STOCK) $(MODULES)
+test-stock-suite: all stock-3.11-plain stock-3.13-plain ## compare part of CPython's suite on stock builds, with and without the agent
+	$(Q)tests/support/stock-suite.sh $(BUILD) 3.11 $(MODULES)
+	$(Q)tests/support/stock-suite.sh $(BUILD) 3.13 $(MODULES)

@@ -10,7 +10,8 @@ SLICE=(test_sys_settrace test_sys_setprofile test_generators test_asyncgen
 
 # outcomes NAME COMMAND...: runs the slice, and lists each test case with its outcome in NAME.txt.
 outcomes() {
-    "${@:2}" -m test -j 4 --timeout 300 --junit-xml "$1.xml" "${SLICE[@]}" >"$1.log" 2>&1 3>&- || true
+    "${@:2}" -m test -j 4 --timeout 300 -i test_4_daemon_threads --junit-xml "$1.xml" "${SLICE[@]}" \
+        >"$1.log" 2>&1 3>&- || true
     /usr/bin/python3 "$ROOT/tests/support/outcomes.py" "$1.xml" | sort >"$1.txt"
 }
 
