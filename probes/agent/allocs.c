@@ -219,9 +219,10 @@ bool allocs_are_seen(void)
 }
 
 /* tracemalloc saves and restores the allocators, and overwrites the reference tracer. So the hooks
- * are taken out while it starts or stops, and then put back on top. */
+ * are taken out while it starts or stops, and then put back on top. Likewise for
+ * sys._debugmallocstats(), which leaves out the allocator if that is hooked. */
 
-static struct method usual_start, usual_stop;
+static struct method usual_start, usual_stop, usual_statistics;
 
 static struct object *call_unhooked(const struct method *method, struct object *module,
                                     void *second, void *third)
@@ -241,6 +242,27 @@ static struct object *on_start(struct object *module, void *second, void *third)
 static struct object *on_stop(struct object *module, void *second, void *third)
 {
     return call_unhooked(&usual_stop, module, second, third);
+}
+
+/* Threads under other GILs would go uncounted meanwhile. */
+static struct object *on_statistics(struct object *module, void *second, void *third)
+{
+    return python_has_subinterpreters() ? usual_statistics.function(module, second, third)
+                                        : call_unhooked(&usual_statistics, module, second, third);
+}
+
+static void wrap_statistics(void)
+{
+    struct object *sys = python.PyImport_AddModule("sys");
+    struct object *definition = sys ? python.PyModule_GetDef(sys) : NULL;
+    struct method *method =
+        python_method(definition ? FIELD(struct method *, definition, DEFINITION_METHODS) : NULL,
+                      "_debugmallocstats");
+    python.PyErr_Clear();
+    if (method) {
+        usual_statistics = *method;
+        method->function = on_statistics;
+    }
 }
 
 /* This makes the module without importing it. In some versions that gives only its definition. */
@@ -270,5 +292,6 @@ bool allocs_prepare(void)
         start->function = on_start;
         stop->function = on_stop;
     }
+    wrap_statistics();
     return true;
 }

@@ -103,6 +103,7 @@ typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown)
     X(9, PyEval_EvalCode, struct object *, (struct object *, struct object *, struct object *))   \
     X(9, PyEval_RestoreThread, void, (void *))                                                    \
     X(9, PyEval_SaveThread, void *, (void))                                                       \
+    X(9, PyImport_AddModule, struct object *, (const char *))                                     \
     X(9, PyInterpreterState_Head, void *, (void))                                                 \
     X(9, PyInterpreterState_Main, void *, (void))                                                 \
     X(9, PyInterpreterState_Next, void *, (void *))                                               \

@@ -63,6 +63,12 @@ load ../../support/probes
     same $(($(<returns200) - $(<returns100))) $((100 * 101))
 }
 
+@test "agent: the interpreter's own statistics of its allocator are whole under allocs" {
+    run -0 "$EVALSNOOP" allocs -o out.json -- "$PYTHON" -c 'import sys; sys._debugmallocstats()'
+    contains "$output" "arenas allocated total"
+    nothing_lost
+}
+
 @test "agent: tracemalloc may be running first, and stop and start as it likes" {
     attach allocs -- unseen.py tracemalloc_first
     ask
