@@ -29,7 +29,7 @@ test-cpython: ## compare the whole of CPython's test suite, traced, with the unp
 	$(Q)$(MAKE) --no-print-directory $(JOBS) all cpython-3.13 cpython-3.13-plain
 	$(Q)tests/support/whole-suite.sh $(BUILD) $(MODULES)
 
-# For tests/e2e/processes/finding.bats: a probed build of each CPython that is shared and compiled by clang.
+# For tests/e2e/processes/finding.bats: a probed build that is shared and compiled by clang.
 # Only its shape matters there, and -O1 builds sooner.
 .PHONY: $(CPYTHONS:=-shared)
 

@@ -108,7 +108,7 @@ all_count() {
     holds out.json '[.parts[].verb] == ["profile", "calls", "allocs", "gc"] and .lost == {} and
         (.parts[1].functions | length) > 0 and (.parts[3].generations | length) > 0'
 
-    run -0 "$EVALSNOOP" record -o out.json -- env -u LD_PRELOAD "$STOCK" -c 'import gc; sum(range(10**7)); gc.collect()'
+    run -0 "$EVALSNOOP" record -o out.json -- env -u LD_PRELOAD "$STOCK" -c 'import gc; sum(range(10**8)); gc.collect()'
     contains "$output" "warning: for calls, allocs: cannot trace PID"
     contains "$output" "is a stock CPython"
     holds out.json '[.parts[].verb] == ["profile", "gc"] and .lost.untraced_process == null and (.parts[1].generations | length) > 0'

@@ -118,7 +118,7 @@ build_host() {
     done
 }
 
-# bats test_tags=needs:shared
+# bats test_tags=once,needs:shared
 @test "a libpython that was deleted or replaced after the start is traced as usual" {
     build_host -DLOAD_LATE
     for change in "rm engine.so" "cp --remove-destination $STOCK_CONFIG/libpython3.11.so engine.so"; do
@@ -165,7 +165,7 @@ build_host() {
     done
 }
 
-# bats test_tags=needs:shared
+# bats test_tags=once,needs:shared
 @test "a shared, probed libpython from clang: in its own program, and in a host" {
     launch_it probed "$SHARED_HOME/bin/python3"
     attach_to probed "$SHARED_HOME/bin/python3"
