@@ -251,22 +251,21 @@ static struct object *on_statistics(struct object *module, void *second, void *t
                                         : call_unhooked(&usual_statistics, module, second, third);
 }
 
-static void wrap_statistics(void)
+/* Does nothing unless a module of that definition has such a function. */
+static void wrap(const struct object *definition, const char *name, struct method *usual,
+                 struct object *(*wrapper)(struct object *, void *, void *))
 {
-    struct object *sys = python.PyImport_AddModule("sys");
-    struct object *definition = sys ? python.PyModule_GetDef(sys) : NULL;
     struct method *method =
-        python_method(definition ? FIELD(struct method *, definition, DEFINITION_METHODS) : NULL,
-                      "_debugmallocstats");
-    python.PyErr_Clear();
+        definition ? python_method(FIELD(struct method *, definition, DEFINITION_METHODS), name)
+                   : NULL;
     if (method) {
-        usual_statistics = *method;
-        method->function = on_statistics;
+        *usual = *method;
+        method->function = wrapper;
     }
 }
 
 /* This makes the module without importing it. In some versions that gives only its definition. */
-static struct method *tracemalloc_methods(void)
+static struct object *tracemalloc_definition(void)
 {
     const struct builtin_module *entry = *python.PyImport_Inittab;
     while (entry->name && strcmp(entry->name, "_tracemalloc") != 0)
@@ -277,21 +276,19 @@ static struct method *tracemalloc_methods(void)
         python.Py_DecRef(made);
     }
     python.PyErr_Clear();
-    return definition ? FIELD(struct method *, definition, DEFINITION_METHODS) : NULL;
+    return definition;
 }
 
 bool allocs_prepare(void)
 {
     if (python.PyRefTracer_GetTracer && !find_slot())
         return false;
-    struct method *methods = tracemalloc_methods();
-    struct method *start = python_method(methods, "start"), *stop = python_method(methods, "stop");
-    if (start && stop) {
-        usual_start = *start;
-        usual_stop = *stop;
-        start->function = on_start;
-        stop->function = on_stop;
-    }
-    wrap_statistics();
+    const struct object *tracemalloc = tracemalloc_definition();
+    wrap(tracemalloc, "start", &usual_start, on_start);
+    wrap(tracemalloc, "stop", &usual_stop, on_stop);
+    struct object *sys = python.PyImport_AddModule("sys");
+    wrap(sys ? python.PyModule_GetDef(sys) : NULL, "_debugmallocstats", &usual_statistics,
+         on_statistics);
+    python.PyErr_Clear();
     return true;
 }

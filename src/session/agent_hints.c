@@ -85,12 +85,13 @@ gboolean es_explain_no_preload(GError **error)
 
 static char *ways_in(const EsScope *scope, const EsProcess *process)
 {
-    const char *preload = scope->command ? es_agent_preload_path(NULL) : NULL;
-    if (scope->command)
+    if (scope->command) {
+        const char *preload = es_agent_preload_path(NULL);
         return g_strdup_printf("the agent comes in through LD_PRELOAD, so let the command pass "
                                "that on, and read %s; or run `evalsnoop prepare PYTHON` first%s",
                                preload ? preload : "what it names",
                                scope->inject ? "" : "; or add --inject");
+    }
     g_auto(GStrv) words = es_proc_words(getpid());
     g_autofree char *inject = injecting_command(words);
     g_autofree char *first = g_strdup_printf("load the agent into it now with `%s`; or ", inject);
