@@ -2,9 +2,10 @@
 # They name no C library and no symbol version, so that they load under any glibc and under musl.
 # The loader's flags, such as a sanitizer's, are not for them.
 AGENT_FILES := $(addprefix $(BUILD)/agent/,preload.so agent.so agent-musl.so)
-AGENT_SOURCES := $(wildcard probes/agent/*.[cS] probes/runtime/*/*.c)
-AGENT_HEADERS := $(wildcard probes/agent/*.h probes/agent/*.inc probes/runtime/*/*.h include/evalsnoop/*)
-AGENT_FLAGS = -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS)
+AGENT_FOLDERS := probes/cpython/common $(addprefix probes/agent,/. /calls /dispatch /memory /steps /threads)
+AGENT_SOURCES := $(wildcard $(AGENT_FOLDERS:=/*.[cS]) probes/runtime/*/*.c)
+AGENT_HEADERS := $(wildcard $(AGENT_FOLDERS:=/*.h) probes/cpython/common/*.inc probes/runtime/*/*.h include/evalsnoop/*)
+AGENT_FLAGS = -std=c11 -D_GNU_SOURCE -Iinclude -Iprobes $(WARNINGS)
 # With clang this would need a plug-in for the linker.
 AGENT_LTO = $(if $(findstring clang,$(shell $(CC) --version)),,-flto -flto-partition=one)
 # Adding to a count and a sum in one vector is slower than adding to each.
@@ -31,4 +32,4 @@ LINT_STEPS += lint-agent
 .PHONY: lint-agent
 lint-agent:
 	$(call say,LINT,clang-tidy: the agent)
-	$(Q)printf '%s\n' probes/agent/*.c probes/agent/preload/*.c | $(TIDY) $(AGENT_FLAGS)
+	$(Q)printf '%s\n' $(AGENT_FOLDERS:=/*.c) probes/agent/preload/*.c | $(TIDY) $(AGENT_FLAGS)

@@ -1,6 +1,6 @@
 # Stock interpreters for the tests of the agent. Each has two virtual environments: one that is
 # prepared, and a plain twin.
-STOCKS := $(addprefix stock-3.,9 10 11 12 13 14 15)
+STOCKS := $(addprefix stock-3.,9 10 11 12 13 14 14t 15)
 
 .PHONY: $(STOCKS) $(STOCKS:=-plain) cpython-musl test-stock-suite
 

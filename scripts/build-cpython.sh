@@ -41,7 +41,7 @@ fingerprint() {
     ${CC:-gcc} --version
     echo "$source_hash"
     [[ $variant == plain ]] || cat "$root"/include/evalsnoop/*.h "$root"/probes/runtime/*/*.[ch] \
-        "$root"/probes/cpython/*.{c,h,py,mk} "$root/probes/cpython/$version"/*
+        "$root"/probes/cpython/{*.{c,h,py,mk},common/*} "$root/probes/cpython/$version"/*
 }
 
 build() {

@@ -196,9 +196,7 @@ def opcode_names() -> list[str]:
 
 
 def main() -> None:
-    groups = {"walk": WALK, "objects": OBJECTS}
-    if not FREE_THREADED:
-        groups["pending"] = PENDING
+    groups = {"walk": WALK, "objects": OBJECTS, "pending": PENDING}
     if MINOR >= 13:
         groups["published"] = {
             name: at("_Py_DebugOffsets", member) for name, member in PUBLISHED.items()

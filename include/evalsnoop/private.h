@@ -45,7 +45,8 @@ struct evalsnoop_thread {
     uint32_t previous_site; /* for the agent's stubs: see probes/agent/stubs.h */
     int32_t budget;         /* events until the next evalsnoop_housekeep() */
     int32_t gates_to_go;    /* for the agent too */
-    uintptr_t last_block;   /* of the latest allocator request */
+    uint64_t mail; /* if it has a lane of its own, others set this to make it do its housekeeping */
+    uintptr_t last_block; /* of the latest allocator request */
     size_t last_size;
 
     const void *line_code; /* the code whose lines it is counting; the next two are for that code */
@@ -56,6 +57,7 @@ struct evalsnoop_thread {
 
     uint32_t opcodes_since; /* the generation that previous_opcode belongs to */
     uint32_t named_since;   /* the generation whose tracers have been sent its name */
+    bool awaits_name;       /* the adapter cannot tell its name yet */
     uint64_t id, tid;
     uint64_t pause_began, wait_began;
     /* The lane whose lock it is waiting for, and the entry of a lane's waiters that it used
@@ -69,9 +71,7 @@ struct evalsnoop_thread {
     struct evalsnoop_shadow *shadow; /* the first of its shadow stacks; NULL outside a lane */
     struct evalsnoop_sampled_thread sampled;
 
-    /* These two are for a thread that enters with no lock. */
-    struct evalsnoop_lane *own_lane;
-    uint64_t mail; /* another thread sets this to make it call evalsnoop_housekeep() */
+    struct evalsnoop_lane *own_lane; /* of a thread that enters with no lock */
 };
 
 #ifdef EVALSNOOP_DYNAMIC_TLS

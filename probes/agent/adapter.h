@@ -2,7 +2,7 @@
  * threads do for it at a bell and at each taking of the GIL. */
 #pragma once
 
-#include "python.h"
+#include "agent/python.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -11,6 +11,16 @@ void adapter_start(void);
 
 /* Notices tracers and sends old counts. */
 void adapter_attend(void);
+
+/* The part of that which any hook may do. */
+void adapter_housekeep(void);
+
+/* With no GIL, call this before reporting an event that names code or a type. */
+static inline void adapter_check_mail(void)
+{
+    if (EVALSNOOP_UNLIKELY(evalsnoop_any_or(0, &evalsnoop_thread.mail)))
+        adapter_housekeep();
+}
 
 /* Stops counting for good, and tells the tracers why. */
 void adapter_give_up(enum evalsnoop_verdict verdict);

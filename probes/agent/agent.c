@@ -2,23 +2,26 @@
  * outline.
  *
  * However it is loaded, it takes the same steps. It finds the interpreter's API and layout
- * (python.c) and its dispatch table (table.c). It proves itself (proof.c, gil.c). Then it either
- * starts the runtime (adapter.c), or restores everything and leaves its verdict in the control
- * block for a loader to read. From then on the interpreter calls it, through the stubs that
- * routes.c puts in the table and through the hooks of allocs.c, endings.c and gil.c. */
+ * (python.c) and its dispatch table (table.c). It proves itself (proof.c, threads.c). Then it
+ * either starts the runtime (adapter.c), or restores everything and leaves its verdict in the
+ * control block for a loader to read. From then on the interpreter calls it, through the stubs that
+ * routes.c puts in the table and through the hooks of the folders calls, memory and threads. */
 #include <dlfcn.h>
 #include <errno.h>
 
-#include "../runtime/base/system.h"
-#include "adapter.h"
-#include "allocs.h"
-#include "calls.h"
-#include "entries.h"
-#include "gil.h"
-#include "proof.h"
-#include "routes.h"
-#include "stubs.h"
-#include "table.h"
+#include "agent/adapter.h"
+#include "agent/calls/calls.h"
+#include "agent/calls/raises.h"
+#include "agent/dispatch/proof.h"
+#include "agent/dispatch/routes.h"
+#include "agent/dispatch/stubs.h"
+#include "agent/dispatch/table.h"
+#include "agent/entries.h"
+#include "agent/memory/allocs.h"
+#include "agent/memory/collections.h"
+#include "agent/steps/steps.h"
+#include "agent/threads/threads.h"
+#include "runtime/base/system.h"
 
 static enum {
     STAGE_LOADED,
@@ -60,13 +63,17 @@ static enum evalsnoop_verdict take_hold(struct dispatch_habits habits)
 {
     if (will_use_jit())
         return EVALSNOOP_VERDICT_JIT;
-    if (!gil_find())
+    if (!threads_find())
         return EVALSNOOP_VERDICT_NO_GIL;
     enum evalsnoop_verdict verdict = !allocs_prepare()      ? EVALSNOOP_VERDICT_WRONG_LAYOUT
                                      : !routes_open(habits) ? EVALSNOOP_VERDICT_READ_ONLY
                                                             : EVALSNOOP_VERDICT_PROVED;
-    if (verdict != EVALSNOOP_VERDICT_PROVED)
-        gil_restore();
+    if (verdict != EVALSNOOP_VERDICT_PROVED) {
+        threads_restore();
+        return verdict;
+    }
+    collections_prepare();
+    raises_prepare();
     return verdict;
 }
 
@@ -74,7 +81,9 @@ static enum evalsnoop_verdict take_hold(struct dispatch_habits habits)
 static bool decide(void)
 {
     stage = STAGE_PROVING;
-    struct proof proof = proof_run();
+    struct proof proof = {EVALSNOOP_VERDICT_WRONG_LAYOUT};
+    if (threads_find_copy_index())
+        proof = proof_run();
     if (proof.verdict == EVALSNOOP_VERDICT_PROVED)
         proof.verdict = take_hold(proof.habits);
     if (proof.verdict == EVALSNOOP_VERDICT_PROVED) {
@@ -134,7 +143,7 @@ static bool is_first_bytecode(void)
     return true;
 }
 
-static const void *on_switch(unsigned opcode)
+static const void *on_switch(unsigned opcode, struct stub_state state)
 {
     if (is_first_bytecode())
         calls_enter_first_frame();
@@ -144,6 +153,8 @@ static const void *on_switch(unsigned opcode)
         adapter_attend();
     if (routes_time_calls() && !calls_cover_interpreter())
         adapter_give_up(EVALSNOOP_VERDICT_EVALUATOR);
+    if (routes_step())
+        steps_take(opcode, state.places);
     if (routes_features & EVALSNOOP_FEATURE_OPCODES)
         evalsnoop_count_opcode((uint8_t)opcode);
     return table_case(opcode);
@@ -176,10 +187,12 @@ __attribute__((used)) const void *stub_called(unsigned reason, unsigned opcode,
     case STUB_FRAME:
         stub_frame_event(opcode, routes_site(state.places));
         return stub_handlers[opcode];
+    case STUB_STEP:
+        return steps_take(opcode, state.places);
     case STUB_JIT:
         adapter_give_up(EVALSNOOP_VERDICT_JIT);
         return stub_handlers[opcode];
     default:
-        return on_switch(opcode);
+        return on_switch(opcode, state);
     }
 }

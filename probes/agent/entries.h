@@ -1,10 +1,21 @@
-/* The agent's files, and the three ways into it. `within` is any address inside the file that holds
- * the interpreter. */
+/* The agent's files, what it offers, and the three ways into it. `within` is any address inside the
+ * file that holds the interpreter. */
 #pragma once
 
 #define EVALSNOOP_PRELOAD_FILE "preload.so"
 #define EVALSNOOP_AGENT_FILE "agent.so"
 #define EVALSNOOP_MUSL_AGENT_FILE "agent-musl.so"
+
+#define EVALSNOOP_AGENT_FEATURES                                                             \
+    (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS | EVALSNOOP_FEATURE_ALLOC_STACKS | \
+     EVALSNOOP_FEATURE_CALLS | EVALSNOOP_FEATURE_LINES | EVALSNOOP_FEATURE_GC |              \
+     EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_TRACE | EVALSNOOP_FEATURE_TRACE_LINES |       \
+     EVALSNOOP_FEATURE_TRACE_EXCEPTIONS | EVALSNOOP_FEATURE_TRACE_C_CALLS |                  \
+     EVALSNOOP_FEATURE_TRACE_USAGE | EVALSNOOP_FEATURE_STEPS)
+
+/* A free-threaded build lacks these. There, memory is freed in another lane than it was taken in.
+ */
+#define EVALSNOOP_FEATURES_THAT_NEED_GIL (EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_LIVE)
 
 #pragma GCC visibility push(default)
 

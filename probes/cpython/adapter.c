@@ -3,8 +3,7 @@
 
 #include "allocator.h"
 #include "dispatch.h"
-#include "lines.h"
-#include "names.h"
+#include "shared.h"
 
 EVALSNOOP_INTERPRETER("CPython " PY_VERSION,
                       EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS |
@@ -12,6 +11,9 @@ EVALSNOOP_INTERPRETER("CPython " PY_VERSION,
                           EVALSNOOP_FEATURE_CALLS | EVALSNOOP_FEATURE_GC | EVALSNOOP_FEATURE_GIL |
                           EVALSNOOP_FEATURE_TRACE | EVALSNOOP_FEATURE_TRACE_EXCEPTIONS |
                           EVALSNOOP_FEATURE_TRACE_USAGE | EVALSNOOP_STEPPING_FEATURES);
+
+#define FAMILY_ROW(number, name, family) [number] = family,
+static const uint8_t families[EVALSNOOP_OPCODES] = {EVALSNOOP_EACH_OPCODE(FAMILY_ROW)};
 
 uint64_t evalsnoop_cpython_armed;
 EVALSNOOP_TLS PyObject *evalsnoop_cpython_thread_function;
@@ -29,6 +31,7 @@ static void arm(uint64_t features)
     const struct evalsnoop_dispatch *tables = &__start_evalsnoop_dispatch;
     evalsnoop_cpython_armed = features;
     evalsnoop_cpython_arm_allocator(features);
+    evalsnoop_cpython_arm_shared(features);
     for (int opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++) {
         void *target = tables->handlers[opcode];
         if (!target)
@@ -44,7 +47,7 @@ static void arm(uint64_t features)
     for (int opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++) {
         if (!tables->handlers[opcode])
             continue;
-        int family = evalsnoop_cpython_families[opcode];
+        int family = families[opcode];
         int stand_in = steps && EVALSNOOP_FUSES(opcode, family) ? family : opcode;
         void *target = steps ? tables->stepping[stand_in] : tables->after_stepping[opcode];
         __atomic_store_n(&tables->live[opcode], target, __ATOMIC_RELEASE);
@@ -55,50 +58,6 @@ static void arm(uint64_t features)
             stand_in = family;
         __atomic_store_n(&tables->again[opcode], tables->handlers[stand_in], __ATOMIC_RELEASE);
     }
-}
-
-static const void *current_frame(void);
-static const void *caller_of(const void *frame);
-
-/* dataclasses, namedtuple and attrs compile a method from text, and then rename its function but
- * not its code. So the name that the user knows is found through a frame that runs the code. Nested
- * code can be shared by functions of many names, so it keeps its own, except for that of
- * dataclasses. */
-static void name_generated(const PyCodeObject *code, struct evalsnoop_description *description)
-{
-    static const char dataclass[] = "__create_fn__.";
-    if (!evalsnoop_cpython_starts_with(code->co_filename, "<") ||
-        (code->co_flags & CO_NESTED &&
-         !evalsnoop_cpython_starts_with(code->co_qualname, dataclass)))
-        return;
-    const _PyInterpreterFrame *frame = current_frame();
-    while (frame && EVALSNOOP_CODE_OF(frame) != code)
-        frame = caller_of(frame);
-    /* A dataclass's __repr__ is called through a wrapper, and only that is renamed. */
-    if (frame &&
-        evalsnoop_cpython_starts_with(EVALSNOOP_FUNCTION_OF(frame)->func_qualname, dataclass))
-        frame = caller_of(frame);
-    const PyFunctionObject *function = frame ? EVALSNOOP_FUNCTION_OF(frame) : NULL;
-    if (!function || PyUnicode_Compare(function->func_qualname, code->co_qualname) == 0 ||
-        (EVALSNOOP_CODE_OF(frame) != code && PyUnicode_Compare(function->func_name, code->co_name)))
-        return;
-    description->name = evalsnoop_cpython_text(function->func_qualname);
-    if (evalsnoop_cpython_starts_with(code->co_filename, "<string>"))
-        description->generated_in = evalsnoop_cpython_text(function->func_module);
-}
-
-static void describe_code(const void *address, struct evalsnoop_description *description)
-{
-    const PyCodeObject *code = address;
-    description->name = evalsnoop_cpython_text(code->co_qualname);
-    description->file = evalsnoop_cpython_text(code->co_filename);
-    description->short_name = evalsnoop_cpython_text(code->co_name);
-    if (code->co_flags & (CO_COROUTINE | CO_ITERABLE_COROUTINE | CO_ASYNC_GENERATOR))
-        description->flags = EVALSNOOP_EVENT_COROUTINE;
-    else if (code->co_flags & CO_GENERATOR)
-        description->flags = EVALSNOOP_EVENT_GENERATOR;
-    description->line = code->co_firstlineno > 0 ? (uint32_t)code->co_firstlineno : 0;
-    name_generated(code, description);
 }
 
 static inline _PyInterpreterFrame *nearest_caller(const _PyInterpreterFrame *frame)
@@ -159,38 +118,15 @@ static const void *current_stack(void)
     return last.oldest;
 }
 
-static uint32_t line_of(const void *frame)
-{
-    int line = EVALSNOOP_LINE_OF((_PyInterpreterFrame *)frame);
-    return line > 0 ? (uint32_t)line : 0;
-}
-
-static struct evalsnoop_text module_of(const void *frame)
-{
-    return evalsnoop_cpython_text(
-        evalsnoop_cpython_entry(((const _PyInterpreterFrame *)frame)->f_globals, "__name__"));
-}
-
 /* A thread of the threading module runs a method of its Thread object, whose `_name` this reads. */
 static struct evalsnoop_text thread_name(void)
 {
     PyObject *function = evalsnoop_cpython_thread_function;
     if (!function && PyThread_get_thread_ident() == _PyRuntime.main_thread)
-        return (struct evalsnoop_text){"MainThread", strlen("MainThread"), 0};
+        return evalsnoop_string("MainThread");
     if (!function || !PyMethod_Check(function))
-        return evalsnoop_cpython_text(NULL);
-    PyObject *thread = PyMethod_GET_SELF(function);
-    if (!(Py_TYPE(thread)->tp_flags & Py_TPFLAGS_MANAGED_DICT))
-        return evalsnoop_cpython_text(NULL);
-    PyDictValues *values = evalsnoop_inline_values(thread);
-    if (!values)
-        return evalsnoop_cpython_text(
-            evalsnoop_cpython_entry(EVALSNOOP_MANAGED_DICT(thread), "_name"));
-    PyDictKeysObject *keys = ((PyHeapTypeObject *)Py_TYPE(thread))->ht_cached_keys;
-    for (Py_ssize_t i = 0; i < keys->dk_nentries; i++)
-        if (PyUnicode_CompareWithASCIIString(DK_UNICODE_ENTRIES(keys)[i].me_key, "_name") == 0)
-            return evalsnoop_cpython_text(values->values[i]);
-    return evalsnoop_cpython_text(NULL);
+        return evalsnoop_string(NULL);
+    return evalsnoop_cpython_text_attribute(PyMethod_GET_SELF(function), "_name");
 }
 
 void evalsnoop_cpython_drop_gil(PyThreadState *state)
@@ -234,27 +170,26 @@ void evalsnoop_cpython_raise(_PyInterpreterFrame *frame)
         evalsnoop_raise(frame, EVALSNOOP_CODE_OF(frame), type);
 }
 
-#define OPCODE_ROW(number, name, family) [number] = {#name, #family},
+static void *current_state(void)
+{
+    return _PyThreadState_GET();
+}
+
+static unsigned hidden_opcode(const void *code, size_t index)
+{
+    return (unsigned)EVALSNOOP_OPCODE_AT((PyCodeObject *)code, (int)index);
+}
 
 void evalsnoop_cpython_start(void)
 {
-    static const struct evalsnoop_opcode opcodes[EVALSNOOP_OPCODES] = {
-        EVALSNOOP_EACH_OPCODE(OPCODE_ROW)};
-    static const struct evalsnoop_adapter adapter = {
+    struct evalsnoop_adapter adapter = {
         .arm = arm,
-        .opcodes = opcodes,
-        .describe_code = describe_code,
-        .describe_type = evalsnoop_cpython_describe_type,
         .code_of = code_of,
         .caller_of = caller_of,
         .current_frame = current_frame,
         .current_stack = current_stack,
-        .line_of = line_of,
-        .module_of = module_of,
         .thread_name = thread_name,
-        .count_places = evalsnoop_cpython_count_places,
-        .fill_places = evalsnoop_cpython_fill_places,
-        .map_neighbours = evalsnoop_cpython_map_neighbours,
     };
+    evalsnoop_cpython_share(PY_MINOR_VERSION, current_state, hidden_opcode, &adapter);
     evalsnoop_start(&adapter);
 }

@@ -9,6 +9,9 @@
 #ifdef Py_GIL_DISABLED
 #error "evalsnoop's probes rely on the GIL: build without --disable-gil"
 #endif
+#if defined(Py_TRACE_REFS) && PY_MINOR_VERSION < 13
+#error "evalsnoop's probes rely on the usual object header: build without --with-trace-refs"
+#endif
 #ifdef _Py_TIER2
 #error "evalsnoop cannot count what the JIT runs: build without --enable-experimental-jit"
 #endif

@@ -1,5 +1,12 @@
 
 # Appended to CPython's Makefile. A PGO build's training run has no tracer, so its profile would
 # have the probes optimised for size.
+EVALSNOOP_CC = $(CC) $(filter-out -fprofile% -flto%,$(PY_CORE_CFLAGS)) $(EVALSNOOP_CFLAGS)
+
 evalsnoop/%.o: evalsnoop/%.c
-	$(CC) -c $(filter-out -fprofile% -flto%,$(PY_CORE_CFLAGS)) $(EVALSNOOP_CFLAGS) -o $@ $<
+	$(EVALSNOOP_CC) -c -o $@ $<
+
+# The names in common/ have no prefix, so they are kept from the programs that link libpython.a.
+evalsnoop/cpython/shared.o: evalsnoop/cpython/shared.c $(wildcard evalsnoop/cpython/common/*)
+	$(EVALSNOOP_CC) -D_GNU_SOURCE -r -nostdlib -o $@ $(filter %.c,$^)
+	objcopy --wildcard --keep-global-symbol='evalsnoop_*' $@

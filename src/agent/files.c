@@ -178,15 +178,11 @@ GBytes *es_agent_contents(const EsImage *interpreter)
 
 gboolean es_agent_suits(const EsImage *interpreter, GError **error)
 {
-    static const char hint[] = "use a release of CPython 3.9 to 3.15 that has the GIL";
+    static const char hint[] = "use a release of CPython 3.9 to 3.15, or free-threaded 3.14";
     if (interpreter->probes.control)
         return es_fail(error, "nothing is needed: trace it as it is",
                        "%s has probes of its own, and takes no agent", interpreter->path);
-    const EsLayout *layout = es_layout_of(interpreter, NULL);
-    if (!layout)
-        return es_fail(error, hint, "%s is a build of %s that the agent does not know",
-                       interpreter->path, interpreter->runtime);
-    return layout->pending.capacity ||
-           es_fail(error, hint, "%s is free-threaded, and the agent relies on the GIL",
-                   interpreter->path);
+    return es_layout_of(interpreter, NULL) ||
+           es_fail(error, hint, "%s is a build of %s that the agent does not know",
+                   interpreter->path, interpreter->runtime);
 }

@@ -4,8 +4,16 @@
 #include <string.h>
 
 #include "base/fd.h"
+#include "target/cpython/layout.h"
 #include "target/elf/elf_file.h"
 #include "target/process/proc.h"
+
+guint64 es_agent_features_in(const EsImage *interpreter)
+{
+    const EsLayout *layout = es_layout_of(interpreter, NULL);
+    gboolean is_free_threaded = layout && layout->walk.code_copies;
+    return ES_AGENT_FEATURES & ~(is_free_threaded ? EVALSNOOP_FEATURES_THAT_NEED_GIL : 0);
+}
 
 /* The search is repeated whenever the process maps code, so it opens only the likely files. */
 static gboolean may_be_agent(const EsMapping *mapping)

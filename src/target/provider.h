@@ -4,11 +4,14 @@
 #pragma once
 
 #include "evalsnoop/abi.h"
+#include "probes/agent/entries.h"
 #include "target/image.h"
 
 /* What the agent offers. This is known even where no agent is loaded or unpacked. */
-#define ES_AGENT_FEATURES \
-    (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS | EVALSNOOP_FEATURE_CALLS)
+#define ES_AGENT_FEATURES EVALSNOOP_AGENT_FEATURES
+
+/* What it offers in this stock interpreter. */
+guint64 es_agent_features_in(const EsImage *interpreter);
 
 typedef struct {
     const EsImage *image; /* NULL if there is none */

@@ -44,7 +44,12 @@ fi
 
 # is_since MINOR: the interpreter under test is CPython 3.MINOR or later.
 is_since() {
-    [[ $VERSION ]] && ((${VERSION#3.} >= $1))
+    local minor=${VERSION#3.}
+    [[ $VERSION ]] && ((${minor%t} >= $1))
+}
+
+has_gil() {
+    [[ $VERSION != *t ]]
 }
 
 has_agent() {

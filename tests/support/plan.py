@@ -14,8 +14,9 @@ DEFAULT_INTERPRETER = "cpython-3.13"
 CPYTHONS = [f"cpython-{folder.name}" for folder in sorted(Path("probes/cpython").glob("3.*"))]
 # Stock interpreters, each in an environment that is prepared for the agent. 3.11 is Debian's.
 STOCK_MINORS = range(9, 16)
-STOCKS = [f"stock-3.{minor}" for minor in STOCK_MINORS]
-MAIN_STOCKS = ["stock-3.11", "stock-3.14"]
+FREE_THREADED = "stock-3.14t"
+STOCKS = [*(f"stock-3.{minor}" for minor in STOCK_MINORS), FREE_THREADED]
+MAIN_STOCKS = ["stock-3.9", "stock-3.11", "stock-3.15", FREE_THREADED]
 INTERPRETERS = [*CPYTHONS, "micropython", *STOCKS]
 KERNELS = ["linux-6.1", "linux-6.12"]
 GROUPS = ["unit", "sanitized-unit", "sanitized", "once", *KERNELS, *INTERPRETERS]
@@ -50,7 +51,7 @@ NEEDS = {
 }
 TAGS = {
     "once", "cpython", "linux", "unprobed", "check", "core", "sanitized",
-    "agent", "stock", "no-agent",
+    "agent", "stock", "no-agent", "gil",
     *(f"{bound}:3{minor}" for bound in ("since", "before") for minor in STOCK_MINORS),
     *map(spelt_as_tag, INTERPRETERS), *(f"needs:{name}" for name in NEEDS),
 }
@@ -72,12 +73,14 @@ def tests_in(file):
 
 
 def is_out_of_bounds(group, tags):
-    own = int(group.rpartition(".")[2])
+    own = int(group.rpartition(".")[2].rstrip("t"))
     return any(f"{'since' if minor > own else 'before'}:3{minor}" in tags for minor in STOCK_MINORS)
 
 
 def runs_on(group, tags):
     if group in STOCKS and ("no-agent" in tags or is_out_of_bounds(group, tags)):
+        return False
+    if group == FREE_THREADED and "gil" in tags:
         return False
     return bool(tags & {spelt_as_tag(group), group.partition("-")[0]}) or (
         "agent" in tags and group in MAIN_STOCKS)

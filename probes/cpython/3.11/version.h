@@ -3,7 +3,6 @@
 
 #include "opcode.h"
 #include "pycore_code.h"
-#include "pycore_dict.h"
 #include "pycore_frame.h"
 #include "pycore_object.h"
 #include "pycore_opcode.h"
@@ -11,21 +10,12 @@
 #define EVALSNOOP_HAS_REFERENCE_TRACER 0
 
 #define EVALSNOOP_CODE_OF(frame) ((frame)->f_code)
-#define EVALSNOOP_FUNCTION_OF(frame) ((frame)->f_func)
-#define EVALSNOOP_LINE_OF(frame) _PyInterpreterFrame_GetLine(frame)
 #define EVALSNOOP_CURRENT_FRAME(state) ((state)->cframe->current_frame)
-#define EVALSNOOP_MANAGED_DICT(object) (*_PyObject_ManagedDictPointer(object))
 
 /* The instruction that the frame ran last. After a jump backwards it is taken to be the code's
  * first, because sys.settrace then reports the line again even if it is the same. */
 #define EVALSNOOP_PREVIOUS(frame, here) \
     ((frame)->prev_instr > (here) ? _PyCode_CODE((frame)->f_code) : (frame)->prev_instr)
-
-/* The attributes of an object with a managed dictionary, if it has not made that dictionary. */
-static inline PyDictValues *evalsnoop_inline_values(PyObject *object)
-{
-    return *_PyObject_ValuesPointer(object);
-}
 
 /* In this version CPython adds no frames of its own: each runs code of the program. */
 #define EVALSNOOP_IS_SHIM(frame) false
@@ -79,45 +69,8 @@ static inline bool evalsnoop_is_resume(const _Py_CODEUNIT *here)
      ((family) == COMPARE_OP && (opcode) != COMPARE_OP_ADAPTIVE) ||               \
      ((family) == PRECALL && (opcode) != PRECALL_ADAPTIVE))
 
-/* These read instructions as they were compiled, before any specialisation. */
+/* This reads an instruction as it was compiled, before any specialisation. */
 #define EVALSNOOP_OPCODE_AT(code, index) _PyOpcode_Deopt[_Py_OPCODE(_PyCode_CODE(code)[index])]
-#define EVALSNOOP_ARGUMENT_AT(code, index) _Py_OPARG(_PyCode_CODE(code)[index])
-#define EVALSNOOP_LENGTH_AT(code, index) (1 + _PyOpcode_Caches[EVALSNOOP_OPCODE_AT(code, index)])
-#define EVALSNOOP_NEVER_STARTS_LINE(opcode) ((opcode) == RESUME)
-#define EVALSNOOP_ENDS_LINE(opcode) false
-
-/* Where an instruction can go on and start a line, other than at `next`; or -1. */
-static inline int evalsnoop_jump_target(int opcode, int next, int argument)
-{
-    switch (opcode) {
-    case JUMP_BACKWARD:
-    case POP_JUMP_BACKWARD_IF_FALSE:
-    case POP_JUMP_BACKWARD_IF_TRUE:
-    case POP_JUMP_BACKWARD_IF_NONE:
-    case POP_JUMP_BACKWARD_IF_NOT_NONE:
-        return next - argument;
-    case FOR_ITER:
-    case SEND:
-    case JUMP_FORWARD:
-    case JUMP_IF_FALSE_OR_POP:
-    case JUMP_IF_TRUE_OR_POP:
-    case POP_JUMP_FORWARD_IF_FALSE:
-    case POP_JUMP_FORWARD_IF_TRUE:
-    case POP_JUMP_FORWARD_IF_NONE:
-    case POP_JUMP_FORWARD_IF_NOT_NONE:
-        return next + argument;
-    default:
-        return -1;
-    }
-}
-
-/* What an instruction of this family is about to call, or NULL. */
-static inline PyObject *evalsnoop_callable(int family, int oparg, PyObject **stack)
-{
-    if (family == CALL_FUNCTION_EX)
-        return stack[-2 - (oparg & 1)];
-    return family != CALL ? NULL : stack[-2 - oparg] ? stack[-2 - oparg] : stack[-1 - oparg];
-}
 
 /* CPython's check of the eval breaker, extended by the flag with which a tracer asks for
  * attention. */

@@ -191,8 +191,10 @@ static inline void end_moving(struct evalsnoop_lane *lane)
 /* Makes the lane's owner do its housekeeping soon. The caller holds the mailbox's lock. */
 static inline void wake_owner(struct mailbox *mailbox)
 {
-    if (mailbox->owner)
-        STORE(mailbox->owner->mail, 1);
+    if (!mailbox->owner)
+        return;
+    STORE(mailbox->owner->mail, 1);
+    STORE(mailbox->owner->line_code, NULL); /* that may be what has been freed */
 }
 
 /* Where a thread counts while it is outside any lane, so that the inline hooks need no test. */

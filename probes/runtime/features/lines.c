@@ -21,20 +21,6 @@ enum {
     TOLERATED_GARBAGE = 1 << 20,
 };
 
-struct line_map {
-    struct evalsnoop_line_counts view; /* this comes first, so that its address is the map's */
-    bool is_dirty;                     /* it is on the lane's dirty list */
-    bool neighbours_mapped;
-    size_t bytes;
-    uint32_t *counts;
-    struct evalsnoop_place places[];
-};
-
-struct map_node {
-    struct node node;
-    struct line_map *map; /* NULL if nobody wants its lines */
-};
-
 /* Goes through the shares whose tracers count the lines of this map. */
 #define FOR_EACH_LISTENER(share, lane, map)               \
     FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_LINES) \
@@ -82,8 +68,7 @@ void evalsnoop_lines_release(struct evalsnoop_lane *lane)
 void evalsnoop_lines_forget(struct evalsnoop_lane *lane, const void *code)
 {
     struct line_maps *maps = &lane->lines;
-    if (evalsnoop_thread.line_code == code)
-        evalsnoop_thread.line_code = NULL;
+    evalsnoop_thread.line_code = NULL;
     struct node **link = maps->by_code.buckets ? table_link(&maps->by_code, code) : NULL;
     if (!link || !*link)
         return;
@@ -258,11 +243,7 @@ void evalsnoop_step(const struct evalsnoop_step *step)
     }
     if (line)
         map->counts[line - map->view.first_line]++;
-    evalsnoop_thread.places =
-        (uintptr_t)map->places -
-        ((uintptr_t)step->first * sizeof *map->places >> __builtin_ctz(step->unit));
-    evalsnoop_thread.line_counts =
-        (uintptr_t)map->counts - map->view.first_line * sizeof *map->counts;
+    count_in_map(map, step->first, step->unit);
 }
 
 void evalsnoop_step_aside(unsigned opcode)

@@ -124,7 +124,8 @@ static void catch_up(struct evalsnoop_lane *lane)
     }
     if (lane->features && !lane->view.announced)
         evalsnoop_lane_tell(lane, EVALSNOOP_MESSAGE_ACTIVE);
-    if (lane->features & THREAD_FEATURES && evalsnoop_thread.named_since != lane->generation)
+    if (lane->features & THREAD_FEATURES && evalsnoop_thread.named_since != lane->generation &&
+        !evalsnoop_thread.awaits_name)
         evalsnoop_name_thread(lane);
     update_watch(lane);
     if (evalsnoop_thread.opcodes_since != lane->opcodes_since) {

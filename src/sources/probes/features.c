@@ -9,7 +9,7 @@
     "run the program on a probed interpreter: `make cpython-3.13`, `make cpython-3.11` "         \
     "or the installed `evalsnoop-build` builds one. `evalsnoop profile` samples a stock one as " \
     "it is"
-#define VERSION_HINT "use a release of CPython 3.9 to 3.15 that has the GIL; or " BUILD_HINT
+#define VERSION_HINT "use a release of CPython 3.9 to 3.15, or free-threaded 3.14; or " BUILD_HINT
 #define OTHER_BUILD_HINT \
     "use another build of CPython, such as Debian's or conda-forge's; or " BUILD_HINT
 
@@ -86,9 +86,10 @@ static gboolean check_stock(const EsInterpreter *interpreter, guint64 features, 
 {
     const EsImage *image = interpreter->image;
     const EsProvider *agent = &interpreter->provider;
-    if (features & ~(guint64)ES_AGENT_FEATURES) {
-        g_autofree char *lacked = uses_of(features & ~(guint64)ES_AGENT_FEATURES);
-        return es_fail(error, BUILD_HINT, "%s is a stock %s, and the agent has no probes for %s",
+    if (features & ~es_agent_features_in(image)) {
+        g_autofree char *lacked = uses_of(features & ~es_agent_features_in(image));
+        return es_fail(error, "run the program on a build that has the GIL",
+                       "%s is a free-threaded %s, where the agent cannot count exactly for %s",
                        image->path, image->runtime, lacked);
     }
     if (agent->verdict != EVALSNOOP_VERDICT_NONE)

@@ -25,7 +25,7 @@ typedef struct {
 } EsObjectLayout;
 
 /* How to queue a pending call. Offsets are into an interpreter's state, unless their names begin
- * with another place. All of this is 0 for a free-threaded build. */
+ * with another place. */
 typedef struct {
     guint32 runtime_initialized, runtime_finalizing, runtime_main;
     guint32 calls, call_bytes, capacity; /* a ring; each entry begins with function and argument */

@@ -455,6 +455,11 @@
     .values_items=8, .dict_keys=48, .dict_values=56, .keys_log2_index_bytes=9, .keys_count=24,
     .keys_indices=32, .entry_bytes=16,
  },
+ .pending = {
+    .runtime_initialized=776, .runtime_finalizing=784, .runtime_main=816, .mutex=40, .calls=56,
+    .call_bytes=24, .capacity=300, .first=7256, .next=7260, .count=44, .limit=48,
+    .thread_breaker=24, .thread_breaker_bit=4,
+ },
  .published = {
     .runtime_interpreters=40, .interpreter_next=64, .interpreter_threads=72, .thread_previous=184,
     .thread_next=192, .thread_interpreter=200, .thread_id=216, .thread_status=240,

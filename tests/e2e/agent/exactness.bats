@@ -125,5 +125,5 @@ on_both() {
 # bats test_tags=once,needs:download
 @test "agent: its table of layouts is what the interpreters' headers give" {
     use_conda python=3.13
-    "$ROOT/scripts/derive-agent-layouts.sh" | diff - "$ROOT/probes/agent/layouts.inc"
+    "$ROOT/scripts/derive-probe-layouts.sh" | diff - "$ROOT/probes/cpython/common/layouts.inc"
 }

@@ -1,0 +1,48 @@
+/* The stubs do not save the vector registers for what is in this file. */
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((target("no-sse"))), apply_to = function)
+#else
+#pragma GCC target("general-regs-only")
+#endif
+
+#include "agent/dispatch/routes.h"
+#include "agent/steps/steps.h"
+#include "runtime/features/lines.h"
+
+static inline const void *step(unsigned opcode, const void *state, const uint8_t *const *places)
+{
+    const void *frame = frame_of_thread(state), *slow = stub_calling[STUB_STEP][opcode];
+    if (EVALSNOOP_UNLIKELY(is_entry_frame(frame)))
+        return slow;
+    const void *code = code_in(frame);
+    const uint8_t *first = bytecode_in(frame);
+    if (first != evalsnoop_thread.line_code) {
+        if (!evalsnoop_lines_return_to(code, first, UNIT_BYTES))
+            return is_bookkeeping(frame) && !(routes_features & EVALSNOOP_FEATURE_STEPS)
+                       ? LOAD(stub_after_stepping[opcode])
+                       : slow;
+        steps_enter(state, code, first);
+    }
+    const uint8_t *site = layout.minor < 11 ? first + offset_in(frame) : routes_site(places);
+    if (EVALSNOOP_UNLIKELY(opcode_roles[opcode] & ROLE_MAY_STORE) && evalsnoop_thread.places &&
+        ((const struct evalsnoop_place *)(evalsnoop_thread.places +
+                                          (uintptr_t)steps_store_after(opcode, site) *
+                                              (sizeof(struct evalsnoop_place) / UNIT_BYTES)))
+            ->starts)
+        return slow;
+    evalsnoop_quick_step(first, site, steps_previous(frame, first, site), UNIT_BYTES);
+    return LOAD(stub_after_stepping[opcode]);
+}
+
+__attribute__((used)) const void *stub_called_quickly(unsigned reason, unsigned opcode,
+                                                      const uint8_t *const *places)
+{
+    const void *state = cpython.current_thread();
+    if (reason == STUB_COPY)
+        return is_in_foreign_copy(state) ? stub_handlers[opcode] : LOAD(stub_after_copying[opcode]);
+    return step(opcode, state, places);
+}
+
+#ifdef __clang__
+#pragma clang attribute pop
+#endif

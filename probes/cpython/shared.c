@@ -1,0 +1,56 @@
+#include "shared.h"
+
+#include "common/c_calls.h"
+#include "common/code_deaths.h"
+#include "common/describe.h"
+#include "common/exits.h"
+#include "common/line_table.h"
+#include "common/neighbours.h"
+#include "common/opcodes.h"
+#include "common/places.h"
+#include "common/stand_ins.h"
+
+#define DECLARE_SYMBOL(name) extern struct object name;
+CPYTHON_TYPES(DECLARE_SYMBOL)
+int PyDict_Next(const struct object *, intptr_t *, struct object **, struct object **);
+
+void evalsnoop_cpython_share(unsigned minor, void *(*current_thread)(void),
+                             unsigned (*hidden_opcode)(const void *code, size_t index),
+                             struct evalsnoop_adapter *adapter)
+{
+    adapter->opcodes = opcode_names;
+    adapter->describe_code = describe_code;
+    adapter->describe_type = describe_type;
+    adapter->line_of = line_of_frame;
+    adapter->module_of = describe_module;
+    adapter->count_places = places_count;
+    adapter->fill_places = places_fill;
+    adapter->map_neighbours = neighbours_map;
+    if (layout.minor) /* an embedding program may start the interpreter again */
+        return;
+#define BIND_SYMBOL(name) .name = &(name),
+    cpython = (struct cpython){CPYTHON_TYPES(BIND_SYMBOL).current_thread = current_thread,
+                               .PyDict_Next = PyDict_Next, .hidden_opcode = hidden_opcode};
+    layout_choose(minor, false);
+    opcodes_learn();
+    code_deaths_watch(evalsnoop_forget);
+    struct module interpreter;
+    if (module_at(&layout, &interpreter))
+        exits_watch(&interpreter);
+}
+
+void evalsnoop_cpython_arm_shared(uint64_t features)
+{
+    stand_ins_arm(features);
+}
+
+void evalsnoop_cpython_note_call(const void *frame, unsigned opcode, unsigned argument,
+                                 const void *stack)
+{
+    c_calls_report(frame, c_calls_callable(opcode, argument, stack));
+}
+
+struct evalsnoop_text evalsnoop_cpython_text_attribute(const void *instance, const char *name)
+{
+    return text_of(attribute_of(instance, name));
+}
