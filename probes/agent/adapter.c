@@ -10,7 +10,7 @@
 #include "agent/entries.h"
 #include "agent/memory/allocs.h"
 #include "agent/memory/collections.h"
-#include "agent/steps/steps.h"
+#include "agent/steps/trail.h"
 #include "agent/threads/gil.h"
 #include "cpython/common/describe.h"
 #include "cpython/common/exits.h"
@@ -51,7 +51,7 @@ static void set_hooks(uint64_t features)
 {
     allocs_arm(features & EVALSNOOP_FEATURE_ALLOCS);
     calls_arm(features & EVALSNOOP_FEATURE_CALLS);
-    steps_arm(features & EVALSNOOP_STEPPING_FEATURES);
+    trail_arm(features & EVALSNOOP_STEPPING_FEATURES);
     stand_ins_arm(features);
 }
 

@@ -34,10 +34,7 @@ static bool find_layout(void)
            layout_choose((unsigned)minor, python_symbol("_Py_DecRefShared") != NULL);
 }
 
-/* The next two are called in the middle of the runtime's work, and CPython may allocate or block in
- * them. So meanwhile the thread looks to every hook as if it were outside its lane. */
-
-static struct evalsnoop_lane *step_out(void)
+struct evalsnoop_lane *python_step_out(void)
 {
     struct evalsnoop_lane *lane = evalsnoop_thread.lane;
     evalsnoop_thread.lane = NULL;
@@ -45,7 +42,7 @@ static struct evalsnoop_lane *step_out(void)
     return lane;
 }
 
-static void step_in(struct evalsnoop_lane *lane)
+void python_step_in(struct evalsnoop_lane *lane)
 {
     evalsnoop_thread.lane = lane;
     evalsnoop_thread.counters = lane ? &lane->counters : &evalsnoop_unread_counters;
@@ -55,21 +52,21 @@ static void step_in(struct evalsnoop_lane *lane)
  * that this has made, so they are made only once. */
 static unsigned hidden_opcode(const void *code, size_t index)
 {
-    struct evalsnoop_lane *lane = step_out();
+    struct evalsnoop_lane *lane = python_step_out();
     struct object *bytes = python.PyCode_GetCode(code);
     unsigned opcode = bytes ? data_of(bytes)[index * UNIT_BYTES] : 0;
     if (!bytes)
         python.PyErr_Clear();
     python.Py_DecRef(bytes);
-    step_in(lane);
+    python_step_in(lane);
     return opcode;
 }
 
 static void unlock(uint8_t *mutex)
 {
-    struct evalsnoop_lane *lane = step_out();
+    struct evalsnoop_lane *lane = python_step_out();
     python.PyMutex_Unlock(mutex);
-    step_in(lane);
+    python_step_in(lane);
 }
 
 static bool find_api(void)

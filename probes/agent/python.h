@@ -41,6 +41,7 @@ typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown)
     X(9, PyInterpreterState_ThreadHead, void *, (void *))                                          \
     X(9, PyList_New, struct object *, (intptr_t))                                                  \
     X(9, PyLong_AsSsize_t, intptr_t, (struct object *))                                            \
+    X(9, PyMem_Calloc, void *, (size_t, size_t)) \
     X(9, PyMem_Free, void, (void *))                                                               \
     X(9, PyMem_GetAllocator, void, (int, struct allocator *))                                      \
     X(9, PyMem_Malloc, void *, (size_t))                                                           \
@@ -114,6 +115,11 @@ enum evalsnoop_verdict python_find(const void *within);
 void *python_symbol(const char *name);
 
 bool python_has_subinterpreters(void);
+
+/* CPython may allocate or block in what is called between these two. So meanwhile the thread looks
+ * to every hook as if it were outside its lane. */
+struct evalsnoop_lane *python_step_out(void);
+void python_step_in(struct evalsnoop_lane *lane);
 
 size_t python_references(const struct object *object);
 

@@ -12,7 +12,7 @@ BUILD=${BUILD:-$ROOT/build}
 EVALSNOOP=${LOADER_BUILD:-$BUILD}/evalsnoop
 TARGETS=$ROOT/tests/targets
 STOCK=/usr/bin/python3 # Debian's, which is built --with-dtrace
-PATIENCE=60 # seconds to wait for any one step
+PATIENCE=${PATIENCE:-60} # seconds to wait for any one step
 
 # The interpreter under test, which tests/run chooses by the test's tags, and its twin without
 # probes. It is a probed build, or a stock one in an environment that is prepared for the agent.

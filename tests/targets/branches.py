@@ -53,8 +53,10 @@ async def ticks():
 
 
 async def count_ticks():
-    async for _ in ticks():
-        pass
+    async for tick in ticks():
+        if tick == 5: break  # noqa: E701
+    async with contextlib.AsyncExitStack():
+        return [tick async for tick in ticks()]
 
 
 def flow(number):
@@ -76,11 +78,38 @@ def flow(number):
         return None
     finally:
         del items
+    if not squares:
+        return "never: branch"
+    return matching(squares, number) and text
+
+
+def matching(*_):
+    pass
+
+
+if sys.version_info >= (3, 10):
+    exec(compile("""def matching(squares, number):
     match squares:
         case []:
-            return "never: branch"
+            return 0
         case [first, *_] if first and number:
-            return text
+            return 1""", "matching.py", "exec"))
+
+
+def same(value):
+    return value
+
+
+def tangled(number):
+    """Lines that are entered in the middle: after a call, and by an exception."""
+    chosen = same(1) if number % 2 else same(2)
+    chosen = same(0) or same(1); [same(item) for item in (0, 1) if same(item)]  # noqa: E702
+    with contextlib.suppress(ValueError), contextlib.nullcontext():
+        try:
+            try: int("x")  # noqa: E701
+            finally:
+                same(chosen)
+        except KeyError: pass  # noqa: E701
 
 
 def fused(number, other=3):
@@ -100,6 +129,7 @@ def program():
     for number in range(500):
         flow(number)
         fused(number)
+        tangled(number)
     loop = count_ticks()
     with contextlib.suppress(StopIteration):
         while True:

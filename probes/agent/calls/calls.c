@@ -11,6 +11,8 @@
 
 enum {
     RESUME_PLACE_MASK = 3, /* these bits of its argument are 0 at the start of a function */
+    /* From 3.15, a generator expression has a RESUME with this argument before it is even made. */
+    RESUME_BEFORE_START = 4,
     SUSPENDED_IN_3_10 = -1,
 };
 
@@ -37,7 +39,7 @@ static bool is_entered_already(const void *state, const void *frame, const uint8
 
 static inline void on_enter(const void *state, const void *frame, const uint8_t *site)
 {
-    if (is_entered_already(state, frame, site))
+    if (site[1] == RESUME_BEFORE_START || is_entered_already(state, frame, site))
         return;
     const void *caller = frame_below(frame);
     if (!running_ends_with(state, caller))
@@ -108,7 +110,7 @@ __attribute__((used)) void stub_frame_event(unsigned opcode, const uint8_t *site
     if (EVALSNOOP_UNLIKELY(!is_timing()))
         return;
     if (roles & ROLE_ENTERS) {
-        if (running_ends_with(state, frame_below(frame)) && !evalsnoop_ignores(code_in(frame))) {
+        if (running_ends_with(state, frame_below(frame)) && !evalsnoop_ignores(code_in(frame)) && site[1] != RESUME_BEFORE_START) {
             running_enter(frame, frame_below(frame), site[1] & RESUME_PLACE_MASK);
             return;
         }

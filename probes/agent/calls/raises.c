@@ -1,6 +1,7 @@
 #include "agent/calls/raises.h"
 
 #include "agent/calls/running.h"
+#include "agent/dispatch/routes.h"
 #include "agent/methods.h"
 #include "cpython/common/opcodes.h"
 #include "runtime/base/system.h"
@@ -45,15 +46,16 @@ static struct object *on_raise(struct object *self, struct object *const *argume
 
 static void monitor(void *interpreter)
 {
+    struct object **slot = &FIELD(struct object *, interpreter, layout.interpreter_raise_callable);
     uint8_t *tools = &FIELD(uint8_t, interpreter, layout.interpreter_raise_tools);
-    if (!(LOAD(*tools) & PROFILE_TOOL_BIT) != raises_are_wanted)
+    if (raises_are_wanted && LOAD(*slot) != callable)
+        STORE(*slot, callable);
+    if (layout.code_monitors || !(LOAD(*tools) & PROFILE_TOOL_BIT) != raises_are_wanted)
         return;
-    if (raises_are_wanted) {
-        STORE(FIELD(struct object *, interpreter, layout.interpreter_raise_callable), callable);
+    if (raises_are_wanted)
         __atomic_fetch_or(tools, PROFILE_TOOL_BIT, __ATOMIC_RELEASE);
-    } else {
+    else
         __atomic_fetch_and(tools, (uint8_t)~PROFILE_TOOL_BIT, __ATOMIC_RELEASE);
-    }
 }
 
 /* Naming a tool shows where the names are, and the rest lies just before them. */
@@ -197,19 +199,52 @@ void raises_cover(void *interpreter, const void *state)
         recount(interpreter);
 }
 
+/* From 3.15 it is each piece of code that says which tools hear of its exceptions. CPython frees
+ * what this gives it. */
+static void monitor_code(const void *code)
+{
+    void **monitors = &FIELD(void *, code, layout.code_monitors);
+    if (!*monitors) {
+        struct evalsnoop_lane *lane = python_step_out();
+        *monitors = python.PyMem_Calloc(1, layout.monitors_bytes);
+        python_step_in(lane);
+    }
+    if (!*monitors) {
+        evalsnoop_lose_event();
+        return;
+    }
+    FIELD(uint8_t, *monitors, layout.monitors_own) |= PROFILE_TOOL_BIT;
+    FIELD(uint8_t, *monitors, layout.monitors_active) |= PROFILE_TOOL_BIT;
+}
+
+/* Some of the thread's running code has not been through monitor_code(). */
+static EVALSNOOP_TLS bool has_unmonitored_code;
+
 void raises_cover_thread(void)
 {
     const void *state = cpython.current_thread();
+    if (!state)
+        return;
     raises_cover(interpreter_of(state), state);
+    if (!has_unmonitored_code)
+        return;
+    has_unmonitored_code = false;
+    for (const void *frame = nearest_started(frame_of_thread(state)); frame; frame = caller_of(frame))
+        monitor_code(code_in(frame));
 }
 
-/* From 3.15, code that has ever been monitored has its own copy of the tools. */
+/* A thread that is only taking the GIL cannot allocate, so its next instruction has to. */
 void raises_cover_code(const void *code)
 {
     raises_cover_thread();
-    void *monitors = layout.code_monitors ? FIELD(void *, code, layout.code_monitors) : NULL;
-    if (monitors && is_found)
-        FIELD(uint8_t, monitors, layout.monitors_raise_tools) |= PROFILE_TOOL_BIT;
+    if (!layout.code_monitors || !is_found)
+        return;
+    if (cpython.current_thread()) {
+        monitor_code(code);
+    } else {
+        has_unmonitored_code = true;
+        routes_watch_all();
+    }
 }
 
 static struct method usual_setter;
@@ -218,10 +253,6 @@ static struct object *on_hook_set(struct object *module, void *function, void *u
 {
     struct object *result = usual_setter.function(module, function, unused);
     raises_cover_thread();
-    if (raises_are_wanted && layout.code_monitors)
-        for (const void *frame = nearest_started(frame_of_thread(cpython.current_thread())); frame;
-             frame = caller_of(frame))
-            raises_cover_code(code_in(frame));
     return result;
 }
 

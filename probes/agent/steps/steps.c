@@ -6,17 +6,7 @@
 #include "cpython/common/line_table.h"
 #include "runtime/base/system.h"
 
-enum {
-    BLOCK_BYTES = 12, /* of an entry in the block stack of 3.10 */
-};
-
 EVALSNOOP_TLS struct steps_thread steps_thread;
-uint16_t steps_stamp = 0x5eed;
-
-void steps_arm(bool is_armed)
-{
-    steps_stamp += !is_armed;
-}
 
 /* The opcode for the per-event probe, which must count as the counting stubs do. */
 static unsigned counted_opcode(unsigned opcode, const uint8_t *site)
@@ -56,13 +46,6 @@ static void report_c_call(unsigned opcode, const void *frame, const uint8_t *sit
         c_calls_report(frame, c_calls_callable(opcode, argument_at(site), top));
 }
 
-static void restore_position(const void *frame)
-{
-    int block = FIELD(int, frame, layout.frame_block_count) - 1;
-    int position = FIELD(int, frame, layout.frame_block_handlers + block * BLOCK_BYTES);
-    FIELD(struct steps_trail, frame, layout.frame_padding).offset = (uint32_t)position * UNIT_BYTES;
-}
-
 static bool may_hide_line(unsigned opcode, const void *code, const uint8_t *first,
                           const uint8_t *site)
 {
@@ -83,15 +66,8 @@ const void *steps_take(unsigned opcode, const uint8_t *const *places)
     const uint8_t *first = bytecode_in(frame);
     const uint8_t *site = layout.minor < 11 ? first + offset_in(frame) : routes_site(places);
     const void *code = code_in(frame);
-    struct evalsnoop_step step = {frame,
-                                  code,
-                                  first,
-                                  site,
-                                  steps_previous(frame, first, site),
-                                  UNIT_BYTES,
-                                  counted_opcode(opcode, site)};
-    if (layout.minor < 11 && site == first && step.previous != site)
-        step.previous = NULL;
+    const uint8_t *previous = layout.minor < 11 ? trail_follow_slowly(opcode, frame, first, site) : steps_previous(frame, first, site);
+    struct evalsnoop_step step = {frame, code, first, site, previous, UNIT_BYTES, counted_opcode(opcode, site)};
     if (!is_repeat(opcode, frame, site)) {
         evalsnoop_step(&step);
         if (evalsnoop_thread.line_code == code)
@@ -100,8 +76,6 @@ const void *steps_take(unsigned opcode, const uint8_t *const *places)
             opcode_roles[opcode] & ROLE_CALLS && !evalsnoop_ignores(code))
             report_c_call(opcode, frame, site, places);
     }
-    if (opcode_roles[opcode] & ROLE_RESTORES_POSITION && site[1])
-        restore_position(frame);
     return LOAD(
         stub_after_stepping[may_hide_line(opcode, code, first, site) ? opcode_families[opcode]
                                                                      : opcode]);

@@ -9,7 +9,7 @@
  * the code. So a stub can tell from its site alone that it is still in the same code. */
 #pragma once
 
-#include "cpython/common/frames.h"
+#include "agent/steps/trail.h"
 #include "cpython/common/opcodes.h"
 
 struct steps_thread {
@@ -19,20 +19,9 @@ struct steps_thread {
     const uint8_t *latest_site; /* of steps_take() */
 };
 
-/* Before 3.11 a frame's position is already that of the instruction that is being dispatched. So
- * the previous one is kept in the frame's padding, with a stamp that tells it from what lay there.
- */
-struct __attribute__((packed)) steps_trail {
-    uint16_t stamp;
-    uint32_t offset;
-};
-
 #pragma GCC visibility push(hidden)
 
 extern EVALSNOOP_TLS struct steps_thread steps_thread;
-extern uint16_t steps_stamp;
-
-void steps_arm(bool is_armed);
 
 /* Returns where the dispatch goes on. */
 const void *steps_take(unsigned opcode, const uint8_t *const *places);
@@ -57,17 +46,7 @@ static inline const uint8_t *steps_store_after(unsigned opcode, const uint8_t *s
 static inline const uint8_t *steps_previous(const void *frame, const uint8_t *first,
                                             const uint8_t *here)
 {
-    enum {
-        EXTENDED_ARG = 144, /* the instruction that it extends is dispatched at its position */
-    };
-    if (layout.minor >= 11)
-        return layout.minor == 11 && position_in(frame) > here ? first : position_in(frame);
-    struct steps_trail *trail = &FIELD(struct steps_trail, frame, layout.frame_padding);
-    const uint8_t *previous = trail->stamp == steps_stamp ? first + trail->offset : NULL;
-    *trail = (struct steps_trail){steps_stamp, (uint32_t)(here - first)};
-    if (previous == here && *here == EXTENDED_ARG)
-        return here;
-    if (here == first || previous > here)
-        return first + bytecode_size(code_in(frame));
-    return previous && layout.minor == 10 ? previous : here - UNIT_BYTES;
+    if (layout.minor < 11)
+        return trail_follow(frame, first, here);
+    return layout.minor == 11 && position_in(frame) > here ? first : position_in(frame);
 }

@@ -19,7 +19,7 @@ struct layout {
     uint32_t interpreter_callbacks, interpreter_collecting; /* of its garbage collector */
     /* Of sys.monitoring. The first two are for exceptions, and the tool of sys.setprofile. */
     uint32_t interpreter_raise_tools, interpreter_raise_callable, interpreter_tool_names;
-    uint32_t code_monitors, monitors_raise_tools;
+    uint32_t code_monitors, monitors_bytes, monitors_active, monitors_own;
     uint32_t gil_holder, gil_dropped, gil_taken; /* the last two are condition variables */
     uint32_t thread_interpreter, thread_frame, thread_has_cframe, cframe_frame, thread_chunk;
     uint32_t thread_switches; /* a counter that greenlet steps at each switch, among others */
@@ -27,7 +27,7 @@ struct layout {
     uint32_t frame_previous, frame_code, frame_function, frame_position, frame_owner, frame_state;
     uint32_t frame_globals, frame_locals, frame_stack;
     uint32_t frame_padding; /* before 3.11: six bytes that CPython does not use */
-    uint32_t frame_block_count, frame_block_handlers; /* 3.10: see steps.c of the agent */
+    uint32_t frame_block_count, frame_blocks; /* before 3.11: its stack of `try` blocks */
     uint32_t position_scale; /* before 3.11, a frame's position counts units of this many bytes */
     uint32_t owner_generator, owner_entry;
     uint32_t code_name, code_short_name, code_file, code_first_line, code_flags;

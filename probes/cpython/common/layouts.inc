@@ -9,11 +9,12 @@
  .interpreter_tracing=68, .interpreter_callbacks=832, .interpreter_collecting=816,
  .runtime_thread=568, .gil_holder=8, .gil_dropped=32, .gil_taken=120, .thread_switches=248,
  .thread_trace_function=64, .frame_globals=48, .frame_stack=64, .frame_padding=90,
- .frame_state=72, .code_short_name=112, .code_flags=36, .code_constants=56,
- .code_argument_count=16, .code_stack_size=32, .function_code=16, .function_globals=24,
- .function_closure=48, .builtin_method=16, .builtin_self=24, .builtin_module=32,
- .descriptor_method=40, .descriptor_owner=16, .tuple_items=24, .function_short_name=64,
- .generator_frame=16, .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=856,
+ .frame_block_count=112, .frame_blocks=120, .frame_state=72, .code_short_name=112,
+ .code_flags=36, .code_constants=56, .code_argument_count=16, .code_stack_size=32,
+ .function_code=16, .function_globals=24, .function_closure=48, .builtin_method=16,
+ .builtin_self=24, .builtin_module=32, .descriptor_method=40, .descriptor_owner=16,
+ .tuple_items=24, .function_short_name=64, .generator_frame=16, .text_compact_mask=32,
+ .text_ascii_mask=64, .type_qualname=856,
  .opcodes =
     "1:POP_TOP 2:ROT_TWO 3:ROT_THREE 4:DUP_TOP 5:DUP_TOP_TWO 6:ROT_FOUR 9:NOP 10:UNARY_POSITIVE "
     "11:UNARY_NEGATIVE 12:UNARY_NOT 15:UNARY_INVERT 16:BINARY_MATRIX_MULTIPLY "
@@ -50,12 +51,11 @@
  .interpreter_callbacks=832, .interpreter_collecting=816, .runtime_thread=568, .gil_holder=8,
  .gil_dropped=32, .gil_taken=120, .thread_switches=248, .thread_trace_function=64,
  .frame_globals=48, .frame_stack=64, .frame_padding=86, .frame_block_count=104,
- .frame_block_handlers=116, .frame_state=108, .code_short_name=112, .code_flags=36,
- .code_constants=56, .code_argument_count=16, .code_stack_size=32, .function_code=48,
- .function_globals=16, .function_closure=72, .builtin_method=16, .builtin_self=24,
- .builtin_module=32, .descriptor_method=40, .descriptor_owner=16, .tuple_items=24,
- .function_short_name=32, .generator_frame=16, .text_compact_mask=32, .text_ascii_mask=64,
- .type_qualname=864,
+ .frame_blocks=112, .frame_state=108, .code_short_name=112, .code_flags=36, .code_constants=56,
+ .code_argument_count=16, .code_stack_size=32, .function_code=48, .function_globals=16,
+ .function_closure=72, .builtin_method=16, .builtin_self=24, .builtin_module=32,
+ .descriptor_method=40, .descriptor_owner=16, .tuple_items=24, .function_short_name=32,
+ .generator_frame=16, .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=864,
  .opcodes =
     "1:POP_TOP 2:ROT_TWO 3:ROT_THREE 4:DUP_TOP 5:DUP_TOP_TWO 6:ROT_FOUR 9:NOP 10:UNARY_POSITIVE "
     "11:UNARY_NEGATIVE 12:UNARY_NOT 15:UNARY_INVERT 16:BINARY_MATRIX_MULTIPLY "
@@ -398,14 +398,15 @@
  .keys_log2_index_bytes=9, .keys_count=24, .keys_indices=32, .interpreter_gil=16,
  .interpreter_callbacks=7536, .interpreter_collecting=7512, .interpreter_raise_tools=223523,
  .interpreter_raise_callable=224552, .interpreter_tool_names=224768, .code_monitors=176,
- .monitors_raise_tools=27, .gil_holder=8, .gil_dropped=32, .gil_taken=120, .thread_switches=240,
- .thread_instrumentation=24, .thread_chunk=256, .frame_globals=24, .code_short_name=120,
- .code_flags=48, .code_instrumentation=168, .code_handlers=40, .code_constants=24,
- .code_argument_count=52, .code_local_count=72, .code_stack_size=64, .function_code=48,
- .function_globals=16, .function_closure=72, .builtin_method=16, .builtin_self=24,
- .builtin_module=32, .descriptor_method=40, .descriptor_owner=16, .tuple_items=32,
- .function_short_name=32, .generator_frame=72, .generator_state=67, .generator_finished=5,
- .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=880,
+ .monitors_bytes=136, .monitors_active=27, .monitors_own=11, .gil_holder=8, .gil_dropped=32,
+ .gil_taken=120, .thread_switches=240, .thread_instrumentation=24, .thread_chunk=256,
+ .frame_globals=24, .code_short_name=120, .code_flags=48, .code_instrumentation=168,
+ .code_handlers=40, .code_constants=24, .code_argument_count=52, .code_local_count=72,
+ .code_stack_size=64, .function_code=48, .function_globals=16, .function_closure=72,
+ .builtin_method=16, .builtin_self=24, .builtin_module=32, .descriptor_method=40,
+ .descriptor_owner=16, .tuple_items=32, .function_short_name=32, .generator_frame=72,
+ .generator_state=67, .generator_finished=5, .text_compact_mask=32, .text_ascii_mask=64,
+ .type_qualname=880,
  .opcodes =
     "0:CACHE 1:BINARY_SLICE 2:BUILD_TEMPLATE 3:BINARY_OP_INPLACE_ADD_UNICODE:42 "
     "4:CALL_FUNCTION_EX+1 5:CHECK_EG_MATCH 6:CHECK_EXC_MATCH 7:CLEANUP_THROW 8:DELETE_SUBSCR "

@@ -97,25 +97,10 @@ static void end_lines(struct listing listing)
     }
 }
 
-/* 3.9 reports a line whenever a handler begins, even in the middle of a range. */
-static void end_lines_before_handlers(struct listing listing)
-{
-    size_t argument = 0;
-    for (size_t at = 0; at < listing.length; at++) {
-        uint32_t roles = opcode_roles[opcode_at(listing, at)];
-        argument |= bytecode_of(listing.code)[at * UNIT_BYTES + 1];
-        if (roles & ROLE_NAMES_HANDLER && at + argument / UNIT_BYTES < listing.length)
-            listing.places[at + argument / UNIT_BYTES].continues = 0;
-        argument = roles & ROLE_EXTENDS ? argument << 8 : 0;
-    }
-}
-
 void places_fill(const void *code, struct evalsnoop_place *places)
 {
     struct listing listing = {code, bytecode_size(code) / UNIT_BYTES, places};
     note_lines(listing);
-    if (layout.minor == 9)
-        end_lines_before_handlers(listing);
     if (layout.minor < 11)
         return;
     start_lines_at_changes_and_targets(listing);

@@ -1,6 +1,6 @@
 # `lines` puts counts only beside the text that ran.
 
-# bats file_tags=cpython
+# bats file_tags=cpython,agent
 load ../../support/probes
 load ../../support/recordings
 

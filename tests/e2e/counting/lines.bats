@@ -1,6 +1,6 @@
 # `lines`: counts by line, and lcov.
 
-# bats file_tags=cpython,core
+# bats file_tags=cpython,core,agent
 load ../../support/probes
 load ../../support/recordings
 
@@ -12,6 +12,7 @@ trace_branches() {
     nothing_lost
 }
 
+# bats test_tags=stock
 @test "lines: every count equals that of sys.settrace, in library code too" {
     "$PYTHON" "$TARGETS/branches.py" settrace | jq -S . >oracle.json
     trace_branches
@@ -79,6 +80,7 @@ print("ready", flush=True); input(); exec(compile("pass", "'"$PWD"'/secret.py", 
     holds out.json 'any(.lines[]; .file | endswith("secret.py")) and .source == []'
 }
 
+# bats test_tags=stock
 @test "lines: threads, forks, freed code and the target's own settrace are all exact" {
     line=$(line_of work.py 'return ~number')
     for case in "family.py churn:600000" "semantics.py subinterpreters:1800000" \

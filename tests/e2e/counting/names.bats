@@ -25,8 +25,9 @@ use_gevent() {
     holds out.json '[.functions[] | [.name, .calls]] == [["Order.__init__", 300]]'
 }
 
+# bats test_tags=agent,since:311
 @test "lines: each generated method has lines of its own, and -f selects it" {
-    launch lines -f 'Order.*' -f Invoice.__init__ -f Point.__new__ -- names.py generated
+    launch lines -f 'Order.*init*' -f Invoice.__init__ -f Point.__new__ -- names.py generated
     holds out.json '.lines | map(select(.count > 0) | [.file, .count]) | unique == [
         ["<Invoice.__init__, generated in __main__>", 500],
         ["<Order.__init__, generated in __main__>", 300],
@@ -44,7 +45,7 @@ use_gevent() {
     done
 }
 
-# bats test_tags=needs:download,agent
+# bats test_tags=needs:download,agent,before:315,gil
 @test "calls: under gevent, time switched out is in the total, and is no running or self time" {
     take_priority
     use_gevent
@@ -65,6 +66,7 @@ use_gevent() {
     shows 'samples(within("spin")) > 100 and all(.stacks[]; .thread == "MainThread")'
 }
 
+# bats test_tags=agent,gil
 @test "gil and trace: a thread that C starts has the kernel's name" {
     cc -shared -fPIC -o thread.so "$TARGETS/named_thread.c"
     launch gil -- names.py from_c "$PWD/thread.so"

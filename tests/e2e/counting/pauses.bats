@@ -1,6 +1,6 @@
-# gc and gil on a probed interpreter.
+# gc and gil through our own probes.
 
-# bats file_tags=cpython,core
+# bats file_tags=cpython,core,agent
 load ../../support/probes
 
 # The name of the innermost frame of the stack with the most of a figure.
@@ -8,6 +8,7 @@ culprit() {
     jq -r ".frames[(.stacks | max_by(.$1)).frames[-1]].name" out.json
 }
 
+# bats test_tags=stock
 @test "gc: collections and objects equal gc.get_stats(), and the longest pause has its stack" {
     take_priority
     attach gc -- pauses.py collections
@@ -25,7 +26,7 @@ culprit() {
     contains "${output#*longest pauses}" "full_collection ("
 }
 
-# bats test_tags=sanitized
+# bats test_tags=sanitized,stock,gil
 @test "gil: a planted hog comes top, with threads named and numbered as the kernel has them" {
     take_priority
     attach gil -- pauses.py contention
@@ -47,6 +48,7 @@ culprit() {
     contains "${output#*while other threads waited}" "hog ("
 }
 
+# bats test_tags=gil
 @test "gil: a thread that never lets go has its hold counted, and nobody waits" {
     take_priority
     start_target "$PYTHON" -c $'print("ready", flush=True)\nwhile True: pass'
@@ -63,6 +65,7 @@ gc.disable(); child = os.fork(); [gc.collect(1) for _ in range(30 if child else 
     holds out.json '[.generations[] | select(.generation == 1).collections] | sort == [30, 50]'
 }
 
+# bats test_tags=gil
 @test "gil: short holds are all counted, and their sampled stacks share out the time as it was held" {
     take_priority
     attach gil -- short_holds.py
@@ -106,6 +109,7 @@ await_long_wait() {
     eventually jq -es '[.[].threads[] | select(.name == "victim").wait_ns] | add > 1.1e9' parts.json
 }
 
+# bats test_tags=gil
 @test "gil: a wait behind a call into C counts while it is open, and once when it ends" {
     take_priority
     for ending in stop_tracer "tell" "kill -KILL"; do
@@ -126,6 +130,7 @@ await_long_wait() {
     done
 }
 
+# bats test_tags=gil
 @test "gil: a process that is stuck before the attach shows who waits for whom" {
     take_priority
     for ending in stop_tracer tell; do
@@ -143,6 +148,7 @@ await_long_wait() {
     done
 }
 
+# bats test_tags=gil
 @test "gil: a wait is counted if the process is killed before the tracer has looked" {
     attach gil -- stuck.py behind_c
     kill -STOP "$TRACER"

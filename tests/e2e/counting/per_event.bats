@@ -1,6 +1,6 @@
 # The per-event USDT probes, read by bpftrace while evalsnoop counts the same run.
 
-# bats file_tags=cpython
+# bats file_tags=cpython,agent
 load ../../support/probes
 
 # beside SCRIPT VERB [TARGET...]: leaves bpftrace's maps in maps.json, and ours in out.json.
@@ -42,6 +42,7 @@ same_as_ours() {
         ({}; .[$f.name[:63]] += $f.calls + $f.open_at_end)'
 }
 
+# bats test_tags=since:313
 @test "bpftrace counts the same objects and bytes" {
     beside "$(example allocs)" allocs allocations.py
     same_as_ours objects '[.types[] | {(.name): .count}] | add'
@@ -63,10 +64,13 @@ same_as_ours() {
 }
 
 @test "python:function__entry and function__return fire as CPython documents them" {
-    beside 'usdt:*:python:function__entry /str(arg1) == "area" || str(arg1) == "countdown"/
+    # Debian's Python has probes of these names too.
+    local file='*'
+    ! has_agent || file=$(echo "$BUILD/$INTERPRETER"/lib/*/site-packages/evalsnoop.agent.so)
+    beside 'usdt:'"$file"':python:function__entry /str(arg1) == "area" || str(arg1) == "countdown"/
             { @entries[str(arg1)] = count(); @file[str(arg0, 6)] = count(); @line[arg2] = count(); }
-        usdt:*:python:function__return /str(arg1) == "area" || str(arg1) == "countdown"/
-            { @returns[str(arg1)] = count(); }' gc opcode_oracle.py 1
+        usdt:'"$file"':python:function__return /str(arg1) == "area" || str(arg1) == "countdown"/
+            { @returns[str(arg1)] = count(); }' opcodes opcode_oracle.py 1
     # A generator of three values runs four times.
     holds maps.json '.["@entries"] == {area: 3000, countdown: (429 * 4)} and .["@returns"] == .["@entries"]'
     holds maps.json ".[\"@file\"] | keys == [\"${TARGETS:0:5}\"] or keys == [\"${TARGETS:0:6}\"]"

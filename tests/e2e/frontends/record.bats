@@ -17,10 +17,10 @@ all_count() {
     done
 }
 
-# bats test_tags=cpython,micropython,sanitized
+# bats test_tags=cpython,micropython,stock,sanitized
 @test "record: every verb at once is exact, in one slot" {
     local chosen=opcodes,allocs,calls,trace,lines,gc,profile
-    [[ $INTERPRETER == micropython ]] || chosen+=,gil
+    [[ $INTERPRETER == micropython ]] || ! has_gil || chosen+=,gil
     attach record --verbs $chosen -f unit -- work.py
     local recorder=$TRACER
     for other in 1 2 3; do
@@ -41,6 +41,7 @@ all_count() {
     holds lines.json "any(.lines[]; .line == $(line_of work.py '    return ~') and .count == 700)"
 }
 
+# bats test_tags=cpython-313,agent
 @test "record: each part is what its verb records by itself" {
     export PYTHONHASHSEED=0
     launch record --verbs allocs,lines,calls,trace,gc,profile -- semantics.py exits

@@ -1,6 +1,6 @@
 # `trace`: its events, their order, and its formats.
 
-# bats file_tags=cpython,core
+# bats file_tags=cpython,core,agent
 load ../../support/trace
 
 # All of it but the bodies of the module and its classes, which run before the oracle's hook is set.
@@ -23,7 +23,7 @@ agrees() {
     holds read.json '.lost == {} and .unseen == null'
 }
 
-# bats test_tags=needs:plain
+# bats test_tags=needs:plain,stock
 @test "trace: C calls equal sys.setprofile's; lines and exceptions equal sys.settrace's" {
     trace mixed "${DIFFLIB[@]}" --events -o out.jsonl
     agrees profile mixed '. != "line" and . != "exception"'

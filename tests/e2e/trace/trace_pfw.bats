@@ -13,7 +13,7 @@ id_of() {
     printf %s "$1" | sha1sum | cut -c 1-8
 }
 
-# bats test_tags=core
+# bats test_tags=core,cpython-313,agent
 @test "pfw: each process has PerfFlowAspect's file, with its keys in its order" {
     before=$(date +%s)
     pfw "" forks >pids
@@ -41,6 +41,7 @@ id_of() {
     same "$(grep -c '^    {"name' "$file")" 32
 }
 
+# bats test_tags=cpython-313,agent
 @test "pfw: generators and exceptions nest, and coroutines are asynchronous events" {
     pfw "" mixed -o out.pfw
     read_as pfw out.pfw
@@ -48,7 +49,7 @@ id_of() {
     holds read.json 'map(select(.name == "t_fail").ph) == ["B", "E"] and (map(.tid) | unique | length) == 4'
 }
 
-# bats test_tags=sanitized
+# bats test_tags=sanitized,cpython-313,agent
 @test "pfw: cpu-mem-usage adds two counter events to each call" {
     take_priority
     cpu_us=$(pfw cpu-mem-usage=True usage -o out.pfw)
