@@ -31,7 +31,7 @@ for flag in "$@"; do
     --prefix* | --exec-prefix*) die "$flag is not passed on to configure" "set PREFIX instead" ;;
     --disable-gil | --enable-experimental-jit* | --without-computed-gotos)
         [[ $variant == plain ]] || die "the probes cannot count exactly with $flag" \
-            "leave it out, or sample that build with 'evalsnoop profile'"
+            "leave it out; or trace a stock build, which may be free-threaded, through the agent"
         ;;
     esac
 done

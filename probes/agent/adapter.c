@@ -250,7 +250,7 @@ static struct evalsnoop_text thread_name(void)
     return threads_name(outermost);
 }
 
-void adapter_start(void)
+void adapter_start(enum arrival how)
 {
     static const struct thread_handlers handlers = {on_thread_runs, on_thread_stops,
                                                     running_end_thread};
@@ -278,6 +278,7 @@ void adapter_start(void)
     python.Py_AtExit(on_finalized);
     pthread_atfork(NULL, NULL, after_fork);
     evalsnoop_start(&adapter);
+    arrival_note(how);
     threads_report(&handlers);
     adapter_attend();
 }

@@ -2,12 +2,13 @@
  * threads do for it at a bell and at each taking of the GIL. */
 #pragma once
 
+#include "agent/arrival.h"
 #include "agent/python.h"
 
 #pragma GCC visibility push(hidden)
 
 /* Starts the runtime, which may wait briefly for tracers. The caller holds the GIL. */
-void adapter_start(void);
+void adapter_start(enum arrival how);
 
 /* Notices tracers and sends old counts. */
 void adapter_attend(void);

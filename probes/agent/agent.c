@@ -78,7 +78,7 @@ static enum evalsnoop_verdict take_hold(struct dispatch_habits habits)
 }
 
 /* Returns whether it leaves an exception set. */
-static bool decide(void)
+static bool decide(enum arrival how)
 {
     stage = STAGE_PROVING;
     struct proof proof = {EVALSNOOP_VERDICT_WRONG_LAYOUT};
@@ -89,7 +89,7 @@ static bool decide(void)
     if (proof.verdict == EVALSNOOP_VERDICT_PROVED) {
         stage = STAGE_DECIDED;
         STORE(evalsnoop_control.verdict, proof.verdict);
-        adapter_start();
+        adapter_start(how);
     } else {
         routes_observe(false);
         refuse(proof.verdict);
@@ -112,12 +112,17 @@ void evalsnoop_agent_preload(const void *within)
     }
 }
 
-int evalsnoop_agent_start(const void *within)
+static int start_late(const void *within, enum arrival how)
 {
     int saved = errno;
-    bool has_raised = stage == STAGE_LOADED && survey(within) && decide();
+    bool has_raised = stage == STAGE_LOADED && survey(within) && decide(how);
     errno = saved;
     return has_raised ? -1 : 0;
+}
+
+int evalsnoop_agent_start(const void *within)
+{
+    return start_late(within, ARRIVED_BY_INJECTION);
 }
 
 /* An extension module can count on the interpreter's symbols being global. */
@@ -125,7 +130,7 @@ void *PyInit__evalsnoop_agent(void)
 {
     void (*raise)(void *type, const char *text) = dlsym(RTLD_DEFAULT, "PyErr_SetString");
     void **import_error = dlsym(RTLD_DEFAULT, "PyExc_ImportError");
-    if (evalsnoop_agent_start(__builtin_return_address(0)) == 0 && raise && import_error)
+    if (start_late(__builtin_return_address(0), ARRIVED_WITH_SITE) == 0 && raise && import_error)
         raise(*import_error, "evalsnoop's agent is not a module");
     return NULL;
 }
@@ -138,7 +143,7 @@ static bool is_first_bytecode(void)
 {
     if (stage != STAGE_AWAITING_BYTECODE)
         return false;
-    if (decide())
+    if (decide(ARRIVED_FIRST))
         python.PyErr_Clear();
     return true;
 }

@@ -221,6 +221,15 @@ use_conda() {
     CONDA=$("$ROOT/scripts/conda-env.sh" "$@")
 }
 
+# use_package NAME: as use_conda, for that package and the version under test.
+use_package() {
+    if has_gil; then
+        use_conda "python=$VERSION" "$1"
+    else
+        use_conda "python-freethreading=${VERSION%t}" "$1"
+    fi
+}
+
 # use_gunicorn: lets any CPython import Debian's gunicorn, and the targets.
 use_gunicorn() {
     mkdir packages

@@ -15,6 +15,8 @@ import time
 from family import fork
 from steps import say, step, wait
 
+NAME = "co_qualname" if sys.version_info >= (3, 11) else "co_name"
+
 
 def t_leaf(number):
     return number + 1
@@ -195,7 +197,7 @@ def stragglers():
 
 def awkward():
     name = 't_"\\\n\x1b[31m\u009b\u202e\U0001f40d'
-    code = t_leaf.__code__.replace(co_qualname=name, co_filename="\x1b]0;\x07\udcff.py")
+    code = t_leaf.__code__.replace(**{NAME: name}, co_filename="\x1b]0;\x07\udcff.py")
     thread = threading.Thread(target=type(t_leaf)(code, {"__name__": name}), args=[1], name=name)
     thread.start()
     thread.join()
@@ -208,7 +210,7 @@ def run_with_oracle(scenario, oracle):
         code = frame.f_code
         if not code.co_name.startswith("t_") and code.co_filename != difflib.__file__:
             return None
-        what = code.co_qualname
+        what = getattr(code, NAME)
         if event.startswith("c_"):
             what = argument.__name__
         elif event == "line":

@@ -110,7 +110,8 @@ __attribute__((used)) void stub_frame_event(unsigned opcode, const uint8_t *site
     if (EVALSNOOP_UNLIKELY(!is_timing()))
         return;
     if (roles & ROLE_ENTERS) {
-        if (running_ends_with(state, frame_below(frame)) && !evalsnoop_ignores(code_in(frame)) && site[1] != RESUME_BEFORE_START) {
+        if (running_ends_with(state, frame_below(frame)) && !evalsnoop_ignores(code_in(frame)) &&
+            site[1] != RESUME_BEFORE_START) {
             running_enter(frame, frame_below(frame), site[1] & RESUME_PLACE_MASK);
             return;
         }
@@ -165,12 +166,16 @@ static __attribute__((noinline)) struct object *after_evaluating(struct object *
 {
     if (!is_timing())
         return result;
-    running_settle(cpython.current_thread(), frame, false);
+    /* The per-event probes tell a return from a close() by whether the frame is the current one. */
+    const void *state = cpython.current_thread(), *caller = frame_of_thread(state);
+    running_settle(state, frame, false);
     running_leave(frame);
+    FIELD(const void *, state, layout.thread_frame) = frame;
     if (result && is_suspended(frame))
         evalsnoop_yield(frame);
     else
         (result ? evalsnoop_return : evalsnoop_unwind)(frame, code_in(frame));
+    FIELD(const void *, state, layout.thread_frame) = caller;
     return result;
 }
 

@@ -7,7 +7,7 @@
 #include "agent/dispatch/routes.h"
 #include "agent/methods.h"
 #include "cpython/common/stand_ins.h"
-#include "runtime/features/handover.h"
+#include "runtime/features/per_event.h"
 
 /* The types of the objects through which a generator can be ended, with CPython's own functions.
  * None of them can be subclassed. */
@@ -115,12 +115,42 @@ static void on_freed(struct object *generator)
     kind_of(generator)->dealloc(generator);
 }
 
+/* What is kept while a generator may be ended. If that happens without its running again, the
+ * per-event probe of returns needs its code, which the generator lets go of. */
+struct watch {
+    struct held *delegates;
+    struct object *code;
+    const void *outer_dormant;
+};
+
+static struct watch begin_watch(struct object *generator)
+{
+    struct watch watch = {hold_delegates(generator), NULL, running_thread.dormant};
+    if (is_probed() && layout.minor >= 12 && generator && !is_finished(generator) &&
+        has_started(frame_of(generator))) {
+        python.Py_IncRef(watch.code = (struct object *)code_in(frame_of(generator)));
+        running_thread.dormant = frame_of(generator);
+    }
+    return watch;
+}
+
+static void end_watch(struct watch watch, const struct object *generator)
+{
+    release_delegates(watch.delegates);
+    if (!watch.code)
+        return;
+    if (running_thread.dormant && is_finished(generator))
+        evalsnoop_fire_frame_at(FRAME_ENDED, frame_of(generator), watch.code, 0, false);
+    running_thread.dormant = watch.outer_dormant;
+    python.Py_DecRef(watch.code);
+}
+
 /* With one reference left, which the destructor has lent it, the generator is about to be freed. */
 static void on_finalized(struct object *generator)
 {
-    struct held *delegates = hold_delegates(generator);
+    struct watch watch = begin_watch(generator);
     kind_of(generator)->finalize(generator);
-    release_delegates(delegates);
+    end_watch(watch, generator);
     if (routes_time_calls() && (is_finished(generator) || python_references(generator) == 1))
         end_call(generator);
 }
@@ -128,9 +158,9 @@ static void on_finalized(struct object *generator)
 static struct object *call_watched(method_function *function, struct object *self, void *second,
                                    void *third, struct object *generator)
 {
-    struct held *delegates = hold_delegates(generator);
+    struct watch watch = begin_watch(generator);
     struct object *result = function(self, second, third);
-    release_delegates(delegates);
+    end_watch(watch, generator);
     end_if_finished(generator);
     return result;
 }

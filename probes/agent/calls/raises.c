@@ -1,10 +1,13 @@
 #include "agent/calls/raises.h"
 
+#include "agent/adapter.h"
 #include "agent/calls/running.h"
 #include "agent/dispatch/routes.h"
 #include "agent/methods.h"
+#include "cpython/common/line_table.h"
 #include "cpython/common/opcodes.h"
 #include "runtime/base/system.h"
+#include "runtime/features/per_event.h"
 
 enum {
     PROFILE_TOOL_BIT = 1 << 6, /* the tool of sys.setprofile, which has no use for exceptions */
@@ -27,8 +30,10 @@ static void report(const struct object *type)
         opcode = cpython.hidden_opcode(code_in(frame), (size_t)offset_in(frame) / UNIT_BYTES);
     if (opcode_roles[opcode] & ROLE_ITERATES && is_subtype(type, *python.PyExc_StopIteration))
         return;
-    evalsnoop_check_mail();
+    adapter_check_mail();
     running_settle(state, frame, true);
+    if (is_probed() && running_ends_with(state, frame))
+        running_top()->raised_at = line_of_frame(frame);
     evalsnoop_raise(frame, code_in(frame), type);
 }
 
@@ -229,7 +234,8 @@ void raises_cover_thread(void)
     if (!has_unmonitored_code)
         return;
     has_unmonitored_code = false;
-    for (const void *frame = nearest_started(frame_of_thread(state)); frame; frame = caller_of(frame))
+    for (const void *frame = nearest_started(frame_of_thread(state)); frame;
+         frame = caller_of(frame))
         monitor_code(code_in(frame));
 }
 

@@ -6,6 +6,7 @@
 #include "agent/calls/raises.h"
 #include "cpython/common/opcodes.h"
 #include "runtime/base/table.h"
+#include "runtime/features/per_event.h"
 
 enum {
     FIRST_CAPACITY = 16,
@@ -123,17 +124,20 @@ static inline void push(const void *frame, const void *code, bool will_repeat)
     struct running *stack = &running_thread.stack;
     if (EVALSNOOP_UNLIKELY(stack->count == stack->capacity) && !grow(stack))
         return;
-    stack->frames[stack->count++] = (struct running_frame){frame, code, will_repeat};
+    stack->frames[stack->count++] = (struct running_frame){frame, code, .will_repeat = will_repeat};
 }
 
 static void end_above(uint32_t count)
 {
     for (struct running *stack = &running_thread.stack; stack->count > count;) {
         const struct running_frame *gone = &stack->frames[--stack->count];
-        if (gone->is_yielding)
+        if (gone->is_yielding) {
             running_yield(gone->frame);
-        else
-            evalsnoop_unwind(gone->frame, NULL);
+            continue;
+        }
+        if (is_probed())
+            evalsnoop_fire_frame_at(FRAME_ENDED, gone->frame, gone->code, gone->raised_at, true);
+        evalsnoop_unwind(gone->frame, NULL);
     }
 }
 
@@ -231,8 +235,11 @@ void running_enter(const void *frame, const void *caller, bool is_resume)
     (is_resume ? evalsnoop_resume : evalsnoop_call)(frame, code, caller);
     if (evalsnoop_ignores(code))
         return;
-    if (EVALSNOOP_UNLIKELY(raises_are_wanted))
+    if (EVALSNOOP_UNLIKELY(raises_are_wanted)) {
         raises_cover_code(code);
+        if (running_thread.dormant == frame)
+            running_thread.dormant = NULL;
+    }
     if (EVALSNOOP_UNLIKELY(!running_thread.stack.count))
         running_thread.stack.key = key_of(running_thread.state, frame);
     push(frame, code, is_outdated(code, running_thread.state));

@@ -13,6 +13,7 @@
 
 struct running_frame {
     const void *frame, *code; /* never read through, since the frame may have gone */
+    uint32_t raised_at;       /* the line of its latest exception, for the per-event probes */
     bool will_repeat;         /* its RESUME is to instrument its code, and be dispatched again */
     bool is_yielding;         /* if it leaves the chain unseen, it has yielded */
 };
@@ -30,6 +31,7 @@ struct running_thread {
     const void *state;
     uint64_t switches;
     uint32_t generation; /* its lane's, as running_review() last found it */
+    const void *dormant; /* a frame that is being closed, until it runs again */
     uint32_t arming;     /* tells the lists of one spell of tracing from those of the next */
 };
 

@@ -112,6 +112,8 @@ void opcodes_learn(void)
         uint8_t family = opcode_families[number];
         opcode_names[number].family = opcode_names[family].name;
         opcode_roles[number] = roles_by_rule(&opcode_names[number]);
+        if (layout.is_free_threaded) /* it has no JIT, and so no variants of a jump */
+            opcode_roles[number] &= ~(uint32_t)ROLE_CHOOSES;
         /* A jump may lead to itself, so a second dispatch of it can be a second execution. */
         is_specialised[family] |= family != number && !(opcode_roles[number] & ROLE_INSTRUMENTED) &&
                                   strcmp(opcode_names[family].name, "JUMP_BACKWARD") != 0;

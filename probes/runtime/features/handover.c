@@ -19,9 +19,14 @@ static struct part {
     struct table parcels;
 } parts[1 << PART_BITS];
 
+static struct part *part_of(const void *frame)
+{
+    return &parts[(uintptr_t)frame * GOLDEN_RATIO >> 32 & ((1 << PART_BITS) - 1)];
+}
+
 static struct part *lock_part(const void *frame)
 {
-    struct part *part = &parts[(uintptr_t)frame * GOLDEN_RATIO >> 32 & ((1 << PART_BITS) - 1)];
+    struct part *part = part_of(frame);
     evalsnoop_lock(&part->lock);
     return part;
 }
@@ -64,6 +69,18 @@ void evalsnoop_set_down(const void *frame)
             count_no_memory(share);
         table_unlink(&share->calls, link);
     }
+}
+
+bool evalsnoop_is_set_down(const struct share *share, const void *frame)
+{
+    if (!LOAD(part_of(frame)->parcels.buckets))
+        return false;
+    struct part *part = lock_part(frame);
+    const struct node *node =
+        part->parcels.buckets ? table_find(&part->parcels, key_of(share, frame)) : NULL;
+    bool is_there = node && ((const struct parcel *)node)->token == share->slot.token;
+    evalsnoop_unlock(&part->lock);
+    return is_there;
 }
 
 static bool fetch(const struct share *share, const void *frame, struct parcel *parcel)

@@ -5,11 +5,16 @@
  * The table has many parts, each with its own lock, so that threads rarely meet in one. */
 #pragma once
 
+#include "../core/lane.h"
+
 #pragma GCC visibility push(hidden)
 
 /* Call the first after evalsnoop_yield(), and the second before evalsnoop_resume(). */
 void evalsnoop_set_down(const void *frame);
 void evalsnoop_pick_up(const void *frame, const void *code);
+
+/* Whether the frame's call has been set down. A throw() can put such a frame into a chain. */
+bool evalsnoop_is_set_down(const struct share *share, const void *frame);
 
 /* As evalsnoop_drop_frame(), for a call that may have been set down. */
 void evalsnoop_end_set_down(const void *frame);

@@ -2,6 +2,7 @@
 
 #include "../core/adapter.h"
 #include "../core/names.h"
+#include "handover.h"
 
 struct call *evalsnoop_running_call(struct share *share, const void *frame)
 {
@@ -10,7 +11,8 @@ struct call *evalsnoop_running_call(struct share *share, const void *frame)
     if (!function || !function->selected)
         return NULL;
     struct call *call = (struct call *)table_find(&share->calls, frame);
-    if (!call && (call = open_call(share, frame, function, true)))
+    if (!call && !evalsnoop_is_set_down(share, frame) &&
+        (call = open_call(share, frame, function, true)))
         begin_slice(share, call, NULL, NULL);
     return call;
 }

@@ -75,19 +75,20 @@ static struct strings type_strings(const void *type)
     return encode(&evalsnoop_thread.lane->stack, description.name, description.file);
 }
 
-EVALSNOOP_PROBE_SITE void evalsnoop_fire_frame(enum frame_event event, const void *frame,
-                                               const void *code)
+EVALSNOOP_PROBE_SITE void evalsnoop_fire_frame_at(enum frame_event event, const void *frame,
+                                                  const void *code, uint32_t present_line,
+                                                  bool was_running)
 {
-    if (!evalsnoop_thread.lane || !code)
+    if (!evalsnoop_thread.lane)
         return;
     /* CPython's own pair fires whenever a frame starts or stops running. */
     bool starts = event == FRAME_CALLED || event == FRAME_RESUMED;
     uint32_t first_line;
     struct strings function = code_strings(code, false, &first_line);
-    int line = (int)(event == FRAME_CALLED ? first_line : evalsnoop_adapter->line_of(frame));
+    int line = (int)(event == FRAME_CALLED ? first_line : present_line);
     if (starts)
         STAP_PROBE3(python, function__entry, function.file, function.name, line);
-    else if (frame == evalsnoop_adapter->current_frame())
+    else if (was_running)
         STAP_PROBE3(python, function__return, function.file, function.name, line);
     PUBLISH();
 
@@ -98,6 +99,14 @@ EVALSNOOP_PROBE_SITE void evalsnoop_fire_frame(enum frame_event event, const voi
         function = code_strings(code, true, &first_line);
         STAP_PROBE4(evalsnoop, return, function.file, function.name, first_line, frame);
     }
+}
+
+void evalsnoop_fire_frame(enum frame_event event, const void *frame, const void *code)
+{
+    if (code)
+        evalsnoop_fire_frame_at(event, frame, code,
+                                event == FRAME_CALLED ? 0 : evalsnoop_adapter->line_of(frame),
+                                frame == evalsnoop_adapter->current_frame());
 }
 
 EVALSNOOP_PROBE_SITE void evalsnoop_fire_exception(const void *frame, const void *code,

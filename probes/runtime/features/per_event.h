@@ -13,6 +13,9 @@ enum frame_event {
 };
 
 void evalsnoop_fire_frame(enum frame_event event, const void *frame, const void *code);
+/* The same, without reading the frame, which may have gone. */
+void evalsnoop_fire_frame_at(enum frame_event event, const void *frame, const void *code,
+                             uint32_t present_line, bool was_running);
 void evalsnoop_fire_exception(const void *frame, const void *code, const void *type);
 void evalsnoop_fire_step(const struct evalsnoop_step *step, uint32_t line);
 void evalsnoop_fire_alloc(const void *type, size_t bytes);

@@ -34,6 +34,15 @@ void evalsnoop_files_start(void)
     stat(".", &first_folder);
 }
 
+void evalsnoop_files_backdate(uint64_t ns, bool may_have_changed_folder)
+{
+    const uint64_t second = 1000 * MILLISECOND;
+    uint64_t then = minus((uint64_t)started.tv_sec * second + (uint64_t)started.tv_nsec, ns);
+    started = (struct timespec){(time_t)(then / second), (long)(then % second)};
+    if (may_have_changed_folder)
+        first_folder.st_ino = 0;
+}
+
 void evalsnoop_files_release(struct evalsnoop_lane *lane)
 {
     evalsnoop_table_release(&lane->files.by_name);

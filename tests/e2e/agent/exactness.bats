@@ -46,7 +46,7 @@ load ../../support/probes
 
 # bats test_tags=needs:download,before:315
 @test "agent: the calls of greenlets that are killed all end" {
-    use_conda "python=$VERSION" greenlet
+    use_package greenlet
     PYTHONPATH=$CONDA/lib/python$VERSION/site-packages launch calls -- unseen.py killed_greenlets
     for name in doomed waiting; do
         function_holds $name '[.calls, .open_at_start, .open_at_end] == [30, 0, 0]'
@@ -63,6 +63,7 @@ load ../../support/probes
     same $(($(<returns200) - $(<returns100))) $((100 * 101))
 }
 
+# bats test_tags=gil
 @test "agent: the interpreter's own statistics of its allocator are whole under allocs" {
     run -0 "$EVALSNOOP" allocs -o out.json -- "$PYTHON" -c 'import sys; sys._debugmallocstats()'
     contains "$output" "arenas allocated total"

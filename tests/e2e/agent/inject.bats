@@ -204,3 +204,21 @@ input()' "$traced"
     counts_exactly -p "$TARGET" --inject
     ends_well
 }
+
+# bats test_tags=agent
+@test "inject: lines shows a file only if it has not changed since the process started" {
+    printf 'def run():\n    return 1\n' | tee kept.py >edited.py
+    start_target "$PLAIN_PYTHON" -c 'import os, select, sys
+sys.path.insert(0, os.getcwd()); import edited, kept
+if os.fork(): sys.exit(os.wait()[1])
+print("forked", os.getpid(), flush=True)
+while not select.select([0], [], [], 0.01)[0]: pass
+edited.run(); kept.run()'
+    await forked
+    echo "# deployed" >>edited.py
+    start_tracer lines -f run --inject -p "$SAID" -o out.json
+    tell
+    finish "$TRACER"
+    holds out.json '[.lines[] | [(.file | sub(".*/"; "")), .count, .version == "changed"]] | sort ==
+        [["edited.py", 1, true], ["kept.py", 1, false]]'
+}

@@ -175,15 +175,11 @@ remedy_for() {
 }
 
 # bats test_tags=once,unprobed,needs:download
-@test "prepare: refuses a version that is too old, and a free-threaded build" {
+@test "prepare: refuses a version that is too old" {
     use_conda python=3.8
     new_venv old "$CONDA/bin/python3"
     run -1 "$EVALSNOOP" prepare "$VENV"
     contains "$output" "3.9 to 3.15"
-    use_conda python-freethreading=3.14
-    new_venv free "$CONDA/bin/python3"
-    run -1 "$EVALSNOOP" prepare "$VENV"
-    contains "$output" "free-threaded"
 }
 
 # bats test_tags=once,unprobed

@@ -19,11 +19,9 @@ is_refused() {
 }
 
 # bats test_tags=needs:download
-@test "refused: a version that is not known, and a free-threaded build" {
+@test "refused: a version that is not known" {
     use_conda python=3.8
     is_refused "3.8" "$CONDA/bin/python3"
-    use_conda python-freethreading=3.14
-    is_refused free-threaded "$CONDA/bin/python3"
 }
 
 # bats test_tags=needs:download

@@ -38,12 +38,9 @@ refused() {
     [[ ! -e ran ]]
 }
 
-# bats test_tags=needs:download
-@test "a free-threaded build is refused, by the build and by a probe verb" {
+@test "a probed build cannot be free-threaded" {
     run -2 make -C "$ROOT" cpython-3.13 CONFIGURE_FLAGS=--disable-gil
     contains "$output" "cannot count exactly with --disable-gil"
-    use_conda python-freethreading=3.14
-    refused 1 "stock CPython 3.14" profile -- calls -- "$CONDA/bin/python3" -c pass
 }
 
 @test "a process or a command that is not Python" {

@@ -122,7 +122,7 @@ exits_pair_up() {
 
 # bats test_tags=needs:download,since:311,before:315
 @test "calls: greenlets that switch in mid-call never pair with each other" {
-    use_conda "python=$VERSION" greenlet
+    use_package greenlet
     PYTHONPATH=$CONDA/lib/python$VERSION/site-packages launch calls -- semantics.py greenlets
     function_holds 'greenlets.<locals>.quick' '.calls == 20 and .open_at_start == 0'
     function_holds 'greenlets.<locals>.slow' '.calls == 20 and .min_ns >= 10e6'
@@ -197,7 +197,7 @@ callers_of() {
     launch calls -f 'chosen_*' -- depths.py nested
     same "$(calls_of chosen_leaf)" 43210
     same "$(callers_of chosen_leaf)" '{"chosen_other":200,"chosen_outer":3010}'
-    use_conda "python=$VERSION" greenlet
+    use_package greenlet
     PYTHONPATH=$CONDA/lib/python$VERSION/site-packages launch calls -f 'chosen_*' -- depths.py greenlets
     same "$(calls_of chosen_leaf)" 700
     same "$(callers_of chosen_leaf)" '{"chosen_other":200,"chosen_outer":100}'

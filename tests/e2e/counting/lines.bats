@@ -57,7 +57,7 @@ branches.flow(1); steps.step("idle"); branches.flow(1); steps.step("over")'
 }
 
 @test "lines: the text is annotated source, also from a recording whose source is gone" {
-    printf 'for i in range(1234):\n\tif i < 0:\n\t\tprint("\x1b[2J")\n\telse:\n\t\tpass\n' >app.py
+    printf 'for i in range(1234):\n\tif i < 0:\n\t\tprint("\x1b[2J")\n\telse:\n\t\tj = i\n' >app.py
     "$EVALSNOOP" lines -o out.json -- "$PYTHON" app.py
     rm app.py
     run -0 "$EVALSNOOP" report out.json

@@ -6,7 +6,7 @@ load ../../support/sampling
 
 use_gevent() {
     # shellcheck disable=SC2153  # probes.bash sets it
-    use_conda "python=$VERSION" gevent
+    use_package gevent
     export PYTHONPATH=$CONDA/lib/python$VERSION/site-packages
 }
 

@@ -76,3 +76,11 @@ same_as_ours() {
     holds maps.json ".[\"@file\"] | keys == [\"${TARGETS:0:5}\"] or keys == [\"${TARGETS:0:6}\"]"
     holds maps.json ".[\"@line\"][\"$(line_of opcode_oracle.py '@property')\"] == 3000"
 }
+
+@test "bpftrace sees a return for each call, whether an exception or close() ends it" {
+    # shellcheck disable=SC2016
+    beside 'usdt:*:evalsnoop:call { @calls[str(arg1)] = count(); }
+        usdt:*:evalsnoop:return { @returns[str(arg1)] = count(); }' opcodes own_hooks.py endings
+    holds maps.json '[.["@calls", "@returns"] | with_entries(.key |= sub(".*[.]"; "")) |
+        .t_fail, .__getattr__, .counting] | unique == [100]'
+}

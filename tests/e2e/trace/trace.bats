@@ -5,6 +5,8 @@ load ../../support/trace
 
 # All of it but the bodies of the module and its classes, which run before the oracle's hook is set.
 DIFFLIB=(-f 'difflib.py:*.*' -f ndiff -f '_*_ws' -f _calculate_ratio -f IS_CHARACTER_JUNK)
+# Before 3.11 names are not qualified, and are told from those of classes by their first letter.
+is_since 11 || DIFFLIB=(-f 'difflib.py:[_a-z]*' -f 'difflib.py:<[dglt]*' -f IS_CHARACTER_JUNK)
 
 # agrees ORACLE SCENARIO JQ_CONDITION: out.jsonl has the oracle's events that meet the condition.
 agrees() {
