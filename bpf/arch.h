@@ -11,6 +11,10 @@ enum {
     ES_REGISTER_SP = 7,
     ES_REGISTER_IP = 16,
     ES_REGISTERS = 17,
+
+    ES_SYSCALL_FUTEX = 202,
+    ES_SYSCALL_RESTART = 219, /* goes on with a timed sleep that was interrupted */
+    ES_SYSCALL_EXIT_GROUP = 231,
 };
 
 #ifdef __bpf__
@@ -50,6 +54,22 @@ static __always_inline void read_registers(struct task_struct *task, __u64 *into
     into[8] = user->r8, into[9] = user->r9, into[10] = user->r10, into[11] = user->r11;
     into[12] = user->r12, into[13] = user->r13, into[14] = user->r14, into[15] = user->r15;
     into[ES_REGISTER_IP] = user->rip;
+}
+
+struct system_call {
+    __u64 number;
+    __u64 arguments[4];
+};
+
+/* These take the registers of a task that is in a system call. */
+static __always_inline __u64 system_call_number(const volatile struct pt_regs *user)
+{
+    return user->orig_rax;
+}
+
+static __always_inline struct system_call system_call_of(const volatile struct pt_regs *user)
+{
+    return (struct system_call){user->orig_rax, {user->rdi, user->rsi, user->rdx, user->r10}};
 }
 
 #endif

@@ -133,6 +133,19 @@ es_describe_walk(struct es_stack_record *stack, const struct es_walk *walk)
     stack->unseen = walk->outcome == ES_WALK_UNSEEN;
 }
 
+enum es_frames_outcome {
+    ES_FRAMES_WALKED,
+    ES_FRAMES_CUT,
+    ES_FRAMES_EARLY, /* the loader had not yet said how to walk this process */
+    ES_FRAMES_UNWALKED,
+};
+
+/* Ends the record of an event that is sent with its stack. The frames follow it. */
+struct es_event_stack {
+    __u16 outcome; /* enum es_frames_outcome */
+    __u16 depth;
+};
+
 /* A thread that was already blocked when tracing began, as list_sleepers() reports it. */
 struct es_sleeper {
     __u64 thread_pointer;

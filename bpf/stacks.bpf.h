@@ -185,6 +185,30 @@ static __always_inline void walk_cpython(struct task_struct *task, struct job *j
     }
 }
 
+/* Walks the stack for one event. `stack` stays as it is if that fails. Returns the size of the
+ * frames that it has put in `frames`. */
+static __always_inline __u64 walk_for_event(struct task_struct *task, const struct es_target *target,
+                                            struct scratch *scratch, struct es_record *record,
+                                            struct es_event_stack *stack,
+                                            struct es_walked_frame *frames)
+{
+    record->walker = target->walker;
+    record->layout = target->layout;
+    scratch->stack.record = *record;
+    scratch->walk.runtime = target->runtime;
+    scratch->walk.thread_pointer = thread_pointer(task);
+    scratch->walk.salt = record->process;
+    scratch->announced = scratch->no_room = 0;
+    walk_cpython(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});
+    if (!scratch->no_room && es_walk_loss(scratch->walk.outcome) == ES_LOSS_COUNT) {
+        stack->outcome = scratch->walk.outcome == ES_WALK_CUT ? ES_FRAMES_CUT : ES_FRAMES_WALKED;
+        stack->depth = scratch->walk.depth;
+    }
+    __u64 size = at_most(stack->depth, ES_MAX_DEPTH) * sizeof *frames;
+    bpf_probe_read_kernel(frames, size, scratch->stack.frames);
+    return size;
+}
+
 /* A forked child is walked as its parent is. This runs after the fork hook of follow.bpf.c, which
  * was attached first, so the child has its id already. */
 SEC("raw_tp/sched_process_fork")

@@ -44,27 +44,6 @@ int on_start(struct pt_regs *context)
     return 0;
 }
 
-static __always_inline bool send_walked(struct task_struct *task, const struct es_target *target,
-                                        struct scratch *scratch, struct es_walked_pause *walked)
-{
-    walked->pause.record.walker = target->walker;
-    walked->pause.record.layout = target->layout;
-    scratch->stack.record = walked->pause.record;
-    scratch->walk.runtime = target->runtime;
-    scratch->walk.thread_pointer = thread_pointer(task);
-    scratch->walk.salt = walked->pause.record.process;
-    scratch->announced = scratch->no_room = 0;
-    walk_cpython(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});
-    if (!scratch->no_room && es_walk_loss(scratch->walk.outcome) == ES_LOSS_COUNT) {
-        walked->pause.stack =
-            scratch->walk.outcome == ES_WALK_CUT ? ES_FRAMES_CUT : ES_FRAMES_WALKED;
-        walked->pause.depth = scratch->walk.depth;
-    }
-    __u64 size = at_most(walked->pause.depth, ES_MAX_DEPTH) * sizeof *walked->frames;
-    bpf_probe_read_kernel(walked->frames, size, scratch->stack.frames);
-    return send(walked, sizeof walked->pause + size, false);
-}
-
 /* Unlike the sampler, a uprobe program can be preempted, so it must claim the CPU's scratch area.
  * If that is taken, the pause is sent without its stack. */
 static __always_inline bool send_pause(struct task_struct *task, struct es_pause_record *pause)
@@ -73,12 +52,15 @@ static __always_inline bool send_pause(struct task_struct *task, struct es_pause
     const struct es_target *target = bpf_map_lookup_elem(&targets, &pause->record.process);
     struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
     struct pause_buffer *buffer = bpf_map_lookup_elem(&pause_buffers, &cpu);
-    pause->stack = target ? ES_FRAMES_UNWALKED : ES_FRAMES_EARLY;
+    pause->stack.outcome = target ? ES_FRAMES_UNWALKED : ES_FRAMES_EARLY;
     if (!target || !target->runtime || !scratch || !buffer ||
         __sync_lock_test_and_set(&buffer->users, 1))
         return send(pause, sizeof *pause, false);
-    buffer->walked.pause = *pause;
-    bool sent = send_walked(task, target, scratch, &buffer->walked);
+    struct es_walked_pause *walked = &buffer->walked;
+    walked->pause = *pause;
+    __u64 size = walk_for_event(task, target, scratch, &walked->pause.record, &walked->pause.stack,
+                                walked->frames);
+    bool sent = send(walked, sizeof *pause + size, false);
     __sync_lock_test_and_set(&buffer->users, 0);
     return sent;
 }

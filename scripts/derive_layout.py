@@ -129,6 +129,23 @@ PENDING = {
     "thread_breaker_bit": since({13: "_PY_CALLS_TO_DO_BIT"}),
 }
 
+GIL_STRUCT = "struct _gil_runtime_state"
+
+GIL = {
+    "runtime_initialized": at("_PyRuntimeState", "initialized"),
+    "runtime_gil": at("_PyRuntimeState", {9: "ceval.gil", 12: ""}),
+    "interpreter_gil": at("PyInterpreterState", {12: "ceval.gil"}),
+    "is_optional": f"{at(GIL_STRUCT, 'enabled')} == 0" if FREE_THREADED else "",
+    "holder": at(GIL_STRUCT, "last_holder"),
+    "locked": at(GIL_STRUCT, "locked"),
+    "switches": at(GIL_STRUCT, "switch_number"),
+    "cond": at(GIL_STRUCT, "cond"),
+    "mutex": at(GIL_STRUCT, "mutex"),
+    "bytes": f"sizeof({GIL_STRUCT})",
+}
+
+PUBLISHED_GIL = {"interpreter_gil": at("_Py_DebugOffsets", "interpreter_state.ceval_gil")}
+
 # The fields of WALK that _Py_DebugOffsets has. The row says where in that table each one is.
 PUBLISHED = {
     "runtime_interpreters": "runtime_state.interpreters_head",
@@ -203,6 +220,8 @@ def main() -> None:
         groups["published"] = {
             name: at("_Py_DebugOffsets", member) for name, member in PUBLISHED.items()
         }
+        groups["published_gil"] = PUBLISHED_GIL
+    groups["gil"] = GIL
     print(f"{{.minor = {MINOR}, .free_threaded = {int(FREE_THREADED)},")
     for group, expressions in groups.items():
         print(f" .{group} = {{")

@@ -83,6 +83,8 @@ static void read_process(const json_t *item, Loader *loader, EsFault *fault)
         loader->recording, es_field_process(item, "id", fault),
         es_field_text(item, "command", fault), es_field_text(item, "runtime", fault));
     process->has_agent = json_is_true(json_object_get(item, "agent"));
+    process->is_unprobed = json_is_true(json_object_get(item, "unprobed"));
+    process->lacks_gil = json_is_true(json_object_get(item, "no_gil"));
 }
 
 static void read_frame(const json_t *item, Loader *loader, EsFault *fault)

@@ -105,6 +105,24 @@ void es_recording_copy_process(EsRecording *recording, const EsProcessInfo *proc
     EsProcessInfo *copy =
         es_recording_add_process(recording, process->id, process->command, process->runtime);
     copy->has_agent = process->has_agent;
+    copy->is_unprobed = process->is_unprobed;
+    copy->lacks_gil = process->lacks_gil;
+}
+
+guint es_recording_count_unprobed(const EsRecording *recording)
+{
+    guint count = 0;
+    for (GTreeNode *at = g_tree_node_first(recording->processes); at; at = g_tree_node_next(at))
+        count += ((const EsProcessInfo *)g_tree_node_value(at))->is_unprobed;
+    return count;
+}
+
+gboolean es_is_unknown(const EsRecording *recording, const EsColumn *column, const EsCell *row, EsCell cell)
+{
+    if (!(column->traits & ES_COLUMN_PROBED) || cell.number)
+        return FALSE;
+    const EsProcessInfo *process = g_tree_lookup(recording->processes, &row[ES_PROCESS_COLUMN].number);
+    return process ? process->is_unprobed : es_recording_count_unprobed(recording) > 0;
 }
 
 const char *es_recording_note(const EsRecording *recording)

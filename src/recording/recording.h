@@ -17,6 +17,8 @@ typedef struct {
     char *command;
     const char *runtime; /* interned */
     gboolean has_agent;  /* it is stock, and its probes are the agent's */
+    gboolean is_unprobed; /* it was traced from outside, so figures that take probes are unknown */
+    gboolean lacks_gil;  /* it is free-threaded, and its GIL is off */
 } EsProcessInfo;
 
 static inline guint es_pid_of(guint64 process_id)
@@ -71,6 +73,13 @@ EsRecording *es_recording_part(const EsRecording *recording, const EsContents *c
 EsProcessInfo *es_recording_add_process(EsRecording *recording, guint64 id, const char *command,
                                         const char *runtime);
 void es_recording_copy_process(EsRecording *recording, const EsProcessInfo *process);
+
+/* How many of its processes are unprobed. */
+guint es_recording_count_unprobed(const EsRecording *recording);
+
+/* Whether a cell is 0 only because its process is unprobed. In a row of all processes together, any
+ * of them will do. */
+gboolean es_is_unknown(const EsRecording *recording, const EsColumn *column, const EsCell *row, EsCell cell);
 
 /* What its contents' note() says, or NULL. */
 const char *es_recording_note(const EsRecording *recording);

@@ -60,7 +60,7 @@ static void add_frame(GString *text, const EsFrame *frame)
     es_put_utf8(add_key(text, "image"), frame->image);
 }
 
-static void add_row(GString *text, const EsSchema *schema, const EsCell *row, EsNumbering *frames)
+static void add_row(GString *text, const EsRecording *recording, const EsSchema *schema, const EsCell *row, EsNumbering *frames)
 {
     for (guint i = 0; schema->columns[i].name; i++) {
         const char *name = schema->columns[i].name;
@@ -82,6 +82,7 @@ static void add_row(GString *text, const EsSchema *schema, const EsCell *row, Es
             add_histogram(text, name, row, i);
             break;
         default:
+            if (!es_is_unknown(recording, &schema->columns[i], row, row[i]))
             es_put_clamped(add_key(text, name), row[i].number);
         }
     }
@@ -98,10 +99,10 @@ static json_t *header_json(const EsRecording *recording)
     for (GTreeNode *at = g_tree_node_first(recording->processes); at; at = g_tree_node_next(at)) {
         const EsProcessInfo *process = g_tree_node_value(at);
         json_array_append_new(processes,
-                              json_pack("{si so ss ss so*}", "pid", (int)es_pid_of(process->id),
+                              json_pack("{si so ss ss so* so* so*}", "pid", (int)es_pid_of(process->id),
                                         "id", number_json(process->id), "command", process->command,
                                         "runtime", process->runtime, "agent",
-                                        process->has_agent ? json_true() : NULL));
+                                        process->has_agent ? json_true() : NULL, "unprobed", process->is_unprobed ? json_true() : NULL, "no_gil", process->lacks_gil ? json_true() : NULL));
     }
     for (GTreeNode *at = g_tree_node_first(recording->lost); at; at = g_tree_node_next(at))
         json_object_set_new(lost, g_tree_node_key(at),
@@ -132,7 +133,7 @@ static void save_object(const EsRecording *recording, FILE *out)
         fprintf(out, ",\"%s\":[", schema->name);
         for (guint r = 0; r < rows->len; r++) {
             g_string_assign(text, r ? ",{" : "{");
-            add_row(text, schema, rows->pdata[r], &numbering);
+            add_row(text, recording, schema, rows->pdata[r], &numbering);
             fputs(g_string_append_c(text, '}')->str, out);
         }
         fputc(']', out);

@@ -24,6 +24,7 @@ typedef enum {
     ES_COLUMN_MINOR = 1 << 2,     /* the page shows it only on request */
     ES_COLUMN_EVIDENCE = 1 << 3,  /* it counts the samples behind an estimate, and is no weight */
     ES_COLUMN_ESTIMATED = 1 << 4, /* an estimate even in a row with no count of samples */
+    ES_COLUMN_PROBED = 1 << 5,    /* only probes can give it; see es_is_unknown() */
 } EsColumnTraits;
 
 /* Text reports and the page take all their words for a column from here. Its name gives its unit;

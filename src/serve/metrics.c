@@ -65,11 +65,12 @@ static const Mapping mappings[] = {
      1,
      {{NULL}},
      {{"gil_wait_seconds", "Waits for the GIL", {"wait_ns"}, TRUE},
-      {"gil_held_seconds_total", "Time for which the GIL was held", {"hold_ns"}}}},
+      {"gil_held_seconds_total", "Time for which the GIL was held, in processes with probes", {"hold_ns"}}}},
 };
 
 typedef struct {
     guint64 sums[MAX_FAMILIES];
+    guint unknown; /* a bit for each sum that lacks a process, of which it cannot be known */
     guint64 bins[BOUNDS + 1];
 } Row;
 
@@ -160,11 +161,15 @@ static Row *row_of(GTree *rows, const char *labels)
     return row;
 }
 
-static void add_cells(Row *row, const Mapping *mapping, const EsSchema *schema, const EsCell *cells)
+static void add_cells(Row *row, const Mapping *mapping, const EsRecording *recording, const EsSchema *schema, const EsCell *cells)
 {
-    for (guint f = 0; mapping->families[f].name; f++)
-        for (guint c = 0; c < 2 && mapping->families[f].columns[c]; c++)
-            row->sums[f] += cells[es_column_named(schema, mapping->families[f].columns[c])].number;
+    for (guint f = 0; mapping->families[f].name; f++) {
+        for (guint c = 0; c < 2 && mapping->families[f].columns[c]; c++) {
+            guint i = es_column_named(schema, mapping->families[f].columns[c]);
+            row->sums[f] += cells[i].number;
+            row->unknown |= es_is_unknown(recording, &schema->columns[i], cells, cells[i]) << f;
+        }
+    }
     guint column = es_column_of_kind(schema, ES_COLUMN_HISTOGRAM);
     const EsHistogram *histogram = column ? cells[column].histogram : NULL;
     for (guint i = 0; histogram && i < histogram->len; i++) {
@@ -176,7 +181,7 @@ static void add_cells(Row *row, const Mapping *mapping, const EsSchema *schema, 
 
 /* The largest rows go first, so that it is the small ones that find no room. */
 static void add_table(EsMetrics *metrics, Totals *totals, const Mapping *mapping,
-                      const EsTable *table)
+const EsRecording *recording, const EsTable *table)
 {
     const EsSchema *schema = es_table_schema(table);
     g_autoptr(GString) labels = g_string_new(NULL);
@@ -188,7 +193,7 @@ static void add_table(EsMetrics *metrics, Totals *totals, const Mapping *mapping
             set_labels(labels, mapping, schema, NULL, totals->is_estimated);
             metrics->folded++;
         }
-        add_cells(row_of(totals->rows, labels->str), mapping, schema, rows->pdata[i]);
+        add_cells(row_of(totals->rows, labels->str), mapping, recording, schema, rows->pdata[i]);
     }
 }
 
@@ -200,7 +205,7 @@ static void add_part(EsMetrics *metrics, const EsRecording *recording, gboolean 
             continue;
         metrics->totals[i].has_table = TRUE;
         metrics->totals[i].is_estimated = estimated;
-        add_table(metrics, &metrics->totals[i], &mappings[i], table);
+        add_table(metrics, &metrics->totals[i], &mappings[i], recording, table);
     }
 }
 
@@ -271,7 +276,7 @@ static void write_family(const Family *family, guint number, const Totals *total
         const Row *row = g_tree_node_value(at);
         if (family->is_histogram)
             write_histogram(family->name, g_tree_node_key(at), row, row->sums[number], out);
-        else
+        else if (row->sums[number] || !(row->unknown >> number & 1))
             write_sample(family->name, "", g_tree_node_key(at), row->sums[number], is_ns, out);
     }
 }

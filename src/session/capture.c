@@ -2,46 +2,13 @@
 
 #include <string.h>
 
+#include "agent/files.h"
 #include "base/error.h"
 #include "base/pool.h"
 #include "base/units.h"
-#include "recording/merge.h"
 #include "session/agent_hints.h"
+#include "session/capture_state.h"
 #include "session/launch.h"
-
-typedef struct {
-    EsPart base; /* first, so that the two convert */
-    GPtrArray *subscriptions;
-    GHashTable *traced; /* the EsProcesses that it traces now */
-    guint traced_ever;
-    guint refused;     /* processes, since the latest report */
-    GError *refusal;   /* the first ever */
-    GError *verdict;   /* why it cannot trace the process that is being looked at, or NULL */
-    gboolean sits_out; /* it dealt with that process when it was first offered */
-} Part;
-
-/* A process in which some parts lack the agent. */
-typedef struct {
-    guint parts;         /* a bit for each */
-    gboolean is_refused; /* they have stopped waiting, and have counted it as untraced */
-    gboolean is_lost;    /* the capture as a whole has counted it so */
-} Lack;
-
-struct EsCapture {
-    GPtrArray *plans;
-    Part *parts; /* one for each plan */
-    GPtrArray *sources;
-    EsRecording *whole;
-    EsRecording *losses; /* that bear on every part */
-    GError *refusal;
-    const EsScope *scope;
-    GHashTable *lacks; /* EsProcess -> Lack */
-    guint64 since_ns;
-    gboolean has_finished;
-};
-
-#define FOR_EACH_PART(part, capture) \
-    for (Part *part = (capture)->parts; part < (capture)->parts + (capture)->plans->len; part++)
 
 static EsSource *find_source(const EsCapture *capture, const EsSourceType *type)
 {
@@ -159,11 +126,6 @@ static void judge(const EsCapture *capture, const EsInterpreter *interpreter)
     }
 }
 
-static guint bit_of(const EsCapture *capture, const Part *part)
-{
-    return 1U << (part - capture->parts);
-}
-
 /* A process that comes a second time concerns only the parts that lacked the agent in it. */
 static void judge_process(const EsCapture *capture, const EsProcess *process)
 {
@@ -256,6 +218,15 @@ gboolean es_capture_expect(EsCapture *capture, const EsInterpreter *interpreter,
     return TRUE;
 }
 
+static gboolean applies_to_any(const EsSource *source, const EsInterpreter *interpreter)
+{
+    for (guint i = 0; i < source->subscriptions->len; i++)
+        if (es_need_applies(((const EsSubscription *)source->subscriptions->pdata[i])->need,
+                            interpreter))
+            return TRUE;
+    return FALSE;
+}
+
 /* Returns the first failure of a source, which no part being optional excuses. */
 static GError *add_to_sources(const EsCapture *capture, const EsProcess *process)
 {
@@ -263,6 +234,8 @@ static GError *add_to_sources(const EsCapture *capture, const EsProcess *process
     for (guint i = 0; i < capture->sources->len; i++) {
         EsSource *source = capture->sources->pdata[i];
         g_autoptr(GError) reason = NULL;
+        if (source->type->release && !applies_to_any(source, &process->interpreter))
+            source->type->release(source, process);
         if (!use(source, &process->interpreter) || source->type->add(source, process, &reason))
             continue;
         fail_subscribers(source, process, reason);
@@ -270,6 +243,15 @@ static GError *add_to_sources(const EsCapture *capture, const EsProcess *process
             failure = g_steal_pointer(&reason);
     }
     return failure;
+}
+
+/* Whether the part makes do without the agent here, and would take it if it came. */
+static gboolean hopes_for_agent(const Part *part, const EsInterpreter *interpreter)
+{
+    return es_plan_stands_in_for(part->base.plan, interpreter) & ES_AGENT_FEATURES &&
+           es_plan_takes_agent(part->base.plan) &&
+           interpreter->provider.verdict == EVALSNOOP_VERDICT_NONE &&
+           es_agent_suits(interpreter->image, NULL);
 }
 
 /* Acts on the parts' verdicts. No process is counted as untraced twice. */
@@ -285,6 +267,7 @@ static void conclude(EsCapture *capture, const EsProcess *process, const GError 
             g_clear_error(&part->verdict);
         } else if (!part->verdict) {
             part->traced_ever += g_hash_table_add(part->traced, (gpointer)process);
+            lack.parts |= hopes_for_agent(part, &process->interpreter) ? bit_of(capture, part) : 0;
         } else if (!lack.is_refused) {
             refuse(part, process, part->verdict);
         }
@@ -328,6 +311,9 @@ void es_capture_stop_awaiting(EsCapture *capture, const EsProcess *process, cons
         return;
     judge_process(capture, process);
     FOR_EACH_PART (part, capture) {
+        if (reason && capture->scope->inject && !part->sits_out && !part->verdict)
+            es_say("warning: `%s` goes on without the agent in PID %u: %.*s", part->base.plan->contents->verb,
+                   process->pid, (int)strcspn(reason->message, "\n"), reason->message);
         if (part->sits_out || !part->verdict)
             continue;
         if (reason) {
@@ -360,14 +346,15 @@ void es_source_disown(EsSource *source, const EsProcess *process, const GError *
 
 /* The end of a process */
 
-static void list_process(gpointer data, gpointer unused, gpointer recording)
+void es_capture_list_process(const Part *part, const EsProcess *process, EsRecording *recording)
 {
-    const EsProcess *process = data;
     const EsInterpreter *interpreter = &process->interpreter;
     EsProcessInfo *listed = es_recording_add_process(recording, process->id, process->command,
                                                      interpreter->image->runtime);
     listed->has_agent =
         es_interpreter_is_stock(interpreter) && es_provider_counts(&interpreter->provider);
+    listed->is_unprobed = es_plan_stands_in_for(part->base.plan, interpreter) != 0;
+    listed->lacks_gil = listed->is_unprobed && process->lacks_gil;
 }
 
 /* The source whose word counts for this part: that of its first need that applies. */
@@ -424,7 +411,7 @@ gboolean es_capture_remove(EsCapture *capture, const EsProcess *process)
     FOR_EACH_PART (part, capture)
         if (g_hash_table_remove(part->traced, process) &&
             g_ptr_array_find(witnesses, chief_source(part, &process->interpreter), NULL))
-            list_process((gpointer)process, NULL, part->base.recording);
+            es_capture_list_process(part, process, part->base.recording);
     return witnesses->len > 0;
 }
 
@@ -457,131 +444,9 @@ void es_capture_account_for_unseen(EsCapture *capture, const EsProcess *process)
             refuse(part, process, part->verdict);
         } else {
             part->traced_ever++;
-            list_process((gpointer)process, NULL, part->base.recording);
+            es_capture_list_process(part, process, part->base.recording);
         }
     }
     if (overall_verdict(capture))
         refuse_overall(capture, process, overall_verdict(capture));
-}
-
-/* Results */
-
-static gboolean rests(const EsSource *source)
-{
-    return source->type->rests && source->type->rests(source);
-}
-
-gboolean es_capture_rests(const EsCapture *capture)
-{
-    for (guint i = 0; i < capture->sources->len; i++)
-        if (rests(capture->sources->pdata[i]))
-            return TRUE;
-    return FALSE;
-}
-
-void es_capture_collect(EsCapture *capture)
-{
-    for (guint i = 0; i < capture->sources->len && !capture->has_finished; i++) {
-        EsSource *source = capture->sources->pdata[i];
-        if (!rests(source))
-            source->type->collect(source, FALSE);
-    }
-}
-
-void es_capture_lose(EsCapture *capture, EsLoss reason, guint64 count)
-{
-    es_recording_lose(capture->losses, reason, count);
-}
-
-/* Puts an empty recording, which starts at `unix_ns`, in the place of the one that it returns. */
-static EsRecording *swap_out(EsRecording **current, guint64 unix_ns)
-{
-    EsRecording *full = *current;
-    *current = es_recording_new_like(full);
-    (*current)->start_unix_ns = unix_ns;
-    (*current)->duration_ns = 0;
-    return full;
-}
-
-static void add_shared_losses(const EsCapture *capture, Part *part, EsRecording *recording)
-{
-    es_recording_lose(recording, ES_LOSS_UNTRACED, part->refused);
-    part->refused = 0;
-    es_recording_add_loss(recording, capture->losses);
-    for (guint i = 0; i < part->subscriptions->len; i++) {
-        const EsSubscription *subscription = part->subscriptions->pdata[i];
-        if (!subscription->need->is_rare || subscription->is_used)
-            es_recording_add_loss(recording, subscription->source->losses);
-    }
-}
-
-static void move_losses(EsRecording *into, EsRecording *from)
-{
-    es_recording_add_loss(into, from);
-    g_tree_remove_all(from->lost);
-}
-
-static EsRecording *take(EsCapture *capture, gboolean last, gboolean shares_loss)
-{
-    g_autoptr(GList) lacking = last ? g_hash_table_get_keys(capture->lacks) : NULL;
-    for (const GList *at = lacking; at; at = at->next)
-        es_capture_stop_awaiting(capture, at->data, NULL);
-    guint64 now = es_now_ns(), unix_now = (guint64)g_get_real_time() * 1000;
-    for (guint i = 0; i < capture->sources->len; i++) {
-        EsSource *source = capture->sources->pdata[i];
-        source->type->collect(source, last);
-    }
-    capture->has_finished = last;
-    EsRecording *whole = swap_out(&capture->whole, unix_now);
-    FOR_EACH_PART (part, capture) {
-        EsRecording *recording = swap_out(&part->base.recording, unix_now);
-        g_hash_table_foreach(part->traced, list_process, recording);
-        /* A source may have seen events after `now`. */
-        recording->duration_ns = MAX(now - capture->since_ns, last ? recording->duration_ns : 0);
-        if (shares_loss) {
-            es_recording_add_header(whole, recording, G_MAXUINT);
-            add_shared_losses(capture, part, recording);
-        }
-        g_ptr_array_add(whole->parts, recording);
-    }
-    move_losses(whole, capture->losses);
-    for (guint i = 0; i < capture->sources->len; i++)
-        move_losses(whole, ((EsSource *)capture->sources->pdata[i])->losses);
-    capture->since_ns = now;
-    return whole;
-}
-
-EsRecording *es_capture_take(EsCapture *capture, gboolean last)
-{
-    return take(capture, last, TRUE);
-}
-
-EsRecording *es_capture_take_apart(EsCapture *capture, gboolean last)
-{
-    return take(capture, last, FALSE);
-}
-
-guint es_capture_traced(const EsCapture *capture)
-{
-    guint most = 0;
-    FOR_EACH_PART (part, capture)
-        most = MAX(most, part->traced_ever);
-    return most;
-}
-
-const GError *es_capture_refusal(const EsCapture *capture)
-{
-    return capture->refusal;
-}
-
-EsPartState es_capture_part(const EsCapture *capture, guint plan)
-{
-    const Part *part = &capture->parts[plan];
-    EsPartState state = {part->traced_ever, part->refusal};
-    g_autoptr(GList) lacks = g_hash_table_get_values(capture->lacks);
-    for (const GList *at = lacks; at; at = at->next) {
-        const Lack *lack = at->data;
-        state.awaits_agent |= !lack->is_refused && lack->parts & bit_of(capture, part);
-    }
-    return state;
 }

@@ -28,7 +28,8 @@ gboolean es_capture_rests(const EsCapture *capture);
 void es_capture_collect(EsCapture *capture); /* from those that do not rest */
 
 /* A part that lacks only the agent in an offered process neither traces nor refuses it. It waits
- * until the process is offered again, ends, or is given up on, or until the last take. */
+ * until the process is offered again, ends, or is given up on, or until the last take. A part
+ * with a need that stands in for the agent waits in the same way, but traces it meanwhile. */
 typedef enum {
     ES_AGENT_UNNEEDED,
     ES_AGENT_MISSED, /* parts have refused the process, and would still take it with an agent */
@@ -68,6 +69,7 @@ typedef struct {
     guint traced;
     const GError *refusal;
     gboolean awaits_agent; /* in some process */
+    guint making_do;       /* how many of those it traces meanwhile in another way */
 } EsPartState;
 
 EsPartState es_capture_part(const EsCapture *capture, guint plan);

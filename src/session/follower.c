@@ -105,6 +105,11 @@ void es_process_want(const EsProcess *process)
     ((EsProcess *)process)->is_wanted = TRUE;
 }
 
+void es_process_note_gil(const EsProcess *process, gboolean is_on)
+{
+    ((EsProcess *)process)->lacks_gil = !is_on;
+}
+
 void es_process_identify(const EsProcess *process, const EsImage *image)
 {
     const EsImage *known = process->interpreter.image;

@@ -30,6 +30,7 @@ typedef struct {
     gboolean is_wanted;     /* some source has set out to arm it */
     gboolean is_injected;   /* its agent comes from an injection of ours */
     gboolean is_examined;   /* it was looked at while it lived, so it is known what it runs */
+    gboolean lacks_gil;     /* it is free-threaded, and its GIL was off at the latest look */
     guint64 began_cpu_ns, ended_cpu_ns; /* as in es_process_event; 0 if unknown */
     EsEnding ending;
 } EsProcess;
@@ -42,10 +43,11 @@ gboolean es_process_ran_no_bytecode(const EsProcess *process);
 
 /* The only changes that others may make to a process. The first two set `is_injected` and
  * `is_wanted`. The third names the provider of one that ended before that was found, but whose
- * probes were heard. */
+ * probes were heard. The last sets `lacks_gil`. */
 void es_process_note_injection(const EsProcess *process);
 void es_process_want(const EsProcess *process);
 void es_process_identify(const EsProcess *process, const EsImage *image);
+void es_process_note_gil(const EsProcess *process, gboolean is_on);
 
 typedef struct {
     void (*found)(const EsProcess *process, void *context);   /* it has an interpreter */

@@ -173,12 +173,13 @@ static void tell_refusals(Run *run)
     tell_omissions(run);
 }
 
-/* Whether some part has nothing to trace until an agent arrives. */
+/* Whether some part has nothing to trace until an agent arrives. Under --inject, the user wants
+ * more than what a part can do without one. */
 static gboolean awaits_agent(const Run *run)
 {
     for (guint i = 0; run->capture && i < run->request->plans->len; i++) {
         EsPartState part = es_capture_part(run->capture, i);
-        if (part.awaits_agent && !part.traced)
+        if (part.awaits_agent && part.traced <= (run->scope->inject ? part.making_do : 0))
             return TRUE;
     }
     return FALSE;

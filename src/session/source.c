@@ -30,6 +30,16 @@ gboolean es_plan_takes_agent(const EsPlan *plan)
     return FALSE;
 }
 
+guint64 es_plan_stands_in_for(const EsPlan *plan, const EsInterpreter *interpreter)
+{
+    guint64 features = 0;
+    for (const EsNeed *need = plan->windowed_needs ? plan->windowed_needs : plan->needs;
+         need->source; need++)
+        if (need->stands_in_for && es_need_applies(need, interpreter))
+            features |= need->stands_in_for;
+    return features;
+}
+
 guint es_part_max_rows(const EsPart *part)
 {
     return part->plan->config->max_entries * MAX(part->plan->contents->rows_per_entry, 1);

@@ -54,6 +54,8 @@ typedef struct {
     const void *consumer;                                  /* the source's header has its type */
     gboolean (*applies)(const EsInterpreter *interpreter); /* NULL for every interpreter */
     gboolean is_rare; /* it applies to few, so the source need not be ready until one comes */
+    /* It serves a stock interpreter only while that lacks these features of the agent. */
+    guint64 stands_in_for;
 } EsNeed;
 
 /* A verb and its configuration, ready to be started. */
@@ -113,6 +115,10 @@ struct EsSourceType {
     /* The process may be gone already, which is no error. It stays valid until remove(). */
     gboolean (*add)(EsSource *source, const EsProcess *process, GError **error);
 
+    /* For a source that stands in for the agent: stops tracing a process that has no more need of
+     * it. The process may never have been added. */
+    void (*release)(EsSource *source, const EsProcess *process);
+
     /* Called for every followed process that ends, added or not. Returns whether it belongs in the
      * report: a fork that only goes on to exec something else does not. If the process ended before
      * it could be looked into, this may call es_process_identify(). */
@@ -147,6 +153,9 @@ gboolean es_plan_attaches(const EsPlan *plan);
 
 /* Whether a stock interpreter needs the agent for it, and can then carry it out. */
 gboolean es_plan_takes_agent(const EsPlan *plan);
+
+/* The features for which one of its needs stands in on this interpreter, or 0. */
+guint64 es_plan_stands_in_for(const EsPlan *plan, const EsInterpreter *interpreter);
 
 gboolean es_need_applies(const EsNeed *need, const EsInterpreter *interpreter);
 

@@ -68,31 +68,6 @@ static void close_gc(EsSource *source)
     g_free(gc);
 }
 
-/* Fills `frames`, root first. Returns how many there are. */
-static guint name_frames(StockGc *gc, const struct es_walked_pause *walked, const EsFrame **frames)
-{
-    static const char *const notes[] = {
-        [ES_FRAMES_WALKED] = "[no Python frame]",
-        [ES_FRAMES_CUT] = "[cut]",
-        [ES_FRAMES_EARLY] = "[starting]",
-        [ES_FRAMES_UNWALKED] = "[unknown]",
-    };
-    const struct es_pause_record *pause = &walked->pause;
-    guint count = 0;
-    if (!pause->depth || pause->stack == ES_FRAMES_CUT)
-        frames[count++] = es_marker_frame(notes[pause->stack]);
-    guint64 flaws = (guint64)(pause->stack == ES_FRAMES_CUT) << ES_LOSS_STACK_CUT;
-    for (guint i = pause->depth; i > 0; i--)
-        frames[count++] =
-            es_sampled_frame(es_stacks_process(gc->stacks, pause->record.process,
-                                               pause->record.walker, pause->record.layout),
-                             &walked->frames[i - 1], &flaws);
-    for (EsLoss reason = 0; flaws && reason < ES_LOSS_COUNT; reason++)
-        es_recording_lose(gc->source->losses, reason, flaws >> reason & 1);
-    es_recording_lose(gc->source->losses, ES_LOSS_DETAILS, pause->stack == ES_FRAMES_UNWALKED);
-    return count;
-}
-
 static int take_record(void *context, void *data, size_t size)
 {
     StockGc *gc = context;
@@ -103,7 +78,7 @@ static int take_record(void *context, void *data, size_t size)
     if (!g_hash_table_contains(gc->paused, &process))
         g_hash_table_add(gc->paused, g_memdup2(&process, sizeof process));
     const EsFrame *frames[ES_MAX_DEPTH + 1];
-    EsStack stack = {frames, name_frames(gc, data, frames)};
+    EsStack stack = {frames, es_stacks_name_event(gc->stacks, &record->record, record->stack, ((const struct es_walked_pause *)data)->frames, frames)};
     EsSubscription *sub = gc->source->subscriptions->pdata[0];
     ((const EsPauseConsumer *)sub->need->consumer)
         ->take(sub, &(EsPause){process, record->generation, record->pause_ns, record->collected,

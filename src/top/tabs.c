@@ -170,7 +170,7 @@ static void line_free(gpointer data)
     g_free(line);
 }
 
-static EsLine *new_line(const EsTab *tab, const EsSchema *schema, const EsCell *row,
+static EsLine *new_line(const EsTab *tab, const EsRecording *total, const EsSchema *schema, const EsCell *row,
                         const EsCell *latest, guint64 interval_ns)
 {
     EsLine *line = g_new0(EsLine, 1);
@@ -190,7 +190,7 @@ static EsLine *new_line(const EsTab *tab, const EsSchema *schema, const EsCell *
         else if (latest)
             line->values[i] = (guint64)((double)latest[column].number * (double)ES_SECOND /
                                         (double)MAX(interval_ns, 1));
-        line->texts[i] = show(figure, line->values[i]);
+        line->texts[i] = es_is_unknown(total, &schema->columns[column], row, row[column]) ? (EsShown){"-"} : show(figure, line->values[i]);
     }
     return line;
 }
@@ -208,7 +208,7 @@ GPtrArray *es_tab_lines(const EsTab *tab, const EsRecording *total, const EsReco
     g_autoptr(EsTable) now = table_of(tab, latest);
     const GPtrArray *rows = es_table_rows(all);
     for (guint i = 0; i < rows->len; i++)
-        g_ptr_array_add(lines, new_line(tab, es_table_schema(all), rows->pdata[i],
+        g_ptr_array_add(lines, new_line(tab, total, es_table_schema(all), rows->pdata[i],
                                         es_table_find(now, rows->pdata[i]), latest->duration_ns));
     return lines;
 }

@@ -16,6 +16,7 @@
 #include "session/session.h"
 #include "sources/sampler/peek.h"
 #include "sources/stock_gc.h"
+#include "sources/stock_gil/stock_gil.h"
 #include "target/host.h"
 #include "target/process/proc.h"
 #include "verbs/profile/profile.h"
@@ -65,7 +66,8 @@ static gboolean check_programs(GError **error)
         if (!try_plan(session, es_verb_plan(*verb), (*verb)->contents.verb, error))
             return FALSE;
     return try_whole_sampler(session, error) &&
-           es_stock_gc_try(es_session_follower(session), error) && try_peek(error) &&
+           es_stock_gc_try(es_session_follower(session), error) &&
+ es_stock_gil_try(es_session_follower(session), error) && try_peek(error) &&
            try_relay(session, error);
 }
 

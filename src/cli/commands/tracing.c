@@ -55,6 +55,8 @@ static gboolean check_plans(Tracing *tracing, GError **error)
         const EsVerb *verb = es_verb_named(plan->contents->verb);
         if (verb->check && !verb->check(plan->config, &tracing->output.view, error))
             return FALSE;
+        if (verb->choose_needs)
+            plan->needs = verb->choose_needs(plan->config);
         es_duty_apply(plan);
     }
     return TRUE;

@@ -48,7 +48,7 @@ static void write_headings(const EsSchema *schema, FILE *out)
     }
 }
 
-static void write_cells(const EsSchema *schema, const EsCell *row, EsFolding *folding, FILE *out)
+static void write_cells(const EsRecording *recording, const EsSchema *schema, const EsCell *row, EsFolding *folding, FILE *out)
 {
     guint order[ES_MAX_COLUMNS];
     for (guint n = 0, count = order_columns(schema, order); n < count; n++) {
@@ -65,7 +65,7 @@ static void write_cells(const EsSchema *schema, const EsCell *row, EsFolding *fo
         } else if (kind == ES_COLUMN_HISTOGRAM) {
             for (gsize p = 0; p < G_N_ELEMENTS(percentiles); p++)
                 fprintf(out, ",%" G_GUINT64_FORMAT, es_row_percentile(row, i, percentiles[p]));
-        } else {
+        } else if (!es_is_unknown(recording, &schema->columns[i], row, row[i])) {
             fprintf(out, "%" G_GUINT64_FORMAT, row[i].number);
         }
     }
@@ -88,7 +88,7 @@ static void write_csv(const EsRecording *recording, const EsView *view, FILE *ou
     g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
-        write_cells(schema, row, folding, out);
+        write_cells(recording, schema, row, folding, out);
         if (by_process)
             fprintf(out, ",%u", es_pid_of(row[ES_PROCESS_COLUMN].number));
         if (by_interval)

@@ -153,5 +153,6 @@ function nameColumn(part, column, prefix = '') {
 function figureColumn(part, column) {
   return {...column, of: row => row[column.name] ?? 0,
     adds: column.kind === 'sum' && !column.overlaps,
-    show: (value, row) => part.showFigure(column, value, row[column.samples])};
+    show: (value, row) => column.probed && !(column.name in row) ? '-'
+      : part.showFigure(column, value, row[column.samples])};
 }

@@ -106,6 +106,8 @@ static void add_cell(const EsText *text, EsGrid *grid, const EsColumn *column, c
         es_grid_addf(grid, "%u", es_pid_of(cell.number));
     } else if (column->kind == ES_COLUMN_NUMBER && es_unit_of(column->name) == ES_UNIT_COUNT) {
         es_grid_addf(grid, "%" G_GUINT64_FORMAT, cell.number);
+    } else if (es_is_unknown(text->recording, column, row, cell)) {
+        es_grid_add(grid, "-");
     } else if (column->traits & ES_COLUMN_EVIDENCE) {
         es_grid_add(grid, *is_estimate && cell.number ? es_show_count(cell.number).text : "");
     } else {

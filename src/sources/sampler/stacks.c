@@ -249,6 +249,29 @@ int es_stacks_take_record(void *context, void *data, size_t size)
     return 0;
 }
 
+guint es_stacks_name_event(EsStacks *stacks, const struct es_record *record, struct es_event_stack stack,
+                           const struct es_walked_frame *walked, const EsFrame **frames)
+{
+    static const char *const notes[] = {
+        [ES_FRAMES_WALKED] = "[no Python frame]",
+        [ES_FRAMES_CUT] = "[cut]",
+        [ES_FRAMES_EARLY] = "[starting]",
+        [ES_FRAMES_UNWALKED] = "[unknown]",
+    };
+    guint count = 0;
+    if (!stack.depth || stack.outcome == ES_FRAMES_CUT)
+        frames[count++] = es_marker_frame(notes[stack.outcome]);
+    guint64 flaws = (guint64)(stack.outcome == ES_FRAMES_CUT) << ES_LOSS_STACK_CUT;
+    for (guint i = stack.depth; i > 0; i--)
+        frames[count++] = es_sampled_frame(
+            es_stacks_process(stacks, record->process, record->walker, record->layout),
+            &walked[i - 1], &flaws);
+    for (EsLoss reason = 0; flaws && reason < ES_LOSS_COUNT; reason++)
+        es_recording_lose(stacks->source->losses, reason, flaws >> reason & 1);
+    es_recording_lose(stacks->source->losses, ES_LOSS_DETAILS, stack.outcome == ES_FRAMES_UNWALKED);
+    return count;
+}
+
 void es_stacks_add_counts(EsStacks *stacks, guint64 key, const struct es_sample_counts *counts)
 {
     Entry *entry = g_hash_table_lookup(stacks->entries, &key);

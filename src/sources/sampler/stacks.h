@@ -50,6 +50,11 @@ gboolean es_stacks_have_seen(const EsStacks *stacks, guint64 process_id);
 /* A ring_buffer_sample_fn for any struct es_record. */
 int es_stacks_take_record(void *stacks, void *record, size_t size);
 
+/* Names the stack that came with an event, and counts its flaws as losses. Fills up to
+ * ES_MAX_DEPTH + 1 `frames`, root first, and returns how many there are. */
+guint es_stacks_name_event(EsStacks *stacks, const struct es_record *record, struct es_event_stack stack,
+                           const struct es_walked_frame *walked, const EsFrame **frames);
+
 /* These two say what happened under a key in this round. */
 void es_stacks_add_counts(EsStacks *stacks, guint64 key, const struct es_sample_counts *counts);
 void es_stacks_add_open_wait(EsStacks *stacks, guint64 key, guint64 so_far_ns);

@@ -24,6 +24,7 @@ typedef struct {
     EsPendingLayout pending;
     struct es_layout published; /* where in _Py_DebugOffsets the interpreter gives each field */
     const char *opcodes;        /* names in order; a number says where the next one belongs */
+    struct es_gil_layout gil, published_gil;
 } Row;
 
 static const Row rows[] = {
@@ -56,6 +57,18 @@ static gboolean read_published(const EsImage *image, const Row *row, struct es_l
     memcpy(layout, fields, sizeof fields);
     /* The other fields are from the headers, and hold only if code objects are as those say. */
     return layout->code_bytecode == row->walk.code_bytecode;
+}
+
+static gboolean place_gil(const EsImage *image, const Row *row, EsLayout *layout)
+{
+    guint32 entry = row->published_gil.interpreter_gil;
+    guint64 offset = row->gil.interpreter_gil;
+    if (entry && !es_elf_read(image->fd, image->segments, image->cpython_runtime + entry, &offset,
+                              sizeof offset))
+        return FALSE;
+    layout->gil = row->gil;
+    layout->gil.interpreter_gil = offset;
+    return offset <= MAX_OFFSET;
 }
 
 /* Raises `bytes` until a copy of that size includes the word at each offset. FALSE if too large. */
@@ -106,6 +119,7 @@ static const EsLayout *intern(const EsLayout *layout)
     for (GSList *at = known; at; at = at->next) {
         const EsLayout *other = at->data;
         if (memcmp(&other->walk, &layout->walk, sizeof layout->walk) == 0 &&
+            memcmp(&other->gil, &layout->gil, sizeof layout->gil) == 0 &&
             memcmp(other->opcodes, layout->opcodes, sizeof layout->opcodes) == 0)
             return other;
     }
@@ -128,7 +142,7 @@ static gboolean derive(const EsImage *image, EsLayout *layout, GError **error)
                        strcmp(image->runtime, "CPython") ? "" : " of an unknown version");
     *layout = (EsLayout){row->walk, row->objects, row->pending};
     if ((row->published.runtime_interpreters && !publishes) ||
-        !read_published(image, row, &layout->walk) || !size_copies(&layout->walk))
+        !read_published(image, row, &layout->walk) || !size_copies(&layout->walk) || !place_gil(image, row, layout))
         return es_fail(error, NULL, "%s describes its frames in a way that does not fit %s",
                        image->path, image->runtime);
     /* These lie beside the list of interpreters, and move with it if the table before them grows.
@@ -137,6 +151,7 @@ static gboolean derive(const EsImage *image, EsLayout *layout, GError **error)
     layout->pending.runtime_initialized += shift;
     layout->pending.runtime_finalizing += shift;
     layout->pending.runtime_main += shift;
+    layout->gil.runtime_initialized += shift;
     name_opcodes(row->opcodes, layout->opcodes);
     return TRUE;
 }

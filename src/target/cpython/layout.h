@@ -2,6 +2,7 @@
  * is the same for every version, and only this data differs. */
 #pragma once
 
+#include "bpf/gil_layout.h"
 #include "bpf/walk.h"
 #include "target/image.h"
 
@@ -38,6 +39,7 @@ typedef struct {
     struct es_layout walk;
     EsObjectLayout objects;
     EsPendingLayout pending;
+    struct es_gil_layout gil;
     const char *opcodes[ES_NO_OPCODE + 1]; /* interned */
 } EsLayout;
 

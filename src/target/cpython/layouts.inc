@@ -17,6 +17,10 @@
     .runtime_initialized=12, .runtime_finalizing=16, .runtime_main=40, .lock_pointer=80, .calls=96,
     .call_bytes=16, .capacity=32, .first=608, .next=612, .calls_to_do=88, .breaker=72,
  },
+ .gil = {
+    .runtime_initialized=12, .runtime_gil=352, .holder=8, .locked=16, .switches=24, .cond=32,
+    .mutex=80, .bytes=208,
+ },
  .opcodes =
     "1 POP_TOP ROT_TWO ROT_THREE DUP_TOP DUP_TOP_TWO ROT_FOUR 9 NOP UNARY_POSITIVE UNARY_NEGATIVE "
     "UNARY_NOT 15 UNARY_INVERT BINARY_MATRIX_MULTIPLY INPLACE_MATRIX_MULTIPLY 19 BINARY_POWER "
@@ -55,6 +59,10 @@
  .pending = {
     .runtime_initialized=12, .runtime_finalizing=16, .runtime_main=40, .lock_pointer=80, .calls=96,
     .call_bytes=16, .capacity=32, .first=608, .next=612, .calls_to_do=88, .breaker=68,
+ },
+ .gil = {
+    .runtime_initialized=12, .runtime_gil=352, .holder=8, .locked=16, .switches=24, .cond=32,
+    .mutex=80, .bytes=208,
  },
  .opcodes =
     "1 POP_TOP ROT_TWO ROT_THREE DUP_TOP DUP_TOP_TWO ROT_FOUR 9 NOP UNARY_POSITIVE UNARY_NEGATIVE "
@@ -99,6 +107,10 @@
  .pending = {
     .runtime_initialized=16, .runtime_finalizing=24, .runtime_main=48, .lock_pointer=112,
     .calls=128, .call_bytes=16, .capacity=32, .first=640, .next=644, .calls_to_do=120, .breaker=100,
+ },
+ .gil = {
+    .runtime_initialized=16, .runtime_gil=360, .holder=8, .locked=16, .switches=24, .cond=32,
+    .mutex=80, .bytes=208,
  },
  .opcodes =
     "CACHE POP_TOP PUSH_NULL BINARY_OP_ADAPTIVE BINARY_OP_ADD_FLOAT BINARY_OP_ADD_INT "
@@ -158,6 +170,10 @@
  .pending = {
     .runtime_initialized=16, .runtime_finalizing=24, .runtime_main=48, .lock_pointer=408,
     .calls=424, .call_bytes=16, .capacity=32, .first=936, .next=940, .calls_to_do=416, .breaker=368,
+ },
+ .gil = {
+    .runtime_initialized=16, .interpreter_gil=384, .holder=8, .locked=16, .switches=24, .cond=32,
+    .mutex=80, .bytes=208,
  },
  .opcodes =
     "CACHE POP_TOP PUSH_NULL INTERPRETER_EXIT END_FOR END_SEND BINARY_OP_ADD_FLOAT "
@@ -230,6 +246,13 @@
     .object_type=360, .code_type_size=344, .code_name=296, .code_file=280, .code_lines=304,
     .code_first_line=312, .code_bytecode=344, .bytes_size=520, .bytes_data=528, .text_length=552,
     .text_state=544, .text_ascii_data=560,
+ },
+ .published_gil = {
+    .interpreter_gil=112,
+ },
+ .gil = {
+    .runtime_initialized=600, .interpreter_gil=16, .holder=8, .locked=16, .switches=24, .cond=32,
+    .mutex=80, .bytes=208,
  },
  .opcodes =
     "CACHE BEFORE_ASYNC_WITH BEFORE_WITH BINARY_OP_INPLACE_ADD_UNICODE BINARY_SLICE BINARY_SUBSCR "
@@ -305,6 +328,13 @@
     .frame_copy_index=304, .object_type=408, .code_type_size=384, .code_name=336, .code_file=320,
     .code_lines=344, .code_first_line=352, .code_bytecode=384, .code_copies=392, .bytes_size=600,
     .bytes_data=608, .text_length=632, .text_state=624, .text_ascii_data=640,
+ },
+ .published_gil = {
+    .interpreter_gil=120,
+ },
+ .gil = {
+    .runtime_initialized=776, .interpreter_gil=16, .holder=8, .locked=16, .switches=24, .cond=32,
+    .mutex=80, .bytes=208,
  },
  .opcodes =
     "CACHE BINARY_SLICE BUILD_TEMPLATE BINARY_OP_INPLACE_ADD_UNICODE CALL_FUNCTION_EX "
@@ -386,6 +416,13 @@
     .code_lines=408, .code_first_line=416, .code_bytecode=448, .code_copies=456, .bytes_size=696,
     .bytes_data=704, .text_length=728, .text_state=720, .text_ascii_data=736,
  },
+ .published_gil = {
+    .interpreter_gil=120,
+ },
+ .gil = {
+    .runtime_initialized=904, .interpreter_gil=16, .holder=8, .locked=16, .switches=24, .cond=32,
+    .mutex=80, .bytes=208,
+ },
  .opcodes =
     "CACHE BINARY_SLICE BUILD_TEMPLATE BINARY_OP_INPLACE_ADD_UNICODE CALL_FUNCTION_EX "
     "CHECK_EG_MATCH CHECK_EXC_MATCH CLEANUP_THROW DELETE_SUBSCR END_FOR END_SEND EXIT_INIT_CHECK "
@@ -462,6 +499,13 @@
     .frame_copy_index=304, .object_type=408, .code_type_size=384, .code_name=336, .code_file=320,
     .code_lines=344, .code_first_line=352, .code_bytecode=384, .code_copies=392, .bytes_size=600,
     .bytes_data=608, .text_length=632, .text_state=624, .text_ascii_data=640,
+ },
+ .published_gil = {
+    .interpreter_gil=120,
+ },
+ .gil = {
+    .runtime_initialized=776, .interpreter_gil=16, .is_optional=1, .holder=16, .locked=24,
+    .switches=32, .cond=40, .mutex=88, .bytes=216,
  },
  .opcodes =
     "CACHE BINARY_SLICE BUILD_TEMPLATE BINARY_OP_INPLACE_ADD_UNICODE CALL_FUNCTION_EX "

@@ -6,6 +6,11 @@
 
 extern const EsVerb es_gil_verb;
 
+typedef struct {
+    EsConfig base;
+    gboolean no_probes;
+} EsGilConfig;
+
 /* Its rows have a process even without --per-process. */
 extern const EsSchema es_threads_schema;
 enum {
@@ -30,6 +35,12 @@ enum {
     ES_HOLDER_SAMPLES,
 };
 
+/* Whether the recording has processes, and none of them has a GIL. */
+gboolean es_gil_is_absent(const EsRecording *recording);
+
+/* From probed.c, for collect.c. */
+extern const EsProbeConsumer es_gil_probe_consumer;
+
 /* From collect.c and text.c, for verb.c. */
-extern const EsNeed es_gil_needs[];
+extern const EsNeed es_gil_needs[], es_gil_unprobed_needs[];
 void es_print_gil(const EsText *text);

@@ -15,8 +15,10 @@ const EsSchema es_threads_schema = {
         [ES_THREAD_WAITS] = SUM("waits", "Waits", "Times that a thread found the GIL taken.",
             "wait{s} for the GIL"),
         [ES_THREAD_HOLD] = SUM("hold_ns", "Held",
-            "The time for which it had the GIL, whether or not another thread wanted it."),
-        [ES_THREAD_HOLDS] = SUM("holds", "Times taken", "How often it took the GIL."),
+            "The time for which it had the GIL, whether or not another thread wanted it.",
+            .traits = ES_COLUMN_PROBED),
+        [ES_THREAD_HOLDS] = SUM("holds", "Times taken", "How often it took the GIL.",
+            .traits = ES_COLUMN_PROBED),
         LATENCIES(ES_THREAD_MIN, "wait"),
     },
 };
@@ -32,8 +34,8 @@ const EsSchema es_holders_schema = {
             .traits = ES_COLUMN_QUALIFIES),
         [ES_HOLDER_TID] = TID(.traits = ES_COLUMN_QUALIFIES),
         [ES_HOLDER_BLOCKING] = SUM("blocking_ns", "Kept others waiting",
-            "The time for which it held the GIL while at least one other thread waited. The total "
-            "is exact; that of holds under 1 ms is shared out among sampled stacks.",
+            "The time for which it held the GIL while at least one other thread waited. With probes, "
+            "the total is exact, and that of holds under 1 ms is shared out among sampled stacks.",
             .samples = ES_HOLDER_SAMPLES, .sample_worth = 1000000),
         [ES_HOLDER_HOLDS] = SUM("holds", "Contended holds",
             "The holds during which another thread waited.", .samples = ES_HOLDER_SAMPLES),

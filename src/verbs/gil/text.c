@@ -37,7 +37,8 @@ void es_print_gil(const EsText *text)
         {ES_HOLDER_BLOCKING}, ES_FIELD_SHARE(ES_HOLDER_BLOCKING), {ES_HOLDER_SAMPLES}, {0}};
     const EsTable *threads = es_text_table(text, &es_threads_schema);
     const EsTable *holders = es_text_table(text, &es_holders_schema);
-    if (threads)
+    /* A total of no waits would suggest that there is a GIL. The note says that there is none. */
+    if (threads && (es_table_size(threads) || !es_gil_is_absent(text->recording)))
         print_threads(text, threads);
     if (holders)
         es_print_by_line(text, holders, es_holders_schema.title, blocking);

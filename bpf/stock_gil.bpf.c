@@ -1,0 +1,451 @@
+/* Times the waits for CPython's GIL from the kernel, with nothing in the process.
+ *
+ * A thread that finds the GIL taken sleeps on its condition variable, with a timeout. That is a
+ * futex call, and the wait begins there. When the call returns, the thread may not get the GIL: the
+ * timeout has run out, or another thread is quicker, or it must first sleep on the GIL's mutex. If
+ * it does get it, the kernel is not told. So a wake-up ends the wait only provisionally, and the
+ * thread's next futex call settles the matter by the GIL's own count of switches. With none since
+ * the wake-up, or one to another thread, it is still the same wait. Otherwise the thread has had
+ * the GIL, and the wait ended when it woke.
+ *
+ * A thread that lets go while another sleeps must wake that one, which is a futex call too. If it
+ * has kept others waiting for long, its stack is walked there.
+ *
+ * The hooks are the tracepoints of all system calls, which every kernel with BTF offers and which
+ * need no tracefs. Unlike a hook on the futex function, they also see the end of a call that began
+ * before the attach. Unlike the scheduler's, they run where the thread's memory can be read. */
+#include "bpf/stock_gil.h"
+#include "bpf/loss.bpf.h"
+#include "bpf/stacks.bpf.h"
+
+#include <linux/futex.h>
+
+enum {
+    FIRST_RESTART_CODE = 512, /* from here on, an error means that a signal has interrupted the call */
+
+    /* musl has each waiter sleep on a word of its own, in a node on its stack. The condition
+     * variable points to a list of those, with the newest first. */
+    MUSL_COND_HEAD = 8,
+    MUSL_NODE_NEXT = 8,
+    MUSL_NODE_WORD = 20,
+    MUSL_NODES_SEARCHED = 16,
+};
+
+struct es_gil_layout gil_layouts[ES_MAX_LAYOUTS]; /* beside `layouts` */
+
+GROWING_MAP(__u32, struct es_gil_thread, ES_MAX_WAITING) threads SEC(".maps"); /* by kernel id */
+GROWING_MAP(struct es_gil_key, struct es_contention, ES_MAX_FOLLOWED) contentions SEC(".maps");
+
+/* `users` is a lock, which also guards the same CPU's scratch area. */
+struct hold_buffer {
+    __u64 users;
+    struct es_hold_record hold;
+    struct es_walked_frame frames[ES_MAX_DEPTH];
+};
+
+MAP(ARRAY, __u32, struct hold_buffer, 1) hold_buffers SEC(".maps"); /* one for each CPU */
+
+/* One futex call, and the search for the GIL that it concerns. */
+struct call {
+    struct task_struct *task;
+    __u64 process;
+    __u64 runtime;
+    __u64 address;
+    __u64 interpreter; /* the next to look at */
+    __u64 gil;         /* 0 until it is found */
+    __u32 layout;
+};
+
+#define FRAMES_OF(call) (&layouts[es_below((call)->layout, ES_MAX_LAYOUTS)])
+#define GIL_OF(call) (&gil_layouts[es_below((call)->layout, ES_MAX_LAYOUTS)])
+
+/* Reading a GIL. With `is_remote`, which must be a constant, the task is not the current one. */
+
+static __always_inline bool copy(const struct call *call, bool is_remote, void *into, __u32 size,
+                                 __u64 address)
+{
+    return !(is_remote ? bpf_copy_from_user_task(into, size, (void *)address, call->task, 0)
+                       : bpf_probe_read_user(into, size, (void *)address));
+}
+
+static __always_inline __u64 word_at(const struct call *call, bool is_remote, __u64 address)
+{
+    __u64 word;
+    return copy(call, is_remote, &word, sizeof word, address) ? word : 0;
+}
+
+static __always_inline struct es_gil_state read_gil(const struct call *call, bool is_remote,
+                                                    __u64 gil)
+{
+    __u64 head[ES_GIL_HEAD_BYTES / 8];
+    copy(call, is_remote, head, sizeof head, gil);
+    return es_gil_state_of(GIL_OF(call), head);
+}
+
+static __always_inline bool is_holder(const struct call *call, const struct es_gil_state *state)
+{
+    return word_at(call, false, state->holder + FRAMES_OF(call)->thread_id) ==
+           thread_pointer(call->task);
+}
+
+/* Returns the GIL of the next interpreter, or 0. The search ends when there is none after it. */
+static __always_inline __u64 next_gil(struct call *call, bool is_remote)
+{
+    if (GIL_OF(call)->runtime_gil)
+        return call->runtime + GIL_OF(call)->runtime_gil;
+    __u64 interpreter = call->interpreter;
+    if (!interpreter && !(interpreter = word_at(
+                              call, is_remote, call->runtime + FRAMES_OF(call)->runtime_interpreters)))
+        return 0;
+    call->interpreter = word_at(call, is_remote, interpreter + FRAMES_OF(call)->interpreter_next);
+    return word_at(call, is_remote, interpreter + GIL_OF(call)->interpreter_gil);
+}
+
+static __always_inline bool sleeps_on(const struct call *call, bool is_remote, __u64 gil)
+{
+    __u64 cond = gil + GIL_OF(call)->cond;
+    if (call->address >= cond && call->address < gil + GIL_OF(call)->mutex)
+        return true;
+    /* glibc has a counter in that place, which is too small to be a stack's address. */
+    __u64 node = word_at(call, is_remote, cond + MUSL_COND_HEAD);
+    for (int i = 0; i < MUSL_NODES_SEARCHED && node >> 32; i++) {
+        if (node + MUSL_NODE_WORD == call->address)
+            return true;
+        node = word_at(call, is_remote, node + MUSL_NODE_NEXT);
+    }
+    return false;
+}
+
+static __always_inline long look_for_awaited(struct call *call, bool is_remote)
+{
+    __u64 gil = next_gil(call, is_remote);
+    call->gil = gil && sleeps_on(call, is_remote, gil) ? gil : 0;
+    return call->gil || !call->interpreter;
+}
+
+static long awaited_step(__u32 index, struct call *call)
+{
+    return look_for_awaited(call, false);
+}
+
+static long remote_awaited_step(__u32 index, struct call *call)
+{
+    return look_for_awaited(call, true);
+}
+
+/* Threads and their waits */
+
+/* Returns false unless the process is one of those that this program serves. */
+static __always_inline bool aim(struct call *call, __u64 process)
+{
+    const struct es_target *target = process ? bpf_map_lookup_elem(&targets, &process) : NULL;
+    if (!target)
+        return false;
+    call->process = process;
+    call->runtime = target->runtime;
+    call->layout = target->layout;
+    return true;
+}
+
+static __always_inline void send_thread(struct task_struct *task, __u32 kind,
+                                        const struct es_gil_thread *thread)
+{
+    struct es_thread_record record = {{kind, .process = thread->process, .key = thread->tid},
+                                      thread_pointer(task)};
+    BPF_CORE_READ_STR_INTO(&record.name, task, comm);
+    /* The loader must read a thread's name while it lives. */
+    send(&record, sizeof record, kind == ES_RECORD_THREAD);
+}
+
+static __always_inline struct es_gil_thread *add_thread(const struct call *call,
+                                                        struct es_gil_thread first)
+{
+    __u32 key = call->task->pid;
+    first.process = call->process;
+    first.tid = visible_tid(call->task);
+    if (bpf_map_update_elem(&threads, &key, &first, BPF_NOEXIST))
+        return NULL;
+    send_thread(call->task, ES_RECORD_THREAD, &first);
+    return bpf_map_lookup_elem(&threads, &key);
+}
+
+static __always_inline struct es_contention *contention_of(__u64 process, __u64 gil)
+{
+    return bpf_map_lookup_elem(&contentions, &(struct es_gil_key){process, gil});
+}
+
+static __always_inline void end_wait(struct es_gil_thread *thread, __u32 kind, __u64 ended_ns)
+{
+    struct es_wait_record record = {
+        {kind, .process = thread->process, .key = thread->tid}, thread->began_ns, ended_ns};
+    if (!send(&record, sizeof record, false))
+        lose(ES_LOSS_WAIT_DROPPED, 1);
+    thread->phase = ES_NOT_WAITING;
+}
+
+/* A thread that goes to sleep proves that the present hold keeps it waiting. */
+static __always_inline void note_sleeper(const struct call *call, __u64 gil,
+                                         const struct es_gil_state *state, __u64 now)
+{
+    struct es_contention *contention = contention_of(call->process, gil);
+    if (!contention) {
+        bpf_map_update_elem(&contentions, &(struct es_gil_key){call->process, gil},
+                            &(struct es_contention){0}, BPF_NOEXIST);
+        if (!(contention = contention_of(call->process, gil)))
+            return;
+    }
+    __sync_fetch_and_add(&contention->sleepers, 1);
+    if (state->locked && (!contention->since_ns || contention->switches != state->switches)) {
+        contention->since_ns = now;
+        contention->switches = state->switches;
+    }
+}
+
+static __always_inline void wake_up(const struct call *call, struct es_gil_thread *thread, bool is_interrupted)
+{
+    __u64 now = bpf_ktime_get_ns();
+    struct es_gil_state state = read_gil(call, false, thread->gil);
+    thread->is_interrupted = is_interrupted;
+    thread->woken_ns = now;
+    thread->switches = state.switches;
+    thread->phase = ES_WAIT_WOKEN;
+    struct es_contention *contention = contention_of(thread->process, thread->gil);
+    if (contention) {
+        __sync_fetch_and_add(&contention->sleepers, -1);
+        /* If this thread now takes the GIL, it keeps the other sleepers waiting from the start.
+         * But the holder before it may have yet to make the call that ends its own hold. */
+        if (!state.locked && !(contention->since_ns && contention->switches == state.switches)) {
+            contention->since_ns = (__s64)contention->sleepers > 0 ? now : 0;
+            contention->switches = state.switches + 1;
+        }
+    }
+    if (!state.enabled)
+        end_wait(thread, ES_RECORD_WAIT, now);
+}
+
+static __always_inline bool has_had_gil(const struct call *call, const struct es_gil_thread *thread,
+                                        const struct es_gil_state *state)
+{
+    __u64 switches = state->switches - thread->switches;
+    return switches > 1 || (switches == 1 && is_holder(call, state));
+}
+
+static __always_inline void on_sleep(struct call *call, struct es_gil_thread *thread, bool is_timed)
+{
+    if (!is_timed && !(thread && thread->phase == ES_WAIT_WOKEN))
+        return;
+    __u64 now = bpf_ktime_get_ns();
+    if (is_timed)
+        bpf_loop(ES_MAX_INTERPRETERS, awaited_step, call, 0);
+    if (thread && thread->phase == ES_WAIT_WOKEN) {
+        struct es_gil_state state = read_gil(call, false, thread->gil);
+        bool is_on_gil =
+            call->gil == thread->gil || call->address - thread->gil < GIL_OF(call)->bytes;
+        if (is_on_gil && !has_had_gil(call, thread, &state)) {
+            note_sleeper(call, thread->gil, &state, now);
+            thread->phase = ES_WAIT_ASLEEP;
+            return;
+        }
+        end_wait(thread, ES_RECORD_WAIT, thread->woken_ns);
+    }
+    if (!call->gil)
+        return;
+    if (!thread && !(thread = add_thread(call, (struct es_gil_thread){0}))) {
+        lose(ES_LOSS_WAIT_UNTIMED, 1);
+        return;
+    }
+    struct es_gil_state state = read_gil(call, false, call->gil);
+    note_sleeper(call, call->gil, &state, now);
+    thread->gil = call->gil;
+    thread->began_ns = now;
+    /* The loader must never see this phase with the time of an earlier wait. */
+    barrier();
+    thread->phase = ES_WAIT_ASLEEP;
+}
+
+/* Holds */
+
+/* Looks for a GIL that this thread has just let go of, while others waited. */
+static long dropped_step(__u32 index, struct call *call)
+{
+    __u64 gil = next_gil(call, false);
+    const struct es_contention *contention = contention_of(call->process, gil);
+    if (contention && contention->since_ns) {
+        struct es_gil_state state = read_gil(call, false, gil);
+        if (!state.locked && state.switches == contention->switches && is_holder(call, &state))
+            call->gil = gil;
+    }
+    return call->gil || !call->interpreter;
+}
+
+/* This program can be preempted, so it must claim the CPU's scratch area. If that is taken, the
+ * hold is sent without its stack. It is global so that the verifier goes through it only once. */
+__noinline int send_hold(struct es_hold_record *hold)
+{
+    if (!hold)
+        return false;
+    __u32 cpu = bpf_get_smp_processor_id();
+    __u64 process = hold->record.process;
+    const struct es_target *target = bpf_map_lookup_elem(&targets, &process);
+    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+    struct hold_buffer *buffer = bpf_map_lookup_elem(&hold_buffers, &cpu);
+    if (!target || !scratch || !buffer || __sync_lock_test_and_set(&buffer->users, 1))
+        return send(hold, sizeof *hold, false);
+    buffer->hold = *hold;
+    __u64 size = walk_for_event(bpf_get_current_task_btf(), target, scratch, &buffer->hold.record,
+                                &buffer->hold.stack, buffer->frames);
+    bool sent = send(&buffer->hold, sizeof *hold + size, false);
+    __sync_lock_test_and_set(&buffer->users, 0);
+    return sent;
+}
+
+static __always_inline void on_wake(struct call *call, struct es_gil_thread *thread)
+{
+    if (thread && thread->phase == ES_WAIT_WOKEN) {
+        struct es_gil_state state = read_gil(call, false, thread->gil);
+        if (!has_had_gil(call, thread, &state))
+            return;
+        end_wait(thread, ES_RECORD_WAIT, thread->woken_ns);
+    }
+    bpf_loop(ES_MAX_INTERPRETERS, dropped_step, call, 0);
+    struct es_contention *contention = call->gil ? contention_of(call->process, call->gil) : NULL;
+    if (!contention)
+        return;
+    __u64 began = contention->since_ns, now = bpf_ktime_get_ns();
+    contention->since_ns = 0;
+    if (!began || now < began + ES_LONG_HOLD_NS)
+        return;
+    if (!thread)
+        add_thread(call, (struct es_gil_thread){0});
+    struct es_hold_record hold = {
+        {ES_RECORD_HOLD, .process = call->process, .key = visible_tid(call->task)},
+        began,
+        now,
+        {ES_FRAMES_UNWALKED}};
+    if (!send_hold(&hold))
+        lose(ES_LOSS_WAIT_DROPPED, 1);
+}
+
+/* The hooks */
+
+/* A call that is restarted has the arguments that it had before. */
+static __always_inline bool may_be_futex(__u64 number)
+{
+    return number == ES_SYSCALL_FUTEX || number == ES_SYSCALL_RESTART;
+}
+
+static __always_inline bool is_sleep(const struct system_call *futex)
+{
+    int command = (int)futex->arguments[1] & FUTEX_CMD_MASK;
+    return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
+}
+
+/* The loader has put the address of an optional GIL in the target's `token`. */
+static __always_inline void on_process_exit(struct task_struct *task)
+{
+    struct es_record record = {ES_RECORD_GIL_ON, .process = followed_id(task)};
+    const struct es_target *target = bpf_map_lookup_elem(&targets, &record.process);
+    __s32 enabled;
+    if (target && target->token &&
+        !bpf_probe_read_user(&enabled, sizeof enabled, (void *)target->token) &&
+        enabled == ES_GIL_STAYS_ON)
+        send(&record, sizeof record, false);
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(on_call, struct pt_regs *registers, long number)
+{
+    if (number == ES_SYSCALL_EXIT_GROUP)
+        on_process_exit(bpf_get_current_task_btf());
+    if (!may_be_futex(number))
+        return 0;
+    struct system_call futex = system_call_of(registers);
+    struct call call = {bpf_get_current_task_btf(), .address = futex.arguments[0]};
+    __u32 key = call.task->pid;
+    struct es_gil_thread *thread = bpf_map_lookup_elem(&threads, &key);
+    if (!aim(&call, thread ? thread->process : followed_id(call.task))) {
+        if (thread) /* it has been handed over, or has gone on to another program */
+            bpf_map_delete_elem(&threads, &key);
+        return 0;
+    }
+    if (thread && thread->phase == ES_WAIT_ASLEEP) /* it woke just as find_waiters() saw it */
+        wake_up(&call, thread, false);
+    if (is_sleep(&futex))
+        on_sleep(&call, thread, futex.arguments[3] != 0);
+    else
+        on_wake(&call, thread);
+    return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_return, struct pt_regs *registers, long result)
+{
+    if (!may_be_futex(system_call_number(registers)))
+        return 0;
+    struct call call = {bpf_get_current_task_btf()};
+    __u32 key = call.task->pid;
+    struct es_gil_thread *thread = bpf_map_lookup_elem(&threads, &key);
+    if (thread && thread->phase == ES_WAIT_ASLEEP && aim(&call, thread->process))
+        wake_up(&call, thread, result <= -FIRST_RESTART_CODE);
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int BPF_PROG(on_thread_exit, struct task_struct *task)
+{
+    __u32 key = BPF_CORE_READ(task, pid);
+    struct es_gil_thread *thread = bpf_map_lookup_elem(&threads, &key);
+    if (!thread)
+        return 0;
+    if (thread->phase == ES_WAIT_ASLEEP || (thread->phase == ES_WAIT_WOKEN && thread->is_interrupted &&
+ BPF_CORE_READ(task, exit_code)))
+        end_wait(thread, ES_RECORD_FATAL_WAIT, bpf_ktime_get_ns());
+    else if (thread->phase == ES_WAIT_WOKEN)
+        end_wait(thread, ES_RECORD_WAIT, thread->woken_ns);
+    send_thread(task, ES_RECORD_THREAD_END, thread);
+    bpf_map_delete_elem(&threads, &key);
+    return 0;
+}
+
+/* Opens the waits that were going on before the attach. Their threads would come back by themselves
+ * after the switch interval, but a program can make that as long as it likes. */
+SEC("iter.s/task")
+int find_waiters(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    if (!task || !task->mm || task->__state == 0)
+        return 0;
+    __u64 ran_ns = task->se.sum_exec_runtime;
+    struct system_call futex = system_call_of((void *)bpf_task_pt_regs(task));
+    struct call call = {task, .address = futex.arguments[0]};
+    if (!may_be_futex(futex.number) ||
+        !is_sleep(&futex) || !futex.arguments[3] || !aim(&call, followed_id(task)))
+        return 0;
+    bpf_loop(ES_MAX_INTERPRETERS, remote_awaited_step, &call, 0);
+    if (!call.gil)
+        return 0;
+    struct es_gil_state state = read_gil(&call, true, call.gil);
+    __u64 now = bpf_ktime_get_ns();
+    struct es_gil_thread *thread =
+        add_thread(&call, (struct es_gil_thread){.gil = call.gil, .began_ns = now});
+    /* A thread that has run meanwhile may be past the hook that would end this wait. */
+    if (!thread || BPF_CORE_READ(task, __state) == 0 ||
+        BPF_CORE_READ(task, se.sum_exec_runtime) != ran_ns)
+        return 0;
+    thread->phase = ES_WAIT_ASLEEP;
+    note_sleeper(&call, call.gil, &state, now);
+    return 0;
+}
+
+/* For the loader, which knows a holder only by its thread pointer. */
+SEC("iter/task")
+int list_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    if (!task)
+        return 0;
+    struct es_thread_record record = {{.key = visible_tid(task)}, thread_pointer(task)};
+    BPF_CORE_READ_STR_INTO(&record.name, task, comm);
+    bpf_seq_write(context->meta->seq, &record, sizeof record);
+    return 0;
+}
