@@ -76,11 +76,17 @@ struct sched_entity {
     __u64 sum_exec_runtime;
 };
 
+struct sched_info {
+    unsigned long long run_delay;
+};
+
 struct task_struct {
     int exit_code;
     unsigned int __state;
     unsigned int in_execve : 1;
     struct sched_entity se;
+    struct sched_info sched_info; /* not in every kernel */
+    unsigned long nvcsw;
     char comm[16];
     struct mm_struct *mm;
     struct css_set *cgroups;

@@ -6,7 +6,7 @@
  * it does get it, the kernel is not told. So a wake-up ends the wait only provisionally, and the
  * thread's next futex call settles the matter by the GIL's own count of switches. With none since
  * the wake-up, or one to another thread, it is still the same wait. Otherwise the thread has had
- * the GIL, and the wait ended when it woke.
+ * the GIL, and the wait ended when it woke, or when it next got a CPU if it lost that at once.
  *
  * A thread that lets go while another sleeps must wake that one, which is a futex call too. If it
  * has kept others waiting for long, its stack is walked there.
@@ -21,6 +21,7 @@
 #include <linux/futex.h>
 
 enum {
+    LITTLE_CPU_NS = 100000,
     FIRST_RESTART_CODE = 512, /* from here on, an error means that a signal has interrupted the call */
 
     /* musl has each waiter sleep on a word of its own, in a node on its stack. The condition
@@ -201,66 +202,117 @@ static __always_inline void note_sleeper(const struct call *call, __u64 gil,
     }
 }
 
-static __always_inline void wake_up(const struct call *call, struct es_gil_thread *thread, bool is_interrupted)
+/* How long the task has been ready to run without a CPU, in all. */
+static __always_inline __u64 run_delay(const struct task_struct *task)
 {
-    __u64 now = bpf_ktime_get_ns();
+    return bpf_core_field_exists(task->sched_info) ? task->sched_info.run_delay : 0;
+}
+
+static __always_inline void note_return(const struct task_struct *task, struct es_gil_thread *thread)
+{
+    thread->woken_ns = bpf_ktime_get_ns();
+    thread->cpu_ns = task->se.sum_exec_runtime;
+    thread->delay_ns = run_delay(task);
+    thread->sleeps = task->nvcsw;
+    thread->phase = ES_WAIT_WOKEN;
+}
+
+/* Whether it has done next to nothing since it woke, except to wait for a CPU. */
+static __always_inline bool has_just_woken(const struct task_struct *task,
+                                           const struct es_gil_thread *thread)
+{
+    return task->nvcsw == thread->sleeps &&
+           task->se.sum_exec_runtime - thread->cpu_ns < LITTLE_CPU_NS;
+}
+
+static __always_inline void wake_up(const struct call *call, struct es_gil_thread *thread,
+                                    bool is_interrupted)
+{
     struct es_gil_state state = read_gil(call, false, thread->gil);
     thread->is_interrupted = is_interrupted;
-    thread->woken_ns = now;
     thread->switches = state.switches;
-    thread->phase = ES_WAIT_WOKEN;
+    note_return(call->task, thread);
     struct es_contention *contention = contention_of(thread->process, thread->gil);
     if (contention) {
         __sync_fetch_and_add(&contention->sleepers, -1);
         /* If this thread now takes the GIL, it keeps the other sleepers waiting from the start.
          * But the holder before it may have yet to make the call that ends its own hold. */
         if (!state.locked && !(contention->since_ns && contention->switches == state.switches)) {
-            contention->since_ns = (__s64)contention->sleepers > 0 ? now : 0;
+            contention->since_ns = (__s64)contention->sleepers > 0 ? thread->woken_ns : 0;
             contention->switches = state.switches + 1;
         }
     }
     if (!state.enabled)
-        end_wait(thread, ES_RECORD_WAIT, now);
+        end_wait(thread, ES_RECORD_WAIT, thread->woken_ns);
 }
 
-static __always_inline bool has_had_gil(const struct call *call, const struct es_gil_thread *thread,
-                                        const struct es_gil_state *state)
+static __always_inline void fall_asleep(const struct call *call, struct es_gil_thread *thread,
+                                        const struct es_gil_state *state, __u64 now)
 {
-    __u64 switches = state->switches - thread->switches;
-    return switches > 1 || (switches == 1 && is_holder(call, state));
+    note_sleeper(call, thread->gil, state, now);
+    /* The loader must never see this phase with the time of an earlier wait. */
+    barrier();
+    thread->phase = ES_WAIT_ASLEEP;
+}
+
+static __always_inline bool is_on_gil(const struct call *call, const struct es_gil_thread *thread)
+{
+    return call->gil == thread->gil || call->address - thread->gil < GIL_OF(call)->bytes;
+}
+
+/* Decides whether a call by a thread that has woken is a part of the same wait. If not, this ends
+ * that wait. */
+static __always_inline bool goes_on_waiting(const struct call *call, struct es_gil_thread *thread,
+                                            bool sleeps)
+{
+    struct es_gil_state state = read_gil(call, false, thread->gil);
+    __u64 switches = state.switches - thread->switches;
+    bool is_prompt = has_just_woken(call->task, thread);
+    bool holds = state.locked && is_holder(call, &state);
+    bool has_had_gil = switches > 1 || (switches == 1 && (holds || is_holder(call, &state)));
+    if (is_on_gil(call, thread) && is_prompt && holds && !sleeps) {
+        thread->has_unlocked = false;
+        thread->phase = ES_WAIT_CLOSING;
+        return true;
+    }
+    bool is_still_trying = !has_had_gil && is_on_gil(call, thread);
+    /* A thread that had let go of the mutex was on its way to sleep, whatever others have done
+     * since. Unless it is prompt, that call was the end of a hold and only looked like this. */
+    if (thread->has_unlocked ? is_prompt && (call->gil == thread->gil || is_still_trying)
+                             : is_still_trying) {
+        thread->has_unlocked = !sleeps;
+        fall_asleep(call, thread, &state, bpf_ktime_get_ns());
+        return true;
+    }
+    if (!has_had_gil && !sleeps && !thread->has_unlocked)
+        return true; /* musl passes a wake-up on to the next sleeper */
+    end_wait(thread, ES_RECORD_WAIT,
+             thread->woken_ns + (is_prompt ? run_delay(call->task) - thread->delay_ns : 0));
+    return false;
+}
+
+static __always_inline void begin_wait(const struct call *call, struct es_gil_thread *thread,
+                                       const struct es_gil_state *state, bool has_unlocked)
+{
+    thread->began_ns = bpf_ktime_get_ns();
+    thread->has_unlocked = has_unlocked;
+    fall_asleep(call, thread, state, thread->began_ns);
 }
 
 static __always_inline void on_sleep(struct call *call, struct es_gil_thread *thread, bool is_timed)
 {
-    if (!is_timed && !(thread && thread->phase == ES_WAIT_WOKEN))
-        return;
-    __u64 now = bpf_ktime_get_ns();
     if (is_timed)
         bpf_loop(ES_MAX_INTERPRETERS, awaited_step, call, 0);
-    if (thread && thread->phase == ES_WAIT_WOKEN) {
-        struct es_gil_state state = read_gil(call, false, thread->gil);
-        bool is_on_gil =
-            call->gil == thread->gil || call->address - thread->gil < GIL_OF(call)->bytes;
-        if (is_on_gil && !has_had_gil(call, thread, &state)) {
-            note_sleeper(call, thread->gil, &state, now);
-            thread->phase = ES_WAIT_ASLEEP;
-            return;
-        }
-        end_wait(thread, ES_RECORD_WAIT, thread->woken_ns);
-    }
-    if (!call->gil)
+    if ((thread && thread->phase == ES_WAIT_WOKEN && goes_on_waiting(call, thread, true)) ||
+        !call->gil)
         return;
     if (!thread && !(thread = add_thread(call, (struct es_gil_thread){0}))) {
         lose(ES_LOSS_WAIT_UNTIMED, 1);
         return;
     }
     struct es_gil_state state = read_gil(call, false, call->gil);
-    note_sleeper(call, call->gil, &state, now);
     thread->gil = call->gil;
-    thread->began_ns = now;
-    /* The loader must never see this phase with the time of an earlier wait. */
-    barrier();
-    thread->phase = ES_WAIT_ASLEEP;
+    begin_wait(call, thread, &state, false);
 }
 
 /* Holds */
@@ -299,14 +351,24 @@ __noinline int send_hold(struct es_hold_record *hold)
     return sent;
 }
 
+/* On its way to sleep, a thread lets go of the GIL's mutex. If that wakes another, it may lose the
+ * CPU for long, so its wait begins with that call. */
+static __always_inline bool begins_by_unlocking(const struct call *call, struct es_gil_thread *thread)
+{
+    if (call->address - (thread->gil + GIL_OF(call)->mutex) >= sizeof(__u64))
+        return false;
+    struct es_gil_state state = read_gil(call, false, thread->gil);
+    if (!state.locked || is_holder(call, &state))
+        return false;
+    begin_wait(call, thread, &state, true);
+    return true;
+}
+
 static __always_inline void on_wake(struct call *call, struct es_gil_thread *thread)
 {
-    if (thread && thread->phase == ES_WAIT_WOKEN) {
-        struct es_gil_state state = read_gil(call, false, thread->gil);
-        if (!has_had_gil(call, thread, &state))
-            return;
-        end_wait(thread, ES_RECORD_WAIT, thread->woken_ns);
-    }
+    if (thread && ((thread->phase == ES_WAIT_WOKEN && goes_on_waiting(call, thread, false)) ||
+                   begins_by_unlocking(call, thread)))
+        return;
     bpf_loop(ES_MAX_INTERPRETERS, dropped_step, call, 0);
     struct es_contention *contention = call->gil ? contention_of(call->process, call->gil) : NULL;
     if (!contention)
@@ -385,6 +447,8 @@ int BPF_PROG(on_return, struct pt_regs *registers, long result)
     struct call call = {bpf_get_current_task_btf()};
     __u32 key = call.task->pid;
     struct es_gil_thread *thread = bpf_map_lookup_elem(&threads, &key);
+    if (thread && thread->phase == ES_WAIT_CLOSING)
+        note_return(call.task, thread);
     if (thread && thread->phase == ES_WAIT_ASLEEP && aim(&call, thread->process))
         wake_up(&call, thread, result <= -FIRST_RESTART_CODE);
     return 0;
@@ -400,7 +464,7 @@ int BPF_PROG(on_thread_exit, struct task_struct *task)
     if (thread->phase == ES_WAIT_ASLEEP || (thread->phase == ES_WAIT_WOKEN && thread->is_interrupted &&
  BPF_CORE_READ(task, exit_code)))
         end_wait(thread, ES_RECORD_FATAL_WAIT, bpf_ktime_get_ns());
-    else if (thread->phase == ES_WAIT_WOKEN)
+    else if (thread->phase != ES_NOT_WAITING)
         end_wait(thread, ES_RECORD_WAIT, thread->woken_ns);
     send_thread(task, ES_RECORD_THREAD_END, thread);
     bpf_map_delete_elem(&threads, &key);

@@ -77,6 +77,16 @@ def other_locks():
         lock.acquire(timeout=0.002)
 
 
+def jammed():
+    """Keeps the GIL until it is told to go on, while a thread waits with no timeout to speak of."""
+    sys.setswitchinterval(1000)
+    reader, writer = os.pipe()
+    threading.Thread(target=os.read, args=[reader, 1], name="victim").start()
+    HOLDING.write(writer, b".", 1)
+    HOLDING.write(1, b"stuck\n", 6)
+    HOLDING.read(0, ctypes.create_string_buffer(16), 16)
+
+
 def forked():
     if not os.fork():
         print("child", os.getpid(), planted(2), flush=True)

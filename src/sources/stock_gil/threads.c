@@ -224,7 +224,7 @@ void es_gil_threads_observe(EsGilThreads *threads, const struct es_gil_thread *s
     Thread *thread = g_hash_table_lookup(threads->all, &(EsGilThread){seen->process, seen->tid});
     if (!thread || seen->phase == ES_NOT_WAITING)
         return;
-    if (seen->phase == ES_WAIT_WOKEN)
+    if (seen->phase != ES_WAIT_ASLEEP)
         count_wait(thread, seen->began_ns, seen->woken_ns,
                    !seen->is_interrupted && es_elapsed(seen->woken_ns, now_ns) > SETTLED_NS);
     else if (seen->began_ns != thread->wait.began_ns || thread->wait.is_open)
