@@ -22,8 +22,15 @@ union es_lease_cookie {
 
 struct es_tally_key {
     struct evalsnoop_key key;
-    __u64 process; /* the process's id if processes are counted apart, else 0 */
+    __u64 process; /* the process's id, or 0; see es_keyed_process() */
 };
+
+/* Collections always keep their process, since another source may count them there too. */
+static inline __attribute__((always_inline, unused)) __u64
+es_keyed_process(int are_apart, __u64 tag, __u64 process)
+{
+    return are_apart || (tag & EVALSNOOP_TAG_KIND) == EVALSNOOP_KIND_PAUSE ? process : 0;
+}
 
 /* A tally is the sum of all records with one key. Its buckets are wider than a record's, so that
  * they cannot overflow. */
@@ -38,7 +45,7 @@ struct es_tally {
 /* Records are added up in one of two hash maps, called sides. Those that find no room there are
  * spilled: kept as they came, in pages. A page's key is twice its number, plus its side. */
 struct es_spilled_page {
-    __u64 process; /* as in struct es_tally_key */
+    __u64 process; /* its id */
     __u64 count;
     struct evalsnoop_record records[ES_SPILLED_RECORDS];
 };

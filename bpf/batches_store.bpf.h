@@ -59,11 +59,6 @@ static __always_inline void close_store(const struct store *store)
     __sync_fetch_and_add(store->side ? &busy[1] : &busy[0], -1);
 }
 
-static __always_inline __u64 keyed_process(const struct store *store)
-{
-    return per_process ? store->process : 0;
-}
-
 static __always_inline struct es_tally *find_or_add(void *map, __u64 *size,
                                                     const struct es_tally_key *key)
 {
@@ -120,7 +115,7 @@ static __always_inline struct es_spilled_page *new_page(struct store *store)
             break;
     struct es_spilled_page *page = bpf_map_lookup_elem(&spilled_pages, &key);
     if (page)
-        page->process = keyed_process(store);
+        page->process = store->process;
     return page;
 }
 
@@ -150,7 +145,8 @@ __noinline int store_record(struct store *store, const struct evalsnoop_record *
 {
     if (!store || !record)
         return 0;
-    struct es_tally_key key = {record->key, keyed_process(store)};
+    struct es_tally_key key = {record->key,
+                               es_keyed_process(per_process, record->key.tag, store->process)};
     struct es_tally *tally = store->side ? find_or_add(&side1, &entries[1], &key)
                                          : find_or_add(&side0, &entries[0], &key);
     if (tally)

@@ -187,9 +187,9 @@ static __always_inline void walk_cpython(struct task_struct *task, struct job *j
 
 /* Walks the stack for one event. `stack` stays as it is if that fails. Returns the size of the
  * frames that it has put in `frames`. */
-static __always_inline __u64 walk_for_event(struct task_struct *task, const struct es_target *target,
-                                            struct scratch *scratch, struct es_record *record,
-                                            struct es_event_stack *stack,
+static __always_inline __u64 walk_for_event(struct task_struct *task,
+                                            const struct es_target *target, struct scratch *scratch,
+                                            struct es_record *record, struct es_event_stack *stack,
                                             struct es_walked_frame *frames)
 {
     record->walker = target->walker;

@@ -22,7 +22,8 @@
 
 enum {
     LITTLE_CPU_NS = 100000,
-    FIRST_RESTART_CODE = 512, /* from here on, an error means that a signal has interrupted the call */
+    FIRST_RESTART_CODE =
+        512, /* from here on, an error means that a signal has interrupted the call */
 
     /* musl has each waiter sleep on a word of its own, in a node on its stack. The condition
      * variable points to a list of those, with the newest first. */
@@ -95,8 +96,9 @@ static __always_inline __u64 next_gil(struct call *call, bool is_remote)
     if (GIL_OF(call)->runtime_gil)
         return call->runtime + GIL_OF(call)->runtime_gil;
     __u64 interpreter = call->interpreter;
-    if (!interpreter && !(interpreter = word_at(
-                              call, is_remote, call->runtime + FRAMES_OF(call)->runtime_interpreters)))
+    if (!interpreter &&
+        !(interpreter =
+              word_at(call, is_remote, call->runtime + FRAMES_OF(call)->runtime_interpreters)))
         return 0;
     call->interpreter = word_at(call, is_remote, interpreter + FRAMES_OF(call)->interpreter_next);
     return word_at(call, is_remote, interpreter + GIL_OF(call)->interpreter_gil);
@@ -208,7 +210,8 @@ static __always_inline __u64 run_delay(const struct task_struct *task)
     return bpf_core_field_exists(task->sched_info) ? task->sched_info.run_delay : 0;
 }
 
-static __always_inline void note_return(const struct task_struct *task, struct es_gil_thread *thread)
+static __always_inline void note_return(const struct task_struct *task,
+                                        struct es_gil_thread *thread)
 {
     thread->woken_ns = bpf_ktime_get_ns();
     thread->cpu_ns = task->se.sum_exec_runtime;
@@ -353,7 +356,8 @@ __noinline int send_hold(struct es_hold_record *hold)
 
 /* On its way to sleep, a thread lets go of the GIL's mutex. If that wakes another, it may lose the
  * CPU for long, so its wait begins with that call. */
-static __always_inline bool begins_by_unlocking(const struct call *call, struct es_gil_thread *thread)
+static __always_inline bool begins_by_unlocking(const struct call *call,
+                                                struct es_gil_thread *thread)
 {
     if (call->address - (thread->gil + GIL_OF(call)->mutex) >= sizeof(__u64))
         return false;
@@ -461,8 +465,9 @@ int BPF_PROG(on_thread_exit, struct task_struct *task)
     struct es_gil_thread *thread = bpf_map_lookup_elem(&threads, &key);
     if (!thread)
         return 0;
-    if (thread->phase == ES_WAIT_ASLEEP || (thread->phase == ES_WAIT_WOKEN && thread->is_interrupted &&
- BPF_CORE_READ(task, exit_code)))
+    if (thread->phase == ES_WAIT_ASLEEP ||
+        (thread->phase == ES_WAIT_WOKEN && thread->is_interrupted &&
+         BPF_CORE_READ(task, exit_code)))
         end_wait(thread, ES_RECORD_FATAL_WAIT, bpf_ktime_get_ns());
     else if (thread->phase != ES_NOT_WAITING)
         end_wait(thread, ES_RECORD_WAIT, thread->woken_ns);
@@ -482,8 +487,8 @@ int find_waiters(struct bpf_iter__task *context)
     __u64 ran_ns = task->se.sum_exec_runtime;
     struct system_call futex = system_call_of((void *)bpf_task_pt_regs(task));
     struct call call = {task, .address = futex.arguments[0]};
-    if (!may_be_futex(futex.number) ||
-        !is_sleep(&futex) || !futex.arguments[3] || !aim(&call, followed_id(task)))
+    if (!may_be_futex(futex.number) || !is_sleep(&futex) || !futex.arguments[3] ||
+        !aim(&call, followed_id(task)))
         return 0;
     bpf_loop(ES_MAX_INTERPRETERS, remote_awaited_step, &call, 0);
     if (!call.gil)

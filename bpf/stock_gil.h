@@ -20,7 +20,7 @@ enum {
 enum es_wait_phase {
     ES_NOT_WAITING,
     ES_WAIT_ASLEEP,
-    ES_WAIT_WOKEN, /* the wait is over, unless the thread turns out not to have got the GIL */
+    ES_WAIT_WOKEN,   /* the wait is over, unless the thread turns out not to have got the GIL */
     ES_WAIT_CLOSING, /* it has the GIL, and is in one of the calls that complete the taking */
 };
 
@@ -31,10 +31,10 @@ struct es_gil_thread {
     __u64 began_ns; /* of its latest wait */
     __u64 woken_ns;
     __u64 cpu_ns, delay_ns, sleeps; /* the kernel's counts for it, when it woke */
-    __u64 switches; /* the GIL's, when it woke */
-    __u32 tid;      /* in the tracer's PID namespace */
-    __u16 phase;    /* enum es_wait_phase */
-    __u8 has_unlocked; /* its latest call was no sleep, but let go of the mutex before one */
+    __u64 switches;                 /* the GIL's, when it woke */
+    __u32 tid;                      /* in the tracer's PID namespace */
+    __u16 phase;                    /* enum es_wait_phase */
+    __u8 has_unlocked;   /* its latest call was no sleep, but let go of the mutex before one */
     __u8 is_interrupted; /* what woke it was a signal */
 };
 

@@ -53,9 +53,9 @@
       "stack{ lacks its|s lack their} outer native frames, and show{s|} [native frames cut]")      \
     X(WAIT_UNTIMED, "wait_untimed",                                                                \
       "wait{ was|s were} not timed because too many threads were waiting")                         \
-    X(WAIT_DROPPED, "wait_dropped", \
-      "{wait for the GIL or hold of it was|waits for the GIL or holds of it were} dropped " \
-      "because evalsnoop fell behind") \
+    X(WAIT_DROPPED, "wait_dropped",                                                                \
+      "{wait for the GIL or hold of it was|waits for the GIL or holds of it were} dropped "        \
+      "because evalsnoop fell behind")                                                             \
     X(PROCESS_EVENTS, "process_events",                                                            \
       "notice{s} of fork, exec or exit {was|were} dropped; short-lived processes may be missing")
 

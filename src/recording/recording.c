@@ -117,11 +117,13 @@ guint es_recording_count_unprobed(const EsRecording *recording)
     return count;
 }
 
-gboolean es_is_unknown(const EsRecording *recording, const EsColumn *column, const EsCell *row, EsCell cell)
+gboolean es_is_unknown(const EsRecording *recording, const EsColumn *column, const EsCell *row,
+                       EsCell cell)
 {
     if (!(column->traits & ES_COLUMN_PROBED) || cell.number)
         return FALSE;
-    const EsProcessInfo *process = g_tree_lookup(recording->processes, &row[ES_PROCESS_COLUMN].number);
+    const EsProcessInfo *process =
+        g_tree_lookup(recording->processes, &row[ES_PROCESS_COLUMN].number);
     return process ? process->is_unprobed : es_recording_count_unprobed(recording) > 0;
 }
 

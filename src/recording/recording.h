@@ -15,10 +15,10 @@ enum {
 typedef struct {
     guint64 id; /* unique across recordings, with the PID in its low bits; fits a JSON number */
     char *command;
-    const char *runtime; /* interned */
-    gboolean has_agent;  /* it is stock, and its probes are the agent's */
+    const char *runtime;  /* interned */
+    gboolean has_agent;   /* it is stock, and its probes are the agent's */
     gboolean is_unprobed; /* it was traced from outside, so figures that take probes are unknown */
-    gboolean lacks_gil;  /* it is free-threaded, and its GIL is off */
+    gboolean lacks_gil;   /* it is free-threaded, and its GIL is off */
 } EsProcessInfo;
 
 static inline guint es_pid_of(guint64 process_id)
@@ -79,7 +79,8 @@ guint es_recording_count_unprobed(const EsRecording *recording);
 
 /* Whether a cell is 0 only because its process is unprobed. In a row of all processes together, any
  * of them will do. */
-gboolean es_is_unknown(const EsRecording *recording, const EsColumn *column, const EsCell *row, EsCell cell);
+gboolean es_is_unknown(const EsRecording *recording, const EsColumn *column, const EsCell *row,
+                       EsCell cell);
 
 /* What its contents' note() says, or NULL. */
 const char *es_recording_note(const EsRecording *recording);

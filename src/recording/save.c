@@ -60,7 +60,8 @@ static void add_frame(GString *text, const EsFrame *frame)
     es_put_utf8(add_key(text, "image"), frame->image);
 }
 
-static void add_row(GString *text, const EsRecording *recording, const EsSchema *schema, const EsCell *row, EsNumbering *frames)
+static void add_row(GString *text, const EsRecording *recording, const EsSchema *schema,
+                    const EsCell *row, EsNumbering *frames)
 {
     for (guint i = 0; schema->columns[i].name; i++) {
         const char *name = schema->columns[i].name;
@@ -83,7 +84,7 @@ static void add_row(GString *text, const EsRecording *recording, const EsSchema 
             break;
         default:
             if (!es_is_unknown(recording, &schema->columns[i], row, row[i]))
-            es_put_clamped(add_key(text, name), row[i].number);
+                es_put_clamped(add_key(text, name), row[i].number);
         }
     }
 }
@@ -99,10 +100,12 @@ static json_t *header_json(const EsRecording *recording)
     for (GTreeNode *at = g_tree_node_first(recording->processes); at; at = g_tree_node_next(at)) {
         const EsProcessInfo *process = g_tree_node_value(at);
         json_array_append_new(processes,
-                              json_pack("{si so ss ss so* so* so*}", "pid", (int)es_pid_of(process->id),
-                                        "id", number_json(process->id), "command", process->command,
-                                        "runtime", process->runtime, "agent",
-                                        process->has_agent ? json_true() : NULL, "unprobed", process->is_unprobed ? json_true() : NULL, "no_gil", process->lacks_gil ? json_true() : NULL));
+                              json_pack("{si so ss ss so* so* so*}", "pid",
+                                        (int)es_pid_of(process->id), "id", number_json(process->id),
+                                        "command", process->command, "runtime", process->runtime,
+                                        "agent", process->has_agent ? json_true() : NULL,
+                                        "unprobed", process->is_unprobed ? json_true() : NULL,
+                                        "no_gil", process->lacks_gil ? json_true() : NULL));
     }
     for (GTreeNode *at = g_tree_node_first(recording->lost); at; at = g_tree_node_next(at))
         json_object_set_new(lost, g_tree_node_key(at),

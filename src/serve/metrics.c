@@ -65,7 +65,9 @@ static const Mapping mappings[] = {
      1,
      {{NULL}},
      {{"gil_wait_seconds", "Waits for the GIL", {"wait_ns"}, TRUE},
-      {"gil_held_seconds_total", "Time for which the GIL was held, in processes with probes", {"hold_ns"}}}},
+      {"gil_held_seconds_total",
+       "Time for which the GIL was held, in processes with probes",
+       {"hold_ns"}}}},
 };
 
 typedef struct {
@@ -161,7 +163,8 @@ static Row *row_of(GTree *rows, const char *labels)
     return row;
 }
 
-static void add_cells(Row *row, const Mapping *mapping, const EsRecording *recording, const EsSchema *schema, const EsCell *cells)
+static void add_cells(Row *row, const Mapping *mapping, const EsRecording *recording,
+                      const EsSchema *schema, const EsCell *cells)
 {
     for (guint f = 0; mapping->families[f].name; f++) {
         for (guint c = 0; c < 2 && mapping->families[f].columns[c]; c++) {
@@ -181,7 +184,7 @@ static void add_cells(Row *row, const Mapping *mapping, const EsRecording *recor
 
 /* The largest rows go first, so that it is the small ones that find no room. */
 static void add_table(EsMetrics *metrics, Totals *totals, const Mapping *mapping,
-const EsRecording *recording, const EsTable *table)
+                      const EsRecording *recording, const EsTable *table)
 {
     const EsSchema *schema = es_table_schema(table);
     g_autoptr(GString) labels = g_string_new(NULL);

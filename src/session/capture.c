@@ -312,8 +312,9 @@ void es_capture_stop_awaiting(EsCapture *capture, const EsProcess *process, cons
     judge_process(capture, process);
     FOR_EACH_PART (part, capture) {
         if (reason && capture->scope->inject && !part->sits_out && !part->verdict)
-            es_say("warning: `%s` goes on without the agent in PID %u: %.*s", part->base.plan->contents->verb,
-                   process->pid, (int)strcspn(reason->message, "\n"), reason->message);
+            es_say("warning: `%s` goes on without the agent in PID %u: %.*s",
+                   part->base.plan->contents->verb, process->pid,
+                   (int)strcspn(reason->message, "\n"), reason->message);
         if (part->sits_out || !part->verdict)
             continue;
         if (reason) {

@@ -388,13 +388,22 @@ static int run_session(Run *run, GError **error)
     return status;
 }
 
+/* Whether the command is a stock interpreter that gives the plan all it needs as it is. */
+static gboolean does_without_agent(const EsPlan *plan, const EsInterpreter *launched)
+{
+    return launched->image && es_interpreter_is_stock(launched) &&
+           es_plan_check(plan, launched, NULL) && !es_plan_stands_in_for(plan, launched);
+}
+
 /* A front end may start a capture of any verb, so its command always gets the agent. */
 static EsLaunchFlags launch_flags(const Run *run)
 {
     const GPtrArray *plans = run->request->plans;
+    EsInterpreter launched = es_command_interpreter(run->scope->command);
     gboolean takes_agent = !plans;
     for (guint i = 0; plans && i < plans->len; i++)
-        takes_agent |= es_plan_takes_agent(plan_of(run, i));
+        takes_agent |=
+            es_plan_takes_agent(plan_of(run, i)) && !does_without_agent(plan_of(run, i), &launched);
     return (run->attaches ? ES_LAUNCH_FOR_PROBES : 0) |
            (run->scope->no_children ? 0 : ES_LAUNCH_WITH_CHILDREN) |
            (takes_agent ? ES_LAUNCH_WITH_AGENT : 0);

@@ -115,8 +115,8 @@ struct EsSourceType {
     /* The process may be gone already, which is no error. It stays valid until remove(). */
     gboolean (*add)(EsSource *source, const EsProcess *process, GError **error);
 
-    /* For a source that stands in for the agent: stops tracing a process that has no more need of
-     * it. The process may never have been added. */
+    /* Optional. Called in place of add() if none of its needs applies to an offered process. A
+     * source that has stood in for the agent there stops tracing it. */
     void (*release)(EsSource *source, const EsProcess *process);
 
     /* Called for every followed process that ends, added or not. Returns whether it belongs in the

@@ -14,6 +14,7 @@
 
 enum {
     RING_BYTES = 4 << 20,
+    ROUNDS_REMEMBERED = 60, /* our own probes may rest for a while before they report a process */
 };
 
 typedef struct {
@@ -24,19 +25,26 @@ typedef struct {
     EsRing *records;
     EsAttachments *attachments; /* NULL unless it is loaded, and has not finished */
     GHashTable *paused;         /* the ids of live processes in which a GC pause was seen */
+    GHashTable *ended;          /* id -> how many collections ago a process with pauses ended */
 } StockGc;
+
+gboolean es_has_gc_probes(const EsInterpreter *interpreter)
+{
+    static const gboolean answers[] = {FALSE, TRUE};
+    const EsImage *image = interpreter->image;
+    const gboolean *known = g_dataset_get_data(image, "gc probes");
+    if (!known) {
+        known = &answers[es_usdt_exists(image->fd, "python", "gc__start") &&
+                         es_usdt_exists(image->fd, "python", "gc__done")];
+        g_dataset_set_data(image, "gc probes", (gpointer)known);
+    }
+    return *known;
+}
 
 static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterpreter *interpreter,
                       GError **error)
 {
-    const EsImage *image = interpreter->image;
-    return (es_usdt_exists(image->fd, "python", "gc__start") &&
-            es_usdt_exists(image->fd, "python", "gc__done")) ||
-           es_fail(error,
-                   "run the program on a probed interpreter (`make cpython-3.13` builds one), or "
-                   "on one built --with-dtrace, as Debian's is",
-                   "%s is a stock %s, with neither evalsnoop's probes nor CPython's own",
-                   image->path, image->runtime);
+    return TRUE; /* its need applies only where there are such probes */
 }
 
 static gboolean open_gc(EsSource *source, GError **error)
@@ -48,6 +56,7 @@ static gboolean open_gc(EsSource *source, GError **error)
         .first_id = es_follower_next_id(source->follower),
         .stacks = es_stacks_new(source, &only_python_frames, NULL, NULL, NULL),
         .paused = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .ended = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
     };
     return TRUE;
 }
@@ -65,6 +74,7 @@ static void close_gc(EsSource *source)
     unload(gc);
     es_stacks_free(gc->stacks);
     g_hash_table_unref(gc->paused);
+    g_hash_table_unref(gc->ended);
     g_free(gc);
 }
 
@@ -78,7 +88,9 @@ static int take_record(void *context, void *data, size_t size)
     if (!g_hash_table_contains(gc->paused, &process))
         g_hash_table_add(gc->paused, g_memdup2(&process, sizeof process));
     const EsFrame *frames[ES_MAX_DEPTH + 1];
-    EsStack stack = {frames, es_stacks_name_event(gc->stacks, &record->record, record->stack, ((const struct es_walked_pause *)data)->frames, frames)};
+    EsStack stack = {frames,
+                     es_stacks_name_event(gc->stacks, &record->record, record->stack,
+                                          ((const struct es_walked_pause *)data)->frames, frames)};
     EsSubscription *sub = gc->source->subscriptions->pdata[0];
     ((const EsPauseConsumer *)sub->need->consumer)
         ->take(sub, &(EsPause){process, record->generation, record->pause_ns, record->collected,
@@ -164,13 +176,41 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
 static gboolean remove_process(EsSource *source, const EsProcess *process)
 {
     StockGc *gc = source->state;
+    /* Outside a launched command, the probes count this loss, since it may have lacked the agent.
+     */
     es_recording_lose(source->losses, ES_LOSS_UNEXAMINED,
-                      process->ending != ES_ENDING_PROBED && es_process_went_unexamined(process));
+                      source->scope->command && process->ending != ES_ENDING_PROBED &&
+                          es_process_went_unexamined(process));
     if (!gc->bpf)
         return FALSE;
     bpf_map_delete_elem(bpf_map__fd(gc->bpf->maps.targets), &process->id);
     es_ring_drain(gc->records);
-    return g_hash_table_remove(gc->paused, &process->id) || process->origin != ES_ORIGIN_FORK;
+    gboolean has_paused = g_hash_table_remove(gc->paused, &process->id);
+    if (has_paused)
+        g_hash_table_insert(gc->ended, g_memdup2(&process->id, sizeof process->id), NULL);
+    return has_paused || process->origin != ES_ORIGIN_FORK;
+}
+
+gboolean es_stock_gc_counts(const EsSource *source, guint64 process)
+{
+    const StockGc *gc = source->state;
+    if (!gc->bpf)
+        return FALSE;
+    es_ring_drain(gc->records);
+    return g_hash_table_contains(gc->paused, &process) ||
+           g_hash_table_contains(gc->ended, &process);
+}
+
+static void age_ended(StockGc *gc)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, gc->ended);
+    for (gpointer rounds; g_hash_table_iter_next(&each, NULL, &rounds);) {
+        if (GPOINTER_TO_UINT(rounds) < ROUNDS_REMEMBERED)
+            g_hash_table_iter_replace(&each, GUINT_TO_POINTER(GPOINTER_TO_UINT(rounds) + 1));
+        else
+            g_hash_table_iter_remove(&each);
+    }
 }
 
 static void collect(EsSource *source, gboolean last)
@@ -183,6 +223,7 @@ static void collect(EsSource *source, gboolean last)
     else
         es_attachments_prune(gc->attachments);
     es_ring_drain(gc->records);
+    age_ended(gc);
     es_stacks_end_round(gc->stacks, bpf_map__fd(gc->bpf->maps.known_codes), last);
     es_bpf_take_losses(gc->bpf->bss->losses, gc->source->losses);
 }

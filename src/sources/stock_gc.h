@@ -18,5 +18,11 @@ typedef struct {
     void (*take)(EsSubscription *sub, const EsPause *pause);
 } EsPauseConsumer;
 
+/* Whether the interpreter has those probes. */
+gboolean es_has_gc_probes(const EsInterpreter *interpreter);
+
+/* Whether the source counts this process's collections, or did so until it ended a moment ago. */
+gboolean es_stock_gc_counts(const EsSource *source, guint64 process);
+
 /* Loads its BPF programs and unloads them, to see whether the kernel accepts them. */
 gboolean es_stock_gc_try(EsFollower *follower, GError **error);

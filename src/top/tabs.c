@@ -170,8 +170,8 @@ static void line_free(gpointer data)
     g_free(line);
 }
 
-static EsLine *new_line(const EsTab *tab, const EsRecording *total, const EsSchema *schema, const EsCell *row,
-                        const EsCell *latest, guint64 interval_ns)
+static EsLine *new_line(const EsTab *tab, const EsRecording *total, const EsSchema *schema,
+                        const EsCell *row, const EsCell *latest, guint64 interval_ns)
 {
     EsLine *line = g_new0(EsLine, 1);
     g_autofree char *label = tab->label(schema, row);
@@ -190,7 +190,9 @@ static EsLine *new_line(const EsTab *tab, const EsRecording *total, const EsSche
         else if (latest)
             line->values[i] = (guint64)((double)latest[column].number * (double)ES_SECOND /
                                         (double)MAX(interval_ns, 1));
-        line->texts[i] = es_is_unknown(total, &schema->columns[column], row, row[column]) ? (EsShown){"-"} : show(figure, line->values[i]);
+        line->texts[i] = es_is_unknown(total, &schema->columns[column], row, row[column])
+                             ? (EsShown){"-"}
+                             : show(figure, line->values[i]);
     }
     return line;
 }

@@ -1,5 +1,4 @@
 """Threads that wait for the GIL in several ways. It does each job that it is told."""
-import ctypes
 import json
 import os
 import sys
@@ -8,8 +7,12 @@ import time
 
 from steps import step
 
-HOLDING = ctypes.PyDLL(None)  # its calls keep the GIL
-RELEASING = ctypes.CDLL(None)
+try:
+    import ctypes
+    HOLDING = ctypes.PyDLL(None)  # its calls keep the GIL
+    RELEASING = ctypes.CDLL(None)
+except ImportError:  # the build on musl has none
+    pass
 
 
 def together(**jobs):

@@ -67,7 +67,7 @@ static gboolean check_programs(GError **error)
             return FALSE;
     return try_whole_sampler(session, error) &&
            es_stock_gc_try(es_session_follower(session), error) &&
- es_stock_gil_try(es_session_follower(session), error) && try_peek(error) &&
+           es_stock_gil_try(es_session_follower(session), error) && try_peek(error) &&
            try_relay(session, error);
 }
 

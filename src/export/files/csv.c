@@ -48,7 +48,8 @@ static void write_headings(const EsSchema *schema, FILE *out)
     }
 }
 
-static void write_cells(const EsRecording *recording, const EsSchema *schema, const EsCell *row, EsFolding *folding, FILE *out)
+static void write_cells(const EsRecording *recording, const EsSchema *schema, const EsCell *row,
+                        EsFolding *folding, FILE *out)
 {
     guint order[ES_MAX_COLUMNS];
     for (guint n = 0, count = order_columns(schema, order); n < count; n++) {

@@ -39,12 +39,13 @@ static json_t *describe_column(const EsRecording *recording, const EsSchema *sch
                                const EsColumn *column)
 {
     const char *samples = schema && column->samples ? schema->columns[column->samples].name : NULL;
-    return json_pack(
-        "{ss ss ss ss* ss* sI sb sb sb sb sb}", "name", column->name, "kind", kind_names[column->kind],
-        "title", column->title, "meaning", column->meaning, "samples", samples, "sample_worth",
-        (json_int_t)column->sample_worth, "estimated", es_is_estimate(recording, column, 0, 0),
-        "qualifies", column->traits & ES_COLUMN_QUALIFIES, "overlaps",
-        column->traits & ES_COLUMN_OVERLAPS, "minor", column->traits & ES_COLUMN_MINOR, "probed", column->traits & ES_COLUMN_PROBED);
+    return json_pack("{ss ss ss ss* ss* sI sb sb sb sb sb}", "name", column->name, "kind",
+                     kind_names[column->kind], "title", column->title, "meaning", column->meaning,
+                     "samples", samples, "sample_worth", (json_int_t)column->sample_worth,
+                     "estimated", es_is_estimate(recording, column, 0, 0), "qualifies",
+                     column->traits & ES_COLUMN_QUALIFIES, "overlaps",
+                     column->traits & ES_COLUMN_OVERLAPS, "minor", column->traits & ES_COLUMN_MINOR,
+                     "probed", column->traits & ES_COLUMN_PROBED);
 }
 
 static json_t *describe_table(const EsRecording *recording, const EsTable *table,

@@ -247,7 +247,10 @@ static void take_pages(EsMaps *maps, guint32 side, EsPending *pending)
         if (bpf_map_lookup_and_delete_elem(map, &(guint64){2 * left + side}, &page) != 0)
             continue;
         for (guint64 i = 0; i < MIN(page.count, ES_SPILLED_RECORDS); i++)
-            es_pending_add_record(pending, page.process, &page.records[i], 1);
+            es_pending_add_record(pending,
+                                  es_keyed_process(maps->bpf->rodata->per_process,
+                                                   page.records[i].key.tag, page.process),
+                                  &page.records[i], 1);
     }
 }
 

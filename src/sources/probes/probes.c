@@ -397,6 +397,18 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
     return es_armed_add(probes->armed, process, error);
 }
 
+/* An agent that starts waits until its process is noted, even if another source serves there. Where
+ * that other source only stands in, add() notes it, after the hand-over. */
+static void release(EsSource *source, const EsProcess *process)
+{
+    FOR_EACH_SUBSCRIPTION (sub, source)
+        if (es_plan_stands_in_for(sub->part->plan, &process->interpreter) &&
+            process->interpreter.provider.verdict == EVALSNOOP_VERDICT_NONE)
+            return;
+    if (probes_of(source)->maps)
+        es_maps_note_process(probes_of(source)->maps, process->id);
+}
+
 /* A stock interpreter without the agent leaves no sign of having run. In a launched command each
  * has the agent, and so waits to be seen. */
 static gboolean may_have_lacked_agent(const EsSource *source, const EsProcess *process)
@@ -418,6 +430,7 @@ const EsSourceType es_probes_source = {
     .open = open_probes,
     .close = close_probes,
     .add = add,
+    .release = release,
     .remove = remove_process,
     .collect = collect,
     .rests = rests,

@@ -268,9 +268,14 @@ void es_unflushed_deliver(EsUnflushed *unflushed, EsEventOrder *order)
 
 static void add_to_pending(const EsUnflushed *unflushed, const Copy *copy, int sign)
 {
-    for (guint i = 0; i < size_of(copy); i++)
-        es_pending_add_record(unflushed->pending, unflushed->owner,
-                              &g_array_index(copy->records, struct evalsnoop_record, i), sign);
+    for (guint i = 0; i < size_of(copy); i++) {
+        const struct evalsnoop_record *record =
+            &g_array_index(copy->records, struct evalsnoop_record, i);
+        es_pending_add_record(
+            unflushed->pending,
+            es_keyed_process(unflushed->owner != 0, record->key.tag, unflushed->process), record,
+            sign);
+    }
 }
 
 static void subtract_provisional(const EsUnflushed *unflushed, Lane *lane)

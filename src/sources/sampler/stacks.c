@@ -249,8 +249,9 @@ int es_stacks_take_record(void *context, void *data, size_t size)
     return 0;
 }
 
-guint es_stacks_name_event(EsStacks *stacks, const struct es_record *record, struct es_event_stack stack,
-                           const struct es_walked_frame *walked, const EsFrame **frames)
+guint es_stacks_name_event(EsStacks *stacks, const struct es_record *record,
+                           struct es_event_stack stack, const struct es_walked_frame *walked,
+                           const EsFrame **frames)
 {
     static const char *const notes[] = {
         [ES_FRAMES_WALKED] = "[no Python frame]",

@@ -52,8 +52,9 @@ int es_stacks_take_record(void *stacks, void *record, size_t size);
 
 /* Names the stack that came with an event, and counts its flaws as losses. Fills up to
  * ES_MAX_DEPTH + 1 `frames`, root first, and returns how many there are. */
-guint es_stacks_name_event(EsStacks *stacks, const struct es_record *record, struct es_event_stack stack,
-                           const struct es_walked_frame *walked, const EsFrame **frames);
+guint es_stacks_name_event(EsStacks *stacks, const struct es_record *record,
+                           struct es_event_stack stack, const struct es_walked_frame *walked,
+                           const EsFrame **frames);
 
 /* These two say what happened under a key in this round. */
 void es_stacks_add_counts(EsStacks *stacks, guint64 key, const struct es_sample_counts *counts);

@@ -406,7 +406,9 @@ static void collect(EsSource *source, gboolean last)
     guint64 now = catch_up(gil);
     for (guint i = 0; i < contentions->len; i++) {
         const Contention *open = &g_array_index(contentions, Contention, i);
-        if (es_follower_is_current(source->follower, &(EsProcess){.id = open->key.process, .pid = es_pid_of(open->key.process)}) ||
+        if (es_follower_is_current(
+                source->follower,
+                &(EsProcess){.id = open->key.process, .pid = es_pid_of(open->key.process)}) ||
             g_hash_table_contains(gil->traced, &open->key.process))
             count_open_hold(gil, open, now);
         else

@@ -92,9 +92,10 @@ static Thread *thread_of(EsGilThreads *threads, guint64 process, guint tid)
         return thread;
     gboolean is_main = tid == es_pid_of(process);
     thread = g_new(Thread, 1);
-    *thread = (Thread){{process, tid, es_text_hold(es_constant(is_main ? "MainThread" : "[unknown]"))},
-                       .is_named = is_main || !tid,
-                       .holds = g_array_new(FALSE, FALSE, sizeof(EsGilHold))};
+    *thread =
+        (Thread){{process, tid, es_text_hold(es_constant(is_main ? "MainThread" : "[unknown]"))},
+                 .is_named = is_main || !tid,
+                 .holds = g_array_new(FALSE, FALSE, sizeof(EsGilHold))};
     g_array_set_clear_func(thread->holds, hold_clear);
     g_hash_table_add(threads->all, thread);
     return thread;
@@ -327,6 +328,7 @@ void es_gil_threads_hand_over(EsGilThreads *threads, gboolean last)
     const EsSubscription *sub = threads->source->subscriptions->pdata[0];
     /* Under --duty a long wait spans many windows, and must not count once in each. */
     if (last)
-        g_hash_table_foreach(threads->all, close_all, GINT_TO_POINTER(!sub->config->duty.period_ns));
+        g_hash_table_foreach(threads->all, close_all,
+                             GINT_TO_POINTER(!sub->config->duty.period_ns));
     g_hash_table_foreach_remove(threads->all, hand_over, threads);
 }

@@ -46,14 +46,15 @@ gboolean es_gil_threads_have_seen(const EsGilThreads *threads, guint64 process);
 
 /* Takes an entry of BPF's map of threads. It must have been read after `now_ns`, and before the
  * records so far were taken. */
-void es_gil_threads_observe(EsGilThreads *threads, const struct es_gil_thread *seen, guint64 now_ns);
+void es_gil_threads_observe(EsGilThreads *threads, const struct es_gil_thread *seen,
+                            guint64 now_ns);
 
 /* Counts a hold from `began_ns` to `until_ns`, less what has been counted of it. */
 void es_gil_threads_add_hold(EsGilThreads *threads, guint64 process, guint tid, guint64 began_ns,
                              guint64 until_ns, const EsStack *stack, gboolean has_ended);
 
-/* Ends what is open in a process. If it died while a thread waited, `held_since_ns` is when the hold
- * of that time began, and otherwise 0. */
+/* Ends what is open in a process. If it died while a thread waited, `held_since_ns` is when the
+ * hold of that time began, and otherwise 0. */
 void es_gil_threads_end_process(EsGilThreads *threads, guint64 process, guint64 held_since_ns,
                                 guint64 died_ns);
 

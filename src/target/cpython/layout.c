@@ -142,7 +142,8 @@ static gboolean derive(const EsImage *image, EsLayout *layout, GError **error)
                        strcmp(image->runtime, "CPython") ? "" : " of an unknown version");
     *layout = (EsLayout){row->walk, row->objects, row->pending};
     if ((row->published.runtime_interpreters && !publishes) ||
-        !read_published(image, row, &layout->walk) || !size_copies(&layout->walk) || !place_gil(image, row, layout))
+        !read_published(image, row, &layout->walk) || !size_copies(&layout->walk) ||
+        !place_gil(image, row, layout))
         return es_fail(error, NULL, "%s describes its frames in a way that does not fit %s",
                        image->path, image->runtime);
     /* These lie beside the list of interpreters, and move with it if the table before them grows.

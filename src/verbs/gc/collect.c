@@ -1,4 +1,6 @@
-/* Collections are seen through our own probes where there are any, and else through CPython's. */
+/* A stock interpreter's collections are seen through CPython's own probes if it has those. All
+ * others are seen through ours, which a stock interpreter gets from the agent. */
+#include "session/capture.h"
 #include "sources/stock_gc.h"
 #include "verbs/gc/gc.h"
 
@@ -22,9 +24,13 @@ static void fold(EsSubscription *sub, const struct es_tally_key *key, const stru
 {
     if ((key->key.tag & EVALSNOOP_TAG_KIND) != EVALSNOOP_KIND_PAUSE)
         return;
+    /* An agent turns on all that a capture asks for, even where CPython's own probes serve. */
+    const EsSource *stock = es_source_peer(sub->source, &es_stock_gc_source);
+    if (stock && es_stock_gc_counts(stock, key->process))
+        return;
     g_autoptr(GArray) histogram = es_tally_histogram(key, tally);
     EsCell row[] = {
-        [ES_PROCESS_COLUMN].number = key->process,
+        [ES_PROCESS_COLUMN].number = sub->config->per_process ? key->process : 0,
         [ES_GENERATION_NUMBER].number = key->key.other,
         [ES_GENERATION_TOTAL].number = tally->sum[0],
         [ES_GENERATION_COLLECTIONS].number = tally->count,
@@ -55,15 +61,19 @@ static void take_pause(EsSubscription *sub, const EsPause *pause)
     add(sub, row, pause->stack);
 }
 
-/* The agent has no probes for collections, so its arrival changes nothing here. */
-static gboolean is_probed(const EsInterpreter *interpreter)
+static gboolean takes_its_own(const EsInterpreter *interpreter)
 {
-    return !es_interpreter_is_stock(interpreter);
+    return es_interpreter_is_stock(interpreter) && es_has_gc_probes(interpreter);
+}
+
+static gboolean takes_ours(const EsInterpreter *interpreter)
+{
+    return !takes_its_own(interpreter);
 }
 
 const EsNeed es_gc_needs[] = {
-    {&es_probes_source, &consumer, is_probed},
-    {&es_stock_gc_source, &(const EsPauseConsumer){take_pause}, es_interpreter_is_stock},
+    {&es_probes_source, &consumer, takes_ours},
+    {&es_stock_gc_source, &(const EsPauseConsumer){take_pause}, takes_its_own},
     {NULL},
 };
 

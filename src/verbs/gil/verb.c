@@ -12,7 +12,7 @@ static const EsNeed *choose_needs(const EsConfig *config)
 }
 
 #define NO_GIL "free-threaded, and the GIL is off"
-#define ONLY_LONG_HOLDS                                                                     \
+#define ONLY_LONG_HOLDS                                                                    \
     "the kernel sees a hold only while another thread waits. Stacks cover the holds that " \
     "kept one waiting for 1 ms or more."
 
@@ -39,7 +39,8 @@ static const char *note_unprobed(const EsRecording *recording)
     guint all = g_tree_nnodes(recording->processes), without_gil = count_without_gil(recording);
     guint timed = es_recording_count_unprobed(recording) - without_gil;
     g_autofree char *note = g_strconcat(
-        !timed ? "" : timed + without_gil == all
+        !timed ? ""
+        : timed + without_gil == all
             ? "Time held is unknown without probes: " ONLY_LONG_HOLDS
             : "Time held is unknown for the processes without probes: " ONLY_LONG_HOLDS,
         timed && without_gil ? " " : "",
@@ -52,7 +53,7 @@ const EsVerb es_gil_verb = {
                  "Who waited for the GIL, and who held it",
                  {&es_threads_schema, &es_holders_schema},
                  &(const EsPresenter){es_print_gil},
-.note = note_unprobed},
+                 .note = note_unprobed},
     .summary = "who waits for the GIL, and who holds it meanwhile",
     .examples = "  sudo evalsnoop gil -p 1234 -d 10s\n"
                 "  sudo evalsnoop gil -o holders.html -- python3 app.py\n",

@@ -26,11 +26,6 @@ has_planted() {
     nothing_lost
 }
 
-free_threaded() {
-    use_conda python-freethreading=3.14
-    FREE=$CONDA/bin/python3
-}
-
 # bats test_tags=stock
 @test "gil, stock: waits equal those that the target timed, with the holder's line, and nothing is loaded" {
     take_priority
@@ -212,15 +207,19 @@ stuck_for_long() {
 @test "gil, stock: musl's condition variables are recognised" {
     take_priority
     watch "$BUILD/cpython-musl/bin/python3"
-    ask planted
+    ask spinners
     stop_tracer
-    has_planted "$SAID"
+    # While three threads spin for 0.4 s, two are waiting, and none gets a turn in under 5 ms.
+    holds out.json '[.threads[] | select(.name | startswith("spinner"))] | length == 3 and
+        (map(.wait_ns) | add | . > 0.7e9 and . < 1e9) and (map(.waits) | add | . > 20 and . < 110)'
+    holds out.json '.frames[(.stacks | max_by(.blocking_ns)).frames[-1]].name == "spin"'
 }
 
 # bats test_tags=once,needs:download
 @test "gil, free-threaded: there is none, unless it is turned on at the start or by an extension" {
     take_priority
-    free_threaded
+    use_conda python-freethreading=3.14
+    local FREE=$CONDA/bin/python3
     run -0 "$EVALSNOOP" gil -- "$FREE" "$TARGETS/gil_waits.py" spinners
     contains "$output" "There is no GIL to wait for"
     [[ $output != *"waits for the GIL"* ]]
@@ -228,7 +227,11 @@ stuck_for_long() {
     truth=$(PYTHON_GIL=1 "$EVALSNOOP" gil -o out.json -- "$FREE" "$TARGETS/gil_waits.py" planted)
     has_planted "$truth"
 
-    cc -shared -fPIC -I "$CONDA/include/python3.14t" -o needs_gil.so "$TARGETS/needs_gil.c"
+    cc -shared -fPIC -I "$CONDA/include/python3.14t" -o needs_gil.so -xc - <<'EOF'
+#include <Python.h>
+static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "needs_gil"};
+PyMODINIT_FUNC PyInit_needs_gil(void) { return PyModuleDef_Init(&module); }
+EOF
     watch "$FREE" -i 100ms
     eventually jq -es 'any(.processes[0].no_gil)' out.json
     ask turn_on

@@ -102,6 +102,12 @@ chores() {
         .hog.hold_ns > 0.1e9 and .MainThread.waits > 0) and any(.frames[]; .name == "burn")'
 }
 
+@test "gil finds the hog of a stock interpreter, from the kernel" {
+    guest 'start_target $STOCK /targets/chores.py; observe contend out.json gil'
+    holds out.json '.lost == {} and .processes[0].unprobed and any(.frames[]; .name == "burn") and
+        any(.stacks[]; .thread == "hog") and any(.threads[]; .name == "MainThread" and .wait_ns > 0.1e9)'
+}
+
 @test "profile shows Python, native and kernel frames in their order" {
     guest 'start_target $STOCK /targets/chores.py
         observe burn plain.json profile -F 499; observe zeros all.json profile -F 499 --native --kernel'
