@@ -1,6 +1,7 @@
 /* The half of capture.h that collects from the sources, and makes recordings of what they found. */
 #include "base/units.h"
 #include "recording/merge.h"
+#include "session/capture.h"
 #include "session/capture_state.h"
 
 static gboolean rests(const EsSource *source)

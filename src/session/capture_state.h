@@ -2,7 +2,7 @@
  * for capture_results.c, which gathers what they have found. */
 #pragma once
 
-#include "session/capture.h"
+#include "session/source.h"
 
 typedef struct {
     EsPart base; /* first, so that the two convert */
@@ -38,7 +38,7 @@ struct EsCapture {
 #define FOR_EACH_PART(part, capture) \
     for (Part *part = (capture)->parts; part < (capture)->parts + (capture)->plans->len; part++)
 
-static inline guint bit_of(const EsCapture *capture, const Part *part)
+static inline guint bit_of(const struct EsCapture *capture, const Part *part)
 {
     return 1U << (part - capture->parts);
 }

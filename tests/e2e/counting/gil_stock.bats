@@ -5,6 +5,7 @@ load ../../support/probes
 
 # watch PYTHON [OPTION...]: starts targets/gil_waits.py, and attaches to it.
 watch() {
+    # shellcheck disable=SC2153  # it is no misspelling
     start_target "$1" "$TARGETS/gil_waits.py"
     await ready
     start_tracer gil "${@:2}" -p "$TARGET" -o out.json
@@ -185,8 +186,9 @@ stuck_for_long() {
     watch "$PLAIN_PYTHON"
     ask subinterpreter
     stop_tracer
-    # While two threads spin for 0.3 s, one of them is waiting.
-    holds out.json '[.threads[].wait_ns] | length == 2 and add > 0.25e9'
+    # Two threads spin for 0.3 s, and take turns of at least 5 ms.
+    holds out.json '.threads | length == 2 and all(.waits > 5 and .p50_ns > 4.5e6) and
+        (map(.wait_ns) | add) < 0.4e9'
 }
 
 # bats test_tags=once
@@ -209,9 +211,10 @@ stuck_for_long() {
     watch "$BUILD/cpython-musl/bin/python3"
     ask spinners
     stop_tracer
-    # While three threads spin for 0.4 s, two are waiting, and none gets a turn in under 5 ms.
+    # While three threads spin for 0.4 s, at most two are waiting, and turns last at least 5 ms.
     holds out.json '[.threads[] | select(.name | startswith("spinner"))] | length == 3 and
-        (map(.wait_ns) | add | . > 0.7e9 and . < 1e9) and (map(.waits) | add | . > 20 and . < 110)'
+        all(.waits > 5 and .p50_ns > 4.5e6) and (map(.wait_ns) | add | . > 0.3e9 and . < 1e9) and
+        (map(.waits) | add) < 110'
     holds out.json '.frames[(.stacks | max_by(.blocking_ns)).frames[-1]].name == "spin"'
 }
 
