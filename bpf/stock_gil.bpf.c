@@ -334,7 +334,7 @@ static long dropped_step(__u32 index, struct call *call)
 }
 
 /* This program can be preempted, so it must claim the CPU's scratch area. If that is taken, the
- * hold is sent without its stack. It is global so that the verifier goes through it only once. */
+ * hold is sent without its stack. */
 __noinline int send_hold(struct es_hold_record *hold)
 {
     if (!hold)
@@ -368,28 +368,29 @@ static __always_inline bool begins_by_unlocking(const struct call *call,
     return true;
 }
 
-static __always_inline void on_wake(struct call *call, struct es_gil_thread *thread)
+/* Returns whether the call ends a long hold, and then fills `hold`. */
+static __always_inline bool on_wake(struct call *call, struct es_gil_thread *thread,
+                                    struct es_hold_record *hold)
 {
     if (thread && ((thread->phase == ES_WAIT_WOKEN && goes_on_waiting(call, thread, false)) ||
                    begins_by_unlocking(call, thread)))
-        return;
+        return false;
     bpf_loop(ES_MAX_INTERPRETERS, dropped_step, call, 0);
     struct es_contention *contention = call->gil ? contention_of(call->process, call->gil) : NULL;
     if (!contention)
-        return;
+        return false;
     __u64 began = contention->since_ns, now = bpf_ktime_get_ns();
     contention->since_ns = 0;
     if (!began || now < began + ES_LONG_HOLD_NS)
-        return;
+        return false;
     if (!thread)
         add_thread(call, (struct es_gil_thread){0});
-    struct es_hold_record hold = {
+    *hold = (struct es_hold_record){
         {ES_RECORD_HOLD, .process = call->process, .key = visible_tid(call->task)},
         began,
         now,
         {ES_FRAMES_UNWALKED}};
-    if (!send_hold(&hold))
-        lose(ES_LOSS_WAIT_DROPPED, 1);
+    return true;
 }
 
 /* The hooks */
@@ -407,8 +408,9 @@ static __always_inline bool is_sleep(const struct system_call *futex)
 }
 
 /* The loader has put the address of an optional GIL in the target's `token`. */
-static __always_inline void on_process_exit(struct task_struct *task)
+__noinline int on_process_exit(void)
 {
+    struct task_struct *task = bpf_get_current_task_btf();
     struct es_record record = {ES_RECORD_GIL_ON, .process = followed_id(task)};
     const struct es_target *target = bpf_map_lookup_elem(&targets, &record.process);
     __s32 enabled;
@@ -416,30 +418,41 @@ static __always_inline void on_process_exit(struct task_struct *task)
         !bpf_probe_read_user(&enabled, sizeof enabled, (void *)target->token) &&
         enabled == ES_GIL_STAYS_ON)
         send(&record, sizeof record, false);
+    return 0;
+}
+
+/* Returns whether the call ends a long hold. This is apart from send_hold() because a walk of the
+ * stack needs most of the room that the verifier allows a chain of calls. */
+__noinline int on_futex(__u64 address, bool sleeps, bool is_timed, struct es_hold_record *hold)
+{
+    struct call call = {bpf_get_current_task_btf(), .address = address};
+    __u32 key = call.task->pid;
+    struct es_gil_thread *thread = bpf_map_lookup_elem(&threads, &key);
+    if (!aim(&call, thread ? thread->process : followed_id(call.task))) {
+        if (thread) /* it has been handed over, or has gone on to another program */
+            bpf_map_delete_elem(&threads, &key);
+        return false;
+    }
+    if (thread && thread->phase == ES_WAIT_ASLEEP) /* it woke just as find_waiters() saw it */
+        wake_up(&call, thread, false);
+    if (!sleeps)
+        return hold && on_wake(&call, thread, hold);
+    on_sleep(&call, thread, is_timed);
+    return false;
 }
 
 SEC("tp_btf/sys_enter")
 int BPF_PROG(on_call, struct pt_regs *registers, long number)
 {
     if (number == ES_SYSCALL_EXIT_GROUP)
-        on_process_exit(bpf_get_current_task_btf());
+        on_process_exit();
     if (!may_be_futex(number))
         return 0;
     struct system_call futex = system_call_of(registers);
-    struct call call = {bpf_get_current_task_btf(), .address = futex.arguments[0]};
-    __u32 key = call.task->pid;
-    struct es_gil_thread *thread = bpf_map_lookup_elem(&threads, &key);
-    if (!aim(&call, thread ? thread->process : followed_id(call.task))) {
-        if (thread) /* it has been handed over, or has gone on to another program */
-            bpf_map_delete_elem(&threads, &key);
-        return 0;
-    }
-    if (thread && thread->phase == ES_WAIT_ASLEEP) /* it woke just as find_waiters() saw it */
-        wake_up(&call, thread, false);
-    if (is_sleep(&futex))
-        on_sleep(&call, thread, futex.arguments[3] != 0);
-    else
-        on_wake(&call, thread);
+    struct es_hold_record hold = {0};
+    if (on_futex(futex.arguments[0], is_sleep(&futex), futex.arguments[3] != 0, &hold) &&
+        !send_hold(&hold))
+        lose(ES_LOSS_WAIT_DROPPED, 1);
     return 0;
 }
 

@@ -248,8 +248,7 @@ static GError *add_to_sources(const EsCapture *capture, const EsProcess *process
 /* Whether the part makes do without the agent here, and would take it if it came. */
 static gboolean hopes_for_agent(const Part *part, const EsInterpreter *interpreter)
 {
-    return es_plan_stands_in_for(part->base.plan, interpreter) & ES_AGENT_FEATURES &&
-           es_plan_takes_agent(part->base.plan) &&
+    return es_plan_prefers_agent(part->base.plan, interpreter) &&
            interpreter->provider.verdict == EVALSNOOP_VERDICT_NONE &&
            es_agent_suits(interpreter->image, NULL);
 }

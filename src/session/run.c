@@ -392,7 +392,7 @@ static int run_session(Run *run, GError **error)
 static gboolean does_without_agent(const EsPlan *plan, const EsInterpreter *launched)
 {
     return launched->image && es_interpreter_is_stock(launched) &&
-           es_plan_check(plan, launched, NULL) && !es_plan_stands_in_for(plan, launched);
+           es_plan_check(plan, launched, NULL) && !es_plan_prefers_agent(plan, launched);
 }
 
 /* A front end may start a capture of any verb, so its command always gets the agent. */

@@ -40,6 +40,12 @@ guint64 es_plan_stands_in_for(const EsPlan *plan, const EsInterpreter *interpret
     return features;
 }
 
+gboolean es_plan_prefers_agent(const EsPlan *plan, const EsInterpreter *interpreter)
+{
+    return es_plan_takes_agent(plan) &&
+           es_plan_stands_in_for(plan, interpreter) & es_agent_features_in(interpreter->image);
+}
+
 guint es_part_max_rows(const EsPart *part)
 {
     return part->plan->config->max_entries * MAX(part->plan->contents->rows_per_entry, 1);

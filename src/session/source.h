@@ -157,6 +157,9 @@ gboolean es_plan_takes_agent(const EsPlan *plan);
 /* The features for which one of its needs stands in on this interpreter, or 0. */
 guint64 es_plan_stands_in_for(const EsPlan *plan, const EsInterpreter *interpreter);
 
+/* Whether one of those is a feature that the agent has in this interpreter. */
+gboolean es_plan_prefers_agent(const EsPlan *plan, const EsInterpreter *interpreter);
+
 gboolean es_need_applies(const EsNeed *need, const EsInterpreter *interpreter);
 
 /* The most rows that one of the part's main tables may have. */

@@ -402,7 +402,7 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
 static void release(EsSource *source, const EsProcess *process)
 {
     FOR_EACH_SUBSCRIPTION (sub, source)
-        if (es_plan_stands_in_for(sub->part->plan, &process->interpreter) &&
+        if (es_plan_prefers_agent(sub->part->plan, &process->interpreter) &&
             process->interpreter.provider.verdict == EVALSNOOP_VERDICT_NONE)
             return;
     if (probes_of(source)->maps)

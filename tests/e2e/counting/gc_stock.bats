@@ -75,8 +75,21 @@ while not select.select([0], [], [], 0.001)[0]:
 }
 
 # bats test_tags=needs:plain
-@test "gc, stock: an interpreter without any probes is refused, with the remedy" {
-    run -1 "$EVALSNOOP" gc -- "$PLAIN_PYTHON" -c pass
-    contains "$output" "neither evalsnoop's probes nor CPython's own"
-    contains "$output" "--with-dtrace"
+@test "gc, stock: an interpreter without any probes gets the agent at a launch, and is else refused" {
+    truth=$("$EVALSNOOP" gc -o out.json -- "$PLAIN_PYTHON" "$TARGETS/stock_gc.py" launched)
+    holds out.json '.processes[0].agent and .lost == {}'
+    holds out.json "[.generations[] | select(.generation == 2).collections] == [($truth)[2][0]]"
+    start_target "$PLAIN_PYTHON" "$TARGETS/stock_gc.py"
+    await ready
+    run -1 "$EVALSNOOP" gc -p "$TARGET"
+    contains "$output" "without the agent"
+    contains "$output" "--inject"
+}
+
+@test "gc, stock: CPython's own probes need no agent, and nothing counts twice beside one" {
+    "$EVALSNOOP" gc -o out.json -- "$STOCK" -c 'assert "agent" not in open("/proc/self/maps").read()'
+    truth=$("$EVALSNOOP" record --verbs gc,calls -o both.json -- "$STOCK" "$TARGETS/stock_gc.py" launched)
+    jq '.parts[] | select(.verb == "gc")' both.json >out.json
+    holds out.json '.processes[0].agent'
+    counts_are "$truth"
 }

@@ -27,6 +27,12 @@ has_planted() {
     nothing_lost
 }
 
+by_agent() {
+    has_planted "$1"
+    holds out.json '(.processes | all(.agent and (has("unprobed") | not))) and (has("note") | not) and
+        any(.threads[]; .name == "hog" and .hold_ns > 0.3e9)'
+}
+
 # bats test_tags=stock
 @test "gil, stock: waits equal those that the target timed, with the holder's line, and nothing is loaded" {
     take_priority
@@ -244,4 +250,25 @@ EOF
     "$EVALSNOOP" report parts.json -o out.json
     has_planted "$SAID"
     holds out.json '.processes[0] | has("no_gil") | not'
+}
+
+@test "gil, stock: the agent is preferred, whether launched, prepared or injected, and nothing counts twice" {
+    take_priority
+    truth=$("$EVALSNOOP" gil -o out.json -- "$PLAIN_PYTHON" "$TARGETS/gil_waits.py" planted)
+    by_agent "$truth"
+
+    watch "$PYTHON"
+    ask planted
+    stop_tracer
+    by_agent "$SAID"
+
+    # This one is timed from the kernel until it runs bytecode, and is handed over then.
+    start_target "$PLAIN_PYTHON" "$TARGETS/gil_waits.py"
+    await ready
+    "$EVALSNOOP" gil --inject -p "$TARGET" -o out.json 2>messages 3>&- &
+    TRACER=$! STARTED+=("$!")
+    eventually eval 'ask other_locks && grep -q "evalsnoop: tracing" messages'
+    ask planted
+    stop_tracer
+    by_agent "$SAID"
 }

@@ -209,7 +209,7 @@ chores() {
 
 @test "the verifier goes through less than half of its million instructions for each program" {
     guest 'start_target $STOCK /targets/chores.py
-        for verb in "gc --per-process" "profile --wall --native --kernel"; do
+        for verb in "gc --per-process" gil "profile --wall --native --kernel"; do
             start_tracer $verb -p $TARGET; note_verified; stop_tracer
         done >/dev/null
         start_tracer calls -o launched.json -- $PYTHON -c "import time; time.sleep(3600)"; note_verified
