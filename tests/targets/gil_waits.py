@@ -26,7 +26,7 @@ def together(**jobs):
 
 def planted(times=5):
     """The victim sleeps 2 ms at a time, and each nap of the hog makes one of those sleeps long."""
-    delays, finished = [], []
+    delays, finished, without_cpu = [], [], []
     asleep = threading.Semaphore(0)
 
     def victim():
@@ -37,6 +37,8 @@ def planted(times=5):
             if late > 30_000_000:
                 delays.append(late)
                 asleep.release()
+        with open("/proc/thread-self/schedstat") as counts:
+            without_cpu.append(int(counts.read().split()[1]))
 
     def hog():
         time.sleep(0.02)
@@ -48,7 +50,8 @@ def planted(times=5):
 
     threads = together(victim=victim, hog=hog)
     return json.dumps({"victim": threads[0].native_id, "hog": threads[1].native_id,
-                       "waits": len(delays), "ns": sum(delays)}, separators=",:")
+                       "waits": len(delays), "ns": sum(delays), "delay": without_cpu[0]},
+                      separators=",:")
 
 
 def spin():

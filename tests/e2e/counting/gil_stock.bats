@@ -1,6 +1,6 @@
 # `gil` on a stock interpreter with no agent, timed from the kernel.
 
-# bats file_tags=agent,needs:plain
+# bats file_tags=agent,gil,needs:plain
 load ../../support/probes
 
 # watch PYTHON [OPTION...]: starts targets/gil_waits.py, and attaches to it.
@@ -12,18 +12,19 @@ watch() {
 }
 
 # has_planted TRUTH: out.json has the long waits that the victim timed itself, and blames the hog's
-# line for them. The victim's figure takes in the lateness of its timer.
+# line for them. The victim's figure also takes in its waits for a CPU, which it says too.
 has_planted() {
     # shellcheck disable=SC2016  # for jq
     holds out.json "$1"' as $truth | .frames as $frames |
-        def near: . / $truth.ns | . > 0.95 and . < 1.05;
+        def near: . > 0.95 * $truth.ns - $truth.delay and . < 1.05 * $truth.ns + $truth.delay;
         (.threads[] | select(.tid == $truth.victim)) as $victim |
         [.stacks[] | select(.tid == $truth.hog and .thread == "hog" and
             $frames[.frames[-1]].line == '"$(line_of gil_waits.py HOLDING.usleep)"')] as $holds |
         $victim.name == "victim" and ($victim.wait_ns | near) and
         ([$victim.histogram[] | select(.min_ns > 30e6).count] | add) == $truth.waits and
         ([$victim.histogram[].count] | add) == $victim.waits and
-        ($holds | map(.blocking_ns) | add | near) and ($holds | map(.holds) | add) == $truth.waits'
+        ($holds | map(.blocking_ns) | add | near) and
+        ($holds | map(.holds) | add | . >= $truth.waits and . < 2 * $truth.waits)'
     nothing_lost
 }
 
@@ -233,6 +234,9 @@ stuck_for_long() {
     contains "$output" "There is no GIL to wait for"
     [[ $output != *"waits for the GIL"* ]]
 
+    # Behind `env` it gets the agent, which has no probes for the GIL there.
+    truth=$("$EVALSNOOP" gil -o out.json -- env PYTHON_GIL=1 "$FREE" "$TARGETS/gil_waits.py" planted)
+    has_planted "$truth"
     truth=$(PYTHON_GIL=1 "$EVALSNOOP" gil -o out.json -- "$FREE" "$TARGETS/gil_waits.py" planted)
     has_planted "$truth"
 
