@@ -1,7 +1,7 @@
 # `gil` on a stock interpreter with no agent, timed from the kernel.
 
 # bats file_tags=agent,gil,needs:plain
-load ../../support/probes
+load ../../support/serving
 
 # watch PYTHON [OPTION...]: starts targets/gil_waits.py, and attaches to it.
 watch() {
@@ -275,4 +275,21 @@ EOF
     ask planted
     stop_tracer
     by_agent "$SAID"
+}
+
+# bats test_tags=once
+@test "gil, stock: serve and record time an unprepared process, and load nothing into it" {
+    start_target "$PLAIN_PYTHON" "$TARGETS/gil_waits.py"
+    await ready
+    start_tracer record --verbs gil,profile -p "$TARGET" -o both.json
+    local recorder=$TRACER
+    start_server -p "$TARGET"
+    ask planted
+    stop_tracer "$recorder"
+    jq '.parts[] | select(.verb == "gil")' both.json >out.json
+    has_planted "$SAID"
+    # shellcheck disable=SC2016  # for eval
+    eventually eval 'scrape && awk "BEGIN { exit !($(metric gil_wait_seconds_sum) > 0.2) }"'
+    run -1 grep '^evalsnoop_gil_held' metrics
+    run -1 grep -E 'evalsnoop\.agent|agent\.so|memfd:' "/proc/$TARGET/maps"
 }

@@ -207,3 +207,12 @@ start_script() {
     press 6
     shows "it offers .opcodes."
 }
+
+@test "top: the GIL tab times an unprepared process, and shows its holds as unknown" {
+    start_script "$STOCK" gil_waits.py
+    start_top -p "$TARGET"
+    press 6
+    shows "Time held is unknown"
+    ask planted
+    shows ' - .* victim '
+}
