@@ -1,6 +1,7 @@
 # `gil` on a stock interpreter with no agent, timed from the kernel.
 
 # bats file_tags=agent,gil,needs:plain
+# shellcheck disable=SC2030,SC2031  # each test sets its own variables
 load ../../support/serving
 
 # watch PYTHON [OPTION...]: starts targets/gil_waits.py, and attaches to it.
@@ -256,6 +257,7 @@ EOF
     holds out.json '.processes[0] | has("no_gil") | not'
 }
 
+# bats test_tags=since:315
 @test "gil, stock: the agent is preferred, whether launched, prepared or injected, and nothing counts twice" {
     take_priority
     truth=$("$EVALSNOOP" gil -o out.json -- "$PLAIN_PYTHON" "$TARGETS/gil_waits.py" planted)
