@@ -102,6 +102,12 @@ chores() {
         .hog.hold_ns > 0.1e9 and .MainThread.waits > 0) and any(.frames[]; .name == "burn")'
 }
 
+@test "gil finds the hog of a stock interpreter, from the kernel" {
+    guest 'start_target $STOCK /targets/chores.py; observe contend out.json gil'
+    holds out.json '.lost == {} and .processes[0].unprobed and any(.frames[]; .name == "burn") and
+        any(.stacks[]; .thread == "hog") and any(.threads[]; .name == "MainThread" and .wait_ns > 0.1e9)'
+}
+
 @test "profile shows Python, native and kernel frames in their order" {
     guest 'start_target $STOCK /targets/chores.py
         observe burn plain.json profile -F 499; observe zeros all.json profile -F 499 --native --kernel'
@@ -203,7 +209,7 @@ chores() {
 
 @test "the verifier goes through less than half of its million instructions for each program" {
     guest 'start_target $STOCK /targets/chores.py
-        for verb in "gc --per-process" "profile --wall --native --kernel"; do
+        for verb in "gc --per-process" gil "profile --wall --native --kernel"; do
             start_tracer $verb -p $TARGET; note_verified; stop_tracer
         done >/dev/null
         start_tracer calls -o launched.json -- $PYTHON -c "import time; time.sleep(3600)"; note_verified
