@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    MAX_LISTENERS = 4,
+    MAX_LISTENERS = 8, /* half of these are used */
 };
 
 static module_listener *listeners[MAX_LISTENERS];
