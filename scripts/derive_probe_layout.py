@@ -36,6 +36,9 @@ FIELDS = {
     "code_monitors": at("PyCodeObject", {15: "_co_monitoring"}),
     "monitors_raise_tools": at("_PyCoMonitoringData", {15: f"active_monitors.tools[{RAISE}]"}),
     "runtime_thread": at("_PyRuntimeState", {9: "gilstate.tstate_current", 12: ""}),
+    "runtime_finalizing": at("_PyRuntimeState", {9: "_finalizing", 13: ""}),
+    "runtime_finalizing_offset": at(
+        "_PyRuntimeState", {13: "debug_offsets.runtime_state.finalizing"}),
     "gil_holder": at(GIL, "last_holder"),
     "gil_dropped": at(GIL, "cond"),
     "gil_taken": at(GIL, "switch_cond"),

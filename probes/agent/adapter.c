@@ -9,6 +9,7 @@
 #include "agent/endings.h"
 #include "agent/entries.h"
 #include "agent/memory/allocs.h"
+#include "agent/memory/buffers.h"
 #include "agent/memory/collections.h"
 #include "agent/steps/steps.h"
 #include "agent/threads/gil.h"
@@ -49,7 +50,7 @@ static bool has_given_up(void)
 
 static void set_hooks(uint64_t features)
 {
-    allocs_arm(features & EVALSNOOP_FEATURE_ALLOCS);
+    allocs_arm(features);
     calls_arm(features & EVALSNOOP_FEATURE_CALLS);
     steps_arm(features & EVALSNOOP_STEPPING_FEATURES);
     stand_ins_arm(features);
@@ -194,6 +195,7 @@ static void on_thread_runs(const void *gil, const void *state)
         evalsnoop_thread.gates_to_go = 0;
     if (routes_time_calls() && !running_thread.state)
         running_settle_thread(state);
+    buffers_catch_up();
     changing_state = NULL;
 }
 
@@ -272,6 +274,7 @@ void adapter_start(void)
     };
     if (layout.is_free_threaded)
         evalsnoop_control.features &= ~(uint64_t)EVALSNOOP_FEATURES_THAT_NEED_GIL;
+    allocs_watch();
     endings_watch();
     exits_watch(&python.module);
     calls_watch_greenlet();

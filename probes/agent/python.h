@@ -34,6 +34,7 @@ typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown)
     X(9, PyEval_EvalCode, struct object *, (struct object *, struct object *, struct object *))    \
     X(9, PyEval_RestoreThread, void, (void *))                                                     \
     X(9, PyEval_SaveThread, void *, (void))                                                        \
+    X(9, PyGILState_GetThisThreadState, void *, (void))                                            \
     X(9, PyImport_AddModule, struct object *, (const char *))                                      \
     X(9, PyInterpreterState_Head, void *, (void))                                                  \
     X(9, PyInterpreterState_Main, void *, (void))                                                  \
@@ -59,6 +60,8 @@ typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown)
     X(9, PyThreadState_GetFrame, struct object *, (void *))                                        \
     X(9, PyThreadState_Next, void *, (void *))                                                     \
     X(9, PyThread_get_thread_native_id, unsigned long, (void))                                     \
+    X(9, PyTraceMalloc_Track, int, (unsigned, const void *, size_t))                               \
+    X(9, PyTraceMalloc_Untrack, int, (unsigned, const void *))                                     \
     X(9, Py_AtExit, int, (void (*)(void)))                                                         \
     X(9, Py_BuildValue, struct object *, (const char *, ...))                                      \
     X(9, Py_CompileString, struct object *, (const char *, const char *, int))                     \

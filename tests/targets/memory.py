@@ -79,4 +79,18 @@ def arrays():
     numpy.ones(7_000_000)
 
 
+def buffers():
+    """ctypes lets go of the GIL for each call."""
+    import ctypes
+    outsider = ctypes.CDLL("./outsider.so")
+    declare, withdraw = outsider.declare, outsider.withdraw
+    declare(0, 0), withdraw(0)
+    step("ready")
+    for number in range(1, 11):
+        declare(number, 1_000_000)  # line: buffer
+    for number in range(1, 7):
+        withdraw(number)
+    step("done")
+
+
 globals()[sys.argv[1]]()

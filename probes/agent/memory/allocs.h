@@ -1,19 +1,29 @@
-/* Allocations: requests through a hook on the memory and object allocators, and from 3.13 objects
- * through the reference tracer. Earlier versions tell nobody of an object that comes from a free
- * list, so their objects cannot be counted. */
+/* Allocations. This folder has a file for each way in which they are seen:
+ *
+ *   allocator.c   requests and frees, through hooks on the memory and object allocators
+ *   births.c      new objects, from 3.13, through the reference tracer
+ *   deaths.c      the ends of objects and of sampled blocks, for EVALSNOOP_FEATURE_LIVE
+ *   buffers.c     memory that extensions declare to tracemalloc
+ *
+ * Versions before 3.13 tell nobody of an object that comes from a free list, so their objects
+ * cannot be counted. */
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #pragma GCC visibility push(hidden)
 
 /* Call once, where Python objects may be made. Fails if the reference tracer is not to be found. */
 bool allocs_prepare(void);
 
-void allocs_arm(bool is_armed);
+/* Call once, when the agent has been proved. */
+void allocs_watch(void);
 
-/* Whether requests still reach the hook. Other code that had hooked the allocator earlier can take
- * it out, by restoring what it had found. */
+void allocs_arm(uint64_t features);
+
+/* Whether events still reach the hooks. Other code that had hooked the allocator earlier can take
+ * ours out, by restoring what it had found. */
 bool allocs_are_seen(void);
 
 #pragma GCC visibility pop

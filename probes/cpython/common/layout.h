@@ -15,6 +15,9 @@ struct layout {
     uint32_t minor, is_free_threaded;
     uint32_t object_type;
     uint32_t runtime_thread; /* before 3.12: the state of the thread that has the GIL */
+    /* From 3.13 the first moves between patch releases, so CPython keeps its offset at the second.
+     */
+    uint32_t runtime_finalizing, runtime_finalizing_offset;
     uint32_t interpreter_gil, interpreter_evaluator, interpreter_tracing;
     uint32_t interpreter_callbacks, interpreter_collecting; /* of its garbage collector */
     /* Of sys.monitoring. The first two are for exceptions, and the tool of sys.setprofile. */

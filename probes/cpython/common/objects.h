@@ -37,9 +37,11 @@ struct slots {
     void *members;
     struct attribute *attributes;
     struct object *base, *dict;
-    void *descriptor_get, *before_is_gc[6];
+    void *descriptor_get, *before_free[5], *free;
     int (*is_gc)(struct object *object);
-    void *before_finalize[7];
+    void *before_del[5];
+    destructor *del;
+    unsigned version;
     destructor *finalize;
 };
 

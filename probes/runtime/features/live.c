@@ -184,13 +184,8 @@ void evalsnoop_object_reborn(const void *object, const void *type, size_t bytes)
     }
 }
 
-void evalsnoop_object_died(const void *object, const void *type)
+EVALSNOOP_INLINE void count_death(struct live *live, const void *type, size_t bytes)
 {
-    struct live *live = current();
-    uint32_t *size = live ? shadow_of(live, object) : NULL, bytes = size ? *size : 0;
-    if (!bytes || bytes & DEAD)
-        return;
-    *size = bytes | DEAD;
     struct evalsnoop_counters *counters = evalsnoop_thread.counters;
     size_t index = evalsnoop_cache_index(type, EVALSNOOP_TYPE_CACHE_SIZE);
     if (EVALSNOOP_UNLIKELY(counters->types[index] != type)) {
@@ -201,6 +196,24 @@ void evalsnoop_object_died(const void *object, const void *type)
     counters->deaths[index].sum[0] += bytes;
 }
 
+void evalsnoop_object_died(const void *object, const void *type)
+{
+    struct live *live = current();
+    uint32_t *size = live ? shadow_of(live, object) : NULL, bytes = size ? *size : 0;
+    if (!bytes || bytes & DEAD)
+        return;
+    *size = bytes | DEAD;
+    count_death(live, type, bytes);
+}
+
+void evalsnoop_live_leave_out(const void *type, size_t bytes)
+{
+    struct live *live = current();
+    if (live)
+        count_death(live, type, bytes);
+    evalsnoop_count_object(type, bytes);
+}
+
 void evalsnoop_object_revived(const void *object, const void *type)
 {
     struct live *live = current();
@@ -209,6 +222,18 @@ void evalsnoop_object_revived(const void *object, const void *type)
         *size &= ~DEAD;
         count_by_type(live, EVALSNOOP_KIND_REBORN, type, *size);
     }
+}
+
+const void *evalsnoop_live_first(const void *start, size_t reach)
+{
+    struct live *live = current();
+    const uint32_t *size = NULL;
+    for (const char *at = start; live && at <= (const char *)start + reach; at += 1 << GRAIN_BITS) {
+        size = size && (uintptr_t)at % (1 << REGION_BITS) ? size + 1 : shadow_of(live, at);
+        if (size && *size && !(*size & DEAD))
+            return at;
+    }
+    return NULL;
 }
 
 static __attribute__((noinline)) void count_freed(struct live *live, struct sample sample)

@@ -12,6 +12,13 @@ void evalsnoop_live_free(struct live *live);
 void evalsnoop_live_keep(struct live *live, const void *block,
                          const struct evalsnoop_record *sample);
 
+/* Counts a new object whose death will not be seen. It counts as dead before it counts as born, so
+ * that no report can find it live. */
+void evalsnoop_live_leave_out(const void *type, size_t bytes);
+
+/* The first object that is followed and not dead, from `start` to `reach` bytes beyond; or NULL. */
+const void *evalsnoop_live_first(const void *start, size_t reach);
+
 /* The program is over, so what is freed from now on must still count as live. */
 void evalsnoop_live_end(void);
 

@@ -49,7 +49,8 @@ enum {
  * alive at its end, which does not. This copies just the one whose columns are given. */
 EsTable *es_sites_only(const EsTable *sites, guint bytes, guint count);
 
-/* From collect.c and text.c, for verb.c. */
+/* From collect.c, notes.c and text.c, for verb.c. */
+const char *es_allocs_note(const EsRecording *recording);
 extern const EsNeed es_allocs_needs[];
 void es_print_allocs(const EsText *text);
 

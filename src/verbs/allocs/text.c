@@ -29,6 +29,14 @@ static void print_table(const EsText *text, const EsSchema *schema, EsField key)
         (EsField[]){key, {count}, {bytes}, ES_FIELD_SHARE(order), ES_FIELD_BAR(order), {0}});
 }
 
+/* A total of 0 would be wrong where types cannot be counted. The note then says why. */
+static void print_types(const EsText *text, const EsSchema *schema)
+{
+    if (es_table_size(es_recording_table(text->recording, schema)) ||
+        !es_recording_note(text->recording))
+        print_table(text, schema, (EsField){ES_TYPE_NAME, .label = label_type});
+}
+
 void es_print_allocs(const EsText *text)
 {
     static const EsField held[] = {{ES_SITE_LIVE_BYTES},
@@ -38,9 +46,8 @@ void es_print_allocs(const EsText *text)
                                    {0}};
     static const EsField allocated[] = {
         {ES_SITE_BYTES}, ES_FIELD_SHARE(ES_SITE_BYTES), {ES_SITE_COUNT}, {ES_SITE_SAMPLES}, {0}};
-    const EsField type = {ES_TYPE_NAME, .label = label_type};
     if (json_object_get(text->recording->settings, "live") || text->view->table)
-        print_table(text, &es_live_schema, type);
+        print_types(text, &es_live_schema);
     const EsTable *sites = es_text_table(text, &es_sites_schema);
     if (sites) {
         es_print_by_line(
@@ -48,9 +55,6 @@ void es_print_allocs(const EsText *text)
             "Where the memory that is still held was allocated (estimated from samples)", held);
         es_print_by_line(text, sites, es_sites_schema.title, allocated);
     }
-    /* A total of 0 would be wrong where types cannot be counted. The note then says why. */
-    if (es_table_size(es_recording_table(text->recording, &es_types_schema)) ||
-        !es_recording_note(text->recording))
-        print_table(text, &es_types_schema, type);
+    print_types(text, &es_types_schema);
     print_table(text, &es_sizes_schema, (EsField){ES_SIZE_MAX_BYTES});
 }

@@ -1,6 +1,3 @@
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/error.h"
 #include "verbs/allocs/allocs.h"
 
@@ -36,38 +33,12 @@ static gboolean check(const EsConfig *common, const EsView *view, GError **error
                      "--live must see every object freed, so it cannot go with --duty");
 }
 
-#define FIRST_MINOR_WITH_TYPES 13
-#define WHY_NO_TYPES "a stock CPython before 3.13 has no hook that sees every object."
-
-/* The version is unknown if the process ended before it could be looked at. */
-static gboolean lacks_types(const EsRecording *recording, const EsProcessInfo *process)
-{
-    static const char prefix[] = "CPython 3.";
-    if (!process->has_agent)
-        return FALSE;
-    if (!g_str_has_prefix(process->runtime, prefix))
-        return !es_table_size(es_recording_table(recording, &es_types_schema));
-    return strtoul(process->runtime + strlen(prefix), NULL, 10) < FIRST_MINOR_WITH_TYPES;
-}
-
-static const char *note_missing_types(const EsRecording *recording)
-{
-    int lacking = 0;
-    for (GTreeNode *at = g_tree_node_first(recording->processes); at; at = g_tree_node_next(at))
-        lacking += lacks_types(recording, g_tree_node_value(at));
-    if (!lacking)
-        return NULL;
-    return lacking == g_tree_nnodes(recording->processes)
-               ? "Objects are not counted by type: " WHY_NO_TYPES
-               : "Types cover only some of the processes: " WHY_NO_TYPES;
-}
-
 const EsVerb es_allocs_verb = {
     .contents = {"allocs",
                  "What was allocated",
                  {&es_types_schema, &es_sizes_schema, &es_live_schema, &es_sites_schema},
                  &(const EsPresenter){es_print_allocs},
-                 .note = note_missing_types},
+                 .note = es_allocs_note},
     .summary = "what is allocated, by type and by size; where; and what is still held",
     .examples = "  sudo evalsnoop allocs -- python3 app.py\n"
                 "  sudo evalsnoop allocs -p 1234 -i 5s --sort bytes\n"

@@ -1,6 +1,6 @@
 # allocs --stacks and --live.
 
-# bats file_tags=cpython,core
+# bats file_tags=cpython
 load ../../support/probes
 
 # at MARK KEY: the sum of KEY over the stacks that pass through the line with that mark.
@@ -15,6 +15,18 @@ within_a_tenth() {
     ((10 * $1 > 9 * $2 && 10 * $1 < 11 * $2)) || same "$1" "about $2"
 }
 
+has_types() {
+    ! has_agent || is_since 13
+}
+
+says_why_no_objects() {
+    holds out.json ".live == [] and (.note | contains(\"$1\"))"
+    run -0 "$EVALSNOOP" report out.json
+    contains "$output" "$1"
+    [[ $output != *"still alive"* ]]
+}
+
+# bats test_tags=core,stock
 @test "allocs --stacks: bytes and requests by line are within 10%, and large buffers are exact" {
     launch allocs --stacks --sample-every 32K -- memory.py volumes
     header=$("$PYTHON" -c 'import sys; print(sys.getsizeof(b""))')
@@ -26,7 +38,7 @@ within_a_tenth() {
     nothing_lost
 }
 
-# bats test_tags=once,sanitized
+# bats test_tags=once,sanitized,core
 @test "allocs --stacks: a table by line, folded stacks, and a heap profile" {
     launch allocs --live -- memory.py volumes
     holds out.json '.settings["sample-every"] == 524288'
@@ -40,7 +52,7 @@ within_a_tenth() {
     contains "$output" "add --stacks"
 }
 
-# bats test_tags=sanitized
+# bats test_tags=sanitized,core,stock,gil
 @test "allocs --live: a planted leak comes top, exactly by type and closely by stack" {
     attach allocs --live --sample-every 8K -- memory.py leak
     run -1 "$EVALSNOOP" allocs --live -p "$TARGET"
@@ -48,18 +60,26 @@ within_a_tenth() {
     tell
     await "done"
     stop_tracer_when_blocked
-    same "$(figure live Session count) $(figure live Renamed count)" "9999 1"
-    same "$(figure live bytearray count)" 10000
-    same "$(figure types Session count)" 30000
-    holds out.json '.live[0].name == "Session" or .live[0].name == "bytearray"'
-    holds out.json 'all(.live[]; .count < 50 or (.name | IN("Session", "bytearray")))'
     within_a_tenth "$(at leak live_bytes)" $((10000 * (2001 + 56)))
     same "$(at medium live_bytes)" 0
     run -0 "$EVALSNOOP" report out.json -n 1
-    contains "${output%Where memory was allocated*}" "Session.__init__"
+    contains "${output%Where memory was allocated*}" "__init__"
     nothing_lost
+    if ! has_types; then
+        says_why_no_objects "before 3.13 has no hook"
+        return
+    fi
+    same "$(figure live Session count) $(figure live Renamed count)" "9999 1"
+    same "$(figure live bytearray count)" 10000
+    same "$(figure types Session count)" 30000
+    # From 3.15 a bytearray keeps its data in a bytes object.
+    local leaked='"Session", "bytearray"'
+    ! is_since 15 || leaked+=', "bytes"'
+    holds out.json ".live[0].name | IN($leaked)"
+    holds out.json "all(.live[]; .count < 50 or (.name | IN($leaked)))"
 }
 
+# bats test_tags=core,stock,gil,since:313
 @test "allocs --live: numbers and strings that die in specialised code are not left live" {
     attach allocs --live -- memory.py arithmetic
     tell
@@ -69,6 +89,7 @@ within_a_tenth() {
         length == 3 and all(. >= 1000 and . < 1010)'
 }
 
+# bats test_tags=core,agent
 @test "allocs --stacks: stacks 100, 2,000 and 20,000 deep keep their leaf, and cuts are counted" {
     launch allocs --stacks -- semantics.py deep_allocations
     # shellcheck disable=SC2016
@@ -78,12 +99,14 @@ within_a_tenth() {
     holds out.json '.lost | keys == ["stack_cut"]'
 }
 
+# bats test_tags=core,stock,gil
 @test "allocs --live: a launched program's leak is seen before the interpreter cleans up" {
-    printf '\n\n' | launch allocs --live -- memory.py leak
-    same "$(figure live Session count)" 9999
+    printf '\n\n' | launch allocs --live --sample-every 8K -- memory.py leak
+    ! has_types || same "$(figure live Session count)" 9999
+    within_a_tenth "$(at leak live_bytes)" $((10000 * (2001 + 56)))
 }
 
-# bats test_tags=needs:download
+# bats test_tags=needs:download,core,stock-311,gil
 @test "allocs --live: sees the buffers of numpy" {
     use_conda "python=$VERSION" numpy
     LD_LIBRARY_PATH=$CONDA/lib PYTHONPATH=$CONDA/lib/python$VERSION/site-packages \
@@ -92,6 +115,7 @@ within_a_tenth() {
     holds out.json '[.stacks[].live_bytes] | max == 40000000'
 }
 
+# bats test_tags=core,agent,gil,since:313
 @test "allocs --live: works beside the target's own tracemalloc" {
     launch allocs --live -- semantics.py own_tracemalloc
     same "$(figure types Widget count) $(figure live Widget count)" "1000 0"
@@ -105,12 +129,14 @@ observe_live() {
     stop_tracer_when_blocked
 }
 
+# bats test_tags=core,agent,gil,since:313
 @test "allocs --live: an object that its finaliser revives is live, at its own size" {
     observe_live revival.py
     same "$(figure types Phoenix count) $(figure live Phoenix count)" "300 100"
     same "$((3 * $(figure live Phoenix bytes)))" "$(figure types Phoenix bytes)"
 }
 
+# bats test_tags=core,agent,gil,since:313
 @test "allocs --live: under a limit on address space it takes little, and is exact" {
     for case in few absurd; do
         observe_live tight.py 16 $case
@@ -119,16 +145,61 @@ observe_live() {
     done
 }
 
+# bats test_tags=core,agent,gil,since:313
 @test "allocs --live: under a limit it leaves room for what does not go through the allocator" {
     observe_live tight.py 256 then_a_mapping
     holds out.json '.lost | keys == ["target_memory"]'
     same "$(figure types Kept count)" 2097152
 }
 
+# bats test_tags=core,agent,gil,since:313
 @test "allocs --live: when there is no room for both, the program gets it and the loss is counted" {
     for case in many then_a_large_one; do
         observe_live tight.py 64 $case
         holds out.json '.lost | keys == ["target_memory"]'
         holds out.json '[.types[] | select(.name == "Kept").count] | . == [1048576] or . == [524288]'
     done
+}
+
+# as_the_target_says: it has written how many objects of some types it has kept.
+as_the_target_says() {
+    holds out.json "(.live | map({(.name): .count}) | add) as \$live |
+        $(<kept.json) | to_entries | all((\$live[.key] // 0) - .value | . >= 0 and . <= $1)" || {
+        jq -c '.live[] | [.name, .count]' out.json | cat kept.json - >&2
+        return 1
+    }
+    nothing_lost
+}
+
+# bats test_tags=stock,gil,since:313
+@test "allocs --live: long chains that the trashcan frees are not left live" {
+    observe_live lives.py chains
+    as_the_target_says 2
+}
+
+# bats test_tags=stock,gil,since:313
+@test "allocs --live: objects that are resized, revived or given another class are counted once" {
+    observe_live lives.py changes
+    as_the_target_says 2
+}
+
+# build_extension: makes the module `outsider`, which needs no headers of Python's.
+build_extension() {
+    "${CC:-cc}" -shared -fPIC -o outsider.so "$TARGETS/outsider.c"
+}
+
+# bats test_tags=stock,gil,since:313
+@test "allocs --live: another reference tracer comes and goes, and both see everything" {
+    is_since 13 || skip "there is no reference tracer"
+    build_extension
+    observe_live lives.py other_tracer
+    as_the_target_says 2
+}
+
+# bats test_tags=agent,gil
+@test "allocs --live: buffers that an extension declares without the GIL keep their line" {
+    build_extension
+    observe_live memory.py buffers
+    same "$(at buffer bytes) $(at buffer live_bytes)" "10000000 4000000"
+    nothing_lost
 }
