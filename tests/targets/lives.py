@@ -6,6 +6,7 @@ import sys
 import threading
 import types
 
+from outsider_import import import_outsider
 from steps import step
 
 KEPT = []
@@ -48,7 +49,7 @@ def chains():
         del head, heads
         KEPT.extend(Link() for _ in range(100))
         finished.release()
-        threading.Event().wait()
+        start.acquire()
 
     def run():
         start.release()
@@ -83,8 +84,8 @@ def changes():
                  "str": 150}
 
 
-def other_tracer():
-    trace = ctypes.PyDLL("./outsider.so").trace
+def other_tracer(library=None):
+    trace = ctypes.PyDLL(library or import_outsider()).trace
     trace(False)
 
     def run():
@@ -96,6 +97,11 @@ def other_tracer():
         assert trace(False) >= 10 * 20
 
     return run, {"float": 0, "Link": 20}
+
+
+def unseen_tracer():
+    """The library is not imported, so nothing tells of it."""
+    return other_tracer("./outsider.so")
 
 
 case, kept = globals()[sys.argv[1]]()

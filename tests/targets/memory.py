@@ -73,6 +73,23 @@ def collecting():
     KEPT.extend(Row((1, 2, 3, 4, 5)) for _ in range(int(sys.argv[2])))
 
 
+def threads(size=600_000):
+    """With no GIL, any thread's collection frees the types of the others while they run."""
+    import threading
+
+    def work(first):
+        for number in range(first, first + 50):
+            kind = type(f"Made{number}", (), {})
+            for _ in range(100 + number):
+                kind()
+            del kind
+            gc.collect()
+            b"p" * size  # line: parallel
+
+    for thread in range(4):
+        threading.Thread(target=work, args=[50 * thread]).start()
+
+
 def arrays():
     import numpy
     KEPT.append(numpy.ones(5_000_000))  # line: array
@@ -82,7 +99,8 @@ def arrays():
 def buffers():
     """ctypes lets go of the GIL for each call."""
     import ctypes
-    outsider = ctypes.CDLL("./outsider.so")
+    from outsider_import import import_outsider
+    outsider = ctypes.CDLL(import_outsider())
     declare, withdraw = outsider.declare, outsider.withdraw
     declare(0, 0), withdraw(0)
     step("ready")

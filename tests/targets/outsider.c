@@ -1,4 +1,4 @@
-/* Uses CPython's hooks for memory as an extension module would. It is loaded with ctypes. */
+/* Uses CPython's hooks for memory as an extension module would. It is called through ctypes. */
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,6 +15,12 @@ static int count_event(void *object, int event, void *data)
     (void)object, (void)event, (void)data;
     events++;
     return 0;
+}
+
+/* The import gets far enough for the file to count as an extension module. */
+void *PyInit_outsider(void)
+{
+    return NULL;
 }
 
 void declare(int number, int size)

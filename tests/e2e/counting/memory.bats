@@ -196,6 +196,31 @@ build_extension() {
     as_the_target_says 2
 }
 
+# bats test_tags=stock-314
+@test "allocs --live: a reference tracer that comes unnoticed ends the counting, and that is said" {
+    build_extension
+    observe_live lives.py unseen_tracer
+    holds out.json '.lost | keys == ["agent_unhooked"]'
+}
+
+# bats test_tags=once,needs:download
+@test "allocs --live: a stock release that hides deaths gives stacks, and says why no objects" {
+    use_conda python=3.13.1
+    printf '\n\n' | PYTHON=$CONDA/bin/python3 launch allocs --live --sample-every 8K -- memory.py leak
+    says_why_no_objects "before 3.13.3 has no hook"
+    same "$(figure types Session count)" 35000
+    within_a_tenth "$(at leak live_bytes)" $((10000 * (2001 + 56)))
+}
+
+# bats test_tags=agent
+@test "allocs --stacks: threads that make and free types at once keep their counts and lines" {
+    launch allocs --stacks -- memory.py threads
+    same "$(at parallel count)" $((4 * 50))
+    nothing_lost
+    ! has_types || holds out.json '[.types[] | select(.name | startswith("Made"))] |
+        length == 4 * 50 and all(.count == 100 + (.name[4:] | tonumber))'
+}
+
 # bats test_tags=agent,gil
 @test "allocs --live: buffers that an extension declares without the GIL keep their line" {
     build_extension

@@ -49,6 +49,7 @@ overflows() {
     PYTHON=$STOCK overflows gc '.generations[].collections' '.stacks[].collections'
 }
 
+# bats test_tags=agent,gil,since:313
 @test "allocation sites and live objects that find no room are counted" {
     launch allocs --stacks --sample-every 1K --max-entries 8 -- variety.py
     holds out.json '.lost.details > 0 and (.stacks | length) <= 32'
@@ -56,6 +57,7 @@ overflows() {
     holds out.json '.lost.details > 0 and .lost.table_full > 0'
 }
 
+# bats test_tags=agent,gil,since:313
 @test "the tables of live objects keep within --max-entries" {
     # Each site is sent by itself, so that the kernel's maps are not what stops it.
     start_target "$PYTHON" -c 'import sys
@@ -73,6 +75,7 @@ while sys.stdin.readline().strip():
     holds out.json '.lost.details > 0 and all(.stacks, .live; length > 0 and length <= 256)'
 }
 
+# bats test_tags=agent,gil
 @test "sites whose objects are gone make room for a later leak" {
     start_target "$PYTHON" -c 'import sys
 kept = []
