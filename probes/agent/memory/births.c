@@ -40,22 +40,26 @@ static EVALSNOOP_TLS struct {
 
 /* Counting */
 
-EVALSNOOP_INLINE void report(struct object *object, size_t bytes, enum treatment treatment)
+EVALSNOOP_INLINE void report(struct object *object, const struct object *type, size_t bytes,
+                             enum treatment treatment)
 {
     if (treatment == FOLLOW)
-        evalsnoop_object_born(object, type_of(object), bytes);
+        evalsnoop_object_born(object, type, bytes);
     else if (treatment == LEAVE_OUT)
-        evalsnoop_live_leave_out(type_of(object), bytes);
+        evalsnoop_live_leave_out(type, bytes);
     else
-        evalsnoop_count_object(type_of(object), bytes);
+        evalsnoop_count_object(type, bytes);
 }
 
 /* Some releases also report an object that its finaliser has revived, but that is not new. */
-static __attribute__((noinline)) void report_unless_revived(struct object *object, size_t bytes,
-                                                            enum treatment treatment)
+static __attribute__((noinline)) void report_recycled(struct object *object, size_t bytes,
+                                                      enum treatment treatment)
 {
-    if (!python.PyObject_GC_IsFinalized(object))
-        report(object, bytes, treatment);
+    if (slots_of(type_of(object))->finalize && python.PyObject_GC_IsFinalized(object))
+        return;
+    if (treatment == FOLLOW)
+        deaths_before_reuse(object);
+    report(object, type_of(object), bytes, treatment);
 }
 
 /* A new object's own length is not set yet, so its size comes from the request that was just made
@@ -68,27 +72,29 @@ EVALSNOOP_INLINE void count_object(struct object *object, enum treatment treatme
     if (bytes) {
         evalsnoop_thread.last_size = 0;
         if (!local.has_resized)
-            report(object, bytes, treatment);
+            report(object, type, bytes, treatment);
         else if (treatment == FOLLOW)
             evalsnoop_object_reborn(object, type, bytes);
         return;
     }
     const struct slots *slots = slots_of(type);
+    bool is_unusual = slots->finalize;
     bytes = (size_t)slots->basic_size;
     if (slots->flags & (TYPE_HAS_GC | TYPE_HAS_PREHEADER)) {
         bytes += bytes_before(type);
         if (type == python.PyTuple_Type)
             bytes += length_of(object) * sizeof(void *);
-        else if (treatment == FOLLOW && type != python.PyList_Type)
-            deaths_before_reuse(object);
+        else
+            is_unusual |=
+                treatment == FOLLOW && type != python.PyList_Type && type != cpython.PyDict_Type;
     }
-    if (EVALSNOOP_UNLIKELY(slots->finalize))
-        report_unless_revived(object, bytes, treatment);
+    if (EVALSNOOP_UNLIKELY(is_unusual))
+        report_recycled(object, bytes, treatment);
     else
-        report(object, bytes, treatment);
+        report(object, type, bytes, treatment);
 }
 
-static __attribute__((noinline)) void follow_birth(struct object *object)
+EVALSNOOP_INLINE void follow_birth(struct object *object)
 {
     deaths_forget_latest();
     assume_gil();

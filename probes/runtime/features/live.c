@@ -167,11 +167,25 @@ EVALSNOOP_INLINE void follow(struct live *live, const void *object, const void *
         *size = bytes < DEAD ? (uint32_t)bytes : DEAD - 1;
 }
 
-void evalsnoop_object_born(const void *object, const void *type, size_t bytes)
+static __attribute__((noinline)) void born_slowly(const void *object, const void *type,
+                                                  size_t bytes)
 {
     struct live *live = current();
     if (live)
         follow(live, object, type, bytes);
+    evalsnoop_count_object(type, bytes);
+}
+
+/* Every call here is a tail call, so that no register is saved. */
+void evalsnoop_object_born(const void *object, const void *type, size_t bytes)
+{
+    struct live *live = current();
+    uint32_t *size = live ? shadow_of(live, object) : NULL;
+    if (EVALSNOOP_UNLIKELY(!size || bytes >= DEAD)) {
+        born_slowly(object, type, bytes);
+        return;
+    }
+    *size = (uint32_t)bytes;
     evalsnoop_count_object(type, bytes);
 }
 
