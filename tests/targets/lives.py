@@ -57,7 +57,7 @@ def chains():
 
     start, finished = threading.Lock(), threading.Lock()
     start.acquire(), finished.acquire()
-    threading.stack_size(256 << 10)
+    threading.stack_size(256 << 10 if sys.version_info >= (3, 14) else 16 << 20)
     threading.Thread(target=make_and_drop, daemon=True).start()
     gone = ("Mortal slice Context list tuple dict list_iterator tuple_iterator method "
             "builtin_function_or_method")

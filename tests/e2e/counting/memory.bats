@@ -1,6 +1,5 @@
 # allocs --stacks and --live.
 
-# bats file_tags=cpython
 load ../../support/probes
 
 # at MARK KEY: the sum of KEY over the stacks that pass through the line with that mark.
@@ -26,7 +25,7 @@ says_why_no_objects() {
     [[ $output != *"still alive"* ]]
 }
 
-# bats test_tags=core,stock
+# bats test_tags=cpython,core,stock
 @test "allocs --stacks: bytes and requests by line are within 10%, and large buffers are exact" {
     launch allocs --stacks --sample-every 32K -- memory.py volumes
     header=$("$PYTHON" -c 'import sys; print(sys.getsizeof(b""))')
@@ -52,7 +51,7 @@ says_why_no_objects() {
     contains "$output" "add --stacks"
 }
 
-# bats test_tags=sanitized,core,stock,gil
+# bats test_tags=cpython,sanitized,core,stock,gil
 @test "allocs --live: a planted leak comes top, exactly by type and closely by stack" {
     attach allocs --live --sample-every 8K -- memory.py leak
     run -1 "$EVALSNOOP" allocs --live -p "$TARGET"
@@ -79,7 +78,7 @@ says_why_no_objects() {
     holds out.json "all(.live[]; .count < 50 or (.name | IN($leaked)))"
 }
 
-# bats test_tags=core,stock,gil,since:313
+# bats test_tags=cpython,core,stock,gil,since:313
 @test "allocs --live: numbers and strings that die in specialised code are not left live" {
     attach allocs --live -- memory.py arithmetic
     tell
@@ -89,7 +88,7 @@ says_why_no_objects() {
         length == 3 and all(. >= 1000 and . < 1010)'
 }
 
-# bats test_tags=core,agent
+# bats test_tags=cpython,core,agent
 @test "allocs --stacks: stacks 100, 2,000 and 20,000 deep keep their leaf, and cuts are counted" {
     launch allocs --stacks -- semantics.py deep_allocations
     # shellcheck disable=SC2016
@@ -99,14 +98,14 @@ says_why_no_objects() {
     holds out.json '.lost | keys == ["stack_cut"]'
 }
 
-# bats test_tags=core,stock,gil
+# bats test_tags=cpython,core,stock,gil
 @test "allocs --live: a launched program's leak is seen before the interpreter cleans up" {
     printf '\n\n' | launch allocs --live --sample-every 8K -- memory.py leak
     ! has_types || same "$(figure live Session count)" 9999
     within_a_tenth "$(at leak live_bytes)" $((10000 * (2001 + 56)))
 }
 
-# bats test_tags=needs:download,core,stock-311,gil
+# bats test_tags=cpython,needs:download,core,stock-311,gil
 @test "allocs --live: sees the buffers of numpy" {
     use_conda "python=$VERSION" numpy
     LD_LIBRARY_PATH=$CONDA/lib PYTHONPATH=$CONDA/lib/python$VERSION/site-packages \
@@ -115,7 +114,7 @@ says_why_no_objects() {
     holds out.json '[.stacks[].live_bytes] | max == 40000000'
 }
 
-# bats test_tags=core,agent,gil,since:313
+# bats test_tags=cpython,core,agent,gil,since:313
 @test "allocs --live: works beside the target's own tracemalloc" {
     launch allocs --live -- semantics.py own_tracemalloc
     same "$(figure types Widget count) $(figure live Widget count)" "1000 0"
@@ -129,14 +128,14 @@ observe_live() {
     stop_tracer_when_blocked
 }
 
-# bats test_tags=core,agent,gil,since:313
+# bats test_tags=cpython,core,agent,gil,since:313
 @test "allocs --live: an object that its finaliser revives is live, at its own size" {
     observe_live revival.py
     same "$(figure types Phoenix count) $(figure live Phoenix count)" "300 100"
     same "$((3 * $(figure live Phoenix bytes)))" "$(figure types Phoenix bytes)"
 }
 
-# bats test_tags=core,agent,gil,since:313
+# bats test_tags=cpython,core,agent,gil,since:313
 @test "allocs --live: under a limit on address space it takes little, and is exact" {
     for case in few absurd; do
         observe_live tight.py 16 $case
@@ -145,14 +144,14 @@ observe_live() {
     done
 }
 
-# bats test_tags=core,agent,gil,since:313
+# bats test_tags=cpython,core,agent,gil,since:313
 @test "allocs --live: under a limit it leaves room for what does not go through the allocator" {
     observe_live tight.py 256 then_a_mapping
     holds out.json '.lost | keys == ["target_memory"]'
     same "$(figure types Kept count)" 2097152
 }
 
-# bats test_tags=core,agent,gil,since:313
+# bats test_tags=cpython,core,agent,gil,since:313
 @test "allocs --live: when there is no room for both, the program gets it and the loss is counted" {
     for case in many then_a_large_one; do
         observe_live tight.py 64 $case
@@ -171,13 +170,13 @@ as_the_target_says() {
     nothing_lost
 }
 
-# bats test_tags=stock,gil,since:313
+# bats test_tags=cpython,stock,gil,since:313
 @test "allocs --live: long chains that the trashcan frees are not left live" {
     observe_live lives.py chains
     as_the_target_says 2
 }
 
-# bats test_tags=stock,gil,since:313
+# bats test_tags=cpython,stock,gil,since:313
 @test "allocs --live: objects that are resized, revived or given another class are counted once" {
     observe_live lives.py changes
     as_the_target_says 2
@@ -190,7 +189,6 @@ build_extension() {
 
 # bats test_tags=stock,gil,since:313
 @test "allocs --live: another reference tracer comes and goes, and both see everything" {
-    is_since 13 || skip "there is no reference tracer"
     build_extension
     observe_live lives.py other_tracer
     as_the_target_says 2
@@ -212,7 +210,7 @@ build_extension() {
     within_a_tenth "$(at leak live_bytes)" $((10000 * (2001 + 56)))
 }
 
-# bats test_tags=agent
+# bats test_tags=cpython,agent
 @test "allocs --stacks: threads that make and free types at once keep their counts and lines" {
     launch allocs --stacks -- memory.py threads
     same "$(at parallel count)" $((4 * 50))
@@ -221,7 +219,7 @@ build_extension() {
         length == 4 * 50 and all(.count == 100 + (.name[4:] | tonumber))'
 }
 
-# bats test_tags=agent,gil
+# bats test_tags=cpython,agent,gil
 @test "allocs --live: buffers that an extension declares without the GIL keep their line" {
     build_extension
     observe_live memory.py buffers

@@ -51,6 +51,7 @@ each_was_called() {
     each_was_called 300 200
 }
 
+# bats test_tags=since:310
 @test "opcodes, allocs: 200 threads are counted exactly" {
     "$EVALSNOOP" opcodes -o opcodes.json -- "$EVALSNOOP" allocs -o allocs.json -- \
         "$PYTHON" "$TARGETS/multitude.py" 300 200 </dev/null
