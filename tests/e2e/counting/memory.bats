@@ -219,7 +219,7 @@ build_extension() {
         length == 4 * 50 and all(.count == 100 + (.name[4:] | tonumber))'
 }
 
-# bats test_tags=cpython,agent,gil
+# bats test_tags=agent,gil
 @test "allocs --live: buffers that an extension declares without the GIL keep their line" {
     build_extension
     observe_live memory.py buffers
