@@ -3,10 +3,10 @@
  *
  * - It tells before the finaliser runs, and says nothing if that revives the object. So an object
  *   with a finaliser counts as dead only when the allocator gets its block back.
- * - From 3.14 it misses what the trashcan frees: the containers that die when the C stack is nearly
- *   full, as at the bottom of a long chain. These too are found in their blocks. Those that go to a
- *   free list instead are seen by stand-ins for their types' destructors, or else when they are
- *   used again.
+ * - In 3.14.0 and some later releases it misses what the trashcan frees: the containers that die
+ *   when the C stack is nearly full, as at the bottom of a long chain. These too are found in their
+ *   blocks. Those that go to a free list instead are seen by stand-ins for their types'
+ *   destructors, or else when they are used again.
  * - It knows nothing of an assignment to __class__, so the setter has a stand-in.
  * - Before 3.13.3 it misses whatever the eval loop frees, numbers included. Those reach their free
  *   lists past every hook, so objects are not followed there. The report says so; see

@@ -176,6 +176,15 @@ as_the_target_says() {
     as_the_target_says 2
 }
 
+# bats test_tags=once,needs:download
+@test "allocs --live: nor on a stock release whose trashcan tells no tracer" {
+    use_conda python=3.14.0
+    "$CONDA/bin/python3" -m venv --without-pip venv
+    "$EVALSNOOP" prepare venv/bin/python3
+    PYTHON=$PWD/venv/bin/python3 observe_live lives.py chains
+    as_the_target_says 2
+}
+
 # bats test_tags=cpython,stock,gil,since:313
 @test "allocs --live: objects that are resized, revived or given another class are counted once" {
     observe_live lives.py changes
