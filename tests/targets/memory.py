@@ -73,10 +73,42 @@ def collecting():
     KEPT.extend(Row((1, 2, 3, 4, 5)) for _ in range(int(sys.argv[2])))
 
 
+def threads(size=600_000):
+    """With no GIL, any thread's collection frees the types of the others while they run."""
+    import threading
+
+    def work(first):
+        for number in range(first, first + 50):
+            kind = type(f"Made{number}", (), {})
+            for _ in range(100 + number):
+                kind()
+            del kind
+            gc.collect()
+            b"p" * size  # line: parallel
+
+    for thread in range(4):
+        threading.Thread(target=work, args=[50 * thread]).start()
+
+
 def arrays():
     import numpy
     KEPT.append(numpy.ones(5_000_000))  # line: array
     numpy.ones(7_000_000)
+
+
+def buffers():
+    """ctypes lets go of the GIL for each call."""
+    import ctypes
+    from outsider_import import import_outsider
+    outsider = ctypes.CDLL(import_outsider())
+    declare, withdraw = outsider.declare, outsider.withdraw
+    declare(0, 0), withdraw(0)
+    step("ready")
+    for number in range(1, 11):
+        declare(number, 1_000_000)  # line: buffer
+    for number in range(1, 7):
+        withdraw(number)
+    step("done")
 
 
 globals()[sys.argv[1]]()
