@@ -168,11 +168,11 @@ HEADERS = since({
 })
 
 
-def evaluate(expressions: dict[str, str]) -> list[str]:
+def evaluate(expressions: dict[str, str], headers: str = HEADERS) -> list[str]:
     """Initialisers for the fields whose C expressions are not 0."""
     wanted = {name: text for name, text in expressions.items() if text}
     source = ["#define Py_BUILD_CORE", "#include <Python.h>", "#include <stddef.h>"]
-    source += [f"#include <{header}.h>" for header in HEADERS.split()]
+    source += [f"#include <{header}.h>" for header in headers.split()]
     source += ["int main(void) {"]
     source += [f'printf("%ld\\n", (long)({text}));' for text in wanted.values()]
     source += ["}"]

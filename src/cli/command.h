@@ -24,5 +24,6 @@ struct EsCommand {
 extern const EsCommand es_record_command, es_top_command, es_serve_command, es_report_command,
     es_diff_command, es_list_command, es_prepare_command, es_doctor_command;
 
-/* The command that runs one verb. */
+/* The command that runs one verb: one that traces, and one that looks once. */
 EsCommand es_verb_command(const EsVerb *verb);
+EsCommand es_look_command(const EsVerb *verb);

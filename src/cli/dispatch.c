@@ -16,7 +16,7 @@ static GArray *all_commands(void)
     };
     GArray *commands = g_array_new(FALSE, FALSE, sizeof(EsCommand));
     for (const EsVerb *const *verb = es_verbs; *verb; verb++) {
-        EsCommand command = es_verb_command(*verb);
+        EsCommand command = (*verb)->look ? es_look_command(*verb) : es_verb_command(*verb);
         g_array_append_val(commands, command);
     }
     for (gsize i = 0; i < G_N_ELEMENTS(others); i++)

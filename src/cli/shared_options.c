@@ -79,8 +79,12 @@ const EsVerb *es_verb_choose(const char *option, const char *name, GError **erro
 {
     g_autoptr(GString) hint = g_string_new("choose from:");
     for (const EsVerb *const *verb = es_verbs; *verb; verb++)
-        g_string_append_printf(hint, "%s %s", verb == es_verbs ? "" : ",", (*verb)->contents.verb);
-    if (!es_verb_named(name))
-        es_set_error(error, ES_ERROR_USAGE, hint->str, "--%s cannot name '%s'", option, name);
-    return es_verb_named(name);
+        if (!(*verb)->look)
+            g_string_append_printf(hint, "%s %s", verb == es_verbs ? "" : ",",
+                                   (*verb)->contents.verb);
+    const EsVerb *chosen = es_verb_named(name);
+    if (chosen && !chosen->look)
+        return chosen;
+    es_set_error(error, ES_ERROR_USAGE, hint->str, "--%s cannot name '%s'", option, name);
+    return NULL;
 }

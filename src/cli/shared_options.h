@@ -16,7 +16,7 @@ gboolean es_check_target(const EsParser *parser, EsRun *run, gboolean is_wide_by
 /* Frees the settings and the plans of an EsRun. */
 void es_run_clear(gpointer run);
 
-/* The verb that the value of `option` names. Fails with the list of all. */
+/* The tracing verb that the value of `option` names. Fails with the list of all. */
 const EsVerb *es_verb_choose(const char *option, const char *name, GError **error);
 
 /* For a command that makes no recording: binds --format to a `const char *`, "text" or "json". */

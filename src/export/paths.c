@@ -80,7 +80,8 @@ static void add_stack(EsPaths *paths, const EsCell *row)
     if (!stack->depth)
         add(paths, es_marker_frame("[no stack]"));
     for (guint i = 0; paths->schema->columns[i].name; i++) {
-        if (paths->schema->columns[i].kind != ES_COLUMN_TEXT || i == paths->thread)
+        if (paths->schema->columns[i].kind != ES_COLUMN_TEXT || i == paths->thread ||
+            paths->schema->columns[i].traits & ES_COLUMN_QUALIFIES)
             continue;
         if (*row[i].text && (i != paths->opcode || (paths->details & ES_PATH_OPCODES)))
             add(paths, es_marker_frame(row[i].text));

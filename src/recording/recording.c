@@ -145,7 +145,9 @@ gboolean es_is_estimate(const EsRecording *recording, const EsColumn *column, gu
         return FALSE;
     guint64 negligible = column->sample_worth ? amount / 100 / column->sample_worth : 0;
     return column->traits & ES_COLUMN_ESTIMATED || samples > negligible ||
-           es_recording_loss(recording, ES_LOSS_DUTY_OFF) > 0;
+           es_recording_loss(recording, ES_LOSS_DUTY_OFF) > 0 ||
+           (g_str_has_suffix(column->name, "_ns") &&
+            json_is_true(json_object_get(recording->settings, "estimated")));
 }
 
 guint64 es_recording_loss(const EsRecording *recording, EsLoss reason)

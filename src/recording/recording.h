@@ -85,6 +85,7 @@ void es_recording_clear_loss(EsRecording *recording, EsLoss reason);
 char *es_loss_text(const char *reason, guint64 count);
 
 /* Whether an amount of this column, with so many samples behind it, is an estimate. Every sum is
- * one if --duty traced only some of the time, since the sums were then scaled up. */
+ * one if --duty traced only some of the time, since the sums were then scaled up. So is every
+ * time if the setting "estimated" says so. */
 gboolean es_is_estimate(const EsRecording *recording, const EsColumn *column, guint64 amount,
                         guint64 samples);

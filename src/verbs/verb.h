@@ -30,6 +30,13 @@ typedef struct {
      * Returns what es_run() does. */
     int (*stream)(const EsRun *run, const EsTimelineFormat *format, const EsView *view,
                   GError **error);
+
+    /* Optional, for a verb whose options decide what it needs: replaces `needs` in a plan. */
+    const EsNeed *(*choose_needs)(const EsConfig *config);
+
+    /* Optional, for a verb that looks once and does not trace. It runs in no session, and its
+     * `needs` only say which interpreters it works on. */
+    EsRecording *(*look)(const EsScope *scope, const EsConfig *config, GError **error);
 } EsVerb;
 
 /* Groups of options that several verbs have. */

@@ -55,6 +55,8 @@ static gboolean check_plans(Tracing *tracing, GError **error)
         const EsVerb *verb = es_verb_named(plan->contents->verb);
         if (verb->check && !verb->check(plan->config, &tracing->output.view, error))
             return FALSE;
+        if (verb->choose_needs)
+            plan->needs = verb->choose_needs(plan->config);
         es_duty_apply(plan);
     }
     return TRUE;
@@ -163,7 +165,7 @@ static void bind_record(const EsCommand *command, EsParser *parser, void *values
     es_parser_bind(parser, options, values);
     bind_run(parser, values, format);
     for (const EsVerb *const *verb = es_verbs; *verb; verb++)
-        for (const EsOption *const *group = (*verb)->options; *group; group++)
+        for (const EsOption *const *group = (*verb)->options; *group && !(*verb)->look; group++)
             es_parser_allow(parser, *group, (*verb)->contents.verb);
 }
 

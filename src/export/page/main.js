@@ -48,7 +48,7 @@ function totalTiles(part) {
   const {processes, duration_ns} = part.recording, {headlines} = part.guide;
   return [...headlines.map(figure => ({...figure, amount: part.showFigure(figure, figure.total)})),
     ...processes.length > 1 ? [{amount: showCount(processes.length), words: 'processes'}] : [],
-    {amount: showTime(duration_ns), words: 'traced'}];
+    {amount: showTime(duration_ns), words: part.guide.outline ? 'to read' : 'traced'}];
 }
 
 const banner = (id, heading, items) => items.length && make('section',
@@ -69,7 +69,8 @@ function contentOf(part) {
     part === whole && endingBanner(whole),
     banner(part.id('doubts'), 'The two runs are not alike',
       isDiff ? recording.settings.warnings : []),
-    ...tables.sort((a, b) => hasStacks(b) - hasStacks(a)).flatMap(table => cardsOf(part, table)),
+    ...guide.outline ? outlineCards(part) :
+      tables.sort((a, b) => hasStacks(b) - hasStacks(a)).flatMap(table => cardsOf(part, table)),
     !tables.length && make('section', {id: part.id('empty')}, 'Nothing was recorded.')];
 }
 

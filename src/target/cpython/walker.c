@@ -66,6 +66,14 @@ void es_walker_run_shadow(EsWalker *walker, guint64 token, struct es_walked_fram
             continue;
 }
 
+gboolean es_walker_take_frame(EsWalker *walker, const guint8 bytes[ES_FRAME_BYTES],
+                              struct es_walked_frame *frame)
+{
+    es_walk_rewind(&walker->walk);
+    memcpy(walker->walk.copy, bytes, ES_FRAME_BYTES);
+    return es_walk_report(&walker->layout->walk, &walker->walk, frame);
+}
+
 gboolean es_walker_revisit(EsWalker *walker, guint64 address, guint64 header)
 {
     const struct es_layout *layout = &walker->layout->walk;

@@ -38,6 +38,11 @@ guint64 es_walker_first_root(EsWalker *walker);
  * keeps for the tracer that `token` names. It needs no layout. */
 void es_walker_run_shadow(EsWalker *walker, guint64 token, struct es_walked_frame *frames);
 
+/* Takes one frame that the caller has copied, and makes its code object current. FALSE if it is no
+ * frame. If the interpreter's own tracebacks would hide it, walker->walk.depth stays 0. */
+gboolean es_walker_take_frame(EsWalker *walker, const guint8 bytes[ES_FRAME_BYTES],
+                              struct es_walked_frame *frame);
+
 /* Makes the code object at `address` current. FALSE if it was replaced, so its `header` differs. */
 gboolean es_walker_revisit(EsWalker *walker, guint64 address, guint64 header);
 

@@ -20,6 +20,7 @@
 
 #define MAX_MAPS_BYTES (128 << 20) /* a path there can be of any length */
 #define KERNEL_THREAD_FLAG 0x200000
+#define NO_EXEC_FLAG 0x40
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
@@ -73,16 +74,27 @@ gboolean es_proc_check_access(guint pid, GError **error)
     return files >= 0 || errno != EACCES || cannot_inspect(pid, EACCES, error);
 }
 
-GArray *es_proc_list(void)
+static GArray *list_ids(const char *folder)
 {
     GArray *pids = g_array_new(FALSE, FALSE, sizeof(guint));
-    g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+    g_autoptr(GDir) proc = g_dir_open(folder, 0, NULL);
     for (const char *name; proc && (name = g_dir_read_name(proc));) {
         guint pid = strtoul(name, NULL, 10);
         if (pid)
             g_array_append_val(pids, pid);
     }
     return pids;
+}
+
+GArray *es_proc_list(void)
+{
+    return list_ids("/proc");
+}
+
+GArray *es_proc_threads(guint pid)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%u/task", pid);
+    return list_ids(folder);
 }
 
 gboolean es_proc_stat_parse(const char *text, EsProcStat *stat)
@@ -96,6 +108,7 @@ gboolean es_proc_stat_parse(const char *text, EsProcStat *stat)
                &state, &stat->parent, &flags, &threads, &stat->start_ticks) != 5)
         return FALSE;
     stat->of_kernel = (flags & KERNEL_THREAD_FLAG) != 0;
+    stat->is_fork = (flags & NO_EXEC_FLAG) != 0;
     stat->ended = strchr("ZX", state) && threads <= 1;
     return TRUE;
 }
@@ -315,6 +328,41 @@ char es_proc_thread_state(guint pid, guint tid)
     read_entry(pid, name, text, sizeof text);
     const char *after_name = strrchr(text, ')');
     return after_name && after_name[1] ? after_name[2] : '\0';
+}
+
+static GStrv read_words(guint pid, guint tid, const char *file)
+{
+    char text[256];
+    g_autofree char *name = g_strdup_printf("task/%u/%s", tid, file);
+    read_entry(pid, name, text, sizeof text);
+    return g_strsplit(text, " ", 0);
+}
+
+gboolean es_proc_thread_halt(guint pid, guint tid, EsThreadHalt *halt)
+{
+    /* The number of the call, its arguments if it is one, and the two registers. */
+    g_auto(GStrv) words = read_words(pid, tid, "syscall");
+    guint count = g_strv_length(words);
+    if (count < 3)
+        return FALSE;
+    g_auto(GStrv) times = read_words(pid, tid, "schedstat");
+    *halt = (EsThreadHalt){strtoll(words[0], NULL, 10), strtoull(words[1], NULL, 16),
+                           strtoull(words[count - 2], NULL, 16),
+                           strtoull(words[count - 1], NULL, 16),
+                           g_strv_length(times) == 3 ? strtoull(times[2], NULL, 10) : 0};
+    return TRUE;
+}
+
+guint64 es_proc_first_stack_pointer(guint pid)
+{
+    enum {
+        FIELD = 28 - 2, /* its number in proc(5), counted from the end of the name */
+    };
+    char text[1024];
+    read_entry(pid, "stat", text, sizeof text);
+    const char *after_name = strrchr(text, ')');
+    g_auto(GStrv) fields = g_strsplit(after_name ? after_name : "", " ", 0);
+    return g_strv_length(fields) > FIELD ? strtoull(fields[FIELD], NULL, 10) : 0;
 }
 
 int es_proc_open_memory(guint pid, int flags, GError **error)

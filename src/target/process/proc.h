@@ -8,6 +8,7 @@ typedef struct {
     guint64 start_ticks; /* since boot */
     gboolean ended;      /* a zombie with no thread left */
     gboolean of_kernel;
+    gboolean is_fork; /* it has not called exec, and so runs its parent's program */
 } EsProcStat;
 
 typedef struct {
@@ -28,6 +29,9 @@ gboolean es_proc_check_access(guint pid, GError **error);
 
 /* Every PID (guint) in /proc, in rising order. */
 GArray *es_proc_list(void);
+
+/* The ids (guint) of the threads of a process. */
+GArray *es_proc_threads(guint pid);
 
 gboolean es_proc_stat(guint pid, EsProcStat *stat);
 gboolean es_proc_stat_parse(const char *text, EsProcStat *stat);
@@ -70,6 +74,20 @@ char *es_proc_thread_name(guint pid, guint tid);
 
 /* The letter that `ps` shows, such as R for runnable; NUL if the thread is gone. */
 char es_proc_thread_state(guint pid, guint tid);
+
+/* Where a thread that is off the CPU has entered the kernel. */
+typedef struct {
+    gint64 call; /* the number of the system call, or -1 for another cause */
+    guint64 argument; /* its first */
+    guint64 sp, ip;
+    guint64 turns; /* how often it has been given a CPU; 0 if the kernel does not count that */
+} EsThreadHalt;
+
+/* FALSE if it is running, or we may not know. */
+gboolean es_proc_thread_halt(guint pid, guint tid, EsThreadHalt *halt);
+
+/* The stack pointer that the process started with, or 0. */
+guint64 es_proc_first_stack_pointer(guint pid);
 
 /* Opens the memory of the process, for es_memory_read(). `flags` is O_RDONLY or O_RDWR. The
  * descriptor belongs to the current program: after an exec or an exit, reads and writes fail. A

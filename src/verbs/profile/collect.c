@@ -1,3 +1,4 @@
+#include "sources/snapshot/task_sampler.h"
 #include "verbs/profile/profile.h"
 
 static const EsSampling *sampling_of(const EsConfig *config)
@@ -36,5 +37,10 @@ static gboolean take(const EsSampledStack *sampled, void *context)
 const EsNeed es_profile_needs[] = {
     {&es_sampler_source, &(const EsSamplerConsumer){sampling_of, take}},
     ES_SHADOW_NEED,
+    {NULL},
+};
+
+const EsNeed es_task_profile_needs[] = {
+    {&es_task_sampler_source, &(const EsSamplerConsumer){sampling_of, take}},
     {NULL},
 };

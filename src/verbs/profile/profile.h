@@ -9,6 +9,7 @@ extern const EsVerb es_profile_verb;
 typedef struct {
     EsConfig common;
     EsSampling sampling;
+    gboolean tasks;
     gboolean lines, threads, opcodes;
 } EsProfileConfig;
 
@@ -24,8 +25,9 @@ enum {
     ES_PROFILE_OFF_CPU,
 };
 
-/* From collect.c and text.c, for verb.c. */
-extern const EsNeed es_profile_needs[];
+/* From collect.c, text.c and tasks_text.c, for verb.c. */
+extern const EsNeed es_profile_needs[], es_task_profile_needs[];
 void es_print_profile(const EsText *text);
+void es_print_task_profile(const EsText *text);
 
 extern const EsFormat es_vmprof_format;

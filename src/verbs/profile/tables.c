@@ -18,15 +18,17 @@ const EsSchema es_samples_schema = {
         [ES_PROFILE_OPCODE] = TEXT("opcode", "Opcode"),
         [ES_PROFILE_FRAMES] = FRAMES,
         [ES_PROFILE_SAMPLES] = SUM("samples", "Samples",
-            "Times that the timer found a thread running. The time that n samples stand for is "
-            "good to about 1 part in the square root of n.", "sample{s}"),
+            "Times that the timer found a thread running; with --tasks, that a task was read. The "
+            "time that n samples stand for is good to about 1 part in the square root of n.",
+            "sample{s}"),
         [ES_PROFILE_CPU] = SUM("cpu_ns", "CPU time",
             "Time on the CPU. It is an estimate: each sample stands for one period of the timer.",
             "on the CPU", ESTIMATE(ES_PROFILE_SAMPLES)),
         [ES_PROFILE_WAITS] = SUM("waits", "Waits", "Times that a thread left the CPU.",
             "wait{s}"),
         [ES_PROFILE_OFF_CPU] = SUM("off_cpu_ns", "Off CPU",
-            "The measured time that threads spent blocked, or waiting for a CPU.", "off the CPU"),
+            "The measured time that threads spent blocked, or waiting for a CPU. With --tasks, an "
+            "estimate of the time that tasks spent so, or suspended.", "off the CPU"),
     },
 };
 // clang-format on

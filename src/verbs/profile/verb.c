@@ -1,3 +1,5 @@
+#include "base/error.h"
+#include "export/text/listing.h"
 #include "verbs/profile/profile.h"
 
 static const EsOption view_options[] = {
@@ -18,6 +20,8 @@ static const EsOption options[] = {
      "show where threads wait, not where they run"},
     {"wall", 0, ES_FLAG(EsProfileConfig, sampling.wall), NULL,
      "show both where they run and where they wait"},
+    {"tasks", 0, ES_FLAG(EsProfileConfig, tasks), NULL,
+     "show the wall time of asyncio tasks and greenlets, the suspended ones too"},
     {"function", 'f', ES_LIST(EsConfig, functions), "GLOB",
      "only stacks through a NAME or FILE:NAME that matches"},
     {"max-entries", 0, ES_NUMBER(EsConfig, max_entries), "N",
@@ -33,17 +37,44 @@ static EsPathDetail details(const void *data)
            (config->opcodes ? ES_PATH_OPCODES : 0);
 }
 
+static gboolean check(const EsConfig *common, const EsView *view, GError **error)
+{
+    const EsProfileConfig *config = (const EsProfileConfig *)common;
+    const char *other = config->sampling.native    ? "native"
+                        : config->sampling.kernel  ? "kernel"
+                        : config->sampling.off_cpu ? "off-cpu"
+                        : config->opcodes          ? "opcodes"
+                                                   : NULL;
+    return !config->tasks || !other ||
+           es_misuse(error, "leave one out; --tasks shows both running and waiting, by Python frames",
+                     "--tasks does not go with --%s", other);
+}
+
+static const EsNeed *choose_needs(const EsConfig *config)
+{
+    return ((const EsProfileConfig *)config)->tasks ? es_task_profile_needs : es_profile_needs;
+}
+
+static void print(const EsText *text)
+{
+    gboolean is_of_tasks = json_is_true(json_object_get(text->recording->settings, "tasks"));
+    (is_of_tasks ? es_print_task_profile : es_print_profile)(text);
+}
+
 const EsVerb es_profile_verb = {
     .contents = {"profile",
                  "A profile of the program",
                  {&es_samples_schema},
-                 &(const EsPresenter){es_print_profile, details}},
+                 &(const EsPresenter){print, details}},
     .summary = "where time goes: by function, line or opcode; needs no probes",
     .examples = "  sudo evalsnoop profile -p 1234 -d 30\n"
                 "  sudo evalsnoop profile --lines -- python3 app.py\n"
                 "  sudo evalsnoop profile --native -o app.folded -p 1234\n"
-                "  sudo evalsnoop profile --off-cpu --threads -p 1234 -d 5\n",
+                "  sudo evalsnoop profile --off-cpu --threads -p 1234 -d 5\n"
+                "  sudo evalsnoop profile --tasks -p 1234 -d 10\n",
     .needs = es_profile_needs,
     .config_size = sizeof(EsProfileConfig),
     .options = {view_options, options},
+    .check = check,
+    .choose_needs = choose_needs,
 };
