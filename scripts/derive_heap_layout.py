@@ -50,6 +50,8 @@ DECLARED = {
     "set_mask": at("PySetObject", "mask"),
     "set_table": at("PySetObject", "table"),
     "int_tag_bits": since({12: "_PyLong_NON_SIZE_BITS"}),
+    "function_module": at("PyFunctionObject", "func_module"),
+    "function_closure": at("PyFunctionObject", "func_closure"),
     "context_variables": at("PyContext", "ctx_vars"),
     "frame_object_frame": at("PyFrameObject", {11: "f_frame"}),
     "generator_frame_pointer": at("PyGenObject", {9: "gi_frame", 11: ""}),

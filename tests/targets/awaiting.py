@@ -269,6 +269,21 @@ def scene_names():
     asyncio.run(main())
 
 
+def scene_alternating():
+    """Calls that take less time than one read does. Only a1;a2;a3 and b1;b2;b3 are real."""
+    def a1(): a2()  # noqa: E704
+    def a2(): a3()  # noqa: E704
+    def a3(): sum(range(20))  # noqa: E704
+    def b1(): b2()  # noqa: E704
+    def b2(): b3()  # noqa: E704
+    def b3(): sum(range(20))  # noqa: E704
+
+    print("ready", flush=True)
+    while True:
+        a1()
+        b1()
+
+
 def scene_hectic():
     """Tasks that begin, step and end as fast as they can. Only a1;a2;a3 and b1;b2;b3 are real."""
     async def a1(): await a2()  # noqa: E704

@@ -22,9 +22,9 @@ enum {
     LISTED_PER_READ = 256,
     CPU_PERCENT = 6,     /* of one core */
     TICKS_AVERAGED = 16, /* for their cost */
+    OUTLIER = 8, /* times the average */
 };
 
-/* A single slow tick, such as the first search for greenlets, must not stop the sampling. */
 #define LONGEST_PERIOD_NS ES_SECOND
 
 typedef struct {
@@ -194,7 +194,10 @@ static gboolean tick(GSource *timer, GSourceFunc unused, gpointer no_data)
     gint64 began_us = g_get_monotonic_time();
     guint64 before = own_cpu_ns();
     g_hash_table_foreach(sampler->targets, sample, sampler);
-    sampler->cost_ns = (sampler->cost_ns * (TICKS_AVERAGED - 1) + own_cpu_ns() - before) / TICKS_AVERAGED;
+    /* A single slow tick, such as a whole search for greenlets, should not hold up the next. */
+    guint64 cost_ns = own_cpu_ns() - before;
+    cost_ns = MIN(cost_ns, OUTLIER * sampler->cost_ns + ES_MILLISECOND);
+    sampler->cost_ns = (sampler->cost_ns * (TICKS_AVERAGED - 1) + cost_ns) / TICKS_AVERAGED;
     guint64 asked_ns =
         ES_SECOND / sampler->consumer->sampling_of(sampler->subscription->config)->frequency;
     guint64 period_ns = CLAMP(sampler->cost_ns * 100 / CPU_PERCENT, asked_ns, LONGEST_PERIOD_NS);

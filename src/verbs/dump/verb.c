@@ -1,4 +1,3 @@
-#include "base/error.h"
 #include "verbs/dump/dump.h"
 
 static const EsOption options[] = {
@@ -8,14 +7,6 @@ static const EsOption options[] = {
      "show the value of the ContextVar of this name, if it is a str or an int"},
     {NULL},
 };
-
-static gboolean check(const EsConfig *config, const EsView *view, GError **error)
-{
-    const char *label = ((const EsDumpConfig *)config)->label;
-    return !label || *label ||
-           es_misuse(error, "give the name that was passed to ContextVar(), such as request_id",
-                     "--label needs a name");
-}
 
 const EsVerb es_dump_verb = {
     .contents = {"dump",
@@ -30,6 +21,5 @@ const EsVerb es_dump_verb = {
     .needs = es_dump_needs,
     .config_size = sizeof(EsDumpConfig),
     .options = {es_no_options, options},
-    .check = check,
     .look = es_dump_look,
 };

@@ -169,5 +169,5 @@ void es_print_task_profile(const EsText *text)
     print_tasks(text, tasks, total);
     print_chains(text, waiting, "Where tasks waited", total);
     /* Among many that wait, a task that blocks its loop would never make the first rows. */
-    print_chains(text, running, "Where tasks ran, and so kept the others of their thread waiting", total);
+    print_chains(text, running, "Where tasks ran", total);
 }

@@ -445,6 +445,16 @@ def parts(page):
     assert all(text.strip() in saved for text in texts)
 
 
+def dump(page):
+    """Of `awaiting.py names`."""
+    same(page.texts("img"), [])
+    hostile = "<img src=x onerror=alert(1)>\\x1b[2J [request_id=</script>\\n\\x1b]0;x\\x07\\xff]"
+    same([text.rpartition(": ")[0] for text in page.texts("#tasks-2 summary")], ["Task-1", hostile])
+    assert "sys.stdin.readline()" in page.texts("#threads-1 .code")
+    page.find("#tasks-2 input").send_keys("forever")
+    WebDriverWait(page.driver, 30).until(lambda _: len(page.texts("#tasks-2 summary")) == 1)
+
+
 def timings(page):
     """For the benchmark: the seconds that opening and each control take, as JSON."""
     def timed(action):

@@ -24,6 +24,7 @@ typedef struct {
     gint32 keys_kind;                             /* optional: without it, entries have one size */
     gint32 list_items, tuple_items, set_mask, set_table;
     gint32 int_tag_bits; /* optional: an int's size is shifted by this, to make room for its sign */
+    gint32 function_module, function_closure;
     gint32 context_variables;
 
     gint32 frame_object_frame;      /* optional: without it, the object is the frame */

@@ -267,21 +267,20 @@ static gboolean is_current(EsTasks *tasks, guint64 task)
     return FALSE;
 }
 
-/* When a timer is due, in seconds of CLOCK_MONOTONIC; 0 if the object is no timer. uvloop's has that
- * as its last field. In a release that does not, a pointer there reads as next to nothing. */
+/* When a timer is due, in seconds of CLOCK_MONOTONIC; 0 if the object is no timer. uvloop's timer
+ * does not publish that field, but has it last, and has no other float. */
 static double due_time(EsHeap *heap, guint64 object)
 {
     const EsType *type = es_type_of(heap, object);
-    guint64 place = 0;
-    if (strcmp(type->name, "uvloop.loop.TimerHandle") == 0) {
-        place = object + type->bytes - sizeof(double);
-    } else if (strcmp(type->name, "TimerHandle") == 0) {
-        guint64 when = es_object_attribute(heap, object, "_when");
-        place = es_object_is(heap, when, "float") ? when + heap->at.object_bytes : 0;
-    }
-    double seconds;
-    es_heap_read(heap, place, &seconds, sizeof seconds);
-    return seconds > 1e-3 ? seconds : 0;
+    guint64 when = 0;
+    if (strcmp(type->name, "uvloop.loop.TimerHandle") == 0)
+        when = es_heap_word(heap, object + type->bytes - sizeof when);
+    else if (strcmp(type->name, "TimerHandle") == 0)
+        when = es_object_attribute(heap, object, "_when");
+    double seconds = 0;
+    if (es_object_is(heap, when, "float"))
+        es_heap_read(heap, when + heap->at.object_bytes, &seconds, sizeof seconds);
+    return seconds;
 }
 
 typedef struct {

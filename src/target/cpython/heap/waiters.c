@@ -39,7 +39,7 @@ static void add_future(Search *search, guint64 object)
 static gboolean is_from(EsHeap *heap, guint64 function, const char *module)
 {
     return es_object_is(heap, function, "function") &&
-           es_object_text_is(heap, es_object_attribute(heap, function, "__module__"), module);
+           es_object_text_is(heap, es_heap_word(heap, function + heap->at.function_module), module);
 }
 
 /* A program's own callbacks are left alone: that one holds a future does not say what it does. */
@@ -48,7 +48,7 @@ static void follow_callback(Search *search, guint64 callback)
     EsHeap *heap = search->heap;
     g_autoptr(GArray) held = es_addresses_new();
     if (is_from(heap, callback, "asyncio.tasks")) {
-        es_object_items(heap, es_object_attribute(heap, callback, "__closure__"), held);
+        es_object_items(heap, es_heap_word(heap, callback + heap->at.function_closure), held);
         for (guint i = 0; i < held->len; i++)
             add_future(search, es_object_field(heap, es_address_at(held, i)));
     } else if (es_object_is(heap, callback, "functools.partial") &&
