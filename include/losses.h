@@ -51,14 +51,17 @@
       "stack{ was|s were} too deep; {its|their} outer frames are shown as [cut]")                  \
     X(NATIVE_CUT, "native_cut",                                                                    \
       "stack{ lacks its|s lack their} outer native frames, and show{s|} [native frames cut]")      \
-    X(STACK_UNKNOWN, "stack_unknown", "stack{s} could not be read, and {is|are} shown as [unknown]") \
-    X(LIST_BROKEN, "list_broken", \
-      "list{s} of threads, tasks or objects could not be followed to the end; some threads, tasks " \
-      "or greenlets may be missing") \
-    X(TASKS_UNKNOWN, "tasks_unknown", \
-      "look{s} at asyncio found a build whose tasks cannot be read; they are left out") \
-    X(GREENLETS_UNKNOWN, "greenlets_unknown", \
-      "look{s} at greenlets found a free-threaded build or a greenlet before 2.0; they are left out") \
+    X(STACK_UNKNOWN, "stack_unknown",                                                              \
+      "stack{s} could not be read, and {is|are} shown as [unknown]")                               \
+    X(LIST_BROKEN, "list_broken",                                                                  \
+      "list{s} of threads, tasks or objects could not be followed to the end; some threads, "      \
+      "tasks "                                                                                     \
+      "or greenlets may be missing")                                                               \
+    X(TASKS_UNKNOWN, "tasks_unknown",                                                              \
+      "look{s} at asyncio found a build whose tasks cannot be read; they are left out")            \
+    X(GREENLETS_UNKNOWN, "greenlets_unknown",                                                      \
+      "look{s} at greenlets found a free-threaded build or a greenlet before 2.0; they are left "  \
+      "out")                                                                                       \
     X(WAIT_UNTIMED, "wait_untimed",                                                                \
       "wait{ was|s were} not timed because too many threads were waiting")                         \
     X(PROCESS_EVENTS, "process_events",                                                            \

@@ -10,7 +10,10 @@
 #define ES_ARCH_TICK_SOURCE "tsc" /* the kernel's name for the counter that the probes read */
 
 /* Where glibc, musl 1.2 and older musl keep a thread's id, from its pthread_t. */
-#define ES_ARCH_PTHREAD_TID_OFFSETS {720, 48, 56}
+#define ES_ARCH_PTHREAD_TID_OFFSETS \
+    {                               \
+        720, 48, 56                 \
+    }
 
 enum {
     ES_ARCH_ELF_MACHINE = EM_X86_64,

@@ -14,7 +14,7 @@
 
 const EsVerb *const es_verbs[] = {
     &es_opcodes_verb, &es_allocs_verb, &es_calls_verb,   &es_trace_verb, &es_lines_verb,
-    &es_gc_verb,      &es_gil_verb,    &es_profile_verb, &es_dump_verb, NULL,
+    &es_gc_verb,      &es_gil_verb,    &es_profile_verb, &es_dump_verb,  NULL,
 };
 
 const EsVerb *es_verb_named(const char *name)

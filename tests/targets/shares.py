@@ -23,7 +23,7 @@ def block(seconds):
 
 
 async def nap():
-    await asyncio.sleep(0.012)
+    await asyncio.sleep(0.12)
 
 
 async def turn():
@@ -37,9 +37,9 @@ def scene_states(loop_kind=""):
         while (start := time.monotonic()) < end:
             await nap()
             awoken = time.monotonic()
-            block(0.006)
+            block(0.06)
             unblocked = time.monotonic()
-            asyncio.get_running_loop().call_soon(block, 0.002)
+            asyncio.get_running_loop().call_soon(block, 0.02)
             await turn()
             SPENT.update(nap=awoken - start, block=unblocked - awoken,
                          turn=time.monotonic() - unblocked)
@@ -68,7 +68,7 @@ def scene_crowd(count):
 
 
 def scene_greenlets():
-    """Greenlets that live for 50 ms each, among many other objects."""
+    """Greenlets that come and go, among many other objects."""
     import gevent
 
     def timed(name, function, seconds):
@@ -80,9 +80,9 @@ def scene_greenlets():
     def short_nap(seconds): gevent.sleep(seconds)  # noqa: E704
 
     def request():
-        timed("long_nap", long_nap, 0.03)
-        timed("block", block, 0.015)
-        timed("short_nap", short_nap, 0.005)
+        timed("long_nap", long_nap, 0.18)
+        timed("block", block, 0.09)
+        timed("short_nap", short_nap, 0.03)
 
     kept = [[] for _ in range(100_000)]
     gc.collect()

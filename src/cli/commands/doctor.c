@@ -62,7 +62,8 @@ static gboolean check_programs(GError **error)
     if (!session)
         return FALSE;
     for (const EsVerb *const *verb = es_verbs; *verb; verb++)
-        if (!(*verb)->look && !try_plan(session, es_verb_plan(*verb), (*verb)->contents.verb, error))
+        if (!(*verb)->look &&
+            !try_plan(session, es_verb_plan(*verb), (*verb)->contents.verb, error))
             return FALSE;
     return try_whole_sampler(session, error) &&
            es_stock_gc_try(es_session_follower(session), error) && try_peek(error) &&

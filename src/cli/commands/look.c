@@ -60,7 +60,8 @@ static gboolean check(EsParser *parser, void *values, GError **error)
         return es_misuse(error, hint, "unexpected argument '%s'", es_parser_operands(parser)[0]);
     int targets = (scope->pid != 0) + (scope->cgroup != NULL) + scope->all;
     if (targets != 1)
-        return es_misuse(error, hint, "%s", targets ? "more than one target" : "nothing to look at");
+        return es_misuse(error, hint, "%s",
+                         targets ? "more than one target" : "nothing to look at");
     return es_check_target(parser, &look->run, FALSE, error) &&
            es_format_choose(&look->output, &verb->contents, error) &&
            es_check_selection(&look->output.view, &verb->contents, error) &&
@@ -90,7 +91,13 @@ static void clear(gpointer values)
 
 EsCommand es_look_command(const EsVerb *verb)
 {
-    return (EsCommand){
-        verb->contents.verb, verb->summary, "(" TARGETS ")", verb->examples, sizeof(Look), bind,
-        check, run, clear};
+    return (EsCommand){verb->contents.verb,
+                       verb->summary,
+                       "(" TARGETS ")",
+                       verb->examples,
+                       sizeof(Look),
+                       bind,
+                       check,
+                       run,
+                       clear};
 }

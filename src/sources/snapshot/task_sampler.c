@@ -1,7 +1,7 @@
 /* At each tick, every task stands for the time since the tick before. A task takes some tens of
  * microseconds to read, so if there are many, they are cut into equal runs, and one that is chosen
- * at random stands for its whole run. Each is then as likely as any other, and the sums are right on
- * average. The tasks that are running are few and matter most, so they are always read.
+ * at random stands for its whole run. Each is then as likely as any other, and the sums are right
+ * on average. The tasks that are running are few and matter most, so they are always read.
  *
  * Ticks come at random intervals, so as not to fall into step with the program. They are spread out
  * if they cost too much. That goes by the cost of many earlier ticks, so the weight of a tick does
@@ -22,7 +22,7 @@ enum {
     LISTED_PER_READ = 256,
     CPU_PERCENT = 6,     /* of one core */
     TICKS_AVERAGED = 16, /* for their cost */
-    OUTLIER = 8, /* times the average */
+    OUTLIER = 8,         /* times the average */
 };
 
 #define LONGEST_PERIOD_NS ES_SECOND
@@ -45,6 +45,7 @@ typedef struct {
     const EsSamplerConsumer *consumer;
     GHashTable *targets; /* by EsProcess */
     guint64 cost_ns;     /* of a tick, on average */
+    guint64 ticks;       /* that had a target */
 } Sampler;
 
 static const EsFrame *marker_of(EsTaskState state)
@@ -197,7 +198,9 @@ static gboolean tick(GSource *timer, GSourceFunc unused, gpointer no_data)
     /* A single slow tick, such as a whole search for greenlets, should not hold up the next. */
     guint64 cost_ns = own_cpu_ns() - before;
     cost_ns = MIN(cost_ns, OUTLIER * sampler->cost_ns + ES_MILLISECOND);
-    sampler->cost_ns = (sampler->cost_ns * (TICKS_AVERAGED - 1) + cost_ns) / TICKS_AVERAGED;
+    guint earlier = MIN(sampler->ticks, TICKS_AVERAGED - 1);
+    sampler->cost_ns = (sampler->cost_ns * earlier + cost_ns) / (earlier + 1);
+    sampler->ticks += g_hash_table_size(sampler->targets) > 0;
     guint64 asked_ns =
         ES_SECOND / sampler->consumer->sampling_of(sampler->subscription->config)->frequency;
     guint64 period_ns = CLAMP(sampler->cost_ns * 100 / CPU_PERCENT, asked_ns, LONGEST_PERIOD_NS);
@@ -240,7 +243,8 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
     g_autoptr(GError) failure = NULL;
     g_autoptr(EsSnapshot) snapshot =
         es_snapshot_open(process->pid, &process->interpreter, 1, &failure);
-    if (!es_follower_is_current(source->follower, process) || !es_proc_check_pid(process->pid, NULL))
+    if (!es_follower_is_current(source->follower, process) ||
+        !es_proc_check_pid(process->pid, NULL))
         return TRUE;
     if (!snapshot) {
         g_propagate_error(error, g_steal_pointer(&failure));

@@ -346,10 +346,10 @@ gboolean es_proc_thread_halt(guint pid, guint tid, EsThreadHalt *halt)
     if (count < 3)
         return FALSE;
     g_auto(GStrv) times = read_words(pid, tid, "schedstat");
-    *halt = (EsThreadHalt){strtoll(words[0], NULL, 10), strtoull(words[1], NULL, 16),
-                           strtoull(words[count - 2], NULL, 16),
-                           strtoull(words[count - 1], NULL, 16),
-                           g_strv_length(times) == 3 ? strtoull(times[2], NULL, 10) : 0};
+    *halt =
+        (EsThreadHalt){strtoll(words[0], NULL, 10), strtoull(words[1], NULL, 16),
+                       strtoull(words[count - 2], NULL, 16), strtoull(words[count - 1], NULL, 16),
+                       g_strv_length(times) == 3 ? strtoull(times[2], NULL, 10) : 0};
     return TRUE;
 }
 

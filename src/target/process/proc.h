@@ -77,7 +77,7 @@ char es_proc_thread_state(guint pid, guint tid);
 
 /* Where a thread that is off the CPU has entered the kernel. */
 typedef struct {
-    gint64 call; /* the number of the system call, or -1 for another cause */
+    gint64 call;      /* the number of the system call, or -1 for another cause */
     guint64 argument; /* its first */
     guint64 sp, ip;
     guint64 turns; /* how often it has been given a CPU; 0 if the kernel does not count that */

@@ -21,7 +21,7 @@ const EsNeed es_dump_needs[] = {{&(const EsSourceType){.check = check}}, {NULL}}
 typedef struct {
     const EsDumpConfig *config;
     EsRecording *recording;
-    guint64 serial; /* sets the ids of these processes apart from those of any other dump */
+    guint64 serial;  /* sets the ids of these processes apart from those of any other dump */
     GError *refusal; /* the first */
     guint hidden;    /* processes of which we may not know what they run */
 } Round;

@@ -1,6 +1,6 @@
-/* Tasks form a graph, since several can await one. In the tree, a task stands under the first of its
- * waiters, and the others name it in a note. Tasks are grouped only with their siblings, and what
- * the members of a group await is grouped in turn. */
+/* Tasks form a graph, since several can await one. In the tree, a task stands under the first of
+ * its waiters, and the others name it in a note. Tasks are grouped only with their siblings, and
+ * what the members of a group await is grouped in turn. */
 #include "verbs/dump/outline.h"
 
 #include <string.h>
@@ -70,7 +70,8 @@ static char *list_members(const Builder *builder, const GPtrArray *members, gboo
 {
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < MIN(members->len, MOST_NAMES); i++)
-        add_details(builder, g_string_append(text, i ? ", " : ""), members->pdata[i], names_parents);
+        add_details(builder, g_string_append(text, i ? ", " : ""), members->pdata[i],
+                    names_parents);
     if (members->len > MOST_NAMES)
         g_string_append_printf(text, " and %s more", es_show_count(members->len - MOST_NAMES).text);
     return g_string_free(text, FALSE);
@@ -202,7 +203,8 @@ static void add_trees(Builder *builder, GPtrArray *roots)
         ((Member *)roots->pdata[i])->is_placed = TRUE;
     push_groups(builder, roots, 0, FALSE);
     while (builder->pending->len) {
-        g_autofree Group *group = g_ptr_array_steal_index(builder->pending, builder->pending->len - 1);
+        g_autofree Group *group =
+            g_ptr_array_steal_index(builder->pending, builder->pending->len - 1);
         const Member *first = group->members->pdata[0];
         EsBlock block = {group->depth, heading_of(builder, group),
                          g_ptr_array_new_with_free_func(g_free), first->row[ES_DUMP_FRAMES].stack};
@@ -325,7 +327,8 @@ static GHashTable *rows_by_process(const EsRecording *recording, const EsSchema 
         EsCell *row = rows->pdata[i];
         GPtrArray *own = g_hash_table_lookup(by_process, &row[ES_PROCESS_COLUMN].number);
         if (!own)
-            g_hash_table_insert(by_process, &row[ES_PROCESS_COLUMN].number, own = g_ptr_array_new());
+            g_hash_table_insert(by_process, &row[ES_PROCESS_COLUMN].number,
+                                own = g_ptr_array_new());
         g_ptr_array_add(own, row);
     }
     return by_process;
@@ -353,7 +356,8 @@ EsOutline *es_outline_new(const EsRecording *recording)
     for (guint i = 0; i < lines->len; i++)
         g_hash_table_add(outline.source, lines->pdata[i]);
 
-    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
+    g_autoptr(GPtrArray) tables =
+        g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
     for (gsize s = 0; s < G_N_ELEMENTS(schemas); s++)
         g_ptr_array_add(tables, rows_by_process(recording, schemas[s]));
     g_autoptr(GHashTable) awaits = rows_by_process(recording, &es_dump_awaits_schema);

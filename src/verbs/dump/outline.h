@@ -1,5 +1,5 @@
-/* A dump as people read it, for both the text and the page: threads, tasks and greenlets that do the
- * same are grouped, and tasks are put into a tree. Its texts may not be safe for a terminal. */
+/* A dump as people read it, for both the text and the page: threads, tasks and greenlets that do
+ * the same are grouped, and tasks are put into a tree. Its texts may not be safe for a terminal. */
 #pragma once
 
 #include "recording/recording.h"

@@ -35,10 +35,13 @@ static void add_row(const Dump *dump, const EsSchema *schema, const Facts *facts
 {
     EsStack stack = {(const EsFrame *const *)frames->pdata, frames->len};
     EsCell row[ES_DUMP_COUNT + 1] = {
-        [ES_PROCESS_COLUMN].number = dump->id, [ES_DUMP_NAME].text = facts->name,
-        [ES_DUMP_ID].number = facts->address,  [ES_DUMP_TID].number = facts->tid,
+        [ES_PROCESS_COLUMN].number = dump->id,
+        [ES_DUMP_NAME].text = facts->name,
+        [ES_DUMP_ID].number = facts->address,
+        [ES_DUMP_TID].number = facts->tid,
         [ES_DUMP_STATE].text = es_intern(facts->state),
-        [ES_DUMP_LABEL].text = facts->label,   [ES_DUMP_FRAMES].stack = &stack,
+        [ES_DUMP_LABEL].text = facts->label,
+        [ES_DUMP_FRAMES].stack = &stack,
         [ES_DUMP_MARK].number = facts->mark,
     };
     row[schema->rank].number = 1;
@@ -155,7 +158,8 @@ static void add_threads(const Dump *dump, const GArray *tids)
     es_heap_refresh(heap);
     for (guint i = 0; i < threads->len; i++) {
         const EsThreadState *thread = &g_array_index(threads, EsThreadState, i);
-        facts[i] = (Facts){.address = thread->state, thread->tid,
+        facts[i] = (Facts){.address = thread->state,
+                           thread->tid,
                            thread->state && es_thread_holds_gil(heap, thread)};
     }
     for (guint i = 0; i < threads->len; i++) {
@@ -239,7 +243,8 @@ EsRecording *es_dump_process(guint64 id, const EsInterpreter *interpreter,
     if (!snapshot)
         return NULL;
     g_autoptr(EsRecording) recording = es_recording_new(&es_dump_verb.contents);
-    g_autoptr(EsNativeStacks) natives = config->native ? es_native_stacks_new(snapshot->heap) : NULL;
+    g_autoptr(EsNativeStacks) natives =
+        config->native ? es_native_stacks_new(snapshot->heap) : NULL;
     Dump dump = {id, config, recording, snapshot, snapshot->heap, natives};
     /* These come first, or a thread that begins in between would seem not to be Python's. */
     g_autoptr(GArray) tids = es_proc_threads(pid);

@@ -34,8 +34,9 @@ static guint64 program_start_unix_ns(guint pid)
     EsProcStat stat, parent;
     if (!es_proc_stat(pid, &stat))
         return 0;
-    for (guint i = 0; i < MAX_FORKS && stat.is_fork && es_proc_stat(stat.parent, &parent) &&
-                      stat.parent > 1; i++)
+    for (guint i = 0;
+         i < MAX_FORKS && stat.is_fork && es_proc_stat(stat.parent, &parent) && stat.parent > 1;
+         i++)
         stat = parent;
     return (guint64)g_get_real_time() * 1000 - es_proc_age_ns(&stat);
 }
@@ -55,8 +56,8 @@ static void add_line(const Reader *reader, const char *file, guint number, const
     gsize indent = strspn(line, " \t\f");
     const char *text = es_intern_if_room(line + indent, MIN(length - indent, LONGEST_LINE));
     EsCell row[] = {
-        [ES_PROCESS_COLUMN].number = reader->process,  [ES_DUMP_SOURCE_FILE].text = file,
-        [ES_DUMP_SOURCE_LINE].number = number,         [ES_DUMP_SOURCE_TEXT].text = text,
+        [ES_PROCESS_COLUMN].number = reader->process, [ES_DUMP_SOURCE_FILE].text = file,
+        [ES_DUMP_SOURCE_LINE].number = number,        [ES_DUMP_SOURCE_TEXT].text = text,
         [ES_DUMP_SOURCE_CHANGED].number = is_changed, [ES_DUMP_SOURCE_COUNT].number = 1,
     };
     if (text)

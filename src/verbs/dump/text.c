@@ -123,11 +123,11 @@ static json_t *describe_block(const EsOutline *outline, const EsSection *section
         const EsFrame *frame = block->stack->frames[i];
         g_autofree char *where = place_of(paths, frame), *full = place_of(NULL, frame);
         g_autofree char *source = es_outline_source(outline, section, frame);
-        json_array_append_new(frames, json_pack("{ss ss ss ss}", "name", frame->name, "where", where,
-                                                "full", full, "source", source));
+        json_array_append_new(frames, json_pack("{ss ss ss ss}", "name", frame->name, "where",
+                                                where, "full", full, "source", source));
     }
-    return json_pack("{si ss so so}", "depth", (int)block->depth, "heading", block->heading, "notes",
-                     describe_texts(block->notes), "frames", frames);
+    return json_pack("{si ss so so}", "depth", (int)block->depth, "heading", block->heading,
+                     "notes", describe_texts(block->notes), "frames", frames);
 }
 
 void es_dump_extend_guide(const EsRecording *recording, json_t *guide)
@@ -139,8 +139,8 @@ void es_dump_extend_guide(const EsRecording *recording, json_t *guide)
         const EsSection *section = outline->sections->pdata[i];
         json_t *blocks = json_array();
         for (guint b = 0; b < section->blocks->len; b++)
-            json_array_append_new(blocks,
-                                  describe_block(outline, section, paths, section->blocks->pdata[b]));
+            json_array_append_new(
+                blocks, describe_block(outline, section, paths, section->blocks->pdata[b]));
         g_autofree char *count = count_of(section);
         g_autofree char *title =
             g_strdup_printf("%s of PID %u", count, es_pid_of(section->process->id));

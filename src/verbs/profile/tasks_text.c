@@ -53,7 +53,8 @@ static void add_sums(EsTable *table, const EsText *text, const EsCell *row, cons
 {
     guint64 time_ns = row[ES_PROFILE_CPU].number + row[ES_PROFILE_OFF_CPU].number;
     EsCell sums[SAMPLE_COUNT + 1] = {
-        [THREAD].text = text->view->details & ES_PATH_THREADS ? row[ES_PROFILE_THREAD].text : es_intern(""),
+        [THREAD].text =
+            text->view->details & ES_PATH_THREADS ? row[ES_PROFILE_THREAD].text : es_intern(""),
         [FRAMES_COLUMN].stack = key,
         [WALL].number = time_ns,
         [SAMPLE_COUNT].number = row[ES_PROFILE_SAMPLES].number,
@@ -115,7 +116,8 @@ static void print_tasks(const EsText *text, const EsTable *tasks, guint64 total)
 }
 
 /* A chain takes a row for each frame. */
-static void print_chains(const EsText *text, const EsTable *chains, const char *title, guint64 total)
+static void print_chains(const EsText *text, const EsTable *chains, const char *title,
+                         guint64 total)
 {
     if (!es_table_size(chains))
         return;
@@ -154,8 +156,10 @@ void es_print_task_profile(const EsText *text)
         const EsStack *stack = row[ES_PROFILE_FRAMES].stack;
         if (!stack->depth)
             continue;
-        add_sums(tasks, text, row, &(EsStack){(const EsFrame *[]){es_frame_function(stack->frames[0])}, 1});
-        add_sums(es_sampled_task_state(stack) == ES_TASK_RUNNING ? running : waiting, text, row, stack);
+        add_sums(tasks, text, row,
+                 &(EsStack){(const EsFrame *[]){es_frame_function(stack->frames[0])}, 1});
+        add_sums(es_sampled_task_state(stack) == ES_TASK_RUNNING ? running : waiting, text, row,
+                 stack);
     }
     if (!es_table_size(tasks)) {
         fputs("\nNo asyncio task or greenlet was found. --wall shows where threads run and wait.\n",

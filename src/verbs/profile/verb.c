@@ -46,7 +46,8 @@ static gboolean check(const EsConfig *common, const EsView *view, GError **error
                         : config->opcodes          ? "opcodes"
                                                    : NULL;
     return !config->tasks || !other ||
-           es_misuse(error, "leave one out; --tasks shows both running and waiting, by Python frames",
+           es_misuse(error,
+                     "leave one out; --tasks shows both running and waiting, by Python frames",
                      "--tasks does not go with --%s", other);
 }
 

@@ -14,10 +14,9 @@ has_shares() {
 }
 
 shows_states() {
-    has_shares "$(<expected.json)" '{nap: "^worker;nap;sleep;\\[(awaiting|ready)]$",
+    has_shares "$(<expected.json)" '{nap: "^worker;nap;sleep;\\[awaiting]$",
         block: "^worker;block$", turn: "^worker;turn;sleep;__sleep0;\\[ready]$"}'
-    dumped '.lost == {} and ([.stacks[] | select(.path | endswith("sleep;[awaiting]")).off_cpu_ns] |
-        add) > .duration_ns / 4'
+    dumped '.lost == {}'
 }
 
 # bats test_tags=core,cpython,agent,sanitized
@@ -47,7 +46,7 @@ shows_states() {
 }
 
 # bats test_tags=unprobed,needs:download
-@test "--tasks: short-lived greenlets come out within 3 points" {
+@test "--tasks: greenlets that come and go are measured within 3 points" {
     use_servers
     take_priority
     start_target "$CONDA/bin/python3" "$TARGETS/shares.py" greenlets

@@ -75,13 +75,16 @@ typedef struct {
     EsHeap *heap;
     const EsChainReader *reader;
     EsPass agreed, latest;
-    gboolean is_whole;
+    gboolean has_begun, is_whole;
 } Reading;
 
-static gboolean make_pass(const Reading *reading, EsPass *pass)
+/* The very first pass uses what the caller has just read, and so is of the same moment. */
+static gboolean make_pass(Reading *reading, EsPass *pass)
 {
     for (guint i = 0; i < TRIES_PER_PASS; i++) {
-        es_heap_refresh(reading->heap);
+        if (reading->has_begun)
+            es_heap_renew(reading->heap);
+        reading->has_begun = TRUE;
         g_array_set_size(pass->frames, 0);
         pass->context = 0;
         if (reading->reader->read(reading->heap, reading->reader->source, pass))

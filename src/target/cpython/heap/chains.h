@@ -43,6 +43,7 @@ typedef struct {
     guint64 context;   /* 0 unless the passes agree on it */
 } EsChain;
 
+/* Refresh the heap first. */
 void es_chain_read(EsHeap *heap, EsFrameNames *names, const EsChainReader *reader, EsChain *chain);
 void es_chain_clear(EsChain *chain);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EsChain, es_chain_clear)

@@ -118,8 +118,9 @@ static gboolean search(EsGreenlets *greenlets, guint64 collector, gboolean is_wh
     const EsHeapLayout *at = &greenlets->heap->at;
     gboolean is_sound = !is_collecting(greenlets->heap, collector);
     for (guint i = 0; i <= GENERATIONS && (is_sound || is_whole); i++) {
-        guint64 head = collector + (i < GENERATIONS ? at->gc_generations + i * at->gc_generation_bytes
-                                                    : (guint)at->gc_permanent);
+        guint64 head =
+            collector + (i < GENERATIONS ? at->gc_generations + i * at->gc_generation_bytes
+                                         : (guint)at->gc_permanent);
         is_sound &= search_generation(greenlets, head, i == 0, is_whole);
     }
     return is_sound;
@@ -158,7 +159,8 @@ static void forget_ended(EsGreenlets *greenlets)
     for (guint i = addresses->len; i--;) {
         guint64 address = es_address_at(addresses, i);
         State state;
-        if (read_state(greenlets->heap, address, &state) && (state.stack_start || !state.stack_stop))
+        if (read_state(greenlets->heap, address, &state) &&
+            (state.stack_start || !state.stack_stop))
             continue;
         g_hash_table_remove(greenlets->known, ES_KEY(address));
         g_array_remove_index_fast(addresses, i);
@@ -201,7 +203,8 @@ static const EsThreadState *thread_of_stack(const EsSnapshot *snapshot, guint64 
         const EsThreadState *thread = &g_array_index(snapshot->threads, EsThreadState, i);
         if (thread->tid == snapshot->heap->pid)
             first = thread;
-        if (thread->tid && thread->pointer > address && (!above || thread->pointer < above->pointer))
+        if (thread->tid && thread->pointer > address &&
+            (!above || thread->pointer < above->pointer))
             above = thread;
     }
     return above ? above : first;

@@ -43,7 +43,7 @@ EsHeap *es_heap_open(guint pid, const EsInterpreter *interpreter, GError **error
         .walk = &layout->walk,
         .objects = &layout->objects,
         .walker = {.layout = layout, es_memory_read, memory},
-        .recent = es_memory_cache_new(memory, BLOCK_BYTES, BLOCKS),
+        .recent = es_memory_cache_new(pid, memory, BLOCK_BYTES, BLOCKS),
         .types = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .places = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .thread_ids = g_hash_table_new(NULL, NULL),
@@ -79,6 +79,14 @@ void es_heap_begin(EsHeap *heap)
 void es_heap_refresh(EsHeap *heap)
 {
     es_memory_cache_forget(heap->recent);
+    heap->walker.walk.objects.end = 0;
+}
+
+void es_heap_renew(EsHeap *heap)
+{
+    guint64 before = es_memory_cache_fetches(heap->recent);
+    es_memory_cache_renew(heap->recent);
+    heap->effort += FETCH_EFFORT * (es_memory_cache_fetches(heap->recent) - before);
     heap->walker.walk.objects.end = 0;
 }
 

@@ -43,8 +43,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsHeap, es_heap_free)
 /* Begins a snapshot. */
 void es_heap_begin(EsHeap *heap);
 
-/* Reads are cached. After this call they see the process as it is now. */
+/* Reads are cached. After either call they see the process as it is now. The second is quicker if
+ * the reads since the last one are about to be repeated. */
 void es_heap_refresh(EsHeap *heap);
+void es_heap_renew(EsHeap *heap);
 
 /* Counts work against the snapshot's limit. FALSE once that is reached; all reads then fail. */
 gboolean es_heap_spend(EsHeap *heap, guint64 effort);

@@ -53,7 +53,8 @@ static const char *search_tree(EsHeap *heap, guint64 root, const char *name)
                 return NULL;
             if (!key && value)
                 g_array_append_val(nodes, value);
-            if (!key || g_strcmp0(es_object_text(heap, es_object_attribute(heap, key, "name")), name))
+            if (!key ||
+                g_strcmp0(es_object_text(heap, es_object_attribute(heap, key, "name")), name))
                 continue;
             const char *shown = show_value(heap, value);
             if (!shown)

@@ -361,9 +361,10 @@ static void *read_array(EsHeap *heap, guint64 address, guint64 count, gsize item
     if (count > MAX_ITEMS || !es_heap_spend(heap, count))
         return NULL;
     g_autofree guint8 *items = g_malloc(count * item_bytes + 1);
-    gboolean is_read = count * item_bytes < ES_PAGE_BYTES
-                           ? es_heap_read(heap, address, items, count * item_bytes)
-                           : es_memory_read(heap->walker.source, address, items, count * item_bytes);
+    gboolean is_read =
+        count * item_bytes < ES_PAGE_BYTES
+            ? es_heap_read(heap, address, items, count * item_bytes)
+            : es_memory_read(heap->walker.source, address, items, count * item_bytes);
     return is_read ? g_steal_pointer(&items) : NULL;
 }
 

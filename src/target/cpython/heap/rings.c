@@ -6,7 +6,7 @@
 enum {
     MAX_NODES = 1 << 26,
     MAX_RETREATS = 1024,
-    TRAIL = 4096,  /* how far the walk can retreat, short of beginning again */
+    TRAIL = 4096,   /* how far the walk can retreat, short of beginning again */
     LINK_FLAGS = 3, /* the collector keeps flags in the low bits of its pointers */
     CACHED_PAGES = 4096,
 };
@@ -21,7 +21,7 @@ typedef struct {
 
 EsMemoryCache *es_ring_cache_new(const EsHeap *heap)
 {
-    return es_memory_cache_new(heap->walker.source, ES_PAGE_BYTES, CACHED_PAGES);
+    return es_memory_cache_new(heap->pid, heap->walker.source, ES_PAGE_BYTES, CACHED_PAGES);
 }
 
 static guint64 neighbour(const Cursor *cursor, guint64 node, gboolean onward)
@@ -65,7 +65,8 @@ gboolean es_ring_walk(EsHeap *heap, EsMemoryCache *cache, const EsRingWalk *walk
             landmark = 0;
             continue;
         }
-        if (next == walk->head || next == walk->stop || (walk->limit && cursor.depth == walk->limit))
+        if (next == walk->head || next == walk->stop ||
+            (walk->limit && cursor.depth == walk->limit))
             return TRUE;
         /* The collector moves whole lists, so we may be going round another. The landmark moves on
          * at each power of two, which finds any loop (Brent's algorithm). */

@@ -19,8 +19,9 @@ EsSnapshot *es_snapshot_open(guint pid, const EsInterpreter *interpreter, guint 
     EsHeap *heap = es_heap_open(pid, interpreter, error);
     if (!heap)
         return NULL;
-    EsSnapshot snapshot = {heap,     es_frame_names_new(heap), es_ring_cache_new(heap),
-                           attempts, es_addresses_new(), g_array_new(FALSE, FALSE, sizeof(EsThreadState))};
+    EsSnapshot snapshot = {
+        heap,     es_frame_names_new(heap), es_ring_cache_new(heap),
+        attempts, es_addresses_new(),       g_array_new(FALSE, FALSE, sizeof(EsThreadState))};
     return g_memdup2(&snapshot, sizeof snapshot);
 }
 

@@ -44,7 +44,7 @@ typedef struct {
     guint64 address;
     EsTaskState state;
     const EsThreadState *thread; /* that runs it or its loop; NULL if there is none */
-    guint64 waiter;         /* the future that a task awaits, or 0 */
+    guint64 waiter;              /* the future that a task awaits, or 0 */
     EsChain chain;
 } EsTask;
 
@@ -54,8 +54,8 @@ static inline void es_task_clear(EsTask *task)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EsTask, es_task_clear)
 
-/* Tries `read_once` until the task's chain is whole or the attempts are used up. FALSE if that finds
- * no task. */
+/* Tries `read_once` until the task's chain is whole or the attempts are used up. FALSE if that
+ * finds no task. */
 typedef gboolean (*EsTaskReader)(void *reader, guint64 address, EsTask *task);
 gboolean es_snapshot_read_task(EsSnapshot *snapshot, EsTaskReader read_once, void *reader,
                                guint64 address, EsTask *task);

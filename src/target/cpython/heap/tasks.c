@@ -91,7 +91,8 @@ static gboolean is_done(EsHeap *heap, guint64 future)
         return es_heap_int(heap, future + heap->at.future_state) != 0;
     /* In Python, a pending future has no state of its own, and takes that of its class. */
     guint64 state = es_object_attribute(heap, future, "_state");
-    return es_object_text_is(heap, state, "FINISHED") || es_object_text_is(heap, state, "CANCELLED");
+    return es_object_text_is(heap, state, "FINISHED") ||
+           es_object_text_is(heap, state, "CANCELLED");
 }
 
 void es_future_callbacks(EsHeap *heap, guint64 future, GArray *callbacks)
@@ -289,8 +290,8 @@ typedef struct {
     guint64 innermost; /* the frame in which the latest pass ended */
 } Awaits;
 
-/* A busy loop does not even look at its timers, so the future of a sleep that is over stays pending.
- * The timer is a local variable of asyncio.sleep(). */
+/* A busy loop does not even look at its timers, so the future of a sleep that is over stays
+ * pending. The timer is a local variable of asyncio.sleep(). */
 static gboolean has_overslept(const Awaits *awaits, const EsChain *chain, guint64 now_ns)
 {
     const EsFrame *last = chain->frames->len ? chain->frames->pdata[chain->frames->len - 1] : NULL;
@@ -315,7 +316,8 @@ static gboolean pass_over_task(EsHeap *heap, void *source, EsPass *pass)
         return FALSE;
     pass->context = field_of(heap, awaits->task, heap->at.task_context, "_context");
     const GArray *frames = pass->frames;
-    awaits->innermost = frames->len ? g_array_index(frames, EsFrameCopy, frames->len - 1).address : 0;
+    awaits->innermost =
+        frames->len ? g_array_index(frames, EsFrameCopy, frames->len - 1).address : 0;
     return TRUE;
 }
 
@@ -353,7 +355,8 @@ static gboolean read_once(void *reader, guint64 address, EsTask *task)
     es_chain_read(heap, names, &(EsChainReader){pass_over_task, &awaits, AWAIT_PASSES, 1},
                   &task->chain);
     /* The chain says nothing of the state if the task has been run or suspended since. */
-    if (state == ES_COROUTINE_RUNNING || es_coroutine_state(heap, awaits.coroutine, &frame) != state ||
+    if (state == ES_COROUTINE_RUNNING ||
+        es_coroutine_state(heap, awaits.coroutine, &frame) != state ||
         field_of(heap, address, at->task_waiter, "_fut_waiter") != waiter) {
         g_ptr_array_set_size(task->chain.frames, MIN((gint)task->chain.frames->len, 1));
         task->chain.outcome = ES_CHAIN_CHANGING;

@@ -117,6 +117,7 @@ void es_thread_read(EsHeap *heap, EsFrameNames *names, const EsThreadState *thre
 {
     EsChainReader reader = {pass_over_stack, &(Stack){thread, root}, STACK_PASSES, attempts};
     es_frame_names_refresh(names);
+    es_heap_refresh(heap);
     es_chain_read(heap, names, &reader, chain);
 }
 

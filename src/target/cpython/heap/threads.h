@@ -9,8 +9,8 @@ typedef struct {
     guint tid;       /* in our PID namespace; 0 if the thread has ended or not begun */
 } EsThreadState;
 
-/* Appends the addresses of the interpreters, and an EsThreadState for each state. A thread can have one
- * in each interpreter. Returns FALSE if some may be missing. */
+/* Appends the addresses of the interpreters, and an EsThreadState for each state. A thread can have
+ * one in each interpreter. Returns FALSE if some may be missing. */
 gboolean es_threads_list(EsHeap *heap, GArray *interpreters, GArray *threads);
 
 /* Reads its stack; if `root` is not 0, only from that frame inwards. */

@@ -9,6 +9,7 @@
 enum {
     MAX_RELAYS = 1 << 16,
     MAX_WAITS = 1 << 23,
+    SEARCHES_PER_REFRESH = 32, /* the tasks of one gather() share all that is read for them */
 };
 
 typedef struct {
@@ -71,7 +72,8 @@ static void search_from(Search *search, guint64 task)
 {
     g_hash_table_remove_all(search->visited);
     g_array_append_val(g_array_set_size(search->futures, 0), task);
-    es_heap_refresh(search->heap);
+    if (search->awaited % SEARCHES_PER_REFRESH == 0)
+        es_heap_refresh(search->heap);
     for (guint i = 0; i < search->futures->len; i++) {
         guint64 future = es_address_at(search->futures, i);
         for (const GSList *at = g_hash_table_lookup(search->awaiting, ES_KEY(future));
@@ -98,8 +100,12 @@ GArray *es_waits_among(EsHeap *heap, const GArray *tasks)
         g_hash_table_steal_extended(awaiting, ES_KEY(task->waiter), NULL, &others);
         g_hash_table_insert(awaiting, ES_KEY(task->waiter), g_slist_prepend(others, ES_KEY(i)));
     }
-    Search search = {heap, indexes, awaiting, g_array_new(FALSE, FALSE, sizeof(EsWait)),
-                     .futures = futures, .visited = visited};
+    Search search = {heap,
+                     indexes,
+                     awaiting,
+                     g_array_new(FALSE, FALSE, sizeof(EsWait)),
+                     .futures = futures,
+                     .visited = visited};
     for (; search.awaited < tasks->len; search.awaited++)
         search_from(&search, g_array_index(tasks, EsTask, search.awaited).address);
     return search.waits;
