@@ -130,8 +130,8 @@ async def measure() -> dict[str, int]:
 
 
 def main() -> None:
-    headers = f"{HEADERS} pycore_context " + since({12: "pycore_long",
-                                                     14: "pycore_long pycore_frame"})
+    headers = f"{HEADERS} pycore_context " + since(
+        {12: "pycore_long", 14: "pycore_long pycore_frame"})
     measured = [f".{name}={value}," for name, value in asyncio.run(measure()).items()]
     groups = {"offsets": evaluate(DECLARED, headers) + measured}
     if MINOR >= 13:

@@ -21,7 +21,8 @@ def pythons():
 
 @contextlib.contextmanager
 def running(*command):
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as target:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as target:
         try:
             target.stdout.readline()
             yield target
@@ -122,8 +123,8 @@ def tasks():
             with running(python, "-B", __file__, "--serve", str(count)) as target:
                 load = tracer_load(target)
                 slow = slow_down(target) if count == 1000 else None
-                rows.append([name, f"{count:,}",
-                             *(["", ""] if slow is None else [f"{slow:.1f}%", f"1% {verdict(slow, 1)}"]),
+                cost = ["", ""] if slow is None else [f"{slow:.1f}%", f"1% {verdict(slow, 1)}"]
+                rows.append([name, f"{count:,}", *cost,
                              f"{load:.1f}%", f"10% {verdict(load, 10)}",
                              f"{sampling_rate(target):,.0f}"])
     print_table("profile --tasks, on tasks that never rest", rows)

@@ -262,7 +262,8 @@ def scene_many(count):
 def scene_names():
     """Text that a terminal or a browser would act on."""
     async def main():
-        spawn("<img src=x onerror=alert(1)>\x1b[2J", forever("</script>\n\x1b]0;x\x07\udcff"), False)
+        label = "</script>\n\x1b]0;x\x07\udcff"
+        spawn("<img src=x onerror=alert(1)>\x1b[2J", forever(label), awaited=False)
         await asyncio.sleep(0)
         finish()
 

@@ -44,7 +44,8 @@ def load(path):
     def send(target):
         connection = socket.socket(socket.AF_UNIX)
         connection.connect(path)
-        connection.sendall(f"GET {target} HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n".encode())
+        request = f"GET {target} HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n"
+        connection.sendall(request.encode())
         return connection
 
     def client():

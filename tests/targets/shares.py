@@ -50,8 +50,8 @@ def scene_states(loop_kind=""):
 
 
 def scene_crowd(count):
-    """So many tasks that they must be sampled: 60%, 30% and 10% of three kinds. The kinds alternate,
-    and the last runs all the time."""
+    """So many tasks that they must be sampled: 60%, 30% and 10% of three kinds, which alternate.
+    One more runs all the time."""
     async def sixty(): await asyncio.Event().wait()  # noqa: E704
     async def thirty(): await asyncio.Event().wait()  # noqa: E704
     async def ten(): await asyncio.Event().wait()  # noqa: E704

@@ -1,8 +1,8 @@
 /* The C frames of a thread that is off the CPU, without BPF and without stopping it.
  *
  * /proc tells the stack pointer and the instruction of such a thread, and no other register. That
- * is enough to unwind code that keeps no frame pointer, and other code too once some inner function
- * has saved that pointer. Otherwise the frames end in "[native frames cut]". */
+ * is enough to unwind code that keeps no frame pointer. For code that does, the pointer is worked
+ * out from the function's prologue. If that fails, the frames end in "[native frames cut]". */
 #pragma once
 
 #include "target/cpython/heap/chains.h"

@@ -145,6 +145,31 @@ is_stopped() {
     is_stopped
 }
 
+# bats test_tags=unprobed,needs:download
+@test "dump: --native finds the frames that the sampler finds with all the registers" {
+    use_conda python=3.15 # it keeps frame pointers, which /proc does not give
+    start_scene "$CONDA/bin/python3" tasks
+    is_in 0 "$TARGET"
+    "$EVALSNOOP" profile --off-cpu --native -p "$TARGET" -d 50ms -o sampled.json
+    dump --native
+    local paths='.frames as $frames | [.threads[]?, .stacks[]? | [.tid, $frames[.frames[]].name]] | sort'
+    same "$(jq -c "$paths" out.json)" "$(jq -c "$paths" sampled.json)"
+    dumped '.lost == {} and (.threads | length) == 5'
+}
+
+# bats test_tags=sanitized
+@test "dump: memory full of false pointers does no harm" {
+    start_scene "$STOCK" tasks
+    kill -STOP "$TARGET"
+    eventually is_stopped
+    for seed in 1 2 3 4; do
+        "$STOCK" "$TARGETS/scribble.py" "$TARGET" "$seed"
+        timeout "$PATIENCE" "$EVALSNOOP" dump -p "$TARGET" --label request_id -o out.json
+        "$EVALSNOOP" report out.json >/dev/null
+    done
+    dumped '(.threads | length) >= 5'
+}
+
 # bats test_tags=core
 @test "dump: text groups what is alike, draws the tree, and is the same from a saved file" {
     start_scene "$STOCK" many 1000
@@ -206,14 +231,14 @@ is_stopped() {
 @test "dump: children, another PID namespace, and --all" {
     start_target unshare --pid --fork --mount-proc --kill-child "$STOCK" "$TARGETS/awaiting.py" tasks
     await ready
-    local python
-    python=$(pgrep -P "$TARGET")
+    local inner
+    inner=$(pgrep -P "$TARGET")
     dump
-    dumped "[.processes[].pid] == [$python] and
-        ([.threads[].tid] | sort) == $(ps -L -o tid= -p "$python" | jq -sc sort)"
+    dumped "[.processes[].pid] == [$inner] and
+        ([.threads[].tid] | sort) == $(ps -L -o tid= -p "$inner" | jq -sc sort)"
     run -1 dump --no-children
     contains "$output" "found no Python interpreter in PID $TARGET"
-    nsenter --target "$python" --pid --mount "$EVALSNOOP" dump --all --format json >out.json
+    nsenter --target "$inner" --pid --mount "$EVALSNOOP" dump --all --format json >out.json
     shows_scene
 }
 

@@ -32,8 +32,8 @@ shows_states() {
 # bats test_tags=unprobed,needs:download
 @test "--tasks: 20,000 tasks are sampled without bias, and the one that runs is never missed" {
     use_conda python=3.14
-    for python in "$STOCK" "$CONDA/bin/python3"; do
-        start_target "$python" "$TARGETS/shares.py" crowd 20000
+    for interpreter in "$STOCK" "$CONDA/bin/python3"; do
+        start_target "$interpreter" "$TARGETS/shares.py" crowd 20000
         await ready
         "$EVALSNOOP" profile --tasks -p "$TARGET" -d 1.5 -o out.json
         has_shares '{sixty: 60, thirty: 30, ten: 10}' \

@@ -336,11 +336,10 @@ static gboolean read_once(void *reader, guint64 address, EsTask *task)
     guint64 waiter = field_of(heap, address, at->task_waiter, "_fut_waiter");
     EsCoroutineState state = es_coroutine_state(heap, awaits.coroutine, &frame);
     *task = (EsTask){address, ES_TASK_READY};
-    if (state == ES_COROUTINE_RUNNING)
-        task->state = ES_TASK_RUNNING;
-    else if (waiter && !is_done(heap, waiter))
+    if (state != ES_COROUTINE_RUNNING && waiter && !is_done(heap, waiter))
         *task = (EsTask){address, ES_TASK_AWAITING, .waiter = waiter};
-    else if (state == ES_COROUTINE_FOREIGN && is_current(tasks, address))
+    else if (state == ES_COROUTINE_RUNNING ||
+             (state == ES_COROUTINE_FOREIGN && is_current(tasks, address)))
         task->state = ES_TASK_RUNNING;
     task->thread = thread_of(tasks, field_of(heap, address, at->future_loop, "_loop"));
 
