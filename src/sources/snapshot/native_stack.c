@@ -75,7 +75,7 @@ static guint64 find_frame_pointer(EsNativeStacks *stacks, const EsCodeRegions *r
                                   const GArray *natives)
 {
     EsHeap *heap = stacks->heap;
-    const guint64 *registers = stacks->machine.registers;
+    const __u64 *registers = stacks->machine.registers;
     const EsNativeFrame *last = &g_array_index(natives, EsNativeFrame, natives->len - 1);
     guint64 sp = natives->len > 1 ? last[-1].end : registers[ES_REGISTER_SP];
     guint64 ip = natives->len > 1 ? es_heap_word(heap, sp - 8) : registers[ES_REGISTER_IP];
