@@ -314,7 +314,8 @@ def scene_greenlets():
 
     def inner(label):
         request_id.set(label)
-        greenlet.getcurrent().parent.switch()
+        # To ask for gr_frame afterwards would make greenlet rewrite the chain.
+        greenlet.getcurrent().parent.switch(stack_of(sys._getframe()))
 
     def outer(label):
         list(map(inner, [label]))  # through C, so that part of the chain is on the C stack
@@ -322,8 +323,7 @@ def scene_greenlets():
     def begin(name):
         made = greenlet.greenlet(outer)
         made.name = name
-        made.switch(name.upper())
-        expected[name] = {"tid": threading.get_native_id(), "frames": stack_of(made.gr_frame)}
+        expected[name] = {"tid": threading.get_native_id(), "frames": made.switch(name.upper())}
         return made
 
     def in_thread():

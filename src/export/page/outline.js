@@ -1,5 +1,5 @@
 // The cards of a dump. The guide has its outline: sections of blocks, each of which stands for the
-// threads, tasks or greenlets that have one stack. A block's depth is its place in the tree of tasks.
+// threads, tasks or greenlets that have one stack. A block's depth is its level in the tree.
 
 const FIRST_BLOCKS = 200;
 
@@ -10,7 +10,8 @@ function outlineBlock({depth, heading, notes, frames}) {
     make('td', {className: 'code'}, showCode(source))));
   const block = make('details', {open: true}, make('summary', {}, printable(heading)),
     notes.map(note => make('p', {className: 'note'}, printable(note))),
-    make('div', {className: 'scroll'}, make('table', {className: 'source'}, make('tbody', {}, rows))));
+    make('div', {className: 'scroll'},
+      make('table', {className: 'source'}, make('tbody', {}, rows))));
   block.style.marginLeft = `${depth * 18}px`;
   return block;
 }

@@ -64,7 +64,7 @@ const EsSchema es_dump_source_schema = {
         [ES_DUMP_SOURCE_LINE] = NUMBER("line", "Line"),
         [ES_DUMP_SOURCE_TEXT] = TEXT("text", "Text"),
         [ES_DUMP_SOURCE_CHANGED] = NUMBER("changed", "Changed",
-            "1 if the file was written after the program began, so that another text may be running."),
+            "1 if the file was written after the program began."),
         [ES_DUMP_SOURCE_COUNT] = SUM("count", "Count"),
     },
 };

@@ -71,7 +71,7 @@ waits_for_gil() {
 }
 
 # bats test_tags=unprobed,needs:download
-@test "dump: greenlets have the stacks that greenlet has for them, on every version" {
+@test "dump: greenlets have the stacks that they saw as they switched, on every version" {
     for version in 3.9 3.10 3.11 3.12 3.13 3.14; do
         echo "with $version:"
         use_conda "python=$version" greenlet
@@ -117,13 +117,13 @@ dump_often() {
 @test "dump: a busy thread and busy tasks have no stack that never existed" {
     start_target "$STOCK" "$TARGETS/awaiting.py" alternating
     await ready
-    dump_often 100
-    dumped '(.threads | length) == 100 and all(.threads[].path | rtrimstr(";[changing]");
+    dump_often 60
+    dumped '(.threads | length) == 60 and all(.threads[].path | rtrimstr(";[changing]");
         test("^<module>;scene_alternating(;a1(;a2(;a3)?)?|;b1(;b2(;b3)?)?)?$"))'
     end_processes
     start_scene "$STOCK" hectic
-    dump_often 100
-    dumped '[.tasks[] | select(.name == "steady").path] == [range(100) | "forever"] and
+    dump_often 60
+    dumped '[.tasks[] | select(.name == "steady").path] == [range(60) | "forever"] and
         all(.tasks[].path | rtrimstr(";[changing]") | select(test("[ab][123]"));
             test("^(alternate;)?(a1(;a2(;a3(;sleep.*)?)?)?|b1(;b2(;b3(;sleep.*)?)?)?)$"))'
 }

@@ -77,6 +77,17 @@ within_cgroup() {
     shows '.lost.untraced_process == 1 and samples(within("late")) > 150'
 }
 
+@test "--cgroup dumps its members and those below it, and no others" {
+    make_cgroup
+    start_target "$STOCK" "$TARGETS/awaiting.py" many 1
+    await ready
+    start_target "$STOCK" "$TARGETS/awaiting.py" many 2
+    await ready
+    echo "$TARGET" >"$GROUP/traced/below/cgroup.procs"
+    "$EVALSNOOP" dump --cgroup "$GROUP/traced" -o out.json
+    holds out.json "[.processes[].pid] == [$TARGET] and (.tasks | length) == 3"
+}
+
 # bats test_tags=core,sanitized
 @test "--cgroup samples its members and those below it, and no others" {
     make_cgroup
