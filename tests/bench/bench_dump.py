@@ -125,7 +125,7 @@ def tasks():
                 slow = slow_down(target) if count == 1000 else None
                 cost = ["", ""] if slow is None else [f"{slow:.1f}%", f"1% {verdict(slow, 1)}"]
                 rows.append([name, f"{count:,}", *cost,
-                             f"{load:.1f}%", f"10% {verdict(load, 10)}",
+                             f"{load:.1f}%", "" if slow is None else f"10% {verdict(load, 10)}",
                              f"{sampling_rate(target):,.0f}"])
     print_table("profile --tasks, on tasks that never rest", rows)
 

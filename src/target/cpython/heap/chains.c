@@ -2,6 +2,8 @@
 
 enum {
     TRIES_PER_PASS = 4,
+    PAUSE_US = 1000,
+    MAX_PAUSES = 64, /* in one snapshot */
 };
 
 #define FRAME_AT(frames, index) (&g_array_index(frames, EsFrameCopy, index))
@@ -150,6 +152,9 @@ static EsChainOutcome attempt(Reading *reading, EsFrameNames *names, gboolean is
     gboolean is_read = reading->is_whole = make_pass(reading, &reading->agreed);
     for (guint i = 1; is_read && i < reading->reader->passes && (reading->is_whole || is_last); i++)
         confirm(reading);
+    /* A thread that lost its CPU while it was linking a frame needs the CPU back to finish. */
+    if (!is_read && !is_last && reading->heap->pauses++ < MAX_PAUSES)
+        g_usleep(PAUSE_US);
     if (!reading->is_whole && !is_last)
         return ES_CHAIN_CHANGING;
     /* Code can be freed once its frame has ended, and other code can take its address. */

@@ -65,7 +65,7 @@ void es_heap_free(EsHeap *heap)
 
 void es_heap_begin(EsHeap *heap)
 {
-    heap->effort = 0;
+    heap->effort = heap->pauses = 0;
     es_heap_refresh(heap);
     if (es_now_ns() - heap->learned_ns < ES_SECOND)
         return;

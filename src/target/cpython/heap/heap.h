@@ -25,6 +25,7 @@ typedef struct {
     EsWalker walker; /* for strings and code objects; its source is the open memory */
     EsMemoryCache *recent;
     guint64 effort; /* spent in this snapshot */
+    guint pauses;   /* made in it, to let the process move on */
 
     /* What is slow to find and seldom changes. It is forgotten each second. */
     GHashTable *types, *places; /* see objects.c */
