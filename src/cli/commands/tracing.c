@@ -165,7 +165,7 @@ static void bind_record(const EsCommand *command, EsParser *parser, void *values
     es_parser_bind(parser, options, values);
     bind_run(parser, values, format);
     for (const EsVerb *const *verb = es_verbs; *verb; verb++)
-        for (const EsOption *const *group = (*verb)->options; *group; group++)
+        for (const EsOption *const *group = (*verb)->options; *group && !(*verb)->look; group++)
             es_parser_allow(parser, *group, (*verb)->contents.verb);
 }
 
