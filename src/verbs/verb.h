@@ -17,8 +17,6 @@ typedef struct {
     const char *summary;  /* one line */
     const char *examples; /* whole lines */
     const EsNeed *needs;
-    /* Optional, if its options can replace those. */
-    const EsNeed *(*choose_needs)(const EsConfig *config);
 
     /* Its configuration is a struct that begins with an EsConfig, and these groups fill it. The
      * first holds the options that only change how a recording is shown. */

@@ -54,3 +54,19 @@ def memray():
     memray.Tracker(destination=memray.FileDestination("/dev/null", overwrite=True,
                                                       compress_on_exit=False),
                    trace_python_allocators=True).__enter__()
+
+
+def coverage():
+    """Its C tracer. The sys.monitoring core stops listening to a line once that has run."""
+    import coverage
+    measurer = coverage.Coverage(data_file=None, cover_pylib=True)
+    measurer.set_option("run:core", "ctrace")
+    measurer.start()
+
+
+def viztracer():
+    """For one function's calls, as `trace -f` gives. It can choose only by file."""
+    import viztracer
+    tracer = viztracer.VizTracer(include_files=["none"], ignore_c_function=True, verbose=0)
+    sys.viztracer = tracer
+    tracer.start()
