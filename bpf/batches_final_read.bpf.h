@@ -114,7 +114,7 @@ static __always_inline void take_whole_lane(struct reader *reader)
         take_lines(reader, slot);
     if (features & EVALSNOOP_FEATURE_GIL)
         take_lock_users(reader);
-    if (features & EVALSNOOP_FEATURE_TRACE)
+    if (features & EVALSNOOP_EVENT_FEATURES)
         take_events(reader);
 }
 

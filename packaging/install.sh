@@ -33,6 +33,7 @@ each_file() {
         $1 644 "$file" "share/doc/evalsnoop/${file#docs/}"
     done
     $1 644 examples/parcels.py share/doc/evalsnoop/parcels.py
+    $1 644 examples/orders.py share/doc/evalsnoop/orders.py
     for file in include/evalsnoop/*.h; do
         $1 644 "$file" "$file"
     done

@@ -2,10 +2,12 @@
 """Prints the row of probes/cpython/common/layouts.inc for the CPython that runs this script."""
 from __future__ import annotations
 
+import asyncio
 import dis
 import opcode
 import textwrap
 
+import derive_heap_layout
 import derive_layout
 from derive_layout import FRAME, FREE_THREADED, MINOR, OBJECTS, WALK, at, bit, evaluate, since
 
@@ -80,6 +82,13 @@ FIELDS = {
     "text_compact_mask": bit("PyASCIIObject", "state", "compact"),
     "text_ascii_mask": bit("PyASCIIObject", "state", "ascii"),
     "type_qualname": at("PyHeapTypeObject", "ht_qualname"),
+    "thread_context": at("PyThreadState", "context"),
+    "thread_task": at("_PyThreadStateImpl", {14: "asyncio_running_task"}),
+    "context_previous": at("PyContext", "ctx_prev"),
+    "context_variables": at("PyContext", "ctx_vars"),
+    "context_entered": at("PyContext", "ctx_entered"),
+    "variable_name": at("PyContextVar", "var_name"),
+    "int_tag_bits": since({12: "_PyLong_NON_SIZE_BITS"}),
 }
 
 
@@ -109,8 +118,11 @@ def opcode_words() -> list[str]:
 
 def main() -> None:
     derive_layout.HEADERS += since({14: " pycore_genobject pycore_frame"})
+    derive_layout.HEADERS += " pycore_context" + since({12: " pycore_long"})
+    measured = asyncio.run(derive_heap_layout.measure())
+    of_tasks = [f".{name}={measured[name]}," for name in ("task_bytes", "task_name", "task_context")]
     print(f"{{.minor = {MINOR}, .is_free_threaded = {int(FREE_THREADED)},")
-    for line in textwrap.wrap(" ".join(evaluate(FIELDS)), 96):
+    for line in textwrap.wrap(" ".join(evaluate(FIELDS) + of_tasks), 96):
         print(f" {line}")
     print(" .opcodes =")
     for line in textwrap.wrap(" ".join(opcode_words()), 92):

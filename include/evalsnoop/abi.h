@@ -17,7 +17,7 @@
 
 #include <linux/types.h>
 
-#define EVALSNOOP_ABI 3
+#define EVALSNOOP_ABI 4
 #define EVALSNOOP_MAGIC "evalsnp"
 #define EVALSNOOP_SECTION ".evalsnoop"
 
@@ -64,6 +64,10 @@ enum {
     EVALSNOOP_OCTAVE_BUCKETS = 8,
     EVALSNOOP_SAMPLE_SCALE = 256,
     EVALSNOOP_LISTED_WAITERS = 4096, /* the most waiters that a lane lists */
+    EVALSNOOP_MAX_SLOWEST = 100,
+    EVALSNOOP_VARIABLE_BYTES = 124, /* for the name of a label's variable, with its NUL */
+    EVALSNOOP_LABEL_CHARACTERS = 128,
+    EVALSNOOP_LABEL_BYTES = 4 * (EVALSNOOP_LABEL_CHARACTERS + 1), /* with the mark of a cut */
 };
 
 enum evalsnoop_feature {
@@ -88,7 +92,17 @@ enum evalsnoop_feature {
     EVALSNOOP_FEATURE_STEPS = 1 << 13,
     /* Each thread keeps a shadow stack for a sampler. The adapter is armed with CALLS as well. */
     EVALSNOOP_FEATURE_PROFILE = 1 << 14,
+    /* The slowest calls of each function are sent as events. This needs CALLS. The adapter is armed
+     * with GC as well. */
+    EVALSNOOP_FEATURE_SLOWEST = 1 << 15,
+    /* The calls of SLOWEST and of TRACE have labels. */
+    EVALSNOOP_FEATURE_LABELS = 1 << 16,
+    /* The events of TRACE say which task or greenlet they are in. */
+    EVALSNOOP_FEATURE_TRACE_TASKS = 1 << 17,
 };
+
+/* The features that send events. */
+#define EVALSNOOP_EVENT_FEATURES (EVALSNOOP_FEATURE_TRACE | EVALSNOOP_FEATURE_SLOWEST)
 
 /* Records */
 
@@ -142,6 +156,8 @@ enum evalsnoop_kind {
     EVALSNOOP_KIND_OPEN_HOLD,
     /* The agent has stopped counting for good. id: its enum evalsnoop_verdict */
     EVALSNOOP_KIND_GAVE_UP,
+    /* id: a coroutine; the figures are some of its slices, as in RETURNED, the longest included */
+    EVALSNOOP_KIND_STRETCH,
 };
 
 /* A tag holds a kind in its low byte, then these flags, then a 16-bit detail. */
@@ -210,6 +226,18 @@ enum evalsnoop_event_kind {
     /* Comes just before a CALL or a RETURN, under EVALSNOOP_FEATURE_TRACE_USAGE.
      * id: the user CPU time of the whole process, in nanoseconds; began: its resident bytes */
     EVALSNOOP_EVENT_USAGE,
+    /* A piece of a text, which is in `text`. line: its offset; depth: the size of the whole. A label
+     * comes just before the YIELD, RETURN or SLOW_CALL that has it. A task's name comes before the
+     * first of each run of events in that task. */
+    EVALSNOOP_EVENT_LABEL,
+    EVALSNOOP_EVENT_TASK_NAME,
+    /* One of the slowest calls has ended. id: the function; call: its running time, less that of
+     * the parts; depth: how many parts follow */
+    EVALSNOOP_EVENT_SLOW_CALL,
+    /* Those parts. call: the time; for an await, line: where, and id: how often */
+    EVALSNOOP_EVENT_SLOW_GIL,
+    EVALSNOOP_EVENT_SLOW_GC,
+    EVALSNOOP_EVENT_SLOW_AWAIT,
 };
 
 enum evalsnoop_event_flag {
@@ -222,15 +250,20 @@ enum evalsnoop_event_flag {
 struct evalsnoop_event {
     __u64 number; /* counts up from 0 in each lane */
     __u64 time;   /* nanoseconds, on the clock that the slot's tick_scale defines */
-    __u64 began;  /* the time of the call's CALL; if it is inherited, of its first event */
-    __u64 call;   /* unique within the process */
-    __u64 id;
+    __extension__ union {
+        __extension__ struct {
+            __u64 began; /* the time of the call's CALL; if it is inherited, of its first event */
+            __u64 call;  /* unique within the process */
+            __u64 id;
+        };
+        char text[24];
+    };
     __u64 thread; /* an id */
     __u32 line;   /* of a LINE or an EXCEPTION */
     __u32 depth;  /* how many selected calls are running below this one */
     __u16 kind;
     __u16 flags;
-    __u32 reserved;
+    __u32 task; /* a hash of its task or greenlet, of 30 bits; 0 if it is in none */
 };
 
 enum {
@@ -438,6 +471,8 @@ struct evalsnoop_slot {
     __u64 slower_than_ns; /* if not 0, a trace has only the RETURN of calls that take this long */
     __u64 held_records;   /* see evalsnoop_held_records() */
     __u64 since_ns;       /* when it was written, on the process's CLOCK_MONOTONIC; may be 0 */
+    __u32 slowest;        /* how many calls of each function are wanted */
+    char variable[EVALSNOOP_VARIABLE_BYTES]; /* the name of the one that labels come from */
     /* Globs that select functions, each ended by NUL; an empty one comes last. */
     char patterns[EVALSNOOP_PATTERN_BYTES];
 };
@@ -496,7 +531,7 @@ struct evalsnoop_bell {
 };
 
 /* The only content of the section EVALSNOOP_SECTION. Fields up to `runtime` are the same in every
- * ABI version. The loader writes `attention`, `replies` and `slots`, and nothing else. */
+ * ABI version. The loader writes `attention`, `replies`, `round` and `slots`, and no more. */
 struct evalsnoop_control {
     char magic[8];
     __u32 abi;
@@ -511,7 +546,9 @@ struct evalsnoop_control {
     __u32 verdict;                     /* enum evalsnoop_verdict; only the agent sets it */
     __u32 bell_count;
     __u64 bells; /* an array of struct evalsnoop_bell */
-    __u64 reserved[4];
+    /* A loader changes this when it has collected. The search for the slowest calls starts anew. */
+    __u64 round;
+    __u64 reserved[3];
     /* From a thread's thread pointer to its struct evalsnoop_sampled_thread. */
     __s64 thread_offset;
     __u64 retired[EVALSNOOP_SLOTS];     /* tokens whose tracers are known to be gone */

@@ -69,6 +69,15 @@ struct evalsnoop_opcode {
     const char *family; /* the opcode that this one specialises; NULL if there is none */
 };
 
+/* A short text, such as the id of a request. Fill it only with evalsnoop_label_add(). */
+struct evalsnoop_label {
+    uint16_t size, characters;
+    char text[EVALSNOOP_LABEL_BYTES];
+};
+
+/* Appends to a label. What follows its first EVALSNOOP_LABEL_CHARACTERS becomes an ellipsis. */
+void evalsnoop_label_add(struct evalsnoop_label *label, struct evalsnoop_text text);
+
 /* Any member may be NULL or 0; what it would have told is then missing from reports. New members
  * come at the end, so set members by name. The callbacks run inside hooks: they must not run
  * bytecode, allocate on the interpreter's heap, or call a hook, except as said. */
@@ -110,6 +119,22 @@ struct evalsnoop_adapter {
     /* An address that stands for the chain of frames that the calling thread runs on, and that no
      * other live chain has. Without it, finding a selected caller walks the frames in between. */
     const void *(*current_stack)(void);
+
+    /* A number, other than 0, that stands for the instruction that a live frame is at. With it,
+     * line_of() is asked less often. */
+    uintptr_t (*position_of)(const void *frame);
+
+    /* For labels. The first gives an address that stands for the set of variables that the calling
+     * thread has entered, or NULL. The second adds the present value of the variable of this name
+     * to `label`. If `only` is not NULL, it considers no variable but that one. */
+    const void *(*current_context)(void);
+    void (*read_label)(const char *name, const void *only, struct evalsnoop_label *label);
+
+    /* For tasks. The first gives an address that stands for the calling thread's task or greenlet,
+     * and adds its name to `name`; or gives NULL. It is asked again when the second gives another
+     * number, or if it has set `may_change`. `entering` is NULL, or a frame whose call begins. */
+    const void *(*current_task)(const void *entering, struct evalsnoop_label *name, bool *may_change);
+    uint64_t (*count_switches)(void);
 };
 
 /* Call before the first bytecode. If a tracer expects this process, waits briefly for it. The
@@ -345,6 +370,9 @@ void evalsnoop_raise(const void *frame, const void *code, const void *type);
 
 /* Under EVALSNOOP_FEATURE_TRACE_C_CALLS. The call ends at the frame's next step or exception. */
 void evalsnoop_c_call(const void *frame, const struct evalsnoop_description *function);
+
+/* Under EVALSNOOP_FEATURE_LABELS: the calling thread has given this variable a value. */
+void evalsnoop_variable_set(const void *variable);
 
 /* A frame is being freed, and its call may not have been reported as ended. */
 void evalsnoop_drop_frame(const void *frame);

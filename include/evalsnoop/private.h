@@ -35,6 +35,11 @@ struct evalsnoop_counters {
     struct evalsnoop_record requests[EVALSNOOP_SIZE_CLASSES];
 };
 
+/* Time for which a thread could not get on: it waited for the GIL, or it collected garbage. */
+struct evalsnoop_delays {
+    uint64_t gil_ns, gc_ns;
+};
+
 /* What the runtime keeps for each thread. A generation is a number that changes whenever a tracer
  * comes or goes. */
 struct evalsnoop_thread {
@@ -72,6 +77,10 @@ struct evalsnoop_thread {
     struct evalsnoop_sampled_thread sampled;
 
     struct evalsnoop_lane *own_lane; /* of a thread that enters with no lock */
+
+    /* Its delays so far, and as they were at its latest evalsnoop_switch(). */
+    struct evalsnoop_delays delays, delays_at_switch;
+    uint64_t gil_ns_before_pause;
 };
 
 #ifdef EVALSNOOP_DYNAMIC_TLS

@@ -13,12 +13,14 @@
 #include "agent/memory/collections.h"
 #include "agent/steps/trail.h"
 #include "agent/threads/gil.h"
+#include "cpython/common/contexts.h"
 #include "cpython/common/describe.h"
 #include "cpython/common/exits.h"
 #include "cpython/common/line_table.h"
 #include "cpython/common/neighbours.h"
 #include "cpython/common/places.h"
 #include "cpython/common/stand_ins.h"
+#include "cpython/common/tasks.h"
 #include "runtime/core/lane.h"
 
 enum {
@@ -271,10 +273,16 @@ void adapter_start(enum arrival how)
         .count_places = places_count,
         .fill_places = places_fill,
         .map_neighbours = neighbours_map,
+        .position_of = position_of_frame,
+        .current_context = contexts_current,
+        .read_label = contexts_read_label,
+        .current_task = tasks_current,
+        .count_switches = contexts_count_switches,
     };
     if (layout.is_free_threaded)
         evalsnoop_control.features &= ~(uint64_t)EVALSNOOP_FEATURES_THAT_NEED_GIL;
     allocs_watch();
+    contexts_watch();
     endings_watch();
     exits_watch(&python.module);
     calls_watch_greenlet();

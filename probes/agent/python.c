@@ -76,10 +76,12 @@ static bool find_api(void)
     is_whole &= layout.minor < (since) || (python.name = python_symbol(#name));
 #define FIND_DATA(name, type) is_whole &= (python.name = python_symbol(#name)) != NULL;
 #define FIND_COMMON(name) is_whole &= (cpython.name = python_symbol(#name)) != NULL;
+#define FIND_COMMON_FUNCTION(name, result, parameters) FIND_COMMON(name)
     PYTHON_FUNCTIONS(FIND_FUNCTION)
     PYTHON_DATA(FIND_DATA)
     CPYTHON_TYPES(FIND_COMMON)
-    FIND_COMMON(PyDict_Next)
+    CPYTHON_FUNCTIONS(FIND_COMMON_FUNCTION)
+    cpython.is_readable = python_is_readable;
     cpython.hidden_opcode = hidden_opcode;
     cpython.PyMutex_Unlock = unlock;
     cpython.current_thread = python_symbol(layout.minor < 13 ? "_PyThreadState_UncheckedGet"

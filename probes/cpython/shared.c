@@ -2,6 +2,7 @@
 
 #include "common/c_calls.h"
 #include "common/code_deaths.h"
+#include "common/contexts.h"
 #include "common/describe.h"
 #include "common/exits.h"
 #include "common/line_table.h"
@@ -9,10 +10,12 @@
 #include "common/opcodes.h"
 #include "common/places.h"
 #include "common/stand_ins.h"
+#include "common/tasks.h"
 
 #define DECLARE_SYMBOL(name) extern struct object name;
 CPYTHON_TYPES(DECLARE_SYMBOL)
-int PyDict_Next(const struct object *, intptr_t *, struct object **, struct object **);
+#define DECLARE_PROTOTYPE(name, result, parameters) result name parameters;
+CPYTHON_FUNCTIONS(DECLARE_PROTOTYPE)
 
 void evalsnoop_cpython_share(unsigned minor, void *(*current_thread)(void),
                              unsigned (*hidden_opcode)(const void *code, size_t index),
@@ -26,13 +29,20 @@ void evalsnoop_cpython_share(unsigned minor, void *(*current_thread)(void),
     adapter->count_places = places_count;
     adapter->fill_places = places_fill;
     adapter->map_neighbours = neighbours_map;
+    adapter->position_of = position_of_frame;
+    adapter->current_context = contexts_current;
+    adapter->read_label = contexts_read_label;
+    adapter->current_task = tasks_current;
+    adapter->count_switches = contexts_count_switches;
     if (layout.minor) /* an embedding program may start the interpreter again */
         return;
 #define BIND_SYMBOL(name) .name = &(name),
+#define BIND_FUNCTION(name, result, parameters) BIND_SYMBOL(name)
     cpython = (struct cpython){CPYTHON_TYPES(BIND_SYMBOL).current_thread = current_thread,
-                               .PyDict_Next = PyDict_Next, .hidden_opcode = hidden_opcode};
+                               CPYTHON_FUNCTIONS(BIND_FUNCTION).hidden_opcode = hidden_opcode};
     layout_choose(minor, false);
     opcodes_learn();
+    contexts_watch();
     code_deaths_watch(evalsnoop_forget);
     struct module interpreter;
     if (module_at(&layout, &interpreter))

@@ -402,6 +402,8 @@ static EsRecording *finish(Loader *loader)
     g_ptr_array_add(loader->hosts, NULL);
     g_autofree char *hosts = g_strjoinv(", ", (char **)loader->hosts->pdata);
     loader->recording->host = es_constant(hosts);
+    if (loader->recording->contents->trim)
+        loader->recording->contents->trim(loader->recording);
     for (guint i = 0; i < loader->parts->len; i++) {
         Loader *part = loader->parts->pdata[i];
         if (part->count < loader->count)

@@ -97,4 +97,6 @@ void es_recording_merge(EsRecording *into, const EsRecording *from, guint max_ro
     es_recording_add_header(into, from, max_rows);
     for (guint i = 0; i < from->tables->len; i++)
         es_recording_add_rows(into, from->tables->pdata[i], 1, max_rows);
+    if (into->contents->trim)
+        into->contents->trim(into);
 }

@@ -120,6 +120,8 @@ guint es_recording_count_unprobed(const EsRecording *recording)
 gboolean es_is_unknown(const EsRecording *recording, const EsColumn *column, const EsCell *row,
                        EsCell cell)
 {
+    if (column->known_if)
+        return !row[column->known_if].number;
     if (!(column->traits & ES_COLUMN_PROBED) || cell.number)
         return FALSE;
     const EsProcessInfo *process =

@@ -37,6 +37,8 @@ typedef struct {
     guint rows_per_entry; /* its tables hold --max-entries times this many rows; 0 means 1 */
     /* Optional: a sentence on what these processes could not give, or NULL. That is no loss. */
     const char *(*note)(const EsRecording *recording);
+    /* Optional, for tables that keep only their best rows: drops the others, after a merge. */
+    void (*trim)(EsRecording *recording);
 } EsContents;
 
 /* The contents of a recording of several verbs: no tables of its own, and a part for each verb. */
@@ -77,8 +79,8 @@ void es_recording_copy_process(EsRecording *recording, const EsProcessInfo *proc
 /* How many of its processes are unprobed. */
 guint es_recording_count_unprobed(const EsRecording *recording);
 
-/* Whether a cell is 0 only because its process is unprobed. In a row of all processes together, any
- * of them will do. */
+/* Whether a cell is 0 only because its process is unprobed, or as its column's `known_if`
+ * says. In a row of all processes together, any of them will do. */
 gboolean es_is_unknown(const EsRecording *recording, const EsColumn *column, const EsCell *row,
                        EsCell cell);
 

@@ -176,6 +176,19 @@ gboolean es_table_add_within(EsTable *table, const EsCell *row, guint max_rows)
     return TRUE;
 }
 
+void es_table_keep(EsTable *table, GHashTable *kept)
+{
+    guint count = 0;
+    for (guint i = 0; i < table->rows->len; i++) {
+        char *cells = table->rows->pdata[i];
+        if (g_hash_table_contains(kept, cells))
+            table->rows->pdata[count++] = cells;
+        else
+            g_hash_table_remove(table->index, cells - offsetof(Row, cells));
+    }
+    g_ptr_array_set_size(table->rows, (gint)count);
+}
+
 EsTable *es_table_of_all_processes(const EsTable *table)
 {
     EsTable *together = es_table_new(table->schema);

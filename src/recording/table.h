@@ -40,6 +40,8 @@ typedef struct {
     /* Optional, for a figure that is only partly sampled: the most that a sample stands for, on
      * average. The figure is an estimate only if its samples can make up a hundredth of it. */
     guint64 sample_worth;
+    /* Optional: a column, which may be this one, that is 0 where this figure was not measured. */
+    guint known_if;
 } EsColumn;
 
 enum {
@@ -101,6 +103,9 @@ const EsCell *es_table_find(const EsTable *table, const EsCell *row);
 void es_table_add(EsTable *table, const EsCell *row);
 /* The same, but adds nothing and returns FALSE if that would make more than `max_rows` rows. */
 gboolean es_table_add_within(EsTable *table, const EsCell *row, guint max_rows);
+
+/* Removes the rows that are not in `kept`, a set of const EsCell *. */
+void es_table_keep(EsTable *table, GHashTable *kept);
 
 /* A copy in which the rows of all processes are combined. */
 EsTable *es_table_of_all_processes(const EsTable *table);

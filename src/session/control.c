@@ -85,6 +85,13 @@ static gboolean write_slot(EsControl *control, int number, const struct evalsnoo
     return TRUE;
 }
 
+void es_control_begin_round(const EsControl *control)
+{
+    guint64 round = control->copy.round + 1;
+    es_memory_write(control->memory, control->address + offsetof(struct evalsnoop_control, round),
+                    &round, sizeof round);
+}
+
 int es_control_semaphore(const EsControl *control, guint32 lease)
 {
     guint16 value;

@@ -1,6 +1,6 @@
 /* The control block of a running process: the struct in its memory through which tracers ask for
- * data. evalsnoop writes nothing there but its slots, its replies and its `attention` flag.
- * Outside it, evalsnoop writes only the bells that an agent lists there. */
+ * data. evalsnoop writes nothing there but its slots, its replies, `attention` and
+ * `round`. Outside it, evalsnoop writes only the bells that an agent lists there. */
 #pragma once
 
 #include "evalsnoop/abi.h"
@@ -30,4 +30,8 @@ void es_control_reply(EsControl *control, const EsProcess *process, guint index,
 /* Writes `request` to a free slot. The block's state must be past EVALSNOOP_STATE_LOADED. */
 gboolean es_control_claim(EsControl *control, const EsProcess *process,
                           const struct evalsnoop_slot *request, GError **error);
+
+/* Has the process begin anew its search for the slowest calls. */
+void es_control_begin_round(const EsControl *control);
+
 void es_control_release(EsControl *control, guint64 token);

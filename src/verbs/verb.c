@@ -1,5 +1,10 @@
 #include "verbs/verb.h"
 
+#include <string.h>
+
+#include "base/error.h"
+#include "evalsnoop/abi.h"
+
 #include "sources/duty.h"
 
 const EsOption es_no_options[] = {{NULL}};
@@ -27,6 +32,14 @@ const EsOption es_duty_options[] = {
      "trace only ON of each PERIOD, as in 1s/10s, and estimate the rest", .parse = parse_duty},
     {NULL},
 };
+
+gboolean es_check_variable_name(const char *name, void *config, GError **error)
+{
+    return (*name && strlen(name) < EVALSNOOP_VARIABLE_BYTES) ||
+           es_misuse(error, "give the name that the program passes to ContextVar()",
+                     "the name after --label must have 1 to %d bytes",
+                     EVALSNOOP_VARIABLE_BYTES - 1);
+}
 
 EsPlan *es_verb_plan(const EsVerb *verb)
 {

@@ -51,6 +51,10 @@ struct layout {
     /* The attributes of an instance. */
     uint32_t type_dict_offset, type_shared_keys, dict_before, values_before, values_inline;
     uint32_t values_items, keys_log2_index_bytes, keys_count, keys_indices;
+    uint32_t thread_context, context_previous, context_variables, context_entered, variable_name;
+    uint32_t int_tag_bits; /* from 3.12, an int's size is shifted to make room for its sign */
+    uint32_t thread_task;  /* from 3.14 */
+    uint32_t task_bytes, task_name, task_context; /* of _asyncio's */
     const char *opcodes; /* words of NUMBER:NAME, then :FAMILY'S NUMBER or +UNITS OF CACHE if any */
 };
 
@@ -62,18 +66,28 @@ struct object;
     X(PyCFunction_Type)   \
     X(PyCMethod_Type)     \
     X(PyCode_Type)        \
+    X(PyContextVar_Type) \
     X(PyDict_Type)        \
     X(PyFunction_Type)    \
     X(PyMethodDescr_Type) \
     X(PyModule_Type)
 
+/* X(name, what it returns, its parameters) */
+#define CPYTHON_FUNCTIONS(X) \
+    X(PyDict_Next, int, (const struct object *, intptr_t *, struct object **, struct object **)) \
+    X(PyImport_GetModuleDict, struct object *, (void)) \
+    X(PyInterpreterState_Main, void *, (void)) \
+    X(Py_IsInitialized, int, (void))
+
+#define DECLARE_POINTER(name, result, parameters) result(*name) parameters;
 #define DECLARE_TYPE(name) struct object *name;
 
 struct cpython {
     CPYTHON_TYPES(DECLARE_TYPE)
+    CPYTHON_FUNCTIONS(DECLARE_POINTER)
     void *(*current_thread)(void); /* the calling thread's state, or NULL */
-    int (*PyDict_Next)(const struct object *, intptr_t *, struct object **, struct object **);
     void (*PyMutex_Unlock)(uint8_t *mutex); /* needed only with no GIL */
+    bool (*is_readable)(const void *base, size_t offset); /* needed only from 3.14 */
     /* The opcode that was compiled at this unit, where sys.monitoring has put one of its own. */
     unsigned (*hidden_opcode)(const void *code, size_t index);
 };

@@ -102,3 +102,8 @@ uint32_t line_of_frame(const void *frame)
 {
     return line_at_offset(code_in(frame), offset_in(frame));
 }
+
+uintptr_t position_of_frame(const void *frame)
+{
+    return (uintptr_t)(bytecode_of(code_in(frame)) + offset_in(frame));
+}

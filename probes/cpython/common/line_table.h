@@ -24,4 +24,7 @@ bool line_range_advance(struct line_range *range);
 uint32_t line_at_offset(const void *code, ptrdiff_t offset);
 uint32_t line_of_frame(const void *frame);
 
+/* For the adapter's position_of(). */
+uintptr_t position_of_frame(const void *frame);
+
 #pragma GCC visibility pop

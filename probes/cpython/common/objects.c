@@ -72,7 +72,7 @@ void object_unlock(const struct object *object)
 
 /* A look-up by key could run code of the program, so this goes through all entries. A lock that
  * stays taken is the calling thread's own, and then no other thread changes the dictionary. */
-struct object *entry_of(const struct object *dictionary, const char *key)
+struct object *entry_near(const struct object *dictionary, const char *key, intptr_t *hint)
 {
     if (!dictionary || !has_flag(dictionary, TYPE_IS_DICT))
         return NULL;
@@ -81,13 +81,24 @@ struct object *entry_of(const struct object *dictionary, const char *key)
         evalsnoop_nap();
         is_locked = object_try_lock(dictionary);
     }
-    intptr_t position = 0;
+    intptr_t position = *hint;
     struct object *name, *value, *found = NULL;
-    while (!found && cpython.PyDict_Next(dictionary, &position, &name, &value))
+    if (position && cpython.PyDict_Next(dictionary, &position, &name, &value))
         found = text_is(text_of(name), key) ? value : NULL;
+    for (position = 0; !found;) {
+        *hint = position;
+        if (!cpython.PyDict_Next(dictionary, &position, &name, &value))
+            break;
+        found = text_is(text_of(name), key) ? value : NULL;
+    }
     if (is_locked)
         object_unlock(dictionary);
     return found;
+}
+
+struct object *entry_of(const struct object *dictionary, const char *key)
+{
+    return entry_near(dictionary, key, &(intptr_t){0});
 }
 
 /* From 3.11, an instance has no dictionary until one is asked for. Its values are in an array, in

@@ -50,6 +50,7 @@ enum {
     TYPE_HAS_PREHEADER = 1 << 3 | TYPE_HAS_MANAGED_DICT,
     TYPE_IS_HEAP = 1 << 9,
     TYPE_HAS_GC = 1 << 14,
+    TYPE_IS_INT = 1 << 24,
     TYPE_IS_TEXT = 1 << 28,
     TYPE_IS_DICT = 1 << 29,
 };
@@ -118,6 +119,9 @@ void object_unlock(const struct object *object);
 
 /* The value under a key that is a str, or NULL. The dictionary may be NULL. */
 struct object *entry_of(const struct object *dictionary, const char *key);
+
+/* The same, but it looks first where the key was found last time. `hint` may start at 0. */
+struct object *entry_near(const struct object *dictionary, const char *key, intptr_t *hint);
 
 /* An attribute that is stored in the instance itself, or NULL. */
 struct object *attribute_of(const struct object *instance, const char *name);

@@ -6,11 +6,6 @@ enum {
     NEARNESS_BITS = 5,
 };
 
-static size_t bucket_count(const struct table *table)
-{
-    return (size_t)1 << (64 - table->shift);
-}
-
 static size_t bucket_bytes(const struct table *table)
 {
     return bucket_count(table) * sizeof(struct node *);

@@ -38,6 +38,11 @@ static inline struct node **table_bucket(const struct table *table, const void *
     return &table->buckets[(uintptr_t)key * table->multiplier >> table->shift];
 }
 
+static inline size_t bucket_count(const struct table *table)
+{
+    return (size_t)1 << (64 - table->shift);
+}
+
 /* The link that points to the newest node with this key, or that holds NULL. */
 static inline struct node **table_link(const struct table *table, const void *key)
 {

@@ -41,6 +41,25 @@ static struct evalsnoop_text no_thread_name(void)
     return evalsnoop_string(NULL);
 }
 
+static uintptr_t no_position(const void *frame)
+{
+    return 0;
+}
+
+static void no_label(const char *name, const void *only, struct evalsnoop_label *label)
+{
+}
+
+static const void *no_task(const void *entering, struct evalsnoop_label *name, bool *may_change)
+{
+    return NULL;
+}
+
+static uint64_t no_switches(void)
+{
+    return 0;
+}
+
 static size_t no_places(const void *code)
 {
     return 0;
@@ -71,6 +90,11 @@ void evalsnoop_adopt(const struct evalsnoop_adapter *adapter, size_t size)
     DEFAULT(map_neighbours, map_nothing);
     DEFAULT(first_place, nothing_of);
     DEFAULT(unit, 1);
+    DEFAULT(position_of, no_position);
+    DEFAULT(current_context, no_frame);
+    DEFAULT(read_label, no_label);
+    DEFAULT(current_task, no_task);
+    DEFAULT(count_switches, no_switches);
     if (!copy.count_places || !copy.fill_places)
         copy.count_places = no_places;
     STORE(evalsnoop_adapter, &copy);

@@ -48,6 +48,9 @@ static void read_slot(int number)
                  copy->lease < EVALSNOOP_LEASES;
     copy->features &= evalsnoop_control.features;
     memset(copy->patterns + sizeof copy->patterns - 2, 0, 2);
+    copy->variable[sizeof copy->variable - 1] = '\0';
+    if (!copy->slowest || copy->slowest > EVALSNOOP_MAX_SLOWEST)
+        copy->features &= ~(uint64_t)EVALSNOOP_FEATURE_SLOWEST;
     set_token(number, whole ? token : 0);
 }
 
@@ -77,6 +80,8 @@ static void arm_adapter(void)
             features |= in_force[number].features;
     if (features & EVALSNOOP_FEATURE_PROFILE)
         features |= EVALSNOOP_FEATURE_CALLS;
+    if (features & EVALSNOOP_FEATURE_SLOWEST)
+        features |= EVALSNOOP_FEATURE_GC & evalsnoop_control.features;
     if (features != armed_features)
         evalsnoop_adapter->arm(features);
     armed_features = features;

@@ -124,6 +124,16 @@ void evalsnoop_send_events(struct share *share)
     }
 }
 
+/* So that each batch has the longest slice of every coroutine that ran in its time. */
+static void lower_floors(struct share *share)
+{
+    for (size_t i = 0; i < bucket_count(&share->known); i++)
+        for (struct node *node = share->known.buckets[i]; node; node = node->next)
+            if (((struct known *)node)->flags & EVALSNOOP_EVENT_COROUTINE)
+                ((struct known *)node)->stretch_floor = 0;
+    share->has_raised_floors = false;
+}
+
 void evalsnoop_flush(struct evalsnoop_lane *lane)
 {
     if (!lane->features)
@@ -133,6 +143,8 @@ void evalsnoop_flush(struct evalsnoop_lane *lane)
     evalsnoop_touch_counters(lane);
     FOR_EACH_SHARE (share, lane, ANY_FEATURE) {
         send_batch(share);
+        if (share->has_raised_floors)
+            lower_floors(share);
         evalsnoop_send_events(share);
     }
     if (lane->features & EVALSNOOP_FEATURE_OPCODES)

@@ -32,10 +32,11 @@ struct known {
     struct node node;
     uint64_t id;
     uint32_t running; /* how many frames run this code now */
-    uint16_t flags;   /* of its description */
+    uint16_t stretch_floor; /* a slice of fewer nanoseconds is of no interest; see calls.c */
+    uint8_t flags;          /* of its description */
     /* Whether the tracer's patterns match it. A type is always selected. */
-    bool selected;
-    bool module_sent;
+    bool selected : 1;
+    bool module_sent : 1;
     struct evalsnoop_shadow_code *sampled; /* NULL until it is on a shadow stack */
     /* Where its records were last found in the batch; see record_at(). */
     uint32_t entered, returned[RETURN_HINTS];
@@ -76,6 +77,13 @@ struct share {
     uint64_t random;
     struct live *live;
     struct shadows shadows;
+    bool has_raised_floors; /* of some `known`, since the last flush */
+    struct table rankings;  /* see features/slowest.c */
+    struct {
+        uint64_t thread, switches; /* when it was asked for; `thread` is 0 if it must be again */
+        uint32_t id;
+    } task; /* the latest in a trace */
+    struct evalsnoop_label task_name;
     /* A cache of the ids whose names have been sent, for things such as stacks that have no address
      * and so are not in `known`. */
     uint64_t sent[SENT_CACHE_SIZE];
@@ -157,7 +165,7 @@ static inline struct evalsnoop_lane *lane_at(__u64 view)
 #define ANY_FEATURE (~0ULL)
 /* The features that report threads by name. */
 #define THREAD_FEATURES \
-    (EVALSNOOP_FEATURE_GIL | EVALSNOOP_FEATURE_TRACE | EVALSNOOP_FEATURE_PROFILE)
+    (EVALSNOOP_FEATURE_GIL | EVALSNOOP_EVENT_FEATURES | EVALSNOOP_FEATURE_PROFILE)
 
 static inline unsigned slot_of(const struct share *share)
 {

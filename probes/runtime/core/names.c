@@ -66,6 +66,24 @@ static void put_text(struct writer *writer, const struct evalsnoop_text *text)
     }
 }
 
+void evalsnoop_label_add(struct evalsnoop_label *label, struct evalsnoop_text text)
+{
+    enum {
+        ELLIPSIS = 0x2026
+    };
+    struct writer writer = {label->text + label->size, label->text + sizeof label->text, 0, false};
+    size_t unit = text.width ? (size_t)text.width : 1;
+    for (size_t i = 0; i < text.length && label->characters <= EVALSNOOP_LABEL_CHARACTERS; i++) {
+        const unsigned char *at = (const unsigned char *)text.data + i * unit;
+        label->characters += text.width || (*at & 0xc0) != 0x80;
+        if (label->characters > EVALSNOOP_LABEL_CHARACTERS)
+            put_code_point(&writer, ELLIPSIS);
+        else
+            put_text(&writer, &(struct evalsnoop_text){at, 1, text.width});
+    }
+    label->size = (uint16_t)(writer.at - label->text);
+}
+
 static uint16_t put_texts(struct evalsnoop_name *name, size_t offset,
                           const struct evalsnoop_text *texts, size_t count)
 {
@@ -194,8 +212,9 @@ struct known *evalsnoop_meet(struct share *share, const void *address, bool is_c
                                                                                     &description);
     struct evalsnoop_name *name = &share->lane->name;
     evalsnoop_compose(name, &description);
-    *known = (struct known){known->node, .id = name->id, .flags = description.flags,
-                            .selected = !is_code || selects(share, name)};
+    *known = (struct known){known->node, .id = name->id, .flags = (uint8_t)description.flags,
+                            .stretch_floor = description.flags & EVALSNOOP_EVENT_COROUTINE ? 0 : UINT16_MAX,
+.selected = !is_code || selects(share, name)};
     if (known->selected || share->features & STACK_FEATURES)
         send_name(share, name);
     return known;

@@ -10,21 +10,40 @@
  *
  * When a thread switches to another greenlet, only the innermost call that it leaves notes the
  * time. The time away is taken out of that call's slice, and is handed down to the parent when the
- * slice ends. */
+ * slice ends.
+ *
+ * A coroutine's longest slice is recorded when the slice ends, since the call may never do so. To
+ * spare the many short ones a record, each function has a floor. It rises with each slice that is
+ * recorded, up to HIGHEST_FLOOR_NS, and a flush lowers it again. */
 #include "../core/adapter.h"
 #include "../core/names.h"
 #include "callers.h"
+#include "labels.h"
 #include "shadow_stack.h"
+#include "slowest.h"
 #include "trace.h"
 
 /* For work that is kept out of the hooks, so that they need save no registers when all they have to
  * do is push or pop a shadow stack. */
 #define APART static __attribute__((noinline))
 
+enum {
+    HIGHEST_FLOOR_NS = 50000,
+};
+
+APART void record_stretch(struct share *share, struct known *function, uint64_t slice)
+{
+    if (!(function->flags & EVALSNOOP_EVENT_COROUTINE) || !counts(share))
+        return;
+    record_time(share, NULL, EVALSNOOP_KIND_STRETCH, function->id, 0, slice);
+    function->stretch_floor = slice < HIGHEST_FLOOR_NS ? (uint16_t)(slice + 1) : HIGHEST_FLOOR_NS;
+    share->has_raised_floors = true;
+}
+
 APART uint64_t without_time_away(const struct share *share, struct call *call, uint64_t slice)
 {
     if (call->left_at)
-        come_back(share, call);
+        evalsnoop_come_back(share, call);
     if (call->parent)
         call->parent->away += call->away;
     return minus(slice, call->away);
@@ -46,6 +65,8 @@ EVALSNOOP_INLINE uint64_t end_slice(struct share *share, struct call *call, uint
         evalsnoop_leave_lineage(share, call);
     call->function->running--;
     call->running = false;
+    if (EVALSNOOP_UNLIKELY(slice >= call->function->stretch_floor))
+        record_stretch(share, call->function, slice);
     return call->earlier_slices + slice;
 }
 
@@ -81,11 +102,14 @@ EVALSNOOP_INLINE void begin_call(struct share *share, const void *frame, struct 
     if (!call)
         return;
     call->caller_id = parent ? parent->function->id : 0;
-    if (EVALSNOOP_UNLIKELY(traces(share))) {
+    if (wants_more(share)) {
         if (counts(share))
             count_entry(share, call, function, parent);
+        evalsnoop_open_details(share, call);
         begin_slice(share, call, parent, stack);
-        evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_CALL, 0, call->slice_began);
+        call->began = call->slice_began;
+        if (traces(share))
+            evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_CALL, 0, call->slice_began);
         return;
     }
     count_entry(share, call, function, parent);
@@ -99,13 +123,20 @@ EVALSNOOP_INLINE void resume_call(struct share *share, const void *frame, struct
     struct stack *stack;
     struct call *parent = find_parent(share, caller, &stack);
     struct call *call = (struct call *)table_find(&share->calls, frame);
-    if (EVALSNOOP_UNLIKELY(!call) && !(call = open_call(share, frame, function, true)))
-        return;
+    if (EVALSNOOP_UNLIKELY(!call)) {
+        if (!(call = open_call(share, frame, function, true)))
+            return;
+        evalsnoop_open_details(share, call);
+    }
     if (EVALSNOOP_UNLIKELY(call->running))
         end_slice(share, call, call->slice_began);
     call->resumes++;
     begin_slice(share, call, parent, stack);
-    if (EVALSNOOP_UNLIKELY(traces(share)))
+    if (!wants_more(share))
+        return;
+    if (ranks(share))
+        evalsnoop_slowest_resume(call);
+    if (traces(share))
         evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_RESUME, 0, call->slice_began);
 }
 
@@ -123,8 +154,11 @@ EVALSNOOP_INLINE void end_call(struct share *share, struct node **link, uint64_t
     struct call *call = (struct call *)*link;
     table_unlink(&share->calls, link);
     uint64_t running = end_slice(share, call, now);
-    if (EVALSNOOP_UNLIKELY(traces(share))) {
-        evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_RETURN, flags, now);
+    if (wants_more(share)) {
+        if (ranks(share) && !call->inherited)
+            evalsnoop_slowest_end(share, call, now, running, flags);
+        if (traces(share))
+            evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_RETURN, flags, now);
         if (!counts(share))
             return;
     }
@@ -187,7 +221,12 @@ EVALSNOOP_INLINE void time_yield(const void *frame)
             continue;
         uint64_t now = now_ns(share);
         call->earlier_slices = end_slice(share, call, now);
-        if (EVALSNOOP_UNLIKELY(traces(share)))
+        if (!wants_more(share))
+            continue;
+        if (ranks(share))
+            evalsnoop_slowest_yield(call, now);
+        evalsnoop_settle_label(share, call);
+        if (traces(share))
             evalsnoop_trace_call(share, call, EVALSNOOP_EVENT_YIELD, 0, now);
     }
 }
@@ -282,11 +321,14 @@ void evalsnoop_switch(void)
         struct stack *stack;
         struct call *call = frame && counts(share) ? find_parent(share, frame, &stack) : NULL;
         if (call && call->left_at)
-            come_back(share, call);
+            evalsnoop_come_back(share, call);
+        if (call && ranks(share))
+            evalsnoop_slowest_leave(call);
         uint64_t now = evalsnoop_thread.switched_at[slot_of(share)] = now_ns(share);
         if (call)
             call->left_at = now;
     }
+    evalsnoop_thread.delays_at_switch = evalsnoop_thread.delays;
 }
 
 void evalsnoop_drop_frame(const void *frame)

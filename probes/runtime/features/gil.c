@@ -96,6 +96,8 @@ void evalsnoop_gil_taken(struct evalsnoop_lane *lane)
         end_wait(awaited);
     if (EVALSNOOP_UNLIKELY(!evalsnoop_thread.id))
         evalsnoop_identify_thread();
+    if (awaited && lane->features & EVALSNOOP_FEATURE_SLOWEST)
+        evalsnoop_thread.delays.gil_ns += minus(evalsnoop_now_ns(), evalsnoop_thread.wait_began);
     if (lane->features & EVALSNOOP_FEATURE_GIL) {
         uint64_t now = lane->view.holder.since_ns = evalsnoop_now_ns();
         FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_GIL) {

@@ -11,12 +11,18 @@ enum {
 struct parcel {
     struct call call;
     uint64_t token, function_id;
-    uint16_t function_flags;
+    uint8_t function_flags;
+};
+
+/* Under the same key, for a tracer whose calls have details. */
+struct enclosure {
+    struct node node;
+    struct details details;
 };
 
 static struct part {
     _Alignas(128) uint32_t lock;
-    struct table parcels;
+    struct table parcels, enclosures;
 } parts[1 << PART_BITS];
 
 static struct part *part_of(const void *frame)
@@ -36,14 +42,30 @@ static const void *key_of(const struct share *share, const void *frame)
     return (const char *)frame + slot_of(share);
 }
 
-static bool store(const struct share *share, const struct call *call)
+static struct node *find_or_add(struct table *table, size_t node_size, const void *key)
+{
+    if (!table->buckets && !evalsnoop_table_init(table, node_size))
+        return NULL;
+    struct node *node = table_find(table, key);
+    return node ? node : table_add(table, key);
+}
+
+static bool enclose(struct part *part, const void *key, struct call *call)
+{
+    struct enclosure *enclosure =
+        (struct enclosure *)find_or_add(&part->enclosures, sizeof *enclosure, key);
+    if (enclosure)
+        enclosure->details = *details_of(call);
+    return enclosure != NULL;
+}
+
+static bool store(const struct share *share, struct call *call)
 {
     const void *key = key_of(share, call->node.key);
     struct part *part = lock_part(call->node.key);
     struct parcel *parcel = NULL;
-    if ((part->parcels.buckets || evalsnoop_table_init(&part->parcels, sizeof *parcel)) &&
-        ((parcel = (struct parcel *)table_find(&part->parcels, key)) ||
-         (parcel = (struct parcel *)table_add(&part->parcels, key)))) {
+    if ((!(share->features & DETAIL_FEATURES) || enclose(part, key, call)) &&
+        (parcel = (struct parcel *)find_or_add(&part->parcels, sizeof *parcel, key))) {
         struct node node = parcel->call.node;
         *parcel =
             (struct parcel){*call, share->slot.token, call->function->id, call->function->flags};
@@ -97,10 +119,29 @@ static bool fetch(const struct share *share, const void *frame, struct parcel *p
     return is_there && parcel->token == share->slot.token;
 }
 
+/* `call` is NULL if there was no memory for it. */
+static void fetch_details(const struct share *share, const void *frame, struct call *call)
+{
+    struct part *part = lock_part(frame);
+    struct node **link =
+        part->enclosures.buckets ? table_link(&part->enclosures, key_of(share, frame)) : NULL;
+    if (link && *link) {
+        if (call)
+            *details_of(call) = ((struct enclosure *)*link)->details;
+        table_unlink(&part->enclosures, link);
+    }
+    evalsnoop_unlock(&part->lock);
+}
+
 static void reopen(struct share *share, const void *frame, const struct parcel *parcel,
                    struct known *function)
 {
     struct call *call = function ? open_call(share, frame, function, false) : NULL;
+    if (EVALSNOOP_UNLIKELY(share->features & DETAIL_FEATURES)) {
+        if (call)
+            evalsnoop_open_details(share, call);
+        fetch_details(share, frame, call);
+    }
     if (!call)
         return;
     struct node node = call->node;
@@ -141,6 +182,7 @@ void evalsnoop_handover_release(void)
             continue;
         evalsnoop_lock(&part->lock);
         evalsnoop_table_release(&part->parcels);
+        evalsnoop_table_release(&part->enclosures);
         evalsnoop_unlock(&part->lock);
     }
 }

@@ -3,6 +3,32 @@
 #include "../core/adapter.h"
 #include "../core/names.h"
 #include "handover.h"
+#include "slowest.h"
+
+void evalsnoop_open_details(const struct share *share, struct call *call)
+{
+    if (!(share->features & DETAIL_FEATURES))
+        return;
+    struct details *details = details_of(call);
+    details->delays = (struct evalsnoop_delays){0, 0};
+    details->baseline = evalsnoop_thread.delays;
+    details->yielded_at = details->position = details->line = details->await_count = 0;
+    details->is_label_own = details->is_label_read = false;
+    details->label.size = details->label.characters = 0;
+    if (share->features & EVALSNOOP_FEATURE_LABELS)
+        details->context = evalsnoop_adapter->current_context();
+}
+
+/* The thread's latest switch must be the one that brought it back, so that is when the time away
+ * ended. */
+void evalsnoop_come_back(const struct share *share, struct call *call)
+{
+    uint64_t away = minus(evalsnoop_thread.switched_at[slot_of(share)], call->left_at);
+    call->away += away;
+    call->left_at = 0;
+    if (away && ranks(share))
+        evalsnoop_slowest_back(call, away);
+}
 
 struct call *evalsnoop_running_call(struct share *share, const void *frame)
 {
@@ -12,8 +38,10 @@ struct call *evalsnoop_running_call(struct share *share, const void *frame)
         return NULL;
     struct call *call = (struct call *)table_find(&share->calls, frame);
     if (!call && !evalsnoop_is_set_down(share, frame) &&
-        (call = open_call(share, frame, function, true)))
+        (call = open_call(share, frame, function, true))) {
+        evalsnoop_open_details(share, call);
         begin_slice(share, call, NULL, NULL);
+    }
     return call;
 }
 

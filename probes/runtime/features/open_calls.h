@@ -42,6 +42,44 @@ struct call {
     uint64_t c_function; /* in a trace, the id of the C function that it is calling, or 0 */
 };
 
+/* The features under which a call is a struct detailed_call. */
+#define DETAIL_FEATURES (EVALSNOOP_FEATURE_SLOWEST | EVALSNOOP_FEATURE_LABELS)
+
+enum {
+    AWAIT_LINES = 12, /* so many lines of one call are kept apart */
+};
+
+struct details {
+    /* For slowest.c */
+    struct evalsnoop_delays delays;   /* in the slices that have ended */
+    struct evalsnoop_delays baseline; /* its thread's, less those of this slice */
+    struct evalsnoop_delays on_leaving; /* its thread's, at `left_at` */
+    uint64_t yielded_at;
+    uintptr_t position; /* where it last stopped */
+    uint32_t line;      /* and the line of that */
+    uint32_t await_count;
+    struct await {
+        uint32_t line;
+        uint32_t count;
+        uint64_t ns;
+    } awaits[AWAIT_LINES];
+    /* For labels.c */
+    const void *context; /* in which it began */
+    bool is_label_own;   /* it was set during the call */
+    bool is_label_read;
+    struct evalsnoop_label label;
+};
+
+struct detailed_call {
+    struct call call;
+    struct details details;
+};
+
+static inline struct details *details_of(struct call *call)
+{
+    return &((struct detailed_call *)call)->details;
+}
+
 /* Goes through the shares of the calling thread's lane whose tracers want calls. */
 #define FOR_EACH_TIMING(share)                                                               \
     for (struct share *share = evalsnoop_thread.lane ? evalsnoop_thread.lane->timing : NULL; \
@@ -59,6 +97,12 @@ EVALSNOOP_INLINE uint64_t now_ns(const struct share *share)
 EVALSNOOP_INLINE bool traces(const struct share *share)
 {
     return share->features & EVALSNOOP_FEATURE_TRACE;
+}
+
+/* Whether the tracer wants more of a call than sums. One test keeps all that off the usual path. */
+EVALSNOOP_INLINE bool wants_more(const struct share *share)
+{
+    return EVALSNOOP_UNLIKELY(share->features & (EVALSNOOP_FEATURE_TRACE | DETAIL_FEATURES));
 }
 
 /* Whether calls become records. They may become events as well. */
@@ -84,19 +128,17 @@ EVALSNOOP_INLINE struct call *open_call(struct share *share, const void *frame,
     return call;
 }
 
-/* The thread is running again in a call that it had switched away from. Its latest switch must be
- * the one that brought it back, so that is when the time away ended. */
-static inline void come_back(const struct share *share, struct call *call)
-{
-    call->away += minus(evalsnoop_thread.switched_at[slot_of(share)], call->left_at);
-    call->left_at = 0;
-}
+/* Call after open_call(). */
+void evalsnoop_open_details(const struct share *share, struct call *call);
+
+/* The thread is running again in a call that it had switched away from. */
+void evalsnoop_come_back(const struct share *share, struct call *call);
 
 EVALSNOOP_INLINE void begin_slice(struct share *share, struct call *call, struct call *parent,
                                   struct stack *stack)
 {
     if (parent && EVALSNOOP_UNLIKELY(parent->left_at))
-        come_back(share, parent);
+        evalsnoop_come_back(share, parent);
     call->left_at = call->away = 0;
     call->parent = parent;
     call->depth = parent ? parent->depth + 1 : 0;

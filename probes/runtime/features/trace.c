@@ -1,16 +1,18 @@
 /* The events of a trace: one for each thing that happens in a call of a selected function. Unlike
- * records, they are not summed. They collect in the share's array, which is sent when it is full
- * and at each flush. */
+ * records, they are not summed. */
 #include "trace.h"
 
 #include "../core/adapter.h"
 #include "../core/names.h"
+#include "events.h"
+#include "labels.h"
 #include "per_event.h"
 
 enum {
     /* A call's number has its lane's from this bit up. It must stay exact in the doubles of a JSON
      * reader. */
     LANE_SHIFT = 40,
+    TASK_BITS = 30,
 };
 
 /* A function's module is named under the id that follows the function's own. */
@@ -35,23 +37,50 @@ static void number_call(struct share *share, struct call *call, uint64_t now)
         send_module(share, call);
 }
 
-/* Fills in what all events of a call have in common. */
-static void emit(struct share *share, const struct call *call, struct evalsnoop_event event)
+/* The id of the calling thread's task or greenlet, or 0. Its name is sent if the last event was in
+ * another. The name is part of the id, since a task's address is soon used again. */
+static uint32_t current_task(struct share *share, const void *entering, uint64_t now)
 {
-    if (share->view->event_count == EVALSNOOP_BATCH_EVENTS) {
-        begin_moving(share->lane);
-        evalsnoop_send_events(share);
-        end_moving(share->lane);
-    }
-    event.number = share->next_event++;
+    uint64_t switches = evalsnoop_adapter->count_switches();
+    if (share->task.thread == evalsnoop_thread.id && share->task.switches == switches)
+        return share->task.id;
+    struct evalsnoop_label *name = &share->task_name;
+    bool may_change = false;
+    name->size = name->characters = 0;
+    uint64_t address = ADDRESS(evalsnoop_adapter->current_task(entering, name, &may_change));
+    uint64_t hash = evalsnoop_hash(address * GOLDEN_RATIO, name->text, name->size) * GOLDEN_RATIO;
+    uint32_t id = address ? (uint32_t)(hash >> (64 - TASK_BITS)) | 1 : 0;
+    if (id && id != share->task.id)
+        evalsnoop_add_text(
+            share,
+            (struct evalsnoop_event){.kind = EVALSNOOP_EVENT_TASK_NAME, .time = now, .task = id},
+            name);
+    share->task.thread = may_change ? 0 : evalsnoop_thread.id;
+    share->task.switches = switches;
+    return share->task.id = id;
+}
+
+/* A generator or a coroutine can be closed from anywhere, and its end can be noticed late. */
+static bool is_in_current_task(const struct call *call, const struct evalsnoop_event *event)
+{
+    return event->kind != EVALSNOOP_EVENT_RETURN || !call->function->flags ||
+           evalsnoop_adapter->current_frame() == call->node.key;
+}
+
+/* Fills in what all events of a call have in common. */
+static void emit(struct share *share, struct call *call, struct evalsnoop_event event)
+{
+    if (share->features & EVALSNOOP_FEATURE_TRACE_TASKS && is_in_current_task(call, &event))
+        event.task = current_task(share, event.kind == EVALSNOOP_EVENT_CALL ? call->node.key : NULL, event.time);
     event.call = call->number;
-    event.thread = evalsnoop_thread.id;
     event.depth = call->depth;
     event.flags |= call->function->flags | (call->inherited ? EVALSNOOP_EVENT_INHERITED : 0);
     if (event.kind != EVALSNOOP_EVENT_USAGE)
         event.began = call->began;
-    share->events[share->view->event_count] = event;
-    STORE(share->view->event_count, share->view->event_count + 1);
+    if (share->features & EVALSNOOP_FEATURE_LABELS &&
+        (event.kind == EVALSNOOP_EVENT_YIELD || event.kind == EVALSNOOP_EVENT_RETURN))
+        evalsnoop_send_label(share, call, event.time);
+    add_event(share, &event);
 }
 
 static void end_c_call(struct share *share, struct call *call, uint16_t flags)

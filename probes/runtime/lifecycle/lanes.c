@@ -15,6 +15,7 @@
 #include "../features/lines.h"
 #include "../features/live.h"
 #include "../features/shadow_stack.h"
+#include "../features/slowest.h"
 #include "../features/source_files.h"
 
 /* This guards the adding of lanes. They are never unmapped or unlinked, so the list can be walked
@@ -68,6 +69,7 @@ static void free_share(struct share *share)
     evalsnoop_batch_release(&share->batch);
     evalsnoop_table_release(&share->known);
     evalsnoop_table_release(&share->calls);
+    evalsnoop_table_release(&share->rankings);
     evalsnoop_callers_release(share);
     evalsnoop_shadows_release(share);
     if (share->live)
@@ -79,8 +81,11 @@ static void add_share(struct evalsnoop_lane *lane, int number, uint64_t token)
 {
     struct share *share = evalsnoop_pages(sizeof *share);
     if (!share || !evalsnoop_table_init(&share->known, sizeof(struct known)) ||
-        !evalsnoop_table_init(&share->calls, sizeof(struct call)) ||
         evalsnoop_slot_in_force(number, &share->slot) != token ||
+        !evalsnoop_table_init(&share->calls, share->slot.features & DETAIL_FEATURES
+                                                 ? sizeof(struct detailed_call)
+                                                 : sizeof(struct call)) ||
+        (share->slot.features & EVALSNOOP_FEATURE_SLOWEST && !evalsnoop_slowest_init(share)) ||
         !evalsnoop_batch_init(&share->batch) ||
         (share->slot.features & EVALSNOOP_FEATURE_LIVE &&
          !(share->live = evalsnoop_live_new(share)))) {

@@ -46,7 +46,7 @@ static json_t *describe_column(const EsRecording *recording, const EsSchema *sch
                      "estimated", es_is_estimate(recording, column, 0, 0), "qualifies",
                      column->traits & ES_COLUMN_QUALIFIES, "overlaps",
                      column->traits & ES_COLUMN_OVERLAPS, "minor", column->traits & ES_COLUMN_MINOR,
-                     "probed", column->traits & ES_COLUMN_PROBED);
+                     "probed", column->traits & ES_COLUMN_PROBED || column->known_if);
 }
 
 static json_t *describe_table(const EsRecording *recording, const EsTable *table,

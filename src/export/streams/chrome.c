@@ -4,8 +4,16 @@
 #include "export/notes.h"
 #include "export/streams/writer.h"
 
+enum {
+    /* A task's track is a made-up thread, whose id is above any that Linux gives. */
+    FIRST_TASK_TID = 1 << ES_PID_BITS,
+    REMEMBERED_TASKS = 1 << 14, /* a task that is not remembered is merely named again */
+};
+
 static void begin(EsTimeline *timeline)
 {
+    timeline->state = g_new0(guint64, REMEMBERED_TASKS);
+    timeline->free_state = g_free;
     es_put(timeline->stream->text, "{\"traceEvents\":[\n");
 }
 
@@ -32,6 +40,21 @@ static void add_thread(EsTimeline *timeline, const EsThread *thread)
     put_name(timeline->stream->text, "thread", thread->pid, thread->tid, thread->name);
 }
 
+static guint track_of(const EsEvent *event)
+{
+    return event->task.id ? FIRST_TASK_TID + event->task.id : event->thread->tid;
+}
+
+static void name_task(EsTimeline *timeline, const EsEvent *event)
+{
+    guint64 key = (guint64)event->thread->pid << 32 | event->task.id;
+    guint64 *named = (guint64 *)timeline->state + event->task.id / 2 % REMEMBERED_TASKS;
+    if (*named != key)
+        put_name(timeline->stream->text, "thread", event->thread->pid, track_of(event),
+                 event->task.name);
+    *named = key;
+}
+
 /* Leaves the "args" object open, so that each event can add members to it. */
 static void describe(EsTimeline *timeline, const EsSubject *subject, GString *text)
 {
@@ -47,7 +70,7 @@ static GString *open_event(EsTimeline *timeline, const EsEvent *event, char phas
     g_string_append_c(es_put(text, "{\"ph\":\""), phase);
     es_put_word(es_put(text, "\",\"cat\":\""), category);
     es_put_number(es_put(text, "\",\"pid\":"), event->thread->pid);
-    es_put_number(es_put(text, ",\"tid\":"), event->thread->tid);
+    es_put_number(es_put(text, ",\"tid\":"), track_of(event));
     es_put_fixed(es_put(text, ",\"ts\":"), es_elapsed(timeline->origin, time), 3, 0);
     return text;
 }
@@ -57,6 +80,8 @@ static void close_call_event(const EsEvent *event, GString *text)
 {
     es_put_number(es_put(text, ",\"id\":"), event->call);
     es_put_subject(text, event);
+    if (event->label)
+        es_put_string(es_put(text, ",\"label\":"), event->label);
     if (event->raised)
         es_put(text, ",\"raised\":true");
     if (event->entry)
@@ -106,6 +131,8 @@ static void put_gap(EsTimeline *timeline, const EsEvent *event)
 
 static void add_event(EsTimeline *timeline, const EsEvent *event)
 {
+    if (event->task.name)
+        name_task(timeline, event);
     switch (event->kind) {
     case ES_EVENT_CALL:
         if (es_event_is_async(event))

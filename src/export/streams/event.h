@@ -59,6 +59,12 @@ typedef struct {
     const char *name; /* interned */
 } EsThread;
 
+/* An asyncio task or a greenlet. */
+typedef struct {
+    guint32 id; /* of 30 bits; 0 for none */
+    char *name; /* a GRefString; NULL if it is not known */
+} EsTaskTrack;
+
 /* Times are nanoseconds since the Unix epoch. A slice is a stretch for which a call is on the stack
  * of its thread: a function has one, and a generator one more for each resume. */
 typedef struct {
@@ -66,6 +72,8 @@ typedef struct {
     EsUnseen unseen;
     guint64 time;
     const EsThread *thread;
+    EsTaskTrack task;
+    const char *label; /* of a YIELD or a RETURN; may be NULL */
     EsSubject *subject;
     guint depth;
     guint line;   /* of a LINE or an EXCEPTION */

@@ -62,6 +62,12 @@ static void put_call(const EsEvent *event, GString *text)
         es_put(es_put_word(es_put(text, ",\"kind\":\""), es_callee_names[event->callee]), "\"");
     if (event->kind == ES_EVENT_RETURN && es_event_is_timed(event))
         es_put_number(es_put(text, ",\"duration_ns\":"), es_elapsed(event->began, event->time));
+    if (event->task.id)
+        es_put_number(es_put(text, ",\"task_id\":"), event->task.id);
+    if (event->task.name)
+        es_put_string(es_put(text, ",\"task\":"), event->task.name);
+    if (event->label)
+        es_put_string(es_put(text, ",\"label\":"), event->label);
     if (event->raised)
         es_put(text, ",\"raised\":true");
     if (event->unseen)

@@ -76,6 +76,12 @@ static void put_ending(const EsEvent *event, GString *text)
         es_put_word(text, event->unseen == ES_UNSEEN_LOST ? " [exit lost]" : " [still open]");
 }
 
+static void put_remark(GString *text, const char *opening, const char *words)
+{
+    g_autofree char *shown = es_text_printable(words);
+    es_put(es_put_word(es_put_word(text, opening), shown), "]");
+}
+
 static void add_event(EsTimeline *timeline, const EsEvent *event)
 {
     static const char *const marks[] = {
@@ -106,6 +112,10 @@ static void add_event(EsTimeline *timeline, const EsEvent *event)
     }
     if (event->kind == ES_EVENT_RETURN)
         put_ending(event, text);
+    if (event->task.name && (event->kind == ES_EVENT_CALL || event->kind == ES_EVENT_RESUME || event->only_slow))
+        put_remark(text, " [in ", event->task.name);
+    if (event->label && event->kind == ES_EVENT_RETURN)
+        put_remark(text, " [label ", event->label);
     es_put(text, "\n");
 }
 

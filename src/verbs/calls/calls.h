@@ -10,6 +10,8 @@ typedef struct {
     EsConfig common;
     gboolean hist;
     const char *sort;
+    guint64 slowest;
+    const char *label;
 } EsCallsConfig;
 
 extern const EsSchema es_functions_schema;
@@ -29,6 +31,7 @@ enum {
     ES_FUNCTION_MIN,
     ES_FUNCTION_MAX,
     ES_FUNCTION_HISTOGRAM,
+    ES_FUNCTION_STRETCH,
 };
 
 /* An edge is a caller and a callee. */
@@ -47,8 +50,34 @@ enum {
     ES_EDGE_SELF,
 };
 
+/* The slowest calls, and the lines at which they were suspended. In both tables, the first columns
+ * tell which call it is. */
+extern const EsSchema es_slowest_schema, es_slowest_awaits_schema;
+enum {
+    ES_SLOW_NAME = 1,
+    ES_SLOW_FILE,
+    ES_SLOW_LINE,
+    ES_SLOW_START,
+    ES_SLOW_TID,
+    ES_SLOW_THREAD,
+    ES_SLOW_LABEL,
+    ES_SLOW_REMARK,
+    ES_SLOW_TOTAL,
+    ES_SLOW_RUNNING,
+    ES_SLOW_SUSPENDED,
+    ES_SLOW_GIL_WAIT,
+    ES_SLOW_GC,
+    ES_SLOW_HAS_GIL,
+};
+enum {
+    ES_SLOW_AWAIT_LINE = ES_SLOW_TID + 1,
+    ES_SLOW_AWAIT_TIME,
+    ES_SLOW_AWAIT_COUNT,
+};
+
 /* From collect.c and text.c, for verb.c. */
 extern const EsNeed es_calls_needs[];
+const EsNeed *es_calls_choose_needs(const EsConfig *config);
 void es_print_calls(const EsText *text);
 extern const char *const es_calls_orders[];
 

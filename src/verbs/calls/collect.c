@@ -1,5 +1,5 @@
 #include "sources/probes/pending.h"
-#include "verbs/calls/calls.h"
+#include "verbs/calls/slowest.h"
 
 /* The state counts, for each function, the calls begun less the calls ended. What is left when
  * tracing ends are the calls that are still open. */
@@ -95,6 +95,10 @@ static void fold(EsSubscription *sub, const struct es_tally_key *key, const stru
         row[ES_FUNCTION_RUNNING].number = tally->sum[0];
         add_timed(sub, key, row);
         break;
+    case EVALSNOOP_KIND_STRETCH:
+        row[ES_FUNCTION_STRETCH].number = tally->max;
+        add_function(sub, key, row);
+        break;
     case EVALSNOOP_KIND_INHERITED:
         row[ES_FUNCTION_OPEN_AT_START].number = tally->count;
         add_function(sub, key, row);
@@ -127,3 +131,10 @@ static const EsProbeConsumer consumer = {
 };
 
 const EsNeed es_calls_needs[] = {{&es_probes_source, &consumer}, {NULL}};
+
+const EsNeed *es_calls_choose_needs(const EsConfig *config)
+{
+    static const EsNeed with_slowest[] = {
+        {&es_probes_source, &consumer}, {&es_probes_source, &es_slowest_consumer}, {NULL}};
+    return ((const EsCallsConfig *)config)->slowest ? with_slowest : es_calls_needs;
+}

@@ -33,6 +33,9 @@ const EsSchema es_functions_schema = {
             "Running time, less that of the traced calls made meanwhile.",
             "inside traced functions"),
         LATENCIES(ES_FUNCTION_MIN, "call"),
+        [ES_FUNCTION_STRETCH] = {"longest_stretch_ns", ES_COLUMN_MAX, "Longest stretch",
+            "The longest that a coroutine ran without being suspended, with all that it called. "
+            "Its event loop could do nothing else meanwhile.", .known_if = ES_FUNCTION_STRETCH},
     },
 };
 
@@ -57,6 +60,51 @@ const EsSchema es_edges_schema = {
             "The callee's running time under this caller, with all that it called. Recursion "
             "counts once.", .traits = ES_COLUMN_OVERLAPS),
         [ES_EDGE_SELF] = SUM("self_ns", "Self", "The callee's own part of that."),
+    },
+};
+
+/* A row is one call, so its figures must not add up when a recording is merged with itself. */
+#define ONCE(name, ...) {name, ES_COLUMN_MAX, __VA_ARGS__}
+#define WHICH_CALL                                                                              \
+    PROCESS,                                                                                    \
+    [ES_SLOW_NAME] = TEXT("name", "Function"),                                                  \
+    [ES_SLOW_FILE] = TEXT("file", "File"),                                                      \
+    [ES_SLOW_LINE] = NUMBER("line", "Line"),                                                    \
+    [ES_SLOW_START] = NUMBER("start_unix_ns", "Seconds", "When it began, since tracing did."),  \
+    [ES_SLOW_TID] = TID("The thread in which it ended.")
+
+const EsSchema es_slowest_schema = {
+    "slowest", "Slowest calls", "Each row is one call. The four parts add up to its total.",
+    .rank = ES_SLOW_TOTAL,
+    .columns = {
+        WHICH_CALL,
+        [ES_SLOW_THREAD] = TEXT("thread", "Thread"),
+        [ES_SLOW_LABEL] = TEXT("label", "Label", "The value of the ContextVar that --label names."),
+        [ES_SLOW_REMARK] = TEXT("remark", "Remark"),
+        [ES_SLOW_TOTAL] = ONCE("total_ns", "Total", "From entry to final exit."),
+        [ES_SLOW_RUNNING] = ONCE("running_ns", "Running",
+            "The time that is in no other part. It includes callees, and blocking calls."),
+        [ES_SLOW_SUSPENDED] = ONCE("suspended_ns", "Suspended",
+            "At an await or a yield, or while its greenlet was switched out."),
+        [ES_SLOW_GIL_WAIT] = ONCE("gil_wait_ns", "GIL wait",
+            "Ready to run, while another thread had the GIL.", .known_if = ES_SLOW_HAS_GIL),
+        [ES_SLOW_GC] = ONCE("gc_ns", "GC", "In garbage collections that it set off."),
+        [ES_SLOW_HAS_GIL] = ONCE("gil_timed", "GIL timed",
+            "0 on a free-threaded build, where waits for the GIL are not seen.",
+            .traits = ES_COLUMN_MINOR),
+    },
+};
+
+const EsSchema es_slowest_awaits_schema = {
+    "slowest_awaits", "Where the slowest calls were suspended",
+    "The suspended time of each of those calls, by line.",
+    .rank = ES_SLOW_AWAIT_TIME,
+    .columns = {
+        WHICH_CALL,
+        [ES_SLOW_AWAIT_LINE] = NUMBER("await_line", "At line", "0 stands for all other lines."),
+        [ES_SLOW_AWAIT_TIME] = ONCE("suspended_ns", "Suspended", "Until it ran again."),
+        [ES_SLOW_AWAIT_COUNT] = ONCE("count", "Times", "How often it was suspended there.",
+            .known_if = ES_SLOW_AWAIT_COUNT),
     },
 };
 // clang-format on

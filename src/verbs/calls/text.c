@@ -1,6 +1,6 @@
 #include "export/text/histogram.h"
 #include "export/text/listing.h"
-#include "verbs/calls/calls.h"
+#include "verbs/calls/slowest.h"
 
 /* The first fields are in the order of es_calls_orders. */
 static const EsField latencies[] = {
@@ -12,12 +12,13 @@ static const EsField latencies[] = {
     {ES_FUNCTION_HISTOGRAM, &es_derived[ES_DERIVED_P90], 90, .is_spare = TRUE},
     ES_FIELD_PERCENTILE(ES_FUNCTION_HISTOGRAM, 99),
     {ES_FUNCTION_MAX, .is_spare = TRUE},
+    {ES_FUNCTION_STRETCH},
     {ES_FUNCTION_NAME, .label = es_label_function},
     {0},
 };
 
 const char *const es_calls_orders[] = {"calls", "total", "self", "min", "p50",
-                                       "p90",   "p99",   "max",  NULL};
+                                       "p90",   "p99",   "max", "stretch", NULL};
 
 static guint64 figure_of(const EsCell *row, guint field)
 {
@@ -43,6 +44,11 @@ static gboolean was_suspended(const EsCell *row)
     /* Under --duty the two times are scaled and rounded separately, so they may differ a little. */
     return row[ES_FUNCTION_RESUMES].number ||
            row[ES_FUNCTION_TOTAL].number > row[ES_FUNCTION_RUNNING].number + 1000;
+}
+
+static gboolean has_stretch(const EsCell *row)
+{
+    return row[ES_FUNCTION_STRETCH].number != 0;
 }
 
 static gboolean was_open(const EsCell *row)
@@ -85,9 +91,11 @@ static void print_functions(const EsText *text, const EsTable *table)
               text->out);
     g_autoptr(GPtrArray) all = es_table_sorted_by(table, figure_of, chosen_order(text));
     EsField fields[G_N_ELEMENTS(latencies)];
-    for (guint i = 0; i < G_N_ELEMENTS(latencies); i++) {
-        fields[i] = latencies[i];
-        fields[i].is_spare &= i != chosen_order(text);
+    for (guint i = 0, shown = 0; i < G_N_ELEMENTS(latencies); i++) {
+        if (latencies[i].column == ES_FUNCTION_STRETCH && i != chosen_order(text))
+            continue;
+        fields[shown] = latencies[i];
+        fields[shown++].is_spare &= i != chosen_order(text);
     }
     const EsField function = {ES_FUNCTION_NAME, .label = es_label_function};
     const EsField suspended[] = {{ES_FUNCTION_CALLS},
@@ -101,6 +109,10 @@ static void print_functions(const EsText *text, const EsTable *table)
     print_section(
         text, all, was_suspended, suspended,
         "\nGenerators, coroutines and greenlets (TOTAL includes the time spent suspended)\n");
+    g_autoptr(GPtrArray) by_stretch = es_table_sorted(table, ES_FUNCTION_STRETCH);
+    print_section(text, by_stretch, has_stretch,
+                  (const EsField[]){{ES_FUNCTION_STRETCH}, function, {0}},
+                  "\nWhat blocks the event loop (the longest that each coroutine ran at a time)\n");
     print_section(text, all, was_open, open, "\nOpen calls (not timed, and not counted above)\n");
     if (((const EsCallsConfig *)text->view->config)->hist)
         print_histograms(text, all);
@@ -128,6 +140,7 @@ void es_print_calls(const EsText *text)
     const EsTable *functions = es_text_table(text, &es_functions_schema);
     if (functions)
         print_functions(text, functions);
-    else
+    else if (es_text_table(text, &es_edges_schema))
         print_edges(text, es_text_table(text, &es_edges_schema));
+    es_print_slowest(text);
 }

@@ -1,6 +1,7 @@
 /* Each process's raw events go through a pairing. The events that come out go to the timeline, if
  * one is being streamed, and otherwise into the table. */
 #include "base/pool.h"
+#include "sources/probes/labels.h"
 #include "sources/probes/ticks.h"
 #include "target/process/clock.h"
 #include "verbs/trace/pairing.h"
@@ -35,13 +36,14 @@ static void configure(const EsConfig *common, struct evalsnoop_slot *request)
             request->features |= event_features[i];
     if (config->timeline && es_timeline_wants_usage(config->timeline))
         request->features |= EVALSNOOP_FEATURE_TRACE_USAGE;
+    es_label_request(config->label, request);
     request->slower_than_ns = config->slower_than_ns;
 }
 
 /* --events takes calls of C functions only where the interpreter has them; --event insists. */
 static guint64 optional(const EsConfig *config)
 {
-    return ((const EsTraceConfig *)config)->events ? 0 : EVALSNOOP_FEATURE_TRACE_C_CALLS;
+    return ((const EsTraceConfig *)config)->events ? EVALSNOOP_FEATURE_TRACE_TASKS : EVALSNOOP_FEATURE_TRACE_TASKS | EVALSNOOP_FEATURE_TRACE_C_CALLS;
 }
 
 static EsSubject *find_subject(void *context, guint64 id, gboolean is_python)
@@ -106,6 +108,8 @@ static void record(Trace *trace, guint64 process, const EsEvent *event)
         [ES_TRACE_FILE].text = event->subject->file,
         [ES_TRACE_LINE].number = is_call ? event->subject->line : event->line,
         [ES_TRACE_REMARK].text = es_intern(remark_on(event)),
+        [ES_TRACE_TASK].text = es_label_intern(event->task.name),
+        [ES_TRACE_LABEL].text = es_label_intern(event->label),
         [ES_TRACE_COUNT].number = 1,
         [ES_TRACE_DURATION].number = is_timed ? es_elapsed(event->began, event->time) : 0,
     };
@@ -239,7 +243,7 @@ static void collected(EsSubscription *sub, gboolean last)
 }
 
 static const EsProbeConsumer consumer = {
-    .features = EVALSNOOP_FEATURE_CALLS | EVALSNOOP_FEATURE_TRACE,
+    .features = EVALSNOOP_FEATURE_CALLS | EVALSNOOP_FEATURE_TRACE | EVALSNOOP_FEATURE_TRACE_TASKS,
     .configure = configure,
     .optional = optional,
     .new_state = new_state,

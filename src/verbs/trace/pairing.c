@@ -17,6 +17,8 @@
  * to begin a little before the one found last. */
 #include "verbs/trace/pairing.h"
 
+#include "sources/probes/labels.h"
+
 #define C_CALL_KEY (G_GUINT64_CONSTANT(1) << 63)
 
 enum {
@@ -35,6 +37,9 @@ typedef struct {
     guint64 gap_began; /* no made-up slice begins before this */
     guint64 last_time;
     guint64 cpu_ns, resident_bytes; /* from a raw USAGE event; they belong to the next one */
+    EsLabelPieces pieces;
+    char *label;        /* likewise; or NULL */
+    EsTaskTrack task;   /* the one that was named last */
 } Lane;
 
 typedef struct {
@@ -51,6 +56,7 @@ typedef struct {
     guint64 key;
     GList link; /* in its thread's `running` or in `suspended` */
     Thread *thread;
+    EsTaskTrack task; /* of its latest slice */
     EsSubject *function;
     guint64 id, began;
     guint64 slice_began; /* 0 unless it is running */
@@ -73,14 +79,48 @@ struct EsPairing {
     guint64 last_time;
 };
 
+static void set_task(EsTaskTrack *task, guint32 id, char *name)
+{
+    char *old = task->name;
+    *task = (EsTaskTrack){id, name ? g_ref_string_acquire(name) : NULL};
+    if (old)
+        g_ref_string_release(old);
+}
+
+/* The task that a raw event is in. Its name is missing only after a gap. */
+static EsTaskTrack task_of(const struct evalsnoop_event *raw, const Lane *lane)
+{
+    return (EsTaskTrack){raw->task, raw->task == lane->task.id ? lane->task.name : NULL};
+}
+
+static void move_to_task(Call *call, const Lane *lane, const struct evalsnoop_event *raw)
+{
+    if (raw->task != call->task.id || !call->task.name)
+        set_task(&call->task, raw->task, task_of(raw, lane).name);
+}
+
+static void free_lane(gpointer data)
+{
+    Lane *lane = data;
+    set_task(&lane->task, 0, NULL);
+    g_free(lane->label);
+    g_free(lane);
+}
+
+static void free_call(gpointer call)
+{
+    set_task(&((Call *)call)->task, 0, NULL);
+    g_free(call);
+}
+
 EsPairing *es_pairing_new(EsPairingHost *host, guint64 process)
 {
     EsPairing *pairing = g_new(EsPairing, 1);
     *pairing = (EsPairing){host,
                            process,
-                           g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                           g_hash_table_new_full(NULL, NULL, NULL, free_lane),
                            g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free),
-                           g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+                           g_hash_table_new_full(g_int64_hash, g_int64_equal, free_call, NULL),
                            .sweep_at = IDLE_THREADS};
     return pairing;
 }
@@ -107,6 +147,7 @@ static EsEvent event_of(const EsPairing *pairing, const Call *call, EsEventKind 
         .unseen = unseen,
         .time = time,
         .thread = &call->thread->shown,
+        .task = call->task,
         .subject = call->function,
         .depth = call->depth,
         .call = call->id,
@@ -254,6 +295,7 @@ static Call *open_call(EsPairing *pairing, Thread *thread, guint64 key,
         .cpu_ns = lane->cpu_ns,
         .has_usage = is_entry(raw) && lane->resident_bytes,
     };
+    move_to_task(call, lane, raw);
     if (!is_entry(raw) && (raw->flags & EVALSNOOP_EVENT_INHERITED))
         call->entry = ES_UNSEEN_BEFORE;
     else if (!is_entry(raw) && !host->only_slow)
@@ -292,6 +334,7 @@ static Call *catch_up(EsPairing *pairing, Thread *thread, Call *call,
         cut(pairing, call, raw->time);
     } else if (!call->slice_began && implies_running(raw, call)) {
         gboolean hidden = thread->lane->since > call->began;
+        move_to_task(call, thread->lane, raw);
         begin_slice(pairing, call, thread, depth_of(raw, thread),
                     hidden ? unseen_start(thread, call->began) : raw->time, TRUE);
         emit_for_call(pairing, call, ES_EVENT_RESUME, call->slice_began, ES_UNSEEN_LOST);
@@ -303,6 +346,7 @@ static void take_return(EsPairing *pairing, Call *call, const Lane *lane,
                         const struct evalsnoop_event *raw)
 {
     EsEvent event = event_of(pairing, call, ES_EVENT_RETURN, raw->time, ES_SEEN);
+    event.label = lane->label;
     event.raised = (raw->flags & EVALSNOOP_EVENT_RAISED) != 0;
     if (call->has_usage) {
         event.user_cpu_ns = es_elapsed(call->cpu_ns, lane->cpu_ns);
@@ -310,6 +354,28 @@ static void take_return(EsPairing *pairing, Call *call, const Lane *lane,
     }
     emit(pairing, &event);
     forget(pairing, call);
+}
+
+static void take_yield(EsPairing *pairing, Call *call, const Lane *lane,
+                       const struct evalsnoop_event *raw)
+{
+    EsEvent event = event_of(pairing, call, ES_EVENT_YIELD, raw->time, ES_SEEN);
+    event.label = lane->label;
+    emit(pairing, &event);
+    end_slice(pairing, call);
+}
+
+static void take_text(Lane *lane, const struct evalsnoop_event *raw)
+{
+    char *text = es_label_take(&lane->pieces, raw);
+    if (raw->kind == EVALSNOOP_EVENT_LABEL) {
+        g_free(lane->label);
+        lane->label = text;
+    } else if (text) {
+        g_autoptr(GRefString) name = g_ref_string_new(text);
+        set_task(&lane->task, raw->task, name);
+        g_free(text);
+    }
 }
 
 static void take_instant(const EsPairing *pairing, const Thread *thread, const Call *call,
@@ -321,6 +387,7 @@ static void take_instant(const EsPairing *pairing, const Thread *thread, const C
                       .kind = is_line ? ES_EVENT_LINE : ES_EVENT_EXCEPTION,
                       .time = raw->time,
                       .thread = &thread->shown,
+                      .task = task_of(raw, thread->lane),
                       .subject = host->subject(host->context, raw->id, is_line),
                       .depth = depth_of(raw, thread) + 1,
                       .line = raw->line,
@@ -342,10 +409,10 @@ static void take_event(EsPairing *pairing, Thread *thread, const struct evalsnoo
         return;
     switch (raw->kind) {
     case EVALSNOOP_EVENT_YIELD:
-        emit_for_call(pairing, call, ES_EVENT_YIELD, raw->time, ES_SEEN);
-        end_slice(pairing, call);
+        take_yield(pairing, call, thread->lane, raw);
         break;
     case EVALSNOOP_EVENT_RESUME:
+        move_to_task(call, thread->lane, raw);
         begin_slice(pairing, call, thread, depth_of(raw, thread), raw->time, FALSE);
         emit_for_call(pairing, call, ES_EVENT_RESUME, raw->time, ES_SEEN);
         break;
@@ -408,6 +475,8 @@ static void take_gap(EsPairing *pairing, Lane *lane, const struct evalsnoop_even
         }
     }
     lane->gap_began = lane->last_time;
+    lane->pieces.size = 0;
+    g_clear_pointer(&lane->label, g_free);
     lane->resident_bytes = 0;
     emit(pairing, &(EsEvent){
                       .kind = ES_EVENT_GAP,
@@ -435,11 +504,16 @@ void es_pairing_take(EsPairing *pairing, const EsRawEvents *events)
         if (raw.kind == EVALSNOOP_EVENT_USAGE) {
             lane->cpu_ns = raw.id;
             lane->resident_bytes = raw.began;
+        } else if (raw.kind == EVALSNOOP_EVENT_LABEL || raw.kind == EVALSNOOP_EVENT_TASK_NAME) {
+            take_text(lane, &raw);
+        } else if (raw.kind == EVALSNOOP_EVENT_SLOW_CALL) {
+            g_clear_pointer(&lane->label, g_free); /* it is that call's */
         } else if (raw.kind >= EVALSNOOP_EVENT_CALL && raw.kind < EVALSNOOP_EVENT_USAGE) {
             /* The tick counters of two cores can differ slightly, and time must not go back. */
             raw.time = lane->last_time = MAX(raw.time + offset, lane->last_time);
             raw.began += offset;
             take_event(pairing, thread, &raw);
+            g_clear_pointer(&lane->label, g_free);
             lane->resident_bytes = 0;
         }
     }

@@ -51,6 +51,10 @@ static char *label_call(const EsText *text, const EsCell *row, guint column, gco
                         es_short_path(text->paths, row[ES_TRACE_FILE].text), line);
     if (*row[ES_TRACE_REMARK].text)
         g_string_append_printf(label, " [%s]", row[ES_TRACE_REMARK].text);
+    if (*row[ES_TRACE_TASK].text)
+        g_string_append_printf(label, " [in %s]", row[ES_TRACE_TASK].text);
+    if (*row[ES_TRACE_LABEL].text)
+        g_string_append_printf(label, " [label %s]", row[ES_TRACE_LABEL].text);
     return g_strdup_printf("%*s%s", indent, "", label->str);
 }
 

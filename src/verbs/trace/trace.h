@@ -12,6 +12,7 @@ typedef struct {
     gboolean all_events;
     EsTexts events; /* of es_event_kinds */
     const char *sort;
+    const char *label;
     EsTimeline *timeline; /* where the events go instead of the table; or NULL */
 } EsTraceConfig;
 
@@ -28,6 +29,8 @@ enum {
     ES_TRACE_FILE,
     ES_TRACE_LINE,
     ES_TRACE_REMARK,
+    ES_TRACE_TASK,
+    ES_TRACE_LABEL,
     ES_TRACE_COUNT, /* 1, unless a recording is merged with itself */
     ES_TRACE_DURATION,
 };

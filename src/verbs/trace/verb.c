@@ -14,6 +14,7 @@ static const EsOption options[] = {
      "add lines, exceptions and calls of C functions"},
     {"event", 0, ES_LIST(EsTraceConfig, events), "KIND", "add just one of those; repeatable",
      .choices = es_event_kinds},
+    ES_LABEL_OPTION(EsTraceConfig),
     {NULL},
 };
 

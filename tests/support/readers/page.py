@@ -455,6 +455,11 @@ def dump(page):
     WebDriverWait(page.driver, 30).until(lambda _: len(page.texts("#tasks-2 summary")) == 1)
 
 
+def slowest(page):
+    shown = page.text("body")
+    assert "Slowest calls" in shown and "GIL wait" in shown and "300" in shown, shown
+
+
 def timings(page):
     """For the benchmark: the seconds that opening and each control take, as JSON."""
     def timed(action):
