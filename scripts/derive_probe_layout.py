@@ -8,8 +8,8 @@ import opcode
 import textwrap
 
 import derive_heap_layout
-import derive_layout
-from derive_layout import FRAME, FREE_THREADED, MINOR, OBJECTS, WALK, at, bit, evaluate, since
+from derive_layout import (FRAME, FREE_THREADED, HEADERS, MINOR, OBJECTS, WALK, at, bit, evaluate,
+                           since)
 
 GIL = "struct _gil_runtime_state"
 SHARED_WITH_THE_SAMPLER = """
@@ -117,12 +117,13 @@ def opcode_words() -> list[str]:
 
 
 def main() -> None:
-    derive_layout.HEADERS += since({14: " pycore_genobject pycore_frame"})
-    derive_layout.HEADERS += " pycore_context" + since({12: " pycore_long"})
+    headers = f"{HEADERS} pycore_context " + since(
+        {12: "pycore_long", 14: "pycore_long pycore_genobject pycore_frame"})
     measured = asyncio.run(derive_heap_layout.measure())
-    of_tasks = [f".{name}={measured[name]}," for name in ("task_bytes", "task_name", "task_context")]
+    of_tasks = [f".task_{name}={measured[f'task_{name}']},"
+                for name in ("bytes", "name", "context")]
     print(f"{{.minor = {MINOR}, .is_free_threaded = {int(FREE_THREADED)},")
-    for line in textwrap.wrap(" ".join(evaluate(FIELDS) + of_tasks), 96):
+    for line in textwrap.wrap(" ".join(evaluate(FIELDS, headers) + of_tasks), 96):
         print(f" {line}")
     print(" .opcodes =")
     for line in textwrap.wrap(" ".join(opcode_words()), 92):

@@ -226,9 +226,9 @@ enum evalsnoop_event_kind {
     /* Comes just before a CALL or a RETURN, under EVALSNOOP_FEATURE_TRACE_USAGE.
      * id: the user CPU time of the whole process, in nanoseconds; began: its resident bytes */
     EVALSNOOP_EVENT_USAGE,
-    /* A piece of a text, which is in `text`. line: its offset; depth: the size of the whole. A label
-     * comes just before the YIELD, RETURN or SLOW_CALL that has it. A task's name comes before the
-     * first of each run of events in that task. */
+    /* A piece of a text, which is in `text`. line: its offset; depth: the size of the whole. A
+     * label comes just before the YIELD, RETURN or SLOW_CALL that has it. A task's name comes
+     * before the first of each run of events in that task. */
     EVALSNOOP_EVENT_LABEL,
     EVALSNOOP_EVENT_TASK_NAME,
     /* One of the slowest calls has ended. id: the function; call: its running time, less that of

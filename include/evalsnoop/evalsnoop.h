@@ -133,7 +133,8 @@ struct evalsnoop_adapter {
     /* For tasks. The first gives an address that stands for the calling thread's task or greenlet,
      * and adds its name to `name`; or gives NULL. It is asked again when the second gives another
      * number, or if it has set `may_change`. `entering` is NULL, or a frame whose call begins. */
-    const void *(*current_task)(const void *entering, struct evalsnoop_label *name, bool *may_change);
+    const void *(*current_task)(const void *entering, struct evalsnoop_label *name,
+                                bool *may_change);
     uint64_t (*count_switches)(void);
 };
 

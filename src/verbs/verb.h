@@ -44,10 +44,12 @@ extern const EsOption es_no_options[], es_function_options[], es_table_options[]
 
 /* --label, for a verb that traces and has a field `label`. */
 gboolean es_check_variable_name(const char *name, void *config, GError **error);
-#define ES_LABEL_OPTION(Config)                                                          \
-    {"label", 0, ES_TEXT(Config, label), "NAME",                                         \
-     "add the value of the ContextVar of this name, if it is a str or an int",           \
-     .parse = es_check_variable_name}
+#define ES_LABEL_OPTION(Config)                                                       \
+    {                                                                                 \
+        "label", 0, ES_TEXT(Config, label), "NAME",                                   \
+            "add the value of the ContextVar of this name, if it is a str or an int", \
+            .parse = es_check_variable_name                                           \
+    }
 
 /* A plan with the verb's default configuration, in one block for g_free(). */
 EsPlan *es_verb_plan(const EsVerb *verb);

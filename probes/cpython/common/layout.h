@@ -29,7 +29,7 @@ struct layout {
     uint32_t thread_instrumentation, thread_trace_function;
     uint32_t frame_previous, frame_code, frame_function, frame_position, frame_owner, frame_state;
     uint32_t frame_globals, frame_locals, frame_stack;
-    uint32_t frame_padding; /* before 3.11: six bytes that CPython does not use */
+    uint32_t frame_padding;                   /* before 3.11: six bytes that CPython does not use */
     uint32_t frame_block_count, frame_blocks; /* before 3.11: its stack of `try` blocks */
     uint32_t position_scale; /* before 3.11, a frame's position counts units of this many bytes */
     uint32_t owner_generator, owner_entry;
@@ -66,17 +66,17 @@ struct object;
     X(PyCFunction_Type)   \
     X(PyCMethod_Type)     \
     X(PyCode_Type)        \
-    X(PyContextVar_Type) \
+    X(PyContextVar_Type)  \
     X(PyDict_Type)        \
     X(PyFunction_Type)    \
     X(PyMethodDescr_Type) \
     X(PyModule_Type)
 
 /* X(name, what it returns, its parameters) */
-#define CPYTHON_FUNCTIONS(X) \
+#define CPYTHON_FUNCTIONS(X)                                                                     \
     X(PyDict_Next, int, (const struct object *, intptr_t *, struct object **, struct object **)) \
-    X(PyImport_GetModuleDict, struct object *, (void)) \
-    X(PyInterpreterState_Main, void *, (void)) \
+    X(PyImport_GetModuleDict, struct object *, (void))                                           \
+    X(PyInterpreterState_Main, void *, (void))                                                   \
     X(Py_IsInitialized, int, (void))
 
 #define DECLARE_POINTER(name, result, parameters) result(*name) parameters;
@@ -85,8 +85,8 @@ struct object;
 struct cpython {
     CPYTHON_TYPES(DECLARE_TYPE)
     CPYTHON_FUNCTIONS(DECLARE_POINTER)
-    void *(*current_thread)(void); /* the calling thread's state, or NULL */
-    void (*PyMutex_Unlock)(uint8_t *mutex); /* needed only with no GIL */
+    void *(*current_thread)(void);                        /* the calling thread's state, or NULL */
+    void (*PyMutex_Unlock)(uint8_t *mutex);               /* needed only with no GIL */
     bool (*is_readable)(const void *base, size_t offset); /* needed only from 3.14 */
     /* The opcode that was compiled at this unit, where sys.monitoring has put one of its own. */
     unsigned (*hidden_opcode)(const void *code, size_t index);

@@ -14,7 +14,9 @@
  .code_stack_size=32, .function_code=16, .function_globals=24, .function_closure=48,
  .builtin_method=16, .builtin_self=24, .builtin_module=32, .descriptor_method=40,
  .descriptor_owner=16, .tuple_items=24, .function_short_name=64, .generator_frame=16,
- .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=856,
+ .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=856, .thread_context=240,
+ .context_previous=16, .context_variables=24, .context_entered=40, .variable_name=16,
+ .task_bytes=184, .task_name=160, .task_context=168,
  .opcodes =
     "1:POP_TOP 2:ROT_TWO 3:ROT_THREE 4:DUP_TOP 5:DUP_TOP_TWO 6:ROT_FOUR 9:NOP 10:UNARY_POSITIVE "
     "11:UNARY_NEGATIVE 12:UNARY_NOT 15:UNARY_INVERT 16:BINARY_MATRIX_MULTIPLY "
@@ -56,7 +58,9 @@
  .function_code=48, .function_globals=16, .function_closure=72, .builtin_method=16,
  .builtin_self=24, .builtin_module=32, .descriptor_method=40, .descriptor_owner=16,
  .tuple_items=24, .function_short_name=32, .generator_frame=16, .text_compact_mask=32,
- .text_ascii_mask=64, .type_qualname=864,
+ .text_ascii_mask=64, .type_qualname=864, .thread_context=240, .context_previous=16,
+ .context_variables=24, .context_entered=40, .variable_name=16, .task_bytes=192, .task_name=168,
+ .task_context=176,
  .opcodes =
     "1:POP_TOP 2:ROT_TWO 3:ROT_THREE 4:DUP_TOP 5:DUP_TOP_TWO 6:ROT_FOUR 9:NOP 10:UNARY_POSITIVE "
     "11:UNARY_NEGATIVE 12:UNARY_NOT 15:UNARY_INVERT 16:BINARY_MATRIX_MULTIPLY "
@@ -101,7 +105,8 @@
  .builtin_method=16, .builtin_self=24, .builtin_module=32, .descriptor_method=40,
  .descriptor_owner=16, .tuple_items=24, .function_short_name=32, .generator_frame=80,
  .generator_state=75, .generator_finished=1, .text_compact_mask=32, .text_ascii_mask=64,
- .type_qualname=864,
+ .type_qualname=864, .thread_context=224, .context_previous=16, .context_variables=24,
+ .context_entered=40, .variable_name=16, .task_bytes=176, .task_name=144, .task_context=152,
  .opcodes =
     "0:CACHE 1:POP_TOP 2:PUSH_NULL 3:BINARY_OP_ADAPTIVE:122 4:BINARY_OP_ADD_FLOAT:122 "
     "5:BINARY_OP_ADD_INT:122 6:BINARY_OP_ADD_UNICODE:122 7:BINARY_OP_INPLACE_ADD_UNICODE:122 "
@@ -170,7 +175,9 @@
  .function_globals=16, .function_closure=72, .builtin_method=16, .builtin_self=24,
  .builtin_module=32, .descriptor_method=40, .descriptor_owner=16, .tuple_items=24,
  .function_short_name=32, .generator_frame=72, .generator_state=67, .generator_finished=1,
- .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=872,
+ .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=872, .thread_context=208,
+ .context_previous=16, .context_variables=24, .context_entered=40, .variable_name=16,
+ .int_tag_bits=3, .task_bytes=176, .task_name=144, .task_context=152,
  .opcodes =
     "0:CACHE 1:POP_TOP 2:PUSH_NULL 3:INTERPRETER_EXIT 4:END_FOR 5:END_SEND "
     "6:BINARY_OP_ADD_FLOAT:122 7:BINARY_OP_ADD_INT:122 8:BINARY_OP_ADD_UNICODE:122 9:NOP "
@@ -246,6 +253,8 @@
  .builtin_self=24, .builtin_module=32, .descriptor_method=40, .descriptor_owner=16,
  .tuple_items=24, .function_short_name=32, .generator_frame=72, .generator_state=67,
  .generator_finished=1, .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=872,
+ .thread_context=208, .context_previous=16, .context_variables=24, .context_entered=40,
+ .variable_name=16, .int_tag_bits=3, .task_bytes=144, .task_name=128, .task_context=136,
  .opcodes =
     "0:CACHE 1:BEFORE_ASYNC_WITH 2:BEFORE_WITH 3:BINARY_OP_INPLACE_ADD_UNICODE:45 4:BINARY_SLICE "
     "5:BINARY_SUBSCR+1 6:CHECK_EG_MATCH 7:CHECK_EXC_MATCH 8:CLEANUP_THROW 9:DELETE_SUBSCR "
@@ -324,6 +333,9 @@
  .builtin_self=24, .builtin_module=32, .descriptor_method=40, .descriptor_owner=16,
  .tuple_items=32, .function_short_name=32, .generator_frame=72, .generator_state=67,
  .generator_finished=1, .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=872,
+ .thread_context=208, .thread_task=872, .context_previous=16, .context_variables=24,
+ .context_entered=40, .variable_name=16, .int_tag_bits=3, .task_bytes=168, .task_name=136,
+ .task_context=144,
  .opcodes =
     "0:CACHE 1:BINARY_SLICE 2:BUILD_TEMPLATE 3:BINARY_OP_INPLACE_ADD_UNICODE:44 "
     "4:CALL_FUNCTION_EX 5:CHECK_EG_MATCH 6:CHECK_EXC_MATCH 7:CLEANUP_THROW 8:DELETE_SUBSCR "
@@ -408,7 +420,9 @@
  .function_globals=16, .function_closure=72, .builtin_method=16, .builtin_self=24,
  .builtin_module=32, .descriptor_method=40, .descriptor_owner=16, .tuple_items=32,
  .function_short_name=32, .generator_frame=72, .generator_state=67, .generator_finished=5,
- .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=880,
+ .text_compact_mask=32, .text_ascii_mask=64, .type_qualname=880, .thread_context=232,
+ .thread_task=1032, .context_previous=16, .context_variables=24, .context_entered=40,
+ .variable_name=16, .int_tag_bits=3, .task_bytes=168, .task_name=136, .task_context=144,
  .opcodes =
     "0:CACHE 1:BINARY_SLICE 2:BUILD_TEMPLATE 3:BINARY_OP_INPLACE_ADD_UNICODE:42 "
     "4:CALL_FUNCTION_EX+1 5:CHECK_EG_MATCH 6:CHECK_EXC_MATCH 7:CLEANUP_THROW 8:DELETE_SUBSCR "
@@ -494,7 +508,9 @@
  .function_globals=32, .function_closure=88, .builtin_method=32, .builtin_self=40,
  .builtin_module=48, .descriptor_method=56, .descriptor_owner=32, .tuple_items=48,
  .function_short_name=48, .generator_frame=88, .generator_state=83, .generator_finished=1,
- .text_compact_mask=2048, .text_ascii_mask=4096, .type_qualname=888,
+ .text_compact_mask=2048, .text_ascii_mask=4096, .type_qualname=888, .thread_context=208,
+ .thread_task=872, .context_previous=32, .context_variables=40, .context_entered=56,
+ .variable_name=32, .int_tag_bits=3, .task_bytes=192, .task_name=152, .task_context=160,
  .opcodes =
     "0:CACHE 1:BINARY_SLICE 2:BUILD_TEMPLATE 3:BINARY_OP_INPLACE_ADD_UNICODE:44 "
     "4:CALL_FUNCTION_EX 5:CHECK_EG_MATCH 6:CHECK_EXC_MATCH 7:CLEANUP_THROW 8:DELETE_SUBSCR "

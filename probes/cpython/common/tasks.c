@@ -1,5 +1,6 @@
-/* From 3.14, a thread's state has its task. Before that, asyncio has a dictionary with the task of
- * each loop, and the calling thread's is the one whose context it has entered.
+/* From 3.14, a thread's state has its task. Before that, and for tasks written in Python, asyncio
+ * has a dictionary with the task of each loop, and the calling thread's is the one whose context it
+ * has entered.
  *
  * greenlet tells which one is current only through a function that can run finalisers. So a
  * greenlet is known by its outermost frame, and is named after that. */
@@ -86,15 +87,17 @@ static const struct object *task_of_loops(const void *thread, const void *contex
     static struct module_hint hint = {.name = "asyncio.tasks"};
     static intptr_t position_hint;
     const struct object *module = find_module(thread, &hint);
+    intptr_t position = LOAD(position_hint);
     const struct object *tasks =
-        module ? entry_near(object_at(module, header_bytes()), "_current_tasks", &position_hint)
-               : NULL;
-    struct object *loop, *task;
-    for (intptr_t at = 0;
-         tasks && has_flag(tasks, TYPE_IS_DICT) && cpython.PyDict_Next(tasks, &at, &loop, &task);)
-        if (is_entered(task, context))
-            return task;
-    return NULL;
+        module ? entry_near(object_at(module, header_bytes()), "_current_tasks", &position) : NULL;
+    STORE(position_hint, position);
+    if (!tasks || !has_flag(tasks, TYPE_IS_DICT) || !object_try_lock(tasks))
+        return NULL;
+    struct object *loop, *task, *found = NULL;
+    for (intptr_t at = 0; !found && cpython.PyDict_Next(tasks, &at, &loop, &task);)
+        found = is_entered(task, context) ? task : NULL;
+    object_unlock(tasks);
+    return found;
 }
 
 /* From 3.12, a task keeps only its number until someone asks for its name. */
@@ -130,12 +133,13 @@ static struct evalsnoop_text greenlet_name(const void *frame)
     const void *code = code_in(frame);
     const struct object *self =
         FIELD(int, code, layout.code_argument_count) ? untagged(frame, layout.frame_locals) : NULL;
-    struct evalsnoop_text name = text_of(
-        self && base_named(self, "greenlet.greenlet") ? attribute_of(self, "name") : NULL);
+    struct evalsnoop_text name =
+        text_of(self && base_named(self, "greenlet.greenlet") ? attribute_of(self, "name") : NULL);
     return name.length ? name : text_at(code, layout.code_name);
 }
 
-static const void *current_greenlet(const void *thread, const void *frame, struct evalsnoop_label *name)
+static const void *current_greenlet(const void *thread, const void *frame,
+                                    struct evalsnoop_label *name)
 {
     static struct module_hint hint = {.name = "greenlet"};
     if (!find_module(thread, &hint))
@@ -153,9 +157,10 @@ static const void *current_greenlet(const void *thread, const void *frame, struc
 const void *tasks_current(const void *entering, struct evalsnoop_label *name, bool *may_change)
 {
     const void *thread = cpython.current_thread(), *context = contexts_current();
-    const struct object *task = !context             ? NULL
-                                : layout.thread_task ? task_of_thread(thread, context)
-                                                     : task_of_loops(thread, context);
+    const struct object *task =
+        context && layout.thread_task ? task_of_thread(thread, context) : NULL;
+    if (context && !task)
+        task = task_of_loops(thread, context);
     if (task) {
         name_task(task, name);
         return task;

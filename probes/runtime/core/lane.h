@@ -31,7 +31,7 @@ enum {
 struct known {
     struct node node;
     uint64_t id;
-    uint32_t running; /* how many frames run this code now */
+    uint32_t running;       /* how many frames run this code now */
     uint16_t stretch_floor; /* a slice of fewer nanoseconds is of no interest; see calls.c */
     uint8_t flags;          /* of its description */
     /* Whether the tracer's patterns match it. A type is always selected. */

@@ -213,8 +213,9 @@ struct known *evalsnoop_meet(struct share *share, const void *address, bool is_c
     struct evalsnoop_name *name = &share->lane->name;
     evalsnoop_compose(name, &description);
     *known = (struct known){known->node, .id = name->id, .flags = (uint8_t)description.flags,
-                            .stretch_floor = description.flags & EVALSNOOP_EVENT_COROUTINE ? 0 : UINT16_MAX,
-.selected = !is_code || selects(share, name)};
+                            .stretch_floor =
+                                description.flags & EVALSNOOP_EVENT_COROUTINE ? 0 : UINT16_MAX,
+                            .selected = !is_code || selects(share, name)};
     if (known->selected || share->features & STACK_FEATURES)
         send_name(share, name);
     return known;

@@ -51,8 +51,8 @@ enum {
 
 struct details {
     /* For slowest.c */
-    struct evalsnoop_delays delays;   /* in the slices that have ended */
-    struct evalsnoop_delays baseline; /* its thread's, less those of this slice */
+    struct evalsnoop_delays delays;     /* in the slices that have ended */
+    struct evalsnoop_delays baseline;   /* its thread's, less those of this slice */
     struct evalsnoop_delays on_leaving; /* its thread's, at `left_at` */
     uint64_t yielded_at;
     uintptr_t position; /* where it last stopped */

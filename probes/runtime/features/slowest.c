@@ -157,7 +157,8 @@ static __attribute__((noinline)) void send_call(struct share *share, struct call
     if (offers_gil())
         add_event(share, &(struct evalsnoop_event){
                              .kind = EVALSNOOP_EVENT_SLOW_GIL, .time = now, .call = gil_ns});
-    for (const struct await *at = details->awaits; at < details->awaits + details->await_count; at++)
+    for (const struct await *at = details->awaits; at < details->awaits + details->await_count;
+         at++)
         add_event(share, &(struct evalsnoop_event){.kind = EVALSNOOP_EVENT_SLOW_AWAIT,
                                                    .time = now,
                                                    .line = at->line,

@@ -71,7 +71,8 @@ static bool is_in_current_task(const struct call *call, const struct evalsnoop_e
 static void emit(struct share *share, struct call *call, struct evalsnoop_event event)
 {
     if (share->features & EVALSNOOP_FEATURE_TRACE_TASKS && is_in_current_task(call, &event))
-        event.task = current_task(share, event.kind == EVALSNOOP_EVENT_CALL ? call->node.key : NULL, event.time);
+        event.task = current_task(share, event.kind == EVALSNOOP_EVENT_CALL ? call->node.key : NULL,
+                                  event.time);
     event.call = call->number;
     event.depth = call->depth;
     event.flags |= call->function->flags | (call->inherited ? EVALSNOOP_EVENT_INHERITED : 0);

@@ -112,7 +112,8 @@ static void add_event(EsTimeline *timeline, const EsEvent *event)
     }
     if (event->kind == ES_EVENT_RETURN)
         put_ending(event, text);
-    if (event->task.name && (event->kind == ES_EVENT_CALL || event->kind == ES_EVENT_RESUME || event->only_slow))
+    if (event->task.name &&
+        (event->kind == ES_EVENT_CALL || event->kind == ES_EVENT_RESUME || event->only_slow))
         put_remark(text, " [in ", event->task.name);
     if (event->label && event->kind == ES_EVENT_RETURN)
         put_remark(text, " [label ", event->label);

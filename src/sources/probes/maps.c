@@ -103,9 +103,9 @@ static gboolean load(EsMaps *maps, const EsMapsSetup *setup, FinalRead final_rea
     bpf_map__set_max_entries(bpf->maps.side1, bpf->rodata->side_room);
     bpf_map__set_max_entries(bpf->maps.spilled_pages, bpf->rodata->page_room = entries);
     bpf_map__set_max_entries(bpf->maps.spilled_names, MAX(entries, SPARE_SPILLED_NAMES));
-    bpf_map__set_max_entries(bpf->maps.forwarded, setup->request->features & EVALSNOOP_EVENT_FEATURES
-                                                      ? TRACE_RING_BYTES
-                                                      : RING_BYTES);
+    bpf_map__set_max_entries(bpf->maps.forwarded,
+                             setup->request->features & EVALSNOOP_EVENT_FEATURES ? TRACE_RING_BYTES
+                                                                                 : RING_BYTES);
     choose_programs(bpf, final_read);
     if (!es_follower_share_maps(setup->follower, bpf->obj, error))
         return FALSE;

@@ -1,5 +1,6 @@
 /* A process sends each call that is among its slowest so far, as a run of events: a label, the
- * call, and its parts. All become rows, and those that have been beaten are dropped now and then. */
+ * call, and its parts. All become rows, and those that have been beaten are dropped now and then.
+ */
 #include "base/pool.h"
 #include "sources/probes/labels.h"
 #include "sources/probes/ticks.h"
@@ -177,9 +178,9 @@ static void take_event(EsSubscription *sub, const Process *process, Run *run,
         run->label = es_label_take(&run->pieces, event);
         return;
     }
-    gboolean is_next =
-        run->events->len ? event->kind > EVALSNOOP_EVENT_SLOW_CALL
-                         : event->kind == EVALSNOOP_EVENT_SLOW_CALL && event->depth <= MAX_PARTS;
+    gboolean is_next = run->events->len
+                           ? event->kind > EVALSNOOP_EVENT_SLOW_CALL
+                           : event->kind == EVALSNOOP_EVENT_SLOW_CALL && event->depth <= MAX_PARTS;
     if (is_next)
         g_array_append_vals(run->events, event, 1);
     gboolean is_whole =

@@ -17,8 +17,8 @@ static const EsField latencies[] = {
     {0},
 };
 
-const char *const es_calls_orders[] = {"calls", "total", "self", "min", "p50",
-                                       "p90",   "p99",   "max", "stretch", NULL};
+const char *const es_calls_orders[] = {"calls", "total", "self", "min",     "p50",
+                                       "p90",   "p99",   "max",  "stretch", NULL};
 
 static guint64 figure_of(const EsCell *row, guint field)
 {

@@ -30,12 +30,14 @@ static gboolean check(const EsConfig *common, const EsView *view, GError **error
 const EsVerb es_calls_verb = {
     .contents = {"calls",
                  "Calls and their latencies",
-                 {&es_functions_schema, &es_edges_schema, &es_slowest_schema, &es_slowest_awaits_schema},
-                 &(const EsPresenter){es_print_calls}, .trim = es_slowest_trim},
+                 {&es_functions_schema, &es_edges_schema, &es_slowest_schema,
+                  &es_slowest_awaits_schema},
+                 &(const EsPresenter){es_print_calls},
+                 .trim = es_slowest_trim},
     .summary = "how often each function is called, and how long it takes",
     .examples = "  sudo evalsnoop calls --sort self -- python3 app.py\n"
                 "  sudo evalsnoop calls -p 1234 -f 'Order.*' -f 'views.py:*' --hist\n"
-"  sudo evalsnoop calls -p 1234 -f 'views.py:*' --slowest 5 --label request_id\n",
+                "  sudo evalsnoop calls -p 1234 -f 'views.py:*' --slowest 5 --label request_id\n",
     .needs = es_calls_needs,
     .config_size = sizeof(EsCallsConfig),
     .options = {view_options, es_function_options, options, es_table_options, es_duty_options},

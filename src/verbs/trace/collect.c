@@ -43,7 +43,9 @@ static void configure(const EsConfig *common, struct evalsnoop_slot *request)
 /* --events takes calls of C functions only where the interpreter has them; --event insists. */
 static guint64 optional(const EsConfig *config)
 {
-    return ((const EsTraceConfig *)config)->events ? EVALSNOOP_FEATURE_TRACE_TASKS : EVALSNOOP_FEATURE_TRACE_TASKS | EVALSNOOP_FEATURE_TRACE_C_CALLS;
+    return ((const EsTraceConfig *)config)->events
+               ? EVALSNOOP_FEATURE_TRACE_TASKS
+               : EVALSNOOP_FEATURE_TRACE_TASKS | EVALSNOOP_FEATURE_TRACE_C_CALLS;
 }
 
 static EsSubject *find_subject(void *context, guint64 id, gboolean is_python)

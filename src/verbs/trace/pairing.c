@@ -38,8 +38,8 @@ typedef struct {
     guint64 last_time;
     guint64 cpu_ns, resident_bytes; /* from a raw USAGE event; they belong to the next one */
     EsLabelPieces pieces;
-    char *label;        /* likewise; or NULL */
-    EsTaskTrack task;   /* the one that was named last */
+    char *label;      /* likewise; or NULL */
+    EsTaskTrack task; /* the one that was named last */
 } Lane;
 
 typedef struct {

@@ -46,7 +46,7 @@ parts_add_up() {
 
 # bats test_tags=cpython,stock
 @test "slowest: a label is the call's own, is read without running code, and stays text" {
-    launch calls -f '*given' -f '*sets' -f '*runs_another' -f '*unlabelled' --slowest 10 \
+    launch calls -f 'slow.py:*given' -f 'slow.py:*sets' -f '*runs_another' -f '*unlabelled' --slowest 10 \
         --label request_id -- slow.py labels
     holds out.json '.slowest | sort_by(.start_unix_ns) | map(.label) == ["", "outer", "outer",
         "é" * 128 + "…", "-1267650600228229401496703205376", "0", "<bool>", "<list>", "sly",

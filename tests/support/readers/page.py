@@ -456,8 +456,9 @@ def dump(page):
 
 
 def slowest(page):
-    shown = page.text("body")
-    assert "Slowest calls" in shown and "GIL wait" in shown and "300" in shown, shown
+    """Of `slow.py told`."""
+    [row] = page.rows("#slowest")
+    assert "300" in row and "MainThread" in row, row
 
 
 def timings(page):
