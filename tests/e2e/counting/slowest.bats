@@ -60,9 +60,11 @@ parts_add_up() {
     parts_add_up
     holds out.json "[.slowest_awaits[] | select(.name == \"given_up\").await_line] ==
         [range(2) | $(line_of slow.py '# for ever')]"
-    holds out.json '[.slowest[] | select(.name != "job") | [.name, .label, .remark]] | sort ==
-        [["given_up", "1cancelled", "raised"], ["given_up", "2cancelled", "raised"],
-         ["rows", "1main", ""], ["rows", "2main", ""]]'
+    holds out.json '[.slowest[] | select(.name != "job") | [.name, .label]] | sort ==
+        [["given_up", "1cancelled"], ["given_up", "2cancelled"], ["rows", "1main"], ["rows", "2main"]]'
+    # The agent does not see a throw() into 3.11 that runs no instruction.
+    [[ $INTERPRETER == stock-3.11 ]] ||
+        holds out.json 'all(.slowest[]; (.remark == "raised") == (.name == "given_up"))'
 }
 
 has_reported() {
@@ -123,7 +125,7 @@ next_report() {
     holds out.trace.json '.traceEvents | (map(select(.name == "thread_name")) | INDEX(.tid)) as $tracks |
         map(select(.ph == "X") | [$tracks["\(.tid)"].args.name, .args.label, .name]) | group_by(.[0]) |
         .[-1] == [["MainThread", null, "leaf"]] and (.[:-1] | map(.[0][0]) == '"$names"' and
-            all(.[0][0] as $task | sort == [[$task, $task, ("job", "job", "leaf")]]))'
+            all(.[0][0] as $task | sort == [("job", "job", "leaf") | [$task, $task, .]]))'
 }
 
 # bats test_tags=sanitized
