@@ -24,6 +24,22 @@ type_commands() {
     contains "$(<"$TUTORIAL")" "$("$EVALSNOOP" diff before.json after.json)"
 }
 
+@test "the second tutorial's commands find the slow await and the blocking call" {
+    take_priority
+    cp "$ROOT/examples/orders.py" .
+    start_target "$STOCK" orders.py
+    await serving
+    PID=$TARGET type_commands <"$ROOT/docs/tutorial-async.md" >shown
+
+    local line
+    line=$(grep -n 'await fetch_stock' orders.py | cut -d : -f 1)
+    contains "$(<"$ROOT/docs/tutorial-async.md")" "line $line, \`await fetch_stock"
+    grep 'main (orders.py:.*await asyncio.gather' shown
+    grep "awaiting  *handle (orders.py:$line)" shown
+    grep -A 2 '^Slowest calls of handle' shown | grep -E "order-[0-9]*37 +line $line: "
+    grep -A 4 '^What blocks' shown | grep -E '[0-9]{3} ms  write_receipt'
+}
+
 @test "the demo counts the example, and leaves a page" {
     ln -s "$ROOT/examples" "$EVALSNOOP" .
     run -0 "$ROOT/scripts/demo.sh" ./evalsnoop "$STOCK"
