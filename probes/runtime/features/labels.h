@@ -6,7 +6,7 @@
  * or else when it ends. */
 #pragma once
 
-#include "open_calls.h"
+#include "call.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -1,7 +1,7 @@
 /* Keeping the slowest calls of each function, and where their time went. */
 #pragma once
 
-#include "open_calls.h"
+#include "call.h"
 
 #pragma GCC visibility push(hidden)
 
