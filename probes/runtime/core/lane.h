@@ -25,6 +25,7 @@
 enum {
     RETURN_HINTS = 4,
     SENT_CACHE_SIZE = 1024,
+    RECENT_REGIONS = 1024,
 };
 
 /* What a share knows about a piece of code or a type, which it looks up by address. */
@@ -97,6 +98,12 @@ struct files {
     bool is_loading; /* the code being mapped belongs to a module that has just been read */
 };
 
+/* An entry of a cache that leads to the shadow memory of features/live.c in one step. */
+struct recent_region {
+    uintptr_t number; /* the address of the objects, without its low bits; 0 in an empty entry */
+    uint32_t *sizes;
+};
+
 /* How other threads tell a busy lane of addresses that have been freed. `lock` guards all of it. */
 struct mailbox {
     uint32_t lock;
@@ -121,6 +128,7 @@ struct evalsnoop_lane {
     /* When it was last flushed. */
     uint64_t flushed_ns;
     struct live *live;
+    struct recent_region recent_regions[RECENT_REGIONS];
     struct line_maps lines;
     struct files files;
     int64_t bytes_granted;                          /* what counters.bytes_to_go was last set to */

@@ -12,6 +12,7 @@
 #include "live.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "../core/batch.h"
 #include "../core/names.h"
@@ -30,6 +31,9 @@ enum {
 /* This bit is set in the size of an object that has died. The size is kept in case it is
  * revived. */
 #define DEAD 0x80000000U
+
+/* The agent is optimised as one unit, and gains from having these inside its own hook. */
+#define HOT inline __attribute__((always_inline))
 
 struct region {
     uint32_t sizes[1 << (REGION_BITS - GRAIN_BITS)];
@@ -83,6 +87,8 @@ static void release_shadow(struct live *live)
         *zone = NULL;
     }
     live->shadow_bytes = 0;
+    if (live->share->lane)
+        memset(live->share->lane->recent_regions, 0, sizeof live->share->lane->recent_regions);
 }
 
 void evalsnoop_live_free(struct live *live)
@@ -124,6 +130,28 @@ EVALSNOOP_INLINE uint32_t *shadow_of(struct live *live, const void *object)
     return region ? &region->sizes[(uintptr_t)object % (1 << REGION_BITS) >> GRAIN_BITS] : NULL;
 }
 
+/* The same from the lane's cache. The five loads of the long way each wait for the one before. */
+EVALSNOOP_INLINE uint32_t *recent_shadow_of(const struct evalsnoop_lane *lane, const void *object)
+{
+    uintptr_t number = (uintptr_t)object >> REGION_BITS;
+    if (EVALSNOOP_UNLIKELY(!lane || lane->recent_regions[number % RECENT_REGIONS].number != number))
+        return NULL;
+    uint32_t *sizes = lane->recent_regions[number % RECENT_REGIONS].sizes;
+    if (!sizes)
+        __builtin_unreachable();
+    return &sizes[(uintptr_t)object % (1 << REGION_BITS) >> GRAIN_BITS];
+}
+
+static uint32_t *find_shadow_of(struct live *live, const void *object)
+{
+    uintptr_t number = (uintptr_t)object >> REGION_BITS;
+    uint32_t *size = shadow_of(live, object);
+    if (size && number)
+        live->share->lane->recent_regions[number % RECENT_REGIONS] =
+            (struct recent_region){number, (*region_in(*zone_of(live, object), object))->sizes};
+    return size;
+}
+
 static __attribute__((noinline)) void count_by_type(struct live *live, uint32_t kind,
                                                     const void *type, size_t bytes)
 {
@@ -162,7 +190,7 @@ static __attribute__((noinline)) uint32_t *add_shadow(struct live *live, const v
 
 EVALSNOOP_INLINE void follow(struct live *live, const void *object, const void *type, size_t bytes)
 {
-    uint32_t *size = shadow_of(live, object);
+    uint32_t *size = find_shadow_of(live, object);
     if (size || (size = add_shadow(live, object, type, bytes)))
         *size = bytes < DEAD ? (uint32_t)bytes : DEAD - 1;
 }
@@ -177,10 +205,9 @@ static __attribute__((noinline)) void born_slowly(const void *object, const void
 }
 
 /* Every call here is a tail call, so that no register is saved. */
-void evalsnoop_object_born(const void *object, const void *type, size_t bytes)
+HOT void evalsnoop_object_born(const void *object, const void *type, size_t bytes)
 {
-    struct live *live = current();
-    uint32_t *size = live ? shadow_of(live, object) : NULL;
+    uint32_t *size = recent_shadow_of(evalsnoop_thread.lane, object);
     if (EVALSNOOP_UNLIKELY(!size || bytes >= DEAD)) {
         born_slowly(object, type, bytes);
         return;
@@ -198,33 +225,47 @@ void evalsnoop_object_reborn(const void *object, const void *type, size_t bytes)
     }
 }
 
-EVALSNOOP_INLINE void count_death(struct live *live, const void *type, size_t bytes)
+EVALSNOOP_INLINE void count_death(const void *type, size_t bytes)
 {
     struct evalsnoop_counters *counters = evalsnoop_thread.counters;
     size_t index = evalsnoop_cache_index(type, EVALSNOOP_TYPE_CACHE_SIZE);
     if (EVALSNOOP_UNLIKELY(counters->types[index] != type)) {
-        count_by_type(live, EVALSNOOP_KIND_DIED, type, bytes);
+        count_by_type(current(), EVALSNOOP_KIND_DIED, type, bytes);
         return;
     }
     counters->deaths[index].count++;
     counters->deaths[index].sum[0] += bytes;
 }
 
-void evalsnoop_object_died(const void *object, const void *type)
+EVALSNOOP_INLINE void mark_dead(uint32_t *size, const void *type)
 {
-    struct live *live = current();
-    uint32_t *size = live ? shadow_of(live, object) : NULL, bytes = size ? *size : 0;
+    uint32_t bytes = *size;
     if (!bytes || bytes & DEAD)
         return;
     *size = bytes | DEAD;
-    count_death(live, type, bytes);
+    count_death(type, bytes);
+}
+
+static __attribute__((noinline)) void died_slowly(const void *object, const void *type)
+{
+    uint32_t *size = current() ? find_shadow_of(current(), object) : NULL;
+    if (size)
+        mark_dead(size, type);
+}
+
+HOT void evalsnoop_object_died(const void *object, const void *type)
+{
+    uint32_t *size = recent_shadow_of(evalsnoop_thread.lane, object);
+    if (EVALSNOOP_UNLIKELY(!size))
+        died_slowly(object, type);
+    else
+        mark_dead(size, type);
 }
 
 void evalsnoop_live_leave_out(const void *type, size_t bytes)
 {
-    struct live *live = current();
-    if (live)
-        count_death(live, type, bytes);
+    if (current())
+        count_death(type, bytes);
     evalsnoop_count_object(type, bytes);
 }
 

@@ -179,6 +179,7 @@ void evalsnoop_lane_abandon(struct evalsnoop_lane *lane, bool is_intact)
     for (int number = 0; number < EVALSNOOP_SLOTS; number++)
         remove_share(lane, number, is_intact);
     if (!is_intact) {
+        memset(lane->recent_regions, 0, sizeof lane->recent_regions);
         lane->lines = (struct line_maps){.garbage = 0};
         lane->files = (struct files){.arena.size = 0};
     }
