@@ -22,23 +22,13 @@ It attaches to a live process with eBPF, and follows its threads and children.
 Tracing needs root.
 .PP
 Any supported interpreter can be sampled.
-.BR opcodes ,
-.B allocs
-and
-.B calls
-count exactly on a stock CPython 3.9 to 3.15, through an agent.
+The other verbs count exactly on a stock CPython 3.9 to 3.15, through an agent.
 That is loaded at launch, after
 .BR prepare ,
 or with
 .BR \-\-inject ,
 which alone pauses a process.
-.BR lines ,
-.BR trace ,
-.BR gil ,
-.B allocs \-\-stacks
-and
-.B \-\-live
-need a probed build, which
+They also work on a probed build, which
 .B evalsnoop\-build
 compiles and installs in
 .IR PREFIX .

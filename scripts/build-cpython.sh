@@ -47,6 +47,8 @@ fingerprint() {
 build() {
     unpack
     cat "$here/spare-lto.mk" >>Makefile.pre.in
+    # CPython's own tests are most of its library, and are compiled when they are run.
+    sed -i "s#-x 'bad_coding|#&python$version/test/|#" Makefile.pre.in
     # A background job ignores SIGINT, and one of the tests that a PGO build trains on needs it.
     local make=(env --default-signal=INT make "-j$(nproc)")
     if [[ $variant == probed ]]; then

@@ -28,7 +28,7 @@ struct EsCaptures {
     GPtrArray *plans[CAPTURE_COUNT];
     EsCapture *running[CAPTURE_COUNT]; /* NULL for one with no plans */
     gboolean has_warned[2]; /* of a refusal; the second is of one for want of the agent */
-    gboolean has_told_of_agent, has_told_of_gil;
+    gboolean has_told_of_memory, has_told_of_gil;
 };
 
 static EsPlan *add_plan(EsCaptures *captures, guint capture, const EsVerb *verb)
@@ -91,29 +91,15 @@ void es_captures_stop(EsCaptures *captures)
     g_free(captures);
 }
 
-/* Otherwise what the agent cannot give would pass for zero. */
-static void tell_of_agent(EsCaptures *captures, const EsRecording *whole)
+/* Otherwise what an interpreter cannot give would pass for zero. */
+static void tell_once(const EsRecording *whole, const EsVerb *verb, const char *subject,
+                      gboolean *has_told)
 {
-    for (GTreeNode *at = g_tree_node_first(whole->processes); at && !captures->has_told_of_agent;
-         at = g_tree_node_next(at)) {
-        const EsProcessInfo *process = g_tree_node_value(at);
-        if (process->has_agent)
-            es_say("warning: PID %u is a stock %s, counted by the agent. Such processes are left "
-                   "out of the memory profiles, and before 3.13 of "
-                   "the objects by type",
-                   es_pid_of(process->id), process->runtime);
-        captures->has_told_of_agent = process->has_agent;
-    }
-}
-
-/* Likewise for what cannot be seen of the GIL from the kernel. */
-static void tell_of_gil(EsCaptures *captures, const EsRecording *whole)
-{
-    const EsRecording *part = es_recording_part(whole, &es_gil_verb.contents);
-    const char *note = part && !captures->has_told_of_gil ? es_recording_note(part) : NULL;
+    const EsRecording *part = es_recording_part(whole, &verb->contents);
+    const char *note = part && !*has_told ? es_recording_note(part) : NULL;
     if (note)
-        es_say("note on the GIL metrics: %s", note);
-    captures->has_told_of_gil |= note != NULL;
+        es_say("note on the %s metrics: %s", subject, note);
+    *has_told |= note != NULL;
 }
 
 void es_captures_harvest(EsCaptures *captures)
@@ -124,8 +110,8 @@ void es_captures_harvest(EsCaptures *captures)
             continue;
         g_autoptr(EsRecording) whole = es_session_take(captures->session, capture, FALSE);
         captures->handle(whole, names[i], i == DUTY, captures->context);
-        tell_of_agent(captures, whole);
-        tell_of_gil(captures, whole);
+        tell_once(whole, &es_allocs_verb, "memory", &captures->has_told_of_memory);
+        tell_once(whole, &es_gil_verb, "GIL", &captures->has_told_of_gil);
         const GError *refusal = es_capture_refusal(capture);
         if (refusal && !captures->has_warned[es_lacks_agent(refusal)]) {
             es_say_error("warning: ", refusal);

@@ -69,7 +69,7 @@ static void draw_notice(const EsTop *top)
     else if (stock && !probed && !top->injects && !top->tab->with_probes)
         es_terminal_put(
             NOTICE_ROW, 0, ES_STYLE_PLAIN,
-            "With --inject, the other tabs count calls, opcodes and allocations exactly.");
+            "With --inject, the other tabs count calls, opcodes, allocations and the GC.");
 }
 
 /* Lines that are too long are broken between words. */

@@ -1,8 +1,9 @@
 """What lines, trace, allocs --stacks and --live, gc and gil cost through the agent, beside their
 peers; and what a second busy thread adds with no GIL. docs/overhead.md has the method."""
 import os
+import statistics
 
-from harness import (BUILD, EVALSNOOP, HERE, PAIRS, interleaved, interpreter, main, output_of,
+from harness import (EVALSNOOP, HERE, PAIRS, interleaved, interpreter, main, output_of,
                      print_ratios, print_table, verdict)
 from workloads import WORKLOADS
 
@@ -11,8 +12,9 @@ PLAIN = interpreter(f"stock-{VERSION}-plain")
 SCRIPT = str(HERE / "workloads.py")
 BARS = {"lines": 1.35, "allocs --stacks": 1.18, "allocs --live": 1.30, "trace -f": 1.10}
 MODES = os.environ.get("MODES", ",".join(BARS)).split(",")
-PEERS = {} if os.environ.get("PEERS") == "no" else {
-    "coverage.py": "coverage", "VizTracer": "viztracer", "memray": "memray"}
+# Each runs on the newest Python that conda-forge has it for.
+PEERS = {"coverage": "python=3.14 coverage", "memray": "python=3.13 memray",
+         "viztracer": "viztracer=0.17.1"}
 
 
 def traced(mode, command):
@@ -20,25 +22,22 @@ def traced(mode, command):
     return [EVALSNOOP, *words, "-o", os.devnull, "--", *command]
 
 
-def with_peers():
-    """conda-forge has no memray or VizTracer for this version, so they come from their makers."""
-    folder = BUILD / f"peers-{VERSION}"
-    if PEERS and not folder.exists():
-        output_of([os.path.realpath(PLAIN), "-m", "pip", "install", "--quiet", "--only-binary",
-                   ":all:", "--target", folder, *PEERS.values()])
-    return ["env", f"PYTHONPATH={folder}"]
-
-
 def slow_downs():
-    times, prefix = {}, with_peers()
+    times = {}
     for name in WORKLOADS:
         plain = [PLAIN, SCRIPT, name]
-        times[name] = interleaved({
-            "plain": plain,
-            **{mode: traced(mode, plain) for mode in MODES},
-            **{column: [*prefix, *plain, peer] for column, peer in PEERS.items()},
-        }, slow=PEERS)
+        times[name] = interleaved({"plain": plain, **{mode: traced(mode, plain) for mode in MODES}})
     print_ratios(f"Time over stock CPython {VERSION} untraced", times, BARS)
+
+
+def peers():
+    times = {name: {"plain": 1} for name in WORKLOADS}
+    for peer, packages in PEERS.items():
+        prefix = output_of([HERE / "../../scripts/conda-env.sh", *packages.split()]).strip()
+        for name in WORKLOADS:
+            plain = [f"{prefix}/bin/python3", SCRIPT, name]
+            times[name].update(interleaved({"plain": plain, peer: [*plain, peer]}, rounds=3))
+    print_ratios("The peers, each over its own Python untraced", times, {})
 
 
 def threaded():
@@ -51,11 +50,14 @@ def threaded():
 
 
 def free_threaded():
+    """How much two threads hinder each other differs from process to process, so many are run."""
     modes = ["opcodes", "calls", "allocs", "lines", "trace -f", "gc"]
     ratios = []
     for threads in "12":
         plain = [interpreter("stock-3.14t-plain"), str(HERE / "parallel.py"), threads]
-        ratios.append(interleaved({"plain": plain, **{mode: traced(mode, plain) for mode in modes}}))
+        commands = {"plain": plain, **{mode: traced(mode, plain) for mode in modes}}
+        runs = [interleaved(commands, rounds=3) for _ in range(PAIRS)]
+        ratios.append({mode: statistics.median(run[mode] for run in runs) for mode in modes})
     one, two = ratios
     print_table("CPU time over free-threaded CPython 3.14 untraced", [
         ["", "one thread", "two threads", "bar +0.08"],
@@ -64,4 +66,4 @@ def free_threaded():
 
 
 if __name__ == "__main__":
-    main(slow_downs, threaded, free_threaded)
+    main(slow_downs, peers, threaded, free_threaded)

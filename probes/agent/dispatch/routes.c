@@ -29,6 +29,7 @@ struct dispatch_habits routes_habits;
 /* Threads under different GILs can come here at once. */
 static uint32_t lock;
 static const void *after_verifying[EVALSNOOP_OPCODES];
+static const void *laid[EVALSNOOP_OPCODES]; /* what the table holds while no bell rings */
 static bool is_verified[EVALSNOOP_OPCODES];
 static bool watches_all, has_needed_watching;
 
@@ -145,13 +146,12 @@ static const void *lay_route(unsigned opcode)
 /* The caller holds the lock, which this releases. */
 static bool lay_routes(void)
 {
-    const void *entries[EVALSNOOP_OPCODES];
     for (unsigned opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++)
         STORE(stub_after_counting[opcode], frame_stub(opcode));
     for (unsigned opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++)
-        entries[opcode] = lay_route(opcode);
+        laid[opcode] = lay_route(opcode);
     bool is_laid =
-        table_swap(entries) &&
+        table_swap(laid) &&
         table_divert_switch(routes_features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_CALLS |
                                                EVALSNOOP_STEPPING_FEATURES));
     evalsnoop_unlock(&lock);
@@ -181,8 +181,11 @@ bool routes_arm(uint64_t features)
     return lay_routes();
 }
 
+/* Mostly this only reads, so that threads which run at once share no memory that changes. */
 bool routes_renew(void)
 {
+    if (!LOAD(watches_all) && table_equals(laid))
+        return true;
     evalsnoop_lock(&lock);
     watches_all = has_needed_watching;
     has_needed_watching = false;

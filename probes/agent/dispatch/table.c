@@ -136,9 +136,14 @@ const void *const *table_entry(unsigned opcode)
     return &table[opcode];
 }
 
+bool table_equals(const void *const entries[EVALSNOOP_OPCODES])
+{
+    return memcmp(table, entries, sizeof stub_handlers) == 0;
+}
+
 bool table_swap(const void *const entries[EVALSNOOP_OPCODES])
 {
-    if (memcmp(table, entries, sizeof stub_handlers) == 0)
+    if (table_equals(entries))
         return true;
     if (!module_unprotect(&python.module, table, sizeof stub_handlers))
         return false;

@@ -9,6 +9,7 @@
 enum evalsnoop_verdict table_find_dispatch(void);
 
 const void *const *table_entry(unsigned opcode);
+bool table_equals(const void *const entries[EVALSNOOP_OPCODES]);
 
 /* Makes the table equal to `entries`, one store for each that differs, while other threads may be
  * dispatching through it. Fails if the table cannot be made writable. */

@@ -272,10 +272,12 @@ static gboolean takes_agent(const EsPlan *plan, const EsNeed *need)
 static gboolean check_sharing(const EsSource *source, const EsInterpreter *interpreter,
                               GError **error)
 {
+    guint64 offered = interpreter->provider.image->probes.features;
+    if (es_interpreter_is_stock(interpreter))
+        offered &= es_agent_features_in(interpreter->image);
     FOR_EACH_SUBSCRIPTION (sub, source) {
         guint64 features = required_features(consumer_of(sub), sub->config);
-        if (features & interpreter->provider.image->probes.features &&
-            !es_features_check(interpreter, features, error))
+        if (features & offered && !es_features_check(interpreter, features, error))
             return FALSE;
     }
     return TRUE;

@@ -26,16 +26,12 @@ refused() {
     refused 1 "no such process" "evalsnoop list" -- calls -p 4194303
 }
 
-# bats test_tags=cpython,needs:plain
-@test "a stock interpreter, attached or launched" {
+@test "a stock interpreter that runs without the agent" {
     start_target "$STOCK" "$TARGETS/work.py"
     await ready
     refused 1 "stock CPython 3." "opcodes --inject -p $TARGET" "evalsnoop prepare $STOCK" \
         "evalsnoop opcodes -- COMMAND" -- opcodes -p "$TARGET"
-    refused 1 "stock CPython 3." "make $INTERPRETER" -- lines -p "$TARGET"
-    refused 1 "stock CPython $VERSION" "allocs --live" -- \
-        allocs --live -- "$PLAIN_PYTHON" -c 'open("ran", "w")'
-    [[ ! -e ran ]]
+    refused 1 "lines --inject -p $TARGET" -- lines -p "$TARGET"
 }
 
 @test "a probed build cannot be free-threaded" {

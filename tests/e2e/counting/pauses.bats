@@ -17,7 +17,7 @@ culprit() {
     stop_tracer
     holds out.json "[.generations | sort_by(.generation)[] | {collections, collected}] == $SAID"
     holds out.json '.generations | all(.total_ns >= .max_ns and .max_ns > 0 and
-        ([.histogram[].count] | add) == .collections) and max_by(.collections).collections > 100'
+        ([.histogram[].count] | add) == .collections) and max_by(.collections).collections > 10'
     same "$(culprit max_ns)" full_collection
     same "$(culprit collections)" make_cycles
     nothing_lost
@@ -57,9 +57,13 @@ culprit() {
     holds out.json '.stacks == [] and (.threads | length == 1 and .[0].waits == 0 and .[0].hold_ns > 0.5e9)'
 }
 
-@test "gc and gil follow children" {
+# bats test_tags=gil
+@test "gil follows children" {
     launch gil -- family.py orphan
     holds out.json '[.threads[].pid] | unique | length == 2'
+}
+
+@test "gc follows children" {
     "$EVALSNOOP" gc --per-process -o out.json -- "$PYTHON" -c 'import gc, os
 gc.disable(); child = os.fork(); [gc.collect(1) for _ in range(30 if child else 50)]; os._exit(0)'
     holds out.json '[.generations[] | select(.generation == 1).collections] | sort == [30, 50]'

@@ -64,9 +64,9 @@ same_as_ours() {
 }
 
 @test "python:function__entry and function__return fire as CPython documents them" {
-    # Debian's Python has probes of these names too.
+    # Debian's Python has probes of these names itself, and bpftrace can tell only one file's.
     local file='*'
-    ! has_agent || file=$(echo "$BUILD/$INTERPRETER"/lib/*/site-packages/evalsnoop.agent.so)
+    [[ $INTERPRETER != stock-3.11 ]] || file=$(realpath "$STOCK")
     beside 'usdt:'"$file"':python:function__entry /str(arg1) == "area" || str(arg1) == "countdown"/
             { @entries[str(arg1)] = count(); @file[str(arg0, 6)] = count(); @line[arg2] = count(); }
         usdt:'"$file"':python:function__return /str(arg1) == "area" || str(arg1) == "countdown"/

@@ -20,7 +20,7 @@ all_count() {
 # bats test_tags=cpython,micropython,stock,sanitized
 @test "record: every verb at once is exact, in one slot" {
     local chosen=opcodes,allocs,calls,trace,lines,gc,profile
-    [[ $INTERPRETER == micropython ]] || ! has_gil || chosen+=,gil
+    [[ $INTERPRETER == micropython ]] || chosen+=,gil
     attach record --verbs $chosen -f unit -- work.py
     local recorder=$TRACER
     for other in 1 2 3; do
@@ -104,7 +104,7 @@ all_count() {
 }
 
 # bats test_tags=sanitized
-@test "record: on a stock interpreter the default set is what that offers, and a chosen one is refused" {
+@test "record: on a stock interpreter the default set is what that offers" {
     "$EVALSNOOP" record -o out.json -- "$STOCK" -c 'import gc; gc.collect()'
     holds out.json '[.parts[].verb] == ["profile", "calls", "allocs", "gc"] and .lost == {} and
         (.parts[1].functions | length) > 0 and (.parts[3].generations | length) > 0'
@@ -114,15 +114,7 @@ all_count() {
     contains "$output" "is a stock CPython"
     holds out.json '[.parts[].verb] == ["profile", "gc"] and .lost.untraced_process == null and (.parts[1].generations | length) > 0'
 
-    for options in "--verbs profile,lines" --live; do
-        # shellcheck disable=SC2086  # the options are words
-        run -1 "$EVALSNOOP" record $options -- "$STOCK" -c 'open("ran", "w")'
-        contains "$output" "is a stock CPython"
-        [[ ! -e ran ]]
-    done
-
-    # Behind a wrapper it shows too late, so what could be recorded is kept.
-    run -1 "$EVALSNOOP" record --verbs profile,lines -o out.json -- sh -c "$STOCK -c 'sum(range(10**7))'"
+    run -1 "$EVALSNOOP" record --verbs profile,lines -o out.json -- env -u LD_PRELOAD "$STOCK" -c 'sum(range(10**7))'
     contains "$output" "is a stock CPython"
     holds out.json '(.parts[0].stacks | length) > 0 and .parts[1].lost == {untraced_process: 1} and .lost == .parts[1].lost'
 }

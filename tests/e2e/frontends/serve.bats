@@ -62,6 +62,7 @@ heaviest() {
     stop_tracer
 }
 
+# bats test_tags=cpython-313,agent,since:313
 @test "with --duty off, opcodes and allocations are exact, and outlive their process" {
     start_target bash -c '"$@"; echo gone; read -r' - "$PYTHON" "$TARGETS/work.py"
     await ready
@@ -98,6 +99,7 @@ heaviest() {
     same "$(metric 'duty_ratio\{probes="calls"')" 0.1
 }
 
+# bats test_tags=cpython-313,agent,gil
 @test "GC pauses and GIL waits are histograms" {
     serve_script busy.py
     eventually eval 'scrape && (($(metric "gc_pause_seconds_count\{generation=\"2\"") > 10))'
@@ -150,7 +152,7 @@ heaviest() {
 }
 
 # The server rations profiles, so each try that fails is followed by a pause.
-# bats test_tags=sanitized
+# bats test_tags=sanitized,cpython-313,stock-311
 @test "go tool pprof reads allocs and heap" {
     serve_script hoard.py
     eventually eval '[[ $(heaviest allocs) == drop ]] || ! sleep 0.5'

@@ -45,6 +45,7 @@ start_script() {
     await ready
 }
 
+# bats test_tags=cpython-313,stock-315
 @test "each tab shows its figures, and only the visible one is armed" {
     start_script "$PYTHON" busy.py
     idle=$(armed "$TARGET")
@@ -67,7 +68,7 @@ start_script() {
     shows "s  left \([0-9]+\)"
     eventually is_armed "$one_tab"
     press 7
-    shows "s  $TARGET +CPython 3.13"
+    shows "s  $TARGET +CPython $VERSION"
     eventually is_armed "$idle"
     press q
     shows "status 0"
