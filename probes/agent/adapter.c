@@ -51,7 +51,7 @@ static bool has_given_up(void)
 static void set_hooks(uint64_t features)
 {
     allocs_arm(features);
-    calls_arm(features & EVALSNOOP_FEATURE_CALLS);
+    calls_arm(features);
     trail_arm(features & EVALSNOOP_STEPPING_FEATURES);
     stand_ins_arm(features);
 }

@@ -134,6 +134,12 @@ def program():
     with contextlib.suppress(StopIteration):
         while True:
             loop.send(None)
+    for sends in range(1, 7):
+        loop = count_ticks()
+        with contextlib.suppress(KeyError):
+            for _ in range(sends):
+                loop.send(None)
+            loop.throw(KeyError)
     ast.unparse(ast.parse(SOURCE))
     difflib.SequenceMatcher(None, SOURCE[:900], SOURCE[300:1200]).ratio()
     re.purge()

@@ -7,6 +7,7 @@
 #include "agent/dispatch/routes.h"
 #include "agent/dispatch/stubs.h"
 #include "agent/extensions.h"
+#include "agent/steps/trail.h"
 #include "runtime/base/system.h"
 
 enum {
@@ -200,6 +201,8 @@ static __attribute__((noinline)) bool is_too_deep(void)
  * the limit on recursion refuses. */
 static struct object *evaluate(void *state, void *frame, int is_thrown)
 {
+    if (is_thrown && layout.minor == 9 && routes_step())
+        trail_note_throw(frame);
     if (!is_timing() || evalsnoop_ignores(code_in(frame)) || (is_thrown && !has_started(frame)))
         return python._PyEval_EvalFrameDefault(state, frame, is_thrown);
     if (!has_started(frame) && is_too_deep())
@@ -214,10 +217,12 @@ static void replace_evaluator(void *interpreter, frame_evaluator *old, frame_eva
         FIELD(frame_evaluator *, interpreter, layout.interpreter_evaluator) = new;
 }
 
-void calls_arm(bool is_armed)
+void calls_arm(uint64_t features)
 {
     frame_evaluator *usual = python._PyEval_EvalFrameDefault;
-    running_arm(is_armed);
+    bool is_armed = features & (EVALSNOOP_FEATURE_CALLS |
+                                (layout.minor == 9 ? EVALSNOOP_STEPPING_FEATURES : 0));
+    running_arm(features & EVALSNOOP_FEATURE_CALLS);
     for (void *interpreter = python.PyInterpreterState_Head();
          layout.interpreter_evaluator && interpreter;
          interpreter = python.PyInterpreterState_Next(interpreter))
@@ -240,7 +245,7 @@ bool calls_cover_interpreter(void)
         FIELD(frame_evaluator *, interpreter, layout.interpreter_evaluator);
     if (evaluator != python._PyEval_EvalFrameDefault)
         return evaluator == evaluate;
-    calls_arm(true);
+    calls_arm(routes_features);
     calls_enter_first_frame();
     return true;
 }

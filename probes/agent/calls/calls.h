@@ -7,7 +7,7 @@
 
 #pragma GCC visibility push(hidden)
 
-void calls_arm(bool is_armed);
+void calls_arm(uint64_t features);
 
 /* For each dispatch through the `switch`, which is where a new interpreter is first seen. Fails if
  * the program evaluates frames with a function of its own. */

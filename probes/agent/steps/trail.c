@@ -45,8 +45,7 @@ static bool forces_line(const void *code, size_t raised_at)
     struct line_range range = line_ranges_of(code);
     while (line_range_advance(&range) && range.end <= raised_at)
         continue;
-    return (range.start && range.start != raised_at) ||
-           opcode_roles[bytecode_of(code)[raised_at]] & ROLE_SUSPENDS;
+    return range.start && range.start != raised_at;
 }
 
 const uint8_t *trail_follow_slowly(unsigned opcode, const void *frame, const uint8_t *first,

@@ -1,9 +1,9 @@
 /* The previous instruction of a frame, before 3.11.
  *
  * In those versions a frame's position is already that of the instruction that is being dispatched.
- * So the agent keeps the one before in the frame's padding, which is its trail. What these functions
- * return is not always that instruction, but one that makes the places of places.h give the line
- * that sys.settrace would. Call one of them once for each dispatch. */
+ * So the agent keeps the one before in the frame's padding, which is its trail. What these
+ * functions return is not always that instruction, but one that makes the places of places.h give
+ * the line that sys.settrace would. Call one of them once for each dispatch. */
 #pragma once
 
 #include "cpython/common/frames.h"
@@ -29,6 +29,12 @@ const uint8_t *trail_follow_slowly(unsigned opcode, const void *frame, const uin
 static inline struct trail *trail_of(const void *frame)
 {
     return &FIELD(struct trail, frame, layout.frame_padding);
+}
+
+/* After a throw(), 3.9 reports the handler's line wherever it lies, as after a jump backwards. */
+static inline void trail_note_throw(const void *frame)
+{
+    *trail_of(frame) = (struct trail){trail_stamp, (uint32_t)bytecode_size(code_in(frame))};
 }
 
 static inline const uint8_t *trail_follow(const void *frame, const uint8_t *first,

@@ -57,7 +57,6 @@ static const struct rule {
     {"YIELD_FROM", true, 9, 10, ROLE_ITERATES},
     {"SETUP_FINALLY", false, 9, 9, ROLE_NAMES_HANDLER},
     {"SETUP_*WITH", false, 9, 9, ROLE_NAMES_HANDLER},
-    {"YIELD_VALUE", false, 9, 9, ROLE_SUSPENDS},
     {"EXTENDED_ARG", true, 9, 99, ROLE_EXTENDS},
     {"LOAD_*__*", false, 11, 12, ROLE_FUSES},
     {"STORE_FAST__*", false, 11, 12, ROLE_FUSES},

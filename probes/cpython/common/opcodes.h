@@ -24,21 +24,20 @@ enum role {
     ROLE_JUMPS_BACK = 1 << 14,
     ROLE_SKIPS_TARGET = 1 << 15,      /* it goes on after the instruction that it jumps to */
     ROLE_NAMES_HANDLER = 1 << 16,     /* in 3.9, its argument is the distance to one */
-    ROLE_SUSPENDS = 1 << 17, /* in 3.9, an exception after it has been thrown in */
-    ROLE_EXTENDS = 1 << 18,           /* its argument is the high part of the next one's */
-    ROLE_FUSES = 1 << 19,             /* unlike its family, it may do the next instruction too */
-    ROLE_MAY_STORE = 1 << 20,         /* likewise, but its family would copy a growing string */
-    ROLE_ENDS_LOOP = 1 << 21,         /* it starts no line even as the target of a jump */
-    ROLE_RESTORES_POSITION = 1 << 22, /* in 3.10, to where the exception was first raised */
-    ROLE_KEEPS_BOOKS = 1 << 23,       /* it is in no code of the program */
+    ROLE_EXTENDS = 1 << 17,           /* its argument is the high part of the next one's */
+    ROLE_FUSES = 1 << 18,             /* unlike its family, it may do the next instruction too */
+    ROLE_MAY_STORE = 1 << 19,         /* likewise, but its family would copy a growing string */
+    ROLE_ENDS_LOOP = 1 << 20,         /* it starts no line even as the target of a jump */
+    ROLE_RESTORES_POSITION = 1 << 21, /* in 3.10, to where the exception was first raised */
+    ROLE_KEEPS_BOOKS = 1 << 22,       /* it is in no code of the program */
 
     /* For calls of C functions, and exceptions. */
-    ROLE_CALLS = 1 << 24,
-    ROLE_CALLS_METHOD = 1 << 25,
-    ROLE_PASSES_NAMES = 1 << 26,
-    ROLE_UNPACKS = 1 << 27,
-    ROLE_FUSES_CALL = 1 << 28, /* it may make the call of the next instruction */
-    ROLE_ITERATES = 1 << 29,   /* a StopIteration is its way to finish */
+    ROLE_CALLS = 1 << 23,
+    ROLE_CALLS_METHOD = 1 << 24,
+    ROLE_PASSES_NAMES = 1 << 25,
+    ROLE_UNPACKS = 1 << 26,
+    ROLE_FUSES_CALL = 1 << 27, /* it may make the call of the next instruction */
+    ROLE_ITERATES = 1 << 28,   /* a StopIteration is its way to finish */
 };
 
 #pragma GCC visibility push(hidden)
