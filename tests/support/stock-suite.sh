@@ -26,7 +26,8 @@ run_side() {
 }
 
 run_side plain
-run_side traced "$build/evalsnoop" record --verbs opcodes,allocs,calls -o traced.json --
+run_side traced "$build/evalsnoop" record --verbs opcodes,allocs,calls,lines,trace,gc,gil --live \
+    --events -f "test_*raise*" -o traced.json --
 jq -r '.parts[] | "\(.verb): \(.processes | length) processes, lost \(.lost)"' traced.json
 diff plain.txt traced.txt
 echo "All $(wc -l <traced.txt) test cases have the same outcome."

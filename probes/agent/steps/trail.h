@@ -46,7 +46,7 @@ static inline const uint8_t *trail_follow(const void *frame, const uint8_t *firs
     struct trail *trail = trail_of(frame);
     const uint8_t *previous = trail->stamp == trail_stamp ? first + trail->offset : NULL;
     *trail = (struct trail){trail_stamp, (uint32_t)(here - first)};
-    if (previous == here && *here == EXTENDED_ARG)
+    if (previous && previous == here && *here == EXTENDED_ARG)
         return here;
     if (here == first || previous > here)
         return first + bytecode_size(code_in(frame));

@@ -42,7 +42,9 @@ static const char *short_name_of(const struct object *type)
 
 void c_calls_report(const void *frame, const struct object *callable)
 {
-    const struct object *type = callable ? type_of(callable) : NULL, *owner;
+    if (!callable)
+        return;
+    const struct object *type = type_of(callable), *owner;
     const struct method *method;
     struct evalsnoop_description description = {.line = 0};
     if (type == cpython.PyCFunction_Type || type == cpython.PyCMethod_Type) {

@@ -115,6 +115,7 @@ struct mailbox {
     } inbox;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the counters end on a page. */
 struct evalsnoop_lane {
     struct evalsnoop_counters counters; /* this comes first, because it is cleared by whole pages */
     _Alignas(EVALSNOOP_PAGE_BYTES) struct evalsnoop_lane_view view;

@@ -12,6 +12,7 @@
 #include "callers.h"
 
 #include "../core/adapter.h"
+#include "handover.h"
 
 enum {
     NEAR_CALLS = 6,
@@ -44,7 +45,8 @@ void evalsnoop_callers_release(struct share *share)
 static struct call *walk_to_parent(struct share *share, const void *frame)
 {
     for (; frame; frame = evalsnoop_adapter->caller_of(frame)) {
-        struct call *call = evalsnoop_running_call(share, frame);
+        struct call *call =
+            evalsnoop_is_set_down(share, frame) ? NULL : evalsnoop_running_call(share, frame);
         /* A generator can be on the stack and not be running: throw() passes through without
          * resuming it. */
         if (call && call->running)

@@ -2,7 +2,6 @@
 
 #include "../core/adapter.h"
 #include "../core/names.h"
-#include "handover.h"
 
 struct call *evalsnoop_running_call(struct share *share, const void *frame)
 {
@@ -11,8 +10,7 @@ struct call *evalsnoop_running_call(struct share *share, const void *frame)
     if (!function || !function->selected)
         return NULL;
     struct call *call = (struct call *)table_find(&share->calls, frame);
-    if (!call && !evalsnoop_is_set_down(share, frame) &&
-        (call = open_call(share, frame, function, true)))
+    if (!call && (call = open_call(share, frame, function, true)))
         begin_slice(share, call, NULL, NULL);
     return call;
 }

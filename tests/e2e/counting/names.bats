@@ -5,8 +5,8 @@ load ../../support/probes
 load ../../support/sampling
 
 use_gevent() {
-    # shellcheck disable=SC2153  # probes.bash sets it
     use_package gevent
+    # shellcheck disable=SC2153  # probes.bash sets it
     export PYTHONPATH=$CONDA/lib/python$VERSION/site-packages
 }
 
