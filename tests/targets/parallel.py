@@ -77,8 +77,8 @@ def travelling():
     for turn in range(6):
         if turn == 3:
             del generators[100:]
-        threads = [threading.Thread(target=advance, args=[generators[(i + turn) % THREADS::THREADS]])
-                   for i in range(THREADS)]
+        starts = [(i + turn) % THREADS for i in range(THREADS)]
+        threads = [threading.Thread(target=advance, args=[generators[i::THREADS]]) for i in starts]
         for thread in threads:
             thread.start()
         for thread in threads:
