@@ -33,12 +33,13 @@ if [[ $INTERPRETER == micropython && ${BATS_RUN_TMPDIR:-} ]]; then
     fi
 fi
 
-# CPython 3.9 has no `match`, so it too takes MicroPython's work.py.
+# CPython 3.9 has no `match`, so there the opcode that marks a round is another that is rarely used.
 if [[ $VERSION == 3.9 && ${BATS_RUN_TMPDIR:-} ]]; then
     TARGETS=$BATS_RUN_TMPDIR/targets
     if [[ ! -d $TARGETS ]]; then
         cp -R "$ROOT/tests/targets" "$TARGETS"
-        cp "$TARGETS/micropython/work.py" "$TARGETS"
+        sed -Ei '/match \w+:$/ { N; s/match (\w+):(.*)case \{\}:/if +id(\1):\2if type(\1) is dict:/ }' \
+            "$TARGETS"/{work,multitude}.py
     fi
 fi
 

@@ -68,11 +68,15 @@ stop_tracer_when_blocked() {
 VERBS=(opcodes allocs calls)
 ! has_agent || is_since 13 || VERBS=(opcodes calls)
 
+case $VERSION in
+"") ROUND_OPCODE=DELETE_FAST ;;
+3.9) ROUND_OPCODE=UNARY_POSITIVE ;;
+*) ROUND_OPCODE=MATCH_MAPPING ;;
+esac
+
 # rounds_in FILE [PID]: how many rounds of targets/work.py a recording of any verb shows.
 rounds_in() {
-    local opcode=MATCH_MAPPING
-    is_since 10 || opcode=DELETE_FAST
-    jq -s --argjson pid "${2:-null}" --arg opcode $opcode '[.[] | {opcodes: $opcode, allocs: "Widget", calls: "unit"}[.verb] as $name |
+    jq -s --argjson pid "${2:-null}" --arg opcode $ROUND_OPCODE '[.[] | {opcodes: $opcode, allocs: "Widget", calls: "unit"}[.verb] as $name |
         (.opcodes // .types // .functions)[] | select(.name == $name and .pid == ($pid // .pid)) |
         .count // .calls] | add // 0' "$1"
 }

@@ -223,8 +223,7 @@ def own_settrace():
     sys.settrace(tracer)
     work.rounds(1000)
     sys.settrace(None)
-    lines = len(seen) // 1000 - 2
-    assert lines >= 3 and seen == (["call"] + ["line"] * lines + ["return"]) * 1000
+    assert seen == (["call"] + ["line"] * 4 + ["return"]) * 1000
 
 
 def exits_under_settrace():

@@ -55,7 +55,7 @@ each_was_called() {
 @test "opcodes, allocs: 200 threads are counted exactly" {
     "$EVALSNOOP" opcodes -o opcodes.json -- "$EVALSNOOP" allocs -o allocs.json -- \
         "$PYTHON" "$TARGETS/multitude.py" 300 200 </dev/null
-    same "$(figure opcodes MATCH_MAPPING count opcodes.json)" $((200 * 600))
+    same "$(figure opcodes "$ROUND_OPCODE" count opcodes.json)" $((200 * 600))
     if has_agent && ! is_since 13; then
         holds allocs.json '([.sizes[].count] | add) >= 200 * 600 and .lost == {}'
     else

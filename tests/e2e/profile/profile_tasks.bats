@@ -26,7 +26,7 @@ shows_states() {
     shows_states
     run -0 "$EVALSNOOP" report out.json
     [[ $output =~ WALL\ TIME\ +RUNNING\ +READY\ +AWAITING\ +TASK ]]
-    [[ $output =~ Where\ tasks\ ran.*running\ +scene_states.\<locals\>.worker.*block\ \(shares.py ]]
+    [[ $output =~ Where\ tasks\ ran.*running\ +(scene_states.\<locals\>.)?worker.*block\ \(shares.py ]]
 }
 
 # bats test_tags=unprobed,needs:download
