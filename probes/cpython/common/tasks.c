@@ -100,17 +100,18 @@ static const struct object *task_of_loops(const void *thread, const void *contex
     return found;
 }
 
-/* From 3.12, a task keeps only its number until someone asks for its name. */
+/* From 3.12, a task keeps only its number until someone asks for its name. With no GIL, a thread
+ * holds the lock of the task whose step it runs, so a lock that is taken is its own. */
 static void name_task(const struct object *task, struct evalsnoop_label *label)
 {
-    if (object_try_lock(task)) {
-        const struct object *name = field_of(task, layout.task_name, "_name");
-        if (name && has_flag(name, TYPE_IS_INT))
-            evalsnoop_label_add(label, evalsnoop_string("Task-"));
-        if (name)
-            contexts_show(name, label);
+    bool is_locked = object_try_lock(task);
+    const struct object *name = field_of(task, layout.task_name, "_name");
+    if (name && has_flag(name, TYPE_IS_INT))
+        evalsnoop_label_add(label, evalsnoop_string("Task-"));
+    if (name)
+        contexts_show(name, label);
+    if (is_locked)
         object_unlock(task);
-    }
     if (!label->size)
         evalsnoop_label_add(label, evalsnoop_string("Task"));
 }

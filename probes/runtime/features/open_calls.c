@@ -2,7 +2,6 @@
 
 #include "../core/adapter.h"
 #include "../core/names.h"
-#include "handover.h"
 #include "slowest.h"
 
 void evalsnoop_open_details(const struct share *share, struct call *call)
@@ -37,8 +36,7 @@ struct call *evalsnoop_running_call(struct share *share, const void *frame)
     if (!function || !function->selected)
         return NULL;
     struct call *call = (struct call *)table_find(&share->calls, frame);
-    if (!call && !evalsnoop_is_set_down(share, frame) &&
-        (call = open_call(share, frame, function, true))) {
+    if (!call && (call = open_call(share, frame, function, true))) {
         evalsnoop_open_details(share, call);
         begin_slice(share, call, NULL, NULL);
     }

@@ -269,6 +269,8 @@ static void read_unflushed(EsArmed *armed, Target *target)
     g_autoptr(EsControl) control = is_skipped ? NULL : open_control(armed, target, NULL);
     target->is_busy = control && es_unflushed_is_busy(control, 0);
     target->is_read = is_silent || control || standing == ES_STANDING_DONE;
+    if (control && armed->request.features & EVALSNOOP_FEATURE_SLOWEST)
+        es_control_begin_round(control);
     if (control && !is_silent)
         es_unflushed_read(target->unflushed, control, &armed->request);
     else if (control && es_unflushed_is_announced(control, armed->request.token) &&

@@ -203,12 +203,6 @@ static void take_events(EsSubscription *sub, const EsRawEvents *events)
         take_event(sub, process, run, &events->events[i]);
 }
 
-static void inspect(EsSubscription *sub, const EsProcess *process, const EsControl *control,
-                    const struct evalsnoop_slot *slot)
-{
-    es_control_begin_round(control);
-}
-
 static void collected(EsSubscription *sub, gboolean last)
 {
     if (((State *)sub->state)->rows_since_trim)
@@ -221,7 +215,6 @@ const EsProbeConsumer es_slowest_consumer = {
     .new_state = new_state,
     .free_state = free_state,
     .added = added,
-    .inspect = inspect,
     .take_events = take_events,
     .ended = ended,
     .collected = collected,

@@ -75,7 +75,7 @@ const EsSchema es_edges_schema = {
 
 const EsSchema es_slowest_schema = {
     "slowest", "Slowest calls", "Each row is one call. The four parts add up to its total.",
-    .rank = ES_SLOW_TOTAL,
+    .rank = ES_SLOW_TOTAL, .preferred = {{.column = ES_SLOW_TOTAL}},
     .columns = {
         WHICH_CALL,
         [ES_SLOW_THREAD] = TEXT("thread", "Thread"),
@@ -98,7 +98,7 @@ const EsSchema es_slowest_schema = {
 const EsSchema es_slowest_awaits_schema = {
     "slowest_awaits", "Where the slowest calls were suspended",
     "The suspended time of each of those calls, by line.",
-    .rank = ES_SLOW_AWAIT_TIME,
+    .rank = ES_SLOW_AWAIT_TIME, .preferred = {{.column = ES_SLOW_AWAIT_TIME}},
     .columns = {
         WHICH_CALL,
         [ES_SLOW_AWAIT_LINE] = NUMBER("await_line", "At line", "0 stands for all other lines."),
