@@ -91,7 +91,7 @@ next_report() {
     "$EVALSNOOP" report out.json out.json -o merged.json
     holds merged.json '.slowest | length == 1 and .[0].total_ns >= 300e6 and .[0].label == "300"'
     same "$(jq .slowest[0].total_ns merged.json)" "$(jq .functions[0].max_ns merged.json)"
-    "$EVALSNOOP" report merged.json --table slowest --format csv | grep -q ',300,'
+    "$EVALSNOOP" report merged.json --table slowest --format csv | grep -q ',"300",'
     "$EVALSNOOP" report merged.json -o page.html
     TMPDIR=$BATS_RUN_TMPDIR /usr/bin/python3 "$ROOT/tests/support/readers/page.py" slowest page.html 3>&-
 }
