@@ -186,6 +186,33 @@ def scene_stretches():
     asyncio.run(main())
 
 
+def scene_greenlets():
+    import greenlet
+    main = greenlet.getcurrent()
+
+    def inner():
+        main.switch()  # the inner switch
+
+    def outer(name):
+        request_id.set(name)
+        inner()  # the outer switch
+
+    class Named(greenlet.greenlet):
+        def run(self):
+            outer(self.name)
+
+    plain, named = greenlet.greenlet(outer), Named()
+    named.name = "named"
+    plain.switch("plain")
+    named.switch()
+    began = now()
+    gc.collect()
+    block(0.05)
+    facts["away"] = now() - began
+    plain.switch()
+    named.switch()
+
+
 def pause(name, seconds):
     request_id.set(name)
     time.sleep(seconds)

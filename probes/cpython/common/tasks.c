@@ -134,8 +134,12 @@ static struct evalsnoop_text greenlet_name(const void *frame)
     const void *code = code_in(frame);
     const struct object *self =
         FIELD(int, code, layout.code_argument_count) ? untagged(frame, layout.frame_locals) : NULL;
-    struct evalsnoop_text name =
-        text_of(self && base_named(self, "greenlet.greenlet") ? attribute_of(self, "name") : NULL);
+    const struct object *base = self ? base_named(self, "greenlet.greenlet") : NULL;
+    /* After its header it has its weak references, its dictionary and its state. */
+    bool is_known =
+        base && (size_t)slots_of(base)->basic_size == header_bytes() + 3 * sizeof(void *);
+    struct evalsnoop_text name = text_of(
+        is_known ? entry_of(object_at(self, header_bytes() + sizeof(void *)), "name") : NULL);
     return name.length ? name : text_at(code, layout.code_name);
 }
 

@@ -142,6 +142,23 @@ next_report() {
 }
 
 # bats test_tags=unprobed,needs:download
+@test "slowest and trace: greenlets are suspended at their own lines, and have their own tracks" {
+    local options=(-f 'slow.py:*inner' -f 'slow.py:*outer' --label request_id)
+    for version in 3.9 3.13; do
+        use_conda "python=$version" greenlet
+        truth=$("$EVALSNOOP" record --verbs calls,trace --slowest 2 "${options[@]}" -o both.json -- \
+            "$CONDA/bin/python3" "$TARGETS/slow.py" greenlets)
+        jq '.parts[0]' both.json >out.json
+        parts_add_up
+        holds out.json "all(.slowest[]; .suspended_ns > $truth.away * 0.99 and .gc_ns == 0) and
+            ([.slowest_awaits[].await_line] | sort) ==
+            [$(line_of slow.py 'the inner switch'), $(line_of slow.py 'the outer switch') | ., .]"
+        holds both.json '.parts[1].calls | map([.label, (.task | sub(".*\\."; ""))]) | sort ==
+            [["named", "named"], ["plain", "outer"] | ., .]'
+    done
+}
+
+# bats test_tags=unprobed,needs:download
 @test "slowest and trace: servers under load" {
     use_servers
     for kind in aiohttp uvloop gevent; do

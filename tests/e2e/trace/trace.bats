@@ -134,9 +134,13 @@ END
     read_as speedscope out.trace.json "$SPEEDSCOPE"
     "$PLAIN_PYTHON" "$TARGETS/timeline.py" mixed profile >oracle.json
     # shellcheck disable=SC2016  # jq's variable
-    diff <(jq -S 'map_values(map(select(.[0] == "call" and (.[1] | test("^t_")))[1]))' oracle.json) \
-        <(jq -S '.shared.frames as $frames | .profiles | map({(.name | capture("(?<n>MainThread|worker-.)").n):
-            [$frames[.events[] | select(.type == "O").frame].name | split(" ")[0]]}) | add' read.json)
+    diff <(jq -S 'map_values(map(select(.[0] == "call" and (.[1] | test("^t_")))[1])) |
+            (.MainThread | indices("t_gather")) as $at | .Task = (.MainThread[$at[0]:$at[-1] + 1] | sort) |
+            .MainThread |= .[:$at[0]] + .[$at[-1] + 1:]' oracle.json) \
+        <(jq -S '.shared.frames as $frames | .profiles |
+            reduce .[] as $track ({}; .[$track.name | capture("(?<n>MainThread|worker-.|Task)").n] +=
+                [$frames[$track.events[] | select(.type == "O").frame].name | split(" ")[0]]) |
+            .Task |= sort' read.json)
 }
 
 @test "trace: on overflow, what is written and what is counted as lost add up" {
