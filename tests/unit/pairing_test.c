@@ -45,8 +45,8 @@ static GArray *run_program(GRand *dice, guint pace)
         }
         struct evalsnoop_event event = {step,
                                         now,
-                                        call->began,
-                                        call->call,
+                                        .began = call->began,
+                                        .call = call->call,
                                         .thread = thread,
                                         .depth = stack->length,
                                         .kind = kind,
