@@ -6,8 +6,8 @@ import dis
 import opcode
 import textwrap
 
-import derive_layout
-from derive_layout import FRAME, FREE_THREADED, MINOR, OBJECTS, WALK, at, bit, evaluate, since
+from derive_layout import (FRAME, FREE_THREADED, HEADERS, MINOR, OBJECTS, WALK, at, bit, evaluate,
+                           since)
 
 GIL = "struct _gil_runtime_state"
 SHARED_WITH_THE_SAMPLER = """
@@ -49,6 +49,7 @@ FIELDS = {
     "thread_chunk": at("PyThreadState", {11: "datastack_chunk"}),
     "thread_trace_function": at("PyThreadState", {9: "c_tracefunc", 12: ""}),
     "thread_copy_index": at("_PyThreadStateImpl", {14: "tlbc_index"} if FREE_THREADED else {}),
+    "thread_section": at("PyThreadState", {14: "critical_section"} if FREE_THREADED else {}),
     "thread_own_pointer": at("_PyThreadStateImpl", {14: "brc.tid"} if FREE_THREADED else {}),
     "frame_globals": at(FRAME, "f_globals"),
     "frame_stack": at(FRAME, {9: "f_valuestack", 11: ""}),
@@ -108,9 +109,9 @@ def opcode_words() -> list[str]:
 
 
 def main() -> None:
-    derive_layout.HEADERS += since({14: " pycore_genobject pycore_frame"})
+    headers = HEADERS + since({14: " pycore_genobject pycore_frame"})
     print(f"{{.minor = {MINOR}, .is_free_threaded = {int(FREE_THREADED)},")
-    for line in textwrap.wrap(" ".join(evaluate(FIELDS)), 96):
+    for line in textwrap.wrap(" ".join(evaluate(FIELDS, headers)), 96):
         print(f" {line}")
     print(" .opcodes =")
     for line in textwrap.wrap(" ".join(opcode_words()), 92):

@@ -219,6 +219,7 @@ static void on_thread_stops(const void *state)
 static void after_fork(void)
 {
     lock = 0;
+    allocs_after_fork();
     routes_after_fork();
     running_after_fork();
     /* The child may be one that tracers leave out, and need not drop the GIL before it runs on. */

@@ -68,6 +68,24 @@ struct object *methods_make_callable(struct lasting_object *room, vectorcall *fu
     return callable;
 }
 
+/* With no GIL, it belongs to no thread, and so its one reference is in the shared count. */
+struct object *methods_make_mortal(struct lasting_object *room, struct lasting_type *type,
+                                   destructor *on_freed)
+{
+    enum {
+        ONE_SHARED_REFERENCE = 1 << 2 | 3
+    };
+    slots_of(type)->name = "evalsnoop";
+    slots_of(type)->dealloc = on_freed;
+    memset(room->body, 0, layout.object_type);
+    if (layout.is_free_threaded)
+        room->body[2] = ONE_SHARED_REFERENCE;
+    else
+        room->body[0] = 1;
+    FIELD(void *, room->body, layout.object_type) = type;
+    return (struct object *)room->body;
+}
+
 struct object *methods_none(void)
 {
     python.Py_IncRef(python._Py_NoneStruct);

@@ -8,10 +8,16 @@ typedef struct object *vectorcall(struct object *self, struct object *const *arg
                                   size_t count, struct object *names);
 
 /* Room for an object that the agent keeps outside the interpreter's heap. The collector does not
- * know of it, and its count of references never falls to 0. */
+ * know of it. */
 struct lasting_object {
     uintptr_t collector_header[2];
     uintptr_t body[12];
+};
+
+/* Room for a type, which needs nothing but a destructor. */
+struct lasting_type {
+    uintptr_t header[5];
+    struct slots slots;
 };
 
 #pragma GCC visibility push(hidden)
@@ -28,10 +34,15 @@ const struct object *methods_of_sys(void);
 void methods_wrap(const struct object *definition, const char *name, struct method *usual,
                   method_function *wrapper);
 
-/* These two make an object in zeroed room. The callable, unlike a built-in function, can be called
+/* These two make an immortal object. The callable, unlike a built-in function, can be called
  * at any depth of recursion. */
 struct object *methods_make_object(struct lasting_object *room, struct object *type);
 struct object *methods_make_callable(struct lasting_object *room, vectorcall *function);
+
+/* Makes an object with one reference. When it has none, the destructor is called, and the object is
+ * still there. */
+struct object *methods_make_mortal(struct lasting_object *room, struct lasting_type *type,
+                                   destructor *on_freed);
 
 /* A new reference to None. */
 struct object *methods_none(void);

@@ -84,7 +84,13 @@ static bool find_api(void)
     cpython.PyMutex_Unlock = unlock;
     cpython.current_thread = python_symbol(layout.minor < 13 ? "_PyThreadState_UncheckedGet"
                                                              : "PyThreadState_GetUnchecked");
-    return is_whole && cpython.current_thread;
+    if (!is_whole || !cpython.current_thread)
+        return false;
+    size_t offset = layout.runtime_finalizing
+                        ? layout.runtime_finalizing
+                        : FIELD(uint64_t, python._PyRuntime, layout.runtime_finalizing_offset);
+    python.finalizing = &FIELD(void *, python._PyRuntime, offset);
+    return true;
 }
 
 enum evalsnoop_verdict python_find(const void *within)

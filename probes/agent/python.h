@@ -42,7 +42,7 @@ typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown)
     X(9, PyInterpreterState_ThreadHead, void *, (void *))                                          \
     X(9, PyList_New, struct object *, (intptr_t))                                                  \
     X(9, PyLong_AsSsize_t, intptr_t, (struct object *))                                            \
-    X(9, PyMem_Calloc, void *, (size_t, size_t)) \
+    X(9, PyMem_Calloc, void *, (size_t, size_t))                                                   \
     X(9, PyMem_Free, void, (void *))                                                               \
     X(9, PyMem_GetAllocator, void, (int, struct allocator *))                                      \
     X(9, PyMem_Malloc, void *, (size_t))                                                           \
@@ -69,6 +69,7 @@ typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown)
     X(9, Py_DecRef, void, (struct object *))                                                       \
     X(9, Py_EnterRecursiveCall, int, (const char *))                                               \
     X(9, Py_IncRef, void, (struct object *))                                                       \
+    X(9, Py_IsInitialized, int, (void))                                                            \
     X(9, Py_LeaveRecursiveCall, void, (void))                                                      \
     X(9, _PyEval_EvalFrameDefault, struct object *, (void *, void *, int))                         \
     X(11, PyCode_GetCode, struct object *, (const void *))                                         \
@@ -76,6 +77,7 @@ typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown)
     X(11, PyThreadState_EnterTracing, void, (void *))                                              \
     X(11, PyThreadState_LeaveTracing, void, (void *))                                              \
     X(11, Py_GETENV, const char *, (const char *))                                                 \
+    X(14, PyErr_FormatUnraisable, void, (const char *, ...))                                       \
     X(14, PyMutex_Unlock, void, (uint8_t *))                                                       \
     X(13, PyRefTracer_GetTracer, reference_tracer *, (void **))                                    \
     X(13, PyRefTracer_SetTracer, int, (reference_tracer *, void *))
@@ -102,8 +104,9 @@ typedef struct object *frame_evaluator(void *thread, void *frame, int is_thrown)
 struct python {
     PYTHON_FUNCTIONS(DECLARE_FUNCTION)
     PYTHON_DATA(DECLARE_DATA)
-    struct module module; /* the file that holds the interpreter */
-    void *scope;          /* for dlsym() */
+    struct module module;    /* the file that holds the interpreter */
+    void *const *finalizing; /* the state of the thread that has begun to shut it down, or NULL */
+    void *scope;             /* for dlsym() */
 };
 
 #pragma GCC visibility push(hidden)

@@ -51,7 +51,7 @@ NEEDS = {
 }
 TAGS = {
     "once", "cpython", "linux", "unprobed", "check", "core", "sanitized",
-    "agent", "stock", "no-agent", "gil",
+    "agent", "stock", "no-agent", "no-debian", "gil",
     *(f"{bound}:3{minor}" for bound in ("since", "before") for minor in STOCK_MINORS),
     *map(spelt_as_tag, INTERPRETERS), *(f"needs:{name}" for name in NEEDS),
 }
@@ -80,7 +80,7 @@ def is_out_of_bounds(group, tags):
 def runs_on(group, tags):
     if group in STOCKS and ("no-agent" in tags or is_out_of_bounds(group, tags)):
         return False
-    if group == FREE_THREADED and "gil" in tags:
+    if {FREE_THREADED: "gil", "stock-3.11": "no-debian"}.get(group) in tags:
         return False
     return bool(tags & {spelt_as_tag(group), group.partition("-")[0]}) or (
         "agent" in tags and group in MAIN_STOCKS)

@@ -100,6 +100,17 @@ def same(value):
     return value
 
 
+# In 3.10 these two share one object for their bytecode.
+def twin(function):
+    result = function(bool)
+    return result
+
+
+def other_twin(function):
+    result = function(bool)
+    return result
+
+
 def tangled(number):
     """Lines that are entered in the middle: after a call, and by an exception."""
     chosen = same(1) if number % 2 else same(2)
@@ -130,6 +141,7 @@ def program():
         flow(number)
         fused(number)
         tangled(number)
+        other_twin(twin)
     loop = count_ticks()
     with contextlib.suppress(StopIteration):
         while True:

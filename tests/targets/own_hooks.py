@@ -25,6 +25,24 @@ def callbacks():
     assert seen[4:] == ["start", "stop"]
 
 
+def logging_callback():
+    """The log is flushed only when the interpreter lets go of its callbacks."""
+    import functools
+    import gc
+    gc.callbacks.append(functools.partial(print, file=open("gc.log", "w")))
+    gc.collect()
+
+
+def daemons():
+    import threading
+
+    def spin():
+        while True:
+            pass
+    for _ in range(4):
+        threading.Thread(target=spin, daemon=True).start()
+
+
 def t_fail():
     raise KeyError
 
@@ -49,6 +67,7 @@ def debuggers():
         for function in hook, None, None:
             install(function)
             t_catch()
+    assert sys.version_info < (3, 12) or sys.monitoring._all_events() == {}
     assert sys.gettrace() is None and sys.getprofile() is None
     assert seen == ["call", "line", "exception", "return", "call", "return"], seen
 

@@ -99,6 +99,15 @@ def churning():
     together(churn)
 
 
+def tracemallocs():
+    import tracemalloc
+    worker = threading.Thread(target=rounds, args=[300000])
+    worker.start()
+    while worker.is_alive():
+        tracemalloc.start()
+        tracemalloc.stop()
+
+
 def collecting():
     def litter():
         for _ in range(30):

@@ -63,6 +63,19 @@ static void monitor(void *interpreter)
         __atomic_fetch_and(tools, (uint8_t)~PROFILE_TOOL_BIT, __ATOMIC_RELEASE);
 }
 
+static struct method usual_listing;
+
+/* sys.monitoring._all_events() would show the tool. */
+static struct object *on_listing(struct object *module, void *second, void *third)
+{
+    uint8_t *tools =
+        &FIELD(uint8_t, interpreter_of(cpython.current_thread()), layout.interpreter_raise_tools);
+    __atomic_fetch_and(tools, (uint8_t)~PROFILE_TOOL_BIT, __ATOMIC_RELEASE);
+    struct object *result = usual_listing.function(module, second, third);
+    raises_cover_thread();
+    return result;
+}
+
 /* Naming a tool shows where the names are, and the rest lies just before them. */
 static bool find_tools(void)
 {
@@ -82,6 +95,7 @@ static bool find_tools(void)
     bool is_there = result && expected[shift] == name;
     if (is_there) {
         expected[shift] = NULL;
+        methods_wrap(python.PyModule_GetDef(monitoring), "_all_events", &usual_listing, on_listing);
         python.Py_DecRef(name);
         layout.interpreter_raise_tools += (uint32_t)(shift * (int)sizeof name);
         layout.interpreter_raise_callable += (uint32_t)(shift * (int)sizeof name);
@@ -265,15 +279,12 @@ static struct object *on_hook_set(struct object *module, void *function, void *u
 void raises_prepare(void)
 {
     static struct lasting_object room;
-    static struct {
-        uintptr_t header[3];
-        struct slots slots;
-    } fuse_type = {.slots = {.name = "evalsnoop", .dealloc = on_fuse_freed}};
+    static struct lasting_type fuse_type;
     if (layout.minor >= 12) {
         callable = methods_make_callable(&room, on_raise);
     } else {
-        fuse = methods_make_object(&room, (struct object *)&fuse_type);
-        room.body[0] = 0;
+        fuse = methods_make_mortal(&room, &fuse_type, on_fuse_freed);
+        room.body[0] = 0; /* only tuples hold it */
     }
     is_found = layout.minor < 12 || find_tools();
     methods_wrap(methods_of_sys(), layout.minor < 12 ? "settrace" : "setprofile", &usual_setter,

@@ -151,6 +151,11 @@ void allocator_arm(uint64_t features)
         arm_domain(domain);
 }
 
+bool allocator_is_on_top(void)
+{
+    return top_of(OBJECTS).malloc == hooks[OBJECTS].malloc;
+}
+
 /* Under another hook, the only way to tell is to make a request. Ours does not count it. */
 static bool is_reached(int domain, void *(*request)(size_t), void (*release)(void *))
 {

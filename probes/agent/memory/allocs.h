@@ -21,6 +21,7 @@ bool allocs_prepare(void);
 void allocs_watch(void);
 
 void allocs_arm(uint64_t features);
+void allocs_after_fork(void);
 
 /* Whether events still reach the hooks. Other code that had hooked the allocator earlier can take
  * ours out, by restoring what it had found. */

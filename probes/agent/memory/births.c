@@ -193,11 +193,12 @@ void births_arm(uint64_t features)
         give_slot_back();
 }
 
-/* The thread comes to the bell at once, where births_were_missed() is asked. */
+/* The thread comes to the bell at once, where births_were_missed() is asked. Under -X tracemalloc
+ * CPython takes the slot itself, but before the program has begun. */
 static __attribute__((noinline, cold)) void take_slot_late(void)
 {
     take_slot();
-    if (is_following) {
+    if (is_following && python.Py_IsInitialized()) {
         has_missed = true;
         evalsnoop_thread.gates_to_go = 0;
     }

@@ -21,7 +21,7 @@ struct cover {
 };
 
 static struct cover *covers;
-static bool is_found;
+static bool is_found, is_debug_build;
 
 static struct object **slot_in(const void *interpreter)
 {
@@ -43,6 +43,14 @@ static struct cover *find_cover(const void *interpreter)
 
 /* The callback */
 
+static void complain(struct object *callback)
+{
+    if (python.PyErr_FormatUnraisable)
+        python.PyErr_FormatUnraisable("Exception ignored while calling GC callback %R", callback);
+    else
+        python.PyErr_WriteUnraisable(callback);
+}
+
 static void call_programs_own(struct object *list, struct object *phase, struct object *facts)
 {
     for (size_t i = 0; list && i < length_of(list); i++) {
@@ -50,7 +58,7 @@ static void call_programs_own(struct object *list, struct object *phase, struct 
         struct object *result =
             callback ? python.PyObject_CallFunctionObjArgs(callback, phase, facts, NULL) : NULL;
         if (!result)
-            python.PyErr_WriteUnraisable(callback);
+            complain(callback);
         python.Py_DecRef(result);
         python.Py_DecRef(callback);
     }
@@ -86,6 +94,26 @@ static struct object *on_phase(struct object *self, struct object *const *argume
 
 /* Changing the list */
 
+/* An interpreter that ends lets go of its list. What the program's holds must then be finalised. */
+static void on_list_freed(struct object *list)
+{
+    struct cover *cover = (struct cover *)((char *)list - offsetof(struct cover, list.body));
+    struct object *programs_own = cover->displaced;
+    cover->displaced = NULL;
+    python.Py_DecRef(programs_own);
+}
+
+/* A debug build asserts that it is a true list, which then has to be immortal. */
+static void make_list(struct cover *cover)
+{
+    static struct lasting_type type;
+    struct object *list = is_debug_build ? methods_make_object(&cover->list, python.PyList_Type)
+                                         : methods_make_mortal(&cover->list, &type, on_list_freed);
+    size_t *members = &FIELD(size_t, list, header_bytes());
+    members[0] = members[2] = 1; /* its length and its capacity */
+    members[1] = (uintptr_t)&cover->callback;
+}
+
 static struct cover *add_cover(const void *interpreter)
 {
     int saved = errno;
@@ -95,10 +123,6 @@ static struct cover *add_cover(const void *interpreter)
         return NULL;
     cover->interpreter = interpreter;
     cover->callback = methods_make_callable(&cover->callable, on_phase);
-    size_t *members =
-        &FIELD(size_t, methods_make_object(&cover->list, python.PyList_Type), header_bytes());
-    members[0] = members[2] = 1; /* its length and its capacity */
-    members[1] = (uintptr_t)&cover->callback;
     cover->next = LOAD(covers);
     while (!__atomic_compare_exchange_n(&covers, &cover->next, cover, false, __ATOMIC_RELEASE,
                                         __ATOMIC_RELAXED))
@@ -125,8 +149,10 @@ bool collections_cover(const void *interpreter, bool is_wanted)
     if (may_be_calling(interpreter, is_wanted ? present : cover->displaced) ||
         (!cover && !(cover = add_cover(interpreter))))
         return false;
-    if (is_wanted)
+    if (is_wanted) {
+        make_list(cover);
         cover->displaced = present;
+    }
     STORE(*slot_in(interpreter), is_wanted ? list_of(cover) : cover->displaced);
     return true;
 }
@@ -186,6 +212,7 @@ void collections_prepare(void)
 {
     for (int words = 0; words < SEARCH_WORDS && !is_found; words++)
         is_found = try_shift(words) || try_shift(-words);
+    is_debug_build = python_symbol("_Py_NegativeRefcount") != NULL;
     const struct object *importer = methods_of_builtin("_imp");
     methods_wrap(importer, "create_builtin", &usual_create, on_create);
     methods_wrap(importer, "exec_builtin", &usual_execute, on_execute);

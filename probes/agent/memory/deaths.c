@@ -30,7 +30,6 @@ enum {
 typedef int setter(struct object *self, struct object *value, void *closure);
 
 static bool is_exact, is_following;
-static void *const *finalizing; /* not NULL once the interpreter has begun to clean up */
 static const struct object *asend_type;
 static void *free_with_gc; /* PyObject_GC_Del() */
 
@@ -51,7 +50,7 @@ static __attribute__((noinline, cold)) void end_lane(void)
 /* No hook marks the end of the program, so it is noticed at the first death after it. */
 EVALSNOOP_INLINE bool has_program_ended(void)
 {
-    if (!EVALSNOOP_UNLIKELY(*finalizing))
+    if (!EVALSNOOP_UNLIKELY(*python.finalizing))
         return false;
     end_lane();
     return true;
@@ -211,10 +210,6 @@ static void watch_classes(void)
 
 void deaths_watch(void)
 {
-    size_t offset = layout.runtime_finalizing
-                        ? layout.runtime_finalizing
-                        : FIELD(uint64_t, python._PyRuntime, layout.runtime_finalizing_offset);
-    finalizing = &FIELD(void *, python._PyRuntime, offset);
     const unsigned long *version = python_symbol("Py_Version");
     is_exact = version && *version >= FIRST_EXACT_VERSION && !layout.is_free_threaded;
     if (!is_exact)

@@ -16,7 +16,7 @@ static inline const void *step(unsigned opcode, const void *state, const uint8_t
         return slow;
     const void *code = code_in(frame);
     const uint8_t *first = bytecode_in(frame);
-    if (first != evalsnoop_thread.line_code) {
+    if (steps_key(code, first) != evalsnoop_thread.line_code) {
         if (!evalsnoop_lines_return_to(code, first, UNIT_BYTES))
             return is_bookkeeping(frame) && !(routes_features & EVALSNOOP_FEATURE_STEPS)
                        ? LOAD(stub_after_stepping[opcode])
@@ -30,7 +30,8 @@ static inline const void *step(unsigned opcode, const void *state, const uint8_t
                                               (sizeof(struct evalsnoop_place) / UNIT_BYTES)))
             ->starts)
         return slow;
-    evalsnoop_quick_step(first, site, steps_previous(frame, first, site), UNIT_BYTES);
+    evalsnoop_quick_step(steps_key(code, first), site, steps_previous(frame, first, site),
+                         UNIT_BYTES);
     return LOAD(stub_after_stepping[opcode]);
 }
 

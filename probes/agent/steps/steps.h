@@ -5,8 +5,9 @@
  * deals with a thread that stays in the same code. quick.c deals with code that the thread has run
  * lately too. steps.c does the rest, through evalsnoop_step().
  *
- * The runtime's `line_code` holds the address of the code's first instruction here, and not that of
- * the code. So a stub can tell from its site alone that it is still in the same code. */
+ * From 3.11, the runtime's `line_code` holds the address of the code's first instruction here, and
+ * not that of the code. So a stub can tell from its site alone that it is still in the same code.
+ */
 #pragma once
 
 #include "agent/steps/trail.h"
@@ -28,9 +29,16 @@ const void *steps_take(unsigned opcode, const uint8_t *const *places);
 
 #pragma GCC visibility pop
 
+/* What `line_code` holds. Before 3.11 the bytecode is an object that several functions can share.
+ */
+static inline const void *steps_key(const void *code, const uint8_t *first)
+{
+    return layout.minor < 11 ? code : first;
+}
+
 static inline void steps_enter(const void *state, const void *code, const uint8_t *first)
 {
-    evalsnoop_thread.line_code = first;
+    evalsnoop_thread.line_code = steps_key(code, first);
     steps_thread.code_bytes = bytecode_size(code);
     steps_thread.state = state;
 }

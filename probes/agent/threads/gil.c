@@ -37,6 +37,18 @@ static bool is_gil(const char *candidate)
     return interpreter != NULL;
 }
 
+/* At shutdown, a daemon thread that was waiting still takes the GIL, only to drop it and stop. Its
+ * state has been freed by then. */
+static bool is_doomed(const char *gil)
+{
+    static EVALSNOOP_TLS bool is_finalizer; /* it may go on to use other states */
+    const void *finalizing = LOAD(*python.finalizing);
+    if (!EVALSNOOP_UNLIKELY(finalizing))
+        return false;
+    is_finalizer |= FIELD(const void *, gil, layout.gil_holder) == finalizing;
+    return !is_finalizer && !evalsnoop_thread.lane;
+}
+
 static int on_signal(void *condition)
 {
     const struct thread_handlers *report = LOAD(handlers);
@@ -46,8 +58,9 @@ static int on_signal(void *condition)
         if (LOAD(learning.thread) == evalsnoop_thread_pointer())
             learning.signalled[learning.count++ % 2] = condition;
     } else if (if_dropped == latest_gil) {
-        report->stops(FIELD(const void *, if_dropped, layout.gil_holder));
-    } else if (is_gil(if_taken)) {
+        if (!is_doomed(if_dropped))
+            report->stops(FIELD(const void *, if_dropped, layout.gil_holder));
+    } else if (is_gil(if_taken) && !is_doomed(if_taken)) {
         report->runs(latest_gil = if_taken, FIELD(const void *, if_taken, layout.gil_holder));
     }
     return usual_signal(condition);

@@ -27,9 +27,10 @@ struct layout {
     uint32_t thread_interpreter, thread_frame, thread_has_cframe, cframe_frame, thread_chunk;
     uint32_t thread_switches; /* a counter that greenlet steps at each switch, among others */
     uint32_t thread_instrumentation, thread_trace_function;
+    uint32_t thread_section; /* with no GIL: the innermost of the critical sections that it is in */
     uint32_t frame_previous, frame_code, frame_function, frame_position, frame_owner, frame_state;
     uint32_t frame_globals, frame_locals, frame_stack;
-    uint32_t frame_padding; /* before 3.11: six bytes that CPython does not use */
+    uint32_t frame_padding;                   /* before 3.11: six bytes that CPython does not use */
     uint32_t frame_block_count, frame_blocks; /* before 3.11: its stack of `try` blocks */
     uint32_t position_scale; /* before 3.11, a frame's position counts units of this many bytes */
     uint32_t owner_generator, owner_entry;

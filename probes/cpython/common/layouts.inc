@@ -488,13 +488,13 @@
  .interpreter_raise_tools=229371, .interpreter_raise_callable=230400,
  .interpreter_tool_names=230616, .runtime_finalizing_offset=32, .gil_holder=16, .gil_dropped=40,
  .gil_taken=128, .thread_switches=216, .thread_instrumentation=24, .thread_chunk=232,
- .thread_copy_index=15520, .thread_own_pointer=15472, .frame_globals=24, .code_short_name=136,
- .code_flags=64, .code_instrumentation=184, .code_handlers=56, .code_constants=40,
- .code_argument_count=68, .code_local_count=88, .code_stack_size=80, .function_code=64,
- .function_globals=32, .function_closure=88, .builtin_method=32, .builtin_self=40,
- .builtin_module=48, .descriptor_method=56, .descriptor_owner=32, .tuple_items=48,
- .function_short_name=48, .generator_frame=88, .generator_state=83, .generator_finished=1,
- .text_compact_mask=2048, .text_ascii_mask=4096, .type_qualname=888,
+ .thread_copy_index=15520, .thread_section=176, .thread_own_pointer=15472, .frame_globals=24,
+ .code_short_name=136, .code_flags=64, .code_instrumentation=184, .code_handlers=56,
+ .code_constants=40, .code_argument_count=68, .code_local_count=88, .code_stack_size=80,
+ .function_code=64, .function_globals=32, .function_closure=88, .builtin_method=32,
+ .builtin_self=40, .builtin_module=48, .descriptor_method=56, .descriptor_owner=32,
+ .tuple_items=48, .function_short_name=48, .generator_frame=88, .generator_state=83,
+ .generator_finished=1, .text_compact_mask=2048, .text_ascii_mask=4096, .type_qualname=888,
  .opcodes =
     "0:CACHE 1:BINARY_SLICE 2:BUILD_TEMPLATE 3:BINARY_OP_INPLACE_ADD_UNICODE:44 "
     "4:CALL_FUNCTION_EX 5:CHECK_EG_MATCH 6:CHECK_EXC_MATCH 7:CLEANUP_THROW 8:DELETE_SUBSCR "

@@ -44,22 +44,28 @@ static void map_nested(const void *code, int depth)
 
 static int search_object(struct object *object, void *context);
 
-static void search_values(const struct object *dictionary, struct search *search)
+static bool search_entry(struct object *key, struct object *value, void *search)
 {
-    intptr_t position = 0;
-    struct object *value;
-    if (!dictionary || !has_flag(dictionary, TYPE_IS_DICT) || !object_try_lock(dictionary))
-        return;
-    while (cpython.PyDict_Next(dictionary, &position, NULL, &value))
-        search_object(value, search);
+    search_object(value, search);
+    return true;
+}
+
+/* The search may have come round to a dictionary that it is in already, and must not wait for that.
+ */
+static bool is_free(const struct object *dictionary)
+{
+    if (!dictionary || !object_try_lock(dictionary))
+        return false;
     object_unlock(dictionary);
+    return true;
 }
 
 /* A decorator's wrapper has what it wraps in a cell or an attribute. */
 static int search_wrapped(struct object *object, void *search)
 {
-    if (type_of(object) == cpython.PyDict_Type && length_of(object) < MAX_WRAPPER_ATTRIBUTES)
-        search_values(object, search);
+    if (type_of(object) == cpython.PyDict_Type && length_of(object) < MAX_WRAPPER_ATTRIBUTES &&
+        is_free(object))
+        entries_visit(object, search_entry, search);
     return search_object(object, search);
 }
 
@@ -96,9 +102,9 @@ static int search_object(struct object *object, void *context)
         search_function(object, &inner);
     } else if (slots->flags & TYPE_IS_TYPE) {
         const struct object *members = slots_of(object)->dict;
-        if (inner.module && entry_of(members, "__module__") == inner.module &&
+        if (inner.module && is_free(members) && entry_of(members, "__module__") == inner.module &&
             evalsnoop_first_sight(members))
-            search_values(members, &inner);
+            entries_visit(members, search_entry, &inner);
     } else if (slots->descriptor_get && slots->flags & TYPE_HAS_GC && slots->traverse &&
                (!slots->is_gc || slots->is_gc(object)) && object_try_lock(object)) {
         slots->traverse(object, search_wrapped, &inner);
@@ -112,6 +118,7 @@ void neighbours_map(const void *frame)
     const struct object *globals = object_at(frame, layout.frame_globals);
     map_nested(code_in(frame), 0);
     if (evalsnoop_first_sight(globals))
-        search_values(globals, &(struct search){globals, entry_of(globals, "__name__"),
-                                                text_at(code_in(frame), layout.code_file), 0});
+        entries_visit(globals, search_entry,
+                      &(struct search){globals, entry_of(globals, "__name__"),
+                                       text_at(code_in(frame), layout.code_file), 0});
 }

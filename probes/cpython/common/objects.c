@@ -6,7 +6,9 @@
 
 enum {
     MUTEX_OFFSET = 10,
-    LOCK_ATTEMPTS = 5,
+    LOCK_ATTEMPTS = 1000, /* a nap apart */
+    SECTION_IS_INACTIVE = 1,
+    SECTION_HAS_TWO = 2,
 };
 
 struct evalsnoop_text text_of(const struct object *object)
@@ -70,24 +72,59 @@ void object_unlock(const struct object *object)
         cpython.PyMutex_Unlock(&FIELD(uint8_t, object, MUTEX_OFFSET));
 }
 
-/* A look-up by key could run code of the program, so this goes through all entries. A lock that
- * stays taken is the calling thread's own, and then no other thread changes the dictionary. */
-struct object *entry_of(const struct object *dictionary, const char *key)
+/* A section is the link to the one around it, and then one or two mutexes. Its flags are in the
+ * pointer to it. */
+static bool is_locked_by_caller(const struct object *object)
+{
+    const void *state = cpython.current_thread();
+    uintptr_t mutex = (uintptr_t)object + MUTEX_OFFSET;
+    for (uintptr_t link = state ? FIELD(uintptr_t, state, layout.thread_section) : 0;
+         link && !(link & SECTION_IS_INACTIVE);) {
+        const uintptr_t *section = (const uintptr_t *)(link & ~(uintptr_t)SECTION_HAS_TWO);
+        if (section[1] == mutex || (link & SECTION_HAS_TWO && section[2] == mutex))
+            return true;
+        link = section[0];
+    }
+    return false;
+}
+
+void entries_visit(const struct object *dictionary, entry_visitor *visit, void *context)
 {
     if (!dictionary || !has_flag(dictionary, TYPE_IS_DICT))
-        return NULL;
+        return;
     bool is_locked = object_try_lock(dictionary);
-    for (int i = 0; !is_locked && i < LOCK_ATTEMPTS; i++) {
+    bool is_held = is_locked || is_locked_by_caller(dictionary);
+    for (int i = 0; !is_held && i < LOCK_ATTEMPTS; i++) {
         evalsnoop_nap();
-        is_locked = object_try_lock(dictionary);
+        is_held = is_locked = object_try_lock(dictionary);
     }
     intptr_t position = 0;
-    struct object *name, *value, *found = NULL;
-    while (!found && cpython.PyDict_Next(dictionary, &position, &name, &value))
-        found = text_is(text_of(name), key) ? value : NULL;
+    struct object *key, *value;
+    while (is_held && cpython.PyDict_Next(dictionary, &position, &key, &value) &&
+           visit(key, value, context))
+        continue;
     if (is_locked)
         object_unlock(dictionary);
-    return found;
+}
+
+struct look_up {
+    const char *key;
+    struct object *value;
+};
+
+static bool compare_key(struct object *key, struct object *value, void *context)
+{
+    struct look_up *look_up = context;
+    look_up->value = text_is(text_of(key), look_up->key) ? value : NULL;
+    return !look_up->value;
+}
+
+/* A look-up by key could run code of the program, so this goes through all entries. */
+struct object *entry_of(const struct object *dictionary, const char *key)
+{
+    struct look_up look_up = {key, NULL};
+    entries_visit(dictionary, compare_key, &look_up);
+    return look_up.value;
 }
 
 /* From 3.11, an instance has no dictionary until one is asked for. Its values are in an array, in

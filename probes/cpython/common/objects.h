@@ -116,6 +116,11 @@ bool is_subtype(const struct object *type, const struct object *base);
 bool object_try_lock(const struct object *object);
 void object_unlock(const struct object *object);
 
+/* Calls the visitor for each entry, until it returns false. The dictionary may be NULL. This waits
+ * for another thread's lock, though not for ever; so do not hold it through object_try_lock(). */
+typedef bool entry_visitor(struct object *key, struct object *value, void *context);
+void entries_visit(const struct object *dictionary, entry_visitor *visit, void *context);
+
 /* The value under a key that is a str, or NULL. The dictionary may be NULL. */
 struct object *entry_of(const struct object *dictionary, const char *key);
 

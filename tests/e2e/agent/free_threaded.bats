@@ -69,6 +69,12 @@ all_count() {
     nothing_lost
 }
 
+@test "free-threaded: counting goes on while another thread starts and stops tracemalloc" {
+    launch allocs -- parallel.py tracemallocs
+    holds out.json '([.sizes[].count] | add) > 300000'
+    nothing_lost
+}
+
 @test "free-threaded: allocs --live is refused, with the cause" {
     run -1 launch allocs --live -- parallel.py busy 1
     contains "$output" "free-threaded CPython"

@@ -33,3 +33,21 @@ load ../../support/trace
     stop_tracer
     holds out.json '[.functions[] | [.calls, .resumes, .open_at_end]] == [[100, 100, 0]]'
 }
+
+# bats test_tags=since:310
+@test "agent: what gc.callbacks holds is finalised at the end" {
+    launch record --verbs gc,calls -- own_hooks.py logging_callback
+    grep -q "^stop {'generation': 2" gc.log
+}
+
+@test "agent: daemon threads that wait for the GIL at shutdown do no harm" {
+    PYTHONMALLOC=debug "$PYTHON" "$TARGETS/own_hooks.py" daemons
+    PYTHONMALLOC=debug launch record --verbs calls,gc -- own_hooks.py daemons
+}
+
+# bats test_tags=since:313,gil
+@test "agent: allocs --live goes on under -X tracemalloc" {
+    PYTHONTRACEMALLOC=1 launch allocs --live -- work.py <<<300
+    same "$(rounds_in out.json)" 300
+    nothing_lost
+}

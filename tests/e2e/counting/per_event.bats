@@ -63,13 +63,12 @@ same_as_ours() {
     holds maps.json '.["@exceptions"]["ValueError,risky"] == 429'
 }
 
+# Debian's Python has probes of these names itself.
+# bats test_tags=no-debian
 @test "python:function__entry and function__return fire as CPython documents them" {
-    # Debian's Python has probes of these names itself, and bpftrace can tell only one file's.
-    local file='*'
-    [[ $INTERPRETER != stock-3.11 ]] || file=$(realpath "$STOCK")
-    beside 'usdt:'"$file"':python:function__entry /str(arg1) == "area" || str(arg1) == "countdown"/
+    beside 'usdt:*:python:function__entry /str(arg1) == "area" || str(arg1) == "countdown"/
             { @entries[str(arg1)] = count(); @file[str(arg0, 6)] = count(); @line[arg2] = count(); }
-        usdt:'"$file"':python:function__return /str(arg1) == "area" || str(arg1) == "countdown"/
+        usdt:*:python:function__return /str(arg1) == "area" || str(arg1) == "countdown"/
             { @returns[str(arg1)] = count(); }' opcodes opcode_oracle.py 1
     # A generator of three values runs four times.
     holds maps.json '.["@entries"] == {area: 3000, countdown: (429 * 4)} and .["@returns"] == .["@entries"]'
