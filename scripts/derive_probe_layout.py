@@ -51,6 +51,7 @@ FIELDS = {
     "thread_chunk": at("PyThreadState", {11: "datastack_chunk"}),
     "thread_trace_function": at("PyThreadState", {9: "c_tracefunc", 12: ""}),
     "thread_copy_index": at("_PyThreadStateImpl", {14: "tlbc_index"} if FREE_THREADED else {}),
+    "thread_section": at("PyThreadState", {14: "critical_section"} if FREE_THREADED else {}),
     "thread_own_pointer": at("_PyThreadStateImpl", {14: "brc.tid"} if FREE_THREADED else {}),
     "frame_globals": at(FRAME, "f_globals"),
     "frame_stack": at(FRAME, {9: "f_valuestack", 11: ""}),

@@ -101,11 +101,13 @@ static const struct object *task_of_loops(const void *thread, const void *contex
 }
 
 /* From 3.12, a task keeps only its number until someone asks for its name. With no GIL, a thread
- * holds the lock of the task whose step it runs, so a lock that is taken is its own. */
+ * holds the lock of the task whose step it runs. */
 static void name_task(const struct object *task, struct evalsnoop_label *label)
 {
     bool is_locked = object_try_lock(task);
-    const struct object *name = field_of(task, layout.task_name, "_name");
+    const struct object *name = is_locked || object_is_locked_by_caller(task)
+                                    ? field_of(task, layout.task_name, "_name")
+                                    : NULL;
     if (name && has_flag(name, TYPE_IS_INT))
         evalsnoop_label_add(label, evalsnoop_string("Task-"));
     if (name)
