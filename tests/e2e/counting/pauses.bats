@@ -17,9 +17,12 @@ culprit() {
     stop_tracer
     holds out.json "[.generations | sort_by(.generation)[] | {collections, collected}] == $SAID"
     holds out.json '.generations | all(.total_ns >= .max_ns and .max_ns > 0 and
-        ([.histogram[].count] | add) == .collections) and max_by(.collections).collections > 10'
+        ([.histogram[].count] | add) == .collections)'
     same "$(culprit max_ns)" full_collection
-    same "$(culprit collections)" make_cycles
+    if has_gil; then # with none, CPython collects far less often
+        holds out.json '.generations | max_by(.collections).collections > 100'
+        same "$(culprit collections)" make_cycles
+    fi
     nothing_lost
     run -0 "$EVALSNOOP" report out.json
     contains "$output" "Pauses of generation 2"

@@ -190,7 +190,7 @@ END
         ["t_\"\\\n\u001b[31m\u009b\u202e\ud83d\udc0d"]'
 }
 
-# bats test_tags=once,needs:plain
+# bats test_tags=once
 @test "trace: wrong options and outputs are refused before anything runs" {
     run -2 trace plain --events --slower-than 1ms
     contains "$output" "--events does not go with --slower-than"
@@ -206,7 +206,7 @@ END
     contains "$output" "free some space"
     echo older >old.jsonl.gz
     for name in old.jsonl.gz new.jsonl; do
-        run -1 "$EVALSNOOP" trace -o $name -- "$PLAIN_PYTHON" -c pass
+        run -1 "$EVALSNOOP" trace -o $name -- true
     done
     same "$(ls ./*.jsonl*) $(cat old.jsonl.gz)" "./old.jsonl.gz older"
 }
