@@ -51,7 +51,7 @@ def threaded():
 
 def free_threaded():
     """How much two threads hinder each other differs from process to process, so many are run."""
-    modes = ["opcodes", "calls", "allocs", "lines", "trace -f", "gc"]
+    modes = os.environ.get("MODES", "opcodes,calls,allocs,lines,trace -f,gc").split(",")
     ratios = []
     for threads in "12":
         plain = [interpreter("stock-3.14t-plain"), str(HERE / "parallel.py"), threads]

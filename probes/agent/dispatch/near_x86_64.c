@@ -151,9 +151,12 @@ static uint8_t *put_filtering(uint8_t *at, unsigned opcode)
 {
     uint8_t site = (uint8_t)((habits.site_place & 7) << 3);
     uint8_t wide = habits.site_place < 8 ? 0x48 : 0x4c;
-    at = put(put_site_load(at), (uint8_t[]){0x81, (uint8_t)(0xe0 | scratch)}, 2); /* and */
-    PUT_WITH("", 2 * (IGNORED_SITES - 1));
-    at = put(at, (uint8_t[]){0xc1, (uint8_t)(0xe0 | scratch), 2}, 3);         /* shl $2 */
+    if (habits.site_place >= 8) /* imul $N, SITE, SCRATCH */
+        *at++ = 0x41;
+    at = put(at, (uint8_t[]){0x69, (uint8_t)(0xc0 | scratch << 3 | (habits.site_place & 7))}, 2);
+    PUT_WITH("", IGNORED_SITE_FACTOR);
+    at = put(at, (uint8_t[]){0xc1, (uint8_t)(0xe8 | scratch), 32 - IGNORED_SITE_BITS}, 3); /* shr */
+    at = put(at, (uint8_t[]){0xc1, (uint8_t)(0xe0 | scratch), 3}, 3);         /* shl $3 */
     at = put(at, (uint8_t[]){0x48, 0x03, (uint8_t)(0x05 | scratch << 3)}, 3); /* add N(%rip) */
     uint8_t *after_addition = PUT_WITH("", 0);
     at = put(at, (uint8_t[]){wide, 0x39, (uint8_t)(site | scratch)}, 3); /* cmp SITE, (SCRATCH) */

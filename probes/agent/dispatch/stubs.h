@@ -45,7 +45,11 @@
 
 #define STUB_MARK 0x5eed1e55c0ffee11
 
-#define IGNORED_SITES 8192
+/* With no GIL, the copies of one bytecode lie at like places in the heaps of their threads. So the
+ * index of a site is a hash, and not just its low bits. */
+#define IGNORED_SITE_BITS 13
+#define IGNORED_SITES (1 << IGNORED_SITE_BITS)
+#define IGNORED_SITE_FACTOR 0x4f1bbcdd
 
 /* Offsets in struct evalsnoop_thread, and the size of a row of struct evalsnoop_pairs. */
 #define THREAD_COUNTERS 0
@@ -109,7 +113,8 @@ extern const uint8_t *stub_ignored_sites[IGNORED_SITES];
 
 static inline const uint8_t **stub_ignored_entry(const uint8_t *site)
 {
-    return &stub_ignored_sites[(uintptr_t)site / 2 % IGNORED_SITES];
+    return &stub_ignored_sites[(uint32_t)(uintptr_t)site * IGNORED_SITE_FACTOR >>
+                               (32 - IGNORED_SITE_BITS)];
 }
 
 /* Returns its argument, and leaves STUB_MARK in every other register that a function may change. */

@@ -121,10 +121,10 @@
         fetch_site \on_stack
         push %rax
         push %\scratch
-        mov %\site32, %\scratch32
-        and $2 * (IGNORED_SITES - 1), %\scratch32
+        imul $IGNORED_SITE_FACTOR, %\site32, %\scratch32
+        shr $32 - IGNORED_SITE_BITS, %\scratch32
         lea stub_ignored_sites(%rip), %rax
-        cmp %\site, (%rax, %\scratch, 4)
+        cmp %\site, (%rax, %\scratch, 8)
         pop %\scratch
         jne 1f
         pop %rax
