@@ -47,7 +47,7 @@ struct evalsnoop_thread {
     struct evalsnoop_counters *counters;
     struct evalsnoop_lane *lane;
     uint32_t previous_opcode;
-    uint32_t previous_site; /* for the agent's stubs: see probes/agent/stubs.h */
+    uint32_t previous_site; /* for the agent's stubs: see probes/agent/dispatch/stubs.h */
     int32_t budget;         /* events until the next evalsnoop_housekeep() */
     int32_t gates_to_go;    /* for the agent too */
     uint64_t mail; /* if it has a lane of its own, others set this to make it do its housekeeping */

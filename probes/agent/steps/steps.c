@@ -66,8 +66,10 @@ const void *steps_take(unsigned opcode, const uint8_t *const *places)
     const uint8_t *first = bytecode_in(frame);
     const uint8_t *site = layout.minor < 11 ? first + offset_in(frame) : routes_site(places);
     const void *code = code_in(frame);
-    const uint8_t *previous = layout.minor < 11 ? trail_follow_slowly(opcode, frame, first, site) : steps_previous(frame, first, site);
-    struct evalsnoop_step step = {frame, code, first, site, previous, UNIT_BYTES, counted_opcode(opcode, site)};
+    const uint8_t *previous = layout.minor < 11 ? trail_follow_slowly(opcode, frame, first, site)
+                                                : steps_previous(frame, first, site);
+    struct evalsnoop_step step = {
+        frame, code, first, site, previous, UNIT_BYTES, counted_opcode(opcode, site)};
     if (!is_repeat(opcode, frame, site)) {
         evalsnoop_step(&step);
         if (evalsnoop_thread.line_code == code)

@@ -11,10 +11,12 @@
 #include "runtime/base/system.h"
 
 /* None of these has more than six arguments, or any but integers and pointers. */
-#define BLOCKING_FUNCTIONS(X)                                                                     \
-    X(accept4)                                                                                    \
-    X(clock_nanosleep) X(epoll_wait) X(pause) X(poll) X(pthread_join) X(read) X(recv) X(recvfrom) \
-        X(recvmsg) X(select) X(sem_clockwait) X(sem_timedwait) X(sem_wait) X(sigwait) X(waitpid)
+// clang-format off
+#define BLOCKING_FUNCTIONS(X) \
+    X(accept4) X(clock_nanosleep) X(epoll_wait) X(pause) X(poll) X(pthread_join) X(read) \
+    X(recv) X(recvfrom) X(recvmsg) X(select) X(sem_clockwait) X(sem_timedwait) \
+    X(sem_wait) X(sigwait) X(waitpid)
+// clang-format on
 
 typedef long any_function(long, long, long, long, long, long);
 
