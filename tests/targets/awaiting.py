@@ -345,5 +345,73 @@ def scene_greenlets():
     running.switch(greenlets=expected)
 
 
+def scene_gevent(by):
+    """A greenlet blocks its hub. The name of each other begins with the state that it is in. The
+    blocker is the first of three to be woken `by` one "event", or each by its "socket"."""
+    import gevent
+    from gevent import event, lock, queue, socket
+
+    def begin(name, function, *arguments):
+        KEPT.append(gevent.spawn(function, *arguments))
+        KEPT[-1].name = name
+        return KEPT[-1]
+
+    def contend(wait):
+        """Whichever of these is resumed first blocks the hub."""
+        wait()
+        gevent.getcurrent().name = "running"
+        for wake in wakes:
+            wake()
+        begin("ready: new", print)
+        time.sleep(0.01)
+        print("ready", flush=True)
+        sys.stdin.read()
+
+    def oversleep():
+        starting.wait()
+        gevent.sleep(0.005)
+
+    def spin():
+        while True:
+            gevent.sleep(0)
+
+    def read_together():
+        starting.wait()
+        for ours, theirs in pairs:
+            theirs.send(b"x")
+
+    starting, happened, result = event.Event(), event.Event(), event.AsyncResult()
+    semaphore, channel = lock.Semaphore(0), queue.Channel()
+    empty, full = queue.Queue(), queue.Queue(1)
+    pairs = [socket.socketpair() for _ in range(3)]
+    full.put(0)
+    for name, wait in dict(semaphore=semaphore.acquire, getter=empty.get,
+                           putter=lambda: full.put(1)).items():
+        begin(f"ready: {name}", wait)
+        begin(f"awaiting: second {name}", wait)
+    for name, wait in dict(event=happened.wait, result=result.get, sleep_0=spin).items():
+        begin(f"ready: {name}", wait)
+    for name, wait in dict(event=event.Event().wait, channel=channel.get,
+                           sleep=lambda: gevent.sleep(3600)).items():
+        begin(f"awaiting: {name}", wait)
+    doomed, unborn = begin("ready: killed", gevent.sleep, 3600), gevent.Greenlet(print)
+    begin("ready: join", unborn.join)
+    begin("ready: joinall", gevent.joinall, [unborn])
+    begin("awaiting: join", doomed.join)
+    quiet = socket.socketpair()
+    begin("awaiting: socket", quiet[0].recv, 1)
+    wakes = [happened.set, result.set, semaphore.release, lambda: empty.put(0), full.get,
+             lambda: doomed.kill(block=False), lambda: unborn.throw(gevent.GreenletExit)]
+    if by == "event":
+        begin("ready: overslept", oversleep)
+    else:
+        begin("ended", read_together)
+    for ours, _ in pairs:
+        begin(f"ready: {by}", contend, starting.wait if by == "event" else lambda s=ours: s.recv(1))
+    gevent.sleep(0)
+    starting.set()
+    event.Event().wait()
+
+
 if __name__ == "__main__":
     globals()[f"scene_{sys.argv[1]}"](*sys.argv[2:])

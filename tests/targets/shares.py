@@ -69,7 +69,7 @@ def scene_crowd(count):
 
 def scene_greenlets():
     """Greenlets that come and go, among many other objects."""
-    import gevent
+    import gevent.event
 
     def timed(name, function, seconds):
         start = time.monotonic()
@@ -79,9 +79,15 @@ def scene_greenlets():
     def long_nap(seconds): gevent.sleep(seconds)  # noqa: E704
     def short_nap(seconds): gevent.sleep(seconds)  # noqa: E704
 
+    def held_up(seconds):
+        happened = gevent.event.Event()
+        gevent.spawn(lambda: (happened.set(), block(seconds)))
+        happened.wait()
+
     def request():
-        timed("long_nap", long_nap, 0.18)
+        timed("long_nap", long_nap, 0.12)
         timed("block", block, 0.09)
+        timed("held_up", held_up, 0.06)
         timed("short_nap", short_nap, 0.03)
 
     kept = [[] for _ in range(100_000)]

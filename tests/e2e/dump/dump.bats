@@ -87,6 +87,27 @@ waits_for_gil() {
 }
 
 # bats test_tags=unprobed,needs:download
+@test "dump: under a blocked gevent hub, greenlets are ready or awaiting" {
+    use_servers
+    for by in event socket; do
+        start_scene "$CONDA/bin/python3" gevent "$by"
+        dump
+        dumped '.lost == {} and (.greenlets | length) > 20 and all(.greenlets[];
+            .state == ({main: "awaiting", Hub: "suspended"}[.name] // (.name | sub(":.*"; ""))))
+            and any(.greenlets[]; .name == "ready: new")'
+        end_processes
+    done
+}
+
+# bats test_tags=unprobed,needs:download
+@test "dump: under a gevent loop that is not known, greenlets are only suspended" {
+    use_servers
+    GEVENT_LOOP=libev-cffi start_scene "$CONDA/bin/python3" gevent event
+    dump
+    dumped '[.greenlets[].state] | unique == ["running", "suspended"]'
+}
+
+# bats test_tags=unprobed,needs:download
 @test "dump and profile --tasks find the stuck requests of servers under load" {
     use_servers
     for kind in aiohttp uvloop gevent; do

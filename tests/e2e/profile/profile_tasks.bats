@@ -46,7 +46,7 @@ shows_states() {
 }
 
 # bats test_tags=unprobed,needs:download
-@test "--tasks: greenlets that come and go are measured within 3 points" {
+@test "--tasks: greenlets that come and go await, run and are ready, within 3 points" {
     use_servers
     take_priority
     start_target "$CONDA/bin/python3" "$TARGETS/shares.py" greenlets
@@ -54,6 +54,7 @@ shows_states() {
     start_tracer profile --tasks -F 999 -o out.json -p "$TARGET"
     tell
     finish "$TRACER"
-    has_shares "$(<expected.json)" '{long_nap: "^request;timed;long_nap;.*\\[suspended]$",
-        block: "^request;timed;block$", short_nap: "^request;timed;short_nap;.*\\[suspended]$"}'
+    has_shares "$(<expected.json)" '{long_nap: "^request;timed;long_nap;.*\\[awaiting]$",
+        held_up: "^request;timed;held_up;\\[ready]$",
+        block: "^request;timed;block$", short_nap: "^request;timed;short_nap;.*\\[awaiting]$"}'
 }

@@ -4,9 +4,13 @@
  * A full collection can shuffle them, so the whole search is repeated now and then. */
 #include "target/cpython/heap/greenlets.h"
 
+#include <string.h>
+
 #include "base/units.h"
+#include "target/cpython/heap/hubs.h"
 #include "target/cpython/heap/objects.h"
 #include "target/cpython/heap/rings.h"
+#include "target/process/clock.h"
 
 enum {
     GENERATIONS = 3,
@@ -37,16 +41,25 @@ struct EsGreenlets {
     EsSnapshot *snapshot;
     EsHeap *heap;
     GHashTable *known;
-    GArray *addresses; /* those of `known` */
-    GHashTable *ends;  /* the head of a generation -> its last node at the latest look */
+    GArray *addresses;         /* those of `known` */
+    GHashTable *ends;          /* the head of a generation -> its last node at the latest look */
+    GHashTable *hubs;          /* the address of each of gevent's -> EsHub */
+    GHashTable *hub_of_thread; /* EsThreadState -> the address of its hub, in this snapshot */
+    gint64 clock_offset_ns;
     guint64 next_search_ns;
     guint pruned_at_age;
 };
 
 EsGreenlets *es_greenlets_new(EsSnapshot *snapshot)
 {
-    EsGreenlets greenlets = {snapshot, snapshot->heap, g_hash_table_new(NULL, NULL),
-                             es_addresses_new(), g_hash_table_new(NULL, NULL)};
+    EsGreenlets greenlets = {snapshot,
+                             snapshot->heap,
+                             g_hash_table_new(NULL, NULL),
+                             es_addresses_new(),
+                             g_hash_table_new(NULL, NULL),
+                             g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)es_hub_free),
+                             g_hash_table_new(NULL, NULL),
+                             es_clock_offset_ns(snapshot->heap->pid, es_own_clock_offset_ns())};
     return g_memdup2(&greenlets, sizeof greenlets);
 }
 
@@ -55,6 +68,8 @@ void es_greenlets_free(EsGreenlets *greenlets)
     g_hash_table_unref(greenlets->known);
     g_array_unref(greenlets->addresses);
     g_hash_table_unref(greenlets->ends);
+    g_hash_table_unref(greenlets->hubs);
+    g_hash_table_unref(greenlets->hub_of_thread);
     g_free(greenlets);
 }
 
@@ -76,6 +91,34 @@ static gboolean read_state(EsHeap *heap, guint64 address, State *state)
     return es_heap_read(heap, at + 8 + heap->at.exception_state_bytes, state, sizeof *state);
 }
 
+static gboolean is_running(const State *state)
+{
+    return state->stack_start && !state->top_frame && !state->stack_saved;
+}
+
+/* The C library keeps a thread's own data just above its stack, except for the first thread, whose
+ * stack lies above all else. */
+static const EsThreadState *thread_of_stack(const EsSnapshot *snapshot, guint64 address)
+{
+    const EsThreadState *above = NULL, *first = NULL;
+    for (guint i = 0; i < snapshot->threads->len; i++) {
+        const EsThreadState *thread = &g_array_index(snapshot->threads, EsThreadState, i);
+        if (thread->tid == snapshot->heap->pid)
+            first = thread;
+        if (thread->tid && thread->pointer > address &&
+            (!above || thread->pointer < above->pointer))
+            above = thread;
+    }
+    return above ? above : first;
+}
+
+/* An address on its thread's stack; 1 or 0 if it has none yet. */
+static guint64 place_on_stack(const State *state)
+{
+    return !state->stack_start || state->stack_stop == G_MAXUINT64 ? state->stack_start
+                                                                   : state->stack_stop;
+}
+
 /* Finding them */
 
 static void consider(guint64 node, EsMemoryCache *cache, void *context)
@@ -84,8 +127,13 @@ static void consider(guint64 node, EsMemoryCache *cache, void *context)
     EsHeap *heap = greenlets->heap;
     guint64 object = node + GC_HEAD_BYTES, type;
     es_heap_read_through(heap, cache, object + heap->walk->object_type, &type, sizeof type);
-    if (greenlet_type(es_type_at(heap, type)) && g_hash_table_add(greenlets->known, ES_KEY(object)))
+    if (!greenlet_type(es_type_at(heap, type)))
+        return;
+    if (g_hash_table_add(greenlets->known, ES_KEY(object)))
         g_array_append_val(greenlets->addresses, object);
+    if (es_type_is_hub(es_type_at(heap, type)) &&
+        !g_hash_table_contains(greenlets->hubs, ES_KEY(object)))
+        g_hash_table_insert(greenlets->hubs, ES_KEY(object), es_hub_new(heap, object));
 }
 
 static gboolean search_generation(EsGreenlets *greenlets, guint64 head, gboolean is_youngest,
@@ -163,7 +211,25 @@ static void forget_ended(EsGreenlets *greenlets)
             (state.stack_start || !state.stack_stop))
             continue;
         g_hash_table_remove(greenlets->known, ES_KEY(address));
+        g_hash_table_remove(greenlets->hubs, ES_KEY(address));
         g_array_remove_index_fast(addresses, i);
+    }
+}
+
+static void place_hubs(EsGreenlets *greenlets)
+{
+    EsHeap *heap = greenlets->heap;
+    GHashTableIter iterator;
+    g_hash_table_remove_all(greenlets->hub_of_thread);
+    g_hash_table_iter_init(&iterator, greenlets->hubs);
+    for (gpointer hub; g_hash_table_iter_next(&iterator, &hub, NULL);) {
+        State state;
+        if (!es_type_is_hub(es_type_of(heap, (guintptr)hub)) ||
+            !read_state(heap, (guintptr)hub, &state) || !state.stack_start)
+            continue;
+        const EsThreadState *thread = thread_of_stack(greenlets->snapshot, state.stack_stop);
+        if (thread)
+            g_hash_table_insert(greenlets->hub_of_thread, (gpointer)thread, hub);
     }
 }
 
@@ -189,31 +255,22 @@ const GArray *es_greenlets_list(EsGreenlets *greenlets)
         snapshot->losses[ES_LOSS_LIST_BROKEN] += !search_whole(greenlets, collector);
         greenlets->next_search_ns = start + SEARCH_REST * (es_now_ns() - start);
     }
+    place_hubs(greenlets);
     return greenlets->addresses;
 }
 
 /* Reading one */
 
-/* The C library keeps a thread's own data just above its stack, except for the first thread, whose
- * stack lies above all else. */
-static const EsThreadState *thread_of_stack(const EsSnapshot *snapshot, guint64 address)
-{
-    const EsThreadState *above = NULL, *first = NULL;
-    for (guint i = 0; i < snapshot->threads->len; i++) {
-        const EsThreadState *thread = &g_array_index(snapshot->threads, EsThreadState, i);
-        if (thread->tid == snapshot->heap->pid)
-            first = thread;
-        if (thread->tid && thread->pointer > address &&
-            (!above || thread->pointer < above->pointer))
-            above = thread;
-    }
-    return above ? above : first;
-}
+typedef struct {
+    guint64 address;
+    guint64 innermost; /* the frame from which the latest pass began */
+} Suspended;
 
-static gboolean pass_over_greenlet(EsHeap *heap, void *address, EsPass *pass)
+static gboolean pass_over_greenlet(EsHeap *heap, void *source, EsPass *pass)
 {
+    Suspended *greenlet = source;
     State state;
-    if (!read_state(heap, *(const guint64 *)address, &state))
+    if (!read_state(heap, greenlet->address, &state))
         return FALSE;
     pass->context = state.context;
     if (!state.top_frame)
@@ -222,12 +279,47 @@ static gboolean pass_over_greenlet(EsHeap *heap, void *address, EsPass *pass)
     EsMovedStack moved = {state.stack_start, state.stack_saved, state.stack_copy};
     EsCallStack stack = {offset ? es_heap_word(heap, state.top_frame + offset) : state.top_frame,
                          .moved = &moved};
+    greenlet->innermost = stack.frame;
     return es_object_is(heap, state.top_frame, "frame") && es_pass_over_calls(heap, &stack, pass);
 }
 
-static gboolean is_running(const State *state)
+static EsHub *look_at_hub(EsGreenlets *greenlets, const EsThreadState *thread)
 {
-    return state->stack_start && !state->top_frame && !state->stack_saved;
+    gpointer address = g_hash_table_lookup(greenlets->hub_of_thread, thread);
+    EsHub *hub = g_hash_table_lookup(greenlets->hubs, address);
+    State state;
+    if (!hub || !es_hub_is_due(hub))
+        return hub;
+    if (!read_state(greenlets->heap, (guintptr)address, &state))
+        return NULL;
+    EsMovedStack moved = {state.stack_start, state.stack_saved, state.stack_copy};
+    es_hub_look(hub, thread->interpreter, state.top_frame ? &moved : NULL, state.stack_stop);
+    es_heap_refresh(greenlets->heap);
+    return hub;
+}
+
+/* One that has not begun belongs to no thread, until a hub has queued its start. */
+static gboolean read_new(EsGreenlets *greenlets, guint64 address, EsTask *task)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, greenlets->hub_of_thread);
+    for (gpointer thread; g_hash_table_iter_next(&iterator, &thread, NULL);) {
+        const EsHub *hub = look_at_hub(greenlets, thread);
+        if (hub && es_hub_state_of(hub, address) == ES_TASK_READY) {
+            *task = (EsTask){address, ES_TASK_READY, thread,
+                             .chain = {ES_CHAIN_WHOLE, g_ptr_array_new(),
+                                       g_array_new(FALSE, FALSE, sizeof(guint32))}};
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+static gboolean is_asleep(const EsChain *chain)
+{
+    const EsFrame *last = chain->frames->len ? chain->frames->pdata[chain->frames->len - 1] : NULL;
+    return last && chain->outcome == ES_CHAIN_WHOLE && strcmp(last->name, "sleep") == 0 &&
+           g_str_has_suffix(last->file, "gevent/hub.py");
 }
 
 /* As for a task, the state is that of the first look. */
@@ -238,19 +330,37 @@ static gboolean read_once(void *reader, guint64 address, EsTask *task)
     const EsSnapshot *snapshot = greenlets->snapshot;
     State before, after;
     es_heap_refresh(heap);
+    if (!read_state(heap, address, &before))
+        return FALSE;
+    if (!before.stack_start)
+        return !before.stack_stop && read_new(greenlets, address, task);
+    if (place_on_stack(&before) == 1)
+        return FALSE;
+    const EsThreadState *thread = thread_of_stack(snapshot, place_on_stack(&before));
+    const EsHub *hub =
+        es_type_is_hub(es_type_of(heap, address)) ? NULL : look_at_hub(greenlets, thread);
+    /* That may have taken a while, so the look at the greenlet that counts comes after it. */
     if (!read_state(heap, address, &before) || !before.stack_start)
         return FALSE;
-    guint64 on_stack = before.stack_stop == G_MAXUINT64 ? before.stack_start : before.stack_stop;
-    if (on_stack == 1)
-        return FALSE;
-    *task = (EsTask){address, is_running(&before) ? ES_TASK_RUNNING : ES_TASK_SUSPENDED,
-                     thread_of_stack(snapshot, on_stack)};
+    guint64 now_ns = es_kernel_now_ns() + greenlets->clock_offset_ns;
+    Suspended suspended = {address};
+    *task = (EsTask){address,
+                     is_running(&before) ? ES_TASK_RUNNING
+                     : hub               ? es_hub_state_of(hub, address)
+                                         : ES_TASK_SUSPENDED,
+                     thread};
     if (is_running(&before) && task->thread)
         es_thread_read(heap, snapshot->names, task->thread, 0, 1, &task->chain);
     else
         es_chain_read(heap, snapshot->names,
-                      &(EsChainReader){pass_over_greenlet, &address, SUSPENDED_PASSES, 1},
+                      &(EsChainReader){pass_over_greenlet, &suspended, SUSPENDED_PASSES, 1},
                       &task->chain);
+    if (hub && suspended.innermost && is_asleep(&task->chain)) {
+        EsTaskState state = es_hub_state_of_sleeper(hub, suspended.innermost, now_ns);
+        /* One that is being killed is ready before its time. */
+        if (task->state != ES_TASK_READY)
+            task->state = state;
+    }
     /* If it has switched since, what was read may be the stack of another. */
     es_heap_refresh(heap);
     if (!read_state(heap, address, &after) || is_running(&after) != is_running(&before) ||

@@ -14,8 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsGreenlets, es_greenlets_free)
  * slow in a large process. */
 const GArray *es_greenlets_list(EsGreenlets *greenlets);
 
-/* FALSE if that is no greenlet, or one that has not begun or has ended. So is the main greenlet of
- * a thread that has never switched to another. */
+/* FALSE if that is no greenlet, or one that has ended, or has not begun and is not ready to. So is
+ * the main greenlet of a thread that has never switched to another. */
 gboolean es_greenlet_read(EsGreenlets *greenlets, guint64 address, EsTask *task);
 
 /* The name that it was given, or else that of its class. Interned. */

@@ -4,6 +4,7 @@
  *   heap, layout, objects   words, types, and Python's basic objects
  *   rings, chains, frames   linked lists and stacks, which change while they are read
  *   threads, tasks, awaits, waiters, greenlets, labels   what is made of those
+ *   hubs, wakeups           which greenlets gevent could resume
  *
  * The process is never stopped, so any pointer may be stale, and it is not trusted, so any may be
  * false. A read that fails gives 0, which makes every read that builds on it fail too. Each loop

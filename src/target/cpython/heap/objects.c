@@ -26,6 +26,7 @@ enum {
     INT_DIGIT_BITS = 30,
     INT_NEGATIVE_TAG = 2,
     GENERAL_ENTRY_BYTES = 24,
+    DEQUE_BLOCK_ITEMS = 64,
 };
 
 typedef struct {
@@ -353,7 +354,24 @@ guint64 es_object_attribute(EsHeap *heap, guint64 object, const char *name)
     return look_up(heap, &table, name);
 }
 
-/* Lists, tuples and sets */
+/* Functions */
+
+/* A method has its function and then its object. A function of C has its definition, which begins
+ * with its name, and then its object; one of Cython begins in the same way. */
+gboolean es_c_function_read(EsHeap *heap, guint64 object, EsCFunction *function)
+{
+    guint64 inner = es_object_is(heap, object, "method") ? es_object_field(heap, object) : object;
+    const EsType *type = es_type_of(heap, inner);
+    if (!es_type_base(type, "builtin_function_or_method") &&
+        !g_str_has_suffix(type->name, "cython_function_or_method"))
+        return FALSE;
+    function->self = es_heap_word(heap, object + heap->at.object_bytes + 8);
+    read_c_text(heap, es_heap_word(heap, es_object_field(heap, inner)), function->name,
+                sizeof function->name);
+    return TRUE;
+}
+
+/* Lists, tuples, sets and deques */
 
 /* A large array is copied in one piece, past the cache. NULL if that fails. */
 static void *read_array(EsHeap *heap, guint64 address, guint64 count, gsize item_bytes)
@@ -399,4 +417,28 @@ gboolean es_object_items(EsHeap *heap, guint64 object, GArray *items)
     if (found)
         g_array_append_vals(items, found, count);
     return found != NULL;
+}
+
+/* Its items lie in blocks, each between a link to the block before and one to the next. */
+gboolean es_deque_items(EsHeap *heap, guint64 deque, guint64 limit, GArray *items)
+{
+    struct {
+        guint64 count, first_block, last_block, first_index;
+    } fields;
+    if (!es_object_is(heap, deque, "collections.deque") ||
+        !es_heap_read(heap, deque + heap->at.object_bytes, &fields, sizeof fields) ||
+        fields.count > MAX_ITEMS || fields.first_index >= DEQUE_BLOCK_ITEMS)
+        return FALSE;
+    guint64 block = fields.first_block, index = fields.first_index;
+    for (guint64 i = 0; i < MIN(fields.count, limit); i++) {
+        guint64 item = es_heap_word(heap, block + 8 * ++index);
+        if (!item)
+            return FALSE;
+        g_array_append_val(items, item);
+        if (index == DEQUE_BLOCK_ITEMS) {
+            block = es_heap_word(heap, block + 8 * (index + 1));
+            index = 0;
+        }
+    }
+    return TRUE;
 }

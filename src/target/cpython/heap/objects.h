@@ -43,6 +43,17 @@ void es_dict_items(EsHeap *heap, guint64 dict, GArray *items);
 /* Appends the items of a list, a tuple or a set. FALSE if it is none, or could not be read. */
 gboolean es_object_items(EsHeap *heap, guint64 object, GArray *items);
 
+/* Appends the first items of a deque, up to `limit`. FALSE likewise. */
+gboolean es_deque_items(EsHeap *heap, guint64 deque, guint64 limit, GArray *items);
+
+/* A function or a bound method that is written in C or compiled by Cython. */
+typedef struct {
+    char name[32];
+    guint64 self;
+} EsCFunction;
+
+gboolean es_c_function_read(EsHeap *heap, guint64 object, EsCFunction *function);
+
 /* The text of a str, interned. */
 const char *es_object_text(EsHeap *heap, guint64 object);
 gboolean es_object_text_is(EsHeap *heap, guint64 object, const char *ascii);

@@ -32,7 +32,7 @@ GPtrArray *es_snapshot_frames(EsSnapshot *snapshot, const EsChain *chain);
 typedef enum {
     ES_TASK_RUNNING,
     ES_TASK_READY,     /* what it waited for has happened, but its loop has not come to it */
-    ES_TASK_AWAITING,  /* a future that is not done */
+    ES_TASK_AWAITING,  /* something that has not happened */
     ES_TASK_SUSPENDED, /* a greenlet, of which no more is known */
     ES_TASK_STATES,
 } EsTaskState;
