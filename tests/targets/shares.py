@@ -67,6 +67,21 @@ def scene_crowd(count):
     asyncio.run(hog())
 
 
+def scene_greenlet_crowd():
+    """So many greenlets that they must be sampled, and one that runs all the time."""
+    from greenlet import greenlet
+
+    def hog():
+        print("ready", flush=True)
+        while crowd:
+            pass
+
+    crowd = [greenlet(lambda: greenlet.getcurrent().parent.switch()) for _ in range(5000)]
+    for each in crowd:
+        each.switch()
+    greenlet(hog).switch()
+
+
 def scene_greenlets():
     """Greenlets that come and go, among many other objects."""
     import gevent.event

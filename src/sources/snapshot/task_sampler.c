@@ -147,11 +147,23 @@ static void sample_greenlets(const Sampler *sampler, Target *target, guint64 ela
 {
     const GArray *addresses = es_greenlets_list(target->greenlets);
     guint length = run_length(addresses->len);
+    g_autoptr(GArray) current = es_addresses_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    if (length > 1)
+        es_greenlets_current(target->greenlets, current);
+    for (guint i = 0; i < current->len; i++) {
+        guint64 address = es_address_at(current, i);
+        g_auto(EsTask) greenlet = {0};
+        if (g_hash_table_add(seen, ES_KEY(address)) &&
+            es_greenlet_read(target->greenlets, address, &greenlet))
+            hand_over(sampler, target, &greenlet, elapsed_ns);
+    }
     for (guint start = 0; start < addresses->len; start += length) {
         guint index = choose_in_run(start, length);
+        guint64 address = index < addresses->len ? es_address_at(addresses, index) : 0;
         g_auto(EsTask) greenlet = {0};
-        if (index < addresses->len &&
-            es_greenlet_read(target->greenlets, es_address_at(addresses, index), &greenlet))
+        if (address && g_hash_table_add(seen, ES_KEY(address)) &&
+            es_greenlet_read(target->greenlets, address, &greenlet))
             hand_over(sampler, target, &greenlet, elapsed_ns * length);
     }
 }

@@ -58,3 +58,13 @@ shows_states() {
         held_up: "^request;timed;held_up;\\[ready]$",
         block: "^request;timed;block$", short_nap: "^request;timed;short_nap;.*\\[awaiting]$"}'
 }
+
+# bats test_tags=unprobed,needs:download
+@test "--tasks: of 5,000 greenlets, the one that runs is never missed" {
+    use_servers
+    start_target "$CONDA/bin/python3" "$TARGETS/shares.py" greenlet_crowd
+    await ready
+    "$EVALSNOOP" profile --tasks -p "$TARGET" -d 500ms -o out.json
+    dumped 'def time(rows): [rows | .cpu_ns + .off_cpu_ns] | add;
+        time(.stacks[]) / time(.stacks[] | select(.path | startswith("hog"))) / 5002 - 1 | fabs < 0.02'
+}

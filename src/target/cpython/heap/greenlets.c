@@ -16,6 +16,7 @@ enum {
     GENERATIONS = 3,
     GC_HEAD_BYTES = 16,
     MAX_NEW_OBJECTS = 1 << 15,
+    MAIN_STATE_WORDS = 64, /* more than that class has in any release */
     SEARCH_ATTEMPTS = 4,
     COLLECTION_PATIENCE_MS = 250,
     SEARCH_REST = 100, /* whole searches are this many times their own length apart */
@@ -45,6 +46,7 @@ struct EsGreenlets {
     GHashTable *ends;          /* the head of a generation -> its last node at the latest look */
     GHashTable *hubs;          /* the address of each of gevent's -> EsHub */
     GHashTable *hub_of_thread; /* EsThreadState -> the address of its hub, in this snapshot */
+    GHashTable *mains;         /* each main greenlet -> greenlet's record of its thread, or 0 */
     gint64 clock_offset_ns;
     guint64 next_search_ns;
     guint pruned_at_age;
@@ -59,6 +61,7 @@ EsGreenlets *es_greenlets_new(EsSnapshot *snapshot)
                              g_hash_table_new(NULL, NULL),
                              g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)es_hub_free),
                              g_hash_table_new(NULL, NULL),
+                             g_hash_table_new(NULL, NULL),
                              es_clock_offset_ns(snapshot->heap->pid, es_own_clock_offset_ns())};
     return g_memdup2(&greenlets, sizeof greenlets);
 }
@@ -70,6 +73,7 @@ void es_greenlets_free(EsGreenlets *greenlets)
     g_hash_table_unref(greenlets->ends);
     g_hash_table_unref(greenlets->hubs);
     g_hash_table_unref(greenlets->hub_of_thread);
+    g_hash_table_unref(greenlets->mains);
     g_free(greenlets);
 }
 
@@ -89,6 +93,12 @@ static gboolean read_state(EsHeap *heap, guint64 address, State *state)
     guint64 at = object.state + 8;
     at += es_heap_word(heap, at) == address ? 8 : 0;
     return es_heap_read(heap, at + 8 + heap->at.exception_state_bytes, state, sizeof *state);
+}
+
+static gboolean is_main(EsHeap *heap, guint64 address)
+{
+    State state;
+    return read_state(heap, address, &state) && state.stack_stop == G_MAXUINT64;
 }
 
 static gboolean is_running(const State *state)
@@ -129,8 +139,11 @@ static void consider(guint64 node, EsMemoryCache *cache, void *context)
     es_heap_read_through(heap, cache, object + heap->walk->object_type, &type, sizeof type);
     if (!greenlet_type(es_type_at(heap, type)))
         return;
-    if (g_hash_table_add(greenlets->known, ES_KEY(object)))
+    if (g_hash_table_add(greenlets->known, ES_KEY(object))) {
         g_array_append_val(greenlets->addresses, object);
+        if (greenlet_type(es_type_at(heap, type))->address == type && is_main(heap, object))
+            g_hash_table_insert(greenlets->mains, ES_KEY(object), NULL);
+    }
     if (es_type_is_hub(es_type_at(heap, type)) &&
         !g_hash_table_contains(greenlets->hubs, ES_KEY(object)))
         g_hash_table_insert(greenlets->hubs, ES_KEY(object), es_hub_new(heap, object));
@@ -212,6 +225,7 @@ static void forget_ended(EsGreenlets *greenlets)
             continue;
         g_hash_table_remove(greenlets->known, ES_KEY(address));
         g_hash_table_remove(greenlets->hubs, ES_KEY(address));
+        g_hash_table_remove(greenlets->mains, ES_KEY(address));
         g_array_remove_index_fast(addresses, i);
     }
 }
@@ -381,9 +395,47 @@ gboolean es_greenlet_read(EsGreenlets *greenlets, guint64 address, EsTask *task)
 
 const char *es_greenlet_name(EsHeap *heap, guint64 greenlet)
 {
-    State state;
     const char *name = es_object_text(heap, es_object_attribute(heap, greenlet, "name"));
-    if (!name && read_state(heap, greenlet, &state) && state.stack_stop == G_MAXUINT64)
+    if (!name && is_main(heap, greenlet))
         return es_constant("main");
     return name ? name : es_type_short_name(es_type_of(heap, greenlet));
+}
+
+/* Those that run */
+
+/* greenlet's record of a thread begins with its main greenlet and its current one. The main one
+ * points to that record, from a place that differs between releases. */
+static guint64 find_thread_record(EsHeap *heap, guint64 main_greenlet)
+{
+    guint64 state =
+        es_heap_word(heap, main_greenlet + heap->at.object_bytes + offsetof(Object, state));
+    for (guint64 i = 0; i < MAIN_STATE_WORDS; i++) {
+        guint64 record = es_heap_word(heap, state + 8 * i);
+        if (record && es_heap_word(heap, record) == main_greenlet &&
+            greenlet_type(es_type_of(heap, es_heap_word(heap, record + 8))))
+            return record;
+    }
+    return 0;
+}
+
+void es_greenlets_current(EsGreenlets *greenlets, GArray *addresses)
+{
+    EsHeap *heap = greenlets->heap;
+    GHashTableIter iterator;
+    es_heap_refresh(heap);
+    /* A look at a hub can outlast a greenlet's turn, so it must not come between this and the read.
+     */
+    g_hash_table_iter_init(&iterator, greenlets->hub_of_thread);
+    for (gpointer thread; g_hash_table_iter_next(&iterator, &thread, NULL);)
+        look_at_hub(greenlets, thread);
+    g_hash_table_iter_init(&iterator, greenlets->mains);
+    for (gpointer key, value; g_hash_table_iter_next(&iterator, &key, &value);) {
+        guint64 record = (guintptr)value;
+        if (!record || es_heap_word(heap, record) != (guintptr)key)
+            record = find_thread_record(heap, (guintptr)key);
+        g_hash_table_iter_replace(&iterator, ES_KEY(record));
+        guint64 current = record ? es_heap_word(heap, record + 8) : 0;
+        if (current)
+            g_array_append_val(addresses, current);
+    }
 }

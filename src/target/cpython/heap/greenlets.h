@@ -14,6 +14,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsGreenlets, es_greenlets_free)
  * slow in a large process. */
 const GArray *es_greenlets_list(EsGreenlets *greenlets);
 
+/* Appends the one that each thread is in. Call it after es_greenlets_list(). */
+void es_greenlets_current(EsGreenlets *greenlets, GArray *addresses);
+
 /* FALSE if that is no greenlet, or one that has ended, or has not begun and is not ready to. So is
  * the main greenlet of a thread that has never switched to another. */
 gboolean es_greenlet_read(EsGreenlets *greenlets, guint64 address, EsTask *task);
