@@ -381,11 +381,12 @@ def scene_gevent(by):
             theirs.send(b"x")
 
     starting, happened, result = event.Event(), event.Event(), event.AsyncResult()
-    semaphore, channel = lock.Semaphore(0), queue.Channel()
-    empty, full = queue.Queue(), queue.Queue(1)
+    semaphore, channel, held = lock.Semaphore(0), queue.Channel(), lock.BoundedSemaphore()
+    empty, full, meeting = queue.Queue(), queue.Queue(1), queue.Channel()
     pairs = [socket.socketpair() for _ in range(3)]
     full.put(0)
-    for name, wait in dict(semaphore=semaphore.acquire, getter=empty.get,
+    held.acquire()
+    for name, wait in dict(semaphore=semaphore.acquire, lock=held.acquire, getter=empty.get,
                            putter=lambda: full.put(1)).items():
         begin(f"ready: {name}", wait)
         begin(f"awaiting: second {name}", wait)
@@ -400,10 +401,13 @@ def scene_gevent(by):
     begin("awaiting: join", doomed.join)
     quiet = socket.socketpair()
     begin("awaiting: socket", quiet[0].recv, 1)
-    wakes = [happened.set, result.set, semaphore.release, lambda: empty.put(0), full.get,
-             lambda: doomed.kill(block=False), lambda: unborn.throw(gevent.GreenletExit)]
+    wakes = [happened.set, result.set, semaphore.release, held.release, full.get,
+             lambda: empty.put(0), lambda: doomed.kill(block=False),
+             lambda: unborn.throw(gevent.GreenletExit)]
     if by == "event":
         begin("ready: overslept", oversleep)
+        begin("ready: channel's getter", meeting.get)
+        begin("ready: channel's putter", lambda: (starting.wait(), meeting.put(0)))
     else:
         begin("ended", read_together)
     for ours, _ in pairs:
