@@ -46,7 +46,7 @@ shows_states() {
 }
 
 # bats test_tags=unprobed,needs:download
-@test "--tasks: greenlets that come and go are measured within 3 points" {
+@test "--tasks: greenlets that come and go await, run and are ready, within 3 points" {
     use_servers
     take_priority
     start_target "$CONDA/bin/python3" "$TARGETS/shares.py" greenlets
@@ -54,6 +54,17 @@ shows_states() {
     start_tracer profile --tasks -F 999 -o out.json -p "$TARGET"
     tell
     finish "$TRACER"
-    has_shares "$(<expected.json)" '{long_nap: "^request;timed;long_nap;.*\\[suspended]$",
-        block: "^request;timed;block$", short_nap: "^request;timed;short_nap;.*\\[suspended]$"}'
+    has_shares "$(<expected.json)" '{long_nap: "^request;timed;long_nap;.*\\[awaiting]$",
+        held_up: "^request;timed;held_up;\\[ready]$",
+        block: "^request;timed;block$", short_nap: "^request;timed;short_nap;.*\\[awaiting]$"}'
+}
+
+# bats test_tags=unprobed,needs:download
+@test "--tasks: of 5,000 greenlets, the one that runs is never missed" {
+    use_servers
+    start_target "$CONDA/bin/python3" "$TARGETS/shares.py" greenlet_crowd
+    await ready
+    "$EVALSNOOP" profile --tasks -p "$TARGET" -d 500ms -o out.json
+    dumped 'def time(rows): [rows | .cpu_ns + .off_cpu_ns] | add;
+        time(.stacks[]) / time(.stacks[] | select(.path | startswith("hog"))) / 5002 - 1 | fabs < 0.02'
 }
