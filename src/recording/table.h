@@ -36,9 +36,9 @@ typedef struct {
     const char *meaning; /* whole sentences */
     const char *total;   /* optional: what follows its sum in a headline, for es_text_for_count() */
     EsColumnTraits traits;
-    guint samples; /* optional: the column that counts its samples; with any, it is an estimate */
+    guint16 samples; /* optional: the column that counts its samples; any make it an estimate */
     /* Optional: a column, which may be this one, that is 0 where this figure was not measured. */
-    guint known_if;
+    guint16 known_if;
     /* Optional, for a figure that is only partly sampled: the most that a sample stands for, on
      * average. The figure is an estimate only if its samples can make up a hundredth of it. */
     guint64 sample_worth;
