@@ -60,6 +60,8 @@ build() {
     fi
     # Debian does not mend the copy of expat in the source, since it uses the system's.
     [[ ! -e DEBIAN_FIXES ]] || flags=(--with-system-expat "${flags[@]}")
+    # Debug information for lines alone takes much less time to make than that for variables.
+    [[ ${CFLAGS:-} || ${flags[*]} == *CFLAGS* || ${flags[*]} == *pydebug* ]] || flags+=(CFLAGS_NODIST=-g1)
     step configuring ./configure "--prefix=$built_for" "${flags[@]}"
     step "compiling, which takes a few minutes" "${make[@]}"
     step "checking its modules" env "LD_LIBRARY_PATH=$PWD" ./python -c 'import ctypes, pyexpat, sqlite3, ssl, zlib'

@@ -17,6 +17,11 @@ static int count_event(void *object, int event, void *data)
     return 0;
 }
 
+void *PyInit_outsider(void);
+void declare(int number, int size);
+void withdraw(int number);
+int trace(int is_on);
+
 /* The import gets far enough for the file to count as an extension module. */
 void *PyInit_outsider(void)
 {
