@@ -38,7 +38,8 @@ def run():
 
 
 count, threads = map(int, sys.argv[1:])
-functions = [types.FunctionType(template.__code__.replace(co_qualname=f"f{number}"), globals())
+name = "co_qualname" if sys.version_info >= (3, 11) else "co_name"
+functions = [types.FunctionType(template.__code__.replace(**{name: f"f{number}"}), globals())
              for number in range(count)]
 barrier = threading.Barrier(threads or 1)
 pool = [threading.Thread(target=run) for _ in range(threads)]

@@ -107,8 +107,8 @@ __attribute__((visibility("hidden"))) void evalsnoop_cpython_revive(PyObject *op
     EVALSNOOP_IF(EVALSNOOP_FEATURE_LIVE, \
                  if (Py_REFCNT(object) == 1) evalsnoop_object_died(object, Py_TYPE(object)))
 
-/* When a throw() ends a `yield from`, the generator goes on without running a RESUME, so no stub
- * sees it. Its frame is not linked to its caller yet, so the caller is the thread's current
+/* When a throw() makes a delegate return, the generator goes on without running a RESUME, so no
+ * stub sees it. Its frame is not linked to its caller yet, so the caller is the thread's current
  * frame. */
 #define EVALSNOOP_SKIP_RESUME(frame) \
     EVALSNOOP_IF(                    \

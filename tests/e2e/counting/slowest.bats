@@ -64,7 +64,8 @@ parts_add_up() {
         [["given_up", "1cancelled"], ["given_up", "2cancelled"], ["rows", "1main"], ["rows", "2main"]]'
     # The agent does not see a throw() into 3.11 that runs no instruction.
     [[ $INTERPRETER == stock-3.11 ]] ||
-        holds out.json 'all(.slowest[]; (.remark == "raised") == (.name == "given_up"))'
+        holds out.json 'all(.slowest[]; (.remark == "raised") == (.name == "given_up")) and
+            (.functions[] | select(.name == "given_up").resumes) == 2'
 }
 
 has_reported() {
