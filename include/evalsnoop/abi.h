@@ -99,7 +99,13 @@ enum evalsnoop_feature {
     EVALSNOOP_FEATURE_LABELS = 1 << 16,
     /* The events of TRACE say which task or greenlet they are in. */
     EVALSNOOP_FEATURE_TRACE_TASKS = 1 << 17,
+    /* What the sampled blocks add up to is followed, to find when it is highest. This needs
+     * ALLOC_STACKS. */
+    EVALSNOOP_FEATURE_PEAK = 1 << 18,
 };
+
+/* The features that must see each block freed. Only one tracer of a process can have any. */
+#define EVALSNOOP_FREEING_FEATURES (EVALSNOOP_FEATURE_LIVE | EVALSNOOP_FEATURE_PEAK)
 
 /* The features that send events. */
 #define EVALSNOOP_EVENT_FEATURES (EVALSNOOP_FEATURE_TRACE | EVALSNOOP_FEATURE_SLOWEST)
@@ -158,6 +164,18 @@ enum evalsnoop_kind {
     EVALSNOOP_KIND_GAVE_UP,
     /* id: a coroutine; the figures are some of its slices, as in RETURNED, the longest included */
     EVALSNOOP_KIND_STRETCH,
+    /* As SAMPLED and SAMPLE_FREED, but only up to the latest peak. So the first less the second is
+     * what a stack held then. */
+    EVALSNOOP_KIND_TAKEN_BY_PEAK,
+    EVALSNOOP_KIND_FREED_BY_PEAK,
+    /* count: new peaks; max: the time of the latest, on the process's CLOCK_MONOTONIC */
+    EVALSNOOP_KIND_PEAK,
+    /* id: when a short period began, on that clock; count: samples taken or freed in it; sum[0] and
+     * sum[1]: the bytes of each; max: the most bytes that were held */
+    EVALSNOOP_KIND_HELD,
+    /* BPF makes this as a process ends. id: the kernel's clock; sum[0]: its resident bytes; sum[1]:
+     * the most that it has ever had */
+    EVALSNOOP_KIND_RESIDENT,
 };
 
 /* A tag holds a kind in its low byte, then these flags, then a 16-bit detail. */
