@@ -99,6 +99,10 @@ enum evalsnoop_feature {
     EVALSNOOP_FEATURE_LABELS = 1 << 16,
     /* The events of TRACE say which task or greenlet they are in. */
     EVALSNOOP_FEATURE_TRACE_TASKS = 1 << 17,
+    /* ALLOCS, GC and GIL count only what a thread does while a function that the slot's patterns
+     * select is on its stack. The lane's shared records of allocations are then not for this
+     * slot. */
+    EVALSNOOP_FEATURE_UNDER = 1 << 24,
     /* What the sampled blocks add up to is followed, to find when it is highest. This needs
      * ALLOC_STACKS. */
     EVALSNOOP_FEATURE_PEAK = 1 << 18,

@@ -8,8 +8,8 @@
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 const char *const es_frame_kind_names[ES_FRAME_KIND_COUNT] = {
-    [ES_FRAME_PYTHON] = "python", [ES_FRAME_NATIVE] = "native", [ES_FRAME_JIT] = "jit",
-    [ES_FRAME_KERNEL] = "kernel", [ES_FRAME_MARKER] = "marker",
+    [ES_FRAME_PYTHON] = "python", [ES_FRAME_NATIVE] = "native",   [ES_FRAME_JIT] = "jit",
+    [ES_FRAME_KERNEL] = "kernel", [ES_FRAME_BUILTIN] = "builtin", [ES_FRAME_MARKER] = "marker",
 };
 
 typedef struct {

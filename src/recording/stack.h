@@ -10,7 +10,8 @@ typedef enum {
     ES_FRAME_NATIVE,
     ES_FRAME_JIT,
     ES_FRAME_KERNEL,
-    ES_FRAME_MARKER, /* no code: a note such as "[cut]" */
+    ES_FRAME_BUILTIN, /* a built-in or extension function, known from its call site; has no line */
+    ES_FRAME_MARKER,  /* no code: a note such as "[cut]" */
     ES_FRAME_KIND_COUNT,
 } EsFrameKind;
 

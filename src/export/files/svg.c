@@ -111,8 +111,8 @@ static void put_text(const char *text, FILE *out)
 static guint32 colour_of(const Graph *graph, const Box *box)
 {
     static const guint32 of_kind[] = {
-        [ES_FRAME_PYTHON] = 0xfb9060, [ES_FRAME_NATIVE] = 0x80b0e0, [ES_FRAME_JIT] = 0x88b880,
-        [ES_FRAME_KERNEL] = 0xb898e0, [ES_FRAME_MARKER] = 0xc8b8b0,
+        [ES_FRAME_PYTHON] = 0xfb9060, [ES_FRAME_NATIVE] = 0x80b0e0,  [ES_FRAME_JIT] = 0x88b880,
+        [ES_FRAME_KERNEL] = 0xb898e0, [ES_FRAME_BUILTIN] = 0x70b8c0, [ES_FRAME_MARKER] = 0xc8b8b0,
     };
     if (!graph->is_diff)
         return of_kind[box->frame->kind] + (g_str_hash(box->frame->name) % 64 << 8);

@@ -14,6 +14,7 @@ const INK = '#24170d', SOFT_INK = '#3d2c1f', DIMMED = '#d3d0cb', MARKED = '#f0a6
 const KINDS = {
   python: {title: 'Python', hue: 8, spread: 38, saturation: 92},
   native: {title: 'native', hue: 195, spread: 25, saturation: 62},
+  builtin: {title: 'built-in', hue: 172, spread: 16, saturation: 48},
   jit: {title: 'JIT', hue: 105, spread: 40, saturation: 48},
   kernel: {title: 'kernel', hue: 262, spread: 25, saturation: 62},
   marker: {hue: 35, spread: 0, saturation: 10},
