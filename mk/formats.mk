@@ -10,7 +10,7 @@ $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: src/export/files/%.prot
 
 $(BUILD)/generated/%.pb-c.o: $(BUILD)/generated/%.pb-c.c
 	$(call say,CC,$<)
-	$(Q)$(CC) $(LOADER_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+	$(Q)$(CC) $(LOADER_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 $(BUILD)/objects/src/export/files/pprof.o: $(BUILD)/generated/pprof.pb-c.h
 

@@ -17,13 +17,13 @@ SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/generated/%.skel.h)
 
 $(BUILD)/evalsnoop: $(LOADER_OBJECTS)
 	$(call say,LINK,$@)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LOADER_LIBS)
+	$(Q)$(CC) $(LINK_HARDENING) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LOADER_LIBS)
 
 # -MD, not -MMD: skeletons count as system headers, to keep their warnings out.
 $(BUILD)/objects/%.o: %.c | $(SKELETONS)
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(LOADER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+	$(Q)$(CC) $(LOADER_FLAGS) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
 
 $(BUILD)/objects/bpf/%.bpf.o: bpf/%.bpf.c | $(BUILD)/.toolchain
