@@ -64,6 +64,7 @@ enum {
     EVALSNOOP_OCTAVE_BUCKETS = 8,
     EVALSNOOP_SAMPLE_SCALE = 256,
     EVALSNOOP_LISTED_WAITERS = 4096, /* the most waiters that a lane lists */
+    EVALSNOOP_MAX_SITES = 1 << 18,   /* the most that a lane counts at once */
     EVALSNOOP_MAX_SLOWEST = 100,
     EVALSNOOP_VARIABLE_BYTES = 124, /* for the name of a label's variable, with its NUL */
     EVALSNOOP_LABEL_CHARACTERS = 128,
@@ -99,6 +100,8 @@ enum evalsnoop_feature {
     EVALSNOOP_FEATURE_LABELS = 1 << 16,
     /* The events of TRACE say which task or greenlet they are in. */
     EVALSNOOP_FEATURE_TRACE_TASKS = 1 << 17,
+    /* Each instruction is counted by itself, with the misses of its specialisation. */
+    EVALSNOOP_FEATURE_SITES = 1 << 21,
     /* ALLOCS, GC and GIL count only what a thread does while a function that the slot's patterns
      * select is on its stack. The lane's shared records of allocations are then not for this
      * slot. */
@@ -180,6 +183,9 @@ enum evalsnoop_kind {
     /* BPF makes this as a process ends. id: the kernel's clock; sum[0]: its resident bytes; sum[1]:
      * the most that it has ever had */
     EVALSNOOP_KIND_RESIDENT,
+    /* id: an instruction; other: its code; extra: its line; the tag's detail: the low part of its
+     * offset; count: executions; sum[0]: misses. See struct evalsnoop_site. */
+    EVALSNOOP_KIND_SITE,
 };
 
 /* A tag holds a kind in its low byte, then these flags, then a 16-bit detail. */
@@ -189,6 +195,7 @@ enum evalsnoop_tag {
     EVALSNOOP_TAG_RECURSIVE_EDGE = 1 << 9, /* and had been called by the same caller */
     EVALSNOOP_TAG_SUSPENDED = 1 << 10,     /* its running time is in a SUSPENDED record */
     EVALSNOOP_TAG_SAMPLED = 1 << 11,       /* a sampled stack, which stands for many short holds */
+    EVALSNOOP_TAG_GENERAL = 1 << 15,       /* an opcode that has specialised forms, and is none */
     EVALSNOOP_TAG_DETAIL_SHIFT = 16,
 };
 
@@ -201,7 +208,7 @@ static inline int evalsnoop_counts_events(__u32 tag)
            kind == EVALSNOOP_KIND_REQUEST || kind == EVALSNOOP_KIND_RETURNED ||
            kind == EVALSNOOP_KIND_NO_MEMORY || kind == EVALSNOOP_KIND_LINE ||
            kind == EVALSNOOP_KIND_PAUSE || kind == EVALSNOOP_KIND_WAIT ||
-           kind == EVALSNOOP_KIND_HOLD;
+           kind == EVALSNOOP_KIND_HOLD || kind == EVALSNOOP_KIND_SITE;
 }
 
 /* Ids are hashes of names, so they mean the same in every process. */
@@ -209,7 +216,7 @@ struct evalsnoop_key {
     __u64 id;
     __u64 other;
     __u32 tag;
-    __u32 reserved;
+    __u32 extra; /* 0 unless its kind says otherwise */
 };
 
 /* The sum of all events with one key since the last flush. */
@@ -387,6 +394,37 @@ struct evalsnoop_line_move {
     __u64 goal;
 };
 
+/* The counters of one instruction, for as long as it has one opcode.
+ *
+ * The key's `id` is named for the opcode. That name's file is the family, a space and the argument,
+ * and its line is the part of the offset that the tag has no room for. `other` is named for the
+ * function, and the id after it for the version of its file, as under EVALSNOOP_FEATURE_LINES.
+ *
+ * A specialised instruction that misses counts down the 16-bit word that follows it. That is
+ * noticed when it next runs, so the latest miss may not be in `misses` yet. */
+struct evalsnoop_site {
+    __u64 address; /* 0 once its code has been freed */
+    __extension__ union {
+        __u64 both; /* for noting a miss in one store */
+        __extension__ struct {
+            __u32 seen; /* the opcode; if `step` is set, all four bytes that were at the address */
+            __u32 misses;
+        };
+    };
+    __u32 count;
+    __u8 step;     /* what a miss takes off that word; 0 unless the word is being watched */
+    __u8 audience; /* a bit for each slot that selects its function */
+    __u16 unused;
+    struct evalsnoop_key key;
+    __u64 own[2]; /* the runtime's */
+};
+
+/* Whether a site has a miss that is not counted yet. `now` is the four bytes at its address. */
+static inline int evalsnoop_site_has_missed(__u32 seen, __u32 step, __u32 now)
+{
+    return step && (__u16)((seen >> 16) - step) == now >> 16;
+}
+
 /* A thread that holds a lane's lock or waits for it. A hold or a wait gets into a record only when
  * it is over, which may be never, so meanwhile it is kept where tracers can read it. Times are of
  * CLOCK_MONOTONIC. */
@@ -414,6 +452,8 @@ struct evalsnoop_lane_view {
     __u64 counters;   /* records of allocations, shared by all slots; some are unused */
     __u64 counter_count;
     __u64 lines; /* the first struct evalsnoop_line_counts that may hold counts, or 0 */
+    __u64 sites; /* an array of struct evalsnoop_site, shared by all slots */
+    __u64 site_count;
     struct evalsnoop_lock_user holder;
     __u64 contended_since_ns; /* since when some thread has been waiting; 0 if none is */
     __u64 waiters;            /* an array of struct evalsnoop_lock_user */
