@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "recording/save.h"
 #include "session/agent_hints.h"
 #include "sources/probes/features.h"
 #include "target/process/proc.h"
+#include "target/process/service.h"
 #include "verbs/table.h"
 
 /* The names of the verbs that can trace this interpreter as it is. */
@@ -50,10 +52,13 @@ static json_t *describe(guint pid, const EsInterpreter *interpreter)
     g_autofree char *path = es_text_valid(image->path, strlen(image->path));
     g_autofree char *detail = NULL;
     const char *way = way_into(pid, interpreter, &detail);
-    return json_pack("{si ss ss ss sb so ss ss}", "pid", (int)pid, "command", command, "runtime",
-                     image->runtime, "image", path, "probes",
-                     es_provider_counts(&interpreter->provider), "verbs", verbs_for(interpreter),
-                     "way", way, "detail", detail);
+    json_t *process = json_pack("{si ss ss ss sb so ss ss}", "pid", (int)pid, "command", command,
+                                "runtime", image->runtime, "image", path, "probes",
+                                es_provider_counts(&interpreter->provider), "verbs",
+                                verbs_for(interpreter), "way", way, "detail", detail);
+    g_auto(EsService) service = es_service_of(pid);
+    es_service_save(&service, process);
+    return process;
 }
 
 json_t *es_describe_interpreters(guint *hidden)

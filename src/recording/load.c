@@ -85,6 +85,10 @@ static void read_process(const json_t *item, Loader *loader, EsFault *fault)
     process->has_agent = json_is_true(json_object_get(item, "agent"));
     process->is_unprobed = json_is_true(json_object_get(item, "unprobed"));
     process->lacks_gil = json_is_true(json_object_get(item, "no_gil"));
+    EsService service = {es_field_text(item, "service", fault), es_field_text(item, "pod", fault),
+                         es_field_text(item, "namespace", fault),
+                         es_field_text(item, "container", fault)};
+    es_service_set(&process->service, &service);
 }
 
 static void read_frame(const json_t *item, Loader *loader, EsFault *fault)

@@ -28,6 +28,7 @@ static void process_free(gpointer data)
 {
     EsProcessInfo *process = data;
     g_free(process->command);
+    es_service_clear(&process->service);
     g_free(process);
 }
 
@@ -96,6 +97,8 @@ EsProcessInfo *es_recording_add_process(EsRecording *recording, guint64 id, cons
 {
     EsProcessInfo *process = g_new(EsProcessInfo, 1);
     *process = (EsProcessInfo){id, g_strdup(command), es_constant(runtime)};
+    const char *none = es_intern("");
+    process->service = es_service_copy(&(EsService){none, none, none, none});
     g_tree_replace(recording->processes, &process->id, process);
     return process;
 }
@@ -107,6 +110,7 @@ void es_recording_copy_process(EsRecording *recording, const EsProcessInfo *proc
     copy->has_agent = process->has_agent;
     copy->is_unprobed = process->is_unprobed;
     copy->lacks_gil = process->lacks_gil;
+    es_service_set(&copy->service, &process->service);
 }
 
 guint es_recording_count_unprobed(const EsRecording *recording)

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "losses.h"
+#include "recording/service_info.h"
 #include "recording/table.h"
 
 enum {
@@ -19,6 +20,7 @@ typedef struct {
     gboolean has_agent;   /* it is stock, and its probes are the agent's */
     gboolean is_unprobed; /* it was traced from outside, so figures that take probes are unknown */
     gboolean lacks_gil;   /* it is free-threaded, and its GIL is off */
+    EsService service;    /* change it with es_service_set() */
 } EsProcessInfo;
 
 static inline guint es_pid_of(guint64 process_id)

@@ -94,19 +94,37 @@ static json_t *number_json(guint64 number)
     return json_integer((json_int_t)MIN(number, (guint64)G_MAXINT64));
 }
 
+static const char *unless_empty(const char *text)
+{
+    return *text ? text : NULL;
+}
+
+void es_service_save(const EsService *service, json_t *process)
+{
+    json_object_update_new(process,
+                           json_pack("{ss* ss* ss* ss*}", "service", unless_empty(service->name),
+                                     "pod", unless_empty(service->pod), "namespace",
+                                     unless_empty(service->namespace), "container",
+                                     unless_empty(service->container)));
+}
+
+static json_t *process_json(const EsProcessInfo *process)
+{
+    json_t *object =
+        json_pack("{si so ss ss so* so* so*}", "pid", (int)es_pid_of(process->id), "id",
+                  number_json(process->id), "command", process->command, "runtime",
+                  process->runtime, "agent", process->has_agent ? json_true() : NULL, "unprobed",
+                  process->is_unprobed ? json_true() : NULL, "no_gil",
+                  process->lacks_gil ? json_true() : NULL);
+    es_service_save(&process->service, object);
+    return object;
+}
+
 static json_t *header_json(const EsRecording *recording)
 {
     json_t *processes = json_array(), *lost = json_object();
-    for (GTreeNode *at = g_tree_node_first(recording->processes); at; at = g_tree_node_next(at)) {
-        const EsProcessInfo *process = g_tree_node_value(at);
-        json_array_append_new(processes,
-                              json_pack("{si so ss ss so* so* so*}", "pid",
-                                        (int)es_pid_of(process->id), "id", number_json(process->id),
-                                        "command", process->command, "runtime", process->runtime,
-                                        "agent", process->has_agent ? json_true() : NULL,
-                                        "unprobed", process->is_unprobed ? json_true() : NULL,
-                                        "no_gil", process->lacks_gil ? json_true() : NULL));
-    }
+    for (GTreeNode *at = g_tree_node_first(recording->processes); at; at = g_tree_node_next(at))
+        json_array_append_new(processes, process_json(g_tree_node_value(at)));
     for (GTreeNode *at = g_tree_node_first(recording->lost); at; at = g_tree_node_next(at))
         json_object_set_new(lost, g_tree_node_key(at),
                             number_json(*(const guint64 *)g_tree_node_value(at)));

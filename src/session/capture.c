@@ -355,6 +355,7 @@ void es_capture_list_process(const Part *part, const EsProcess *process, EsRecor
         es_interpreter_is_stock(interpreter) && es_provider_counts(&interpreter->provider);
     listed->is_unprobed = es_plan_stands_in_for(part->base.plan, interpreter) != 0;
     listed->lacks_gil = listed->is_unprobed && process->lacks_gil;
+    es_service_set(&listed->service, &process->service);
 }
 
 /* The source whose word counts for this part: that of its first need that applies. */

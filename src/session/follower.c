@@ -18,6 +18,7 @@
 #include "target/process/clock.h"
 #include "target/process/proc.h"
 #include "target/process/program.h"
+#include "target/process/service.h"
 
 #include "follow.skel.h"
 
@@ -45,6 +46,7 @@ static void process_free(gpointer data)
 {
     EsProcess *process = data;
     g_free(process->command);
+    es_service_clear(&process->service);
     g_free(process);
 }
 
@@ -114,6 +116,8 @@ void es_process_identify(const EsProcess *process, const EsImage *image)
 {
     const EsImage *known = process->interpreter.image;
     ((EsProcess *)process)->interpreter = es_interpreter_with(known ? known : image, image);
+    if (!process->service.name)
+        ((EsProcess *)process)->service = es_service_named(ES_UNKNOWN_SERVICE);
 }
 
 /* `likely_offset_ns` is used as the offset of its clock if the process has gone already. */
@@ -152,9 +156,14 @@ static gboolean inspect(EsFollower *follower, EsProcess *process, GError **error
     process->is_examined = process->is_examined || es_follower_is_current(follower, process);
     if (!is_readable)
         return es_add_hint(error, ES_FIND_PID_HINT);
+    if (!interpreter.image)
+        return TRUE;
+    g_auto(EsService) service = es_service_of(process->pid);
     /* What was read may already be of a later program, which has events of its own. */
-    if (interpreter.image && es_follower_is_settled(follower, process))
+    if (es_follower_is_settled(follower, process)) {
+        es_service_set(&process->service, &service);
         set_interpreter(follower, process, interpreter, es_own_clock_offset_ns());
+    }
     return TRUE;
 }
 
@@ -173,6 +182,7 @@ static gboolean begin(EsFollower *follower, guint64 id, EsOrigin origin, guint64
     g_hash_table_insert(follower->processes, &process->id, process);
     if (!parent || !parent->interpreter.image)
         return inspect(follower, process, error);
+    es_service_set(&process->service, &parent->service);
     set_interpreter(follower, process, parent->interpreter, parent->clock_offset_ns);
     es_follower_review(follower, process); /* the parent's agent may not have been seen yet */
     return TRUE;

@@ -25,6 +25,7 @@ typedef struct {
     guint pid;
     EsOrigin origin;
     char *command;
+    EsService service; /* once it has an interpreter */
     EsInterpreter interpreter;
     gint64 clock_offset_ns; /* es_clock_offset_ns(), once it has an interpreter */
     gboolean is_wanted;     /* some source has set out to arm it */

@@ -19,6 +19,7 @@
 #include "target/host.h"
 
 #define MAX_MAPS_BYTES (128 << 20) /* a path there can be of any length */
+#define MAX_ENTRY_BYTES (8 << 20)  /* more than the kernel allows an environment */
 #define KERNEL_THREAD_FLAG 0x200000
 #define NO_EXEC_FLAG 0x40
 
@@ -128,6 +129,24 @@ guint64 es_proc_age_ns(const EsProcStat *stat)
     guint64 start = stat->start_ticks * (ES_SECOND / sysconf(_SC_CLK_TCK));
     /* A time namespace can put the start before the boot, and then it has wrapped around. */
     return MAX((gint64)(uptime - start), 0);
+}
+
+GString *es_proc_read(guint pid, const char *name)
+{
+    GString *text = g_string_new(NULL);
+    g_auto(EsFd) fd = open_entry(pid, name, O_RDONLY);
+    char buffer[16384];
+    for (gssize length;
+         fd >= 0 && text->len < MAX_ENTRY_BYTES && (length = read(fd, buffer, sizeof buffer)) > 0;)
+        g_string_append_len(text, buffer, length);
+    return text;
+}
+
+char *es_proc_executable(guint pid)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
+    char *path = g_file_read_link(link, NULL);
+    return path ? es_proc_strip_deleted(path) : NULL;
 }
 
 char *es_proc_command(guint pid)

@@ -37,6 +37,12 @@ gboolean es_proc_stat(guint pid, EsProcStat *stat);
 gboolean es_proc_stat_parse(const char *text, EsProcStat *stat);
 guint64 es_proc_age_ns(const EsProcStat *stat);
 
+/* All of a file in /proc/PID, up to some megabytes. Empty if it cannot be read. */
+GString *es_proc_read(guint pid, const char *name);
+
+/* The path of its executable, or NULL. */
+char *es_proc_executable(guint pid);
+
 /* The command line as valid UTF-8; "" if the process is gone. */
 char *es_proc_command(guint pid);
 

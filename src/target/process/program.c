@@ -12,6 +12,10 @@
 #define PLAIN_OPTIONS "bBdEiIOPqRsStuvx0123"
 #define OPTIONS_WITH_VALUE "WX"
 
+/* Scripts whose names do not come again: descriptors, and the files of tempfile and mktemp. */
+#define NAMELESS_PATTERN \
+    "^/(dev|proc)/(.*/)?(fd/[0-9]+|stdin)$|(^|/)tmp([a-z0-9_]{8}|\\.[A-Za-z0-9]{10})(\\.py)?$"
+
 static gboolean names_launcher(const char *path)
 {
     return g_regex_match_simple("(^|/)(python|pypy|micropython)[0-9.]*[dmtu]*$", path,
@@ -46,12 +50,17 @@ static char *find_entry_point(const char *const *words)
     return NULL;
 }
 
+/* A process that sets its title overwrites the first word, and leaves fragments of the others. A
+ * title may end in the interpreter's path, but then other words come before that. */
+static gboolean is_untitled(const char *const *words)
+{
+    return words[0] && names_launcher(words[0]) && !strstr(words[0], " -") &&
+           !strstr(words[0], " /");
+}
+
 char *es_program_describe(const char *executable, const char *const *words)
 {
-    /* A process that sets its title overwrites the first word, and leaves fragments of the others.
-     * A title may end in the interpreter's path, but then other words come before that. */
-    gboolean is_launcher = names_launcher(executable) && words[0] && names_launcher(words[0]) &&
-                           !strstr(words[0], " -") && !strstr(words[0], " /");
+    gboolean is_launcher = names_launcher(executable) && is_untitled(words);
     g_autofree char *entry_point = is_launcher ? find_entry_point(words + 1) : NULL;
     g_autofree char *raw =
         g_strjoin(" ", executable, entry_point && *entry_point ? entry_point : NULL, NULL);
@@ -60,10 +69,51 @@ char *es_program_describe(const char *executable, const char *const *words)
 
 char *es_program_of(guint pid)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
-    g_autofree char *executable = g_file_read_link(link, NULL);
+    g_autofree char *executable = es_proc_executable(pid);
     if (!executable)
         return g_strdup("");
     g_auto(GStrv) words = es_proc_words(pid);
-    return es_program_describe(es_proc_strip_deleted(executable), (const char *const *)words);
+    return es_program_describe(executable, (const char *const *)words);
+}
+
+/* The folders above a script often hold a release's number, and so are left out. */
+static char *script_name(const char *script)
+{
+    g_autofree char *path =
+        g_str_has_suffix(script, "/__main__.py") ? g_path_get_dirname(script) : g_strdup(script);
+    g_autofree char *name = g_path_get_basename(path);
+    if (strspn(name, "./") == strlen(name) ||
+        g_regex_match_simple(NAMELESS_PATTERN, path, G_REGEX_RAW, 0))
+        return NULL;
+    return g_steal_pointer(&name);
+}
+
+char *es_program_name(const char *executable, const char *executed, const char *const *words)
+{
+    char *own = g_path_get_basename(executable);
+    if (!names_launcher(executable))
+        return own;
+    /* The kernel keeps the path of a script that was run by its "#!" line apart from the title. */
+    g_autofree char *entry_point = is_untitled(words) ? find_entry_point(words + 1)
+                                   : executed && !names_launcher(executed) ? g_strdup(executed)
+                                                                           : NULL;
+    char *name = !entry_point || strcmp(entry_point, "-c") == 0 ? NULL
+                 : g_str_has_prefix(entry_point, "-m ") ? g_strdup(entry_point + strlen("-m "))
+                                                        : script_name(entry_point);
+    if (!name || !*name) {
+        g_free(name);
+        name = g_strndup(own, strcspn(own, "0123456789.")); /* an upgrade keeps the name */
+    }
+    g_free(own);
+    return name;
+}
+
+char *es_program_name_of(guint pid)
+{
+    g_auto(GStrv) words = es_proc_words(pid);
+    g_autofree char *executed =
+        is_untitled((const char *const *)words) ? NULL : es_proc_executed_path(pid);
+    /* Read last: if it is still there, the process was alive for the others too. */
+    g_autofree char *executable = es_proc_executable(pid);
+    return executable ? es_program_name(executable, executed, (const char *const *)words) : NULL;
 }

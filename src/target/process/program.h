@@ -9,3 +9,10 @@ char *es_program_of(guint pid);
 
 /* The same from its parts. `words` is the command line, which the process may have rewritten. */
 char *es_program_describe(const char *executable, const char *const *words);
+
+/* A short name that each start of the program gets again: "app.py", "http.server", or else that of
+ * the executable. NULL if the process is gone. */
+char *es_program_name_of(guint pid);
+
+/* The same from its parts. `executed` is the path that was given to exec, or NULL. */
+char *es_program_name(const char *executable, const char *executed, const char *const *words);

@@ -7,6 +7,7 @@
 #include "sources/snapshot/native_stack.h"
 #include "target/cpython/heap/greenlets.h"
 #include "target/cpython/heap/labels.h"
+#include "target/process/service.h"
 #include "verbs/dump/cycles.h"
 #include "verbs/dump/source_lines.h"
 
@@ -239,6 +240,7 @@ EsRecording *es_dump_process(guint64 id, const EsInterpreter *interpreter,
 {
     guint pid = es_pid_of(id);
     g_autofree char *command = es_proc_command(pid);
+    g_auto(EsService) service = es_service_of(pid);
     g_autoptr(EsSnapshot) snapshot = es_snapshot_open(pid, interpreter, ATTEMPTS, error);
     if (!snapshot)
         return NULL;
@@ -257,7 +259,9 @@ EsRecording *es_dump_process(guint64 id, const EsInterpreter *interpreter,
         return NULL;
     }
     es_snapshot_take_losses(snapshot, recording);
-    es_recording_add_process(recording, id, command, interpreter->image->runtime);
+    es_service_set(
+        &es_recording_add_process(recording, id, command, interpreter->image->runtime)->service,
+        &service);
     es_dump_add_source(recording, id);
     return g_steal_pointer(&recording);
 }
