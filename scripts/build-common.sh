@@ -54,6 +54,8 @@ unpack() {
     trap 'kill $(jobs -p) 2>/dev/null || true; rm -rf "$work"' EXIT
     unset MAKEFLAGS MAKELEVEL MFLAGS PYTHONHOME PYTHONPATH
     cd "$work/source" || exit
+    # Twins, and builds with newer probes, differ in a few files. ccache spares compiling the rest.
+    export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=${cached%/builds/*}/objects CCACHE_NOHASHDIR=1
     step unpacking tar -xf "$tarball" --strip-components 1 --no-same-owner
 }
 
