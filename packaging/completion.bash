@@ -29,7 +29,7 @@ _evalsnoop() {
     elif [[ $previous =~ ^--[a-z-]+$ ]]; then
         # An option's choices are the list that ends its line of help.
         line=$(grep -E "^ +(-., )?$previous [A-Z]" <<<"$help" | sed -E 's/ \(default.*//; s/ or /, /')
-        if [[ $line =~ (:\ |\ \ )([a-z0-9]+(,\ [a-z0-9]+)+)$ ]]; then
+        if [[ $line =~ (:\ |\ \ )([a-z0-9-]+(,\ [a-z0-9-]+)+)$ ]]; then
             _evalsnoop_offer "${BASH_REMATCH[2]//,/}" "$word"
         fi
     fi

@@ -97,8 +97,12 @@ void es_parser_bind(EsParser *parser, const EsOption *group, void *values)
 
 void es_parser_allow(EsParser *parser, const EsOption *group, const char *verb)
 {
-    for (const EsOption *option = group; option->name; option++)
-        g_array_append_vals(name_for(parser, option)->bindings, &(Binding){option, NULL, verb}, 1);
+    for (const EsOption *option = group; option->name; option++) {
+        const Name *name = name_for(parser, option);
+        guint count = name->bindings->len;
+        if (!count || binding_at(name, count - 1)->verb != verb)
+            g_array_append_vals(name->bindings, &(Binding){option, NULL, verb}, 1);
+    }
 }
 
 /* Reading the words */
@@ -289,7 +293,7 @@ void es_parser_print_help(const EsParser *parser, FILE *out)
         fprintf(out, "  %-24s %s%s%s", form->str, is_general ? "" : verbs, is_general ? "" : ": ",
                 option->help);
         if (varies(name)) {
-            fputs(option->choices ? " one of the keys that each verb's help lists\n" : "\n", out);
+            fputc('\n', out);
             continue;
         }
         for (EsTexts choice = option->choices; choice && *choice; choice++)

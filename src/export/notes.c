@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "recording/narrow.h"
 
 char *es_note_command(const EsRecording *recording)
 {
@@ -40,6 +41,9 @@ GStrv es_note_cautions(const EsRecording *recording, const EsTable *table, EsWei
     g_autofree char *sentence = g_strconcat("The ", ending, NULL);
     if (ending)
         g_strv_builder_add(cautions, sentence);
+    g_autofree char *narrowing = es_narrowing_text(recording);
+    if (narrowing)
+        g_strv_builder_add(cautions, narrowing);
     if (es_recording_note(recording))
         g_strv_builder_add(cautions, es_recording_note(recording));
     g_auto(GStrv) losses = es_note_losses(recording);

@@ -16,6 +16,8 @@
 #include "export/gzip.h"
 #include "export/notes.h"
 #include "recording/merge.h"
+#include "recording/narrow.h"
+#include "recording/weight.h"
 
 struct EsOutput {
     EsView view;
@@ -193,16 +195,40 @@ static void prepare(gpointer data, gpointer view)
     g_ptr_array_foreach(recording->parts, prepare, view);
 }
 
+/* A table that narrowing left out must not be shown as one that has no rows. */
+static gboolean check_remains(const EsRecording *recording, const EsView *view, GError **error)
+{
+    const char *missing = NULL;
+    for (guint i = 0; i < recording->tables->len; i++) {
+        const EsSchema *schema = es_table_schema(recording->tables->pdata[i]);
+        if ((view->table && strcmp(view->table, schema->name) != 0) ||
+            (view->weight && !es_weight_find(schema, view->weight, NULL)) ||
+            (view->format->shows && !view->format->shows(schema)))
+            continue;
+        if (!es_is_left_out(recording, schema))
+            return TRUE;
+        missing = missing ? missing : schema->name;
+    }
+    return !missing || es_misuse(error, "show it from the whole recording, without -f",
+                                 "the table %s names no functions, so -f leaves it out", missing);
+}
+
 gboolean es_output_write(EsOutput *output, EsRecording *recording, GError **error)
 {
     prepare(recording, &output->view);
-    if (!write_report(output, recording, error))
+    if (output->view.narrows)
+        es_recording_narrow(recording, output->view.functions);
+    if (!check_remains(recording, &output->view, error) || !write_report(output, recording, error))
         return FALSE;
     if (output->path || output->view.format != &es_text_format)
         es_print_loss(recording, "evalsnoop: warning: lost ", stderr);
     /* The formats that can hold parts have the note in them. */
     if (!(output->view.format->traits & ES_FORMAT_HOLDS_PARTS) && es_recording_note(recording))
         es_say("note: %s", es_recording_note(recording));
+    g_autofree char *narrowing = es_narrowing_text(recording);
+    if (output->view.format != &es_text_format &&
+        json_object_get(recording->settings, ES_SETTING_LEFT_OUT) && narrowing)
+        es_say("note: %s", narrowing);
     return TRUE;
 }
 

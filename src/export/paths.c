@@ -5,6 +5,7 @@
 #include "base/pool.h"
 #include "base/text.h"
 #include "recording/columns.h"
+#include "recording/narrow.h"
 
 // clang-format off
 const EsSchema es_paths_schema = {
@@ -35,7 +36,7 @@ const EsTable *es_path_table(const EsRecording *recording, const EsView *view)
     for (guint i = 0; i < recording->tables->len; i++) {
         const EsTable *table = recording->tables->pdata[i];
         const EsSchema *schema = es_table_schema(table);
-        if ((name && strcmp(name, schema->name) != 0) ||
+        if ((name && strcmp(name, schema->name) != 0) || es_is_left_out(recording, schema) ||
             (weight && !es_weight_find(schema, weight, NULL)))
             continue;
         if (es_has_stacks(schema) && es_table_size(table))

@@ -17,9 +17,13 @@ typedef struct EsFormat EsFormat;
 
 typedef struct {
     const EsFormat *format;
-    const char *output;         /* a path; NULL or "-" for standard output */
-    const char *table, *weight; /* NULL leaves the choice to the format */
-    guint64 limit;              /* on the rows of a text table, or 0 */
+    const char *output;           /* a path; NULL or "-" for standard output */
+    const char *table, *weight;   /* NULL leaves the choice to the format */
+    guint64 limit;                /* on the rows of a text table, or 0 */
+    const char *sort;             /* the key of the column that orders those rows, or NULL */
+    const char *const *functions; /* the globs of -f, or NULL */
+    gboolean narrows;             /* the recording still has the other functions too */
+    gboolean lines;
     gboolean explain, full_paths;
     gboolean is_repeated; /* there is a report for each interval */
     GHashTable *configs;  /* optional: EsContents -> the configuration of that verb */
@@ -40,6 +44,8 @@ typedef struct EsPresenter {
     EsPathDetail (*details)(const void *config);
     void (*prepare)(EsRecording *recording, const void *config);       /* runs before any format */
     void (*extend_guide)(const EsRecording *recording, json_t *guide); /* for the html page */
+    /* NULL-terminated: what its text shows besides the columns of its tables, for --sort. */
+    const EsColumn *const *columns;
 } EsPresenter;
 
 /* Completes the view for one recording, with the configuration of its verb. */
@@ -47,8 +53,9 @@ static inline EsView es_view_for(const EsView *general, const EsRecording *recor
 {
     EsView view = *general;
     view.config = view.configs ? g_hash_table_lookup(view.configs, recording->contents) : NULL;
+    view.details |= view.lines ? ES_PATH_LINES : 0;
     if (view.config && recording->contents->presenter->details)
-        view.details = recording->contents->presenter->details(view.config);
+        view.details |= recording->contents->presenter->details(view.config);
     return view;
 }
 

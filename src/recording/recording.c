@@ -13,6 +13,14 @@ static const struct {
 
 const EsContents es_record_contents = {"record", "What the program did"};
 
+gboolean es_contents_have(const EsContents *contents, gboolean (*test)(const EsSchema *schema))
+{
+    for (const EsSchema *const *schema = contents->schemas; *schema; schema++)
+        if (test(*schema))
+            return TRUE;
+    return FALSE;
+}
+
 static int compare_processes(gconstpointer a, gconstpointer b, gpointer unused)
 {
     guint64 x = *(const guint64 *)a, y = *(const guint64 *)b;

@@ -43,6 +43,9 @@ typedef struct {
     void (*trim)(EsRecording *recording);
 } EsContents;
 
+/* Whether any of its tables passes the test. */
+gboolean es_contents_have(const EsContents *contents, gboolean (*test)(const EsSchema *schema));
+
 /* The contents of a recording of several verbs: no tables of its own, and a part for each verb. */
 extern const EsContents es_record_contents;
 

@@ -3,6 +3,7 @@
 #include "recording/save.h"
 
 #include "base/json.h"
+#include "recording/narrow.h"
 #include "recording/numbering.h"
 
 static const guint percentiles[] = {50, 90, 99};
@@ -150,6 +151,8 @@ static void save_object(const EsRecording *recording, FILE *out)
     for (guint i = 0; i < recording->tables->len; i++) {
         const EsTable *table = recording->tables->pdata[i];
         const EsSchema *schema = es_table_schema(table);
+        if (es_is_left_out(recording, schema))
+            continue;
         g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
         fprintf(out, ",\"%s\":[", schema->name);
         for (guint r = 0; r < rows->len; r++) {

@@ -113,6 +113,26 @@ gboolean es_frame_is_selected(const EsFrame *frame, const char *const *globs)
     return !globs;
 }
 
+EsSelector es_selector_new(const char *const *globs)
+{
+    return (EsSelector){globs, g_hash_table_new(NULL, NULL)};
+}
+
+gboolean es_selector_has(EsSelector *selector, const EsFrame *frame)
+{
+    gpointer verdict;
+    if (!g_hash_table_lookup_extended(selector->verdicts, frame, NULL, &verdict)) {
+        verdict = GINT_TO_POINTER(es_frame_is_selected(frame, selector->globs));
+        g_hash_table_insert(selector->verdicts, (gpointer)frame, verdict);
+    }
+    return verdict != NULL;
+}
+
+void es_selector_clear(EsSelector *selector)
+{
+    g_hash_table_unref(selector->verdicts);
+}
+
 int es_frame_compare(const EsFrame *a, const EsFrame *b)
 {
     if (a->name != b->name)

@@ -58,6 +58,17 @@ gboolean es_frame_matches(const EsFrame *frame, const char *glob);
 /* Whether any of the NULL-terminated `globs` does. If `globs` is NULL, every frame is selected. */
 gboolean es_frame_is_selected(const EsFrame *frame, const char *const *globs);
 
+/* Asks es_frame_is_selected() once for each interned frame, since stacks share most of theirs. */
+typedef struct {
+    const char *const *globs;
+    GHashTable *verdicts;
+} EsSelector;
+
+EsSelector es_selector_new(const char *const *globs);
+gboolean es_selector_has(EsSelector *selector, const EsFrame *frame);
+void es_selector_clear(EsSelector *selector);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EsSelector, es_selector_clear)
+
 int es_frame_compare(const EsFrame *a, const EsFrame *b);
 
 /* The frames must be interned, and must not be replaced in the copy. Freeing NULL does nothing. */

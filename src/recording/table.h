@@ -42,6 +42,7 @@ typedef struct {
     /* Optional, for a figure that is only partly sampled: the most that a sample stands for, on
      * average. The figure is an estimate only if its samples can make up a hundredth of it. */
     guint64 sample_worth;
+    const char *sort_key; /* optional: the word for it after --sort, if its title is a poor one */
 } EsColumn;
 
 enum {
@@ -67,6 +68,7 @@ typedef struct {
     guint profile_weight;
     gboolean names_matches; /* each function that -f let in shows in a row, under its own name */
     gboolean is_of_files;   /* a row belongs to its "file", and to no process */
+    gboolean is_auxiliary;  /* its rows only annotate those of other tables, and measure nothing */
     EsColumn columns[ES_MAX_COLUMNS]; /* keys, then values; ended by one with no name */
 } EsSchema;
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/drill_options.h"
 #include "cli/parts.h"
 #include "export/diff/doubts.h"
 #include "export/output.h"
@@ -17,6 +18,7 @@ typedef struct {
     gboolean by_line;
     const char *fail_above; /* NULL unless it guards */
     double percent;
+    EsOption sort[2];
 } Diff;
 
 static gboolean parse_percent(const char *text, void *values, GError **error)
@@ -54,6 +56,9 @@ static void bind(const EsCommand *command, EsParser *parser, void *values)
 {
     es_parser_bind(parser, options, values);
     es_parser_bind(parser, es_output_options, values);
+    Diff *asked = values;
+    es_declare_sort(asked->sort, &es_diff_contents);
+    es_parser_bind(parser, asked->sort, &asked->output.view);
 }
 
 static gboolean check(EsParser *parser, void *values, GError **error)
@@ -66,7 +71,8 @@ static gboolean check(EsParser *parser, void *values, GError **error)
     if (asked->fail_above && asked->config.normalize && !asked->config.functions)
         return es_misuse(error, "leave --normalize out, or guard the share of some rows with -f",
                          "--normalize makes the totals equal, so --fail-above would never fail");
-    return es_format_choose(&asked->output, &es_diff_contents, error);
+    return es_format_choose(&asked->output, &es_diff_contents, error) &&
+           es_check_drill_options(&asked->output.view, &es_diff_contents, error);
 }
 
 /* A guard must not pass because events went missing, or because there was nothing to count. */

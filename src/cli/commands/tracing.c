@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/drill_options.h"
 #include "cli/formats.h"
 #include "cli/shared_options.h"
 #include "export/output.h"
@@ -16,6 +17,7 @@ typedef struct {
     const char *verbs;                /* of `record` */
     gboolean has_verbs;
     EsOutput *opened;
+    EsOption sort[2];
 } Tracing;
 
 static void clear(gpointer values)
@@ -38,6 +40,7 @@ static void bind_verb(EsParser *parser, Tracing *tracing, const EsVerb *verb)
     g_hash_table_insert(tracing->output.view.configs, (gpointer)plan->contents, plan->config);
     for (const EsOption *const *group = verb->options; *group; group++)
         es_parser_bind(parser, *group, plan->config);
+    es_bind_drill_options(parser, plan->contents, &tracing->output.view);
 }
 
 static void bind_run(EsParser *parser, Tracing *tracing, const EsOption *own_format)
@@ -46,6 +49,8 @@ static void bind_run(EsParser *parser, Tracing *tracing, const EsOption *own_for
     es_parser_bind(parser, es_interval_options, &tracing->run);
     es_parser_bind(parser, own_format, &tracing->output);
     es_parser_bind(parser, es_output_options, &tracing->output);
+    es_declare_sort(tracing->sort, tracing->verb ? &tracing->verb->contents : NULL);
+    es_parser_bind(parser, tracing->sort, &tracing->output.view);
 }
 
 static gboolean check_plans(Tracing *tracing, GError **error)
@@ -59,7 +64,7 @@ static gboolean check_plans(Tracing *tracing, GError **error)
             plan->needs = verb->choose_needs(plan->config);
         es_duty_apply(plan);
     }
-    return TRUE;
+    return es_check_drill_options(&tracing->output.view, NULL, error);
 }
 
 static gboolean write_report(EsRecording *whole, void *values, GError **error)
@@ -164,9 +169,13 @@ static void bind_record(const EsCommand *command, EsParser *parser, void *values
     begin_binding(values);
     es_parser_bind(parser, options, values);
     bind_run(parser, values, format);
-    for (const EsVerb *const *verb = es_verbs; *verb; verb++)
-        for (const EsOption *const *group = (*verb)->options; *group && !(*verb)->look; group++)
+    for (const EsVerb *const *verb = es_verbs; *verb; verb++) {
+        if ((*verb)->look)
+            continue;
+        es_allow_drill_options(parser, &(*verb)->contents);
+        for (const EsOption *const *group = (*verb)->options; *group; group++)
             es_parser_allow(parser, *group, (*verb)->contents.verb);
+    }
 }
 
 static gboolean bind_chosen_verbs(EsParser *parser, Tracing *tracing, GError **error)

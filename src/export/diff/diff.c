@@ -10,6 +10,7 @@
 #include "export/notes.h"
 #include "export/paths.h"
 #include "recording/merge.h"
+#include "recording/narrow.h"
 
 // clang-format off
 #define NAMED_ROW                                                    \
@@ -48,7 +49,8 @@ const EsSchema es_stack_changes_schema = {
 };
 // clang-format on
 
-const EsContents es_diff_contents = {"diff", .presenter = &(const EsPresenter){es_print_diff}};
+const EsContents es_diff_contents = {
+    "diff", .presenter = &(const EsPresenter){es_print_diff, .columns = es_diff_columns}};
 
 /* What one function, or one row without a stack, comes to. Each array has BEFORE, then AFTER. */
 typedef struct {
@@ -194,8 +196,10 @@ static const EsTable *choose_table(const EsRecording *before, const EsRecording 
                                    const EsView *view)
 {
     const EsTable *table = es_path_table(after, view);
-    if (es_table_schema(table) != es_table_schema(es_path_table(before, view)))
-        return after->tables->pdata[0];
+    const EsTable *first = after->tables->pdata[0];
+    if (es_table_schema(table) != es_table_schema(es_path_table(before, view)) &&
+        !es_is_left_out(after, es_table_schema(first)))
+        return first;
     return table;
 }
 

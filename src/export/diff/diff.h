@@ -49,3 +49,4 @@ void es_diff_add_warning(EsRecording *diff, const char *text);
 GStrv es_diff_cautions(const EsRecording *diff);
 
 void es_print_diff(const EsText *text);
+extern const EsColumn *const es_diff_columns[];

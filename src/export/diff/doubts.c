@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "export/notes.h"
 #include "export/paths.h"
+#include "recording/narrow.h"
 #include "recording/settings.h"
 
 static const char *const ordinals[] = {"first", "second"};
@@ -61,6 +62,13 @@ static void doubt_settings(GPtrArray *doubts, const EsRecording *const *sides,
         const char *name = at->data;
         if (!matters(name, diff, config))
             continue;
+        if (strcmp(name, ES_SETTING_NARROWED) == 0) {
+            es_set_error(next_doubt(doubts), ES_ERROR_FAILED,
+                         "compare the whole recordings, and give -f to diff",
+                         "only one of the recordings was narrowed by `report -f`, or each to "
+                         "other functions");
+            continue;
+        }
         g_autofree char *then = show_setting(sides[0], name), *now = show_setting(sides[1], name);
         es_set_error(
             next_doubt(doubts), ES_ERROR_FAILED, "record both with the same options",

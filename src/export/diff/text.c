@@ -10,6 +10,38 @@ static guint64 distance(const EsCell *row, guint before)
     return MAX(then, now) - MIN(then, now);
 }
 
+// clang-format off
+const EsColumn *const es_diff_columns[] = {
+    &es_changes_schema.columns[ES_CHANGE_BEFORE], &es_changes_schema.columns[ES_CHANGE_AFTER],
+    &es_derived[ES_DERIVED_CHANGE], &es_derived[ES_DERIVED_PERCENT],
+    &es_derived[ES_DERIVED_BOTH_SAMPLES], &es_changes_schema.columns[ES_CHANGE_NAME], NULL,
+};
+// clang-format on
+
+typedef struct {
+    const EsColumn *column;
+    guint before;
+} Order;
+
+/* As a change is, a percentage is ranked by its size, whichever its sign. */
+static EsSortValue sort_value(gconstpointer data, gconstpointer context)
+{
+    const EsCell *row = data;
+    const Order *order = context;
+    guint64 then = row[order->before].number, change = distance(row, order->before);
+    if (order->column->kind == ES_COLUMN_TEXT)
+        return (EsSortValue){.text = g_strdup(row[ES_CHANGE_NAME].text)};
+    if (order->column == &es_derived[ES_DERIVED_PERCENT])
+        return (EsSortValue){then ? (guint64)MIN((double)change * 1e6 / (double)then, 0x1p63)
+                                  : G_MAXUINT64};
+    if (order->column == &es_derived[ES_DERIVED_BOTH_SAMPLES])
+        return (EsSortValue){row[order->before + ES_CHANGE_TO_SAMPLES].number +
+                             row[order->before + ES_CHANGE_TO_SAMPLES + 1].number};
+    if (order->column == &es_derived[ES_DERIVED_CHANGE])
+        return (EsSortValue){change};
+    return (EsSortValue){row[order->before + es_column_has_key(order->column, "after")].number};
+}
+
 static void add_samples(EsGrid *grid, const EsCell *row, guint before)
 {
     es_grid_addf(grid, "%s / %s", es_show_count(row[before + ES_CHANGE_TO_SAMPLES].number).text,
@@ -47,6 +79,10 @@ static void print_changes(const EsText *text, const EsTable *table, guint before
     guint changed = 0;
     while (changed < rows->len && distance(rows->pdata[changed], before))
         changed++;
+    g_ptr_array_set_size(rows, (int)changed);
+    Order order = {es_text_sort_column(text, columns), before};
+    if (order.column)
+        es_sort(rows, sort_value, &order);
     g_autoptr(EsGrid) grid = es_text_grid(columns);
     EsCell total[ES_MAX_COLUMNS] = {[ES_CHANGE_STATUS].text = ""};
     total[before].number = es_table_total(table, ES_CHANGE_BEFORE);

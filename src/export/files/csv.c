@@ -4,6 +4,7 @@
 #include "export/files/folded.h"
 #include "export/paths.h"
 #include "export/view.h"
+#include "recording/narrow.h"
 
 static const guint percentiles[] = {50, 90, 99};
 
@@ -75,8 +76,9 @@ static void write_cells(const EsRecording *recording, const EsSchema *schema, co
 static void write_csv(const EsRecording *recording, const EsView *view, FILE *out)
 {
     /* The choice of table must not depend on its rows, since all intervals share the headings. */
-    const EsTable *table =
-        view->table ? es_path_table(recording, view) : recording->tables->pdata[0];
+    const EsTable *table = recording->tables->pdata[0];
+    if (view->table || es_is_left_out(recording, es_table_schema(table)))
+        table = es_path_table(recording, view);
     const EsSchema *schema = es_table_schema(table);
     gboolean by_process = json_is_true(json_object_get(recording->settings, "per-process"));
     gboolean by_interval = view->is_repeated;

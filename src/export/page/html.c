@@ -9,6 +9,7 @@
 #include "export/notes.h"
 #include "export/short_paths.h"
 #include "export/view.h"
+#include "recording/narrow.h"
 #include "recording/save.h"
 #include "recording/weight.h"
 
@@ -113,6 +114,8 @@ static json_t *make_guide(const EsRecording *recording, const EsView *view)
 {
     json_t *tables = json_array(), *headlines = json_array(), *derived = json_object();
     for (guint i = 0; i < recording->tables->len; i++) {
+        if (es_is_left_out(recording, es_table_schema(recording->tables->pdata[i])))
+            continue;
         json_array_append_new(tables, describe_table(recording, recording->tables->pdata[i], view));
         add_headlines(headlines, recording, recording->tables->pdata[i]);
     }
@@ -128,6 +131,9 @@ static json_t *make_guide(const EsRecording *recording, const EsView *view)
                   describe_paths(recording), "compared", compared, "details", "lines",
                   view->details & ES_PATH_LINES, "threads", view->details & ES_PATH_THREADS,
                   "opcodes", view->details & ES_PATH_OPCODES);
+    g_autofree char *narrowing = es_narrowing_text(recording);
+    if (narrowing)
+        json_object_set_new(guide, "narrowing", json_string(narrowing));
     const EsPresenter *presenter = recording->contents->presenter;
     if (presenter && presenter->extend_guide)
         presenter->extend_guide(recording, guide);

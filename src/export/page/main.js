@@ -58,6 +58,9 @@ const banner = (id, heading, items) => items.length && make('section',
 const endingBanner = ({guide: {ending}}) =>
   banner('ending', 'The run did not end well', ending ? [`The ${ending}.`] : []);
 
+const narrowingBanner = part => banner(part.id('narrowed'), 'Only some functions are shown',
+  part.guide.narrowing ? [part.guide.narrowing] : []);
+
 // The tiles, banners and cards of a part.
 function contentOf(part) {
   const {recording, guide, isDiff} = part;
@@ -66,6 +69,7 @@ function contentOf(part) {
     banner(part.id('loss'), 'Some data was lost', lossesOf(part)),
     banner(part.id('note'), 'Not everything could be counted',
       recording.note ? [recording.note] : []),
+    narrowingBanner(part),
     part === whole && endingBanner(whole),
     banner(part.id('doubts'), 'The two runs are not alike',
       isDiff ? recording.settings.warnings : []),
@@ -101,7 +105,7 @@ function linkTo(part) {
 }
 
 const allParts = () => [make('nav', {ariaLabel: 'Parts'}, parts.map(linkTo)),
-  endingBanner(whole), ...parts.map(articleOf)];
+  endingBanner(whole), narrowingBanner(whole), ...parts.map(articleOf)];
 
 function aboutCard() {
   const {processes} = whole.recording;

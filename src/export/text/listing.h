@@ -4,7 +4,15 @@
 #include "export/figures.h"
 #include "export/short_paths.h"
 #include "export/text/grid.h"
+#include "export/text/sort.h"
 #include "export/view.h"
+
+/* How --sort has fared in one report. */
+typedef struct {
+    gboolean has_tables;
+    gboolean is_done;     /* some table had its column */
+    gboolean adds_column; /* none shows it by itself, so those that can are to add it */
+} EsSorting;
 
 struct EsText {
     const EsRecording *recording;
@@ -14,9 +22,10 @@ struct EsText {
     EsShortPaths *paths;   /* NULL under --full-paths */
     GHashTable *explained; /* the columns whose meanings have been given */
     gboolean *has_estimates;
+    EsSorting *sorting;
 };
 
-/* The recording's table, or NULL if --table asks for another. */
+/* The recording's table, or NULL if --table asks for another or -f has left it out. */
 const EsTable *es_text_table(const EsText *text, const EsSchema *schema);
 
 /* One line, made printable and fitted to the width. */
@@ -33,6 +42,9 @@ char *es_text_location(const EsText *text, const char *name, const char *file, g
 EsGrid *es_text_grid(const EsColumn *const *columns);
 void es_text_print(const EsText *text, const EsGrid *grid, const EsColumn *const *columns);
 
+/* For a grid that is filled by hand: the one of its `columns` that --sort names, or NULL. */
+const EsColumn *es_text_sort_column(const EsText *text, const EsColumn *const *columns);
+
 void es_text_add_figure(const EsText *text, EsGrid *grid, const EsColumn *column, guint64 amount,
                         gboolean is_estimate);
 
@@ -45,6 +57,7 @@ typedef struct {
     gboolean is_spare;     /* see es_grid_spare() */
     char *(*label)(const EsText *text, const EsCell *row, guint column, gconstpointer data);
     gconstpointer data;
+    EsScore score; /* for --sort, if the label shows another figure than that in the column */
 } EsField;
 
 #define ES_FIELD_PERCENTILE(column, number)               \
@@ -63,6 +76,10 @@ typedef struct {
 /* A label for a function whose name is in the column, and its file and line in the two after. */
 char *es_label_function(const EsText *text, const EsCell *row, guint column, gconstpointer unused);
 
-/* Prints as many of the `rows` of `table` as --limit allows, or nothing if there are none. */
+/* Orders the rows of `table` by the field that --sort names, if it names one. */
+void es_text_sort(const EsText *text, const EsTable *table, GPtrArray *rows, const EsField *fields);
+
+/* Prints as many of the `rows` of `table` as --limit allows, or nothing if there are none. They
+ * keep their order, unless --sort asks for another. */
 void es_text_list(const EsText *text, const EsTable *table, const GPtrArray *rows,
                   const EsField *fields);

@@ -1,12 +1,14 @@
 /* The text report: a heading, the verb's own tables, and what was lost. */
 #include <string.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "export/diff/diff.h"
 #include "export/notes.h"
 #include "export/text/listing.h"
 #include "recording/merge.h"
+#include "recording/narrow.h"
 
 static void print_process(const EsText *text, const char *lead, const EsProcessInfo *process)
 {
@@ -105,16 +107,36 @@ static gboolean is_of_same_run(const EsRecording *part, const EsRecording *whole
                   es_show_duration(whole->duration_ns).text) == 0;
 }
 
+static gboolean has_rows(const EsRecording *recording)
+{
+    for (guint i = 0; i < recording->tables->len; i++)
+        if (es_table_size(recording->tables->pdata[i]))
+            return TRUE;
+    return FALSE;
+}
+
+static void print_tables(const EsText *text)
+{
+    const EsRecording *recording = text->recording;
+    void (*print)(const EsText *text) = recording->contents->presenter->print;
+    if (json_object_get(recording->settings, ES_SETTING_NARROWED) && !has_rows(recording))
+        fputs("\nNothing here matches.\n", text->out);
+    else if (json_is_true(json_object_get(recording->settings, "per-process")))
+        print_each_process(text, print);
+    else
+        print(text);
+}
+
 /* `whole` is NULL unless the recording is a part. */
 static void print_report(const EsRecording *recording, const EsRecording *whole,
-                         const EsView *general, FILE *out)
+                         const EsView *general, EsSorting *sorting, FILE *out)
 {
     EsView view = es_view_for(general, recording);
     gboolean has_estimates = FALSE;
     g_autoptr(EsShortPaths) paths = view.full_paths ? NULL : es_short_paths_new(recording);
     g_autoptr(GHashTable) explained = g_hash_table_new(NULL, NULL);
-    EsText text = {recording, &view,     out,           view.full_paths ? 0 : view.width,
-                   paths,     explained, &has_estimates};
+    EsText text = {recording, &view,          out,    view.full_paths ? 0 : view.width, paths,
+                   explained, &has_estimates, sorting};
     if (whole && !recording->compared)
         fprintf(out, "\n\n## %s: %s\n", recording->contents->verb, recording->contents->title);
     else if (whole)
@@ -123,14 +145,14 @@ static void print_report(const EsRecording *recording, const EsRecording *whole,
         print_heading(&text);
     if (!whole)
         print_ending(recording, out);
+    g_autofree char *narrowing = es_narrowing_text(recording);
+    if (narrowing && (!whole || json_object_get(recording->settings, ES_SETTING_LEFT_OUT)))
+        fprintf(out, "%s\n", narrowing);
     for (guint i = 0; i < recording->parts->len; i++)
-        print_report(recording->parts->pdata[i], recording, general, out);
+        print_report(recording->parts->pdata[i], recording, general, sorting, out);
     if (recording->parts->len)
         return;
-    if (json_is_true(json_object_get(recording->settings, "per-process")))
-        print_each_process(&text, recording->contents->presenter->print);
-    else
-        recording->contents->presenter->print(&text);
+    print_tables(&text);
     if (es_recording_note(recording))
         fprintf(out, "\n%s\n", es_recording_note(recording));
     if (has_estimates || g_tree_nnodes(recording->lost))
@@ -140,9 +162,30 @@ static void print_report(const EsRecording *recording, const EsRecording *whole,
     es_print_loss(recording, "Lost, ", out);
 }
 
+static ssize_t discard(void *unused, const char *bytes, size_t size)
+{
+    return (ssize_t)size;
+}
+
+/* Only printing a report tells which columns it has, so this prints it to nowhere. */
+static gboolean shows_sort_column(const EsRecording *recording, const EsView *view)
+{
+    EsSorting sorting = {0};
+    FILE *nowhere = fopencookie(NULL, "w", (cookie_io_functions_t){.write = discard});
+    if (!nowhere)
+        g_error("out of memory");
+    print_report(recording, NULL, view, &sorting, nowhere);
+    fclose(nowhere);
+    return sorting.is_done;
+}
+
 static void write_text(const EsRecording *recording, const EsView *view, FILE *out)
 {
-    print_report(recording, NULL, view, out);
+    EsSorting sorting = {.adds_column = view->sort && !shows_sort_column(recording, view)};
+    print_report(recording, NULL, view, &sorting, out);
+    if (view->sort && sorting.has_tables && !sorting.is_done && !view->continued)
+        es_say("warning: --sort %s changed nothing: no table of this report has that column",
+               view->sort);
     if (json_object_get(recording->settings, "interval"))
         fputc('\n', out);
 }

@@ -12,7 +12,6 @@ typedef struct {
     guint64 sample_every; /* bytes */
     gboolean has_sample_every;
     gboolean may_lack_stacks; /* an interpreter that cannot give them is still traced */
-    const char *sort;
 } EsAllocsConfig;
 
 extern const EsSchema es_types_schema;

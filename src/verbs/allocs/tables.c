@@ -15,10 +15,10 @@ const EsSchema es_types_schema = {
         TYPE_NAME,
         [ES_TYPE_COUNT] = SUM("count", "Objects",
             "Objects created, whether from the allocator or from a free list.",
-            "object{s} created"),
+            "object{s} created", .sort_key = "count"),
         [ES_TYPE_BYTES] = SUM("bytes", "Object bytes",
             "The objects' own blocks, without the buffers that hold a list's items or a "
-            "dictionary's keys.", "in new objects"),
+            "dictionary's keys.", "in new objects", .sort_key = "bytes"),
     },
 };
 

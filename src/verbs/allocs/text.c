@@ -18,8 +18,7 @@ static void print_table(const EsText *text, const EsSchema *schema, EsField key)
     if (!table)
         return;
     guint count = es_column_named(schema, "count"), bytes = count + 1;
-    guint order =
-        strcmp(((const EsAllocsConfig *)text->view->config)->sort, "bytes") == 0 ? bytes : count;
+    guint order = es_column_has_key(&schema->columns[bytes], text->view->sort) ? bytes : count;
     g_autoptr(GPtrArray) rows = es_table_sorted(table, order);
     while (rows->len > 1 && !((const EsCell *)rows->pdata[rows->len - 1])[order].number)
         g_ptr_array_set_size(rows, (int)rows->len - 1); /* all its objects have been freed */

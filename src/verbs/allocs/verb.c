@@ -1,12 +1,6 @@
 #include "base/error.h"
 #include "verbs/allocs/allocs.h"
 
-static const EsOption view_options[] = {
-    {"sort", 0, ES_TEXT(EsAllocsConfig, sort), "KEY", "order the rows by", "count",
-     .choices = (const char *const[]){"count", "bytes", NULL}, .is_unsaved = TRUE},
-    {NULL},
-};
-
 static const EsOption options[] = {
     {"stacks", 0, ES_FLAG(EsAllocsConfig, stacks), NULL, "also sample where memory is allocated"},
     {"live", 0, ES_FLAG(EsAllocsConfig, live), NULL,
@@ -45,6 +39,6 @@ const EsVerb es_allocs_verb = {
                 "  sudo evalsnoop allocs -p 1234 -d 5m --live -o leaks.html\n",
     .needs = es_allocs_needs,
     .config_size = sizeof(EsAllocsConfig),
-    .options = {view_options, options, es_table_options, es_duty_options},
+    .options = {es_no_options, options, es_table_options, es_duty_options},
     .check = check,
 };

@@ -9,7 +9,6 @@ extern const EsVerb es_calls_verb;
 typedef struct {
     EsConfig common;
     gboolean hist;
-    const char *sort;
     guint64 slowest;
     const char *label;
 } EsCallsConfig;
@@ -79,6 +78,5 @@ enum {
 extern const EsNeed es_calls_needs[];
 const EsNeed *es_calls_choose_needs(const EsConfig *config);
 void es_print_calls(const EsText *text);
-extern const char *const es_calls_orders[];
 
 extern const EsFormat es_pstats_format, es_callgrind_format;

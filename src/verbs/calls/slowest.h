@@ -12,3 +12,6 @@ void es_slowest_trim(EsRecording *recording);
 GHashTable *es_slowest_awaits(const EsRecording *recording);
 
 void es_print_slowest(const EsText *text);
+
+/* The columns that es_print_slowest() works out; NULL-terminated. */
+extern const EsColumn *const es_slowest_columns[];

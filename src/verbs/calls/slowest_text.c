@@ -6,9 +6,11 @@ enum {
     SHOWN_AWAITS = 3,
 };
 
-static const EsColumn when = {"when", ES_COLUMN_TEXT, "Began (UTC)", "The time of day."};
+static const EsColumn when = {"when", ES_COLUMN_NUMBER, "Began (UTC)", "The time of day.",
+                              .sort_key = "began"};
 static const EsColumn where = {"awaits", ES_COLUMN_TEXT, "Suspended at",
                                "The lines of the function at which it was suspended longest."};
+const EsColumn *const es_slowest_columns[] = {&when, &where, NULL};
 
 static char *label_start(const EsText *text, const EsCell *row, guint column, gconstpointer unused)
 {

@@ -35,7 +35,8 @@ const EsSchema es_functions_schema = {
         LATENCIES(ES_FUNCTION_MIN, "call"),
         [ES_FUNCTION_STRETCH] = {"longest_stretch_ns", ES_COLUMN_MAX, "Longest stretch",
             "The longest that a coroutine ran without being suspended, with all that it called. "
-            "Its event loop could do nothing else meanwhile.", .known_if = ES_FUNCTION_STRETCH},
+            "Its event loop could do nothing else meanwhile.", .known_if = ES_FUNCTION_STRETCH,
+            .sort_key = "stretch"},
     },
 };
 

@@ -2,7 +2,6 @@
 #include "export/text/listing.h"
 #include "verbs/calls/slowest.h"
 
-/* The first fields are in the order of es_calls_orders. */
 static const EsField latencies[] = {
     {ES_FUNCTION_CALLS},
     {ES_FUNCTION_TOTAL},
@@ -16,23 +15,6 @@ static const EsField latencies[] = {
     {ES_FUNCTION_NAME, .label = es_label_function},
     {0},
 };
-
-const char *const es_calls_orders[] = {"calls", "total", "self", "min",     "p50",
-                                       "p90",   "p99",   "max",  "stretch", NULL};
-
-static guint64 figure_of(const EsCell *row, guint field)
-{
-    guint column = latencies[field].column, percent = latencies[field].percent;
-    return percent ? es_row_percentile(row, column, percent) : row[column].number;
-}
-
-static guint chosen_order(const EsText *text)
-{
-    for (guint field = 0; es_calls_orders[field]; field++)
-        if (strcmp(((const EsCallsConfig *)text->view->config)->sort, es_calls_orders[field]) == 0)
-            return field;
-    return 1;
-}
 
 static gboolean was_called(const EsCell *row)
 {
@@ -89,14 +71,14 @@ static void print_functions(const EsText *text, const EsTable *table)
         fputs("No function that ran matches -f. A pattern covers the whole qualified name: try "
               "'*name*'.\n",
               text->out);
-    g_autoptr(GPtrArray) all = es_table_sorted_by(table, figure_of, chosen_order(text));
+    g_autoptr(GPtrArray) all = es_table_sorted(table, ES_FUNCTION_TOTAL);
+    es_text_sort(text, table, all, latencies);
+    const EsColumn *stretch = &es_functions_schema.columns[ES_FUNCTION_STRETCH];
     EsField fields[G_N_ELEMENTS(latencies)];
-    for (guint i = 0, shown = 0; i < G_N_ELEMENTS(latencies); i++) {
-        if (latencies[i].column == ES_FUNCTION_STRETCH && i != chosen_order(text))
-            continue;
-        fields[shown] = latencies[i];
-        fields[shown++].is_spare &= i != chosen_order(text);
-    }
+    for (guint i = 0, shown = 0; i < G_N_ELEMENTS(latencies); i++)
+        if (latencies[i].column != ES_FUNCTION_STRETCH ||
+            es_column_has_key(stretch, text->view->sort))
+            fields[shown++] = latencies[i];
     const EsField function = {ES_FUNCTION_NAME, .label = es_label_function};
     const EsField suspended[] = {{ES_FUNCTION_CALLS},
                                  {ES_FUNCTION_RESUMES},
@@ -128,9 +110,7 @@ static void print_edges(const EsText *text, const EsTable *table)
         {ES_EDGE_NAME, .label = es_label_function},
         {0},
     };
-    guint order = es_column_named(
-        &es_edges_schema, es_functions_schema.columns[latencies[chosen_order(text)].column].name);
-    g_autoptr(GPtrArray) rows = es_table_sorted(table, order ? order : ES_EDGE_CUMULATIVE);
+    g_autoptr(GPtrArray) rows = es_table_sorted(table, ES_EDGE_CUMULATIVE);
     fprintf(text->out, "\n%s\n", es_edges_schema.title);
     es_text_list(text, table, rows, fields);
 }

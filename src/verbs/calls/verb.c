@@ -4,8 +4,6 @@
 static const EsOption view_options[] = {
     {"hist", 0, ES_FLAG(EsCallsConfig, hist), NULL, "draw each function's histogram of latencies",
      .is_unsaved = TRUE},
-    {"sort", 0, ES_TEXT(EsCallsConfig, sort), "KEY", "order the rows by", "total",
-     .choices = es_calls_orders, .is_unsaved = TRUE},
     {NULL},
 };
 
@@ -32,7 +30,7 @@ const EsVerb es_calls_verb = {
                  "Calls and their latencies",
                  {&es_functions_schema, &es_edges_schema, &es_slowest_schema,
                   &es_slowest_awaits_schema},
-                 &(const EsPresenter){es_print_calls},
+                 &(const EsPresenter){es_print_calls, .columns = es_slowest_columns},
                  .trim = es_slowest_trim},
     .summary = "how often each function is called, and how long it takes",
     .examples = "  sudo evalsnoop calls --sort self -- python3 app.py\n"

@@ -46,7 +46,7 @@ const EsSchema es_dump_greenlets_schema = {
 
 const EsSchema es_dump_awaits_schema = {
     "awaits", "Awaits", "Which task waits for which.",
-    .rank = ES_AWAIT_COUNT,
+    .rank = ES_AWAIT_COUNT, .is_auxiliary = TRUE,
     .columns = {
         PROCESS,
         [ES_AWAIT_WAITER] = NUMBER("waiter", "Waiter"),
@@ -57,7 +57,7 @@ const EsSchema es_dump_awaits_schema = {
 
 const EsSchema es_dump_source_schema = {
     "source", "Source", "The lines that the frames are at.",
-    .rank = ES_DUMP_SOURCE_COUNT,
+    .rank = ES_DUMP_SOURCE_COUNT, .is_auxiliary = TRUE,
     .columns = {
         PROCESS,
         [ES_DUMP_SOURCE_FILE] = TEXT("file", "File"),

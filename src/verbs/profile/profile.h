@@ -29,5 +29,6 @@ enum {
 extern const EsNeed es_profile_needs[], es_task_profile_needs[];
 void es_print_profile(const EsText *text);
 void es_print_task_profile(const EsText *text);
+extern const EsColumn *const es_profile_columns[];
 
 extern const EsFormat es_vmprof_format;

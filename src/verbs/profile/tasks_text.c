@@ -49,6 +49,37 @@ static const EsColumn
 
 #define SUMS(column) (&sums_schema.columns[column])
 
+// clang-format off
+const EsColumn *const es_profile_columns[] = {
+    &es_derived[ES_DERIVED_SELF_TIME], &es_derived[ES_DERIVED_IMAGE], &es_derived[ES_DERIVED_WHERE],
+    SUMS(WALL), SUMS(OF_STATE + ES_TASK_RUNNING), SUMS(OF_STATE + ES_TASK_READY),
+    SUMS(OF_STATE + ES_TASK_AWAITING), SUMS(OF_STATE + ES_TASK_SUSPENDED),
+    &task_column, &state_column, &chain_column, NULL,
+};
+// clang-format on
+
+static EsSortValue sort_value(gconstpointer data, gconstpointer context)
+{
+    const EsCell *row = data;
+    const EsColumn *column = context;
+    const EsStack *stack = row[FRAMES_COLUMN].stack;
+    if (column == &state_column)
+        return (EsSortValue){.text = g_strdup(es_task_state_names[es_sampled_task_state(stack)])};
+    if (column->kind == ES_COLUMN_TEXT)
+        return (EsSortValue){
+            .text = g_strdup(column == SUMS(THREAD) ? row[THREAD].text : stack->frames[0]->name)};
+    return (EsSortValue){row[column == &share_column ? WALL : column - SUMS(0)].number};
+}
+
+static GPtrArray *sorted_rows(const EsText *text, const EsTable *table, const GPtrArray *columns)
+{
+    GPtrArray *rows = es_table_sorted(table, WALL);
+    const EsColumn *column = es_text_sort_column(text, (const EsColumn *const *)columns->pdata);
+    if (column)
+        es_sort(rows, sort_value, column);
+    return rows;
+}
+
 static void add_sums(EsTable *table, const EsText *text, const EsCell *row, const EsStack *key)
 {
     guint64 time_ns = row[ES_PROFILE_CPU].number + row[ES_PROFILE_OFF_CPU].number;
@@ -101,7 +132,7 @@ static void print_tasks(const EsText *text, const EsTable *tasks, guint64 total)
         if ((has_state[state] = es_table_total(tasks, OF_STATE + state) > 0))
             g_ptr_array_add(columns, (gpointer)SUMS(OF_STATE + state));
     g_autoptr(EsGrid) grid = new_grid(text, columns, &task_column);
-    g_autoptr(GPtrArray) rows = es_table_sorted(tasks, WALL);
+    g_autoptr(GPtrArray) rows = sorted_rows(text, tasks, columns);
     for (guint i = 0, shown = es_grid_take(grid, rows->len, text->view->limit); i < shown; i++) {
         const EsCell *row = rows->pdata[i];
         add_wall_time(text, grid, row, total);
@@ -125,7 +156,7 @@ static void print_chains(const EsText *text, const EsTable *chains, const char *
     g_ptr_array_add(columns, (gpointer)SUMS(SAMPLE_COUNT));
     g_ptr_array_add(columns, (gpointer)&state_column);
     g_autoptr(EsGrid) grid = new_grid(text, columns, &chain_column);
-    g_autoptr(GPtrArray) rows = es_table_sorted(chains, WALL);
+    g_autoptr(GPtrArray) rows = sorted_rows(text, chains, columns);
     for (guint i = 0, shown = es_grid_take(grid, rows->len, text->view->limit); i < shown; i++) {
         const EsCell *row = rows->pdata[i];
         const EsStack *stack = row[FRAMES_COLUMN].stack;

@@ -73,7 +73,7 @@ static Share *charge(const Report *report, GHashTable *shares, EsFrame what, con
 
 static int compare_shares(gconstpointer a, gconstpointer b)
 {
-    const Share *x = a, *y = b;
+    const Share *x = *(const Share *const *)a, *y = *(const Share *const *)b;
     if (x->self != y->self)
         return x->self < y->self ? 1 : -1;
     if (x->cumulative != y->cumulative)
@@ -81,9 +81,15 @@ static int compare_shares(gconstpointer a, gconstpointer b)
     return es_frame_compare(&x->what, &y->what);
 }
 
-static GList *largest_first(GHashTable *shares)
+static GPtrArray *largest_first(GHashTable *shares)
 {
-    return g_list_sort(g_hash_table_get_keys(shares), compare_shares);
+    GPtrArray *sorted = g_ptr_array_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, shares);
+    for (gpointer share; g_hash_table_iter_next(&each, &share, NULL);)
+        g_ptr_array_add(sorted, share);
+    g_ptr_array_sort(sorted, compare_shares);
+    return sorted;
 }
 
 /* The key of a share that is no frame: an opcode, or a thread with its id. */
@@ -108,20 +114,63 @@ static void charge_frames(const Report *report, GHashTable *shares, const EsCell
     }
 }
 
+static const EsFrame *frame_of(const Share *share)
+{
+    return *share->what.image ? share->busiest : &share->what;
+}
+
+static char *image_of(const Share *share)
+{
+    const char *slash = strrchr(share->what.image, '/');
+    return g_strdup(slash ? slash + 1 : share->what.image);
+}
+
+static char *place_of(const Report *report, const Share *share)
+{
+    const EsFrame *where = frame_of(share);
+    const char *file = es_short_path(report->text->paths, where->file);
+    if (where->line)
+        return g_strdup_printf("%s:%u", file, where->line);
+    return g_strconcat(file, where->kind == ES_FRAME_JIT && *file ? " " ES_JIT_CODE : "", NULL);
+}
+
+typedef struct {
+    const Report *report;
+    const EsColumn *column;
+} Order;
+
+static EsSortValue sort_value(gconstpointer data, gconstpointer context)
+{
+    const Share *share = data;
+    const Order *order = context;
+    const EsColumn *column = order->column;
+    if (column == DERIVED(FUNCTION) || column == COLUMN(OPCODE))
+        return (EsSortValue){.text = g_strdup(share->what.name)};
+    if (column->kind == ES_COLUMN_TEXT)
+        return (EsSortValue){.text = column == DERIVED(IMAGE) ? image_of(share)
+                                                              : place_of(order->report, share)};
+    return (EsSortValue){column == DERIVED(CUMULATIVE)  ? share->cumulative
+                         : column == DERIVED(SELF_TIME) ? share->time_ns
+                         : column == COLUMN(SAMPLES)    ? share->samples
+                         : column == COLUMN(OFF_CPU)    ? share->off_cpu_ns
+                         : column == COLUMN(WAITS)      ? share->waits
+                                                        : share->self};
+}
+
+static void sort_shares(const Report *report, GPtrArray *shares, const EsColumn *const *columns)
+{
+    Order order = {report, es_text_sort_column(report->text, columns)};
+    if (order.column)
+        es_sort(shares, sort_value, &order);
+}
+
 static void add_frame_cells(const Report *report, EsGrid *grid, const Share *share)
 {
-    const EsFrame *where = *share->what.image ? share->busiest : &share->what;
-    const char *file = es_short_path(report->text->paths, where->file);
-    es_grid_add(grid, where->name);
-    if (report->images) {
-        const char *slash = strrchr(where->image, '/');
-        es_grid_add(grid, slash ? slash + 1 : where->image);
-    }
-    if (where->line)
-        es_grid_addf(grid, "%s:%u", file, where->line);
-    else
-        es_grid_addf(grid, "%s%s", file,
-                     where->kind == ES_FRAME_JIT && *file ? " " ES_JIT_CODE : "");
+    g_autofree char *image = image_of(share), *place = place_of(report, share);
+    es_grid_add(grid, share->what.name);
+    if (report->images)
+        es_grid_add(grid, image);
+    es_grid_add(grid, place);
 }
 
 static void add_time(const Report *report, EsGrid *grid, const Share *share)
@@ -163,9 +212,10 @@ static void print_frames(const Report *report, const GPtrArray *rows, guint64 to
     pack(columns, G_N_ELEMENTS(columns));
     g_autoptr(EsGrid) grid = es_text_grid(columns);
     guint shown = es_grid_take(grid, g_hash_table_size(shares), view->limit);
-    g_autoptr(GList) sorted = largest_first(shares);
-    for (GList *at = sorted; shown--; at = at->next) {
-        const Share *share = at->data;
+    g_autoptr(GPtrArray) sorted = largest_first(shares);
+    sort_shares(report, sorted, columns);
+    for (guint i = 0; i < shown; i++) {
+        const Share *share = sorted->pdata[i];
         es_grid_add(grid, es_show_share(share->self, total).text);
         es_grid_add(grid, es_show_share(share->cumulative, total).text);
         add_time(report, grid, share);
@@ -193,13 +243,15 @@ static void print_opcodes(const Report *report, const GPtrArray *rows, guint64 t
     pack(columns, G_N_ELEMENTS(columns));
     g_autoptr(EsGrid) grid = es_text_grid(columns);
     guint shown = es_grid_take(grid, g_hash_table_size(shares), report->text->view->limit);
-    g_autoptr(GList) sorted = largest_first(shares);
-    for (GList *at = sorted; shown--; at = at->next) {
-        const Share *share = at->data;
+    g_autoptr(GPtrArray) sorted = largest_first(shares);
+    guint64 largest = ((const Share *)sorted->pdata[0])->self;
+    sort_shares(report, sorted, columns);
+    for (guint i = 0; i < shown; i++) {
+        const Share *share = sorted->pdata[i];
         es_grid_add(grid, share->what.name);
         add_time(report, grid, share);
         es_grid_add(grid, es_show_share(share->self, total).text);
-        es_grid_add_bar(grid, share->self, ((const Share *)sorted->data)->self);
+        es_grid_add_bar(grid, share->self, largest);
     }
     fputc('\n', report->text->out);
     es_text_print(report->text, grid, columns);
@@ -248,9 +300,9 @@ static void print_threads(const Report *report, const GPtrArray *rows)
             thread->rows = g_ptr_array_new();
         g_ptr_array_add(thread->rows, (gpointer)row);
     }
-    g_autoptr(GList) sorted = largest_first(threads);
-    for (GList *at = sorted; at; at = at->next) {
-        const Share *thread = at->data;
+    g_autoptr(GPtrArray) sorted = largest_first(threads);
+    for (guint i = 0; i < sorted->len; i++) {
+        const Share *thread = sorted->pdata[i];
         g_autofree char *name = es_text_printable(thread->what.name);
         fprintf(report->text->out, "\nThread %u (%s): ", thread->what.line, name);
         print_rows(report, thread->rows);

@@ -66,7 +66,7 @@ const EsVerb es_profile_verb = {
     .contents = {"profile",
                  "A profile of the program",
                  {&es_samples_schema},
-                 &(const EsPresenter){print, details}},
+                 &(const EsPresenter){print, details, .columns = es_profile_columns}},
     .summary = "where time goes: by function, line or opcode; needs no probes",
     .examples = "  sudo evalsnoop profile -p 1234 -d 30\n"
                 "  sudo evalsnoop profile --lines -- python3 app.py\n"

@@ -7,7 +7,8 @@ const EsSchema es_trace_calls_schema = {
     .rank = ES_TRACE_DURATION,
     .columns = {
         PROCESS,
-        [ES_TRACE_START] = NUMBER("start_unix_ns", "Seconds", "When it began, since tracing did."),
+        [ES_TRACE_START] = NUMBER("start_unix_ns", "Seconds", "When it began, since tracing did.",
+            .sort_key = "start"),
         [ES_TRACE_CALL] = NUMBER("id", "ID", .traits = ES_COLUMN_MINOR),
         [ES_TRACE_THREAD] = TEXT("thread", "Thread"),
         [ES_TRACE_TID] = TID(NULL),

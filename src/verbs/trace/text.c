@@ -61,7 +61,9 @@ static char *label_call(const EsText *text, const EsCell *row, guint column, gco
 void es_print_trace(const EsText *text)
 {
     const EsTable *table = es_text_table(text, &es_trace_calls_schema);
-    gboolean by_start = strcmp(((const EsTraceConfig *)text->view->config)->sort, "duration") != 0;
+    const char *key = text->view->sort;
+    gboolean by_start =
+        !key || es_column_has_key(&es_trace_calls_schema.columns[ES_TRACE_START], key);
     g_autoptr(GPtrArray) rows = es_table_sorted(table, ES_TRACE_DURATION);
     if (by_start)
         g_ptr_array_sort(rows, compare_starts);

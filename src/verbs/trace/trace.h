@@ -11,7 +11,6 @@ typedef struct {
     guint64 slower_than_ns;
     gboolean all_events;
     EsTexts events; /* of es_event_kinds */
-    const char *sort;
     const char *label;
     EsTimeline *timeline; /* where the events go instead of the table; or NULL */
 } EsTraceConfig;

@@ -1,12 +1,6 @@
 #include "base/error.h"
 #include "verbs/trace/trace.h"
 
-static const EsOption view_options[] = {
-    {"sort", 0, ES_TEXT(EsTraceConfig, sort), "KEY", "order the rows of a saved trace by", "start",
-     .choices = (const char *const[]){"start", "duration", NULL}, .is_unsaved = TRUE},
-    {NULL},
-};
-
 static const EsOption options[] = {
     {"slower-than", 0, ES_DURATION(EsTraceConfig, slower_than_ns), "TIME",
      "only calls that take this long: 5ms, 200us", NULL, 1},
@@ -76,7 +70,7 @@ const EsVerb es_trace_verb = {
                 "  sudo evalsnoop trace -f 'solver.py:*' --format pfw -- python3 job.py\n",
     .needs = es_trace_needs,
     .config_size = sizeof(EsTraceConfig),
-    .options = {view_options, es_function_options, options, es_table_options},
+    .options = {es_no_options, es_function_options, options, es_table_options},
     .check = check,
     .stream = stream,
 };

@@ -67,7 +67,7 @@ refused() {
     refused 2 "did you mean \`evalsnoop opcodes\`" -- opcode -p 1
     refused 2 "did you mean --pairs" -- opcodes --piars -p 1
     refused 2 "500ms" -- calls -d 5x -p 1
-    refused 2 "calls, total, self" -- calls --sort speed -p 1
+    refused 2 "self, min, max, p50" -- calls --sort speed -p 1
     refused 2 "whole number" -- calls -p 12abc
     refused 2 "text" "json" -- calls --format yaml -p 1
     refused 2 "nothing to trace" -- calls

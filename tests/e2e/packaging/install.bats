@@ -68,7 +68,7 @@ completions() {
 @test "bash completes verbs, options and their choices" {
     same "$(completions opc)" opcodes
     same "$(completions calls --fun)" --function
-    same "$(completions calls --sort se)" self
+    same "$(completions calls --sort sel)" self
     same "$(completions calls --format spe)" speedscope
     same "$(completions trace --format '')" "text jsonl chrome pfw json html csv"
     same "$(completions diff --format s)" svg
