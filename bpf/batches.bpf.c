@@ -17,6 +17,8 @@
 #include "bpf/inode.bpf.h"
 
 #define FLUSH_BUDGET (16 * EVALSNOOP_BATCH_RECORDS)
+/* A loader beats once a second. No process waits for the decision of one that is suspended. */
+#define HEARTBEAT_PATIENCE_NS 2000000000ULL
 
 /* The slot that the handshake gives to new interpreters, with its lease left 0. Its token is 0
  * unless they are wanted. */
@@ -35,6 +37,12 @@ static __always_inline void set_standing(__u64 process, __u32 standing, __u32 at
         lose(ES_LOSS_PROCESS_EVENTS, 1);
 }
 
+static __always_inline bool is_loader_at_work(void)
+{
+    const struct es_scope *ours = get_scope();
+    return ours && bpf_ktime_get_ns() < ours->heartbeat_ns + HEARTBEAT_PATIENCE_NS;
+}
+
 /* Whether to answer yes to a message of the handshake. probes/runtime/lifecycle/handshake.c is the
  * side that asks. */
 static __always_inline bool answer(const struct evalsnoop_message *message, __u64 process,
@@ -42,15 +50,18 @@ static __always_inline bool answer(const struct evalsnoop_message *message, __u6
 {
     if (message->kind == EVALSNOOP_MESSAGE_KNOWN)
         return !request.token || bpf_map_lookup_elem(&known, &process);
-    if (!request.token)
+    enum es_membership membership = membership_of(process);
+    if (!request.token || membership == ES_STRANGER)
         return false;
+    if (message->kind == EVALSNOOP_MESSAGE_DECIDING)
+        return membership == ES_UNDECIDED && is_loader_at_work();
     __u64 offset = message->data;
     barrier_var(offset);
     if (message->kind == EVALSNOOP_MESSAGE_SPELL)
         return offset < sizeof request && ((const __u8 *)&request)[offset] & message->size;
     if (!bpf_map_lookup_elem(&heard, &process))
         set_standing(process, ES_STANDING_GREETED, attachment);
-    return message->data;
+    return message->data && membership == ES_MEMBER;
 }
 
 static __always_inline void activate(__u64 process, __u64 control, __u32 attachment)
@@ -82,7 +93,7 @@ static __noinline void take_other_message(const struct evalsnoop_message *messag
                                           __u64 cookie)
 {
     union es_lease_cookie through = {cookie};
-    if (message->kind <= EVALSNOOP_MESSAGE_KNOWN) {
+    if (message->kind <= EVALSNOOP_MESSAGE_KNOWN || message->kind == EVALSNOOP_MESSAGE_DECIDING) {
         if (message->lane == through.lease && answer(message, process, through.attachment))
             bpf_send_signal_thread(EVALSNOOP_YES_SIGNAL);
         return;

@@ -23,6 +23,15 @@ struct es_scope {
     __u64 cgroup;        /* whether the members of a cgroup, at any depth, are followed */
     __u32 everything;    /* whether every process that the tracer can see is followed */
     __u32 tracer_pid;    /* the tracer itself is never followed */
+    __u64 selects;       /* whether only those of one service count, as the loader finds them */
+    __u64 heartbeat_ns;  /* when that loader was last seen at work */
+};
+
+/* Whether a followed process is one to trace. */
+enum es_membership {
+    ES_MEMBER,
+    ES_STRANGER,
+    ES_UNDECIDED, /* the loader has not found an interpreter in it yet */
 };
 
 struct es_cgroup_name {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/follow.h"
-#include "bpf/kernel.h"
+#include "bpf/maps.bpf.h"
 
 #define MAX_PID_LEVELS 33
 
@@ -21,6 +21,10 @@ struct {
     __type(key, __u32);
     __type(value, struct es_scope);
 } scope SEC(".maps");
+
+/* A process id -> its es_membership, once that is decided. Only the loader writes this, and only
+ * if the scope selects. */
+GROWING_MAP(__u64, __u32, 2 * ES_MAX_FOLLOWED) memberships SEC(".maps");
 
 static __always_inline struct es_scope *get_scope(void)
 {
@@ -49,6 +53,15 @@ static __always_inline __u32 visible_tid(struct task_struct *task)
 static __always_inline __u32 visible_pid(struct task_struct *task)
 {
     return visible_tid(BPF_CORE_READ(task, group_leader));
+}
+
+static __always_inline enum es_membership membership_of(__u64 process)
+{
+    struct es_scope *ours = get_scope();
+    if (!ours || !ours->selects)
+        return ES_MEMBER;
+    const __u32 *decided = bpf_map_lookup_elem(&memberships, &process);
+    return decided ? *decided : ES_UNDECIDED;
 }
 
 /* The id of the task's process, or 0 if it is not followed. */

@@ -33,7 +33,8 @@ SEC("uprobe")
 int on_start(struct pt_regs *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    if (!followed_id(task))
+    __u64 process = followed_id(task);
+    if (!process || membership_of(process) == ES_STRANGER)
         return 0;
     struct collection *collection =
         bpf_task_storage_get(&collections, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);

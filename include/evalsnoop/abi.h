@@ -316,6 +316,9 @@ enum evalsnoop_message_kind {
     EVALSNOOP_MESSAGE_NAME,      /* data points at size bytes of a name */
     EVALSNOOP_MESSAGE_EVENTS,    /* data points at size events */
     EVALSNOOP_MESSAGE_NO_MEMORY, /* the lane has no memory to count for this slot */
+
+    /* Part of the handshake too, and asked first: is your loader about to say if I am wanted? */
+    EVALSNOOP_MESSAGE_DECIDING,
 };
 
 /* The argument of evalsnoop:message. Its address is in the register of a function's first

@@ -6,6 +6,8 @@
 const EsOption es_run_options[] = {
     {"pid", 'p', ES_NUMBER(EsRun, scope.pid), "PID", "attach to a running process", NULL, 1,
      G_MAXINT},
+    {"service", 0, ES_TEXT(EsRun, scope.service), "NAME",
+     "trace every interpreter of a service that `evalsnoop list` names"},
     {"cgroup", 0, ES_TEXT(EsRun, scope.cgroup), "PATH",
      "trace every interpreter in a cgroup and below it"},
     {"all", 0, ES_FLAG(EsRun, scope.all), NULL,
@@ -36,14 +38,14 @@ gboolean es_check_target(const EsParser *parser, EsRun *run, gboolean is_wide_by
     EsScope *scope = &run->scope;
     run->name = es_parser_name(parser);
     scope->command = es_parser_command(parser);
-    g_autofree char *hint = g_strdup_printf(
-        "use `evalsnoop %s -p PID` or `evalsnoop %s -- COMMAND [ARG...]`, or --cgroup or --all",
-        run->name, run->name);
+    g_autofree char *hint = g_strdup_printf("use `evalsnoop %s -p PID` or `evalsnoop %s -- COMMAND "
+                                            "[ARG...]`, or --service, --cgroup or --all",
+                                            run->name, run->name);
     const char *stray = es_parser_operands(parser)[0];
     if (stray && (!scope->command || stray != scope->command[0]))
         return es_misuse(error, hint, "unexpected argument '%s'", stray);
-    int targets =
-        (scope->pid != 0) + (scope->cgroup != NULL) + scope->all + (scope->command != NULL);
+    int targets = (scope->pid != 0) + (scope->service != NULL) + (scope->cgroup != NULL) +
+                  scope->all + (scope->command != NULL);
     if (!targets && is_wide_by_default)
         scope->all = TRUE;
     else if (targets != 1)

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 
-#define ES_TARGETS "-p PID | --cgroup PATH | --all | -- COMMAND [ARG...]"
+#define ES_TARGETS "-p PID | --service NAME | --cgroup PATH | --all | -- COMMAND [ARG...]"
 
 /* These fill an EsRun: its scope and duration, and its interval. */
 extern const EsOption es_run_options[], es_interval_options[];

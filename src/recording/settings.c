@@ -4,9 +4,10 @@
 #include "recording/narrow.h"
 
 static const char *const harmless[] = {
-    "pid",    "cgroup", "all",     "duration", "interval",    "per-process",    "table",
-    "weight", "lines",  "threads", "opcodes",  "max-entries", ES_SETTING_MIXED, ES_SETTING_LEFT_OUT,
-    NULL,
+    "pid",         "cgroup",         "service",           "all",
+    "duration",    "interval",       "per-process",       "table",
+    "weight",      "lines",          "threads",           "opcodes",
+    "max-entries", ES_SETTING_MIXED, ES_SETTING_LEFT_OUT, NULL,
 };
 
 static gboolean has_all(const json_t *list, const json_t *wanted)

@@ -10,10 +10,10 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/units.h"
-#include "bpf/follow.h"
 #include "session/bpf.h"
 #include "session/hints.h"
 #include "session/mmap_watch.h"
+#include "session/services.h"
 #include "target/process/cgroup.h"
 #include "target/process/clock.h"
 #include "target/process/proc.h"
@@ -38,8 +38,9 @@ struct EsFollower {
     const EsFollowerHandlers *handlers;
     void *context;
     gboolean hides_arguments;
-    guint root;      /* of es_follower_add_tree(), until it ends */
-    int root_status; /* -1 until then */
+    EsService chosen; /* of es_follower_add_service(); else it has no name */
+    guint root;       /* of es_follower_add_tree(), until it ends */
+    int root_status;  /* -1 until then */
 };
 
 static void process_free(gpointer data)
@@ -145,8 +146,35 @@ void es_follower_review(EsFollower *follower, const EsProcess *process)
         follower->handlers->changed(process, follower->context);
 }
 
+static int memberships_map(const EsFollower *follower)
+{
+    return bpf_map__fd(follower->bpf->maps.memberships);
+}
+
+enum es_membership es_follower_membership(const EsFollower *follower, guint64 id)
+{
+    guint32 membership = follower->chosen.name ? ES_UNDECIDED : ES_MEMBER;
+    if (follower->chosen.name)
+        bpf_map_lookup_elem(memberships_map(follower), &id, &membership);
+    return membership;
+}
+
+/* Returns whether a process of this service is a member. */
+static gboolean decide(const EsFollower *follower, EsProcess *process, const EsService *service)
+{
+    es_service_set(&process->service, service);
+    if (!follower->chosen.name)
+        return TRUE;
+    process->membership = service->name == follower->chosen.name ? ES_MEMBER : ES_STRANGER;
+    bpf_map_update_elem(memberships_map(follower), &process->id, &(guint32){process->membership},
+                        BPF_ANY);
+    return process->membership == ES_MEMBER;
+}
+
 static gboolean inspect(EsFollower *follower, EsProcess *process, GError **error)
 {
+    if (process->membership == ES_STRANGER)
+        return TRUE;
     if (process->interpreter.image) {
         es_follower_review(follower, process);
         return TRUE;
@@ -154,16 +182,17 @@ static gboolean inspect(EsFollower *follower, EsProcess *process, GError **error
     EsInterpreter interpreter;
     gboolean is_readable = es_interpreter_find(process->pid, &interpreter, error);
     process->is_examined = process->is_examined || es_follower_is_current(follower, process);
+    /* What we may not look into must not be left waiting for a decision. */
+    if (!is_readable && es_proc_check_pid(process->pid, NULL))
+        decide(follower, process, &(EsService){0});
     if (!is_readable)
         return es_add_hint(error, ES_FIND_PID_HINT);
     if (!interpreter.image)
         return TRUE;
     g_auto(EsService) service = es_service_of(process->pid);
     /* What was read may already be of a later program, which has events of its own. */
-    if (es_follower_is_settled(follower, process)) {
-        es_service_set(&process->service, &service);
+    if (es_follower_is_settled(follower, process) && decide(follower, process, &service))
         set_interpreter(follower, process, interpreter, es_own_clock_offset_ns());
-    }
     return TRUE;
 }
 
@@ -178,11 +207,13 @@ static gboolean begin(EsFollower *follower, guint64 id, EsOrigin origin, guint64
     process->command = parent                      ? g_strdup(parent->command)
                        : follower->hides_arguments ? es_program_of(process->pid)
                                                    : es_proc_command(process->pid);
+    process->membership = follower->chosen.name ? ES_UNDECIDED : ES_MEMBER;
     process->is_examined = parent && parent->is_examined;
     g_hash_table_insert(follower->processes, &process->id, process);
-    if (!parent || !parent->interpreter.image)
+    if (!parent || !parent->service.name)
         return inspect(follower, process, error);
-    es_service_set(&process->service, &parent->service);
+    if (!decide(follower, process, &parent->service))
+        return TRUE;
     set_interpreter(follower, process, parent->interpreter, parent->clock_offset_ns);
     es_follower_review(follower, process); /* the parent's agent may not have been seen yet */
     return TRUE;
@@ -194,6 +225,8 @@ static void end(EsFollower *follower, guint64 id)
     if (!g_hash_table_steal_extended(follower->processes, &id, NULL, &process))
         return;
     follower->handlers->ended(process, follower->context);
+    if (follower->chosen.name)
+        bpf_map_delete_elem(memberships_map(follower), &id);
     process_free(process);
 }
 
@@ -291,6 +324,7 @@ guint64 es_follower_update(EsFollower *follower)
 {
     guint64 dropped = __atomic_exchange_n(&follower->bpf->bss->losses[ES_LOSS_PROCESS_EVENTS], 0,
                                           __ATOMIC_SEQ_CST);
+    follower->scope->heartbeat_ns = es_kernel_now_ns();
     es_ring_drain(follower->events);
     if (dropped)
         catch_up(follower);
@@ -359,6 +393,18 @@ void es_follower_add_all(EsFollower *follower)
     add_present(follower, pids);
 }
 
+gboolean es_follower_add_service(EsFollower *follower, const char *name, GError **error)
+{
+    g_autoptr(GArray) present = es_service_pids(name, error);
+    if (!present)
+        return FALSE;
+    follower->chosen = es_service_named(name);
+    follower->scope->heartbeat_ns = es_kernel_now_ns();
+    __atomic_store_n(&follower->scope->selects, TRUE, __ATOMIC_SEQ_CST);
+    es_follower_add_all(follower);
+    return TRUE;
+}
+
 /* Has the BPF program note the path of the cgroup in `folder`. */
 static gboolean choose_cgroup(EsFollower *follower, const char *folder, GError **error)
 {
@@ -388,7 +434,8 @@ gboolean es_follower_add_cgroup(EsFollower *follower, const char *path, GError *
 
 gboolean es_follower_share_maps(EsFollower *follower, struct bpf_object *object, GError **error)
 {
-    const struct bpf_map *shared[] = {follower->bpf->maps.followed, follower->bpf->maps.scope};
+    const struct bpf_map *shared[] = {follower->bpf->maps.followed, follower->bpf->maps.scope,
+                                      follower->bpf->maps.memberships};
     int result = 0;
     for (gsize i = 0; i < G_N_ELEMENTS(shared) && !result; i++)
         result = bpf_map__reuse_fd(bpf_object__find_map_by_name(object, bpf_map__name(shared[i])),
@@ -478,5 +525,6 @@ void es_follower_free(EsFollower *follower)
         munmap(follower->scope, sizeof *follower->scope);
     follow_bpf__destroy(follower->bpf);
     g_hash_table_unref(follower->processes);
+    es_service_clear(&follower->chosen);
     g_free(follower);
 }

@@ -3,6 +3,7 @@
 
 #include <bpf/libbpf.h>
 
+#include "bpf/follow.h"
 #include "recording/recording.h"
 #include "target/interpreter.h"
 
@@ -25,7 +26,8 @@ typedef struct {
     guint pid;
     EsOrigin origin;
     char *command;
-    EsService service; /* once it has an interpreter */
+    EsService service;             /* once it has an interpreter */
+    enum es_membership membership; /* only a member is ever given an interpreter */
     EsInterpreter interpreter;
     gint64 clock_offset_ns; /* es_clock_offset_ns(), once it has an interpreter */
     gboolean is_wanted;     /* some source has set out to arm it */
@@ -77,6 +79,13 @@ int es_follower_root_status(const EsFollower *follower);
  * a follower that follows children. */
 void es_follower_add_all(EsFollower *follower);
 gboolean es_follower_add_cgroup(EsFollower *follower, const char *path, GError **error);
+
+/* The kernel cannot tell a process's service. So this follows every process, and decides on each as
+ * its interpreter is found. Those of other services are strangers, and seem to have none. */
+gboolean es_follower_add_service(EsFollower *follower, const char *name, GError **error);
+
+/* The same as a process's `membership`, also for one whose events have not been handled yet. */
+enum es_membership es_follower_membership(const EsFollower *follower, guint64 id);
 
 /* Makes a BPF object, opened but not yet loaded, share the maps of bpf/followed.bpf.h. */
 gboolean es_follower_share_maps(EsFollower *follower, struct bpf_object *object, GError **error);

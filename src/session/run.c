@@ -227,9 +227,9 @@ static gboolean watch(Run *run, GError **error)
     g_autoptr(GError) limit = NULL;
     if (!es_host_check_other_users(&limit))
         es_say_error("warning: ", limit);
-    const char *cgroup = run->scope->cgroup;
+    const char *group = run->scope->cgroup ? run->scope->cgroup : run->scope->service;
     es_say("tracing every interpreter%s%s (%u so far) with `%s`; Ctrl-C ends it",
-           cgroup ? " of " : "", cgroup ? cgroup : "", count_traced(run), run->request->name);
+           group ? " of " : "", group ? group : "", count_traced(run), run->request->name);
     return TRUE;
 }
 

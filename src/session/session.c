@@ -68,7 +68,8 @@ static void on_ended(const EsProcess *process, void *context)
     es_arrivals_forget(session->arrivals, process);
     for (guint i = 0; i < session->captures->len; i++)
         es_capture_remove(session->captures->pdata[i], process);
-    for (guint i = 0; !was_found && i < session->captures->len; i++)
+    for (guint i = 0;
+         !was_found && process->membership != ES_STRANGER && i < session->captures->len; i++)
         es_capture_account_for_unseen(session->captures->pdata[i], process);
     session->found += !was_found && process->interpreter.image;
     if (session->replies)
@@ -167,6 +168,8 @@ gboolean es_session_follow(EsSession *session, GError **error)
     const EsScope *scope = session->scope;
     if (scope->cgroup)
         return es_follower_add_cgroup(session->follower, scope->cgroup, error);
+    if (scope->service)
+        return es_follower_add_service(session->follower, scope->service, error);
     if (!scope->all)
         return es_follower_add_tree(session->follower, scope->pid, error);
     es_follower_add_all(session->follower);

@@ -14,10 +14,11 @@ enum {
     ES_DETAILS_PER_ENTRY = 4,
 };
 
-/* The processes to trace: one of `pid`, `cgroup`, `all` and `command` says which. */
+/* The processes to trace: one of `pid`, `cgroup`, `service`, `all` and `command` says which. */
 typedef struct {
     guint64 pid;
     const char *cgroup;
+    const char *service;
     gboolean all;
     char *const *command; /* to launch, or NULL */
     gboolean no_children;
@@ -29,7 +30,7 @@ typedef struct {
  * while it is empty. */
 static inline gboolean es_scope_is_wide(const EsScope *scope)
 {
-    return scope->all || scope->cgroup;
+    return scope->all || scope->cgroup || scope->service;
 }
 
 /* Tracing for only a part of the time; see sources/duty.h. */

@@ -26,6 +26,7 @@ typedef struct {
     EsAttachments *attachments; /* NULL unless it is loaded, and has not finished */
     GHashTable *paused;         /* the ids of live processes in which a GC pause was seen */
     GHashTable *ended;          /* id -> how many collections ago a process with pauses ended */
+    GPtrArray *held; /* records of pauses in processes that may yet turn out to be strangers */
 } StockGc;
 
 gboolean es_has_gc_probes(const EsInterpreter *interpreter)
@@ -57,6 +58,7 @@ static gboolean open_gc(EsSource *source, GError **error)
         .stacks = es_stacks_new(source, &only_python_frames, NULL, NULL, NULL),
         .paused = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
         .ended = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .held = g_ptr_array_new_with_free_func(g_free),
     };
     return TRUE;
 }
@@ -75,16 +77,18 @@ static void close_gc(EsSource *source)
     es_stacks_free(gc->stacks);
     g_hash_table_unref(gc->paused);
     g_hash_table_unref(gc->ended);
+    g_ptr_array_unref(gc->held);
     g_free(gc);
 }
 
-static int take_record(void *context, void *data, size_t size)
+/* Returns FALSE if it is too early to say whether the pause counts. */
+static gboolean take_pause(StockGc *gc, const void *data)
 {
-    StockGc *gc = context;
     const struct es_pause_record *record = data;
-    if (record->record.kind != ES_RECORD_PAUSE)
-        return es_stacks_take_record(gc->stacks, data, size);
     guint64 process = record->record.process;
+    enum es_membership membership = es_follower_membership(gc->source->follower, process);
+    if (membership != ES_MEMBER)
+        return membership == ES_STRANGER;
     if (!g_hash_table_contains(gc->paused, &process))
         g_hash_table_add(gc->paused, g_memdup2(&process, sizeof process));
     const EsFrame *frames[ES_MAX_DEPTH + 1];
@@ -95,7 +99,28 @@ static int take_record(void *context, void *data, size_t size)
     ((const EsPauseConsumer *)sub->need->consumer)
         ->take(sub, &(EsPause){process, record->generation, record->pause_ns, record->collected,
                                &stack});
+    return TRUE;
+}
+
+static int take_record(void *context, void *data, size_t size)
+{
+    StockGc *gc = context;
+    if (((const struct es_record *)data)->kind != ES_RECORD_PAUSE)
+        return es_stacks_take_record(gc->stacks, data, size);
+    if (!take_pause(gc, data))
+        g_ptr_array_add(gc->held, g_memdup2(data, size));
     return 0;
+}
+
+/* `ended` is the id of a process on which there will be no decision any more, or 0. */
+static void drain(StockGc *gc, guint64 ended)
+{
+    es_ring_drain(gc->records);
+    for (guint i = gc->held->len; i--;) {
+        const struct es_record *record = gc->held->pdata[i];
+        if (take_pause(gc, record) || record->process == ended)
+            g_ptr_array_remove_index_fast(gc->held, i);
+    }
 }
 
 /* The probe for the end is attached first, because a start whose end went unseen would be paired
@@ -184,7 +209,7 @@ static gboolean remove_process(EsSource *source, const EsProcess *process)
     if (!gc->bpf)
         return FALSE;
     bpf_map_delete_elem(bpf_map__fd(gc->bpf->maps.targets), &process->id);
-    es_ring_drain(gc->records);
+    drain(gc, process->id);
     gboolean has_paused = g_hash_table_remove(gc->paused, &process->id);
     if (has_paused)
         g_hash_table_insert(gc->ended, g_memdup2(&process->id, sizeof process->id), NULL);
@@ -193,10 +218,10 @@ static gboolean remove_process(EsSource *source, const EsProcess *process)
 
 gboolean es_stock_gc_counts(const EsSource *source, guint64 process)
 {
-    const StockGc *gc = source->state;
+    StockGc *gc = source->state;
     if (!gc->bpf)
         return FALSE;
-    es_ring_drain(gc->records);
+    drain(gc, 0);
     return g_hash_table_contains(gc->paused, &process) ||
            g_hash_table_contains(gc->ended, &process);
 }
@@ -222,7 +247,7 @@ static void collect(EsSource *source, gboolean last)
         g_clear_pointer(&gc->attachments, es_attachments_free);
     else
         es_attachments_prune(gc->attachments);
-    es_ring_drain(gc->records);
+    drain(gc, 0);
     age_ended(gc);
     es_stacks_end_round(gc->stacks, bpf_map__fd(gc->bpf->maps.known_codes), last);
     es_bpf_take_losses(gc->bpf->bss->losses, gc->source->losses);

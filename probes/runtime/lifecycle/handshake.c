@@ -6,7 +6,7 @@
  * runs at once, and knows whether this process is followed. It must never write to a process, but
  * it can send a signal, which arrives before the probe returns. So the interpreter asks it
  * questions that take a yes or a no: first whether it is wanted, and then for the tracer's slot,
- * bit by bit. That takes about a millisecond. A process that is not wanted asks just one question
+ * bit by bit. That takes about a millisecond. A process that is not wanted asks just two questions
  * of each tracer. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
@@ -123,6 +123,16 @@ static bool greet(uint32_t lease, bool can_hear)
 uint32_t evalsnoop_greet_tracers(uint32_t leases)
 {
     return ask_each(leases, greet);
+}
+
+static bool is_deciding(uint32_t lease, bool can_hear)
+{
+    return can_hear && ask(lease, EVALSNOOP_MESSAGE_DECIDING, 0, 0);
+}
+
+uint32_t evalsnoop_deciding(uint32_t leases)
+{
+    return ask_each(leases, is_deciding);
 }
 
 static bool is_known(uint32_t lease, bool can_hear)

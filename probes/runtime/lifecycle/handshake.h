@@ -5,6 +5,10 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Those of the leases whose holders cannot say yet whether they want this process, but soon will.
+ */
+uint32_t evalsnoop_deciding(uint32_t leases);
+
 /* Asks the holders of these leases, a bit for each, whether they want this process. Fills a slot
  * for each that does, if the control block's state allows. Returns the leases of those that want
  * it. */

@@ -3,7 +3,8 @@
  * A new interpreter arms itself for the tracers that are attached to its binary (handshake.c), and
  * gives a tracer that launched it the time to attach (launchers.c). It also waits briefly for each
  * loader to read its command line and open its root folder, because a short program would be gone
- * before that. A process that no tracer wants never waits. */
+ * before that. A process that no tracer wants waits only if a tracer of one service has yet to
+ * find that out. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -50,17 +51,19 @@ static void await_tracers(bool can_count)
         for (int index = 0; index < EVALSNOOP_LAUNCHERS; index++)
             replies[index] = LOAD(evalsnoop_control.replies[index]);
         uint32_t held = can_count ? held_leases() : 0;
+        uint32_t deciding = evalsnoop_deciding(held & ~greeted);
+        held &= ~deciding;
         unaware = (unaware & held) | evalsnoop_greet_tracers(held & ~greeted);
         unaware &= ~evalsnoop_known_to(unaware);
         greeted = held;
         evalsnoop_review_slots();
         enum launcher_wait launchers = evalsnoop_check_launchers(replies);
-        if (launchers == LAUNCHER_SETTLED && !unaware)
+        if (launchers == LAUNCHER_SETTLED && !unaware && !deciding)
             return;
 
         uint64_t now = evalsnoop_now_ns();
         began = began ? began : now;
-        if (!last_sign || launchers == LAUNCHER_BUSY)
+        if (!last_sign || launchers == LAUNCHER_BUSY || deciding)
             last_sign = now;
         if (now - last_sign > PATIENCE_NS || now - began > ATTACH_PATIENCE_NS)
             return;

@@ -27,23 +27,47 @@ static void print_footnotes(const json_t *processes)
         puts("inject: exact counts need --inject, or `evalsnoop prepare PYTHON` and a restart");
 }
 
+static int compare_services(gconstpointer a, gconstpointer b)
+{
+    return strcmp(text_of(*(const json_t *const *)a, "service"),
+                  text_of(*(const json_t *const *)b, "service"));
+}
+
+static void add_row(EsGrid *grid, const json_t *process, gboolean has_pods)
+{
+    const json_t *verbs = json_object_get(process, "verbs");
+    g_autoptr(GString) names = g_string_new(json_array_size(verbs) ? "" : "none");
+    for (gsize v = 0; v < json_array_size(verbs); v++)
+        g_string_append_printf(names, "%s%s", v ? "," : "",
+                               json_string_value(json_array_get(verbs, v)));
+    es_grid_addf(grid, "%lld", json_integer_value(json_object_get(process, "pid")));
+    es_grid_add(grid, text_of(process, "service"));
+    if (has_pods) {
+        g_autofree char *pod =
+            g_strjoin("/", text_of(process, "namespace"), text_of(process, "pod"), NULL);
+        es_grid_add(grid, *pod ? pod : "-");
+    }
+    es_grid_add(grid, text_of(process, "runtime"));
+    es_grid_add(grid, json_is_true(json_object_get(process, "probes")) ? "yes" : "no");
+    es_grid_add(grid, names->str);
+    es_grid_add(grid, text_of(process, "way"));
+    es_grid_addf(grid, "%.100s", text_of(process, "command"));
+}
+
 static void print_text(const json_t *processes)
 {
-    g_autoptr(EsGrid) grid = es_grid_new(">PID|RUNTIME|PROBES|VERBS|WAY|COMMAND");
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    gboolean has_pods = FALSE;
     for (gsize i = 0; i < json_array_size(processes); i++) {
-        const json_t *process = json_array_get(processes, i);
-        const json_t *verbs = json_object_get(process, "verbs");
-        g_autoptr(GString) names = g_string_new(json_array_size(verbs) ? "" : "none");
-        for (gsize v = 0; v < json_array_size(verbs); v++)
-            g_string_append_printf(names, "%s%s", v ? "," : "",
-                                   json_string_value(json_array_get(verbs, v)));
-        es_grid_addf(grid, "%lld", json_integer_value(json_object_get(process, "pid")));
-        es_grid_add(grid, text_of(process, "runtime"));
-        es_grid_add(grid, json_is_true(json_object_get(process, "probes")) ? "yes" : "no");
-        es_grid_add(grid, names->str);
-        es_grid_add(grid, text_of(process, "way"));
-        es_grid_addf(grid, "%.100s", text_of(process, "command"));
+        g_ptr_array_add(sorted, json_array_get(processes, i));
+        has_pods |= text_of(sorted->pdata[i], "pod") != NULL;
     }
+    g_ptr_array_sort(sorted, compare_services); /* it is stable, so PIDs stay in order */
+    g_autoptr(EsGrid) grid =
+        es_grid_new(has_pods ? ">PID|SERVICE|POD|RUNTIME|PROBES|?VERBS|WAY|COMMAND"
+                             : ">PID|SERVICE|RUNTIME|PROBES|?VERBS|WAY|COMMAND");
+    for (guint i = 0; i < sorted->len; i++)
+        add_row(grid, sorted->pdata[i], has_pods);
     if (json_array_size(processes))
         es_grid_print(grid, es_destination_width(STDOUT_FILENO), stdout);
     else

@@ -4,7 +4,7 @@
 #include "cli/shared_options.h"
 #include "export/output.h"
 
-#define TARGETS "-p PID | --cgroup PATH | --all"
+#define TARGETS "-p PID | --service NAME | --cgroup PATH | --all"
 
 typedef struct {
     EsRun run;
@@ -18,6 +18,8 @@ static void bind(const EsCommand *command, EsParser *parser, void *values)
     static const EsOption targets[] = {
         {"pid", 'p', ES_NUMBER(EsRun, scope.pid), "PID", "a running process and its descendants",
          NULL, 1, G_MAXINT},
+        {"service", 0, ES_TEXT(EsRun, scope.service), "NAME",
+         "every interpreter of a service that `evalsnoop list` names"},
         {"cgroup", 0, ES_TEXT(EsRun, scope.cgroup), "PATH",
          "every interpreter in a cgroup and below it"},
         {"all", 0, ES_FLAG(EsRun, scope.all), NULL, "every interpreter"},
@@ -50,15 +52,16 @@ static gboolean check(EsParser *parser, void *values, GError **error)
     Look *look = values;
     const EsScope *scope = &look->run.scope;
     const EsVerb *verb = look->verb;
-    g_autofree char *hint = g_strdup_printf(
-        "use `evalsnoop %s -p PID`, or --cgroup or --all; `evalsnoop list` shows what is running",
-        verb->contents.verb);
+    g_autofree char *hint = g_strdup_printf("use `evalsnoop %s -p PID`, or --service, --cgroup or "
+                                            "--all; `evalsnoop list` shows what is running",
+                                            verb->contents.verb);
     if (es_parser_command(parser))
         return es_misuse(error, hint, "%s looks at running processes, and launches none",
                          verb->contents.verb);
     if (es_parser_operands(parser)[0])
         return es_misuse(error, hint, "unexpected argument '%s'", es_parser_operands(parser)[0]);
-    int targets = (scope->pid != 0) + (scope->cgroup != NULL) + scope->all;
+    int targets =
+        (scope->pid != 0) + (scope->service != NULL) + (scope->cgroup != NULL) + scope->all;
     if (targets != 1)
         return es_misuse(error, hint, "%s",
                          targets ? "more than one target" : "nothing to look at");

@@ -228,6 +228,10 @@ static struct es_heard await_final_read(const EsArmed *armed, const EsProcess *p
 
 gboolean es_armed_remove(EsArmed *armed, const EsProcess *process)
 {
+    if (process->membership != ES_MEMBER) { /* it may have said hello, but was never armed */
+        es_maps_forget_process(armed->maps, process->id);
+        return FALSE;
+    }
     struct es_heard heard = await_final_read(armed, process);
     Target *target = g_hash_table_lookup(armed->all, process);
     if (target && target->must_send && heard.standing == ES_STANDING_SILENT)

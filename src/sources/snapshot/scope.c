@@ -1,6 +1,7 @@
 #include "sources/snapshot/scope.h"
 
 #include "session/hints.h"
+#include "session/services.h"
 #include "target/process/cgroup.h"
 #include "target/process/proc.h"
 
@@ -39,6 +40,8 @@ GArray *es_scope_pids(const EsScope *scope, GError **error)
         return NULL;
     if (scope->all)
         return es_proc_list();
+    if (scope->service)
+        return es_service_pids(scope->service, error);
     GArray *pids;
     if (scope->cgroup) {
         g_autofree char *folder = es_cgroup_find(scope->cgroup, error);

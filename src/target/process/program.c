@@ -52,7 +52,7 @@ static char *find_entry_point(const char *const *words)
 
 /* A process that sets its title overwrites the first word, and leaves fragments of the others. A
  * title may end in the interpreter's path, but then other words come before that. */
-static gboolean is_untitled(const char *const *words)
+gboolean es_program_is_untitled(const char *const *words)
 {
     return words[0] && names_launcher(words[0]) && !strstr(words[0], " -") &&
            !strstr(words[0], " /");
@@ -60,7 +60,7 @@ static gboolean is_untitled(const char *const *words)
 
 char *es_program_describe(const char *executable, const char *const *words)
 {
-    gboolean is_launcher = names_launcher(executable) && is_untitled(words);
+    gboolean is_launcher = names_launcher(executable) && es_program_is_untitled(words);
     g_autofree char *entry_point = is_launcher ? find_entry_point(words + 1) : NULL;
     g_autofree char *raw =
         g_strjoin(" ", executable, entry_point && *entry_point ? entry_point : NULL, NULL);
@@ -94,7 +94,7 @@ char *es_program_name(const char *executable, const char *executed, const char *
     if (!names_launcher(executable))
         return own;
     /* The kernel keeps the path of a script that was run by its "#!" line apart from the title. */
-    g_autofree char *entry_point = is_untitled(words) ? find_entry_point(words + 1)
+    g_autofree char *entry_point = es_program_is_untitled(words) ? find_entry_point(words + 1)
                                    : executed && !names_launcher(executed) ? g_strdup(executed)
                                                                            : NULL;
     char *name = !entry_point || strcmp(entry_point, "-c") == 0 ? NULL
@@ -106,14 +106,4 @@ char *es_program_name(const char *executable, const char *executed, const char *
     }
     g_free(own);
     return name;
-}
-
-char *es_program_name_of(guint pid)
-{
-    g_auto(GStrv) words = es_proc_words(pid);
-    g_autofree char *executed =
-        is_untitled((const char *const *)words) ? NULL : es_proc_executed_path(pid);
-    /* Read last: if it is still there, the process was alive for the others too. */
-    g_autofree char *executable = es_proc_executable(pid);
-    return executable ? es_program_name(executable, executed, (const char *const *)words) : NULL;
 }

@@ -4,12 +4,13 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "target/cpython/heap/startup.h"
 #include "target/process/container.h"
 #include "target/process/proc.h"
 #include "target/process/program.h"
 #include "target/process/unit.h"
 
-#define VARIABLE "OTEL_SERVICE_NAME="
+#define VARIABLE "OTEL_SERVICE_NAME"
 /* How multiprocessing and its relatives start a worker that is no fork. */
 #define WORKER_PATTERN \
     " -(c (import sys; )?from|m) (multiprocess(ing)?|billiard|(joblib\\.externals\\.)?loky)\\."
@@ -32,28 +33,57 @@ static const char *hold(const char *bytes)
     return es_text_hold(es_intern(text));
 }
 
-static char *name_in_environment(guint pid)
+static char *find_variable(guint pid)
 {
     g_autoptr(GString) all = es_proc_read(pid, "environ");
+    /* A title takes the place of the environment, and is padded with zeros. */
+    if (all->len > 1 && !all->str[all->len - 1] && !all->str[all->len - 2])
+        return es_startup_variable(pid, VARIABLE);
     for (const char *at = all->str; at < all->str + all->len; at += strlen(at) + 1)
-        if (g_str_has_prefix(at, VARIABLE))
-            return at[strlen(VARIABLE)] ? g_strdup(at + strlen(VARIABLE)) : NULL;
+        if (g_str_has_prefix(at, VARIABLE "="))
+            return g_strdup(at + strlen(VARIABLE "="));
     return NULL;
+}
+
+/* The command line from before any title, if that can be had. */
+static GStrv original_words(guint pid)
+{
+    g_auto(GStrv) shown = es_proc_words(pid);
+    GStrv saved = es_program_is_untitled((const char *const *)shown) ? NULL : es_startup_words(pid);
+    return saved ? saved : g_steal_pointer(&shown);
+}
+
+static gboolean runs_as_worker(guint pid)
+{
+    /* The code for a fork server can be too long to be among the words. */
+    g_autofree char *beginning = es_proc_command(pid);
+    g_auto(GStrv) words = original_words(pid);
+    g_autofree char *original = g_strjoinv(" ", words);
+    return g_regex_match_simple(WORKER_PATTERN, beginning, G_REGEX_RAW, 0) ||
+           g_regex_match_simple(WORKER_PATTERN, original, G_REGEX_RAW, 0);
 }
 
 /* A fork has the stack of the process that it came from. One that was orphaned has a parent with
  * another. */
 static gboolean is_worker(guint pid, const EsProcStat *stat)
 {
-    if (stat->is_fork) {
-        guint64 stack = es_proc_first_stack_pointer(pid);
-        return stack && stack == es_proc_first_stack_pointer(stat->parent);
-    }
-    g_autofree char *command = es_proc_command(pid);
-    if (!g_regex_match_simple(WORKER_PATTERN, command, G_REGEX_RAW, 0))
-        return FALSE;
     g_autofree char *own = es_proc_executable(pid), *parents = es_proc_executable(stat->parent);
-    return own && g_strcmp0(own, parents) == 0;
+    if (!own || g_strcmp0(own, parents) != 0)
+        return FALSE;
+    return stat->is_fork
+               ? es_proc_first_stack_pointer(pid) == es_proc_first_stack_pointer(stat->parent)
+               : runs_as_worker(pid);
+}
+
+/* NULL if the process is gone. */
+static char *program_name(guint pid)
+{
+    g_auto(GStrv) words = original_words(pid);
+    const char *const *line = (const char *const *)words;
+    g_autofree char *executed = es_program_is_untitled(line) ? NULL : es_proc_executed_path(pid);
+    /* This is read last: if it is still there, the process was alive for the others too. */
+    g_autofree char *executable = es_proc_executable(pid);
+    return executable ? es_program_name(executable, executed, line) : NULL;
 }
 
 /* The process that started this one as its worker, or as a worker's worker; else itself. */
@@ -71,13 +101,15 @@ EsService es_service_of(guint pid)
     g_autoptr(GString) cgroups = es_proc_read(pid, "cgroup");
     g_autoptr(GString) own_cgroups = es_proc_read(getpid(), "cgroup");
     g_auto(EsContainer) container = es_container_of(pid, cgroups->str);
-    g_autofree char *name = name_in_environment(leader);
+    g_autofree char *name = find_variable(leader);
+    if (name && !*name)
+        g_clear_pointer(&name, g_free);
     if (!name && container.is_kubernetes)
         name = g_strdup(container.name);
     if (!name)
         name = es_systemd_unit_of(cgroups->str, own_cgroups->str);
     if (!name)
-        name = es_program_name_of(leader);
+        name = program_name(leader);
     return (EsService){hold(name ? name : ES_UNKNOWN_SERVICE), hold(container.pod),
                        hold(container.namespace), hold(container.name)};
 }
