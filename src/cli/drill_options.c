@@ -1,6 +1,10 @@
 #include "cli/drill_options.h"
 
+#include <string.h>
+
 #include "base/error.h"
+#include "export/diff/diff.h"
+#include "export/graph/graph.h"
 #include "export/text/sort.h"
 #include "verbs/table.h"
 
@@ -9,10 +13,32 @@ static const EsOption of_stacks[] = {
     {NULL},
 };
 
+static const EsOption of_callers[] = {
+    {"own", 0, ES_FLAG(EsView, own), NULL, "fold libraries into your own code that called them"},
+    {"callers", 0, ES_FLAG(EsView, callers), NULL,
+     "in text, show the callers and callees of the functions of -f"},
+    {"tree", 0, ES_FLAG(EsView, tree), NULL, "in text, show the call tree, from -f down"},
+    {NULL},
+};
+
+static const EsOption of_native_stacks[] = {
+    {"glue", 0, ES_FLAG(EsView, glue), NULL,
+     "with --native, show the C frames that only pass calls along"},
+    {NULL},
+};
+
+/* The tables of `profile` and `dump`, which alone can have native frames. */
+static gboolean may_be_native(const EsSchema *schema)
+{
+    return es_has_stacks(schema) &&
+           (es_column_named(schema, "opcode") || es_column_named(schema, "state"));
+}
+
 static const struct {
     const EsOption *options;
     gboolean (*suits)(const EsSchema *schema);
-} groups[] = {{of_stacks, es_has_stacks}};
+} groups[] = {
+    {of_stacks, es_has_stacks}, {of_callers, es_has_callers}, {of_native_stacks, may_be_native}};
 
 void es_bind_drill_options(EsParser *parser, const EsContents *contents, EsView *view)
 {
@@ -56,7 +82,43 @@ static gboolean check_sort(const EsView *view, const EsContents *contents, GErro
     return es_misuse(error, hint, "--sort cannot be '%s'", view->sort);
 }
 
+static gboolean check_outline(const EsView *view, const EsContents *contents, GError **error)
+{
+    const char *option = view->tree ? "--tree" : "--callers";
+    if (view->tree && view->callers)
+        return es_misuse(error, "leave one of them out", "--tree does not go with --callers");
+    if (view->format != &es_text_format)
+        return es_misuse(error, "leave it out, or use the text format",
+                         "%s is a view of text, not of %s", option, view->format->name);
+    if (es_contents_have(contents, es_has_edges) && (view->table || view->weight))
+        return es_misuse(error, "leave it out; --sort orders the rows",
+                         "%s of calls is always by running time, so it takes no --%s", option,
+                         view->table ? "table" : "weight");
+    for (const EsSchema *const *schema = contents->schemas; *schema && view->table; schema++)
+        if (strcmp((*schema)->name, view->table) == 0 && !es_has_stacks(*schema))
+            return es_misuse(error, "leave --table out",
+                             "%s needs stacks, and the table %s has none", option, view->table);
+    return TRUE;
+}
+
+static gboolean check_own(const EsView *view, const EsContents *contents, GError **error)
+{
+    if (view->glue)
+        return es_misuse(error, "leave one of them out", "--own folds what --glue would show");
+    if (contents == &es_diff_contents || view->format == &es_text_format ||
+        view->format == &es_html_format)
+        return TRUE;
+    if (view->format == &es_json_format)
+        return es_misuse(error, "leave it out, and give it to `evalsnoop report` later",
+                         "a recording keeps every frame, so --own does not go with json");
+    return !es_contents_have(contents, es_has_edges) ||
+           es_misuse(error, "choose text or html", "--own cannot fold calls as %s",
+                     view->format->name);
+}
+
 gboolean es_check_drill_options(const EsView *view, const EsContents *contents, GError **error)
 {
-    return !view->sort || check_sort(view, contents, error);
+    return (!view->sort || check_sort(view, contents, error)) &&
+           (!view->own || check_own(view, contents, error)) &&
+           (!(view->tree || view->callers) || check_outline(view, contents, error));
 }

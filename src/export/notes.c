@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "export/graph/fold.h"
 #include "recording/narrow.h"
 
 char *es_note_command(const EsRecording *recording)
@@ -44,6 +45,8 @@ GStrv es_note_cautions(const EsRecording *recording, const EsTable *table, EsWei
     g_autofree char *narrowing = es_narrowing_text(recording);
     if (narrowing)
         g_strv_builder_add(cautions, narrowing);
+    if (es_folding_text(recording))
+        g_strv_builder_add(cautions, es_folding_text(recording));
     if (es_recording_note(recording))
         g_strv_builder_add(cautions, es_recording_note(recording));
     g_auto(GStrv) losses = es_note_losses(recording);

@@ -13,6 +13,7 @@
 #include "base/memory.h"
 #include "base/signals.h"
 #include "export/destination.h"
+#include "export/graph/fold.h"
 #include "export/gzip.h"
 #include "export/notes.h"
 #include "recording/merge.h"
@@ -192,6 +193,8 @@ static void prepare(gpointer data, gpointer view)
     const void *config = es_view_for(view, recording).config;
     if (config && recording->contents->presenter->prepare)
         recording->contents->presenter->prepare(recording, config);
+    if (!(((const EsView *)view)->format->traits & ES_FORMAT_KEEPS_FRAMES))
+        es_recording_fold(recording, view);
     g_ptr_array_foreach(recording->parts, prepare, view);
 }
 

@@ -9,16 +9,27 @@ struct EsShortPaths {
     GHashTable *owners;  /* a short path -> the one file that has it, or NULL if several do */
 };
 
-/* What follows the folder of a library, or NULL. */
-static const char *within_library(const char *path)
+const char *es_path_in_packages(const char *path)
 {
     const char *packages = g_strrstr(path, "-packages/");
     if (packages && packages - path > 4 &&
         (strncmp(packages - 5, "/site", 5) == 0 || strncmp(packages - 5, "/dist", 5) == 0))
         return packages + strlen("-packages/");
-    const char *standard = g_strrstr(path, "/lib/python3");
-    const char *slash = standard ? strchr(standard + strlen("/lib/"), '/') : NULL;
+    return NULL;
+}
+
+const char *es_path_in_standard(const char *path)
+{
+    const char *standard = g_strrstr(path, "/lib/python3.");
+    standard = standard ? standard : g_strrstr(path, "/lib64/python3.");
+    const char *slash = standard ? strchr(strchr(standard, '.'), '/') : NULL;
     return slash ? slash + 1 : NULL;
+}
+
+/* What follows the folder of a library, or NULL. */
+static const char *within_library(const char *path)
+{
+    return es_path_in_packages(path) ? es_path_in_packages(path) : es_path_in_standard(path);
 }
 
 static gboolean is_of_program(const char *path)

@@ -19,3 +19,8 @@ const char *es_short_path(EsShortPaths *paths, const char *path);
 
 /* The set of the paths that it has seen. */
 GHashTable *es_short_paths_known(const EsShortPaths *paths);
+
+/* What follows the folder of installed packages in `path`, or that of the standard library; NULL if
+ * it is not in one. The first is usually inside the second. */
+const char *es_path_in_packages(const char *path);
+const char *es_path_in_standard(const char *path);

@@ -23,7 +23,8 @@ typedef struct {
     const char *sort;             /* the key of the column that orders those rows, or NULL */
     const char *const *functions; /* the globs of -f, or NULL */
     gboolean narrows;             /* the recording still has the other functions too */
-    gboolean lines;
+    gboolean lines, own, glue;
+    gboolean tree, callers;
     gboolean explain, full_paths;
     gboolean is_repeated; /* there is a report for each interval */
     GHashTable *configs;  /* optional: EsContents -> the configuration of that verb */
@@ -36,7 +37,8 @@ typedef struct {
     guint width;        /* the columns that text must fit in, or 0 */
 } EsView;
 
-typedef struct EsText EsText; /* see text/listing.h */
+typedef struct EsText EsText;       /* see text/listing.h */
+typedef struct EsAuthors EsAuthors; /* see graph/authors.h */
 
 /* What the formats need to know of one verb. All but `print` are optional. */
 typedef struct EsPresenter {
@@ -44,6 +46,7 @@ typedef struct EsPresenter {
     EsPathDetail (*details)(const void *config);
     void (*prepare)(EsRecording *recording, const void *config);       /* runs before any format */
     void (*extend_guide)(const EsRecording *recording, json_t *guide); /* for the html page */
+    void (*fold)(EsRecording *recording, EsAuthors *authors); /* --own, for tables without stacks */
     /* NULL-terminated: what its text shows besides the columns of its tables, for --sort. */
     const EsColumn *const *columns;
 } EsPresenter;
@@ -62,10 +65,11 @@ static inline EsView es_view_for(const EsView *general, const EsRecording *recor
 typedef enum {
     ES_FORMAT_APPENDS = 1 << 0, /* reports can follow each other in one stream */
     ES_FORMAT_BINARY = 1 << 1,
-    ES_FORMAT_GZIPPED = 1 << 2,     /* by its writer */
-    ES_FORMAT_COMPARES = 1 << 3,    /* it can show the result of `diff` */
-    ES_FORMAT_SUMS = 1 << 4,        /* with -i, a file is replaced by the sum so far each time */
-    ES_FORMAT_HOLDS_PARTS = 1 << 5, /* it can show a recording of several verbs */
+    ES_FORMAT_GZIPPED = 1 << 2,      /* by its writer */
+    ES_FORMAT_COMPARES = 1 << 3,     /* it can show the result of `diff` */
+    ES_FORMAT_SUMS = 1 << 4,         /* with -i, a file is replaced by the sum so far each time */
+    ES_FORMAT_HOLDS_PARTS = 1 << 5,  /* it can show a recording of several verbs */
+    ES_FORMAT_KEEPS_FRAMES = 1 << 6, /* it holds the recording itself, so no frame is folded */
 } EsFormatTraits;
 
 /* A format turns a recording into bytes, and touches nothing else. */

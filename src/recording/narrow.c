@@ -76,6 +76,13 @@ static void survey(const EsRecording *recording, const char *const *globs, Surve
         survey(recording->parts->pdata[i], globs, found);
 }
 
+GHashTable *es_recording_functions(const EsRecording *recording)
+{
+    Survey found = {g_hash_table_new(NULL, NULL)};
+    survey(recording, (const char *[]){"*", NULL}, &found);
+    return found.functions;
+}
+
 static gboolean refuse(const EsRecording *recording, GError **error)
 {
     const char *verb = recording->contents->verb;

@@ -11,6 +11,9 @@
 #define ES_SETTING_NARROWED "narrowed"
 #define ES_SETTING_LEFT_OUT "left-out"
 
+/* The set of the frames in its stacks, and of the functions that its rows name. */
+GHashTable *es_recording_functions(const EsRecording *recording);
+
 /* Fails if nothing can be narrowed, or nothing matches. Warns of a glob that matches nothing. */
 gboolean es_narrowing_check(const EsRecording *recording, const char *const *globs, GError **error);
 

@@ -3,12 +3,13 @@
 #include "base/pool.h"
 #include "recording/narrow.h"
 
+// clang-format off
 static const char *const harmless[] = {
-    "pid",         "cgroup",         "service",           "all",
-    "duration",    "interval",       "per-process",       "table",
-    "weight",      "lines",          "threads",           "opcodes",
-    "max-entries", ES_SETTING_MIXED, ES_SETTING_LEFT_OUT, NULL,
+    "pid", "cgroup", "service", "all", "duration", "interval", "per-process", "table", "weight",
+    "lines", "threads", "opcodes", "max-entries",
+    ES_SETTING_MIXED, ES_SETTING_LEFT_OUT, ES_SETTING_FOLDED, NULL,
 };
+// clang-format on
 
 static gboolean has_all(const json_t *list, const json_t *wanted)
 {

@@ -7,6 +7,9 @@
 /* In a merged recording, this setting lists those in which the merged runs differed. */
 #define ES_SETTING_MIXED "mixed"
 
+/* While a recording is being shown, this setting says which of its frames were folded. */
+#define ES_SETTING_FOLDED "folded"
+
 /* Adds the interned name of each setting in which the two differ to the set `names`. */
 void es_settings_find_differences(json_t *these, json_t *those, GHashTable *names);
 

@@ -7,6 +7,7 @@
 #include "cli/drill_options.h"
 #include "cli/parts.h"
 #include "export/diff/doubts.h"
+#include "export/graph/fold.h"
 #include "export/output.h"
 #include "recording/weight.h"
 #include "verbs/opcodes/opcodes.h"
@@ -42,7 +43,11 @@ static const EsOption options[] = {
      "match files without this beginning; repeatable"},
     {"normalize", 0, ES_FLAG(Diff, config.normalize), NULL, "scale BEFORE to the total of AFTER"},
     {"base", 0, ES_FLAG(Diff, config.base), NULL, "count specialised opcodes under their family"},
-    {"lines", 0, ES_FLAG(Diff, by_line), NULL, "compare lines, not functions"},
+    {"lines", 0, ES_FLAG(Diff, by_line), NULL, "group by line, not by function"},
+    {"own", 0, ES_FLAG(Diff, output.view.own), NULL,
+     "fold libraries into your own code that called them"},
+    {"glue", 0, ES_FLAG(Diff, output.view.glue), NULL,
+     "with --native, show the C frames that only pass calls along"},
     {"format", 0, ES_TEXT(Diff, output.format), "NAME",
      "text, json, html, svg, csv or folded (default: by FILE's suffix, else text)"},
     {"table", 0, ES_TEXT(Diff, output.view.table), "NAME",
@@ -65,6 +70,7 @@ static gboolean check(EsParser *parser, void *values, GError **error)
 {
     Diff *asked = values;
     asked->output.view.details = asked->by_line ? ES_PATH_LINES : 0;
+    asked->output.view.functions = asked->config.functions;
     if (g_strv_length((char **)es_parser_operands(parser)) != 2)
         return es_misuse(error, "use `evalsnoop diff BEFORE AFTER`; `report` merges several",
                          "diff needs two recordings");
@@ -122,6 +128,8 @@ static EsRecording *compare(EsRecording *before, EsRecording *after, const Diff 
         es_recording_fold_families(before);
         es_recording_fold_families(after);
     }
+    es_recording_fold(before, &asked->output.view);
+    es_recording_fold(after, &asked->output.view);
     EsRecording *diff = es_diff(before, after, &asked->config, &asked->output.view);
     GPtrArray *doubts = es_diff_doubts(before, after, diff, &asked->config);
     for (guint i = 0; i < doubts->len; i++)

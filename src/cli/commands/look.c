@@ -1,5 +1,6 @@
 /* The command of a verb that looks at running processes once, and traces nothing. */
 #include "base/error.h"
+#include "cli/drill_options.h"
 #include "cli/formats.h"
 #include "cli/shared_options.h"
 #include "export/output.h"
@@ -44,6 +45,7 @@ static void bind(const EsCommand *command, EsParser *parser, void *values)
     es_parser_bind(parser, targets, &look->run);
     for (const EsOption *const *group = look->verb->options; *group; group++)
         es_parser_bind(parser, *group, look->plan->config);
+    es_bind_drill_options(parser, &look->verb->contents, &look->output.view);
     es_parser_bind(parser, output, &look->output);
 }
 
@@ -68,6 +70,7 @@ static gboolean check(EsParser *parser, void *values, GError **error)
     return es_check_target(parser, &look->run, FALSE, error) &&
            es_format_choose(&look->output, &verb->contents, error) &&
            es_check_selection(&look->output.view, &verb->contents, error) &&
+           es_check_drill_options(&look->output.view, &verb->contents, error) &&
            (!verb->check || verb->check(look->plan->config, &look->output.view, error));
 }
 

@@ -70,7 +70,8 @@ static int run(EsParser *parser, void *values, GError **error)
         !es_check_drill_options(view, shown->contents, error) ||
         (view->functions && !es_narrowing_check(shown, view->functions, error)))
         return -1;
-    view->narrows = view->functions != NULL;
+    /* A tree and a list of callers choose their own functions, and need the others' rows too. */
+    view->narrows = view->functions && !view->tree && !view->callers;
     g_autoptr(EsOutput) output = es_output_open(view, error);
     return output && es_output_write(output, shown, error) ? 0 : -1;
 }
@@ -81,6 +82,7 @@ const EsCommand es_report_command = {
     .operands = "FILE...",
     .examples = "  evalsnoop report calls.json --sort p99\n"
                 "  evalsnoop report run.json -f 'views.py:*' -o views.html\n"
+                "  evalsnoop report profile.json --own --tree\n"
                 "  evalsnoop report web1.json.gz web2.json.gz -o both.html\n"
                 "  evalsnoop report profile.json --format pprof -o cpu.pb.gz\n",
     .size = sizeof(Report),

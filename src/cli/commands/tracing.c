@@ -6,6 +6,7 @@
 #include "cli/drill_options.h"
 #include "cli/formats.h"
 #include "cli/shared_options.h"
+#include "export/graph/graph.h"
 #include "export/output.h"
 #include "sources/duty.h"
 
@@ -53,6 +54,19 @@ static void bind_run(EsParser *parser, Tracing *tracing, const EsOption *own_for
     es_parser_bind(parser, tracing->sort, &tracing->output.view);
 }
 
+/* Under -f the probes of `calls` would see neither the callers nor the callees. So for a view of
+ * those, all functions are traced, and -f only chooses among them. */
+static void hand_functions_to_view(EsPlan *plan, EsView *view)
+{
+    view->functions = plan->config->functions ? plan->config->functions : view->functions;
+    if (!plan->config->functions || !(view->tree || view->callers) ||
+        !es_contents_have(plan->contents, es_has_edges))
+        return;
+    plan->config->functions = NULL;
+    es_say("note: --%s traces every function, at the cost of `calls` without -f",
+           view->tree ? "tree" : "callers");
+}
+
 static gboolean check_plans(Tracing *tracing, GError **error)
 {
     for (guint i = 0; i < tracing->run.plans->len; i++) {
@@ -60,11 +74,13 @@ static gboolean check_plans(Tracing *tracing, GError **error)
         const EsVerb *verb = es_verb_named(plan->contents->verb);
         if (verb->check && !verb->check(plan->config, &tracing->output.view, error))
             return FALSE;
+        hand_functions_to_view(plan, &tracing->output.view);
         if (verb->choose_needs)
             plan->needs = verb->choose_needs(plan->config);
         es_duty_apply(plan);
     }
-    return es_check_drill_options(&tracing->output.view, NULL, error);
+    const EsContents *contents = tracing->verb ? &tracing->verb->contents : &es_record_contents;
+    return es_check_drill_options(&tracing->output.view, contents, error);
 }
 
 static gboolean write_report(EsRecording *whole, void *values, GError **error)

@@ -9,4 +9,5 @@ static void write_json(const EsRecording *recording, const EsView *view, FILE *o
 const EsFormat es_json_format = {"json",
                                  {".json", ".jsonl"},
                                  write_json,
-                                 ES_FORMAT_APPENDS | ES_FORMAT_COMPARES | ES_FORMAT_HOLDS_PARTS};
+                                 ES_FORMAT_APPENDS | ES_FORMAT_COMPARES | ES_FORMAT_HOLDS_PARTS |
+                                     ES_FORMAT_KEEPS_FRAMES};

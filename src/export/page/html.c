@@ -202,5 +202,8 @@ static void write_html(const EsRecording *recording, const EsView *view, FILE *o
             es_page_script);
 }
 
-const EsFormat es_html_format = {
-    "html", {".html", ".htm"}, write_html, ES_FORMAT_COMPARES | ES_FORMAT_HOLDS_PARTS};
+const EsFormat es_html_format = {"html",
+                                 {".html", ".htm"},
+                                 write_html,
+                                 ES_FORMAT_COMPARES | ES_FORMAT_HOLDS_PARTS |
+                                     ES_FORMAT_KEEPS_FRAMES};

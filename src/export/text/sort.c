@@ -64,7 +64,7 @@ void es_add_sortable_columns(const EsContents *contents, GPtrArray *columns)
         add_derived(columns, ES_DERIVED_FUNCTION, ES_DERIVED_FUNCTION);
         add_derived(columns, ES_DERIVED_LINE, ES_DERIVED_CALLED_FROM);
     }
-    if (contents->schemas[0])
+    if (contents->schemas[0] && (contents->schemas[1] || es_has_stacks(contents->schemas[0])))
         add_derived(columns, ES_DERIVED_SHARE, ES_DERIVED_SHARE);
     add_own(columns, contents, FALSE);
 }

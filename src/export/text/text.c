@@ -5,7 +5,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "export/diff/diff.h"
+#include "export/graph/fold.h"
+#include "export/graph/graph.h"
 #include "export/notes.h"
+#include "export/text/callers.h"
 #include "export/text/listing.h"
 #include "recording/merge.h"
 #include "recording/narrow.h"
@@ -119,12 +122,19 @@ static void print_tables(const EsText *text)
 {
     const EsRecording *recording = text->recording;
     void (*print)(const EsText *text) = recording->contents->presenter->print;
+    if (text->view->tree || text->view->callers)
+        print = text->view->tree ? es_print_tree : es_print_callers;
     if (json_object_get(recording->settings, ES_SETTING_NARROWED) && !has_rows(recording))
         fputs("\nNothing here matches.\n", text->out);
     else if (json_is_true(json_object_get(recording->settings, "per-process")))
         print_each_process(text, print);
     else
         print(text);
+}
+
+static gboolean suits_view(const EsRecording *part, const EsView *view)
+{
+    return (!view->tree && !view->callers) || es_contents_have(part->contents, es_has_callers);
 }
 
 /* `whole` is NULL unless the recording is a part. */
@@ -148,8 +158,11 @@ static void print_report(const EsRecording *recording, const EsRecording *whole,
     g_autofree char *narrowing = es_narrowing_text(recording);
     if (narrowing && (!whole || json_object_get(recording->settings, ES_SETTING_LEFT_OUT)))
         fprintf(out, "%s\n", narrowing);
+    if (es_folding_text(recording))
+        fprintf(out, "%s\n", es_folding_text(recording));
     for (guint i = 0; i < recording->parts->len; i++)
-        print_report(recording->parts->pdata[i], recording, general, sorting, out);
+        if (suits_view(recording->parts->pdata[i], general))
+            print_report(recording->parts->pdata[i], recording, general, sorting, out);
     if (recording->parts->len)
         return;
     print_tables(&text);

@@ -74,9 +74,10 @@ enum {
     ES_SLOW_AWAIT_COUNT,
 };
 
-/* From collect.c and text.c, for verb.c. */
+/* From collect.c, text.c and fold.c, for verb.c. */
 extern const EsNeed es_calls_needs[];
 const EsNeed *es_calls_choose_needs(const EsConfig *config);
 void es_print_calls(const EsText *text);
+void es_calls_fold(EsRecording *recording, EsAuthors *authors);
 
 extern const EsFormat es_pstats_format, es_callgrind_format;

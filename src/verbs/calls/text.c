@@ -100,12 +100,18 @@ static void print_functions(const EsText *text, const EsTable *table)
         print_histograms(text, all);
 }
 
+/* --own does not always know it. */
+static char *label_self(const EsText *text, const EsCell *row, guint column, gconstpointer unused)
+{
+    return row[column].number ? NULL : g_strdup("-");
+}
+
 static void print_edges(const EsText *text, const EsTable *table)
 {
     static const EsField fields[] = {
         {ES_EDGE_CALLS},
         {ES_EDGE_CUMULATIVE},
-        {ES_EDGE_SELF},
+        {ES_EDGE_SELF, .label = label_self},
         {ES_EDGE_CALLER_NAME, .label = es_label_function},
         {ES_EDGE_NAME, .label = es_label_function},
         {0},

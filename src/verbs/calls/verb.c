@@ -30,7 +30,8 @@ const EsVerb es_calls_verb = {
                  "Calls and their latencies",
                  {&es_functions_schema, &es_edges_schema, &es_slowest_schema,
                   &es_slowest_awaits_schema},
-                 &(const EsPresenter){es_print_calls, .columns = es_slowest_columns},
+                 &(const EsPresenter){es_print_calls, .fold = es_calls_fold,
+                                      .columns = es_slowest_columns},
                  .trim = es_slowest_trim},
     .summary = "how often each function is called, and how long it takes",
     .examples = "  sudo evalsnoop calls --sort self -- python3 app.py\n"

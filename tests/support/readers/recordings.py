@@ -126,6 +126,53 @@ def lines():
                {"file": "/srv/deployed.py", "version": "changed", "line": 7, "count": 70}])
 
 
+LIBRARY = "/usr/lib/python3.13/"
+PACKAGES = "/opt/env/lib/python3.13/site-packages/"
+
+
+def layered():
+    """A server calls view, which calls json, which calls back hook. 100 samples."""
+    def native(name, image="/usr/bin/python3.13"):
+        return {**frame(name, "", 0, 0, "native"), "image": image}
+
+    frames = [frame("<module>", "/opt/env/bin/server"), frame("serve", PACKAGES + "server/loop.py"),
+              frame("view"), frame("dumps", LIBRARY + "json/__init__.py"),
+              frame("hook", first_line=10), native("_PyObject_MakeTpCall"),
+              native("cfunction_vectorcall_O"), native("deflate", "/usr/lib/libz.so.1"),
+              frame("_load", "<frozen importlib._bootstrap>"),
+              frame("[waiting for a CPU]", "", 0, 0, "marker"), native("pymain_init")]
+    return recording("profile", frames=frames, stacks=[
+        stack([0, 1, 2, 3], 40), stack([0, 1, 2, 3, 5, 4], 25), stack([0, 1, 2, 5, 6, 7], 15),
+        stack([0, 1, 2, 5], 10), stack([8, 9], 6), stack([10], 4)])
+
+
+def callbacks():
+    """Calls through a library, in whole seconds: each line of `calls` is one call and its self time.
+
+    copy calls nothing of the program's. dumps calls back, and only for save. each calls back too, for
+    both save and send.
+    """
+    calls = [("main", 1), ("main save", 2), ("main save copy", 4), ("main save copy memo", 8),
+             ("main save dumps", 16), ("main save dumps hook", 32), ("main send", 64),
+             ("main send copy", 128), ("main save each", 256), ("main save each hook", 512),
+             ("main send each", 1024), ("main send each hook", 2048)]
+
+    def figures(name, chosen):
+        file = LIBRARY + "lib.py" if name in ("copy", "memo", "dumps", "each") else "app.py"
+        below = sum(seconds for path, seconds in calls for top, _ in chosen
+                    if f"{path} ".startswith(f"{top} "))
+        return function(name, file, 1, len(chosen), sum(s for _, s in chosen) * 10**9, below * 10**9)
+
+    def ending(words):
+        return [call for call in calls if call[0].split()[-len(words):] == list(words)]
+
+    functions = {path.split()[-1]: None for path, _ in calls}
+    functions = {name: figures(name, ending([name])) for name in functions}
+    pairs = {tuple(path.split()[-2:]) for path, _ in calls if " " in path}
+    return recording("calls", functions=list(functions.values()), edges=[
+        edge(functions[pair[0]], figures(pair[1], ending(pair))) for pair in sorted(pairs)])
+
+
 def awkward(verb):
     """Each awkward name is a row, and its own file too. The nth weighs n."""
     named = list(enumerate(AWKWARD, 1))
