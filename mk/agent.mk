@@ -8,14 +8,19 @@ AGENT_HEADERS := $(wildcard $(AGENT_FOLDERS:=/*.h) probes/cpython/common/*.inc p
 AGENT_FLAGS = -std=c11 -D_GNU_SOURCE -Iinclude -Iprobes $(WARNINGS)
 # With clang this would need a plug-in for the linker.
 AGENT_LTO = $(if $(findstring clang,$(shell $(CC) --version)),,-flto -flto-partition=one)
+# The agent runs at each opcode and call of a target. So only its functions with a buffer of text get
+# a canary, and the hot ones have none. probes/agent/fortify.c has what FORTIFY_SOURCE calls.
+AGENT_HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector -fstack-clash-protection
 # Adding to a count and a sum in one vector is slower than adding to each.
-BUILD_AGENT = $(Q)$(CC) $(AGENT_FLAGS) -O2 -fno-tree-slp-vectorize -fPIC -fvisibility=hidden -fno-plt -fno-stack-protector \
-	-U_FORTIFY_SOURCE -fcf-protection=none -shared -nostdlib \
+BUILD_AGENT = $(Q)$(CC) $(AGENT_FLAGS) -O2 -fno-tree-slp-vectorize -fPIC -fvisibility=hidden -fno-plt \
+	$(AGENT_HARDENING) -fcf-protection=none -shared -nostdlib \
 	-Wl,-z,now,-z,relro,-z,noexecstack,-z,nodelete,--hash-style=both -o $@
 
 .PHONY: agent
 agent: $(AGENT_FILES)
 
+# It is loaded into every program, so it stays bare. It checks the sizes of its two copies itself.
+$(BUILD)/agent/preload.so: AGENT_HARDENING += -U_FORTIFY_SOURCE
 $(BUILD)/agent/preload.so: probes/agent/preload/preload.c probes/agent/entries.h
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
