@@ -37,7 +37,8 @@ step() {
     done
     wait $! && return
     tail -n 25 "$log" >&2
-    die "$title: $name failed" "the whole log is in $log; 'make setup' installs what a build needs"
+    die "$title: $name failed" \
+        "the whole log is in $log; $here/packages/build.txt lists the Debian packages that a build needs"
 }
 
 # find_source NAME: sets $tarball, unless the user has, and $source_hash.

@@ -28,7 +28,7 @@ for flag in "$@"; do
         built_for=$prefix
         flags+=("LDFLAGS=${LDFLAGS:-} -Wl,-rpath,$prefix/lib")
         ;;
-    --prefix* | --exec-prefix*) die "$flag is not passed on to configure" "set PREFIX instead" ;;
+    --prefix* | --exec-prefix*) die "$flag is not passed on to configure" "give the folder as PREFIX instead" ;;
     --disable-gil | --enable-experimental-jit* | --without-computed-gotos)
         [[ $variant == plain ]] || die "the probes cannot count exactly with $flag" \
             "leave it out; or trace a stock build, which may be free-threaded, through the agent"
@@ -54,7 +54,7 @@ build() {
     if [[ $variant == probed ]]; then
         "$here/add-probes.sh" "$version" . ||
             die "the probes do not fit the source in $tarball" \
-                "give another release of $version as TARBALL; on Debian, the default is one that they fit"
+                "give a tarball of another release of $version; on Debian, the default is one that they fit"
         make+=("MACHDEP_OBJS=$(printf '%s\n' evalsnoop/{cpython,runtime/*}/*.c | sed 's/c$/o/' | xargs)"
             "EVALSNOOP_CFLAGS=${WERROR:+-Werror}")
     fi

@@ -51,7 +51,7 @@ check_supplied() {
         sed -n 's/^#define PY_VERSION  *"\(.*\)"/\1/p') || true
     [[ $release ]] || die "$1 is not a tarball of CPython's source" "give one such as Python-${name#*-}.N.tar.xz"
     [[ $release == "${name#*-}".* ]] || die "$1 is CPython $release, not ${name#*-}" \
-        "give a tarball of ${name#*-}, or build the target for its version"
+        "give a tarball of ${name#*-}, or build that version"
 }
 
 # The cache keeps a tarball as NAME_VERSION_SHA256.tar, and the link NAME leads to the one in use.
@@ -152,7 +152,7 @@ if [[ ! $kept ]] || is_due; then
         if [[ ! $kept ]]; then
             cat "$work/log" >&2
             die "cannot fetch the source of $name" \
-                "get the tarball with SHA-256 $pinned yourself, and pass TARBALL=PATH to make"
+                "get the tarball with SHA-256 $pinned yourself, and give it as \`evalsnoop-build --tarball FILE\`, or in a checkout as TARBALL=FILE"
         fi
         echo "No newer source of $name can be had, so the cached one serves" >&2
     fi

@@ -5,10 +5,10 @@
 #include "agent/files.h"
 #include "base/error.h"
 
-#define BUILD_HINT                                                                               \
-    "run the program on a probed interpreter: `make cpython-3.13`, `make cpython-3.11` "         \
-    "or the installed `evalsnoop-build` builds one. `evalsnoop profile` samples a stock one as " \
-    "it is"
+#define BUILD_HINT \
+    "run the program on a probed interpreter: `evalsnoop-build`, which comes with the Debian " \
+    "package and with an install from source, builds one. `evalsnoop profile` samples a stock " \
+    "one as it is"
 #define VERSION_HINT "use a release of CPython 3.9 to 3.15, or free-threaded 3.14; or " BUILD_HINT
 #define OTHER_BUILD_HINT \
     "use another build of CPython, such as Debian's or conda-forge's; or " BUILD_HINT
