@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/complete.h"
 #include "cli/shared_options.h"
 
 /* An EsCommand for each, in the order of the help. */
@@ -93,6 +94,10 @@ int es_dispatch(char *const *words, gboolean only_checks, GError **error)
     }
     if (strcmp(words[0], "--version") == 0) {
         puts("evalsnoop " ES_VERSION);
+        return 0;
+    }
+    if (strcmp(words[0], "--complete") == 0) {
+        es_complete(commands, words + 1);
         return 0;
     }
     gboolean is_help =

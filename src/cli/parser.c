@@ -266,6 +266,15 @@ char *const *es_parser_command(const EsParser *parser)
     return rest[0] && rest[1] ? rest + 1 : NULL;
 }
 
+GPtrArray *es_parser_options(const EsParser *parser)
+{
+    GPtrArray *options = g_ptr_array_new();
+    FOR_EACH_NAME (name, parser)
+        for (guint i = 0; i < name->bindings->len; i++)
+            g_ptr_array_add(options, (EsOption *)binding_at(name, i)->option);
+    return options;
+}
+
 /* Help */
 
 /* Verbs may give one option different choices and defaults, and then neither is shown. */

@@ -38,5 +38,8 @@ EsTexts es_parser_operands(const EsParser *parser);
 /* The words after "--", or NULL if there are none. */
 char *const *es_parser_command(const EsParser *parser);
 
+/* The EsOption of each binding, so a name comes once for each verb that declares it. */
+GPtrArray *es_parser_options(const EsParser *parser);
+
 /* One line for each option. */
 void es_parser_print_help(const EsParser *parser, FILE *out);
