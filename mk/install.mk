@@ -5,7 +5,7 @@ INSTALLED := $(BUILD)/evalsnoop $(BUILD)/libevalsnoop.a $(BUILD)/evalsnoop.1 $(A
 install_prefix = $(if $(filter command,$(origin PREFIX)),$(PREFIX),/usr/local)
 PACKAGING = $(Q)BUILD='$(BUILD)' VERSION='$(VERSION)'
 
-.PHONY: installable install uninstall deb
+.PHONY: installable install uninstall deb test-systemd
 
 installable: $(INSTALLED)
 
@@ -19,6 +19,9 @@ uninstall: ## remove what `make install` put there
 
 deb: $(INSTALLED) ## build a Debian package in build/
 	$(PACKAGING) packaging/deb.sh
+
+test-systemd: ## install the package and run its service under systemd, in a virtual machine
+	$(Q)$(MAKE) --no-print-directory test TESTS=tests/systemd
 
 $(BUILD)/evalsnoop.1: $(BUILD)/evalsnoop packaging/manual.py
 	$(call say,MANUAL,$@)

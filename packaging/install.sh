@@ -26,7 +26,10 @@ each_file() {
     $1 644 packaging/evalsnoop.pc.in lib/pkgconfig/evalsnoop.pc
     $1 644 packaging/evalsnoop.service.in lib/systemd/system/evalsnoop.service
     $1 644 "$BUILD/evalsnoop.1" share/man/man1/evalsnoop.1
+    $1 644 packaging/evalsnoop-build.1 share/man/man1/evalsnoop-build.1
     $1 644 packaging/completion.bash share/bash-completion/completions/evalsnoop
+    $1 644 packaging/completion.zsh share/zsh/site-functions/_evalsnoop
+    $1 644 packaging/completion.fish share/fish/vendor_completions.d/evalsnoop.fish
     $1 644 LICENSE share/doc/evalsnoop/copyright
     $1 644 CHANGELOG.md share/doc/evalsnoop/CHANGELOG.md
     for file in docs/*.md; do
@@ -43,7 +46,7 @@ each_file() {
     done
     while read -r file; do
         $1 644 "$file" "share/evalsnoop/$file"
-    done < <(find include probes scripts/*.{txt,mk} -type f -not -name '*.pyc')
+    done < <(find include probes scripts/*.{txt,mk} scripts/packages/build.txt -type f -not -name '*.pyc')
 }
 
 put() {

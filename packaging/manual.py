@@ -5,7 +5,7 @@ import sys
 
 INTRODUCTION = r"""
 .SH NAME
-evalsnoop \- trace and profile running Python interpreters
+evalsnoop, evalsnoop\-build \- trace and profile running Python interpreters
 .SH SYNOPSIS
 .B evalsnoop
 .I VERB
@@ -32,6 +32,10 @@ They also work on a probed build, which
 .B evalsnoop\-build
 compiles and installs in
 .IR PREFIX .
+.B evalsnoop\-build \-\-help
+gives each
+.I NAME
+and its options.
 """
 
 CLOSING = r"""

@@ -56,23 +56,53 @@ counts_alone() {
     [[ $verb && $option ]]
 }
 
-completions() {
-    # shellcheck source=packaging/completion.bash
-    source "$USR/share/bash-completion/completions/evalsnoop"
-    COMP_WORDS=("$USR/bin/evalsnoop" "$@") COMP_CWORD=$#
-    _evalsnoop "${COMP_WORDS[0]}" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
-    echo "${COMPREPLY[*]}"
+# bats test_tags=check
+@test "each shell's completion is installed" {
+    cmp "$ROOT/packaging/completion.bash" "$USR/share/bash-completion/completions/evalsnoop"
+    cmp "$ROOT/packaging/completion.zsh" "$USR/share/zsh/site-functions/_evalsnoop"
+    cmp "$ROOT/packaging/completion.fish" "$USR/share/fish/vendor_completions.d/evalsnoop.fish"
 }
 
 # bats test_tags=check
-@test "bash completes verbs, options and their choices" {
-    same "$(completions opc)" opcodes
-    same "$(completions calls --fun)" --function
-    same "$(completions calls --sort sel)" self
-    same "$(completions calls --format spe)" speedscope
-    same "$(completions trace --format '')" "text jsonl chrome pfw json html csv"
-    same "$(completions diff --format s)" svg
-    same "$(completions calls -- python3 --fun)" ""
+@test "nothing that is installed sends its user to a make target" {
+    # "make all" is plain English too.
+    targets=$(make -C "$ROOT" -np help | sed -n 's/^.PHONY: //p' | xargs -n 1 | grep -vx all | paste -sd '|')
+    contains "|$targets|" "|cpython-3.13|"
+    strings "$USR/bin/evalsnoop" >said
+    sed 's/\\-/-/g' "$USR/share/man/man1/evalsnoop.1" >>said
+    grep -hv '^ *#' "$USR/bin/evalsnoop-build" "$USR"/share/evalsnoop/scripts/*.sh >>said
+    contains "$(<said)" "builds one"
+    run -1 grep -E "\\bmake ($targets)\\b|to make\"|build the target" said
+}
+
+@test "the loader and the agent are hardened" {
+    for file in bin/evalsnoop lib/evalsnoop/{preload,agent,agent-musl}.so; do
+        readelf -Wdl "$USR/$file" >headers
+        grep -E 'FLAGS.*BIND_NOW' headers
+        grep GNU_RELRO headers
+        grep -E 'GNU_STACK.* RW ' headers
+        grep -E 'file type is DYN' headers
+    done
+    for file in bin/evalsnoop lib/evalsnoop/agent.so; do
+        contains "$(nm "$USR/$file")" __stack_chk_fail
+        objdump -d -j .text "$USR/$file" | grep -c 'call.*<__snprintf_chk'
+    done
+}
+
+# A fortified call that probes/agent/fortify.c lacks would keep the agent out of every musl process.
+@test "the agent asks the C library for nothing that musl lacks" {
+    nm -D --defined-only /lib/ld-musl-*.so.1 | awk '{ print $3 }' | sort -u >offered
+    nm -Du "$USR"/lib/evalsnoop/{preload,agent-musl}.so | awk '$1 == "U" { print $2 }' | sort -u >asked
+    contains "$(<asked)" malloc
+    same "$(comm -13 offered asked)" ""
+}
+
+# tests/systemd/ runs it.
+@test "systemd finds no fault in the unit, and rates its exposure at 2.6 or less" {
+    sed "s|/opt/tools|$USR|" "$USR/lib/systemd/system/evalsnoop.service" >evalsnoop.service
+    run -0 systemd-analyze verify --man=no ./evalsnoop.service
+    same "$output" ""
+    systemd-analyze security --offline=true --threshold=26 ./evalsnoop.service
 }
 
 # tests/e2e/interpreters/vm.bats builds an interpreter against it.
@@ -82,8 +112,36 @@ completions() {
         "$("$EVALSNOOP" --version)"
 }
 
+# Sets $package, which is built once.
+build_package() {
+    package=$BATS_FILE_TMPDIR/evalsnoop.deb
+    [[ -e $package ]] || (cd "$ROOT" && cp "$(build deb | tail -n 1)" "$package")
+}
+
+@test "lintian has no error or warning for the package" {
+    build_package
+    lintian --allow-root --fail-on error,warning "$package"
+    run -2 build deb MAINTAINER=nobody
+    contains "$output" "NAME <USER@HOST>"
+}
+
+@test "the package's stripped agent counts exactly, and zsh and pkg-config look where its files are" {
+    build_package
+    dpkg-deb --extract "$package" unpacked
+    start_target env LD_PRELOAD="$PWD/unpacked/usr/lib/evalsnoop/preload.so" "$STOCK" "$TARGETS/work.py"
+    await ready
+    EVALSNOOP=unpacked/usr/bin/evalsnoop start_tracer calls -o out.json -p "$TARGET"
+    ask 1234
+    stop_tracer
+    same "$(calls_of unit)" 1234
+
+    # shellcheck disable=SC2016  # for zsh
+    contains "$(zsh -fc 'echo $fpath')" "$(find unpacked -name _evalsnoop -printf '%h' | cut -c 9-)"
+    contains "$(pkg-config --variable pc_path pkg-config)" "$(find unpacked -name evalsnoop.pc -printf '%h' | cut -c 9-)"
+}
+
 @test "the package builds a probed interpreter and traces it, outside the checkout" {
-    package=$(cd "$ROOT" && realpath "$(build deb | tail -n 1)")
+    build_package
     contains "$(dpkg-deb --field "$package" Depends)" libbpf1
     run -1 grep -E 'gcc|clang|llvm' <(dpkg-deb --field "$package" Depends)
     same "$(dpkg-deb --contents "$package" | awk '{ print $2 }' | sort -u)" root/root

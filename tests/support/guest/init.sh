@@ -3,16 +3,20 @@
 # by a line "@run", and answers with an archive of what they made. tracefs is not mounted.
 # shellcheck shell=dash
 
-/bin/busybox --install -s /bin
 export PATH=/usr/bin:/bin PYTHONDONTWRITEBYTECODE=1
-mount -t proc proc /proc
-mount -t sysfs sysfs /sys
-mount -t cgroup2 cgroup2 /sys/fs/cgroup
-mount -t devtmpfs devtmpfs /dev
-mkdir /dev/pts
-mount -t devpts devpts /dev/pts
-chmod 1777 /tmp
-ip link set lo up
+if [ $$ = 1 ]; then
+    /bin/busybox --install -s /bin
+    chmod 1777 /tmp
+    # A guest that has systemd leaves the rest to it, and it runs this script again as a service.
+    [ ! -e /lib/systemd/systemd ] || exec /lib/systemd/systemd
+    mount -t proc proc /proc
+    mount -t sysfs sysfs /sys
+    mount -t cgroup2 cgroup2 /sys/fs/cgroup
+    mount -t devtmpfs devtmpfs /dev
+    mkdir /dev/pts
+    mount -t devpts devpts /dev/pts
+    ip link set lo up
+fi
 
 exec 3<>/dev/ttyS1
 stty raw -echo <&3

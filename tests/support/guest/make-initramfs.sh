@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Writes the guest's file system to standard output: busybox, and unchanged copies of what was built.
 #   tests/support/guest/make-initramfs.sh BUILD KERNEL [PROGRAM...]
+# GUEST_ADDITIONS may name a script that adds more to $root, with the functions here.
 set -euo pipefail
 
 build=$1
@@ -45,4 +46,6 @@ install -D -m 644 -t "$root/lib/terminfo/v" /lib/terminfo/v/vt100
 install -m 644 "$2.overlay.ko" "$root/overlay.ko"
 install -m 755 "$here/init.sh" "$root/init"
 install -m 644 "$here/words.sh" "$root/words.sh"
+# shellcheck source=/dev/null
+[[ ! ${GUEST_ADDITIONS:-} ]] || source "$GUEST_ADDITIONS"
 (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0)
