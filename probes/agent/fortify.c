@@ -1,6 +1,6 @@
-/* The checked functions that _FORTIFY_SOURCE calls where it knows the size of a buffer. musl has none
- * of them, so the agent brings its own. They are the only ones that it may need: a test fails if it
- * asks the C library for another. */
+/* The checked functions that _FORTIFY_SOURCE calls where it knows the size of a buffer. musl has
+ * none of them, so the agent brings its own. They are the only ones that it may need: a test fails
+ * if it asks the C library for another. */
 #undef _FORTIFY_SOURCE
 
 #include <stdarg.h>
@@ -14,7 +14,8 @@
 void *__memcpy_chk(void *to, const void *from, size_t size, size_t room);
 void *__memmove_chk(void *to, const void *from, size_t size, size_t room);
 void *__memset_chk(void *to, int byte, size_t size, size_t room);
-int __snprintf_chk(char *to, size_t size, int level, size_t room, const char *format, ...);
+__attribute__((format(printf, 5, 6))) int __snprintf_chk(char *to, size_t size, int level,
+                                                         size_t room, const char *format, ...);
 
 static size_t fitting(size_t size, size_t room)
 {

@@ -3,7 +3,8 @@
  * one being typed.
  *
  * The first line of the answer says what belongs there. The shell finds `files`, `programs` and
- * `pids` by itself. After `words` comes a line for each that fits, with a tab before any meaning. */
+ * `pids` by itself. After `words` comes a line for each that fits, with a tab before any meaning.
+ */
 #pragma once
 
 #include "cli/command.h"

@@ -5,8 +5,8 @@
 #include "agent/files.h"
 #include "base/error.h"
 
-#define BUILD_HINT \
-    "run the program on a probed interpreter: `evalsnoop-build`, which comes with the Debian " \
+#define BUILD_HINT                                                                              \
+    "run the program on a probed interpreter: `evalsnoop-build`, which comes with the Debian "  \
     "package and with an install from source, builds one. `evalsnoop profile` samples a stock " \
     "one as it is"
 #define VERSION_HINT "use a release of CPython 3.9 to 3.15, or free-threaded 3.14; or " BUILD_HINT

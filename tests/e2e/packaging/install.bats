@@ -66,13 +66,13 @@ counts_alone() {
 # bats test_tags=check
 @test "nothing that is installed sends its user to a make target" {
     # "make all" is plain English too.
-    targets=$(make -C "$ROOT" -np help | sed -n 's/^.PHONY: //p' | xargs -n 1 | grep -vx all | paste -sd '|')
-    contains "|$targets|" "|cpython-3.13|"
+    names=$(make -C "$ROOT" -np help | sed -n 's/^.PHONY: //p' | xargs -n 1 | grep -vx all | paste -sd '|')
+    contains "|$names|" "|cpython-3.13|"
     strings "$USR/bin/evalsnoop" >said
     sed 's/\\-/-/g' "$USR/share/man/man1/evalsnoop.1" >>said
     grep -hv '^ *#' "$USR/bin/evalsnoop-build" "$USR"/share/evalsnoop/scripts/*.sh >>said
     contains "$(<said)" "builds one"
-    run -1 grep -E "\\bmake ($targets)\\b|to make\"|build the target" said
+    run -1 grep -E "\\bmake ($names)\\b|to make\"|build the target" said
 }
 
 @test "the loader and the agent are hardened" {
