@@ -9,7 +9,8 @@
  *     batches_forward.bpf.h      passes names and the events of a trace on to the loader
  *     batches_store.bpf.h        adds records up
  *     batches_lanes.bpf.h        reads records and counters out of the process
- *     batches_final_read.bpf.h   does so once more as the process ends
+ *     batches_resident.bpf.h     notes how much memory the process has
+ *     batches_final_read.bpf.h   does both once more as the process ends
  *
  * A uprobe program can be preempted, so there is no per-CPU scratch space here. All that a message
  * says comes from an untrusted process. */
@@ -100,6 +101,8 @@ static __noinline void take_other_message(const struct evalsnoop_message *messag
     }
     if (message->token != token)
         return;
+    if (message->kind == EVALSNOOP_MESSAGE_GOODBYE && features & EVALSNOOP_FEATURE_PEAK)
+        note_resident(process);
     if (message->kind == EVALSNOOP_MESSAGE_EVENTS)
         forward_events(process, message->lane, message->data, message->size);
     else if (message->kind == EVALSNOOP_MESSAGE_ACTIVE)

@@ -25,11 +25,21 @@ struct es_tally_key {
     __u64 process; /* the process's id, or 0; see es_keyed_process() */
 };
 
-/* Collections always keep their process, since another source may count them there too. */
+/* Whether records with this tag tell of the memory of a whole process. Their `max` belongs to no
+ * histogram. */
+static inline __attribute__((always_inline, unused)) int es_is_level(__u64 tag)
+{
+    return tag >= EVALSNOOP_KIND_PEAK && tag <= EVALSNOOP_KIND_RESIDENT;
+}
+
+/* Collections always keep their process, since another source may count them there too. So do
+ * levels of memory, since each process has a peak of its own. */
 static inline __attribute__((always_inline, unused)) __u64
 es_keyed_process(int are_apart, __u64 tag, __u64 process)
 {
-    return are_apart || (tag & EVALSNOOP_TAG_KIND) == EVALSNOOP_KIND_PAUSE ? process : 0;
+    return are_apart || (tag & EVALSNOOP_TAG_KIND) == EVALSNOOP_KIND_PAUSE || es_is_level(tag)
+               ? process
+               : 0;
 }
 
 /* A tally is the sum of all records with one key. Its buckets are wider than a record's, so that

@@ -8,7 +8,7 @@
  * as cut off. */
 #pragma once
 
-#include "bpf/batches_lanes.bpf.h"
+#include "bpf/batches_resident.bpf.h"
 
 /* This is enough steps for the largest batch, and keeps a hostile process's exit to about a
  * second. */
@@ -141,6 +141,8 @@ static __always_inline int final_read(bool is_alone)
     if (bpf_map_delete_elem(&active_processes, &pid) || !latest ||
         latest->standing != ES_STANDING_ACTIVE)
         return 0;
+    if (features & EVALSNOOP_FEATURE_PEAK)
+        note_resident(reader.store.process);
     reader.store = open_store(reader.store.process);
     reader.lane = read_word(&reader, FIELD(evalsnoop_control, reader.lane, lanes));
     bpf_loop(ES_MAX_LANES, take_next_lane, &reader, 0);

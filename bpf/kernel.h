@@ -49,8 +49,25 @@ struct sighand_struct {
     struct k_sigaction action[64];
 };
 
+struct percpu_counter {
+    __s64 count;
+};
+
 struct mm_struct {
     unsigned long start_stack;
+    unsigned long hiwater_rss;
+    struct percpu_counter rss_stat[4];
+};
+
+/* Before Linux 6.2 */
+struct mm_rss_stat {
+    struct {
+        long counter;
+    } count[4];
+};
+
+struct mm_struct___old {
+    struct mm_rss_stat rss_stat;
 };
 
 struct kernfs_node {
@@ -135,6 +152,13 @@ struct bpf_iter__task {
 };
 
 #pragma clang attribute pop
+
+enum {
+    MM_FILEPAGES,
+    MM_ANONPAGES,
+    MM_SWAPENTS,
+    MM_SHMEMPAGES,
+};
 
 enum cpuhp_state {
     CPUHP_AP_ACTIVE,

@@ -36,6 +36,11 @@ test-long: ## run all the other tests: more interpreters, kernels, sanitizers, a
 	$(call set_up_tests,--suite long $(TESTS))
 	$(call build_and_run_tests,--suite long $(TESTS))
 
+.PHONY: test-memray
+test-memray: all cpython-3.13 ## compare `allocs --peak` with memray
+	$(Q)python=$$(scripts/conda-env.sh python=3.13 numpy memray)/bin/python3 && \
+		$$python tests/support/memray_peak.py $(BUILD)/evalsnoop $$python $(BUILD)/cpython-3.13/bin/python3
+
 LINT_STEPS += lint-tests
 .PHONY: lint-tests
 lint-tests:

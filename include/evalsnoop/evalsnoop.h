@@ -289,6 +289,7 @@ void evalsnoop_object_reborn(const void *object, const void *type, size_t bytes)
 /* An object that was reported dead has been revived by its finaliser. */
 void evalsnoop_object_revived(const void *object, const void *type);
 
+/* This is also the one hook that EVALSNOOP_FEATURE_PEAK adds. */
 void evalsnoop_block_freed(const void *block);
 
 /* A request for `size` bytes has failed, and set errno. Returns true if the runtime has given up

@@ -54,7 +54,7 @@ void *evalsnoop_cpython_realloc(void *block, size_t size, const PyMemAllocatorEx
      * known here, but CPython's containers grow by as little as an eighth. */
     if (EVALSNOOP_UNLIKELY(!moved) && evalsnoop_make_room(block ? size / 16 : size))
         moved = allocator->realloc(allocator->ctx, block, size);
-    if (moved && block && follows_lives())
+    if (moved && block && evalsnoop_cpython_armed & EVALSNOOP_FREEING_FEATURES)
         evalsnoop_block_freed(block);
     return counted(moved, size);
 }
@@ -97,13 +97,14 @@ void evalsnoop_cpython_reborn(PyObject *object)
 void evalsnoop_cpython_arm_allocator(uint64_t features)
 {
     static PyMemAllocatorEx watchers[] = {{.free = free_watched}, {.free = free_watched}};
-    bool allocs = features & EVALSNOOP_FEATURE_ALLOCS, live = features & EVALSNOOP_FEATURE_LIVE;
+    bool allocs = features & EVALSNOOP_FEATURE_ALLOCS,
+         frees = features & EVALSNOOP_FREEING_FEATURES;
     evalsnoop_cpython_counts_allocs = allocs;
     evalsnoop_cpython_size_limit = allocs ? 0 : NO_SIZE_LIMIT;
     for (size_t i = 0; i < Py_ARRAY_LENGTH(watchers); i++) {
         watchers[i].ctx = evalsnoop_cpython_allocators[i];
         __atomic_store_n(&evalsnoop_cpython_freers[i],
-                         live ? &watchers[i] : evalsnoop_cpython_allocators[i], __ATOMIC_RELEASE);
+                         frees ? &watchers[i] : evalsnoop_cpython_allocators[i], __ATOMIC_RELEASE);
     }
-    evalsnoop_cpython_arm_deaths(live);
+    evalsnoop_cpython_arm_deaths(features & EVALSNOOP_FEATURE_LIVE);
 }

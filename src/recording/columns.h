@@ -18,7 +18,9 @@
     {"histogram", ES_COLUMN_HISTOGRAM, "Histogram"}
 
 #define ESTIMATE(samples_column) .traits = ES_COLUMN_ESTIMATED, .samples = (samples_column)
-#define SAMPLES(name, title, what)                                                             \
-    SUM(name, title, "How many samples " what " rests on. With n of them, it is good to about " \
-        "1 part in the square root of n.", .traits = ES_COLUMN_EVIDENCE)
+#define SAMPLES_MEANING(what)                                                    \
+    "How many samples " what " rests on. With n of them, it is good to about " \
+    "1 part in the square root of n."
+#define SAMPLES(name, title, what) \
+    SUM(name, title, SAMPLES_MEANING(what), .traits = ES_COLUMN_EVIDENCE)
 // clang-format on

@@ -34,7 +34,7 @@ typedef struct EsRecording EsRecording;
 typedef struct {
     const char *verb;
     const char *title;
-    const EsSchema *schemas[6];          /* NULL-terminated */
+    const EsSchema *schemas[8];          /* NULL-terminated */
     const struct EsPresenter *presenter; /* how they are shown; see export/view.h */
     guint rows_per_entry; /* its tables hold --max-entries times this many rows; 0 means 1 */
     /* Optional: a sentence on what these processes could not give, or NULL. That is no loss. */

@@ -25,6 +25,7 @@ typedef enum {
     ES_COLUMN_EVIDENCE = 1 << 3,  /* it counts the samples behind an estimate, and is no weight */
     ES_COLUMN_ESTIMATED = 1 << 4, /* an estimate even in a row with no count of samples */
     ES_COLUMN_PROBED = 1 << 5,    /* only probes can give it; see es_is_unknown() */
+    ES_COLUMN_RARE = 1 << 6,      /* CSV and pprof leave it out where it is 0 in every row */
 } EsColumnTraits;
 
 /* Text reports and the page take all their words for a column from here. Its name gives its unit;
@@ -69,6 +70,7 @@ typedef struct {
     gboolean names_matches; /* each function that -f let in shows in a row, under its own name */
     gboolean is_of_files;   /* a row belongs to its "file", and to no process */
     gboolean is_auxiliary;  /* its rows only annotate those of other tables, and measure nothing */
+    gboolean is_by_process; /* each row is of one process, even without --per-process */
     EsColumn columns[ES_MAX_COLUMNS]; /* keys, then values; ended by one with no name */
 } EsSchema;
 
@@ -122,6 +124,12 @@ GPtrArray *es_table_sorted(const EsTable *table, guint column);
 GPtrArray *es_table_sorted_by_key(const EsTable *table);
 
 guint64 es_table_total(const EsTable *table, guint column);
+
+static inline gboolean es_table_uses(const EsTable *table, guint column)
+{
+    return !(es_table_schema(table)->columns[column].traits & ES_COLUMN_RARE) ||
+           es_table_total(table, column);
+}
 
 /* A percentile of the histogram in `column` of `row`. */
 guint64 es_row_percentile(const EsCell *row, guint column, guint percent);

@@ -47,6 +47,15 @@ EsWeights es_weights_of(const EsSchema *schema)
     return weights;
 }
 
+EsWeights es_weights_used(const EsTable *table)
+{
+    EsWeights all = es_weights_of(es_table_schema(table)), used = {0};
+    for (guint i = 0; i < all.count; i++)
+        if (es_table_uses(table, all.list[i].column))
+            used.list[used.count++] = all.list[i];
+    return used;
+}
+
 guint64 es_weight_total(const EsTable *table, EsWeight weight)
 {
     return es_table_total(table, weight.column) +
@@ -78,7 +87,7 @@ EsWeight es_weight_choose(const EsTable *table, const char *name)
     EsWeight weight;
     if (es_weight_find(es_table_schema(table), name, &weight))
         return weight;
-    EsWeights weights = es_weights_of(es_table_schema(table));
+    EsWeights weights = es_weights_used(table);
     for (guint i = 0; i < weights.count; i++) {
         weight = weights.list[i];
         if (es_table_total(table, weight.column) &&

@@ -135,11 +135,11 @@ static gboolean claim_locked(EsControl *control, const struct evalsnoop_slot *re
         if (control->copy.slots[number].token && !has_live_tracer(control, number, request->lease))
             write_slot(control, number, &(struct evalsnoop_slot){0});
     for (int number = 0; number < EVALSNOOP_SLOTS; number++)
-        if (control->copy.slots[number].features & request->features & EVALSNOOP_FEATURE_LIVE)
-            return es_fail(
-                error, "stop that one first, or leave --live out",
-                "the tracer with PID %llu is following its live objects, and only one can",
-                control->copy.slots[number].tracer_pid);
+        if (control->copy.slots[number].features & EVALSNOOP_FREEING_FEATURES &&
+            request->features & EVALSNOOP_FREEING_FEATURES)
+            return es_fail(error, "stop that one first, or leave --live and --peak out",
+                           "the tracer with PID %llu is following what it frees, and only one can",
+                           control->copy.slots[number].tracer_pid);
     int number = es_control_find_slot(control, 0);
     if (number < 0)
         return refuse(control, error);

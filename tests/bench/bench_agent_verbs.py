@@ -1,5 +1,5 @@
-"""What lines, trace, allocs --stacks and --live, gc and gil cost through the agent, beside their
-peers; and what a second busy thread adds with no GIL. docs/overhead.md has the method."""
+"""What lines, trace, allocs --stacks, --live and --peak, gc and gil cost through the agent, beside
+their peers; and what a second busy thread adds with no GIL. docs/overhead.md has the method."""
 import os
 import statistics
 
@@ -10,7 +10,8 @@ from workloads import WORKLOADS
 VERSION = os.environ.get("STOCK", "3.14")
 PLAIN = interpreter(f"stock-{VERSION}-plain")
 SCRIPT = str(HERE / "workloads.py")
-BARS = {"lines": 1.35, "allocs --stacks": 1.18, "allocs --live": 1.30, "trace -f": 1.10}
+BARS = {"lines": 1.35, "allocs --stacks": 1.18, "allocs --live": 1.30, "allocs --peak": 1.30,
+        "trace -f": 1.10}
 MODES = os.environ.get("MODES", ",".join(BARS)).split(",")
 # Each runs on the newest Python that conda-forge has it for.
 PEERS = {"coverage": "python=3.14 coverage", "memray": "python=3.13 memray",

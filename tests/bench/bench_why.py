@@ -1,4 +1,4 @@
-"""What lines, allocs --stacks and --live, gc, gil and the per-event probes cost."""
+"""What lines, allocs --stacks, --live and --peak, gc, gil and the per-event probes cost."""
 import os
 import subprocess
 import time
@@ -8,7 +8,7 @@ from harness import (EVALSNOOP, HERE, PAIRS, Stepper, detach, interleaved, main,
                      print_ratios, print_table)
 from workloads import WORKLOADS
 
-BARS = {"lines": 1.5, "allocs --stacks": 1.25, "allocs --live": 1.35}
+BARS = {"lines": 1.5, "allocs --stacks": 1.25, "allocs --live": 1.35, "allocs --peak": 1.35}
 
 
 def traced(mode, command):

@@ -139,7 +139,7 @@ static EsPlan *plan_of(guint run, const EsVerb *verb, EsTimeline *timeline)
     EsPlan *plan = es_verb_plan(verb);
     plan->config->max_entries = 8;
     if (verb == &es_allocs_verb)
-        ((EsAllocsConfig *)plan->config)->live = TRUE;
+        ((EsAllocsConfig *)plan->config)->live = ((EsAllocsConfig *)plan->config)->peak = TRUE;
     if (verb == &es_trace_verb) {
         ((EsTraceConfig *)plan->config)->timeline = timeline;
         ((EsTraceConfig *)plan->config)->slower_than_ns = runs[run].slower_than_ns;

@@ -146,7 +146,7 @@ static void arm_domain(int domain)
 void allocator_arm(uint64_t features)
 {
     STORE(is_counting, (features & EVALSNOOP_FEATURE_ALLOCS) != 0);
-    STORE(is_following, (features & EVALSNOOP_FEATURE_LIVE) != 0);
+    STORE(is_following, (features & EVALSNOOP_FREEING_FEATURES) != 0);
     for (int domain = 0; domain < DOMAINS; domain++)
         arm_domain(domain);
 }

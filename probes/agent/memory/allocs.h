@@ -2,7 +2,7 @@
  *
  *   allocator.c   requests and frees, through hooks on the memory and object allocators
  *   births.c      new objects, from 3.13, through the reference tracer
- *   deaths.c      the ends of objects and of sampled blocks, for EVALSNOOP_FEATURE_LIVE
+ *   deaths.c      the ends of objects and of sampled blocks, for EVALSNOOP_FREEING_FEATURES
  *   buffers.c     memory that extensions declare to tracemalloc
  *
  * Versions before 3.13 tell nobody of an object that comes from a free list, so their objects

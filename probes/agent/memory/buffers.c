@@ -30,7 +30,7 @@ static bool has_news;
 /* A buffer that is declared again has changed its size. */
 static void report(struct event event)
 {
-    if (armed & EVALSNOOP_FEATURE_LIVE)
+    if (armed & EVALSNOOP_FREEING_FEATURES)
         deaths_of_block(event.block);
     if (event.thread)
         evalsnoop_count_buffer(event.block, event.size);
@@ -105,7 +105,7 @@ static int on_track(unsigned domain, const void *block, size_t size)
 
 static int on_untrack(unsigned domain, const void *block)
 {
-    if (LOAD(armed) & EVALSNOOP_FEATURE_LIVE)
+    if (LOAD(armed) & EVALSNOOP_FREEING_FEATURES)
         submit((struct event){.block = block});
     return python.PyTraceMalloc_Untrack(domain, block);
 }

@@ -1,5 +1,5 @@
-/* The ends of objects and of sampled blocks, for EVALSNOOP_FEATURE_LIVE. Only builds with a GIL
- * have that feature. */
+/* The ends of objects and of sampled blocks, for EVALSNOOP_FREEING_FEATURES. Only builds with a
+ * GIL have those. */
 #pragma once
 
 #include "agent/python.h"

@@ -8,7 +8,9 @@
  * The program's needs come first, so the shadow memory is given back when the interpreter's
  * allocator runs short. Nothing tells the runtime when mmap() or a new thread runs short, so it is
  * also given back before it outgrows a small part of a limited address space. The objects that were
- * live at that time stay so in the report, and later ones are counted as lost. */
+ * live at that time stay so in the report, and later ones are counted as lost.
+ *
+ * The peak (peak.c) needs only the sampled blocks. Those are followed to the end for its sake. */
 #include "live.h"
 
 #include <errno.h>
@@ -16,6 +18,7 @@
 
 #include "../core/batch.h"
 #include "../core/names.h"
+#include "peak.h"
 
 enum {
     ZONE_BITS = 34,
@@ -48,9 +51,10 @@ struct sample {
     uint64_t stack, bytes, requests;
 };
 
-/* In the last two states objects are no longer followed, so the live totals stop changing. */
+/* Objects are followed only in the first state. In the others the live totals do not change. */
 enum live_state {
     FOLLOWING,
+    UNWANTED, /* the tracer asks only for the peak */
     OUT_OF_MEMORY,
     PROGRAM_ENDED,
 };
@@ -58,6 +62,7 @@ enum live_state {
 struct live {
     struct share *share;
     enum live_state state;
+    bool seeks_peak;
     size_t shadow_bytes;
     struct table samples;
     struct zone *zones[ZONES];
@@ -69,7 +74,10 @@ struct live *evalsnoop_live_new(struct share *share)
     if (!live)
         return NULL;
     live->share = share;
-    if (evalsnoop_table_init(&live->samples, sizeof(struct sample)))
+    live->state = share->slot.features & EVALSNOOP_FEATURE_LIVE ? FOLLOWING : UNWANTED;
+    bool wants_peak = share->slot.features & EVALSNOOP_FEATURE_PEAK;
+    if (evalsnoop_table_init(&live->samples, sizeof(struct sample)) &&
+        (!wants_peak || (live->seeks_peak = evalsnoop_peak_join(share))))
         return live;
     evalsnoop_live_free(live);
     return NULL;
@@ -93,18 +101,21 @@ static void release_shadow(struct live *live)
 
 void evalsnoop_live_free(struct live *live)
 {
+    if (live->seeks_peak)
+        evalsnoop_peak_leave(live->share);
     release_shadow(live);
     evalsnoop_table_release(&live->samples);
     evalsnoop_free_pages(live, sizeof *live);
 }
 
-/* The hooks need no test of the state: with no shadow memory and no samples they find no death, and
+/* The hooks of objects need no test of the state: with no shadow memory they find no death, and
  * every birth goes to add_shadow(). */
 static void stop_following(struct live *live, enum live_state reason)
 {
     live->state = reason;
     release_shadow(live);
-    evalsnoop_table_empty(&live->samples);
+    if (!live->seeks_peak || reason == PROGRAM_ENDED)
+        evalsnoop_table_empty(&live->samples);
 }
 
 static struct live *current(void)
@@ -291,7 +302,7 @@ const void *evalsnoop_live_first(const void *start, size_t reach)
     return NULL;
 }
 
-static __attribute__((noinline)) void count_freed(struct live *live, struct sample sample)
+static void count_freed(struct live *live, struct sample sample)
 {
     struct evalsnoop_record *record =
         record_for(live->share, EVALSNOOP_KIND_SAMPLE_FREED, sample.stack, 0);
@@ -300,31 +311,54 @@ static __attribute__((noinline)) void count_freed(struct live *live, struct samp
     record->sum[1] += sample.requests;
 }
 
+static struct amount amount_of(struct sample sample)
+{
+    return (struct amount){1, sample.bytes, sample.requests};
+}
+
+/* Fails if there is no memory. */
+static bool keep(struct live *live, const void *block, struct sample sample)
+{
+    struct sample *kept = (struct sample *)table_add(&live->samples, block);
+    if (!kept)
+        return false;
+    sample.node = kept->node;
+    *kept = sample;
+    if (!live->seeks_peak || evalsnoop_peak_take(live->share, sample.stack, amount_of(sample)))
+        return true;
+    table_unlink(&live->samples, table_link(&live->samples, block));
+    return false;
+}
+
 void evalsnoop_live_keep(struct live *live, const void *block, const struct evalsnoop_record *taken)
 {
     struct sample sample = {
         .stack = taken->key.id, .bytes = taken->sum[0], .requests = taken->sum[1]};
-    struct sample *kept =
-        live->state == FOLLOWING ? (struct sample *)table_add(&live->samples, block) : NULL;
-    if (kept) {
-        sample.node = kept->node;
-        *kept = sample;
-        return;
-    }
-    if (live->state != PROGRAM_ENDED)
+    bool is_wanted = live->state == FOLLOWING || (live->seeks_peak && live->state != PROGRAM_ENDED);
+    bool is_kept = is_wanted && keep(live, block, sample);
+    if (live->state == OUT_OF_MEMORY || (is_wanted && !is_kept))
         count_no_memory(live->share);
-    count_freed(live, sample);
+    /* A block whose freeing will not be counted must not seem to leak. */
+    if (live->share->features & EVALSNOOP_FEATURE_LIVE && !(is_kept && live->state == FOLLOWING))
+        count_freed(live, sample);
+}
+
+static __attribute__((noinline)) void drop_sample(struct live *live, struct node **link)
+{
+    struct sample sample = *(struct sample *)*link;
+    table_unlink(&live->samples, link);
+    if (live->state == FOLLOWING)
+        count_freed(live, sample);
+    if (live->seeks_peak)
+        evalsnoop_peak_free(live->share, sample.stack, amount_of(sample));
 }
 
 void evalsnoop_block_freed(const void *block)
 {
     struct live *live = current();
     struct node **link = live ? table_link(&live->samples, block) : NULL;
-    if (EVALSNOOP_UNLIKELY(link && *link)) {
-        struct sample sample = *(struct sample *)*link;
-        table_unlink(&live->samples, link);
-        count_freed(live, sample);
-    }
+    if (EVALSNOOP_UNLIKELY(link && *link))
+        drop_sample(live, link);
 }
 
 bool evalsnoop_make_room(size_t size)

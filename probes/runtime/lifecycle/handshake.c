@@ -97,8 +97,8 @@ static void fill_slot(const struct evalsnoop_slot *request)
 {
     for (int number = 0; number < EVALSNOOP_SLOTS; number++) {
         struct evalsnoop_slot *slot = &evalsnoop_control.slots[number];
-        if (slot->token == request->token ||
-            slot->features & request->features & EVALSNOOP_FEATURE_LIVE)
+        if (slot->token == request->token || (slot->features & EVALSNOOP_FREEING_FEATURES &&
+                                              request->features & EVALSNOOP_FREEING_FEATURES))
             return;
         if (!slot->token) {
             *slot = *request;

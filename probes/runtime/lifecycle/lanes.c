@@ -14,6 +14,7 @@
 #include "../features/gil.h"
 #include "../features/lines.h"
 #include "../features/live.h"
+#include "../features/peak.h"
 #include "../features/shadow_stack.h"
 #include "../features/slowest.h"
 #include "../features/source_files.h"
@@ -49,6 +50,7 @@ struct evalsnoop_lane *evalsnoop_new_lane(const void *lock)
 void evalsnoop_lanes_after_fork(void)
 {
     list_lock = 0;
+    evalsnoop_peak_after_fork();
 }
 
 void evalsnoop_settle(struct evalsnoop_lane *lane)
@@ -87,7 +89,7 @@ static void add_share(struct evalsnoop_lane *lane, int number, uint64_t token)
                                                  : sizeof(struct call)) ||
         (share->slot.features & EVALSNOOP_FEATURE_SLOWEST && !evalsnoop_slowest_init(share)) ||
         !evalsnoop_batch_init(&share->batch) ||
-        (share->slot.features & EVALSNOOP_FEATURE_LIVE &&
+        (share->slot.features & EVALSNOOP_FREEING_FEATURES &&
          !(share->live = evalsnoop_live_new(share)))) {
         if (share)
             free_share(share);
@@ -129,7 +131,7 @@ static void reset(struct evalsnoop_lane *lane)
     lane->features = 0;
     lane->timing = NULL;
     lane->live = NULL;
-    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_LIVE)
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FREEING_FEATURES)
         lane->live = share->live; /* loaders see to it that there is only one */
     FOR_EACH_SHARE (share, lane, ANY_FEATURE)
         lane->features |= share->features;

@@ -25,22 +25,30 @@ static void write_quoted(const char *text, FILE *out)
     fputc('"', out);
 }
 
-/* Columns that only qualify a row or a figure come last. Returns how many there are in all. */
-static guint order_columns(const EsSchema *schema, guint *order)
+/* The columns to write, in their order. */
+typedef struct {
+    guint count;
+    guint columns[ES_MAX_COLUMNS];
+} Order;
+
+/* Columns that only qualify a row or a figure come last. */
+static Order order_columns(const EsTable *table)
 {
-    guint count = 0;
+    const EsSchema *schema = es_table_schema(table);
+    Order order = {0};
     for (guint late = 0; late < 2; late++)
         for (guint i = 1; schema->columns[i].name; i++)
-            if (!(schema->columns[i].traits & (ES_COLUMN_QUALIFIES | ES_COLUMN_EVIDENCE)) == !late)
-                order[count++] = i;
-    return count;
+            if (!(schema->columns[i].traits & (ES_COLUMN_QUALIFIES | ES_COLUMN_EVIDENCE)) ==
+                    !late &&
+                es_table_uses(table, i))
+                order.columns[order.count++] = i;
+    return order;
 }
 
-static void write_headings(const EsSchema *schema, FILE *out)
+static void write_headings(const EsSchema *schema, const Order *order, FILE *out)
 {
-    guint order[ES_MAX_COLUMNS];
-    for (guint n = 0, count = order_columns(schema, order); n < count; n++) {
-        const EsColumn *column = &schema->columns[order[n]];
+    for (guint n = 0; n < order->count; n++) {
+        const EsColumn *column = &schema->columns[order->columns[n]];
         if (column->kind != ES_COLUMN_HISTOGRAM)
             fprintf(out, "%s%s", n ? "," : "", column->name);
         else
@@ -49,12 +57,11 @@ static void write_headings(const EsSchema *schema, FILE *out)
     }
 }
 
-static void write_cells(const EsRecording *recording, const EsSchema *schema, const EsCell *row,
-                        EsFolding *folding, FILE *out)
+static void write_cells(const EsRecording *recording, const EsSchema *schema, const Order *order,
+                        const EsCell *row, EsFolding *folding, FILE *out)
 {
-    guint order[ES_MAX_COLUMNS];
-    for (guint n = 0, count = order_columns(schema, order); n < count; n++) {
-        guint i = order[n];
+    for (guint n = 0; n < order->count; n++) {
+        guint i = order->columns[n];
         EsColumnKind kind = schema->columns[i].kind;
         if (n && kind != ES_COLUMN_HISTOGRAM)
             fputc(',', out);
@@ -80,10 +87,12 @@ static void write_csv(const EsRecording *recording, const EsView *view, FILE *ou
     if (view->table || es_is_left_out(recording, es_table_schema(table)))
         table = es_path_table(recording, view);
     const EsSchema *schema = es_table_schema(table);
-    gboolean by_process = json_is_true(json_object_get(recording->settings, "per-process"));
+    gboolean by_process =
+        schema->is_by_process || json_is_true(json_object_get(recording->settings, "per-process"));
     gboolean by_interval = view->is_repeated;
+    Order order = order_columns(table);
     if (!view->continued) {
-        write_headings(schema, out);
+        write_headings(schema, &order, out);
         fprintf(out, "%s%s\r\n", by_process ? ",pid" : "",
                 by_interval ? ",interval_start_unix_ns" : "");
     }
@@ -91,7 +100,7 @@ static void write_csv(const EsRecording *recording, const EsView *view, FILE *ou
     g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
-        write_cells(recording, schema, row, folding, out);
+        write_cells(recording, schema, &order, row, folding, out);
         if (by_process)
             fprintf(out, ",%u", es_pid_of(row[ES_PROCESS_COLUMN].number));
         if (by_interval)

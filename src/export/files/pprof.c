@@ -77,7 +77,7 @@ static void emit_header(const Writer *writer, const EsRecording *recording, cons
     const char *verb = recording->contents->verb;
     if (!weight && schema->profile_weight)
         weight = schema->columns[schema->profile_weight].name;
-    EsWeights weights = es_weights_of(schema);
+    EsWeights weights = es_weights_used(table);
     Pprof__ValueType types[ES_MAX_COLUMNS], *type_list[ES_MAX_COLUMNS];
     for (guint i = 0; i < weights.count; i++) {
         types[i] = value_type(writer, verb, weights.list[i].about->name);
@@ -126,7 +126,7 @@ static void add_label(const Writer *writer, Pprof__Sample *sample, const char *k
 static void emit_samples(const Writer *writer, const EsTable *table, EsPathDetail details)
 {
     const EsSchema *schema = es_table_schema(table);
-    EsWeights weights = es_weights_of(schema);
+    EsWeights weights = es_weights_used(table);
     guint opcode = es_column_named(schema, "opcode");
     g_autoptr(EsPaths) paths = es_paths_new(schema, details | ES_PATH_LINES);
     g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(guint64));

@@ -73,6 +73,7 @@ function contentOf(part) {
     part === whole && endingBanner(whole),
     banner(part.id('doubts'), 'The two runs are not alike',
       isDiff ? recording.settings.warnings : []),
+    recording.peaks?.length && levelsCard(part),
     ...guide.outline ? outlineCards(part) :
       tables.sort((a, b) => hasStacks(b) - hasStacks(a)).flatMap(table => cardsOf(part, table)),
     !tables.length && make('section', {id: part.id('empty')}, 'Nothing was recorded.')];

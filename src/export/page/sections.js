@@ -82,6 +82,7 @@ function changesCards(part, table) {
 function cardsOf(part, table) {
   if (hasStacks(table)) return new StackView(part, table).cards();
   if (part.isDiff) return changesCards(part, table);
+  if (['peaks', 'levels'].includes(table.name)) return null; // they make up levelsCard()
   if (part.guide.files) return table.name === 'lines' && sourceCards(part, table);
   return [table.name === 'pairs' && card(part.id('heat'), {title: 'Which opcode follows which',
     meaning: 'A row runs first, then a column. Shades are logarithmic.'}, null,

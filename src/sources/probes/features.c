@@ -64,6 +64,7 @@ static char *uses_of(guint64 features)
         {EVALSNOOP_FEATURE_ALLOCS, "allocs"},
         {EVALSNOOP_FEATURE_ALLOC_STACKS, "allocs --stacks"},
         {EVALSNOOP_FEATURE_LIVE, "allocs --live"},
+        {EVALSNOOP_FEATURE_PEAK, "allocs --peak"},
         {EVALSNOOP_FEATURE_CALLS, "calls"},
         {EVALSNOOP_FEATURE_SLOWEST, "calls --slowest"},
         {EVALSNOOP_FEATURE_TRACE, "trace"},

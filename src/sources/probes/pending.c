@@ -119,10 +119,10 @@ struct es_overflow es_pending_settle(EsPending *pending, EsTallyHandler handle, 
             *share_of(&negative, entry) -= entry->tally.count;
         if (bits < 0)
             continue;
-        if (bits) {
+        if (bits && !es_is_level(entry->key.key.tag))
             fit_extremes(&entry->tally, entry->key.key.tag >> EVALSNOOP_TAG_DETAIL_SHIFT);
+        if (bits)
             handle(&entry->key, &entry->tally, context);
-        }
         g_hash_table_iter_remove(&at);
     }
     return negative;

@@ -308,6 +308,19 @@ static guint status_id(guint pid, const char *label)
     return pid;
 }
 
+static guint64 status_bytes(const char *status, const char *label)
+{
+    const char *at = strstr(status, label);
+    return at ? 1024 * g_ascii_strtoull(at + strlen(label), NULL, 10) : 0;
+}
+
+EsResident es_proc_resident(guint pid)
+{
+    char status[8192];
+    read_entry(pid, "status", status, sizeof status);
+    return (EsResident){status_bytes(status, "\nVmRSS:"), status_bytes(status, "\nVmHWM:")};
+}
+
 guint es_proc_leader(guint tid)
 {
     return status_id(tid, "\nTgid:");

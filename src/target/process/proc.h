@@ -66,6 +66,13 @@ int es_proc_open_mapped(guint pid, const EsMapping *mapping);
 /* Whether some of this memory is shared with a file or with another process. */
 gboolean es_proc_is_shared(guint pid, guint64 address, gsize size);
 
+/* Bytes in RAM, now and at most since the latest exec. Both are 0 if the process has ended. */
+typedef struct {
+    guint64 now, most;
+} EsResident;
+
+EsResident es_proc_resident(guint pid);
+
 /* The PID of the process that a thread belongs to. */
 guint es_proc_leader(guint tid);
 

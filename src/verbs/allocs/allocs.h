@@ -8,7 +8,7 @@ extern const EsVerb es_allocs_verb;
 
 typedef struct {
     EsConfig common;
-    gboolean stacks, live;
+    gboolean stacks, live, peak;
     guint64 sample_every; /* bytes */
     gboolean has_sample_every;
     gboolean may_lack_stacks; /* an interpreter that cannot give them is still traced */
@@ -42,6 +42,24 @@ enum {
     ES_SITE_COUNT,
     ES_SITE_SAMPLES,
     ES_SITE_LIVE_SAMPLES,
+    ES_SITE_PEAK_BYTES,
+    ES_SITE_PEAK_COUNT,
+    ES_SITE_PEAK_SAMPLES,
+};
+
+extern const EsSchema es_peaks_schema;
+enum {
+    ES_PEAK_UNIX_TIME = 1,
+    ES_PEAK_HELD,
+    ES_PEAK_RESIDENT,
+    ES_PEAK_TIME,
+};
+
+extern const EsSchema es_levels_schema;
+enum {
+    ES_LEVEL_TIME = 1,
+    ES_LEVEL_HELD,
+    ES_LEVEL_RESIDENT,
 };
 
 /* A table of sites mixes what was allocated in its interval, which adds up over time, with what is
@@ -52,8 +70,9 @@ EsTable *es_sites_only(const EsTable *sites, guint bytes, guint count);
 const char *es_allocs_note(const EsRecording *recording);
 extern const EsNeed es_allocs_needs[];
 void es_print_allocs(const EsText *text);
+extern const EsColumn es_command_column; /* the text shows it beside each peak */
 
 static inline gboolean es_allocs_are_sampled(const EsAllocsConfig *config)
 {
-    return config->stacks || config->live || config->has_sample_every;
+    return config->stacks || config->live || config->peak || config->has_sample_every;
 }

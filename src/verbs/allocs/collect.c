@@ -1,18 +1,32 @@
 #include "verbs/allocs/allocs.h"
+#include "verbs/allocs/levels.h"
 
-/* The state, which is NULL without --live: what has been allocated, less what has been freed. A
+enum {
+    /* A peak rests only on the samples that are held at one moment, so it needs denser ones. */
+    PEAK_SAMPLE_BYTES = 32 * 1024,
+};
+
+/* The state: what has been allocated, less what has been freed. A
  * figure wraps below zero if a free arrives before its allocation. The counts of sites are still
  * multiplied by EVALSNOOP_SAMPLE_SCALE. */
 typedef struct {
-    EsTable *types, *sites;
+    EsTable *types, *sites; /* NULL without --live */
+    EsTable *peak_sites; /* as `sites`, up to the peak; this and the next are NULL without --peak */
+    EsLevels *levels;
 } Live;
+
+static guint64 sample_bytes(const EsAllocsConfig *config)
+{
+    return config->peak && !config->has_sample_every ? PEAK_SAMPLE_BYTES : config->sample_every;
+}
 
 static void configure(const EsConfig *common, struct evalsnoop_slot *request)
 {
     const EsAllocsConfig *config = (const EsAllocsConfig *)common;
     request->features |= (config->live ? EVALSNOOP_FEATURE_LIVE : 0) |
+                         (config->peak ? EVALSNOOP_FEATURE_PEAK : 0) |
                          (es_allocs_are_sampled(config) ? EVALSNOOP_FEATURE_ALLOC_STACKS : 0);
-    request->sample_bytes = config->sample_every;
+    request->sample_bytes = sample_bytes(config);
 }
 
 static guint64 optional(const EsConfig *config)
@@ -22,17 +36,46 @@ static guint64 optional(const EsConfig *config)
 
 static void *new_state(EsSubscription *sub)
 {
-    if (!((const EsAllocsConfig *)sub->config)->live)
-        return NULL;
-    Live live = {es_table_new(&es_live_schema), es_table_new(&es_sites_schema)};
-    return g_memdup2(&live, sizeof live);
+    const EsAllocsConfig *config = (const EsAllocsConfig *)sub->config;
+    Live *live = g_new0(Live, 1);
+    if (config->live) {
+        live->types = es_table_new(&es_live_schema);
+        live->sites = es_table_new(&es_sites_schema);
+    }
+    if (config->peak) {
+        live->peak_sites = es_table_new(&es_sites_schema);
+        live->levels = es_levels_new(sub);
+        json_object_set_new(sub->part->recording->settings, "sample-every",
+                            json_integer((json_int_t)sample_bytes(config)));
+    }
+    return live;
 }
 
 static void free_state(gpointer state)
 {
-    es_table_free(((Live *)state)->types);
-    es_table_free(((Live *)state)->sites);
-    g_free(state);
+    Live *live = state;
+    g_clear_pointer(&live->types, es_table_free);
+    g_clear_pointer(&live->sites, es_table_free);
+    g_clear_pointer(&live->peak_sites, es_table_free);
+    g_clear_pointer(&live->levels, es_levels_free);
+    g_free(live);
+}
+
+static EsLevels *levels_of(const EsSubscription *sub)
+{
+    return ((Live *)sub->state)->levels;
+}
+
+static void added(EsSubscription *sub, const EsProcess *process)
+{
+    if (levels_of(sub))
+        es_levels_watch(levels_of(sub), process);
+}
+
+static void ended(EsSubscription *sub, guint64 process)
+{
+    if (levels_of(sub))
+        es_levels_end(levels_of(sub), process);
 }
 
 /* Every row of the state goes into the recording, so this also limits the tables there. */
@@ -71,8 +114,26 @@ static void fold_objects(EsSubscription *sub, const struct es_tally_key *key,
     gboolean is_new = key->key.tag == EVALSNOOP_KIND_OBJECT;
     if (is_new)
         es_part_add_row(sub->part, &es_types_schema, row, tally->count);
-    if (live)
+    if (live->types)
         add_live(sub, live->types, row, is_new ? tally->count : 0);
+}
+
+/* Adds samples to what a stack holds, or takes freed ones away. The count follows the column
+ * `bytes`. */
+static gboolean add_held(EsSubscription *sub, EsTable *sites, guint bytes,
+                         const struct es_tally_key *key, const struct es_tally *tally)
+{
+    gboolean freed =
+        key->key.tag == EVALSNOOP_KIND_SAMPLE_FREED || key->key.tag == EVALSNOOP_KIND_FREED_BY_PEAK;
+    guint64 sign = freed ? G_MAXUINT64 : 1;
+    EsCell change[ES_MAX_COLUMNS] = {
+        [ES_PROCESS_COLUMN].number = key->process,
+        [ES_SITE_FRAMES].stack = es_probes_stack(sub, key->key.id),
+    };
+    change[bytes].number = sign * tally->sum[0];
+    change[bytes + 1].number = sign * tally->sum[1];
+    change[es_sites_schema.columns[bytes].samples].number = sign * tally->count;
+    return add_live(sub, sites, change, freed ? 0 : tally->count);
 }
 
 static void fold_samples(EsSubscription *sub, const struct es_tally_key *key,
@@ -86,24 +147,17 @@ static void fold_samples(EsSubscription *sub, const struct es_tally_key *key,
         [ES_SITE_SAMPLES].number = tally->count,
     };
     Live *live = sub->state;
-    gboolean freed = key->key.tag == EVALSNOOP_KIND_SAMPLE_FREED;
-    if (live) {
-        EsCell change[ES_MAX_COLUMNS] = {
-            [ES_PROCESS_COLUMN] = row[ES_PROCESS_COLUMN],
-            [ES_SITE_FRAMES] = row[ES_SITE_FRAMES],
-            [ES_SITE_LIVE_BYTES].number = freed ? -tally->sum[0] : tally->sum[0],
-            [ES_SITE_LIVE_COUNT].number = freed ? -tally->sum[1] : tally->sum[1],
-            [ES_SITE_LIVE_SAMPLES].number = freed ? -tally->count : tally->count,
-        };
-        if (!add_live(sub, live->sites, change, freed ? 0 : tally->count))
-            return;
-    }
-    if (!freed)
+    if (live->sites && !add_held(sub, live->sites, ES_SITE_LIVE_BYTES, key, tally))
+        return;
+    if (key->key.tag == EVALSNOOP_KIND_SAMPLED)
         es_part_add_detail(sub->part, &es_sites_schema, row, tally->count);
 }
 
 static void fold(EsSubscription *sub, const struct es_tally_key *key, const struct es_tally *tally)
 {
+    Live *live = sub->state;
+    if (live->levels && es_is_level(key->key.tag))
+        es_levels_fold(live->levels, key, tally);
     switch (key->key.tag) {
     case EVALSNOOP_KIND_OBJECT:
     case EVALSNOOP_KIND_DIED:
@@ -113,6 +167,11 @@ static void fold(EsSubscription *sub, const struct es_tally_key *key, const stru
     case EVALSNOOP_KIND_SAMPLED:
     case EVALSNOOP_KIND_SAMPLE_FREED:
         fold_samples(sub, key, tally);
+        break;
+    case EVALSNOOP_KIND_TAKEN_BY_PEAK:
+    case EVALSNOOP_KIND_FREED_BY_PEAK:
+        if (live->peak_sites)
+            add_held(sub, live->peak_sites, ES_SITE_PEAK_BYTES, key, tally);
         break;
     case EVALSNOOP_KIND_REQUEST:
         es_part_add_row(sub->part, &es_sizes_schema,
@@ -173,15 +232,22 @@ static void make_room(EsSubscription *sub, EsTable **live, guint count, guint by
     }
 }
 
+static void show(EsSubscription *sub, EsTable **live, guint count, guint bytes)
+{
+    if (*live) {
+        publish(sub, *live, count, bytes);
+        make_room(sub, live, count, bytes);
+    }
+}
+
 static void collected(EsSubscription *sub, gboolean last)
 {
     Live *live = sub->state;
-    if (!live)
-        return;
-    publish(sub, live->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
-    publish(sub, live->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
-    make_room(sub, &live->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
-    make_room(sub, &live->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
+    show(sub, &live->types, ES_TYPE_COUNT, ES_TYPE_BYTES);
+    show(sub, &live->sites, ES_SITE_LIVE_COUNT, ES_SITE_LIVE_BYTES);
+    show(sub, &live->peak_sites, ES_SITE_PEAK_COUNT, ES_SITE_PEAK_BYTES);
+    if (live->levels)
+        es_levels_publish(live->levels, last);
 }
 
 static const EsProbeConsumer consumer = {
@@ -190,7 +256,9 @@ static const EsProbeConsumer consumer = {
     .optional = optional,
     .new_state = new_state,
     .free_state = free_state,
+    .added = added,
     .fold = fold,
+    .ended = ended,
     .collected = collected,
 };
 

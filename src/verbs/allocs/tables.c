@@ -50,11 +50,13 @@ const EsSchema es_live_schema = {
     },
 };
 
+#define AT_PEAK .traits = ES_COLUMN_ESTIMATED | ES_COLUMN_RARE, .samples = ES_SITE_PEAK_SAMPLES
+
 const EsSchema es_sites_schema = {
     "stacks", "Where memory was allocated (estimated from samples)",
     "Allocator requests are sampled by their bytes, and scaled up. Requests include buffers, "
     "and leave out objects from free lists, so they do not add up to the bytes of objects.",
-    .rank = ES_SITE_BYTES,
+    .rank = ES_SITE_BYTES, .preferred = {{.column = ES_SITE_PEAK_BYTES}},
     .columns = {
         PROCESS,
         [ES_SITE_FRAMES] = FRAMES,
@@ -71,6 +73,47 @@ const EsSchema es_sites_schema = {
             ESTIMATE(ES_SITE_SAMPLES)),
         [ES_SITE_SAMPLES] = SAMPLES("samples", "Samples", "the estimate"),
         [ES_SITE_LIVE_SAMPLES] = SAMPLES("live_samples", "Samples", "the estimate"),
+        [ES_SITE_PEAK_BYTES] = SUM("peak_bytes", "Held at peak",
+            "An estimate of the bytes that were requested here and not yet freed when their "
+            "process held most.", AT_PEAK),
+        [ES_SITE_PEAK_COUNT] = SUM("peak_count", "Blocks at peak",
+            "An estimate of the requests made here that were not yet freed then.", AT_PEAK),
+        [ES_SITE_PEAK_SAMPLES] = SUM("peak_samples", "Samples", SAMPLES_MEANING("the estimate"),
+            .traits = ES_COLUMN_EVIDENCE | ES_COLUMN_RARE),
+    },
+};
+
+const EsSchema es_peaks_schema = {
+    "peaks", "When most memory was held", "Each process has a peak of its own.",
+    .rank = ES_PEAK_HELD, .is_by_process = TRUE,
+    .columns = {
+        PROCESS,
+        [ES_PEAK_UNIX_TIME] = NUMBER("time_unix_ns", "Clock", "The time of the peak.",
+            .traits = ES_COLUMN_QUALIFIES | ES_COLUMN_MINOR),
+        [ES_PEAK_HELD] = SUM("peak_bytes", "Held at peak",
+            "An estimate of the most bytes that had been requested while tracing and not yet "
+            "freed. The peaks of several processes are added up.", "held at the peak",
+            .traits = ES_COLUMN_ESTIMATED),
+        [ES_PEAK_RESIDENT] = SUM("resident_bytes", "Most resident",
+            "The most RAM that a process had. That includes code, older data, and what C libraries "
+            "take for themselves."),
+        [ES_PEAK_TIME] = {"time_ns", ES_COLUMN_MAX, "Peak after",
+            "The time from the start of tracing to the peak.", .known_if = ES_PEAK_HELD},
+    },
+};
+
+const EsSchema es_levels_schema = {
+    "levels", "Memory over time",
+    "The highest levels in each step of time. Held bytes are those that Python requested while "
+    "tracing, and are estimated from samples.",
+    .rank = ES_LEVEL_TIME, .preferred = {{.column = ES_LEVEL_HELD}}, .is_by_process = TRUE,
+    .columns = {
+        PROCESS,
+        [ES_LEVEL_TIME] = NUMBER("time_ns", "After", "When the step began, since tracing did."),
+        [ES_LEVEL_HELD] = {"held_bytes", ES_COLUMN_MAX, "Held",
+            "An estimate of the most bytes that were held.", .traits = ES_COLUMN_ESTIMATED},
+        [ES_LEVEL_RESIDENT] = {"resident_bytes", ES_COLUMN_MAX, "Resident",
+            "The most RAM that the process was seen to have.", .known_if = ES_LEVEL_RESIDENT},
     },
 };
 // clang-format on

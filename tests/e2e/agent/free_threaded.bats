@@ -75,7 +75,9 @@ all_count() {
     nothing_lost
 }
 
-@test "free-threaded: allocs --live is refused, with the cause" {
-    run -1 launch allocs --live -- parallel.py busy 1
-    contains "$output" "free-threaded CPython"
+@test "free-threaded: allocs --live and --peak are refused, with the cause" {
+    for option in --live --peak; do
+        run -1 launch allocs $option -- parallel.py busy 1
+        contains "$output" "free-threaded CPython"
+    done
 }

@@ -283,7 +283,7 @@ oracle() {
 }
 
 @test "what MicroPython lacks is refused, with what will work" {
-    for verb in gil "allocs --live"; do
+    for verb in gil "allocs --live" "allocs --peak"; do
         # shellcheck disable=SC2086
         run -1 "$EVALSNOOP" $verb -- "$PYTHON" -c pass
         contains "$output" "MicroPython 1.25"

@@ -71,6 +71,20 @@ chores() {
     nothing_lost copied.json
 }
 
+@test "allocs --peak shows what a process held when its cgroup's OOM killer ended it" {
+    guest 'group=/sys/fs/cgroup/small
+        echo +memory >/sys/fs/cgroup/cgroup.subtree_control; mkdir $group; echo 40M >$group/memory.max
+        refusal log evalsnoop allocs --peak -o out.json -- \
+            sh -c "echo 0 >$group/cgroup.procs; exec $PYTHON /targets/peaks.py endless"
+        cat $group/memory.events >events; rmdir $group'
+    grep -qx "oom_kill 1" events
+    # The limit leaves room for the interpreter and some 38 blocks. The last was asked for, not filled.
+    holds out.json '.frames as $frames | .exit_status == 137 and .lost == {} and
+        ([.stacks[] | select($frames[.frames[-1]].name == "spike").peak_count] | add) as $blocks |
+        $blocks > 30 and $blocks <= 42 and .peaks[0].peak_bytes > 1e7 + $blocks * 1e6 and
+        .peaks[0].resident_bytes > ($blocks - 1) * 1e6 and .peaks[0].resident_bytes < 6e7'
+}
+
 @test "allocs --stacks --live finds a leak" {
     chores 'observe leak out.json allocs --stacks --live'
     same "$(figure types Leaked count) $(figure live Leaked count)" "300 100"

@@ -96,6 +96,11 @@ show() {
     browse headings whole-*.html
 }
 
+@test "memory over time is plotted, for the process that is picked" {
+    "$EVALSNOOP" report "$ROOT/tests/samples/allocs-peak.v1.json" -o page.html
+    browse levels page.html
+}
+
 @test "one page shows every part of a recording, and each part works by itself" {
     jq -sc '(.[0] | del(.functions, .edges)) + {verb: "record", parts: .}' \
         "$ROOT"/tests/samples/{calls,allocs-live,profile,gc}.v1.json >run.json

@@ -461,6 +461,21 @@ def slowest(page):
     assert "300" in row and "MainThread" in row, row
 
 
+def levels(page):
+    """Of `peaks.py family`. Each curve is as high as the recording says, by the chart's scale."""
+    peaks = json.loads(page.texts("script#recording")[0])["peaks"]
+    same(len(peaks), 3)
+    for row, peak in zip(page.driver.find_elements(By.CSS_SELECTOR, "#levels tbody tr"), peaks):
+        row.click()
+        WebDriverWait(page.driver, 30).until(lambda _: "chosen" in row.get_attribute("class"))
+        top = float(page.texts("#levels .rules span")[0].removesuffix(" MiB")) * 2**20
+        for curve, column in (".held", "peak_bytes"), (".resident", "resident_bytes"):
+            below = page.driver.execute_script("return arguments[0].getBBox().y",
+                                               page.find(f"#levels svg {curve}"))
+            assert abs(top * (1 - below / 100) / peak[column] - 1) < 0.01, (curve, below, top, peak)
+    same(Select(page.find("[name=weight]")).first_selected_option.text, "Held at peak")
+
+
 def timings(page):
     """For the benchmark: the seconds that opening and each control take, as JSON."""
     def timed(action):
