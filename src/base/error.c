@@ -7,6 +7,8 @@
 
 #define HINT_MARK "\nhint: "
 
+static char *sudo_command;
+
 void es_set_error(GError **error, EsErrorCode code, const char *hint, const char *format, ...)
 {
     va_list arguments;
@@ -26,6 +28,19 @@ gboolean es_add_hint(GError **error, const char *hint)
     return FALSE;
 }
 
+void es_set_sudo_command(char *command)
+{
+    g_free(sudo_command);
+    sudo_command = command;
+}
+
+char *es_error_text(const GError *error)
+{
+    if (sudo_command && strstr(error->message, HINT_MARK ES_SUDO_HINT))
+        return g_strconcat(error->message, "\n  ", sudo_command, NULL);
+    return g_strdup(error->message);
+}
+
 void es_say(const char *format, ...)
 {
     va_list arguments;
@@ -37,6 +52,7 @@ void es_say(const char *format, ...)
 
 void es_say_error(const char *prefix, const GError *error)
 {
+    g_autofree char *text = es_error_text(error);
     if (!g_error_matches(error, ES_ERROR, ES_ERROR_NO_READER))
-        fprintf(stderr, "evalsnoop: %s%s\n", prefix, error->message);
+        fprintf(stderr, "evalsnoop: %s%s\n", prefix, text);
 }

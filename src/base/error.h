@@ -30,6 +30,14 @@ void es_set_error(GError **error, EsErrorCode code, const char *hint, const char
  * remedy which the function that failed cannot, such as the flag to leave out. */
 gboolean es_add_hint(GError **error, const char *hint);
 
+/* When a hint that begins with this is shown, the command line that was set here follows it. That
+ * may be NULL, and is taken over. */
+#define ES_SUDO_HINT "run evalsnoop with sudo"
+void es_set_sudo_command(char *command);
+
+/* The message and the hint, as the user is to see them. */
+char *es_error_text(const GError *error);
+
 /* Prints "evalsnoop: ..." on standard error, with control characters made harmless. */
 void es_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/complete.h"
 #include "cli/shared_options.h"
+#include "cli/sudo.h"
 
 /* An EsCommand for each, in the order of the help. */
 static GArray *all_commands(void)
@@ -62,6 +63,12 @@ static const EsCommand *find_command(const GArray *commands, const char *name, G
     return NULL;
 }
 
+static int carry_out(const EsCommand *command, EsParser *parser, void *values, GError **error)
+{
+    es_set_sudo_command(es_sudo_command(parser));
+    return command->run(parser, values, error);
+}
+
 static int run(const EsCommand *command, char *const *words, gboolean only_checks, GError **error)
 {
     static const EsOption help_options[] = {
@@ -79,7 +86,7 @@ static int run(const EsCommand *command, char *const *words, gboolean only_check
     else if (status == 0 && command->check && !command->check(parser, values, error))
         status = -1;
     else if (status == 0 && !only_checks)
-        status = command->run(parser, values, error);
+        status = carry_out(command, parser, values, error);
     if (command->clear)
         command->clear(values);
     return status;

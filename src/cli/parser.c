@@ -249,6 +249,11 @@ gboolean es_parser_has_set_only(const EsParser *parser, const void *values)
     return FALSE;
 }
 
+char *const *es_parser_words(const EsParser *parser)
+{
+    return parser->words;
+}
+
 const char *es_parser_name(const EsParser *parser)
 {
     return parser->command;

@@ -31,6 +31,7 @@ gboolean es_parser_settle(EsParser *parser, const char *subject, const char *hin
 gboolean es_parser_has_set_only(const EsParser *parser, const void *values);
 
 const char *es_parser_name(const EsParser *parser);
+char *const *es_parser_words(const EsParser *parser);
 
 /* The words that are not options, and then those after "--". NULL-terminated. */
 EsTexts es_parser_operands(const EsParser *parser);

@@ -6,16 +6,8 @@
 
 #include "agent/files.h"
 #include "base/error.h"
+#include "base/shell.h"
 #include "target/process/proc.h"
-
-/* Appends a space and the word, as it would be typed in a shell. */
-static GString *add_word(GString *command, const char *word)
-{
-    static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=/.,:@%";
-    g_autofree char *quoted = g_shell_quote(word);
-    g_string_append(command, command->len ? " " : "");
-    return g_string_append(command, *word && !word[strspn(word, plain)] ? word : quoted);
-}
 
 /* Makes a path of the process's absolute, if it leads us to the very Python that it runs. */
 static char *verified_python(guint pid, const char *path)
@@ -57,7 +49,7 @@ char *es_how_to_restart(guint pid)
     g_autofree char *python = python_of(pid);
     if (!python)
         return g_strdup("with evalsnoop's preload.so in LD_PRELOAD");
-    GString *words = add_word(g_string_new("after `evalsnoop prepare"), python);
+    GString *words = es_shell_add_word(g_string_new("after `evalsnoop prepare"), python);
     return g_string_free(g_string_append_c(words, '`'), FALSE);
 }
 
@@ -66,9 +58,9 @@ static char *injecting_command(char *const *words)
 {
     GString *command = g_string_new(g_getenv("SUDO_UID") ? "sudo" : "");
     for (guint i = 0; words[i]; i++) {
-        add_word(command, words[i]);
+        es_shell_add_word(command, words[i]);
         if (i == 1)
-            add_word(command, "--inject");
+            es_shell_add_word(command, "--inject");
     }
     return g_string_free(command, FALSE);
 }

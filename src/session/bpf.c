@@ -28,8 +28,7 @@ gboolean es_bpf_fail(int code, const char *what, GError **error)
 {
     const char *hint = "`evalsnoop doctor` checks this host; EVALSNOOP_DEBUG=1 shows the details";
     if (code == EPERM || code == EACCES)
-        hint = "run evalsnoop with sudo, or give it CAP_SYS_ADMIN; if it has that, see `evalsnoop "
-               "doctor`";
+        hint = ES_SUDO_HINT ", or give it CAP_SYS_ADMIN; if it has that, see `evalsnoop doctor`";
     else if (code == ENOMEM || code == E2BIG)
         hint = "lower --max-entries, or free some memory";
     else if (code == ENOEXEC)

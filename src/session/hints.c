@@ -15,6 +15,5 @@ gboolean es_check_pid(guint pid, GError **error)
 gboolean es_check_probing(GError **error)
 {
     return es_host_check_probing(error) ||
-           es_add_hint(error,
-                       "run evalsnoop with sudo, or give it that; `profile` needs no probes");
+           es_add_hint(error, ES_SUDO_HINT ", or give it that; `profile` needs no probes");
 }

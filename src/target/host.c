@@ -53,8 +53,7 @@ gboolean es_host_check_privileges(GError **error)
     if (has_capability(CAP_SYS_ADMIN))
         return TRUE;
     if (!has_capability(CAP_BPF) || !has_capability(CAP_PERFMON))
-        return es_fail(error,
-                       "run evalsnoop as root, with sudo; a launched command still runs as you",
+        return es_fail(error, ES_SUDO_HINT "; a launched command still runs as you",
                        "tracing needs privileges that this process lacks (CAP_SYS_ADMIN; to "
                        "sample, CAP_BPF and CAP_PERFMON may do)");
     long paranoia = read_number("/proc/sys/kernel/perf_event_paranoid");

@@ -1,7 +1,7 @@
 /* What tracing needs from this machine. A check changes nothing, and fails with the reason. */
 #pragma once
 
-#include <glib.h>
+#include "base/error.h"
 
 gboolean es_host_check_btf(GError **error);
 
@@ -13,8 +13,7 @@ gboolean es_host_check_probing(GError **error);
 
 /* Whether we may look into the processes of other users. */
 gboolean es_host_check_other_users(GError **error);
-#define ES_OTHER_USERS_HINT \
-    "run evalsnoop with sudo, or give it CAP_SYS_PTRACE and CAP_DAC_OVERRIDE"
+#define ES_OTHER_USERS_HINT ES_SUDO_HINT ", or give it CAP_SYS_PTRACE and CAP_DAC_OVERRIDE"
 
 gboolean es_host_check_uprobes(GError **error);
 

@@ -148,7 +148,7 @@ static int run(EsParser *parser, void *values, GError **error)
             break; /* it could only repeat an earlier finding */
         g_autoptr(GError) finding = NULL;
         gboolean well = checks[i].check(&finding);
-        const char *text = well ? checks[i].when_well : finding->message;
+        g_autofree char *text = well ? g_strdup(checks[i].when_well) : es_error_text(finding);
         all_well &= well;
         if (as_text)
             print_check(checks[i].name, well ? "ok" : "FAIL", text);
