@@ -72,7 +72,9 @@ gboolean es_proc_check_pid(guint pid, GError **error)
 gboolean es_proc_check_access(guint pid, GError **error)
 {
     g_auto(EsFd) files = open_entry(pid, "map_files", O_RDONLY | O_DIRECTORY);
-    return files >= 0 || errno != EACCES || cannot_inspect(pid, EACCES, error);
+    /* CAP_DAC_OVERRIDE opens that folder, but following a link takes CAP_SYS_PTRACE too. */
+    g_auto(EsFd) program = files < 0 ? -1 : open_entry(pid, "exe", O_PATH);
+    return program >= 0 || errno != EACCES || cannot_inspect(pid, EACCES, error);
 }
 
 static GArray *list_ids(const char *folder)
