@@ -15,10 +15,10 @@ $(RUNTIME_OBJECTS): $(BUILD)/objects/%.o: %.c
 
 # The probed program that `evalsnoop doctor` traces. The loader's flags, such as a sanitizer's, are
 # not for it.
-$(BUILD)/generated/selftest: $(wildcard probes/selftest/* probes/runtime/*/* include/evalsnoop/*)
+$(BUILD)/generated/selftest $(BUILD)/static-parts/selftest: $(wildcard probes/selftest/* probes/runtime/*/* include/evalsnoop/*)
 	$(call say,CC,probes/selftest)
 	@mkdir -p $(@D)
-	$(Q)$(CC) -std=c11 -Iinclude $(WARNINGS) -O1 -s -o $@ $(filter %.c,$^)
+	$(Q)$(CC) -std=c11 -Iinclude $(WARNINGS) $(SELFTEST_FLAGS) -O1 -s -o $@ $(filter %.c,$^)
 
 # The assembler embeds it, so the compiler's list of dependencies misses it.
 $(BUILD)/objects/src/cli/selftest.o: $(BUILD)/generated/selftest

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/complete.h"
+#include "cli/licenses.h"
 #include "cli/shared_options.h"
 #include "cli/sudo.h"
 
@@ -36,7 +37,7 @@ static void print_help(const GArray *commands, FILE *out)
         fprintf(out, "  %-9s %s\n", command->name, command->summary);
     }
     fputs("\n`evalsnoop VERB --help` gives a verb's options, with examples.\n"
-          "`evalsnoop --version` gives the release.\n",
+          "`evalsnoop --version` gives the release, and `--licenses` its terms.\n",
           out);
 }
 
@@ -105,6 +106,10 @@ int es_dispatch(char *const *words, gboolean only_checks, GError **error)
     }
     if (strcmp(words[0], "--complete") == 0) {
         es_complete(commands, words + 1);
+        return 0;
+    }
+    if (strcmp(words[0], "--licenses") == 0) {
+        es_print_licenses();
         return 0;
     }
     gboolean is_help =

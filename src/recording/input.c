@@ -14,6 +14,7 @@
 
 enum {
     CHUNK = 1 << 20,
+    UTF16_MARK = 0xfeff,
 };
 
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gzFile, gzclose, NULL)
@@ -76,6 +77,18 @@ static gboolean read_all(gzFile file, GString *text, GError **error)
                                    code == Z_BUF_ERROR ? "cut short" : "damaged");
 }
 
+/* iconv() would need a plug-in of the C library, which not every host has. This changes `text`. */
+static char *from_utf16(GString *text, glong *size)
+{
+    gunichar2 *units = (gunichar2 *)text->str;
+    glong count = (glong)(text->len / sizeof *units), used = 0;
+    if (units[0] != UTF16_MARK)
+        for (glong i = 0; i < count; i++)
+            units[i] = GUINT16_SWAP_LE_BE(units[i]);
+    g_autofree char *utf8 = g_utf16_to_utf8(units + 1, count - 1, &used, size, NULL);
+    return (used + 1) * sizeof *units == text->len ? g_steal_pointer(&utf8) : NULL;
+}
+
 /* Windows PowerShell writes UTF-16 when output is redirected. */
 static gboolean recode(GString *text, GError **error)
 {
@@ -83,8 +96,8 @@ static gboolean recode(GString *text, GError **error)
         g_string_erase(text, 0, strlen(UTF8_MARK));
     if (!is_utf16(text))
         return TRUE;
-    gsize size;
-    g_autofree char *utf8 = g_convert(text->str, text->len, "UTF-8", "UTF-16", NULL, &size, NULL);
+    glong size;
+    g_autofree char *utf8 = from_utf16(text, &size);
     if (!utf8)
         return es_fail(error, "save it as UTF-8", "it is not valid UTF-16");
     g_string_append_len(g_string_truncate(text, 0), utf8, size);

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
-#include <pwd.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -26,22 +24,6 @@ struct EsLaunch {
 };
 
 static gboolean has_launched, has_preloaded;
-
-static gboolean become_invoking_user(void)
-{
-    uid_t uid;
-    gid_t gid;
-    if (!es_invoking_user(&uid, &gid))
-        return TRUE;
-    const struct passwd *user = getpwuid(uid);
-    if (user) {
-        g_setenv("HOME", user->pw_dir, TRUE);
-        g_setenv("USER", user->pw_name, TRUE);
-        g_setenv("LOGNAME", user->pw_name, TRUE);
-    }
-    return (user ? initgroups(user->pw_name, gid) : setgroups(0, NULL)) == 0 && setgid(gid) == 0 &&
-           setuid(uid) == 0;
-}
 
 /* Appends this tracer's entry to the variable that evalsnoop/abi.h describes. */
 static void name_tracer(pid_t tracer, gboolean children, guint64 features)
@@ -86,11 +68,11 @@ guint es_launcher_index(void)
     return index;
 }
 
-static G_NORETURN void run_child(char *const *command, int gate)
+static G_NORETURN void run_child(char *const *command, const EsAccount *account, int gate)
 {
     char go;
     if (read(gate, &go, 1) == 1) {
-        if (become_invoking_user())
+        if (!account || es_account_become(account))
             execvp(command[0], command);
         int code = errno;
         send(gate, &code, sizeof code, MSG_NOSIGNAL);
@@ -120,6 +102,8 @@ EsLaunch *es_launch_new(char *const *command, EsLaunchFlags flags, GError **erro
     const char *preload = flags & ES_LAUNCH_WITH_AGENT ? es_agent_preload_path(NULL) : NULL;
     /* If it were ignored, the command's status would be thrown away. */
     signal(SIGCHLD, SIG_DFL);
+    /* The look-up may run programs, which as the child's would be traced. */
+    g_autoptr(EsAccount) account = es_invoking_account();
     int gate[2];
     pid_t tracer = getpid();
     pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0 ? fork() : -1;
@@ -133,7 +117,7 @@ EsLaunch *es_launch_new(char *const *command, EsLaunchFlags flags, GError **erro
                     flags & ES_LAUNCH_FOR_PROBES ? 0 : EVALSNOOP_FEATURE_PROFILE);
         if (preload)
             add_to_preloads(preload);
-        run_child(command, gate[1]);
+        run_child(command, account, gate[1]);
     }
     close(gate[1]);
     has_launched = TRUE;

@@ -9,7 +9,7 @@ GUEST=$BATS_FILE_TMPDIR
 boot() {
     local image
     image=$("$ROOT/scripts/fetch-kernel.sh" "$KERNEL")
-    "$ROOT/tests/support/guest/make-initramfs.sh" "$BUILD" "$image" "$@" >"$GUEST/initramfs"
+    EVALSNOOP=$EVALSNOOP "$ROOT/tests/support/guest/make-initramfs.sh" "$BUILD" "$image" "$@" >"$GUEST/initramfs"
     mkfifo "$GUEST"/port.{in,out}
     # On a busy host the kernel's timer check and watchdogs raise false alarms, so they are off.
     # With a thread for each CPU, QEMU can run stale code while the kernel patches a tracepoint in.

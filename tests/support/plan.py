@@ -28,7 +28,8 @@ SUITES = {"check": {"check"}, "core": {"check", "core"}, "long": {"long"}}
 UNITS_THAT_NEED_ROOT = {"access_test"}
 
 # A run under the sanitizers leaves these out. They copy the loader, or have little to do with it.
-NEVER_SANITIZED = {"cpython", "install", "fuzz", "kernels", "privileges"}
+NEVER_SANITIZED = {"cpython", "install", "fuzz", "kernels", "privileges",
+                   "static", "wheel", "image"}
 
 
 def spelt_as_tag(name):
@@ -45,6 +46,7 @@ NEEDS = {
     "library": ["library"],
     "injector": ["injector"],
     "installable": ["installable"],
+    "static": ["static"],
     "musl": ["cpython-musl"],
     "fuzzers": ["sanitized"],
     "download": [],

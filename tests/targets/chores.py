@@ -1,12 +1,13 @@
 """Small jobs with known results, for a slow machine. It does the one that it is told."""
 import gc
 import os
+import select
 import sys
 import threading
 import time
 
 import work
-from steps import step
+from steps import step, wait
 
 KEPT = []
 
@@ -50,6 +51,13 @@ def zeros():
 
 def nap():
     time.sleep(0.3)
+
+
+def poll():
+    """Runs Python code, as an injection needs, until the next line."""
+    while not select.select([0], [], [], 0.01)[0]:
+        pass
+    wait()
 
 
 def contend():

@@ -1,10 +1,12 @@
-# The binary that was built here runs every verb on Debian's kernels.
-# bats file_tags=linux,needs:micropython,needs:library
+# The binary that was built here runs every verb on Debian's kernels: on 6.1, the static file.
+# bats file_tags=linux,needs:static,needs:micropython,needs:library
 # shellcheck disable=SC2016  # the variables in single quotes are the guest's, or jq's
 
 load ../../support/guest
 load ../../support/sampling
 load ../../support/vm
+
+[[ ${KERNEL:-} != 6.1 ]] || EVALSNOOP=$BUILD/static/evalsnoop
 
 setup_file() {
     follow_guide 4 "$GUEST/tiny.c"
@@ -108,6 +110,15 @@ chores() {
         holds $file '[.generations[] | [.generation, .collections, .collected]] == [[1, 7, 77]] and
             [.frames[.stacks[].frames[]].name] == ["<module>", "collect"] and .lost == {}'
     done
+}
+
+@test "a stock interpreter is dumped, and counted after --inject" {
+    guest 'start_target $STOCK /targets/chores.py
+        evalsnoop dump -p $TARGET >dump
+        echo poll >&4; start_tracer calls --inject -f unit -o out.json -p $TARGET
+        ask stop; ask rounds; stop_tracer'
+    contains "$(<dump)" steps.py
+    same "$(calls_of unit)" 1000
 }
 
 @test "gil finds the hog" {

@@ -155,14 +155,19 @@ build_package() {
     contains "$output" "choose one of:"
 }
 
-@test "a clone by git URL installs, and works once the clone is gone" {
+@test "a git URL installs by pip and by make, and each works once the source is gone" {
     git init -q origin
     (cd "$ROOT" && git -c safe.directory="$ROOT" ls-files -coz --exclude-standard |
         tar -c --null --ignore-failed-read -T -) | tar -x -C origin --no-same-owner
     git -C origin add -A
     git -C origin -c user.name=test -c user.email=test@localhost commit -qm snapshot
     git clone -q "file://$PWD/origin" clone
-    env -u BUILD make -s -C clone -j "$(nproc)" install "PREFIX=$PWD/prefix" CFLAGS=-O0 >/dev/null
-    rm -rf clone origin
+    # The clone is the older, so make reuses the objects that pip has had compiled.
+    export BUILD=$PWD/built CFLAGS=-O0
+    "$STOCK" -m venv --without-pip venv
+    "$STOCK" -m pip --isolated -q --python venv/bin/python3 install --no-index --no-cache-dir "git+file://$PWD/origin"
+    make -s -C clone -j "$(nproc)" install "PREFIX=$PWD/prefix" >/dev/null
+    rm -rf built clone origin
+    counts_alone venv/bin/evalsnoop "$STOCK"
     counts_alone prefix/bin/evalsnoop "$PYTHON"
 }

@@ -34,7 +34,7 @@ add_program "$(command -v busybox)" /bin/busybox
 add_program "$(command -v setpriv)" /usr/bin/setpriv # busybox's cannot change the user
 add_program "$(command -v script)" /usr/bin/script
 add_program "$(PATH=$PATH:/usr/sbin command -v bpftool)" /usr/bin/bpftool
-add_program "$build/evalsnoop" /usr/bin/evalsnoop
+add_program "${EVALSNOOP:-$build/evalsnoop}" /usr/bin/evalsnoop
 for program in "${@:3}"; do
     add_program "$program" "/usr/bin/${program##*/}"
 done
