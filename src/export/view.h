@@ -27,6 +27,7 @@ typedef struct {
     gboolean tree, callers;
     gboolean explain, full_paths;
     gboolean is_repeated; /* there is a report for each interval */
+    json_t *services;     /* optional, for the page: a list of es_html_describe_service() */
     GHashTable *configs;  /* optional: EsContents -> the configuration of that verb */
 
     /* The configuration of the verb being shown, and what it asks for. es_view_for() sets them. */

@@ -2,6 +2,8 @@
  * it would be saved, and a guide: JSON with the words for each table and column, and the figures
  * that can be worked out beforehand. The scripts draw any table from the guide, and set names only
  * as text, never as markup. */
+#include "export/page/html.h"
+
 #include <string.h>
 
 #include "base/text.h"
@@ -26,7 +28,7 @@ EMBED(es_page_script, PAGE_FILE("base.js") PAGE_FILE("address.js") PAGE_FILE("ta
                       PAGE_FILE("charts.js") PAGE_FILE("stacks.js") PAGE_FILE("flame.js")
                       PAGE_FILE("selection.js") PAGE_FILE("stack_view.js") PAGE_FILE("calls.js")
                       PAGE_FILE("source.js") PAGE_FILE("outline.js") PAGE_FILE("sections.js")
-                      PAGE_FILE("main.js"));
+                      PAGE_FILE("services.js") PAGE_FILE("main.js"));
 /* clang-format on */
 
 static const char *const kind_names[] = {
@@ -65,10 +67,11 @@ static json_t *describe_table(const EsRecording *recording, const EsTable *table
                                       weight->plus ? schema->columns[weight->plus].name : NULL));
         json_array_append_new(weights, described);
     }
-    return json_pack("{ss ss ss ss ss so so}", "name", schema->name, "title", schema->title,
-                     "meaning", schema->meaning, "rank", schema->columns[schema->rank].name,
-                     "weight", es_weight_choose(table, view->weight).about->name, "columns",
-                     columns, "weights", weights);
+    return json_pack("{ss sb ss ss ss ss so so}", "name", schema->name, "of_files",
+                     schema->is_of_files, "title", schema->title, "meaning", schema->meaning,
+                     "rank", schema->columns[schema->rank].name, "weight",
+                     es_weight_choose(table, view->weight).about->name, "columns", columns,
+                     "weights", weights);
 }
 
 static void add_headlines(json_t *list, const EsRecording *recording, const EsTable *table)
@@ -79,10 +82,27 @@ static void add_headlines(json_t *list, const EsRecording *recording, const EsTa
         g_autofree char *words = es_text_for_count(headline->column->total, headline->total);
         if (headline->total)
             json_array_append_new(
-                list, json_pack("{ss sI sb ss ss}", "name", headline->column->name, "total",
+                list, json_pack("{ss ss ss ss sI sb ss ss}", "verb", recording->contents->verb,
+                                "table", es_table_schema(table)->name, "name",
+                                headline->column->name, "title", headline->column->title, "total",
                                 (json_int_t)headline->total, "estimated", headline->is_estimate,
                                 "words", words, "meaning", headline->column->meaning));
     }
+}
+
+static void add_all_headlines(gpointer data, gpointer list)
+{
+    const EsRecording *recording = data;
+    for (guint i = 0; i < recording->tables->len; i++)
+        add_headlines(list, recording, recording->tables->pdata[i]);
+    g_ptr_array_foreach(recording->parts, add_all_headlines, list);
+}
+
+json_t *es_html_describe_service(const char *name, const EsRecording *recording)
+{
+    json_t *headlines = json_array();
+    add_all_headlines((gpointer)recording, headlines);
+    return json_pack("{ss so}", "name", name, "headlines", headlines);
 }
 
 static json_t *describe_losses(const EsRecording *recording)
@@ -134,6 +154,8 @@ static json_t *make_guide(const EsRecording *recording, const EsView *view)
     g_autofree char *narrowing = es_narrowing_text(recording);
     if (narrowing)
         json_object_set_new(guide, "narrowing", json_string(narrowing));
+    if (view->services)
+        json_object_set(guide, "services", view->services);
     const EsPresenter *presenter = recording->contents->presenter;
     if (presenter && presenter->extend_guide)
         presenter->extend_guide(recording, guide);

@@ -15,11 +15,14 @@ function titleOf({isDiff, verb, guide}) {
 function header() {
   const {recording, isDiff} = whole, {processes, settings} = recording;
   const started = recording.start_unix_ns && new Date(recording.start_unix_ns / 1e6).toISOString();
-  const facts = [...new Set(processes.map(process => process.runtime)), recording.host,
+  const services = new Set(processes.map(({service}) => service));
+  const facts = [services.size === 1 && processes[0].service && `Service ${processes[0].service}`,
+    ...new Set(processes.map(process => process.runtime)), recording.host,
     started && `${started.slice(0, 10)} ${started.slice(11, 19)} UTC`,
     processes.length === 1 && `PID ${processes[0].pid}`];
   const commands =
-    isDiff ? [`Before: ${settings.before_command}`, `After: ${settings.after_command}`] : [command];
+    isDiff ? [`Before: ${settings.before_command}`, `After: ${settings.after_command}`]
+      : services.size > 1 && serviceNames.length > 1 ? [] : [command];
   const lostSome = [whole, ...parts].some(part => lossesOf(part).length);
   return make('header', {},
     make('div', {className: 'brand'}, `evalsnoop ${recording.verb}`),
@@ -115,8 +118,8 @@ function aboutCard() {
   const lines = [
     ...settingsOf(whole),
     ...hasParts ? parts.flatMap(part => settingsOf(part, `${part.verb} · `)) : [],
-    ...processes.slice(0, MOST_PROCESSES).map(({pid, runtime, command}) =>
-      `PID ${pid} (${runtime}): ${command}`)];
+    ...processes.slice(0, MOST_PROCESSES).map(({pid, runtime, command, service}) =>
+      `PID ${pid} (${runtime})${service ? ` of ${service}` : ''}: ${command}`)];
   const unlisted = processes.length - MOST_PROCESSES;
   if (unlisted > 0) lines.push(`and ${showCount(unlisted)} more`);
   return make('section', {}, make('details', {}, make('summary', {}, 'Settings and processes'),
@@ -138,6 +141,7 @@ function download() {
 document.title = `${command || whole.recording.host} · evalsnoop ${whole.recording.verb}`;
 document.body.append(make('main', {},
   header(),
+  servicesCard(),
   hasParts ? allParts() : contentOf(whole),
   aboutCard(),
   make('footer', {}, `Made by evalsnoop ${whole.guide.release}. ~ marks an estimate.`,

@@ -17,7 +17,9 @@ function columnsOf(part, table) {
   return table.columns.flatMap(column => {
     const {name, kind} = column, [, prefix, suffix] = name.match(/^(.*?)(name|file|line)?$/);
     if (kind === 'process') {
-      return rows.some(row => row.pid) ? {...column, of: row => row.pid ?? 0, show: String} : [];
+      const service = {name: 'service', title: 'Service', text: true, of: serviceOf};
+      return [...rows.some(serviceOf) ? [service] : [],
+        ...rows.some(row => row.pid) ? [{...column, of: row => row.pid ?? 0, show: String}] : []];
     }
     if (kind === 'histogram') {
       return [derived.p50_ns, derived.p90_ns, derived.p99_ns, named('max_ns')]
@@ -37,7 +39,7 @@ function tableCards(part, table) {
   const id = part.id(table.name), columns = columnsOf(part, table);
   // A table with no text, such as that of allocation sizes, is sorted by its key, smallest first.
   // The key is the second column, after the process.
-  const rising = !columns.some(({text}) => text);
+  const rising = !columns.some(({text, name}) => text && name !== 'service');
   const sorted = columns.find(({name}) => name === (rising ? table.columns[1].name : table.rank));
   const selection =
     table.columns.some(({kind}) => kind === 'histogram') && latencySelection(part, table, columns);

@@ -2,8 +2,8 @@
 // the cost follows what is on the screen and not the size of the recording.
 
 // A site is what a box in the flame graph stands for: a function, one line of a function, or, if it
-// has a `role`, a process, a thread or an opcode. There is one object for each, so sites can be
-// compared with ===. The `fn` of a line is the site of its function; any other site is its own.
+// has a `role`, a service, a process, a thread or an opcode. There is one object for each, so sites
+// can be compared with ===. The `fn` of a line is the site of its function; any other is its own.
 class Sites {
   constructor(part) {
     this.part = part;
@@ -33,7 +33,8 @@ class Sites {
 
 const threadOf = row => row.tid ? `${row.thread || 'thread'} (${row.tid})` : row.thread ?? '';
 
-// Each row as {row, frames, process, thread, opcode}. The frames are sites of lines, root first.
+// Each row as {row, frames, service, process, thread, opcode}. The frames are sites of lines, root
+// first.
 function stacksOf(recording, table, sites) {
   const frames = (recording.frames ?? []).map(frame => sites.ofFrame(frame));
   const known = new Map();
@@ -45,6 +46,7 @@ function stacksOf(recording, table, sites) {
     row, value: 0, samples: 0,
     frames: row.frames.length ? row.frames.map(number => frames[number])
       : [sites.get('[no stack]')],
+    service: marker('service', serviceOf(row)),
     process: marker('process', row.pid && `process (${row.pid})`),
     thread: marker('thread', threadOf(row)),
     opcode: marker('opcode', row.opcode),
@@ -52,13 +54,14 @@ function stacksOf(recording, table, sites) {
 }
 
 // Returns a function (stack, depth) that gives the site to draw at that depth, or nothing past the
-// end. The order is process, thread, frames, opcode; `inverted` reverses it.
+// end. The order is service, process, thread, frames, opcode; `inverted` reverses it.
 function pathfinder({lines, threads, opcodes, inverted}) {
   return (stack, depth) => {
-    const {frames, process} = stack, thread = threads && stack.thread;
-    const opcode = opcodes && stack.opcode, roots = Boolean(process) + Boolean(thread);
+    const {frames, service, process} = stack, thread = threads && stack.thread;
+    const opcode = opcodes && stack.opcode;
+    const roots = Boolean(service) + Boolean(process) + Boolean(thread);
     const at = (inverted ? roots + frames.length + Boolean(opcode) - 1 - depth : depth) - roots;
-    if (at < 0) return at === -1 && thread || at >= -roots && process;
+    if (at < 0) return at >= -roots && (at === -1 && thread || at === -roots && service || process);
     return at < frames.length ? lines ? frames[at] : frames[at].fn : at === frames.length && opcode;
   };
 }

@@ -144,10 +144,11 @@ void es_dump_extend_guide(const EsRecording *recording, json_t *guide)
         g_autofree char *count = count_of(section);
         g_autofree char *title =
             g_strdup_printf("%s of PID %u", count, es_pid_of(section->process->id));
-        json_array_append_new(sections,
-                              json_pack("{ss ss ss so so}", "name", section->schema->name, "title",
-                                        title, "meaning", section->schema->meaning, "warnings",
-                                        describe_texts(section->warnings), "blocks", blocks));
+        json_array_append_new(
+            sections,
+            json_pack("{sI ss ss ss so so}", "process", (json_int_t)section->process->id, "name",
+                      section->schema->name, "title", title, "meaning", section->schema->meaning,
+                      "warnings", describe_texts(section->warnings), "blocks", blocks));
     }
     json_object_set_new(guide, "outline", sections);
 }

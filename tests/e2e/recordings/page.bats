@@ -57,6 +57,10 @@ show() {
     browse "$1" page.html
 }
 
+@test "services are listed with their totals, and choosing one narrows the page" {
+    show services services
+}
+
 @test "the view is in the address: Back, Forward and a reload show what the controls say" {
     show history profile
 }

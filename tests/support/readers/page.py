@@ -11,6 +11,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.expected_conditions import staleness_of
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 from recordings import AWKWARD
@@ -474,6 +475,28 @@ def levels(page):
                                                page.find(f"#levels svg {curve}"))
             assert abs(top * (1 - below / 100) / peak[column] - 1) < 0.01, (curve, below, top, peak)
     same(Select(page.find("[name=weight]")).first_selected_option.text, "Held at peak")
+
+
+def services(page):
+    """Of `calls --per-process`: <b>shop made 3 + 4 calls of unit(), and mail 20."""
+    def calls():
+        return sorted(row[:4] for row in page.rows("#functions") if "unit" in " ".join(row))
+
+    def wait_for_page(action):
+        old = page.find("main")
+        action()
+        WebDriverWait(page.driver, 60).until(staleness_of(old))
+        WebDriverWait(page.driver, 60).until(lambda _: page.find("#services"))
+
+    same([row[:3] for row in page.rows("#services")], [["mail", "1", "20"], ["<b>shop", "2", "7"]])
+    same([(row[0], row[3]) for row in calls()],
+         [("<b>shop", "3"), ("<b>shop", "4"), ("mail", "20")])
+    wait_for_page(lambda: page.pick("#services", "<b>shop"))
+    same(sorted(row[2] for row in calls()), ["3", "4"])
+    same(page.texts(".tile b")[0], "7")
+    assert "Service <b>shop" in page.texts("header .facts span")
+    wait_for_page(page.driver.back)
+    same(len(calls()), 3)
 
 
 def timings(page):

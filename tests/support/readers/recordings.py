@@ -67,6 +67,16 @@ def calls():
         edge(walk, {**walk, "calls": 27, "self_ns": 2 * 10**9, "cumulative_ns": 2 * 10**9})])
 
 
+def services():
+    """Three processes of two services call unit()."""
+    counts = {41: ("<b>shop", 3), 42: ("<b>shop", 4), 43: ("mail", 20)}
+    return {**recording("calls", functions=[
+        {"pid": pid, **function("unit", "app.py", 1, calls, 1024 * calls, 1024 * calls)}
+        for pid, (_, calls) in counts.items()]),
+        "processes": [{"pid": pid, "command": "python3", "runtime": "CPython 3.13.5",
+                       "service": name} for pid, (name, _) in counts.items()]}
+
+
 def opcodes():
     return recording("opcodes", opcodes=[
         {"name": "LOAD_FAST", "family": "LOAD_FAST", "count": 600},
