@@ -105,7 +105,8 @@ static gboolean on_timer(gpointer context)
     return G_SOURCE_CONTINUE;
 }
 
-EsCapture *es_session_start(EsSession *session, GPtrArray *plans, GError **error)
+EsCapture *es_session_start_for(EsSession *session, GPtrArray *plans, EsProcessTest wanted,
+                                const void *context, GError **error)
 {
     EsCapture *capture = es_capture_new(plans, session->scope, session->follower, error);
     if (!capture)
@@ -113,10 +114,17 @@ EsCapture *es_session_start(EsSession *session, GPtrArray *plans, GError **error
     g_ptr_array_add(session->captures, capture);
     g_autoptr(GPtrArray) present = es_follower_interpreters(session->follower);
     for (guint i = 0; i < present->len; i++) {
+        if (wanted && !wanted(present->pdata[i], context))
+            continue;
         offer(capture, present->pdata[i]);
         es_arrivals_consider(session->arrivals, present->pdata[i]);
     }
     return capture;
+}
+
+EsCapture *es_session_start(EsSession *session, GPtrArray *plans, GError **error)
+{
+    return es_session_start_for(session, plans, NULL, NULL, error);
 }
 
 EsCapture *es_session_start_one(EsSession *session, EsPlan *plan, GError **error)

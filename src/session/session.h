@@ -19,7 +19,12 @@ gboolean es_session_follow(EsSession *session, GError **error);
 /* Starts a capture of these EsPlans on all processes, present and future. */
 EsCapture *es_session_start(EsSession *session, GPtrArray *plans, GError **error);
 
-/* The same for a single plan, which it takes over. */
+/* The same, but of the present processes it leaves alone those that are not `wanted`. */
+typedef gboolean (*EsProcessTest)(const EsProcess *process, const void *context);
+EsCapture *es_session_start_for(EsSession *session, GPtrArray *plans, EsProcessTest wanted,
+                                const void *context, GError **error);
+
+/* es_session_start() for a single plan, which it takes over. */
 EsCapture *es_session_start_one(EsSession *session, EsPlan *plan, GError **error);
 
 /* es_capture_take(), once the news of processes has been handled. */

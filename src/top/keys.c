@@ -11,7 +11,9 @@ enum {
 const char es_top_key_help[] =
     "1 to 7, Tab, Left, Right   choose a tab; only its probes are armed\n"
     "Up, Down, PgUp, PgDn       choose a row\n"
-    "Enter                      the histogram of that row's times\n"
+    "Enter                      on a function, its lines and callers; on a process\n"
+    "                           or service, narrow every tab to it; or a histogram\n"
+    "Esc                        go back\n"
     "s, <, >                    sort by another column\n"
     "/                          filter the rows; Esc shows them all again\n"
     "Space                      pause the display; counting goes on\n"
@@ -41,24 +43,14 @@ static void edit_filter(EsTop *top, wint_t key, gboolean is_special)
     }
 }
 
-static void toggle_histogram(EsTop *top)
-{
-    const EsLine *line = es_top_line(top);
-    if (top->mode != ES_TOP_LIST) {
-        top->mode = ES_TOP_LIST;
-    } else if (line && line->histogram) {
-        es_top_move(top, 0);
-        top->mode = ES_TOP_HISTOGRAM;
-    } else {
-        top->message = g_strdup("This row has no histogram; those of Calls, GC and GIL do.");
-    }
-}
-
 /* `tab` is the index of the tab that earlier keys have asked for, or -1. This and handle_letter()
  * return it as it is after this key. */
 static int handle_special(EsTop *top, wint_t key, int tab)
 {
     int count = (int)es_tab_count, current = tab < 0 ? (int)(top->tab - es_tabs) : tab;
+    /* The screen of a function stays with it. */
+    if (top->function && key != KEY_RIGHT && key != KEY_LEFT && key != KEY_BTAB)
+        return tab;
     switch (key) {
     case KEY_RIGHT:
         return (current + 1) % count;
@@ -103,12 +95,10 @@ static int handle_letter(EsTop *top, wint_t key, int tab)
         top->sort = (top->sort + (key == '<' ? figures - 1 : 1)) % figures;
         break;
     case '/':
-        top->mode = ES_TOP_FILTERING;
+        es_top_set_mode(top, ES_TOP_FILTERING);
         break;
     case ESCAPE:
-        if (top->mode == ES_TOP_LIST)
-            g_string_truncate(top->filter, 0);
-        top->mode = ES_TOP_LIST;
+        es_top_leave(top);
         break;
     case ' ':
     case 'p':
@@ -119,7 +109,7 @@ static int handle_letter(EsTop *top, wint_t key, int tab)
         break;
     case '?':
     case 'h':
-        top->mode = top->mode == ES_TOP_HELP ? ES_TOP_LIST : ES_TOP_HELP;
+        es_top_set_mode(top, top->mode == ES_TOP_HELP ? ES_TOP_LIST : ES_TOP_HELP);
         break;
     case CONTROL_L:
         clearok(curscr, TRUE);
@@ -138,7 +128,7 @@ static void open_tab(EsTop *top, int tab)
     if (tab < 0 || top->has_quit)
         return;
     if (top->has_ended)
-        top->message = g_strdup("The target has ended, so there is only this tab. w saves it.");
+        top->message = g_strdup(ES_TOP_ENDED_MESSAGE);
     else
         es_top_open(top, &es_tabs[tab]);
 }
@@ -160,7 +150,7 @@ void es_top_read_keys(EsTop *top)
         if (top->mode == ES_TOP_FILTERING)
             edit_filter(top, key, is_special);
         else if (is_enter(key, is_special))
-            toggle_histogram(top);
+            es_top_enter(top);
         else
             tab = (is_special ? handle_special : handle_letter)(top, key, tab);
         es_top_arrange(top);

@@ -16,6 +16,8 @@ enum {
     BODY_ROW,
     NARROWEST_FIGURE = 8,
     NARROWEST_LABEL = 16,
+    TABLES_OF_A_FUNCTION = 3,
+    ROWS_ROUND_A_TABLE = 2, /* its headings, and a blank one */
 };
 
 static int body_end(void)
@@ -25,15 +27,21 @@ static int body_end(void)
 
 static void draw_status(const EsTop *top)
 {
+    const EsRecording *total = es_top_total(top);
     guint probed, stock;
     es_session_count(top->session, &probed, &stock);
     g_autoptr(GString) text = g_string_new(NULL);
-    if (!top->has_ended)
+    if (top->focus.process)
+        g_string_printf(text, "  Only PID %u of %s", es_pid_of(top->focus.process),
+                        top->focus.service);
+    else if (top->focus.service)
+        g_string_printf(text, "  Only %s", top->focus.service);
+    else if (!top->has_ended)
         g_string_printf(text, "  %u interpreter%s, %u with probes", probed + stock,
                         probed + stock == 1 ? "" : "s", probed);
-    if (top->total)
+    if (total)
         g_string_append_printf(text, "  %s for %s", top->tab->derive ? "sampled" : "counted",
-                               es_show_duration(top->total->duration_ns).text);
+                               es_show_duration(total->duration_ns).text);
     int x = es_terminal_put(STATUS_ROW, 0, ES_STYLE_STRONG, "evalsnoop top");
     x = es_terminal_put(STATUS_ROW, x, ES_STYLE_PLAIN, text->str);
     if (top->has_ended || top->is_paused)
@@ -54,8 +62,9 @@ static void draw_tabs(const EsTop *top)
 
 static void draw_notice(const EsTop *top)
 {
+    const EsRecording *total = es_top_total(top);
     g_autoptr(GString) text = g_string_new(NULL);
-    for (GTreeNode *at = top->total ? g_tree_node_first(top->total->lost) : NULL; at;
+    for (GTreeNode *at = total ? g_tree_node_first(total->lost) : NULL; at;
          at = g_tree_node_next(at))
         g_string_append_printf(text, "%s %s %s",
                                text->len ? "," : "Lost:", (const char *)g_tree_node_key(at),
@@ -64,8 +73,8 @@ static void draw_notice(const EsTop *top)
     es_session_count(top->session, &probed, &stock);
     if (text->len)
         es_terminal_put(NOTICE_ROW, 0, ES_STYLE_WARNING, text->str);
-    else if (top->total && es_recording_note(top->total))
-        es_terminal_put(NOTICE_ROW, 0, ES_STYLE_PLAIN, es_recording_note(top->total));
+    else if (total && es_recording_note(total))
+        es_terminal_put(NOTICE_ROW, 0, ES_STYLE_PLAIN, es_recording_note(total));
     else if (stock && !probed && !top->injects && !top->tab->with_probes)
         es_terminal_put(
             NOTICE_ROW, 0, ES_STYLE_PLAIN,
@@ -134,29 +143,48 @@ static void draw_list(const EsTop *top)
         const EsLine *line = top->shown->pdata[i];
         for (guint f = 0; f < ES_MAX_FIGURES; f++)
             cells[f] = line->texts[f].text;
-        draw_cells(BODY_ROW + 1 + (int)(i - first),
-                   i == top->cursor ? ES_STYLE_CURRENT : ES_STYLE_PLAIN, cells, widths,
-                   line->label);
+        gboolean is_service = line->focus.service && !line->focus.process;
+        EsStyle style = is_service ? ES_STYLE_STRONG : ES_STYLE_PLAIN;
+        g_autofree char *label = g_strconcat(line->group ? "  " : "", line->label, NULL);
+        draw_cells(BODY_ROW + 1 + (int)(i - first), i == top->cursor ? ES_STYLE_CURRENT : style,
+                   cells, widths, label);
     }
     if (!end)
         draw_text(BODY_ROW + 2, top->lines->len ? "No row passes the filter." : "Nothing yet.");
 }
 
-static void draw_histogram(const EsLine *line)
+static void draw_histogram(int y, const EsLine *line)
 {
     g_autofree char *text = NULL;
     size_t size;
     FILE *memory = open_memstream(&text, &size);
     es_print_histogram(line->histogram, memory);
     fclose(memory);
-    es_terminal_put(BODY_ROW, 0, ES_STYLE_STRONG, line->label);
     g_auto(GStrv) rows = g_strsplit(g_strchomp(text), "\n", 0);
     /* If it is too tall, the empty rows go first. */
-    gboolean is_tall = BODY_ROW + 1 + (int)g_strv_length(rows) > body_end();
-    int y = BODY_ROW + 1;
+    gboolean is_tall = y + (int)g_strv_length(rows) > body_end();
     for (char **row = rows; *row && y < body_end(); row++)
         if (!is_tall || !g_str_has_suffix(g_strchomp(*row), " 0"))
             es_terminal_put(y++, 0, ES_STYLE_PLAIN, *row);
+}
+
+/* Returns the row after it. */
+static int draw_function(int y, const EsTop *top)
+{
+    guint rows = MAX((body_end() - y + 1) / TABLES_OF_A_FUNCTION - ROWS_ROUND_A_TABLE, 1);
+    g_autofree char *text = es_function_view_text(top->function, top->feed, rows, COLS);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
+    for (char **line = lines; *line && line[1] && y < body_end(); line++)
+        es_terminal_put(y++, 0, ES_STYLE_PLAIN, *line);
+    return y;
+}
+
+static void draw_details(const EsTop *top, const EsLine *line)
+{
+    es_terminal_put(BODY_ROW, 0, ES_STYLE_STRONG, line->label);
+    int y = top->function ? draw_function(BODY_ROW + 1, top) : BODY_ROW + 1;
+    if (line->histogram)
+        draw_histogram(y, line);
 }
 
 static void draw_refusal(const EsTop *top, const GError *error)
@@ -174,22 +202,26 @@ static void draw_footer(const EsTop *top)
     es_terminal_fill(y, ES_STYLE_PLAIN);
     if (top->message) {
         es_terminal_put(y, 0, ES_STYLE_WARNING, top->message);
-    } else if (top->mode == ES_TOP_FILTERING || top->filter->len) {
+    } else if (top->mode == ES_TOP_FILTERING || (top->mode == ES_TOP_LIST && top->filter->len)) {
         int x = es_terminal_put(y, 0, ES_STYLE_STRONG, "Filter: ");
         x = es_terminal_put(y, x, ES_STYLE_PLAIN, top->filter->str);
         es_terminal_put(y, x, ES_STYLE_PLAIN,
                         top->mode == ES_TOP_FILTERING ? "_" : "   (Esc clears it)");
     } else {
-        es_terminal_put(y, 0, ES_STYLE_PLAIN,
-                        "s sort  / filter  Space pause  Enter histogram  w save  ? help  q quit");
+        int x = es_terminal_put(y, 0, ES_STYLE_PLAIN,
+                                top->mode == ES_TOP_LIST ? "s sort  / filter  Enter open  " : "");
+        if (top->mode != ES_TOP_LIST || top->focus.service)
+            x = es_terminal_put(y, x, ES_STYLE_PLAIN, "Esc back  ");
+        es_terminal_put(y, x, ES_STYLE_PLAIN, "Space pause  w save  ? help  q quit");
     }
 }
 
 void es_top_draw(const EsTop *top)
 {
     const GError *refusal = top->failure;
-    if (top->capture && !es_capture_traced(top->capture))
-        refusal = es_capture_refusal(top->capture);
+    const EsCapture *capture = top->feed ? top->feed->capture : NULL;
+    if (capture && !es_capture_traced(capture))
+        refusal = es_capture_refusal(capture);
     erase();
     draw_status(top);
     draw_tabs(top);
@@ -198,8 +230,8 @@ void es_top_draw(const EsTop *top)
         draw_text(BODY_ROW, es_top_key_help);
     else if (refusal)
         draw_refusal(top, refusal);
-    else if (top->mode == ES_TOP_HISTOGRAM && es_top_line(top))
-        draw_histogram(es_top_line(top));
+    else if (top->mode == ES_TOP_DETAILS && es_top_line(top))
+        draw_details(top, es_top_line(top));
     else
         draw_list(top);
     draw_footer(top);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "export/graph/graph.h"
 #include "recording/weight.h"
 #include "verbs/allocs/allocs.h"
 #include "verbs/calls/calls.h"
@@ -15,9 +16,7 @@
 static const EsSchema hot_schema = {
     .name = "hot",
     .columns = {{"process", ES_COLUMN_PROCESS},
-                {"name", ES_COLUMN_TEXT},
-                {"file", ES_COLUMN_TEXT},
-                {"line", ES_COLUMN_NUMBER},
+                {"frames", ES_COLUMN_STACK}, /* just the function's */
                 {"self_ns", ES_COLUMN_SUM},
                 {"cumulative_ns", ES_COLUMN_SUM}},
 };
@@ -36,9 +35,7 @@ static EsTable *derive_hot(const EsRecording *recording)
         for (guint i = 0; i < stack->depth; i++) {
             const EsFrame *frame = es_frame_function(stack->frames[i]);
             es_table_add(table, (EsCell[]){{0},
-                                           {.text = frame->name},
-                                           {.text = frame->file},
-                                           {frame->first_line},
+                                           {.stack = &(EsStack){&frame, 1}},
                                            {i + 1 == stack->depth ? time : 0},
                                            {g_hash_table_add(seen, (gpointer)frame) ? time : 0}});
         }
@@ -49,21 +46,27 @@ static EsTable *derive_hot(const EsRecording *recording)
 static const EsSchema interpreters_schema = {
     .name = "interpreters",
     .columns = {{"process", ES_COLUMN_PROCESS},
+                {"service", ES_COLUMN_TEXT},
                 {"runtime", ES_COLUMN_TEXT},
                 {"command", ES_COLUMN_TEXT},
                 {"cpu_ns", ES_COLUMN_SUM}},
 };
 
+/* A row with no process stands for the whole service. */
 static void add_interpreter(EsTable *table, const EsProcessInfo *process, guint64 time)
 {
-    if (process)
-        es_table_add(table, (EsCell[]){{process->id},
-                                       {.text = process->runtime},
-                                       {.text = es_intern(process->command)},
-                                       {time}});
+    if (!process)
+        return;
+    EsCell service = {.text = process->service.name}, none = {.text = es_intern("")};
+    es_table_add(table, (EsCell[]){{0}, service, none, none, {time}});
+    es_table_add(table, (EsCell[]){{process->id},
+                                   service,
+                                   {.text = process->runtime},
+                                   {.text = es_intern(process->command)},
+                                   {time}});
 }
 
-/* Each process's CPU time. One that was never sampled gets a row too. */
+/* The CPU time of each service and process. One that was never sampled gets a row too. */
 static EsTable *derive_interpreters(const EsRecording *recording)
 {
     EsTable *table = es_table_new(&interpreters_schema);
@@ -80,21 +83,31 @@ static EsTable *derive_interpreters(const EsRecording *recording)
 
 #define CELL(name) (row[es_column_named(schema, name)])
 
-static char *label_function(const EsSchema *schema, const EsCell *row)
+char *es_function_label(const EsFrame *function)
 {
-    const char *file = CELL("file").text, *slash = strrchr(file, '/');
-    if (!*file)
-        return g_strdup(CELL("name").text);
-    return g_strdup_printf("%s (%s:%" G_GUINT64_FORMAT ")", CELL("name").text,
-                           slash ? slash + 1 : file, CELL("line").number);
+    const char *slash = strrchr(function->file, '/');
+    if (!*function->file)
+        return g_strdup(function->name);
+    return g_strdup_printf("%s (%s:%u)", function->name, slash ? slash + 1 : function->file,
+                           function->first_line);
 }
 
-static char *label_name(const EsSchema *schema, const EsCell *row)
+static char *label_frame(const EsSchema *schema, const EsCell *row, EsLine *line)
+{
+    return es_function_label(line->function = CELL("frames").stack->frames[0]);
+}
+
+static char *label_function(const EsSchema *schema, const EsCell *row, EsLine *line)
+{
+    return es_function_label(line->function = es_function_in(&CELL("name")));
+}
+
+static char *label_name(const EsSchema *schema, const EsCell *row, EsLine *line)
 {
     return g_strdup(CELL("name").text);
 }
 
-static char *label_type(const EsSchema *schema, const EsCell *row)
+static char *label_type(const EsSchema *schema, const EsCell *row, EsLine *line)
 {
     const char *module = CELL("module").text;
     if (!*module || strcmp(module, "builtins") == 0)
@@ -102,20 +115,23 @@ static char *label_type(const EsSchema *schema, const EsCell *row)
     return g_strdup_printf("%s (%s)", CELL("name").text, module);
 }
 
-static char *label_generation(const EsSchema *schema, const EsCell *row)
+static char *label_generation(const EsSchema *schema, const EsCell *row, EsLine *line)
 {
     return g_strdup_printf("generation %" G_GUINT64_FORMAT, CELL("generation").number);
 }
 
-static char *label_thread(const EsSchema *schema, const EsCell *row)
+static char *label_thread(const EsSchema *schema, const EsCell *row, EsLine *line)
 {
     return g_strdup_printf("%s (%" G_GUINT64_FORMAT ")", CELL("name").text, CELL("tid").number);
 }
 
-static char *label_interpreter(const EsSchema *schema, const EsCell *row)
+static char *label_interpreter(const EsSchema *schema, const EsCell *row, EsLine *line)
 {
-    return g_strdup_printf("%-7u %s  %s", es_pid_of(row[ES_PROCESS_COLUMN].number),
-                           CELL("runtime").text, CELL("command").text);
+    line->focus = (EsFocus){CELL("service").text, row[ES_PROCESS_COLUMN].number};
+    if (!line->focus.process)
+        return g_strdup(line->focus.service);
+    return g_strdup_printf("%-7u %s  %s", es_pid_of(line->focus.process), CELL("runtime").text,
+                           CELL("command").text);
 }
 
 #define NOW ES_FIGURE_NOW
@@ -123,7 +139,7 @@ static char *label_interpreter(const EsSchema *schema, const EsCell *row)
 
 /* clang-format off */
 const EsTab es_tabs[] = {
-    {"Hot", &es_profile_verb, .derive = derive_hot, .subject = "FUNCTION", label_function,
+    {"Hot", &es_profile_verb, .derive = derive_hot, .subject = "FUNCTION", label_frame,
      {{"SELF%", NOW, "self_ns"}, {"CUMUL%", NOW, "cumulative_ns"}, {"SELF", SO_FAR, "self_ns"},
       {"CUMUL", SO_FAR, "cumulative_ns"}}},
     {"Calls", &es_calls_verb, "each function's exact calls and latencies", "functions",
@@ -147,7 +163,7 @@ const EsTab es_tabs[] = {
      {{"WAITING%", NOW, "wait_ns"}, {"HOLDING%", NOW, "hold_ns"}, {"WAITS", SO_FAR, "waits"},
       {"WAITED", SO_FAR, "wait_ns"}, {"P99", ES_FIGURE_P99, "wait_ns"}}},
     {"Processes", &es_profile_verb, .derive = derive_interpreters,
-     .subject = "PID     INTERPRETER", label_interpreter,
+     .subject = "SERVICE, PID AND INTERPRETER", label_interpreter,
      {{"CPU%", NOW, "cpu_ns"}, {"CPU", SO_FAR, "cpu_ns"}}, .per_process = TRUE},
 };
 /* clang-format on */
@@ -174,7 +190,7 @@ static EsLine *new_line(const EsTab *tab, const EsRecording *total, const EsSche
                         const EsCell *row, const EsCell *latest, guint64 interval_ns)
 {
     EsLine *line = g_new0(EsLine, 1);
-    g_autofree char *label = tab->label(schema, row);
+    g_autofree char *label = tab->label(schema, row, line);
     line->label = es_text_printable(label);
     guint histogram = es_column_of_kind(schema, ES_COLUMN_HISTOGRAM);
     if (histogram)
@@ -203,6 +219,21 @@ static EsTable *table_of(const EsTab *tab, const EsRecording *recording)
                        : es_table_of_all_processes(es_recording_table_named(recording, tab->table));
 }
 
+/* The line of a service comes before those of its processes. A lone process needs none. */
+static void group_by_service(GPtrArray *lines)
+{
+    if (lines->len == 2)
+        g_ptr_array_remove_index(lines, 0);
+    g_autoptr(GHashTable) services = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < lines->len; i++) {
+        EsLine *line = lines->pdata[i];
+        if (line->focus.process)
+            line->group = g_hash_table_lookup(services, line->focus.service);
+        else
+            g_hash_table_insert(services, (gpointer)line->focus.service, line);
+    }
+}
+
 GPtrArray *es_tab_lines(const EsTab *tab, const EsRecording *total, const EsRecording *latest)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(line_free);
@@ -212,5 +243,7 @@ GPtrArray *es_tab_lines(const EsTab *tab, const EsRecording *total, const EsReco
     for (guint i = 0; i < rows->len; i++)
         g_ptr_array_add(lines, new_line(tab, total, es_table_schema(all), rows->pdata[i],
                                         es_table_find(now, rows->pdata[i]), latest->duration_ns));
+    if (tab->per_process)
+        group_by_service(lines);
     return lines;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "verbs/verb.h"
+#include "top/feed.h"
 
 typedef enum {
     ES_FIGURE_NOW, /* a rate over the latest interval; for a time, a share of one CPU */
@@ -21,6 +21,17 @@ enum {
     ES_MAX_FIGURES = 6,
 };
 
+/* One row, as it is shown. */
+typedef struct EsLine {
+    char *label; /* printable */
+    guint64 values[ES_MAX_FIGURES];
+    EsShown texts[ES_MAX_FIGURES];
+    EsHistogram *histogram;
+    const EsFrame *function;    /* if it is of one */
+    EsFocus focus;              /* if it is of a service or a process */
+    const struct EsLine *group; /* the line of the service that it is listed under, or NULL */
+} EsLine;
+
 typedef struct {
     const char *title;
     const EsVerb *verb;
@@ -31,7 +42,8 @@ typedef struct {
     EsTable *(*derive)(const EsRecording *recording);
 
     const char *subject; /* the heading of the labels */
-    char *(*label)(const EsSchema *schema, const EsCell *row);
+    /* Returns the row's label, and sets what else the line is of. */
+    char *(*label)(const EsSchema *schema, const EsCell *row, EsLine *line);
     EsFigure figures[ES_MAX_FIGURES + 1];
     gboolean per_process;
 } EsTab;
@@ -39,13 +51,8 @@ typedef struct {
 extern const EsTab es_tabs[];
 extern const guint es_tab_count;
 
-/* One row, as it is shown. */
-typedef struct {
-    char *label; /* printable */
-    guint64 values[ES_MAX_FIGURES];
-    EsShown texts[ES_MAX_FIGURES];
-    EsHistogram *histogram;
-} EsLine;
+/* "name (file:line)", with no folders. */
+char *es_function_label(const EsFrame *function);
 
 /* The lines of a tab. `latest` is the last interval of `total`. */
 GPtrArray *es_tab_lines(const EsTab *tab, const EsRecording *total, const EsRecording *latest);

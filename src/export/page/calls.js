@@ -58,7 +58,7 @@ function latencySelection(part, table, columns) {
     const row = id && rows.find(other => keyOf(other) === id);
     selection.element.hidden = true;
     if (!row) return;
-    const named = columns.find(({text}) => text), [, key] = table.columns;
+    const named = columns.find(({name}) => name === 'name'), [, key] = table.columns;
     const figures = columns.filter(({text, minor, show}) => !text && !minor && show !== String);
     selection.show(named ? printable(named.of(row)) : `${key.title} ${row[key.name]}`,
       named?.full(row) ?? '', figures.map(column => [column, column.show(column.of(row), row)]));

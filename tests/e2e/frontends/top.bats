@@ -103,6 +103,75 @@ start_script() {
     shows "Nothing yet"
 }
 
+@test "Enter on a function shows its lines and callers, and Esc goes back" {
+    start_script "$PYTHON" busy.py
+    start_top -p "$TARGET"
+    press / b u r n Enter
+    shows "burn \(busy.py:10\)" 5
+    press Enter
+    shows "s +$(line_of busy.py "total += number")  total \+= number$"
+    shows "CPU  CALLER$"
+    shows "s  loop \(busy.py:21\)$"
+    press Escape
+    shows "SELF%"
+
+    # The tab that counts calls samples the lines meanwhile, and has the histogram too.
+    press 2
+    shows "CALLS/s"
+    press / b u r n Enter
+    shows "burn \(busy.py:10\)" 5
+    press Enter
+    shows "CALLS +TIME  CALLER$"
+    shows "  total \+= number$"
+    shows "FROM +BELOW +COUNT"
+}
+
+# bats test_tags=sanitized
+@test "processes are listed by service, and Enter narrows every tab to one of either" {
+    start_target unshare --pid --fork --mount-proc --kill-child sh -c "echo ready; exec cat"
+    await ready
+    inside=(nsenter --target "$(pgrep -P "$TARGET")" --pid --mount --wd="$PWD")
+    pipes=()
+    for name in shop mail shop; do
+        start_target "${inside[@]}" env OTEL_SERVICE_NAME=$name "$PYTHON" "$TARGETS/work.py"
+        await ready
+        pipes+=("$TARGET_IN $TARGET_OUT")
+    done
+    call_unit() {
+        for index in 0 1 2; do
+            read -r TARGET_IN TARGET_OUT <<<"${pipes[index]}"
+            ask $((10 ** index))
+        done
+    }
+    open_terminal "${inside[@]}" "$EVALSNOOP" top -i 200ms
+    shows "3 interpreters"
+    press 7 / s h o p Enter
+    shows "Filter: shop "
+    shows "s  shop$" 5
+    same "$(screen | grep -cE 's    [0-9]+ +CPython')" 2
+
+    press Enter
+    shows "Only shop " 1
+    press 2
+    shows "counted for"
+    call_unit
+    shows " 101 .* unit "
+    press w
+    shows "Saved calls-"
+    holds calls-*.json '[.processes[].service] == ["shop", "shop"]'
+
+    press Escape
+    shows "\[7 Processes\]"
+    press / m a i l Enter
+    shows CPython 6
+    press Down Enter
+    shows "Only PID [0-9]+ of mail " 1
+    press 2
+    shows "counted for"
+    call_unit
+    shows " 10 .* unit "
+}
+
 @test "a pause holds the screen, and loses nothing" {
     start_script "$PYTHON" work.py
     start_top -p "$TARGET"
