@@ -7,6 +7,7 @@ typedef struct {
     const EsFrame *frame; /* that of the whole function */
     EsFeed *sampler;      /* its own, if the tab has no samples; else NULL */
     GPtrArray *source;    /* the lines of its file, or NULL while they could not be read */
+    gboolean is_scrolled; /* past its tables, to give the histogram the whole screen */
 } EsFunctionView;
 
 EsFunctionView *es_function_view_new(const EsFrame *frame);

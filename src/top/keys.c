@@ -48,9 +48,10 @@ static void edit_filter(EsTop *top, wint_t key, gboolean is_special)
 static int handle_special(EsTop *top, wint_t key, int tab)
 {
     int count = (int)es_tab_count, current = tab < 0 ? (int)(top->tab - es_tabs) : tab;
-    /* The screen of a function stays with it. */
-    if (top->function && key != KEY_RIGHT && key != KEY_LEFT && key != KEY_BTAB)
+    if (top->function && key != KEY_RIGHT && key != KEY_LEFT && key != KEY_BTAB) {
+        top->function->is_scrolled = key == KEY_DOWN || key == KEY_NPAGE || key == KEY_END;
         return tab;
+    }
     switch (key) {
     case KEY_RIGHT:
         return (current + 1) % count;

@@ -153,7 +153,8 @@ static void draw_list(const EsTop *top)
         draw_text(BODY_ROW + 2, top->lines->len ? "No row passes the filter." : "Nothing yet.");
 }
 
-static void draw_histogram(int y, const EsLine *line)
+/* Returns whether all of it fits. */
+static gboolean draw_histogram(int y, const EsLine *line)
 {
     g_autofree char *text = NULL;
     size_t size;
@@ -163,9 +164,14 @@ static void draw_histogram(int y, const EsLine *line)
     g_auto(GStrv) rows = g_strsplit(g_strchomp(text), "\n", 0);
     /* If it is too tall, the empty rows go first. */
     gboolean is_tall = y + (int)g_strv_length(rows) > body_end();
-    for (char **row = rows; *row && y < body_end(); row++)
-        if (!is_tall || !g_str_has_suffix(g_strchomp(*row), " 0"))
-            es_terminal_put(y++, 0, ES_STYLE_PLAIN, *row);
+    for (char **row = rows; *row; row++) {
+        if (is_tall && g_str_has_suffix(g_strchomp(*row), " 0"))
+            continue;
+        if (y >= body_end())
+            return FALSE;
+        es_terminal_put(y++, 0, ES_STYLE_PLAIN, *row);
+    }
+    return TRUE;
 }
 
 /* Returns the row after it. */
@@ -182,9 +188,12 @@ static int draw_function(int y, const EsTop *top)
 static void draw_details(const EsTop *top, const EsLine *line)
 {
     es_terminal_put(BODY_ROW, 0, ES_STYLE_STRONG, line->label);
-    int y = top->function ? draw_function(BODY_ROW + 1, top) : BODY_ROW + 1;
-    if (line->histogram)
-        draw_histogram(y, line);
+    gboolean has_tables = top->function && !(top->function->is_scrolled && line->histogram);
+    int y = has_tables ? draw_function(BODY_ROW + 1, top) : BODY_ROW + 1;
+    if (line->histogram && !draw_histogram(y, line) && has_tables) {
+        es_terminal_fill(body_end() - 1, ES_STYLE_PLAIN);
+        es_terminal_put(body_end() - 1, 0, ES_STYLE_WARNING, "Down shows the whole histogram.");
+    }
 }
 
 static void draw_refusal(const EsTop *top, const GError *error)

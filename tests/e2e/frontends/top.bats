@@ -124,6 +124,8 @@ start_script() {
     shows "CALLS +TIME  CALLER$"
     shows "  total \+= number$"
     shows "FROM +BELOW +COUNT"
+    press Down
+    shows "FROM +BELOW +COUNT" 5
 }
 
 # bats test_tags=sanitized
