@@ -1,6 +1,7 @@
 # --all and --cgroup. --all runs in a PID namespace of its own, so that it meets only our processes.
 # shellcheck disable=SC2016  # the variables in single quotes are jq's, or an inner shell's
 
+load ../../support/helpers
 load ../../support/sampling
 load ../../support/scopes
 
