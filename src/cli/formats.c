@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "export/destination.h"
-#include "export/diff/diff.h"
+#include "export/diff/latency.h"
 #include "recording/weight.h"
 #include "verbs/calls/calls.h"
 #include "verbs/lines/lines.h"
@@ -107,7 +107,7 @@ gboolean es_check_selection(const EsView *view, const EsContents *contents, GErr
     g_autoptr(GString) tables = g_string_new("choose one of:");
     g_autoptr(GString) weights = g_string_new("choose one of:");
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    gboolean has_table = !table;
+    gboolean has_table = !table, has_weight = !weight;
     for (const EsSchema *const *schema = contents->schemas; *schema; schema++) {
         add_choice(tables, (*schema)->name);
         if (table && strcmp(table, (*schema)->name) != 0)
@@ -117,10 +117,16 @@ gboolean es_check_selection(const EsView *view, const EsContents *contents, GErr
         for (guint i = 0; i < offered.count; i++)
             if (g_hash_table_add(seen, (char *)offered.list[i].about->name))
                 add_choice(weights, offered.list[i].about->name);
+        has_weight |= es_weight_find(*schema, weight, NULL);
+        if (!view->compares || !es_has_latencies(*schema))
+            continue;
+        for (const EsLatency *latency = es_latencies; latency->about.name; latency++)
+            add_choice(weights, latency->about.name);
+        has_weight |= es_latency_named(weight) != NULL;
     }
     if (!has_table)
         return es_misuse(error, tables->str, "%s has no table '%s'", verb, table);
-    if (weight && !g_hash_table_contains(seen, weight))
+    if (!has_weight)
         return es_misuse(error, weights->str, "%s has no weight '%s'", verb, weight);
     return TRUE;
 }

@@ -25,6 +25,7 @@ typedef struct {
     gboolean narrows;             /* the recording still has the other functions too */
     gboolean lines, own, glue;
     gboolean tree, callers;
+    gboolean compares; /* it is of `diff`, so the weight may be a latency too */
     gboolean explain, full_paths;
     gboolean is_repeated; /* there is a report for each interval */
     json_t *services;     /* optional, for the page: a list of es_html_describe_service() */

@@ -1,5 +1,7 @@
 #include "recording/weight.h"
 
+#include <string.h>
+
 const char *const es_unit_names[] = {
     [ES_UNIT_COUNT] = "count",
     [ES_UNIT_NANOSECONDS] = "nanoseconds",
@@ -69,11 +71,17 @@ gboolean es_weight_is_estimate(const EsRecording *recording, const EsTable *tabl
                           samples ? es_table_total(table, samples) : 0);
 }
 
+static gboolean is_called(const EsColumn *column, const char *name)
+{
+    const char *rest = g_str_has_prefix(column->name, name) ? column->name + strlen(name) : NULL;
+    return rest && (!*rest || strcmp(rest, "_ns") == 0);
+}
+
 gboolean es_weight_find(const EsSchema *schema, const char *name, EsWeight *found)
 {
     EsWeights weights = es_weights_of(schema);
     for (guint i = 0; i < weights.count; i++) {
-        if (g_strcmp0(weights.list[i].about->name, name) == 0) {
+        if (name && is_called(weights.list[i].about, name)) {
             if (found)
                 *found = weights.list[i];
             return TRUE;

@@ -29,7 +29,8 @@ EsWeights es_weights_of(const EsSchema *schema);
 /* The same, but for those that es_table_uses() leaves out. */
 EsWeights es_weights_used(const EsTable *table);
 
-/* Whether the schema has a weight of this name. It goes to `found`, unless that is NULL. */
+/* Whether the schema has a weight of this name, which may lack its "_ns". It goes to `found`,
+ * unless that is NULL. */
 gboolean es_weight_find(const EsSchema *schema, const char *name, EsWeight *found);
 
 /* The weight called `name`. Failing that, the first whose columns all hold something. */

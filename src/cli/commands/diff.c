@@ -7,6 +7,7 @@
 #include "cli/drill_options.h"
 #include "cli/parts.h"
 #include "export/diff/doubts.h"
+#include "export/diff/latency.h"
 #include "export/graph/fold.h"
 #include "export/output.h"
 #include "recording/weight.h"
@@ -35,7 +36,8 @@ static gboolean parse_percent(const char *text, void *values, GError **error)
 
 static const EsOption options[] = {
     {"fail-above", 0, ES_TEXT(Diff, fail_above), "PERCENT",
-     "exit 1 if the total grew by more than PERCENT", .parse = parse_percent},
+     "exit 1 if the total, or the latency of any one row, grew by more than PERCENT",
+     .parse = parse_percent},
     {"part", 0, ES_TEXT(Diff, part), "VERB", "of files made by `record`, only this part"},
     {"function", 'f', ES_LIST(Diff, config.functions), "GLOB",
      "only rows whose name or file:name matches"},
@@ -53,7 +55,7 @@ static const EsOption options[] = {
     {"table", 0, ES_TEXT(Diff, output.view.table), "NAME",
      "the table to compare, such as pairs or sizes"},
     {"weight", 0, ES_TEXT(Diff, output.view.weight), "COLUMN",
-     "the column to compare, such as bytes or self_ns"},
+     "what to compare: a sum such as self_ns or peak_bytes, or mean_ns, p50_ns, p90_ns or p99_ns"},
     {NULL},
 };
 
@@ -66,10 +68,22 @@ static void bind(const EsCommand *command, EsParser *parser, void *values)
     es_parser_bind(parser, asked->sort, &asked->output.view);
 }
 
+static gboolean check_latency(const Diff *asked, GError **error)
+{
+    const EsView *view = &asked->output.view;
+    if (asked->config.normalize)
+        return es_misuse(error, "leave it out",
+                         "a latency is no sum, so --normalize cannot scale it");
+    return !view->format->shows ||
+           es_misuse(error, "choose text, json, html or csv",
+                     "latencies do not add up, so they cannot be drawn as %s", view->format->name);
+}
+
 static gboolean check(EsParser *parser, void *values, GError **error)
 {
     Diff *asked = values;
     asked->output.view.details = asked->by_line ? ES_PATH_LINES : 0;
+    asked->output.view.compares = TRUE;
     asked->output.view.functions = asked->config.functions;
     if (g_strv_length((char **)es_parser_operands(parser)) != 2)
         return es_misuse(error, "use `evalsnoop diff BEFORE AFTER`; `report` merges several",
@@ -78,15 +92,12 @@ static gboolean check(EsParser *parser, void *values, GError **error)
         return es_misuse(error, "leave --normalize out, or guard the share of some rows with -f",
                          "--normalize makes the totals equal, so --fail-above would never fail");
     return es_format_choose(&asked->output, &es_diff_contents, error) &&
+           (!es_latency_named(asked->output.view.weight) || check_latency(asked, error)) &&
            es_check_drill_options(&asked->output.view, &es_diff_contents, error);
 }
 
-/* A guard must not pass because events went missing, or because there was nothing to count. */
-static gboolean guard(const EsRecording *diff, const EsRecording *after, const Diff *asked,
-                      GError **error)
+static gboolean guard_total(const EsRecording *diff, const Diff *asked, GError **error)
 {
-    static const char *const counted_anyway[] = {"unnamed", "name_cut", "stack_cut", "native_cut",
-                                                 NULL};
     const EsTable *changes = diff->tables->pdata[0];
     const EsColumn *weight = diff->compared;
     guint64 then = es_table_total(changes, ES_CHANGE_BEFORE);
@@ -101,6 +112,21 @@ static gboolean guard(const EsRecording *diff, const EsRecording *after, const D
     if (!now && !asked->config.functions)
         return es_fail(error, "check that the workload ran",
                        "the second recording has nothing to compare");
+    return TRUE;
+}
+
+/* A guard must not pass because events went missing, or because there was nothing to count. */
+static gboolean guard(const EsRecording *diff, const EsRecording *after, const Diff *asked,
+                      GError **error)
+{
+    static const char *const counted_anyway[] = {"unnamed", "name_cut", "stack_cut", "native_cut",
+                                                 NULL};
+    if (!asked->fail_above)
+        return TRUE;
+    if (es_latency_named(asked->output.view.weight)
+            ? !es_guard_latencies(diff, asked->config.functions, asked->percent, error)
+            : !guard_total(diff, asked, error))
+        return FALSE;
     for (GTreeNode *at = g_tree_node_first(after->lost); at; at = g_tree_node_next(at))
         if (!g_strv_contains(counted_anyway, g_tree_node_key(at)))
             return es_fail(error, "record it again without loss",
@@ -130,7 +156,9 @@ static EsRecording *compare(EsRecording *before, EsRecording *after, const Diff 
     }
     es_recording_fold(before, &asked->output.view);
     es_recording_fold(after, &asked->output.view);
-    EsRecording *diff = es_diff(before, after, &asked->config, &asked->output.view);
+    const EsView *view = &asked->output.view;
+    EsRecording *diff = (es_latency_named(view->weight) ? es_diff_latencies : es_diff)(
+        before, after, &asked->config, view);
     GPtrArray *doubts = es_diff_doubts(before, after, diff, &asked->config);
     for (guint i = 0; i < doubts->len; i++)
         warn_in(diff, doubts->pdata[i]);
@@ -273,7 +301,8 @@ const EsCommand es_diff_command = {
     .examples =
         "  evalsnoop diff old.json new.json\n"
         "  evalsnoop diff old.json new.json -o changes.html   # a differential flame graph\n"
-        "  evalsnoop diff old.json new.json --fail-above 2    # guard a CI job\n",
+        "  evalsnoop diff old.json new.json --fail-above 2    # guard a CI job\n"
+        "  evalsnoop diff old.json new.json --weight p99 -f 'views.py:*' --fail-above 25\n",
     .size = sizeof(Diff),
     .bind = bind,
     .check = check,

@@ -71,6 +71,17 @@ typedef struct {
     GHashTable *subjects; /* by their own frames */
 } Comparison;
 
+const char *es_diff_file(const EsDiffConfig *config, const char *file)
+{
+    for (const char *const *prefix = config->strip; prefix && *prefix; prefix++) {
+        if (g_str_has_prefix(file, *prefix)) {
+            const char *rest = file + strlen(*prefix);
+            return es_intern(rest + (*rest == '/'));
+        }
+    }
+    return file;
+}
+
 /* An edit moves the functions below it, so they are matched without their lines. */
 static Subject *match(const Comparison *comparison, const EsFrame *frame)
 {
@@ -82,13 +93,7 @@ static Subject *match(const Comparison *comparison, const EsFrame *frame)
         g_autofree char *location = g_strdup_printf("%s:%u", frame->file, frame->line);
         plain.file = es_intern(location);
     }
-    for (const char *const *prefix = comparison->config->strip; prefix && *prefix; prefix++) {
-        if (g_str_has_prefix(plain.file, *prefix)) {
-            const char *rest = plain.file + strlen(*prefix);
-            plain.file = es_intern(rest + (*rest == '/'));
-            break;
-        }
-    }
+    plain.file = es_diff_file(comparison->config, plain.file);
     plain.line = plain.first_line = 0;
     const EsFrame *matched = es_frame_intern(&plain);
     if (!(subject = g_hash_table_lookup(comparison->subjects, matched))) {

@@ -29,6 +29,9 @@ typedef struct {
     gboolean base;                /* opcodes have been folded into their families on both sides */
 } EsDiffConfig;
 
+/* The name under which an interned file is matched, interned. */
+const char *es_diff_file(const EsDiffConfig *config, const char *file);
+
 /* Compares two recordings of one verb, by the view's table, weight and details. */
 EsRecording *es_diff(const EsRecording *before, const EsRecording *after,
                      const EsDiffConfig *config, const EsView *view);

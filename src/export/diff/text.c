@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "export/diff/diff.h"
+#include "export/diff/latency.h"
 #include "export/text/listing.h"
 #include "recording/weight.h"
 
@@ -14,7 +14,8 @@ static guint64 distance(const EsCell *row, guint before)
 const EsColumn *const es_diff_columns[] = {
     &es_changes_schema.columns[ES_CHANGE_BEFORE], &es_changes_schema.columns[ES_CHANGE_AFTER],
     &es_derived[ES_DERIVED_CHANGE], &es_derived[ES_DERIVED_PERCENT],
-    &es_derived[ES_DERIVED_BOTH_SAMPLES], &es_changes_schema.columns[ES_CHANGE_NAME], NULL,
+    &es_derived[ES_DERIVED_BOTH_SAMPLES], &es_latency_changes_schema.columns[ES_CHANGE_COUNT_BEFORE],
+    &es_changes_schema.columns[ES_CHANGE_NAME], NULL,
 };
 // clang-format on
 
@@ -34,7 +35,8 @@ static EsSortValue sort_value(gconstpointer data, gconstpointer context)
     if (order->column == &es_derived[ES_DERIVED_PERCENT])
         return (EsSortValue){then ? (guint64)MIN((double)change * 1e6 / (double)then, 0x1p63)
                                   : G_MAXUINT64};
-    if (order->column == &es_derived[ES_DERIVED_BOTH_SAMPLES])
+    if (order->column == &es_derived[ES_DERIVED_BOTH_SAMPLES] ||
+        order->column->traits & ES_COLUMN_EVIDENCE)
         return (EsSortValue){row[order->before + ES_CHANGE_TO_SAMPLES].number +
                              row[order->before + ES_CHANGE_TO_SAMPLES + 1].number};
     if (order->column == &es_derived[ES_DERIVED_CHANGE])
@@ -65,44 +67,77 @@ static void add_figures(const EsText *text, EsGrid *grid, const EsCell *row, gui
         es_grid_addf(grid, "%s%s", sign, es_show_share(distance(row, before), then).text);
 }
 
+static gboolean is_of_latencies(const EsTable *table)
+{
+    return es_table_schema(table) == &es_latency_changes_schema;
+}
+
+/* The column of what both sides rest on, or NULL if they are exact sums. */
+static const EsColumn *evidence_of(const EsRecording *diff, const EsTable *table)
+{
+    if (is_of_latencies(table))
+        return &es_latency_changes_schema.columns[ES_CHANGE_COUNT_BEFORE];
+    return es_table_schema(table) == &es_stack_changes_schema && es_diff_is_estimate(diff) &&
+                   diff->compared->samples
+               ? &es_derived[ES_DERIVED_BOTH_SAMPLES]
+               : NULL;
+}
+
+static void add_total(const EsText *text, EsGrid *grid, const EsTable *table)
+{
+    gboolean has_evidence = evidence_of(text->recording, table) != NULL;
+    EsCell total[ES_MAX_COLUMNS] = {[ES_CHANGE_STATUS].text = ""};
+    for (guint side = 0; side < 2; side++) {
+        guint figure = ES_CHANGE_BEFORE + side, evidence = figure + ES_CHANGE_TO_SAMPLES;
+        total[figure].number = json_integer_value(
+            json_object_get(text->recording->settings, side ? "after" : "before"));
+        total[evidence].number = has_evidence ? es_table_total(table, evidence) : 0;
+    }
+    add_figures(text, grid, total, ES_CHANGE_BEFORE);
+    if (has_evidence)
+        add_samples(grid, total, ES_CHANGE_BEFORE);
+    es_grid_add(grid, is_of_latencies(table) ? "(all as one)" : "(total)");
+}
+
+static EsSortValue judged_first(gconstpointer row, gconstpointer diff)
+{
+    return (EsSortValue){es_latency_is_judged(diff, row)};
+}
+
+static GPtrArray *changed_rows(const EsText *text, const EsTable *table, Order order)
+{
+    GPtrArray *rows = es_table_sorted_by(table, distance, order.before);
+    while (rows->len && !distance(rows->pdata[rows->len - 1], order.before))
+        g_ptr_array_set_size(rows, (int)rows->len - 1);
+    if (order.column)
+        es_sort(rows, sort_value, &order);
+    else if (is_of_latencies(table))
+        es_sort(rows, judged_first, text->recording);
+    return rows;
+}
+
 static void print_changes(const EsText *text, const EsTable *table, guint before)
 {
     const EsColumn *own = es_table_schema(table)->columns;
-    gboolean is_sampled = es_table_schema(table) == &es_stack_changes_schema &&
-                          es_diff_is_estimate(text->recording) &&
-                          text->recording->compared->samples;
+    const EsColumn *evidence = evidence_of(text->recording, table);
     const EsColumn *columns[7] = {&own[ES_CHANGE_BEFORE], &own[ES_CHANGE_AFTER],
                                   &es_derived[ES_DERIVED_CHANGE], &es_derived[ES_DERIVED_PERCENT],
-                                  &es_derived[ES_DERIVED_BOTH_SAMPLES]};
-    columns[is_sampled ? 5 : 4] = &own[ES_CHANGE_NAME];
-    g_autoptr(GPtrArray) rows = es_table_sorted_by(table, distance, before);
-    guint changed = 0;
-    while (changed < rows->len && distance(rows->pdata[changed], before))
-        changed++;
-    g_ptr_array_set_size(rows, (int)changed);
-    Order order = {es_text_sort_column(text, columns), before};
-    if (order.column)
-        es_sort(rows, sort_value, &order);
+                                  evidence};
+    columns[evidence ? 5 : 4] = &own[ES_CHANGE_NAME];
+    g_autoptr(GPtrArray) rows =
+        changed_rows(text, table, (Order){es_text_sort_column(text, columns), before});
     g_autoptr(EsGrid) grid = es_text_grid(columns);
-    EsCell total[ES_MAX_COLUMNS] = {[ES_CHANGE_STATUS].text = ""};
-    total[before].number = es_table_total(table, ES_CHANGE_BEFORE);
-    total[before + 1].number = es_table_total(table, ES_CHANGE_AFTER);
-    add_figures(text, grid, total, before);
-    for (guint side = 0; is_sampled && side < 2; side++)
-        total[before + ES_CHANGE_TO_SAMPLES + side].number =
-            es_table_total(table, ES_CHANGE_BEFORE + ES_CHANGE_TO_SAMPLES + side);
-    if (is_sampled)
-        add_samples(grid, total, before);
-    es_grid_add(grid, "(total)");
-    guint shown = es_grid_take(grid, changed, text->view->limit);
-    for (guint i = 0; i < shown; i++) {
+    add_total(text, grid, table);
+    for (guint i = 0, shown = es_grid_take(grid, rows->len, text->view->limit); i < shown; i++) {
         const EsCell *row = rows->pdata[i];
+        gboolean is_weak = is_of_latencies(table) && !es_latency_is_judged(text->recording, row);
         g_autofree char *name =
-            es_text_location(text, row[ES_CHANGE_NAME].text, row[ES_CHANGE_FILE].text, 0);
+            g_strconcat(row[ES_CHANGE_NAME].text, is_weak ? " [too few]" : "", NULL);
+        g_autofree char *label = es_text_location(text, name, row[ES_CHANGE_FILE].text, 0);
         add_figures(text, grid, row, before);
-        if (is_sampled)
+        if (evidence)
             add_samples(grid, row, before);
-        es_grid_add(grid, name);
+        es_grid_add(grid, label);
     }
     es_text_print(text, grid, columns);
 }
@@ -125,7 +160,7 @@ static void print_heading(const EsText *text, const EsTable *table, guint last_b
 void es_print_diff(const EsText *text)
 {
     const EsTable *table = text->recording->tables->pdata[0];
-    if (es_table_schema(table) == &es_changes_schema) {
+    if (es_table_schema(table) != &es_stack_changes_schema) {
         print_heading(text, table, ES_CHANGE_BEFORE);
         fputc('\n', text->out);
         print_changes(text, table, ES_CHANGE_BEFORE);

@@ -21,6 +21,26 @@ class Part {
     this.shortPaths = new Map(this.guide.paths);
   }
 
+  // Whether libraries are folded into the user's own code. One switch serves the whole page.
+  get isOwn() {
+    return address.flag('own', this.guide.folding.own);
+  }
+
+  ownToggle() {
+    return Object.assign(toggle('own', 'Own code', this.guide.folding.own),
+      {title: 'Fold libraries into your own code that called them'});
+  }
+
+  get canFoldRows() {
+    return Boolean(document.getElementById(`own-${this.verb}`));
+  }
+
+  // The rows of a table without stacks. `calls` has a second set, with its libraries folded.
+  rows(name) {
+    if (!this.isOwn || !this.canFoldRows) return this.recording[name];
+    return (this.folded ??= JSON.parse(textOf(`own-${this.verb}`)))[name];
+  }
+
   // Makes an element id or an address key unique, since parts have tables of the same name.
   id(name) {
     return hasParts ? `${this.verb}-${name}` : name;

@@ -8,7 +8,7 @@ const keyOf = (row, prefix = '') =>
 // callee, not whole stacks, so the flame graph can show only one level below the function.
 class CallsOfFunction {
   constructor(part, selection, table) {
-    this.edges = part.recording.edges;
+    this.part = part;
     const column = name => table.columns.find(other => other.name === name);
     const figures = ['calls', 'cumulative_ns'].map(name => figureColumn(part, column(name)));
     const running = column('running_ns');
@@ -30,8 +30,8 @@ class CallsOfFunction {
   show(row) {
     const is = (edge, prefix) => edge.process === row.process &&
       ['name', 'file', 'line'].every(key => edge[prefix + key] === row[key]);
-    const callees = this.edges.filter(edge => is(edge, 'caller_'));
-    this.callers.setRows(this.edges.filter(edge => is(edge, '')));
+    const edges = this.part.rows('edges'), callees = edges.filter(edge => is(edge, 'caller_'));
+    this.callers.setRows(edges.filter(edge => is(edge, '')));
     this.callees.setRows(callees);
     const branch = (of, parent) => ({
       site: this.sites.get(of.name, {file: of.file, line: of.line, kind: 'python'}), id: keyOf(of),
@@ -47,15 +47,15 @@ class CallsOfFunction {
 
 // The card for the chosen row of `table`. `columns` are those that the page shows for that table.
 function latencySelection(part, table, columns) {
-  const {recording, guide} = part;
-  const rows = recording[table.name], first = rows.find(row => row.histogram.length > 1) ?? rows[0];
+  const {guide} = part;
+  const rows = part.rows(table.name), first = rows.find(row => row.histogram.length > 1) ?? rows[0];
   const selection = new Selection(part.id(`${table.name}.row`), keyOf(first));
   const chart = make('div', {className: 'latency'});
   const chartPane = selection.addPane('histogram', 'How long each took', chart, true);
   const edges = table.name === 'functions' && guide.tables.find(({name}) => name === 'edges');
   const calls = edges && new CallsOfFunction(part, selection, edges);
-  address.follow(() => [selection.id], id => {
-    const row = id && rows.find(other => keyOf(other) === id);
+  address.follow(() => [selection.id, part.rows(table.name)], (id, shown) => {
+    const row = id && shown.find(other => keyOf(other) === id);
     selection.element.hidden = true;
     if (!row) return;
     const named = columns.find(({name}) => name === 'name'), [, key] = table.columns;

@@ -8,9 +8,11 @@
 
 #include "base/text.h"
 #include "export/figures.h"
+#include "export/graph/fold.h"
 #include "export/notes.h"
 #include "export/short_paths.h"
 #include "export/view.h"
+#include "recording/merge.h"
 #include "recording/narrow.h"
 #include "recording/save.h"
 #include "recording/weight.h"
@@ -151,6 +153,9 @@ static json_t *make_guide(const EsRecording *recording, const EsView *view)
                   describe_paths(recording), "compared", compared, "details", "lines",
                   view->details & ES_PATH_LINES, "threads", view->details & ES_PATH_THREADS,
                   "opcodes", view->details & ES_PATH_OPCODES);
+    json_object_set_new(guide, "folding",
+                        json_pack("{sb sb so}", "own", view->own, "glue", view->glue, "frames",
+                                  es_describe_folds(recording, view)));
     g_autofree char *narrowing = es_narrowing_text(recording);
     if (narrowing)
         json_object_set_new(guide, "narrowing", json_string(narrowing));
@@ -191,6 +196,18 @@ static FILE *begin_data(const char *id, FILE *out)
     return data;
 }
 
+/* The page folds stacks itself. Other tables are folded here, and written a second time. */
+static void write_folded(const EsRecording *recording, const EsView *view, FILE *out)
+{
+    g_autoptr(EsRecording) copy = es_recording_new_like(recording);
+    es_recording_merge(copy, recording, G_MAXUINT);
+    es_recording_fold(copy, &(EsView){.functions = view->functions, .own = TRUE});
+    g_autofree char *id = g_strconcat("own-", recording->contents->verb, NULL);
+    FILE *data = begin_data(id, out);
+    es_recording_save(copy, data);
+    fclose(data);
+}
+
 static void write_data(const EsRecording *recording, const EsView *general, const char *guide_id,
                        const char *id, FILE *out)
 {
@@ -205,6 +222,8 @@ static void write_data(const EsRecording *recording, const EsView *general, cons
     data = begin_data(id, out);
     es_recording_save(&header, data);
     fclose(data);
+    if (recording->contents->presenter && recording->contents->presenter->fold)
+        write_folded(recording, &view, out);
 }
 
 static void write_html(const EsRecording *recording, const EsView *view, FILE *out)

@@ -45,8 +45,10 @@ function tableCards(part, table) {
     table.columns.some(({kind}) => kind === 'histogram') && latencySelection(part, table, columns);
   const view = new Table(id, columns, sorted, {rising, ...selection && {
     pick: row => selection.choose(keyOf(row)), isChosen: row => keyOf(row) === selection.id}});
-  view.setRows([...part.recording[table.name]]);
-  return [card(id, table, view.controls(), view.element, glossary(columns)), selection?.element];
+  address.follow(() => [part.rows(table.name)], rows => view.setRows([...rows]));
+  const folds = part.canFoldRows && ['functions', 'edges'].includes(table.name);
+  const controls = [folds && part.ownToggle(), ...view.controls()];
+  return [card(id, table, controls, view.element, glossary(columns)), selection?.element];
 }
 
 // A card of a diff, which compares the columns `${prefix}before` and `${prefix}after`.
@@ -59,13 +61,19 @@ function changesCard(part, table, name, about, prefix) {
   const columns = [nameColumn(part, column('name')), before, after,
     {...derived.percent, of: row => change(row) && change(row) / before.of(row), tone,
       show: (_, row) => row.status ?? showGrowth(before.of(row), after.of(row))},
-    {...derived.change, of: row => Math.abs(change(row)), tone, adds: !prefix,
+    {...derived.change, of: row => Math.abs(change(row)), tone, adds: !prefix && !before.overlaps,
       show: (_, row) => signed(change(row), shower(settings.weight))}];
   const ranked = columns.at(-1);
   const samples = row => ['before', 'after'].map(side => row[`${prefix}samples_${side}`] ?? 0);
   if (settings.estimated && settings.samples) {
     columns.push({...derived.both_samples, of: row => Math.min(...samples(row)),
       show: (_, row) => samples(row).map(showCount).join(' / ')});
+  }
+  if (settings.counts) {
+    const counts = row => [row.count_before, row.count_after];
+    columns.push({...column('count_before'), of: row => Math.min(...counts(row)),
+      show: (least, row) =>
+        counts(row).map(showCount).join(' / ') + (least < settings.fewest ? ' (too few)' : '')});
   }
   const view = new Table(id, columns, ranked);
   view.setRows(recording.changes.filter(row => before.of(row) || after.of(row)));

@@ -19,9 +19,9 @@ const siteColour = ({site}) => site.colour ??= kindColour(site);
 
 class StackView {
   constructor(part, table) {
-    const {recording, isDiff} = part;
+    const {isDiff} = part;
     Object.assign(this, {part, table, sites: new Sites(part), shown: [], total: new Tally()});
-    this.stacks = stacksOf(recording, table, this.sites);
+    this.stacks = stacksOf(part, table, this.sites);
     this.makeControls();
     this.flame = new Flame({
       colour: branch => this.colour(branch),
@@ -33,7 +33,10 @@ class StackView {
     if (!isDiff) this.makeTables();
 
     const get = name => address.get(this.key(name));
-    address.follow(() => [this.weights.chosen(), this.threads.chosen()], () => this.reweigh());
+    const folding = () => [part.isOwn, address.flag('glue', part.guide.folding.glue)];
+    address.follow(folding, (isOwn, showsGlue) => this.fold(isOwn, showsGlue));
+    address.follow(() => [this.weights.chosen(), this.threads.chosen(), ...folding()],
+      () => this.reweigh());
     address.follow(() => [this.shown, get('search')], () => this.find());
     address.follow(
       () => [this.shown, get('zoom'), get('zoom_up'), ...Object.values(this.details())],
@@ -74,7 +77,11 @@ class StackView {
     this.threads = menu(this.key('thread'), 'Thread', [['', 'All threads'],
       ...threads.length > 1 ? threads.map(name => [name, printable(name)]) : []], '');
     this.reset = make('button', {onclick: () => this.resetZoom()}, 'Reset zoom');
-    this.controls = [this.reset, detail('inverted', 'Inverted', true),
+    const authors = new Set(guide.folding.frames.map(frame => frame.at(-1)));
+    this.controls = [this.reset, authors.size > 0 && this.part.ownToggle(),
+      authors.has('glue') && Object.assign(toggle('glue', 'Glue', guide.folding.glue),
+        {title: 'Show the C frames that only pass calls along'}),
+      detail('inverted', 'Inverted', true),
       detail('lines', 'Lines', !isDiff),
       detail('opcodes', 'Opcodes', rows.some(row => row.opcode)),
       detail('threads', 'Threads', threads.length > 1 || namesThreads && threads.length),
@@ -115,6 +122,12 @@ class StackView {
     return isSearching ? DIMMED : this.part.isDiff ? changeColour(branch) : siteColour(branch);
   }
 
+  fold(isOwn, showsGlue) {
+    this.isFolded = ({author}) => isOwn ? Boolean(author) : author === 'glue' && !showsGlue;
+    const substitute = this.sites.get(isOwn ? '[no own code]' : '[interpreter]');
+    for (const stack of this.stacks) stack.frames = fold(stack.whole, this.isFolded, substitute);
+  }
+
   reweigh() {
     const weight = this.table.weights.find(({name}) => name === this.weights.chosen());
     this.weight = weight;
@@ -146,7 +159,7 @@ class StackView {
   zoomed(inverted) {
     const ids = address.get(this.key(inverted ? 'zoom_up' : 'zoom')).split('.');
     const sites = ids.map(id => this.sites.byId.get(id));
-    return sites.includes(undefined) ? [] : sites;
+    return sites.includes(undefined) ? [] : sites.filter(site => !this.isFolded(site));
   }
 
   isDrawn(site) {
@@ -171,7 +184,11 @@ class StackView {
 
   grow() {
     const details = this.details(), [down, up] = [this.zoomed(false), this.zoomed(true)];
-    const stacks = this.shown.filter(one => passes(one, down, false) && passes(one, up, true));
+    let stacks = this.shown.filter(one => passes(one, down, false) && passes(one, up, true));
+    // A zoom that was made while frames were folded may fit no stack once they are back.
+    if (!stacks.length && this.part.guide.folding.frames.length && this.threads.chosen() === '') {
+      [stacks, down.length, up.length] = [this.shown, 0, 0];
+    }
     const root = Branch.root(stacks, pathfinder(details));
     const leading = (details.inverted ? up : down).filter(site => this.isDrawn(site));
     this.flame.show(root, leading.length);
@@ -216,7 +233,7 @@ class StackView {
   select() {
     const fn = this.sites.byId.get(this.selection.id), {derived} = this.part.guide;
     this.selection.element.hidden = true;
-    if (!fn) return;
+    if (!fn || this.isFolded(fn)) return;
     const isIt = frame => frame?.fn === fn;
     const stacks = this.shown.filter(({frames}) => frames.some(isIt));
     for (const stack of stacks) stack.outermost = stack.frames.findIndex(isIt);

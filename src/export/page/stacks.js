@@ -33,18 +33,40 @@ class Sites {
 
 const threadOf = row => row.tid ? `${row.thread || 'thread'} (${row.tid})` : row.thread ?? '';
 
-// Each row as {row, frames, service, process, thread, opcode}. The frames are sites of lines, root
-// first.
-function stacksOf(recording, table, sites) {
-  const frames = (recording.frames ?? []).map(frame => sites.ofFrame(frame));
+// The sites of a recording's frames. One that can be folded gets an `author`: "library" or "glue".
+function sitesOfFrames({recording, guide}, sites) {
+  const key = (...names) => names.join('\0');
+  const authors = new Map(guide.folding.frames.map(([name, file, image, author]) =>
+    [key(name, file, image), author]));
+  return (recording.frames ?? []).map(frame => {
+    const site = sites.ofFrame(frame);
+    site.author = site.fn.author = authors.get(key(frame.name, frame.file, frame.image));
+    return site;
+  });
+}
+
+// The frames that `isFolded` leaves. If no code is left, `substitute` stands for it. This must
+// agree with export/graph/fold.c, which does the same for the other formats.
+function fold(frames, isFolded, substitute) {
+  const gap = frames.findIndex(isFolded);
+  if (gap < 0) return frames;
+  const kept = frames.filter(site => !isFolded(site));
+  if (kept.every(({kind}) => kind === 'marker')) kept.splice(gap, 0, substitute);
+  return kept;
+}
+
+// Each row as {row, whole, frames, service, process, thread, opcode}. `whole` has the sites of its
+// lines, root first, and `frames` is for those of them that are not folded.
+function stacksOf(part, table, sites) {
+  const {recording} = part, frames = sitesOfFrames(part, sites);
   const known = new Map();
   const marker = (role, name) => {
     if (name && !known.has(role + name)) known.set(role + name, sites.get(name, {role}));
     return known.get(role + name);
   };
   return recording[table.name].map(row => ({
-    row, value: 0, samples: 0,
-    frames: row.frames.length ? row.frames.map(number => frames[number])
+    row, value: 0, samples: 0, frames: null,
+    whole: row.frames.length ? row.frames.map(number => frames[number])
       : [sites.get('[no stack]')],
     service: marker('service', serviceOf(row)),
     process: marker('process', row.pid && `process (${row.pid})`),

@@ -153,6 +153,8 @@ function nameColumn(part, column, prefix = '') {
 function figureColumn(part, column) {
   return {...column, of: row => row[column.name] ?? 0,
     adds: column.kind === 'sum' && !column.overlaps,
-    show: (value, row) => column.probed && !(column.name in row) ? '-'
+    // Folding does not always leave a function's own part known for each of its callers.
+    show: (value, row) => column.probed && !(column.name in row) ||
+      !value && row.caller_name && column.name === 'self_ns' ? '-'
       : part.showFigure(column, value, row[column.samples])};
 }

@@ -176,3 +176,52 @@ END
     run -0 "$EVALSNOOP" diff before.json after.json --fail-above 0
     contains "$output" "warning: lines are matched by their numbers, but the text has changed in"
 }
+
+# timed FILE ROW...: a recording of calls. Each ROW is "NAME PID COUNT NANOSECONDS", and stands for
+# that many calls that take from NANOSECONDS to a sixteenth more.
+timed() {
+    recording calls
+    printf '%s\n' "${@:2}" | jq -Rc --slurpfile model calls.json -n '$model[0] + {edges: [], functions: [
+        inputs / " " | {name: .[0], file: "app.py", line: 1, pid: (.[1] | tonumber)} +
+        (.[2:] | map(tonumber) as [$count, $ns] | {calls: $count, total_ns: ($count * $ns), min_ns: $ns,
+            max_ns: ($ns * 17 / 16 | floor), histogram: [{min_ns: $ns, count: $count}]})]}' >"$1"
+}
+
+# bats test_tags=sanitized
+@test "percentiles and the mean are of each function, with the histograms of its processes merged" {
+    timed before.json "pay 41 900 1024" "pay 42 100 4096" "ping 41 5000 128" "once 41 1 65536"
+    timed after.json "pay 41 400 1024" "pay 42 600 4096" "ping 41 90000 128" "once 41 1 524288"
+    same "$(squeezed "$EVALSNOOP" diff before.json after.json --weight p50 | tail -n 3)" "\
+ 135 ns 135 ns 0 ns 0.0% 6,001 / 91,001 (all as one)
+1.09 us 4.35 us +3.26 us +300.3% 1,000 / 1,000 pay (app.py)
+69.6 us 557 us +487 us +700.0% 1 / 1 once [too few] (app.py)"
+    "$EVALSNOOP" diff before.json after.json --weight mean_ns -f pay -o out.json
+    holds out.json '.changes | length == 1 and .[0].before == 1331 and .[0].after == 2867'
+    run -1 "$EVALSNOOP" diff before.json after.json --weight p50 --fail-above 200
+    contains "$output" "p50_ns of pay grew from 1.09 us to 4.35 us"
+    run -0 "$EVALSNOOP" diff before.json after.json --weight p99 --fail-above 0
+    contains "$output" "guarding p99_ns of 2 rows, each by itself; 1 more had a count under 100"
+    "$EVALSNOOP" diff before.json after.json --weight p50 --fail-above 0 -f ping
+    run -1 "$EVALSNOOP" diff before.json after.json --weight per-call --fail-above 100
+    "$EVALSNOOP" diff before.json after.json --weight mean --fail-above 116
+}
+
+@test "the guard of a latency trusts neither one step of the histogram nor a few calls" {
+    timed before.json "pay 41 200 1024" "pay 42 200 1100" "rare 41 99 1024"
+    timed step.json "pay 41 400 1152" "rare 41 99 1024"
+    timed steps.json "pay 41 400 1280" "rare 41 99 1024"
+    run -0 "$EVALSNOOP" diff before.json step.json --weight p50 --fail-above 5
+    contains "$output" "grew by just one step of the histogram"
+    run -1 "$EVALSNOOP" diff before.json step.json --weight mean --fail-above 5
+    run -1 "$EVALSNOOP" diff before.json steps.json --weight p50 --fail-above 5
+    run -1 "$EVALSNOOP" diff before.json before.json --weight p99 --fail-above 5 -f pay -f rare
+    contains "$output" "p99_ns needs a count of 100 in both recordings, and no row of -f 'rare' has that"
+    run -2 "$EVALSNOOP" diff before.json step.json --weight p99 -o x.svg
+    run -2 "$EVALSNOOP" diff before.json step.json --weight p99 --normalize
+    run -2 "$EVALSNOOP" report before.json --weight p99
+    recording gil
+    edit gil.json '.threads[].tid += 7' later.json
+    contains "$("$EVALSNOOP" diff gil.json later.json --weight p99)" "0 of 1 row changed"
+    recording profile
+    run -2 "$EVALSNOOP" diff profile.json profile.json --weight p99
+}

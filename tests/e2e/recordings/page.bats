@@ -79,6 +79,20 @@ show() {
     show waiting waits
 }
 
+@test "one switch folds libraries, in stacks and in calls, and glue is folded at first" {
+    show folding layered
+    recording callbacks
+    "$EVALSNOOP" report callbacks.json --own -o page.html
+    browse own_calls page.html
+}
+
+@test "a comparison of latencies has their counts, and no graph" {
+    recording calls
+    edit calls.json '.functions[2] += {min_ns: 2048, max_ns: 2303, histogram: [{min_ns: 2048, count: 30}]}' after.json
+    "$EVALSNOOP" diff calls.json after.json --weight p50 -o page.html
+    browse latencies page.html
+}
+
 @test "lines are annotated source, with what was missed" {
     show source lines
 }

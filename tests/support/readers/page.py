@@ -342,6 +342,41 @@ def tables(page):
     same(len(json.loads(page.save("calls.json"))["functions"]), 3)
 
 
+def folding(page):
+    def selves():
+        names, figures = (page.texts(f"#stacks-functions td:nth-child({n})") for n in (1, 2))
+        return {name.split()[0]: figure for name, figure in zip(names, figures)}
+
+    assert "_PyObject_MakeTpCall" not in selves()
+    same((selves()["view"], selves()["[interpreter]"]), ("~100 ms", "~40.0 ms"))
+    page.find("[name=glue]").click()
+    same((selves()["view"], selves()["_PyObject_MakeTpCall"]), ("0 ns", "~100 ms"))
+    page.find("[name=own]").click()
+    same(selves(), {"view": "~650 ms", "hook": "~250 ms", "[waiting": "~60.0 ms",
+                    "[no": "~40.0 ms", "<module>": "0 ns"})
+    page.click(2, 0.3)
+    assert page.find(".zoom").text.startswith("view")
+    page.find("[name=own]").click()
+    assert "(100.0%" in page.find(".zoom").text
+    same(len(json.loads(page.save("profile.json"))["frames"]), 11)
+
+
+def own_calls(page):
+    def names(section):
+        return [text.split()[0] for text in page.texts(f"{section} td:first-child")]
+
+    same(sorted(names("#functions")), ["each", "hook", "main", "save", "send"])
+    page.pick("#functions", "save")
+    same(names(".callees"), ["each", "hook"])
+    page.find("#functions [name=own]").click()
+    same(len(names("#functions")), 8)
+    same(names(".callees"), ["each", "dumps", "copy"])
+
+
+def latencies(page):
+    same(page.rows("#changes")[0][1:], ["1.09 µs", "2.17 µs", "+100.1%", "+1.09 µs", "30 / 30"])
+
+
 def opcodes(page):
     widths = [bar.size["width"] for bar in page.driver.find_elements(By.CSS_SELECTOR, "#opcodes i")]
     same([round(6 * width / widths[0]) for width in widths], [6, 3, 1])
