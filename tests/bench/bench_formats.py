@@ -15,6 +15,7 @@ STACKS = 100_000
 MOST_SECONDS, MOST_MEGABYTES = 2, 500
 MOST_GROWTH = 13  # for ten times the stacks
 FORMATS = ["text", "json", "html", "svg", "csv", "pprof", "folded", "speedscope", "vmprof"]
+VIEWS = ["--tree", "--callers", "--own", "--sort=cumulative", "--function=Service1.*"]
 GROWN_FORMATS = ["json", "pprof", "folded"]
 
 
@@ -46,11 +47,12 @@ def main():
     small, results, missed = write_recording(STACKS), {}, False
     print(f"{STACKS:,} stacks, {os.path.getsize(small) / 1e6:.0f} MB, loaded and exported "
           f"(target: under {MOST_SECONDS} s and {MOST_MEGABYTES} MB)")
-    for name in FORMATS:
-        seconds, megabytes = results[name] = measure("report", small, "--format", name, runs=3)
+    for name in FORMATS + VIEWS:
+        option = name if name in VIEWS else f"--format={name}"
+        seconds, megabytes = results[name] = measure("report", small, option, runs=3)
         met = seconds < MOST_SECONDS and megabytes < MOST_MEGABYTES
         missed |= not met
-        show(name, seconds, megabytes, "ok" if met else "MISSED")
+        show(name.split("=")[0], seconds, megabytes, "ok" if met else "MISSED")
     show("diff of two", *measure("diff", small, small, runs=3), "")
 
     large = write_recording(10 * STACKS)

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "cli/formats.h"
+#include "export/graph/graph.h"
 #include "verbs/profile/profile.h"
 
 enum {
@@ -107,7 +108,14 @@ void export_all(const EsRecording *recording, guint choices)
 {
     g_autoptr(GHashTable) configs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     choose_view(recording, choices, configs);
-    EsView view = es_view_for(&(EsView){.limit = 20, .configs = configs}, recording);
+    static const char *const keys[] = {NULL, "self", "p99", "function", "start", "bytes", "line"};
+    gboolean has_callers = es_contents_have(recording->contents, es_has_callers);
+    EsView general = {.limit = 20,
+                      .configs = configs,
+                      .sort = keys[choices % G_N_ELEMENTS(keys)],
+                      .tree = has_callers && choices % 5 == 1,
+                      .callers = has_callers && choices % 5 == 2};
+    EsView view = es_view_for(&general, recording);
     guint written = 0;
     for (const EsFormat *const *each = es_formats; *each; each++) {
         const EsFormat *format = view.format = *each;

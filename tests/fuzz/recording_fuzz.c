@@ -2,10 +2,12 @@
 #include <string.h>
 
 #include "evalsnoop/abi.h"
-#include "export/diff/diff.h"
+#include "export/diff/latency.h"
+#include "export/graph/fold.h"
 #include "fuzz.h"
 #include "recording/load.h"
 #include "recording/merge.h"
+#include "recording/narrow.h"
 #include "recording/save.h"
 #include "recording/span.h"
 #include "verbs/opcodes/opcodes.h"
@@ -98,6 +100,16 @@ static void compare_with_half(const EsRecording *recording, guint choices)
     export_all(diff, 0);
 }
 
+static void compare_latencies(const EsRecording *recording, guint choices)
+{
+    if (!es_contents_have(recording->contents, es_has_latencies))
+        return;
+    EsView view = {.weight = es_latencies[choices % 4].about.name};
+    g_autoptr(EsRecording) diff =
+        es_diff_latencies(recording, recording, &(EsDiffConfig){0}, &view);
+    export_all(diff, 0);
+}
+
 void fuzz(Input *input)
 {
     g_autoptr(EsRecording) recording = load(*input);
@@ -114,4 +126,11 @@ void fuzz(Input *input)
     g_assert_nonnull(again);
     g_autofree char *saved_again = save(again);
     g_assert_cmpstr(saved, ==, saved_again);
+
+    EsRecording *part = again->parts->len ? again->parts->pdata[0] : again;
+    compare_latencies(part, choices);
+    es_recording_fold(part, &(EsView){.own = (choices & 8) != 0});
+    if (choices & 16)
+        es_recording_narrow(again, (const char *[]){"*a*", NULL});
+    export_all(again, choices >> 5);
 }

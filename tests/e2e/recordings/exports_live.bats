@@ -142,3 +142,33 @@ for _ in range(10): time.sleep(0.05)'
     same "${PIPESTATUS[0]}" 141
     [[ $(<errors) =~ ^evalsnoop:\ tracing\ PID\ [0-9]+\ .*\ with\ \`trace\`$ ]]
 }
+
+@test "calls --callers sees the callers and callees of the function that -f chooses" {
+    count calls --callers -f even
+    # Of even(0) to even(11), each makes n more calls, in turn of odd and of even.
+    same "$(awk '/call_tree.py:[0-9]+\)$/ { $1 = $2 = $3 = $4 = $5 = $NF = ""; print }' <<<"$output" | sort | xargs)" \
+        "12 called by checks 30 called by odd 36 calls odd 42 even"
+}
+
+@test "a real program's libraries and glue fold away, and the totals stay" {
+    cat >app.py <<'END'
+import copy, time
+def work():
+    while time.process_time() < 0.2:
+        sorted([[1], [2]], key=copy.deepcopy)
+work()
+END
+    "$EVALSNOOP" record --verbs profile,calls --native -F 999 -o run.json -- "$STOCK" app.py
+    for view in --glue --lines --own; do
+        "$EVALSNOOP" report run.json --part profile --weight samples "$view" -o "with$view.folded"
+        same "$(awk '{ n += $NF } END { print n }' "with$view.folded")" "$(jq '[.parts[0].stacks[].samples] | add' run.json)"
+    done
+    grep -q 'Py_BytesMain.*;work .*;deepcopy' with--glue.folded
+    grep -q '^<module> [^;]*;work .*;deepcopy' with--lines.folded
+    run -1 grep -E '_PyEval_|Vectorcall|Py_BytesMain' with--lines.folded
+    grep -qE '^<module> [^;]*;work \([^;]*app.py:4\) [0-9]+$' with--own.folded
+    run -1 grep -E 'copy\.py|python3' with--own.folded
+    run -0 "$EVALSNOOP" report run.json --part calls --own -n 0
+    [[ $output == *"work (app.py:2)"* && $output != *deepcopy* ]]
+    contains "$output" "$("$EVALSNOOP" report run.json --part calls | grep -o ', .* inside traced')"
+}
