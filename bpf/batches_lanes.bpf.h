@@ -156,7 +156,7 @@ __noinline int take_opcode(struct reader *reader, __u64 pairs, __u64 opcode)
 
 static __always_inline void take_counters(struct reader *reader)
 {
-    if (features & EVALSNOOP_FEATURE_ALLOCS) {
+    if (evalsnoop_shares_counters(features)) {
         __u64 count = read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, counter_count));
         take_records(reader, read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, counters)),
                      count < MAX_COUNTERS ? count : MAX_COUNTERS);

@@ -53,6 +53,10 @@
       "stack{ lacks its|s lack their} outer native frames, and show{s|} [native frames cut]")      \
     X(STACK_UNKNOWN, "stack_unknown",                                                              \
       "stack{s} could not be read, and {is|are} shown as [unknown]")                               \
+    X(UNJUDGED, "unjudged",                                                                        \
+      "{wait or hold|waits or holds} of the GIL had not ended, and {its stack|their stacks} "      \
+      "could not "                                                                                 \
+      "be read to apply -f; {it counts|they count} only if {it ends|they end} while tracing")      \
     X(LIST_BROKEN, "list_broken",                                                                  \
       "list{s} of threads, tasks or objects could not be followed to the end; some threads, "      \
       "tasks "                                                                                     \

@@ -471,6 +471,12 @@ struct evalsnoop_lane_view {
     } batches[EVALSNOOP_SLOTS];
 };
 
+/* Whether a slot with these features takes a lane's `counters`. */
+static inline int evalsnoop_shares_counters(__u64 features)
+{
+    return features & EVALSNOOP_FEATURE_ALLOCS && !(features & EVALSNOOP_FEATURE_UNDER);
+}
+
 /* Shadow stacks. Under EVALSNOOP_FEATURE_PROFILE each thread keeps a copy of its stack in this
  * form, so that a sampler need know nothing of the interpreter's frames. */
 

@@ -136,6 +136,10 @@ struct evalsnoop_adapter {
     const void *(*current_task)(const void *entering, struct evalsnoop_label *name,
                                 bool *may_change);
     uint64_t (*count_switches)(void);
+
+    /* Makes EVALSNOOP_FEATURE_UNDER quicker. It is as caller_of(), but may go on past the frames
+     * for whose code evalsnoop_passes_over() is true. */
+    const void *(*next_of_interest)(const void *frame);
 };
 
 /* Call before the first bytecode. If a tracer expects this process, waits briefly for it. The
@@ -246,7 +250,8 @@ EVALSNOOP_INLINE void evalsnoop_count_request(const void *block, size_t size)
     record->sum[0] += size;
     evalsnoop_thread.last_block = (uintptr_t)block;
     evalsnoop_thread.last_size = size;
-    evalsnoop_count_buffer(block, size);
+    if (EVALSNOOP_UNLIKELY((evalsnoop_thread.counters->bytes_to_go -= (int64_t)size) <= 0))
+        evalsnoop_consider_request(block, size);
 }
 
 /* The size of the thread's latest request if `object` lies in that block, else 0. */
@@ -295,6 +300,16 @@ void evalsnoop_block_freed(const void *block);
 /* A request for `size` bytes has failed, and set errno. Returns true if the runtime has given up
  * following objects to make room for it, so that it should be made again. */
 bool evalsnoop_make_room(size_t size);
+
+/* EVALSNOOP_FEATURE_UNDER has no hooks. The runtime walks the stack from within those of ALLOCS and
+ * GC, and in evalsnoop_enter() and evalsnoop_leave(). */
+
+/* True only for code that no tracer counts under. Any address may be asked about. */
+EVALSNOOP_INLINE bool evalsnoop_passes_over(const void *code)
+{
+    return evalsnoop_thread.counters
+               ->passed_over[evalsnoop_cache_index(code, EVALSNOOP_IGNORED_CACHE_SIZE)] == code;
+}
 
 /* EVALSNOOP_FEATURE_GC */
 

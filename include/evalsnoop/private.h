@@ -33,6 +33,7 @@ struct evalsnoop_counters {
     struct evalsnoop_record objects[EVALSNOOP_TYPE_CACHE_SIZE];
     struct evalsnoop_record deaths[EVALSNOOP_TYPE_CACHE_SIZE];
     struct evalsnoop_record requests[EVALSNOOP_SIZE_CLASSES];
+    const void *passed_over[EVALSNOOP_IGNORED_CACHE_SIZE]; /* see evalsnoop_passes_over() */
 };
 
 /* Time for which a thread could not get on: it waited for the GIL, or it collected garbage. */
@@ -100,8 +101,10 @@ void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size)
 /* The work that hooks put off: it notices tracers that have come or gone, forgets what other
  * threads have freed, and flushes data that has grown old. */
 void evalsnoop_housekeep(void);
-/* The slow paths of evalsnoop_count_object() and evalsnoop_count_buffer(). */
+/* The slow paths of evalsnoop_count_object(), evalsnoop_count_request() and
+ * evalsnoop_count_buffer(). */
 void evalsnoop_count_new_type(const void *type, size_t bytes);
+void evalsnoop_consider_request(const void *block, size_t size);
 void evalsnoop_consider_sample(const void *block, size_t size);
 
 /* These four are for the agent, which can come late and can fail.

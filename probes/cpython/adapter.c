@@ -12,7 +12,7 @@ EVALSNOOP_INTERPRETER("CPython " PY_VERSION,
                           EVALSNOOP_FEATURE_TRACE | EVALSNOOP_FEATURE_TRACE_EXCEPTIONS |
                           EVALSNOOP_FEATURE_TRACE_USAGE | EVALSNOOP_STEPPING_FEATURES |
                           EVALSNOOP_FEATURE_SLOWEST | EVALSNOOP_FEATURE_LABELS |
-                          EVALSNOOP_FEATURE_TRACE_TASKS);
+                          EVALSNOOP_FEATURE_UNDER | EVALSNOOP_FEATURE_TRACE_TASKS);
 
 #define FAMILY_ROW(number, name, family) [number] = family,
 static const uint8_t families[EVALSNOOP_OPCODES] = {EVALSNOOP_EACH_OPCODE(FAMILY_ROW)};
@@ -20,8 +20,8 @@ static const uint8_t families[EVALSNOOP_OPCODES] = {EVALSNOOP_EACH_OPCODE(FAMILY
 uint64_t evalsnoop_cpython_armed;
 EVALSNOOP_TLS PyObject *evalsnoop_cpython_thread_function;
 
-/* The thread's state while it drops the GIL, by which time CPython's own variable is empty. */
-static EVALSNOOP_TLS PyThreadState *leaving;
+/* The thread's state while it takes or drops the GIL, when CPython's own variable is empty. */
+static EVALSNOOP_TLS PyThreadState *changing_state;
 
 /* The linker defines this as the start of the section that tables.h fills. */
 extern __attribute__((visibility("hidden"))) struct evalsnoop_dispatch __start_evalsnoop_dispatch;
@@ -91,7 +91,7 @@ static const void *code_of(const void *address)
 
 static const void *current_frame(void)
 {
-    const PyThreadState *state = leaving ? leaving : _PyThreadState_GET();
+    const PyThreadState *state = changing_state ? changing_state : _PyThreadState_GET();
     const _PyInterpreterFrame *frame = state ? EVALSNOOP_CURRENT_FRAME(state) : NULL;
     return frame && EVALSNOOP_IS_BOOKKEEPING(frame) ? nearest_caller(frame) : frame;
 }
@@ -131,11 +131,18 @@ static struct evalsnoop_text thread_name(void)
     return evalsnoop_cpython_text_attribute(PyMethod_GET_SELF(function), "_name");
 }
 
+void evalsnoop_cpython_take_gil(const void *gil, PyThreadState *state)
+{
+    changing_state = state;
+    evalsnoop_enter(gil);
+    changing_state = NULL;
+}
+
 void evalsnoop_cpython_drop_gil(PyThreadState *state)
 {
-    leaving = state;
+    changing_state = state;
     evalsnoop_leave();
-    leaving = NULL;
+    changing_state = NULL;
 }
 
 void evalsnoop_cpython_enter(_PyInterpreterFrame *frame, int oparg)

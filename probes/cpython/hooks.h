@@ -43,6 +43,9 @@ extern EVALSNOOP_TLS PyObject *evalsnoop_cpython_thread_function;
 
 void evalsnoop_cpython_start(void);
 
+/* Call when the GIL has been taken. `state` is the calling thread's. */
+void evalsnoop_cpython_take_gil(const void *gil, PyThreadState *state);
+
 /* Call before the GIL is dropped. `state` is the calling thread's, or NULL if that is gone. */
 void evalsnoop_cpython_drop_gil(PyThreadState *state);
 

@@ -5,6 +5,7 @@
 #include "common/contexts.h"
 #include "common/describe.h"
 #include "common/exits.h"
+#include "common/frames.h"
 #include "common/line_table.h"
 #include "common/neighbours.h"
 #include "common/opcodes.h"
@@ -34,6 +35,7 @@ void evalsnoop_cpython_share(unsigned minor, void *(*current_thread)(void),
     adapter->read_label = contexts_read_label;
     adapter->current_task = tasks_current;
     adapter->count_switches = contexts_count_switches;
+    adapter->next_of_interest = next_of_interest;
     if (layout.minor) /* an embedding program may start the interpreter again */
         return;
 #define BIND_SYMBOL(name) .name = &(name),

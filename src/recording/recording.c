@@ -129,6 +129,11 @@ guint es_recording_count_unprobed(const EsRecording *recording)
     return count;
 }
 
+gboolean es_recording_is_under(const EsRecording *recording)
+{
+    return json_object_get(recording->settings, "function") != NULL;
+}
+
 gboolean es_is_unknown(const EsRecording *recording, const EsColumn *column, const EsCell *row,
                        EsCell cell)
 {
@@ -136,6 +141,8 @@ gboolean es_is_unknown(const EsRecording *recording, const EsColumn *column, con
         return !row[column->known_if].number;
     if (!(column->traits & ES_COLUMN_PROBED) || cell.number)
         return FALSE;
+    if (es_recording_is_under(recording))
+        return TRUE;
     const EsProcessInfo *process =
         g_tree_lookup(recording->processes, &row[ES_PROCESS_COLUMN].number);
     return process ? process->is_unprobed : es_recording_count_unprobed(recording) > 0;

@@ -84,8 +84,11 @@ void es_recording_copy_process(EsRecording *recording, const EsProcessInfo *proc
 /* How many of its processes are unprobed. */
 guint es_recording_count_unprobed(const EsRecording *recording);
 
-/* Whether a cell is 0 only because its process is unprobed, or as its column's `known_if`
- * says. In a row of all processes together, any of them will do. */
+/* Whether it was made with -f. */
+gboolean es_recording_is_under(const EsRecording *recording);
+
+/* Whether a cell is 0 only because its process is unprobed, or -f rules the figure out, or as its
+ * column's `known_if` says. In a row of all processes together, any of them will do. */
 gboolean es_is_unknown(const EsRecording *recording, const EsColumn *column, const EsCell *row,
                        EsCell cell);
 

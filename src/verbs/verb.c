@@ -15,6 +15,12 @@ const EsOption es_function_options[] = {
     {NULL},
 };
 
+const EsOption es_under_options[] = {
+    {"function", 'f', ES_LIST(EsConfig, functions), "GLOB",
+     "only what happens under a NAME or FILE:NAME that matches; repeatable"},
+    {NULL},
+};
+
 const EsOption es_table_options[] = {
     {"max-entries", 0, ES_NUMBER(EsConfig, max_entries), "N", "the most rows that a table grows to",
      "262144", 1, 1 << 24},

@@ -40,7 +40,8 @@ typedef struct {
 } EsVerb;
 
 /* Groups of options that several verbs have. */
-extern const EsOption es_no_options[], es_function_options[], es_table_options[], es_duty_options[];
+extern const EsOption es_no_options[], es_function_options[], es_under_options[],
+    es_table_options[], es_duty_options[];
 
 /* --label, for a verb that traces and has a field `label`. */
 gboolean es_check_variable_name(const char *name, void *config, GError **error);

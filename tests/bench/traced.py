@@ -1,4 +1,4 @@
-"""The targets of bench_trace.py and bench_stock_gc.py."""
+"""The targets of bench_trace.py, bench_under.py and bench_stock_gc.py."""
 import gc
 import sys
 import time
@@ -30,6 +30,13 @@ def selected(name, peer=None):
     if peer:
         filter_calls()
     time_steps(lambda: ([rarely_called() for _ in range(calls)], work()))
+
+
+def buried(name, depth):
+    """A stepped workload, under so many more frames."""
+    if int(depth):
+        return buried(name, int(depth) - 1)
+    time_steps(WORKLOADS[name]())
 
 
 def empty_collections(depth=10, count=5000):

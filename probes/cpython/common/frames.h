@@ -140,3 +140,11 @@ static inline const void *caller_of(const void *frame)
 {
     return nearest_started(frame_below(frame));
 }
+
+static inline const void *next_of_interest(const void *frame)
+{
+    do
+        frame = frame_below(frame);
+    while (frame && evalsnoop_passes_over(code_in(frame)));
+    return nearest_started(frame);
+}

@@ -82,6 +82,7 @@ void evalsnoop_adopt(const struct evalsnoop_adapter *adapter, size_t size)
     DEFAULT(describe_type, describe_nothing);
     DEFAULT(code_of, nothing_of);
     DEFAULT(caller_of, nothing_of);
+    DEFAULT(next_of_interest, copy.caller_of);
     DEFAULT(current_frame, no_frame);
     DEFAULT(current_stack, no_frame);
     DEFAULT(line_of, no_line);

@@ -134,6 +134,9 @@ struct evalsnoop_lane {
     /* The first share that times calls. */
     struct share *timing;
     uint64_t features;
+    /* The features and the slots of the shares that have EVALSNOOP_FEATURE_UNDER. */
+    uint64_t narrowed_features;
+    unsigned narrowed_tracers;
     /* When it was last flushed. */
     uint64_t flushed_ns;
     struct live *live;

@@ -10,6 +10,7 @@
 #include "../core/batch.h"
 #include "../core/names.h"
 #include "live.h"
+#include "under.h"
 
 enum {
     /* Bytes; so that a program that only allocates still does its housekeeping. */
@@ -40,10 +41,10 @@ static int64_t next_distance(struct share *share)
 }
 
 /* Sets how many bytes the inline hook may count before it calls evalsnoop_consider_sample(): as far
- * as the nearest sample point of any tracer. */
+ * as the nearest sample point of any tracer, or none if some tracer must judge each request. */
 static void grant_bytes(struct evalsnoop_lane *lane)
 {
-    int64_t grant = LONGEST_GRANT;
+    int64_t grant = narrows_allocs(lane) ? 0 : LONGEST_GRANT;
     FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_ALLOC_STACKS) {
         grant = share->bytes_to_sample < grant ? share->bytes_to_sample : grant;
         grant = period_of(share) < grant ? period_of(share) : grant;
@@ -88,6 +89,17 @@ static void take_sample(struct share *share, const void *block, uint64_t size, u
                             &(struct evalsnoop_record){.key.id = stack, .sum = {weight, requests}});
 }
 
+void evalsnoop_sample(struct evalsnoop_lane *lane, const void *block, size_t size, unsigned absent)
+{
+    int64_t spent = lane->bytes_granted - lane->counters.bytes_to_go;
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_ALLOC_STACKS) {
+        uint64_t weight = weigh(share, spent, (int64_t)size);
+        if (weight && size && !(absent & bit_of(share)))
+            take_sample(share, block, size, weight);
+    }
+    grant_bytes(lane);
+}
+
 void evalsnoop_consider_sample(const void *block, size_t size)
 {
     struct evalsnoop_lane *lane = evalsnoop_thread.lane;
@@ -95,12 +107,6 @@ void evalsnoop_consider_sample(const void *block, size_t size)
         evalsnoop_thread.counters->bytes_to_go = LONGEST_GRANT;
         return;
     }
-    int64_t spent = lane->bytes_granted - lane->counters.bytes_to_go;
-    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_ALLOC_STACKS) {
-        uint64_t weight = weigh(share, spent, (int64_t)size);
-        if (weight && size)
-            take_sample(share, block, size, weight);
-    }
-    grant_bytes(lane);
+    evalsnoop_sample(lane, block, size, uninterested(lane, EVALSNOOP_FEATURE_ALLOC_STACKS));
     evalsnoop_housekeep();
 }

@@ -1,9 +1,15 @@
-/* The slow paths of counting allocations. The fast ones are inline, in evalsnoop.h. */
+/* The slow paths of counting allocations. The fast ones are inline, in evalsnoop.h.
+ *
+ * The fast paths count into records that all tracers share. A tracer that counts only under some
+ * functions cannot use those. While there is one, the tests that the fast paths make anyway are
+ * made to fail, so that every event also comes here. */
 #include "allocs.h"
 
 #include "../core/batch.h"
 #include "../core/names.h"
+#include "alloc_stacks.h"
 #include "per_event.h"
+#include "under.h"
 
 void evalsnoop_label_size_classes(struct evalsnoop_counters *counters)
 {
@@ -24,8 +30,9 @@ void evalsnoop_count_new_type(const void *type, size_t bytes)
     if (probed)
         evalsnoop_fire_alloc(type, bytes);
     uint64_t id = 0;
+    unsigned absent = uninterested(lane, EVALSNOOP_FEATURE_ALLOCS);
     FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_ALLOCS) {
-        const struct known *known = know(share, type, false);
+        const struct known *known = absent & bit_of(share) ? NULL : know(share, type, false);
         if (!known)
             continue;
         id = known->id;
@@ -34,11 +41,34 @@ void evalsnoop_count_new_type(const void *type, size_t bytes)
     /* If another type has the cache's entry, this one keeps taking the slow path until the next
      * flush. */
     size_t index = evalsnoop_cache_index(type, EVALSNOOP_TYPE_CACHE_SIZE);
-    if (id && !probed && !lane->counters.types[index]) {
+    if (id && !probed && !narrows_allocs(lane) && !lane->counters.types[index]) {
         lane->counters.objects[index].key =
             (struct evalsnoop_key){.id = id, .tag = EVALSNOOP_KIND_OBJECT};
         lane->counters.deaths[index].key =
             (struct evalsnoop_key){.id = id, .tag = EVALSNOOP_KIND_DIED};
         lane->counters.types[index] = type;
     }
+}
+
+static void count_narrowed_request(const void *block, size_t size)
+{
+    evalsnoop_check_mail(); /* another thread may have freed code that the walk knows */
+    struct evalsnoop_lane *lane = evalsnoop_thread.lane;
+    if (!lane)
+        return;
+    unsigned absent = uninterested(lane, EVALSNOOP_FEATURE_ALLOCS);
+    uint64_t bound = lane->counters.requests[evalsnoop_size_class(size)].key.id;
+    FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_ALLOCS)
+        if (is_narrowed(share) && !(absent & bit_of(share)))
+            record_amount(share, EVALSNOOP_KIND_REQUEST, bound, size);
+    evalsnoop_sample(lane, block, size, absent);
+    evalsnoop_pace();
+}
+
+void evalsnoop_consider_request(const void *block, size_t size)
+{
+    if (evalsnoop_thread.lane && narrows_allocs(evalsnoop_thread.lane))
+        count_narrowed_request(block, size);
+    else
+        evalsnoop_consider_sample(block, size);
 }

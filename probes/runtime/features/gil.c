@@ -2,7 +2,11 @@
  *
  * A thread records a wait when it gets the lock, and a hold when it lets go. A call into C can put
  * both off for ever. So the lane also lists its holder and its waiters, even while nothing traces
- * it. The loader reads that list, and reports the holds and waits that are still going on. */
+ * it. The loader reads that list, and reports the holds and waits that are still going on.
+ *
+ * A tracer that counts only under some functions gets the waits of threads that are under one, and
+ * the time for which a hold that ends under one kept others waiting. It gets no time held: a thread
+ * can enter and leave those functions any number of times in one hold, unseen. */
 #include "gil.h"
 
 #include <string.h>
@@ -11,6 +15,7 @@
 #include "../core/batch.h"
 #include "../core/names.h"
 #include "alloc_stacks.h"
+#include "under.h"
 
 /* A hold that keeps others waiting for this long always has its stack walked. */
 #define LONG_HOLD_NS MILLISECOND
@@ -101,8 +106,9 @@ void evalsnoop_gil_taken(struct evalsnoop_lane *lane)
     if (lane->features & EVALSNOOP_FEATURE_GIL) {
         uint64_t now = lane->view.holder.since_ns = evalsnoop_now_ns();
         FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_GIL) {
-            record_for(share, EVALSNOOP_KIND_HOLD, evalsnoop_thread.id, 0)->count++;
-            if (awaited)
+            if (!is_narrowed(share))
+                record_for(share, EVALSNOOP_KIND_HOLD, evalsnoop_thread.id, 0)->count++;
+            if (awaited && !leaves_out(share))
                 record_time(share, NULL, EVALSNOOP_KIND_WAIT, evalsnoop_thread.id, 0,
                             minus(now, later(evalsnoop_thread.wait_began, share->since_ns)));
         }
@@ -130,6 +136,8 @@ static void charge_short_hold(struct evalsnoop_lane *lane, uint64_t blocking)
     uint64_t began = lane->short_holds_ns, ended = lane->short_holds_ns += blocking;
     uint64_t point = lane->next_holder_sample_ns;
     FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_GIL) {
+        if (leaves_out(share))
+            continue;
         if (share->sampled_stack && ended < point) {
             charge_sample(share, 1, blocking);
             continue;
@@ -162,8 +170,9 @@ static uint64_t blocking_since(struct evalsnoop_lane *lane, uint64_t began)
  * stack now is the one to blame. */
 static void record_hold(struct share *share, uint64_t held, uint64_t blocking)
 {
-    record_for(share, EVALSNOOP_KIND_HOLD, evalsnoop_thread.id, 0)->sum[0] += held;
-    if (!blocking)
+    if (!is_narrowed(share))
+        record_for(share, EVALSNOOP_KIND_HOLD, evalsnoop_thread.id, 0)->sum[0] += held;
+    if (!blocking || leaves_out(share))
         return;
     uint64_t stack = evalsnoop_stack_id(share);
     struct evalsnoop_record *record =

@@ -19,6 +19,7 @@
 #include "../core/batch.h"
 #include "../core/names.h"
 #include "peak.h"
+#include "under.h"
 
 enum {
     ZONE_BITS = 34,
@@ -157,7 +158,8 @@ static uint32_t *find_shadow_of(struct live *live, const void *object)
 {
     uintptr_t number = (uintptr_t)object >> REGION_BITS;
     uint32_t *size = shadow_of(live, object);
-    if (size && number)
+    /* With nothing in the cache every birth takes the slow path, where the stack can be asked. */
+    if (size && number && !is_narrowed(live->share))
         live->share->lane->recent_regions[number % RECENT_REGIONS] =
             (struct recent_region){number, (*region_in(*zone_of(live, object), object))->sizes};
     return size;
@@ -206,12 +208,26 @@ EVALSNOOP_INLINE void follow(struct live *live, const void *object, const void *
         *size = bytes < DEAD ? (uint32_t)bytes : DEAD - 1;
 }
 
+/* Returns whether the tracer wants the object. If not, this wipes out the size of the one that was
+ * there before, which a finaliser of the new one would revive. */
+static bool follow_if_wanted(struct live *live, const void *object, const void *type, size_t bytes)
+{
+    if (!leaves_out(live->share)) {
+        follow(live, object, type, bytes);
+        return true;
+    }
+    uint32_t *size = shadow_of(live, object);
+    if (size && *size)
+        *size = 0;
+    return false;
+}
+
 static __attribute__((noinline)) void born_slowly(const void *object, const void *type,
                                                   size_t bytes)
 {
     struct live *live = current();
     if (live)
-        follow(live, object, type, bytes);
+        follow_if_wanted(live, object, type, bytes);
     evalsnoop_count_object(type, bytes);
 }
 
@@ -230,10 +246,8 @@ HOT void evalsnoop_object_born(const void *object, const void *type, size_t byte
 void evalsnoop_object_reborn(const void *object, const void *type, size_t bytes)
 {
     struct live *live = current();
-    if (live) {
-        follow(live, object, type, bytes);
+    if (live && follow_if_wanted(live, object, type, bytes))
         count_by_type(live, EVALSNOOP_KIND_REBORN, type, bytes);
-    }
 }
 
 EVALSNOOP_INLINE void count_death(const void *type, size_t bytes)
@@ -275,7 +289,7 @@ HOT void evalsnoop_object_died(const void *object, const void *type)
 
 void evalsnoop_live_leave_out(const void *type, size_t bytes)
 {
-    if (current())
+    if (current() && !leaves_out(current()->share))
         count_death(type, bytes);
     evalsnoop_count_object(type, bytes);
 }

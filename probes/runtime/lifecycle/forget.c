@@ -35,10 +35,11 @@ void evalsnoop_forget(const void *address)
     }
     evalsnoop_lines_forget(lane, address);
     struct evalsnoop_counters *counters = &lane->counters;
-    const void **ignored =
-        &counters->ignored[evalsnoop_cache_index(address, EVALSNOOP_IGNORED_CACHE_SIZE)];
-    if (*ignored == address)
-        *ignored = NULL;
+    size_t index = evalsnoop_cache_index(address, EVALSNOOP_IGNORED_CACHE_SIZE);
+    if (counters->ignored[index] == address)
+        counters->ignored[index] = NULL;
+    if (lane->narrowed_tracers && counters->passed_over[index] == address)
+        counters->passed_over[index] = NULL;
     /* The type's records keep their counts until the next flush, so no other type may have this
      * entry of the cache before then. It is given an address that no type has. */
     const void **type = &counters->types[evalsnoop_cache_index(address, EVALSNOOP_TYPE_CACHE_SIZE)];
@@ -58,6 +59,7 @@ void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
     }
     evalsnoop_lines_release(lane);
     memset(lane->counters.ignored, 0, sizeof lane->counters.ignored);
+    memset(lane->counters.passed_over, 0, sizeof lane->counters.passed_over);
     memset(lane->counters.types, 0, sizeof lane->counters.types);
 }
 

@@ -18,6 +18,7 @@
 #include "../features/shadow_stack.h"
 #include "../features/slowest.h"
 #include "../features/source_files.h"
+#include "../features/under.h"
 
 /* This guards the adding of lanes. They are never unmapped or unlinked, so the list can be walked
  * without it. */
@@ -145,6 +146,7 @@ static void reset(struct evalsnoop_lane *lane)
     if (lane->features & EVALSNOOP_FEATURE_ALLOCS)
         evalsnoop_label_size_classes(&lane->counters);
     evalsnoop_touch_counters(lane);
+    evalsnoop_under_reset(lane);
     evalsnoop_sampling_reset(lane);
     evalsnoop_lines_release(lane);
     lane->short_holds_ns = lane->next_holder_sample_ns = 0;

@@ -76,6 +76,7 @@ static char *uses_of(guint64 features)
         {EVALSNOOP_FEATURE_LINES, "lines"},
         {EVALSNOOP_FEATURE_GC, "gc"},
         {EVALSNOOP_FEATURE_GIL, "gil"},
+        {EVALSNOOP_FEATURE_UNDER, "-f with allocs, gc or gil"},
         {EVALSNOOP_FEATURE_PROFILE, "profile"},
     };
     GString *list = g_string_new(NULL);

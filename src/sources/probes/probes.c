@@ -240,6 +240,11 @@ static gboolean write_patterns(EsTexts patterns, struct evalsnoop_slot *request,
     return TRUE;
 }
 
+void es_probes_count_under(const EsConfig *config, struct evalsnoop_slot *request)
+{
+    request->features |= config->functions ? EVALSNOOP_FEATURE_UNDER : 0;
+}
+
 static void add_to_request(const EsProbeConsumer *consumer, const EsConfig *config,
                            struct evalsnoop_slot *request)
 {

@@ -42,6 +42,9 @@ typedef struct {
     void (*collected)(EsSubscription *sub, gboolean last);
 } EsProbeConsumer;
 
+/* A `configure` for the verbs whose -f means "under these functions". */
+void es_probes_count_under(const EsConfig *config, struct evalsnoop_slot *request);
+
 /* The names that the interpreters have sent. The next two are es_names_find() and
  * es_names_stack() on those. */
 EsNames *es_probes_names(const EsSource *probes);

@@ -191,7 +191,7 @@ static GArray *read_lane(const EsControl *control, const LaneCursor *at,
     g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(struct evalsnoop_record));
     gboolean read = read_records(control, batch->records,
                                  MIN(batch->count, evalsnoop_held_records(request)), records);
-    if (read && features & EVALSNOOP_FEATURE_ALLOCS)
+    if (read && evalsnoop_shares_counters(features))
         read =
             read_records(control, view->counters, MIN(view->counter_count, MAX_COUNTERS), records);
     if (read && features & EVALSNOOP_FEATURE_OPCODES)

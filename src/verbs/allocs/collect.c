@@ -27,6 +27,7 @@ static void configure(const EsConfig *common, struct evalsnoop_slot *request)
                          (config->peak ? EVALSNOOP_FEATURE_PEAK : 0) |
                          (es_allocs_are_sampled(config) ? EVALSNOOP_FEATURE_ALLOC_STACKS : 0);
     request->sample_bytes = sample_bytes(config);
+    es_probes_count_under(common, request);
 }
 
 static guint64 optional(const EsConfig *config)

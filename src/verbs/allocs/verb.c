@@ -49,6 +49,6 @@ const EsVerb es_allocs_verb = {
                 "  sudo evalsnoop allocs --peak -o peak.html -- python3 job.py\n",
     .needs = es_allocs_needs,
     .config_size = sizeof(EsAllocsConfig),
-    .options = {es_no_options, options, es_table_options, es_duty_options},
+    .options = {es_no_options, es_under_options, options, es_table_options, es_duty_options},
     .check = check,
 };

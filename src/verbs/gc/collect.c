@@ -42,7 +42,8 @@ static void fold(EsSubscription *sub, const struct es_tally_key *key, const stru
     add(sub, row, es_probes_stack(sub, key->key.id));
 }
 
-static const EsProbeConsumer consumer = {.features = EVALSNOOP_FEATURE_GC, .fold = fold};
+static const EsProbeConsumer consumer = {
+    .features = EVALSNOOP_FEATURE_GC, .configure = es_probes_count_under, .fold = fold};
 
 static void take_pause(EsSubscription *sub, const EsPause *pause)
 {

@@ -30,5 +30,5 @@ enum {
 extern const EsNeed es_gc_needs[];
 void es_print_gc(const EsText *text);
 
-/* `serve` uses these instead of es_gc_needs, to leave stock interpreters untouched. */
+/* These replace es_gc_needs under -f, and in `serve`, which leaves stock interpreters untouched. */
 extern const EsNeed es_gc_probed_needs[];

@@ -52,6 +52,8 @@ const EsNeed es_gil_needs[] = {
     {NULL},
 };
 
+const EsNeed es_gil_probed_needs[] = {{&es_probes_source, &es_gil_probe_consumer}, {NULL}};
+
 const EsNeed es_gil_unprobed_needs[] = {
     {&es_stock_gil_source, &from_kernel, .stands_in_for = EVALSNOOP_FEATURE_GIL},
     {NULL},

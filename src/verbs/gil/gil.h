@@ -42,5 +42,5 @@ gboolean es_gil_is_absent(const EsRecording *recording);
 extern const EsProbeConsumer es_gil_probe_consumer;
 
 /* From collect.c and text.c, for verb.c. */
-extern const EsNeed es_gil_needs[], es_gil_unprobed_needs[];
+extern const EsNeed es_gil_needs[], es_gil_probed_needs[], es_gil_unprobed_needs[];
 void es_print_gil(const EsText *text);

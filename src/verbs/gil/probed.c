@@ -13,6 +13,7 @@
 #include "target/process/clock.h"
 #include "target/process/proc.h"
 #include "verbs/gil/gil.h"
+#include "verbs/gil/verdicts.h"
 
 /* A hold that has blocked others for less than this is not worth reading its stack from outside. */
 #define WORTH_A_SNAPSHOT_NS ES_MILLISECOND
@@ -35,19 +36,13 @@ typedef struct {
     guint64 ended_ns; /* 0 while it lives */
 } Process;
 
-/* A wait or a hold that was open at `now_ns`. */
-typedef struct {
-    EsLockUser user;
-    guint64 now_ns;
-    const EsProcess *process; /* NULL if it has died */
-} Observation;
-
 typedef struct {
     GHashTable *counted;   /* of Counted */
     GHashTable *processes; /* of Process */
-    /* Of Observation: what was open when a process died, timed by the kernel's clock. They are
+    /* Of EsGilObservation: what was open when a process died, timed by the kernel's clock. They are
      * counted last in a collection, after all that the threads did report. */
     GArray *deaths;
+    EsVerdicts *verdicts; /* NULL without -f */
 } State;
 
 static void counted_free(gpointer counted)
@@ -60,7 +55,8 @@ static void *new_state(EsSubscription *sub)
 {
     State state = {g_hash_table_new_full(g_int64_hash, g_int64_equal, counted_free, NULL),
                    g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
-                   g_array_new(FALSE, FALSE, sizeof(Observation))};
+                   g_array_new(FALSE, FALSE, sizeof(EsGilObservation)),
+                   sub->config->functions ? es_verdicts_new(sub) : NULL};
     return g_memdup2(&state, sizeof state);
 }
 
@@ -70,6 +66,7 @@ static void free_state(gpointer data)
     g_hash_table_unref(state->counted);
     g_hash_table_unref(state->processes);
     g_array_unref(state->deaths);
+    g_clear_pointer(&state->verdicts, es_verdicts_free);
     g_free(state);
 }
 
@@ -150,7 +147,7 @@ static void fold(EsSubscription *sub, const struct es_tally_key *key, const stru
     } else if (kind == EVALSNOOP_KIND_OPEN_WAIT || kind == EVALSNOOP_KIND_OPEN_HOLD) {
         EsLockUser user = {
             {key->key.id, key->key.other}, kind == EVALSNOOP_KIND_OPEN_HOLD, tally->sum[1]};
-        g_array_append_vals(state->deaths, &(Observation){user, tally->sum[0]}, 1);
+        g_array_append_vals(state->deaths, &(EsGilObservation){user, tally->sum[0]}, 1);
     }
 }
 
@@ -164,7 +161,7 @@ static guint64 raise_to(guint64 *counted, guint64 amount)
     return added;
 }
 
-static void count_open_blocking(EsSubscription *sub, Counted *counted, const Observation *seen,
+static void count_open_blocking(EsSubscription *sub, Counted *counted, const EsGilObservation *seen,
                                 guint64 began)
 {
     guint64 contended = seen->user.contended_since_ns;
@@ -187,7 +184,7 @@ static void count_open_blocking(EsSubscription *sub, Counted *counted, const Obs
 
 /* A thread sends its name only when it has the GIL, so that of one which has never had it is read
  * from outside. */
-static gboolean name_thread(EsSubscription *sub, const Observation *seen)
+static gboolean name_thread(EsSubscription *sub, const EsGilObservation *seen)
 {
     const struct evalsnoop_lock_user *thread = &seen->user.thread;
     const EsProcess *process = seen->process;
@@ -203,12 +200,14 @@ static gboolean name_thread(EsSubscription *sub, const Observation *seen)
     return TRUE;
 }
 
-static void count_open(EsSubscription *sub, const Process *process, const Observation *seen)
+static void count_open(EsSubscription *sub, const Process *process, const EsGilObservation *seen)
 {
     State *state = sub->state;
     guint64 id = seen->user.thread.thread;
     guint64 began = MAX(seen->user.thread.since_ns, process->since_ns);
     guint64 open = es_elapsed(began, seen->now_ns);
+    if (state->verdicts && !es_verdicts_admit(state->verdicts, seen, began))
+        return;
     if (!es_names_known(es_probes_names(sub->source), id) &&
         (open < UNNAMED_PATIENCE_NS || !name_thread(sub, seen)))
         return;
@@ -220,10 +219,12 @@ static void count_open(EsSubscription *sub, const Process *process, const Observ
                          counted = g_memdup2(&(Counted){id, process->id}, sizeof *counted));
     counted->seen_ns = seen->now_ns;
     gboolean holds = seen->user.holds;
-    EsCell row[ES_MAX_COLUMNS] = {{0}};
-    row[holds ? ES_THREAD_HOLD : ES_THREAD_WAIT].number =
-        raise_to(holds ? &counted->hold_ns : &counted->wait_ns, open);
-    add_thread(sub, id, row);
+    if (!holds || !state->verdicts) {
+        EsCell row[ES_MAX_COLUMNS] = {{0}};
+        row[holds ? ES_THREAD_HOLD : ES_THREAD_WAIT].number =
+            raise_to(holds ? &counted->hold_ns : &counted->wait_ns, open);
+        add_thread(sub, id, row);
+    }
     if (holds)
         count_open_blocking(sub, counted, seen, began);
 }
@@ -245,7 +246,8 @@ static void inspect(EsSubscription *sub, const EsProcess *process, const EsContr
     guint64 now = es_kernel_now_ns() + known->clock_offset_ns;
     g_autoptr(GArray) users = es_unflushed_lock_users(control);
     for (guint i = 0; i < users->len; i++)
-        count_open(sub, known, &(Observation){g_array_index(users, EsLockUser, i), now, process});
+        count_open(sub, known,
+                   &(EsGilObservation){g_array_index(users, EsLockUser, i), now, process, control});
 }
 
 static void ended(EsSubscription *sub, guint64 id)
@@ -258,7 +260,7 @@ static void ended(EsSubscription *sub, guint64 id)
 static void take_deaths(EsSubscription *sub, State *state)
 {
     for (guint i = 0; i < state->deaths->len; i++) {
-        Observation *seen = &g_array_index(state->deaths, Observation, i);
+        EsGilObservation *seen = &g_array_index(state->deaths, EsGilObservation, i);
         const EsName *thread =
             es_names_known(es_probes_names(sub->source), seen->user.thread.thread);
         Process *process = thread ? g_hash_table_lookup(state->processes, &thread->process) : NULL;
@@ -286,7 +288,11 @@ static void count_unfinished(EsSubscription *sub, const Counted *counted, guint6
         row[ES_THREAD_MIN].number = row[ES_THREAD_MAX].number = length;
         row[ES_THREAD_HISTOGRAM].histogram = histogram;
     }
-    add_thread(sub, counted->thread, row);
+    if (counted->wait_ns || counted->hold_ns)
+        add_thread(sub, counted->thread, row);
+    /* With -f, a hold also goes unreported if it ends outside the chosen functions. */
+    if (sub->config->functions)
+        further_ns = 0;
     if (counted->blocking_ns)
         add_holder(sub, counted->thread,
                    (EsCell[ES_MAX_COLUMNS]){[ES_HOLDER_FRAMES].stack = counted->stack,
@@ -303,6 +309,8 @@ static void collected(EsSubscription *sub, gboolean last)
 {
     State *state = sub->state;
     take_deaths(sub, state);
+    if (state->verdicts)
+        es_verdicts_end_round(state->verdicts);
     GHashTableIter each;
     g_hash_table_iter_init(&each, state->counted);
     for (gpointer data; g_hash_table_iter_next(&each, &data, NULL);) {
@@ -322,6 +330,7 @@ static void collected(EsSubscription *sub, gboolean last)
 
 const EsProbeConsumer es_gil_probe_consumer = {
     .features = EVALSNOOP_FEATURE_GIL,
+    .configure = es_probes_count_under,
     .new_state = new_state,
     .free_state = free_state,
     .added = added,
