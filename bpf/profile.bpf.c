@@ -4,6 +4,7 @@
  * area for each CPU is enough. The timer gives samples of CPU time. The time from leaving the CPU
  * to getting it back is a wait. profile.h says how both reach the loader. */
 #include "bpf/loss.bpf.h"
+#include "bpf/profile_builtins.bpf.h"
 #include "bpf/profile_machine.bpf.h"
 #include "bpf/stacks.bpf.h"
 #include "bpf/walk_shadow.h"
@@ -53,10 +54,12 @@ static __always_inline bool walk_stack(struct task_struct *task, __u64 process,
     walk->runtime = target->runtime;
     walk->thread_pointer = thread_pointer(task);
     walk->salt = process;
-    scratch->announced = scratch->no_room = scratch->urgent = 0;
+    scratch->announced = scratch->no_room = scratch->urgent = stack->builtin_count = 0;
     switch (target->walker) {
     case ES_WALKER_CPYTHON:
         walk_cpython(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});
+        if (!want_native) /* the frames of C then say more */
+            add_builtins(walk);
         break;
     case ES_WALKER_SHADOW:
         walk_shadow(bpf_get_smp_processor_id(), target->token);

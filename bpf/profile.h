@@ -6,12 +6,13 @@
  * the other fills. */
 #pragma once
 
-#include "bpf/walk.h"
+#include "bpf/builtins.h"
 #include "losses.h"
 
 enum {
     ES_MAX_LAYOUTS = 64,
     ES_MAX_KNOWN_CODES = 32768,
+    ES_MAX_KNOWN_SITES = 8192,
     ES_MAX_WAITING = 65536,
     ES_CODE_TEXT_BYTES = 2048, /* of a name or a file; the loader fetches longer ones */
     ES_CODE_LINES_BYTES = 16384,
@@ -58,6 +59,7 @@ struct es_wait {
 
 enum es_record_kind {
     ES_RECORD_CODE,
+    ES_RECORD_BUILTIN,
     ES_RECORD_MACHINE,
     ES_RECORD_STACK,
 };
@@ -93,6 +95,12 @@ struct es_code_record {
               ES_FUNCTION_TEXTS * ES_FUNCTION_TEXT_BYTES];
 };
 
+/* A built-in function that the loader has not seen. The key is its id. */
+struct es_builtin_record {
+    struct es_record record;
+    struct es_builtin found;
+};
+
 /* A thread's registers, C stack and kernel stack, for native and kernel frames. It comes just
  * before the stack record with the same key. */
 struct es_machine_record {
@@ -116,6 +124,8 @@ struct es_stack_record {
     __u8 cut, unseen, preempted;
     __u8 jit;        /* enum es_jit */
     char thread[16]; /* the kernel's name for it */
+    __u32 builtin_count;
+    struct es_walked_builtin builtins[ES_MAX_BUILTINS]; /* innermost first */
     struct es_walked_frame frames[ES_MAX_DEPTH];
 };
 

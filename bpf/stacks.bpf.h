@@ -15,6 +15,7 @@ struct scratch {
     struct es_walk walk;
     struct es_stack_record stack;
     struct es_code_record code;
+    struct es_builtin_record builtin;
     __u64 announced; /* the latest code id that the loader is known to have */
     __u32 urgent;    /* wake the loader now, since it must read the process before that changes */
     /* Some code's names did not fit in the ring buffer. */

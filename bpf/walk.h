@@ -14,6 +14,7 @@ enum {
     ES_PIECE_WORDS = 4,
     ES_WINDOW_BYTES = 1024,
     ES_NO_OPCODE = 256,
+    ES_MAX_CALLERS = 64,
 };
 
 /* The encodings that versions of CPython have used for a code object's table of lines. */
@@ -129,6 +130,13 @@ struct es_walked_frame {
     __u32 anchor;
 };
 
+/* A frame that may be calling a function of C: the innermost, or one whose callee C has called. */
+struct es_caller {
+    __u64 frame, code, code_id, bytecode;
+    __s32 position;
+    __u32 index; /* among the walked frames */
+};
+
 /* The contents of a string or a bytes object. */
 struct es_span {
     __u64 address;
@@ -172,6 +180,8 @@ struct es_walk {
     __u32 jit; /* enum es_jit */
     __u64 hash;
     __u64 root_frame;
+    __u64 caller_count;
+    struct es_caller callers[ES_MAX_CALLERS];
 
     /* Of a shadow stack */
     struct evalsnoop_sampled_thread sampled;

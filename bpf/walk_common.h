@@ -92,7 +92,7 @@ ES_STEP bool es_walk_end(struct es_walk *walk, enum es_walk_outcome outcome)
 ES_STEP void es_walk_rewind(struct es_walk *walk)
 {
     walk->code = walk->code_type = walk->file = walk->root_frame = walk->landmark = 0;
-    walk->frames.end = walk->objects.end = walk->depth = walk->steps = 0;
+    walk->frames.end = walk->objects.end = walk->caller_count = walk->depth = walk->steps = 0;
     walk->at_entry = true;
     walk->hash = walk->salt;
     walk->opcode = ES_NO_OPCODE;

@@ -242,6 +242,12 @@ ES_STEP bool es_walk_report(const struct es_layout *layout, struct es_walk *walk
     if (!depth && position >= 0 && es_walk_read(walk, &opcode, 1, bytecode + position))
         walk->opcode = opcode;
     frames[depth] = (struct es_walked_frame){walk->code_id, (__s32)position};
+    __u64 count = walk->caller_count;
+    if ((walk->at_entry || !depth) && count < ES_MAX_CALLERS) {
+        walk->callers[count] =
+            (struct es_caller){walk->frame, code, walk->code_id, bytecode, (__s32)position, depth};
+        walk->caller_count = count + 1;
+    }
     walk->depth = depth + 1;
     walk->hash = es_mix(es_mix(walk->hash, walk->code_id), position);
     walk->root_frame = walk->frame;

@@ -76,9 +76,11 @@ static void add_stack(EsPaths *paths, const EsCell *row)
 {
     const EsStack *stack = row[paths->stack].stack;
     gboolean by_line = (paths->details & ES_PATH_LINES) != 0;
+    guint before = paths->frames->len;
     for (guint i = 0; i < stack->depth; i++)
-        add(paths, by_line ? stack->frames[i] : es_frame_function(stack->frames[i]));
-    if (!stack->depth)
+        if (stack->frames[i]->kind != ES_FRAME_BUILTIN || !(paths->details & ES_PATH_NO_BUILTINS))
+            add(paths, by_line ? stack->frames[i] : es_frame_function(stack->frames[i]));
+    if (paths->frames->len == before)
         add(paths, es_marker_frame("[no stack]"));
     for (guint i = 0; paths->schema->columns[i].name; i++) {
         if (paths->schema->columns[i].kind != ES_COLUMN_TEXT || i == paths->thread ||

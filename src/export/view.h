@@ -11,6 +11,7 @@ typedef enum {
     ES_PATH_THREADS = 1 << 1,
     ES_PATH_OPCODES = 1 << 2,
     ES_PATH_LINES = 1 << 3, /* without this, each frame is at the first line of its function */
+    ES_PATH_NO_BUILTINS = 1 << 4, /* their time goes to the frames that called them */
 } EsPathDetail;
 
 typedef struct EsFormat EsFormat;

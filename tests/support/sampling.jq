@@ -1,6 +1,9 @@
 # The rows of a profile, with their frames in place and a path such as "<module>;main;work".
-def rows: .frames as $frames |
-    [.stacks[] | .frames |= map($frames[.]) | .path = (.frames | map(.name) | join(";"))];
+def rows_of(frame): .frames as $frames |
+    [.stacks[] | .frames |= map($frames[.] | select(frame)) | .path = (.frames | map(.name) | join(";"))];
+def rows_with_builtins: rows_of(true);
+# Most tests are about the other frames.
+def rows: rows_of(.kind != "builtin");
 def total(value; condition): [rows[] | select(condition) | value] | add // 0;
 def samples(condition): total(.samples; condition);
 def waited_ms(condition): total(.off_cpu_ns; condition) / 1e6;

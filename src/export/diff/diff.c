@@ -196,6 +196,19 @@ static void describe(EsRecording *diff, const EsRecording *side, const char *com
     es_recording_add_header(diff, side, G_MAXUINT);
 }
 
+static gboolean names_builtins(const EsTable *table)
+{
+    guint frames = es_column_of_kind(es_table_schema(table), ES_COLUMN_STACK);
+    const GPtrArray *rows = es_table_rows(table);
+    for (guint r = 0; frames && r < rows->len; r++) {
+        const EsStack *stack = ((const EsCell *)rows->pdata[r])[frames].stack;
+        for (guint i = 0; i < stack->depth; i++)
+            if (stack->frames[i]->kind == ES_FRAME_BUILTIN)
+                return TRUE;
+    }
+    return FALSE;
+}
+
 /* A table that only one side has would make all of it look new. */
 static const EsTable *choose_table(const EsRecording *before, const EsRecording *after,
                                    const EsView *view)
@@ -250,7 +263,11 @@ EsRecording *es_diff(const EsRecording *before, const EsRecording *after,
     g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) subjects = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     diff->compared = weight.about;
-    Comparison comparison = {diff, config, view->details, weight, matched, subjects};
+    /* Built-in functions have no lines. And if only one side names them, all would look new. */
+    EsPathDetail details = view->details;
+    if (details & ES_PATH_LINES || !names_builtins(older) || !names_builtins(newer))
+        details |= ES_PATH_NO_BUILTINS;
+    Comparison comparison = {diff, config, details, weight, matched, subjects};
     add_side(&comparison, older, 0, normalized ? totals[1] / totals[0] : 1);
     add_side(&comparison, newer, 1, 1);
     g_hash_table_foreach(subjects, add_change, changes);

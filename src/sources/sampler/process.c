@@ -7,6 +7,7 @@
 
 #include "base/pool.h"
 #include "sources/sampler/peek.h"
+#include "target/cpython/builtins.h"
 #include "target/cpython/lines.h"
 #include "target/cpython/thread_name.h"
 #include "target/process/proc.h"
@@ -22,6 +23,7 @@ enum {
 
 static gsize table_bytes; /* of the tables of lines that all processes keep */
 
+/* A code object; or a built-in function, which has only a `frame`, and none if it has no name. */
 typedef struct {
     guint64 id;
     EsCode code;
@@ -215,6 +217,34 @@ const EsFrame *es_sampled_frame(EsSampled *process, const struct es_walked_frame
     known->used_in_round = process->round;
     *flaws |= (guint64)(!known->code.name || !known->code.file) << ES_LOSS_UNNAMED |
               (guint64)known->code.name_cut << ES_LOSS_NAME_CUT;
+    return known->frame;
+}
+
+void es_sampled_read_builtin(EsWalker *walker, guint64 id, const struct es_builtin *found,
+                             void *process)
+{
+    const char *name = es_builtin_name(walker, found);
+    KnownCode *known = remember(process, id);
+    if (known && name)
+        known->frame = es_frame_hold(es_frame_intern_if_room(
+            &(EsFrame){name, es_constant("<built-in>"), es_intern(""), .kind = ES_FRAME_BUILTIN}));
+}
+
+void es_sampled_take_builtin(EsSampled *process, const struct es_builtin_record *record)
+{
+    EsWalker walker;
+    if (!es_sampled_open(process, &walker))
+        return;
+    es_sampled_read_builtin(&walker, record->record.key, &record->found, process);
+    close(walker.source);
+}
+
+const EsFrame *es_sampled_builtin(EsSampled *process, guint64 id)
+{
+    KnownCode *known = g_hash_table_lookup(process->codes, &id);
+    if (!known)
+        return NULL;
+    known->used_in_round = process->round;
     return known->frame;
 }
 

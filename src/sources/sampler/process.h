@@ -47,3 +47,12 @@ const char *es_sampled_thread_name(const EsSampled *process, guint tid);
 
 /* Forgets what has not been needed lately. `known_codes` is the BPF map of that name. */
 void es_sampled_end_round(EsSampled *process, int known_codes);
+
+/* These two learn the name of a built-in function: from the BPF program's record, and as an
+ * EsBuiltinHandler whose context is the process. */
+void es_sampled_take_builtin(EsSampled *process, const struct es_builtin_record *record);
+void es_sampled_read_builtin(EsWalker *walker, guint64 id, const struct es_builtin *found,
+                             void *process);
+
+/* The frame of the built-in function with this id, or NULL if it has no name. */
+const EsFrame *es_sampled_builtin(EsSampled *process, guint64 id);

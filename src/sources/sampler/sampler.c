@@ -124,6 +124,9 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
     if (!es_stacks_describe(sampler->stacks, &process->interpreter, bpf->bss->layouts, &target,
                             error))
         return FALSE;
+    if (!shadowed)
+        bpf->bss->call_layouts[target.layout] =
+            *es_layout_of(process->interpreter.image, NULL)->calls;
     if (bpf_map_update_elem(bpf_map__fd(bpf->maps.targets), &process->id, &target, BPF_ANY) != 0)
         return es_bpf_fail(errno, "sample another process", error);
     /* Arming lets a launched interpreter begin, so it comes after BPF knows how to walk it. */

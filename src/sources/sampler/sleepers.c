@@ -77,6 +77,8 @@ static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
         es_recording_lose(visit->losses, es_walk_loss(walk->outcome), 1);
         return;
     }
+    if (!visit->native && visit->process->layout)
+        es_walker_find_builtins(&visit->walker, stack, es_sampled_read_builtin, visit->process);
     /* BPF makes only odd keys, so an even one cannot collide with them. */
     stack->record.key = (walk->hash + sleeper->tid) << 1;
     stack->context.tid = sleeper->tid;

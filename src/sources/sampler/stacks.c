@@ -130,11 +130,17 @@ gboolean es_stacks_have_seen(const EsStacks *stacks, guint64 process_id)
     return g_hash_table_contains(stacks->processes, &process_id);
 }
 
-static void add_python_frames(GPtrArray *frames, const struct es_stack_record *record,
-                              const EsFrame *const *python)
+static void add_python_frames(GPtrArray *frames, EsSampled *process,
+                              const struct es_stack_record *record, const EsFrame *const *python)
 {
-    for (guint i = 0; i < record->depth; i++)
+    const struct es_walked_builtin *next = record->builtins, *end = next + record->builtin_count;
+    for (guint i = 0; i < record->depth; i++) {
+        const EsFrame *builtin =
+            next < end && next->caller == i ? es_sampled_builtin(process, next++->id) : NULL;
+        if (builtin)
+            g_ptr_array_add(frames, (gpointer)builtin);
         g_ptr_array_add(frames, (gpointer)python[i]);
+    }
     if (!record->depth)
         g_ptr_array_add(frames, (gpointer)es_marker_frame(record->unseen ? "[not seen yet]"
                                                                          : "[no Python frame]"));
@@ -152,7 +158,8 @@ static void join_frames(const EsStacks *stacks, Entry *entry, const struct es_st
     else if (machine && stacks->kernel)
         es_add_kernel_frames(frames, stacks->kernel, machine);
     if (!unwound || !stacks->sampling->native)
-        add_python_frames(frames, record, python);
+        add_python_frames(frames, g_hash_table_lookup(stacks->processes, &entry->process), record,
+                          python);
     else if (!es_add_mixed_frames(frames, unwound, python))
         entry->flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
     if (record->cut)
@@ -232,6 +239,8 @@ int es_stacks_take_record(void *context, void *data, size_t size)
     Entry *entry = g_hash_table_lookup(stacks->entries, &record->key);
     if (record->kind == ES_RECORD_CODE) {
         es_sampled_take_code(process, data);
+    } else if (record->kind == ES_RECORD_BUILTIN) {
+        es_sampled_take_builtin(process, data);
     } else if (entry) {
         entry->idle_rounds = 0;
     } else if (record->kind == ES_RECORD_MACHINE) {

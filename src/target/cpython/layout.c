@@ -31,6 +31,16 @@ static const Row rows[] = {
 #include "target/cpython/layouts.inc"
 };
 
+static const struct {
+    guint minor;
+    gboolean free_threaded;
+    struct es_call_layout calls;
+} call_rows[] = {
+#include "target/cpython/call_layouts.inc"
+};
+
+G_STATIC_ASSERT(G_N_ELEMENTS(call_rows) == G_N_ELEMENTS(rows));
+
 static const Row *find_row(guint32 version, gboolean free_threaded)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(rows); i++)
@@ -140,7 +150,8 @@ static gboolean derive(const EsImage *image, EsLayout *layout, GError **error)
                        early ? "a pre-release of " : "", free_threaded ? "free-threaded " : "",
                        image->runtime,
                        strcmp(image->runtime, "CPython") ? "" : " of an unknown version");
-    *layout = (EsLayout){row->walk, row->objects, row->pending};
+    *layout =
+        (EsLayout){row->walk, row->objects, row->pending, .calls = &call_rows[row - rows].calls};
     if ((row->published.runtime_interpreters && !publishes) ||
         !read_published(image, row, &layout->walk) || !size_copies(&layout->walk) ||
         !place_gil(image, row, layout))

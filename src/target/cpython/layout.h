@@ -2,8 +2,8 @@
  * is the same for every version, and only this data differs. */
 #pragma once
 
+#include "bpf/builtins.h"
 #include "bpf/gil_layout.h"
-#include "bpf/walk.h"
 #include "target/image.h"
 
 /* How to find an attribute of an object. Offsets in bytes; 0 where a version has no such thing. */
@@ -40,6 +40,7 @@ typedef struct {
     EsObjectLayout objects;
     EsPendingLayout pending;
     struct es_gil_layout gil;
+    const struct es_call_layout *calls;
     const char *opcodes[ES_NO_OPCODE + 1]; /* interned */
 } EsLayout;
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/pool.h"
-#include "bpf/walk_cpython.h"
+#include "bpf/walk_builtins.h"
 #include "bpf/walk_shadow.h"
 
 enum {
@@ -33,6 +33,39 @@ void es_walker_run(EsWalker *walker, struct es_walked_frame *frames, EsCodeHandl
     for (guint i = 0; i < ES_MAX_FRAME_STEPS && es_walk_frame(layout, walk, frames); i++)
         if (walk->code)
             saw_code(walker, context);
+}
+
+static void scan_site(EsWalker *walker, struct es_builtin_search *search,
+                      const struct es_caller *caller)
+{
+    struct es_walk *walk = &walker->walk;
+    es_scan_begin(&walker->layout->walk, walker->layout->calls, walk, search, caller);
+    for (guint i = 0; es_scan_clear(search, i); i++)
+        continue;
+    for (guint i = 0; i < ES_MAX_SCANNED_UNITS && es_scan_handlers(walk, search); i++)
+        continue;
+    search->number = 0;
+    while (es_scan_instruction(walker->layout->calls, walk, search))
+        continue;
+}
+
+void es_walker_find_builtins(EsWalker *walker, struct es_stack_record *stack, EsBuiltinHandler saw,
+                             void *context)
+{
+    const struct es_call_layout *calls = walker->layout->calls;
+    struct es_walk *walk = &walker->walk;
+    g_autofree struct es_builtin_search *search = g_new0(struct es_builtin_search, 1);
+    guint count = walk->jit == ES_JIT_NO ? MIN(walk->caller_count, calls->most_callers) : 0;
+    stack->builtin_count = 0;
+    for (guint i = 0; i < count && stack->builtin_count < ES_MAX_BUILTINS; i++) {
+        const struct es_caller *caller = &walk->callers[i];
+        if (!es_is_at_call(calls, walk, search, caller))
+            continue;
+        scan_site(walker, search, caller);
+        if (es_builtin_find(&walker->layout->walk, calls, walk, search, caller))
+            saw(walker, es_add_builtin(stack, walk, &search->found, caller), &search->found,
+                context);
+    }
 }
 
 guint64 es_walker_first_root(EsWalker *walker)

@@ -3,6 +3,7 @@
  * objects that the BPF program could not read. */
 #pragma once
 
+#include "bpf/profile.h"
 #include "target/cpython/layout.h"
 
 typedef gboolean (*EsMemoryReader)(int source, guint64 address, void *into, gsize size);
@@ -29,6 +30,13 @@ typedef void (*EsCodeHandler)(EsWalker *walker, void *context);
  * each code object is the walker's current one. */
 void es_walker_run(EsWalker *walker, struct es_walked_frame *frames, EsCodeHandler saw_code,
                    void *context);
+
+typedef void (*EsBuiltinHandler)(EsWalker *walker, guint64 id, const struct es_builtin *found,
+                                 void *context);
+
+/* After es_walker_run(): sets the built-in functions of `stack`, and passes each to `saw`. */
+void es_walker_find_builtins(EsWalker *walker, struct es_stack_record *stack, EsBuiltinHandler saw,
+                             void *context);
 
 /* The outermost frame of the thread in the oldest interpreter where it has any, or 0. That is where
  * a thread came from that now runs in a subinterpreter. */

@@ -103,10 +103,15 @@ static void charge_frames(const Report *report, GHashTable *shares, const EsCell
 {
     const EsStack *stack = row[ES_PROFILE_FRAMES].stack;
     guint64 weight = es_weigh(row, report->weight);
-    for (guint i = 0; i < stack->depth; i++) {
+    /* A built-in function has no line, so its time is that of the line that called it. */
+    guint depth = stack->depth;
+    depth -= lines && depth && stack->frames[depth - 1]->kind == ES_FRAME_BUILTIN;
+    for (guint i = 0; i < depth; i++) {
         const EsFrame *frame = stack->frames[i];
-        Share *share = charge(report, shares, lines ? *frame : *es_frame_function(frame), row,
-                              i + 1 == stack->depth);
+        if (lines && frame->kind == ES_FRAME_BUILTIN)
+            continue;
+        Share *share =
+            charge(report, shares, lines ? *frame : *es_frame_function(frame), row, i + 1 == depth);
         if (!share->busiest || weight > share->busiest_weight) {
             share->busiest = frame;
             share->busiest_weight = weight;
