@@ -14,15 +14,15 @@ allocated() {
 
 # bats test_tags=core,cpython,micropython,agent,sanitized
 @test "-f: allocs and gc count just what is under it, beside tracers with another pattern or none" {
-    local live=--live
-    [[ $VERSION ]] && has_gil || live=--stacks
+    local held=()
+    [[ -z $VERSION ]] || ! has_gil || held=(--live --peak)
     start_target "$PYTHON" "$TARGETS/under.py" everything
     await ready
     start_tracer allocs -o all.json -p "$TARGET"
     local all=$TRACER
     start_tracer allocs -f 'under.py:outside' -o other.json -p "$TARGET"
     local other=$TRACER
-    start_tracer record --verbs calls,allocs,gc -f 'chosen_*' $live --sample-every 8K -o out.json -p "$TARGET"
+    start_tracer record --verbs calls,allocs,gc -f 'chosen_*' "${held[@]}" --sample-every 8K -o out.json -p "$TARGET"
     ask
     read -r inside outside <<<"$SAID"
     for tracer in "$TRACER" "$other" "$all"; do
@@ -52,10 +52,11 @@ allocated() {
         ($each | all(.frames[-1] == \"inside\"))"
     holds calls.json '.functions | length > 3 and all(.name | startswith("chosen_"))'
     holds out.json '.lost | del(.stack_cut) == {}'
-    if [[ $live == --live ]]; then
-        holds allocs.json "$each | map(select(.frames[-1] == \"inside\").live_bytes) | add >= 10000 * $inside"
+    if ((${#held[@]})); then
+        holds allocs.json "$each | map(select(.frames[-1] == \"inside\")) |
+            [(map(.live_bytes) | add), (map(.peak_bytes) | add) + 20000] | min >= 10000 * $inside"
     fi
-    if [[ $live == --live ]] && { ! has_agent || is_since 13; }; then
+    if ((${#held[@]})) && { ! has_agent || is_since 13; }; then
         same "$(figure live Inside count allocs.json)" $((inside - 1))
         same "$(figure live Renamed count allocs.json)" 1
         same "$(figure live Outside count allocs.json)" 0
