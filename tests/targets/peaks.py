@@ -109,8 +109,7 @@ def table(rows):
     return {f"key {row}": [row, str(row), row / 3] for row in range(rows)}
 
 
-def matrix():
-    import numpy
+def matrix(numpy):
     return numpy.ones((2000, 2500))
 
 
@@ -120,8 +119,9 @@ def product(left):
 
 def analysis():
     """A mixture, to compare with another profiler."""
+    import numpy  # not within a leading stack, since that profiler has loaded part of what it needs
     early()
-    rows, left = table(200_000), matrix()
+    rows, left = table(200_000), matrix(numpy)
     held = crumbs(), grown()
     product(left)
     del held
