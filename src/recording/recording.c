@@ -183,7 +183,7 @@ gboolean es_is_estimate(const EsRecording *recording, const EsColumn *column, gu
                         guint64 samples)
 {
     if (column->kind != ES_COLUMN_SUM || column->traits & ES_COLUMN_EVIDENCE)
-        return FALSE;
+        return (column->traits & ES_COLUMN_ESTIMATED) != 0;
     guint64 negligible = column->sample_worth ? amount / 100 / column->sample_worth : 0;
     return column->traits & ES_COLUMN_ESTIMATED || samples > negligible ||
            es_recording_loss(recording, ES_LOSS_DUTY_OFF) > 0 ||

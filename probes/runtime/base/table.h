@@ -78,4 +78,13 @@ static inline void table_unlink(struct table *table, struct node **link)
     table->spare = node;
 }
 
+/* The same, given the node itself. */
+static inline void table_remove(struct table *table, const struct node *node)
+{
+    struct node **link = table_bucket(table, node->key);
+    while (*link != node)
+        link = &(*link)->next;
+    table_unlink(table, link);
+}
+
 #pragma GCC visibility pop

@@ -340,7 +340,7 @@ static bool keep(struct live *live, const void *block, struct sample sample)
     *kept = sample;
     if (!live->seeks_peak || evalsnoop_peak_take(live->share, sample.stack, amount_of(sample)))
         return true;
-    table_unlink(&live->samples, table_link(&live->samples, block));
+    table_remove(&live->samples, &kept->node);
     return false;
 }
 

@@ -97,7 +97,7 @@ static void drop_change(struct change *change)
     *change->link = change->next;
     if (change->next)
         change->next->link = change->link;
-    table_unlink(&peak.by_stack, table_link(&peak.by_stack, change->node.key));
+    table_remove(&peak.by_stack, &change->node);
 }
 
 static void add_to_change(struct change *change, struct amount *side, struct amount sample)
