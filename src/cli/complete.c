@@ -19,6 +19,7 @@ static void offer_commands(const GArray *commands, const char *typed)
     if (*typed == '-') {
         offer(typed, "--", "help", "list the verbs");
         offer(typed, "--", "version", "give the release");
+        offer(typed, "--", "licenses", "give the terms of use");
     }
 }
 
