@@ -77,6 +77,7 @@ def in_handler():
                 raise KeyError
         except KeyError:
             first, *rest = 1, f"{1:3}", sorted(NUMBERS)
+    return first, rest
 
 
 def generate():

@@ -25,8 +25,8 @@ allocated() {
     start_tracer record --verbs calls,allocs,gc -f 'chosen_*' "${held[@]}" --sample-every 8K -o out.json -p "$TARGET"
     ask
     read -r inside outside <<<"$SAID"
-    for tracer in "$TRACER" "$other" "$all"; do
-        stop_tracer "$tracer"
+    for pid in "$TRACER" "$other" "$all"; do
+        stop_tracer "$pid"
     done
     for verb in calls allocs gc; do
         jq ".parts[] | select(.verb == \"$verb\")" out.json >$verb.json
