@@ -10,6 +10,8 @@
 #include "export/view.h"
 #include "recording/numbering.h"
 
+#define ADDRESS_LIMIT ((guint64)1 << 62)
+
 enum {
     MAPPING = 1, /* the only one; it tells pprof that there is nothing left to symbolise */
 };
@@ -70,6 +72,18 @@ static guint64 period_of(const EsTable *table)
     return samples ? es_table_total(table, schema->rank) / samples : 1;
 }
 
+/* Pyroscope makes the period's type part of a profile's name, and Grafana asks it for memory
+ * profiles by the name that Go's have. */
+static Pprof__ValueType period_type(const Writer *writer, const char *verb, const EsSchema *schema)
+{
+    if (strcmp(verb, "allocs") != 0)
+        return value_type(writer, verb, schema->columns[schema->rank].name);
+    Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+    type.type = string_index(writer, "space");
+    type.unit = string_index(writer, "bytes");
+    return type;
+}
+
 static void emit_header(const Writer *writer, const EsRecording *recording, const EsTable *table,
                         const char *weight)
 {
@@ -86,6 +100,7 @@ static void emit_header(const Writer *writer, const EsRecording *recording, cons
     g_autofree char *command = es_note_command(recording);
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
     mapping.id = MAPPING;
+    mapping.memory_limit = ADDRESS_LIMIT;
     mapping.filename = string_index(writer, "python");
     mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = TRUE;
 
@@ -96,7 +111,7 @@ static void emit_header(const Writer *writer, const EsRecording *recording, cons
     for (guint i = 0; i < notes; i++)
         comments[i] = string_index(writer, i ? cautions[i - 1] : command);
 
-    Pprof__ValueType period = value_type(writer, verb, schema->columns[schema->rank].name);
+    Pprof__ValueType period = period_type(writer, verb, schema);
     emit(writer, (Pprof__Profile){
                      .n_sample_type = weights.count,
                      .sample_type = type_list,
@@ -112,22 +127,25 @@ static void emit_header(const Writer *writer, const EsRecording *recording, cons
                  });
 }
 
+/* Pyroscope makes a series for each value of a label that is text, and drops those that are
+ * numbers. So ids are written as numbers. A label with neither is left out. */
 static void add_label(const Writer *writer, Pprof__Sample *sample, const char *key,
-                      const char *text)
+                      const char *text, guint64 number)
 {
-    if (!*text)
+    if (!*text && !number)
         return;
     Pprof__Label *label = sample->label[sample->n_label++];
     pprof__label__init(label);
     label->key = string_index(writer, key);
     label->str = string_index(writer, text);
+    label->num = (gint64)number;
 }
 
 static void emit_samples(const Writer *writer, const EsTable *table, EsPathDetail details)
 {
     const EsSchema *schema = es_table_schema(table);
     EsWeights weights = es_weights_used(table);
-    guint opcode = es_column_named(schema, "opcode");
+    guint thread = es_column_named(schema, "thread"), tid = es_column_named(schema, "tid");
     g_autoptr(EsPaths) paths = es_paths_new(schema, details | ES_PATH_LINES);
     g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(guint64));
     g_autoptr(GPtrArray) rows = es_table_sorted(table, schema->rank);
@@ -149,12 +167,9 @@ static void emit_samples(const Writer *writer, const EsTable *table, EsPathDetai
         sample.n_value = weights.count;
         sample.value = values;
         sample.label = (Pprof__Label *[]){&labels[0], &labels[1], &labels[2]};
-        char pid[16] = "";
-        if (row[ES_PROCESS_COLUMN].number)
-            g_snprintf(pid, sizeof pid, "%u", es_pid_of(row[ES_PROCESS_COLUMN].number));
-        add_label(writer, &sample, "pid", pid);
-        add_label(writer, &sample, "thread", es_path_thread(paths, row));
-        add_label(writer, &sample, "opcode", opcode ? row[opcode].text : "");
+        add_label(writer, &sample, "pid", "", es_pid_of(row[ES_PROCESS_COLUMN].number));
+        add_label(writer, &sample, "tid", "", tid ? row[tid].number : 0);
+        add_label(writer, &sample, "thread", thread ? row[thread].text : "", 0);
         emit(writer, (Pprof__Profile){.n_sample = 1, .sample = (Pprof__Sample *[]){&sample}});
     }
 }
@@ -168,6 +183,21 @@ static void emit_function(const Writer *writer, const EsFrame *frame, guint id)
     function.filename = string_index(writer, *frame->file ? frame->file : frame->image);
     function.start_line = frame->first_line;
     emit(writer, (Pprof__Profile){.n_function = 1, .function = (Pprof__Function *[]){&function}});
+}
+
+/* Alloy subtracts one scrape from the next, and matches their stacks by address alone. Python code
+ * has no address, so a hash of the frame stands for one. It is the same in every profile. */
+static guint64 address_of(const EsFrame *frame)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    const char *texts[] = {frame->name, frame->file, frame->image};
+    for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_checksum_update(checksum, (const guchar *)texts[i], (gssize)strlen(texts[i]) + 1);
+    guint32 numbers[] = {frame->line, frame->first_line, frame->kind};
+    g_checksum_update(checksum, (const guchar *)numbers, sizeof numbers);
+    guint64 digest[4];
+    g_checksum_get_digest(checksum, (guint8 *)digest, &(gsize){sizeof digest});
+    return 1 + digest[0] % (ADDRESS_LIMIT - 1);
 }
 
 static void emit_locations(const Writer *writer)
@@ -184,6 +214,7 @@ static void emit_locations(const Writer *writer)
         Pprof__Location location = PPROF__LOCATION__INIT;
         location.id = i + 1;
         location.mapping_id = MAPPING;
+        location.address = address_of(frame);
         location.n_line = 1;
         location.line = (Pprof__Line *[]){&line};
         emit(writer,

@@ -19,6 +19,17 @@ load ../../support/recordings
     contains "$(pprof -top out.pb.gz out.pb.gz)" "of 2000ms total"
 }
 
+# Pyroscope makes a series for each label that is text. A range selects only labels that are numbers.
+@test "pprof: no id or opcode is a label of text" {
+    requires go
+    recording profile
+    "$EVALSNOOP" report profile.json -o out.pb.gz
+    same "$(pprof -raw out.pb.gz | grep -o '[a-z]*:\[[^]]*]' | grep -v '^[pt]id:' | sort -u | xargs)" \
+        "$(jq -r '.stacks[].thread | "thread:[\(.)]"' profile.json | sort -u | xargs)"
+    tid=$(jq '[.stacks[] | select(.thread == "worker")][0].tid' profile.json)
+    contains "$(pprof -top -tagfocus "tid=$tid:$tid" out.pb.gz)" "accounting for 200ms, "
+}
+
 @test "pprof: calls, allocs and opcodes have our totals" {
     requires go
     for verb in calls allocs opcodes; do
@@ -29,6 +40,7 @@ load ../../support/recordings
     contains "$(pprof -top calls.pb.gz)" "3s 50.00% walk"
     contains "$(pprof -top allocs.pb.gz)" "30 30.00% shop.Order"
     contains "$(pprof -top -sample_index=alloc_space -unit=B allocs.pb.gz)" "of 13520B total"
+    contains "$(pprof -raw allocs.pb.gz)" "PeriodType: space bytes"
     contains "$(pprof -top opcodes.pb.gz)" "of 1000 total"
     "$EVALSNOOP" report opcodes.json --table pairs -o pairs.pb.gz
     contains "$(pprof -top pairs.pb.gz)" "250 76.92% LOAD_FAST BINARY_OP_ADD_INT"
