@@ -26,6 +26,8 @@ const volatile __u64 token, features;
 GROWING_MAP(struct es_lane_key, struct es_lane_mark, ES_MAX_LANES) marks SEC(".maps");
 GROWING_MAP(__u64, struct es_heard, ES_MAX_FOLLOWED) heard SEC(".maps"); /* by process id */
 
+const volatile bool without_pairs; /* every opcode counts as if none came before it */
+
 /* The state of one reading of a process's lanes. */
 struct reader {
     struct store store;
@@ -114,7 +116,7 @@ __noinline int take_count(struct reader *reader, __u64 index)
                                       read_half(reader, reader->array + index * sizeof(__u32))};
     if (reader->ids) {
         record.key.tag = EVALSNOOP_KIND_OPCODE;
-        record.key.other = index == EVALSNOOP_NO_OPCODE
+        record.key.other = without_pairs || index == EVALSNOOP_NO_OPCODE
                                ? 0
                                : read_word(reader, reader->ids + index * sizeof(__u64));
     }

@@ -53,7 +53,7 @@ lint-tests:
 bench: ## measure overhead, beside the peers; BENCHES=probes runs just that
 	$(Q)scripts/setup.sh build test test-long bench
 	$(Q)$(MAKE) --no-print-directory $(JOBS) all interpreters micropython-settrace \
-		$(if $(filter agent% stock_gil dump services slowest,$(BENCHES)),stock-3.11 stock-3.14 stock-3.14t) \
+		$(if $(filter agent% stock_gil dump fleet services slowest,$(BENCHES)),stock-3.11 stock-3.14 stock-3.14t) \
 		$(if $(filter stock_gil,$(BENCHES)),stock-3.14-plain) \
 		$(if $(filter optimised,$(BENCHES)),twins-optimised)
 	$(Q)failed=0; for name in $(BENCHES); do \

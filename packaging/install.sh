@@ -35,6 +35,9 @@ each_file() {
     for file in docs/*.md; do
         $1 644 "$file" "share/doc/evalsnoop/${file#docs/}"
     done
+    for file in packaging/monitoring/*; do
+        $1 644 "$file" "share/doc/evalsnoop/${file#packaging/}"
+    done
     $1 644 examples/parcels.py share/doc/evalsnoop/parcels.py
     $1 644 examples/orders.py share/doc/evalsnoop/orders.py
     for file in include/evalsnoop/*.h; do

@@ -191,6 +191,11 @@ gboolean es_is_estimate(const EsRecording *recording, const EsColumn *column, gu
             json_is_true(json_object_get(recording->settings, "estimated")));
 }
 
+const char *es_loss_key(EsLoss reason)
+{
+    return losses[reason].key;
+}
+
 guint64 es_recording_loss(const EsRecording *recording, EsLoss reason)
 {
     const guint64 *total = g_tree_lookup(recording->lost, losses[reason].key);

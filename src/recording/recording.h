@@ -98,6 +98,9 @@ const char *es_recording_note(const EsRecording *recording);
 void es_recording_lose(EsRecording *recording, EsLoss reason, guint64 count);
 void es_recording_lose_named(EsRecording *recording, const char *reason, guint64 count);
 
+/* The name of a reason, as recordings have it. */
+const char *es_loss_key(EsLoss reason);
+
 guint64 es_recording_loss(const EsRecording *recording, EsLoss reason);
 void es_recording_clear_loss(EsRecording *recording, EsLoss reason);
 

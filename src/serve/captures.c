@@ -27,6 +27,7 @@ struct EsCaptures {
     void *context;
     GPtrArray *plans[CAPTURE_COUNT];
     EsCapture *running[CAPTURE_COUNT]; /* NULL for one with no plans */
+    guint64 lost[CAPTURE_COUNT][ES_LOSS_COUNT];
     gboolean has_warned[2]; /* of a refusal; the second is of one for want of the agent */
     gboolean has_told_of_memory, has_told_of_gil;
 };
@@ -35,6 +36,8 @@ static EsPlan *add_plan(EsCaptures *captures, guint capture, const EsVerb *verb)
 {
     EsPlan *plan = es_tuned_plan(verb, &captures->config->tuning);
     plan->is_optional = TRUE; /* an interpreter that lacks some probes still gives the others */
+    plan->config->per_process = TRUE;   /* so that each row can go to its service */
+    plan->config->without_pairs = TRUE; /* thousands in each process, and no metric has them */
     if (verb == &es_gc_verb)
         plan->needs = es_gc_probed_needs;
     if (capture == DUTY)
@@ -53,7 +56,7 @@ static void make_plans(EsCaptures *captures)
     add_plan(captures, costly, &es_opcodes_verb);
     EsAllocsConfig *allocs =
         (EsAllocsConfig *)add_plan(captures, config->heap ? HEAP : costly, &es_allocs_verb)->config;
-    allocs->live = config->heap;
+    allocs->live = allocs->forgets_ended = config->heap;
     allocs->stacks = allocs->may_lack_stacks = !config->heap;
     add_plan(captures, cheap, &es_gc_verb);
     add_plan(captures, cheap, &es_gil_verb);
@@ -102,14 +105,29 @@ static void tell_once(const EsRecording *whole, const EsVerb *verb, const char *
     *has_told |= note != NULL;
 }
 
-void es_captures_harvest(EsCaptures *captures)
+static gboolean has_verb(const GPtrArray *plans, const EsVerb *verb)
+{
+    for (guint i = 0; i < plans->len; i++)
+        if (((const EsPlan *)plans->pdata[i])->contents == &verb->contents)
+            return TRUE;
+    return FALSE;
+}
+
+void es_captures_harvest(EsCaptures *captures, const EsVerb *verb)
 {
     for (guint i = 0; i < CAPTURE_COUNT; i++) {
         EsCapture *capture = captures->running[i];
-        if (!capture)
+        if (!capture || (verb && !has_verb(captures->plans[i], verb)))
             continue;
-        g_autoptr(EsRecording) whole = es_session_take(captures->session, capture, FALSE);
-        captures->handle(whole, names[i], i == DUTY, captures->context);
+        g_autoptr(EsRecording) whole = verb ? es_capture_take_rows(capture, i != DUTY)
+                                            : es_session_take(captures->session, capture, FALSE);
+        /* A process that began during the take may have rows in it, so it must be known first. */
+        es_session_update(captures->session);
+        captures->handle(whole, i == DUTY, captures->context);
+        for (EsLoss reason = 0; reason < ES_LOSS_COUNT; reason++)
+            captures->lost[i][reason] += es_recording_loss(whole, reason);
+        if (verb)
+            continue;
         tell_once(whole, &es_allocs_verb, "memory", &captures->has_told_of_memory);
         tell_once(whole, &es_gil_verb, "GIL", &captures->has_told_of_gil);
         const GError *refusal = es_capture_refusal(capture);
@@ -120,14 +138,37 @@ void es_captures_harvest(EsCaptures *captures)
     }
 }
 
-void es_captures_write_duty(const EsCaptures *captures, GString *out)
+/* Every reason is written even at 0, since Prometheus sees no increase in a series' first value.
+ * The time that --duty leaves out is intended, and would set off every alert on loss. */
+static void write_loss(const EsCaptures *captures, GString *out)
+{
+    es_metrics_write_heading("lost_total", "counter", "What evalsnoop could not count, by reason",
+                             out);
+    for (guint i = 0; i < CAPTURE_COUNT; i++)
+        for (EsLoss reason = 0; captures->running[i] && reason < ES_LOSS_COUNT; reason++)
+            if (reason != ES_LOSS_DUTY_OFF)
+                g_string_append_printf(
+                    out,
+                    "evalsnoop_lost_total{source=\"%s\",reason=\"%s\"," ES_HOST_LABEL
+                    "} %" G_GUINT64_FORMAT "\n",
+                    names[i], es_loss_key(reason), captures->lost[i][reason]);
+}
+
+static void write_duty(const EsCaptures *captures, GString *out)
 {
     const EsDuty *duty = &captures->config->duty;
     es_metrics_write_heading("duty_ratio", "gauge",
                              "The share of the time for which these probes are armed", out);
     for (guint i = EXACT; i < CAPTURE_COUNT; i++)
         for (guint p = 0; p < captures->plans[i]->len; p++)
-            g_string_append_printf(out, "evalsnoop_duty_ratio{probes=\"%s\"} %g\n",
+            g_string_append_printf(out,
+                                   "evalsnoop_duty_ratio{probes=\"%s\"," ES_HOST_LABEL "} %g\n",
                                    ((const EsPlan *)captures->plans[i]->pdata[p])->contents->verb,
                                    i == DUTY ? (double)duty->on_ns / (double)duty->period_ns : 1);
+}
+
+void es_captures_write(const EsCaptures *captures, GString *out)
+{
+    write_loss(captures, out);
+    write_duty(captures, out);
 }

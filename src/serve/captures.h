@@ -6,17 +6,17 @@
 
 typedef struct EsCaptures EsCaptures;
 
-/* Gets what one capture has gathered, with a part for each verb. The capture's `name` is "sampler",
- * "exact", "duty" or "heap". */
-typedef void (*EsHarvester)(const EsRecording *whole, const char *name, gboolean is_estimated,
-                            void *context);
+/* Gets what one capture has gathered, with a part for each verb and each process's rows apart. */
+typedef void (*EsHarvester)(const EsRecording *whole, gboolean is_estimated, void *context);
 
 EsCaptures *es_captures_start(const EsServeConfig *config, EsSession *session, EsHarvester handle,
                               void *context, GError **error);
 void es_captures_stop(EsCaptures *captures);
 
-/* Hands over all that has been gathered since the previous call. */
-void es_captures_harvest(EsCaptures *captures);
+/* Hands over what has been gathered since the previous call: by the capture that has this verb, or
+ * with NULL by all. The first is cheap enough for each request of a profile: it lists no running
+ * process, and reads none for an estimate. */
+void es_captures_harvest(EsCaptures *captures, const EsVerb *verb);
 
-/* Writes a gauge of the share of the time for which each verb's probes are armed. */
-void es_captures_write_duty(const EsCaptures *captures, GString *out);
+/* Writes the metrics of what each has lost, and of the share of the time for which it is armed. */
+void es_captures_write(const EsCaptures *captures, GString *out);

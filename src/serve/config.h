@@ -11,5 +11,6 @@ typedef struct {
     EsDuty duty;
     gboolean has_duty; /* --duty was given, so it holds for all probes, not just the costly */
     gboolean heap;
-    guint64 max_series;
+    guint64 max_series; /* of each service */
+    guint64 forget_after_ns;
 } EsServeConfig;

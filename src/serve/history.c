@@ -1,5 +1,7 @@
 #include "serve/history.h"
 
+#include <string.h>
+
 #include "base/units.h"
 #include "recording/merge.h"
 #include "verbs/allocs/allocs.h"
@@ -7,56 +9,87 @@
 #define SLICE_NS (10 * ES_SECOND)
 
 enum {
-    SLICES = 6,
-    MAX_PROCESSES = 500,
+    MAX_PROCESSES = 500, /* of one service in one slice */
 };
 
 void es_history_clear(EsHistory *history)
 {
-    g_queue_clear_full(&history->slices, (GDestroyNotify)es_recording_free);
+    for (guint i = 0; i < ES_HISTORY_SLICES; i++)
+        g_clear_pointer(&history->slices[i], es_recording_free);
 }
 
-static void add_part(const EsHistory *history, EsRecording *into, const EsRecording *from)
+void es_history_expire(EsHistory *history)
 {
-    es_recording_add_header(into, from, MAX_PROCESSES);
-    for (guint i = 0; i < from->tables->len; i++) {
-        /* What is alive is left out: it is a snapshot, which does not add up over time. */
-        const EsTable *table = from->tables->pdata[i];
-        const EsSchema *schema = es_table_schema(table);
-        g_autoptr(EsTable) allocated =
-            schema == &es_sites_schema ? es_sites_only(table, ES_SITE_BYTES, ES_SITE_COUNT) : NULL;
-        if (schema != &es_live_schema)
-            es_recording_add_rows(into, allocated ? allocated : table, 1, history->max_rows);
+    guint64 now = es_now_ns() / SLICE_NS;
+    for (guint64 age = MIN(now - history->newest, ES_HISTORY_SLICES); age; age--) {
+        g_clear_pointer(&history->slices[ES_HISTORY_SLICES - 1], es_recording_free);
+        memmove(history->slices + 1, history->slices, (ES_HISTORY_SLICES - 1) * sizeof(gpointer));
+        history->slices[0] = NULL;
+    }
+    history->newest = now;
+}
+
+static EsRecording *newest_slice(EsHistory *history)
+{
+    es_history_expire(history);
+    if (!history->slices[0])
+        history->slices[0] = es_recording_new(&es_record_contents);
+    return history->slices[0];
+}
+
+static EsRecording *part_of(EsRecording *whole, const EsContents *contents)
+{
+    if (!es_recording_part(whole, contents))
+        g_ptr_array_add(whole->parts, es_recording_new(contents));
+    return es_recording_part(whole, contents);
+}
+
+void es_history_add_header(EsHistory *history, const EsRecording *whole)
+{
+    EsRecording *slice = newest_slice(history);
+    es_recording_add_header(slice, whole, 0);
+    for (guint i = 0; i < whole->parts->len; i++) {
+        const EsRecording *part = whole->parts->pdata[i];
+        es_recording_add_header(part_of(slice, part->contents), part, 0);
     }
 }
 
-static void add(const EsHistory *history, EsRecording *into, const EsRecording *from)
+/* A process is copied again only if what is known of it has changed. */
+void es_history_add_process(EsHistory *history, const EsContents *contents,
+                            const EsProcessInfo *process)
 {
-    es_recording_add_header(into, from, MAX_PROCESSES);
-    for (guint i = 0; i < from->parts->len; i++) {
-        const EsRecording *part = from->parts->pdata[i];
-        if (!es_recording_part(into, part->contents))
-            g_ptr_array_add(into->parts, es_recording_new(part->contents));
-        add_part(history, es_recording_part(into, part->contents), part);
-    }
+    EsRecording *part = part_of(newest_slice(history), contents);
+    const EsProcessInfo *known = g_tree_lookup(part->processes, &process->id);
+    if (known ? known->has_agent != process->has_agent ||
+                    known->is_unprobed != process->is_unprobed ||
+                    known->lacks_gil != process->lacks_gil
+              : g_tree_nnodes(part->processes) < MAX_PROCESSES)
+        es_recording_copy_process(part, process);
 }
 
-void es_history_add(EsHistory *history, const EsRecording *recording)
+/* What is held is left out: it is a snapshot, which does not add up over time. */
+void es_history_add_rows(EsHistory *history, const EsContents *contents, const EsTable *table,
+                         guint max_rows)
 {
-    guint64 now = es_now_ns();
-    if (!history->slices.length || now - history->slice_began_ns >= SLICE_NS) {
-        history->slice_began_ns = now;
-        g_queue_push_tail(&history->slices, es_recording_new(&es_record_contents));
-        if (history->slices.length > SLICES)
-            es_recording_free(g_queue_pop_head(&history->slices));
-    }
-    add(history, g_queue_peek_tail(&history->slices), recording);
+    g_autoptr(EsTable) allocated = es_table_schema(table) == &es_sites_schema
+                                       ? es_sites_only(table, ES_SITE_BYTES, ES_SITE_COUNT)
+                                       : NULL;
+    es_recording_add_rows(part_of(newest_slice(history), contents), allocated ? allocated : table,
+                          1, max_rows);
 }
 
-EsRecording *es_history_recording(const EsHistory *history)
+void es_history_read(const EsHistory *history, EsRecording *into)
 {
-    EsRecording *all = es_recording_new(&es_record_contents);
-    for (const GList *at = history->slices.head; at; at = at->next)
-        add(history, all, at->data);
-    return all;
+    for (int age = ES_HISTORY_SLICES - 1; age >= 0; age--) {
+        const EsRecording *slice = history->slices[age];
+        if (!slice)
+            continue;
+        es_recording_add_header(into, slice, 0);
+        for (guint i = 0; i < slice->parts->len; i++) {
+            const EsRecording *part = slice->parts->pdata[i];
+            es_recording_merge(part_of(into, part->contents), part, G_MAXUINT);
+            for (GTreeNode *at = g_tree_node_first(part->processes); at; at = g_tree_node_next(at))
+                es_recording_copy_process(into, g_tree_node_value(at));
+        }
+    }
 }

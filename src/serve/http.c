@@ -15,7 +15,7 @@
 #define READING_NS (30 * ES_SECOND)
 
 enum {
-    MAX_CONNECTIONS = 64,
+    MAX_CONNECTIONS = 64, /* not counting those that wait for us */
     MAX_REQUEST_BYTES = 16 << 10,
     MAX_ANSWER_BYTES = 16 << 20, /* of all connections together; one answer alone may be larger */
     SWEEP_MS = 500,
@@ -26,6 +26,7 @@ struct EsRequest {
     struct MHD_Connection *connection;
     guint64 deadline_ns;
     gboolean is_waiting; /* for its answer; libmicrohttpd has suspended the connection */
+    gboolean has_waited; /* many such are answered at once, so MAX_CONNECTIONS is not for them */
     guint status;
     struct MHD_Response *response;
     gsize size;
@@ -35,7 +36,7 @@ struct EsHttp {
     struct MHD_Daemon *daemon;
     EsRouter route;
     void *context;
-    GQueue requests; /* oldest first; not those that were cut */
+    GQueue requests; /* oldest first; not those that were cut, or that wait for us */
     guint watch, timer;
 };
 
@@ -52,17 +53,20 @@ static void cut(EsRequest *request)
  * been answered; only then is the cap on bytes applied. */
 static void keep_within_limits(EsHttp *http, const EsRequest *spared)
 {
-    gsize bytes = 0;
-    for (const GList *at = http->requests.head; at; at = at->next)
+    gsize bytes = 0, count = 0;
+    for (const GList *at = http->requests.head; at; at = at->next) {
         bytes += ((const EsRequest *)at->data)->size;
+        count += !((const EsRequest *)at->data)->has_waited;
+    }
     guint64 now = es_now_ns();
     for (GList *at = http->requests.head, *next; at; at = next) {
         EsRequest *request = at->data;
         next = at->next;
-        if (request != spared && !request->is_waiting &&
-            (now > request->deadline_ns || http->requests.length > MAX_CONNECTIONS ||
+        if (request != spared &&
+            (now > request->deadline_ns || (!request->has_waited && count > MAX_CONNECTIONS) ||
              (request->size && bytes > MAX_ANSWER_BYTES && spared))) {
             bytes -= request->size;
+            count -= !request->has_waited;
             cut(request);
         }
     }
@@ -86,6 +90,16 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     }
 }
 
+static gboolean on_timer(gpointer context);
+
+/* libmicrohttpd does not wake us for a connection that is resumed. */
+static void resume(EsRequest *request)
+{
+    MHD_resume_connection(request->connection);
+    g_clear_handle_id(&request->http->timer, g_source_remove);
+    request->http->timer = g_timeout_add(0, on_timer, request->http);
+}
+
 static void answer(EsRequest *request, guint status, const char *type, char *body, gsize size)
 {
     struct MHD_Response *response =
@@ -104,12 +118,12 @@ static void answer(EsRequest *request, guint status, const char *type, char *bod
     request->response = response;
     request->size = size;
     request->deadline_ns = es_now_ns() + READING_NS;
-    if (request->is_waiting)
-        MHD_resume_connection(request->connection);
-    request->is_waiting = FALSE;
     /* However long it has waited for us, it is now the last to be cut. */
-    if (g_queue_remove(&request->http->requests, request))
+    if (request->is_waiting || g_queue_remove(&request->http->requests, request))
         g_queue_push_tail(&request->http->requests, request);
+    if (request->is_waiting)
+        resume(request);
+    request->is_waiting = FALSE;
     keep_within_limits(request->http, request);
 }
 
@@ -145,6 +159,23 @@ const char *es_request_argument(const EsRequest *request, const char *name)
     return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
+static enum MHD_Result add_argument(void *pairs, enum MHD_ValueKind kind, const char *name,
+                                    const char *value)
+{
+    if (*name || value) { /* "?&" has neither */
+        g_ptr_array_add(pairs, (gpointer)name);
+        g_ptr_array_add(pairs, (gpointer)value);
+    }
+    return MHD_YES;
+}
+
+GPtrArray *es_request_arguments(const EsRequest *request)
+{
+    GPtrArray *pairs = g_ptr_array_new();
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_argument, pairs);
+    return pairs;
+}
+
 static void dispatch(EsRequest *request, const char *method, const char *path)
 {
     const char *length = es_request_header(request, "Content-Length");
@@ -168,12 +199,11 @@ static enum MHD_Result on_request(void *http, struct MHD_Connection *connection,
         dispatch(request, method, path);
     if (request->status)
         return MHD_queue_response(connection, request->status, request->response);
-    request->is_waiting = TRUE;
+    request->is_waiting = request->has_waited = TRUE;
+    g_queue_remove(&request->http->requests, request);
     MHD_suspend_connection(connection);
     return MHD_YES;
 }
-
-static gboolean on_timer(gpointer context);
 
 static void work(EsHttp *http)
 {
@@ -209,9 +239,9 @@ EsHttp *es_http_new(int listener, EsRouter route, void *context, GError **error)
     http->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
         MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
-        MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-        (size_t)MAX_REQUEST_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, (guint)(READING_NS / ES_SECOND),
-        MHD_OPTION_END);
+        MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CONNECTIONS + ES_MAX_WAITING_REQUESTS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MAX_REQUEST_BYTES,
+        MHD_OPTION_CONNECTION_TIMEOUT, (guint)(READING_NS / ES_SECOND), MHD_OPTION_END);
     if (!http->daemon) {
         es_set_error(error, ES_ERROR_FAILED, "check the limits on open files and memory",
                      "cannot start the HTTP server");

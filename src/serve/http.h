@@ -3,6 +3,10 @@
 
 #include "export/view.h"
 
+enum {
+    ES_MAX_WAITING_REQUESTS = 512, /* the router may leave this many unanswered at one time */
+};
+
 typedef struct EsHttp EsHttp;
 typedef struct EsRequest EsRequest;
 
@@ -16,6 +20,9 @@ void es_http_free(EsHttp *http);
 
 const char *es_request_header(const EsRequest *request, const char *name);
 const char *es_request_argument(const EsRequest *request, const char *name);
+
+/* Each argument's name, followed by its value, which is NULL if it has none. */
+GPtrArray *es_request_arguments(const EsRequest *request);
 
 /* Takes over `body`, which is from malloc(). */
 void es_request_answer(EsRequest *request, const char *type, char *body, gsize size);

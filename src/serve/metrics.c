@@ -14,8 +14,8 @@ enum {
     BOUNDS = 27,
     HISTOGRAM_SERIES = BOUNDS + 3, /* with +Inf, the sum and the count */
     MAX_FAMILIES = 3,
-    LONGEST_LABEL = 200,   /* characters */
-    RESERVED_SERIES = 320, /* for the tables of fixed size, and evalsnoop's own figures */
+    LONGEST_LABEL = 200,                             /* characters */
+    RESERVED_SERIES = 192 + ES_MAX_CONTAINER_SERIES, /* for the tables of fixed size, and gauges */
 };
 
 /* A metric, which Prometheus calls a family: it has a series for each set of labels. */
@@ -79,12 +79,12 @@ typedef struct {
 typedef struct {
     GTree *rows; /* labels, as they are written -> Row */
     guint max_rows;
-    gboolean has_table, is_estimated;
+    gboolean is_estimated;
 } Totals;
 
 struct EsMetrics {
     Totals totals[G_N_ELEMENTS(mappings)];
-    GTree *lost;    /* labels -> Row */
+    GString *label; /* of the service */
     guint64 folded; /* how often a row went into "[other]" */
 };
 
@@ -101,10 +101,30 @@ static guint series_per_row(const Mapping *mapping)
     return series;
 }
 
-EsMetrics *es_metrics_new(guint max_series)
+static void add_label(GString *labels, const char *name, const char *value, guint longest)
+{
+    g_autofree char *text = es_text_printable(value);
+    g_string_append_printf(labels, "%s%s=\"", labels->len ? "," : "", name);
+    const char *at = text;
+    for (guint length = 0; *at && length < longest; at = g_utf8_next_char(at), length++) {
+        if (*at == '"' || *at == '\\')
+            g_string_append_c(labels, '\\');
+        g_string_append_unichar(labels, g_utf8_get_char(at));
+    }
+    g_string_append(labels, *at ? "...\"" : "\"");
+}
+
+void es_labels_add(GString *labels, const char *name, const char *value)
+{
+    add_label(labels, name, value, LONGEST_LABEL);
+}
+
+/* The name of the service is never cut, since two services would then have the same series. */
+EsMetrics *es_metrics_new(const char *service, guint max_series)
 {
     EsMetrics *metrics = g_new0(EsMetrics, 1);
-    metrics->lost = g_tree_new_full(compare_labels, NULL, g_free, g_free);
+    metrics->label = g_string_new(NULL);
+    add_label(metrics->label, "service", service, G_MAXUINT);
     for (gsize i = 0; i < G_N_ELEMENTS(mappings); i++) {
         guint share = (max_series - RESERVED_SERIES) * mappings[i].percent / 100;
         metrics->totals[i].rows = g_tree_new_full(compare_labels, NULL, g_free, g_free);
@@ -119,21 +139,13 @@ void es_metrics_free(EsMetrics *metrics)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(mappings); i++)
         g_tree_unref(metrics->totals[i].rows);
-    g_tree_unref(metrics->lost);
+    g_string_free(metrics->label, TRUE);
     g_free(metrics);
 }
 
-static void add_label(GString *labels, const char *name, const char *value)
+const char *es_metrics_label(const EsMetrics *metrics)
 {
-    g_autofree char *text = es_text_printable(value);
-    g_string_append_printf(labels, "%s%s=\"", labels->len ? "," : "", name);
-    const char *at = text;
-    for (guint length = 0; *at && length < LONGEST_LABEL; at = g_utf8_next_char(at), length++) {
-        if (*at == '"' || *at == '\\')
-            g_string_append_c(labels, '\\');
-        g_string_append_unichar(labels, g_utf8_get_char(at));
-    }
-    g_string_append(labels, *at ? "...\"" : "\"");
+    return metrics->label->str;
 }
 
 /* Without `cells`, these are the labels of "[other]", which sums the rows that find no room. */
@@ -144,15 +156,15 @@ static void set_labels(GString *labels, const Mapping *mapping, const EsSchema *
     for (gsize i = 0; i < G_N_ELEMENTS(mapping->labels) && mapping->labels[i][0]; i++) {
         guint column = es_column_named(schema, mapping->labels[i][1]);
         if (!cells)
-            add_label(labels, mapping->labels[i][0], "[other]");
+            es_labels_add(labels, mapping->labels[i][0], "[other]");
         else if (schema->columns[column].kind == ES_COLUMN_TEXT)
-            add_label(labels, mapping->labels[i][0], cells[column].text);
+            es_labels_add(labels, mapping->labels[i][0], cells[column].text);
         else
             g_string_append_printf(labels, "%s%s=\"%" G_GUINT64_FORMAT "\"", labels->len ? "," : "",
                                    mapping->labels[i][0], cells[column].number);
     }
     if (estimated)
-        add_label(labels, "estimated", "true");
+        es_labels_add(labels, "estimated", "true");
 }
 
 static Row *row_of(GTree *rows, const char *labels)
@@ -200,31 +212,14 @@ static void add_table(EsMetrics *metrics, Totals *totals, const Mapping *mapping
     }
 }
 
-static void add_part(EsMetrics *metrics, const EsRecording *recording, gboolean estimated)
-{
-    for (gsize i = 0; i < G_N_ELEMENTS(mappings); i++) {
-        const EsTable *table = es_recording_table_named(recording, mappings[i].table);
-        if (!table)
-            continue;
-        metrics->totals[i].has_table = TRUE;
-        metrics->totals[i].is_estimated = estimated;
-        add_table(metrics, &metrics->totals[i], &mappings[i], recording, table);
-    }
-}
-
-void es_metrics_add(EsMetrics *metrics, const EsRecording *whole, const char *capture,
+void es_metrics_add(EsMetrics *metrics, const EsRecording *part, const EsTable *table,
                     gboolean estimated)
 {
-    for (guint i = 0; i < whole->parts->len; i++)
-        add_part(metrics, whole->parts->pdata[i], estimated);
-    for (GTreeNode *at = g_tree_node_first(whole->lost); at; at = g_tree_node_next(at)) {
-        /* The time that --duty leaves out is intended, and would set off every alert on loss. */
-        if (strcmp(g_tree_node_key(at), "duty_off_ms") == 0)
-            continue;
-        g_autoptr(GString) labels = g_string_new(NULL);
-        add_label(labels, "source", capture);
-        add_label(labels, "reason", g_tree_node_key(at));
-        row_of(metrics->lost, labels->str)->sums[0] += *(const guint64 *)g_tree_node_value(at);
+    for (gsize i = 0; i < G_N_ELEMENTS(mappings); i++) {
+        if (strcmp(es_table_schema(table)->name, mappings[i].table) == 0) {
+            metrics->totals[i].is_estimated = estimated;
+            add_table(metrics, &metrics->totals[i], &mappings[i], part, table);
+        }
     }
 }
 
@@ -244,8 +239,7 @@ static void write_number(guint64 number, gboolean is_ns, GString *out)
 static void write_sample(const char *name, const char *suffix, const char *labels, guint64 value,
                          gboolean is_ns, GString *out)
 {
-    g_string_append_printf(out, *labels ? "evalsnoop_%s%s{%s} " : "evalsnoop_%s%s%s ", name, suffix,
-                           labels);
+    g_string_append_printf(out, "evalsnoop_%s%s{%s} ", name, suffix, labels);
     write_number(value, is_ns, out);
     g_string_append_c(out, '\n');
 }
@@ -253,8 +247,7 @@ static void write_sample(const char *name, const char *suffix, const char *label
 static void write_histogram(const char *name, const char *labels, const Row *row, guint64 sum,
                             GString *out)
 {
-    g_autofree char *start =
-        g_strdup_printf("evalsnoop_%s_bucket{%s%sle=\"", name, labels, *labels ? "," : "");
+    g_autofree char *start = g_strdup_printf("evalsnoop_%s_bucket{%s,le=\"", name, labels);
     guint64 count = 0;
     for (guint i = 0; i <= BOUNDS; i++) {
         g_string_append(out, start);
@@ -268,31 +261,51 @@ static void write_histogram(const char *name, const char *labels, const Row *row
     write_sample(name, "_count", labels, count, FALSE, out);
 }
 
-static void write_family(const Family *family, guint number, const Totals *totals, GString *out)
+static void write_rows(const EsMetrics *metrics, guint mapping, guint number, GString *out)
 {
-    g_autofree char *help =
-        g_strconcat(family->help, totals->is_estimated ? "; an estimate, under --duty" : "", NULL);
-    es_metrics_write_heading(family->name, family->is_histogram ? "histogram" : "counter", help,
-                             out);
+    const Family *family = &mappings[mapping].families[number];
     gboolean is_ns = es_unit_of(family->columns[0]) == ES_UNIT_NANOSECONDS;
-    for (GTreeNode *at = g_tree_node_first(totals->rows); at; at = g_tree_node_next(at)) {
+    for (GTreeNode *at = g_tree_node_first(metrics->totals[mapping].rows); at;
+         at = g_tree_node_next(at)) {
         const Row *row = g_tree_node_value(at);
+        const char *own = g_tree_node_key(at);
+        g_autofree char *labels = g_strconcat(own, *own ? "," : "", metrics->label->str, NULL);
         if (family->is_histogram)
-            write_histogram(family->name, g_tree_node_key(at), row, row->sums[number], out);
+            write_histogram(family->name, labels, row, row->sums[number], out);
         else if (row->sums[number] || !(row->unknown >> number & 1))
-            write_sample(family->name, "", g_tree_node_key(at), row->sums[number], is_ns, out);
+            write_sample(family->name, "", labels, row->sums[number], is_ns, out);
     }
 }
 
-void es_metrics_write(const EsMetrics *metrics, GString *out)
+/* The format wants the series of a family together, under one heading. */
+static void write_family(const GPtrArray *all, guint mapping, guint number, GString *out)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(mappings); i++)
-        for (guint f = 0; metrics->totals[i].has_table && mappings[i].families[f].name; f++)
-            write_family(&mappings[i].families[f], f, &metrics->totals[i], out);
-    write_family(&(Family){"lost_total", "What evalsnoop could not count, by reason", {""}}, 0,
-                 &(Totals){metrics->lost}, out);
+    const Family *family = &mappings[mapping].families[number];
+    gboolean has_heading = FALSE;
+    for (guint i = 0; i < all->len; i++) {
+        const EsMetrics *metrics = all->pdata[i];
+        const Totals *totals = &metrics->totals[mapping];
+        if (!has_heading && g_tree_nnodes(totals->rows)) {
+            g_autofree char *help = g_strconcat(
+                family->help, totals->is_estimated ? "; an estimate, under --duty" : "", NULL);
+            es_metrics_write_heading(family->name, family->is_histogram ? "histogram" : "counter",
+                                     help, out);
+            has_heading = TRUE;
+        }
+        write_rows(metrics, mapping, number, out);
+    }
+}
+
+void es_metrics_write(const GPtrArray *all, GString *out)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(mappings); i++)
+        for (guint f = 0; mappings[i].families[f].name; f++)
+            write_family(all, i, f, out);
     es_metrics_write_heading("folded_rows_total", "counter",
                              "Times that a row was added to [other], for want of --max-series",
                              out);
-    write_sample("folded_rows_total", "", "", metrics->folded, FALSE, out);
+    for (guint i = 0; i < all->len; i++) {
+        const EsMetrics *metrics = all->pdata[i];
+        write_sample("folded_rows_total", "", metrics->label->str, metrics->folded, FALSE, out);
+    }
 }

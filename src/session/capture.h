@@ -57,6 +57,10 @@ EsRecording *es_capture_take(EsCapture *capture, gboolean last);
 /* The same, but a part has only its own loss, and the whole only that which they share. */
 EsRecording *es_capture_take_apart(EsCapture *capture, gboolean last);
 
+/* A cheaper es_capture_take(), which does not list the processes that still run. Unless it
+ * `collects`, it has only what the sources have handed over by themselves. */
+EsRecording *es_capture_take_rows(EsCapture *capture, gboolean collects);
+
 /* How many interpreters it has traced so far. */
 guint es_capture_traced(const EsCapture *capture);
 

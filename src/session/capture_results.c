@@ -59,13 +59,21 @@ static void move_losses(EsRecording *into, EsRecording *from)
     g_tree_remove_all(from->lost);
 }
 
-static EsRecording *take(EsCapture *capture, gboolean last, gboolean shares_loss)
+typedef enum {
+    LAST = 1 << 0,
+    SHARES_LOSS = 1 << 1,
+    UNLISTED = 1 << 2,
+    UNCOLLECTED = 1 << 3,
+} How;
+
+static EsRecording *take(EsCapture *capture, How how)
 {
+    gboolean last = (how & LAST) != 0;
     g_autoptr(GList) lacking = last ? g_hash_table_get_keys(capture->lacks) : NULL;
     for (const GList *at = lacking; at; at = at->next)
         es_capture_stop_awaiting(capture, at->data, NULL);
     guint64 now = es_now_ns(), unix_now = (guint64)g_get_real_time() * 1000;
-    for (guint i = 0; i < capture->sources->len; i++) {
+    for (guint i = 0; i < capture->sources->len && !(how & UNCOLLECTED); i++) {
         EsSource *source = capture->sources->pdata[i];
         source->type->collect(source, last);
     }
@@ -73,12 +81,12 @@ static EsRecording *take(EsCapture *capture, gboolean last, gboolean shares_loss
     EsRecording *whole = swap_out(&capture->whole, unix_now);
     FOR_EACH_PART (part, capture) {
         EsRecording *recording = swap_out(&part->base.recording, unix_now);
-        g_autoptr(GList) traced = g_hash_table_get_keys(part->traced);
+        g_autoptr(GList) traced = how & UNLISTED ? NULL : g_hash_table_get_keys(part->traced);
         for (const GList *at = traced; at; at = at->next)
             es_capture_list_process(part, at->data, recording);
         /* A source may have seen events after `now`. */
         recording->duration_ns = MAX(now - capture->since_ns, last ? recording->duration_ns : 0);
-        if (shares_loss) {
+        if (how & SHARES_LOSS) {
             es_recording_add_header(whole, recording, G_MAXUINT);
             add_shared_losses(capture, part, recording);
         }
@@ -93,12 +101,17 @@ static EsRecording *take(EsCapture *capture, gboolean last, gboolean shares_loss
 
 EsRecording *es_capture_take(EsCapture *capture, gboolean last)
 {
-    return take(capture, last, TRUE);
+    return take(capture, (last ? LAST : 0) | SHARES_LOSS);
 }
 
 EsRecording *es_capture_take_apart(EsCapture *capture, gboolean last)
 {
-    return take(capture, last, FALSE);
+    return take(capture, last ? LAST : 0);
+}
+
+EsRecording *es_capture_take_rows(EsCapture *capture, gboolean collects)
+{
+    return take(capture, SHARES_LOSS | UNLISTED | (collects ? 0 : UNCOLLECTED));
 }
 
 guint es_capture_traced(const EsCapture *capture)

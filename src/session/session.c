@@ -18,6 +18,8 @@ struct EsSession {
     EsReplies *replies; /* NULL unless a command is launched */
     EsArrivals *arrivals;
     GPtrArray *captures;
+    const EsFollowerHandlers *watcher; /* or NULL */
+    void *watcher_context;
     guint found;
     guint timer;
 };
@@ -53,6 +55,8 @@ static void on_found(const EsProcess *process, void *context)
 {
     EsSession *session = context;
     session->found++;
+    if (session->watcher)
+        session->watcher->found(process, session->watcher_context);
     offer_to_all(session, process, TRUE);
 }
 
@@ -74,9 +78,17 @@ static void on_ended(const EsProcess *process, void *context)
     session->found += !was_found && process->interpreter.image;
     if (session->replies)
         es_replies_forget(session->replies, process);
+    if (session->watcher && process->interpreter.image && process->membership != ES_STRANGER)
+        session->watcher->ended(process, session->watcher_context);
 }
 
-static void update_processes(EsSession *session)
+void es_session_watch(EsSession *session, const EsFollowerHandlers *handlers, void *context)
+{
+    session->watcher = handlers;
+    session->watcher_context = context;
+}
+
+void es_session_update(EsSession *session)
 {
     guint64 dropped = es_follower_update(session->follower);
     for (guint i = 0; i < session->captures->len; i++)
@@ -98,7 +110,7 @@ static void retire_images(const EsSession *session)
 static gboolean on_timer(gpointer context)
 {
     EsSession *session = context;
-    update_processes(session);
+    es_session_update(session);
     retire_images(session);
     for (guint i = 0; i < session->captures->len; i++)
         es_capture_collect(session->captures->pdata[i]);
@@ -136,13 +148,13 @@ EsCapture *es_session_start_one(EsSession *session, EsPlan *plan, GError **error
 
 EsRecording *es_session_take(EsSession *session, EsCapture *capture, gboolean last)
 {
-    update_processes(session);
+    es_session_update(session);
     return es_capture_take(capture, last);
 }
 
 void es_session_give_up_waiting(EsSession *session)
 {
-    update_processes(session);
+    es_session_update(session);
     es_arrivals_give_up(session->arrivals);
 }
 

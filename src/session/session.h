@@ -27,6 +27,13 @@ EsCapture *es_session_start_for(EsSession *session, GPtrArray *plans, EsProcessT
 /* es_session_start() for a single plan, which it takes over. */
 EsCapture *es_session_start_one(EsSession *session, EsPlan *plan, GError **error);
 
+/* Has `found` and `ended` called for each process that has an interpreter. One that ended before it
+ * could be looked at gets only the second. NULL ends this. */
+void es_session_watch(EsSession *session, const EsFollowerHandlers *handlers, void *context);
+
+/* Handles the news of processes now, rather than when the main loop comes to it. */
+void es_session_update(EsSession *session);
+
 /* es_capture_take(), once the news of processes has been handled. */
 EsRecording *es_session_take(EsSession *session, EsCapture *capture, gboolean last);
 

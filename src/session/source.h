@@ -44,6 +44,7 @@ typedef struct {
     EsTexts functions; /* globs; NULL for all functions */
     guint64 max_entries;
     gboolean per_process;
+    gboolean without_pairs; /* opcodes are counted singly, whichever came before */
     EsDuty duty;
 } EsConfig;
 

@@ -1,7 +1,8 @@
 #include "base/error.h"
+#include "base/units.h"
 #include "cli/shared_options.h"
 #include "serve/metrics.h"
-#include "serve/service.h"
+#include "serve/server.h"
 #include "sources/duty.h"
 
 typedef struct {
@@ -34,10 +35,13 @@ static const EsOption options[] = {
     {"frequency", 'F', ES_NUMBER(EsServeConfig, tuning.frequency), "HZ",
      "samples a second on each CPU", "49", 1, 20000},
     {"max-series", 0, ES_NUMBER(EsServeConfig, max_series), "N",
-     "series in /metrics; the rest are folded into one", "10000", ES_FEWEST_SERIES, 1000000},
+     "series of each service in /metrics; the rest are folded into one", "10000", ES_FEWEST_SERIES,
+     1000000},
+    {"forget-after", 0, ES_DURATION(EsServeConfig, forget_after_ns), "TIME",
+     "drop the series of a service that has had no process for this long", "1h", ES_SECOND},
     {"max-entries", 0, ES_NUMBER(EsServeConfig, tuning.max_entries), "N",
-     "stacks in a profile; if given, also the most rows that the probes' tables grow to", "16384",
-     1, 1 << 24, .given = offsetof(EsServeConfig, tuning.has_max_entries)},
+     "stacks in a service's profile; if given, also the most rows that the probes' tables grow to",
+     "16384", 1, 1 << 24, .given = offsetof(EsServeConfig, tuning.has_max_entries)},
     {NULL},
 };
 

@@ -22,6 +22,7 @@ typedef struct {
     gboolean must_greet; /* it began after the attach, so BPF hears of it before any bytecode */
     gboolean must_send;  /* we armed it before its first bytecode, so it will send something */
     gboolean is_read;    /* the latest gathering could read it, or had no need to */
+    gboolean is_whole;   /* the latest gathering got all its counts */
     gboolean is_busy;    /* a thread was inside a lane, at the latest look */
     gboolean is_mute;    /* it counts, but its probes do not fire */
     EsUnflushed *unflushed;
@@ -177,6 +178,11 @@ static gboolean on_retry_timer(gpointer context)
     return armed->retry_timer != 0;
 }
 
+guint es_armed_count(const EsArmed *armed)
+{
+    return g_hash_table_size(armed->all);
+}
+
 gboolean es_armed_has(const EsArmed *armed, const EsProcess *process)
 {
     return g_hash_table_contains(armed->all, process);
@@ -282,18 +288,21 @@ static void read_unflushed(EsArmed *armed, Target *target)
         give_up_as_mute(armed, target);
 }
 
-/* Returns how many processes may have counts that the pending tallies still lack. */
-static guint gather(EsArmed *armed)
+/* Returns how many processes may have counts that the pending tallies still lack. A `retry` reads
+ * only those. */
+static guint gather(EsArmed *armed, gboolean retry)
 {
     g_autoptr(GList) all = g_hash_table_get_values(armed->all);
     for (GList *at = all; at; at = at->next)
-        read_unflushed(armed, at->data);
+        if (!retry || !((const Target *)at->data)->is_whole)
+            read_unflushed(armed, at->data);
     es_maps_drain(armed->maps, armed->pending, armed->source->losses);
     guint incomplete = 0;
     for (GList *at = all; at; at = at->next) {
         Target *target = at->data;
         es_unflushed_deliver(target->unflushed, armed->order);
-        incomplete += !es_unflushed_apply(target->unflushed) || !target->is_read;
+        target->is_whole = es_unflushed_apply(target->unflushed) && target->is_read;
+        incomplete += !target->is_whole;
     }
     return incomplete;
 }
@@ -303,8 +312,8 @@ void es_armed_gather(EsArmed *armed)
     arm_waiting(armed);
     /* If a flush came in between, gather again, so that its counts are not put off to the next
      * report. */
-    if (gather(armed))
-        gather(armed);
+    if (gather(armed, FALSE))
+        gather(armed, TRUE);
 }
 
 void es_armed_inspect(EsArmed *armed, EsInspector inspect, EsSubscription *sub)
@@ -353,7 +362,7 @@ void es_armed_finish(EsArmed *armed)
     disarm_all(armed);
     guint64 deadline = es_now_ns() + READ_PATIENCE_NS;
     guint incomplete;
-    while ((incomplete = gather(armed)) && es_now_ns() < deadline) {
+    while ((incomplete = gather(armed, FALSE)) && es_now_ns() < deadline) {
         g_usleep(1000);
         remove_ended(armed);
     }

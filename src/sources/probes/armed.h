@@ -27,6 +27,7 @@ void es_armed_count_as_new(EsArmed *armed, const EsProcess *process);
 /* Whether any source in this program arms processes at the moment. */
 gboolean es_armed_any(void);
 
+guint es_armed_count(const EsArmed *armed);
 gboolean es_armed_has(const EsArmed *armed, const EsProcess *process);
 
 /* As add() and remove() of EsSourceType. */

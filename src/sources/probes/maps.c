@@ -98,6 +98,7 @@ static gboolean load(EsMaps *maps, const EsMapsSetup *setup, FinalRead final_rea
     bpf->rodata->token = setup->request->token;
     bpf->rodata->features = setup->request->features;
     bpf->rodata->per_process = setup->per_process;
+    bpf->rodata->without_pairs = setup->without_pairs;
     bpf->rodata->side_room = MIN(entries, SIDE_ENTRIES);
     bpf_map__set_max_entries(bpf->maps.side0, bpf->rodata->side_room);
     bpf_map__set_max_entries(bpf->maps.side1, bpf->rodata->side_room);
@@ -195,6 +196,11 @@ void es_maps_free(EsMaps *maps)
     g_clear_pointer(&maps->forwarded, es_ring_free);
     batches_bpf__destroy(maps->bpf);
     g_free(maps);
+}
+
+gboolean es_maps_keep_pairs(const EsMaps *maps)
+{
+    return !maps->bpf->rodata->without_pairs;
 }
 
 EsAttachments *es_maps_attachments(const EsMaps *maps)

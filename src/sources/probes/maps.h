@@ -14,13 +14,14 @@ typedef struct {
     EsFollower *follower;
     const struct evalsnoop_slot *request;
     guint max_entries;
-    gboolean per_process;
+    gboolean per_process, without_pairs;
 } EsMapsSetup;
 
 EsMaps *es_maps_new(const EsMapsSetup *setup, EsForwardedHandler handle, void *context,
                     GError **error);
 void es_maps_free(EsMaps *maps);
 
+gboolean es_maps_keep_pairs(const EsMaps *maps);
 EsAttachments *es_maps_attachments(const EsMaps *maps);
 
 /* Sets the request that a followed interpreter arms itself with as it starts; NULL for none. */

@@ -1,8 +1,11 @@
 #include "sources/probes/names.h"
 
 #include "base/pool.h"
+#include "base/units.h"
 
 #include <string.h>
+
+#define LOOK_FOR_ORPHANS_NS (30 * ES_SECOND)
 
 enum {
     MAX_THREADS = 1 << 15,
@@ -14,6 +17,7 @@ struct EsNames {
     gboolean hides_arguments;
     EsName overflow; /* stands in for any name once the table or the pool is full */
     GQueue threads; /* the one used last comes first; they come and go, so the oldest are dropped */
+    guint64 looked_ns; /* for the threads of processes that have ended */
 };
 
 static void name_free(gpointer name)
@@ -124,6 +128,24 @@ void es_names_add(EsNames *names, const struct es_forwarded *item, EsRecording *
         es_recording_lose(recording, ES_LOSS_NAME_CUT, sent->cut != 0);
     }
     keep(names, name);
+}
+
+/* A thread goes at the second look that misses its process, so its last counts still find it. */
+void es_names_forget_ended(EsNames *names, GHashTable *followed)
+{
+    if (es_now_ns() - names->looked_ns < LOOK_FOR_ORPHANS_NS)
+        return;
+    names->looked_ns = es_now_ns();
+    for (GList *at = names->threads.head, *next; at; at = next) {
+        EsName *thread = at->data;
+        next = at->next;
+        gboolean was_orphan = thread->is_orphan;
+        thread->is_orphan = !g_hash_table_contains(followed, &thread->process);
+        if (was_orphan && thread->is_orphan) {
+            g_queue_unlink(&names->threads, at);
+            g_hash_table_remove(names->by_id, thread);
+        }
+    }
 }
 
 const EsName *es_names_known(const EsNames *names, guint64 id)

@@ -10,10 +10,11 @@ typedef struct {
     const char *name; /* for a file, its stamp */
     const char *file; /* for a type its module, and for an opcode its family */
     guint32 line;
-    guint tid;       /* of a thread, as the tracer sees it */
-    guint64 process; /* that sent it first */
-    EsStack *stack;  /* of a stack; else NULL */
-    GList recency;   /* a thread's link in the list of those used lately */
+    guint tid;          /* of a thread, as the tracer sees it */
+    guint64 process;    /* that sent it first */
+    EsStack *stack;     /* of a stack; else NULL */
+    gboolean is_orphan; /* it is a thread's, whose process had ended at the latest look */
+    GList recency;      /* a thread's link in the list of those used lately */
 } EsName;
 
 typedef struct EsNames EsNames;
@@ -28,6 +29,9 @@ void es_names_add(EsNames *names, const struct es_forwarded *item, EsRecording *
 /* For a thread that has not named itself. If `name` is NULL, the kernel's is used. */
 const EsName *es_names_add_thread(EsNames *names, guint64 id, guint64 process, guint tid,
                                   const char *name, const char *kernel_name);
+
+/* Now and then drops the threads of processes that are long gone from `followed`, a set of ids. */
+void es_names_forget_ended(EsNames *names, GHashTable *followed);
 
 /* NULL if it has not arrived. */
 const EsName *es_names_known(const EsNames *names, guint64 id);

@@ -9,6 +9,11 @@
 #include "sources/probes/ticks.h"
 #include "target/host.h"
 
+/* Reading what a process has not sent takes some 30 microseconds. With hundreds of them, doing that
+ * each second would be most of our cost. */
+#define REST_PER_PROCESS_NS (30 * ES_MILLISECOND)
+#define LONGEST_REST_FOR_PROCESSES_NS (10 * ES_SECOND)
+
 enum {
     COLLECT_EVENTS_EVERY_MS = 100,
     REST_PER_TALLY_NS = 40000, /* about ten times what it takes to collect one */
@@ -137,7 +142,8 @@ static void collect_once(EsSource *source, gboolean last)
     Probes *probes = source->state;
     (last ? es_armed_finish : es_armed_gather)(probes->armed);
     probes->rests_until_ns =
-        es_now_ns() + (guint64)g_hash_table_size(probes->pending) * REST_PER_TALLY_NS;
+        es_now_ns() + (guint64)g_hash_table_size(probes->pending) * REST_PER_TALLY_NS +
+        MIN(es_armed_count(probes->armed) * REST_PER_PROCESS_NS, LONGEST_REST_FOR_PROCESSES_NS);
     struct es_overflow overflow = es_maps_overflow(probes->maps);
     struct es_overflow provisional = es_pending_settle(probes->pending, fold, source);
     if (last && (overflow.events || overflow.details)) {
@@ -155,6 +161,7 @@ static void collect_once(EsSource *source, gboolean last)
         if (consumer_of(sub)->collected)
             consumer_of(sub)->collected(sub, last);
     }
+    es_names_forget_ended(probes->names, es_follower_processes(source->follower));
     if (last) {
         g_clear_handle_id(&probes->events_timer, g_source_remove);
         g_clear_handle_id(&probes->drain_idle, g_source_remove);
@@ -295,8 +302,10 @@ static gboolean load(EsSource *source, GError **error)
     if (probes->armed)
         return TRUE;
     EsTickSample began = es_ticks_sample();
-    gboolean per_process = ((EsSubscription *)source->subscriptions->pdata[0])->config->per_process;
-    EsMapsSetup setup = {source->follower, request, probes->max_entries, per_process};
+    const EsConfig *config = ((EsSubscription *)source->subscriptions->pdata[0])->config;
+    gboolean per_process = config->per_process;
+    EsMapsSetup setup = {source->follower, request, probes->max_entries, per_process,
+                         config->without_pairs};
     if (!es_host_check_uprobes(error) ||
         !(probes->maps = es_maps_new(&setup, on_forwarded, source, error)))
         return FALSE;

@@ -1,5 +1,7 @@
 #include "sources/probes/unflushed.h"
 
+#include <string.h>
+
 #include "target/process/proc.h"
 
 /* Limits on what a damaged or hostile process can make us read and keep. */
@@ -217,6 +219,24 @@ static GArray *read_lane(const EsControl *control, const LaneCursor *at,
     return g_steal_pointer(&records);
 }
 
+/* Makes one record of those that count the same opcode, which follow each other. */
+static void merge_pairs(GArray *records)
+{
+    struct evalsnoop_record *all = (struct evalsnoop_record *)records->data;
+    guint kept = 0;
+    for (guint i = 0; i < records->len; i++) {
+        gboolean is_pair = all[i].key.tag == EVALSNOOP_KIND_OPCODE;
+        if (is_pair)
+            all[i].key.other = 0;
+        struct evalsnoop_record *last = is_pair && kept ? &all[kept - 1] : NULL;
+        if (last && memcmp(&last->key, &all[i].key, sizeof last->key) == 0)
+            last->count += all[i].count;
+        else
+            all[kept++] = all[i];
+    }
+    g_array_set_size(records, kept);
+}
+
 static gboolean is_unchanged(const Copy *copy, const struct evalsnoop_lane_view *view)
 {
     return copy->records && !copy->was_running && copy->sequence == view->sequence &&
@@ -250,6 +270,8 @@ void es_unflushed_read(EsUnflushed *unflushed, const EsControl *control,
             unflushed->complete = FALSE;
             continue;
         }
+        if (!es_maps_keep_pairs(unflushed->maps))
+            merge_pairs(records);
         lane->fresh = (Copy){records, at.view.sequence, at.view.activity, at.view.running != 0};
         kept += records->len + lane->events->len - size_of(&lane->provisional);
     }

@@ -12,6 +12,7 @@ typedef struct {
     guint64 sample_every; /* bytes */
     gboolean has_sample_every;
     gboolean may_lack_stacks; /* an interpreter that cannot give them is still traced */
+    gboolean forgets_ended;   /* with `live` and `per_process`: an ended process holds nothing */
 } EsAllocsConfig;
 
 extern const EsSchema es_types_schema;

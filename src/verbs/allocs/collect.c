@@ -233,9 +233,27 @@ static void make_room(EsSubscription *sub, EsTable **live, guint count, guint by
     }
 }
 
+/* A process that has just begun may have rows before the follower has heard of it. */
+static void forget_ended(const EsSubscription *sub, EsTable *live)
+{
+    GHashTable *followed = es_follower_processes(sub->source->follower);
+    g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
+    const GPtrArray *rows = es_table_rows(live);
+    for (guint i = 0; i < rows->len; i++) {
+        const EsCell *row = rows->pdata[i];
+        guint64 id = row[ES_PROCESS_COLUMN].number;
+        if (g_hash_table_contains(followed, &id) ||
+            es_follower_is_current(sub->source->follower, &(EsProcess){id, es_pid_of(id)}))
+            g_hash_table_add(kept, (gpointer)row);
+    }
+    es_table_keep(live, kept);
+}
+
 static void show(EsSubscription *sub, EsTable **live, guint count, guint bytes)
 {
     if (*live) {
+        if (((const EsAllocsConfig *)sub->config)->forgets_ended)
+            forget_ended(sub, *live);
         publish(sub, *live, count, bytes);
         make_room(sub, live, count, bytes);
     }

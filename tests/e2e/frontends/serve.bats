@@ -10,24 +10,6 @@ start_gunicorn() {
     SHOP=$(said gunicorn.log 'Listening at: \K\S+')
 }
 
-start_prometheus() {
-    cat >prometheus.yml <<END
-scrape_configs:
-  - {job_name: evalsnoop, scrape_interval: 1s, static_configs: [{targets: ['${URL#http://}']}]}
-END
-    prometheus --config.file prometheus.yml --storage.tsdb.path data \
-        --web.listen-address 127.0.0.1:0 2>prometheus.log 3>&- &
-    STARTED+=($!)
-    PROMETHEUS=http://$(said prometheus.log 'Listening on" address=\K127.0.0.1:[1-9]\d*')
-}
-
-# answers QUERY FILTER: the jq filter is true of the query's one value.
-answers() {
-    URL=$PROMETHEUS get /api/v1/query --data-urlencode "query=$1" >answer.json &&
-        jq -e ".data.result | length == 1 and (.[0].value[1] | tonumber | $2)" answer.json \
-            >/dev/null 2>&1
-}
-
 pprof() {
     PPROF_TMPDIR=$PWD no_proxy='*' go tool pprof -top "${@:2}" "$URL/debug/pprof/$1"
 }
@@ -40,6 +22,10 @@ heaviest() {
 @test "Prometheus counts gunicorn's requests exactly, as its workers are recycled" {
     start_gunicorn
     start_server -p "$TARGET" -f handler
+    cat >prometheus.yml <<END
+scrape_configs:
+  - {job_name: evalsnoop, scrape_interval: 1s, static_configs: [{targets: ['${URL#http://}']}]}
+END
     start_prometheus
     for _ in {1..10}; do
         URL=$SHOP get '/?n=[1-19]' --fail >/dev/null
@@ -69,15 +55,15 @@ heaviest() {
     start_server -p "$TARGET" --duty off -f unit
     tell 5000
     await "done"
-    eventually reaches 'opcodes_total\{opcode="MATCH_MAPPING"\}' 5000
+    eventually reaches 'opcodes_total\{opcode="MATCH_MAPPING",' 5000
     same "$(metric 'interpreters\{probed="true"')" 1
     tell 1
     tell end
     await gone
     eventually reaches 'interpreters' 0
-    same "$(metric 'opcodes_total\{opcode="MATCH_MAPPING"\}')" 5001
-    same "$(metric 'allocated_objects_total\{type="Widget",module="__main__"\}')" 5001
-    same "$(metric 'function_calls_total\{function="unit",file=".*/work.py",line="15"\}')" 5001
+    same "$(metric 'opcodes_total\{opcode="MATCH_MAPPING",')" 5001
+    same "$(metric 'allocated_objects_total\{type="Widget",module="__main__",')" 5001
+    same "$(metric 'function_calls_total\{function="unit",file=".*/work.py",line="15",')" 5001
     run -1 grep -i estimate metrics
     metrics_are_sound
     tell

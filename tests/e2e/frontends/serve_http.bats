@@ -58,7 +58,7 @@ CLIENTS=(/usr/bin/python3 "$ROOT/tests/support/readers/clients.py")
 @test "a token guards all but /healthz" {
     printf 'open-sesame\r\n' >token
     serve_script work.py --token-file token
-    for path in / /metrics /debug/pprof/allocs; do
+    for path in / /metrics /targets /debug/pprof/allocs; do
         same "$(status_of "$path")" 401
         same "$(status_of "$path" -H 'Authorization: Bearer open-sesam')" 401
         same "$(status_of "$path" -H 'Authorization: Bearer open-sesame')" 200
@@ -75,7 +75,7 @@ CLIENTS=(/usr/bin/python3 "$ROOT/tests/support/readers/clients.py")
         localhost:1@rebound.test '[::1' '[::1]x'; do
         same "$host $(status_of /metrics -H "Host: $host")" "$host 403"
     done
-    for path in / /debug/pprof/allocs /healthz; do
+    for path in / /targets /debug/pprof/allocs /healthz; do
         same "$(status_of "$path" -H 'Host: rebound.test')" 403
     done
 
