@@ -37,7 +37,11 @@ struct reader {
     /* Plain counts are made into records with this id. The key's `other` is an opcode's id from the
      * array at `ids`, or, if that is 0, a line counted from `first_line`. */
     __u64 id, ids;
-    __u32 first_line, length;
+    union {
+        __u32 first_line;
+        __u32 total; /* of one opcode so far, `without_pairs` */
+    };
+    __u32 length;
     __u64 moved; /* the address of a count that is in a record already */
     /* How many more steps it may take, since the process could make its lists endless. */
     __s32 budget;
@@ -114,9 +118,13 @@ __noinline int take_count(struct reader *reader, __u64 index)
         return 0;
     struct evalsnoop_record record = {{reader->id, reader->first_line + index, EVALSNOOP_KIND_LINE},
                                       read_half(reader, reader->array + index * sizeof(__u32))};
+    if (without_pairs && reader->ids) {
+        reader->total += record.count;
+        return 0;
+    }
     if (reader->ids) {
         record.key.tag = EVALSNOOP_KIND_OPCODE;
-        record.key.other = without_pairs || index == EVALSNOOP_NO_OPCODE
+        record.key.other = index == EVALSNOOP_NO_OPCODE
                                ? 0
                                : read_word(reader, reader->ids + index * sizeof(__u64));
     }
@@ -148,12 +156,23 @@ __noinline int take_counts(struct reader *reader, __u64 counts, __u32 length)
 
 /* Lanes */
 
+/* A function of its own, so that the record is not on the stack while the counts are read. */
+__noinline int store_total(struct reader *reader)
+{
+    if (!reader || !reader->total)
+        return 0;
+    struct evalsnoop_record record = {{reader->id, 0, EVALSNOOP_KIND_OPCODE}, reader->total};
+    return store_record(&reader->store, &record);
+}
+
 __noinline int take_opcode(struct reader *reader, __u64 pairs, __u64 opcode)
 {
     const __u32 row = EVALSNOOP_NO_OPCODE + 1;
-    if (reader && (reader->id = read_word(reader, reader->ids + opcode * sizeof(__u64))))
-        take_counts(reader, pairs + opcode * row * sizeof(__u32), row);
-    return 0;
+    if (!reader || !(reader->id = read_word(reader, reader->ids + opcode * sizeof(__u64))))
+        return 0;
+    reader->total = 0;
+    take_counts(reader, pairs + opcode * row * sizeof(__u32), row);
+    return without_pairs ? store_total(reader) : 0;
 }
 
 static __always_inline void take_counters(struct reader *reader)

@@ -35,6 +35,7 @@ typedef struct {
     guint timer;
     guint64 mark_ns;      /* all time before this has been either collected or added to `gap_ns` */
     guint64 end_ns;       /* when the open window should end */
+    guint64 armed_ns;     /* when its processes were armed, on average */
     guint64 gap_ns;       /* untraced time that has no estimate yet */
     guint64 remainder_ns; /* untraced time, less than a millisecond, that is not in the loss yet */
     EsRecording *recent[2]; /* the last two windows, unscaled, the later one first */
@@ -83,9 +84,8 @@ static void warn_once(Cycle *cycle, const GError *error)
     cycle->has_warned |= error != NULL;
 }
 
-static void pass_untraced_time(Cycle *cycle)
+static void pass_untraced_time(Cycle *cycle, guint64 now)
 {
-    guint64 now = es_now_ns();
     cycle->gap_ns += now - cycle->mark_ns;
     cycle->remainder_ns += now - cycle->mark_ns;
     cycle->mark_ns = now;
@@ -126,11 +126,11 @@ static void set_timer(Cycle *cycle, guint64 ns)
     cycle->timer = g_timeout_add((ns + ES_MILLISECOND - 1) / ES_MILLISECOND, on_timer, cycle);
 }
 
-static void time_window(Cycle *cycle)
+static void time_window(Cycle *cycle, guint64 began_ns)
 {
-    cycle->mark_ns = es_now_ns();
+    cycle->mark_ns = began_ns;
     cycle->end_ns = cycle->mark_ns + cycle->duty.on_ns;
-    set_timer(cycle, cycle->duty.on_ns);
+    set_timer(cycle, es_elapsed(es_now_ns(), cycle->end_ns));
 }
 
 static gboolean open_window(Cycle *cycle, GError **error)
@@ -148,11 +148,14 @@ static gboolean open_window(Cycle *cycle, GError **error)
         else
             es_capture_expect(cycle->window, &interpreter, NULL);
     }
+    guint64 arming_ns = es_now_ns();
     g_hash_table_iter_init(&each, cycle->processes);
     for (gpointer process; g_hash_table_iter_next(&each, &process, NULL);) {
         g_hash_table_iter_replace(&each, process);
         es_capture_offer(cycle->window, process, NULL);
     }
+    /* Hundreds of processes take a good part of a window to arm, and the first count meanwhile. */
+    cycle->armed_ns = arming_ns + (es_now_ns() - arming_ns) / 2;
     g_clear_pointer(&cycle->recent[1], es_recording_free);
     cycle->recent[1] = cycle->recent[0];
     cycle->recent[0] = es_recording_new(&es_record_contents);
@@ -173,8 +176,8 @@ static gboolean on_timer(gpointer context)
         if (cycle->has_begun && !es_armed_any())
             es_launch_end_waits();
     } else if (open_window(cycle, &error)) {
-        pass_untraced_time(cycle);
-        time_window(cycle);
+        pass_untraced_time(cycle, cycle->armed_ns);
+        time_window(cycle, cycle->armed_ns);
         return G_SOURCE_REMOVE;
     } else {
         warn_once(cycle, error); /* a later window will stand for this one too */
@@ -219,7 +222,7 @@ static gboolean open_cycle(EsSource *source, GError **error)
     cycle->images = g_hash_table_new_full(NULL, NULL, es_image_unref, NULL);
     if (!open_window(cycle, error))
         return FALSE;
-    time_window(cycle);
+    time_window(cycle, cycle->armed_ns);
     return TRUE;
 }
 
@@ -254,7 +257,7 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
         g_hash_table_add(cycle->images, es_image_ref(process->interpreter.provider.image));
     /* The first window runs from when there is something to trace. */
     if (is_open && !cycle->has_begun && !cycle->recent[1])
-        time_window(cycle);
+        time_window(cycle, es_now_ns());
     cycle->has_begun = TRUE;
     return TRUE;
 }
@@ -285,7 +288,7 @@ static void collect(EsSource *source, gboolean last)
     if (cycle->window)
         collect_window(cycle, last);
     else
-        pass_untraced_time(cycle);
+        pass_untraced_time(cycle, es_now_ns());
     if (last) {
         g_clear_handle_id(&cycle->timer, g_source_remove);
         estimate_last_gap(cycle);

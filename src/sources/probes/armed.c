@@ -362,7 +362,8 @@ void es_armed_finish(EsArmed *armed)
     disarm_all(armed);
     guint64 deadline = es_now_ns() + READ_PATIENCE_NS;
     guint incomplete;
-    while ((incomplete = gather(armed, FALSE)) && es_now_ns() < deadline) {
+    for (gboolean retry = FALSE; (incomplete = gather(armed, retry)) && es_now_ns() < deadline;
+         retry = TRUE) {
         g_usleep(1000);
         remove_ended(armed);
     }
