@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "export/page/html.h"
 #include "serve/gauges.h"
 #include "serve/listener.h"
 #include "serve/profiles.h"
@@ -102,6 +103,15 @@ static void answer_metrics(Server *server, EsRequest *request)
                       g_string_free(out, FALSE), size);
 }
 
+/* The totals of a service, for the page's table of them. */
+static json_t *describe(const Server *server, const EsServed *served)
+{
+    g_autoptr(EsRecording) own = es_recording_new(&es_record_contents);
+    es_history_read(&server->history, own);
+    es_history_read(&served->history, own);
+    return g_tree_nnodes(own->processes) ? es_html_describe_service(served->name, own) : NULL;
+}
+
 static void answer_page(Server *server, EsRequest *request)
 {
     harvest(server);
@@ -111,9 +121,16 @@ static void answer_page(Server *server, EsRequest *request)
     g_autoptr(EsRecording) recording = es_recording_new(&es_record_contents);
     es_history_read(&server->history, recording);
     g_autoptr(GPtrArray) services = es_query_services(&query, server->services);
-    for (guint i = 0; i < services->len; i++)
-        es_history_read(&((EsServed *)services->pdata[i])->history, recording);
-    es_request_report(request, "text/html; charset=utf-8", recording, &(EsView){&es_html_format});
+    json_auto_t *totals = json_array();
+    for (guint i = 0; i < services->len; i++) {
+        const EsServed *served = services->pdata[i];
+        es_history_read(&served->history, recording);
+        json_t *described = describe(server, served);
+        if (described)
+            json_array_append_new(totals, described);
+    }
+    es_request_report(request, "text/html; charset=utf-8", recording,
+                      &(EsView){&es_html_format, .services = totals});
 }
 
 static void answer_profile(Server *server, EsRequest *request, const char *name)

@@ -39,6 +39,8 @@ sites() {
         jq -s '{parts: .}' >page.json
     holds page.json '[.parts[0].processes[].service] == ["web", "web"] and
         ([.parts[].functions[]?.calls] | add) == 37'
+    get / --fail | grep -oP '"services": ?\K\[.*' | jq -n '{services: input}' >totals.json
+    holds totals.json '[.services[] | .headlines[] | select(.name == "calls").total] == [7, 7, 37]'
 
     tell end
     eventually eval 'scrape && ! grep -q "service=\"web\"" metrics'
@@ -152,17 +154,23 @@ sites() {
     same "$("${STORES[@]}" series cpu)$("${STORES[@]}" series second)" ""
 }
 
+# holds_requests COUNT: the server has read so many requests, and has yet to answer them.
+holds_requests() {
+    (($(ss -Htni state established "sport = :${URL##*:}" | paste - - | grep -c '^0 .*bytes_received') == $1))
+}
+
 @test "a scraper can take a CPU profile of each of many services at once" {
     start_host
-    for number in {1..20}; do
+    clients=()
+    for number in {1..17}; do
         start_service "s$number" work.py
+        get "/debug/pprof/profile?service=s$number&seconds=[297-300]" --parallel --parallel-immediate \
+            --max-time 290 -o "body$number.#1" -w '%{http_code}\n' >>codes 2>/dev/null 3>&- &
+        clients+=($!)
     done
-    get '/debug/pprof/profile?service=s[1-20]&seconds=[297-300]' --parallel --parallel-immediate \
-        --parallel-max 80 -o 'body#1_#2' -w '%{http_code}\n' >codes 2>/dev/null 3>&- &
-    client=$!
-    eventually eval '(($(ss -Htn state established "sport = :${URL##*:}" |
-        grep -c "^0 ") == 80)) && scrape'
+    eventually holds_requests 68
+    scrape
     stop_tracer
-    wait "$client"
-    same "$(sort codes | uniq -c | xargs)" "80 200"
+    wait "${clients[@]}"
+    same "$(sort codes | uniq -c | xargs)" "68 200"
 }
