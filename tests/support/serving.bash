@@ -1,5 +1,5 @@
 # For the tests of `serve`, `top` and --duty. Servers take a free loopback port.
-# shellcheck disable=SC2034  # the variables are for the files that load this one
+# shellcheck disable=SC2034,SC2153  # the variables are shared with the other files
 load "${BASH_SOURCE%/*}/probes"
 
 # said FILE PATTERN: waits until the file has a match, and prints it.

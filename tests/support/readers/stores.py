@@ -1,4 +1,4 @@
-"""What Alloy and Pyroscope make of profiles, from the text that `go tool pprof -raw` gives for each.
+"""What Alloy and Pyroscope make of profiles, from the text that `go tool pprof -raw` gives.
 
 stores.py delta EARLIER LATER   the MiB that Alloy says each function allocated in between
 stores.py series PROFILE        the labels that Pyroscope makes series of
