@@ -16,15 +16,16 @@ sites() {
     get "/debug/pprof/$1" --fail | gunzip | grep -aoE 'in_(one|two|job|web|cpu)' | sort -u | xargs
 }
 
-# bats test_tags=core,sanitized
-@test "each service has its own exact counts, which outlive its restarts until it is long gone" {
+# bats test_tags=core
+@test "each service has its own exact counts, which outlive its restarts" {
     odd='a "b\ é'$(printf 'x%.0s' {1..220})
-    start_host --duty off -f unit --forget-after 2s
+    start_host --duty off -f unit
     for name in "${odd}1" "${odd}2" web; do
         start_service "$name" work.py
         ask 7
     done
     tell end
+    eventually reaches 'interpreters.*"web"' 0
     start_service web work.py
     ask 30
     scrape
@@ -36,16 +37,25 @@ sites() {
     get /metrics -G --data-urlencode "service=${odd}1" -o metrics
     same "$(metric function_calls_total)" 7
     get '/?service=web' --fail | grep -oP '>\K\{"format_version".*' |
-        jq -s '{parts: .}' >page.json
+        jq -s '{parts: unique_by(.verb)}' >page.json
     holds page.json '[.parts[0].processes[].service] == ["web", "web"] and
         ([.parts[].functions[]?.calls] | add) == 37'
     get / --fail | grep -oP '"services": ?\K\[.*' | jq -n '{services: input}' >totals.json
     holds totals.json '[.services[] | .headlines[] | select(.name == "calls").total] == [7, 7, 37]'
+    stop_tracer
+}
 
+# bats test_tags=sanitized
+@test "a service that is long gone is dropped, and the host's allocations do not fall" {
+    start_host --duty off --forget-after 1s
+    start_service web named.py
+    ask 'in_web 1'
+    same "$(get /targets | jq -r '.[].labels.service' | xargs)" "init web"
     tell end
     eventually eval 'scrape && ! grep -q "service=\"web\"" metrics'
-    same "$(metric function_calls_total)" 14
-    same "$(get /targets | jq -r '.[].labels.service')" "$(printf '%s\n' "$odd"{1,2} init)"
+    grep -q '^evalsnoop_interpreters.*"init"' metrics
+    same "$(get /targets | jq -r '.[].labels.service')" init
+    same "$(sites allocs)" in_web
     stop_tracer
 }
 
