@@ -15,7 +15,8 @@ const canSplit = serviceNames.length > 1 && !servedTotals && !whole.isDiff &&
     part.recording[name].every(row => row.process)));
 
 // The service of a row, if there is more than one to tell apart.
-const serviceOf = row => canSplit && !chosenService && serviceById.get(row.process) || '';
+const serviceOf = row =>
+  serviceNames.length > 1 && !chosenService && serviceById.get(row.process) || '';
 
 // Maps a service's name to its headlines: those of each part, with the totals of its own rows.
 function headlinesByService() {
@@ -74,7 +75,8 @@ function serviceFigures() {
       name: `${part.verb}-${headline.table}-${headline.name}`, meaning: headline.meaning,
       title: hasParts ? `${part.verb}: ${headline.title}` : headline.title,
       minor: hasParts && headline !== main, isMain: headline === main, adds: true,
-      show: value => part.showFigure(headline, value),
+      // A service with no figure may be one that this verb could not count.
+      show: value => value ? part.showFigure(headline, value) : '-',
       of: row => row.headlines.find(({verb, table, name}) =>
         verb === part.verb && table === headline.table && name === headline.name)?.total ?? 0,
     }));
