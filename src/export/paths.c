@@ -118,7 +118,9 @@ static void add_keys(EsPaths *paths, const EsCell *row)
     }
     if (*module && strcmp(module, "builtins") != 0)
         g_string_prepend(g_string_prepend_c(name, '.'), module);
-    if (!name->len)
+    if (!name->len && !*frame.file && !frame.line)
+        g_string_assign(name, "[all]");
+    else if (!name->len)
         g_string_printf(name, "line %u", frame.line);
     frame.name = es_intern(name->str);
     frame.kind = *frame.file ? ES_FRAME_PYTHON : ES_FRAME_MARKER;

@@ -29,6 +29,12 @@ static gboolean can_narrow(const EsSchema *schema, const char *const *globs)
     return clues.file != 0;
 }
 
+/* The text of a file is no measurement, so it may stay beside the rows of some of its functions. */
+static gboolean stays_whole(const EsSchema *schema, const char *const *globs)
+{
+    return schema->is_auxiliary || (schema->is_of_files && !can_narrow(schema, globs));
+}
+
 static const EsFrame *function_at(const EsCell *row, guint name, guint file)
 {
     const char *none = es_intern("");
@@ -59,7 +65,7 @@ static void survey(const EsRecording *recording, const char *const *globs, Surve
     for (guint t = 0; t < recording->tables->len; t++) {
         const EsSchema *schema = es_table_schema(recording->tables->pdata[t]);
         const GPtrArray *rows = es_table_rows(recording->tables->pdata[t]);
-        if (schema->is_auxiliary)
+        if (stays_whole(schema, globs))
             continue;
         if (!can_narrow(schema, globs)) {
             found->beyond = rows->len ? recording : found->beyond;
@@ -226,7 +232,7 @@ void es_recording_narrow(EsRecording *recording, const char *const *globs)
     for (guint t = 0; t < recording->tables->len; t++) {
         EsTable *table = recording->tables->pdata[t];
         const EsSchema *schema = es_table_schema(table);
-        if (schema->is_auxiliary)
+        if (stays_whole(schema, globs))
             continue;
         narrow_table(table, can_narrow(schema, globs) ? &selector : NULL);
         if (!can_narrow(schema, globs))

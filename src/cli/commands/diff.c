@@ -9,6 +9,7 @@
 #include "export/diff/doubts.h"
 #include "export/diff/latency.h"
 #include "export/graph/fold.h"
+#include "export/graph/graph.h"
 #include "export/output.h"
 #include "recording/weight.h"
 #include "verbs/opcodes/opcodes.h"
@@ -267,6 +268,9 @@ static gboolean pair_up(EsRecording **before, EsRecording **after, const Diff *a
     if ((*after)->parts->len)
         return es_fail(error, "record both with the same --verbs",
                        "the recordings have no part in common");
+    if (asked->output.view.own && !es_contents_have((*after)->contents, es_has_callers))
+        return es_misuse(error, "leave it out", "--own needs stacks or callers, and %s has none",
+                         (*after)->contents->verb);
     return es_check_selection(&asked->output.view, (*after)->contents, error);
 }
 

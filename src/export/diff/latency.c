@@ -29,7 +29,8 @@ const EsLatency es_latencies[] = {
 
 static const EsSchema side_schema = {
     "side",
-    .columns = {PROCESS, TEXT("name", ""), TEXT("file", ""), SUM("total_ns", ""), LATENCIES(SHORTEST, "")},
+    .columns = {PROCESS, TEXT("name", ""), TEXT("file", ""), SUM("total_ns", ""),
+                LATENCIES(SHORTEST, "")},
 };
 
 #define FIGURE(...) SUM(__VA_ARGS__, .traits = ES_COLUMN_OVERLAPS)
@@ -47,7 +48,8 @@ const EsSchema es_latency_changes_schema = {
         [ES_CHANGE_BEFORE_AT_MOST] = FIGURE("before_at_most", "Before, at most", NULL),
         [ES_CHANGE_AFTER_AT_LEAST] = FIGURE("after_at_least", "After, at least", NULL),
         [ES_CHANGE_COUNT_BEFORE] = SUM("count_before", "Count",
-            "How many calls, pauses or waits before and after rest on.", .traits = ES_COLUMN_EVIDENCE),
+            "How many calls, pauses or waits before and after rest on.",
+            .traits = ES_COLUMN_EVIDENCE),
         [ES_CHANGE_COUNT_AFTER] = SUM("count_after", "Count after", .traits = ES_COLUMN_EVIDENCE),
     },
 };

@@ -14,7 +14,8 @@ static guint64 distance(const EsCell *row, guint before)
 const EsColumn *const es_diff_columns[] = {
     &es_changes_schema.columns[ES_CHANGE_BEFORE], &es_changes_schema.columns[ES_CHANGE_AFTER],
     &es_derived[ES_DERIVED_CHANGE], &es_derived[ES_DERIVED_PERCENT],
-    &es_derived[ES_DERIVED_BOTH_SAMPLES], &es_latency_changes_schema.columns[ES_CHANGE_COUNT_BEFORE],
+    &es_derived[ES_DERIVED_BOTH_SAMPLES],
+    &es_latency_changes_schema.columns[ES_CHANGE_COUNT_BEFORE],
     &es_changes_schema.columns[ES_CHANGE_NAME], NULL,
 };
 // clang-format on

@@ -78,9 +78,11 @@ class StackView {
       ...threads.length > 1 ? threads.map(name => [name, printable(name)]) : []], '');
     this.reset = make('button', {onclick: () => this.resetZoom()}, 'Reset zoom');
     const authors = new Set(guide.folding.frames.map(frame => frame.at(-1)));
+    const glue = Object.assign(toggle('glue', 'Glue', guide.folding.glue),
+      {title: 'Show the C frames that only pass calls along'});
+    address.follow(() => [this.part.isOwn], isOwn => { glue.firstChild.disabled = isOwn; });
     this.controls = [this.reset, authors.size > 0 && this.part.ownToggle(),
-      authors.has('glue') && Object.assign(toggle('glue', 'Glue', guide.folding.glue),
-        {title: 'Show the C frames that only pass calls along'}),
+      authors.has('glue') && glue,
       detail('inverted', 'Inverted', true),
       detail('lines', 'Lines', !isDiff),
       detail('opcodes', 'Opcodes', rows.some(row => row.opcode)),

@@ -28,6 +28,8 @@ static Sheet sheet_new(const EsText *text, const EsMeasure *measure, const char 
     sheet.columns[measure->count ? 4 : 3] = DERIVED(FUNCTION);
     sheet.order = es_text_sort_column(text, sheet.columns);
     sheet.grid = es_text_grid(sheet.columns);
+    if (sheet.order != &share)
+        es_grid_spare(sheet.grid, 1);
     gboolean is_estimate = es_is_estimate(text->recording, measure->weight, 0, 0);
     fprintf(text->out, "\n%s. %s: %s in all\n", title,
             measure->is_of_calls ? "Running time" : measure->weight->title,

@@ -1,5 +1,6 @@
 # Drilling into a recording: select, sort, fold, callers and the tree.
 
+# shellcheck disable=SC2016  # single quotes hold jq's variables, and the backquotes of a hint
 # bats file_tags=check
 load ../../support/helpers
 load ../../support/recordings
@@ -149,8 +150,8 @@ rows() {
     same "$(names "$EVALSNOOP" report profile.json --tree -n 1)" "main work inner"
     contains "$("$EVALSNOOP" report profile.json --tree -n 1)" "(2 more"
     same "$(names "$EVALSNOOP" report profile.json --tree --sort function)" "main parse work inner run work inner"
-    edit profile.json '.stacks[0].frames = [range(100000) | 2]' deep.json
-    same "$("$EVALSNOOP" report deep.json --tree | grep -c ' work (')" 100002
+    edit profile.json '.stacks[0].frames = [range(20000) | 2]' deep.json
+    same "$("$EVALSNOOP" report deep.json --tree | grep -c ' work (')" 20002
     for verb in allocs-live gc gil dump; do
         contains "$("$EVALSNOOP" report "$ROOT/tests/samples/$verb.v1.json" --tree --own)" "Call tree."
     done

@@ -157,10 +157,10 @@ def layered():
 
 
 def callbacks():
-    """Calls through a library, in whole seconds: each line of `calls` is one call and its self time.
+    """Calls through a library. Each item of `calls` is one call, with its self time in seconds.
 
-    copy calls nothing of the program's. dumps calls back, and only for save. each calls back too, for
-    both save and send.
+    copy calls nothing of the program's. dumps calls back, and only for save. each calls back too,
+    for both save and send.
     """
     calls = [("main", 1), ("main save", 2), ("main save copy", 4), ("main save copy memo", 8),
              ("main save dumps", 16), ("main save dumps hook", 32), ("main send", 64),
@@ -171,7 +171,8 @@ def callbacks():
         file = LIBRARY + "lib.py" if name in ("copy", "memo", "dumps", "each") else "app.py"
         below = sum(seconds for path, seconds in calls for top, _ in chosen
                     if f"{path} ".startswith(f"{top} "))
-        return function(name, file, 1, len(chosen), sum(s for _, s in chosen) * 10**9, below * 10**9)
+        own = sum(seconds for _, seconds in chosen)
+        return function(name, file, 1, len(chosen), own * 10**9, below * 10**9)
 
     def ending(words):
         return [call for call in calls if call[0].split()[-len(words):] == list(words)]
