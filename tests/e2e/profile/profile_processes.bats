@@ -177,7 +177,7 @@ print("done", flush=True), input()' "$CROWD"
     run -0 "$EVALSNOOP" profile --off-cpu --native --kernel -d 100ms --format folded -p "$TARGET"
     grep -E ';stuck \(.*;.*;do_syscall_64 .*futex' <<<"$output"
     run -0 "$EVALSNOOP" profile --off-cpu -d 100ms -p "$TARGET"
-    grep -E '^ *[45].\..% .* ms +[0-9]+ +stuck ' <<<"$output"
+    grep -E '^ *[45].\..% .* ms +[0-9]+ +_thread.lock.acquire ' <<<"$output"
 }
 
 @test "a long wait is shared out over the intervals that it covers" {
