@@ -12,6 +12,7 @@ typedef struct {
     EsOutputChoice output;
     const EsVerb *verb;
     EsPlan *plan;
+    EsOption sort[2];
 } Look;
 
 static void bind(const EsCommand *command, EsParser *parser, void *values)
@@ -28,6 +29,8 @@ static void bind(const EsCommand *command, EsParser *parser, void *values)
         {NULL},
     };
     static const EsOption output[] = {
+        {"function", 'f', ES_LIST(EsOutputChoice, view.functions), "GLOB",
+         "only stacks through a NAME or FILE:NAME that matches; repeatable"},
         {"output", 'o', ES_TEXT(EsOutputChoice, view.output), "FILE",
          "write to FILE, gzipped if its name ends in .gz"},
         {"format", 0, ES_TEXT(EsOutputChoice, format), "NAME",
@@ -47,6 +50,8 @@ static void bind(const EsCommand *command, EsParser *parser, void *values)
         es_parser_bind(parser, *group, look->plan->config);
     es_bind_drill_options(parser, &look->verb->contents, &look->output.view);
     es_parser_bind(parser, output, &look->output);
+    es_declare_sort(look->sort, NULL);
+    es_parser_bind(parser, look->sort, &look->output.view);
 }
 
 static gboolean check(EsParser *parser, void *values, GError **error)
@@ -77,7 +82,9 @@ static gboolean check(EsParser *parser, void *values, GError **error)
 static int run(EsParser *parser, void *values, GError **error)
 {
     Look *look = values;
-    g_autoptr(EsOutput) output = es_output_open(&look->output.view, error);
+    EsView *view = &look->output.view;
+    view->narrows = view->functions && !view->tree && !view->callers;
+    g_autoptr(EsOutput) output = es_output_open(view, error);
     g_autoptr(EsRecording) recording =
         output ? look->verb->look(&look->run.scope, look->plan->config, error) : NULL;
     if (!recording)

@@ -112,9 +112,12 @@ static gboolean is_of_same_run(const EsRecording *part, const EsRecording *whole
 
 static gboolean has_rows(const EsRecording *recording)
 {
-    for (guint i = 0; i < recording->tables->len; i++)
-        if (es_table_size(recording->tables->pdata[i]))
+    for (guint i = 0; i < recording->tables->len; i++) {
+        const EsSchema *schema = es_table_schema(recording->tables->pdata[i]);
+        if (es_table_size(recording->tables->pdata[i]) && !schema->is_auxiliary &&
+            !schema->is_of_files)
             return TRUE;
+    }
     return FALSE;
 }
 

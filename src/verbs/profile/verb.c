@@ -3,7 +3,7 @@
 #include "verbs/profile/profile.h"
 
 static const EsOption view_options[] = {
-    {"lines", 0, ES_FLAG(EsProfileConfig, lines), NULL, "list lines, not functions"},
+    {"lines", 0, ES_FLAG(EsProfileConfig, lines), NULL, "group by line, not by function"},
     {"threads", 0, ES_FLAG(EsProfileConfig, threads), NULL, "show each thread by itself"},
     {"opcodes", 0, ES_FLAG(EsProfileConfig, opcodes), NULL,
      "add a histogram of the time in each opcode"},

@@ -163,6 +163,8 @@ is_stopped() {
     dump --native
     dumped 'all(.threads[]; .state == "stopped") and (named(.threads).left.path |
         test("_bootstrap;_bootstrap_inner;run;.*deadlock;.*PyThread_acquire_lock_timed;"))'
+    dump -f '*deadlock'
+    dumped '[.threads[].name] | sort == ["left", "right"]'
     is_stopped
 }
 

@@ -65,7 +65,7 @@ completes_in() {
     printf '#!/bin/sh\nshift; echo "$*" >>completed\n' >bin/note
     touch first.json "second one.json" bin/my-own-python
     chmod +x bin/{note,my-own-python}
-    { typings | sed 's/^/evalsnoop /; s/|.*/\t\x01note /' && echo exit; } >keys
+    { typings | sed 's/^/evalsnoop /; s/|.*/\t\x01note /'; echo exit; } >keys
     HOME=$PWD XDG_CONFIG_HOME=$PWD XDG_DATA_HOME=$PWD PATH=$PWD/bin:/usr/bin:/bin TERM=vt100 SHELL=/bin/sh \
         timeout "$PATIENCE" script -qec "$1" /dev/null <keys >screen
     same "$(<completed)" "$(typings | cut -d '|' -f 2)"
