@@ -17,9 +17,10 @@
 #include "bpf/batches_final_read.bpf.h"
 #include "bpf/inode.bpf.h"
 
-#define FLUSH_BUDGET (16 * EVALSNOOP_BATCH_RECORDS)
 /* A loader beats once a second. No process waits for the decision of one that is suspended. */
 #define HEARTBEAT_PATIENCE_NS 2000000000ULL
+#define FLUSH_BUDGET \
+    (16 * EVALSNOOP_BATCH_RECORDS + (features & EVALSNOOP_FEATURE_SITES ? EVALSNOOP_MAX_SITES : 0))
 
 /* The slot that the handshake gives to new interpreters, with its lease left 0. Its token is 0
  * unless they are wanted. */

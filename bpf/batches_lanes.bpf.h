@@ -154,6 +154,55 @@ __noinline int take_counts(struct reader *reader, __u64 counts, __u32 length)
     return 0;
 }
 
+/* Sites */
+
+static __always_inline __u64 slot_of(const struct reader *reader)
+{
+    return (reader->batch - FIELD(evalsnoop_lane_view, reader->lane, batches)) /
+           sizeof(struct evalsnoop_batch_view) % EVALSNOOP_SLOTS;
+}
+
+/* A flush has counted every miss already, but a process that is killed has not. The bytecode was in
+ * use, so if it cannot be read, it has not run lately. */
+__noinline int count_site_misses(struct reader *reader, __u64 site)
+{
+    if (!reader)
+        return 0;
+    __u64 both = read_word(reader, FIELD(evalsnoop_site, site, both));
+    __u8 step = read_half(reader, FIELD(evalsnoop_site, site, step));
+    __u64 address = step ? read_word(reader, FIELD(evalsnoop_site, site, address)) : 0;
+    __u32 now;
+    return (int)(both >> 32) + (address &&
+                                !bpf_probe_read_user(&now, sizeof now, (void *)address) &&
+                                evalsnoop_site_has_missed(both, step, now));
+}
+
+static long take_site(__u32 index, struct reader **context)
+{
+    struct reader *reader = *context;
+    __u64 site = reader->array + index * sizeof(struct evalsnoop_site);
+    if (!((__u8)read_half(reader, FIELD(evalsnoop_site, site, audience)) >> slot_of(reader) & 1))
+        return is_spent(reader);
+    struct evalsnoop_record record = {.count =
+                                          read_half(reader, FIELD(evalsnoop_site, site, count)),
+                                      .sum = {(__u32)count_site_misses(reader, site)}};
+    if ((record.count || record.sum[0]) &&
+        !bpf_probe_read_user(&record.key, sizeof record.key,
+                             (void *)FIELD(evalsnoop_site, site, key)))
+        store_record(&reader->store, &record);
+    return is_spent(reader);
+}
+
+__noinline int take_sites(struct reader *reader)
+{
+    if (!reader)
+        return 0;
+    __u64 count = read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, site_count));
+    reader->array = read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, sites));
+    bpf_loop(count < EVALSNOOP_MAX_SITES ? count : EVALSNOOP_MAX_SITES, take_site, &reader, 0);
+    return 0;
+}
+
 /* Lanes */
 
 /* A function of its own, so that the record is not on the stack while the counts are read. */
@@ -182,6 +231,8 @@ static __always_inline void take_counters(struct reader *reader)
         take_records(reader, read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, counters)),
                      count < MAX_COUNTERS ? count : MAX_COUNTERS);
     }
+    if (features & EVALSNOOP_FEATURE_SITES)
+        take_sites(reader);
     if (features & EVALSNOOP_FEATURE_OPCODES) {
         __u64 pairs = read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, pairs));
         reader->ids = read_word(reader, FIELD(evalsnoop_lane_view, reader->lane, opcode_ids));

@@ -29,6 +29,14 @@ test-cpython: ## compare the whole of CPython's test suite, traced, with the unp
 	$(Q)$(MAKE) --no-print-directory $(JOBS) all cpython-3.13 cpython-3.13-plain
 	$(Q)tests/support/whole-suite.sh $(BUILD) $(MODULES)
 
+# Only its counts matter, so it is built without optimisation.
+.PHONY: test-pystats
+test-pystats: all cpython-3.13 ## compare opcodes --sites with a CPython built with --enable-pystats
+	$(BUILD_CPYTHON) --plain 3.13 $(BUILD)/cpython-3.13-pystats --enable-pystats \
+		--without-static-libpython --disable-test-modules --without-ensurepip 'OPT=-DNDEBUG -O0'
+	$(Q)python3 tests/support/check_pystats.py $(BUILD)/evalsnoop \
+		$(BUILD)/cpython-3.13/bin/python3 $(BUILD)/cpython-3.13-pystats/bin/python3
+
 # For tests/e2e/processes/finding.bats: a probed build that is shared and compiled by clang.
 # Only its shape matters there, and -O1 builds sooner.
 .PHONY: $(CPYTHONS:=-shared)

@@ -82,6 +82,9 @@ struct evalsnoop_thread {
     /* Its delays so far, and as they were at its latest evalsnoop_switch(). */
     struct evalsnoop_delays delays, delays_at_switch;
     uint64_t gil_ns_before_pause;
+
+    /* Its lane's, once it has counted a site there; until then an empty one. */
+    struct evalsnoop_site_index *sites;
 };
 
 #ifdef EVALSNOOP_DYNAMIC_TLS

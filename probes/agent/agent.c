@@ -19,6 +19,7 @@
 #include "agent/entries.h"
 #include "agent/memory/allocs.h"
 #include "agent/memory/collections.h"
+#include "agent/steps/sites.h"
 #include "agent/steps/steps.h"
 #include "agent/threads/threads.h"
 #include "runtime/base/system.h"
@@ -160,6 +161,8 @@ static const void *on_switch(unsigned opcode, struct stub_state state)
         adapter_give_up(EVALSNOOP_VERDICT_EVALUATOR);
     if (routes_step())
         steps_take(opcode, state.places);
+    if (routes_features & EVALSNOOP_FEATURE_SITES && !sites_count_quickly(opcode, state.places))
+        sites_count_slowly(opcode, state.places);
     if (routes_features & EVALSNOOP_FEATURE_OPCODES)
         evalsnoop_count_opcode((uint8_t)opcode);
     return table_case(opcode);
@@ -194,6 +197,9 @@ __attribute__((used)) const void *stub_called(unsigned reason, unsigned opcode,
         return stub_handlers[opcode];
     case STUB_STEP:
         return steps_take(opcode, state.places);
+    case STUB_SITE:
+        sites_count_slowly(opcode, state.places);
+        return LOAD(stub_after_site[opcode]);
     case STUB_JIT:
         adapter_give_up(EVALSNOOP_VERDICT_JIT);
         return stub_handlers[opcode];

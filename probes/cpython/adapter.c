@@ -12,7 +12,8 @@ EVALSNOOP_INTERPRETER("CPython " PY_VERSION,
                           EVALSNOOP_FEATURE_TRACE | EVALSNOOP_FEATURE_TRACE_EXCEPTIONS |
                           EVALSNOOP_FEATURE_TRACE_USAGE | EVALSNOOP_STEPPING_FEATURES |
                           EVALSNOOP_FEATURE_SLOWEST | EVALSNOOP_FEATURE_LABELS |
-                          EVALSNOOP_FEATURE_UNDER | EVALSNOOP_FEATURE_TRACE_TASKS);
+                          EVALSNOOP_FEATURE_UNDER | EVALSNOOP_FEATURE_SITES |
+                          EVALSNOOP_FEATURE_TRACE_TASKS);
 
 #define FAMILY_ROW(number, name, family) [number] = family,
 static const uint8_t families[EVALSNOOP_OPCODES] = {EVALSNOOP_EACH_OPCODE(FAMILY_ROW)};
@@ -43,6 +44,9 @@ static void arm(uint64_t features)
         __atomic_store_n(&tables->after_counting[opcode], target, __ATOMIC_RELEASE);
         if (features & EVALSNOOP_FEATURE_OPCODES)
             target = tables->counting[opcode];
+        __atomic_store_n(&tables->after_site[opcode], target, __ATOMIC_RELEASE);
+        if (features & EVALSNOOP_FEATURE_SITES)
+            target = tables->sites[opcode];
         __atomic_store_n(&tables->after_stepping[opcode], target, __ATOMIC_RELEASE);
     }
     bool steps = features & EVALSNOOP_STEPPING_FEATURES;
@@ -58,7 +62,11 @@ static void arm(uint64_t features)
          * then. */
         if (steps && opcode == BINARY_OP_INPLACE_ADD_UNICODE)
             stand_in = family;
-        __atomic_store_n(&tables->again[opcode], tables->handlers[stand_in], __ATOMIC_RELEASE);
+        target = tables->handlers[stand_in];
+        __atomic_store_n(&tables->after_again[opcode], target, __ATOMIC_RELEASE);
+        if (features & EVALSNOOP_FEATURE_SITES)
+            target = tables->site_again;
+        __atomic_store_n(&tables->again[opcode], target, __ATOMIC_RELEASE);
     }
 }
 

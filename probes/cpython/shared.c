@@ -10,6 +10,7 @@
 #include "common/neighbours.h"
 #include "common/opcodes.h"
 #include "common/places.h"
+#include "common/sites.h"
 #include "common/stand_ins.h"
 #include "common/tasks.h"
 
@@ -17,6 +18,8 @@
 CPYTHON_TYPES(DECLARE_SYMBOL)
 #define DECLARE_PROTOTYPE(name, result, parameters) result name parameters;
 CPYTHON_FUNCTIONS(DECLARE_PROTOTYPE)
+
+static uint64_t armed;
 
 void evalsnoop_cpython_share(unsigned minor, void *(*current_thread)(void),
                              unsigned (*hidden_opcode)(const void *code, size_t index),
@@ -53,6 +56,7 @@ void evalsnoop_cpython_share(unsigned minor, void *(*current_thread)(void),
 
 void evalsnoop_cpython_arm_shared(uint64_t features)
 {
+    armed = features;
     stand_ins_arm(features);
 }
 
@@ -60,6 +64,14 @@ void evalsnoop_cpython_note_call(const void *frame, unsigned opcode, unsigned ar
                                  const void *stack)
 {
     c_calls_report(frame, c_calls_callable(opcode, argument, stack));
+}
+
+void evalsnoop_cpython_count_site(const void *frame, const void *here, unsigned opcode,
+                                  bool is_repeat)
+{
+    struct evalsnoop_dispatched dispatched = sites_dispatched(here, opcode, is_repeat);
+    if (!(opcode_roles[opcode] & ROLE_WRAPS) && !evalsnoop_count_site(&dispatched))
+        sites_count_new(&dispatched, frame, here, armed);
 }
 
 struct evalsnoop_text evalsnoop_cpython_text_attribute(const void *instance, const char *name)

@@ -17,6 +17,10 @@ void evalsnoop_cpython_arm_shared(uint64_t features);
 void evalsnoop_cpython_note_call(const void *frame, unsigned opcode, unsigned argument,
                                  const void *stack);
 
+/* Counts an instruction that its site stub could not, or that is dispatched a second time. */
+void evalsnoop_cpython_count_site(const void *frame, const void *here, unsigned opcode,
+                                  bool is_repeat);
+
 struct evalsnoop_text evalsnoop_cpython_text_attribute(const void *instance, const char *name);
 
 #pragma GCC visibility pop

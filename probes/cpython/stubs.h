@@ -17,6 +17,18 @@
         goto evalsnoop_slow_step;                                                            \
     }
 
+#define EVALSNOOP_SITE_STUB(number, name, family)                                                 \
+    evalsnoop_site_##name:                                                                        \
+    {                                                                                             \
+        if (family == RESUME || EVALSNOOP_MAY_LOOP(number, family))                               \
+            evalsnoop_pace();                                                                     \
+        if (EVALSNOOP_IS_WRAPPER(number) ||                                                       \
+            evalsnoop_count_site_again(next_instr, number, EVALSNOOP_IS_WATCHED(number, family))) \
+            goto *evalsnoop_after_site[number];                                                   \
+        opcode = number;                                                                          \
+        goto evalsnoop_slow_site;                                                                 \
+    }
+
 #define EVALSNOOP_COUNTING_STUB(number, name, family)               \
     evalsnoop_count_##name:                                         \
     {                                                               \
@@ -59,6 +71,22 @@ evalsnoop_slow_step:
     goto *evalsnoop_next;
 }
 
+evalsnoop_slow_site:
+{
+    void *evalsnoop_next = evalsnoop_after_site[opcode];
+    evalsnoop_cpython_count_site(frame, next_instr, opcode, false);
+    goto *evalsnoop_next;
+}
+
+evalsnoop_site_again:
+{
+    opcode = EVALSNOOP_OPCODE_AGAIN;
+    void *evalsnoop_next = evalsnoop_after_again[opcode];
+    evalsnoop_cpython_count_site(frame, next_instr, opcode, true);
+    goto *evalsnoop_next;
+}
+
 EVALSNOOP_EACH_OPCODE(EVALSNOOP_STEPPING_STUB)
+EVALSNOOP_EACH_OPCODE(EVALSNOOP_SITE_STUB)
 EVALSNOOP_EACH_OPCODE(EVALSNOOP_COUNTING_STUB)
 EVALSNOOP_EACH_FRAME_OPCODE(EVALSNOOP_CALLING_STUB)

@@ -35,4 +35,9 @@ const char *near_gate(unsigned opcode);
  * one. These stubs are written when they are first asked for. */
 const char *near_stepping(unsigned opcode, const void *next);
 
+/* The site stub of an opcode whose entry in stub_after_site is `next`. With `is_first` it is what
+ * belongs in the table, and has a gate of its own if the opcode needs one. These too are written
+ * when they are first asked for. */
+const char *near_site(unsigned opcode, const void *next, bool is_first);
+
 #pragma GCC visibility pop

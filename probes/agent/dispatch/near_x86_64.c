@@ -6,6 +6,7 @@
 
 #include "agent/dispatch/stubs.h"
 #include "agent/python.h"
+#include "agent/steps/sites.h"
 #include "agent/steps/steps.h"
 #include "cpython/common/opcodes.h"
 
@@ -17,12 +18,13 @@ enum {
     CALLER_SAVED_REGISTERS = 0x0fc7,
     VECTOR_BYTES = 16,
     BLOCK_BYTES = 256, /* of a gate, which begins a block; the stubs are smaller on average */
-    ALL_BYTES = EVALSNOOP_OPCODES * BLOCK_BYTES,
+    ALL_BYTES = 2 * EVALSNOOP_OPCODES * BLOCK_BYTES,
 };
 
 static struct written {
     const char *counting, *filtering, *gate;
     const char *stepping[2]; /* on to the handler, and on to the counting stub */
+    const char *site[2][2];  /* on to the handler, or elsewhere; without its gate, and with */
 } written[EVALSNOOP_OPCODES];
 static struct dispatch_habits habits;
 /* The register that stubs work in: a free one if there is one, and otherwise %rax. */
@@ -315,6 +317,19 @@ static const void *after_stepping(unsigned opcode, bool is_counted)
     return is_counted ? written[stand_in].counting : stub_handlers[stand_in];
 }
 
+/* Begins a stub at the next suitable address, which it stores in `entrance`. If the opcode needs a
+ * gate, the stub gets one that rings now and then. */
+static uint8_t *put_entrance(uint8_t *at, unsigned opcode, const char **entrance)
+{
+    uint8_t *gate = at += -(uintptr_t)at % (written[opcode].gate ? BLOCK_BYTES : STUB_ALIGNMENT);
+    *entrance = (const char *)at;
+    if (!written[opcode].gate)
+        return at;
+    put_far_jump(gate + GATE_BELL, stub_gates[opcode] + GATE_BELL);
+    *entrance += GATE_PACING;
+    return put_pacing(gate + GATE_PACING, gate);
+}
+
 static void put_stepping_stubs(uint8_t *line_start)
 {
     uint8_t *at = put_line_start(line_start);
@@ -322,15 +337,106 @@ static void put_stepping_stubs(uint8_t *line_start)
         unsigned opcode = each % EVALSNOOP_OPCODES, is_counted = each / EVALSNOOP_OPCODES;
         if (!opcode_names[opcode].name)
             continue;
-        uint8_t *gate = at +=
-            -(uintptr_t)at % (written[opcode].gate ? BLOCK_BYTES : STUB_ALIGNMENT);
-        if (written[opcode].gate) {
-            put_far_jump(gate + GATE_BELL, stub_gates[opcode] + GATE_BELL);
-            at += GATE_PACING;
-        }
-        written[opcode].stepping[is_counted] = (const char *)at;
-        at = put_stepping(written[opcode].gate ? put_pacing(at, gate) : at, opcode,
-                          after_stepping(opcode, is_counted), line_start);
+        at = put_entrance(at, opcode, &written[opcode].stepping[is_counted]);
+        at = put_stepping(at, opcode, after_stepping(opcode, is_counted), line_start);
+    }
+}
+
+/* Site stubs: they do what evalsnoop_count_site_again() does, unless the dispatch is a repeat. */
+
+/* A 64-bit instruction on the site's register and a thread-local variable. */
+static uint8_t *put_site_on_local(uint8_t *at, uint8_t opcode, const void *variable)
+{
+    uint8_t *prefix = at + 1;
+    at = put_on_local(at, opcode, habits.site_place & 7, variable);
+    *prefix |= habits.site_place < 8 ? 0 : 0x04;
+    return at;
+}
+
+/* Leaves the site at the front of the instruction's bucket in the scratch register. */
+static uint8_t *put_site_search(uint8_t *at, unsigned other)
+{
+    at = put_on_local(put_site_load(at), 0x8b, other, &evalsnoop_thread.sites);
+    at = put(at, (uint8_t[]){0x81, (uint8_t)(0xe0 | scratch)}, 2); /* and $N, SCRATCH */
+    PUT_WITH("", EVALSNOOP_SITE_MASK);
+    /* mov N(OTHER, SCRATCH, 2), SCRATCH; add OTHER, SCRATCH */
+    return put(at,
+               (uint8_t[]){0x8b, (uint8_t)(0x44 | scratch << 3),
+                           (uint8_t)(0x40 | scratch << 3 | other),
+                           offsetof(struct evalsnoop_site_index, buckets), 0x48, 0x01,
+                           (uint8_t)(0xc0 | other << 3 | scratch)},
+               7);
+}
+
+/* Compares what the site has seen with the instruction. */
+static uint8_t *put_site_check(uint8_t *at, unsigned opcode, unsigned other)
+{
+    const uint8_t seen = offsetof(struct evalsnoop_site, seen);
+    if (!sites_step_of(opcode)) /* cmpb $opcode, N(SCRATCH) */
+        return put(at, (uint8_t[]){0x80, (uint8_t)(0x78 | scratch), seen, (uint8_t)opcode}, 4);
+    if (habits.site_place >= 8)
+        *at++ = 0x41;
+    /* mov 0(SITE), OTHER; cmp OTHER, N(SCRATCH) */
+    return put(at,
+               (uint8_t[]){0x8b, (uint8_t)(0x44 | other << 3),
+                           (uint8_t)(0x20 | (habits.site_place & 7)), 0, 0x39,
+                           (uint8_t)(0x40 | other << 3 | scratch), seen},
+               7);
+}
+
+/* A second register to work in: a free one if there is one. */
+static unsigned second_scratch(void)
+{
+    unsigned usable = SCRATCH_REGISTERS & ~(1U << scratch | 1U << habits.site_place);
+    return (unsigned)__builtin_ctz(usable & habits.free_registers ? usable & habits.free_registers
+                                                                  : usable);
+}
+
+static uint8_t *put_site(uint8_t *at, unsigned opcode, bool is_direct)
+{
+    unsigned site = habits.site_place, other = second_scratch(), exit_count = 0;
+    bool saves_other = !(habits.free_registers >> other & 1);
+    uint8_t *exits[3];
+    if (opcode_roles[opcode] & ROLE_REPEATS) {
+        at = put_site_on_local(at, 0x39, &sites_latest); /* cmp */
+        exits[exit_count++] = PUT("\x74\x00");           /* je */
+    }
+    if (saves_other)
+        *at++ = (uint8_t)(0x50 | other); /* push */
+    at = put_site_check(put_site_search(at, other), opcode, other);
+    if (saves_other)
+        *at++ = (uint8_t)(0x58 | other);   /* pop */
+    exits[exit_count++] = PUT("\x75\x00"); /* jne */
+    /* cmp SITE, (SCRATCH) */
+    at =
+        put(at, (uint8_t[]){site < 8 ? 0x48 : 0x4c, 0x39, (uint8_t)((site & 7) << 3 | scratch)}, 3);
+    exits[exit_count++] = PUT("\x75\x00"); /* jne */
+    /* incl N(SCRATCH) */
+    at = put(at,
+             (uint8_t[]){0xff, (uint8_t)(0x40 | scratch), offsetof(struct evalsnoop_site, count)},
+             3);
+    at = put_site_on_local(at, 0x89, &sites_latest); /* store */
+    if (is_direct) {
+        at = put_jump(at, stub_handlers[opcode]);
+    } else {
+        at = put(at, (uint8_t[]){0x48, (uint8_t)(0xb8 | scratch)}, 2); /* movabs $N, SCRATCH */
+        at = put(at, &(const void *){&stub_after_site[opcode]}, sizeof(void *));
+        at = put(at, (uint8_t[]){0xff, (uint8_t)(0x20 | scratch)}, 2); /* jmp *(SCRATCH) */
+    }
+    while (exit_count--)
+        exits[exit_count][-1] = (uint8_t)(at - exits[exit_count]);
+    return put_far_jump(at, stub_calling[STUB_QUICK_SITE][opcode]);
+}
+
+static void put_site_stubs(uint8_t *at)
+{
+    for (unsigned each = 0; each < 2 * EVALSNOOP_OPCODES; each++) {
+        unsigned opcode = each % EVALSNOOP_OPCODES, is_indirect = each / EVALSNOOP_OPCODES;
+        if (!opcode_names[opcode].name)
+            continue;
+        at = put_entrance(at, opcode, &written[opcode].site[is_indirect][true]);
+        written[opcode].site[is_indirect][false] = (const char *)at;
+        at = put_site(at, opcode, !is_indirect);
     }
 }
 
@@ -363,11 +469,19 @@ static bool write_pages(void (*fill)(uint8_t *pages))
 #define HAS_FIXED_OFFSET true
 #endif
 
-static enum {
-    STEPPING_IMPOSSIBLE,
-    STEPPING_UNWRITTEN,
-    STEPPING_WRITTEN,
-} stepping;
+/* Of the stubs that are written when they are first asked for. */
+static enum progress {
+    IMPOSSIBLE,
+    UNWRITTEN,
+    WRITTEN,
+} stepping, siting;
+
+static bool are_written(enum progress *progress, void (*fill)(uint8_t *pages))
+{
+    if (*progress == UNWRITTEN)
+        *progress = write_pages(fill) ? WRITTEN : IMPOSSIBLE;
+    return *progress == WRITTEN;
+}
 
 void near_write_stubs(struct dispatch_habits found)
 {
@@ -378,17 +492,24 @@ void near_write_stubs(struct dispatch_habits found)
     if (!HAS_FIXED_OFFSET || !write_pages(put_usual_stubs))
         memset(written, 0, sizeof written);
     else if (!saves_scratch && habits.site_place && habits.site_place < REGISTER_COUNT)
-        stepping = STEPPING_UNWRITTEN;
+        stepping = siting = UNWRITTEN;
 }
 
 const char *near_stepping(unsigned opcode, const void *next)
 {
-    if (stepping == STEPPING_UNWRITTEN)
-        stepping = write_pages(put_stepping_stubs) ? STEPPING_WRITTEN : STEPPING_IMPOSSIBLE;
-    for (int is_counted = 0; stepping == STEPPING_WRITTEN && is_counted < 2; is_counted++)
+    if (!are_written(&stepping, put_stepping_stubs))
+        return NULL;
+    for (int is_counted = 0; is_counted < 2; is_counted++)
         if (next == after_stepping(opcode, is_counted))
             return written[opcode].stepping[is_counted];
     return NULL;
+}
+
+const char *near_site(unsigned opcode, const void *next, bool is_first)
+{
+    if (!are_written(&siting, put_site_stubs))
+        return NULL;
+    return written[opcode].site[next != stub_handlers[opcode]][is_first];
 }
 
 const char *near_counting(unsigned opcode)

@@ -19,7 +19,8 @@ _Static_assert(offsetof(struct evalsnoop_thread, counters) == THREAD_COUNTERS &&
 /* Only the stubs read some of these, which the compiler cannot see. */
 __attribute__((used)) const void *stub_handlers[EVALSNOOP_OPCODES],
     *stub_after_counting[EVALSNOOP_OPCODES], *stub_after_stepping[EVALSNOOP_OPCODES],
-    *stub_after_copying[EVALSNOOP_OPCODES], *stub_routes[EVALSNOOP_OPCODES];
+    *stub_after_copying[EVALSNOOP_OPCODES], *stub_after_site[EVALSNOOP_OPCODES],
+    *stub_routes[EVALSNOOP_OPCODES];
 __attribute__((used)) size_t stub_stack_offset;
 __attribute__((used)) const uint8_t *stub_ignored_sites[IGNORED_SITES];
 
@@ -76,6 +77,18 @@ static const void *counting_stub(unsigned opcode)
     return place < REGISTER_COUNT ? stub_checking[place][opcode] : stub_checking_stack[opcode];
 }
 
+static const void *site_stub(unsigned opcode)
+{
+    uint32_t roles = opcode_roles[opcode];
+    const void *next = counting_stub(opcode);
+    STORE(stub_after_site[opcode], next);
+    if (!(routes_features & EVALSNOOP_FEATURE_SITES) || roles & ROLE_WRAPS)
+        return next;
+    bool needs_more = roles & ROLE_CHOOSES || (roles & ROLE_KEEPS_BOOKS && layout.code_copies);
+    const char *near = needs_more ? NULL : near_site(opcode, next, false);
+    return near ? near : stub_calling[STUB_QUICK_SITE][opcode];
+}
+
 static const void *stepping_stub(unsigned opcode)
 {
     uint32_t roles = opcode_roles[opcode];
@@ -91,6 +104,8 @@ static bool needs_site(unsigned opcode)
 {
     if (routes_step())
         return layout.minor >= 11;
+    if (routes_features & EVALSNOOP_FEATURE_SITES) /* those of the books have no code to check */
+        return layout.minor >= 11 && !(opcode_roles[opcode] & ROLE_KEEPS_BOOKS);
     return opcode_roles[opcode] &
            ((routes_features & EVALSNOOP_FEATURE_OPCODES ? ROLE_REPEATS | ROLE_CHOOSES : 0) |
             (routes_time_calls() ? FRAME_ROLES | ROLE_TRACES : 0));
@@ -128,7 +143,7 @@ static const void *lay_route(unsigned opcode)
     uint32_t roles = opcode_roles[opcode];
     if (!opcode_names[opcode].name)
         return stub_handlers[opcode];
-    STORE(stub_after_stepping[opcode], counting_stub(routes_stand_in(opcode)));
+    STORE(stub_after_stepping[opcode], site_stub(routes_stand_in(opcode)));
     const void *route = stepping_stub(opcode);
     STORE(stub_after_copying[opcode], route);
     if (layout.code_copies && roles & ROLE_ENTERS && route != stub_handlers[opcode])
@@ -140,6 +155,9 @@ static const void *lay_route(unsigned opcode)
     if (route == stub_calling[STUB_QUICK_STEP][opcode] && !(roles & ROLE_MAY_STORE) &&
         near_stepping(opcode, stub_after_stepping[opcode]))
         return near_stepping(opcode, stub_after_stepping[opcode]);
+    if (routes_features & EVALSNOOP_FEATURE_SITES &&
+        route == near_site(opcode, stub_after_site[opcode], false))
+        return near_site(opcode, stub_after_site[opcode], true);
     return roles & ROLE_GATED ? gate_of(opcode) + entrance_for(opcode, route) : route;
 }
 
@@ -150,10 +168,10 @@ static bool lay_routes(void)
         STORE(stub_after_counting[opcode], frame_stub(opcode));
     for (unsigned opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++)
         laid[opcode] = lay_route(opcode);
-    bool is_laid =
-        table_swap(laid) &&
-        table_divert_switch(routes_features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_CALLS |
-                                               EVALSNOOP_STEPPING_FEATURES));
+    bool is_laid = table_swap(laid) &&
+                   table_divert_switch(routes_features &
+                                       (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_CALLS |
+                                        EVALSNOOP_FEATURE_SITES | EVALSNOOP_STEPPING_FEATURES));
     evalsnoop_unlock(&lock);
     return is_laid;
 }

@@ -1,6 +1,7 @@
 /* Which stubs each opcode goes through on its way to CPython's handler:
  *
- *     table -> gate -> stepping stub -> counting or checking stub -> filtering stub -> handler
+ *     table -> gate -> stepping stub -> site stub -> counting or checking stub -> filtering stub
+ *           -> handler
  *
  * With no GIL, a RESUME that only moves its frame to another copy of the bytecode goes straight
  * from its gate to its handler.

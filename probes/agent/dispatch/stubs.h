@@ -38,10 +38,12 @@
 #define STUB_JIT 5
 #define STUB_SWITCH 6
 #define STUB_STEP 7
-/* For these two it is stub_called_quickly(). */
-#define STUB_QUICK_STEP 8
-#define STUB_COPY 9
-#define STUB_REASONS 10
+#define STUB_SITE 8
+/* For these three it is stub_called_quickly(). */
+#define STUB_QUICK_STEP 9
+#define STUB_COPY 10
+#define STUB_QUICK_SITE 11
+#define STUB_REASONS 12
 
 #define STUB_MARK 0x5eed1e55c0ffee11
 
@@ -104,6 +106,7 @@ extern const struct stub_springboard stub_springboard;
 /* Where stubs go on to: CPython's own code, or what follows that kind of stub, or a gate. */
 extern const void *stub_handlers[EVALSNOOP_OPCODES];
 extern const void *stub_after_counting[EVALSNOOP_OPCODES];
+extern const void *stub_after_site[EVALSNOOP_OPCODES];
 extern const void *stub_after_stepping[EVALSNOOP_OPCODES];
 extern const void *stub_after_copying[EVALSNOOP_OPCODES];
 extern const void *stub_routes[EVALSNOOP_OPCODES];

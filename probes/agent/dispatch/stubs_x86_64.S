@@ -228,10 +228,10 @@ stub_mark_registers:
         table stub_counting
         for_each_opcode COUNTING_BYTES, counting
         table stub_calling
-        .irp reason, STUB_BELL, STUB_OBSERVE, STUB_VERIFY, STUB_CHOOSE, STUB_FRAME, STUB_JIT, STUB_SWITCH, STUB_STEP
+        .irp reason, STUB_BELL, STUB_OBSERVE, STUB_VERIFY, STUB_CHOOSE, STUB_FRAME, STUB_JIT, STUB_SWITCH, STUB_STEP, STUB_SITE
         for_each_opcode CALLING_BYTES, calling \reason, called
         .endr
-        .irp reason, STUB_QUICK_STEP, STUB_COPY
+        .irp reason, STUB_QUICK_STEP, STUB_COPY, STUB_QUICK_SITE
         for_each_opcode CALLING_BYTES, calling \reason, called_quickly
         .endr
         table stub_springboard

@@ -6,6 +6,7 @@
 #endif
 
 #include "agent/dispatch/routes.h"
+#include "agent/steps/sites.h"
 #include "agent/steps/steps.h"
 #include "runtime/features/lines.h"
 
@@ -35,9 +36,31 @@ static inline const void *step(unsigned opcode, const void *state, const uint8_t
     return LOAD(stub_after_stepping[opcode]);
 }
 
+bool sites_count_quickly(unsigned opcode, const uint8_t *const *places)
+{
+    struct evalsnoop_dispatched dispatched;
+    const uint8_t *site = sites_describe(opcode, places, &dispatched);
+    /* Under a wrapper this runs as it is. Otherwise the variant that it chooses is counted. */
+    if (opcode_roles[opcode] & ROLE_CHOOSES && *site == opcode)
+        return true;
+    if (!evalsnoop_count_site(&dispatched))
+        return false;
+    sites_latest = site;
+    return true;
+}
+
+static const void *count_site(unsigned opcode, const uint8_t *const *places)
+{
+    if (sites_may_end_thread(opcode) || !sites_count_quickly(opcode, places))
+        return stub_calling[STUB_SITE][opcode];
+    return LOAD(stub_after_site[opcode]);
+}
+
 __attribute__((used)) const void *stub_called_quickly(unsigned reason, unsigned opcode,
                                                       const uint8_t *const *places)
 {
+    if (reason == STUB_QUICK_SITE)
+        return count_site(opcode, places);
     const void *state = cpython.current_thread();
     if (reason == STUB_COPY)
         return is_in_foreign_copy(state) ? stub_handlers[opcode] : LOAD(stub_after_copying[opcode]);

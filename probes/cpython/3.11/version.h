@@ -69,6 +69,10 @@ static inline bool evalsnoop_is_resume(const _Py_CODEUNIT *here)
      ((family) == COMPARE_OP && (opcode) != COMPARE_OP_ADAPTIVE) ||               \
      ((family) == PRECALL && (opcode) != PRECALL_ADAPTIVE))
 
+/* An instruction that misses is dispatched again, so no word need be watched for that. */
+#define EVALSNOOP_IS_WATCHED(opcode, family) false
+#define EVALSNOOP_OPCODE_AGAIN opcode
+
 /* This reads an instruction as it was compiled, before any specialisation. */
 #define EVALSNOOP_OPCODE_AT(code, index) _PyOpcode_Deopt[_Py_OPCODE(_PyCode_CODE(code)[index])]
 

@@ -45,6 +45,14 @@ extern __attribute__((visibility("hidden"))) const struct _PyCode_DEF(8) evalsno
  * line. */
 #define EVALSNOOP_FUSES(opcode, family) false
 
+/* The opcodes whose misses count down the word after them. The instrumented ones come last. */
+#define EVALSNOOP_IS_WATCHED(opcode, family) \
+    ((opcode) != (family) && (family) != RESUME && (opcode) < MIN_INSTRUMENTED_OPCODE)
+
+/* The opcode of a second dispatch. It is read again, so that it need not stay in a register at
+ * every dispatch. */
+#define EVALSNOOP_OPCODE_AGAIN (next_instr->op.code)
+
 /* This reads an instruction as it was compiled, before any specialisation or instrumentation. */
 #define EVALSNOOP_OPCODE_AT(code, index) _Py_GetBaseOpcode(code, index)
 

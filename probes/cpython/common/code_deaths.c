@@ -1,5 +1,6 @@
 #include "code_deaths.h"
 
+#include "evalsnoop/sites.h"
 #include "objects.h"
 #include "stand_ins.h"
 
@@ -8,6 +9,7 @@ static destructor *free_code;
 
 static void on_code_freed(struct object *code)
 {
+    evalsnoop_forget_sites(code);
     tell(code);
     free_code(code);
 }

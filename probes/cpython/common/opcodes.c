@@ -101,6 +101,17 @@ static uint32_t roles_by_rule(const struct evalsnoop_opcode *opcode)
     return roles;
 }
 
+/* RESUME and JUMP_BACKWARD have variants too, but those do not depend on the program's values. */
+static uint32_t role_in_specialising(int number)
+{
+    const struct evalsnoop_opcode *opcode = &opcode_names[number];
+    if (!opcode_caches[opcode_families[number]] ||
+        opcode_roles[number] & (ROLE_ENTERS | ROLE_INSTRUMENTED))
+        return 0;
+    return number == opcode_families[number] || strstr(opcode->name, "_ADAPTIVE") ? ROLE_GENERAL
+                                                                                  : ROLE_CAN_MISS;
+}
+
 void opcodes_learn(void)
 {
     bool is_specialised[EVALSNOOP_OPCODES] = {false};
@@ -119,5 +130,5 @@ void opcodes_learn(void)
     }
     for (int number = 0; number < EVALSNOOP_OPCODES; number++)
         if (opcode_names[number].name && is_specialised[opcode_families[number]])
-            opcode_roles[number] |= ROLE_REPEATS;
+            opcode_roles[number] |= ROLE_REPEATS | role_in_specialising(number);
 }

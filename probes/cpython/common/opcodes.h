@@ -38,6 +38,10 @@ enum role {
     ROLE_UNPACKS = 1 << 26,
     ROLE_FUSES_CALL = 1 << 27, /* it may make the call of the next instruction */
     ROLE_ITERATES = 1 << 28,   /* a StopIteration is its way to finish */
+
+    /* For sites. Both are only for families that specialise on what they find as they run. */
+    ROLE_CAN_MISS = 1 << 29,
+    ROLE_GENERAL = 1 << 30,
 };
 
 #pragma GCC visibility push(hidden)

@@ -30,18 +30,17 @@ static void note_lines(struct listing listing)
     }
 }
 
-/* The opcode as it was compiled, before any specialisation or instrumentation. */
-static unsigned opcode_at(struct listing listing, size_t index)
+unsigned places_opcode_at(const void *code, size_t index)
 {
-    unsigned opcode = bytecode_of(listing.code)[index * UNIT_BYTES];
+    unsigned opcode = bytecode_of(code)[index * UNIT_BYTES];
     if (opcode_roles[opcode] & ROLE_WRAPS)
-        opcode = cpython.hidden_opcode(listing.code, index);
+        opcode = cpython.hidden_opcode(code, index);
     return opcode_families[opcode];
 }
 
 static void start_line_at(struct listing listing, size_t index, uint32_t unless)
 {
-    if (index < listing.length && !(opcode_roles[opcode_at(listing, index)] & unless))
+    if (index < listing.length && !(opcode_roles[places_opcode_at(listing.code, index)] & unless))
         listing.places[index].starts = listing.places[index].continues;
 }
 
@@ -49,7 +48,7 @@ static void start_lines_at_changes_and_targets(struct listing listing)
 {
     uint32_t line = 0, argument = 0;
     for (size_t at = first_traceable(listing.code), next; at < listing.length; at = next) {
-        unsigned opcode = opcode_at(listing, at);
+        unsigned opcode = places_opcode_at(listing.code, at);
         uint32_t roles = opcode_roles[opcode];
         next = at + 1 + opcode_caches[opcode];
         if (!(roles & ROLE_STARTS_NO_LINE) && listing.places[at].continues != line)
@@ -88,7 +87,7 @@ static void start_lines_at_handlers(struct listing listing)
 static void end_lines(struct listing listing)
 {
     for (size_t at = 0, next; at < listing.length; at = next) {
-        unsigned opcode = opcode_at(listing, at);
+        unsigned opcode = places_opcode_at(listing.code, at);
         next = at + 1 + opcode_caches[opcode];
         if (at <= first_traceable(listing.code) || opcode_roles[opcode] & ROLE_ENDS_LINE)
             listing.places[at].continues = 0;

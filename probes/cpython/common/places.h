@@ -10,4 +10,7 @@
 size_t places_count(const void *code);
 void places_fill(const void *code, struct evalsnoop_place *places);
 
+/* The opcode at that unit as it was compiled, before any specialisation or instrumentation. */
+unsigned places_opcode_at(const void *code, size_t index);
+
 #pragma GCC visibility pop

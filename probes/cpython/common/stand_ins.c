@@ -1,6 +1,6 @@
 #include "stand_ins.h"
 
-#include <stdbool.h>
+#include "evalsnoop/sites.h"
 
 enum {
     MAX_STAND_INS = 48, /* the agent has about 25 on 3.11 */
@@ -20,6 +20,8 @@ void stand_ins_add(uint64_t feature, void **slot, void *replacement)
 /* A slot that other code has since taken is left to it. That code calls what it found there. */
 void stand_ins_arm(uint64_t features)
 {
+    if (!(features & EVALSNOOP_FEATURE_SITES)) /* sites rely on hearing of each death of code */
+        evalsnoop_allow_sites(false);
     for (const struct stand_in *one = stand_ins; one < stand_ins + count; one++) {
         bool is_wanted = features & one->feature;
         void *expected = is_wanted ? one->original : one->replacement;
@@ -27,4 +29,5 @@ void stand_ins_arm(uint64_t features)
                                     is_wanted ? one->replacement : one->original, false,
                                     __ATOMIC_RELEASE, __ATOMIC_RELAXED);
     }
+    evalsnoop_allow_sites(features & EVALSNOOP_FEATURE_SITES);
 }

@@ -11,6 +11,7 @@
 
 #include <string.h>
 
+#include "site_table.h"
 #include "usdt.h"
 
 #define SHORTEST_INTERVAL_NS (250 * MILLISECOND)
@@ -22,6 +23,7 @@
 enum {
     FIRST_INDEX_BITS = 12,
     INTERVAL_PER_RECORD_NS = 40000, /* about a hundred times what the kernel takes to add one up */
+    INTERVAL_PER_SITE_NS = 20000,   /* likewise, though many have nothing to add */
 };
 
 void (*evalsnoop_before_flush)(struct evalsnoop_lane *lane);
@@ -61,7 +63,8 @@ static void send_batch(struct share *share)
 {
     struct evalsnoop_record *records = share->batch.records + 1;
     uint64_t count = share->view->count, sent = 0;
-    if (!count && !(share->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS)))
+    if (!count && !share->lane->view.site_count &&
+        !(share->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_ALLOCS)))
         return;
     do {
         uint64_t end =
@@ -141,6 +144,7 @@ void evalsnoop_flush(struct evalsnoop_lane *lane)
     evalsnoop_before_flush(lane);
     begin_moving(lane);
     evalsnoop_touch_counters(lane);
+    evalsnoop_sites_settle(lane);
     FOR_EACH_SHARE (share, lane, ANY_FEATURE) {
         send_batch(share);
         if (share->has_raised_floors)
@@ -151,6 +155,7 @@ void evalsnoop_flush(struct evalsnoop_lane *lane)
         clear_pairs(&lane->counters.pairs);
     if (lane->features & EVALSNOOP_FEATURE_ALLOCS)
         clear_allocs(&lane->counters);
+    evalsnoop_sites_clear(lane);
     lane->flushed_ns = evalsnoop_now_ns();
     end_moving(lane);
 }
@@ -158,12 +163,13 @@ void evalsnoop_flush(struct evalsnoop_lane *lane)
 /* The more there is to send, the less often, so that flushing takes a fixed share of the time. */
 uint64_t evalsnoop_flush_interval(const struct evalsnoop_lane *lane)
 {
-    uint64_t interval = 0;
+    uint64_t interval = lane->view.site_count * INTERVAL_PER_SITE_NS;
     for (int number = 0; number < EVALSNOOP_SLOTS; number++)
         interval += lane->view.batches[number].count * INTERVAL_PER_RECORD_NS;
     if (interval < SHORTEST_INTERVAL_NS)
         return SHORTEST_INTERVAL_NS;
-    uint64_t longest = lane->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_LINES)
+    uint64_t longest = lane->features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_LINES |
+                                         EVALSNOOP_FEATURE_SITES)
                            ? LONGEST_STEPPING_INTERVAL_NS
                            : LONGEST_INTERVAL_NS;
     return interval < longest ? interval : longest;

@@ -19,6 +19,7 @@
 #pragma once
 
 #include "../base/table.h"
+#include "evalsnoop/sites.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -99,6 +100,15 @@ struct line_maps {
     size_t garbage; /* bytes of the arena whose code has been freed */
 };
 
+/* A counter for each instruction that has run in a lane; see site_table.c. */
+struct sites {
+    uint32_t lock;
+    struct site_memory *memory; /* NULL until the first is added */
+    uint64_t closed;            /* how many of the first sites are known to be closed */
+    struct table by_code;
+    struct arena units;
+};
+
 /* The source files whose version a lane has found out. */
 struct files {
     struct table by_name;
@@ -142,6 +152,7 @@ struct evalsnoop_lane {
     struct live *live;
     struct recent_region recent_regions[RECENT_REGIONS];
     struct line_maps lines;
+    struct sites sites;
     struct files files;
     int64_t bytes_granted;                          /* what counters.bytes_to_go was last set to */
     uint64_t short_holds_ns, next_holder_sample_ns; /* see features/gil.c */
@@ -219,6 +230,7 @@ static inline void wake_owner(struct mailbox *mailbox)
 
 /* Where a thread counts while it is outside any lane, so that the inline hooks need no test. */
 extern struct evalsnoop_counters evalsnoop_unread_counters;
+extern struct evalsnoop_site_index evalsnoop_no_sites;
 
 /* The lane of this lock, or NULL if no thread has entered with it. */
 struct evalsnoop_lane *evalsnoop_find_lane(const void *lock);

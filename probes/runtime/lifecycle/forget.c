@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "../core/batch.h"
+#include "../core/site_table.h"
 #include "../features/callers.h"
 #include "../features/lines.h"
 #include "../features/shadow_stack.h"
@@ -58,6 +59,7 @@ void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
         evalsnoop_callers_release(share);
     }
     evalsnoop_lines_release(lane);
+    evalsnoop_sites_release(lane);
     memset(lane->counters.ignored, 0, sizeof lane->counters.ignored);
     memset(lane->counters.passed_over, 0, sizeof lane->counters.passed_over);
     memset(lane->counters.types, 0, sizeof lane->counters.types);

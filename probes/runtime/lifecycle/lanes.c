@@ -7,6 +7,7 @@
 #include "../core/arming.h"
 #include "../core/batch.h"
 #include "../core/names.h"
+#include "../core/site_table.h"
 #include "../core/usdt.h"
 #include "../features/alloc_stacks.h"
 #include "../features/allocs.h"
@@ -149,6 +150,7 @@ static void reset(struct evalsnoop_lane *lane)
     evalsnoop_under_reset(lane);
     evalsnoop_sampling_reset(lane);
     evalsnoop_lines_release(lane);
+    evalsnoop_sites_release(lane);
     lane->short_holds_ns = lane->next_holder_sample_ns = 0;
     lane->flushed_ns = lane->view.holder.since_ns = evalsnoop_now_ns();
 }
@@ -173,7 +175,7 @@ void evalsnoop_lane_update(struct evalsnoop_lane *lane)
         added |= 1U << number;
     }
     reset(lane);
-    if (!(lane->features & EVALSNOOP_FEATURE_LINES))
+    if (!(lane->features & (EVALSNOOP_FEATURE_LINES | EVALSNOOP_FEATURE_SITES)))
         evalsnoop_files_release(lane);
     end_moving(lane);
     FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_GIL)
@@ -183,6 +185,7 @@ void evalsnoop_lane_update(struct evalsnoop_lane *lane)
 
 void evalsnoop_lane_abandon(struct evalsnoop_lane *lane, bool is_intact)
 {
+    lane->sites.lock = 0;
     if (!lane->generation && is_intact)
         return;
     for (int number = 0; number < EVALSNOOP_SLOTS; number++)
@@ -190,6 +193,8 @@ void evalsnoop_lane_abandon(struct evalsnoop_lane *lane, bool is_intact)
     if (!is_intact) {
         memset(lane->recent_regions, 0, sizeof lane->recent_regions);
         lane->lines = (struct line_maps){.garbage = 0};
+        lane->sites = (struct sites){.memory = NULL};
+        lane->view.site_count = 0;
         lane->files = (struct files){.arena.size = 0};
     }
     lane->generation = 0;

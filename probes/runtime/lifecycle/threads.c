@@ -213,6 +213,7 @@ void evalsnoop_leave(void)
     STORE(lane->view.holder.thread, 0);
     evalsnoop_thread.line_code = NULL;
     evalsnoop_thread.shadow = NULL;
+    evalsnoop_thread.sites = &evalsnoop_no_sites;
     evalsnoop_thread.lane = NULL;
     evalsnoop_thread.counters = &evalsnoop_unread_counters;
     evalsnoop_unlock(&lane->view.running);

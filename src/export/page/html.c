@@ -29,8 +29,8 @@ EMBED(es_page_style, PAGE_FILE("page.css"));
 EMBED(es_page_script, PAGE_FILE("base.js") PAGE_FILE("address.js") PAGE_FILE("table.js")
                       PAGE_FILE("charts.js") PAGE_FILE("stacks.js") PAGE_FILE("flame.js")
                       PAGE_FILE("selection.js") PAGE_FILE("stack_view.js") PAGE_FILE("calls.js")
-                      PAGE_FILE("source.js") PAGE_FILE("outline.js") PAGE_FILE("sections.js")
-                      PAGE_FILE("services.js") PAGE_FILE("main.js"));
+                      PAGE_FILE("source.js") PAGE_FILE("specialising.js") PAGE_FILE("outline.js")
+                      PAGE_FILE("sections.js") PAGE_FILE("services.js") PAGE_FILE("main.js"));
 /* clang-format on */
 
 static const char *const kind_names[] = {

@@ -31,7 +31,7 @@ function columnsOf(part, table) {
     if (name !== table.rank && !rows.some(row => row[name])) return [];
     if (kind !== 'text') return figureColumn(part, column);
     return suffix === 'name' ? nameColumn(part, column, prefix)
-      : {...column, text: true, of: row => row[name]};
+      : {...column, text: true, of: row => row[name] ?? ''};
   });
 }
 
@@ -94,6 +94,10 @@ function cardsOf(part, table) {
   if (part.isDiff) return changesCards(part, table);
   if (['peaks', 'levels'].includes(table.name)) return null; // they make up levelsCard()
   if (part.guide.files) return table.name === 'lines' && sourceCards(part, table);
+  if (part.guide.specialising && table.name === 'source') return [];
+  if (part.guide.specialising && table.name === 'sites') {
+    return [...specialisingCards(part, table), ...tableCards(part, table)];
+  }
   return [table.name === 'pairs' && card(part.id('heat'), {title: 'Which opcode follows which',
     meaning: 'A row runs first, then a column. Shades are logarithmic.'}, null,
     heatMap(part.recording.pairs)), ...tableCards(part, table)];

@@ -48,19 +48,22 @@ function annotated(file) {
   return make('table', {className: 'source'}, body);
 }
 
-function sourceCard(part, files, chosen) {
-  const chosenLine = () => Number(address.get(part.id('source.line')));
+// A card with the source of one of `files`, and the means to choose which. For a file, `present`
+// gives a `note`, the `listing`, and the `problem` if there is no source.
+function chooserOfSource(part, files, about, present) {
+  const fileKey = part.id('source.file'), lineKey = part.id('source.line');
+  const chosen = () => files.find(({id}) => id === address.get(fileKey)) ?? files[0];
+  const chosenLine = () => Number(address.get(lineKey));
   const name = make('h3'), note = make('p', {className: 'note coverage'});
   const problem = make('p', {className: 'problem'});
   const listing = make('div', {className: 'listing', tabIndex: 0});
   address.follow(() => [chosen()], file => {
+    const shown = present(file);
     name.textContent = printable(file.file);
-    note.textContent = [`${showCount(file.ran)} of ${counted(file.counts.size, 'line')} ran ` +
-      `(${showShare(file.ran, file.counts.size)})`, versionOf(file)]
-      .filter(text => text).join(' · ');
-    problem.hidden = file.shown;
-    problem.textContent = `No source: ${file.problem ?? 'that of a library is kept only with -f'}.`;
-    listing.replaceChildren(annotated(file));
+    note.textContent = shown.note;
+    problem.hidden = !shown.problem;
+    problem.textContent = `No source: ${shown.problem}.`;
+    listing.replaceChildren(shown.listing);
     listing.scrollTop = 0;
   });
   const mark = () => {
@@ -71,19 +74,25 @@ function sourceCard(part, files, chosen) {
   };
   address.follow(() => [chosen(), chosenLine()], mark);
   requestAnimationFrame(mark); // the listing cannot scroll until it is in the document
-  return card(part.id('source'), part.guide.tables.find(table => table.name === 'source'),
-    copyButton(name), name, note, problem, listing);
+  const source = card(part.id('source'), about, copyButton(name), name, note, problem, listing);
+  const choose = (file, line) => {
+    address.set({[fileKey]: file.id, [lineKey]: line});
+    source.scrollIntoView({block: 'nearest'});
+  };
+  return {source, chosen, choose};
 }
 
 function sourceCards(part, table) {
-  const {derived} = part.guide, fileKey = part.id('source.file');
+  const {derived} = part.guide;
   const files = coveredFiles(part).sort((a, b) => b.shown - a.shown || b.count - a.count);
-  const chosen = () => files.find(({id}) => id === address.get(fileKey)) ?? files[0];
-  const source = sourceCard(part, files, chosen);
-  const choose = (file, line) => {
-    address.set({[fileKey]: file.id, [part.id('source.line')]: line});
-    source.scrollIntoView({block: 'nearest'});
-  };
+  const about = part.guide.tables.find(({name}) => name === 'source');
+  const {source, chosen, choose} = chooserOfSource(part, files, about, file => ({
+    note: [`${showCount(file.ran)} of ${counted(file.counts.size, 'line')} ran ` +
+      `(${showShare(file.ran, file.counts.size)})`, versionOf(file)]
+      .filter(text => text).join(' · '),
+    problem: !file.shown && (file.problem ?? 'that of a library is kept only with -f'),
+    listing: annotated(file),
+  }));
   const column = name => table.columns.find(other => other.name === name);
   const count = figureColumn(part, column('count'));
   const byFile = new Table(part.id('files'), [

@@ -63,18 +63,23 @@ EsGrid *es_text_grid(const EsColumn *const *columns)
     return es_grid_new(g_string_ascii_up(headings)->str);
 }
 
-static void explain(const EsText *text, const EsColumn *column)
+void es_text_paragraph(const EsText *text, const char *lead, const char *prose)
 {
-    g_autofree char *title = g_ascii_strup(column->title, -1);
-    g_auto(GStrv) words = g_strsplit(column->meaning, " ", 0);
-    gsize used = fprintf(text->out, "  %s:", title),
-          width = text->width ? text->width : WIDTH_OF_PROSE;
+    g_auto(GStrv) words = g_strsplit(prose, " ", 0);
+    gsize used = fprintf(text->out, "%s", lead), width = text->width ? text->width : WIDTH_OF_PROSE;
     for (char **word = words; *word; word++) {
         if (used + 1 + strlen(*word) > width)
             used = fprintf(text->out, "\n   ") - 1;
         used += fprintf(text->out, " %s", *word);
     }
     fputc('\n', text->out);
+}
+
+static void explain(const EsText *text, const EsColumn *column)
+{
+    g_autofree char *title = g_ascii_strup(column->title, -1);
+    g_autofree char *lead = g_strdup_printf("  %s:", title);
+    es_text_paragraph(text, lead, column->meaning);
 }
 
 void es_text_print(const EsText *text, const EsGrid *grid, const EsColumn *const *columns)

@@ -31,6 +31,9 @@ const EsTable *es_text_table(const EsText *text, const EsSchema *schema);
 /* One line, made printable and fitted to the width. */
 void es_text_line(const EsText *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Words of our own after `lead`, wrapped to the width. Later lines are indented by four. */
+void es_text_paragraph(const EsText *text, const char *lead, const char *prose);
+
 /* A blank line, and then the table's totals. */
 void es_text_headline(const EsText *text, const EsTable *table);
 

@@ -31,16 +31,18 @@ static void print_heading(const EsText *text)
         fprintf(text->out, "%s%d processes\n", lead, processes);
 }
 
-/* The rows of `shared` belong to files, not to processes. Copies those whose file is named in the
- * first table of this process. */
+/* The rows of `shared` belong to files, not to processes. Copies those whose file is named in
+ * another table of this process. */
 static void share_files(EsRecording *of_process, const EsTable *shared)
 {
-    const EsTable *own = of_process->tables->pdata[0];
-    guint own_file = es_column_named(es_table_schema(own), "file");
     guint shared_file = es_column_named(es_table_schema(shared), "file");
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < es_table_size(own); i++)
-        g_hash_table_add(files, (char *)((EsCell *)es_table_rows(own)->pdata[i])[own_file].text);
+    for (guint t = 0; t < of_process->tables->len; t++) {
+        const EsTable *own = of_process->tables->pdata[t];
+        guint file = es_column_named(es_table_schema(own), "file");
+        for (guint i = 0; file && i < es_table_size(own); i++)
+            g_hash_table_add(files, (char *)((EsCell *)es_table_rows(own)->pdata[i])[file].text);
+    }
     const GPtrArray *rows = es_table_rows(shared);
     for (guint i = 0; i < rows->len; i++)
         if (g_hash_table_contains(files, ((const EsCell *)rows->pdata[i])[shared_file].text))

@@ -61,6 +61,7 @@ static char *uses_of(guint64 features)
         const char *words;
     } uses[] = {
         {EVALSNOOP_FEATURE_OPCODES, "opcodes"},
+        {EVALSNOOP_FEATURE_SITES, "opcodes --sites, --lines or -f"},
         {EVALSNOOP_FEATURE_ALLOCS, "allocs"},
         {EVALSNOOP_FEATURE_ALLOC_STACKS, "allocs --stacks"},
         {EVALSNOOP_FEATURE_LIVE, "allocs --live"},

@@ -20,7 +20,8 @@ typedef struct {
 static guint entry_hash(gconstpointer data)
 {
     const struct es_tally_key *key = data;
-    guint64 mix = key->key.id + 3 * key->key.other + 5 * key->process + key->key.tag;
+    guint64 mix =
+        key->key.id + 3 * key->key.other + 5 * key->process + key->key.tag + 7ULL * key->key.extra;
     return (guint)(mix * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15) >> 32);
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "target/process/memory_cache.h"
 #include "target/process/proc.h"
 
 /* Limits on what a damaged or hostile process can make us read and keep. */
@@ -11,6 +12,11 @@ enum {
     MAX_RECORDS = 1 << 18,
     MAX_LINES = 1 << 23,
     LINES_PER_READ = 32, /* each piece of code counts as this many more lines */
+};
+
+enum {
+    BLOCK_BYTES = 1024, /* of bytecode, which is read a block at a time */
+    CACHED_BLOCKS = 256,
 };
 
 typedef struct {
@@ -148,6 +154,35 @@ static gboolean read_pairs(const EsControl *control, guint64 address, GArray *in
     return TRUE;
 }
 
+/* Whether the site's latest miss is still to be seen only in the bytecode. */
+static gboolean has_missed(EsMemoryCache *bytecode, const struct evalsnoop_site *site)
+{
+    guint32 now;
+    return site->step && site->address &&
+           es_memory_cache_read(bytecode, site->address, &now, sizeof now) &&
+           evalsnoop_site_has_missed(site->seen, site->step, now);
+}
+
+static gboolean read_sites(const EsControl *control, const struct evalsnoop_lane_view *view,
+                           guint slot, GArray *into)
+{
+    gsize count = MIN(view->site_count, EVALSNOOP_MAX_SITES);
+    g_autofree struct evalsnoop_site *sites = g_new(struct evalsnoop_site, count);
+    if (count && !es_memory_read(control->memory, view->sites, sites, count * sizeof *sites))
+        return FALSE;
+    EsMemoryCache *bytecode = es_memory_cache_new(0, control->memory, BLOCK_BYTES, CACHED_BLOCKS);
+    for (const struct evalsnoop_site *site = sites; site < sites + count; site++) {
+        if (!(site->audience >> slot & 1))
+            continue;
+        struct evalsnoop_record record = {
+            site->key, site->count, {(guint64)site->misses + has_missed(bytecode, site)}};
+        if (record.count || record.sum[0])
+            g_array_append_val(into, record);
+    }
+    es_memory_cache_free(bytecode);
+    return TRUE;
+}
+
 /* The counts of lines that the running thread has not moved into records yet. */
 static gboolean read_lines(const EsControl *control, const struct evalsnoop_lane_view *view,
                            const struct evalsnoop_batch_view *batch, GArray *into)
@@ -198,6 +233,8 @@ static GArray *read_lane(const EsControl *control, const LaneCursor *at,
             read_records(control, view->counters, MIN(view->counter_count, MAX_COUNTERS), records);
     if (read && features & EVALSNOOP_FEATURE_OPCODES)
         read = read_pairs(control, view->pairs, records);
+    if (read && features & EVALSNOOP_FEATURE_SITES)
+        read = read_sites(control, view, batch - view->batches, records);
     guint without_lines = records->len;
     gboolean has_lines =
         read && features & EVALSNOOP_FEATURE_LINES && read_lines(control, view, batch, records);

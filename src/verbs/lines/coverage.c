@@ -2,15 +2,6 @@
 
 #include <string.h>
 
-static const char *problem_of(const char *version)
-{
-    if (strcmp(version, ES_VERSION_CHANGED) == 0)
-        return "the file has changed since it was loaded, or since the program started";
-    if (strcmp(version, ES_VERSION_UNREADABLE) == 0)
-        return "the file was gone, too large, or not readable for the program's user";
-    return strcmp(version, ES_VERSION_NO_FILE) == 0 ? "the code has no file" : NULL;
-}
-
 gboolean es_coverage_fits(const EsCoveredFile *file, const GPtrArray *text)
 {
     for (guint i = 0; i < file->lines; i++) {
@@ -73,7 +64,7 @@ EsCoverage es_coverage_of(const EsRecording *recording)
             file.hit += rows[i][ES_LINE_COUNT].number != 0;
         }
         file.has_twins |= i < count && rows[i][ES_LINE_FILE].text == file.path;
-        file.problem = problem_of(file.version);
+        file.problem = es_source_text_problem(file.version);
         take_text(&file, text_rows, &at);
         g_array_append_val(coverage.files, file);
     }

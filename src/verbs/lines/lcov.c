@@ -9,8 +9,8 @@
 #include "base/fd.h"
 #include "base/pool.h"
 #include "base/text.h"
+#include "sources/probes/program_files.h"
 #include "verbs/lines/coverage.h"
-#include "verbs/lines/program_files.h"
 
 /* The traced process chose the path, so only a regular file with stored data is opened. */
 static GBytes *read_text(const char *path)

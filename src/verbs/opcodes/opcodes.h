@@ -1,4 +1,5 @@
-/* `opcodes` counts each bytecode that runs, and each pair of them. */
+/* `opcodes` counts each bytecode that runs, and each pair of them; or each instruction by itself.
+ */
 #pragma once
 
 #include "sources/probes/probes.h"
@@ -8,7 +9,7 @@ extern const EsVerb es_opcodes_verb;
 
 typedef struct {
     EsConfig common;
-    gboolean pairs, base;
+    gboolean pairs, base, sites, lines;
 } EsOpcodesConfig;
 
 extern const EsSchema es_opcodes_schema;
@@ -25,8 +26,28 @@ enum {
     ES_PAIR_COUNT,
 };
 
+/* The table `sites`: a row for each instruction, and each opcode that it has had. */
+extern const EsSchema es_instructions_schema;
+enum {
+    ES_INSTRUCTION_FUNCTION = 1,
+    ES_INSTRUCTION_FILE,
+    ES_INSTRUCTION_LINE,
+    ES_INSTRUCTION_VERSION,
+    ES_INSTRUCTION_FIRST_LINE,
+    ES_INSTRUCTION_OFFSET,
+    ES_INSTRUCTION_OPCODE,
+    ES_INSTRUCTION_FAMILY,
+    ES_INSTRUCTION_ARGUMENT,
+    ES_INSTRUCTION_COUNT,
+    ES_INSTRUCTION_MISSES,
+    ES_INSTRUCTION_GENERAL,
+};
+
+/* From sites_text.c, for text.c. */
+void es_print_sites(const EsText *text, const EsTable *sites);
+
 /* From collect.c and text.c, for verb.c. */
-extern const EsNeed es_opcodes_needs[];
+extern const EsNeed es_opcodes_needs[], es_instructions_needs[];
 void es_print_opcodes(const EsText *text);
 
 extern const EsFormat es_pystats_format;

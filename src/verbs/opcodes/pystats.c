@@ -13,6 +13,27 @@ static void write_name(const char *before, const char *name, FILE *out)
     }
 }
 
+/* CPython also sums the misses by family, but its reader wants hits and more beside those. */
+static void write_misses(const EsTable *sites, FILE *out)
+{
+    g_autoptr(EsTable) missed = es_table_new(&es_opcodes_schema);
+    for (guint i = 0; i < es_table_size(sites); i++) {
+        const EsCell *row = es_table_rows(sites)->pdata[i];
+        if (row[ES_INSTRUCTION_MISSES].number)
+            es_table_add(missed, (EsCell[]){{0},
+                                            row[ES_INSTRUCTION_OPCODE],
+                                            row[ES_INSTRUCTION_FAMILY],
+                                            row[ES_INSTRUCTION_MISSES]});
+    }
+    g_autoptr(GPtrArray) rows = es_table_sorted(missed, ES_OPCODE_COUNT);
+    for (guint i = 0; i < rows->len; i++) {
+        const EsCell *row = rows->pdata[i];
+        write_name("opcode[", row[ES_OPCODE_NAME].text, out);
+        fprintf(out, "].specialization.miss : %" G_GUINT64_FORMAT "\n",
+                row[ES_OPCODE_COUNT].number);
+    }
+}
+
 static void write_pystats(const EsRecording *recording, const EsView *view, FILE *out)
 {
     g_autoptr(EsTable) opcodes =
@@ -23,6 +44,7 @@ static void write_pystats(const EsRecording *recording, const EsView *view, FILE
         write_name("opcode[", row[ES_OPCODE_NAME].text, out);
         fprintf(out, "].execution_count : %" G_GUINT64_FORMAT "\n", row[ES_OPCODE_COUNT].number);
     }
+    write_misses(es_recording_table(recording, &es_instructions_schema), out);
     g_autoptr(EsTable) pairs =
         es_table_of_all_processes(es_recording_table(recording, &es_pairs_schema));
     g_autoptr(GPtrArray) pair_rows = es_table_sorted(pairs, ES_PAIR_COUNT);

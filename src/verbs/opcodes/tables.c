@@ -1,4 +1,5 @@
 #include "recording/columns.h"
+#include "sources/probes/source_text.h"
 #include "verbs/opcodes/opcodes.h"
 
 // clang-format off
@@ -23,6 +24,36 @@ const EsSchema es_pairs_schema = {
         [ES_PAIR_SECOND] = TEXT("second", "Second"),
         [ES_PAIR_COUNT] = SUM("count", "Count",
             "Times that one instruction directly followed another.", "pair{s}"),
+    },
+};
+
+const EsSchema es_instructions_schema = {
+    "sites", "Instructions", "Each instruction, under each opcode that it has had.",
+    .rank = ES_INSTRUCTION_COUNT, .names_matches = TRUE,
+    .columns = {
+        PROCESS,
+        [ES_INSTRUCTION_FUNCTION] = TEXT("name", "Function"),
+        [ES_INSTRUCTION_FILE] = TEXT("file", "File"),
+        [ES_INSTRUCTION_LINE] = NUMBER("line", "Line"),
+        [ES_INSTRUCTION_VERSION] = ES_VERSION_COLUMN,
+        [ES_INSTRUCTION_FIRST_LINE] = NUMBER("defined_at", "Defined at",
+            "The first line of the function.", .traits = ES_COLUMN_QUALIFIES | ES_COLUMN_MINOR),
+        [ES_INSTRUCTION_OFFSET] = NUMBER("offset", "Offset",
+            "In bytes from the start of the function, as dis gives it.",
+            .traits = ES_COLUMN_QUALIFIES),
+        [ES_INSTRUCTION_OPCODE] = TEXT("opcode", "Opcode"),
+        [ES_INSTRUCTION_FAMILY] = TEXT("family", "Family",
+            "The opcode that it is a special form of.",
+            .traits = ES_COLUMN_QUALIFIES | ES_COLUMN_MINOR),
+        [ES_INSTRUCTION_ARGUMENT] = TEXT("argument", "Argument",
+            "The attribute or global that it names, its operator, or else its number.",
+            .traits = ES_COLUMN_QUALIFIES),
+        [ES_INSTRUCTION_COUNT] = SUM("count", "Count", "Executions, each counted once."),
+        [ES_INSTRUCTION_MISSES] = SUM("misses", "Misses",
+            "Times that a specialised opcode found other values than it was made for, and fell "
+            "back on the general one.", "specialisation{s} missed"),
+        [ES_INSTRUCTION_GENERAL] = SUM("unspecialised", "Unspecialised",
+            "Executions of the general form of an opcode that has specialised ones."),
     },
 };
 // clang-format on

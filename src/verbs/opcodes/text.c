@@ -21,9 +21,17 @@ void es_print_opcodes(const EsText *text)
                                     ES_FIELD_SHARE(ES_PAIR_COUNT),
                                     ES_FIELD_BAR(ES_PAIR_COUNT),
                                     {0}};
+    const EsOpcodesConfig *config = text->view->config;
     const EsTable *table = es_text_table(text, &es_opcodes_schema);
     if (table)
         print_table(text, table, opcodes);
-    if (!table || ((const EsOpcodesConfig *)text->view->config)->pairs)
-        print_table(text, es_recording_table(text->recording, &es_pairs_schema), pairs);
+    const EsTable *paired = es_text_table(text, &es_pairs_schema);
+    if (paired && (!table || config->pairs))
+        print_table(text, paired, pairs);
+    const EsTable *sites = es_text_table(text, &es_instructions_schema);
+    if (sites && es_table_size(sites))
+        es_print_sites(text, sites);
+    else if (sites && (config->sites || config->lines || text->view->table))
+        fputs("\nNo instructions were counted; that takes --sites, --lines or -f while tracing.\n",
+              text->out);
 }

@@ -152,7 +152,7 @@ END
 }
 
 @test "record: under --duty a full table is a loss to its own part alone" {
-    attach record --verbs calls,opcodes --max-entries 8 -f unit --duty 60s/120s -- work.py
+    attach record --verbs calls,opcodes --max-entries 4 -f unit --duty 60s/120s -- work.py
     ask 10
     stop_tracer
     holds out.json '.parts[0].lost == {} and .parts[1].lost.table_full > 0 and .lost == .parts[1].lost'

@@ -47,7 +47,9 @@ chores() {
     guest 'for verb in opcodes allocs calls; do
             evalsnoop $verb -o $verb.json -- $PYTHON /targets/chores.py killed
         done
+        evalsnoop opcodes --sites -o sites.json -- $PYTHON /targets/chores.py killed
         evalsnoop doctor >doctor'
+    same "$(rounds_in sites.json)" 4000
     for verb in "${VERBS[@]}"; do
         same "$(rounds_in "$verb.json")" 4000
         nothing_lost "$verb.json"

@@ -42,7 +42,7 @@ names() {
             "$EVALSNOOP" report "$sample" --sort "$heading" >/dev/null 2>said
             same "$heading: $(<said)" "$heading: "
             tried=$((tried + 1))
-        done < <("$EVALSNOOP" report "$sample" | grep -E '^[ A-Z0-9()]+$' | grep -v 'FROM  *BELOW' |
+        done < <("$EVALSNOOP" report "$sample" | grep -E '^[ A-Z0-9()]+$' | grep -v 'FROM  *BELOW\|^  *[0-9]' |
             sed -E 's/  +/\n/g' | grep -E '^ ?[A-Z][A-Z0-9]' | sort -u)
     done
     ((tried > 60))

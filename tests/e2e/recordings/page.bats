@@ -28,6 +28,11 @@ browse() {
     browse opcodes page.html
 }
 
+@test "source is coloured by how well it specialises" {
+    "$EVALSNOOP" report "$ROOT/tests/samples/opcodes-sites.v1.json" -o page.html
+    browse specialising page.html
+}
+
 @test "a differential flame graph is red where it grew and blue where it shrank" {
     recording profile
     edit profile.json '.stacks[2].cpu_ns = 9e8 | .stacks[0].cpu_ns = 2e8 | .stacks[3].frames[0] = 0' after.json

@@ -387,6 +387,28 @@ def opcodes(page):
     same(len({cell.value_of_css_property("background-color") for cell in cells}), 3)
 
 
+def specialising(page):
+    def line_with(text):
+        return page.find("#source").find_element(
+            By.XPATH, f".//tr[td[contains(., '{text}')]]/following-sibling::tr")
+
+    def tint(line):
+        """The red and the green of its background."""
+        return page.driver.execute_script(
+            "const pen = document.createElement('canvas').getContext('2d');"
+            "pen.fillStyle = getComputedStyle(arguments[0]).backgroundColor;"
+            "pen.fillRect(0, 0, 1, 1); return [...pen.getImageData(0, 0, 1, 1).data]", line)[:2]
+
+    steady, mixed = line_with("def steady"), line_with("def mixed")
+    same([cell.get_attribute("textContent") for cell in mixed.find_elements(By.TAG_NAME, "td")],
+         ["6,321", "1,067", "49.3%", "40", "    return shape.side"])
+    assert tint(steady)[0] < tint(steady)[1] and tint(mixed)[0] > tint(mixed)[1]
+    same([row[1:3] for row in page.rows("#trouble")],
+         [["LOAD_ATTR side", "2,107"], ["LOAD_ATTR side", "1,069"]])
+    page.pick("#trouble", "1,069")
+    assert "chosen" in mixed.get_attribute("class")
+
+
 def diff(page):
     same(page.texts(".tile b"), ["~1.00 s", "~1.40 s", "+400 ms", "+40.0%"])
     same(page.point(2, 0.1), ["parse", "app.py", "~300 ms → ~900 ms (+200.0%)"])

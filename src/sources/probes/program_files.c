@@ -1,4 +1,4 @@
-#include "verbs/lines/program_files.h"
+#include "sources/probes/program_files.h"
 
 #include <fcntl.h>
 #include <string.h>
