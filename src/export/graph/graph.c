@@ -8,16 +8,18 @@ typedef struct {
 } Node;
 
 /* One end's view of an edge. */
-typedef struct {
+typedef struct Edge {
     EsCost cost;
     GPtrArray *list; /* the callers or the callees that it is one of */
     const EsCell *latest_row;
+    struct Edge *twin; /* in a list of callers: the caller's view, which saves looking for it */
 } Edge;
 
 static guint edge_hash(gconstpointer data)
 {
     const Edge *edge = data;
-    return g_direct_hash(edge->list) * 31 + g_direct_hash(edge->cost.function);
+    const guint64 odd = G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
+    return (guint)(((guintptr)edge->list * odd + (guintptr)edge->cost.function) * odd >> 32);
 }
 
 static gboolean edge_equal(gconstpointer a, gconstpointer b)
@@ -56,23 +58,25 @@ static void charge(EsCost *cost, const EsCell **latest_row, const EsCell *row, E
     cost->count += amounts.count;
 }
 
-static void charge_edge(EsGraph *graph, GPtrArray *list, const EsFrame *other, const EsCell *row,
-                        EsCost amounts)
+static Edge *edge_for(EsGraph *graph, GPtrArray *list, const EsFrame *other)
 {
     Edge wanted = {{other}, list}, *edge = g_hash_table_lookup(graph->edges, &wanted);
     if (!edge) {
         g_hash_table_add(graph->edges, edge = g_memdup2(&wanted, sizeof wanted));
         g_ptr_array_add(list, edge);
     }
-    charge(&edge->cost, &edge->latest_row, row, amounts);
+    return edge;
 }
 
 static void charge_call(EsGraph *graph, const EsFrame *caller, Node *callee, const EsCell *row,
                         EsCost amounts)
 {
-    charge_edge(graph, callee->node.callers, caller, row, amounts);
-    charge_edge(graph, node_for(graph, caller)->node.callees, callee->node.total.function, row,
-                amounts);
+    Edge *edge = edge_for(graph, callee->node.callers, caller);
+    if (!edge->twin)
+        edge->twin =
+            edge_for(graph, node_for(graph, caller)->node.callees, callee->node.total.function);
+    charge(&edge->cost, &edge->latest_row, row, amounts);
+    charge(&edge->twin->cost, &edge->twin->latest_row, row, amounts);
 }
 
 EsTable *es_measured_paths(const EsRecording *recording, const EsView *view, EsMeasure *measure)
