@@ -10,8 +10,8 @@ load ../support/guest
 load ../support/serving
 
 setup_file() {
-    PACKAGE=$(make -s -C "$ROOT" "BUILD=$BUILD" deb | tail -n 1) \
-        GUEST_ADDITIONS=$BATS_TEST_DIRNAME/additions.bash boot
+    built=$(make -s -C "$ROOT" "BUILD=$(realpath --relative-to "$ROOT" "$BUILD")" deb)
+    PACKAGE=$ROOT/${built##*$'\n'} GUEST_ADDITIONS=$BATS_TEST_DIRNAME/additions.bash boot
 }
 
 # host SCRIPT: as `guest`, with words for the services. It leaves the state and the log of ours.
@@ -22,12 +22,14 @@ host() {
         use() { exec 4<>/run/$1.in 5<>/run/$1.out; }
         start() { use $1; systemctl restart $1; await ready; }
         must_run() { systemctl -q is-active evalsnoop || { cat /var/log/evalsnoop.log; exit 1; }; }
-        serves() { must_run; fetch metrics /metrics 2>/dev/null && grep -q "$1" metrics; }
-        # serving COUNT: waits until that many interpreters are traced with probes.
-        serving() { eventually serves "^evalsnoop_interpreters{.*probed=\"true\".* $1$"; }
+        # follows SERVICE PROBED: the service has one such interpreter.
+        follows() {
+            must_run
+            fetch metrics /metrics 2>/dev/null && grep -qxF "evalsnoop_interpreters{probed=\"$2\",service=\"$1\"} 1" metrics
+        }
         sample() {
             use $1
-            fetch $1.pb.gz "/debug/pprof/profile?seconds=1" & fetching=$!
+            fetch $1.pb.gz "/debug/pprof/profile?seconds=1&service=$1" & fetching=$!
             until [ -s $1.pb.gz ]; do must_run; ask $2; done
             wait $fetching
         }
@@ -43,9 +45,10 @@ has() {
     done
 }
 
-# counted: the calls of unit(), and the objects that it made.
-counted() {
-    echo "$(metric 'function_calls_total\{.*"unit"') $(metric 'allocated_objects_total\{.*Widget"')"
+# rounds_of SERVICE: the calls of unit(), and the runs of the opcode that only it has.
+rounds_of() {
+    echo "$(metric "function_calls_total.*\"unit\".*service=\"$1\"")" \
+        "$(metric "opcodes_total.*\"MATCH_MAPPING\".*service=\"$1\"")"
 }
 
 @test "installing the package neither starts nor enables the service" {
@@ -64,10 +67,10 @@ counted() {
         done
         start shop; start mail
         echo "EVALSNOOP_OPTIONS=\"-f unit --duty off -F 499\"" >/etc/default/evalsnoop
-        systemctl enable --now evalsnoop; serving 1
+        systemctl enable --now evalsnoop; eventually follows shop true; eventually follows mail false
         use shop; ask rounds; sample shop burn; sample mail zeros
         fetch page.html /; fetch metrics /metrics; cp /proc/$(state MainPID)/status status'
-    same "$(counted)" "1000 1000"
+    same "$(rounds_of shop)" "1000 1000"
     contains "$(go tool pprof -top shop.pb.gz)" burn
     contains "$(go tool pprof -top mail.pb.gz)" zeros
     contains "$(<page.html)" chores.py
@@ -77,7 +80,18 @@ counted() {
 
 @test "it counts a service that restarts, from that one's first call" {
     host 'start shop; ask rounds; fetch metrics /metrics'
-    same "$(counted)" "2000 2000"
+    same "$(rounds_of shop)" "2000 2000"
+}
+
+@test "it names services from another user's environment, and from files of pods that only root may read" {
+    host 'id=$(printf "%064d" 7) uid=11111111-2222-3333-4444-555555555555
+        pod=/sys/fs/cgroup/kubepods/pod$uid/$id; mkdir -p $pod
+        mkdir -m 700 /var/log/containers; touch /var/log/containers/feed-0_news_reader-$id.log
+        start_target env OTEL_SERVICE_NAME=checkout $(as_user 1001) $STOCK /targets/chores.py
+        eventually follows checkout false
+        start_target sh -c "echo 0 >$pod/cgroup.procs; exec $(as_user 1001) $STOCK /targets/chores.py"
+        eventually follows reader false'
+    same "$(metric 'container_info.namespace="news",pod="feed-0",container="reader"')" 1
 }
 
 # A refused system call is fatal from here on, so that none can fail unnoticed.
@@ -86,11 +100,11 @@ counted() {
         printf "[Service]\nSystemCallErrorNumber=\nRestart=no\n" >/etc/systemd/system/evalsnoop.service.d/fatal.conf
         sed -i "s/-f unit/--inject --heap &/" /etc/default/evalsnoop
         systemctl daemon-reload; systemctl restart evalsnoop
-        injected() { ask nap; serves "^evalsnoop_interpreters{.*probed=\"true\".* 2$"; }
-        use mail; eventually injected
+        injected() { ask nap; follows mail true; }
+        eventually follows shop true; use mail; eventually injected
         ask rounds; ask rounds; use shop; ask rounds; sample shop burn
         fetch heap.pb.gz /debug/pprof/heap; fetch page.html /; fetch metrics /metrics'
-    same "$(counted)" "3000 3000"
+    same "$(rounds_of shop), $(rounds_of mail)" "1000 1000, 2000 2000"
     has ActiveState=active NRestarts=0
 }
 
