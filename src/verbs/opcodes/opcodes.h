@@ -54,3 +54,6 @@ extern const EsFormat es_pystats_format;
 
 /* Folds each specialised opcode into its family, if the recording has opcodes. */
 void es_recording_fold_families(EsRecording *recording);
+
+/* The columns that es_print_sites() works out; NULL-terminated. */
+extern const EsColumn *const es_sites_columns[];

@@ -18,9 +18,11 @@ static char *label_source(const EsText *text, const EsCell *row, guint column, g
     return g_strdup(without_indent(es_source_of_site((GHashTable *)source, row)));
 }
 
+static const EsColumn code_column = {"source", ES_COLUMN_TEXT, "Source", .traits = ES_COLUMN_MINOR};
+const EsColumn *const es_sites_columns[] = {&code_column, NULL};
+
 static void print_groups(const EsText *text, const EsTable *sites, GHashTable *source)
 {
-    static const EsColumn code = {"source", ES_COLUMN_TEXT, "Source", .traits = ES_COLUMN_MINOR};
     gboolean by_line = ((const EsOpcodesConfig *)text->view->config)->lines;
     g_autoptr(EsTable) groups = es_sites_grouped(sites, by_line ? ES_BY_LINE : ES_BY_FUNCTION);
     g_autoptr(GPtrArray) rows = es_table_sorted(groups, ES_INSTRUCTION_COUNT);
@@ -34,7 +36,7 @@ static void print_groups(const EsText *text, const EsTable *sites, GHashTable *s
                         {0}};
     if (by_line)
         fields[G_N_ELEMENTS(fields) - 2] =
-            (EsField){ES_INSTRUCTION_LINE, &code, .label = label_source, .data = source};
+            (EsField){ES_INSTRUCTION_LINE, &code_column, .label = label_source, .data = source};
     fputc('\n', text->out);
     es_text_list(text, groups, rows, fields);
 }

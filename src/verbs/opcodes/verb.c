@@ -9,7 +9,7 @@ static const EsOption view_options[] = {
      "fold specialised opcodes into their families"},
     {"sites", 0, ES_FLAG(EsOpcodesConfig, sites), NULL,
      "rank the instructions that miss or do not specialise; with -f, disassemble"},
-    {"lines", 0, ES_FLAG(EsOpcodesConfig, lines), NULL, "list lines, not functions"},
+    {"lines", 0, ES_FLAG(EsOpcodesConfig, lines), NULL, "group by line, not by function"},
     {NULL},
 };
 
@@ -39,7 +39,8 @@ const EsVerb es_opcodes_verb = {
                  {&es_opcodes_schema, &es_pairs_schema, &es_instructions_schema,
                   &es_source_lines_schema},
                  &(const EsPresenter){es_print_opcodes, .prepare = prepare,
-                                      .extend_guide = es_sites_describe}},
+                                      .extend_guide = es_sites_describe,
+                                      .columns = es_sites_columns}},
     .summary = "which bytecodes run, where, and how well they specialise",
     .examples = "  sudo evalsnoop opcodes -- python3 app.py\n"
                 "  sudo evalsnoop opcodes -p 1234 -d 10s --pairs --base\n"
