@@ -113,13 +113,13 @@ static gboolean has_verb(const GPtrArray *plans, const EsVerb *verb)
     return FALSE;
 }
 
-void es_captures_harvest(EsCaptures *captures, const EsVerb *verb)
+static void harvest(EsCaptures *captures, const EsVerb *verb, gboolean is_current)
 {
     for (guint i = 0; i < CAPTURE_COUNT; i++) {
         EsCapture *capture = captures->running[i];
         if (!capture || (verb && !has_verb(captures->plans[i], verb)))
             continue;
-        g_autoptr(EsRecording) whole = verb ? es_capture_take_rows(capture, i != DUTY)
+        g_autoptr(EsRecording) whole = verb ? es_capture_take_rows(capture, is_current && i != DUTY)
                                             : es_session_take(captures->session, capture, FALSE);
         /* A process that began during the take may have rows in it, so it must be known first. */
         es_session_update(captures->session);
@@ -136,6 +136,16 @@ void es_captures_harvest(EsCaptures *captures, const EsVerb *verb)
             captures->has_warned[es_lacks_agent(refusal)] = TRUE;
         }
     }
+}
+
+void es_captures_harvest(EsCaptures *captures)
+{
+    harvest(captures, NULL, TRUE);
+}
+
+void es_captures_harvest_verb(EsCaptures *captures, const EsVerb *verb, gboolean is_current)
+{
+    harvest(captures, verb, is_current);
 }
 
 /* Every reason is written even at 0, since Prometheus sees no increase in a series' first value.

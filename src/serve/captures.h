@@ -13,10 +13,13 @@ EsCaptures *es_captures_start(const EsServeConfig *config, EsSession *session, E
                               void *context, GError **error);
 void es_captures_stop(EsCaptures *captures);
 
-/* Hands over what has been gathered since the previous call: by the capture that has this verb, or
- * with NULL by all. The first is cheap enough for each request of a profile: it lists no running
- * process, and reads none for an estimate. */
-void es_captures_harvest(EsCaptures *captures, const EsVerb *verb);
+/* Hands over all that has been gathered since the previous call. */
+void es_captures_harvest(EsCaptures *captures);
+
+/* The same for the capture that has this verb, cheaply enough for each request of a profile. It
+ * lists no running process. An estimate, or what need not be current, is as of the latest
+ * collection. */
+void es_captures_harvest_verb(EsCaptures *captures, const EsVerb *verb, gboolean is_current);
 
 /* Writes the metrics of what each has lost, and of the share of the time for which it is armed. */
 void es_captures_write(const EsCaptures *captures, GString *out);

@@ -17,6 +17,8 @@ enum {
     MAX_JOBS = 4, /* for each service, and for the host as a whole */
     CPU_SECONDS = 30,
     HEAP_SECONDS = 5,
+    /* A CPU profile this long begins and ends with the sampler's own collections, once a second. */
+    LONG_SECONDS = 10,
 };
 
 struct EsProfiles {
@@ -43,6 +45,7 @@ typedef struct {
     Selection selection;
     EsRecording *samples;
     EsCapture *capture; /* of a memory profile */
+    gboolean is_short;
     guint timer;
 } Job;
 
@@ -164,7 +167,7 @@ static void finish(Job *job)
         es_session_update(profiles->session);
         add_to_job(job, whole->parts->pdata[0], &es_sites_schema);
     } else {
-        es_captures_harvest(profiles->captures, &es_profile_verb);
+        es_captures_harvest_verb(profiles->captures, &es_profile_verb, job->is_short);
     }
     answer(job->request, job->samples, job->weight);
     g_ptr_array_remove(profiles->jobs, job);
@@ -237,8 +240,9 @@ static void start(Job job, const char *name, guint seconds, const EsQuery *query
     }
     g_autoptr(EsRecording) samples =
         new_profile(is_of_memory ? &es_allocs_verb : &es_profile_verb, query, profiles->services);
+    job.is_short = seconds < LONG_SECONDS;
     if (!is_of_memory) /* so that earlier samples stay out of it */
-        es_captures_harvest(profiles->captures, &es_profile_verb);
+        es_captures_harvest_verb(profiles->captures, &es_profile_verb, job.is_short);
     else if (!start_memory_profile(profiles, &job, strcmp(name, "heap") == 0))
         return;
     job.samples = g_steal_pointer(&samples);
@@ -272,7 +276,7 @@ static void answer_totals(EsProfiles *profiles, EsRequest *request, const char *
 {
     Selection selection = selection_of(profiles, query);
     g_autoptr(EsRecording) totals = new_profile(&es_allocs_verb, query, profiles->services);
-    es_captures_harvest(profiles->captures, &es_allocs_verb);
+    es_captures_harvest_verb(profiles->captures, &es_allocs_verb, TRUE);
     es_recording_add_header(totals, profiles->memory, 0);
     read_totals(&selection, totals);
     totals->start_unix_ns = (guint64)g_get_real_time() * 1000;

@@ -18,7 +18,7 @@
 
 enum {
     TICK_MS = 2000,
-    REST_PER_WORK = 500, /* so that harvests that nobody asks for take 0.2% of the time */
+    REST_PER_WORK = 2000, /* so that harvests that nobody asks for take 0.05% of the time */
     /* Pages and profiles are costly to make, so after a burst their rate is limited. */
     REPORT_BURST = 10,
     REPORTS_PER_SECOND = 2,
@@ -76,7 +76,7 @@ static void on_harvest(const EsRecording *whole, gboolean is_estimated, void *co
 static void harvest(Server *server)
 {
     guint64 began = es_now_ns();
-    es_captures_harvest(server->captures, NULL);
+    es_captures_harvest(server->captures);
     es_services_expire(server->services);
     server->harvest_at_ns = began + MIN((es_now_ns() - began) * REST_PER_WORK, LONGEST_REST_NS);
 }
