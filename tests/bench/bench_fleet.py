@@ -103,6 +103,7 @@ def measure(count, seconds):
                f"{total(body, 'function_calls_total'):,.0f} of "
                f"{Path(handled.name).stat().st_size:,} calls counted", server,
                {"for metrics": alone, "with each service's profiles": share}, sizes, times)
+        print(*re.findall(r"^evalsnoop_lost_total.* [1-9]\d*$", body, re.M), sep="\n")
 
 
 def small():
