@@ -80,7 +80,7 @@ adds_up() {
     adds_up
 }
 
-# bats test_tags=cpython,agent,gil,since:313
+# bats test_tags=agent,gil,since:313
 @test "allocs --peak: interpreters with GILs of their own have one peak" {
     launch allocs --peak -- peaks.py interpreters
     same "$(megabytes early late)" "0 30"
