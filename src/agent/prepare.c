@@ -15,17 +15,20 @@
 #define HOOK_NAME "evalsnoop.agent.pth"
 #define OWN_FOLDER_NOTE "# This folder was made for it.\n"
 
-/* The three modules are loaded before any .pth file is read, and by then its folder is on the path.
- * So the environment can be moved. Such a line has no room for a `try` of its own. */
+/* The four modules are loaded before any .pth file is read, and by then its folder is on the path.
+ * So the environment can be moved. Such a line has no room for a `try` of its own. A subinterpreter
+ * reads it again, and there CPython would print the error with which the agent ends its loading. */
 static GBytes *write_hook(gboolean owns_folder)
 {
     GString *text = g_string_new("# `evalsnoop prepare` wrote this, and `--undo` removes it.\n");
     g_string_append(text, owns_folder ? OWN_FOLDER_NOTE : "");
     g_string_append(text,
-                    "import _imp, os, sys; exec(\"try: load(spec(name='" EVALSNOOP_AGENT_MODULE
+                    "import _imp, _thread, os, sys; "
+                    "exec(\"try: is_main() and load(spec(name='" EVALSNOOP_AGENT_MODULE
                     "', origin=next(filter(exists, (folder + '/" AGENT_NAME
                     "' for folder in path[::-1])))))\\nexcept Exception: pass\", "
                     "{'load': _imp.create_dynamic, 'spec': type(sys.implementation), "
+                    "'is_main': getattr(_thread, '_is_main_interpreter', lambda: True), "
                     "'exists': os.path.exists, 'path': sys.path})\n");
     return g_string_free_to_bytes(text);
 }

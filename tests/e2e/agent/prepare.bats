@@ -196,3 +196,12 @@ remedy_for() {
     contains "$output" "$PWD/closed/evalsnoop/"
     same "$(stat -c %a closed/evalsnoop closed/evalsnoop/* closed/evalsnoop/*/* | xargs)" "755 755 644 644 644"
 }
+
+# bats test_tags=stock,since:313
+@test "a subinterpreter of a prepared environment starts in silence" {
+    run -0 "$PYTHON" -c 'import _interpreters as sub
+one = sub.create()
+sub.run_string(one, "print(6 * 7, flush=True)")
+sub.destroy(one)'
+    same "$output" 42
+}
