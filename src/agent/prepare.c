@@ -22,14 +22,13 @@ static GBytes *write_hook(gboolean owns_folder)
 {
     GString *text = g_string_new("# `evalsnoop prepare` wrote this, and `--undo` removes it.\n");
     g_string_append(text, owns_folder ? OWN_FOLDER_NOTE : "");
-    g_string_append(text,
-                    "import _imp, _thread, os, sys; "
-                    "exec(\"try: is_main() and load(spec(name='" EVALSNOOP_AGENT_MODULE
-                    "', origin=next(filter(exists, (folder + '/" AGENT_NAME
-                    "' for folder in path[::-1])))))\\nexcept Exception: pass\", "
-                    "{'load': _imp.create_dynamic, 'spec': type(sys.implementation), "
-                    "'is_main': getattr(_thread, '_is_main_interpreter', lambda: True), "
-                    "'exists': os.path.exists, 'path': sys.path})\n");
+    g_string_append(text, "import _imp, _thread, os, sys; "
+                          "exec(\"try: is_main() and load(spec(name='" EVALSNOOP_AGENT_MODULE
+                          "', origin=next(filter(exists, (folder + '/" AGENT_NAME
+                          "' for folder in path[::-1])))))\\nexcept Exception: pass\", "
+                          "{'load': _imp.create_dynamic, 'spec': type(sys.implementation), "
+                          "'is_main': getattr(_thread, '_is_main_interpreter', lambda: True), "
+                          "'exists': os.path.exists, 'path': sys.path})\n");
     return g_string_free_to_bytes(text);
 }
 
