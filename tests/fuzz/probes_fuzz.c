@@ -124,12 +124,18 @@ static void take_steps(Input *input, EsCapture *capture)
     }
 }
 
-static void export_metrics(const EsRecording *recording)
+static void export_metrics(const EsRecording *whole)
 {
-    EsMetrics *metrics = es_metrics_new(ES_FEWEST_SERIES);
+    EsMetrics *metrics = es_metrics_new("fuzz", ES_FEWEST_SERIES);
+    for (guint p = 0; p < whole->parts->len; p++) {
+        const EsRecording *part = whole->parts->pdata[p];
+        for (guint t = 0; t < part->tables->len; t++)
+            es_metrics_add(metrics, part, part->tables->pdata[t], FALSE);
+    }
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    g_ptr_array_add(all, metrics);
     g_autoptr(GString) text = g_string_new(NULL);
-    es_metrics_add(metrics, recording, "fuzz", FALSE);
-    es_metrics_write(metrics, text);
+    es_metrics_write(all, text);
     es_metrics_free(metrics);
     g_assert_true(g_utf8_validate(text->str, text->len, NULL));
 }
