@@ -133,6 +133,21 @@ static void time_window(Cycle *cycle, guint64 began_ns)
     set_timer(cycle, es_elapsed(es_now_ns(), cycle->end_ns));
 }
 
+/* Returns the mean of the times at which they began to count. Hundreds of processes take a good
+ * part of a window to arm, and the first count meanwhile. */
+static guint64 offer_processes(Cycle *cycle)
+{
+    guint64 began_ns = es_now_ns(), delays_ns = 0;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, cycle->processes);
+    for (gpointer process; g_hash_table_iter_next(&each, &process, NULL);) {
+        g_hash_table_iter_replace(&each, process);
+        es_capture_offer(cycle->window, process, NULL);
+        delays_ns += es_now_ns() - began_ns;
+    }
+    return began_ns + delays_ns / MAX(g_hash_table_size(cycle->processes), 1);
+}
+
 static gboolean open_window(Cycle *cycle, GError **error)
 {
     cycle->window =
@@ -148,14 +163,7 @@ static gboolean open_window(Cycle *cycle, GError **error)
         else
             es_capture_expect(cycle->window, &interpreter, NULL);
     }
-    guint64 arming_ns = es_now_ns();
-    g_hash_table_iter_init(&each, cycle->processes);
-    for (gpointer process; g_hash_table_iter_next(&each, &process, NULL);) {
-        g_hash_table_iter_replace(&each, process);
-        es_capture_offer(cycle->window, process, NULL);
-    }
-    /* Hundreds of processes take a good part of a window to arm, and the first count meanwhile. */
-    cycle->armed_ns = arming_ns + (es_now_ns() - arming_ns) / 2;
+    cycle->armed_ns = offer_processes(cycle);
     g_clear_pointer(&cycle->recent[1], es_recording_free);
     cycle->recent[1] = cycle->recent[0];
     cycle->recent[0] = es_recording_new(&es_record_contents);
