@@ -93,12 +93,13 @@ allocated() {
 }
 
 has_waited() {
-    [[ $(jq -s '[.[].threads[].wait_ns] | add > 2e8' out.json) == true ]]
+    [[ $(jq -s '[.[].threads[] | select(.name == "in").wait_ns] | add > 3e8' out.json) == true ]]
 }
 
 # bats test_tags=sanitized
 @test "gil -f: waits and holds that never end are judged too" {
     for call in chosen_call plain_call; do
+        rm -f out.json
         attach gil -f 'chosen_*' -i 200ms -- under_gil.py stuck
         tell $call
         eventually has_waited
