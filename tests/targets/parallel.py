@@ -100,12 +100,14 @@ def churning():
 
 
 def tracemallocs():
+    # CPython writes an allocator's context and functions one by one, and a thread that allocates
+    # meanwhile can crash in tracemalloc. So the threads take turns.
     import tracemalloc
-    worker = threading.Thread(target=rounds, args=[300000])
-    worker.start()
-    while worker.is_alive():
-        tracemalloc.start()
-        tracemalloc.stop()
+    for switch in [tracemalloc.start, tracemalloc.stop] * 50:
+        switch()
+        worker = threading.Thread(target=rounds, args=[3000])
+        worker.start()
+        worker.join()
 
 
 def collecting():

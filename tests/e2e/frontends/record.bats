@@ -19,8 +19,10 @@ all_count() {
 
 # bats test_tags=cpython,micropython,stock,sanitized
 @test "record: every verb at once is exact, in one slot" {
-    local chosen=opcodes,allocs,calls,trace,lines,gc,profile
-    [[ $INTERPRETER == micropython ]] || chosen+=,gil
+    local chosen=opcodes,allocs,calls,trace,lines,gc,profile,gil
+    if [[ $INTERPRETER == micropython ]]; then # it has no GIL, and cannot narrow opcodes
+        chosen=allocs,calls,trace,lines,gc,profile VERBS=(allocs calls)
+    fi
     attach record --verbs $chosen -f unit -- work.py
     local recorder=$TRACER
     for other in 1 2 3; do
