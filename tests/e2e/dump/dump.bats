@@ -27,7 +27,7 @@ waits_for_gil() {
     dump && jq -e '.threads[] | select(.name == "wanting").state == "waiting for the GIL"' out.json
 }
 
-# bats test_tags=core,cpython,stock
+# bats test_tags=core,cpython,stock,gil
 @test "dump: a blocked loop has a running task, ready ones, and a thread that holds the GIL" {
     start_scene "$PYTHON" blocked
     eventually waits_for_gil

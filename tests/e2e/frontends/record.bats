@@ -23,7 +23,8 @@ all_count() {
     if [[ $INTERPRETER == micropython ]]; then # it has no GIL, and cannot narrow opcodes
         chosen=allocs,calls,trace,lines,gc,profile VERBS=(allocs calls)
     fi
-    attach record --verbs $chosen -f unit -- work.py
+    has_gil || chosen=${chosen%,gil}
+    attach record --verbs "$chosen" -f unit -- work.py
     local recorder=$TRACER
     for other in 1 2 3; do
         start_tracer opcodes -o "other$other.json" -p "$TARGET"

@@ -433,7 +433,7 @@ def names(page):
         escaped = name.translate({10: "\\n", 9: "\\x09", 27: "\\x1b", 7: "\\x07"})
         assert escaped in shown, escaped
     assert " · evalsnoop " in page.driver.title
-    same([len(page.texts("script")), len(page.texts("img"))], [3, 0])
+    same([len(page.texts("script:not(#own-calls)")), len(page.texts("img"))], [3, 0])
 
 
 def large(page):
