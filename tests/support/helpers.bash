@@ -237,3 +237,8 @@ use_gunicorn() {
     ln -s /usr/lib/python3/dist-packages/{gunicorn,pkg_resources} packages
     export PYTHONPATH=$PWD/packages:$TARGETS
 }
+
+# terminal ARGUMENT...: runs tmux, with a server of the test's own.
+terminal() {
+    SHELL=$BASH LC_ALL=C.UTF-8 tmux -u -f /dev/null -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&-
+}

@@ -9,10 +9,6 @@ teardown() {
     end_processes
 }
 
-terminal() {
-    SHELL=$BASH LC_ALL=C.UTF-8 tmux -u -f /dev/null -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&-
-}
-
 # open_terminal COMMAND...: at 80 by 24. When it ends, its status is shown.
 open_terminal() {
     terminal new-session -d -x 80 -y 24 "${*@Q}; echo \"status \$?\"; read -r _"

@@ -11,10 +11,6 @@ teardown() {
     end_processes
 }
 
-terminal() {
-    SHELL=$BASH LC_ALL=C.UTF-8 tmux -u -f /dev/null -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&-
-}
-
 # From here on $EVALSNOOP runs in root/, which has that file and the kernel's file systems alone.
 use_empty_root() {
     mkdir -p root/{dev,proc,sys}
