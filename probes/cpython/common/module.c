@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "../../runtime/base/system.h"
-#include "evalsnoop/arch.h"
 
 static const ElfW(Phdr) * header_at(const struct module *module, unsigned type, uintptr_t address)
 {
@@ -104,7 +104,7 @@ bool module_has_code_at(const struct module *module, const void *address)
 static int usual_protection(const struct module *module, uintptr_t page, uintptr_t address)
 {
     const ElfW(Phdr) *segment = header_at(module, PT_LOAD, address);
-    if (!segment || header_at(module, PT_GNU_RELRO, page + EVALSNOOP_PAGE_BYTES - 1))
+    if (!segment || header_at(module, PT_GNU_RELRO, page + (size_t)getpagesize() - 1))
         return PROT_READ;
     return PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
            (segment->p_flags & PF_X ? PROT_EXEC : 0);
@@ -114,12 +114,11 @@ static bool set_writable(const struct module *module, uintptr_t data, size_t siz
 {
     int saved = errno;
     bool done = true;
-    for (uintptr_t page = data & -(uintptr_t)EVALSNOOP_PAGE_BYTES; page < data + size;
-         page += EVALSNOOP_PAGE_BYTES) {
+    size_t page_bytes = (size_t)getpagesize();
+    for (uintptr_t page = data & -page_bytes; page < data + size; page += page_bytes) {
         int usual = usual_protection(module, page, page > data ? page : data);
         if (!(usual & PROT_WRITE))
-            done &= !mprotect((void *)page, EVALSNOOP_PAGE_BYTES,
-                              writable ? PROT_READ | PROT_WRITE : usual);
+            done &= !mprotect((void *)page, page_bytes, writable ? PROT_READ | PROT_WRITE : usual);
     }
     errno = saved;
     return done;

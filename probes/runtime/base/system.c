@@ -73,8 +73,9 @@ void evalsnoop_touch(const void *data, size_t size)
 
 void evalsnoop_clear_pages(void *pages, size_t size)
 {
-    if (!map(pages, size, MAP_FIXED))
-        memset(pages, 0, size);
+    size_t whole = size & -(size_t)getpagesize();
+    size_t cleared = map(pages, whole, MAP_FIXED) ? whole : 0;
+    memset((char *)pages + cleared, 0, size - cleared);
 }
 
 struct arena_chunk {

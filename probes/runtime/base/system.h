@@ -43,7 +43,7 @@ size_t evalsnoop_address_space(void);
  * it. */
 void evalsnoop_touch(const void *data, size_t size);
 
-/* Zeroes whole pages, and gives their memory back. */
+/* Zeroes memory that begins on a page, and gives back the pages that lie wholly within it. */
 void evalsnoop_clear_pages(void *pages, size_t size);
 
 /* Memory for pieces of any size, which are all given back at once. */
