@@ -72,7 +72,7 @@ def memory():
 def instructions():
     """Of one step, in the target's own code: callgrind does not see the kernel."""
     def cells(shape):
-        target = Counted("time_perf_counter", [PROBED, *script(shape)])
+        target = Counted("time_process_time", [PROBED, *script(shape)])
         target.step()
         for mode in MODES:
             tracer = attach(target.pid, *MODES[mode])

@@ -14,7 +14,17 @@ BUILD = Path(os.environ.get("BUILD", HERE.parent.parent / "build"))
 EVALSNOOP = str(BUILD / "evalsnoop")
 ROUNDS = int(os.environ.get("ROUNDS", "5"))
 PAIRS = int(os.environ.get("PAIRS", "21"))
-ENVIRONMENT = {**os.environ, "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def conda(*packages):
+    """The folder of programs of an environment with those packages."""
+    script = HERE.parent.parent / "scripts/conda-env.sh"
+    return subprocess.check_output([script, *packages], text=True).strip() + "/bin/"
+
+
+APPLICATIONS = conda("python=3.11", "django", "sympy", "pytest") + "../lib/python3.11/site-packages"
+ENVIRONMENT = {**os.environ, "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1",
+               "APPLICATIONS": APPLICATIONS}
 
 
 def need_root():
@@ -53,10 +63,15 @@ def least_times(commands, rounds=ROUNDS):
 class Stepper(subprocess.Popen):
     """A target that prints a line after each step, and waits for one before the next."""
 
-    def __init__(self, command):
+    def __init__(self, command, waits=True):
         super().__init__(command, env=ENVIRONMENT, text=True, stdin=subprocess.PIPE,
                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        self.stdout.readline()
+        if waits:
+            self.await_ready()
+
+    def await_ready(self):
+        if not self.stdout.readline():
+            raise SystemExit(f"This ended before it was ready: {' '.join(map(str, self.args))}")
 
     def step(self):
         print(file=self.stdin, flush=True)
@@ -110,6 +125,11 @@ def interleaved(commands, slow=(), rounds=PAIRS):
     """The time of each named command over that of "plain", as the median of paired steps."""
     return {"plain": 1, **{name: statistics.median(seconds / usual for seconds, usual in pairs)
                            for name, pairs in paired_steps(commands, slow, rounds).items()}}
+
+
+def cpu_seconds(pid):
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
 def attach(pid, *arguments):

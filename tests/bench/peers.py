@@ -65,8 +65,7 @@ def coverage():
 
 
 def viztracer():
-    """For one function's calls, as `trace -f` gives. It can choose only by file."""
     import viztracer
-    tracer = viztracer.VizTracer(include_files=["none"], ignore_c_function=True, verbose=0)
+    tracer = viztracer.VizTracer(ignore_c_function=True, verbose=0)
     sys.viztracer = tracer
     tracer.start()

@@ -1,6 +1,6 @@
 """CPU-bound workloads. Usage: workloads.py NAME [PEER]
 
-Runs the workload once for each line of input, and prints the seconds that it took: some 0.02.
+Runs the workload once for each line of input, and prints the CPU seconds that it took: some 0.02.
 """
 import ast
 import asyncio
@@ -12,6 +12,8 @@ import re
 import sys
 import time
 
+import applications
+
 WORDS = "order item price total customer invoice tax ship north south refund batch".split()
 
 
@@ -21,7 +23,7 @@ def sentences(count, seed):
 
 
 def rarely_called():
-    """What `calls -f` selects."""
+    """What `calls -f` selects: it is called about once a millisecond."""
 
 
 def recursion():
@@ -137,7 +139,8 @@ def asyncio_():
 
 
 WORKLOADS = {make.__name__.rstrip("_"): make for make in (
-    recursion, objects, loops, floats, allocation, json_, re_, difflib_, ast_, asyncio_)}
+    recursion, objects, loops, floats, allocation, json_, re_, difflib_, ast_, asyncio_,
+    applications.django, applications.server, applications.sympy, applications.pytest)}
 
 
 def time_steps(work):
@@ -145,10 +148,11 @@ def time_steps(work):
     work()
     print("ready", flush=True)
     for _ in sys.stdin:
-        began = time.perf_counter()
-        rarely_called()
+        began = time.process_time()
+        for _ in range(20):
+            rarely_called()
         work()
-        print(time.perf_counter() - began, flush=True)
+        print(time.process_time() - began, flush=True)
 
 
 def main(name, peer=None):
