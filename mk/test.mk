@@ -50,12 +50,10 @@ lint-tests:
 		found=$$(printf '%s' "$$tree" | jq -r --arg file $$file -f tests/support/ignored_failures.jq); \
 		[ -z "$$found" ] || { echo "$$found" >&2; status=1; }; done; exit $$status
 
-bench: ## measure overhead, beside the peers; BENCHES=probes runs just that
+bench: ## measure overhead, beside the peers; BENCHES=costs runs just that
 	$(Q)scripts/setup.sh build test test-long bench
 	$(Q)$(MAKE) --no-print-directory $(JOBS) all interpreters micropython-settrace \
-		$(if $(filter agent% stock_gil dump fleet services slowest,$(BENCHES)),stock-3.11 stock-3.14 stock-3.14t) \
-		$(if $(filter stock_gil sites,$(BENCHES)),stock-3.14-plain) \
-		$(if $(filter optimised,$(BENCHES)),twins-optimised)
+		stock-3.11 stock-3.14 stock-3.14t $(if $(findstring optimised/,$(ON)),twins-optimised)
 	$(Q)failed=0; for name in $(BENCHES); do \
 		BUILD=$(abspath $(BUILD)) python3 tests/bench/bench_$$name.py || failed=1; done; exit $$failed
 

@@ -2,11 +2,12 @@
 
 docs/overhead.md has the method. These choose less, or other things, each as a list with commas:
 ON=stock-3.14,cpython-3.11  MODES='calls,allocs --live'  WORKLOADS=django  PEERS=cProfile
+ON=optimised/cpython-3.13 is the probed build with PGO and LTO.
 """
 import os
 
-from harness import EVALSNOOP, HERE, conda, interpreter, main
-from ratios import chosen, cpu_ratio, print_costs
+from harness import HERE, conda, interpreter, main
+from ratios import chosen, cpu_ratio, peer_ratio, print_costs
 from workloads import WORKLOADS
 
 RARE = "-f rarely_called"
@@ -38,13 +39,15 @@ PEERS = {
 }
 
 
-def commands(on, mode, work):
-    """The command that is measured, and its twin. "itself" shows the noise of the method."""
-    plain, probed = ([interpreter(name), *work] for name in (f"{on}-plain", on))
-    if mode in ("itself", "idle"):
-        return (plain if mode == "itself" else probed), plain
-    launched = plain if on.startswith("stock") else probed
-    return [EVALSNOOP, *MODES[mode][0].split(), "-o", os.devnull, "--", *launched], plain
+def steps_of(name):
+    return [str(HERE / "workloads.py"), name]
+
+
+def cost(on, mode, name):
+    """The mode "itself" is the twin against itself, which shows the noise between two processes."""
+    plain, probed = ([interpreter(build), *steps_of(name)] for build in (f"{on}-plain", on))
+    verb = MODES[mode][0].split() if mode in MODES else ()
+    return cpu_ratio(plain if mode == "itself" else probed, plain, verb)
 
 
 def targets(on):
@@ -52,28 +55,23 @@ def targets(on):
             if goals and on in TARGETED}
 
 
-def steps_of(name):
-    return [str(HERE / "workloads.py"), name]
-
-
 def modes():
     known = ["itself", "idle", *MODES]
     for on in os.environ.get("ON", ",".join(TARGETED)).split(","):
         print_costs(f"CPU time on {on}, the loader's included, over that of its twin", {
-            name: {mode: cpu_ratio(*commands(on, mode, steps_of(name)))
-                   for mode in chosen("MODES", known)}
+            name: {mode: cost(on, mode, name) for mode in chosen("MODES", known)}
             for name in chosen("WORKLOADS", WORKLOADS)}, targets(on))
 
 
-def peer_ratio(peer, name):
+def peer_cost(peer, name):
     function, packages = PEERS[peer]
     plain = [conda(*packages.split()) + "python3", *steps_of(name)]
-    return cpu_ratio([*plain, function], plain, blocks=3, block_seconds=0)
+    return peer_ratio([*plain, function], plain)
 
 
 def peers():
     print_costs("CPU time under each peer, over that of its own Python", {
-        name: {peer: peer_ratio(peer, name) for peer in chosen("PEERS", PEERS)}
+        name: {peer: peer_cost(peer, name) for peer in chosen("PEERS", PEERS)}
         for name in chosen("WORKLOADS", WORKLOADS)}, {})
 
 

@@ -2,11 +2,12 @@
 import json
 import tempfile
 
-from bench_probes import MODES, PLAIN, PROBED, map_megabytes, megabytes
-from harness import (EVALSNOOP, HERE, PAIRS, Counted, Stepper, attach, detach, main,
-                     paired_steps, print_table)
+from harness import (EVALSNOOP, HERE, PAIRS, PLAIN, PROBED, Counted, Stepper, attach, detach, main,
+                     map_megabytes, megabytes, paired_steps, print_table)
 from wide import CALLS
 
+MODES = {"opcodes": ["opcodes", "--pairs"], "allocs": ["allocs"], "calls": ["calls"],
+         "calls -f": ["calls", "-f", "rarely_called"]}
 SHAPES = [(100, 1, "in-turn"), (1000, 1, "in-turn"), (10_000, 1, "in-turn"),
           (200_000, 1, "in-turn"), (200_000, 1, "shuffled"), (100, 200, "in-turn")]
 DEPTHS = (1, 30, 900)

@@ -1,31 +1,15 @@
-"""What `trace` costs, and how many events it carries. docs/trace.md has the method."""
-import os
+"""How many events `trace` carries, in each format."""
 import subprocess
 import tempfile
 import time
 
-from bench_probes import PLAIN, PROBED, map_megabytes, megabytes
-from harness import EVALSNOOP, HERE, Stepper, interleaved, main, print_ratios, print_table
-from workloads import WORKLOADS
+from harness import (EVALSNOOP, HERE, PROBED, Stepper, main, map_megabytes, megabytes,
+                     print_table)
 
 TARGET = str(HERE / "traced.py")
 FORMATS = ("text", "jsonl", "chrome", "pfw")
 RATE = 1_000_000
 SECONDS = 3
-
-
-def selected_calls():
-    times = {}
-    for name in WORKLOADS:
-        work = [TARGET, "selected", name]
-        times[name] = interleaved({
-            "plain": [PLAIN, *work],
-            "trace -f": [EVALSNOOP, "trace", "-f", "rarely_called", "-o", os.devnull, "--", PROBED,
-                         *work],
-            "sys.settrace": [PLAIN, *work, "settrace"],
-        }, slow=["sys.settrace"])
-    print_ratios("Time over the unpatched CPython, with 1,000 selected calls a second", times,
-                 {"trace -f": 1.10})
 
 
 def carry(name, rate, folder):
@@ -56,4 +40,4 @@ def throughput():
 
 
 if __name__ == "__main__":
-    main(selected_calls, throughput)
+    main(throughput)

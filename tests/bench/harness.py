@@ -36,6 +36,9 @@ def interpreter(name):
     return str(BUILD / name / "bin/python3")
 
 
+PROBED, PLAIN = interpreter("cpython-3.13"), interpreter("cpython-3.13-plain")
+
+
 def geometric_mean(ratios):
     ratios = list(ratios)
     return math.exp(sum(map(math.log, ratios)) / len(ratios))
@@ -132,6 +135,20 @@ def cpu_seconds(pid):
     return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
+def megabytes(pid, field):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(rf"^{field}:\s+(\d+)", status, re.M)[1]) / 1024
+
+
+def map_megabytes(pid):
+    maps = {}
+    for info in Path(f"/proc/{pid}/fdinfo").iterdir():
+        fields = dict(line.split(":", 1) for line in info.read_text().splitlines() if ":" in line)
+        if "map_id" in fields:
+            maps[fields["map_id"]] = int(fields["memlock"])
+    return sum(maps.values()) / 2**20
+
+
 def attach(pid, *arguments):
     tracer = subprocess.Popen([EVALSNOOP, *arguments, "-p", str(pid), "-o", os.devnull],
                               stderr=subprocess.PIPE, text=True)
@@ -166,7 +183,7 @@ def print_ratios(title, times, bars):
     rows = [[name, *(f"{row[column]:.2f}" for column in columns)]
             for name, row in {**ratios, "geometric mean": means}.items()]
     verdicts = [f"{bars[c]:.2f} {verdict(means[c], bars[c])}" if c in bars else "" for c in columns]
-    print_table(title, [["", *columns], *rows, ["bar", *verdicts]])
+    print_table(title, [["", *columns], *rows, ["target", *verdicts]])
 
 
 def main(*parts):

@@ -1,5 +1,4 @@
 """Each function switches on what people use today for one of evalsnoop's answers."""
-import collections
 import sys
 
 
@@ -18,18 +17,6 @@ def monitoring():
     sys.monitoring.set_events(3, sys.monitoring.events.INSTRUCTION)
 
 
-def settrace_opcodes():
-    counts = [0] * 256
-
-    def count(frame, event, argument):
-        if event == "opcode":
-            counts[frame.f_code.co_code[frame.f_lasti]] += 1
-        else:
-            frame.f_trace_opcodes, frame.f_trace_lines = True, False
-        return count
-    sys.settrace(count)
-
-
 def tracemalloc():
     import tracemalloc
     tracemalloc.start()
@@ -38,15 +25,6 @@ def tracemalloc():
 def cprofile():
     import cProfile
     cProfile.Profile().enable()
-
-
-def settrace_lines():
-    counts = collections.Counter()
-
-    def count(frame, event, argument):
-        counts[frame.f_code, frame.f_lineno] += 1
-        return count
-    sys.settrace(count)
 
 
 def memray():

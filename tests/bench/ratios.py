@@ -1,13 +1,13 @@
-"""The CPU time of a traced workload over that of its twin, with the loader's, and with its noise."""
+"""The CPU time of a traced workload over that of its twin, with the loader's and its noise."""
 import math
 import os
 import statistics
 import time
 from typing import NamedTuple
 
-from harness import EVALSNOOP, Stepper, cpu_seconds, geometric_mean, print_table, verdict
+from harness import Stepper, attach, cpu_seconds, geometric_mean, print_table, verdict
 
-BLOCKS = int(os.environ.get("BLOCKS", "5"))
+BLOCKS = int(os.environ.get("BLOCKS", "8"))
 FLUSH_SECONDS = 0.25
 
 
@@ -29,31 +29,50 @@ def chosen(variable, known):
 
 
 def block(measured, twin, seconds):
-    """The CPU seconds of each of the two, over equal steps in which they take turns to go first."""
+    """The ratio over equal steps of the two, in which they take turns to go first."""
     totals, until = {measured: 0.0, twin: 0.0}, time.monotonic() + seconds
     while not totals[twin] or time.monotonic() < until:
         for target in (measured, twin, twin, measured) if seconds else (measured, twin):
             totals[target] += float(target.step())
-    return totals.values()
+    return totals[measured] / totals[twin]
 
 
-def cpu_ratio(command, twin_command, blocks=BLOCKS, block_seconds=FLUSH_SECONDS):
-    """Both commands are Steppers that print the CPU time of a step.
+def ratio_of(blocks, loader_share=0.0):
+    value = statistics.median(blocks)
+    return Ratio(value * (1 + loader_share), 2 * statistics.stdev(blocks) / math.sqrt(len(blocks)),
+                 value * loader_share)
+
+
+def peer_ratio(command, twin_command):
+    """For what is so slow that three steps tell."""
+    with Stepper(command, waits=False) as measured, Stepper(twin_command) as twin:
+        measured.await_ready()
+        return ratio_of([block(measured, twin, 0) for _ in range(3)])
+
+
+def cpu_ratio(command, twin_command, verb=()):
+    """Both commands are Steppers that print the CPU time of a step. `verb` attaches to the first.
 
     A machine's speed drifts from second to second, so the two take turns on one CPU. Each block
     of steps is long enough to hold a flush, so the median of the blocks leaves out a disturbance
-    of the machine and no work of ours. All of the loader's time in those blocks is added.
+    of the machine and no work of ours. The loader collects once a second. Its share of a core is
+    taken after its first collection, in which it also learns the names.
     """
     with Stepper(command, waits=False) as measured, Stepper(twin_command) as twin:
         measured.await_ready()
-        block(measured, twin, block_seconds / 2)  # in which each function is met and named
-        before = cpu_seconds(measured.pid)
-        times = [tuple(block(measured, twin, block_seconds)) for _ in range(blocks)]
-        own = cpu_seconds(measured.pid) - before if command[0] == EVALSNOOP else 0
-    ratios = [seconds / usual for seconds, usual in times]
-    loader = own / sum(usual for _, usual in times)
-    return Ratio(statistics.median(ratios) + loader,
-                 2 * statistics.stdev(ratios) / math.sqrt(blocks), loader)
+        tracer = attach(measured.pid, *verb) if verb else None
+        block(measured, twin, 0)
+        blocks = [block(measured, twin, FLUSH_SECONDS) for _ in range(BLOCKS // 2)]
+        began, used = time.monotonic(), cpu_seconds(tracer.pid) if tracer else 0
+        blocks += [block(measured, twin, FLUSH_SECONDS) for _ in range(BLOCKS // 2)]
+        if not tracer:
+            return ratio_of(blocks)
+        share = (cpu_seconds(tracer.pid) - used) / (time.monotonic() - began)
+        tracer.terminate()
+        warnings = tracer.communicate()[1]
+    if tracer.returncode or "lost" in warnings:
+        raise SystemExit(f"{' '.join(verb)} on {' '.join(command)}:\n{warnings}")
+    return ratio_of(blocks, share)
 
 
 def mean_of(ratios):

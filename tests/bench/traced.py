@@ -1,42 +1,10 @@
-"""The targets of bench_trace.py, bench_under.py and bench_stock_gc.py."""
+"""The targets of bench_trace.py and bench_stock_gc.py."""
 import gc
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from workloads import WORKLOADS, rarely_called, time_steps
-
-
-def filter_calls():
-    """What people write today to log the entries and exits of one function."""
-    log, wanted = [], rarely_called.__code__
-
-    def on_event(frame, event, argument):
-        if frame.f_code is not wanted:
-            return None
-        frame.f_trace_lines = False
-        log.append((event, time.perf_counter_ns()))
-        return on_event
-
-    sys.settrace(on_event)
-
-
-def selected(name, peer=None):
-    """A stepped workload with one selected call for each millisecond of work."""
-    work = WORKLOADS[name]()
-    began = time.process_time()
-    work()
-    calls = int((time.process_time() - began) * 1000)
-    if peer:
-        filter_calls()
-    time_steps(lambda: ([rarely_called() for _ in range(calls)], work()))
-
-
-def buried(name, depth):
-    """A stepped workload, under so many more frames."""
-    if int(depth):
-        return buried(name, int(depth) - 1)
-    time_steps(WORKLOADS[name]())
+from workloads import WORKLOADS
 
 
 def empty_collections(depth=10, count=5000):
