@@ -11,7 +11,7 @@ say = $(if $(V),,@printf '  %-8s %s\n' '$(1)' '$(2)')
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all help setup clean
+.PHONY: all help setup pictures clean
 
 include mk/loader.mk
 include $(filter-out mk/loader.mk,$(wildcard mk/*.mk))
@@ -20,6 +20,10 @@ all: $(BUILD)/evalsnoop ## build build/evalsnoop
 
 setup: ## install the system packages that building and testing need
 	$(Q)scripts/setup.sh build test
+
+pictures: all ## make the pictures in docs/ again
+	$(Q)scripts/setup.sh pictures
+	$(Q)scripts/picture.sh $(BUILD)/evalsnoop
 
 clean: ## remove everything that was built; downloads and cached interpreters stay
 	rm -rf $(BUILD) compile_commands.json

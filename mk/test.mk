@@ -1,4 +1,4 @@
-# Tests and benchmarks. The tags of the chosen tests decide what is built; see docs/testing.md.
+# Tests and benchmarks. The tags of the chosen tests decide what is built; see docs/dev/testing.md.
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
 JOBS = $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
 

@@ -32,7 +32,7 @@ each_file() {
     $1 644 packaging/completion.fish share/fish/vendor_completions.d/evalsnoop.fish
     $1 644 LICENSE share/doc/evalsnoop/copyright
     $1 644 CHANGELOG.md share/doc/evalsnoop/CHANGELOG.md
-    for file in docs/*.md; do
+    for file in docs/*.{md,png} docs/dev/*.md; do
         $1 644 "$file" "share/doc/evalsnoop/${file#docs/}"
     done
     for file in packaging/monitoring/*; do

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages of the named groups: build, test, test-long, lint or bench.
+# Installs the Debian packages of the named groups: build, test, test-long, lint, bench or pictures.
 # A group is the file scripts/packages/GROUP.txt. Nothing happens if all are there.
 set -euo pipefail
 

@@ -10,8 +10,8 @@
  * of threads that never run at once. BPF reads a lane at a flush and when the process ends, and the
  * loader may read it at any time. A "view" is the part of a struct that they read.
  *
- * docs/probes.md describes the protocol. Addresses are 64-bit integers here because most readers
- * live in another address space. */
+ * docs/dev/protocol.md describes the protocol. Addresses are 64-bit integers here because most
+ * readers live in another address space. */
 #ifndef EVALSNOOP_ABI_H
 #define EVALSNOOP_ABI_H
 

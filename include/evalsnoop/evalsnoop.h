@@ -9,7 +9,7 @@
  * Events are counted without locks, in a set of counters called a lane. A lane belongs to whatever
  * keeps threads from running at once, such as a GIL; with no such lock, each thread has its own.
  *
- * docs/adapters.md is a guide, and says what each feature needs. The API is this file, with enum
+ * docs/dev/adapters.md is a guide, with what each feature needs. The API is this file, with enum
  * evalsnoop_feature and struct evalsnoop_place from abi.h. Later releases only add to it. The hooks
  * are partly inline, so compile with the headers of the library that you link. */
 #ifndef EVALSNOOP_H

@@ -6,7 +6,7 @@
  *   collect.c  what it needs of the sources, and how their events become rows
  *   text.c     its text report
  *
- * table.c lists the verbs. docs/architecture.md says how to add one. */
+ * table.c lists the verbs. docs/dev/architecture.md says how to add one. */
 #pragma once
 
 #include "export/streams/timeline.h"

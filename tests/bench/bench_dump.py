@@ -1,5 +1,4 @@
-"""How long `dump` takes, and what `profile --tasks` costs. docs/dump.md and docs/profile.md have
-the method."""
+"""How long `dump` takes, and what `profile --tasks` costs. docs/overhead.md has the figures."""
 import contextlib
 import json
 import resource

@@ -1,4 +1,4 @@
-"""What one `serve` costs on a host with many services. docs/production.md has the method."""
+"""What one `serve` costs on a host with many services. docs/overhead.md has the method."""
 import os
 import re
 import statistics

@@ -1,4 +1,4 @@
-"""What `gc` costs on a stock interpreter. docs/stock-gc.md has the method."""
+"""What `gc` costs on a stock interpreter. docs/overhead.md has the figures."""
 import os
 
 from harness import EVALSNOOP, HERE, geometric_mean, least_times, main, print_table, verdict

@@ -1,4 +1,4 @@
-"""What `gil` costs from the kernel, for its target and for others. docs/stock-gil.md has more."""
+"""What `gil` costs from the kernel, for its target and for others. docs/pauses.md has more."""
 import statistics
 
 from harness import (HERE, PAIRS, Stepper, attach, detach, interpreter, main, output_of,

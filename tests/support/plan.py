@@ -1,6 +1,6 @@
 """Works out from their tags which tests run on what, and what has to be built for them.
 
-tests/run calls this and documents the options; docs/testing.md explains the tags. The plan has one
+tests/run calls this and documents the options; docs/dev/testing.md has the tags. The plan has one
 line for each run of a test, with five fields between tabs: its group, its suite, its file, the make
 targets that it needs, and its name.
 """

@@ -27,7 +27,7 @@ for verb in opcodes 'allocs --live' calls gil; do
 done
 traced+=("$build/cpython-3.13/bin/python3")
 
-# docs/testing.md has the reasons.
+# docs/dev/testing.md has the reasons.
 left_out=(-i test_closerange -i '*UDPLITE*' -i '*VSOCK*')
 
 for side in ${SIDES:-traced twin}; do

@@ -1,5 +1,5 @@
-/* A tiny stack VM with no probes. docs/adapters.md adds them, and tests/e2e/interpreters/vm.bats
- * follows it.
+/* A tiny stack VM with no probes. docs/dev/adapters.md adds them, and
+ * tests/e2e/interpreters/vm.bats follows it.
  *
  *   tiny PROGRAM
  *

@@ -1,4 +1,4 @@
-/* Plain USDT probes, with one hit for each event, for people's own scripts. docs/probes.md lists
+/* Plain USDT probes, with one hit for each event, for people's own scripts. docs/trace.md lists
  * them.
  *
  * Their semaphores lie beside the control block's `attention` flag, in the one 64-bit word that the

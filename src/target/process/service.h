@@ -1,4 +1,4 @@
-/* Says which service a process belongs to. See docs/services.md for the rules. */
+/* Says which service a process belongs to. See docs/usage.md for the rules. */
 #pragma once
 
 #include "recording/service_info.h"

@@ -86,7 +86,7 @@ shows_rounds() {
 @test "the guide adds about 50 lines, and without them the VM runs but cannot be traced" {
     added=$(diff "$BATS_FILE_TMPDIR"/tiny{0,4}.c | grep -c '^> .')
     ((added <= 55))
-    same "$(grep -c '^```diff' "$ROOT/docs/adapters.md")" 4
+    same "$(grep -c '^```diff' "$ROOT/docs/dev/adapters.md")" 4
     cc -o plain "$ROOT/tests/vm/tiny.c"
     same "$(./plain "$ROUNDS_PROGRAM" <<<3)" "$("$TINY" "$ROUNDS_PROGRAM" <<<3)"
     run -1 "$EVALSNOOP" opcodes -- ./plain "$ROUNDS_PROGRAM" <<<3
