@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Sourced by fetch-source.sh: Debian's source packages, from the mirrors that this machine uses.
+# Sourced by fetch-source.sh and arm64-root.sh: Debian's packages, from the mirrors that this machine uses.
 # apt runs on a list and a state of its own, in $work, so the machine's are left as they are.
-# shellcheck disable=SC2154  # $work is that script's
+# shellcheck disable=SC2154  # $work is those scripts'
 
 own_apt() {
     "$1" -q=2 -o "Dir::Etc::sourcelist=$work/sources.list" -o Dir::Etc::sourceparts=- \
@@ -15,17 +15,22 @@ mirror_labelled() {
     apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p
 }
 
-# read_indexes TRUST SUITE...: TRUST is the option that tells apt whom to believe. A suite that is
-# gone, has no security updates or is badly signed is left out, and the others still serve.
-read_indexes() {
+# list_suites deb|deb-src TRUST SUITE...: TRUST is the option that tells apt whom to believe.
+list_suites() {
     local mirror security suite
     mirror=$(mirror_labelled Debian) security=$(mirror_labelled Debian-Security)
     [[ $mirror ]] || { echo "apt knows no mirror of Debian" >&2 && return 1; }
-    mkdir -p "$work/lists/partial" "$work/cache"
-    for suite in "${@:2}"; do
-        echo "deb-src [$1] $mirror $suite main"
-        [[ ! $security || $suite == sid ]] || echo "deb-src [$1] $security $suite-security main"
+    for suite in "${@:3}"; do
+        echo "$1 [$2] $mirror $suite main"
+        [[ ! $security || $suite == sid ]] || echo "$1 [$2] $security $suite-security main"
     done >"$work/sources.list"
+}
+
+# read_indexes TRUST SUITE...: a suite that is gone, has no security updates or is badly signed is
+# left out, and the others still serve.
+read_indexes() {
+    mkdir -p "$work/lists/partial" "$work/cache"
+    list_suites deb-src "$@" || return
     own_apt apt-get update || true
 }
 
