@@ -1,6 +1,5 @@
 # `make help` lists the targets. Each file in mk/ adds one area.
 VERSION := 0.1.0
-BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
@@ -13,13 +12,13 @@ say = $(if $(V),,@printf '  %-8s %s\n' '$(1)' '$(2)')
 .SECONDARY:
 .PHONY: all help setup pictures clean
 
-include mk/loader.mk
-include $(filter-out mk/loader.mk,$(wildcard mk/*.mk))
+include mk/arch.mk mk/loader.mk
+include $(filter-out mk/arch.mk mk/loader.mk,$(wildcard mk/*.mk))
 
 all: $(BUILD)/evalsnoop ## build build/evalsnoop
 
 setup: ## install the system packages that building and testing need
-	$(Q)scripts/setup.sh build test
+	$(Q)scripts/setup.sh build test $(if $(CROSS),arm64)
 
 pictures: all ## make the pictures in docs/ again
 	$(Q)scripts/setup.sh pictures

@@ -1,60 +1,36 @@
-/* All that the BPF programs need to know about the processor, which is x86-64. The loader includes
- * this too, for the numbers of the registers that a sample holds. */
+/* All that the BPF programs need to know about the processor. The loader includes this too. The
+ * file for each processor defines the functions that are declared here, and these:
+ *
+ *     ES_RED_ZONE_BYTES   how much a function may use below the stack pointer
+ *     ES_REGISTER...      numbered as in DWARF, so that the loader can unwind with them as they are
+ *     ES_SYSCALL_...      RESTART goes on with a timed sleep that was interrupted
+ *     ES_PTHREAD_REACH    how far below the thread pointer a pthread_t may point
+ *     __TARGET_ARCH_...   tells libbpf which registers hold a function's arguments
+ *
+ * CO-RE ignores what follows three underscores, so the structs there match the kernel's own. */
 #pragma once
 
+#include <linux/types.h>
+#include <stdbool.h>
+
 enum {
+    /* The smallest page of any kernel. Such a block of memory is readable as a whole or not at all,
+     * whatever the size of this kernel's pages is. */
     ES_PAGE_BYTES = 4096,
-    ES_RED_ZONE_BYTES = 128, /* that a function may use below the stack pointer */
-
-    /* Registers are numbered as in DWARF, so that the loader can unwind with them as they are. */
-    ES_REGISTER_FP = 6,
-    ES_REGISTER_SP = 7,
-    ES_REGISTER_IP = 16,
-    ES_REGISTERS = 17,
-
-    ES_SYSCALL_FUTEX = 202,
-    ES_SYSCALL_RESTART = 219, /* goes on with a timed sleep that was interrupted */
-    ES_SYSCALL_EXIT_GROUP = 231,
 };
 
 #ifdef __bpf__
-
-/* This tells libbpf's bpf_tracing.h which registers hold a function's arguments. */
-#define __TARGET_ARCH_x86 1
-
 #include <linux/bpf.h>
 #include <linux/ptrace.h>
-#include <linux/types.h>
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-/* CO-RE ignores what follows three underscores, so these match the kernel's own structs. */
-struct thread_struct___x86 {
-    unsigned long fsbase;
-} __attribute__((preserve_access_index));
-
-struct task_struct___x86 {
-    struct thread_struct___x86 thread;
-} __attribute__((preserve_access_index));
-
-/* The base of the task's thread-local storage. On x86-64 that is also its pthread_t, which is how
- * the walker of CPython's frames recognises a thread's state. */
-static __always_inline __u64 thread_pointer(struct task_struct *task)
-{
-    return BPF_CORE_READ((struct task_struct___x86 *)task, thread.fsbase);
-}
+/* The base of the task's thread-local storage. */
+static __always_inline __u64 thread_pointer(struct task_struct *task);
 
 /* The registers that the task had when it last left user space, by their DWARF numbers. */
-static __always_inline void read_registers(struct task_struct *task, __u64 *into)
-{
-    const volatile struct pt_regs *user = (void *)bpf_task_pt_regs(task);
-    into[0] = user->rax, into[1] = user->rdx, into[2] = user->rcx, into[3] = user->rbx;
-    into[4] = user->rsi, into[5] = user->rdi, into[6] = user->rbp, into[7] = user->rsp;
-    into[8] = user->r8, into[9] = user->r9, into[10] = user->r10, into[11] = user->r11;
-    into[12] = user->r12, into[13] = user->r13, into[14] = user->r14, into[15] = user->r15;
-    into[ES_REGISTER_IP] = user->rip;
-}
+static __always_inline void read_registers(struct task_struct *task, __u64 *into);
 
 struct system_call {
     __u64 number;
@@ -62,14 +38,21 @@ struct system_call {
 };
 
 /* These take the registers of a task that is in a system call. */
-static __always_inline __u64 system_call_number(const volatile struct pt_regs *user)
-{
-    return user->orig_rax;
-}
-
-static __always_inline struct system_call system_call_of(const volatile struct pt_regs *user)
-{
-    return (struct system_call){user->orig_rax, {user->rdi, user->rsi, user->rdx, user->r10}};
-}
-
+static __always_inline __u64 system_call_number(const volatile struct pt_regs *user);
+static __always_inline struct system_call system_call_of(const volatile struct pt_regs *user);
 #endif
+
+#if defined(__x86_64__) || defined(ES_BPF_FOR_x86_64)
+#include "bpf/arch_x86_64.h"
+#elif defined(__aarch64__) || defined(ES_BPF_FOR_arm64)
+#include "bpf/arch_arm64.h"
+#else
+#error "evalsnoop supports only x86-64 and arm64"
+#endif
+
+/* Whether `pthread`, which is how an interpreter names a thread, is the thread with this pointer.
+ * A pthread_t can stand in for the pointer. */
+static inline __attribute__((always_inline, unused)) bool es_is_thread(__u64 pthread, __u64 pointer)
+{
+    return pointer - pthread <= ES_PTHREAD_REACH;
+}

@@ -4,6 +4,8 @@
 
 #include "bpf/batches_lanes.bpf.h"
 
+const volatile __u64 page_bytes = ES_PAGE_BYTES;
+
 #define RESIDENT_PAGES(COUNT) (COUNT(MM_FILEPAGES) + COUNT(MM_ANONPAGES) + COUNT(MM_SHMEMPAGES))
 
 /* This leaves out the few pages that each CPU has not yet added to the totals. */
@@ -25,7 +27,7 @@ __noinline int note_resident(__u64 process)
     struct evalsnoop_record record = {
         {bpf_ktime_get_ns(), 0, EVALSNOOP_KIND_RESIDENT},
         1,
-        {(now > 0 ? now : 0) * ES_PAGE_BYTES, (now > most ? now : most) * ES_PAGE_BYTES}};
+        {(now > 0 ? now : 0) * page_bytes, (now > most ? now : most) * page_bytes}};
     struct store store = open_store(process);
     store_record(&store, &record);
     close_store(&store);

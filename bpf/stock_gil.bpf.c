@@ -86,8 +86,8 @@ static __always_inline struct es_gil_state read_gil(const struct call *call, boo
 
 static __always_inline bool is_holder(const struct call *call, const struct es_gil_state *state)
 {
-    return word_at(call, false, state->holder + FRAMES_OF(call)->thread_id) ==
-           thread_pointer(call->task);
+    return es_is_thread(word_at(call, false, state->holder + FRAMES_OF(call)->thread_id),
+                        thread_pointer(call->task));
 }
 
 /* Returns the GIL of the next interpreter, or 0. The search ends when there is none after it. */

@@ -19,7 +19,7 @@
 ES_STEP bool es_walk_adopt(const struct es_layout *layout, struct es_walk *walk)
 {
     __u32 mask = layout->thread_bound_mask;
-    if (ES_WORD(walk->copy, layout->thread_id) != walk->thread_pointer ||
+    if (!es_is_thread(ES_WORD(walk->copy, layout->thread_id), walk->thread_pointer) ||
         (ES_INT(walk->copy, layout->thread_status) & mask) != mask)
         return false;
     __u64 frame = ES_WORD(walk->copy, layout->thread_frame);

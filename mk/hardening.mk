@@ -7,7 +7,10 @@ IS_OPTIMISED = $(filter-out -O0,$(lastword $(filter -O%,$(GIVEN_FLAGS))))
 HAS_OWN_CHECKS = $(findstring _FORTIFY_SOURCE,$(GIVEN_FLAGS))$(filter -fsanitize=%,$(GIVEN_FLAGS))
 FORTIFY = $(if $(IS_OPTIMISED),$(if $(HAS_OWN_CHECKS),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2))
 
-HARDENING = $(FORTIFY) -fPIE -fstack-protector-strong -fstack-clash-protection -fcf-protection
+BRANCH_PROTECTION_x86_64 := -fcf-protection
+BRANCH_PROTECTION_arm64 := -mbranch-protection=standard
+
+HARDENING = $(FORTIFY) -fPIE -fstack-protector-strong -fstack-clash-protection $(BRANCH_PROTECTION_$(PROCESSOR))
 LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack
 
 # A tree that was built without these flags must not keep its old objects.

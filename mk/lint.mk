@@ -27,7 +27,7 @@ lint-includes:
 # With the compiler's warnings on, this also shows that clang has none.
 lint-loader: all
 	$(call say,LINT,clang-tidy: the loader and the tests)
-	$(Q)printf '%s\n' $(filter src/%.c tests/%.c,$(C_FILES)) | \
+	$(Q)printf '%s\n' $(call for_this_processor,$(filter src/%.c tests/%.c,$(C_FILES))) | \
 		$(TIDY) $(LOADER_FLAGS) $(WARNINGS) $(TEST_C_FLAGS)
 
 lint-bpf:

@@ -5,12 +5,12 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 
 LOADER_FLAGS = -std=c11 -D_GNU_SOURCE -Iinclude -Isrc -I. -isystem $(BUILD)/generated \
 	-DES_VERSION='"$(VERSION)"' \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-LOADER_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+LOADER_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm
 BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -Iinclude -I. \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	-DES_BPF_FOR_$(PROCESSOR) $(SYSROOT:%=--sysroot=%) -idirafter $(SYSROOT)/usr/include/$(shell $(CC) -print-multiarch)
 
-LOADER_SOURCES := $(sort $(shell find src -name '*.c'))
+LOADER_SOURCES := $(call for_this_processor,$(sort $(shell find src -name '*.c')))
 LOADER_OBJECTS := $(LOADER_SOURCES:%.c=$(BUILD)/objects/%.o)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/generated/%.skel.h)
@@ -39,7 +39,7 @@ $(BUILD)/generated/%.skel.h: $(BUILD)/objects/bpf/%.bpf.o
 	$(Q)$(BPFTOOL) gen skeleton $(<:.bpf.o=.linked.o) name $*_bpf >$@
 
 $(BUILD)/.toolchain:
-	@pkg-config --print-errors --exists $(LIBRARIES) && command -v $(CLANG) >/dev/null && \
+	@$(PKG_CONFIG) --print-errors --exists $(LIBRARIES) && command -v $(CLANG) >/dev/null && \
 		test -x $(BPFTOOL) || { echo 'A build tool or library is missing: run `make setup`.' >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 

@@ -4,7 +4,7 @@ STATIC := $(BUILD)/static/evalsnoop
 PARTS := $(BUILD)/static-parts
 
 # libmicrohttpd is named by hand, so that its TLS library stays out.
-STATIC_LIBS = $(shell pkg-config --static --libs $(filter-out libmicrohttpd,$(LIBRARIES))) \
+STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(filter-out libmicrohttpd,$(LIBRARIES))) \
 	-lmicrohttpd -liberty -lm
 STATIC_SOURCES := $(wildcard packaging/static/*.c)
 STATIC_FLAGS = $(LOADER_FLAGS) $(WARNINGS) -Wno-missing-prototypes

@@ -97,6 +97,7 @@ static gboolean load(EsMaps *maps, const EsMapsSetup *setup, FinalRead final_rea
     guint32 entries = setup->max_entries;
     bpf->rodata->token = setup->request->token;
     bpf->rodata->features = setup->request->features;
+    bpf->rodata->page_bytes = sysconf(_SC_PAGESIZE);
     bpf->rodata->per_process = setup->per_process;
     bpf->rodata->without_pairs = setup->without_pairs;
     bpf->rodata->side_room = MIN(entries, SIDE_ENTRIES);

@@ -4,11 +4,7 @@
 #include <unistd.h>
 
 #include "sources/sampler/native.h"
-#include "target/elf/prologue.h"
-
-enum {
-    MAX_FUNCTION_BYTES = 4096, /* that are searched for a prologue */
-};
+#include "sources/snapshot/frame_pointer.h"
 
 struct EsNativeStacks {
     EsHeap *heap;
@@ -49,46 +45,6 @@ static void copy_machine(EsNativeStacks *stacks, const EsThreadHalt *halt)
     machine->stack_size = MAX(size, 0);
 }
 
-static gboolean is_in_function(const EsCodeRegions *regions, guint64 address, const EsCodeAt *known)
-{
-    EsCodeAt found;
-    return es_code_regions_find(regions, address, &found) && found.image == known->image &&
-           (known->location.symbol || known->location.function) &&
-           found.location.symbol == known->location.symbol &&
-           found.location.function == known->location.function;
-}
-
-/* Whether the return address above this frame pointer can be that of a call to the function. */
-static gboolean may_return_from(EsHeap *heap, const EsCodeRegions *regions, guint64 frame_pointer,
-                                const EsCodeAt *function)
-{
-    guint64 return_address = es_heap_word(heap, frame_pointer + 8);
-    guint8 call[5], start[8];
-    es_heap_read(heap, return_address - sizeof call, call, sizeof call);
-    guint64 target = es_direct_call_target(call, return_address);
-    return !target || is_in_function(regions, target, function) ||
-           (es_heap_read(heap, target, start, sizeof start) && es_is_jump_stub(start));
-}
-
-/* The frame pointer of the outermost function that was reached, or 0. */
-static guint64 find_frame_pointer(EsNativeStacks *stacks, const EsCodeRegions *regions,
-                                  const GArray *natives)
-{
-    EsHeap *heap = stacks->heap;
-    const __u64 *registers = stacks->machine.registers;
-    const EsNativeFrame *last = &g_array_index(natives, EsNativeFrame, natives->len - 1);
-    guint64 sp = natives->len > 1 ? last[-1].end : registers[ES_REGISTER_SP];
-    guint64 ip = natives->len > 1 ? es_heap_word(heap, sp - 8) : registers[ES_REGISTER_IP];
-    guint8 code[MAX_FUNCTION_BYTES + ES_PROLOGUE_SLACK] = {0};
-    gsize start;
-    es_heap_read(heap, ip - MAX_FUNCTION_BYTES, code, MAX_FUNCTION_BYTES);
-    gint64 height = es_frame_pointer_height(code, MAX_FUNCTION_BYTES, &start);
-    return height >= 0 && is_in_function(regions, ip - MAX_FUNCTION_BYTES + start, &last->code) &&
-                   may_return_from(heap, regions, sp + height, &last->code)
-               ? sp + height
-               : 0;
-}
-
 /* A frame pointer that was worked out is believed only if it leads to the outermost frame. */
 static gboolean unwind(EsNativeStacks *stacks, const EsCodeRegions *regions, GArray *natives)
 {
@@ -96,8 +52,8 @@ static gboolean unwind(EsNativeStacks *stacks, const EsCodeRegions *regions, GAr
     guint64 unmapped;
     if (es_unwind(regions, machine, FALSE, natives, &unmapped))
         return TRUE;
-    if (!natives->len ||
-        !(machine->registers[ES_REGISTER_FP] = find_frame_pointer(stacks, regions, natives)))
+    if (!natives->len || !(machine->registers[ES_REGISTER_FP] =
+                               es_guess_frame_pointer(stacks->heap, regions, machine, natives)))
         return FALSE;
     g_autoptr(GArray) further = g_array_new(FALSE, FALSE, sizeof(EsNativeFrame));
     if (!es_unwind(regions, machine, FALSE, further, &unmapped))

@@ -2,7 +2,7 @@
  *
  * /proc tells the stack pointer and the instruction of such a thread, and no other register. That
  * is enough to unwind code that keeps no frame pointer. For code that does, the pointer is worked
- * out from the function's prologue. If that fails, the frames end in "[native frames cut]". */
+ * out (frame_pointer.h). If that fails, the frames end in "[native frames cut]". */
 #pragma once
 
 #include "target/cpython/heap/chains.h"

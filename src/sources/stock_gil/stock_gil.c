@@ -252,7 +252,7 @@ static void count_open_hold(StockGil *gil, const Contention *open, guint64 now)
     for (gsize at = 0; list && at + sizeof(struct es_thread_record) <= list->len;
          at += sizeof(struct es_thread_record)) {
         struct es_thread_record *thread = (void *)(list->data + at);
-        if (thread->thread_pointer != holder)
+        if (!es_is_thread(holder, thread->thread_pointer))
             continue;
         g_autoptr(EsStack) stack =
             es_snapshot_stack(gil->source->follower, traced->process, holder);

@@ -64,7 +64,8 @@ static gboolean is_real_thread(EsWalker *walker, guint64 thread)
 {
     guint64 ident = attribute(walker, thread, "_ident");
     guint64 digits = word_at(walker, ident + walker->layout->objects.int_digits);
-    return ((digits >> 32 << INT_DIGIT_BITS) | (guint32)digits) == walker->walk.thread_pointer;
+    return es_is_thread((digits >> 32 << INT_DIGIT_BITS) | (guint32)digits,
+                        walker->walk.thread_pointer);
 }
 
 static const char *name_of_self(EsWalker *walker, guint64 frame)

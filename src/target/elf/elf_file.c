@@ -102,6 +102,15 @@ guint64 es_elf_probes_checksum(int fd)
     return notes ? evalsnoop_hash(EVALSNOOP_HASH_START, notes->d_buf, notes->d_size) : 0;
 }
 
+/* Spaces part the arguments, except within brackets, as in "8@[sp, 16] 4@x1". */
+static void end_first_argument(char *text)
+{
+    text += strcspn(text, " [");
+    if (*text == '[')
+        text += strcspn(text, "]");
+    text[strcspn(text, " ")] = '\0';
+}
+
 GArray *es_elf_probe_sites(int fd, const char *provider, const char *name)
 {
     GArray *sites = g_array_new(FALSE, FALSE, sizeof(EsProbeSite));
@@ -127,7 +136,7 @@ GArray *es_elf_probe_sites(int fd, const char *provider, const char *name)
                             offset_of(segments, addresses.semaphore, sizeof(guint16))};
         memcpy(site.first_argument, data + known,
                MIN(note.n_descsz - known, sizeof site.first_argument - 1));
-        site.first_argument[strcspn(site.first_argument, " ")] = '\0';
+        end_first_argument(site.first_argument);
         g_array_append_val(sites, site);
     }
     return sites;

@@ -13,11 +13,15 @@ enum {
     MAX_NATIVE_DEPTH = 2048,
     MAX_OPERANDS = 8,
     JIT_FRAME_BYTES = 1024,
+    SMALL_FUNCTION_BYTES = 256,
 };
+
+#define BIT(number) ((guint64)1 << (number))
+#define ALL_REGISTERS (BIT(ES_REGISTERS) - 1)
 
 typedef struct {
     guint64 values[ES_REGISTERS];
-    guint32 known; /* a bit for each */
+    guint64 known; /* a bit for each */
 } Registers;
 
 typedef struct {
@@ -25,6 +29,7 @@ typedef struct {
     Registers now;
     guint64 cfa;
     gboolean interrupted; /* the instruction pointer is not a return address */
+    gboolean is_sp_vague; /* the stack pointer may be higher than it says */
     gboolean outermost;
 } Unwinder;
 
@@ -112,13 +117,30 @@ static gboolean restore(Unwinder *unwinder, Dwarf_Frame *rules, guint number, gu
     size_t count;
     if (dwarf_frame_register(rules, number, room, &ops, &count) != 0)
         return FALSE;
-    if (!count) {
-        unwinder->outermost |= number == ES_ARCH_RETURN_REGISTER;
-        return ES_ARCH_CALLEE_SAVED >> number & 1 && read_register(unwinder, number, 0, value);
+    if (!count && number == ES_ARCH_RETURN_REGISTER) {
+        /* libdw gives NULL for "unchanged", as a link register is until a function saves it. */
+        gboolean is_unchanged = !ES_ARCH_CALL_PUSHES && !ops;
+        unwinder->outermost |= !is_unchanged;
+        return is_unchanged && unwinder->interrupted && read_register(unwinder, number, 0, value);
     }
+    if (!count)
+        return ES_ARCH_CALLEE_SAVED & BIT(number) && read_register(unwinder, number, 0, value);
     guint last = ops[count - 1].atom;
     return evaluate(unwinder, ops, count - (last == DW_OP_stack_value), value) &&
            (last == DW_OP_stack_value || last == DW_OP_regx || read_stack(unwinder, *value, value));
+}
+
+/* A frame without rules does not show how large it is, unless the call pushed the return address.
+ * But its caller's frame pointer points to where that saved the previous one, and the caller's
+ * rules say how far that place is from the CFA. */
+static void find_cfa_by_frame_pointer(Unwinder *unwinder, Dwarf_Frame *rules)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+    guint64 place, fp = unwinder->now.values[ES_REGISTER_FP];
+    if (dwarf_frame_register(rules, ES_REGISTER_FP, room, &ops, &count) == 0 &&
+        evaluate(unwinder, ops, count, &place) && fp > place)
+        unwinder->cfa += fp - place;
 }
 
 static gboolean step_by_rules(Unwinder *unwinder, Dwarf_Frame *rules)
@@ -130,34 +152,78 @@ static gboolean step_by_rules(Unwinder *unwinder, Dwarf_Frame *rules)
         dwarf_frame_cfa(rules, &ops, &count) != 0 ||
         !evaluate(unwinder, ops, count, &unwinder->cfa))
         return FALSE;
-    Registers caller = {.values[ES_REGISTER_SP] = unwinder->cfa, .known = 1 << ES_REGISTER_SP};
-    guint32 wanted =
-        is_signal ? ~caller.known : ES_ARCH_CALLEE_SAVED | 1 << ES_ARCH_RETURN_REGISTER;
+    if (unwinder->is_sp_vague)
+        find_cfa_by_frame_pointer(unwinder, rules);
+    Registers caller = {.values[ES_REGISTER_SP] = unwinder->cfa, .known = BIT(ES_REGISTER_SP)};
+    guint64 wanted =
+        is_signal ? ~caller.known : ES_ARCH_CALLEE_SAVED | BIT(ES_ARCH_RETURN_REGISTER);
     for (guint number = 0; number < ES_REGISTERS; number++)
         if (wanted >> number & 1 && restore(unwinder, rules, number, &caller.values[number]))
-            caller.known |= 1 << number;
-    caller.values[ES_REGISTER_IP] = caller.values[ES_ARCH_RETURN_REGISTER];
+            caller.known |= BIT(number);
+    caller.values[ES_REGISTER_IP] =
+        es_arch_unsigned_address(caller.values[ES_ARCH_RETURN_REGISTER]);
     unwinder->now = caller;
     unwinder->interrupted = is_signal;
+    unwinder->is_sp_vague = FALSE;
     return caller.known >> ES_ARCH_RETURN_REGISTER & 1;
+}
+
+static gboolean return_to(Unwinder *unwinder, const EsCodeRegions *code, guint64 address,
+                          guint64 sp)
+{
+    address = es_arch_unsigned_address(address);
+    if (!es_code_regions_contain(code, address))
+        return FALSE;
+    unwinder->now.values[ES_REGISTER_IP] = address;
+    unwinder->now.values[ES_REGISTER_SP] = unwinder->cfa = sp;
+    unwinder->interrupted = FALSE;
+    unwinder->is_sp_vague = !ES_ARCH_CALL_PUSHES;
+    return TRUE;
 }
 
 static gboolean return_through(Unwinder *unwinder, const EsCodeRegions *code, guint64 slot)
 {
     guint64 address, *values = unwinder->now.values;
-    if (!read_stack(unwinder, slot, &address) || !es_code_regions_contain(code, address))
+    if (!read_stack(unwinder, slot, &address) || !return_to(unwinder, code, address, slot + 8))
         return FALSE;
     if (values[ES_REGISTER_FP] == slot - 8)
         read_stack(unwinder, slot - 8, &values[ES_REGISTER_FP]);
-    values[ES_REGISTER_IP] = address;
-    values[ES_REGISTER_SP] = unwinder->cfa = slot + 8;
-    unwinder->interrupted = FALSE;
+    return TRUE;
+}
+
+/* A leaf, such as a stub of the PLT, has its return address in the link register alone. A function
+ * is no leaf if it has saved that address, or if the register is left from a call that it made. */
+static gboolean return_by_link_register(Unwinder *unwinder, const EsCodeRegions *code)
+{
+    const guint64 *values = unwinder->now.values;
+    guint64 link = es_arch_unsigned_address(values[ES_ARCH_RETURN_REGISTER]), saved = 0;
+    read_stack(unwinder, values[ES_REGISTER_FP] + 8, &saved);
+    return !ES_ARCH_CALL_PUSHES && unwinder->interrupted &&
+           link != es_arch_unsigned_address(saved) &&
+           values[ES_REGISTER_IP] - link > SMALL_FUNCTION_BYTES &&
+           return_to(unwinder, code, link, values[ES_REGISTER_SP]);
+}
+
+static gboolean return_from_signal(Unwinder *unwinder)
+{
+    const struct es_machine_record *machine = unwinder->machine;
+    guint64 *values = unwinder->now.values;
+    guint64 within = values[ES_REGISTER_SP] - machine->stack_address;
+    if (within >= machine->stack_size ||
+        !es_arch_read_signal_frame(machine->stack + within, machine->stack_size - within, values))
+        return FALSE;
+    unwinder->now.known = ALL_REGISTERS;
+    unwinder->cfa = values[ES_REGISTER_SP];
+    unwinder->interrupted = TRUE;
+    unwinder->is_sp_vague = FALSE;
     return TRUE;
 }
 
 /* Generated code has no rules, so the first likely slot that points into code is believed. */
 static gboolean step_by_convention(Unwinder *unwinder, const EsCodeRegions *code)
 {
+    if (return_from_signal(unwinder) || return_by_link_register(unwinder, code))
+        return TRUE;
     guint64 slots[ES_ARCH_MAX_RETURN_SLOTS], *values = unwinder->now.values;
     guint count = es_arch_return_slots(values[ES_REGISTER_SP], values[ES_REGISTER_FP],
                                        unwinder->interrupted, slots);
@@ -188,12 +254,12 @@ static gboolean try_return(Unwinder *unwinder, const EsCodeRegions *code, guint6
 static gboolean step_out_of_jit(Unwinder *unwinder, const EsCodeRegions *code)
 {
     guint64 sp = unwinder->now.values[ES_REGISTER_SP], word;
-    for (guint64 slot = sp | ES_ARCH_RETURN_REMAINDER;
+    for (guint64 slot = sp | (ES_ARCH_RETURN_SPACING - 8);
          slot - sp < JIT_FRAME_BYTES && read_stack(unwinder, slot, &word);
-         slot += ES_ARCH_STACK_ALIGNMENT) {
+         slot += ES_ARCH_RETURN_SPACING) {
         EsCodeAt caller;
-        if (!es_code_regions_find(code, word - 1, &caller) || !caller.location.rules ||
-            !caller.location.symbol ||
+        if (!es_code_regions_find(code, es_arch_unsigned_address(word) - 1, &caller) ||
+            !caller.location.rules || !caller.location.symbol ||
             !g_str_has_prefix(caller.location.symbol, ES_EVALUATION_FUNCTION))
             continue;
         if (try_return(unwinder, code, slot, caller.location.rules,
@@ -210,7 +276,7 @@ static gboolean step_out_of_jit(Unwinder *unwinder, const EsCodeRegions *code)
 gboolean es_unwind(const EsCodeRegions *code, const struct es_machine_record *machine,
                    gboolean has_jit, GArray *frames, guint64 *unmapped)
 {
-    Unwinder unwinder = {machine, .now.known = (1 << ES_REGISTERS) - 1, .interrupted = TRUE};
+    Unwinder unwinder = {machine, .now.known = ALL_REGISTERS, .interrupted = TRUE};
     memcpy(unwinder.now.values, machine->registers, sizeof unwinder.now.values);
     for (guint depth = 0; depth < MAX_NATIVE_DEPTH; depth++) {
         guint64 sp = unwinder.now.values[ES_REGISTER_SP];

@@ -9,6 +9,7 @@
 #include <sys/user.h>
 
 enum {
+    STACK_ALIGNMENT = 16, /* before a call pushes the return address */
     SMALL_FRAME_BYTES = 256,
     /* What the kernel leaves as the result of a system call that it means to restart. */
     ERESTARTSYS = 512,
@@ -21,15 +22,27 @@ enum {
 guint es_arch_return_slots(guint64 sp, guint64 fp, gboolean interrupted, guint64 *slots)
 {
     guint count = 0;
-    if (interrupted && sp % ES_ARCH_STACK_ALIGNMENT == ES_ARCH_RETURN_REMAINDER)
+    if (interrupted && sp % STACK_ALIGNMENT == 8)
         slots[count++] = sp;
     if (interrupted && fp - sp < SMALL_FRAME_BYTES)
         slots[count++] = fp + 8;
-    if (sp % ES_ARCH_STACK_ALIGNMENT == 0)
+    if (sp % STACK_ALIGNMENT == 0)
         slots[count++] = sp + 8;
     if (fp >= sp)
         slots[count++] = fp + 8;
     return count;
+}
+
+guint64 es_arch_unsigned_address(guint64 address)
+{
+    return address;
+}
+
+/* Here the C library provides that code, and gives it rules. */
+// NOLINTNEXTLINE(readability-non-const-parameter): other processors write to it
+gboolean es_arch_read_signal_frame(const guint8 *stack, gsize size, guint64 *registers)
+{
+    return FALSE;
 }
 
 void es_arch_interrupt_futex_wait(guint tid)
