@@ -199,6 +199,13 @@ int on_release_too(void *context)
     return final_read_at_release();
 }
 
+/* arm64 has no fentry before Linux 6.4. A kprobe's program is never preempted. */
+SEC("?kprobe/uprobe_free_utask")
+int on_release_by_kprobe(void *context)
+{
+    return final_read_at_release();
+}
+
 SEC("?raw_tp/sched_prepare_exec")
 int on_execing(void *context)
 {

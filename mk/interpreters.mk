@@ -13,6 +13,17 @@ interpreters: $(INTERPRETERS) ## build every probed interpreter, and its unpatch
 cpython-3.13: ## build a probed CPython 3.13 as build/cpython-3.13/bin/python3
 cpython-3.11: ## the same for CPython 3.11
 
+# A cross build runs a CPython of the same version, so it first makes one for this machine.
+ifdef CROSS
+$(CPYTHONS) $(CPYTHONS:=-plain): export BUILD_PYTHON = $(abspath build/$(@:-plain=)-plain/bin/python3)
+$(CPYTHONS): %: native-%
+$(CPYTHONS:=-plain): %-plain: native-%
+
+native-cpython-%:
+	$(Q)env -u CC -u CROSS -u SYSROOT scripts/build-cpython.sh --plain $(if $(TARBALL),--tarball '$(TARBALL)') \
+		$* build/cpython-$*-plain
+endif
+
 $(CPYTHONS): cpython-%:
 	$(BUILD_CPYTHON) $* '$(call prefix_for,cpython-$*)' $(CONFIGURE_FLAGS)
 

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Builds a probed CPython, or its unpatched twin, and installs it in a prefix.
 #   scripts/build-cpython.sh [--plain] [--tarball FILE] VERSION PREFIX [CONFIGURE_FLAG...]
-# CC, CFLAGS and the like are passed on. Finished builds are cached by all that goes into them.
+# CC, CFLAGS and the like are passed on. For a cross build, CROSS and SYSROOT are as in mk/arch.mk,
+# and BUILD_PYTHON is a CPython of that version which runs here. Finished builds are cached by all that goes into them.
 set -euo pipefail
 # shellcheck source=scripts/build-common.sh
 source "$(dirname "$(realpath "$0")")/build-common.sh"
@@ -44,6 +45,14 @@ fingerprint() {
         "$root"/probes/cpython/{*.{c,h,py,mk},common/*} "$root/probes/cpython/$version"/*
 }
 
+# configure cannot run a program for another processor, so it is told what it would find out.
+prepare_to_cross_compile() {
+    flags+=("--host=$CROSS" "--build=$(gcc -dumpmachine)" "--with-build-python=$BUILD_PYTHON"
+        --with-computed-gotos --without-ensurepip ac_cv_buggy_getaddrinfo=no ac_cv_aligned_required=no
+        ac_cv_file__dev_ptmx=yes ac_cv_file__dev_ptc=no PKG_CONFIG=pkg-config)
+    export PKG_CONFIG_SYSROOT_DIR=$SYSROOT PKG_CONFIG_LIBDIR=$SYSROOT/usr/lib/$CROSS/pkgconfig
+}
+
 build() {
     unpack
     cat "$here/spare-lto.mk" >>Makefile.pre.in
@@ -62,9 +71,11 @@ build() {
     [[ ! -e DEBIAN_FIXES ]] || flags=(--with-system-expat "${flags[@]}")
     # Debug information for lines alone takes much less time to make than that for variables.
     [[ ${CFLAGS:-} || ${flags[*]} == *CFLAGS* || ${flags[*]} == *pydebug* ]] || flags+=(CFLAGS_NODIST=-g1)
+    [[ ! ${CROSS:-} ]] || prepare_to_cross_compile
     step configuring ./configure "--prefix=$built_for" "${flags[@]}"
     step "compiling, which takes a few minutes" "${make[@]}"
-    step "checking its modules" env "LD_LIBRARY_PATH=$PWD" ./python -c 'import ctypes, pyexpat, sqlite3, ssl, zlib'
+    [[ ${CROSS:-} ]] ||
+        step "checking its modules" env "LD_LIBRARY_PATH=$PWD" ./python -c 'import ctypes, pyexpat, sqlite3, ssl, zlib'
     step installing "${make[@]}" install "DESTDIR=$work/staged"
     mv "$work/staged$built_for" "$cached"
 }

@@ -18,6 +18,7 @@ manifest=
 # These turn off the modules whose libraries are not in the source package.
 read -ra flags <"$here/micropython-flags.txt"
 flags+=(MPY_LIB_DIR=../.. "CC=${CC:-gcc}" STRIP=)
+[[ ! ${CROSS:-} ]] || flags+=("CROSS_COMPILE=$CROSS-")
 for flag in "$@"; do
     [[ $flag == [A-Z]*=* ]] || die "MicroPython's build does not take '$flag'" \
         "give variables of its Makefile, such as CFLAGS_EXTRA=-O2"
@@ -61,7 +62,9 @@ build() {
     unpack
     local make=(make "-j$(nproc)")
     # The compiler to .mpy shares the interpreter's sources, and needs no probes.
-    step "compiling mpy-cross" "${make[@]}" -C mpy-cross "CC=${CC:-gcc}"
+    local native_cc=${CC:-gcc}
+    [[ ! ${CROSS:-} ]] || native_cc=gcc
+    step "compiling mpy-cross" "${make[@]}" -C mpy-cross "CC=$native_cc"
     mkdir -p "$work/staged/bin"
     cp mpy-cross/build/mpy-cross "$work/staged/bin"
     [[ $variant == plain ]] || step patching add_probes

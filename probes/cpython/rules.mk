@@ -9,4 +9,4 @@ evalsnoop/%.o: evalsnoop/%.c
 # The names in common/ have no prefix, so they are kept from the programs that link libpython.a.
 evalsnoop/cpython/shared.o: evalsnoop/cpython/shared.c $(wildcard evalsnoop/cpython/common/*)
 	$(EVALSNOOP_CC) -D_GNU_SOURCE -r -nostdlib -o $@ $(filter %.c,$^)
-	objcopy --wildcard --keep-global-symbol='evalsnoop_*' $@
+	$$($(CC) -print-prog-name=objcopy) --wildcard --keep-global-symbol='evalsnoop_*' $@

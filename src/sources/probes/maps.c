@@ -30,6 +30,7 @@ enum {
 typedef enum {
     EARLY_TRACEPOINTS,
     FUNCTION_ENTRY,
+    KPROBE,
     LATE_TRACEPOINT,
 } FinalRead;
 
@@ -80,11 +81,13 @@ static FinalRead best_final_read(void)
 
 static void choose_programs(struct batches_bpf *bpf, FinalRead final_read)
 {
-    bpf_program__set_autoload(bpf->progs.on_exiting, final_read != FUNCTION_ENTRY);
+    bpf_program__set_autoload(bpf->progs.on_exiting,
+                              final_read == EARLY_TRACEPOINTS || final_read == LATE_TRACEPOINT);
     bpf_program__set_autoload(bpf->progs.on_exiting_too, final_read == EARLY_TRACEPOINTS);
     bpf_program__set_autoload(bpf->progs.on_execing, final_read == EARLY_TRACEPOINTS);
     bpf_program__set_autoload(bpf->progs.on_release, final_read == FUNCTION_ENTRY);
     bpf_program__set_autoload(bpf->progs.on_release_too, final_read == FUNCTION_ENTRY);
+    bpf_program__set_autoload(bpf->progs.on_release_by_kprobe, final_read == KPROBE);
     bpf_program__set_autoattach(bpf->progs.find_inode, false);
 }
 
@@ -114,6 +117,15 @@ static gboolean load(EsMaps *maps, const EsMapsSetup *setup, FinalRead final_rea
     if (batches_bpf__load(bpf) != 0)
         return es_bpf_fail(errno, "load the BPF program that counts", error);
     return batches_bpf__attach(bpf) == 0 || es_bpf_fail(errno, "hook the end of processes", error);
+}
+
+/* Only trying tells whether a kernel lets its functions be hooked, and in which way. */
+static gboolean load_best(EsMaps *maps, const EsMapsSetup *setup, GError **error)
+{
+    if (best_final_read() == EARLY_TRACEPOINTS)
+        return load(maps, setup, EARLY_TRACEPOINTS, error);
+    return load(maps, setup, FUNCTION_ENTRY, NULL) || load(maps, setup, KPROBE, NULL) ||
+           load(maps, setup, LATE_TRACEPOINT, error);
 }
 
 /* A write lock needs a file that is open for writing. So this takes a read lock, and then asks
@@ -177,10 +189,7 @@ EsMaps *es_maps_new(const EsMapsSetup *setup, EsForwardedHandler handle, void *c
     EsMaps *maps = g_new0(EsMaps, 1);
     maps->handle = handle;
     maps->context = context;
-    FinalRead final_read = best_final_read();
-    gboolean loaded = final_read == FUNCTION_ENTRY && load(maps, setup, final_read, NULL);
-    if ((!loaded &&
-         !load(maps, setup, final_read == FUNCTION_ENTRY ? LATE_TRACEPOINT : final_read, error)) ||
+    if (!load_best(maps, setup, error) ||
         !(maps->forwarded = es_ring_new(maps->bpf->maps.forwarded, on_forwarded, maps, error))) {
         es_maps_free(maps);
         return NULL;
