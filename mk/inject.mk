@@ -2,13 +2,16 @@
 # bootstrap. The assembler embeds them, so the compiler's lists of dependencies miss them.
 BOOTSTRAP := probes/agent/bootstrap/bootstrap
 BOOTSTRAP_FLAGS = -std=c11 -D_GNU_SOURCE $(WARNINGS)
+# Otherwise arm64 finds data by its page, and the copy does not begin where one does.
+BOOTSTRAP_MODEL_arm64 := -mcmodel=tiny
 
 # Bare machine code, which runs wherever it is copied. The loader's flags are not for it.
 $(BUILD)/agent/bootstrap: $(BOOTSTRAP).c $(BOOTSTRAP).h $(BOOTSTRAP).ld
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(BOOTSTRAP_FLAGS) -Os -fPIE -ffreestanding -fno-stack-protector -fcf-protection=none \
-		-fno-asynchronous-unwind-tables -nostdlib -static -Wl,--build-id=none,-T,$(BOOTSTRAP).ld -o $@ $<
+	$(Q)$(CC) $(BOOTSTRAP_FLAGS) -Os -fPIE -ffreestanding -fno-stack-protector $(AGENT_MACHINE) \
+		$(BOOTSTRAP_MODEL_$(AGENT_ARCH)) -fno-asynchronous-unwind-tables -nostdlib -static -Wl,--build-id=none,-T,$(BOOTSTRAP).ld -o $@.elf $<
+	$(Q)$$($(CC) -print-prog-name=objcopy) -O binary $@.elf $@
 
 $(BUILD)/objects/src/agent/bootstrap.o: $(BUILD)/agent/bootstrap
 $(BUILD)/objects/src/agent/files.o: $(addprefix $(BUILD)/agent/,preload.so agent.so agent-musl.so)

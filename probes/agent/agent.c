@@ -15,6 +15,7 @@
 #include "agent/dispatch/proof.h"
 #include "agent/dispatch/routes.h"
 #include "agent/dispatch/stubs.h"
+#include "agent/dispatch/switch.h"
 #include "agent/dispatch/table.h"
 #include "agent/entries.h"
 #include "agent/memory/allocs.h"
@@ -165,7 +166,7 @@ static const void *on_switch(unsigned opcode, struct stub_state state)
         sites_count_slowly(opcode, state.places);
     if (routes_features & EVALSNOOP_FEATURE_OPCODES)
         evalsnoop_count_opcode((uint8_t)opcode);
-    return table_case(opcode);
+    return switch_case(opcode);
 }
 
 static const void *on_observed(unsigned opcode, struct stub_state state)

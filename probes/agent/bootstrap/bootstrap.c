@@ -21,10 +21,13 @@ static long system_call(long number, long first, long second, long third)
                      : "+a"(number)
                      : "D"(first), "S"(second), "d"(third)
                      : "rcx", "r11", "memory");
-#else
-#error "the bootstrap cannot make system calls on this architecture"
-#endif
     return number;
+#else
+    register long x8 __asm__("x8") = number, x0 __asm__("x0") = first, x1 __asm__("x1") = second,
+                     x2 __asm__("x2") = third;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2) : "memory");
+    return x0;
+#endif
 }
 
 static int64_t now_ms(void)

@@ -1,5 +1,4 @@
-/* The settings, then the entry point, then all else, with no file header. */
-OUTPUT_FORMAT(binary)
+/* The settings, then the entry point, then all else. */
 SECTIONS
 {
     .text 0 : { *(.bootstrap.settings) *(.bootstrap.entry) *(.text .text.* .rodata .rodata.*) }

@@ -2,6 +2,7 @@
 
 #include "agent/dispatch/near.h"
 #include "agent/dispatch/stubs.h"
+#include "agent/dispatch/switch.h"
 #include "agent/dispatch/table.h"
 #include "agent/python.h"
 #include "cpython/common/frames.h"
@@ -41,7 +42,7 @@ bool routes_observe(bool is_observing)
         entries[opcode] = is_observing && opcode_names[opcode].name
                               ? stub_calling[STUB_OBSERVE][opcode]
                               : stub_handlers[opcode];
-    return table_swap(entries) && table_divert_switch(is_observing);
+    return table_swap(entries) && switch_divert(is_observing);
 }
 
 static const void *frame_stub(unsigned opcode)
@@ -168,10 +169,10 @@ static bool lay_routes(void)
         STORE(stub_after_counting[opcode], frame_stub(opcode));
     for (unsigned opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++)
         laid[opcode] = lay_route(opcode);
-    bool is_laid = table_swap(laid) &&
-                   table_divert_switch(routes_features &
-                                       (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_CALLS |
-                                        EVALSNOOP_FEATURE_SITES | EVALSNOOP_STEPPING_FEATURES));
+    bool is_laid =
+        table_swap(laid) &&
+        switch_divert(routes_features & (EVALSNOOP_FEATURE_OPCODES | EVALSNOOP_FEATURE_CALLS |
+                                         EVALSNOOP_FEATURE_SITES | EVALSNOOP_STEPPING_FEATURES));
     evalsnoop_unlock(&lock);
     return is_laid;
 }

@@ -1,33 +1,47 @@
 /* The machine code that entries of the dispatch table can point to, as assembled at build time in
- * stubs_x86_64.S; near.h has faster twins of some. A stub keeps every register but the flags, and
- * ends in a jump.
+ * stubs_x86_64.S and stubs_arm64.S; near.h has faster twins of some. A stub keeps every register
+ * that a handler can need, and ends in a jump.
  *
  * The address of the instruction that is being dispatched is called its site. Each binary keeps it
  * in one place, a register or a word of the stack. So the stubs that need it come in one set for
  * each register, and one for the stack. */
 #pragma once
 
-/* Places are numbered: the registers, then one word of the stubs' own, then the stack. */
-#define REGISTER_COUNT 16
-#define FIRST_STACK_PLACE 17
+/* Places are numbered: the registers, then some words of the stubs' own, then the stack. */
 #define PLACE_COUNT 256
 #define STACK_ALIGNMENT 16
-/* The stack pointer is never the site's, and the stubs need the first register for themselves. */
-#define USABLE_REGISTERS 0xffee
 
-/* The size of each kind of stub. There is one of each for every opcode. */
+/* A gate has three entrances, whose addresses differ only in their lowest byte. So a loader can
+ * ring the bell with a write that no thread can see half done. GATE_IDLE leads on to the handler.
+ * GATE_ARMED leads on to the route, but to the bell now and then, or for mail. GATE_BELL calls
+ * stub_called(), for STUB_BELL. */
+#define GATE_IDLE 0
+#define GATE_BELL 48
+
+/* The names that end in _BYTES give the size of a kind of stub. There is one for every opcode. */
 #define GATE_BYTES 64
+#define CALLING_BYTES 16
+
+#ifdef __x86_64__
+#define REGISTER_COUNT 16
+#define FIRST_STACK_PLACE 17
+/* The stack pointer is never the site's, and the stubs need the first register for themselves. */
+#define USABLE_REGISTERS 0xffeeULL
+#define GATE_ARMED 8
 #define COUNTING_BYTES 64
 #define CHECKING_BYTES 64
 #define FILTERING_BYTES 64
 #define STACK_STUB_BYTES 128
-#define CALLING_BYTES 16
-
-/* A gate has three entrances, whose addresses differ only in their lowest byte. So a loader can
- * ring the bell with a write that no thread can see half done. */
-#define GATE_IDLE 0  /* on to the handler */
-#define GATE_ARMED 8 /* on to the route, but to the bell now and then, or for mail */
-#define GATE_BELL 48 /* to stub_called(), for STUB_BELL */
+#else
+#define REGISTER_COUNT 32 /* x0 to x30, and the flags */
+#define FIRST_STACK_PLACE 34
+#define USABLE_REGISTERS 0x7ffffffeULL /* place 0 stands for none */
+#define GATE_ARMED 32
+#define COUNTING_BYTES 16
+#define CHECKING_BYTES 20
+#define FILTERING_BYTES 20
+#define STACK_STUB_BYTES 16
+#endif
 
 /* Why stub_called() is called. */
 #define STUB_BELL 0
@@ -96,7 +110,8 @@ extern size_t stub_stack_offset;
 /* These call stub_called(). */
 extern const char stub_calling[STUB_REASONS][EVALSNOOP_OPCODES][CALLING_BYTES];
 
-/* A page to copy. It has a jump for each opcode, which goes where the copy's `targets` says. */
+/* On x86-64, a page to copy. It has a jump for each opcode, which goes where the copy's `targets`
+ * says. */
 struct stub_springboard {
     char jumps[EVALSNOOP_OPCODES][8];
     const void *targets[EVALSNOOP_OPCODES];
@@ -120,7 +135,7 @@ static inline const uint8_t **stub_ignored_entry(const uint8_t *site)
                                (32 - IGNORED_SITE_BITS)];
 }
 
-/* Returns its argument, and leaves STUB_MARK in every other register that a function may change. */
+/* Returns its argument, and leaves STUB_MARK in other registers that a function may change. */
 void *stub_mark_registers(void *result);
 
 /* The stubs call these three, and go on to the address that is returned. The vector registers are

@@ -4,31 +4,28 @@
 #include "agent/dispatch/table.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
-#include "agent/dispatch/near.h"
 #include "agent/dispatch/stubs.h"
+#include "agent/dispatch/switch.h"
 #include "agent/python.h"
 #include "runtime/base/system.h"
 
 static const void **table;
-
-/* The jump table that the compiler made for the `switch`. Its entries are addresses, or in
- * position-independent code 32-bit offsets from its start. */
-static struct {
-    char *start;
-    unsigned width, first, last; /* the last two are opcodes */
-    const void *cases[EVALSNOOP_OPCODES];
-    struct stub_springboard *springboard; /* within reach of an offset, as the agent is not */
-    bool is_diverted;
-} switched;
 
 static bool is_opcode(unsigned number)
 {
     return opcode_names[number].name != NULL;
 }
 
-static bool has_shape(const void *const *targets, unsigned first, unsigned last)
+unsigned table_last_opcode(void)
+{
+    unsigned number = EVALSNOOP_OPCODES - 1;
+    while (!is_opcode(number))
+        number--;
+    return number;
+}
+
+bool table_has_shape(const void *const *targets, unsigned first, unsigned last)
 {
     const void *unknown = NULL;
     unsigned opcodes = 0, distinct = 0;
@@ -53,61 +50,10 @@ static const void **search_dispatch(const void **words, size_t count)
         size_t first = at + 1 - EVALSNOOP_OPCODES;
         if (module_has_code_at(&python.module, words[at]))
             for (; first <= at && first + EVALSNOOP_OPCODES <= count; first++)
-                if (has_shape(words + first, 0, EVALSNOOP_OPCODES - 1))
+                if (table_has_shape(words + first, 0, EVALSNOOP_OPCODES - 1))
                     return words + first;
     }
     return NULL;
-}
-
-static const void *case_at(const char *start, unsigned number)
-{
-    const char *entry = start + (size_t)(number - switched.first) * switched.width;
-    return switched.width == sizeof(int32_t) ? start + FIELD(const int32_t, entry, 0)
-                                             : FIELD(const void *, entry, 0);
-}
-
-/* Most cases begin at their opcode's handler, so a few of those are compared first. */
-static bool is_switch(const char *start)
-{
-    bool is_likely = false;
-    for (unsigned number = switched.last; number + 4 > switched.last; number--)
-        is_likely |= case_at(start, number) == stub_handlers[number];
-    if (!is_likely || start == (const char *)(table + switched.first))
-        return false;
-    for (unsigned number = switched.first; number <= switched.last; number++)
-        switched.cases[number] = case_at(start, number);
-    return has_shape(switched.cases, switched.first, switched.last);
-}
-
-static bool find_switch(void)
-{
-    switched.width = python.module.bias ? sizeof(int32_t) : sizeof(void *);
-    for (switched.last = EVALSNOOP_OPCODES - 1; !is_opcode(switched.last);)
-        switched.last--;
-    size_t size = (size_t)(switched.last + 1) * switched.width;
-    for (const ElfW(Phdr) *segment = python.module.headers + python.module.header_count;
-         segment-- > python.module.headers;) {
-        char *start = (char *)(python.module.bias + segment->p_vaddr);
-        if (segment->p_type != PT_LOAD || segment->p_flags & PF_W)
-            continue;
-        for (size_t at = 0; at + size <= segment->p_filesz; at += switched.width)
-            for (switched.first = 0; switched.first < 2; switched.first++)
-                if (is_switch(switched.start = start + at))
-                    return true;
-    }
-    return false;
-}
-
-static bool make_springboard(void)
-{
-    struct stub_springboard *board = switched.springboard =
-        near_pages(switched.start, sizeof *board);
-    if (!board)
-        return false;
-    *board = stub_springboard;
-    for (unsigned number = 0; number < EVALSNOOP_OPCODES; number++)
-        board->targets[number] = stub_calling[STUB_SWITCH][number];
-    return mprotect(board, sizeof *board, PROT_READ | PROT_EXEC) == 0;
 }
 
 /* In position-independent code the table needs relocating, so it lies in a writable segment. Only a
@@ -124,11 +70,7 @@ enum evalsnoop_verdict table_find_dispatch(void)
     if (!table)
         return EVALSNOOP_VERDICT_NO_TABLE;
     memcpy(stub_handlers, table, sizeof stub_handlers);
-    if (layout.minor >= 11)
-        return EVALSNOOP_VERDICT_NONE;
-    if (!find_switch())
-        return EVALSNOOP_VERDICT_NO_TABLE;
-    return make_springboard() ? EVALSNOOP_VERDICT_NONE : EVALSNOOP_VERDICT_READ_ONLY;
+    return layout.minor < 11 ? switch_find() : EVALSNOOP_VERDICT_NONE;
 }
 
 const void *const *table_entry(unsigned opcode)
@@ -152,31 +94,4 @@ bool table_swap(const void *const entries[EVALSNOOP_OPCODES])
             STORE(table[number], entries[number]);
     module_protect(&python.module, table, sizeof stub_handlers);
     return true;
-}
-
-/* These versions have one GIL, which the caller holds. */
-bool table_divert_switch(bool is_diverted)
-{
-    size_t size = (size_t)(switched.last + 1 - switched.first) * switched.width;
-    if (!switched.springboard || is_diverted == switched.is_diverted)
-        return true;
-    if (!module_unprotect(&python.module, switched.start, size))
-        return false;
-    for (unsigned number = switched.first; number <= switched.last; number++) {
-        const char *target = is_diverted && is_opcode(number) ? switched.springboard->jumps[number]
-                                                              : switched.cases[number];
-        size_t offset = (size_t)(number - switched.first) * switched.width;
-        if (switched.width == sizeof(int32_t))
-            FIELD(int32_t, switched.start, offset) = (int32_t)(target - switched.start);
-        else
-            FIELD(const void *, switched.start, offset) = target;
-    }
-    module_protect(&python.module, switched.start, size);
-    switched.is_diverted = is_diverted;
-    return true;
-}
-
-const void *table_case(unsigned opcode)
-{
-    return switched.cases[opcode];
 }

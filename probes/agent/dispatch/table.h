@@ -15,10 +15,8 @@ bool table_equals(const void *const entries[EVALSNOOP_OPCODES]);
  * dispatching through it. Fails if the table cannot be made writable. */
 bool table_swap(const void *const entries[EVALSNOOP_OPCODES]);
 
-/* Before 3.11 the eval loop also has a `switch`, for the first instruction of a frame, for that of
- * a handler, and for all under sys.settrace. While it is diverted, its cases call stub_called() for
- * STUB_SWITCH, which must go on to table_case(). In later versions this does nothing. */
-bool table_divert_switch(bool is_diverted);
-const void *table_case(unsigned opcode);
+/* Whether `targets` could be where the numbers from `first` to `last` are dispatched to. */
+bool table_has_shape(const void *const *targets, unsigned first, unsigned last);
+unsigned table_last_opcode(void);
 
 #pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -99,6 +100,33 @@ bool module_has_code_at(const struct module *module, const void *address)
 
 /* Changing them */
 
+/* On arm64, as on x86-64 with an old linker, constants follow the code in one segment. The code
+ * then ends with the few instructions of DT_FINI. */
+static bool may_hold_code(const struct module *module, const ElfW(Phdr) * segment, uintptr_t page)
+{
+    enum {
+        FINI_BYTES = 64
+    };
+    uintptr_t fini = module->bias + dynamic_value(module, DT_FINI);
+    return segment->p_flags & PF_X && (fini == module->bias || page < fini + FINI_BYTES ||
+                                       header_at(module, PT_LOAD, fini) != segment);
+}
+
+/* What the dynamic linker adds for the code of a module that was built for branch protection. */
+static int branch_protection(const struct module *module)
+{
+#ifdef PROT_BTI
+    for (size_t i = 0; i < module->header_count && getauxval(AT_HWCAP2) & HWCAP2_BTI; i++) {
+        /* A note's header has four words. A property has its type, its size and its value. */
+        const uint32_t *note = (const void *)(module->bias + module->headers[i].p_vaddr);
+        if (module->headers[i].p_type == PT_GNU_PROPERTY &&
+            note[4] == GNU_PROPERTY_AARCH64_FEATURE_1_AND)
+            return note[6] & GNU_PROPERTY_AARCH64_FEATURE_1_BTI ? PROT_BTI : 0;
+    }
+#endif
+    return 0;
+}
+
 /* Of the part that is read-only after relocation, the dynamic linker leaves a last, partial page
  * writable. */
 static int usual_protection(const struct module *module, uintptr_t page, uintptr_t address)
@@ -107,7 +135,7 @@ static int usual_protection(const struct module *module, uintptr_t page, uintptr
     if (!segment || header_at(module, PT_GNU_RELRO, page + (size_t)getpagesize() - 1))
         return PROT_READ;
     return PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
-           (segment->p_flags & PF_X ? PROT_EXEC : 0);
+           (may_hold_code(module, segment, page) ? PROT_EXEC | branch_protection(module) : 0);
 }
 
 static bool set_writable(const struct module *module, uintptr_t data, size_t size, bool writable)
@@ -118,7 +146,7 @@ static bool set_writable(const struct module *module, uintptr_t data, size_t siz
     for (uintptr_t page = data & -page_bytes; page < data + size; page += page_bytes) {
         int usual = usual_protection(module, page, page > data ? page : data);
         if (!(usual & PROT_WRITE))
-            done &= !mprotect((void *)page, page_bytes, writable ? PROT_READ | PROT_WRITE : usual);
+            done &= !mprotect((void *)page, page_bytes, writable ? usual | PROT_WRITE : usual);
     }
     errno = saved;
     return done;

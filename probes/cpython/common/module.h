@@ -26,8 +26,8 @@ bool module_has_elder_twin(void);
 
 bool module_has_code_at(const struct module *module, const void *address);
 
-/* These two enclose a change to data that may be read-only. Meanwhile its pages are writable, and
- * not executable. */
+/* These two enclose a change to data that may be read-only. Meanwhile its pages are writable. They
+ * are executable too only if they hold code, which another thread may be running. */
 bool module_unprotect(const struct module *module, const void *data, size_t size);
 void module_protect(const struct module *module, const void *data, size_t size);
 
