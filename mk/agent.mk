@@ -3,21 +3,18 @@
 # The loader's flags, such as a sanitizer's, are not for them.
 AGENT_FILES := $(addprefix $(BUILD)/agent/,preload.so agent.so agent-musl.so)
 AGENT_FOLDERS := probes/cpython/common $(addprefix probes/agent,/. /calls /dispatch /memory /steps /threads)
-AGENT_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine)),arm64,x86_64)
-# A file that is for one processor has that in its name.
-AGENT_SOURCES := $(filter-out $(foreach arch,$(filter-out $(AGENT_ARCH),arm64 x86_64),%_$(arch).c %_$(arch).S), \
-	$(wildcard $(AGENT_FOLDERS:=/*.[cS]) probes/runtime/*/*.c))
+AGENT_SOURCES := $(call for_this_processor,$(wildcard $(AGENT_FOLDERS:=/*.[cS]) probes/runtime/*/*.c))
 # On arm64, a jump into code that lacks a landing pad can fault. And gcc's usual atomics are calls
 # into libgcc, which asks the C library about the processor by a name that only glibc has.
 AGENT_MACHINE_x86_64 := -fcf-protection=none
 AGENT_MACHINE_arm64 := -mbranch-protection=bti -mno-outline-atomics
-AGENT_MACHINE := $(AGENT_MACHINE_$(AGENT_ARCH))
+AGENT_MACHINE := $(AGENT_MACHINE_$(PROCESSOR))
 AGENT_HEADERS := $(wildcard $(AGENT_FOLDERS:=/*.h) probes/cpython/common/*.inc probes/runtime/*/*.h include/evalsnoop/*)
 AGENT_FLAGS = -std=c11 -D_GNU_SOURCE -Iinclude -Iprobes $(WARNINGS)
 # For arm64, gcc takes a struct for another type in a file that may use no vector registers.
 AGENT_LTO_arm64 := -fno-strict-aliasing -Wno-lto-type-mismatch
 # With clang this would need a plug-in for the linker.
-AGENT_LTO = $(if $(findstring clang,$(shell $(CC) --version)),,-flto -flto-partition=one $(AGENT_LTO_$(AGENT_ARCH)))
+AGENT_LTO = $(if $(findstring clang,$(shell $(CC) --version)),,-flto -flto-partition=one $(AGENT_LTO_$(PROCESSOR)))
 # The agent runs at each opcode and call of a target. So only its functions with a buffer of text get
 # a canary, and the hot ones have none. probes/agent/fortify.c has what FORTIFY_SOURCE calls.
 AGENT_HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector -fstack-clash-protection

@@ -39,4 +39,4 @@ BUILD ?= build
 PKG_CONFIG ?= pkg-config
 
 # for_this_processor FILES
-for_this_processor = $(filter-out $(foreach other,$(filter-out $(PROCESSOR),$(PROCESSORS)),%_$(other).c),$(1))
+for_this_processor = $(filter-out $(foreach other,$(filter-out $(PROCESSOR),$(PROCESSORS)),%_$(other).c %_$(other).S),$(1))

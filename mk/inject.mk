@@ -10,7 +10,7 @@ $(BUILD)/agent/bootstrap: $(BOOTSTRAP).c $(BOOTSTRAP).h $(BOOTSTRAP).ld
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(BOOTSTRAP_FLAGS) -Os -fPIE -ffreestanding -fno-stack-protector $(AGENT_MACHINE) \
-		$(BOOTSTRAP_MODEL_$(AGENT_ARCH)) -fno-asynchronous-unwind-tables -nostdlib -static -Wl,--build-id=none,-T,$(BOOTSTRAP).ld -o $@.elf $<
+		$(BOOTSTRAP_MODEL_$(PROCESSOR)) -fno-asynchronous-unwind-tables -nostdlib -static -Wl,--build-id=none,-T,$(BOOTSTRAP).ld -o $@.elf $<
 	$(Q)$$($(CC) -print-prog-name=objcopy) -O binary $@.elf $@
 
 $(BUILD)/objects/src/agent/bootstrap.o: $(BUILD)/agent/bootstrap

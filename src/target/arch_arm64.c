@@ -1,10 +1,16 @@
 #include "target/arch.h"
 
 #include <asm/sigcontext.h>
+#include <errno.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/user.h>
 
 /* A function that calls others keeps a frame record: its caller's frame pointer, and then its own
  * return address. */
@@ -42,8 +48,28 @@ gboolean es_arch_read_signal_frame(const guint8 *stack, gsize size, guint64 *reg
     return TRUE;
 }
 
+/* By the time of the stop, the kernel has set the thread back to make its system call again. So it
+ * is moved past that instruction. If it had yet to make the call, the effect is the same. */
 void es_arch_interrupt_futex_wait(guint tid)
 {
+    const guint32 system_call = 0xd4000001; /* svc 0 */
+    struct user_regs_struct saved;
+    struct iovec all = {&saved, sizeof saved};
+    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &all) != 0 ||
+        (guint32)ptrace(PTRACE_PEEKTEXT, tid, saved.pc, NULL) != system_call)
+        return;
+    guint64 number = saved.regs[8];
+    int operation = (int)saved.regs[1] & FUTEX_CMD_MASK;
+    /* A timed wait that was stopped before goes on under another number, with the same arguments.
+     */
+    gboolean is_resumed = number == SYS_restart_syscall && operation == FUTEX_WAIT_BITSET &&
+                          (guint32)saved.regs[5] == FUTEX_BITSET_MATCH_ANY;
+    if (!is_resumed &&
+        (number != SYS_futex || (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET)))
+        return;
+    saved.regs[0] = (guint64)-EINTR;
+    saved.pc += sizeof system_call;
+    ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &all);
 }
 
 /* Takes "x0" to "x30", their lower halves "w0" to "w30", or "sp". Returns what follows, or NULL. */

@@ -102,14 +102,14 @@ bool module_has_code_at(const struct module *module, const void *address)
 
 /* On arm64, as on x86-64 with an old linker, constants follow the code in one segment. The code
  * then ends with the few instructions of DT_FINI. */
-static bool may_hold_code(const struct module *module, const ElfW(Phdr) * segment, uintptr_t page)
+static bool lies_beyond_code(const struct module *module, uintptr_t page)
 {
     enum {
         FINI_BYTES = 64
     };
     uintptr_t fini = module->bias + dynamic_value(module, DT_FINI);
-    return segment->p_flags & PF_X && (fini == module->bias || page < fini + FINI_BYTES ||
-                                       header_at(module, PT_LOAD, fini) != segment);
+    return fini != module->bias && page >= fini + FINI_BYTES &&
+           header_at(module, PT_LOAD, fini) == header_at(module, PT_LOAD, page);
 }
 
 /* What the dynamic linker adds for the code of a module that was built for branch protection. */
@@ -135,7 +135,7 @@ static int usual_protection(const struct module *module, uintptr_t page, uintptr
     if (!segment || header_at(module, PT_GNU_RELRO, page + (size_t)getpagesize() - 1))
         return PROT_READ;
     return PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
-           (may_hold_code(module, segment, page) ? PROT_EXEC | branch_protection(module) : 0);
+           (segment->p_flags & PF_X ? PROT_EXEC | branch_protection(module) : 0);
 }
 
 static bool set_writable(const struct module *module, uintptr_t data, size_t size, bool writable)
@@ -145,8 +145,13 @@ static bool set_writable(const struct module *module, uintptr_t data, size_t siz
     size_t page_bytes = (size_t)getpagesize();
     for (uintptr_t page = data & -page_bytes; page < data + size; page += page_bytes) {
         int usual = usual_protection(module, page, page > data ? page : data);
-        if (!(usual & PROT_WRITE))
-            done &= !mprotect((void *)page, page_bytes, writable ? usual | PROT_WRITE : usual);
+        int needed = lies_beyond_code(module, page) ? PROT_READ : usual;
+        if (usual & PROT_WRITE)
+            continue;
+        if (writable)
+            done &= !mprotect((void *)page, page_bytes, needed | PROT_WRITE);
+        else if (mprotect((void *)page, page_bytes, usual) != 0) /* it may not become executable */
+            mprotect((void *)page, page_bytes, needed);
     }
     errno = saved;
     return done;
