@@ -45,15 +45,19 @@ sudo() {
     esac
 }
 
-# `make test` would run this suite again, so it only says what it would do.
-make() {
+# The whole of `make test` would run these tests again, so it is narrowed to one small file.
+make() (
     local options=(-s -C "$ROOT" "BUILD=$(realpath --relative-to "$ROOT" "$BUILD")")
     case $* in
     demo | setup | static) command make "${options[@]}" "$@" ;;
-    test) command make "${options[@]}" --dry-run "$@" ;;
+    test)
+        PATH=${PATH//"$BATS_LIBEXEC:"/}
+        unset "${!BATS_@}"
+        command make "${options[@]}" test ON= TESTS=tests/e2e/harness/assertions.bats
+        ;;
     *) echo "this test does not know how to run: make $*" >&2 && return 1 ;;
     esac
-}
+)
 
 is_on_screen() {
     terminal capture-pane -p | grep -E -- "$1"
@@ -87,7 +91,7 @@ has_ended() {
     grep 'allocator requests' shown
     grep -q Order.total build/demo.html
     cmp bin/evalsnoop build/static/evalsnoop
-    grep 'tests/run --suite core' shown
+    grep -x '[1-9] passed, 0 failed' shown
     grep -q Order.total shop.html
     grep -E '^100,000 .* Order.discount \(' shown
     grep 'main (.*orders.py:.*await asyncio.gather' shown
