@@ -54,6 +54,7 @@ record_top() {
     wait_for '[0-9],[0-9]{3} .* handle'
     {
         echo '<meta charset="utf-8"><body style="margin: 12px; background: black; color: white">'
+        echo '<style>span { padding: 1px 0 2px }</style>'
         echo '<pre style="margin: 0; font: 14px/18px DejaVu Sans Mono">'
         # aha misreads a return to the default colour in reversed text, so that is spelt as white.
         terminal capture-pane -p -e -N | sed 's/\[39m/[37m/g' | aha --no-header --black

@@ -1,6 +1,7 @@
 # What the manual names exists. tutorial.bats runs its commands.
 
 # bats file_tags=check
+# shellcheck disable=SC2016  # the backticks are Markdown's
 load ../../support/helpers
 
 check_docs() {
@@ -30,17 +31,20 @@ README.md has no link to $folder/orphan.md
 src/main.c names $folder/gone.md, which does not exist"
 }
 
+# Prints "VERB OPTION" for each option in a command of the manual, up to any launched command.
+options_shown() {
+    grep -rhoP --include '*.md' '(^|^\$ |`|sudo )evalsnoop \K[a-z]+ [^`#&|]*' "$ROOT"/{README.md,docs} |
+        awk '{ for (i = 2; i <= NF && $i != "--"; i++) if ($i ~ /^--?[a-zA-Z]/) print $1, $i }' | sort -u
+}
+
 @test "every option that the manual gives a verb is in that verb's help" {
-    local verb options option seen=0
-    while read -r verb options; do
-        run -0 "$EVALSNOOP" "$verb" --help
-        for option in $(grep -oE -- '(^| )--?[a-zA-Z][a-z-]*' <<<"${options%% -- *}"); do
-            grep -qE -- " ${option}[ ,]" <<<"$output" || { echo "$verb has no $option" && return 1; }
-            ((++seen))
-        done
-    done < <(grep -rhoP --include '*.md' '(^|^\$ |`|sudo )evalsnoop \K[a-z]+ (?=.* -|-)[^`#&|]*' "$ROOT"/{README.md,docs} |
-        grep -E '^[a-z]+ (\S+\.(json|gz) )*-')
-    ((seen > 100))
+    local verb option
+    options_shown >shown
+    grep -x 'calls --slowest' shown
+    while read -r verb option; do
+        [[ -f $verb.help ]] || "$EVALSNOOP" "$verb" --help >"$verb.help"
+        grep -qE -- " ${option}[ ,]" "$verb.help" || { echo "$verb has no $option" && return 1; }
+    done <shown
 }
 
 @test "the page on loss has every reason, and no other" {
