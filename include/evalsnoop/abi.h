@@ -186,6 +186,10 @@ enum evalsnoop_kind {
     /* id: an instruction; other: its code; extra: its line; the tag's detail: the low part of its
      * offset; count: executions; sum[0]: misses. See struct evalsnoop_site. */
     EVALSNOOP_KIND_SITE,
+    /* Under EVALSNOOP_SLOT_UNTIMED, in place of ENTERED, RETURNED and SUSPENDED. id: a function;
+     * other: its caller, or 0; count: calls that ended; sum[0]: calls that began; sum[1]: the
+     * resumes of those that ended */
+    EVALSNOOP_KIND_COUNTED,
 };
 
 /* A tag holds a kind in its low byte, then these flags, then a 16-bit detail. */
@@ -208,7 +212,8 @@ static inline int evalsnoop_counts_events(__u32 tag)
            kind == EVALSNOOP_KIND_REQUEST || kind == EVALSNOOP_KIND_RETURNED ||
            kind == EVALSNOOP_KIND_NO_MEMORY || kind == EVALSNOOP_KIND_LINE ||
            kind == EVALSNOOP_KIND_PAUSE || kind == EVALSNOOP_KIND_WAIT ||
-           kind == EVALSNOOP_KIND_HOLD || kind == EVALSNOOP_KIND_SITE;
+           kind == EVALSNOOP_KIND_HOLD || kind == EVALSNOOP_KIND_SITE ||
+           kind == EVALSNOOP_KIND_COUNTED;
 }
 
 /* Ids are hashes of names, so they mean the same in every process. */
@@ -523,6 +528,8 @@ enum evalsnoop_slot_flag {
     EVALSNOOP_SLOT_NO_CHILDREN = 1 << 0,
     /* Under EVALSNOOP_FEATURE_TRACE, calls are counted in records too. */
     EVALSNOOP_SLOT_COUNTS_CALLS = 1 << 1,
+    /* Calls are counted without reading a clock, unless TRACE, SLOWEST or LABELS needs one. */
+    EVALSNOOP_SLOT_UNTIMED = 1 << 2,
 };
 
 /* A tracer's request.

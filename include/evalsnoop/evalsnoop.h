@@ -364,8 +364,9 @@ bool evalsnoop_first_sight(const void *key);
 /* If this is true, the hooks below would do nothing for this code, and can be skipped. */
 EVALSNOOP_INLINE bool evalsnoop_ignores(const void *code)
 {
-    return evalsnoop_thread.counters
-               ->ignored[evalsnoop_cache_index(code, EVALSNOOP_IGNORED_CACHE_SIZE)] == code;
+    return evalsnoop_thread.counters->ignores_any &&
+           evalsnoop_thread.counters
+                   ->ignored[evalsnoop_cache_index(code, EVALSNOOP_IGNORED_CACHE_SIZE)] == code;
 }
 
 /* `caller` is caller_of(frame). */

@@ -26,6 +26,7 @@ enum {
 struct evalsnoop_counters {
     struct evalsnoop_pairs pairs;
     const void *ignored[EVALSNOOP_IGNORED_CACHE_SIZE]; /* a cache of code that no tracer selects */
+    bool ignores_any; /* until it does, that cache need not take room in the processor's */
     /* The type that each entry of `objects` and `deaths` counts. */
     const void *types[EVALSNOOP_TYPE_CACHE_SIZE];
     int64_t bytes_to_go; /* bytes of requests until the next evalsnoop_consider_sample() */
@@ -73,6 +74,8 @@ struct evalsnoop_thread {
     /* The time of its latest evalsnoop_switch(), on each slot's clock. */
     uint64_t switched_at[EVALSNOOP_SLOTS];
 
+    /* The one tracer's share that wants its calls, if features/quick_calls.h can serve that. */
+    struct share *quick;
     bool is_watched;                 /* a sampler, or the per-event probes, must see its calls */
     struct evalsnoop_shadow *shadow; /* the first of its shadow stacks; NULL outside a lane */
     struct evalsnoop_sampled_thread sampled;

@@ -190,6 +190,7 @@ static void on_thread_runs(const void *gil, const void *state)
     changing_state = state;
     evalsnoop_thread.awaits_name =
         !state || !frame_of_thread(state) || is_entry_frame(frame_of_thread(state));
+    running_thread_runs(state);
     evalsnoop_enter(gil);
     review();
     if (evalsnoop_thread.awaits_name && routes_features & THREAD_FEATURES &&

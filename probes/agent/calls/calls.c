@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "agent/calls/quick.h"
 #include "agent/calls/raises.h"
-#include "agent/calls/running.h"
 #include "agent/dispatch/routes.h"
 #include "agent/dispatch/stubs.h"
 #include "agent/extensions.h"
@@ -11,11 +11,10 @@
 #include "runtime/base/system.h"
 
 enum {
-    RESUME_PLACE_MASK = 3, /* these bits of its argument are 0 at the start of a function */
-    /* From 3.15, a generator expression has a RESUME with this argument before it is even made. */
-    RESUME_BEFORE_START = 4,
     SUSPENDED_IN_3_10 = -1,
 };
+
+EVALSNOOP_TLS bool stub_filters;
 
 static bool is_timing(void)
 {
@@ -85,6 +84,12 @@ static void on_other(const void *state, const void *frame, uint32_t roles)
         running_top()->is_yielding = false;
 }
 
+static void ignore_site(const uint8_t *site)
+{
+    *stub_ignored_entry(site) = site;
+    stub_filters = true;
+}
+
 static __attribute__((noinline)) void on_event(const void *state, const void *frame, uint32_t roles,
                                                const uint8_t *site)
 {
@@ -95,15 +100,14 @@ static __attribute__((noinline)) void on_event(const void *state, const void *fr
     if (!(roles & FRAME_ROLES))
         on_other(state, frame, roles);
     else if (evalsnoop_ignores(code_in(frame)))
-        *stub_ignored_entry(site) = site;
+        ignore_site(site);
     else if (roles & ROLE_ENTERS)
         on_enter(state, frame, site);
     else if (running_ends_with(state, frame) || has_started(frame))
         on_leave(state, frame, roles);
 }
 
-/* This deals with the usual events itself: a call or a resume from the innermost listed frame, and
- * a plain return or yield from it. */
+/* This deals with the usual events itself, also where they cannot be quick. */
 __attribute__((used)) void stub_frame_event(unsigned opcode, const uint8_t *site)
 {
     const void *state = cpython.current_thread(), *frame = frame_of_thread(state);
@@ -124,8 +128,47 @@ __attribute__((used)) void stub_frame_event(unsigned opcode, const uint8_t *site
     on_event(state, frame, roles, site);
 }
 
+/* From 3.12 a thread must drop the GIL to change its state, and running_thread_runs() sees that. So
+ * these three need not ask for it. */
+
+static void on_resume_opcode(unsigned opcode, const uint8_t *site)
+{
+    struct share *share = evalsnoop_thread.quick;
+    if (!share || !running_thread.state || !QUICKLY(quick_enter, share, running_thread.state, site))
+        stub_frame_event(opcode, site);
+}
+
+EVALSNOOP_INLINE void on_leaving_opcode(unsigned opcode, const uint8_t *site, bool is_yield)
+{
+    struct share *share = evalsnoop_thread.quick;
+    if (!share || !running_thread.state ||
+        !QUICKLY(quick_leave, share, running_thread.state, is_yield))
+        stub_frame_event(opcode, site);
+}
+
+static void on_return_opcode(unsigned opcode, const uint8_t *site)
+{
+    on_leaving_opcode(opcode, site, false);
+}
+
+static void on_yield_opcode(unsigned opcode, const uint8_t *site)
+{
+    on_leaving_opcode(opcode, site, true);
+}
+
+stub_frame_function *stub_frame_event_of(unsigned opcode)
+{
+    uint32_t roles = opcode_roles[opcode];
+    if (layout.minor < 12 || layout.is_free_threaded || roles & (ROLE_INSTRUMENTED | ROLE_TRACES))
+        return stub_frame_event;
+    if (roles & ROLE_ENTERS)
+        return on_resume_opcode;
+    return roles & ROLE_YIELDS ? on_yield_opcode : on_return_opcode;
+}
+
 void calls_forget_sites(void)
 {
+    stub_filters = false;
     for (size_t i = 0; i < IGNORED_SITES; i++)
         if (stub_ignored_sites[i])
             STORE(stub_ignored_sites[i], NULL);

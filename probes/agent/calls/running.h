@@ -44,6 +44,13 @@ void running_arm(bool is_armed);
 /* Call when the calling thread's lane has caught up with the tracers. */
 void running_review(uint32_t generation);
 
+/* Call when the calling thread has taken the GIL. `state` may be NULL. */
+static inline void running_thread_runs(const void *state)
+{
+    if (running_thread.state != state)
+        running_thread.state = NULL;
+}
+
 /* The slow path of running_settle(). */
 void running_compare(const void *state, const void *frame, bool is_executing);
 

@@ -153,7 +153,10 @@ static uint8_t *put_filtering(uint8_t *at, unsigned opcode)
 {
     uint8_t site = (uint8_t)((habits.site_place & 7) << 3);
     uint8_t wide = habits.site_place < 8 ? 0x48 : 0x4c;
-    if (habits.site_place >= 8) /* imul $N, SITE, SCRATCH */
+    uintptr_t filters = (uintptr_t)&stub_filters - evalsnoop_thread_pointer();
+    PUT_WITH("\x64\x80\x3c\x25", filters);  /* cmpb $0, %fs:N */
+    uint8_t *skipped = PUT("\x00\x74\x00"); /* je, past the look-up */
+    if (habits.site_place >= 8)             /* imul $N, SITE, SCRATCH */
         *at++ = 0x41;
     at = put(at, (uint8_t[]){0x69, (uint8_t)(0xc0 | scratch << 3 | (habits.site_place & 7))}, 2);
     PUT_WITH("", IGNORED_SITE_FACTOR);
@@ -163,6 +166,7 @@ static uint8_t *put_filtering(uint8_t *at, unsigned opcode)
     uint8_t *after_addition = PUT_WITH("", 0);
     at = put(at, (uint8_t[]){wide, 0x39, (uint8_t)(site | scratch)}, 3); /* cmp SITE, (SCRATCH) */
     at = put_jump_if_equal(at, stub_handlers[opcode]);
+    skipped[-1] = (uint8_t)(at - skipped);
 
     unsigned size;
     uint8_t *after_subtraction = PUT_WITH("\x48\x81\xec", 0); /* sub $N, %rsp */
@@ -170,7 +174,7 @@ static uint8_t *put_filtering(uint8_t *at, unsigned opcode)
     at = put(at, (uint8_t[]){wide, 0x89, 0xc6 | site}, 3); /* mov SITE, %rsi */
     PUT_WITH("\xbf", opcode);                              /* mov $opcode, %edi */
     PUT("\x48\xb8");                                       /* movabs $N, %rax */
-    at = put(at, &(uintptr_t){(uintptr_t)stub_frame_event}, sizeof(uintptr_t));
+    at = put(at, &(uintptr_t){(uintptr_t)stub_frame_event_of(opcode)}, sizeof(uintptr_t));
     PUT("\xff\xd0"); /* call *%rax */
     at = put_moves(at, true, &size);
     size += habits.stack_misalignment;

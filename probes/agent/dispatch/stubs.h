@@ -129,6 +129,10 @@ extern const void *stub_routes[EVALSNOOP_OPCODES];
 /* A cache of the sites whose code no tracer selects. */
 extern const uint8_t *stub_ignored_sites[IGNORED_SITES];
 
+/* Whether the thread has met such a site. Until then a stub need not look, which would mostly be a
+ * miss of the processor's cache. */
+extern EVALSNOOP_TLS bool stub_filters;
+
 static inline const uint8_t **stub_ignored_entry(const uint8_t *site)
 {
     return &stub_ignored_sites[(uint32_t)(uintptr_t)site * IGNORED_SITE_FACTOR >>
@@ -143,6 +147,10 @@ void *stub_mark_registers(void *result);
 const void *stub_called(unsigned reason, unsigned opcode, struct stub_state state);
 const void *stub_called_quickly(unsigned reason, unsigned opcode, const uint8_t *const *places);
 void stub_frame_event(unsigned opcode, const uint8_t *site);
+
+/* A quicker twin of stub_frame_event(), for just this opcode, which has one of the FRAME_ROLES. */
+typedef void stub_frame_function(unsigned opcode, const uint8_t *site);
+stub_frame_function *stub_frame_event_of(unsigned opcode);
 
 #pragma GCC visibility pop
 #endif

@@ -4,6 +4,7 @@ enum {
     FIRST_BUCKET_BITS = 11,
     SLAB_BYTES = 32 * 1024,
     NEARNESS_BITS = 5,
+    LARGE_NODE_BYTES = 64,
 };
 
 static size_t bucket_bytes(const struct table *table)
@@ -85,7 +86,8 @@ bool evalsnoop_table_grow(struct table *table)
         table->spare = node;
         table->capacity++;
     }
-    if (table->capacity > bucket_count(table) / 2)
+    /* Each further node of a chain is a cache miss, so large nodes get more buckets. */
+    if (table->capacity > bucket_count(table) / (table->node_size < LARGE_NODE_BYTES ? 2 : 4))
         double_buckets(table);
     return true;
 }

@@ -57,15 +57,23 @@ static inline struct node *table_find(const struct table *table, const void *key
     return *table_link(table, key);
 }
 
+/* Adds a node that has its key, and that the caller has taken from the spare ones. */
+static inline void table_insert(struct table *table, struct node *node)
+{
+    struct node **bucket = table_bucket(table, node->key);
+    node->next = *bucket;
+    *bucket = node;
+}
+
 /* Adds a node, whose other members are not initialised. Returns NULL if there is no memory. */
 static inline struct node *table_add(struct table *table, const void *key)
 {
     if (EVALSNOOP_UNLIKELY(!table->spare) && !evalsnoop_table_grow(table))
         return NULL;
-    struct node *node = table->spare, **bucket = table_bucket(table, key);
+    struct node *node = table->spare;
     table->spare = node->next;
-    *node = (struct node){*bucket, key};
-    *bucket = node;
+    node->key = key;
+    table_insert(table, node);
     return node;
 }
 

@@ -22,8 +22,8 @@
 
 enum {
     FIRST_INDEX_BITS = 12,
-    INTERVAL_PER_RECORD_NS = 40000, /* about a hundred times what the kernel takes to add one up */
-    INTERVAL_PER_SITE_NS = 20000,   /* likewise, though many have nothing to add */
+    INTERVAL_PER_RECORD_NS = 160000, /* some 300 times what it takes to make one and add it up */
+    INTERVAL_PER_SITE_NS = 20000,    /* less, since many have nothing to add */
 };
 
 void (*evalsnoop_before_flush)(struct evalsnoop_lane *lane);
@@ -175,17 +175,6 @@ uint64_t evalsnoop_flush_interval(const struct evalsnoop_lane *lane)
     return interval < longest ? interval : longest;
 }
 
-/* The entry of the index that has this key, or else the free one where it belongs. */
-EVALSNOOP_INLINE uint32_t *search(const struct batch *batch, uint32_t tag, uint64_t id,
-                                  uint64_t other)
-{
-    uint32_t *entry = index_entry(batch, tag, id, other);
-    while (*entry && !has_key(record_in(batch, *entry), tag, id, other))
-        if (++entry == batch->index + 2 * (size_t)batch->capacity)
-            entry = batch->index;
-    return entry;
-}
-
 /* Events are summed only as long as every busy key has its record in the batch. So a full batch
  * grows, if the tracer's limit and the memory allow. Returns whether it has. */
 static bool double_batch(struct share *share)
@@ -197,7 +186,8 @@ static bool double_batch(struct share *share)
     for (uint32_t number = 1; number <= old.capacity; number++) {
         const struct evalsnoop_key *key = &old.records[number].key;
         larger.records[number] = old.records[number];
-        *search(&larger, key->tag, key->id, key->other) = (uint32_t)(number * sizeof *old.records);
+        *search_index(&larger, key->tag, key->id, key->other) =
+            (uint32_t)(number * sizeof *old.records);
     }
     begin_moving(share->lane);
     share->batch = larger;
@@ -217,11 +207,11 @@ static __attribute__((noinline)) uint32_t add_record(struct share *share, uint32
     batch->records[number] =
         (struct evalsnoop_record){.key = {id, other, tag, 0}, .min = UINT64_MAX};
     STORE(share->view->count, number);
-    return *search(batch, tag, id, other) = (uint32_t)(number * sizeof *batch->records);
+    return *search_index(batch, tag, id, other) = (uint32_t)(number * sizeof *batch->records);
 }
 
 uint32_t evalsnoop_find_record(struct share *share, uint32_t tag, uint64_t id, uint64_t other)
 {
-    uint32_t offset = *search(&share->batch, tag, id, other);
+    uint32_t offset = *search_index(&share->batch, tag, id, other);
     return offset ? offset : add_record(share, tag, id, other);
 }

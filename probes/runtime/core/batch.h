@@ -58,6 +58,17 @@ EVALSNOOP_INLINE bool has_key(const struct evalsnoop_record *record, uint32_t ta
     return record->key.tag == tag && record->key.id == id && record->key.other == other;
 }
 
+/* The entry of the index that has this key, or else the free one where it belongs. */
+EVALSNOOP_INLINE uint32_t *search_index(const struct batch *batch, uint32_t tag, uint64_t id,
+                                        uint64_t other)
+{
+    uint32_t *entry = index_entry(batch, tag, id, other);
+    while (*entry && !has_key(record_in(batch, *entry), tag, id, other))
+        if (++entry == batch->index + 2 * (size_t)batch->capacity)
+            entry = batch->index;
+    return entry;
+}
+
 /* The record to add an event to. The pointer is valid until the next look-up. `hint` remembers the
  * record's offset, which spares reading the index: with many keys, that is a cache miss. A hint is
  * checked, so any earlier one, or 0, is safe. */
@@ -80,24 +91,40 @@ static inline struct evalsnoop_record *record_for(struct share *share, uint32_t 
     return record_at(share, &hint, tag, id, other);
 }
 
+/* The part of a tag that says which record of a histogram has this duration. */
+EVALSNOOP_INLINE uint32_t octave_of(uint64_t ns)
+{
+    return evalsnoop_bucket(ns) / EVALSNOOP_OCTAVE_BUCKETS << EVALSNOOP_TAG_DETAIL_SHIFT;
+}
+
+/* Neighbouring octaves get different hints, and so do most callers and kinds of recursion. */
+EVALSNOOP_INLINE uint32_t *hint_for(uint32_t hints[RETURN_HINTS], uint32_t tag, uint64_t other)
+{
+    return &hints[((tag >> EVALSNOOP_TAG_DETAIL_SHIFT) + (tag >> 8) + other) % RETURN_HINTS];
+}
+
+EVALSNOOP_INLINE void add_time(struct evalsnoop_record *record, uint64_t ns)
+{
+    record->count++;
+    record->sum[0] += ns;
+    record->buckets[evalsnoop_bucket(ns) % EVALSNOOP_OCTAVE_BUCKETS]++;
+    if (EVALSNOOP_UNLIKELY(ns < record->min))
+        record->min = ns;
+    if (EVALSNOOP_UNLIKELY(ns > record->max))
+        record->max = ns;
+}
+
 /* Adds a duration to a histogram. Returns the record, so that the caller can add to its second sum.
  * `hints` may be NULL. */
 EVALSNOOP_INLINE struct evalsnoop_record *record_time(struct share *share,
                                                       uint32_t hints[RETURN_HINTS], uint32_t tag,
                                                       uint64_t id, uint64_t other, uint64_t ns)
 {
-    unsigned bucket = evalsnoop_bucket(ns), octave = bucket / EVALSNOOP_OCTAVE_BUCKETS;
-    tag |= octave << EVALSNOOP_TAG_DETAIL_SHIFT;
+    tag |= octave_of(ns);
     struct evalsnoop_record *record =
-        hints ? record_at(share, &hints[(octave + other) % RETURN_HINTS], tag, id, other)
+        hints ? record_at(share, hint_for(hints, tag, other), tag, id, other)
               : record_for(share, tag, id, other);
-    record->count++;
-    record->sum[0] += ns;
-    record->buckets[bucket % EVALSNOOP_OCTAVE_BUCKETS]++;
-    if (EVALSNOOP_UNLIKELY(ns < record->min))
-        record->min = ns;
-    if (EVALSNOOP_UNLIKELY(ns > record->max))
-        record->max = ns;
+    add_time(record, ns);
     return record;
 }
 

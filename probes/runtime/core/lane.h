@@ -33,16 +33,24 @@ enum {
 struct known {
     struct node node;
     uint64_t id;
-    uint32_t running;       /* how many frames run this code now */
+    const struct call *innermost; /* for this and the next, see features/recursion.h */
+    uint32_t running;
     uint16_t stretch_floor; /* a slice of fewer nanoseconds is of no interest; see calls.c */
     uint8_t flags;          /* of its description */
     /* Whether the tracer's patterns match it. A type is always selected. */
     bool selected : 1;
     bool module_sent : 1;
-    struct evalsnoop_shadow_code *sampled; /* NULL until it is on a shadow stack */
     /* Where its records were last found in the batch; see record_at(). */
     uint32_t entered, returned[RETURN_HINTS];
     uint32_t latest; /* the offset of its latest return's record, which the next will likely use */
+};
+
+_Static_assert(sizeof(struct known) <= 64, "a call is to touch one cache line of it");
+
+/* The same, in the share of a tracer that samples. */
+struct sampled_known {
+    struct known known;
+    struct evalsnoop_shadow_code *sampled; /* NULL until it is on a shadow stack */
 };
 
 /* The records that have not been sent yet, and a hash index of them with twice as many entries. A
@@ -68,6 +76,9 @@ struct share {
     struct share *next_timing; /* the lane's next share that times calls */
     uint64_t features;
     uint64_t tick_scale;
+    bool is_timed; /* its calls are */
+    /* The slices from `top` down to `base`, but not that one, are quick; see quick_calls.h. */
+    struct call *top, *base;
     struct batch batch;
     struct table known;
     struct table calls;           /* the open ones, by frame */

@@ -212,6 +212,8 @@ struct known *evalsnoop_meet(struct share *share, const void *address, bool is_c
                                                                                     &description);
     struct evalsnoop_name *name = &share->lane->name;
     evalsnoop_compose(name, &description);
+    if (share->features & EVALSNOOP_FEATURE_PROFILE)
+        ((struct sampled_known *)known)->sampled = NULL;
     *known = (struct known){known->node, .id = name->id, .flags = (uint8_t)description.flags,
                             .stretch_floor =
                                 description.flags & EVALSNOOP_EVENT_COROUTINE ? 0 : UINT16_MAX,

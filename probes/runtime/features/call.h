@@ -16,30 +16,44 @@ struct stack {
     bool is_all_known; /* none of its selected frames began before tracing did */
 };
 
-/* It is in its share's `calls`, under the address of its frame. */
+/* The running calls of one function on one stack; see recursion.h. */
+struct outers {
+    const struct call *nearest;
+    uint32_t callers; /* 0 if there are no such calls */
+};
+
+/* Once it is filed, it is in its share's `calls`, under the address of its frame. */
 struct call {
     struct node node;
     struct known *function;
-    struct call *parent; /* the nearest selected call below, during this slice */
-    const void *root;    /* the outermost such call, which tells one stack from another */
-    struct stack *stack; /* the stack that it runs on; may be NULL */
-    uint64_t caller_id;  /* the id of the function that was its parent when it began */
+    struct call *parent;  /* the nearest selected call below, during this slice */
+    uint64_t caller_id;   /* the id of the function that was its parent when it began */
+    uint64_t slice_began; /* in ticks while the slice is quick, and else in nanoseconds */
+    uint64_t children;    /* the time of other calls' slices that ran with it as their parent */
+    struct outers outers; /* during this slice */
+    uint16_t recursion;   /* flags of enum evalsnoop_tag */
+    bool is_quick;        /* its slice is; see quick_calls.h */
+    bool is_filed;
+    uint32_t record; /* if it is untimed and not filed, the offset of its own */
+
+    /* These are set when it is filed. */
+    bool running; /* in a slice that is not quick */
+    /* Whether callers.c has entered it in its table for finding recursion. */
+    bool in_lineage;
+    bool inherited; /* it began before tracing did */
     uint64_t began;
-    uint64_t slice_began;
     uint64_t earlier_slices; /* the total time of the slices that have ended */
-    uint64_t children;       /* the time of other calls' slices that ran with it as their parent */
     uint64_t resumes;
     /* When its thread switched to another greenlet; 0 once it is seen to be back. */
     uint64_t left_at;
-    uint64_t away; /* how much of this slice its thread has spent in other greenlets */
-    uint32_t depth;
-    uint16_t recursion; /* flags of enum evalsnoop_tag */
-    bool running;
-    /* Whether callers.c has entered it in its table for finding recursion. */
-    bool in_lineage;
-    bool inherited;      /* it began before tracing did */
+    uint64_t away;       /* how much of this slice its thread has spent in other greenlets */
     uint64_t number;     /* in a trace; 0 until its first event */
     uint64_t c_function; /* in a trace, the id of the C function that it is calling, or 0 */
+
+    /* And these while it is `running`. */
+    const struct call *root; /* the outermost selected call, which tells one stack from another */
+    struct stack *stack;     /* the stack that it runs on; may be NULL */
+    uint32_t depth;
 };
 
 /* The features under which a call is a struct detailed_call. */

@@ -5,10 +5,10 @@
  * number of other frames may lie in between. Each stack therefore remembers its innermost selected
  * call. Frames are walked only to find calls that began before tracing did.
  *
- * Is it recursive? The nearest few calls mostly tell. If they do not, all the calls below are
- * entered in the lineage: a hash table that counts each stack's running calls by function, and by
- * function and caller. A call is entered once and stays until it stops running, so a deep stack is
- * walked only once. */
+ * Is it recursive? Where recursion.h cannot tell, the nearest few calls mostly do. If they do not,
+ * all the calls below are entered in the lineage: a hash table that counts each stack's running
+ * calls by function, and by function and caller. A call is entered once and stays until it stops
+ * running, so a deep stack is walked only once. */
 #include "callers.h"
 
 #include "../core/adapter.h"

@@ -4,6 +4,30 @@
 #include "../core/names.h"
 #include "slowest.h"
 
+struct call evalsnoop_no_call = {.node.key = &evalsnoop_no_call, .is_filed = true};
+
+void evalsnoop_file_calls(struct share *share)
+{
+    const struct call *base = share->base;
+    uint32_t depth = base->depth;
+    for (const struct call *call = share->top; call != base; call = call->parent)
+        depth++;
+    for (struct call *call = share->top; call != base; call = call->parent) {
+        if (!call->is_filed)
+            file_call(share, call);
+        call->is_quick = false;
+        call->slice_began = in_ns(share, call->slice_began);
+        call->running = true;
+        call->left_at = call->away = 0;
+        call->root = base->root;
+        call->stack = base->stack;
+        call->depth = depth--;
+    }
+    if (base->stack)
+        base->stack->top = share->top;
+    share->base = share->top;
+}
+
 void evalsnoop_open_details(const struct share *share, struct call *call)
 {
     if (!(share->features & DETAIL_FEATURES))
@@ -35,10 +59,11 @@ struct call *evalsnoop_running_call(struct share *share, const void *frame)
     struct known *function = !code || evalsnoop_ignores(code) ? NULL : know(share, code, true);
     if (!function || !function->selected)
         return NULL;
+    file_calls(share);
     struct call *call = (struct call *)table_find(&share->calls, frame);
     if (!call && (call = open_call(share, frame, function, true))) {
         evalsnoop_open_details(share, call);
-        begin_slice(share, call, NULL, NULL);
+        begin_slice(share, call, NULL, NULL, unknown_outers);
     }
     return call;
 }

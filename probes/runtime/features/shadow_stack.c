@@ -53,7 +53,7 @@ void evalsnoop_shadow_forget(struct share *share, struct evalsnoop_shadow_code *
 static const struct evalsnoop_shadow_code *meet(struct share *share, const void *code)
 {
     static struct evalsnoop_shadow_code unknown;
-    struct known *known = know(share, code, true);
+    struct sampled_known *known = (struct sampled_known *)know(share, code, true);
     if (!known || known->sampled)
         return known ? known->sampled : &unknown;
     const void *first = evalsnoop_adapter->first_place(code);
@@ -64,7 +64,7 @@ static const struct evalsnoop_shadow_code *meet(struct share *share, const void 
         count_no_memory(share);
         return &unknown;
     }
-    *record = (struct evalsnoop_shadow_code){known->id, ADDRESS(first), units};
+    *record = (struct evalsnoop_shadow_code){known->known.id, ADDRESS(first), units};
     if (units)
         evalsnoop_adapter->fill_places(code, (struct evalsnoop_place *)(record + 1));
     return known->sampled = record;

@@ -65,7 +65,8 @@ EVALSNOOP_INLINE bool quick_push(const void *frame, const void *code, const void
     struct entry *top = shadow && shadow->is_alone ? ENTRY(shadow->view.top) : NULL;
     if (!top || top->frame != caller || top == shadow->last)
         return false;
-    const struct known *known = (struct known *)table_find(&shadow->share->known, code);
+    const struct sampled_known *known =
+        (struct sampled_known *)table_find(&shadow->share->known, code);
     if (!known || !known->sampled)
         return false;
     top[1] = (struct entry){frame, known->sampled};

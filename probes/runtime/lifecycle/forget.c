@@ -28,8 +28,8 @@ void evalsnoop_forget(const void *address)
         return;
     FOR_EACH_SHARE (share, lane, ANY_FEATURE) {
         struct node **link = table_link(&share->known, address);
-        const struct known *known = (struct known *)*link;
-        if (known && known->sampled)
+        const struct sampled_known *known = (struct sampled_known *)*link;
+        if (known && share->features & EVALSNOOP_FEATURE_PROFILE && known->sampled)
             evalsnoop_shadow_forget(share, known->sampled);
         if (known)
             table_unlink(&share->known, link);
@@ -53,6 +53,8 @@ void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
     if (!lane->generation)
         return;
     FOR_EACH_SHARE (share, lane, ANY_FEATURE) {
+        file_calls(share);
+        rest_on(share, NULL);
         evalsnoop_table_empty(&share->known);
         evalsnoop_table_empty(&share->calls);
         evalsnoop_shadows_release(share);

@@ -57,6 +57,8 @@ void evalsnoop_lanes_after_fork(void)
 
 void evalsnoop_settle(struct evalsnoop_lane *lane)
 {
+    for (struct share *share = lane->timing; share; share = share->next_timing)
+        file_calls(share);
     /* A batch may fill up while counts are moved into it, and its flush would call this again. */
     if (lane != evalsnoop_thread.lane || lane->settling)
         return;
@@ -84,8 +86,10 @@ static void free_share(struct share *share)
 static void add_share(struct evalsnoop_lane *lane, int number, uint64_t token)
 {
     struct share *share = evalsnoop_pages(sizeof *share);
-    if (!share || !evalsnoop_table_init(&share->known, sizeof(struct known)) ||
-        evalsnoop_slot_in_force(number, &share->slot) != token ||
+    if (!share || evalsnoop_slot_in_force(number, &share->slot) != token ||
+        !evalsnoop_table_init(&share->known, share->slot.features & EVALSNOOP_FEATURE_PROFILE
+                                                 ? sizeof(struct sampled_known)
+                                                 : sizeof(struct known)) ||
         !evalsnoop_table_init(&share->calls, share->slot.features & DETAIL_FEATURES
                                                  ? sizeof(struct detailed_call)
                                                  : sizeof(struct call)) ||
@@ -104,6 +108,8 @@ static void add_share(struct evalsnoop_lane *lane, int number, uint64_t token)
     share->lane = lane;
     share->features = share->slot.features;
     share->tick_scale = share->slot.tick_scale;
+    share->is_timed = !(share->slot.flags & EVALSNOOP_SLOT_UNTIMED) || wants_more(share);
+    rest_on(share, NULL);
     uint64_t now = evalsnoop_now_ns();
     share->since_ns = share->slot.since_ns < now ? share->slot.since_ns : now;
     share->view = &lane->view.batches[number];
@@ -132,6 +138,8 @@ static void reset(struct evalsnoop_lane *lane)
     uint64_t before = lane->features;
     lane->features = 0;
     lane->timing = NULL;
+    if (lane == evalsnoop_thread.lane)
+        evalsnoop_thread.quick = NULL;
     lane->live = NULL;
     FOR_EACH_SHARE (share, lane, EVALSNOOP_FREEING_FEATURES)
         lane->live = share->live; /* loaders see to it that there is only one */

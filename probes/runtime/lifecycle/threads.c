@@ -14,6 +14,7 @@
 #include "../core/names.h"
 #include "../features/gil.h"
 #include "../features/live.h"
+#include "../features/quick_calls.h"
 #include "../features/shadow_stack.h"
 #include "forget.h"
 #include "lanes.h"
@@ -128,6 +129,7 @@ static void catch_up(struct evalsnoop_lane *lane)
         !evalsnoop_thread.awaits_name)
         evalsnoop_name_thread(lane);
     update_watch(lane);
+    update_quickness(lane);
     if (evalsnoop_thread.opcodes_since != lane->opcodes_since) {
         evalsnoop_thread.opcodes_since = lane->opcodes_since;
         evalsnoop_thread.previous_opcode = EVALSNOOP_NO_OPCODE;
@@ -213,6 +215,7 @@ void evalsnoop_leave(void)
     STORE(lane->view.holder.thread, 0);
     evalsnoop_thread.line_code = NULL;
     evalsnoop_thread.shadow = NULL;
+    evalsnoop_thread.quick = NULL;
     evalsnoop_thread.sites = &evalsnoop_no_sites;
     evalsnoop_thread.lane = NULL;
     evalsnoop_thread.counters = &evalsnoop_unread_counters;
