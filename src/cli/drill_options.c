@@ -69,17 +69,24 @@ void es_declare_sort(EsOption group[2], const EsContents *contents)
 static gboolean check_sort(const EsView *view, const EsContents *contents, GError **error)
 {
     g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    const EsContents *reduced = NULL;
     if (!view->configs)
         es_add_sortable_columns(contents, columns);
-    for (const EsVerb *const *verb = es_verbs; *verb && view->configs; verb++)
-        if (g_hash_table_contains(view->configs, &(*verb)->contents))
-            es_add_sortable_columns(&(*verb)->contents, columns);
+    for (const EsVerb *const *verb = es_verbs; *verb && view->configs; verb++) {
+        for (const EsContents *each = &(*verb)->contents; each; each = each->reduced) {
+            if (!g_hash_table_contains(view->configs, each))
+                continue;
+            es_add_sortable_columns(each, columns);
+            reduced = each == &(*verb)->contents ? reduced : each;
+        }
+    }
     for (guint i = 0; i < columns->len; i++)
         if (es_column_has_key(columns->pdata[i], view->sort))
             return TRUE;
     g_autofree char *keys = es_sort_keys(columns);
     g_autofree char *hint = g_strconcat("choose one of: ", keys, NULL);
-    return es_misuse(error, hint, "--sort cannot be '%s'", view->sort);
+    return es_misuse(error, hint, "--sort cannot be '%s'%s%s", view->sort, reduced ? " for " : "",
+                     reduced ? es_contents_label(reduced) : "");
 }
 
 static gboolean check_outline(const EsView *view, const EsContents *contents, GError **error)
@@ -92,7 +99,9 @@ static gboolean check_outline(const EsView *view, const EsContents *contents, GE
                          "%s is a view of text, not of %s", option, view->format->name);
     if (es_contents_have(contents, es_has_edges) && (view->table || view->weight))
         return es_misuse(error, "leave it out; --sort orders the rows",
-                         "%s of calls is always by running time, so it takes no --%s", option,
+                         "%s of calls is always by %s, so it takes no --%s", option,
+                         es_column_named(contents->schemas[0], "self_ns") ? "running time"
+                                                                          : "their number",
                          view->table ? "table" : "weight");
     for (const EsSchema *const *schema = contents->schemas; *schema && view->table; schema++)
         if (strcmp((*schema)->name, view->table) == 0 && !es_has_stacks(*schema))
@@ -116,9 +125,21 @@ static gboolean check_own(const EsView *view, const EsContents *contents, GError
                      view->format->name);
 }
 
+static gboolean check_configs(const EsView *view, GError **error)
+{
+    g_autoptr(GList) all = view->configs ? g_hash_table_get_keys(view->configs) : NULL;
+    for (const GList *at = all; at; at = at->next) {
+        const EsPresenter *presenter = ((const EsContents *)at->data)->presenter;
+        if (presenter->check &&
+            !presenter->check(g_hash_table_lookup(view->configs, at->data), error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 gboolean es_check_drill_options(const EsView *view, const EsContents *contents, GError **error)
 {
-    return (!view->sort || check_sort(view, contents, error)) &&
+    return check_configs(view, error) && (!view->sort || check_sort(view, contents, error)) &&
            (!view->own || check_own(view, contents, error)) &&
            (!(view->tree || view->callers) || check_outline(view, contents, error));
 }

@@ -103,7 +103,7 @@ const EsFormat *es_format_asked_for(const EsOutputChoice *choice)
 
 gboolean es_check_selection(const EsView *view, const EsContents *contents, GError **error)
 {
-    const char *verb = contents->verb, *table = view->table, *weight = view->weight;
+    const char *verb = es_contents_label(contents), *table = view->table, *weight = view->weight;
     g_autoptr(GString) tables = g_string_new("choose one of:");
     g_autoptr(GString) weights = g_string_new("choose one of:");
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);

@@ -52,6 +52,8 @@ typedef struct EsPresenter {
     void (*fold)(EsRecording *recording, EsAuthors *authors); /* --own, for tables without stacks */
     /* NULL-terminated: what its text shows besides the columns of its tables, for --sort. */
     const EsColumn *const *columns;
+    /* Fails with es_misuse() if the options ask to be shown what these contents lack. */
+    gboolean (*check)(const void *config, GError **error);
 } EsPresenter;
 
 /* Completes the view for one recording, with the configuration of its verb. */

@@ -38,6 +38,7 @@ typedef struct Loader {
     GHashTable *disputed;  /* settings that differ between the recordings */
     GHashTable *conflicts; /* those that change what is counted, also from earlier merges */
     guint count;           /* of recordings read */
+    gboolean has_dropped_columns;
 
     GHashTable *members; /* of the recording being read: key -> EsSpan */
     GPtrArray *frames;
@@ -201,7 +202,7 @@ static gboolean accept_verb(Loader *loader, const char *verb, GError **error)
         loader->totals = g_new0(Totals, loader->recording->tables->len);
     }
     const EsContents *merged = loader->recording->contents;
-    return contents == merged ||
+    return strcmp(verb, merged->verb) == 0 ||
            es_fail(
                error,
                is_record || merged == &es_record_contents
@@ -210,9 +211,29 @@ static gboolean accept_verb(Loader *loader, const char *verb, GError **error)
                "it is a recording of %s, not of %s", verb, merged->verb);
 }
 
+/* If one of the recordings lacks some columns, their sums over the others would mislead. So the
+ * merge keeps only what all have. */
+static void match_contents(Loader *loader, json_t *settings)
+{
+    const EsContents *present = loader->recording->contents;
+    const EsContents *full = present == &es_record_contents ? present : loader->find(present->verb);
+    if (es_contents_under(full, settings) == present)
+        return;
+    if (loader->count && !loader->has_dropped_columns)
+        es_say("warning: some of the recordings were made with --%s, so the merge has only what "
+               "those have",
+               full->reducing_flag);
+    loader->has_dropped_columns |= loader->count > 0;
+    if (present == full)
+        es_recording_reduce(loader->recording);
+    json_object_set_new(settings, full->reducing_flag, json_true());
+    json_object_set_new(loader->recording->settings, full->reducing_flag, json_true());
+}
+
 static void read_settings(Loader *loader, json_t *settings)
 {
     json_t *merged = loader->recording->settings;
+    match_contents(loader, settings);
     if (loader->count)
         es_settings_find_differences(merged, settings, loader->disputed);
     const json_t *mixed = json_object_get(settings, ES_SETTING_MIXED);

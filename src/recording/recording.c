@@ -21,6 +21,13 @@ gboolean es_contents_have(const EsContents *contents, gboolean (*test)(const EsS
     return FALSE;
 }
 
+const EsContents *es_contents_under(const EsContents *contents, const json_t *settings)
+{
+    return contents->reduced && json_is_true(json_object_get(settings, contents->reducing_flag))
+               ? contents->reduced
+               : contents;
+}
+
 static int compare_processes(gconstpointer a, gconstpointer b, gpointer unused)
 {
     guint64 x = *(const guint64 *)a, y = *(const guint64 *)b;
@@ -76,6 +83,19 @@ void es_recording_free(EsRecording *recording)
     g_free(recording);
 }
 
+void es_recording_reduce(EsRecording *recording)
+{
+    g_autoptr(GPtrArray) full = recording->tables;
+    recording->contents = recording->contents->reduced;
+    recording->tables = g_ptr_array_new_with_free_func((GDestroyNotify)es_table_free);
+    for (guint t = 0; recording->contents->schemas[t]; t++) {
+        const GPtrArray *rows = es_table_rows(full->pdata[t]);
+        g_ptr_array_add(recording->tables, es_table_new(recording->contents->schemas[t]));
+        for (guint r = 0; r < rows->len; r++)
+            es_table_add(recording->tables->pdata[t], rows->pdata[r]);
+    }
+}
+
 EsTable *es_recording_table(const EsRecording *recording, const EsSchema *schema)
 {
     for (guint i = 0; i < recording->tables->len; i++)
@@ -95,7 +115,8 @@ const EsTable *es_recording_table_named(const EsRecording *recording, const char
 EsRecording *es_recording_part(const EsRecording *recording, const EsContents *contents)
 {
     for (guint i = 0; i < recording->parts->len; i++)
-        if (((const EsRecording *)recording->parts->pdata[i])->contents == contents)
+        if (strcmp(((const EsRecording *)recording->parts->pdata[i])->contents->verb,
+                   contents->verb) == 0)
             return recording->parts->pdata[i];
     return NULL;
 }

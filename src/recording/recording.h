@@ -31,7 +31,7 @@ static inline guint es_pid_of(guint64 process_id)
 typedef struct EsRecording EsRecording;
 
 /* What the recordings of one verb hold. */
-typedef struct {
+typedef struct EsContents {
     const char *verb;
     const char *title;
     const EsSchema *schemas[8];          /* NULL-terminated */
@@ -41,7 +41,20 @@ typedef struct {
     const char *(*note)(const EsRecording *recording);
     /* Optional, for tables that keep only their best rows: drops the others, after a merge. */
     void (*trim)(EsRecording *recording);
+    /* Optional, for a verb with a flag that makes it measure less: the flag's name, and what its
+     * recordings then hold. Those tables are the first of these, with their first columns only. */
+    const char *reducing_flag;
+    const struct EsContents *reduced;
+    const char *label; /* of such reduced contents: the verb and the flag, for messages */
 } EsContents;
+
+static inline const char *es_contents_label(const EsContents *contents)
+{
+    return contents->label ? contents->label : contents->verb;
+}
+
+/* What a recording of that verb holds, if it has these settings. */
+const EsContents *es_contents_under(const EsContents *contents, const json_t *settings);
 
 /* Whether any of its tables passes the test. */
 gboolean es_contents_have(const EsContents *contents, gboolean (*test)(const EsSchema *schema));
@@ -72,7 +85,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EsRecording, es_recording_free)
 /* An empty recording of the same run: it lacks the rows, parts, processes and loss. */
 EsRecording *es_recording_new_like(const EsRecording *model);
 
-/* NULL if the recording has no such table, or no such part. */
+/* Drops what the verb's `reducing_flag` would have left out. The settings stay as they are. */
+void es_recording_reduce(EsRecording *recording);
+
+/* NULL if the recording has no such table, or no part of that verb. */
 EsTable *es_recording_table(const EsRecording *recording, const EsSchema *schema);
 const EsTable *es_recording_table_named(const EsRecording *recording, const char *name);
 EsRecording *es_recording_part(const EsRecording *recording, const EsContents *contents);

@@ -239,11 +239,26 @@ static gboolean judge(Findings *found, gboolean guards, GError **error)
     return !guards || (!last && !found->excess);
 }
 
+/* If only one of two recordings of a verb lacks some columns, they are compared by the others. */
+static void reduce_alike(EsRecording *one, EsRecording *other)
+{
+    for (guint i = 0; i < one->parts->len; i++) {
+        EsRecording *part = one->parts->pdata[i], *twin = es_recording_part(other, part->contents);
+        if (twin)
+            reduce_alike(part, twin);
+    }
+    if (one->contents->reduced == other->contents)
+        es_recording_reduce(one);
+    else if (other->contents->reduced == one->contents)
+        es_recording_reduce(other);
+}
+
 /* Narrows the two to what can be compared. A recording of one verb chooses that part of the other.
  */
 static gboolean pair_up(EsRecording **before, EsRecording **after, const Diff *asked,
                         GError **error)
 {
+    reduce_alike(*before, *after);
     if ((*before)->parts->len && !(*after = es_choose_part(*after, &asked->output, TRUE, error)))
         return FALSE;
     if (asked->config.functions && (*after)->parts->len == 1)
@@ -256,6 +271,7 @@ static gboolean pair_up(EsRecording **before, EsRecording **after, const Diff *a
         return es_fail(error, "record it with that verb among its --verbs",
                        "the %s recording has no part %s", (*after)->parts->len ? "second" : "first",
                        ((*after)->parts->len ? *before : *after)->contents->verb);
+    reduce_alike(*before, *after);
     if ((*before)->contents != (*after)->contents)
         return es_fail(error, "give two recordings of one verb",
                        "cannot compare a recording of %s with one of %s", (*before)->contents->verb,

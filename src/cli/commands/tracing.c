@@ -67,6 +67,27 @@ static void hand_functions_to_view(EsPlan *plan, EsView *view)
            view->tree ? "tree" : "callers");
 }
 
+/* A flag of a verb may change what its recording holds. */
+static void settle_contents(Tracing *tracing)
+{
+    GHashTable *configs = tracing->output.view.configs;
+    for (guint i = 0; i < tracing->run.plans->len; i++) {
+        EsPlan *plan = tracing->run.plans->pdata[i];
+        json_auto_t *settings = json_object();
+        for (const EsOption *const *group = plan->options; *group; group++)
+            es_options_describe(*group, plan->config, settings);
+        g_hash_table_remove(configs, plan->contents);
+        plan->contents = es_contents_under(plan->contents, settings);
+        g_hash_table_insert(configs, (gpointer)plan->contents, plan->config);
+    }
+}
+
+static const EsContents *contents_of(const Tracing *tracing)
+{
+    return tracing->verb ? ((const EsPlan *)tracing->run.plans->pdata[0])->contents
+                         : &es_record_contents;
+}
+
 static gboolean check_plans(Tracing *tracing, GError **error)
 {
     for (guint i = 0; i < tracing->run.plans->len; i++) {
@@ -79,8 +100,7 @@ static gboolean check_plans(Tracing *tracing, GError **error)
             plan->needs = verb->choose_needs(plan->config);
         es_duty_apply(plan);
     }
-    const EsContents *contents = tracing->verb ? &tracing->verb->contents : &es_record_contents;
-    return es_check_drill_options(&tracing->output.view, contents, error);
+    return es_check_drill_options(&tracing->output.view, contents_of(tracing), error);
 }
 
 static gboolean write_report(EsRecording *whole, void *values, GError **error)
@@ -139,8 +159,8 @@ static gboolean choose_format(Tracing *tracing, GError **error)
     if (verb->stream &&
         (tracing->timeline = es_timeline_format(output->format, output->view.output)))
         return TRUE;
-    if (!es_format_choose(output, &verb->contents, error) ||
-        !es_check_selection(&output->view, &verb->contents, error))
+    if (!es_format_choose(output, contents_of(tracing), error) ||
+        !es_check_selection(&output->view, contents_of(tracing), error))
         return FALSE;
     if (verb->stream && output->view.format == &es_text_format)
         tracing->timeline = es_timeline_format(es_text_format.name, NULL);
@@ -150,6 +170,7 @@ static gboolean choose_format(Tracing *tracing, GError **error)
 static gboolean check_one(EsParser *parser, void *values, GError **error)
 {
     Tracing *tracing = values;
+    settle_contents(tracing);
     tracing->output.view.is_repeated = tracing->run.interval_ns != 0;
     return es_check_target(parser, &tracing->run, FALSE, error) && choose_format(tracing, error) &&
            check_plans(tracing, error);
@@ -212,6 +233,7 @@ static gboolean check_record(EsParser *parser, void *values, GError **error)
     Tracing *tracing = values;
     if (!bind_chosen_verbs(parser, tracing, error))
         return FALSE;
+    settle_contents(tracing);
     /* The default set takes whatever the interpreter offers. But a verb that was given an option of
      * its own has been asked for. */
     for (guint i = 0; i < tracing->run.plans->len; i++) {

@@ -106,10 +106,13 @@ const char *es_folding_text(const EsRecording *recording)
     if (strcmp(what, "standard") == 0)
         return "All the code is installed, so every package counts as your own; "
                "-f 'PACKAGE/*:*' names yours.";
-    return recording->contents->presenter->fold
+    if (!recording->contents->presenter->fold)
+        return "Libraries are folded into the code that called them.";
+    return es_column_named(recording->contents->schemas[0], "self_ns")
                ? "Libraries are folded into their callers, but for functions whose time cannot be "
                  "split among those."
-               : "Libraries are folded into the code that called them.";
+               : "Libraries are left out, but for functions that call your code for several "
+                 "callers, or whose callers are not all known.";
 }
 
 json_t *es_describe_folds(const EsRecording *recording, const EsView *view)

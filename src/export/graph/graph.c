@@ -123,8 +123,10 @@ static void add_calls(EsGraph *graph, const EsTable *table)
 {
     const EsSchema *schema = es_table_schema(table);
     guint name = es_column_named(schema, "name"), caller = es_column_named(schema, "caller_name");
-    guint cumulative = es_column_named(schema, "cumulative_ns");
-    guint self = es_column_named(schema, "self_ns"), calls = es_column_named(schema, "calls");
+    guint calls = es_column_named(schema, "calls");
+    gboolean is_untimed = !es_column_named(schema, "self_ns");
+    guint cumulative = is_untimed ? calls : es_column_named(schema, "cumulative_ns");
+    guint self = is_untimed ? calls : es_column_named(schema, "self_ns");
     guint open = es_column_named(schema, "open_at_start"); /* and at the end, in the next */
     const GPtrArray *rows = es_table_rows(table);
     for (guint r = 0; r < rows->len; r++) {
@@ -140,7 +142,7 @@ static void add_calls(EsGraph *graph, const EsTable *table)
     }
     if (!caller)
         graph->measure = (EsMeasure){&schema->columns[cumulative], &schema->columns[calls], TRUE,
-                                     es_table_total(table, self)};
+                                     es_table_total(table, self), is_untimed};
 }
 
 gboolean es_has_edges(const EsSchema *schema)
@@ -161,6 +163,25 @@ int es_compare_costs(gconstpointer a, gconstpointer b)
     return es_frame_compare(x->function, y->function);
 }
 
+/* The nodes are in falling order, so the first to reach a caller is its busiest. */
+static void find_busiest(const EsGraph *graph)
+{
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    for (guint i = 0; i < graph->nodes->len; i++) {
+        guint64 calls = ((const EsGraphNode *)graph->nodes->pdata[i])->total.count;
+        for (g_ptr_array_add(pending, graph->nodes->pdata[i]); pending->len;) {
+            EsGraphNode *node = g_ptr_array_steal_index_fast(pending, pending->len - 1);
+            if (node->busiest >= calls)
+                continue;
+            node->busiest = calls;
+            for (guint c = 0; c < node->callers->len; c++) {
+                const EsCost *edge = node->callers->pdata[c];
+                g_ptr_array_add(pending, (gpointer)es_graph_find(graph, edge->function));
+            }
+        }
+    }
+}
+
 EsGraph *es_graph_new(const EsRecording *recording, const EsView *view)
 {
     EsGraph *graph = g_new0(EsGraph, 1);
@@ -179,6 +200,8 @@ EsGraph *es_graph_new(const EsRecording *recording, const EsView *view)
         g_ptr_array_sort(node->callers, es_compare_costs);
         g_ptr_array_sort(node->callees, es_compare_costs);
     }
+    if (graph->measure.is_untimed)
+        find_busiest(graph);
     return graph;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     EsCost total;
     GPtrArray *callers, *callees;
     gboolean is_open; /* some of its calls were not seen whole, and are in none of its figures */
+    guint64 busiest;  /* if there are no times: the most calls of any function that it leads to */
 } EsGraphNode;
 
 /* What the figures of a graph or a tree are. */
@@ -25,6 +26,7 @@ typedef struct {
     const EsColumn *count; /* NULL if there is none */
     gboolean is_of_calls;  /* and not of stacks */
     guint64 total;         /* of all functions' own parts */
+    gboolean is_untimed;   /* it is of calls, and their number is also their weight */
 } EsMeasure;
 
 /* It refers to the recording's frames and texts, and must not outlive the next es_sweep(). */

@@ -113,7 +113,7 @@ static void plant_function(const Growth *growth, const EsGraphNode *node)
     guint64 below = 0;
     for (guint i = 0; node->is_open && i < node->callees->len; i++)
         below += ((const EsCost *)node->callees->pdata[i])->cumulative;
-    root->rank = MAX(root->rank, below);
+    root->rank = MAX(MAX(root->rank, below), node->busiest);
     offer(growth, root);
 }
 
@@ -146,6 +146,9 @@ static void offer_callees(const Growth *growth, Candidate *parent)
             child->node = callee;
         else if (callee->callees->len)
             child->branch.kind = ES_BRANCH_SHARED;
+        /* A count, unlike a time, does not include what lies below. */
+        if (child->node || callee->busiest > callee->total.count)
+            child->rank = MAX(child->rank, callee->busiest);
         offer(growth, child);
     }
 }

@@ -10,21 +10,26 @@ class CallsOfFunction {
   constructor(part, selection, table) {
     this.part = part;
     const column = name => table.columns.find(other => other.name === name);
-    const figures = ['calls', 'cumulative_ns'].map(name => figureColumn(part, column(name)));
-    const running = column('running_ns');
-    this.sites = new Sites(part);
+    // Under --no-time there are only the calls, and nothing to draw.
+    const figures = ['calls', 'cumulative_ns'].filter(column)
+      .map(name => figureColumn(part, column(name)));
+    if (column('running_ns')) this.addFlame(selection, column('running_ns'));
+    this.callers = selection.addTable('callers', 'Callers',
+      [nameColumn(part, column('caller_name'), 'caller_'), ...figures], figures.at(-1),
+      row => selection.choose(keyOf(row, 'caller_')));
+    this.callees = selection.addTable('callees', 'Callees',
+      [nameColumn(part, column('name')), ...figures], figures.at(-1),
+      row => selection.choose(keyOf(row)));
+  }
+
+  addFlame(selection, running) {
+    this.sites = new Sites(this.part);
     this.flame = new Flame({
       colour: siteColour, choose: ({id}) => selection.choose(id),
       describe: ({site, value}) =>
-        [site.name, site.full, `${running.title}: ${part.showFigure(running, value)}`],
+        [site.name, site.full, `${running.title}: ${this.part.showFigure(running, value)}`],
     });
     selection.addPane('graph', 'Its running time, and its callees’', this.flame.element, true);
-    this.callers = selection.addTable('callers', 'Callers',
-      [nameColumn(part, column('caller_name'), 'caller_'), ...figures], figures[1],
-      row => selection.choose(keyOf(row, 'caller_')));
-    this.callees = selection.addTable('callees', 'Callees',
-      [nameColumn(part, column('name')), ...figures], figures[1],
-      row => selection.choose(keyOf(row)));
   }
 
   show(row) {
@@ -33,6 +38,7 @@ class CallsOfFunction {
     const edges = this.part.rows('edges'), callees = edges.filter(edge => is(edge, 'caller_'));
     this.callers.setRows(edges.filter(edge => is(edge, '')));
     this.callees.setRows(callees);
+    if (!this.flame) return;
     const branch = (of, parent) => ({
       site: this.sites.get(of.name, {file: of.file, line: of.line, kind: 'python'}), id: keyOf(of),
       value: of.running_ns, depth: parent ? 1 : 0, parent, children: [],
@@ -48,7 +54,8 @@ class CallsOfFunction {
 // The card for the chosen row of `table`. `columns` are those that the page shows for that table.
 function latencySelection(part, table, columns) {
   const {guide} = part;
-  const rows = part.rows(table.name), first = rows.find(row => row.histogram.length > 1) ?? rows[0];
+  const rows = part.rows(table.name);
+  const first = rows.find(row => row.histogram?.length > 1) ?? rows[0];
   const selection = new Selection(part.id(`${table.name}.row`), keyOf(first));
   const chart = make('div', {className: 'latency'});
   const chartPane = selection.addPane('histogram', 'How long each took', chart, true);
@@ -62,8 +69,8 @@ function latencySelection(part, table, columns) {
     const figures = columns.filter(({text, minor, show}) => !text && !minor && show !== String);
     selection.show(named ? printable(named.of(row)) : `${key.title} ${row[key.name]}`,
       named?.full(row) ?? '', figures.map(column => [column, column.show(column.of(row), row)]));
-    chartPane.hidden = !row.histogram.length;
-    chart.replaceChildren(...row.histogram.length ? histogram(row.histogram) : []);
+    chartPane.hidden = !row.histogram?.length;
+    chart.replaceChildren(...row.histogram?.length ? histogram(row.histogram) : []);
     if (calls) calls.show(row);
   });
   return selection;

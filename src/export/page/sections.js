@@ -41,8 +41,9 @@ function tableCards(part, table) {
   // The key is the second column, after the process.
   const rising = !columns.some(({text, name}) => text && name !== 'service');
   const sorted = columns.find(({name}) => name === (rising ? table.columns[1].name : table.rank));
-  const selection =
-    table.columns.some(({kind}) => kind === 'histogram') && latencySelection(part, table, columns);
+  const hasDetails =
+    table.name === 'functions' || table.columns.some(({kind}) => kind === 'histogram');
+  const selection = hasDetails && latencySelection(part, table, columns);
   const view = new Table(id, columns, sorted, {rising, ...selection && {
     pick: row => selection.choose(keyOf(row)), isChosen: row => keyOf(row) === selection.id}});
   address.follow(() => [part.rows(table.name)], rows => view.setRows([...rows]));

@@ -12,6 +12,9 @@ enum {
 static const EsColumn share = {"share", ES_COLUMN_NUMBER, "Share",
                                "The cumulative figure, as a part of the whole."};
 
+static const EsColumn share_of_calls = {"share", ES_COLUMN_NUMBER, "Share",
+                                        "Those calls, as a part of all."};
+
 /* A grid with a row for each EsCost. */
 typedef struct {
     const EsText *text;
@@ -26,13 +29,15 @@ static Sheet sheet_new(const EsText *text, const EsMeasure *measure, const char 
     Sheet sheet = {text, measure, {DERIVED(CUMULATIVE), &share, DERIVED(SELF)}};
     sheet.columns[3] = measure->count;
     sheet.columns[measure->count ? 4 : 3] = DERIVED(FUNCTION);
+    if (measure->is_untimed)
+        sheet = (Sheet){text, measure, {measure->count, &share_of_calls, DERIVED(FUNCTION)}};
     sheet.order = es_text_sort_column(text, sheet.columns);
     sheet.grid = es_text_grid(sheet.columns);
-    if (sheet.order != &share)
+    if (sheet.order != sheet.columns[1])
         es_grid_spare(sheet.grid, 1);
     gboolean is_estimate = es_is_estimate(text->recording, measure->weight, 0, 0);
     fprintf(text->out, "\n%s. %s: %s in all\n", title,
-            measure->is_of_calls ? "Running time" : measure->weight->title,
+            measure->is_of_calls && !measure->is_untimed ? "Running time" : measure->weight->title,
             es_show_figure(measure->weight, measure->total, is_estimate).text);
     return sheet;
 }
@@ -94,8 +99,9 @@ static void add_cost(const Sheet *sheet, const EsCost *cost, const char *lead, c
     es_grid_add(sheet->grid, cost->cumulative
                                  ? es_show_share(cost->cumulative, sheet->measure->total).text
                                  : "-");
-    add_amount(sheet, cost, cost->self);
-    if (sheet->measure->count)
+    if (!sheet->measure->is_untimed)
+        add_amount(sheet, cost, cost->self);
+    if (sheet->measure->count && !sheet->measure->is_untimed)
         es_grid_add(sheet->grid, cost->count ? es_show_count(cost->count).text : "");
     const EsFrame *frame = cost->function;
     g_autofree char *name = g_strconcat(lead, frame->name, remark, NULL);

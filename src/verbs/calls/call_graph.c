@@ -26,18 +26,20 @@ static EsCallNode *node_of(EsCallGraph *graph, EsNumbering *numbering, const EsC
 EsCallGraph es_call_graph_of(const EsRecording *recording)
 {
     EsCallGraph graph = {
-        es_table_of_all_processes(es_recording_table(recording, &es_functions_schema)),
-        es_table_of_all_processes(es_recording_table(recording, &es_edges_schema)),
+        es_table_of_all_processes(recording->tables->pdata[ES_FUNCTIONS_TABLE]),
+        es_table_of_all_processes(recording->tables->pdata[ES_EDGES_TABLE]),
         g_array_new(FALSE, FALSE, sizeof(EsCallNode)),
+        es_calls_are_timed(recording),
     };
     g_auto(EsNumbering) numbering = es_numbering_new();
-    g_autoptr(GPtrArray) functions = es_table_sorted(graph.functions, ES_FUNCTION_CUMULATIVE);
+    g_autoptr(GPtrArray) functions = es_table_sorted(
+        graph.functions, graph.is_timed ? ES_FUNCTION_CUMULATIVE : ES_FUNCTION_CALLS);
     for (guint i = 0; i < functions->len; i++) {
         const EsCell *row = functions->pdata[i];
         if (row[ES_FUNCTION_CALLS].number)
             node_of(&graph, &numbering, row);
     }
-    g_autoptr(GPtrArray) edges = es_table_sorted(graph.edges, ES_EDGE_CUMULATIVE);
+    g_autoptr(GPtrArray) edges = es_table_sorted(graph.edges, es_table_schema(graph.edges)->rank);
     for (guint i = 0; i < edges->len; i++) {
         EsCell *edge = edges->pdata[i];
         if (!edge[ES_EDGE_CALLS].number || !*edge[ES_EDGE_CALLER_NAME].text)
@@ -63,5 +65,5 @@ void es_call_graph_clear(EsCallGraph *graph)
 
 gboolean es_has_call_graph(const EsSchema *schema)
 {
-    return schema == &es_edges_schema;
+    return schema == &es_edges_schema || schema == &es_untimed_edges_schema;
 }

@@ -10,7 +10,8 @@ typedef struct {
 
 typedef struct {
     EsTable *functions, *edges;
-    GArray *nodes; /* EsCallNode; each function that was called or is at the end of an edge */
+    GArray *nodes;     /* EsCallNode; each function that was called or is at the end of an edge */
+    gboolean is_timed; /* if not, the rows end before their times */
 } EsCallGraph;
 
 /* Whether a recording with this table has a graph. */

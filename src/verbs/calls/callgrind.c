@@ -1,4 +1,4 @@
-/* Callgrind's format, with one event: nanoseconds of running time. */
+/* Callgrind's format, with one event: nanoseconds of running time, or under --no-time calls. */
 #include "base/text.h"
 #include "export/notes.h"
 #include "recording/numbering.h"
@@ -7,6 +7,7 @@
 typedef struct {
     EsNumbering *files, *functions;
     FILE *out;
+    guint own_cost, edge_cost; /* columns */
 } Writer;
 
 /* Every name is given an alias, so none that begins with "(1)" can be mistaken for one. */
@@ -36,14 +37,14 @@ static void write_function(const Writer *writer, const EsCallNode *node)
     fputc('\n', writer->out);
     select_function(writer, "fl", "fn", &node->row[ES_FUNCTION_NAME]);
     fprintf(writer->out, "%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT "\n", line,
-            node->row[ES_FUNCTION_SELF].number);
+            node->row[writer->own_cost].number);
     for (guint i = 0; i < node->callees->len; i++) {
         const EsCell *edge = node->callees->pdata[i];
         select_function(writer, "cfi", "cfn", &edge[ES_EDGE_NAME]);
         fprintf(writer->out, "calls=%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT "\n",
                 edge[ES_EDGE_CALLS].number, edge[ES_EDGE_LINE].number);
         fprintf(writer->out, "%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT "\n", line,
-                edge[ES_EDGE_CUMULATIVE].number);
+                edge[writer->edge_cost].number);
     }
 }
 
@@ -55,16 +56,18 @@ static void write_callgrind(const EsRecording *recording, const EsView *view, FI
     g_auto(GStrv) losses = es_note_losses(recording);
     for (char **loss = losses; *loss; loss++)
         fprintf(out, "desc: %s\n", *loss);
-    fputs("positions: line\nevents: Nanoseconds\n", out);
-
     g_auto(EsCallGraph) graph = es_call_graph_of(recording);
+    fprintf(out, "positions: line\nevents: %s\n", graph.is_timed ? "Nanoseconds" : "Calls");
+
     g_auto(EsNumbering) files = es_numbering_new();
     g_auto(EsNumbering) functions = es_numbering_new();
+    Writer writer = {&files, &functions, out, graph.is_timed ? ES_FUNCTION_SELF : ES_FUNCTION_CALLS,
+                     graph.is_timed ? ES_EDGE_CUMULATIVE : ES_EDGE_CALLS};
     guint64 total = 0;
     for (guint i = 0; i < graph.nodes->len; i++) {
         const EsCallNode *node = &g_array_index(graph.nodes, EsCallNode, i);
-        write_function(&(Writer){&files, &functions, out}, node);
-        total += node->row[ES_FUNCTION_SELF].number;
+        write_function(&writer, node);
+        total += node->row[writer.own_cost].number;
     }
     fprintf(out, "\ntotals: %" G_GUINT64_FORMAT "\n", total);
 }

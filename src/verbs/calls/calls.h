@@ -8,7 +8,7 @@ extern const EsVerb es_calls_verb;
 
 typedef struct {
     EsConfig common;
-    gboolean hist;
+    gboolean hist, no_time;
     guint64 slowest;
     const char *label;
 } EsCallsConfig;
@@ -49,6 +49,20 @@ enum {
     ES_EDGE_SELF,
 };
 
+/* The same two under --no-time. They end before their first column of times. */
+extern const EsSchema es_untimed_functions_schema, es_untimed_edges_schema;
+
+/* The first two tables, whichever of those kinds they are. */
+enum {
+    ES_FUNCTIONS_TABLE,
+    ES_EDGES_TABLE,
+};
+
+static inline gboolean es_calls_are_timed(const EsRecording *recording)
+{
+    return recording->contents == &es_calls_verb.contents;
+}
+
 /* The slowest calls, and the lines at which they were suspended. In both tables, the first columns
  * tell which call it is. */
 extern const EsSchema es_slowest_schema, es_slowest_awaits_schema;
@@ -78,6 +92,7 @@ enum {
 extern const EsNeed es_calls_needs[];
 const EsNeed *es_calls_choose_needs(const EsConfig *config);
 void es_print_calls(const EsText *text);
+void es_print_untimed_calls(const EsText *text);
 void es_calls_fold(EsRecording *recording, EsAuthors *authors);
 
 extern const EsFormat es_pstats_format, es_callgrind_format;

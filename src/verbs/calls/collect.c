@@ -11,6 +11,8 @@ static void *new_state(EsSubscription *sub)
 static void configure(const EsConfig *config, struct evalsnoop_slot *request)
 {
     request->flags |= EVALSNOOP_SLOT_COUNTS_CALLS;
+    if (((const EsCallsConfig *)config)->no_time)
+        request->flags |= EVALSNOOP_SLOT_UNTIMED;
 }
 
 static void count_open(EsSubscription *sub, const struct es_tally_key *key, guint64 change)
@@ -32,15 +34,23 @@ static void name_function(EsSubscription *sub, guint64 id, EsCell *cells)
     cells[2].number = function->line;
 }
 
+/* Under --no-time the tables take only the counts of a row. Times do arrive if `trace` shares the
+ * slot. */
+static const EsSchema *schema_of(const EsSubscription *sub, guint table)
+{
+    return sub->part->recording->contents->schemas[table];
+}
+
 static gboolean add_function(EsSubscription *sub, const struct es_tally_key *key, EsCell *row)
 {
     row[ES_PROCESS_COLUMN].number = key->process;
     name_function(sub, key->key.id, &row[ES_FUNCTION_NAME]);
-    return es_part_add_row(sub->part, &es_functions_schema, row, row[ES_FUNCTION_CALLS].number);
+    return es_part_add_row(sub->part, schema_of(sub, ES_FUNCTIONS_TABLE), row,
+                           row[ES_FUNCTION_CALLS].number);
 }
 
 /* Adds a function's figures to its row, and to the edge from its caller. */
-static void add_timed(EsSubscription *sub, const struct es_tally_key *key, EsCell *row)
+static void add_with_edge(EsSubscription *sub, const struct es_tally_key *key, EsCell *row)
 {
     guint64 calls = row[ES_FUNCTION_CALLS].number, running = row[ES_FUNCTION_RUNNING].number;
     if (!(key->key.tag & EVALSNOOP_TAG_RECURSIVE)) {
@@ -60,7 +70,7 @@ static void add_timed(EsSubscription *sub, const struct es_tally_key *key, EsCel
     };
     name_function(sub, key->key.other, &edge[ES_EDGE_CALLER_NAME]);
     name_function(sub, key->key.id, &edge[ES_EDGE_NAME]);
-    es_part_add_detail(sub->part, &es_edges_schema, edge, calls);
+    es_part_add_detail(sub->part, schema_of(sub, ES_EDGES_TABLE), edge, calls);
 }
 
 static void fold_returns(EsSubscription *sub, const struct es_tally_key *key,
@@ -76,8 +86,19 @@ static void fold_returns(EsSubscription *sub, const struct es_tally_key *key,
         [ES_FUNCTION_MAX].number = tally->max,
         [ES_FUNCTION_HISTOGRAM].histogram = histogram,
     };
-    add_timed(sub, key, row);
+    add_with_edge(sub, key, row);
     count_open(sub, key, -tally->count);
+}
+
+static void fold_counts(EsSubscription *sub, const struct es_tally_key *key,
+                        const struct es_tally *tally)
+{
+    if (tally->count || tally->sum[1])
+        add_with_edge(sub, key,
+                      (EsCell[ES_MAX_COLUMNS]){[ES_FUNCTION_CALLS].number = tally->count,
+                                               [ES_FUNCTION_RESUMES].number = tally->sum[1]});
+    if (tally->sum[0] != tally->count)
+        count_open(sub, key, tally->sum[0] - tally->count);
 }
 
 static void fold(EsSubscription *sub, const struct es_tally_key *key, const struct es_tally *tally)
@@ -90,14 +111,18 @@ static void fold(EsSubscription *sub, const struct es_tally_key *key, const stru
     case EVALSNOOP_KIND_RETURNED:
         fold_returns(sub, key, tally);
         break;
+    case EVALSNOOP_KIND_COUNTED:
+        fold_counts(sub, key, tally);
+        break;
     case EVALSNOOP_KIND_SUSPENDED:
         row[ES_FUNCTION_RESUMES].number = tally->count;
         row[ES_FUNCTION_RUNNING].number = tally->sum[0];
-        add_timed(sub, key, row);
+        add_with_edge(sub, key, row);
         break;
     case EVALSNOOP_KIND_STRETCH:
         row[ES_FUNCTION_STRETCH].number = tally->max;
-        add_function(sub, key, row);
+        if (es_calls_are_timed(sub->part->recording))
+            add_function(sub, key, row);
         break;
     case EVALSNOOP_KIND_INHERITED:
         row[ES_FUNCTION_OPEN_AT_START].number = tally->count;

@@ -7,7 +7,9 @@
  *   functions with that owner. Then its own time is the owner's, and so are its callees.
  *
  * Any other library function calls back into the user's code for several callers. No edge says how
- * its time splits among those, so it stays. So does one whose callers are not all known. */
+ * its time splits among those, so it stays. So does one whose callers are not all known.
+ *
+ * Under --no-time the same functions stay, and there is no time to give. */
 #include "export/graph/authors.h"
 #include "export/graph/graph.h"
 #include "verbs/calls/call_graph.h"
@@ -203,18 +205,24 @@ static guint64 self_on_edge(const Function *callee, const EsCell *edge)
                : 0;
 }
 
-static EsTable *folded_edges(const Graph *graph)
+static EsTable *edges_from_owners(const Graph *graph, const EsSchema *schema, guint columns)
 {
-    EsTable *folded = es_table_new(&es_edges_schema);
+    EsTable *folded = es_table_new(schema);
     for (guint i = 0; i < graph->edges->len; i++) {
         EsCell edge[ES_EDGE_SELF + 1];
-        memcpy(edge, graph->edges->pdata[i], sizeof edge);
+        memcpy(edge, graph->edges->pdata[i], columns * sizeof *edge);
         if (!function_at(graph, edge, ES_EDGE_NAME)->stays)
             continue;
         const Function *owner = function_at(graph, edge, ES_EDGE_CALLER_NAME)->owner;
         memcpy(&edge[ES_EDGE_CALLER_NAME], &owner->row[ES_FUNCTION_NAME], 3 * sizeof *edge);
         es_table_add(folded, edge);
     }
+    return folded;
+}
+
+static EsTable *folded_edges(const Graph *graph)
+{
+    EsTable *folded = edges_from_owners(graph, &es_edges_schema, ES_EDGE_SELF + 1);
     for (guint i = 0; i < es_table_size(folded); i++) {
         EsCell *edge = es_table_rows(folded)->pdata[i];
         const Function *callee = function_at(graph, edge, ES_EDGE_NAME);
@@ -227,17 +235,31 @@ static EsTable *folded_edges(const Graph *graph)
     return folded;
 }
 
+static EsTable *untimed_functions(const Graph *graph)
+{
+    EsTable *staying = es_table_new(&es_untimed_functions_schema);
+    for (guint i = 0; i < graph->all->len; i++) {
+        const Function *function = graph->all->pdata[i];
+        if (function->stays)
+            es_table_add(staying, function->row);
+    }
+    return staying;
+}
+
 void es_calls_fold(EsRecording *recording, EsAuthors *authors)
 {
-    g_autoptr(EsTable) functions = es_recording_table(recording, &es_functions_schema);
-    g_autoptr(EsTable) edges = es_recording_table(recording, &es_edges_schema);
+    g_autoptr(EsTable) functions = recording->tables->pdata[ES_FUNCTIONS_TABLE];
+    g_autoptr(EsTable) edges = recording->tables->pdata[ES_EDGES_TABLE];
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(function_free);
     g_autoptr(GHashTable) by_row = g_hash_table_new(NULL, NULL);
     Graph graph = {functions, es_table_rows(edges), all, by_row};
     link_functions(&graph);
     find_closed(&graph, authors);
     settle_owners(&graph);
-    /* These are the first two tables of the verb. */
-    recording->tables->pdata[0] = folded_functions(&graph);
-    recording->tables->pdata[1] = folded_edges(&graph);
+    gboolean is_timed = es_calls_are_timed(recording);
+    recording->tables->pdata[ES_FUNCTIONS_TABLE] =
+        is_timed ? folded_functions(&graph) : untimed_functions(&graph);
+    recording->tables->pdata[ES_EDGES_TABLE] =
+        is_timed ? folded_edges(&graph)
+                 : edges_from_owners(&graph, &es_untimed_edges_schema, ES_EDGE_PRIMITIVE_CALLS + 1);
 }

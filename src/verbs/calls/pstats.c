@@ -1,4 +1,5 @@
 /* What cProfile saves: one dictionary in Python's marshal format. */
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -28,12 +29,13 @@ static void put_integer(guint64 number, FILE *out)
     }
 }
 
-static void put_seconds(guint64 ns, FILE *out)
+/* The format must have a time, so one that was not measured is NaN. pstats prints that as nan. */
+static void put_seconds(const EsCell *row, guint column, gboolean is_timed, FILE *out)
 {
     union {
         double real;
         guint64 bits;
-    } seconds = {(double)ns / 1e9};
+    } seconds = {is_timed ? (double)row[column].number / 1e9 : NAN};
     fputc('g', out);
     fwrite(&(guint64){GUINT64_TO_LE(seconds.bits)}, sizeof seconds, 1, out);
 }
@@ -55,14 +57,14 @@ static void put_function(const EsCell *function, FILE *out)
 }
 
 /* pstats wants the primitive calls first for a function, but second for an edge. */
-static void put_entry(const EsCell *row, const GPtrArray *callers, FILE *out)
+static void put_entry(const EsCell *row, const GPtrArray *callers, gboolean is_timed, FILE *out)
 {
     put_function(&row[ES_FUNCTION_NAME], out);
     put_head('(', 5, out);
     put_integer(row[ES_FUNCTION_PRIMITIVE_CALLS].number, out);
     put_integer(row[ES_FUNCTION_CALLS].number, out);
-    put_seconds(row[ES_FUNCTION_SELF].number, out);
-    put_seconds(row[ES_FUNCTION_CUMULATIVE].number, out);
+    put_seconds(row, ES_FUNCTION_SELF, is_timed, out);
+    put_seconds(row, ES_FUNCTION_CUMULATIVE, is_timed, out);
     fputc('{', out);
     for (guint i = 0; callers && i < callers->len; i++) {
         const EsCell *edge = callers->pdata[i];
@@ -70,8 +72,8 @@ static void put_entry(const EsCell *row, const GPtrArray *callers, FILE *out)
         put_head('(', 4, out);
         put_integer(edge[ES_EDGE_CALLS].number, out);
         put_integer(edge[ES_EDGE_PRIMITIVE_CALLS].number, out);
-        put_seconds(edge[ES_EDGE_SELF].number, out);
-        put_seconds(edge[ES_EDGE_CUMULATIVE].number, out);
+        put_seconds(edge, ES_EDGE_SELF, is_timed, out);
+        put_seconds(edge, ES_EDGE_CUMULATIVE, is_timed, out);
     }
     fputc('0', out);
 }
@@ -83,7 +85,7 @@ static void put_note(const char *note, FILE *out)
     put_entry(
         (EsCell[ES_MAX_COLUMNS]){
             [ES_FUNCTION_NAME] = {.text = name}, [ES_FUNCTION_FILE] = {.text = "~"}},
-        NULL, out);
+        NULL, TRUE, out);
 }
 
 static void write_pstats(const EsRecording *recording, const EsView *view, FILE *out)
@@ -92,7 +94,7 @@ static void write_pstats(const EsRecording *recording, const EsView *view, FILE 
     fputc('{', out);
     for (guint i = 0; i < graph.nodes->len; i++) {
         const EsCallNode *node = &g_array_index(graph.nodes, EsCallNode, i);
-        put_entry(node->row, node->callers, out);
+        put_entry(node->row, node->callers, graph.is_timed, out);
     }
     if (!graph.nodes->len)
         put_note("no calls", out); /* pstats refuses an empty dictionary */

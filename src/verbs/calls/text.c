@@ -47,7 +47,7 @@ static void print_section(const EsText *text, const GPtrArray *all,
         if (belongs(all->pdata[i]))
             g_ptr_array_add(rows, all->pdata[i]);
     fputs(rows->len ? title : "", text->out);
-    es_text_list(text, es_text_table(text, &es_functions_schema), rows, fields);
+    es_text_list(text, text->recording->tables->pdata[ES_FUNCTIONS_TABLE], rows, fields);
 }
 
 static void print_histograms(const EsText *text, const GPtrArray *rows)
@@ -64,13 +64,27 @@ static void print_histograms(const EsText *text, const GPtrArray *rows)
     }
 }
 
-static void print_functions(const EsText *text, const EsTable *table)
+static void print_headline(const EsText *text, const EsTable *table)
 {
     es_text_headline(text, table);
     if (!es_table_size(table) && json_object_get(text->recording->settings, "function"))
         fputs("No function that ran matches -f. A pattern covers the whole qualified name: try "
               "'*name*'.\n",
               text->out);
+}
+
+static void print_open(const EsText *text, const GPtrArray *all, const char *title)
+{
+    const EsField fields[] = {{ES_FUNCTION_OPEN_AT_START},
+                              {ES_FUNCTION_OPEN_AT_END},
+                              {ES_FUNCTION_NAME, .label = es_label_function},
+                              {0}};
+    print_section(text, all, was_open, fields, title);
+}
+
+static void print_functions(const EsText *text, const EsTable *table)
+{
+    print_headline(text, table);
     g_autoptr(GPtrArray) all = es_table_sorted(table, ES_FUNCTION_TOTAL);
     es_text_sort(text, table, all, latencies);
     const EsColumn *stretch = &es_functions_schema.columns[ES_FUNCTION_STRETCH];
@@ -86,7 +100,6 @@ static void print_functions(const EsText *text, const EsTable *table)
                                  {ES_FUNCTION_RUNNING},
                                  function,
                                  {0}};
-    const EsField open[] = {{ES_FUNCTION_OPEN_AT_START}, {ES_FUNCTION_OPEN_AT_END}, function, {0}};
     print_section(text, all, was_called, fields, "");
     print_section(
         text, all, was_suspended, suspended,
@@ -95,7 +108,7 @@ static void print_functions(const EsText *text, const EsTable *table)
     print_section(text, by_stretch, has_stretch,
                   (const EsField[]){{ES_FUNCTION_STRETCH}, function, {0}},
                   "\nWhat blocks the event loop (the longest that each coroutine ran at a time)\n");
-    print_section(text, all, was_open, open, "\nOpen calls (not timed, and not counted above)\n");
+    print_open(text, all, "\nOpen calls (not timed, and not counted above)\n");
     if (((const EsCallsConfig *)text->view->config)->hist)
         print_histograms(text, all);
 }
@@ -129,4 +142,41 @@ void es_print_calls(const EsText *text)
     else if (es_text_table(text, &es_edges_schema))
         print_edges(text, es_text_table(text, &es_edges_schema));
     es_print_slowest(text);
+}
+
+/* --no-time */
+
+static void print_untimed_functions(const EsText *text, const EsTable *table)
+{
+    static const EsField fields[] = {
+        {ES_FUNCTION_CALLS},
+        {ES_FUNCTION_CALLS, &es_derived[ES_DERIVED_SHARE]},
+        {ES_FUNCTION_PRIMITIVE_CALLS, .is_spare = TRUE},
+        {ES_FUNCTION_RESUMES, .is_spare = TRUE},
+        {ES_FUNCTION_NAME, .label = es_label_function},
+        {0},
+    };
+    print_headline(text, table);
+    g_autoptr(GPtrArray) all = es_table_sorted(table, ES_FUNCTION_CALLS);
+    print_section(text, all, was_called, fields, "");
+    print_open(text, all, "\nOpen calls (not counted above)\n");
+}
+
+void es_print_untimed_calls(const EsText *text)
+{
+    static const EsField fields[] = {
+        {ES_EDGE_CALLS},
+        {ES_EDGE_CALLER_NAME, .label = es_label_function},
+        {ES_EDGE_NAME, .label = es_label_function},
+        {0},
+    };
+    const EsTable *functions = es_text_table(text, &es_untimed_functions_schema);
+    const EsTable *edges = es_text_table(text, &es_untimed_edges_schema);
+    if (functions) {
+        print_untimed_functions(text, functions);
+    } else if (edges) {
+        g_autoptr(GPtrArray) rows = es_table_sorted(edges, ES_EDGE_CALLS);
+        fprintf(text->out, "\n%s\n", es_untimed_edges_schema.title);
+        es_text_list(text, edges, rows, fields);
+    }
 }

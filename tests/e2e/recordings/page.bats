@@ -91,6 +91,11 @@ show() {
     browse own_calls page.html
 }
 
+@test "without times, a row shows only its callers and callees" {
+    "$EVALSNOOP" report "$ROOT/tests/samples/calls-no-time.v1.json" -o page.html
+    browse untimed page.html
+}
+
 @test "a comparison of latencies has their counts, and no graph" {
     recording calls
     edit calls.json '.functions[2] += {min_ns: 2048, max_ns: 2303, histogram: [{min_ns: 2048, count: 30}]}' after.json

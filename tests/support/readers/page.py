@@ -361,6 +361,13 @@ def folding(page):
     same(len(json.loads(page.save("profile.json"))["frames"]), 11)
 
 
+def untimed(page):
+    same(page.texts("#functions td:first-child")[0], "load app.py:10")
+    page.pick("#functions", "walk")
+    same(page.rows(".callers"), [["walk tree.py:5", "27"], ["main app.py:1", "3"]])
+    same(page.texts(".selection canvas, .bins"), [])
+
+
 def own_calls(page):
     def names(section):
         return [text.split()[0] for text in page.texts(f"{section} td:first-child")]
