@@ -32,6 +32,9 @@ static __always_inline __u64 thread_pointer(struct task_struct *task);
 /* The registers that the task had when it last left user space, by their DWARF numbers. */
 static __always_inline void read_registers(struct task_struct *task, __u64 *into);
 
+/* Adds to a counter that tells the loader what it may read. No access to memory moves across it. */
+static __always_inline void add_in_order(__u64 *counter, __s64 amount);
+
 struct system_call {
     __u64 number;
     __u64 arguments[4];

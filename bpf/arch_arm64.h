@@ -50,6 +50,13 @@ static __always_inline void read_registers(struct task_struct *task, __u64 *into
     bpf_probe_read_kernel(into, ES_REGISTERS * sizeof *into, (void *)bpf_task_pt_regs(task));
 }
 
+/* An addition whose result is unused becomes STADD, which orders nothing. One that fetches becomes
+ * LDADDAL, or a loop that ends in a barrier. */
+static __always_inline void add_in_order(__u64 *counter, __s64 amount)
+{
+    __asm__ volatile("" : : "r"(__sync_fetch_and_add(counter, amount)) : "memory");
+}
+
 static __always_inline __u64 system_call_number(const volatile struct pt_regs *user)
 {
     return user->syscallno;

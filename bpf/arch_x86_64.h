@@ -43,6 +43,11 @@ static __always_inline void read_registers(struct task_struct *task, __u64 *into
     into[ES_REGISTER_IP] = user->rip;
 }
 
+static __always_inline void add_in_order(__u64 *counter, __s64 amount)
+{
+    __sync_fetch_and_add(counter, amount);
+}
+
 static __always_inline __u64 system_call_number(const volatile struct pt_regs *user)
 {
     return user->orig_rax;

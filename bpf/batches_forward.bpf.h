@@ -15,7 +15,7 @@
 #define KEPT_FOR_NAMES_BYTES (1 << 20)
 #define ITEM_OVERHEAD (sizeof(struct es_forwarded) + BPF_RINGBUF_HDR_SZ)
 
-volatile __u32 has_spilled_names;
+__u64 new_spilled_names; /* how many since the loader last took them */
 
 /* The loader sets the sizes that are 1 here. */
 struct {
@@ -76,7 +76,7 @@ __noinline int spill_name(const struct es_forwarded *header, __u64 id, __u64 add
     spilled.header = *header;
     if (bpf_map_update_elem(&spilled_names, &id, &spilled, BPF_ANY))
         return false;
-    has_spilled_names = true;
+    add_in_order(&new_spilled_names, 1);
     return true;
 }
 

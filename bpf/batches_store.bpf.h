@@ -45,18 +45,18 @@ static const struct es_spilled_page empty_page;
 static __always_inline struct store open_store(__u64 process)
 {
     __u32 taken = side & 1;
-    __sync_fetch_and_add(&busy[taken], 1);
+    add_in_order(&busy[taken], 1);
     for (int i = 0; i < RETRIES && taken != (side & 1); i++) {
-        __sync_fetch_and_add(&busy[taken], -1);
+        add_in_order(&busy[taken], -1);
         taken ^= 1;
-        __sync_fetch_and_add(&busy[taken & 1], 1);
+        add_in_order(&busy[taken & 1], 1);
     }
     return (struct store){process, 0, taken & 1};
 }
 
 static __always_inline void close_store(const struct store *store)
 {
-    __sync_fetch_and_add(store->side ? &busy[1] : &busy[0], -1);
+    add_in_order(store->side ? &busy[1] : &busy[0], -1);
 }
 
 static __always_inline struct es_tally *find_or_add(void *map, __u64 *size,

@@ -12,7 +12,7 @@
 const volatile bool want_native, want_kernel;
 
 __u32 side;       /* which map of counts is being filled; the loader flips it */
-__u32 writers[2]; /* how many runs of these programs are using each */
+__u64 writers[2]; /* how many runs of these programs are using each */
 /* Each CPU has two timers, which take turns so that sampling does not fall into step with periodic
  * work. This is the cookie of those whose turn it is. */
 __u32 timer_set;
@@ -80,16 +80,16 @@ static __always_inline __u32 enter(void)
 {
     /* Both sides are claimed first, so that the loader cannot flip them between the reading of
      * `side` and the claim. */
-    __sync_fetch_and_add(&writers[0], 1);
-    __sync_fetch_and_add(&writers[1], 1);
+    add_in_order(&writers[0], 1);
+    add_in_order(&writers[1], 1);
     __u32 mine = *(volatile __u32 *)&side & 1;
-    __sync_fetch_and_add(mine ? &writers[0] : &writers[1], -1);
+    add_in_order(mine ? &writers[0] : &writers[1], -1);
     return mine;
 }
 
 static __always_inline void leave(__u32 mine)
 {
-    __sync_fetch_and_add(mine ? &writers[1] : &writers[0], -1);
+    add_in_order(mine ? &writers[1] : &writers[0], -1);
 }
 
 /* Sends the loader the stack that a new key stands for. Returns false if the ring buffer is

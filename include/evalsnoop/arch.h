@@ -45,6 +45,9 @@ typedef uint32_t __attribute__((may_alias)) evalsnoop_half_word;
 /* The width of an address that mmap() returns, unless it is asked for a higher one. */
 #define EVALSNOOP_ADDRESS_BITS 47
 
+/* Whether BPF can learn a new program's thread pointer only once that has left the CPU. */
+#define EVALSNOOP_THREAD_POINTER_LAGS false
+
 EVALSNOOP_INLINE uint64_t evalsnoop_ticks(void)
 {
     return __builtin_ia32_rdtsc();
@@ -90,6 +93,7 @@ EVALSNOOP_INLINE uintptr_t evalsnoop_word_or(uintptr_t word, const void *flag)
 
 #define EVALSNOOP_FIRST_ARGUMENT "x0"
 #define EVALSNOOP_ADDRESS_BITS 48
+#define EVALSNOOP_THREAD_POINTER_LAGS true
 
 /* It ticks at anything from some 20 MHz to 1 GHz. As on x86-64, no barrier keeps the CPU from
  * reading it a few instructions early: that would cost more than the error that it prevents. */

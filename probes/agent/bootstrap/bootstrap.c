@@ -47,6 +47,7 @@ static void mend_queue(void)
     if (!count)
         return;
     int span = indices[1] - indices[0];
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
     int uncounted = span - __atomic_load_n(count, __ATOMIC_SEQ_CST);
     if (uncounted == 1 || uncounted == 1 - settings.queue_capacity)
         __atomic_fetch_add(count, 1, __ATOMIC_SEQ_CST);

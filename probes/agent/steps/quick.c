@@ -1,8 +1,8 @@
 /* The stubs do not save the vector registers for what is in this file. */
-#ifdef __clang__
-#pragma clang attribute push(__attribute__((target("no-sse"))), apply_to = function)
-#else
+#ifndef __clang__
 #pragma GCC target("general-regs-only")
+#elif defined(__x86_64__)
+#pragma clang attribute push(__attribute__((target("no-sse"))), apply_to = function)
 #endif
 
 #include "agent/dispatch/routes.h"
@@ -67,6 +67,6 @@ __attribute__((used)) const void *stub_called_quickly(unsigned reason, unsigned 
     return step(opcode, state, places);
 }
 
-#ifdef __clang__
+#if defined(__clang__) && defined(__x86_64__)
 #pragma clang attribute pop
 #endif

@@ -171,7 +171,7 @@ void evalsnoop_nap(void)
 
 bool evalsnoop_try_lock(uint32_t *lock)
 {
-    return !__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE);
+    return !__atomic_exchange_n(lock, 1, __ATOMIC_SEQ_CST);
 }
 
 void evalsnoop_lock(uint32_t *lock)

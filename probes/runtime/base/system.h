@@ -14,9 +14,14 @@
 
 #define MILLISECOND 1000000ULL
 
-/* For variables that another thread, BPF or the loader may read or write at any moment. */
-#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
+/* For variables that another thread, BPF or the loader may read or write at any moment. A load is
+ * sequentially consistent, which costs no more than acquiring. So it cannot overtake the taking of
+ * a lock or the clearing of a flag, and of two threads that each write and then look, one sees the
+ * other. */
+#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_SEQ_CST)
 #define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
+/* Whoever sees a later store, even a plain one, also sees all that came before this. */
+#define ORDER_STORES() __atomic_thread_fence(__ATOMIC_RELEASE)
 
 /* A pointer as the ABI holds it. */
 #define ADDRESS(pointer) ((__u64)(uintptr_t)(pointer))

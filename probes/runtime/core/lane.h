@@ -218,11 +218,20 @@ static inline void end_visit(struct evalsnoop_lane *lane)
         evalsnoop_unlock(&lane->view.running);
 }
 
+/* Call with `running` taken. A loader that sees the new activity must not find the lane at rest
+ * until the thread has left. */
+static inline void note_activity(struct evalsnoop_lane *lane)
+{
+    ORDER_STORES();
+    lane->view.activity++;
+}
+
 /* These two enclose any change that moves a lane's data. The loader reads a lane without stopping
  * it, and discards a copy during which the sequence number changed or was odd. */
 static inline void begin_moving(struct evalsnoop_lane *lane)
 {
     __atomic_add_fetch(&lane->view.sequence, 1, __ATOMIC_SEQ_CST);
+    ORDER_STORES();
 }
 
 static inline void end_moving(struct evalsnoop_lane *lane)

@@ -1,9 +1,9 @@
 /* Counting an instruction that has a site which is not at the front of its bucket, or has changed.
  * The agent's stubs do not save the vector registers for what is in this file. */
-#ifdef __clang__
-#pragma clang attribute push(__attribute__((target("no-sse"))), apply_to = function)
-#else
+#ifndef __clang__
 #pragma GCC target("general-regs-only")
+#elif defined(__x86_64__)
+#pragma clang attribute push(__attribute__((target("no-sse"))), apply_to = function)
 #endif
 
 #include "site_table.h"
@@ -66,6 +66,6 @@ bool evalsnoop_count_site(const struct evalsnoop_dispatched *dispatched)
     return true;
 }
 
-#ifdef __clang__
+#if defined(__clang__) && defined(__x86_64__)
 #pragma clang attribute pop
 #endif

@@ -129,7 +129,7 @@ static void forget_in(struct evalsnoop_lane *lane, const void *address)
     struct evalsnoop_counters *own_counters = evalsnoop_thread.counters;
     evalsnoop_thread.lane = lane;
     evalsnoop_thread.counters = &lane->counters;
-    lane->view.activity++;
+    note_activity(lane);
     if (LOAD(lane->mailbox.inbox.is_due))
         evalsnoop_read_mail(lane);
     forget(address);

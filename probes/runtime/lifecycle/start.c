@@ -125,6 +125,8 @@ void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size)
     pthread_atfork(NULL, NULL, after_fork);
     mark_as_started();
     evalsnoop_files_start();
+    if (EVALSNOOP_THREAD_POINTER_LAGS && evalsnoop_control.features & EVALSNOOP_FEATURE_PROFILE)
+        evalsnoop_nap(); /* a sampler finds the shadow stacks through that pointer */
     await_tracers(true);
     STORE(evalsnoop_control.state, EVALSNOOP_STATE_RUNNING);
     errno = saved;

@@ -178,7 +178,7 @@ void evalsnoop_enter(const void *lock)
     /* The interpreter's own lock keeps other threads out, except for one that has called
      * begin_visit(). */
     evalsnoop_lock(&lane->view.running);
-    lane->view.activity++;
+    note_activity(lane);
     evalsnoop_thread.lane = lane;
     evalsnoop_thread.counters = &lane->counters;
     /* A flush in catch_up() must not record the time since the last hold as this thread's. */

@@ -50,7 +50,7 @@ static void take_spilled_name(const void *id, const void *spilled, void *context
 
 static void take_spilled_names(EsMaps *maps)
 {
-    __u32 *any = (__u32 *)&maps->bpf->bss->has_spilled_names;
+    __u64 *any = &maps->bpf->bss->new_spilled_names;
     if (__atomic_load_n(any, __ATOMIC_ACQUIRE) && __atomic_exchange_n(any, 0, __ATOMIC_SEQ_CST))
         es_bpf_read_map(maps->bpf->maps.spilled_names, TRUE, take_spilled_name, maps);
 }

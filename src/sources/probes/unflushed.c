@@ -52,6 +52,19 @@ static gboolean next_lane(const EsControl *control, LaneCursor *at)
            es_memory_read(control->memory, at->address, &at->view, sizeof at->view);
 }
 
+/* One copy reads the fields in any order. The two that tell whether the rest has changed must have
+ * been read before it, so they are kept from the first copy. */
+static gboolean read_view_again(const EsControl *control, LaneCursor *at)
+{
+    struct evalsnoop_lane_view again;
+    if (!es_memory_read(control->memory, at->address, &again, sizeof again))
+        return FALSE;
+    again.sequence = at->view.sequence;
+    again.activity = at->view.activity;
+    at->view = again;
+    return TRUE;
+}
+
 static const struct evalsnoop_batch_view *batch_of(const struct evalsnoop_lane_view *view,
                                                    guint64 token)
 {
@@ -69,20 +82,34 @@ gboolean es_unflushed_is_busy(const EsControl *control, guint64 token)
     return FALSE;
 }
 
+/* A thread writes its id last. One copy reads the fields in any order, so the others count only
+ * from a second copy that has the same id. */
+static void add_lock_users(const EsControl *control, guint64 address, gsize count, EsLockUser model,
+                           GArray *users)
+{
+    g_autofree struct evalsnoop_lock_user *first = g_new(struct evalsnoop_lock_user, count);
+    g_autofree struct evalsnoop_lock_user *again = g_new(struct evalsnoop_lock_user, count);
+    if (!es_memory_read(control->memory, address, first, count * sizeof *first) ||
+        !es_memory_read(control->memory, address, again, count * sizeof *again))
+        return;
+    for (gsize i = 0; i < count; i++) {
+        model.thread = again[i];
+        /* Only an odd id stands for a thread. */
+        if (first[i].thread % 2 && first[i].thread == again[i].thread)
+            g_array_append_val(users, model);
+    }
+}
+
 GArray *es_unflushed_lock_users(const EsControl *control)
 {
     GArray *users = g_array_new(FALSE, FALSE, sizeof(EsLockUser));
     for (LaneCursor at = {0}; next_lane(control, &at) && users->len < EVALSNOOP_LISTED_WAITERS;) {
-        gsize count = 1 + MIN(at.view.waiter_count, EVALSNOOP_LISTED_WAITERS);
-        g_autofree struct evalsnoop_lock_user *listed = g_new(struct evalsnoop_lock_user, count);
-        listed[0] = at.view.holder;
-        if (!es_memory_read(control->memory, at.view.waiters, listed + 1,
-                            (count - 1) * sizeof *listed))
-            count = 1;
-        for (gsize i = 0; i < count; i++)
-            if (listed[i].thread % 2) /* only an odd id stands for a thread */
-                g_array_append_vals(users, &(EsLockUser){listed[i], !i, at.view.contended_since_ns},
-                                    1);
+        EsLockUser model = {.holds = TRUE, .contended_since_ns = at.view.contended_since_ns};
+        add_lock_users(control, at.address + offsetof(struct evalsnoop_lane_view, holder), 1, model,
+                       users);
+        model.holds = FALSE;
+        add_lock_users(control, at.view.waiters,
+                       MIN(at.view.waiter_count, EVALSNOOP_LISTED_WAITERS), model, users);
     }
     return users;
 }
@@ -300,7 +327,8 @@ void es_unflushed_read(EsUnflushed *unflushed, const EsControl *control,
         if (lane && (lane->fresh.records || is_unchanged(&lane->provisional, &at.view)))
             continue;
         GArray *records =
-            lane && at.view.sequence % 2 == 0 && kept - size_of(&lane->provisional) < room
+            lane && at.view.sequence % 2 == 0 && kept - size_of(&lane->provisional) < room &&
+                    read_view_again(control, &at)
                 ? read_lane(control, &at, batch, request, &lane->events, &unflushed->complete)
                 : NULL;
         if (!records) {

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -411,11 +412,14 @@ int es_proc_open_memory(guint pid, int flags, GError **error)
 
 gboolean es_memory_read(int memory, guint64 address, void *into, gsize size)
 {
-    return pread(memory, into, size, (off_t)address) == (gssize)size;
+    gboolean is_read = pread(memory, into, size, (off_t)address) == (gssize)size;
+    atomic_thread_fence(memory_order_acquire);
+    return is_read;
 }
 
 gboolean es_memory_write(int memory, guint64 address, const void *from, gsize size)
 {
+    atomic_thread_fence(memory_order_release);
     return pwrite(memory, from, size, (off_t)address) == (gssize)size;
 }
 

@@ -106,6 +106,9 @@ guint64 es_proc_first_stack_pointer(guint pid);
  * descriptor belongs to the current program: after an exec or an exit, reads and writes fail. A
  * failure also sets errno. */
 int es_proc_open_memory(guint pid, int flags, GError **error);
+
+/* A read is done before any later one, and a write after all earlier ones. Within one call, the
+ * bytes are copied in no particular order. */
 gboolean es_memory_read(int memory, guint64 address, void *into, gsize size);
 gboolean es_memory_write(int memory, guint64 address, const void *from, gsize size);
 
