@@ -133,7 +133,7 @@ static unsigned entrance_for(unsigned opcode, const void *route)
     if (route != stub_handlers[opcode])
         return route == near_counting(opcode) ? GATE_COUNTING : GATE_ARMED;
     if (!needs_pacing())
-        return GATE_IDLE;
+        return stub_idle_entrance(&routes_habits);
     return near_gate(opcode) ? GATE_PACING : GATE_ARMED;
 }
 

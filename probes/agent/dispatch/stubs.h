@@ -19,7 +19,6 @@
 #define GATE_BELL 48
 
 /* The names that end in _BYTES give the size of a kind of stub. There is one for every opcode. */
-#define GATE_BYTES 64
 #define CALLING_BYTES 16
 
 #ifdef __x86_64__
@@ -28,6 +27,7 @@
 /* The stack pointer is never the site's, and the stubs need the first register for themselves. */
 #define USABLE_REGISTERS 0xffeeULL
 #define GATE_ARMED 8
+#define GATE_BYTES 64
 #define COUNTING_BYTES 64
 #define CHECKING_BYTES 64
 #define FILTERING_BYTES 64
@@ -37,6 +37,10 @@
 #define FIRST_STACK_PLACE 34
 #define USABLE_REGISTERS 0x7ffffffeULL /* place 0 stands for none */
 #define GATE_ARMED 32
+/* A fourth entrance does what GATE_IDLE does, but changes this register, as most eval loops allow. */
+#define GATE_IDLE_LEAN 64
+#define LEAN_REGISTER 17
+#define GATE_BYTES 128
 #define COUNTING_BYTES 16
 #define CHECKING_BYTES 20
 #define FILTERING_BYTES 20
@@ -88,6 +92,15 @@ struct dispatch_habits {
     unsigned free_registers, free_vectors;
     unsigned stack_misalignment; /* in bytes, from what a call needs */
 };
+
+static inline unsigned stub_idle_entrance(const struct dispatch_habits *habits)
+{
+#ifdef GATE_IDLE_LEAN
+    if (habits->free_registers >> LEAN_REGISTER & 1)
+        return GATE_IDLE_LEAN;
+#endif
+    return GATE_IDLE;
+}
 
 /* The interpreter's registers and stack at a dispatch. It goes on with what is left in them. */
 struct stub_state {

@@ -99,6 +99,10 @@ usual_exit:
         enter pace
         .org 1b + GATE_BELL
         enter called, STUB_BELL
+        .org 1b + GATE_IDLE_LEAN
+        bti j
+        load stub_handlers+8*.Lopcode, x17
+        br x17
 .endm
 
 /* Leaving */
