@@ -5,6 +5,8 @@
  *     ES_REGISTER...      numbered as in DWARF, so that the loader can unwind with them as they are
  *     ES_SYSCALL_...      RESTART goes on with a timed sleep that was interrupted
  *     ES_PTHREAD_REACH    how far below the thread pointer a pthread_t may point
+ *     ES_POINTER_LAGS     the kernel learns a new thread pointer only when the thread leaves the
+ * CPU
  *     __TARGET_ARCH_...   tells libbpf which registers hold a function's arguments
  *
  * CO-RE ignores what follows three underscores, so the structs there match the kernel's own. */

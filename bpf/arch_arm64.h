@@ -18,6 +18,7 @@ enum {
      * Its size varies with the library, from 200 bytes to some 2,000. A whole stack lies between
      * the records of two threads. */
     ES_PTHREAD_REACH = 4096,
+    ES_POINTER_LAGS = true,
 };
 
 #ifdef __bpf__

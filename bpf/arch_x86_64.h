@@ -14,6 +14,7 @@ enum {
     ES_SYSCALL_EXIT_GROUP = 231,
 
     ES_PTHREAD_REACH = 0, /* a pthread_t is the thread pointer */
+    ES_POINTER_LAGS = false,
 };
 
 #ifdef __bpf__

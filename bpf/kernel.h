@@ -100,6 +100,7 @@ struct sched_info {
 struct task_struct {
     int exit_code;
     unsigned int __state;
+    unsigned int flags;
     unsigned int in_execve : 1;
     struct sched_entity se;
     struct sched_info sched_info; /* not in every kernel */

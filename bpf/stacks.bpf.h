@@ -156,6 +156,16 @@ static __always_inline bool is_between_programs(struct task_struct *task)
     return !BPF_CORE_READ(task, mm) || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
+/* A program's first thread sets its own pointer, and may then run for a second or more before the
+ * kernel learns it. But while that thread is alone, or has no pointer, it can be known without one.
+ * Other threads and forks are given theirs by the kernel. */
+static __always_inline bool is_founder(struct task_struct *task)
+{
+    const unsigned int has_not_execed = 0x40; /* PF_FORKNOEXEC */
+    return !(BPF_CORE_READ(task, flags) & has_not_execed) &&
+           (BPF_CORE_READ(task, signal, live.counter) == 1 || !thread_pointer(task));
+}
+
 static __always_inline void walk_cpython(struct task_struct *task, struct job *job)
 {
     struct es_walk *walk = &job->scratch->walk;
@@ -165,6 +175,8 @@ static __always_inline void walk_cpython(struct task_struct *task, struct job *j
         memo = bpf_map_lookup_elem(&memos, &tid);
     if (memo && memo->process != walk->salt)
         *memo = (struct thread_memo){walk->salt};
+    if (ES_POINTER_LAGS)
+        walk->is_founder = is_founder(task);
     bool found = es_walk_resume(job->layout, walk, memo ? memo->state : 0);
     if (is_between_programs(task)) {
         walk->outcome = ES_WALK_COMPLETE;

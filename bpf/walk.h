@@ -155,7 +155,9 @@ struct es_walk {
     /* Given */
     __u64 runtime;
     __u64 thread_pointer;
-    __u64 salt; /* keeps the code ids of different processes apart */
+    __u64 is_founder; /* the thread is known to have started the interpreter, but its pointer may
+                         not be */
+    __u64 salt;       /* keeps the code ids of different processes apart */
 
     /* Where the walk is */
     __u64 interpreter;

@@ -19,7 +19,11 @@
 ES_STEP bool es_walk_adopt(const struct es_layout *layout, struct es_walk *walk)
 {
     __u32 mask = layout->thread_bound_mask;
-    if (!es_is_thread(ES_WORD(walk->copy, layout->thread_id), walk->thread_pointer) ||
+    __u64 pthread = ES_WORD(walk->copy, layout->thread_id);
+    /* The oldest state is the last in the list. */
+    bool is_founders =
+        ES_POINTER_LAGS && walk->is_founder && !ES_WORD(walk->copy, layout->thread_next);
+    if (!(is_founders || es_is_thread(pthread, walk->thread_pointer)) ||
         (ES_INT(walk->copy, layout->thread_status) & mask) != mask)
         return false;
     __u64 frame = ES_WORD(walk->copy, layout->thread_frame);
@@ -28,6 +32,8 @@ ES_STEP bool es_walk_adopt(const struct es_layout *layout, struct es_walk *walk)
         return es_walk_end(walk, ES_WALK_BAD_FRAME);
     if (!frame && !mask)
         return false;
+    if (is_founders)
+        walk->thread_pointer = pthread;
     walk->frame = frame;
     walk->outcome = ES_WALK_CUT;
     return true;

@@ -24,5 +24,6 @@ test-systemd: ## install the package and run its service under systemd, in a vir
 	$(Q)$(MAKE) --no-print-directory test TESTS=tests/systemd
 
 $(BUILD)/evalsnoop.1: $(BUILD)/evalsnoop packaging/manual.py
+	$(if $(CROSS),$(error Installing runs evalsnoop, so do it on an arm64 machine; or use `make static ARCH=arm64`))
 	$(call say,MANUAL,$@)
 	$(Q)python3 packaging/manual.py $< >$@

@@ -24,6 +24,7 @@ spec:
       hostPID: true
       automountServiceAccountToken: false
       enableServiceLinks: false
+      # An image is for one processor. Write arm64 here for that of `make image ARCH=arm64`.
       nodeSelector: {kubernetes.io/os: linux, kubernetes.io/arch: amd64}
       containers:
         - name: evalsnoop

@@ -2,7 +2,7 @@
 # Prints the path of a cached tree of Debian's arm64 packages, unpacking it first if need be: those of
 # scripts/packages/arm64-NAME.txt, with all that they depend on. Nothing is installed or run, and apt
 # works on a state of its own, so the machine's is left as it is.
-#   scripts/arm64-root.sh sysroot|guest|kernel
+#   scripts/arm64-root.sh sysroot|guest|kernel|kernel-16k
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
@@ -10,7 +10,7 @@ here=$(dirname "$(realpath "$0")")
 source "$here/debian-source.sh"
 
 SUITE=bookworm
-name=${1:?usage: arm64-root.sh sysroot|guest|kernel}
+name=${1:?usage: arm64-root.sh sysroot|guest|kernel|kernel-16k}
 mapfile -t packages < <(sed 's/#.*//' "$here/packages/arm64-$name.txt" | xargs -n 1 | sort -u)
 folder=$("$here/cache-dir.sh")/arm64
 tree=$folder/$name-$(sha256sum <<<"$SUITE ${packages[*]}" | cut -c 1-8)

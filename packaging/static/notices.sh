@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Prints the licence notices of the static file: ours, and those of the packages that these are from.
 #   packaging/static/notices.sh ARCHIVE...
+# In a cross build, most of those packages are in SYSROOT.
 set -euo pipefail
 
 # The compiler gives a bare name for an archive that it cannot find.
@@ -26,27 +27,39 @@ evalsnoop's source. `apt-get source NAME=VERSION` gets the source of each librar
 
 END
 
-# dpkg knows a file under /usr/lib or under /lib, whichever its package says.
-mapfile -t archives < <(realpath "$@")
-owners=$(dpkg-query --search "${archives[@]}" "${archives[@]#/usr}" 2>/dev/null) || true
-for archive in "${archives[@]}"; do
-    [[ $owners != *"${archive#/usr}"* ]] || continue
+# describe ARCHIVE: prints the source and the notice of its package.
+describe() {
+    local root='' package
+    [[ ! ${SYSROOT:-} || $1 != "$SYSROOT"/* ]] || root=$SYSROOT
+    local file=${1#"$root"} query=(dpkg-query --admindir "$root/var/lib/dpkg")
+    # dpkg knows a file under /usr/lib or under /lib, whichever its package says.
+    package=$("${query[@]}" --search "$file" "${file#/usr}" 2>/dev/null | sed -n '1s/: .*//p') || true
+    [[ $package ]] || return
+    # shellcheck disable=SC2016  # these are dpkg's placeholders
+    "${query[@]}" --show -f '${source:Package}=${source:Version} ' "$package"
+    echo "$root/usr/share/doc/${package%:*}/copyright"
+}
+
+described=()
+for archive; do
+    if line=$(describe "$(realpath "$archive")"); then
+        described+=("$line")
+        continue
+    fi
     warning="${archive##*/} is from no Debian package, so its notice is missing: do not pass this build on"
     echo "$warning"
     echo "warning: $warning" >&2
 done
-[[ $owners ]] || exit 0
+((${#described[@]})) || exit 0
 
-packages=$(cut -d ' ' -f 1 <<<"$owners" | sed 's/:$//' | sort -u)
-# shellcheck disable=SC2086  # a list
-sources=$(dpkg-query --show -f '${source:Package}=${source:Version} ${Package}\n' $packages | sort -u -k 1,1)
+sources=$(printf '%s\n' "${described[@]}" | sort -u -k 1,1)
 cut -d ' ' -f 1 <<<"$sources"
 
 files=()
-while read -r source package; do
+while read -r source notice; do
     heading "$source"
-    files+=("/usr/share/doc/$package/copyright")
-    cat "${files[-1]}"
+    files+=("$notice")
+    cat "$notice"
 done <<<"$sources"
 
 # Debian's notices refer to these texts. Version 3 of the LGPL is an addition to that of the GPL.

@@ -150,10 +150,18 @@ eventually() {
     done
 }
 
-# is_in CALL PID: waits until its main thread is blocked in that system call: 0 read, 1 write.
+# call_number NAME: of a system call on this processor.
+call_number() {
+    local -A x86_64=([read]=0 [futex]=202 [epoll_wait]=232) aarch64=([read]=63 [futex]=98 [epoll_wait]=22)
+    local -n numbers=$HOSTTYPE
+    echo "${numbers[$1]:-$1}"
+}
+
+# is_in 'CALL [ARGUMENT]' PID: waits until its main thread is blocked in that system call.
 is_in() {
-    local deadline=$((SECONDS + PATIENCE))
-    until [[ $(<"/proc/$2/syscall") == "$1 "* ]]; do
+    local deadline=$((SECONDS + PATIENCE)) name=${1%% *} call
+    call=$(call_number "$name")${1#"$name"}
+    until [[ $(<"/proc/$2/syscall") == "$call "* ]]; do
         ((SECONDS < deadline)) || return
         sleep 0.01
     done

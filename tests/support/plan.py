@@ -23,6 +23,8 @@ GROUPS = ["unit", "sanitized-unit", "sanitized", "once", *KERNELS, *INTERPRETERS
 
 # `make test` runs the quick tests too.
 SUITES = {"check": {"check"}, "core": {"check", "core"}, "long": {"long"}}
+# This one is made of tests from the others: the unit tests, and those with its name as a tag.
+EMULATED = "arm64"
 
 # It makes files that belong to other users.
 UNITS_THAT_NEED_ROOT = {"access_test"}
@@ -53,7 +55,7 @@ NEEDS = {
 }
 TAGS = {
     "once", "cpython", "linux", "unprobed", "check", "core", "sanitized",
-    "agent", "stock", "no-agent", "no-debian", "gil",
+    EMULATED, "agent", "stock", "no-agent", "no-debian", "gil",
     *(f"{bound}:3{minor}" for bound in ("since", "before") for minor in STOCK_MINORS),
     *map(spelt_as_tag, INTERPRETERS), *(f"needs:{name}" for name in NEEDS),
 }
@@ -124,9 +126,11 @@ def unit_runs(with_sanitized):
             yield "sanitized-unit", "long", file, ["sanitized"], file.stem
 
 
-def bats_runs(files, with_sanitized):
+def bats_runs(files, with_sanitized, only_tag):
     for file in files:
         for name, tags in tests_in(file):
+            if only_tag and only_tag not in tags:
+                continue
             repeats = ["sanitized"] if with_sanitized and "sanitized" in tags else []
             for group in groups_of(tags) + repeats:
                 yield group, suite_of(group, tags), file, targets_of(group, tags), name
@@ -142,17 +146,18 @@ def bats_files(paths):
 
 
 def every_run(options, named_groups):
+    only_tag = EMULATED if options.suite == EMULATED else None
     if options.paths:
-        return [*bats_runs(bats_files(options.paths), "sanitized" in named_groups)]
+        return [*bats_runs(bats_files(options.paths), "sanitized" in named_groups, only_tag)]
     files = bats_files([Path("tests/e2e")])
     if options.sanitized:
         files = [file for file in files if file.stem not in NEVER_SANITIZED]
-    return [*unit_runs(not options.sanitized), *bats_runs(files, not options.sanitized)]
+    return [*unit_runs(not options.sanitized), *bats_runs(files, not options.sanitized, only_tag)]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="tests/run")
-    parser.add_argument("--suite", choices=SUITES)
+    parser.add_argument("--suite", choices=[*SUITES, EMULATED])
     parser.add_argument("--sanitized", action="store_true")
     parser.add_argument("-f", "--filter", type=re.compile, default="")
     parser.add_argument("paths", nargs="*", type=Path)
@@ -166,7 +171,7 @@ def main():
         (group, suite, file, " ".join(targets + ["sanitized"] * options.sanitized), name)
         for group, suite, file, targets, name in every_run(options, named_groups)
         if group in groups and options.filter.search(name)
-        and (not options.suite or suite in SUITES[options.suite])
+        and (options.suite not in SUITES or suite in SUITES[options.suite])
     ]
     if not plan:
         sys.exit("no test was chosen")

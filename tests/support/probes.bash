@@ -60,7 +60,7 @@ is_armed() {
 # For tests that count every last event: stops the tracer only once the target waits for its next
 # line, so that each run ends at the same instruction.
 stop_tracer_when_blocked() {
-    is_in "0 0x0" "$TARGET"
+    is_in "read 0x0" "$TARGET"
     stop_tracer
 }
 

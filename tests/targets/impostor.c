@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "evalsnoop/abi.h"
+#include "evalsnoop/arch.h"
 
 #define ADDRESS(pointer) ((__u64)(uintptr_t)(pointer))
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -35,7 +36,7 @@ static __u64 token;
 static __attribute__((noinline)) void send(__u32 kind, const void *data, __u64 size)
 {
     struct evalsnoop_message message = {kind, random() % 4, token, ADDRESS(data), size};
-    register const void *argument __asm__("rdi") = &message;
+    register const void *argument __asm__(EVALSNOOP_FIRST_ARGUMENT) = &message;
     __asm__ volatile("" : "+r"(argument) : : "memory");
     STAP_PROBE1(evalsnoop, message, argument);
 }

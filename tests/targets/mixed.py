@@ -39,12 +39,19 @@ def arrays():
     repeat(lambda: matrix @ matrix, 0.4)
 
 
+# Each sets up a frame pointer, pushes copies of its return address, as stale ones can lie about,
+# counts down from 1 << 20, and returns.
+COUNTDOWN = {
+    "x86_64": "55 4889e5" + "ff7508" * 4 + "b900001000 ffc9 75fc c9 c3",
+    "aarch64": "fd7bbfa9 fd030091 fe7bbea9 0002a0d2 000400f1 e1ffff54 bf030091 fd7bc1a8 c0035fd6",
+}
+
+
 def generated():
     memory = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, mmap.PROT_WRITE | mmap.PROT_EXEC)
-    # push rbp; mov rbp, rsp; then four times its return address, as stale ones can lie about;
-    # mov ecx, 1 << 20; dec ecx; jnz back; leave; ret
-    memory.write(bytes.fromhex("55 4889e5" + "ff7508" * 4 + "b900001000 ffc9 75fc c9 c3"))
+    size = memory.write(bytes.fromhex(COUNTDOWN[os.uname().machine]))
     address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+    ctypes.CDLL("libgcc_s.so.1")["__clear_cache"](*map(ctypes.c_void_p, (address, address + size)))
     path = f"/tmp/perf-{os.getpid()}.map"
     with open(path, "wb") as names:
         names.write(os.urandom(50000) + b"x" * 100000 + b"\nffffffffffffffff ffffffffff far\n")

@@ -7,6 +7,7 @@
 #include "base/fd.h"
 #include "sources/probes/names.h"
 #include "sources/probes/pending.h"
+#include "target/arch.h"
 #include "target/elf/elf_file.h"
 #include "target/elf/symbols.h"
 #include "unit.h"
@@ -46,7 +47,7 @@ static void mappings_with_endless_paths_are_cut_off(void **state)
 static gboolean accepts(Elf64_Shdr section, guint count, Elf64_Phdr segment)
 {
     Elf64_Ehdr header = {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-                         .e_machine = EM_X86_64,
+                         .e_machine = ES_ARCH_ELF_MACHINE,
                          .e_phoff = 64,
                          .e_phnum = 1,
                          .e_shoff = 128,

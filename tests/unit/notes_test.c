@@ -13,6 +13,8 @@ static union es_probe_argument parsed(const char *text)
     return (union es_probe_argument){.cookie = cookie};
 }
 
+#ifdef __x86_64__
+
 static void an_argument_is_a_register_a_constant_or_memory(void **state)
 {
     union es_probe_argument in_register = parsed("-4@%r12d");
@@ -56,6 +58,38 @@ static void each_register_is_found_in_pt_regs(void **state)
     ASSERT_FOUND(r15);
 }
 
+#else
+
+#define OFFSET_OF(name) offsetof(struct user_pt_regs, name)
+
+static void an_argument_is_a_register_a_constant_or_memory(void **state)
+{
+    union es_probe_argument in_register = parsed("-4@x19");
+    assert_int_equal(in_register.kind, ES_ARGUMENT_REGISTER);
+    assert_int_equal(in_register.size, 4);
+    assert_true(in_register.is_signed);
+
+    union es_probe_argument constant = parsed("8@-2");
+    assert_int_equal(constant.kind, ES_ARGUMENT_CONSTANT);
+    assert_int_equal(constant.number, -2);
+
+    union es_probe_argument in_memory = parsed("2@[x29, -112]");
+    assert_int_equal(in_memory.kind, ES_ARGUMENT_MEMORY);
+    assert_int_equal(in_memory.register_offset, OFFSET_OF(regs[29]));
+    assert_int_equal(in_memory.number, -112);
+    assert_int_equal(parsed("1@[x0]").number, 0);
+}
+
+static void each_register_is_found_in_pt_regs(void **state)
+{
+    assert_int_equal(parsed("8@x0").register_offset, OFFSET_OF(regs[0]));
+    assert_int_equal(parsed("4@w7").register_offset, OFFSET_OF(regs[7]));
+    assert_int_equal(parsed("8@x30").register_offset, OFFSET_OF(regs[30]));
+    assert_int_equal(parsed("8@[sp, #16]").register_offset, OFFSET_OF(sp));
+}
+
+#endif
+
 static void any_other_argument_is_refused(void **state)
 {
     static const char *const texts[] = {
@@ -76,6 +110,11 @@ static void any_other_argument_is_refused(void **state)
         "8@(%)",
         "8@$5000000000",
         "8@%rax eax",
+        "8@x31",
+        "8@x1x",
+        "8@[x0",
+        "8@[x0, x1]",
+        "8@5000000000",
     };
     guint64 cookie;
     for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)

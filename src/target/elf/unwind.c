@@ -273,6 +273,22 @@ static gboolean step_out_of_jit(Unwinder *unwinder, const EsCodeRegions *code)
     return FALSE;
 }
 
+/* A dump knows no link register. If a leaf has its return address only there, the frame pointer
+ * still leads on, though past the leaf's caller. */
+static gboolean step(Unwinder *unwinder, const EsCodeRegions *code, const EsCodeAt *at,
+                     gboolean has_jit)
+{
+    if (!at->location.rules)
+        return (has_jit && !at->image && step_out_of_jit(unwinder, code)) ||
+               step_by_convention(unwinder, code);
+    gboolean lacks_link = !ES_ARCH_CALL_PUSHES && unwinder->interrupted &&
+                          !unwinder->now.values[ES_ARCH_RETURN_REGISTER];
+    gboolean stepped = step_by_rules(unwinder, at->location.rules);
+    return stepped && lacks_link && !unwinder->now.values[ES_REGISTER_IP]
+               ? step_by_convention(unwinder, code)
+               : stepped;
+}
+
 gboolean es_unwind(const EsCodeRegions *code, const struct es_machine_record *machine,
                    gboolean has_jit, GArray *frames, guint64 *unmapped)
 {
@@ -287,13 +303,9 @@ gboolean es_unwind(const EsCodeRegions *code, const struct es_machine_record *ma
             *unmapped = address;
             return FALSE;
         }
-        Dwarf_Frame *rules = frame.code.location.rules;
-        gboolean stepped =
-            rules ? step_by_rules(&unwinder, rules)
-                  : (has_jit && !frame.code.image && step_out_of_jit(&unwinder, code)) ||
-                        step_by_convention(&unwinder, code);
+        gboolean stepped = step(&unwinder, code, &frame.code, has_jit);
         /* The dynamic linker's entry point has no rules, so it is known by its stack pointer. */
-        unwinder.outermost |= !rules && sp == machine->first_stack_pointer;
+        unwinder.outermost |= !frame.code.location.rules && sp == machine->first_stack_pointer;
         frame.end = unwinder.cfa > sp ? unwinder.cfa : 0;
         g_array_append_val(frames, frame);
         if (!stepped || unwinder.outermost || unwinder.cfa < sp)

@@ -59,7 +59,7 @@ survive() {
     finish "${STARTED[-1]}"
 }
 
-# bats test_tags=stock,core
+# bats test_tags=stock,core,arm64
 @test "inject: refused without the flag; with it, counts are exact, and then it is not needed" {
     start_stock poll
     run -1 timeout "$PATIENCE" "$EVALSNOOP" calls -p "$TARGET"
@@ -95,7 +95,7 @@ survive() {
 # bats test_tags=agent
 @test "inject: says what it waits for while the process is blocked, and goes on once it runs" {
     start_stock read
-    is_in "0 0x0" "$TARGET"
+    is_in "read 0x0" "$TARGET"
     start_waiting_tracer
     contains "$WAITING" "must run some Python code"
     lacks_agent
@@ -111,14 +111,14 @@ survive() {
 @test "inject: after a tracer that gave up or was killed, nothing is loaded until the next one" {
     start_stock read
     for signal in INT KILL; do
-        is_in "0 0x0" "$TARGET"
+        is_in "read 0x0" "$TARGET"
         start_waiting_tracer
         kill -$signal "$TRACER"
         finish "$TRACER" || true
         ask 0
         lacks_agent
     done
-    is_in "0 0x0" "$TARGET"
+    is_in "read 0x0" "$TARGET"
     start_waiting_tracer
     ask 0
     hear "evalsnoop: tracing"

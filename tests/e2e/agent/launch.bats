@@ -23,7 +23,7 @@ beats() {
     beats sh -c 'env nice "$@"' _ "$STOCK"
 }
 
-# bats test_tags=core,unprobed
+# bats test_tags=core,unprobed,arm64
 @test "launch: children that are forked, spawned or started by a shell are all counted" {
     "$EVALSNOOP" calls -f beat --per-process -o out.json -- "$STOCK" -c '
 import os, subprocess, sys

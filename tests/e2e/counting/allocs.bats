@@ -21,7 +21,7 @@ size_of() {
     "$PYTHON" -c "import sys; print(1000 * sys.getsizeof($1))"
 }
 
-# bats test_tags=since:313
+# bats test_tags=since:313,arm64
 @test "allocs: counts and bytes by type are exact, free lists included" {
     allocate 1000
     allocate 2000

@@ -9,6 +9,7 @@ counts_are() {
         [(map(.collections) | add // 0), (map(.collected) | add // 0)]] == $1"
 }
 
+# bats test_tags=arm64
 @test "gc, stock: collections equal gc.get_stats(), and a bystander's are left out" {
     start_target "$STOCK" "$TARGETS/stock_gc.py"
     await ready

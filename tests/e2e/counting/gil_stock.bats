@@ -53,6 +53,7 @@ by_agent() {
     holds out.json '.threads == [] and .stacks == [] and .lost == {}'
 }
 
+# bats test_tags=arm64
 @test "gil, stock: a forked child is timed" {
     take_priority
     watch "$PLAIN_PYTHON"

@@ -3,6 +3,7 @@
 # bats file_tags=cpython,core,stock
 load ../../support/probes
 
+# bats test_tags=arm64
 @test "opcodes: a loop's counts and pairs are what arithmetic says" {
     attach opcodes -- work.py
     tell 123456

@@ -4,7 +4,7 @@
 load ../../support/helpers
 load ../../support/dump
 
-# bats test_tags=core,cpython,cpython-311,stock,sanitized
+# bats test_tags=core,cpython,cpython-311,stock,sanitized,arm64
 @test "dump: threads, tasks, who awaits whom, and labels are as the interpreter has them" {
     start_scene "$PYTHON" tasks
     dump --label request_id
@@ -153,7 +153,7 @@ is_stopped() {
     [[ $(ps -L -o state= -p "$TARGET" | sort -u) == T ]]
 }
 
-# bats test_tags=core
+# bats test_tags=core,arm64
 @test "dump: a stopped process stays stopped, and --native puts C among its Python frames" {
     start_scene "$STOCK" tasks
     kill -STOP "$TARGET"
@@ -172,7 +172,7 @@ is_stopped() {
 @test "dump: --native finds the frames that the sampler finds with all the registers" {
     use_conda python=3.15 # it keeps frame pointers, which /proc does not give
     start_scene "$CONDA/bin/python3" tasks
-    is_in 0 "$TARGET"
+    is_in read "$TARGET"
     "$EVALSNOOP" profile --off-cpu --native -p "$TARGET" -d 50ms -o sampled.json
     dump --native
     local paths='.frames as $frames | [.threads[]?, .stacks[]? | [.tid, $frames[.frames[]].name]] | sort'
@@ -196,7 +196,7 @@ is_stopped() {
 # bats test_tags=core
 @test "dump: text groups what is alike, draws the tree, and is the same from a saved file" {
     start_scene "$STOCK" many 1000
-    is_in 232 "$TARGET" # epoll_wait
+    is_in epoll_wait "$TARGET"
     "$EVALSNOOP" dump -p "$TARGET" >live.txt
     dump
     "$EVALSNOOP" report out.json | tail -n +2 | diff - <(tail -n +2 live.txt)

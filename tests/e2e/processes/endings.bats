@@ -25,6 +25,7 @@ rounds_by_line() {
     done
 }
 
+# bats test_tags=arm64
 @test "endings: lines and a trace are whole after SIGKILL" {
     run -137 "$EVALSNOOP" lines --per-process -f unit -o lines.json -- "$EVALSNOOP" trace -f unit -o trace.json -- \
         "$PYTHON" "$TARGETS/endings.py" by_signal SIGKILL

@@ -3,7 +3,7 @@
 # bats file_tags=cpython,agent
 load ../../support/probes
 
-# bats test_tags=core,sanitized,stock
+# bats test_tags=core,sanitized,stock,arm64
 @test "forks before and after the attach have exact counts by PID, for every verb" {
     for verb in "${VERBS[@]}"; do
         attach "$verb" --per-process -- family.py forks
@@ -196,7 +196,7 @@ print("done", child.returncode, flush=True), input()'
     holds wrapped.json ".opcodes == $(jq -c .opcodes direct.json) and .lost == {}"
 }
 
-# bats test_tags=micropython,stock
+# bats test_tags=micropython,stock,arm64
 @test "all threads count while the main one sleeps, and a bystander is left alone" {
     start_target "$PYTHON" "$TARGETS/work.py"
     await ready

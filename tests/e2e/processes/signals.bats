@@ -174,7 +174,7 @@ state_is() {
     for signal in QUIT USR1 USR2 ALRM SEGV RTMAX; do
         start_tracer calls -o $signal.json -p "$TARGET"
         ask 5
-        is_in "0 0x0" "$TARGET"
+        is_in "read 0x0" "$TARGET"
         kill -$signal "$TRACER"
         finish "$TRACER"
         same "$(rounds_in $signal.json)" 5

@@ -75,7 +75,7 @@ load ../../support/probes
     same "$(armed "$child")" "semaphores=0 hooks=off"
 }
 
-# bats test_tags=micropython
+# bats test_tags=micropython,arm64
 @test "a busy loop notices by itself that its only tracer was killed" {
     for case in {opcodes,allocs,calls}':while True: (lambda: [])()' {opcodes,lines}':while a < 2: pass'; do
         [[ $case != lines* ]] || ! has_agent || continue

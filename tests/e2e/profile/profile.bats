@@ -21,7 +21,7 @@ load ../../support/sampling
     done
 }
 
-# bats test_tags=needs:download
+# bats test_tags=needs:download,arm64
 @test "stacks agree with the interpreter's own, in names, files and lines, on every version" {
     for version in "${VERSIONS[@]}"; do
         use_python "$version"

@@ -9,7 +9,7 @@ load ../../support/sampling
 profile_of() {
     start_target "$PY" "$TARGETS/builtin_calls.py" "$1"
     await ready
-    is_in "0 0x0" "$TARGET"
+    is_in "read 0x0" "$TARGET"
     start_sampler "${@:2}" -p "$TARGET"
     ask
     stop_tracer

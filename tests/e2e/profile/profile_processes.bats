@@ -7,7 +7,7 @@ load ../../support/sampling
 
 CROWD=$TARGETS/crowd.py
 
-# bats test_tags=needs:download
+# bats test_tags=needs:download,arm64
 @test "threads are sampled under their Python names and their ids, and a bystander is not" {
     start_target "$STOCK" "$TARGETS/split.py" 600
     for version in "${VERSIONS[@]}"; do
@@ -168,7 +168,7 @@ print("done", flush=True), input()' "$CROWD"
         use_python "$version"
         start_target "$PY" "$CROWD" deadlock
         await ready
-        is_in 0 "$TARGET"
+        is_in read "$TARGET"
         "$EVALSNOOP" profile --off-cpu -d 300ms -o out.json -p "$TARGET"
         shows '(.duration_ns / 1e6) as $all | [waited_ms(.path == "<module>;deadlock;wait"),
             waited_ms(leaf.name == "stuck" and .thread == "stuck for good")] |

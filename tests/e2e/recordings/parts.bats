@@ -22,6 +22,7 @@ refused() {
     contains "$output" "hint: "
 }
 
+# bats test_tags=arm64
 @test "a saved recording with parts opens whole" {
     local sample=$ROOT/tests/samples/record.v1-parts.json
     "$EVALSNOOP" report "$sample" -o out.json

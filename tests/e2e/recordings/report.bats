@@ -12,6 +12,7 @@ refused() {
     contains "$stderr" "cannot read $1: " && contains "$stderr" "$2" && contains "$stderr" "hint: "
 }
 
+# bats test_tags=arm64
 @test "recordings of format version 1 open whole" {
     for sample in "$ROOT"/tests/samples/*.v1.json; do
         "$EVALSNOOP" report "$sample" -o out.json

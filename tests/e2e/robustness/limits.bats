@@ -16,14 +16,14 @@ overflows() {
     echo "$1:"
     start_target "$PYTHON" "$TARGETS/variety.py"
     await ready
-    is_in 0 "$TARGET"
+    is_in read "$TARGET"
     # shellcheck disable=SC2086  # a verb and its options
     start_tracer $1 -p "$TARGET" -o whole.json
     local roomy=$TRACER
     # shellcheck disable=SC2086
     start_tracer $1 -p "$TARGET" -o out.json --max-entries 8
     ask
-    is_in 0 "$TARGET"
+    is_in read "$TARGET"
     stop_tracer
     stop_tracer "$roomy"
     contains "$(cat <&"$TRACER_ERR")" "raise --max-entries"
@@ -152,9 +152,8 @@ confine_like() {
     same "$(rounds_in out.json)" 5000
     # A launched interpreter waits for the tracer with futex. The second one starts when its binary
     # is already attached, and so also takes the path on which it asks whether it is to be traced.
-    local futex=202
     "$EVALSNOOP" calls -o out.json -- sh -ec 'echo 700 | "$@"; echo 80 | "$@"' _ \
-        ./confine "$futex" "${CONFINE[@]:1}" "$PYTHON" "$TARGETS/work.py"
+        ./confine "$(call_number futex)" "${CONFINE[@]:1}" "$PYTHON" "$TARGETS/work.py"
     same "$(rounds_in out.json)" 780
     nothing_lost
 }
@@ -201,7 +200,7 @@ drain_pipe() {
     ask 1
     eventually is_writing "$TRACER"
     ask 400000
-    is_in 0 "$TARGET"
+    is_in read "$TARGET"
     drain_pipe out.jsonl
     lost=$(tail -n 1 out.jsonl | jq .lost.events)
     same "$((lost > 0)) $((lost + $(grep -v '"unseen":"lost"' out.jsonl | grep -cE '^\{"event":"(call|return)"')))" "1 800002"
@@ -252,7 +251,7 @@ count_new_binary() {
     fill_pipe
     start_tracer calls --format json -o full -p "$TARGET"
     ask 7
-    is_in "0 0x0" "$TARGET"
+    is_in "read 0x0" "$TARGET"
     kill -INT "$TRACER"
     eventually is_writing "$TRACER"
     eventually has_no_probes "$TRACER"
@@ -297,7 +296,7 @@ count_new_binary() {
 @test "two signals at once, as from timeout, do not cost the report" {
     attach calls -- work.py
     ask 77
-    is_in 0 "$TARGET"
+    is_in read "$TARGET"
     for signal in STOP INT TERM CONT; do
         kill -$signal "$TRACER"
     done
@@ -335,17 +334,17 @@ fill_waits() {
 @test "waits that find no room are counted, and said to be untimed" {
     start_target "$STOCK" "$TARGETS/crowd.py" paced
     await ready
-    is_in 0 "$TARGET"
+    is_in read "$TARGET"
     start_sampler --off-cpu -p "$TARGET"
     fill_waits
     # The map has room for the main thread alone, and now two threads will wait.
     tell deadlock
     await ready
-    local task futex=202
+    local task
     for task in "/proc/$TARGET"/task/*; do
-        [[ ${task##*/} == "$TARGET" ]] || is_in "$futex" "${task##*/}"
+        [[ ${task##*/} == "$TARGET" ]] || is_in futex "${task##*/}"
     done
-    is_in 0 "$TARGET"
+    is_in read "$TARGET"
     stop_tracer
     shows '.lost.wait_untimed > 0 and .lost.wait_untimed < ([.stacks[].waits] | add)'
     contains "$(cat <&"$TRACER_ERR")" "too many threads were waiting"

@@ -18,7 +18,7 @@ NESTING="select coalesce(parent.name, '') || '>' || slice.name || ' ' || count(*
     done
     tell
     await "done"
-    is_in "0 0x0" "$TARGET"
+    is_in "read 0x0" "$TARGET"
     for tracer in "${tracers[@]}"; do
         stop_tracer "$tracer"
     done

@@ -11,7 +11,7 @@ share() {
 }
 
 for module in /boot/*.ko; do
-    /boot/busybox insmod "$module"
+    [ ! -s "$module" ] || /boot/busybox insmod "$module"
 done
 share system /usr
 export PATH=/usr/bin:/usr/sbin HOME=/root LANG=C.UTF-8

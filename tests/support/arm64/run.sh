@@ -6,13 +6,14 @@
 # The guest sees this checkout and the cache under their own paths, and cannot change them. It keeps
 # what it has read of them, until `echo 3 >/proc/sys/vm/drop_caches`.
 # GUEST_CPU=max,pauth-impdef=on adds pointer authentication and landing pads, at a cost in speed.
+# GUEST_KERNEL=kernel-16k chooses a newer kernel, with pages of 16 KB.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
 root=$(realpath "$here/../../..")
 cache=$("$root/scripts/cache-dir.sh")
 system=$("$root/scripts/arm64-root.sh" guest)
-kernel=$("$root/scripts/arm64-root.sh" kernel)
+kernel=$("$root/scripts/arm64-root.sh" "${GUEST_KERNEL:-kernel}")
 work=$(mktemp -d)
 trap 'kill $(jobs -p) 2>/dev/null || true; rm -rf "$work"' EXIT
 
@@ -22,11 +23,12 @@ compile_library() {
     /usr/bin/python3 -m compileall -q -s "$system" -p / "$system/usr/lib/python3.11" >&2
 }
 
-# The kernel's modules are numbered in the order that they must be loaded in.
+# The kernel's modules are numbered in the order that they must be loaded in. One that is built in
+# leaves an empty file.
 add_modules() {
     local name number=10
     for name in virtio_mmio virtio_console netfs fscache 9pnet 9pnet_virtio 9p overlay; do
-        find "$kernel/usr/lib/modules" -name "$name.ko" -exec cp {} "$1/$((number++)).ko" \;
+        find "$kernel/usr/lib/modules" -name "$name.ko*" -exec xz -dcf {} + >"$1/$((number++)).ko"
     done
 }
 
@@ -53,7 +55,6 @@ share() {
 }
 
 compile_library
-ln -sf mawk "$system/usr/bin/awk"
 make_initramfs "$@" >"$work/initramfs"
 devices=(-device virtio-serial-device -chardev stdio,id=io,signal=on -device virtconsole,chardev=io)
 share system "$system/usr"

@@ -1,0 +1,34 @@
+# What is particular to arm64. `make test-arm64` runs these on a processor with pointer authentication
+# and landing pads, under a kernel with pages of 16 KB.
+# shellcheck disable=SC2016  # the variables in single quotes are jq's
+
+# bats file_tags=arm64,unprobed
+load ../support/probes
+load ../support/sampling
+
+@test "arm64: native stacks are whole through signed return addresses" {
+    grep -qw paca /proc/cpuinfo
+    cc -O2 -mbranch-protection=standard -shared -fPIC -o sandwich.so "$TARGETS/sandwich.c"
+    contains "$(objdump -d sandwich.so)" paciasp
+    "$EVALSNOOP" profile -o out.json --native -- "$STOCK" "$TARGETS/mixed.py" sandwich </dev/null
+    shows '[rows[] | select(leaf.name == "c_leaf")] | length > 0 and all(.frames[0].name == "_start" and
+        (.path | test("py_outer;.*c_outer;c_inner;.*py_inner;.*py_leaf;.*c_leaf$")))'
+}
+
+# The kernel learns a thread pointer only when the thread leaves the CPU, and nothing preempts this one.
+@test "arm64: a program that has never left the CPU has its Python frames" {
+    local program=("$STOCK" -I -S -c 'def busy():
+    for _ in range(3_000_000): pass
+busy()')
+    "${program[@]}"
+    "$EVALSNOOP" profile -o out.json -- chrt --fifo 1 "${program[@]}"
+    shows 'samples(within("busy")) > samples(true) / 2'
+}
+
+@test "arm64: the resident size counts pages at their true size" {
+    (($(getconf PAGESIZE) > 4096))
+    run "$EVALSNOOP" allocs --peak -o out.json -- "$STOCK" -S -c 'import posix
+held = b"x" * 200_000_000
+posix.kill(posix.getpid(), 9)'
+    holds out.json '.peaks[0].resident_bytes | . > 200e6 and . < 260e6'
+}
