@@ -17,7 +17,11 @@ load ../support/sampling
 
 # The kernel learns a thread pointer only when the thread leaves the CPU, and nothing preempts this one.
 @test "arm64: a program that has never left the CPU has its Python frames" {
-    local program=("$STOCK" -I -S -c 'def busy():
+    # The guest's /usr is on the host, and to look for a file there is to wait.
+    mkdir -p bin lib/python3.11/lib-dynload
+    cp "$STOCK" bin
+    cp -R --parents /lib/python3.11/{os.py,encodings/{__init__,aliases,utf_8,ascii}.py} .
+    local program=(env -i LC_ALL=C bin/python3 -B -S -c 'def busy():
     for _ in range(3_000_000): pass
 busy()')
     "${program[@]}"

@@ -28,7 +28,8 @@ compile_library() {
 add_modules() {
     local name number=10
     for name in virtio_mmio virtio_console netfs fscache 9pnet 9pnet_virtio 9p overlay; do
-        find "$kernel/usr/lib/modules" -name "$name.ko*" -exec xz -dcf {} + >"$1/$((number++)).ko"
+        find "$kernel/usr/lib/modules" -name "$name.ko*" -exec xz -dcf {} + >"$1/$number.ko"
+        number=$((number + 1))
     done
 }
 

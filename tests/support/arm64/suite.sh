@@ -13,8 +13,10 @@ ln -s /usr/bin/gcc "$BUILD/bin/cc"
 # The tests look for it, but the host has already put what it would fetch into the cache.
 ln -s /usr/bin/false "$BUILD/bin/micromamba"
 
+export SAMPLED=debian
 for group in ${ON:-}; do
     [[ $group == stock-* ]] || continue
+    [[ $group == stock-3.11 ]] || SAMPLED+=" ${group#stock-}"
     tests/support/make-stock.sh "${group#stock-}" "$BUILD/$group-plain"
     tests/support/make-stock.sh "${group#stock-}" "$BUILD/$group"
     "$BUILD/evalsnoop" prepare "$BUILD/$group/bin/python3" >/dev/null 2>&1
