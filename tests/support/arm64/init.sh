@@ -27,6 +27,7 @@ ln -s fd/1 /dev/stdout
 ln -s fd/2 /dev/stderr
 chmod 1777 /tmp /var/tmp /dev/shm
 busybox ip link set lo up
+echo -1 >/proc/sys/kernel/sched_rt_runtime_us # one test needs a thread that is never preempted
 share checkout "$(cat /boot/checkout)"
 share cache "$(cat /boot/cache)"
 
