@@ -57,7 +57,7 @@ share() {
 
 compile_library
 make_initramfs "$@" >"$work/initramfs"
-devices=(-device virtio-serial-device -chardev stdio,id=io,signal=on -device virtconsole,chardev=io)
+devices=(-device virtio-serial-device -chardev "stdio,id=io,signal=on" -device "virtconsole,chardev=io")
 share system "$system/usr"
 share checkout "$root"
 share cache "$cache"
