@@ -6,6 +6,7 @@
 #include "bpf/loss.bpf.h"
 #include "bpf/profile_builtins.bpf.h"
 #include "bpf/profile_machine.bpf.h"
+#include "bpf/profile_pypy.bpf.h"
 #include "bpf/stacks.bpf.h"
 #include "bpf/walk_shadow.h"
 
@@ -60,6 +61,9 @@ static __always_inline bool walk_stack(struct task_struct *task, __u64 process,
         walk_cpython(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});
         if (!want_native) /* the frames of C then say more */
             add_builtins(walk);
+        break;
+    case ES_WALKER_PYPY:
+        walk_pypy(bpf_get_smp_processor_id());
         break;
     case ES_WALKER_SHADOW:
         walk_shadow(bpf_get_smp_processor_id(), target->token);

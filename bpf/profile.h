@@ -25,15 +25,16 @@ enum {
 /* The ways to read a thread's stack. A new one needs a case in walk_stack() of profile.bpf.c. */
 enum es_walker_kind {
     ES_WALKER_CPYTHON, /* follows CPython's own frames: walk_cpython.h */
+    ES_WALKER_PYPY,    /* reads what PyPy keeps for vmprof: walk_pypy.h */
     ES_WALKER_SHADOW,  /* reads the shadow stack that the probe runtime keeps: walk_shadow.h */
     ES_WALKER_KINDS,
 };
 
 /* How to walk the stacks of one process. The loader writes this. */
 struct es_target {
-    __u64 runtime; /* the address of _PyRuntime; for shadow stacks, of the control block */
+    __u64 runtime; /* the address of _PyRuntime or of the control block; for PyPy, its bias */
     __u32 walker;  /* enum es_walker_kind */
-    __u32 layout;  /* for CPython: an index into the program's `layouts` */
+    __u32 layout;  /* an index into the program's `layouts` or `pypy_layouts` */
     __u64 token;   /* for shadow stacks: that of this tracer's slot */
 };
 
@@ -85,8 +86,8 @@ enum es_code_part {
 /* The name, file and table of lines of a code object, copied while it is alive. */
 struct es_code_record {
     struct es_record record;
-    __u64 address;
-    __u64 header; /* es_walk_code_header() */
+    __u64 address; /* for PyPy, the `runtime` of its target */
+    __u64 header;  /* es_walk_code_header() */
     __u32 first_line;
     __u32 incomplete;
     /* `data` holds these one after another; each size is how much of the part it holds. */

@@ -1,5 +1,5 @@
 /* What a stack walker is told about an interpreter, and what it finds. The walkers are
- * walk_cpython.h and walk_shadow.h. */
+ * walk_cpython.h, walk_pypy.h and walk_shadow.h. */
 #pragma once
 
 #include "bpf/arch.h"
@@ -15,6 +15,7 @@ enum {
     ES_WINDOW_BYTES = 1024,
     ES_NO_OPCODE = 256,
     ES_MAX_CALLERS = 64,
+    ES_WIDTH_UTF8 = 8, /* stands for the width of a span whose characters differ in theirs */
 };
 
 /* The encodings that versions of CPython have used for a code object's table of lines. */
@@ -158,6 +159,7 @@ struct es_walk {
     __u64 is_founder; /* the thread is known to have started the interpreter, but its pointer may
                          not be */
     __u64 salt;       /* keeps the code ids of different processes apart */
+    __u64 stack_pointer, instruction_pointer; /* only for PyPy */
 
     /* Where the walk is */
     __u64 interpreter;

@@ -57,12 +57,13 @@ static char *run(const char *python, GError **error)
     return NULL;
 }
 
-static const EsImage *find_cpython(char **paths)
+static const EsImage *find_interpreter(char **paths)
 {
     for (; *paths; paths++) {
         g_auto(EsFd) fd = open(*paths, O_RDONLY | O_CLOEXEC);
         const EsImage *image = fd < 0 ? NULL : es_image_of(fd, *paths);
-        if (image && (image->cpython_runtime || g_strcmp0(image->runtime, "CPython") == 0))
+        if (image &&
+            (image->cpython_runtime || image->is_pypy || g_strcmp0(image->runtime, "CPython") == 0))
             return image;
     }
     return NULL;
@@ -85,7 +86,7 @@ gboolean es_environment_ask(const char *python, EsEnvironment *environment, GErr
                        "start it with LD_PRELOAD instead, or trace it with `VERB -- COMMAND`",
                        "%s reads no site folder", python);
     *environment =
-        (EsEnvironment){find_cpython(paths + 1), g_strdup(paths[0]), g_strdupv(paths + 1)};
+        (EsEnvironment){find_interpreter(paths + 1), g_strdup(paths[0]), g_strdupv(paths + 1)};
     return TRUE;
 }
 

@@ -4,7 +4,7 @@
 #include "target/image.h"
 
 typedef struct {
-    const EsImage *image; /* NULL if it is not CPython */
+    const EsImage *image; /* NULL if it is neither CPython nor PyPy */
     char *site;           /* a folder whose .pth files it reads; it may not exist yet */
     GStrv mapped;         /* the files that it has mapped once it has started */
 } EsEnvironment;

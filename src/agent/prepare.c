@@ -9,6 +9,7 @@
 #include "agent/publish.h"
 #include "base/error.h"
 #include "probes/agent/entries.h"
+#include "target/pypy/layout.h"
 
 /* With a dot in its name, nothing takes the agent for a module that can be imported. */
 #define AGENT_NAME "evalsnoop.agent.so"
@@ -95,7 +96,7 @@ static gboolean check_loaded(const char *python, const char *site, GError **erro
                    "%s does not load the agent from %s", python, site);
 }
 
-char *es_prepare(const char *python, GError **error)
+char *es_prepare(const char *python, gboolean *needs_nothing, GError **error)
 {
     g_auto(EsEnvironment) environment = {NULL};
     if (!es_environment_ask(python, &environment, error))
@@ -105,6 +106,10 @@ char *es_prepare(const char *python, GError **error)
                      "%s is not CPython", python);
         return NULL;
     }
+    *needs_nothing = environment.image->is_pypy;
+    if (*needs_nothing)
+        return es_pypy_layout_of(environment.image, error) ? g_steal_pointer(&environment.site)
+                                                           : NULL;
     if (!es_agent_suits(environment.image, error) || !install(&environment, error))
         return NULL;
     if (check_loaded(python, environment.site, error))

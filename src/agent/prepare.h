@@ -4,6 +4,7 @@
 
 #include <glib.h>
 
-/* These take a path or a name on PATH, and return the site folder. */
-char *es_prepare(const char *python, GError **error);
+/* These take a path or a name on PATH, and return the site folder. PyPy `needs_nothing`, and
+ * is left as it is. */
+char *es_prepare(const char *python, gboolean *needs_nothing, GError **error);
 char *es_unprepare(const char *python, gboolean *was_prepared, GError **error);

@@ -178,6 +178,15 @@ void es_session_count(const EsSession *session, guint *probed, guint *stock)
     }
 }
 
+gboolean es_session_has_only_pypy(const EsSession *session)
+{
+    g_autoptr(GPtrArray) present = es_follower_interpreters(session->follower);
+    for (guint i = 0; i < present->len; i++)
+        if (!((const EsProcess *)present->pdata[i])->interpreter.image->is_pypy)
+            return FALSE;
+    return TRUE;
+}
+
 EsFollower *es_session_follower(const EsSession *session)
 {
     return session->follower;

@@ -49,3 +49,6 @@ guint es_session_found(const EsSession *session);
 /* Counts the interpreters that are followed now: those with probes, their own or the agent's, and
  * the rest. */
 void es_session_count(const EsSession *session, guint *probed, guint *stock);
+
+/* Whether no interpreter that is followed now could take the agent, because each is PyPy. */
+gboolean es_session_has_only_pypy(const EsSession *session);

@@ -10,6 +10,7 @@
 /* ES_ARCH_TICK_SOURCE          the kernel's name for the counter that the probes read
  * ES_ARCH_PTHREAD_TID_OFFSETS  where glibc, musl 1.2 and older musl keep a thread's id, from its
  *                              pthread_t
+ * ES_ARCH_PERF_SP_AND_IP       asks a perf event for those two registers, which come in that order
  * ES_ARCH_CALLEE_SAVED         the registers that a call preserves, by their DWARF numbers
  * ES_ARCH_RETURN_REGISTER      its unwind rule gives the return address
  * ES_ARCH_RETURN_SPACING       a saved return address ends at a multiple of this
@@ -19,6 +20,7 @@
 #ifdef __x86_64__
 #define ES_ARCH_TICK_SOURCE "tsc"
 #define ES_ARCH_PTHREAD_TID_OFFSETS {720, 48, 56}
+#define ES_ARCH_PERF_SP_AND_IP (3ULL << 7)
 enum {
     ES_ARCH_ELF_MACHINE = EM_X86_64,
     ES_ARCH_CALLEE_SAVED = 1 << 3 | 1 << ES_REGISTER_FP | 0xf << 12, /* rbx, rbp, r12 to r15 */
@@ -29,6 +31,7 @@ enum {
 #else
 #define ES_ARCH_TICK_SOURCE "arch_sys_counter"
 #define ES_ARCH_PTHREAD_TID_OFFSETS {208, 32, 56}
+#define ES_ARCH_PERF_SP_AND_IP (3ULL << 31)
 enum {
     ES_ARCH_ELF_MACHINE = EM_AARCH64,
     ES_ARCH_CALLEE_SAVED = 0x7ff << 19, /* x19 to x29 */

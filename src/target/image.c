@@ -8,6 +8,7 @@
 #include "evalsnoop/abi.h"
 #include "target/cpython/version.h"
 #include "target/elf/elf_file.h"
+#include "target/pypy/version.h"
 
 enum {
     MAX_REMEMBERED_FILES = 16384, /* a build host runs new programs without end */
@@ -55,6 +56,14 @@ static gboolean find_cpython(EsImage *image, Elf *elf)
     return TRUE;
 }
 
+static gboolean find_pypy(EsImage *image, Elf *elf)
+{
+    g_autofree char *runtime = es_pypy_runtime(image->fd, elf);
+    image->runtime = runtime ? es_intern_for_ever(runtime, strlen(runtime)) : NULL;
+    image->is_pypy = runtime != NULL;
+    return image->is_pypy;
+}
+
 static EsImage *examine(int fd, const char *path)
 {
     g_autoptr(Elf) elf = es_elf_open(fd);
@@ -63,7 +72,7 @@ static EsImage *examine(int fd, const char *path)
     g_autoptr(GArray) segments = es_elf_segments(elf);
     EsImage image = {.fd = fd, .segments = segments};
     gboolean is_cpython = find_cpython(&image, elf);
-    if (!find_probes(&image, elf) && !is_cpython)
+    if (!find_probes(&image, elf) && !is_cpython && !find_pypy(&image, elf))
         return NULL;
     image.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     image.path = g_strdup(path);

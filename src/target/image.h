@@ -12,6 +12,7 @@ typedef struct {
 
     guint32 cpython_version; /* PY_VERSION_HEX, or 0 */
     guint64 cpython_runtime; /* the address of _PyRuntime, or 0 */
+    gboolean is_pypy;
 
     struct {
         guint64 control; /* the address of the control block; 0 unless the file has our probes */

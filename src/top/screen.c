@@ -75,7 +75,8 @@ static void draw_notice(const EsTop *top)
         es_terminal_put(NOTICE_ROW, 0, ES_STYLE_WARNING, text->str);
     else if (total && es_recording_note(total))
         es_terminal_put(NOTICE_ROW, 0, ES_STYLE_PLAIN, es_recording_note(total));
-    else if (stock && !probed && !top->injects && !top->tab->with_probes)
+    else if (stock && !probed && !top->injects && !top->tab->with_probes &&
+             !es_session_has_only_pypy(top->session))
         es_terminal_put(
             NOTICE_ROW, 0, ES_STYLE_PLAIN,
             "With --inject, the other tabs count calls, opcodes, allocations and the GC.");

@@ -30,12 +30,15 @@ static int run(EsParser *parser, void *values, GError **error)
 {
     const Prepare *asked = values;
     const char *python = es_parser_operands(parser)[0];
-    gboolean was_prepared = FALSE;
-    g_autofree char *site =
-        asked->undo ? es_unprepare(python, &was_prepared, error) : es_prepare(python, error);
+    gboolean was_prepared = FALSE, needs_nothing = FALSE;
+    g_autofree char *site = asked->undo ? es_unprepare(python, &was_prepared, error)
+                                        : es_prepare(python, &needs_nothing, error);
     if (!site)
         return -1;
-    if (!asked->undo)
+    if (needs_nothing)
+        es_say("%s is PyPy, so nothing was written: `profile` and `dump` work on it as it is",
+               python);
+    else if (!asked->undo)
         es_say("prepared %s: processes that start from now on load the agent from %s", python,
                site);
     else if (was_prepared)

@@ -4,6 +4,7 @@
 
 #include "agent/files.h"
 #include "base/error.h"
+#include "target/pypy/layout.h"
 
 #define BUILD_HINT                                                                              \
     "run the program on a probed interpreter: `evalsnoop-build`, which comes with the Debian "  \
@@ -113,7 +114,8 @@ static gboolean check_stock(const EsInterpreter *interpreter, guint64 features, 
 gboolean es_features_check(const EsInterpreter *interpreter, guint64 features, GError **error)
 {
     const EsImage *image = interpreter->image, *provider = interpreter->provider.image;
-    if (es_interpreter_is_stock(interpreter) && !check_stock(interpreter, features, error))
+    if (!es_check_not_pypy(image, "be counted", error) ||
+        (es_interpreter_is_stock(interpreter) && !check_stock(interpreter, features, error)))
         return FALSE;
     if (provider->probes.abi != EVALSNOOP_ABI)
         return es_fail(error,

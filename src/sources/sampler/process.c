@@ -132,6 +132,8 @@ static KnownCode *remember(EsSampled *process, guint64 id)
 static const char *decode_part(const struct es_span *part, const guint8 *data, gboolean *cut)
 {
     *cut |= part->size == ES_CODE_TEXT_BYTES;
+    if (part->width == ES_WIDTH_UTF8)
+        return es_intern_if_room((const char *)data, part->size);
     return part->width ? es_text_decode(data, part->size, part->width) : NULL;
 }
 
@@ -143,6 +145,31 @@ static void rename_code(EsCode *code, const struct es_code_record *record)
         if (i >= ES_CODE_FUNCTION)
             texts[i - ES_CODE_FUNCTION] = decode_part(&record->parts[i], data, &(gboolean){FALSE});
     es_code_rename(code, texts);
+}
+
+/* What cannot be read is left as it was in `known`. */
+static void read_pypy_code(EsSampled *process, EsPyPyWalker *walker, KnownCode *known)
+{
+    EsPyPyCode found;
+    if (es_pypy_walker_read_code(walker, known->id, &process->searched_slots, &found))
+        known->code = (EsCode){found.name, found.file, found.first_line, .name_cut = found.is_cut};
+}
+
+/* Unlike the BPF program, we can wait for a page to come in, and have room for anything. */
+static void complete_code(EsSampled *process, const struct es_code_record *record, KnownCode *known)
+{
+    EsWalker walker;
+    if (!es_sampled_open(process, &walker))
+        return;
+    if (process->pypy) {
+        walker.walk.runtime = record->address;
+        read_pypy_code(process,
+                       &(EsPyPyWalker){walker.walk, process->pypy, walker.read, walker.source},
+                       known);
+    } else if (es_walker_revisit(&walker, record->address, record->header)) {
+        es_walker_read_code(&walker, &known->code);
+    }
+    close(walker.source);
 }
 
 void es_sampled_take_code(EsSampled *process, const struct es_code_record *record)
@@ -160,13 +187,8 @@ void es_sampled_take_code(EsSampled *process, const struct es_code_record *recor
     if (parts[ES_CODE_LINES].width)
         code->lines = g_bytes_new(file + parts[ES_CODE_FILE].size, parts[ES_CODE_LINES].size);
 
-    /* Unlike the BPF program, we can wait for a page to come in, and have room for anything. */
-    EsWalker walker;
-    if (record->incomplete && es_sampled_open(process, &walker)) {
-        if (es_walker_revisit(&walker, record->address, record->header))
-            es_walker_read_code(&walker, code);
-        close(walker.source);
-    }
+    if (record->incomplete)
+        complete_code(process, record, known);
     rename_code(code, record);
     keep_code(code);
 }
@@ -179,6 +201,15 @@ void es_sampled_read_code(EsWalker *walker, void *context)
     if (known) {
         es_walker_read_code(walker, &known->code);
         es_walker_rename_code(walker, &known->code);
+        keep_code(&known->code);
+    }
+}
+
+void es_sampled_read_pypy_code(EsSampled *process, EsPyPyWalker *walker, guint64 key)
+{
+    KnownCode *known = g_hash_table_contains(process->codes, &key) ? NULL : remember(process, key);
+    if (known) {
+        read_pypy_code(process, walker, known);
         keep_code(&known->code);
     }
 }
@@ -298,7 +329,7 @@ void es_sampled_end_round(EsSampled *process, int known_codes)
 {
     g_hash_table_foreach_remove(process->thread_names, is_thread_gone, process);
     process->round++;
-    process->searched_bytes = 0;
+    process->searched_bytes = process->searched_slots = 0;
     /* Idle code is deleted from the BPF map two rounds before it is forgotten here, so that no
      * stack that is on its way refers to forgotten code. */
     guint phase = process->round % IDLE_ROUNDS;

@@ -5,15 +5,18 @@
 #include "session/follower.h"
 #include "target/cpython/walker.h"
 #include "target/elf/code_map.h"
+#include "target/pypy/walker.h"
 
 typedef struct {
     guint64 id;
-    const EsLayout *layout; /* NULL if it keeps shadow stacks */
+    const EsLayout *layout;            /* NULL unless it is CPython */
+    const struct es_pypy_layout *pypy; /* NULL unless it is PyPy */
     const EsFollower *follower;
     EsCodeMap *code_map;
     GHashTable *codes;        /* by id */
     GHashTable *thread_names; /* by tid */
     guint64 searched_bytes;   /* of tables of lines, in this round */
+    guint64 searched_slots;   /* of PyPy's registry, in this round */
     guint unwinding;          /* how many of its stacks the unwinder has */
     guint round;
     guint rounds_gone; /* how many rounds ago it stopped being followed */
@@ -33,6 +36,9 @@ void es_sampled_take_code(EsSampled *process, const struct es_code_record *recor
 
 /* An EsCodeHandler, for a walk from user space. */
 void es_sampled_read_code(EsWalker *walker, void *process);
+
+/* Learns the names of the code with this key, unless it has tried before. */
+void es_sampled_read_pypy_code(EsSampled *process, EsPyPyWalker *walker, guint64 key);
 
 /* Sets the bit of each EsLoss that applies in `flaws`. */
 const EsFrame *es_sampled_frame(EsSampled *process, const struct es_walked_frame *walked,

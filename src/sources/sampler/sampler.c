@@ -10,6 +10,7 @@
 #include "sources/sampler/sleepers.h"
 #include "sources/sampler/timers.h"
 #include "target/process/clock.h"
+#include "target/pypy/layout.h"
 
 #include "profile.skel.h"
 
@@ -17,9 +18,6 @@ enum {
     RING_BYTES = 4 << 20,
     NATIVE_RING_BYTES = 16 << 20,
 };
-
-/* CPython takes longer than this to reach a program's first line. */
-#define START_UP_NS (10 * ES_MILLISECOND)
 
 const EsProbeConsumer es_shadow_consumer = {.features = EVALSNOOP_FEATURE_PROFILE};
 
@@ -43,8 +41,8 @@ static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterprete
 {
     const EsImage *image = interpreter->image;
     const EsWalkerType *walker = es_walker_for(interpreter);
-    if (walker->has_layout && !es_layout_of(image, error))
-        return es_add_hint(error, "`profile` works on " ES_KNOWN_LAYOUTS);
+    if (walker->layout_of && !walker->layout_of(image, error))
+        return FALSE;
     return walker->finds_native ||
            !((const EsSamplerConsumer *)need->consumer)->sampling_of(plan->config)->native ||
            es_fail(error, "leave --native out; `perf record -g` shows its C frames alone",
@@ -124,7 +122,10 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
     if (!es_stacks_describe(sampler->stacks, &process->interpreter, bpf->bss->layouts, &target,
                             error))
         return FALSE;
-    if (!shadowed)
+    if (target.walker == ES_WALKER_PYPY)
+        bpf->bss->pypy_layouts[target.layout] =
+            *es_pypy_layout_of(process->interpreter.image, NULL);
+    if (target.walker == ES_WALKER_CPYTHON)
         bpf->bss->call_layouts[target.layout] =
             *es_layout_of(process->interpreter.image, NULL)->calls;
     if (bpf_map_update_elem(bpf_map__fd(bpf->maps.targets), &process->id, &target, BPF_ANY) != 0)
@@ -141,7 +142,7 @@ static gboolean add(EsSource *source, const EsProcess *process, GError **error)
         es_stacks_add_early(sampler->stacks, process->id, early);
         es_recording_lose(source->losses, ES_LOSS_LATE_ATTACH,
                           !shadowed && (early - 1) * (ES_SECOND / sampler->sampling->frequency) >
-                                           START_UP_NS);
+                                           es_walkers[target.walker].start_up_ns);
     }
     return !sampler->off_cpu ||
            es_add_sleepers(source->losses, sampler->sampling->native, sampler->stacks, process->id,

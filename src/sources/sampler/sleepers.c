@@ -71,6 +71,8 @@ static void add_sleeper(Visit *visit, const struct es_sleeper *sleeper)
     struct es_walk *walk = &visit->walker.walk;
     struct es_stack_record *stack = &visit->stack;
     walk->thread_pointer = sleeper->thread_pointer;
+    walk->stack_pointer = sleeper->registers[ES_REGISTER_SP];
+    walk->instruction_pointer = sleeper->registers[ES_REGISTER_IP];
     es_walkers[visit->target->walker].walk(&visit->walker, visit->target, visit->process,
                                            stack->frames);
     if (es_walk_loss(walk->outcome) != ES_LOSS_COUNT) {

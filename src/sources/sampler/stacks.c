@@ -96,8 +96,8 @@ gboolean es_stacks_describe(EsStacks *stacks, const EsInterpreter *interpreter,
                             struct es_layout *layouts, struct es_target *target, GError **error)
 {
     const EsWalkerType *walker = es_walker_for(interpreter);
-    const EsLayout *layout = NULL;
-    if (walker->has_layout && !(layout = es_layout_of(interpreter->image, error)))
+    gconstpointer layout = NULL;
+    if (walker->layout_of && !(layout = walker->layout_of(interpreter->image, error)))
         return FALSE;
     guint index = 0;
     if (layout && !g_ptr_array_find(stacks->layouts, layout, &index)) {
@@ -105,10 +105,11 @@ gboolean es_stacks_describe(EsStacks *stacks, const EsInterpreter *interpreter,
         if (index == ES_MAX_LAYOUTS)
             return es_fail(error, "profile fewer at once", "too many kinds of interpreter");
         g_ptr_array_add(stacks->layouts, (gpointer)layout);
-        layouts[index] = layout->walk;
     }
     *target = walker->aim(stacks->source, interpreter);
     target->layout = index;
+    if (layout && target->walker == ES_WALKER_CPYTHON)
+        layouts[index] = ((const EsLayout *)layout)->walk;
     return TRUE;
 }
 
@@ -117,9 +118,11 @@ EsSampled *es_stacks_process(EsStacks *stacks, guint64 id, enum es_walker_kind w
 {
     EsSampled *process = g_hash_table_lookup(stacks->processes, &id);
     if (!process) {
-        const EsLayout *layout =
-            es_walkers[walker].has_layout ? stacks->layouts->pdata[layout_index] : NULL;
-        process = es_sampled_new(id, layout, stacks->source->follower);
+        gconstpointer layout =
+            es_walkers[walker].layout_of ? stacks->layouts->pdata[layout_index] : NULL;
+        process = es_sampled_new(id, walker == ES_WALKER_CPYTHON ? layout : NULL,
+                                 stacks->source->follower);
+        process->pypy = walker == ES_WALKER_PYPY ? layout : NULL;
         g_hash_table_insert(stacks->processes, &process->id, process);
     }
     return process;
@@ -131,15 +134,15 @@ gboolean es_stacks_have_seen(const EsStacks *stacks, guint64 process_id)
 }
 
 static void add_python_frames(GPtrArray *frames, EsSampled *process,
-                              const struct es_stack_record *record, const EsFrame *const *python)
+                              const struct es_stack_record *record, const EsStack *python)
 {
     const struct es_walked_builtin *next = record->builtins, *end = next + record->builtin_count;
-    for (guint i = 0; i < record->depth; i++) {
+    for (guint i = 0; i < python->depth; i++) {
         const EsFrame *builtin =
             next < end && next->caller == i ? es_sampled_builtin(process, next++->id) : NULL;
         if (builtin)
             g_ptr_array_add(frames, (gpointer)builtin);
-        g_ptr_array_add(frames, (gpointer)python[i]);
+        g_ptr_array_add(frames, (gpointer)python->frames[i]);
     }
     if (!record->depth)
         g_ptr_array_add(frames, (gpointer)es_marker_frame(record->unseen ? "[not seen yet]"
@@ -149,7 +152,7 @@ static void add_python_frames(GPtrArray *frames, EsSampled *process,
 /* Sets the whole stack from its pieces, which are leaf first. `machine` and `unwound` may be NULL.
  */
 static void join_frames(const EsStacks *stacks, Entry *entry, const struct es_stack_record *record,
-                        const EsFrame *const *python, const struct es_machine_record *machine,
+                        const EsStack *python, const struct es_machine_record *machine,
                         const EsUnwound *unwound)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(record->depth + 1);
@@ -160,7 +163,7 @@ static void join_frames(const EsStacks *stacks, Entry *entry, const struct es_st
     if (!unwound || !stacks->sampling->native)
         add_python_frames(frames, g_hash_table_lookup(stacks->processes, &entry->process), record,
                           python);
-    else if (!es_add_mixed_frames(frames, unwound, python))
+    else if (!es_add_mixed_frames(frames, unwound, python->frames))
         entry->flaws |= 1ULL << ES_LOSS_NATIVE_CUT;
     if (record->cut)
         g_ptr_array_add(frames, (gpointer)es_marker_frame("[cut]"));
@@ -191,7 +194,8 @@ static void take_unwound(const EsUnwound *unwound, void *context)
     if (record->jit == ES_JIT_MAYBE && es_runs_compiled(unwound))
         mark_as_compiled(entry, python);
     es_text_hold(entry->opcode);
-    join_frames(stacks, entry, record, python, unwound->machine, unwound);
+    join_frames(stacks, entry, record, &(EsStack){python, record->depth}, unwound->machine,
+                unwound);
     entry->is_unwinding = FALSE;
     es_stacks_process(stacks, record->record.process, record->record.walker, record->record.layout)
         ->unwinding--;
@@ -207,6 +211,7 @@ static Entry *name_stack(EsStacks *stacks, EsSampled *process, const struct es_s
         length = blank - record->thread;
     const char *thread = es_intern_if_room(record->thread, length);
     EsNamedStack named;
+    named.depth = record->depth;
     named.thread = thread ? thread : es_intern("");
     named.flaws = (guint64)record->cut << ES_LOSS_STACK_CUT;
     named.flaws |= (guint64)record->unseen << ES_LOSS_STACK_UNSEEN;
@@ -224,7 +229,7 @@ static Entry *name_stack(EsStacks *stacks, EsSampled *process, const struct es_s
         process->unwinding++;
         es_unwinder_add(stacks->unwinder, process->code_map, machine, record);
     } else {
-        join_frames(stacks, &entry, record, python, machine, NULL);
+        join_frames(stacks, &entry, record, &(EsStack){python, named.depth}, machine, NULL);
     }
     es_text_hold(entry.thread);
     es_text_hold(entry.opcode);

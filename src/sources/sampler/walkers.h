@@ -8,6 +8,7 @@
 /* What a walker makes of a stack record. Texts are interned, and `thread` may stay as it was. */
 typedef struct {
     const EsFrame *frames[ES_MAX_DEPTH]; /* leaf first */
+    guint depth;                         /* at first that of the record */
     const char *thread, *opcode;
     guint64 flaws; /* a bit for each EsLoss */
 } EsNamedStack;
@@ -15,7 +16,10 @@ typedef struct {
 typedef struct {
     /* Whether it suits this interpreter. NULL in the last walker, which takes all the rest. */
     gboolean (*reads)(const EsInterpreter *interpreter);
-    gboolean has_layout;   /* it needs the offsets of es_layout_of() */
+    /* The offsets that it needs, as a lasting pointer. NULL in a walker that needs none. */
+    gconstpointer (*layout_of)(const EsImage *image, GError **error);
+    /* How long the interpreter takes, at the least, to reach a program's first line. */
+    guint64 start_up_ns;
     gboolean needs_probes; /* what it reads exists only while the target is armed */
     gboolean finds_native; /* it can say where its frames lie among those of C */
     /* Tells the BPF program where to start. The caller fills in the layout. */

@@ -13,6 +13,7 @@
 #include "sources/thread_snapshot.h"
 #include "target/cpython/gil.h"
 #include "target/process/clock.h"
+#include "target/pypy/layout.h"
 
 #include "stock_gil.skel.h"
 
@@ -49,6 +50,8 @@ typedef struct {
 static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterpreter *interpreter,
                       GError **error)
 {
+    if (!es_check_not_pypy(interpreter->image, "be counted", error))
+        return FALSE;
     return es_layout_of(interpreter->image, error) ||
            es_add_hint(error, "without probes, `gil` works on " ES_KNOWN_LAYOUTS);
 }

@@ -5,8 +5,7 @@
 
 #include "bpf/profile.h"
 #include "target/cpython/layout.h"
-
-typedef gboolean (*EsMemoryReader)(int source, guint64 address, void *into, gsize size);
+#include "target/process/proc.h"
 
 typedef struct {
     struct es_walk walk; /* first, so that a pointer to it is one to the walker */

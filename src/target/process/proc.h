@@ -112,5 +112,8 @@ int es_proc_open_memory(guint pid, int flags, GError **error);
 gboolean es_memory_read(int memory, guint64 address, void *into, gsize size);
 gboolean es_memory_write(int memory, guint64 address, const void *from, gsize size);
 
+/* es_memory_read(), or another way to do the same. */
+typedef gboolean (*EsMemoryReader)(int source, guint64 address, void *into, gsize size);
+
 /* Turns a status from wait() into the number that a shell shows as $?. */
 int es_shell_status(int status);

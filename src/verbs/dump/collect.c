@@ -1,4 +1,4 @@
-/* Goes through the processes of the scope. process.c reads each. */
+/* Goes through the processes of the scope. process.c reads each, or pypy.c. */
 #include <string.h>
 #include <unistd.h>
 
@@ -9,11 +9,14 @@
 #include "target/cpython/heap/heap.h"
 #include "target/process/proc.h"
 #include "verbs/dump/process.h"
+#include "verbs/dump/pypy.h"
 
 static gboolean check(const EsPlan *plan, const EsNeed *need, const EsInterpreter *interpreter,
                       GError **error)
 {
-    return es_heap_check(interpreter, error);
+    return interpreter->image->is_pypy
+               ? es_dump_check_pypy(interpreter, (const EsDumpConfig *)plan->config, error)
+               : es_heap_check(interpreter, error);
 }
 
 const EsNeed es_dump_needs[] = {{&(const EsSourceType){.check = check}}, {NULL}};
@@ -36,8 +39,10 @@ static void visit(Round *round, guint pid)
     if (!interpreter.image)
         return;
     g_autoptr(GError) error = NULL;
-    g_autoptr(EsRecording) one =
-        es_dump_process(round->serial << ES_PID_BITS | pid, &interpreter, round->config, &error);
+    guint64 id = round->serial << ES_PID_BITS | pid;
+    g_autoptr(EsRecording) one = interpreter.image->is_pypy
+                                     ? es_dump_pypy(id, &interpreter, round->config, &error)
+                                     : es_dump_process(id, &interpreter, round->config, &error);
     if (one) {
         es_recording_merge(round->recording, one, G_MAXUINT);
     } else if (es_proc_check_pid(pid, NULL)) {

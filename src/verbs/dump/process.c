@@ -57,9 +57,9 @@ static const char *label_of(const Dump *dump, const EsChain *chain)
 
 /* Threads */
 
-static const char *state_of(const Dump *dump, const EsThreadState *thread, const EsThreadHalt *halt)
+const char *es_dump_thread_state(guint pid, guint tid)
 {
-    switch (es_proc_thread_state(dump->heap->pid, thread->tid)) {
+    switch (es_proc_thread_state(pid, tid)) {
     case 'R':
         return "running";
     case 'T':
@@ -68,14 +68,21 @@ static const char *state_of(const Dump *dump, const EsThreadState *thread, const
     case 'D':
         return "in uninterruptible sleep";
     case 'S':
-        break;
+        return "sleeping";
     default:
         return "ended";
     }
+}
+
+static const char *state_of(const Dump *dump, const EsThreadState *thread, const EsThreadHalt *halt)
+{
+    const char *state = es_dump_thread_state(dump->heap->pid, thread->tid);
+    if (strcmp(state, "sleeping") != 0)
+        return state;
     gboolean awaits_gil =
         halt && halt->call == SYS_futex && thread->state &&
         halt->argument - es_thread_gil(dump->heap, thread) < (guint64)dump->heap->at.gil_bytes;
-    return awaits_gil ? "waiting for the GIL" : "sleeping";
+    return awaits_gil ? "waiting for the GIL" : state;
 }
 
 static const char *name_of(const Dump *dump, const EsThreadState *thread, GHashTable *names)

@@ -18,6 +18,8 @@ static char *place_of(EsShortPaths *paths, const EsFrame *frame)
     const char *file = *frame->file ? es_short_path(paths, frame->file)
                        : slash      ? slash + 1
                                     : frame->image;
+    if (*frame->file && frame->kind == ES_FRAME_JIT)
+        return g_strconcat(file, " " ES_JIT_CODE, NULL);
     return *frame->file && frame->line ? g_strdup_printf("%s:%u", file, frame->line)
                                        : g_strdup(file);
 }

@@ -271,6 +271,18 @@ static void print_total(const guint64 *sums, guint count, const char *between, F
             columns[count + 1].total);
 }
 
+static void print_compiled_share(const Report *report, const GPtrArray *rows, guint64 total)
+{
+    guint64 compiled = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        const EsCell *row = rows->pdata[i];
+        if (strcmp(row[ES_PROFILE_OPCODE].text, ES_JIT_CODE) == 0)
+            compiled += es_weigh(row, report->weight);
+    }
+    if (compiled)
+        fprintf(report->text->out, "; %s in compiled code", es_show_share(compiled, total).text);
+}
+
 /* Finishes a line with the totals of the rows, and prints their tables. */
 static void print_rows(const Report *report, const GPtrArray *rows)
 {
@@ -286,6 +298,7 @@ static void print_rows(const Report *report, const GPtrArray *rows)
     fputs(sums[ES_PROFILE_SAMPLES] && report->off_cpu ? "; " : "", out);
     if (report->off_cpu)
         print_total(sums, ES_PROFILE_WAITS, "for", out);
+    print_compiled_share(report, rows, total);
     fputc('\n', out);
     if (total)
         print_frames(report, rows, total);

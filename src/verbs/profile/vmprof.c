@@ -1,5 +1,6 @@
-/* vmprof's profile, version 6, in line mode. It holds the samples that were taken on the CPU. A
- * sample has no weight, so its record is repeated. */
+/* vmprof's profile, version 6. It holds the samples that were taken on the CPU. A sample has no
+ * weight, so its record is repeated. Each frame has one word besides its function. That is its
+ * line, or in a profile of PyPy alone a tag that says how it runs. */
 #include <string.h>
 
 #include "base/error.h"
@@ -23,6 +24,10 @@ enum {
     VERSION = 6,
     MODE_LINES = 2,
     MODE_NATIVE = 4,
+    MODE_TAGS = 8,
+    TAG_INTERPRETED = 1,
+    TAG_COMPILED = 3,
+    TAG_NATIVE = 7,
     MAX_DEPTH = 32768, /* the reader's limit; the frames nearest the root are left out */
 };
 
@@ -50,15 +55,27 @@ static void add_metadata(GString *bytes, const char *key, const char *value)
     add_string(bytes, value);
 }
 
-static void add_header(GString *bytes, const EsRecording *recording, const EsTable *table)
+static gboolean is_of_pypy(const EsRecording *recording)
+{
+    for (GTreeNode *at = g_tree_node_first(recording->processes); at; at = g_tree_node_next(at))
+        if (!g_str_has_prefix(((const EsProcessInfo *)g_tree_node_value(at))->runtime, "PyPy"))
+            return FALSE;
+    return g_tree_nnodes(recording->processes) > 0;
+}
+
+static void add_header(GString *bytes, const EsRecording *recording, const EsTable *table,
+                       gboolean has_tags)
 {
     guint64 samples = es_table_total(table, ES_PROFILE_SAMPLES);
     guint64 period_us = samples ? es_table_total(table, ES_PROFILE_CPU) / samples / 1000 : 0;
     const guint64 opening[] = {0, 3, 0, MAX(period_us, 1), 0};
     for (gsize i = 0; i < G_N_ELEMENTS(opening); i++)
         add_word(bytes, opening[i]);
-    const char header[] = {MARK_HEADER, 0, VERSION, MODE_LINES | MODE_NATIVE, sizeof "cpython" - 1};
-    g_string_append(g_string_append_len(bytes, header, sizeof header), "cpython");
+    const char *interpreter = has_tags ? "pypy" : "cpython";
+    const char header[] = {MARK_HEADER, 0, VERSION,
+                           (has_tags ? MODE_TAGS : MODE_LINES) | MODE_NATIVE,
+                           (char)strlen(interpreter)};
+    g_string_append(g_string_append_len(bytes, header, sizeof header), interpreter);
     add_time(bytes, MARK_START, recording->start_unix_ns);
     add_metadata(bytes, "os", "linux");
     add_metadata(bytes, "bits", "64");
@@ -96,16 +113,26 @@ static void add_name(GString *bytes, const EsFrame *function, guint64 id)
     add_string(bytes, text);
 }
 
-static void add_sample(GString *bytes, const EsStack *path, guint64 tid, EsNumbering *functions)
+static void add_frame(GString *bytes, const EsFrame *frame, gboolean has_tags,
+                      EsNumbering *functions)
+{
+    /* Without tags, compiled code is set apart as a native function of the same name. */
+    gboolean is_compiled = frame->kind == ES_FRAME_JIT && *frame->file;
+    const EsFrame *function = is_compiled && !has_tags ? frame : es_frame_function(frame);
+    guint64 id = id_of(function, es_number(functions, function));
+    guint tag = is_compiled ? TAG_COMPILED : id % 2 ? TAG_NATIVE : TAG_INTERPRETED;
+    add_word(bytes, has_tags ? tag : frame->line);
+    add_word(bytes, id);
+}
+
+static void add_sample(GString *bytes, const EsStack *path, guint64 tid, gboolean has_tags,
+                       EsNumbering *functions)
 {
     guint depth = MIN(path->depth, MAX_DEPTH);
     add_word(g_string_append_c(bytes, MARK_SAMPLE), 1);
     add_word(bytes, 2 * depth);
-    for (guint i = 1; i <= depth; i++) {
-        const EsFrame *frame = path->frames[path->depth - i];
-        add_word(bytes, frame->line);
-        add_word(bytes, id_of(frame, es_number(functions, es_frame_function(frame))));
-    }
+    for (guint i = 1; i <= depth; i++)
+        add_frame(bytes, path->frames[path->depth - i], has_tags, functions);
     add_word(bytes, tid);
 }
 
@@ -128,7 +155,8 @@ static void write_vmprof(const EsRecording *recording, const EsView *view, FILE 
 {
     const EsTable *table = es_recording_table(recording, &es_samples_schema);
     g_autoptr(GString) bytes = g_string_new(NULL);
-    add_header(bytes, recording, table);
+    gboolean has_tags = is_of_pypy(recording);
+    add_header(bytes, recording, table, has_tags);
     fwrite(bytes->str, 1, bytes->len, out);
 
     g_auto(EsNumbering) functions = es_numbering_new();
@@ -137,7 +165,7 @@ static void write_vmprof(const EsRecording *recording, const EsView *view, FILE 
     for (guint i = 0; i < rows->len; i++) {
         const EsCell *row = rows->pdata[i];
         add_sample(g_string_truncate(bytes, 0), es_path_of(paths, row), row[ES_PROFILE_TID].number,
-                   &functions);
+                   has_tags, &functions);
         for (guint64 n = 0; n < row[ES_PROFILE_SAMPLES].number && !ferror(out); n++)
             fwrite(bytes->str, 1, bytes->len, out);
     }

@@ -30,6 +30,10 @@ survives() {
     survives elf 20000
 }
 
+@test "fuzz: PyPy's file, stacks and registry" {
+    survives pypy 3000
+}
+
 @test "fuzz: lines of /proc" {
     survives proc 50000
 }

@@ -9,6 +9,7 @@ import sys
 
 SAMPLE, CODE_NAME, TRAILER, HEADER, START, METADATA, NATIVE_NAME = 1, 2, 3, 5, 6, 7, 8
 LINES, RPYTHON = 2, 8
+COMPILED, ASSEMBLER = 3, 6
 
 
 def read(file):
@@ -44,7 +45,12 @@ def read(file):
     end = take("<3q")[0]
     assert not file.read()
     leaves = collections.Counter(names.get(stack[0][0], "?") for stack, _ in samples if stack)
+    stacks = collections.Counter(
+        ";".join(names.get(code, "?:?").split(":")[1] + "*" * (tag == COMPILED)
+                 for code, tag in reversed(stack) if tag != ASSEMBLER)
+        for stack, _ in samples if mode & RPYTHON)
     return {
+        "interpreter": interpreter, "stacks": stacks,
         "version": version, "period_us": period_us, "seconds": end - start, "metadata": metadata,
         "samples": len(samples), "leaves": leaves, "names": sorted(names.values()),
         "threads": sorted({thread for _, thread in samples}),

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "target/process/proc.h"
+#include "target/pypy/layout.h"
 
 enum {
     /* An object or a few frames mostly fit in one block, which is then copied in one instant. */
@@ -20,6 +21,8 @@ enum {
 gboolean es_heap_check(const EsInterpreter *interpreter, GError **error)
 {
     const EsImage *image = interpreter->image;
+    if (!es_check_not_pypy(image, "show its tasks", error))
+        return FALSE;
     if (!image->cpython_runtime && !es_interpreter_is_stock(interpreter))
         return es_fail(error, "`profile --wall` shows where its threads are",
                        "%s is %s, and only the memory of CPython can be read", image->path,
