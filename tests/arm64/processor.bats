@@ -6,11 +6,29 @@
 load ../support/probes
 load ../support/sampling
 
+# mixed KIND: samples targets/mixed.py. Emulation decides how many samples there are, and where.
+mixed() {
+    start_target "$STOCK" "$TARGETS/mixed.py" "$1"
+    await ready
+    start_tracer profile --native -F 997 -o out.json -p "$TARGET"
+    ask
+    stop_tracer
+}
+
+@test "arm64: native stacks are whole through a signal handler, and through code without unwind rules" {
+    mixed handler
+    shows '[rows[] | select(within("spin"))] | length > 0 and
+        all(.frames[0].name == "_start" and (.path | test(";handler;.*raise;.*;spin")))'
+    mixed generated
+    shows '[rows[] | select(leaf.name == "jitted loop")] | length > 0 and
+        all(.frames[0].name == "_start" and within("repeat"))'
+}
+
 @test "arm64: native stacks are whole through signed return addresses" {
     grep -qw paca /proc/cpuinfo
     cc -O2 -mbranch-protection=standard -shared -fPIC -o sandwich.so "$TARGETS/sandwich.c"
     contains "$(objdump -d sandwich.so)" paciasp
-    "$EVALSNOOP" profile -o out.json --native -- "$STOCK" "$TARGETS/mixed.py" sandwich </dev/null
+    mixed sandwich
     shows '[rows[] | select(leaf.name == "c_leaf")] | length > 0 and all(.frames[0].name == "_start" and
         (.path | test("py_outer;.*c_outer;c_inner;.*py_inner;.*py_leaf;.*c_leaf$")))'
 }

@@ -28,7 +28,7 @@ IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
     (.layers | map(.name | sub(".*\\."; "")) == ["<module>", "sandwich", "py_outer", "c_outer",
         "c_inner", "py_inner", "repeat", "py_leaf", "c_leaf"]))'
 
-# bats test_tags=needs:download,arm64
+# bats test_tags=needs:download
 @test "Python, C, Python and C come in their true order, with no frame pointers, on every version" {
     build_sandwich
     for version in "${VERSIONS[@]}"; do
@@ -59,7 +59,6 @@ IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
                 test("repeat;.*<lambda>;.*_multiarray_umath.*blas"))) > 0.9 * $all'
 }
 
-# bats test_tags=arm64
 @test "generated code is named from a perf map, even one that is mostly rubbish" {
     mixed generated --native
     shows 'samples(leaf.name == "jitted loop" and leaf.kind == "jit" and
@@ -75,7 +74,6 @@ IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
         (.path | test("py::through_c:.*;through_c;.*;py::spin:[^;]*;spin"))) > 100'
 }
 
-# bats test_tags=arm64
 @test "unwinding passes through a signal handler and the vDSO" {
     mixed handler --native
     shows 'samples(within("spin")) as $all | $all > 100 and
@@ -100,7 +98,7 @@ IN_ORDER='(map(.samples) | add) > 100 and all(.root == "_start" and
     shows '.lost.native_cut == samples(within("[native frames cut]"))'
 }
 
-# bats test_tags=core,sanitized,arm64
+# bats test_tags=core,sanitized
 @test "--kernel puts the kernel's frames below the Python ones, or below the native ones" {
     mixed zeros --kernel
     shows 'samples(leaf.kind == "kernel" and (.path | test("<lambda>;(entry_SYSCALL|el0t_64_sync).*;vfs_read"))) > 50'
