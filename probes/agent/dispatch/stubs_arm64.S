@@ -258,11 +258,11 @@ filter:
 .endm
 
 /* Calls a C function with the vector registers saved, and their address in x3. */
-.macro call_with_vectors function
+.macro call_with_vectors function, how=bl
         sub sp, sp, VECTORS_BYTES
         mov x3, sp
         vectors stp
-        bl \function
+        \how \function
         vectors ldp
         add sp, sp, VECTORS_BYTES
 .endm
@@ -283,7 +283,9 @@ frame_event:
         mov x19, x17
         mov x0, x17
         mov x1, x16
-        call_with_vectors stub_frame_event
+        address_of stub_frame_functions, x16
+        ldr x16, [x16, x17, lsl 3]
+        call_with_vectors x16, blr
         mov x17, x19
         restore_low
         go_on stub_handlers
