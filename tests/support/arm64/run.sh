@@ -7,6 +7,7 @@
 # what it has read of them, until `echo 3 >/proc/sys/vm/drop_caches`.
 # GUEST_CPU=max,pauth-impdef=on adds pointer authentication and landing pads, at a cost in speed.
 # GUEST_KERNEL=kernel-16k chooses a newer kernel, with pages of 16 KB.
+# GUEST_ICOUNT=1 makes its clocks count instructions, one to the nanosecond.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
@@ -58,6 +59,7 @@ share() {
 compile_library
 make_initramfs "$@" >"$work/initramfs"
 devices=(-device virtio-serial-device -chardev "stdio,id=io,signal=on" -device "virtconsole,chardev=io")
+[[ -z ${GUEST_ICOUNT:-} ]] || devices+=(-icount "shift=0,sleep=off")
 share system "$system/usr"
 share checkout "$root"
 share cache "$cache"
