@@ -37,7 +37,7 @@
 #define FIRST_STACK_PLACE 34
 #define USABLE_REGISTERS 0x7ffffffeULL /* place 0 stands for none */
 #define GATE_ARMED 32
-/* A fourth entrance does what GATE_IDLE does, but changes this register, as most eval loops allow. */
+/* A fourth entrance is like GATE_IDLE, but changes this register, which most builds allow. */
 #define GATE_IDLE_LEAN 64
 #define LEAN_REGISTER 17
 #define GATE_BYTES 128
