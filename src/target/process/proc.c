@@ -300,13 +300,13 @@ gboolean es_proc_is_shared(guint pid, guint64 address, gsize size)
     return FALSE;
 }
 
-/* The last id on one line of /proc/PID/status, or `pid` if there is no such line. */
+/* The last id on one line of /proc/PID/status, or `pid` if there is no such line. That file is read
+ * whole, since a list of up to 65,536 groups comes before most lines. */
 static guint status_id(guint pid, const char *label)
 {
-    char status[8192];
-    read_entry(pid, "status", status, sizeof status);
-    char *at = strstr(status, label);
-    for (at = at ? at + strlen(label) : NULL; at && *at == '\t';)
+    g_autoptr(GString) status = es_proc_read(pid, "status");
+    char *at = strstr(status->str, label);
+    for (at = at ? at + strlen(label) : NULL; at && *at == '\t' && g_ascii_isdigit(at[1]);)
         pid = strtoul(at, &at, 10);
     return pid;
 }
@@ -319,9 +319,9 @@ static guint64 status_bytes(const char *status, const char *label)
 
 EsResident es_proc_resident(guint pid)
 {
-    char status[8192];
-    read_entry(pid, "status", status, sizeof status);
-    return (EsResident){status_bytes(status, "\nVmRSS:"), status_bytes(status, "\nVmHWM:")};
+    g_autoptr(GString) status = es_proc_read(pid, "status");
+    return (EsResident){status_bytes(status->str, "\nVmRSS:"),
+                        status_bytes(status->str, "\nVmHWM:")};
 }
 
 guint es_proc_leader(guint tid)

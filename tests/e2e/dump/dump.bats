@@ -265,6 +265,15 @@ is_stopped() {
     shows_scene
 }
 
+# bats test_tags=unprobed
+@test "dump: the threads of a container are found though its user is in 2,000 groups" {
+    start_target setpriv --groups "$(seq -s , 100001 102000)" \
+        unshare --pid --fork --kill-child --mount-proc "$STOCK" "$TARGETS/awaiting.py" tasks
+    await ready
+    dump
+    dumped "([.threads[].tid] | sort) == $(ps -L -o tid= -p "$(pgrep -P "$TARGET")" | jq -sc sort)"
+}
+
 # bats test_tags=check,unprobed
 @test "dump: wrong usage is refused with the remedy" {
     run -2 "$EVALSNOOP" dump
