@@ -71,6 +71,10 @@ static const EsType *learn_type(EsHeap *heap, guint64 address, guint depth)
     type.base = base ? learn_type(heap, base, depth + 1) : NULL;
     if (type.base == &no_type)
         return &no_type;
+    /* If the memory has changed meanwhile, the type may have turned up among its own bases. Those
+     * then point to that entry, so it must stay. */
+    if ((known = g_hash_table_lookup(heap->types, ES_KEY(address))))
+        return known;
     EsType *kept = g_memdup2(&type, sizeof type);
     g_hash_table_insert(heap->types, ES_KEY(address), kept);
     return kept;

@@ -123,7 +123,9 @@ static gboolean add_of_linkable(EsWakeups *wakeups, guint64 object)
         !is_notifying(wakeups, linkable.notifier, &callback))
         return FALSE;
     const EsType *semaphore = es_type_base(es_type_of(heap, object), SEMAPHORE);
-    gint32 limit = semaphore ? es_heap_int(heap, object + semaphore->base->bytes) : G_MAXINT32;
+    gint32 limit = !semaphore        ? G_MAXINT32
+                   : semaphore->base ? es_heap_int(heap, object + semaphore->base->bytes)
+                                     : -1;
     if (expect(wakeups, linkable.notifies_all == !semaphore && limit >= 0))
         add_links(wakeups, linkable.links, first_argument(heap, callback.arguments), limit);
     return TRUE;
