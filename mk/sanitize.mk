@@ -15,12 +15,18 @@ sanitized:
 
 instrumented: all unit-tests $(FUZZERS:%=$(BUILD)/fuzz/%)
 
-# The functions of fakes.c come first, and so take the place of the loader's.
+# The functions of tests/fuzz come first, and so take the place of the loader's.
 $(BUILD)/fuzz/%: $(addprefix $(BUILD)/objects/tests/fuzz/,%_fuzz.o fuzz.o fakes.o) \
 		$(filter-out %/main.o,$(LOADER_OBJECTS))
 	$(call say,LINK,$@)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--allow-multiple-definition -o $@ $^ $(LOADER_LIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--allow-multiple-definition $(FUZZ_LINK_FLAGS) \
+		-o $@ $(filter $(BUILD)/objects/tests/%,$^) $(filter-out $(BUILD)/objects/tests/%,$^) $(LOADER_LIBS)
+
+$(BUILD)/fuzz/heap: $(BUILD)/objects/tests/fuzz/damage.o
+$(BUILD)/fuzz/heap: FUZZ_LINK_FLAGS = -Wl,--wrap=es_memory_cache_read
+$(BUILD)/fuzz/service $(BUILD)/fuzz/prepare: $(BUILD)/objects/tests/fuzz/files.o
+$(BUILD)/fuzz/tables: $(BUILD)/objects/probes/cpython/common/line_table.o
 
 test-sanitized: ## run all of the loader's tests under ASan and UBSan; TESTS as for `make test`
 	$(Q)scripts/setup.sh build test test-long

@@ -1,22 +1,30 @@
-/* Our own reading of an ELF file: which interpreter it holds, its layout, probes and symbols. */
+/* Our own reading of an ELF file: which interpreter it holds, its layout, probes and symbols.
+ * The same bytes also stand for machine code, whose prologue is read. */
 #include <string.h>
 
+#include "agent/files.h"
 #include "evalsnoop/abi.h"
 #include "fuzz.h"
 #include "sources/probes/probes.h"
 #include "sources/uprobes/usdt.h"
+#include "target/cpython/heap/layout.h"
 #include "target/cpython/layout.h"
 #include "target/elf/elf_file.h"
 #include "target/elf/symbols.h"
 
-#define NAMES ".shstrtab\0.symtab\0.note.stapsdt\0.evalsnoop\0.PyRuntime\0.rodata\0Py_Version\0run"
+/* Its reader of machine code is static. */
+#include "sources/snapshot/frame_pointer_x86_64.c" /* NOLINT(bugprone-suspicious-include) */
+
+#define NAMES                                                                               \
+    ".shstrtab\0.symtab\0.note.stapsdt\0.evalsnoop\0.PyRuntime\0.rodata\0Py_Version\0run\0" \
+    ".dynamic\0.AsyncioDebug\0libc.so"
 #define PROBE "python\0gc__start\0-4@%eax"
 
-/* All that is looked for in an interpreter, in two kilobytes. */
+/* All that is looked for in an interpreter, in a few kilobytes. */
 typedef struct {
     Elf64_Ehdr header;
     Elf64_Phdr segment;
-    Elf64_Shdr sections[7];
+    Elf64_Shdr sections[9];
     Elf64_Sym symbols[3];
     char names[sizeof NAMES];
     struct {
@@ -29,6 +37,8 @@ typedef struct {
     guint32 version;
     guint64 control[offsetof(struct evalsnoop_control, retired) / 8];
     guint64 runtime[96];
+    Elf64_Dyn needed;
+    EsAsyncioOffsets asyncio;
 } Seed;
 
 static guint32 place_of(const char *name)
@@ -65,7 +75,10 @@ void make_seeds(void)
                      {SECTION(".note.stapsdt", SHT_NOTE, note)},
                      {SECTION(".evalsnoop", SHT_PROGBITS, control)},
                      {SECTION(".PyRuntime", SHT_PROGBITS, runtime)},
-                     {SECTION(".rodata", SHT_PROGBITS, constants)}},
+                     {SECTION(".rodata", SHT_PROGBITS, constants)},
+                     {SECTION(".dynamic", SHT_DYNAMIC, needed), .sh_link = 1},
+                     {SECTION(".AsyncioDebug", SHT_PROGBITS, asyncio)}},
+        .needed = {DT_NEEDED, {place_of("libc.so")}},
         .symbols = {{0},
                     {place_of("run"), STT_FUNC, 0, 1, 0, 64},
                     {place_of("Py_Version"), STT_OBJECT, 0, 1, offsetof(Seed, version), 4}},
@@ -86,17 +99,36 @@ void make_seeds(void)
     memcpy(seed.runtime, "xdebugpy", 8); /* and now in a table of offsets */
     seed.runtime[1] = 0x030d05f0;
     add_seed(&seed, sizeof seed);
+    /* Three prologues, each from its `mov %rsp,%rbp` on. */
+    ADD_SEED("\x48\x89\xe5\x41\x54\x53\x48\x83\xec\x20");
+    ADD_SEED("\x48\x89\xe5\x64\x48\x8b\x04\x25\x28\0\0\0\x48\x81\xec\0\1\0\0");
+    ADD_SEED("\x48\x89\xe5\x66\x0f\xef\xc0\xb8\1\0\0\0\x83\xf8\1\x50\xe8\0\0\0\0");
+}
+
+static void read_prologue(Input input)
+{
+    gsize size = input.size, start;
+    g_autofree guint8 *code = g_malloc(size + SLACK_BYTES); /* no larger than it must be */
+    take_bytes(&input, code, size + SLACK_BYTES);
+    if (frame_pointer_height(code, size, &start) >= 0)
+        g_assert_cmpuint(start, <, size);
+    direct_call_target(code, size);
+    is_jump_stub(code);
 }
 
 void fuzz(Input *input)
 {
+    read_prologue(*input);
     g_auto(EsFd) file = take_file(input);
     const EsImage *image = es_image_of(file, "input");
     if (image) {
         g_assert_true(g_utf8_validate(image->runtime, -1, NULL));
         EsInterpreter interpreter = es_interpreter_in(image, 0);
         es_features_check(&interpreter, EVALSNOOP_FEATURE_CALLS, NULL);
-        es_layout_of(image, NULL);
+        EsHeapLayout layout;
+        if (es_layout_of(image, NULL) && es_heap_layout_of(image, &layout, NULL))
+            es_asyncio_offsets_of(0, image, &layout, &(EsAsyncioOffsets){0});
+        g_bytes_unref(es_agent_contents(image));
         es_elf_bias(image->segments, &(EsMapping){4096, 8192}, &(guint64){0});
     }
     g_autoptr(GArray) sites = es_elf_probe_sites(file, "python", "gc__start");

@@ -64,6 +64,14 @@ guint64 take_number(Input *input)
     return number;
 }
 
+Input take_part(Input *input)
+{
+    const guint8 *end = input->size ? memchr(input->at, 1, input->size) : NULL;
+    Input part = {input->at, end ? (gsize)(end - input->at) : input->size};
+    *input = end ? (Input){end + 1, input->size - part.size - 1} : (Input){input->at, 0};
+    return part;
+}
+
 int take_file(Input *input)
 {
     int fd = memfd_create("input", MFD_CLOEXEC);
@@ -104,7 +112,8 @@ static gboolean takes_long(const EsRecording *recording, const EsFormat *format)
                MOST_REPEATED_SAMPLES;
 }
 
-void export_all(const EsRecording *recording, guint choices)
+/* `only` names a format, or is NULL for all. Returns how many were written. */
+static guint export(const EsRecording *recording, guint choices, const char *only)
 {
     g_autoptr(GHashTable) configs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     choose_view(recording, choices, configs);
@@ -119,7 +128,8 @@ void export_all(const EsRecording *recording, guint choices)
     guint written = 0;
     for (const EsFormat *const *each = es_formats; *each; each++) {
         const EsFormat *format = view.format = *each;
-        if (!es_format_suits(format, recording->contents) ||
+        if ((only && strcmp(format->name, only) != 0) ||
+            !es_format_suits(format, recording->contents) ||
             (format->check && !format->check(recording, NULL)) || takes_long(recording, format))
             continue;
         gsize total = 0;
@@ -128,5 +138,15 @@ void export_all(const EsRecording *recording, guint choices)
         fclose(out);
         written++;
     }
-    g_assert_cmpuint(written, >=, recording->parts->len ? 3 : 4);
+    return written;
+}
+
+void export_all(const EsRecording *recording, guint choices)
+{
+    g_assert_cmpuint(export(recording, choices, NULL), >=, recording->parts->len ? 3 : 4);
+}
+
+void export_as(const EsRecording *recording, const char *format)
+{
+    g_assert_cmpuint(export(recording, 0, format), ==, 1);
 }

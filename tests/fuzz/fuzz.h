@@ -25,8 +25,14 @@ guint take_byte(Input *input);
 /* Small numbers take one byte, so that they often repeat, and so do the extremes. */
 guint64 take_number(Input *input);
 
+/* The input up to the next byte 1, which is skipped. It lets an input hold several files. */
+Input take_part(Input *input);
+
 /* A descriptor of a file with the rest of the input. */
 int take_file(Input *input);
 
 /* Writes the recording in each format that suits it, with the view options that `choices` picks. */
 void export_all(const EsRecording *recording, guint choices);
+
+/* The same for one format, with the default options. */
+void export_as(const EsRecording *recording, const char *format);

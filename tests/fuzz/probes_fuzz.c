@@ -6,6 +6,8 @@
 #include "fuzz.h"
 #include "serve/metrics.h"
 #include "verbs/allocs/allocs.h"
+#include "verbs/calls/calls.h"
+#include "verbs/opcodes/opcodes.h"
 #include "verbs/trace/trace.h"
 
 static const struct {
@@ -13,6 +15,7 @@ static const struct {
     gboolean has_records, has_events;
     const char *timeline; /* the format that `trace` streams in */
     guint64 slower_than_ns;
+    gboolean is_detailed; /* `opcodes --sites`, or `calls --slowest` */
 } runs[] = {
     {{"opcodes"}, TRUE},
     {{"allocs"}, TRUE},
@@ -27,25 +30,41 @@ static const struct {
     {{"trace"}, FALSE, TRUE, "jsonl"},
     {{"trace"}, FALSE, TRUE, "chrome"},
     {{"trace"}, FALSE, TRUE, "pfw"},
+    {{"opcodes"}, TRUE, .is_detailed = TRUE},
+    {{"calls"}, FALSE, TRUE, .is_detailed = TRUE},
 };
+
+#define ADD(literal) g_string_append_len(seed, literal, sizeof(literal) - 1)
+
+/* A label, a call with three parts, and those parts. */
+static void add_slow_call(GString *seed)
+{
+    g_string_append_printf(seed, "e%c%c%c", 0, 0, EVALSNOOP_EVENT_LABEL);
+    ADD("\0\0abcd\0\1\0");
+    for (guint kind = EVALSNOOP_EVENT_SLOW_CALL; kind <= EVALSNOOP_EVENT_SLOW_AWAIT; kind++) {
+        g_string_append_printf(seed, "e%c%c%c", 0, 0, kind);
+        ADD("\x70\0\1\x10\1\2\5\3\0");
+    }
+}
 
 void make_seeds(void)
 {
     for (guint run = 0; run < G_N_ELEMENTS(runs); run++) {
         g_autoptr(GString) seed = g_string_new(NULL);
         g_string_append_printf(seed, "%c%c", run, 0);
-#define ADD(literal) g_string_append_len(seed, literal, sizeof(literal) - 1)
         ADD("n\1\0\7\0\4\7\13mainapp.py!"
             "n\2\1\0\0\4\0\4pool"
             "n\3\2\0\0\14\0\14\1\0\0\0\0\0\0\0\11\0\0\0");
-        for (guint kind = 1; runs[run].has_records && kind <= EVALSNOOP_KIND_OPEN_HOLD; kind++) {
+        for (guint kind = 1; runs[run].has_records && kind <= EVALSNOOP_KIND_SITE; kind++) {
             g_string_append_printf(seed, "r%c%c", kind, kind % 3 + 1);
             ADD("\1\0\0\0\2\x60\x30\1\7\1\2");
         }
-        for (guint kind = 1; runs[run].has_events && kind <= EVALSNOOP_EVENT_USAGE; kind++) {
+        for (guint kind = 1; runs[run].has_events && kind <= EVALSNOOP_EVENT_SLOW_AWAIT; kind++) {
             g_string_append_printf(seed, "e%c%c%c%c", 0, kind / 4 % 2, kind, kind * 10);
             ADD("\4\1\1\1\2\5\0\0");
         }
+        if (runs[run].has_events)
+            add_slow_call(seed);
         ADD("c");
         add_seed(seed->str, seed->len);
     }
@@ -74,6 +93,7 @@ static void send_record(Input *input)
     key.key.other = take_number(input);
     key.key.tag |= take_byte(input) << 8;
     key.key.tag |= take_number(input) << EVALSNOOP_TAG_DETAIL_SHIFT;
+    key.key.extra = key.key.tag >> EVALSNOOP_TAG_DETAIL_SHIFT;
     key.process = take_byte(input) % 3;
     struct es_tally tally = {take_number(input)};
     __u64 *figures[] = {&tally.sum[0], &tally.sum[1], &tally.min, &tally.max};
@@ -150,6 +170,12 @@ static EsPlan *plan_of(guint run, const EsVerb *verb, EsTimeline *timeline)
         ((EsTraceConfig *)plan->config)->timeline = timeline;
         ((EsTraceConfig *)plan->config)->slower_than_ns = runs[run].slower_than_ns;
     }
+    if (verb == &es_opcodes_verb)
+        ((EsOpcodesConfig *)plan->config)->sites = runs[run].is_detailed;
+    if (verb == &es_calls_verb)
+        ((EsCallsConfig *)plan->config)->slowest = runs[run].is_detailed ? 2 : 0;
+    if (runs[run].is_detailed)
+        plan->needs = verb->choose_needs(plan->config);
     return plan;
 }
 

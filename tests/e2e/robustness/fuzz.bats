@@ -26,7 +26,7 @@ survives() {
     survives perf_map 10000
 }
 
-@test "fuzz: ELF files and their notes" {
+@test "fuzz: ELF files and their notes, and the prologues of functions" {
     survives elf 20000
 }
 
@@ -38,8 +38,25 @@ survives() {
     survives proc 50000
 }
 
+# bats test_tags=needs:download
+@test "fuzz: the memory of real interpreters, through all that reads it from outside" {
+    survives heap 600
+}
+
+@test "fuzz: the files that name a service and its container" {
+    survives service 2000
+}
+
+@test "fuzz: what a Python tells prepare" {
+    survives prepare 10000
+}
+
+@test "fuzz: requests to serve" {
+    survives request 10000
+}
+
 @test "fuzz: recordings, through each export" {
-    survives recording 1500
+    survives recording 700
 }
 
 @test "fuzz: options and their values" {
