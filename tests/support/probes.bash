@@ -80,3 +80,13 @@ rounds_in() {
         (.opcodes // .types // .functions)[] | select(.name == $name and .pid == ($pid // .pid)) |
         .count // .calls] | add // 0' "$1"
 }
+
+# every_verb: a value for `record --verbs`, with all that puts a CPython's probes to work.
+every_verb() {
+    echo "opcodes,allocs,calls,trace,lines,gc$(with_gil ,gil)"
+}
+
+# with_gil WORD: prints it, unless the interpreter is free-threaded.
+with_gil() {
+    ! has_gil || echo "$1"
+}

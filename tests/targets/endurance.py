@@ -1,8 +1,10 @@
 """The target of the soak: threads, forks and execs that never stop, and check their own results.
 
 Any failure ends the process. It does work.rounds() when told a number. When told "pulse" it waits
-until every activity has made progress, and names the children that stay.
+until every activity has made progress, and names the children that stay. From "rest" until "resume"
+no activity runs, and malloc() has given back what is free.
 """
+import ctypes
 import gc
 import os
 import random
@@ -12,87 +14,11 @@ import threading
 import time
 import traceback
 import warnings
-import weakref
 
 import work
+from activities import control_flow, everything, memory, new_code, short_fork, short_thread
 from family import fork
 from steps import step
-
-
-class Node:
-    def __init__(self, value, link):
-        self.value, self.link = value, link
-
-
-def fibonacci(n):
-    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
-
-
-def squares(n):
-    try:
-        for number in range(n):
-            yield number * number
-    except KeyError:
-        yield -1
-
-
-def fail_below(depth):
-    if not depth:
-        raise ValueError(depth)
-    fail_below(depth - 1)
-
-
-async def halves(n):
-    return n if n < 2 else await halves(n // 2) + await halves(n - n // 2)
-
-
-def control_flow(n):
-    assert fibonacci(n % 12) == round(((1 + 5 ** 0.5) / 2) ** (n % 12) / 5 ** 0.5)
-    assert sum(squares(n)) == (n - 1) * n * (2 * n - 1) // 6
-    interrupted = squares(n)
-    assert next(interrupted) == 0 and interrupted.throw(KeyError) == -1
-    try:
-        fail_below(n)
-    except ValueError as error:
-        assert len(list(traceback.walk_tb(error.__traceback__))) == n + 2
-    try:
-        halves(n).send(None)
-    except StopIteration as stop:
-        assert stop.value == n
-
-
-def memory(n):
-    head = None
-    for number in range(n):
-        head = Node((float(number), [number], bytes([number]) * (number * 50)), head)
-    last = weakref.ref(head)
-    for number in reversed(range(n)):
-        assert head.value == (number, [number], bytes([number]) * (number * 50))
-        head = head.link
-    assert last() is None
-    cycle = Node(n, None)
-    cycle.link = cycle
-    gc.collect(n % 2)
-
-
-def new_code(n):
-    scope = {}
-    exec(f"class Made{n}:\n def get(self): return {n}\nresult = Made{n}().get()", scope)
-    assert scope["result"] == n
-
-
-def everything(n):
-    control_flow(n), memory(n), new_code(n)
-
-
-def short_thread(n):
-    thread = threading.Thread(target=everything, args=[n])
-    thread.start()
-    thread.join()
-
-
-def short_fork(n):
-    assert os.waitpid(fork(lambda: everything(n)), 0)[1] == 0
 
 
 def program(n):
@@ -120,7 +46,8 @@ def replace_resident(n):
 def repeat(activity, pause):
     dice = random.Random(f"{sys.argv[1]} {activity.__name__}")
     while True:
-        activity(dice.randrange(2, 100))
+        with turns[activity]:
+            activity(dice.randrange(2, 100))
         progress[activity].set()
         time.sleep(dice.random() * pause)
 
@@ -133,10 +60,12 @@ def die(kind, error, where):
 warnings.simplefilter("ignore", DeprecationWarning)  # forking with threads is the point
 sys.excepthook = die
 threading.excepthook = lambda failure: die(*failure[:3])
+malloc_trim = ctypes.CDLL(None).malloc_trim
 residents, residents_lock = [], threading.Lock()
 PAUSES = {control_flow: 0.004, memory: 0.004, new_code: 0.01, short_thread: 0.02, short_fork: 0.1,
           program: 0.6, replace_resident: 1}
 progress = {activity: threading.Event() for activity in PAUSES}
+turns = {activity: threading.Lock() for activity in PAUSES}
 for arguments in PAUSES.items():
     threading.Thread(target=repeat, args=arguments, daemon=True).start()
 
@@ -147,9 +76,18 @@ while order:
             event.clear()
         for event in progress.values():
             event.wait()
-        gc.collect()
         with residents_lock:
             order = step("done", *residents)
+    elif order == "rest":
+        for turn in turns.values():
+            turn.acquire()
+        gc.collect()
+        malloc_trim(0)
+        order = step("done")
+    elif order == "resume":
+        for turn in turns.values():
+            turn.release()
+        order = step("done")
     else:
         work.rounds(int(order))
         order = step("done")
