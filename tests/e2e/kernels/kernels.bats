@@ -123,6 +123,35 @@ chores() {
     same "$(calls_of unit)" 1000
 }
 
+@test "a stock interpreter is counted from its start when it is launched, or prepared in an overlay" {
+    guest 'evalsnoop record --verbs opcodes,calls --sites -o launched.json -- \
+            $STOCK /targets/chores.py killed
+        box=$(mktemp -d); mount -t tmpfs none $box; mkdir -p $box/image/bin $box/upper $box/work $box/root
+        ln -s /usr/bin/python3 $box/image/bin; echo "home = /usr/bin" >$box/image/pyvenv.cfg
+        evalsnoop prepare $box/image/bin/python3
+        grep -q overlay /proc/filesystems || insmod /overlay.ko
+        mount -t overlay -o lowerdir=$box/image,upperdir=$box/upper,workdir=$box/work none $box/root
+        start_target $box/root/bin/python3 /targets/chores.py
+        observe rounds prepared.json calls -f unit --slowest 2'
+    for verb in opcodes calls; do
+        jq --arg verb "$verb" '.parts[] | select(.verb == $verb)' launched.json >"$verb.json"
+        same "$(rounds_in "$verb.json")" 4000
+        nothing_lost "$verb.json"
+    done
+    same "$(calls_of unit prepared.json)" 1000
+    holds prepared.json '.lost == {} and [.slowest[].name] == ["unit", "unit"]'
+}
+
+@test "--service counts each life of its service, and no other" {
+    guest 'start_target env OTEL_SERVICE_NAME=shop $PYTHON /targets/chores.py
+        start_tracer calls -f unit --service shop -o out.json
+        ask rounds
+        for name in shop other shop; do OTEL_SERVICE_NAME=$name $PYTHON /targets/chores.py rounds; done
+        stop_tracer'
+    same "$(calls_of unit)" 3000
+    holds out.json '.lost == {} and [.processes[].service] == ["shop", "shop", "shop"]'
+}
+
 @test "gil finds the hog" {
     chores 'observe contend out.json gil'
     holds out.json '.lost == {} and (.threads | map({(.name): .}) | add |
