@@ -33,6 +33,11 @@ UNITS_THAT_NEED_ROOT = {"access_test"}
 NEVER_SANITIZED = {"cpython", "install", "fuzz", "kernels", "privileges",
                    "static", "wheel", "image"}
 
+# A run with the sanitized agent has these files. The others test the loader, or a way in.
+WITH_SANITIZED_AGENT = {"exactness", "own_hooks", "free_threaded", "allocs", "calls", "lines",
+                        "line_sources", "memory", "names", "opcodes", "pauses", "peak", "sites",
+                        "slowest", "under", "record", "endings", "tracers", "trace"}
+
 
 def spelt_as_tag(name):
     """BATS allows no dot in a tag."""
@@ -51,10 +56,11 @@ NEEDS = {
     "static": ["static"],
     "musl": ["cpython-musl"],
     "fuzzers": ["sanitized"],
+    "sanitized-agent": ["sanitized-agent"],
     "download": [],
 }
 TAGS = {
-    "once", "cpython", "linux", "unprobed", "check", "core", "sanitized",
+    "once", "cpython", "linux", "unprobed", "check", "core", "sanitized", "no-asan",
     EMULATED, "agent", "stock", "no-agent", "no-debian", "gil",
     *(f"{bound}:3{minor}" for bound in ("since", "before") for minor in STOCK_MINORS),
     *map(spelt_as_tag, INTERPRETERS), *(f"needs:{name}" for name in NEEDS),
@@ -126,10 +132,16 @@ def unit_runs(with_sanitized):
             yield "sanitized-unit", "long", file, ["sanitized"], file.stem
 
 
-def bats_runs(files, with_sanitized, only_tag):
+def suits(options, tags):
+    if options.sanitized_agent:
+        return "no-asan" not in tags and set(needs_of(tags)) <= {"download"}
+    return options.suite != EMULATED or EMULATED in tags
+
+
+def bats_runs(files, with_sanitized, options):
     for file in files:
         for name, tags in tests_in(file):
-            if only_tag and only_tag not in tags:
+            if not suits(options, tags):
                 continue
             repeats = ["sanitized"] if with_sanitized and "sanitized" in tags else []
             for group in groups_of(tags) + repeats:
@@ -146,19 +158,21 @@ def bats_files(paths):
 
 
 def every_run(options, named_groups):
-    only_tag = EMULATED if options.suite == EMULATED else None
     if options.paths:
-        return [*bats_runs(bats_files(options.paths), "sanitized" in named_groups, only_tag)]
+        return [*bats_runs(bats_files(options.paths), "sanitized" in named_groups, options)]
     files = bats_files([Path("tests/e2e")])
+    if options.sanitized_agent:
+        files = [file for file in files if file.stem in WITH_SANITIZED_AGENT]
     if options.sanitized:
         files = [file for file in files if file.stem not in NEVER_SANITIZED]
-    return [*unit_runs(not options.sanitized), *bats_runs(files, not options.sanitized, only_tag)]
+    return [*unit_runs(not options.sanitized), *bats_runs(files, not options.sanitized, options)]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="tests/run")
     parser.add_argument("--suite", choices=[*SUITES, EMULATED])
     parser.add_argument("--sanitized", action="store_true")
+    parser.add_argument("--sanitized-agent", action="store_true")
     parser.add_argument("-f", "--filter", type=re.compile, default="")
     parser.add_argument("paths", nargs="*", type=Path)
     options = parser.parse_intermixed_args()

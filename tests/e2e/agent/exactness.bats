@@ -63,7 +63,7 @@ load ../../support/probes
     same $(($(<returns200) - $(<returns100))) $((100 * 101))
 }
 
-# bats test_tags=gil
+# bats test_tags=gil,no-asan
 @test "agent: the interpreter's own statistics of its allocator are whole under allocs" {
     run -0 "$EVALSNOOP" allocs -o out.json -- "$PYTHON" -c 'import sys; sys._debugmallocstats()'
     contains "$output" "arenas allocated total"

@@ -28,6 +28,7 @@ VERBS = {
     "allocs --live": None,
     "allocs --peak": None,
     "calls": total("functions", "calls", name="unit"),
+    "calls --no-time": total("functions", "calls", name="unit"),
     "calls -f unit --per-process": total("functions", "calls", name="unit"),
     "calls -f unit -f halves --slowest 3": total("functions", "calls", name="unit"),
     "calls --duty 100ms/200ms": None,
