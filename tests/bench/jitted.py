@@ -1,6 +1,5 @@
 """A workload for PyPy, in steps: jitted.py NAME. Each prints the CPU time that it took."""
 import json
-import os
 import re
 import sys
 import time
@@ -17,6 +16,7 @@ def loop():
     x = 1
     for _ in range(200000):
         x = scramble(x)
+    return x
 
 
 def descend(depth):
@@ -40,8 +40,7 @@ def step(work):
 
 
 def main(work):
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    for _ in range(40):
+    for _ in range(20):
         step(work)
     print("ready", flush=True)
     for _ in sys.stdin:

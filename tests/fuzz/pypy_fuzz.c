@@ -1,5 +1,6 @@
 /* All that is read of PyPy: its layout from a file, and then stacks and names. The same bytes serve
  * as the file and as the memory of a process. */
+#include <elf.h>
 #include <string.h>
 
 #include "fuzz.h"
