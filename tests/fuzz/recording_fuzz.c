@@ -25,6 +25,10 @@ void make_seeds(void)
         g_autofree char *twice = g_strconcat(text, text, NULL);
         add_seed(text, strlen(text));
         add_seed(twice, strlen(twice));
+        /* With this setting, a profile is shown as one of tasks. */
+        g_autoptr(GString) of_tasks = g_string_new(text);
+        if (g_string_replace(of_tasks, "\"frequency\":", "\"tasks\":true,\"frequency\":", 0))
+            add_seed(of_tasks->str, of_tasks->len);
     }
 }
 
