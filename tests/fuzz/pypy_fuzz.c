@@ -141,7 +141,7 @@ static void add_registry(Seed *seed)
         seed->data.references[i][1] = AT(data.codes) + i * sizeof *seed->data.codes;
         seed->data.slots[2 + i] = AT(data.references) + i * sizeof *seed->data.references;
     }
-    SET(seed->data.free_slots, 0, 0, AT(data.slots));
+    SET(seed->data.free_slots, 0, 0, AT(data.references));
     SET(seed->data.registry, 0, AT(data.free_slots), AT(data.slots));
 }
 

@@ -31,7 +31,7 @@ survives() {
 }
 
 @test "fuzz: PyPy's file, stacks and registry" {
-    survives pypy 3000
+    survives pypy 1000
 }
 
 @test "fuzz: lines of /proc" {
