@@ -24,11 +24,12 @@ refused() {
 
 # bats test_tags=arm64
 @test "a saved recording with parts opens whole" {
-    local sample=$ROOT/tests/samples/record.v1-parts.json
-    "$EVALSNOOP" report "$sample" -o out.json
-    jq -e --slurpfile out out.json \
-        '. as $old | [paths(scalars)] | all(. as $p | ($old | getpath($p)) == ($out[0] | getpath($p)))' "$sample"
-    contains "$("$EVALSNOOP" report "$sample")" "record over"
+    for sample in "$ROOT"/tests/samples/*.v1-parts.json; do
+        "$EVALSNOOP" report "$sample" -o out.json
+        jq -e --slurpfile out out.json \
+            '. as $old | [paths(scalars)] | all(. as $p | ($old | getpath($p)) == ($out[0] | getpath($p)))' "$sample"
+        contains "$("$EVALSNOOP" report "$sample")" "record over"
+    done
 }
 
 # bats test_tags=sanitized
