@@ -8,6 +8,7 @@ enum {
     ES_MAX_BUILTINS = 16,         /* in one stack; the innermost are kept */
     ES_MAX_SCANNED_UNITS = 16384, /* a call that is further into its code gets no name */
     ES_MAX_VALUES = 256,          /* the deepest stack of values that is followed */
+    ES_RECENT_SHAPES = 32,
 };
 
 enum es_opcode_trait {
@@ -80,6 +81,7 @@ enum {
 struct es_call_site {
     __u32 place; /* 1 more than where on the stack of values the call begins; 0 if unknown */
     struct es_spelling spellings[2]; /* of that value and the next */
+    __u32 locals;                    /* how many the code has, if its values follow them */
 };
 
 enum es_builtin_kind {
@@ -107,6 +109,12 @@ struct es_walked_builtin {
     __u32 reserved;
 };
 
+/* The fields of a type that tell what kind of callable its objects are. */
+struct es_shape {
+    __u64 type; /* plus the walk's salt; 0 if it may not be used again */
+    __u64 flags, vectorcall, weak_list, size;
+};
+
 struct es_builtin_search {
     /* The scan of the bytecode. Places in that are in units. */
     __u64 bytecode;
@@ -122,4 +130,5 @@ struct es_builtin_search {
     __u32 traits; /* of the call's opcode */
     struct es_builtin found;
     __u8 type_copy[ES_COPY_BYTES + 8];
+    struct es_shape shapes[ES_RECENT_SHAPES];
 };

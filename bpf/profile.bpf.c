@@ -55,7 +55,7 @@ static __always_inline bool walk_stack(struct task_struct *task, __u64 process,
     walk->runtime = target->runtime;
     walk->thread_pointer = thread_pointer(task);
     walk->salt = process;
-    scratch->announced = scratch->no_room = scratch->urgent = stack->builtin_count = 0;
+    scratch->no_room = scratch->urgent = stack->builtin_count = 0;
     switch (target->walker) {
     case ES_WALKER_CPYTHON:
         walk_cpython(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});

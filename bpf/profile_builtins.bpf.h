@@ -7,7 +7,24 @@
 
 struct es_call_layout call_layouts[ES_MAX_LAYOUTS];
 
-MAP(PERCPU_ARRAY, __u32, struct es_builtin_search, 1) searches SEC(".maps");
+enum {
+    RECENT_SITES = 256,
+};
+
+/* Outer frames are at the same places for many samples. So each CPU keeps the latest answers, which
+ * spares both a read of the opcode and a look-up. */
+struct recent_site {
+    __u64 key;
+    __u32 traits;
+    struct es_call_site site; /* its place is 0 if this is no call */
+};
+
+struct search {
+    struct es_builtin_search state;
+    struct recent_site recent_sites[RECENT_SITES];
+};
+
+MAP(PERCPU_ARRAY, __u32, struct search, 1) searches SEC(".maps");
 /* By a hash of the code's id and the position. */
 MAP(LRU_HASH, __u64, struct es_call_site, ES_MAX_KNOWN_SITES) known_sites SEC(".maps");
 
@@ -17,18 +34,23 @@ struct inquiry {
     struct scratch *scratch;
     struct es_builtin_search *search;
     const struct es_caller *caller;
+    struct recent_site *recent_sites;
 };
 
 static __always_inline bool begin_inquiry(struct inquiry *inquiry, __u64 index)
 {
     __u32 cpu = bpf_get_smp_processor_id();
     struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
-    struct es_builtin_search *search = bpf_map_lookup_elem(&searches, &(__u32){0});
+    struct search *search = bpf_map_lookup_elem(&searches, &(__u32){0});
     if (!scratch || !search)
         return false;
     __u64 layout = es_below(scratch->stack.record.layout, ES_MAX_LAYOUTS);
-    *inquiry = (struct inquiry){&layouts[layout], &call_layouts[layout], scratch, search,
-                                &scratch->walk.callers[es_below(index, ES_MAX_CALLERS)]};
+    *inquiry = (struct inquiry){&layouts[layout],
+                                &call_layouts[layout],
+                                scratch,
+                                &search->state,
+                                &scratch->walk.callers[es_below(index, ES_MAX_CALLERS)],
+                                search->recent_sites};
     return true;
 }
 
@@ -76,7 +98,7 @@ __noinline int add_builtin(__u64 index)
         return 0;
     struct scratch *scratch = it.scratch;
     __u64 id = es_add_builtin(&scratch->stack, &scratch->walk, &it.search->found, it.caller);
-    if (bpf_map_lookup_elem(&known_codes, &id))
+    if (is_announced(scratch, id))
         return 0;
     scratch->builtin.record = scratch->stack.record;
     scratch->builtin.record.kind = ES_RECORD_BUILTIN;
@@ -89,6 +111,33 @@ __noinline int add_builtin(__u64 index)
     return 0;
 }
 
+/* Sets the site and the traits of the search. Returns false if the frame is at no call. */
+static __always_inline bool find_site(const struct inquiry *it, __u64 index)
+{
+    struct es_builtin_search *search = it->search;
+    __u64 key = es_mix(it->caller->code_id, it->caller->position);
+    struct recent_site *recent = &it->recent_sites[es_below(key, RECENT_SITES)];
+    if (recent->key == key) {
+        search->traits = recent->traits;
+        search->site = recent->site;
+        return recent->site.place;
+    }
+    if (!es_is_at_call(it->calls, &it->scratch->walk, search, it->caller)) {
+        if (it->caller->index && search->traits & ES_OPCODE_KNOWN)
+            *recent = (struct recent_site){key};
+        return false;
+    }
+    const struct es_call_site *known = bpf_map_lookup_elem(&known_sites, &key);
+    if (known) {
+        search->site = *known;
+    } else {
+        scan_site(index);
+        bpf_map_update_elem(&known_sites, &key, &search->site, BPF_ANY);
+    }
+    *recent = (struct recent_site){key, search->traits, search->site};
+    return true;
+}
+
 /* Returns whether the search is over. */
 __noinline int search_caller(__u64 index)
 {
@@ -96,17 +145,7 @@ __noinline int search_caller(__u64 index)
     if (!begin_inquiry(&it, index) || index >= it.calls->most_callers ||
         it.scratch->stack.builtin_count >= ES_MAX_BUILTINS)
         return true;
-    if (!es_is_at_call(it.calls, &it.scratch->walk, it.search, it.caller))
-        return false;
-    __u64 key = es_mix(it.caller->code_id, it.caller->position);
-    const struct es_call_site *known = bpf_map_lookup_elem(&known_sites, &key);
-    if (known) {
-        it.search->site = *known;
-    } else {
-        scan_site(index);
-        bpf_map_update_elem(&known_sites, &key, &it.search->site, BPF_ANY);
-    }
-    if (find_builtin(index))
+    if (find_site(&it, index) && find_builtin(index))
         add_builtin(index);
     return false;
 }

@@ -9,6 +9,11 @@
 #include "bpf/walk_cpython.h"
 
 struct es_layout layouts[ES_MAX_LAYOUTS];
+__u64 forgettings; /* the loader adds to this after it has deleted from known_codes */
+
+enum {
+    RECENT_IDS = 1024,
+};
 
 /* The working space of one walk, which is far too large for the BPF stack. */
 struct scratch {
@@ -16,10 +21,11 @@ struct scratch {
     struct es_stack_record stack;
     struct es_code_record code;
     struct es_builtin_record builtin;
-    __u64 announced; /* the latest code id that the loader is known to have */
-    __u32 urgent;    /* wake the loader now, since it must read the process before that changes */
+    __u32 urgent; /* wake the loader now, since it must read the process before that changes */
     /* Some code's names did not fit in the ring buffer. */
     __u32 no_room;
+    /* Some of known_codes, each plus `forgettings`. That map is rarely in the CPU's caches. */
+    __u64 recent_ids[RECENT_IDS];
 };
 
 /* What is remembered of a thread between walks. */
@@ -64,6 +70,16 @@ static __always_inline __u64 at_most(__u64 value, __u64 limit)
      * the value and use another. */
     asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(value) : "i"(limit));
     return value;
+}
+
+/* Whether the loader has been sent the names for this id. */
+static __always_inline bool is_announced(struct scratch *scratch, __u64 id)
+{
+    __u64 *recent = &scratch->recent_ids[es_below(id, RECENT_IDS)];
+    __u64 mark = id + *(volatile __u64 *)&forgettings;
+    if (*recent != mark && bpf_map_lookup_elem(&known_codes, &id))
+        *recent = mark;
+    return *recent == mark;
 }
 
 static __always_inline __u64 add_part(struct es_code_record *code, enum es_code_part part,
@@ -143,10 +159,8 @@ static long frame_step(__u32 index, struct job *job)
     struct es_walk *walk = &scratch->walk;
     if (!es_walk_frame(job->layout, walk, scratch->stack.frames))
         return 1;
-    if (walk->code && walk->code_id != scratch->announced &&
-        !bpf_map_lookup_elem(&known_codes, &walk->code_id))
+    if (walk->code && !scratch->no_room && !is_announced(scratch, walk->code_id))
         announce_code(bpf_get_smp_processor_id());
-    scratch->announced = walk->code ? walk->code_id : 0;
     return 0;
 }
 
@@ -169,7 +183,7 @@ static __always_inline bool is_founder(struct task_struct *task)
 static __always_inline void walk_cpython(struct task_struct *task, struct job *job)
 {
     struct es_walk *walk = &job->scratch->walk;
-    __u32 tid = BPF_CORE_READ(task, pid);
+    __u32 tid = (__u32)bpf_get_current_pid_tgid();
     struct thread_memo *memo = bpf_map_lookup_elem(&memos, &tid);
     if (!memo && !bpf_map_update_elem(&memos, &tid, &(struct thread_memo){0}, BPF_NOEXIST))
         memo = bpf_map_lookup_elem(&memos, &tid);
@@ -211,7 +225,7 @@ static __always_inline __u64 walk_for_event(struct task_struct *task,
     scratch->walk.runtime = target->runtime;
     scratch->walk.thread_pointer = thread_pointer(task);
     scratch->walk.salt = record->process;
-    scratch->announced = scratch->no_room = 0;
+    scratch->no_room = 0;
     walk_cpython(task, &(struct job){&layouts[target->layout % ES_MAX_LAYOUTS], scratch});
     if (!scratch->no_room && es_walk_loss(scratch->walk.outcome) == ES_LOSS_COUNT) {
         stack->outcome = scratch->walk.outcome == ES_WALK_CUT ? ES_FRAMES_CUT : ES_FRAMES_WALKED;

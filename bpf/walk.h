@@ -12,7 +12,8 @@ enum {
     ES_COPY_BYTES = 256,  /* the fields of a thread or a code object lie within this */
     ES_FRAME_BYTES = 128, /* and those of a frame within this */
     ES_PIECE_WORDS = 4,
-    ES_WINDOW_BYTES = 1024,
+    ES_WINDOW_BYTES = 4096,
+    ES_RECENT_CODES = 64,
     ES_NO_OPCODE = 256,
     ES_MAX_CALLERS = 64,
     ES_WIDTH_UTF8 = 8, /* stands for the width of a span whose characters differ in theirs */
@@ -138,6 +139,17 @@ struct es_caller {
     __u32 index; /* among the walked frames */
 };
 
+/* What a frame needs from its code object. A walk keeps it, for other frames of the same code. */
+struct es_recent_code {
+    __u64 address;
+    __u64 walk; /* the serial number of the walk that read it; no other may use it */
+    __u64 id;
+    __u64 bytecode;
+    __u64 copies;
+    __u32 first_traceable; /* in bytes */
+    __u32 has_executors;
+};
+
 /* The contents of a string or a bytes object. */
 struct es_span {
     __u64 address;
@@ -145,8 +157,9 @@ struct es_span {
     __u32 width; /* of a character; 0 if the object could not be read */
 };
 
-/* A cached stretch of the target's memory. Reads are most of a sample's cost, so each also fetches
- * the bytes nearby, which the next may want. */
+/* A cached stretch of the target's memory. Reads are most of a sample's cost, and one of a thousand
+ * bytes costs little more than one of eight. So each also fetches the bytes nearby, which the next
+ * may want. */
 struct es_window {
     __u64 start, end;
     __u8 bytes[ES_WINDOW_BYTES + ES_COPY_BYTES];
@@ -162,6 +175,7 @@ struct es_walk {
     __u64 stack_pointer, instruction_pointer; /* only for PyPy */
 
     /* Where the walk is */
+    __u64 serial;
     __u64 interpreter;
     __u64 thread;
     __u64 frame;
@@ -169,11 +183,12 @@ struct es_walk {
     __u64 first_cframe; /* 0 if there is none, or once the walk has begun again */
     __u64 code;         /* the object in code_copy */
     __u64 code_id;
-    __u64 code_type;
-    __u64 file; /* the string that file_fingerprint was made from */
+    __u64 code_type; /* plus the salt, since it is kept from one walk to the next */
+    __u64 file;      /* the string that file_fingerprint was made from */
     __u64 file_fingerprint;
     /* A frame that was passed earlier; meeting it again shows that the chain is a loop. */
     __u64 landmark;
+    __u64 stacked; /* the latest frame that was neither a generator's nor on the C stack */
     __u32 steps;
     __u32 at_entry; /* the latest frame was called from C */
 
@@ -185,17 +200,19 @@ struct es_walk {
     __u64 hash;
     __u64 root_frame;
     __u64 caller_count;
-    struct es_caller callers[ES_MAX_CALLERS];
 
     /* Of a shadow stack */
     struct evalsnoop_sampled_thread sampled;
     struct evalsnoop_shadow_view shadow;
     __u64 opcode_id;
 
-    struct es_window frames, objects;
     /* The latest small read from a string or a bytes object. */
     __u64 piece[ES_PIECE_WORDS];
     /* Copies of the thread's state or of the current frame, and of the current code object. */
-    __u8 copy[ES_COPY_BYTES + 8];
+    __u8 copy[ES_COPY_BYTES + 8] __attribute__((aligned(8)));
     __u8 code_copy[ES_COPY_BYTES + 8];
+    struct es_caller callers[ES_MAX_CALLERS];
+    struct es_recent_code recent_codes[ES_RECENT_CODES];
+    /* `strays` is for the frames that lie apart from the rest. */
+    struct es_window frames, strays, objects;
 };

@@ -19,19 +19,21 @@ enum {
     ES_UNIT_BYTES = 2,
     ES_CLEARED_PER_STEP = 64,
     ES_HANDLER_FIELDS = 4, /* start, length, handler and depth */
+    ES_REACH_IN_OBJECT = 64,
+    ES_REACH_IN_BYTECODE = 768,
 };
 
 #define ES_TYPE_IS_IMMUTABLE (1ULL << 8)
 #define ES_TYPE_IS_HEAP (1ULL << 9)
+#define ES_TYPE_IS_READY (1ULL << 12)
 #define ES_TYPE_BINDS_LIKE_METHOD (1ULL << 17)
 #define ES_TYPE_IS_METACLASS (1ULL << 31)
 
-/* The word at an address, or 0. */
+/* The word at an address, or 0. The object's next fields come with it. */
 ES_STEP __u64 es_word_at(struct es_walk *walk, __u64 address)
 {
-    __u64 word;
-    es_walk_word(walk, &word, address);
-    return word;
+    const __u8 *word = es_walk_view(walk, &walk->objects, address, 8, 0, ES_REACH_IN_OBJECT);
+    return word ? ES_WORD(word, 0) : 0;
 }
 
 /* Whether the frame is at a call. If so, its site can be scanned for. */
@@ -40,8 +42,13 @@ ES_STEP bool es_is_at_call(const struct es_call_layout *calls, struct es_walk *w
 {
     __u8 opcode = 0;
     __u32 position = caller->position;
-    if (position < ES_UNIT_BYTES * ES_MAX_SCANNED_UNITS)
+    search->traits = 0;
+    if (position >= ES_UNIT_BYTES * ES_MAX_SCANNED_UNITS)
+        return false;
+    if (caller->index)
         es_walk_read(walk, &opcode, 1, caller->bytecode + position);
+    else
+        opcode = (__u8)walk->opcode;
     search->traits = calls->opcodes[opcode].traits;
     return search->traits & ES_OPCODE_CALLS;
 }
@@ -56,6 +63,8 @@ ES_STEP void es_scan_begin(const struct es_layout *layout, const struct es_call_
     search->goal = (__u32)caller->position / ES_UNIT_BYTES;
     search->at = search->number = search->field = search->depth = 0;
     search->site = (struct es_call_site){0};
+    if (!calls->frame_values)
+        search->site.locals = (__u32)es_word_at(walk, caller->code + calls->code_local_count);
     search->handlers = (struct es_span){0};
     if (calls->code_handlers)
         search->handlers =
@@ -146,7 +155,7 @@ ES_STEP bool es_scan_instruction(const struct es_call_layout *calls, struct es_w
         return false;
     const __u8 *unit =
         es_walk_view(walk, &walk->objects, search->bytecode + ES_UNIT_BYTES * (__u64)at,
-                     ES_UNIT_BYTES, 0, ES_WINDOW_BYTES - ES_COPY_BYTES);
+                     ES_UNIT_BYTES, 0, ES_REACH_IN_BYTECODE);
     if (!unit)
         return false;
     const struct es_opcode *opcode = &calls->opcodes[unit[0]];
@@ -165,8 +174,9 @@ ES_STEP bool es_scan_instruction(const struct es_call_layout *calls, struct es_w
     if ((__u32)after >= ES_MAX_VALUES - 1)
         return false;
     if (at == search->goal) { /* the result goes where the call begins */
-        search->site = (struct es_call_site){
-            after, {*es_spelling_at(search, after - 1), *es_spelling_at(search, after)}};
+        search->site.place = after;
+        search->site.spellings[0] = *es_spelling_at(search, after - 1);
+        search->site.spellings[1] = *es_spelling_at(search, after);
         return false;
     }
     if (traits & (ES_OPCODE_JUMPS_BY | ES_OPCODE_JUMPS_TO))
@@ -183,17 +193,37 @@ ES_STEP bool es_scan_instruction(const struct es_call_layout *calls, struct es_w
 
 /* The callable */
 
-ES_STEP __u64 es_flags_of(const struct es_call_layout *calls, struct es_walk *walk, __u64 type)
+/* All zeros if the type cannot be read. A type that is not on the heap never goes away or changes
+ * its shape, so that is kept for later walks. */
+ES_STEP const struct es_shape *es_shape_of(const struct es_layout *layout,
+                                           const struct es_call_layout *calls, struct es_walk *walk,
+                                           struct es_builtin_search *search, __u64 type)
 {
-    return es_word_at(walk, type + calls->type_flags);
+    struct es_shape *shape = &search->shapes[es_below(es_mix(0, type) >> 32, ES_RECENT_SHAPES)];
+    if (shape->type == type + walk->salt)
+        return shape;
+    es_walk_copy(walk, search->type_copy, calls->type_weak_list + 8, type);
+    __u64 flags = ES_WORD(search->type_copy, calls->type_flags);
+    *shape = (struct es_shape){
+        .type = (flags & (ES_TYPE_IS_HEAP | ES_TYPE_IS_READY)) == ES_TYPE_IS_READY
+                    ? type + walk->salt
+                    : 0,
+        .flags = flags,
+        .vectorcall = ES_WORD(search->type_copy, calls->type_vectorcall),
+        .weak_list = ES_WORD(search->type_copy, calls->type_weak_list),
+        .size = ES_WORD(search->type_copy, layout->type_size),
+    };
+    return shape;
 }
 
 /* The type that a bound method is named for. That of a class method is the object itself. */
 ES_STEP __u64 es_owner_of(const struct es_layout *layout, const struct es_call_layout *calls,
-                          struct es_walk *walk, __u64 self)
+                          struct es_walk *walk, struct es_builtin_search *search, __u64 self)
 {
     __u64 type = self ? es_word_at(walk, self + layout->object_type) : 0;
-    return type && es_flags_of(calls, walk, type) & ES_TYPE_IS_METACLASS ? self : type;
+    if (type && es_shape_of(layout, calls, walk, search, type)->flags & ES_TYPE_IS_METACLASS)
+        return self;
+    return type;
 }
 
 /* Types are told apart by their shapes here, and by their names in the loader. A name could be on a
@@ -204,23 +234,22 @@ ES_STEP bool es_builtin_classify(const struct es_layout *layout, const struct es
 {
     struct es_builtin *found = &search->found;
     __u64 type = found->type = es_word_at(walk, callable + layout->object_type);
-    if (!type || !es_walk_copy(walk, search->type_copy, calls->type_weak_list + 8, type))
+    if (!type)
         return false;
-    __u64 flags = ES_WORD(search->type_copy, calls->type_flags);
-    __u64 vectorcall = ES_WORD(search->type_copy, calls->type_vectorcall);
-    __u64 weak_list = ES_WORD(search->type_copy, calls->type_weak_list);
+    const struct es_shape *shape = es_shape_of(layout, calls, walk, search, type);
+    __u64 flags = shape->flags, vectorcall = shape->vectorcall, weak_list = shape->weak_list;
     if (flags & ES_TYPE_IS_METACLASS) {
         found->kind = ES_BUILTIN_TYPE;
         found->owner = callable;
-        flags = es_flags_of(calls, walk, callable);
+        flags = es_shape_of(layout, calls, walk, search, callable)->flags;
         return (flags & (ES_TYPE_IS_HEAP | ES_TYPE_IS_IMMUTABLE)) != ES_TYPE_IS_HEAP;
     }
     if (vectorcall == calls->builtin_vectorcall && weak_list == calls->builtin_weak_list) {
         found->kind = ES_BUILTIN_FUNCTION;
         found->method = es_word_at(walk, callable + calls->builtin_method);
         found->module = es_word_at(walk, callable + calls->builtin_module);
-        found->owner =
-            es_owner_of(layout, calls, walk, es_word_at(walk, callable + calls->builtin_self));
+        __u64 self = es_word_at(walk, callable + calls->builtin_self);
+        found->owner = es_owner_of(layout, calls, walk, search, self);
     } else if (vectorcall == calls->descriptor_vectorcall && !weak_list &&
                flags & ES_TYPE_BINDS_LIKE_METHOD) {
         found->kind = ES_BUILTIN_METHOD;
@@ -230,24 +259,24 @@ ES_STEP bool es_builtin_classify(const struct es_layout *layout, const struct es
         found->kind = ES_BUILTIN_OBJECT;
     }
     return found->kind != ES_BUILTIN_OBJECT ||
-           (vectorcall && (ES_WORD(search->type_copy, layout->type_size) != calls->function_bytes ||
-                           flags & ES_TYPE_IS_HEAP));
+           (vectorcall && (shape->size != calls->function_bytes || flags & ES_TYPE_IS_HEAP));
 }
 
 ES_STEP __u64 es_value_at(const struct es_layout *layout, struct es_walk *walk, __u64 values,
                           __u64 index)
 {
-    return es_word_at(walk, values + 8 * index) & ~(__u64)layout->frame_code_tags;
+    const __u8 *value =
+        es_walk_view(walk, &walk->frames, values + 8 * index, 8, ES_REACH_TO_CALLERS, 8);
+    return value ? ES_WORD(value, 0) & ~(__u64)layout->frame_code_tags : 0;
 }
 
 /* The frame's stack of values. */
 ES_STEP __u64 es_values_of(const struct es_call_layout *calls, struct es_walk *walk,
-                           const struct es_caller *caller)
+                           const struct es_caller *caller, const struct es_call_site *site)
 {
     if (calls->frame_values)
         return es_word_at(walk, caller->frame + calls->frame_values);
-    __u32 locals = (__u32)es_word_at(walk, caller->code + calls->code_local_count);
-    return caller->frame + calls->frame_locals + 8ULL * locals;
+    return caller->frame + calls->frame_locals + 8ULL * site->locals;
 }
 
 /* Sets the strings of search->found. Returns whether they say all of how it is spelt. */
@@ -274,7 +303,7 @@ ES_STEP bool es_builtin_find(const struct es_layout *layout, const struct es_cal
     if (!site->place)
         return false;
     *found = (struct es_builtin){0};
-    __u64 values = es_values_of(calls, walk, caller);
+    __u64 values = es_values_of(calls, walk, caller, site);
     __u64 callable = es_value_at(layout, walk, values, site->place - 1);
     struct es_spelling spelling = site->spellings[0];
     if (!callable && search->traits & ES_OPCODE_PAIRS) {

@@ -27,12 +27,26 @@ ES_STEP bool es_walk_read(struct es_walk *walk, void *into, __u32 size, __u64 ad
 ES_STEP bool es_walk_read(struct es_walk *walk, void *into, __u32 size, __u64 address);
 #endif
 
-typedef __u64 es_loose_u64 __attribute__((aligned(1), may_alias));
-typedef __u32 es_loose_u32 __attribute__((aligned(1), may_alias));
+/* Words that may lie at any address. If clang knew that of them in BPF, it would load each byte by
+ * byte, in two dozen instructions. The verifier lets a whole word be loaded from anywhere in a map,
+ * on the processors that we run on. */
+#ifdef __bpf__
+#define ES_LOOSE __attribute__((may_alias))
+#else
+#define ES_LOOSE __attribute__((aligned(1), may_alias))
+#endif
+typedef __u64 es_loose_u64 ES_LOOSE;
+typedef __u32 es_loose_u32 ES_LOOSE;
 
-/* These read a field from a copy. The mask is only for the verifier; the loader has checked that
- * the layout's offsets are in range. */
-#define ES_FIELD(type, copy, offset) (*(const type *)&(copy)[(offset) & (ES_COPY_BYTES - 1)])
+/* The mask is only for the verifier; the loader has checked that the layout's offsets are in range.
+ * Were this a macro, clang would take the alignment from the array of bytes after all. */
+ES_STEP const void *es_field_in(const __u8 *copy, __u32 offset)
+{
+    return copy + (offset & (ES_COPY_BYTES - 1));
+}
+
+/* These read a field from a copy. */
+#define ES_FIELD(type, copy, offset) (*(const type *)es_field_in(copy, offset))
 #define ES_WORD(copy, offset) ES_FIELD(es_loose_u64, copy, offset)
 #define ES_INT(copy, offset) ((__s32)ES_FIELD(es_loose_u32, copy, offset))
 
@@ -91,8 +105,10 @@ ES_STEP bool es_walk_end(struct es_walk *walk, enum es_walk_outcome outcome)
 
 ES_STEP void es_walk_rewind(struct es_walk *walk)
 {
-    walk->code = walk->code_type = walk->file = walk->root_frame = walk->landmark = 0;
-    walk->frames.end = walk->objects.end = walk->caller_count = walk->depth = walk->steps = 0;
+    walk->code = walk->file = walk->root_frame = walk->landmark = 0;
+    walk->frames.end = walk->strays.end = walk->objects.end = walk->stacked = 0;
+    walk->caller_count = walk->depth = walk->steps = 0;
+    walk->serial++;
     walk->at_entry = true;
     walk->hash = walk->salt;
     walk->opcode = ES_NO_OPCODE;

@@ -6,12 +6,22 @@
  * every way of linking, and it still names a thread that has let go of the GIL. The caller keeps
  * the answer, and es_walk_resume() checks it cheaply the next time.
  *
- * One read copies a code object, or several frames. Frames are reported innermost first, by a code
- * id and a position; names and lines are worked out later. The target's memory may hold
- * anything. */
+ * One read copies a code object, or a dozen frames. Frames are reported innermost first, by a code
+ * id and a position; names and lines are worked out later. The target's memory may hold anything.
+ *
+ * No frame is taken over from an earlier walk. Other code can come to have the same address and
+ * the same frame, byte for byte, and to rule that out takes the very reads that would be saved. */
 #pragma once
 
 #include "bpf/walk_common.h"
+
+enum {
+    ES_CHUNK_BYTES = 16384, /* CPython's stack of frames grows by this much at a time */
+    /* How far a read of a frame reaches beyond it. */
+    ES_REACH_TO_CALLERS = 2048,
+    ES_REACH_TO_VALUES = 256,
+    ES_REACH_UP_C_STACK = 2048,
+};
 
 /* Threads */
 
@@ -39,6 +49,26 @@ ES_STEP bool es_walk_adopt(const struct es_layout *layout, struct es_walk *walk)
     return true;
 }
 
+/* Reads an earlier walk's state into `copy`. Returns whether a search could still come to it. */
+ES_STEP bool es_walk_is_listed(const struct es_layout *layout, struct es_walk *walk, __u64 thread)
+{
+    if (!es_walk_copy(walk, walk->copy, layout->thread_bytes, thread))
+        return false;
+    /* A thread can have a state in each interpreter. If this version does not mark the one in use,
+     * that of the newest interpreter is preferred, so an older one cannot be trusted without a
+     * search. */
+    __u64 interpreter = ES_WORD(walk->copy, layout->thread_interpreter), newest;
+    if (!layout->thread_bound_mask &&
+        (!es_walk_word(walk, &newest, walk->runtime + layout->runtime_interpreters) ||
+         interpreter != newest))
+        return false;
+    /* A freed state can look alive, but the list no longer leads to it. */
+    __u64 previous = ES_WORD(walk->copy, layout->thread_previous), linked;
+    __u64 link =
+        previous ? previous + layout->thread_next : interpreter + layout->interpreter_threads;
+    return es_walk_word(walk, &linked, link) && linked == thread;
+}
+
 /* Begins a walk, and tries `thread`, an earlier walk's state or 0. Returns true if that still
  * holds. Otherwise, es_walk_find_thread() is next. */
 ES_STEP bool es_walk_resume(const struct es_layout *layout, struct es_walk *walk, __u64 thread)
@@ -46,28 +76,14 @@ ES_STEP bool es_walk_resume(const struct es_layout *layout, struct es_walk *walk
     es_walk_rewind(walk);
     walk->thread = walk->frame = 0;
     walk->outcome = ES_WALK_NO_THREAD;
-    if (!es_walk_word(walk, &walk->interpreter, walk->runtime + layout->runtime_interpreters)) {
-        /* This is no error: the page is first touched when CPython starts, and there are no frames
-         * before that. */
-        walk->interpreter = 0;
-        return false;
+    if (thread && es_walk_is_listed(layout, walk, thread) && es_walk_adopt(layout, walk)) {
+        walk->thread = thread;
+        return true;
     }
-    if (!thread || !es_walk_copy(walk, walk->copy, layout->thread_bytes, thread))
-        return false;
-    /* A thread can have a state in each interpreter. If this version does not mark the one in use,
-     * that of the newest interpreter is preferred, so an older one cannot be trusted without a
-     * search. */
-    __u64 interpreter = ES_WORD(walk->copy, layout->thread_interpreter);
-    if (!layout->thread_bound_mask && interpreter != walk->interpreter)
-        return false;
-    /* A freed state can look alive, but the list no longer leads to it. */
-    __u64 previous = ES_WORD(walk->copy, layout->thread_previous), linked;
-    __u64 link =
-        previous ? previous + layout->thread_next : interpreter + layout->interpreter_threads;
-    if (!es_walk_word(walk, &linked, link) || linked != thread || !es_walk_adopt(layout, walk))
-        return false;
-    walk->thread = thread;
-    return true;
+    /* A failure leaves 0, and is no error: the page is first touched when CPython starts, and there
+     * are no frames before that. */
+    es_walk_word(walk, &walk->interpreter, walk->runtime + layout->runtime_interpreters);
+    return false;
 }
 
 /* One step of the search for the thread's state. When the search ends, the outcome is ES_WALK_CUT
@@ -182,13 +198,38 @@ ES_STEP bool es_walk_load_code(const struct es_layout *layout, struct es_walk *w
     if (!es_walk_copy(walk, walk->code_copy, layout->code_bytes, code))
         return es_walk_end(walk, ES_WALK_BAD_CODE);
     __u64 type = ES_WORD(walk->code_copy, layout->object_type), size;
-    if (layout->code_type_size && (!type || type != walk->code_type) &&
+    if (layout->code_type_size && (!type || type + walk->salt != walk->code_type) &&
         (!es_walk_word(walk, &size, type + layout->type_size) || size != layout->code_type_size))
         return es_walk_end(walk, ES_WALK_BAD_CODE);
-    walk->code_type = type;
+    walk->code_type = type + walk->salt;
     walk->code = code;
     walk->code_id = es_walk_code_id(layout, walk);
     return true;
+}
+
+/* Like es_walk_load_code(), but a walk reads each code object only once, and code_copy may then be
+ * another's. Returns NULL if the walk has ended. */
+ES_STEP const struct es_recent_code *es_walk_code(const struct es_layout *layout,
+                                                  struct es_walk *walk, __u64 address)
+{
+    struct es_recent_code *code =
+        &walk->recent_codes[es_below(address >> 4 ^ address >> 10, ES_RECENT_CODES)];
+    if (code->address == address && code->walk == walk->serial)
+        return code;
+    if (!es_walk_load_code(layout, walk, address))
+        return 0;
+    *code = (struct es_recent_code){
+        .address = address,
+        .walk = walk->serial,
+        .id = walk->code_id,
+        .bytecode = layout->position_scale
+                        ? ES_WORD(walk->code_copy, layout->code_bytecode) + layout->bytes_data
+                        : address + layout->code_bytecode,
+        .copies = ES_WORD(walk->code_copy, layout->code_copies),
+        .first_traceable = 2 * (__u32)ES_INT(walk->code_copy, layout->code_first_traceable),
+        .has_executors = layout->code_executors && ES_WORD(walk->code_copy, layout->code_executors),
+    };
+    return code;
 }
 
 /* Frames */
@@ -209,25 +250,25 @@ ES_STEP struct es_span es_walk_function_text(const struct es_layout *layout, str
 }
 
 /* Where the bytecode begins that the frame in `copy` runs, or 0. */
-ES_STEP __u64 es_walk_bytecode(const struct es_layout *layout, struct es_walk *walk)
+ES_STEP __u64 es_walk_bytecode(const struct es_layout *layout, struct es_walk *walk,
+                               const struct es_recent_code *code)
 {
-    if (layout->position_scale)
-        return ES_WORD(walk->code_copy, layout->code_bytecode) + layout->bytes_data;
     __u64 index = layout->frame_copy_index ? ES_INT(walk->copy, layout->frame_copy_index) : 0;
     if (!index)
-        return walk->code + layout->code_bytecode;
-    __u64 copies = ES_WORD(walk->code_copy, layout->code_copies), bytecode;
-    return es_walk_word(walk, &bytecode, copies + 8 * (1 + index)) ? bytecode : 0;
+        return code->bytecode;
+    __u64 bytecode;
+    return es_walk_word(walk, &bytecode, code->copies + 8 * (1 + index)) ? bytecode : 0;
 }
 
 /* Reports the frame in `copy`, unless the interpreter's own tracebacks would hide it. */
 ES_STEP bool es_walk_report(const struct es_layout *layout, struct es_walk *walk,
                             struct es_walked_frame *frames)
 {
-    __u64 code = ES_WORD(walk->copy, layout->frame_code) & ~(__u64)layout->frame_code_tags;
-    if (!es_walk_load_code(layout, walk, code))
+    __u64 address = ES_WORD(walk->copy, layout->frame_code) & ~(__u64)layout->frame_code_tags;
+    const struct es_recent_code *code = es_walk_code(layout, walk, address);
+    if (!code)
         return false;
-    __u64 bytecode = es_walk_bytecode(layout, walk);
+    __u64 bytecode = es_walk_bytecode(layout, walk, code);
     if (!bytecode)
         return es_walk_end(walk, ES_WALK_BAD_CODE);
     __s64 position =
@@ -238,7 +279,7 @@ ES_STEP bool es_walk_report(const struct es_layout *layout, struct es_walk *walk
         return es_walk_end(walk, ES_WALK_TORN);
     if (layout->code_first_traceable &&
         ES_FIELD(__u8, walk->copy, layout->frame_owner) != layout->owner_generator &&
-        position < 2LL * ES_INT(walk->code_copy, layout->code_first_traceable))
+        position < code->first_traceable)
         return true;
 
     __u32 depth = walk->depth;
@@ -247,18 +288,38 @@ ES_STEP bool es_walk_report(const struct es_layout *layout, struct es_walk *walk
     __u8 opcode;
     if (!depth && position >= 0 && es_walk_read(walk, &opcode, 1, bytecode + position))
         walk->opcode = opcode;
-    frames[depth] = (struct es_walked_frame){walk->code_id, (__s32)position};
+    frames[depth] = (struct es_walked_frame){code->id, (__s32)position};
     __u64 count = walk->caller_count;
     if ((walk->at_entry || !depth) && count < ES_MAX_CALLERS) {
         walk->callers[count] =
-            (struct es_caller){walk->frame, code, walk->code_id, bytecode, (__s32)position, depth};
+            (struct es_caller){walk->frame, address, code->id, bytecode, (__s32)position, depth};
         walk->caller_count = count + 1;
     }
     walk->depth = depth + 1;
-    walk->hash = es_mix(es_mix(walk->hash, walk->code_id), position);
+    walk->hash = es_mix(es_mix(walk->hash, code->id), position);
     walk->root_frame = walk->frame;
-    if (layout->code_executors && ES_WORD(walk->code_copy, layout->code_executors))
+    if (code->has_executors)
         walk->jit = ES_JIT_MAYBE;
+    return true;
+}
+
+/* Copies the current frame to `copy`. From 3.11 a caller's frame mostly lies just below its
+ * callee's, so one window reaches that way. The frames in between that mark calls from C lie on the
+ * C stack, each above the last, and have a window of their own, which generators share. */
+ES_STEP bool es_walk_copy_frame(const struct es_layout *layout, struct es_walk *walk)
+{
+    bool is_stacked = !walk->stacked || walk->stacked - walk->frame < ES_CHUNK_BYTES;
+    __u64 before = layout->frame_owner ? ES_REACH_TO_CALLERS : 0;
+    const __u8 *frame = is_stacked ? es_walk_view(walk, &walk->frames, walk->frame,
+                                                  layout->frame_bytes, before, ES_REACH_TO_VALUES)
+                                   : es_walk_view(walk, &walk->strays, walk->frame,
+                                                  layout->frame_bytes, 0, ES_REACH_UP_C_STACK);
+    if (!frame)
+        return false;
+    for (int at = 0; at < ES_FRAME_BYTES; at += 8)
+        *(es_loose_u64 *)&walk->copy[at] = ES_WORD(frame, at);
+    if (layout->frame_owner && !ES_FIELD(__u8, walk->copy, layout->frame_owner))
+        walk->stacked = walk->frame;
     return true;
 }
 
@@ -275,13 +336,8 @@ ES_STEP bool es_walk_pass_frame(const struct es_layout *layout, struct es_walk *
     __u32 steps = walk->steps++;
     if (!(steps & (steps + 1)))
         walk->landmark = walk->frame;
-    /* A caller's frame mostly lies just below in memory, so the window reaches that way. */
-    const __u8 *frame = es_walk_view(walk, &walk->frames, walk->frame, layout->frame_bytes,
-                                     ES_WINDOW_BYTES - ES_COPY_BYTES, 0);
-    if (!frame)
+    if (!es_walk_copy_frame(layout, walk))
         return es_walk_end(walk, ES_WALK_BAD_FRAME);
-    for (int at = 0; at < ES_FRAME_BYTES; at += 8)
-        *(es_loose_u64 *)&walk->copy[at] = ES_WORD(frame, at);
     bool is_entry_marker = layout->owner_entry &&
                            ES_FIELD(__u8, walk->copy, layout->frame_owner) >= layout->owner_entry;
     if (!is_entry_marker && !es_walk_report(layout, walk, frames))
@@ -303,8 +359,8 @@ ES_STEP bool es_walk_pass_frame(const struct es_layout *layout, struct es_walk *
     return true;
 }
 
-/* One step of the walk over frames. After it, code_copy holds the code of the latest frame that was
- * reported or hidden. */
+/* One step of the walk over frames. If it comes to code that the walk has not met before, code_copy
+ * holds that afterwards. */
 ES_STEP bool es_walk_frame(const struct es_layout *layout, struct es_walk *walk,
                            struct es_walked_frame *frames)
 {

@@ -72,8 +72,7 @@ ES_STEP bool es_shadow_frame(struct es_walk *walk, struct es_walked_frame *frame
     struct evalsnoop_shadow_code code;
     if (view->top == view->bottom)
         return es_walk_end(walk, ES_WALK_COMPLETE);
-    const __u8 *bytes =
-        es_walk_view(walk, &walk->frames, view->top, sizeof entry, ES_WINDOW_BYTES / 2, 0);
+    const __u8 *bytes = es_walk_view(walk, &walk->frames, view->top, sizeof entry, 512, 0);
     if (!bytes)
         return es_walk_end(walk, ES_WALK_BAD_FRAME);
     entry = (struct evalsnoop_shadow_frame){ES_WORD(bytes, 0), ES_WORD(bytes, 8)};

@@ -249,7 +249,7 @@ static void collect(EsSource *source, gboolean last)
         es_attachments_prune(gc->attachments);
     drain(gc, 0);
     age_ended(gc);
-    es_stacks_end_round(gc->stacks, bpf_map__fd(gc->bpf->maps.known_codes), last);
+    es_stacks_end_round(gc->stacks, ES_ANNOUNCED_IN(gc->bpf), last);
     es_bpf_take_losses(gc->bpf->bss->losses, gc->source->losses);
 }
 

@@ -15,6 +15,7 @@
 enum {
     IDLE_ROUNDS = 60,
     MAX_CODES = 1 << 19,
+    MAX_PLACES = 1 << 16,
     /* One huge table of lines can be shared by any number of code objects and frames, so both
      * keeping and searching are limited. Beyond these limits, frames have no line. */
     MAX_TABLE_BYTES = 256 << 20,  /* kept, for all processes */
@@ -28,9 +29,16 @@ typedef struct {
     guint64 id;
     EsCode code;
     guint used_in_round;
-    gint32 position; /* the bytecode position of `frame`; a caller is mostly seen at one */
     const EsFrame *frame;
 } KnownCode;
+
+/* The frame for a position in some code. It is kept because finding a line takes a pass over the
+ * code's table of lines, and most stacks of a large program are new but made of known places. */
+typedef struct {
+    guint64 code;
+    gint32 position;
+    const EsFrame *frame;
+} Place;
 
 typedef struct {
     const char *name;
@@ -63,6 +71,23 @@ static void known_free(gpointer data)
     g_free(known);
 }
 
+static guint place_hash(gconstpointer place)
+{
+    return (guint)((const Place *)place)->code + (guint)((const Place *)place)->position;
+}
+
+static gboolean place_equal(gconstpointer a, gconstpointer b)
+{
+    const Place *one = a, *other = b;
+    return one->code == other->code && one->position == other->position;
+}
+
+static void place_free(gpointer place)
+{
+    es_frame_release(((Place *)place)->frame);
+    g_free(place);
+}
+
 static void thread_name_free(gpointer known)
 {
     es_text_release(((ThreadName *)known)->name);
@@ -89,6 +114,7 @@ EsSampled *es_sampled_new(guint64 id, const EsLayout *layout, const EsFollower *
         .follower = follower,
         .code_map = es_code_map_new(es_pid_of(id), is_still_there, process),
         .codes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, known_free),
+        .places = g_hash_table_new_full(place_hash, place_equal, place_free, NULL),
         .thread_names = g_hash_table_new_full(NULL, NULL, NULL, thread_name_free),
     };
     return process;
@@ -98,6 +124,7 @@ void es_sampled_free(EsSampled *process)
 {
     es_code_map_free(process->code_map);
     g_hash_table_unref(process->codes);
+    g_hash_table_unref(process->places);
     g_hash_table_unref(process->thread_names);
     g_free(process);
 }
@@ -236,19 +263,24 @@ static const EsFrame *name_frame(EsSampled *process, const EsCode *code, gint32 
 const EsFrame *es_sampled_frame(EsSampled *process, const struct es_walked_frame *walked,
                                 guint64 *flaws)
 {
+    Place place = {walked->code, walked->position};
+    const Place *met = g_hash_table_lookup(process->places, &place);
+    if (met)
+        return met->frame;
     KnownCode *known = g_hash_table_lookup(process->codes, &walked->code), passing = {0};
     if (!known && !(known = remember(process, walked->code)))
         known = &passing;
-    if (!known->frame || known->position != walked->position) {
-        es_frame_release(known->frame);
-        known->frame = es_frame_hold(name_frame(process, &known->code, walked->position));
-    }
-    es_frame_release(passing.frame);
-    known->position = walked->position;
     known->used_in_round = process->round;
-    *flaws |= (guint64)(!known->code.name || !known->code.file) << ES_LOSS_UNNAMED |
-              (guint64)known->code.name_cut << ES_LOSS_NAME_CUT;
-    return known->frame;
+    place.frame = name_frame(process, &known->code, walked->position);
+    guint64 own_flaws = (guint64)(!known->code.name || !known->code.file) << ES_LOSS_UNNAMED |
+                        (guint64)known->code.name_cut << ES_LOSS_NAME_CUT;
+    *flaws |= own_flaws;
+    /* A frame that lacks something may turn out better the next time. */
+    if (!own_flaws && place.frame->line && g_hash_table_size(process->places) < MAX_PLACES) {
+        es_frame_hold(place.frame);
+        g_hash_table_add(process->places, g_memdup2(&place, sizeof place));
+    }
+    return place.frame;
 }
 
 void es_sampled_read_builtin(EsWalker *walker, guint64 id, const struct es_builtin *found,
@@ -325,7 +357,7 @@ static gboolean is_thread_gone(gpointer tid, gpointer name, gpointer context)
     return idle % 4 == 3 && !es_proc_thread_state(es_pid_of(process->id), GPOINTER_TO_UINT(tid));
 }
 
-void es_sampled_end_round(EsSampled *process, int known_codes)
+void es_sampled_end_round(EsSampled *process, EsAnnounced announced)
 {
     g_hash_table_foreach_remove(process->thread_names, is_thread_gone, process);
     process->round++;
@@ -333,6 +365,8 @@ void es_sampled_end_round(EsSampled *process, int known_codes)
     /* Idle code is deleted from the BPF map two rounds before it is forgotten here, so that no
      * stack that is on its way refers to forgotten code. */
     guint phase = process->round % IDLE_ROUNDS;
+    if (phase == IDLE_ROUNDS / 2) /* so that code which is still in use is marked as such in time */
+        g_hash_table_remove_all(process->places);
     if (process->round < IDLE_ROUNDS || (phase != 0 && phase != 2))
         return;
     GHashTableIter codes;
@@ -344,6 +378,8 @@ void es_sampled_end_round(EsSampled *process, int known_codes)
         if (phase)
             g_hash_table_iter_remove(&codes);
         else
-            bpf_map_delete_elem(known_codes, &known->id);
+            bpf_map_delete_elem(announced.known_codes, &known->id);
     }
+    if (!phase)
+        __atomic_add_fetch(announced.forgettings, 1, __ATOMIC_SEQ_CST);
 }

@@ -14,6 +14,7 @@ typedef struct {
     const EsFollower *follower;
     EsCodeMap *code_map;
     GHashTable *codes;        /* by id */
+    GHashTable *places;       /* the frames that have been made from those */
     GHashTable *thread_names; /* by tid */
     guint64 searched_bytes;   /* of tables of lines, in this round */
     guint64 searched_slots;   /* of PyPy's registry, in this round */
@@ -51,8 +52,17 @@ void es_sampled_meet_thread(EsSampled *process, const struct es_stack_record *re
 /* The name that Python has for the thread, interned, or NULL. */
 const char *es_sampled_thread_name(const EsSampled *process, guint tid);
 
-/* Forgets what has not been needed lately. `known_codes` is the BPF map of that name. */
-void es_sampled_end_round(EsSampled *process, int known_codes);
+/* Where a program that includes bpf/stacks.bpf.h notes the names that it has sent. */
+typedef struct {
+    int known_codes;
+    __u64 *forgettings;
+} EsAnnounced;
+
+#define ES_ANNOUNCED_IN(bpf) \
+    ((EsAnnounced){bpf_map__fd((bpf)->maps.known_codes), &(bpf)->bss->forgettings})
+
+/* Forgets what has not been needed lately. */
+void es_sampled_end_round(EsSampled *process, EsAnnounced announced);
 
 /* These two learn the name of a built-in function: from the BPF program's record, and as an
  * EsBuiltinHandler whose context is the process. */

@@ -199,7 +199,7 @@ static void collect(EsSource *source, gboolean last)
     es_bpf_read_map(counts, TRUE, take_counts, sampler->stacks);
     if (sampler->off_cpu)
         es_bpf_read_map(bpf->maps.waiting, FALSE, take_open_wait, sampler);
-    es_stacks_end_round(sampler->stacks, bpf_map__fd(bpf->maps.known_codes), last);
+    es_stacks_end_round(sampler->stacks, ES_ANNOUNCED_IN(bpf), last);
     es_bpf_take_losses(bpf->bss->losses, source->losses);
 }
 

@@ -366,7 +366,7 @@ static gboolean is_orphan(gpointer key, gpointer machine, gpointer unused)
     return ++((struct es_record *)machine)->kind > ES_RECORD_MACHINE + ROUNDS_KEPT;
 }
 
-void es_stacks_end_round(EsStacks *stacks, int known_codes, gboolean last)
+void es_stacks_end_round(EsStacks *stacks, EsAnnounced announced, gboolean last)
 {
     if (last && stacks->unwinder)
         es_unwinder_finish(stacks->unwinder);
@@ -377,7 +377,7 @@ void es_stacks_end_round(EsStacks *stacks, int known_codes, gboolean last)
     g_hash_table_iter_init(&processes, stacks->processes);
     for (gpointer value; g_hash_table_iter_next(&processes, NULL, &value);) {
         EsSampled *process = value;
-        es_sampled_end_round(process, known_codes);
+        es_sampled_end_round(process, announced);
         process->rounds_gone =
             g_hash_table_contains(followed, &process->id) ? 0 : process->rounds_gone + 1;
         if (process->rounds_gone > ROUNDS_KEPT && !process->unwinding)

@@ -61,8 +61,8 @@ void es_stacks_add_counts(EsStacks *stacks, guint64 key, const struct es_sample_
 void es_stacks_add_open_wait(EsStacks *stacks, guint64 key, guint64 so_far_ns);
 
 /* Hands over the round's stacks, and forgets what is no longer needed. Those that are being unwound
- * come in a later round, unless this is the `last`. `known_codes` is the BPF map of that name. */
-void es_stacks_end_round(EsStacks *stacks, int known_codes, gboolean last);
+ * come in a later round, unless this is the `last`. */
+void es_stacks_end_round(EsStacks *stacks, EsAnnounced announced, gboolean last);
 
 /* Hands over the samples from before the process was known to hold an interpreter. */
 void es_stacks_add_early(EsStacks *stacks, guint64 process_id, guint64 samples);

@@ -418,7 +418,7 @@ static void collect(EsSource *source, gboolean last)
             bpf_map_delete_elem(bpf_map__fd(gil->bpf->maps.contentions), &open->key);
     }
     es_gil_threads_hand_over(gil->threads, last);
-    es_stacks_end_round(gil->stacks, bpf_map__fd(gil->bpf->maps.known_codes), last);
+    es_stacks_end_round(gil->stacks, ES_ANNOUNCED_IN(gil->bpf), last);
     es_bpf_take_losses(gil->bpf->bss->losses, source->losses);
     if (last || !g_hash_table_size(gil->traced)) {
         g_clear_handle_id(&gil->timer, g_source_remove);
