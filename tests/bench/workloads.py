@@ -143,16 +143,16 @@ WORKLOADS = {make.__name__.rstrip("_"): make for make in (
     applications.django, applications.server, applications.sympy, applications.pytest)}
 
 
-def time_steps(work):
+def time_steps(work, clock=time.process_time):
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     work()
     print("ready", flush=True)
     for _ in sys.stdin:
-        began = time.process_time()
+        began = clock()
         for _ in range(20):
             rarely_called()
         work()
-        print(time.process_time() - began, flush=True)
+        print(clock() - began, flush=True)
 
 
 def main(name, peer=None):
