@@ -137,9 +137,10 @@ struct evalsnoop_adapter {
                                 bool *may_change);
     uint64_t (*count_switches)(void);
 
-    /* Makes EVALSNOOP_FEATURE_UNDER quicker. It is as caller_of(), but may go on past the frames
-     * for whose code evalsnoop_passes_over() is true. */
-    const void *(*next_of_interest)(const void *frame);
+    /* Makes EVALSNOOP_FEATURE_UNDER quicker. It returns what code_of() would for `*frame`, and
+     * moves `*frame` to its caller; but it may first go past frames that have no code, or for whose
+     * code evalsnoop_passes_over() is true. What it leaves in `*frame` is only given back to it. */
+    const void *(*code_of_interest)(const void **frame);
 };
 
 /* Call before the first bytecode. If a tracer expects this process, waits briefly for it. The

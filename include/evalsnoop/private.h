@@ -29,12 +29,20 @@ struct evalsnoop_counters {
     bool ignores_any; /* until it does, that cache need not take room in the processor's */
     /* The type that each entry of `objects` and `deaths` counts. */
     const void *types[EVALSNOOP_TYPE_CACHE_SIZE];
+    /* For each of `types`: the size of an object from a free list; see features/type_cache.h. */
+    struct evalsnoop_recycled {
+        uint16_t bytes; /* 0 if it is not known */
+        uint16_t item_bytes;
+    } recycled[EVALSNOOP_TYPE_CACHE_SIZE];
     int64_t bytes_to_go; /* bytes of requests until the next evalsnoop_consider_sample() */
     /* The loader reads these three as one array. */
     struct evalsnoop_record objects[EVALSNOOP_TYPE_CACHE_SIZE];
     struct evalsnoop_record deaths[EVALSNOOP_TYPE_CACHE_SIZE];
     struct evalsnoop_record requests[EVALSNOOP_SIZE_CLASSES];
     const void *passed_over[EVALSNOOP_IGNORED_CACHE_SIZE]; /* see evalsnoop_passes_over() */
+    /* The latest code that was not passed over, and the tracers that select it. */
+    const void *selected_code;
+    unsigned selectors;
 };
 
 /* Time for which a thread could not get on: it waited for the GIL, or it collected garbage. */

@@ -280,7 +280,7 @@ void adapter_start(enum arrival how)
         .read_label = contexts_read_label,
         .current_task = tasks_current,
         .count_switches = contexts_count_switches,
-        .next_of_interest = next_of_interest,
+        .code_of_interest = code_of_interest,
     };
     if (layout.is_free_threaded)
         evalsnoop_control.features &= ~(uint64_t)EVALSNOOP_FEATURES_THAT_NEED_GIL;

@@ -2,6 +2,7 @@
  * They sit in front of whatever allocator is installed, tracemalloc's included. */
 #include "Python.h"
 
+#include "../runtime/features/type_cache.h"
 #include "allocator.h"
 #include "deaths.h"
 #include "hooks.h"
@@ -81,12 +82,29 @@ EVALSNOOP_INLINE size_t size_of(PyObject *object)
     return bytes;
 }
 
+static Py_NO_INLINE void count_slowly(PyObject *object)
+{
+    PyTypeObject *type = Py_TYPE(object);
+    if (!(type->tp_flags & Py_TPFLAGS_HEAPTYPE))
+        note_recycled_size(type, _PyType_PreHeaderSize(type) + (size_t)type->tp_basicsize,
+                           type == &PyTuple_Type ? sizeof(PyObject *) : 0);
+    evalsnoop_count_object(type, size_of(object));
+}
+
+static Py_NO_INLINE void follow(PyObject *object)
+{
+    evalsnoop_object_born(object, Py_TYPE(object), size_of(object));
+}
+
 void evalsnoop_cpython_new_object(PyObject *object)
 {
-    if (follows_lives())
-        evalsnoop_object_born(object, Py_TYPE(object), size_of(object));
-    else
-        evalsnoop_count_object(Py_TYPE(object), size_of(object));
+    PyTypeObject *type = Py_TYPE(object);
+    size_t bytes = evalsnoop_size_requested_for(object);
+    if (EVALSNOOP_UNLIKELY(follows_lives()))
+        follow(object);
+    else if (!(bytes ? count_object_quickly(type, bytes)
+                     : count_recycled_quickly(type, (size_t *)&((PyVarObject *)object)->ob_size)))
+        count_slowly(object);
 }
 
 void evalsnoop_cpython_reborn(PyObject *object)

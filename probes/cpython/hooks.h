@@ -117,7 +117,12 @@ void evalsnoop_cpython_raise(_PyInterpreterFrame *frame);
     }
 #define EVALSNOOP_NEW_REFERENCE(op)                                                              \
     if (EVALSNOOP_UNLIKELY(EVALSNOOP_REFERENCES_ARE_TRACED | evalsnoop_cpython_counts_allocs)) { \
-        new_watched_reference(op);                                                               \
+        if (EVALSNOOP_UNLIKELY(EVALSNOOP_REFERENCES_ARE_TRACED)) {                               \
+            new_watched_reference(op);                                                           \
+        } else {                                                                                 \
+            new_reference(op);                                                                   \
+            evalsnoop_cpython_new_object(op);                                                    \
+        }                                                                                        \
         return;                                                                                  \
     }
 

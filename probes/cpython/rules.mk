@@ -1,7 +1,9 @@
 
 # Appended to CPython's Makefile. A PGO build's training run has no tracer, so its profile would
 # have the probes optimised for size.
-EVALSNOOP_CC = $(CC) $(filter-out -fprofile% -flto%,$(PY_CORE_CFLAGS)) $(EVALSNOOP_CFLAGS)
+# Adding to a count and a sum in one vector is slower than adding to each.
+EVALSNOOP_CC = $(CC) $(filter-out -fprofile% -flto%,$(PY_CORE_CFLAGS)) -fno-tree-slp-vectorize \
+	$(EVALSNOOP_CFLAGS)
 
 evalsnoop/%.o: evalsnoop/%.c
 	$(EVALSNOOP_CC) -c -o $@ $<

@@ -38,7 +38,7 @@ void evalsnoop_cpython_share(unsigned minor, void *(*current_thread)(void),
     adapter->read_label = contexts_read_label;
     adapter->current_task = tasks_current;
     adapter->count_switches = contexts_count_switches;
-    adapter->next_of_interest = next_of_interest;
+    adapter->code_of_interest = code_of_interest;
     if (layout.minor) /* an embedding program may start the interpreter again */
         return;
 #define BIND_SYMBOL(name) .name = &(name),

@@ -4,6 +4,7 @@
 #include "agent/memory/deaths.h"
 #include "runtime/base/system.h"
 #include "runtime/features/live.h"
+#include "runtime/features/type_cache.h"
 
 enum {
     OBJECT_CREATED,
@@ -88,6 +89,9 @@ EVALSNOOP_INLINE void count_object(struct object *object, enum treatment treatme
             is_unusual |=
                 treatment == FOLLOW && type != python.PyList_Type && type != cpython.PyDict_Type;
     }
+    if (treatment == COUNT && !is_unusual && !(slots->flags & TYPE_IS_HEAP))
+        note_recycled_size(type, bytes_before(type) + (size_t)slots->basic_size,
+                           type == python.PyTuple_Type ? sizeof(void *) : 0);
     if (EVALSNOOP_UNLIKELY(is_unusual))
         report_recycled(object, bytes, treatment);
     else
@@ -137,15 +141,31 @@ static int pass_on(struct object *object, int event, void *data)
     return result;
 }
 
-static int on_reference(struct object *object, int event, void *data)
+static __attribute__((noinline)) int count_slowly(struct object *object)
 {
-    reference_tracer *other_way = LOAD(detour);
-    if (other_way)
-        return other_way(object, event, data);
-    if (event != OBJECT_CREATED)
-        return 0;
     assume_gil();
     count_object(object, COUNT);
+    return 0;
+}
+
+/* CPython calls this for each object that it makes or frees, so the common cases call nothing. */
+static __attribute__((aligned(64))) int on_reference(struct object *object, int event, void *data)
+{
+    reference_tracer *other_way = LOAD(detour);
+    if (EVALSNOOP_UNLIKELY(other_way))
+        return other_way(object, event, data);
+    if (__builtin_expect_with_probability(event != OBJECT_CREATED, 1, 0.6))
+        return 0;
+    assume_gil();
+    const struct object *type = type_of(object);
+    size_t bytes = evalsnoop_size_requested_for(object);
+    if (!bytes)
+        return count_recycled_quickly(type, &FIELD(const size_t, object, header_bytes()))
+                   ? 0
+                   : count_slowly(object);
+    if (local.has_resized || !count_object_quickly(type, bytes))
+        return count_slowly(object);
+    evalsnoop_thread.last_size = 0;
     return 0;
 }
 

@@ -141,10 +141,11 @@ static inline const void *caller_of(const void *frame)
     return nearest_started(frame_below(frame));
 }
 
-static inline const void *next_of_interest(const void *frame)
+static inline const void *code_of_interest(const void **from)
 {
-    do
+    const void *frame = *from;
+    while (frame && (evalsnoop_passes_over(code_in(frame)) || !has_started(frame)))
         frame = frame_below(frame);
-    while (frame && evalsnoop_passes_over(code_in(frame)));
-    return nearest_started(frame);
+    *from = frame ? frame_below(frame) : NULL;
+    return frame ? code_in(frame) : NULL;
 }

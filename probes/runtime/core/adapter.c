@@ -69,6 +69,13 @@ static void map_nothing(const void *frame)
 {
 }
 
+static const void *next_code(const void **frame)
+{
+    const void *code = evalsnoop_adapter->code_of(*frame);
+    *frame = evalsnoop_adapter->caller_of(*frame);
+    return code;
+}
+
 #define DEFAULT(member, value) (copy.member = copy.member ? copy.member : (value))
 
 void evalsnoop_adopt(const struct evalsnoop_adapter *adapter, size_t size)
@@ -82,7 +89,7 @@ void evalsnoop_adopt(const struct evalsnoop_adapter *adapter, size_t size)
     DEFAULT(describe_type, describe_nothing);
     DEFAULT(code_of, nothing_of);
     DEFAULT(caller_of, nothing_of);
-    DEFAULT(next_of_interest, copy.caller_of);
+    DEFAULT(code_of_interest, next_code);
     DEFAULT(current_frame, no_frame);
     DEFAULT(current_stack, no_frame);
     DEFAULT(line_of, no_line);

@@ -9,6 +9,7 @@
 #include "../core/names.h"
 #include "alloc_stacks.h"
 #include "per_event.h"
+#include "type_cache.h"
 #include "under.h"
 
 void evalsnoop_label_size_classes(struct evalsnoop_counters *counters)
@@ -18,9 +19,21 @@ void evalsnoop_label_size_classes(struct evalsnoop_counters *counters)
             (struct evalsnoop_key){.id = bound, .tag = EVALSNOOP_KIND_REQUEST};
 }
 
+/* If other types have both entries, this one keeps taking the slow path until the next flush. */
+static void cache_type(struct evalsnoop_counters *counters, const void *type, uint64_t id)
+{
+    size_t entry = counters->types[first_entry(type)] ? second_entry(type) : first_entry(type);
+    if (counters->types[entry])
+        return;
+    counters->objects[entry].key = (struct evalsnoop_key){.id = id, .tag = EVALSNOOP_KIND_OBJECT};
+    counters->deaths[entry].key = (struct evalsnoop_key){.id = id, .tag = EVALSNOOP_KIND_DIED};
+    counters->recycled[entry].bytes = 0;
+    counters->types[entry] = type;
+}
+
 /* For a type that is not in the lane's cache. While the per-event probe of allocations is in use no
  * type is cached, so that every object comes here. */
-void evalsnoop_count_new_type(const void *type, size_t bytes)
+static __attribute__((noinline)) void count_uncached(const void *type, size_t bytes)
 {
     evalsnoop_pace();
     struct evalsnoop_lane *lane = evalsnoop_thread.lane;
@@ -38,16 +51,21 @@ void evalsnoop_count_new_type(const void *type, size_t bytes)
         id = known->id;
         record_amount(share, EVALSNOOP_KIND_OBJECT, id, bytes);
     }
-    /* If another type has the cache's entry, this one keeps taking the slow path until the next
-     * flush. */
-    size_t index = evalsnoop_cache_index(type, EVALSNOOP_TYPE_CACHE_SIZE);
-    if (id && !probed && !narrows_allocs(lane) && !lane->counters.types[index]) {
-        lane->counters.objects[index].key =
-            (struct evalsnoop_key){.id = id, .tag = EVALSNOOP_KIND_OBJECT};
-        lane->counters.deaths[index].key =
-            (struct evalsnoop_key){.id = id, .tag = EVALSNOOP_KIND_DIED};
-        lane->counters.types[index] = type;
+    if (id && !probed && !narrows_allocs(lane))
+        cache_type(&lane->counters, type, id);
+}
+
+void evalsnoop_count_new_type(const void *type, size_t bytes)
+{
+    struct evalsnoop_counters *counters = evalsnoop_thread.counters;
+    size_t entry = second_entry(type);
+    if (counters->types[entry] != type) {
+        count_uncached(type, bytes);
+        return;
     }
+    counters->objects[entry].count++;
+    counters->objects[entry].sum[0] += bytes;
+    evalsnoop_pace();
 }
 
 static void count_narrowed_request(const void *block, size_t size)
@@ -61,7 +79,10 @@ static void count_narrowed_request(const void *block, size_t size)
     FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_ALLOCS)
         if (is_narrowed(share) && !(absent & bit_of(share)))
             record_amount(share, EVALSNOOP_KIND_REQUEST, bound, size);
-    evalsnoop_sample(lane, block, size, absent);
+    if (lane->features & EVALSNOOP_FEATURE_ALLOC_STACKS)
+        evalsnoop_sample(lane, block, size, absent);
+    else
+        lane->counters.bytes_to_go = 0;
     evalsnoop_pace();
 }
 

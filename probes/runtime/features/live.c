@@ -19,6 +19,7 @@
 #include "../core/batch.h"
 #include "../core/names.h"
 #include "peak.h"
+#include "type_cache.h"
 #include "under.h"
 
 enum {
@@ -253,7 +254,7 @@ void evalsnoop_object_reborn(const void *object, const void *type, size_t bytes)
 EVALSNOOP_INLINE void count_death(const void *type, size_t bytes)
 {
     struct evalsnoop_counters *counters = evalsnoop_thread.counters;
-    size_t index = evalsnoop_cache_index(type, EVALSNOOP_TYPE_CACHE_SIZE);
+    size_t index = type_entry(counters, type);
     if (EVALSNOOP_UNLIKELY(counters->types[index] != type)) {
         count_by_type(current(), EVALSNOOP_KIND_DIED, type, bytes);
         return;

@@ -13,13 +13,15 @@
 void evalsnoop_under_reset(struct evalsnoop_lane *lane)
 {
     lane->narrowed_features = lane->narrowed_tracers = 0;
+    lane->counters.selected_code = NULL;
     FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_UNDER) {
         lane->narrowed_features |= share->features;
         lane->narrowed_tracers |= bit_of(share);
     }
 }
 
-static unsigned selectors_of(struct evalsnoop_lane *lane, const void *code)
+static __attribute__((noinline)) unsigned find_selectors(struct evalsnoop_lane *lane,
+                                                         const void *code)
 {
     unsigned selectors = 0;
     bool is_known = true;
@@ -31,17 +33,27 @@ static unsigned selectors_of(struct evalsnoop_lane *lane, const void *code)
     if (is_known && !selectors)
         lane->counters.passed_over[evalsnoop_cache_index(code, EVALSNOOP_IGNORED_CACHE_SIZE)] =
             code;
+    if (is_known && selectors) {
+        lane->counters.selected_code = code;
+        lane->counters.selectors = selectors;
+    }
     return selectors;
+}
+
+static unsigned selectors_of(struct evalsnoop_lane *lane, const void *code)
+{
+    if (code == lane->counters.selected_code)
+        return lane->counters.selectors;
+    return evalsnoop_passes_over(code) ? 0 : find_selectors(lane, code);
 }
 
 unsigned evalsnoop_not_under(struct evalsnoop_lane *lane, unsigned tracers)
 {
     const struct evalsnoop_adapter *adapter = evalsnoop_adapter;
-    for (const void *frame = adapter->current_frame(); frame;
-         frame = adapter->next_of_interest(frame)) {
-        const void *code = adapter->code_of(frame);
-        if (code && !evalsnoop_passes_over(code) && !(tracers &= ~selectors_of(lane, code)))
-            break;
+    for (const void *frame = adapter->current_frame(); frame && tracers;) {
+        const void *code = adapter->code_of_interest(&frame);
+        if (code)
+            tracers &= ~selectors_of(lane, code);
     }
     return tracers;
 }

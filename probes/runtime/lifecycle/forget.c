@@ -15,6 +15,7 @@
 #include "../features/callers.h"
 #include "../features/lines.h"
 #include "../features/shadow_stack.h"
+#include "../features/type_cache.h"
 
 enum {
     FIRST_INBOX_BYTES = 4096,
@@ -41,11 +42,13 @@ void evalsnoop_forget(const void *address)
         counters->ignored[index] = NULL;
     if (lane->narrowed_tracers && counters->passed_over[index] == address)
         counters->passed_over[index] = NULL;
+    if (lane->narrowed_tracers && counters->selected_code == address)
+        counters->selected_code = NULL;
     /* The type's records keep their counts until the next flush, so no other type may have this
      * entry of the cache before then. It is given an address that no type has. */
-    const void **type = &counters->types[evalsnoop_cache_index(address, EVALSNOOP_TYPE_CACHE_SIZE)];
-    if (*type == address)
-        *type = counters;
+    size_t entry = type_entry(counters, address);
+    if (counters->types[entry] == address)
+        counters->types[entry] = counters;
 }
 
 void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
@@ -64,6 +67,7 @@ void evalsnoop_lane_forget_all(struct evalsnoop_lane *lane)
     evalsnoop_sites_release(lane);
     memset(lane->counters.ignored, 0, sizeof lane->counters.ignored);
     memset(lane->counters.passed_over, 0, sizeof lane->counters.passed_over);
+    lane->counters.selected_code = NULL;
     memset(lane->counters.types, 0, sizeof lane->counters.types);
 }
 

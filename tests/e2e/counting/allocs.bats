@@ -61,6 +61,18 @@ size_of() {
 }
 
 # bats test_tags=since:313
+@test "allocs: more types than the cache holds, beside tuples from free lists, keep their own sizes" {
+    local totals
+    totals=$("$EVALSNOOP" allocs -o out.json -- "$PYTHON" "$TARGETS/menagerie.py" 0)
+    mv out.json none.json
+    totals=$("$EVALSNOOP" allocs -o out.json -- "$PYTHON" "$TARGETS/menagerie.py" 1)
+    holds out.json '[.types[] | select(.name | startswith("Kind"))] |
+        length == 1500 and all(.count == 10 * (.name[4:] | tonumber % 7 + 1)) and
+        (map(.bytes) | add) == '"${totals% *}"
+    same "$(jq -s 'map(.types[] | select(.name == "tuple").bytes) | .[1] - .[0]' none.json out.json)" "${totals#* }"
+}
+
+# bats test_tags=since:313
 @test "allocs: names of any width are kept apart" {
     launch allocs -- semantics.py names
     holds out.json '[.types[] | select(.module == "names").name] | sort ==
