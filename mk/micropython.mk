@@ -24,7 +24,7 @@ lint-micropython:
 		--no-same-owner --wildcards '*/py' '*/extmod' '*/lib' '*/shared' '*/ports/unix'
 	$(Q)env -u MAKEFLAGS make -s -C $(SOURCE)/ports/unix BUILD=build FROZEN_MANIFEST= \
 		$$(cat scripts/micropython-flags.txt) build/py/mpstate.o >/dev/null
-	$(Q)touch $(SOURCE)/opcodes.h
+	$(Q)echo "#define EVALSNOOP_EACH_OPCODE(X) X([0], JUMP)" >$(SOURCE)/opcodes.h
 	$(Q)printf '%s\n' probes/micropython/*.c | $(TIDY) -std=gnu11 -Iinclude $(WARNINGS) -DNDEBUG \
 		-DMICROPY_PY_THREAD=1 -DMICROPY_PY_THREAD_GIL=0 \
 		$(foreach folder,. ports/unix ports/unix/build ports/unix/variants/standard, \

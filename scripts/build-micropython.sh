@@ -52,8 +52,11 @@ add_probes() {
     cp -R "$root/probes/runtime" evalsnoop
     cp "$probes"/*.[ch] evalsnoop/micropython
     # The dispatch table has a line for each opcode, or for each range of one family.
-    sed -n 's/^ *\(\[MP_BC_.*\]\) = &&entry_MP_BC_\([A-Z_0-9]*\),$/\1 = {"\2", NULL},/p' \
-        py/vmentrytable.h >evalsnoop/micropython/opcodes.h
+    {
+        echo "#define EVALSNOOP_EACH_OPCODE(X) \\"
+        sed -n 's/^ *\(\[MP_BC_.*\]\) = &&entry_MP_BC_\([A-Z_0-9]*\),$/    X(\1, \2) \\/p' py/vmentrytable.h
+        echo
+    } >evalsnoop/micropython/opcodes.h
     cat "$probes/rules.mk" >>ports/unix/Makefile
     patch -p1 --quiet --fuzz 0 <"$probes/hooks.patch"
 }

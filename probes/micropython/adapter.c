@@ -20,10 +20,7 @@ uint64_t evalsnoop_micropython_armed;
 /* The linker defines this as the start of the section that vm_hooks.h fills. */
 extern __attribute__((visibility("hidden"))) struct evalsnoop_dispatch __start_evalsnoop_dispatch;
 
-static bool can_jump_back(int opcode)
-{
-    return opcode >= MP_BC_UNWIND_JUMP && opcode <= MP_BC_POP_JUMP_IF_FALSE;
-}
+#define NAME_ROW(numbers, name) numbers = {#name, NULL},
 
 /* Swaps the entries of the dispatch table for stubs. Other threads run on meanwhile, so every entry
  * must be valid at all times. */
@@ -37,8 +34,8 @@ static void arm(uint64_t features)
     evalsnoop_micropython_arm_heap(features);
     for (int opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++) {
         const void *target = evalsnoop_handlers[opcode];
-        if (features & EVALSNOOP_FEATURE_OPCODES)
-            target = can_jump_back(opcode) ? tables->pacing : tables->counting;
+        if (features & EVALSNOOP_FEATURE_OPCODES && tables->counting[opcode])
+            target = tables->counting[opcode];
         __atomic_store_n(&tables->live[opcode], steps ? tables->stepping : target,
                          __ATOMIC_RELEASE);
     }
@@ -69,8 +66,7 @@ static struct evalsnoop_text thread_name(void)
 void evalsnoop_micropython_start(void)
 {
     static const struct evalsnoop_opcode opcodes[EVALSNOOP_OPCODES] = {
-#include "opcodes.h"
-    };
+        EVALSNOOP_EACH_OPCODE(NAME_ROW)};
     static const struct evalsnoop_adapter adapter = {
         .arm = arm,
         .opcodes = opcodes,

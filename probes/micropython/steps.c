@@ -1,5 +1,5 @@
-/* What happens before an instruction, while opcodes or lines are counted. Each function that a stub
- * calls returns the handler for the VM to jump to. */
+/* What happens before an instruction while lines are counted. The stub jumps to the handler that is
+ * returned. */
 #include "steps.h"
 
 const void *evalsnoop_handlers[EVALSNOOP_OPCODES];
@@ -9,11 +9,6 @@ EVALSNOOP_INLINE const void *count(byte opcode)
 {
     evalsnoop_count_opcode(opcode);
     return evalsnoop_handlers[opcode];
-}
-
-const void *evalsnoop_micropython_counting(const mp_code_state_t *frame)
-{
-    return count(*frame->ip);
 }
 
 static __attribute__((noinline)) const void *housekeep_and_count(byte opcode)
@@ -26,11 +21,6 @@ EVALSNOOP_INLINE const void *pace_and_count(byte opcode)
 {
     return EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0) ? housekeep_and_count(opcode)
                                                              : count(opcode);
-}
-
-const void *evalsnoop_micropython_pacing(const mp_code_state_t *frame)
-{
-    return pace_and_count(*frame->ip);
 }
 
 /* While stepping was off, `previous` was not kept up. Each frame's `ip` is still at the instruction

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "hooks.h"
+#include "opcodes.h"
 #include "py/bc.h"
 #include "py/bc0.h"
 #include "py/objfun.h"
@@ -18,6 +19,9 @@
 #if !MICROPY_OPT_COMPUTED_GOTO || MICROPY_STACKLESS || MICROPY_GC_SPLIT_HEAP || \
     !MICROPY_PY_THREAD || MICROPY_PY_THREAD_GIL || MICROPY_PY_SYS_SETTRACE
 #error "evalsnoop's probes need the standard variant's settings for the VM, the heap and threads"
+#endif
+#if !MICROPY_PY_BUILTINS_SET || !MICROPY_PY_BUILTINS_SLICE
+#error "evalsnoop's probes need every opcode: build with sets and slices"
 #endif
 
 #pragma GCC visibility push(hidden)
@@ -42,7 +46,8 @@ struct evalsnoop_micropython_thread {
 
 struct evalsnoop_dispatch {
     const void **live; /* the table that MicroPython dispatches through */
-    const void *stepping, *pacing, *counting;
+    const void *stepping;
+    const void *const *counting; /* by opcode; NULL for a number that is none */
 };
 
 extern EVALSNOOP_TLS struct evalsnoop_micropython_thread evalsnoop_micropython_thread;
@@ -54,25 +59,27 @@ void evalsnoop_micropython_caught(void);
 void evalsnoop_micropython_raised(void);
 void evalsnoop_micropython_housekeep(void);
 
-/* What the stubs call. Stepping counts lines and then paces; pacing does the housekeeping when that
- * is due, and then counts; counting counts the opcode. */
+/* Counts lines, does the housekeeping when that is due, and counts the opcode. Returns its handler.
+ */
 const void *evalsnoop_micropython_stepping(const mp_code_state_t *frame);
-const void *evalsnoop_micropython_pacing(const mp_code_state_t *frame);
-const void *evalsnoop_micropython_counting(const mp_code_state_t *frame);
 
 #pragma GCC visibility pop
 
-#define EVALSNOOP_FRAME_BEGINS()                                                          \
-    static struct evalsnoop_dispatch evalsnoop_tables                                     \
-        __attribute__((section("evalsnoop_dispatch"), used)) = {                          \
-            entry_table, &&evalsnoop_stepping, &&evalsnoop_pacing, &&evalsnoop_counting}; \
-    struct evalsnoop_activation evalsnoop_activation;                                     \
-    evalsnoop_activation.caller = evalsnoop_micropython_thread.top;                       \
-    evalsnoop_activation.frame = code_state;                                              \
-    evalsnoop_activation.previous = code_state->ip;                                       \
-    evalsnoop_micropython_thread.top = &evalsnoop_activation;                             \
-    if (EVALSNOOP_UNLIKELY(                                                               \
-            evalsnoop_any_or(evalsnoop_micropython_armed, &evalsnoop_control.attention))) \
+#define EVALSNOOP_COUNTING(numbers, name) numbers = &&evalsnoop_count_##name,
+
+#define EVALSNOOP_FRAME_BEGINS()                                                                   \
+    static const void *const evalsnoop_counting[EVALSNOOP_OPCODES] = {                             \
+        EVALSNOOP_EACH_OPCODE(EVALSNOOP_COUNTING)};                                                \
+    static struct evalsnoop_dispatch evalsnoop_tables                                              \
+        __attribute__((section("evalsnoop_dispatch"), used)) = {entry_table, &&evalsnoop_stepping, \
+                                                                evalsnoop_counting};               \
+    struct evalsnoop_activation evalsnoop_activation;                                              \
+    evalsnoop_activation.caller = evalsnoop_micropython_thread.top;                                \
+    evalsnoop_activation.frame = code_state;                                                       \
+    evalsnoop_activation.previous = code_state->ip;                                                \
+    evalsnoop_micropython_thread.top = &evalsnoop_activation;                                      \
+    if (EVALSNOOP_UNLIKELY(                                                                        \
+            evalsnoop_any_or(evalsnoop_micropython_armed, &evalsnoop_control.attention)))          \
     evalsnoop_micropython_frame_begins()
 
 #define EVALSNOOP_FRAME_ENDS(kind)                                                 \
@@ -90,11 +97,22 @@ const void *evalsnoop_micropython_counting(const mp_code_state_t *frame);
     evalsnoop_any_or(evalsnoop_word_or((uintptr_t)(pending), &evalsnoop_control.attention), \
                      &evalsnoop_thread.mail)
 
-/* Each stub is a call that returns the opcode's handler. Inline, their work would cost the rest of
- * the VM a register, and every dispatch an instruction or two. */
-#define EVALSNOOP_STUB(name) evalsnoop_##name : goto *evalsnoop_micropython_##name(code_state)
+/* Each handler has a counting stub of its own, which the compiler puts just before it. Opcodes that
+ * share a handler share a name too, so all are counted as the first of them. Every loop has a jump,
+ * so those see to the housekeeping. */
+#define EVALSNOOP_COUNTING_STUB(numbers, name)                                              \
+    evalsnoop_count_##name:                                                                 \
+    {                                                                                       \
+        if (MP_BC_##name >= MP_BC_UNWIND_JUMP && MP_BC_##name <= MP_BC_POP_JUMP_IF_FALSE && \
+            EVALSNOOP_UNLIKELY(--evalsnoop_thread.budget < 0))                              \
+            evalsnoop_micropython_housekeep();                                              \
+        evalsnoop_count_opcode(MP_BC_##name);                                               \
+        goto entry_MP_BC_##name;                                                            \
+    }
 
-#define EVALSNOOP_STUBS()     \
-    EVALSNOOP_STUB(stepping); \
-    EVALSNOOP_STUB(pacing);   \
-    EVALSNOOP_STUB(counting)
+/* The stepping stub serves all opcodes, and is a call that returns the handler. Inline, its work
+ * would cost the rest of the VM a register, and every dispatch an instruction or two. */
+#define EVALSNOOP_STUBS()                          \
+    EVALSNOOP_EACH_OPCODE(EVALSNOOP_COUNTING_STUB) \
+    evalsnoop_stepping:                            \
+    goto *evalsnoop_micropython_stepping(code_state)
