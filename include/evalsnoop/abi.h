@@ -385,6 +385,11 @@ static inline struct evalsnoop_record evalsnoop_pair_record(const __u64 *ids, un
     return record;
 }
 
+/* How many counters of lines the loader reads from a lane. Each piece of code counts as some more.
+ * A lane is flushed before it holds so many. */
+#define EVALSNOOP_MAX_UNSWEPT_LINES (1 << 23)
+#define EVALSNOOP_LINES_PER_CODE 32
+
 /* The counters of one piece of code's lines. */
 struct evalsnoop_line_counts {
     __u64 next;   /* the next of these that may hold counts, or 0 */

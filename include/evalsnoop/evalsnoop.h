@@ -336,19 +336,15 @@ void evalsnoop_step(const struct evalsnoop_step *step);
 /* As evalsnoop_step(), for an instruction of the interpreter's own that belongs to no code. */
 void evalsnoop_step_aside(unsigned opcode);
 
-/* The fast path of evalsnoop_step(), for a thread that stays in the same code. If it returns false,
- * it has done nothing, and evalsnoop_step() must be called. `previous` must not be NULL. */
+/* The fast path of evalsnoop_step(), for code that has run lately. If it returns false, it has
+ * counted nothing, and evalsnoop_step() must be called. `previous` must not be NULL. */
 EVALSNOOP_INLINE bool evalsnoop_quick_step(const void *code, const void *here, const void *previous,
                                            unsigned unit)
 {
-    if (EVALSNOOP_UNLIKELY(code != evalsnoop_thread.line_code))
+    if (EVALSNOOP_UNLIKELY(code != evalsnoop_thread.window.code) &&
+        !evalsnoop_switch_window(code, here, unit))
         return false;
-    uintptr_t places = evalsnoop_thread.places, scale = sizeof(struct evalsnoop_place) / unit;
-    uint32_t line =
-        places ? ((const struct evalsnoop_place *)(places + (uintptr_t)here * scale))->starts : 0;
-    if (line && here != previous &&
-        line != ((const struct evalsnoop_place *)(places + (uintptr_t)previous * scale))->continues)
-        ((uint32_t *)evalsnoop_thread.line_counts)[line]++;
+    evalsnoop_count_step(here, previous, unit);
     return true;
 }
 

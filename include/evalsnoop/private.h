@@ -20,6 +20,8 @@ enum {
     EVALSNOOP_TYPE_CACHE_SIZE = 512,
     EVALSNOOP_SMALL_SIZE = 512, /* size classes are 16 bytes apart up to here, then double */
     EVALSNOOP_SIZE_CLASSES = 88,
+    EVALSNOOP_WINDOW_CACHE_SIZE = 1 << 15,
+    EVALSNOOP_WINDOW_CACHE_UNITS = 64, /* so many units of bytecode share an entry of that cache */
 };
 
 /* What the inline hooks count into. Each lane has one of these, which all its tracers share. */
@@ -45,6 +47,16 @@ struct evalsnoop_counters {
     unsigned selectors;
 };
 
+/* All that a thread needs to count the lines of one piece of code. */
+struct evalsnoop_window {
+    const void *code; /* NULL if the window is closed */
+    size_t bytes;     /* of its bytecode */
+    /* Its places, offset so that an instruction's address indexes them. They are blank if its lines
+     * are not wanted. */
+    uintptr_t places;
+    uintptr_t counts; /* its counters, offset so that a line number indexes them */
+};
+
 /* Time for which a thread could not get on: it waited for the GIL, or it collected garbage. */
 struct evalsnoop_delays {
     uint64_t gil_ns, gc_ns;
@@ -64,11 +76,10 @@ struct evalsnoop_thread {
     uintptr_t last_block; /* of the latest allocator request */
     size_t last_size;
 
-    const void *line_code; /* the code whose lines it is counting; the next two are for that code */
-    /* The code's places, offset so that an instruction's address indexes them; 0 if its lines are
-     * not wanted. */
-    uintptr_t places;
-    uintptr_t line_counts; /* the code's counters, offset so that a line number indexes them */
+    struct evalsnoop_window window; /* a copy of that of the code which it ran last */
+    /* Its lane's cache of the windows that it may switch to, by the address of an instruction. This
+     * is valid only while `window` is open. */
+    const struct evalsnoop_window **windows;
 
     uint32_t opcodes_since; /* the generation that previous_opcode belongs to */
     uint32_t named_since;   /* the generation whose tracers have been sent its name */
@@ -110,6 +121,7 @@ extern struct evalsnoop_control evalsnoop_control;
 extern EVALSNOOP_TLS struct evalsnoop_thread evalsnoop_thread;
 
 struct evalsnoop_adapter;
+struct evalsnoop_step;
 
 void evalsnoop_start_sized(const struct evalsnoop_adapter *adapter, size_t size);
 /* The work that hooks put off: it notices tracers that have come or gone, forgets what other
@@ -120,6 +132,10 @@ void evalsnoop_housekeep(void);
 void evalsnoop_count_new_type(const void *type, size_t bytes);
 void evalsnoop_consider_request(const void *block, size_t size);
 void evalsnoop_consider_sample(const void *block, size_t size);
+
+/* For a step in code that is the interpreter's own, and has no lines. It lets the later ones take
+ * the fast path, to which the code is then known as `key`. */
+void evalsnoop_skip_code(const struct evalsnoop_step *step, const void *key);
 
 /* These four are for the agent, which can come late and can fail.
  *
@@ -136,6 +152,53 @@ bool evalsnoop_adopt_frame(const void *frame);
 EVALSNOOP_INLINE size_t evalsnoop_cache_index(const void *address, size_t size)
 {
     return ((uintptr_t)address >> 4) & (size - 1);
+}
+
+EVALSNOOP_INLINE const struct evalsnoop_window **evalsnoop_window_entry(const void *here,
+                                                                        unsigned unit)
+{
+    return &evalsnoop_thread.windows[(uintptr_t)here / unit / EVALSNOOP_WINDOW_CACHE_UNITS %
+                                     EVALSNOOP_WINDOW_CACHE_SIZE];
+}
+
+/* A signal handler may jump out of this at any point, so the window is closed meanwhile. */
+EVALSNOOP_INLINE void evalsnoop_use_window(const struct evalsnoop_window *window)
+{
+    volatile struct evalsnoop_window *own = &evalsnoop_thread.window;
+    own->code = NULL;
+    own->bytes = window->bytes;
+    own->places = window->places;
+    own->counts = window->counts;
+    own->code = window->code;
+}
+
+/* Moves the thread to the window of other code, if the cache has that. While the thread has mail,
+ * the cache may hold code that another thread has freed. */
+EVALSNOOP_INLINE bool evalsnoop_switch_window(const void *code, const void *here, unsigned unit)
+{
+    if (!evalsnoop_thread.window.code || evalsnoop_any_or(0, &evalsnoop_thread.mail))
+        return false;
+    const struct evalsnoop_window *window = *evalsnoop_window_entry(here, unit);
+    if (!window || window->code != code)
+        return false;
+    evalsnoop_use_window(window);
+    return true;
+}
+
+/* The place of an instruction in the code of the thread's window. */
+EVALSNOOP_INLINE const struct evalsnoop_place *evalsnoop_place_at(const void *here, unsigned unit)
+{
+    return (const struct evalsnoop_place *)(evalsnoop_thread.window.places +
+                                            (uintptr_t)here *
+                                                (sizeof(struct evalsnoop_place) / unit));
+}
+
+EVALSNOOP_INLINE void evalsnoop_count_step(const void *here, const void *previous, unsigned unit)
+{
+    uint32_t line = evalsnoop_place_at(here, unit)->starts;
+    if (EVALSNOOP_UNLIKELY(line) && here != previous &&
+        line != evalsnoop_place_at(previous, unit)->continues)
+        ((uint32_t *)evalsnoop_thread.window.counts)[line]++;
 }
 
 EVALSNOOP_INLINE unsigned evalsnoop_size_class(size_t size)

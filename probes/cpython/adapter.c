@@ -55,7 +55,9 @@ static void arm(uint64_t features)
             continue;
         int family = families[opcode];
         int stand_in = steps && EVALSNOOP_FUSES(opcode, family) ? family : opcode;
-        void *target = steps ? tables->stepping[stand_in] : tables->after_stepping[opcode];
+        bool is_stepped =
+            EVALSNOOP_KEEPS_BOOKS(opcode) ? features & EVALSNOOP_FEATURE_STEPS : steps;
+        void *target = is_stepped ? tables->stepping[stand_in] : tables->after_stepping[opcode];
         __atomic_store_n(&tables->live[opcode], target, __ATOMIC_RELEASE);
         /* This opcode may also do the store that follows it. Its stepping stub reports that store,
          * but the stub does not run on a second dispatch, so the family's plain handler is used

@@ -12,14 +12,18 @@ static bool will_skip_store(_PyInterpreterFrame *frame, const _Py_CODEUNIT *stor
            frame->localsplus[_Py_OPARG(*store)] == stack[-2];
 }
 
-void evalsnoop_cpython_step(_PyInterpreterFrame *frame, const _Py_CODEUNIT *here, PyObject **stack,
-                            int opcode, int oparg)
+static Py_NO_INLINE void step_slowly(_PyInterpreterFrame *frame, const _Py_CODEUNIT *here,
+                                     PyObject **stack, int opcode, int oparg)
 {
+    PyCodeObject *code = EVALSNOOP_CODE_OF(frame);
     if (EVALSNOOP_IS_BOOKKEEPING(frame)) {
         evalsnoop_step_aside(opcode);
+        if (EVALSNOOP_IS_SHIM(frame))
+            evalsnoop_skip_code(&(struct evalsnoop_step){frame, code, _PyCode_CODE(code), here,
+                                                         NULL, sizeof *here, 0},
+                                code);
         return;
     }
-    PyCodeObject *code = EVALSNOOP_CODE_OF(frame);
     struct evalsnoop_step step = {frame,
                                   code,
                                   _PyCode_CODE(code),
@@ -38,4 +42,14 @@ void evalsnoop_cpython_step(_PyInterpreterFrame *frame, const _Py_CODEUNIT *here
     }
     if (evalsnoop_cpython_armed & EVALSNOOP_FEATURE_TRACE_C_CALLS && !evalsnoop_ignores(code))
         evalsnoop_cpython_note_call(frame, (unsigned)opcode, (unsigned)oparg, stack);
+}
+
+void evalsnoop_cpython_step(_PyInterpreterFrame *frame, const _Py_CODEUNIT *here, PyObject **stack,
+                            int opcode, int oparg)
+{
+    if (opcode != BINARY_OP_INPLACE_ADD_UNICODE &&
+        evalsnoop_switch_window(EVALSNOOP_CODE_OF(frame), here, sizeof *here))
+        evalsnoop_count_step(here, EVALSNOOP_PREVIOUS(frame, here), sizeof *here);
+    else
+        step_slowly(frame, here, stack, opcode, oparg);
 }

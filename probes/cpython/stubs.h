@@ -4,17 +4,21 @@
 
 #define EVALSNOOP_OR_IS(name, role) || evalsnoop_opcode == name
 
-#define EVALSNOOP_STEPPING_STUB(number, name, family)                                        \
-    evalsnoop_step_##name:                                                                   \
-    {                                                                                        \
-        if (family == RESUME || EVALSNOOP_MAY_LOOP(number, family))                          \
-            evalsnoop_pace();                                                                \
-        if (name != BINARY_OP_INPLACE_ADD_UNICODE &&                                         \
-            evalsnoop_quick_step(EVALSNOOP_CODE_OF(frame), next_instr,                       \
-                                 EVALSNOOP_PREVIOUS(frame, next_instr), sizeof *next_instr)) \
-            goto *evalsnoop_after_stepping[number];                                          \
-        opcode = number;                                                                     \
-        goto evalsnoop_slow_step;                                                            \
+/* This leaves it to steps.c to switch windows. With that inline too, gcc keeps the interpreter's
+ * stack pointer in memory, which slows every handler. */
+#define EVALSNOOP_STEPPING_STUB(number, name, family)                                       \
+    evalsnoop_step_##name:                                                                  \
+    {                                                                                       \
+        if (family == RESUME || EVALSNOOP_MAY_LOOP(number, family))                         \
+            evalsnoop_pace();                                                               \
+        if (name == BINARY_OP_INPLACE_ADD_UNICODE ||                                        \
+            EVALSNOOP_UNLIKELY(EVALSNOOP_CODE_OF(frame) != evalsnoop_thread.window.code)) { \
+            opcode = number;                                                                \
+            goto evalsnoop_slow_step;                                                       \
+        }                                                                                   \
+        evalsnoop_count_step(next_instr, EVALSNOOP_PREVIOUS(frame, next_instr),             \
+                             sizeof *next_instr);                                           \
+        goto *evalsnoop_after_stepping[number];                                             \
     }
 
 #define EVALSNOOP_SITE_STUB(number, name, family)                                                 \

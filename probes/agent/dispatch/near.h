@@ -2,8 +2,9 @@
  *
  * The assembled stubs serve everywhere, but they lie terabytes away from an executable, must look
  * up their thread's data, and end in an indirect jump. Processors predict such far jumps slowly.
- * These do the same work with near ones. Their pages are filled first and made executable after;
- * where the system forbids that, there are none. */
+ * These do the same work with near jumps, or end in a copy of the handler and need none. Their
+ * pages are filled first and made executable after; where the system forbids that, there are none.
+ */
 #pragma once
 
 #include <stddef.h>

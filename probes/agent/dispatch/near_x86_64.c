@@ -1,35 +1,42 @@
-#include "agent/dispatch/near.h"
+/* Placing the near stubs, and the ones that are written at the start: gates, and those that count
+ * opcodes or filter calls. near_steps_x86_64.c has the rest. */
+#include "agent/dispatch/near_x86_64.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#include "agent/dispatch/stubs.h"
+#include "agent/dispatch/copy_x86_64.h"
 #include "agent/python.h"
-#include "agent/steps/sites.h"
-#include "agent/steps/steps.h"
 #include "cpython/common/opcodes.h"
 
 enum {
     REACH_BYTES = 1 << 29, /* twice this is well within what a 32-bit offset spans */
     PLACEMENT_STEP_BYTES = 1 << 20,
     STUB_ALIGNMENT = 32,
-    SCRATCH_REGISTERS = 0xcf, /* those that need no prefix, except %rsp and %rbp */
     CALLER_SAVED_REGISTERS = 0x0fc7,
+    SCRATCH_REGISTERS = 0x0fcf, /* those, and %rbx */
     VECTOR_BYTES = 16,
-    BLOCK_BYTES = 256, /* of a gate, which begins a block; the stubs are smaller on average */
-    ALL_BYTES = 2 * EVALSNOOP_OPCODES * BLOCK_BYTES,
+    BLOCK_BYTES = 256, /* a gate begins a block of this size */
+    /* No opcode's stubs of one set take more: they hold two copies of its handler at most. */
+    OPCODE_BYTES = 2 * MAX_COPY_BYTES + 6 * BLOCK_BYTES,
+    SET_BYTES = EVALSNOOP_OPCODES * OPCODE_BYTES,
 };
+
+/* These stubs need the thread's data to lie at one offset in every thread. */
+#ifdef EVALSNOOP_DYNAMIC_TLS
+#define HAS_FIXED_OFFSET false
+#else
+#define HAS_FIXED_OFFSET true
+#endif
+
+struct near_registers near_registers;
 
 static struct written {
     const char *counting, *filtering, *gate;
-    const char *stepping[2]; /* on to the handler, and on to the counting stub */
-    const char *site[2][2];  /* on to the handler, or elsewhere; without its gate, and with */
 } written[EVALSNOOP_OPCODES];
 static struct dispatch_habits habits;
-/* The register that stubs work in: a free one if there is one, and otherwise %rax. */
-static unsigned scratch;
-static bool saves_scratch;
+static bool has_written;
 
 void *near_pages(const void *place, size_t size)
 {
@@ -47,473 +54,243 @@ void *near_pages(const void *place, size_t size)
     return NULL;
 }
 
-static uint8_t *put(uint8_t *at, const void *bytes, size_t size)
+void near_put_handler(unsigned opcode)
 {
-    return (uint8_t *)memcpy(at, bytes, size) + size;
+    if (!x86_put_copy(stub_handlers[opcode]))
+        x86_put_jump(ALWAYS, stub_handlers[opcode]);
 }
 
-/* The bytes of an instruction, as a string, and then perhaps a 32-bit operand. */
-#define PUT(bytes) (at = put(at, bytes, sizeof(bytes) - 1))
-#define PUT_WITH(bytes, operand) (PUT(bytes), at = put(at, &(uint32_t){(uint32_t)(operand)}, 4))
-
-static uintptr_t thread_offset(void)
+void near_borrow_other(void)
 {
-    return (uintptr_t)&evalsnoop_thread - evalsnoop_thread_pointer();
+    if (!near_registers.is_other_free)
+        x86_put_push(near_registers.other);
 }
 
-static uint8_t *put_jump(uint8_t *at, const void *target)
+void near_restore_other(void)
 {
-    uintptr_t distance = (uintptr_t)target - (uintptr_t)at - 5;
-    return PUT_WITH("\xe9", distance); /* jmp */
+    if (!near_registers.is_other_free)
+        x86_put_pop(near_registers.other);
 }
 
-static uint8_t *put_jump_if_equal(uint8_t *at, const void *target)
+/* Counting stubs */
+
+/* Returns a register that has the lower half of the site. */
+static unsigned put_site_in_register(void)
 {
-    uintptr_t distance = (uintptr_t)target - (uintptr_t)at - 6;
-    return PUT_WITH("\x0f\x84", distance); /* je */
+    if (habits.site_place < REGISTER_COUNT)
+        return habits.site_place;
+    size_t pushed = near_registers.is_scratch_free ? 0 : sizeof(void *);
+    x86_put(X86_LOAD, near_registers.scratch, in_memory(RSP, stub_stack_offset + pushed));
+    return near_registers.scratch;
 }
 
-static uint8_t *put_far_jump(uint8_t *at, const void *target)
+/* The scratch register holds the previous opcode. */
+static void put_pair_increment(unsigned opcode)
 {
-    PUT_WITH("\xff\x25", 0); /* jmp *0(%rip) */
-    return put(at, &target, sizeof target);
-}
-
-/* An instruction with the scratch register and a member of evalsnoop_thread as its operands. */
-static uint8_t *put_on_thread(uint8_t *at, const char *opcode, unsigned member)
-{
-    PUT("\x64"); /* %fs: */
-    at = put(at, opcode, strlen(opcode));
-    *at++ = (uint8_t)(0x04 | scratch << 3);
-    return PUT_WITH("\x25", thread_offset() + member);
-}
-
-static uint8_t *put_site_load(uint8_t *at)
-{
-    if (habits.site_place >= FIRST_STACK_PLACE) { /* mov N(%rsp), SCRATCH */
-        at = put(at, (uint8_t[]){0x8b, (uint8_t)(0x84 | scratch << 3)}, 2);
-        return PUT_WITH("\x24", stub_stack_offset + (saves_scratch ? sizeof(void *) : 0));
+    unsigned scratch = near_registers.scratch, other = near_registers.other;
+    size_t row = (size_t)opcode * PAIRS_ROW_BYTES;
+    if (near_registers.is_other_free) {
+        x86_put(WIDE | X86_LOAD, other, in_thread(&evalsnoop_thread.counters));
+        x86_put_unary(X86_INCREMENT, in_array(other, scratch, sizeof(uint32_t), row), 0);
+    } else {
+        x86_put_unary(X86_SHIFT_LEFT, in_register(scratch), 2);
+        x86_put(WIDE | X86_ADD, scratch, in_thread(&evalsnoop_thread.counters));
+        x86_put_unary(X86_INCREMENT, in_memory(scratch, row), 0);
     }
-    if (habits.site_place >= 8) /* mov SITE, SCRATCH */
-        *at++ = 0x44;
-    return put(at, (uint8_t[]){0x89, (uint8_t)(0xc0 | (habits.site_place & 7) << 3 | scratch)}, 2);
 }
 
 /* As the `counting` and `checking` stubs of stubs_x86_64.S. */
-static uint8_t *put_counting(uint8_t *at, unsigned opcode)
+static void put_counting(unsigned opcode)
 {
-    uint8_t *skipped = NULL;
-    if (saves_scratch)
-        PUT("\x50"); /* push %rax */
+    struct operand previous = in_thread(&evalsnoop_thread.previous_opcode);
+    struct operand previous_site = in_thread(&evalsnoop_thread.previous_site);
+    uint8_t *repeat = NULL;
+    if (!near_registers.is_scratch_free)
+        x86_put_push(near_registers.scratch);
     if (opcode_roles[opcode] & ROLE_REPEATS) {
-        at = put_on_thread(put_site_load(at), "\x39", THREAD_PREVIOUS_SITE); /* cmp */
-        skipped = PUT("\x74\x00");                            /* je, past the count */
-        at = put_on_thread(at, "\x89", THREAD_PREVIOUS_SITE); /* store */
+        unsigned site = put_site_in_register();
+        x86_put(X86_COMPARE, site, previous_site);
+        repeat = x86_put_jump_ahead(IF_EQUAL);
+        x86_put(X86_STORE, site, previous_site);
     }
-    at = put_on_thread(at, "\x8b", THREAD_PREVIOUS_OPCODE); /* load */
-    if (skipped)
-        PUT_WITH("\x64\xc7\x04\x25", thread_offset() + THREAD_PREVIOUS_OPCODE); /* movl $opcode */
-    else
-        PUT_WITH("\x64\x48\xc7\x04\x25", thread_offset() + THREAD_PREVIOUS_OPCODE); /* movq */
-    PUT_WITH("", opcode);
-    at = put(at, (uint8_t[]){0xc1, (uint8_t)(0xe0 | scratch), 2}, 3); /* shl $2 */
-    at = put_on_thread(at, "\x48\x03", THREAD_COUNTERS);              /* add */
-    at = put(at, (uint8_t[]){0xff, (uint8_t)(0x80 | scratch)}, 2);    /* incl N(SCRATCH) */
-    PUT_WITH("", opcode * PAIRS_ROW_BYTES);
-    if (skipped)
-        skipped[-1] = (uint8_t)(at - skipped);
-    if (saves_scratch)
-        PUT("\x58"); /* pop %rax */
-    return put_jump(at, stub_handlers[opcode]);
+    x86_put(X86_LOAD, near_registers.scratch, previous);
+    x86_put_unary((repeat ? 0 : WIDE) | X86_SET, previous, opcode); /* WIDE clears the site too */
+    put_pair_increment(opcode);
+    if (repeat)
+        x86_land(repeat);
+    if (!near_registers.is_scratch_free)
+        x86_put_pop(near_registers.scratch);
+    near_put_handler(opcode);
 }
 
-/* Stores or loads the registers that a call could change and a handler could need, at the bottom of
- * the stack. Returns how many bytes they take, through `size`. */
-static uint8_t *put_moves(uint8_t *at, bool is_load, unsigned *size)
+/* Filtering stubs */
+
+/* A bit for each register that a call could change and a handler could need; the vector registers
+ * follow the others. */
+static uint32_t registers_to_save(void)
 {
-    *size = 0;
-    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-        uint8_t high = number < 8 ? 0 : 0x04, operand = (uint8_t)(0x84 | (number & 7) << 3);
-        if ((CALLER_SAVED_REGISTERS & ~habits.free_registers) >> number & 1) { /* mov */
-            at = put(at, (uint8_t[]){0x48 | high, is_load ? 0x8b : 0x89, operand}, 3);
-            PUT_WITH("\x24", *size);
-            *size += VECTOR_BYTES;
-        }
-        if (!(habits.free_vectors >> number & 1)) { /* movaps */
-            at = put(at, (uint8_t[]){0x40 | high, 0x0f, is_load ? 0x28 : 0x29, operand}, 4);
-            PUT_WITH("\x24", *size);
-            *size += VECTOR_BYTES;
-        }
+    return (CALLER_SAVED_REGISTERS & ~habits.free_registers) | ~habits.free_vectors
+                                                                   << REGISTER_COUNT;
+}
+
+/* Stores or loads those at the bottom of the stack. */
+static void put_moves(bool is_load)
+{
+    size_t offset = 0;
+    for (uint32_t left = registers_to_save(); left; left &= left - 1, offset += VECTOR_BYTES) {
+        unsigned number = (unsigned)__builtin_ctz(left);
+        unsigned instruction = number < REGISTER_COUNT ? WIDE | (is_load ? X86_LOAD : X86_STORE)
+                               : is_load               ? X86_LOAD_VECTOR
+                                                       : X86_STORE_VECTOR;
+        x86_put(instruction, number % REGISTER_COUNT, in_memory(RSP, offset));
     }
-    return at;
+}
+
+static void put_frame_event(unsigned opcode)
+{
+    uint32_t size = habits.stack_misalignment;
+    for (uint32_t left = registers_to_save(); left; left &= left - 1)
+        size += VECTOR_BYTES;
+    x86_put_unary(WIDE | X86_ADD_CONSTANT, in_register(RSP), -size);
+    put_moves(false);
+    x86_put(WIDE | X86_LOAD, RSI, in_register(habits.site_place));
+    x86_put_unary(X86_SET, in_register(RDI), opcode);
+    x86_put_address(RAX, (const void *)(uintptr_t)stub_frame_event_of(opcode));
+    x86_put_unary(X86_CALL, in_register(RAX), 0);
+    put_moves(true);
+    x86_put_unary(WIDE | X86_ADD_CONSTANT, in_register(RSP), size);
 }
 
 /* As the `filtering` stub of stubs_x86_64.S, for a site in a register. */
-static uint8_t *put_filtering(uint8_t *at, unsigned opcode)
+static void put_filtering(unsigned opcode)
 {
-    uint8_t site = (uint8_t)((habits.site_place & 7) << 3);
-    uint8_t wide = habits.site_place < 8 ? 0x48 : 0x4c;
-    uintptr_t filters = (uintptr_t)&stub_filters - evalsnoop_thread_pointer();
-    PUT_WITH("\x64\x80\x3c\x25", filters);  /* cmpb $0, %fs:N */
-    uint8_t *skipped = PUT("\x00\x74\x00"); /* je, past the look-up */
-    if (habits.site_place >= 8)             /* imul $N, SITE, SCRATCH */
-        *at++ = 0x41;
-    at = put(at, (uint8_t[]){0x69, (uint8_t)(0xc0 | scratch << 3 | (habits.site_place & 7))}, 2);
-    PUT_WITH("", IGNORED_SITE_FACTOR);
-    at = put(at, (uint8_t[]){0xc1, (uint8_t)(0xe8 | scratch), 32 - IGNORED_SITE_BITS}, 3); /* shr */
-    at = put(at, (uint8_t[]){0xc1, (uint8_t)(0xe0 | scratch), 3}, 3);         /* shl $3 */
-    at = put(at, (uint8_t[]){0x48, 0x03, (uint8_t)(0x05 | scratch << 3)}, 3); /* add N(%rip) */
-    uint8_t *after_addition = PUT_WITH("", 0);
-    at = put(at, (uint8_t[]){wide, 0x39, (uint8_t)(site | scratch)}, 3); /* cmp SITE, (SCRATCH) */
-    at = put_jump_if_equal(at, stub_handlers[opcode]);
-    skipped[-1] = (uint8_t)(at - skipped);
-
-    unsigned size;
-    uint8_t *after_subtraction = PUT_WITH("\x48\x81\xec", 0); /* sub $N, %rsp */
-    at = put_moves(at, false, &size);
-    at = put(at, (uint8_t[]){wide, 0x89, 0xc6 | site}, 3); /* mov SITE, %rsi */
-    PUT_WITH("\xbf", opcode);                              /* mov $opcode, %edi */
-    PUT("\x48\xb8");                                       /* movabs $N, %rax */
-    at = put(at, &(uintptr_t){(uintptr_t)stub_frame_event_of(opcode)}, sizeof(uintptr_t));
-    PUT("\xff\xd0"); /* call *%rax */
-    at = put_moves(at, true, &size);
-    size += habits.stack_misalignment;
-    put(after_subtraction - 4, &size, 4);
-    at = put_jump(PUT_WITH("\x48\x81\xc4", size), stub_handlers[opcode]); /* add $N, %rsp */
-
-    at += -(uintptr_t)at % sizeof(void *);
-    put(after_addition - 4, &(uint32_t){(uint32_t)(at - after_addition)}, 4);
-    return put(at, &(const void *){stub_ignored_sites}, sizeof(void *));
+    unsigned site = habits.site_place, scratch = near_registers.scratch;
+    unsigned other = near_registers.other;
+    x86_put_unary(X86_COMPARE_BYTE, in_thread(&stub_filters), 0);
+    uint8_t *unfiltered = x86_put_jump_ahead(IF_EQUAL);
+    x86_put(X86_MULTIPLY, scratch, in_register(site));
+    x86_put_word(IGNORED_SITE_FACTOR);
+    x86_put_unary(X86_SHIFT_RIGHT, in_register(scratch), 32 - IGNORED_SITE_BITS);
+    near_borrow_other();
+    x86_put_address(other, (const void *)stub_ignored_sites);
+    x86_put(WIDE | X86_COMPARE, site, in_array(other, scratch, sizeof(void *), 0));
+    near_restore_other();
+    x86_put_jump(IF_EQUAL, stub_handlers[opcode]);
+    x86_land(unfiltered);
+    put_frame_event(opcode);
+    near_put_handler(opcode);
 }
 
-static uint8_t *put_pacing(uint8_t *at, const uint8_t *gate)
+/* Gates */
+
+/* Moves the cursor to that entrance of the gate, and writes what rings now and then. */
+static void put_pacing(uint8_t *gate, unsigned entrance)
 {
+    x86_cursor = gate + entrance;
     if (layout.is_free_threaded) {
-        PUT_WITH("\x64\x48\x83\x3c\x25", thread_offset() + THREAD_MAIL); /* cmpq $0, %fs:N */
-        PUT("\x00");
-        at = put(at, (uint8_t[]){0x75, (uint8_t)(gate + GATE_BELL - at - 2)}, 2); /* jne */
+        x86_put_unary(WIDE | X86_COMPARE_CONSTANT, in_thread(&evalsnoop_thread.mail), 0);
+        x86_put_jump(IF_NOT_EQUAL, gate + GATE_BELL);
     }
-    PUT_WITH("\x64\xff\x0c\x25", thread_offset() + THREAD_GATES_TO_GO);         /* decl %fs:N */
-    return put(at, (uint8_t[]){0x78, (uint8_t)(gate + GATE_BELL - at - 2)}, 2); /* js */
+    x86_put_unary(X86_DECREMENT, in_thread(&evalsnoop_thread.gates_to_go), 0);
+    x86_put_jump(IF_NEGATIVE, gate + GATE_BELL);
+}
+
+static void put_far_entrance(uint8_t *gate, unsigned entrance, unsigned opcode)
+{
+    x86_cursor = gate + entrance;
+    x86_put_far_jump(stub_gates[opcode] + entrance);
 }
 
 /* The counting stub must follow. */
-static uint8_t *put_gate(uint8_t *gate, unsigned opcode)
+static const char *put_gate(unsigned opcode)
 {
-    put_jump(gate + GATE_IDLE, stub_handlers[opcode]);
-    put_far_jump(gate + GATE_ARMED, stub_gates[opcode] + GATE_ARMED);
-    put_far_jump(gate + GATE_BELL, stub_gates[opcode] + GATE_BELL);
-    put_jump(put_pacing(gate + GATE_PACING, gate), stub_handlers[opcode]);
-    if (written[opcode].filtering)
-        put_jump(put_pacing(gate + GATE_FILTERING, gate), written[opcode].filtering);
-    return put_pacing(gate + GATE_COUNTING, gate);
-}
-
-static uint8_t *put_stubs(uint8_t *at, unsigned opcode)
-{
-    if (opcode_roles[opcode] & FRAME_ROLES && !saves_scratch &&
-        habits.site_place < REGISTER_COUNT) {
-        at += -(uintptr_t)at % STUB_ALIGNMENT;
-        written[opcode].filtering = (const char *)at;
-        at = put_filtering(at, opcode);
+    x86_align(BLOCK_BYTES);
+    uint8_t *gate = x86_cursor;
+    x86_put_jump(ALWAYS, stub_handlers[opcode]); /* GATE_IDLE */
+    put_far_entrance(gate, GATE_ARMED, opcode);
+    put_far_entrance(gate, GATE_BELL, opcode);
+    put_pacing(gate, GATE_PACING);
+    x86_put_jump(ALWAYS, stub_handlers[opcode]);
+    if (written[opcode].filtering) {
+        put_pacing(gate, GATE_FILTERING);
+        x86_put_jump(ALWAYS, written[opcode].filtering);
     }
-    at += -(uintptr_t)at % (opcode_roles[opcode] & ROLE_GATED ? BLOCK_BYTES : STUB_ALIGNMENT);
-    if (opcode_roles[opcode] & ROLE_GATED) {
-        written[opcode].gate = (const char *)at;
-        at = put_gate(at, opcode);
-    }
-    written[opcode].counting = (const char *)at;
-    return put_counting(at, opcode);
+    put_pacing(gate, GATE_COUNTING);
+    return (const char *)gate;
 }
 
-/* Stepping stubs: they do what steps/quick.c does for a thread that stays in the same code. */
-
-/* An instruction on a register below 8 and a thread-local variable, such as "\x8b" to load it. */
-static uint8_t *put_on_local(uint8_t *at, uint8_t opcode, unsigned number, const void *variable)
+const char *near_put_entrance(unsigned opcode)
 {
-    at = put(at, (uint8_t[]){0x64, 0x48, opcode, (uint8_t)(0x04 | number << 3)}, 4);
-    return PUT_WITH("\x25", (uintptr_t)variable - evalsnoop_thread_pointer());
-}
-
-/* A 32-bit instruction on `number` and OFFSET(SCRATCH, INDEX, 4), a member of a place. */
-static uint8_t *put_on_place(uint8_t *at, uint8_t opcode, unsigned number, unsigned index,
-                             uint8_t offset)
-{
-    if (index >= 8)
-        *at++ = 0x42;
-    uint8_t indexing = (uint8_t)(0x80 | (index & 7) << 3 | scratch);
-    return put(at, (uint8_t[]){opcode, (uint8_t)(0x44 | number << 3), indexing, offset}, 4);
-}
-
-static uint8_t *put_dereference(uint8_t *at, unsigned number, uint32_t offset)
-{
-    at = put(at, (uint8_t[]){0x48, 0x8b, (uint8_t)(0x80 | number << 3 | number)}, 3); /* mov */
-    return PUT_WITH("", offset);
-}
-
-static uint8_t *put_position_load(uint8_t *at, unsigned number)
-{
-    if (layout.runtime_thread) {
-        at = put(at, (uint8_t[]){0x48, (uint8_t)(0xb8 | number)}, 2); /* movabs */
-        at = put(at, &python._PyRuntime, sizeof(void *));
-        at = put_dereference(at, number, layout.runtime_thread);
-    } else {
-        at = put_on_local(at, 0x8b, number, &steps_thread.state);
-    }
-    at = put_dereference(at, number, layout.thread_frame);
-    if (layout.thread_has_cframe)
-        at = put_dereference(at, number, layout.cframe_frame);
-    return put_dereference(at, number, layout.frame_position);
-}
-
-/* A routine for an instruction that can start a line. The scratch register holds the places. */
-static uint8_t *put_line_start(uint8_t *at)
-{
-    unsigned site = habits.site_place, other = 0;
-    uint8_t *exits[2], *after_backwards = NULL;
-    while (other == scratch || other == site)
-        other++;
-    *at++ = (uint8_t)(0x50 | other); /* push */
-    at = put_position_load(at, other);
-    at = put(at,
-             (uint8_t[]){site < 8 ? 0x48 : 0x4c, 0x39, (uint8_t)(0xc0 | (site & 7) << 3 | other)},
-             3);                /* cmp SITE, OTHER */
-    exits[0] = PUT("\x74\x00"); /* je */
-    if (layout.minor == 11)
-        after_backwards = PUT("\x77\x00"); /* ja */
-    at = put_on_place(at, 0x8b, other, other, offsetof(struct evalsnoop_place, continues));
-    at = put_on_place(at, 0x3b, other, site, 0); /* cmp */
-    exits[1] = PUT("\x74\x00");                  /* je */
-    if (after_backwards)
-        after_backwards[-1] = (uint8_t)(at - after_backwards);
-    at = put_on_place(at, 0x8b, other, site, 0);
-    at = put_on_local(at, 0x8b, scratch, &evalsnoop_thread.line_counts);
-    at = put_on_place(at, 0xff, 0, other, 0); /* incl */
-    for (int i = 0; i < 2; i++)
-        exits[i][-1] = (uint8_t)(at - exits[i]);
-    return put(at, (uint8_t[]){(uint8_t)(0x58 | other), 0xc3}, 2); /* pop; ret */
-}
-
-static uint8_t *put_stepping(uint8_t *at, unsigned opcode, const void *next,
-                             const uint8_t *line_start)
-{
-    unsigned site = habits.site_place;
-    at = put(at,
-             (uint8_t[]){site < 8 ? 0x48 : 0x4c, 0x89, (uint8_t)(0xc0 | (site & 7) << 3 | scratch)},
-             3);                                                       /* mov SITE, SCRATCH */
-    at = put_on_local(at, 0x2b, scratch, &evalsnoop_thread.line_code); /* sub */
-    at = put_on_local(at, 0x3b, scratch, &steps_thread.code_bytes);    /* cmp */
-    uint8_t *in_range = PUT("\x73\x00");                               /* jae */
-    at = put_on_local(at, 0x8b, scratch, &evalsnoop_thread.places);
-    at = put(at, (uint8_t[]){0x48, 0x85, (uint8_t)(0xc0 | scratch << 3 | scratch)}, 3); /* test */
-    at = put_on_place(put_jump_if_equal(at, next), 0x83, 7, site, 0); /* cmpl $0 */
-    PUT("\x00");
-    at = put_jump_if_equal(at, next);
-    uintptr_t distance = (uintptr_t)line_start - (uintptr_t)at - 5;
-    at = put_jump(PUT_WITH("\xe8", distance), next); /* call */
-    in_range[-1] = (uint8_t)(at - in_range);
-    return put_far_jump(at, stub_calling[STUB_QUICK_STEP][opcode]);
-}
-
-static const void *after_stepping(unsigned opcode, bool is_counted)
-{
-    unsigned stand_in = opcode_roles[opcode] & ROLE_FUSES ? opcode_families[opcode] : opcode;
-    return is_counted ? written[stand_in].counting : stub_handlers[stand_in];
-}
-
-/* Begins a stub at the next suitable address, which it stores in `entrance`. If the opcode needs a
- * gate, the stub gets one that rings now and then. */
-static uint8_t *put_entrance(uint8_t *at, unsigned opcode, const char **entrance)
-{
-    uint8_t *gate = at += -(uintptr_t)at % (written[opcode].gate ? BLOCK_BYTES : STUB_ALIGNMENT);
-    *entrance = (const char *)at;
+    x86_align(written[opcode].gate ? BLOCK_BYTES : STUB_ALIGNMENT);
+    uint8_t *start = x86_cursor;
     if (!written[opcode].gate)
-        return at;
-    put_far_jump(gate + GATE_BELL, stub_gates[opcode] + GATE_BELL);
-    *entrance += GATE_PACING;
-    return put_pacing(gate + GATE_PACING, gate);
-}
-
-static void put_stepping_stubs(uint8_t *line_start)
-{
-    uint8_t *at = put_line_start(line_start);
-    for (unsigned each = 0; each < 2 * EVALSNOOP_OPCODES; each++) {
-        unsigned opcode = each % EVALSNOOP_OPCODES, is_counted = each / EVALSNOOP_OPCODES;
-        if (!opcode_names[opcode].name)
-            continue;
-        at = put_entrance(at, opcode, &written[opcode].stepping[is_counted]);
-        at = put_stepping(at, opcode, after_stepping(opcode, is_counted), line_start);
-    }
-}
-
-/* Site stubs: they do what evalsnoop_count_site_again() does, unless the dispatch is a repeat. */
-
-/* A 64-bit instruction on the site's register and a thread-local variable. */
-static uint8_t *put_site_on_local(uint8_t *at, uint8_t opcode, const void *variable)
-{
-    uint8_t *prefix = at + 1;
-    at = put_on_local(at, opcode, habits.site_place & 7, variable);
-    *prefix |= habits.site_place < 8 ? 0 : 0x04;
-    return at;
-}
-
-/* Leaves the site at the front of the instruction's bucket in the scratch register. */
-static uint8_t *put_site_search(uint8_t *at, unsigned other)
-{
-    at = put_on_local(put_site_load(at), 0x8b, other, &evalsnoop_thread.sites);
-    at = put(at, (uint8_t[]){0x81, (uint8_t)(0xe0 | scratch)}, 2); /* and $N, SCRATCH */
-    PUT_WITH("", EVALSNOOP_SITE_MASK);
-    /* mov N(OTHER, SCRATCH, 2), SCRATCH; add OTHER, SCRATCH */
-    return put(at,
-               (uint8_t[]){0x8b, (uint8_t)(0x44 | scratch << 3),
-                           (uint8_t)(0x40 | scratch << 3 | other),
-                           offsetof(struct evalsnoop_site_index, buckets), 0x48, 0x01,
-                           (uint8_t)(0xc0 | other << 3 | scratch)},
-               7);
-}
-
-/* Compares what the site has seen with the instruction. */
-static uint8_t *put_site_check(uint8_t *at, unsigned opcode, unsigned other)
-{
-    const uint8_t seen = offsetof(struct evalsnoop_site, seen);
-    if (!sites_step_of(opcode)) /* cmpb $opcode, N(SCRATCH) */
-        return put(at, (uint8_t[]){0x80, (uint8_t)(0x78 | scratch), seen, (uint8_t)opcode}, 4);
-    if (habits.site_place >= 8)
-        *at++ = 0x41;
-    /* mov 0(SITE), OTHER; cmp OTHER, N(SCRATCH) */
-    return put(at,
-               (uint8_t[]){0x8b, (uint8_t)(0x44 | other << 3),
-                           (uint8_t)(0x20 | (habits.site_place & 7)), 0, 0x39,
-                           (uint8_t)(0x40 | other << 3 | scratch), seen},
-               7);
-}
-
-/* A second register to work in: a free one if there is one. */
-static unsigned second_scratch(void)
-{
-    unsigned usable = SCRATCH_REGISTERS & ~(1U << scratch | 1U << habits.site_place);
-    return (unsigned)__builtin_ctz(usable & habits.free_registers ? usable & habits.free_registers
-                                                                  : usable);
-}
-
-static uint8_t *put_site(uint8_t *at, unsigned opcode, bool is_direct)
-{
-    unsigned site = habits.site_place, other = second_scratch(), exit_count = 0;
-    bool saves_other = !(habits.free_registers >> other & 1);
-    uint8_t *exits[3];
-    if (opcode_roles[opcode] & ROLE_REPEATS) {
-        at = put_site_on_local(at, 0x39, &sites_latest); /* cmp */
-        exits[exit_count++] = PUT("\x74\x00");           /* je */
-    }
-    if (saves_other)
-        *at++ = (uint8_t)(0x50 | other); /* push */
-    at = put_site_check(put_site_search(at, other), opcode, other);
-    if (saves_other)
-        *at++ = (uint8_t)(0x58 | other);   /* pop */
-    exits[exit_count++] = PUT("\x75\x00"); /* jne */
-    /* cmp SITE, (SCRATCH) */
-    at =
-        put(at, (uint8_t[]){site < 8 ? 0x48 : 0x4c, 0x39, (uint8_t)((site & 7) << 3 | scratch)}, 3);
-    exits[exit_count++] = PUT("\x75\x00"); /* jne */
-    /* incl N(SCRATCH) */
-    at = put(at,
-             (uint8_t[]){0xff, (uint8_t)(0x40 | scratch), offsetof(struct evalsnoop_site, count)},
-             3);
-    at = put_site_on_local(at, 0x89, &sites_latest); /* store */
-    if (is_direct) {
-        at = put_jump(at, stub_handlers[opcode]);
-    } else {
-        at = put(at, (uint8_t[]){0x48, (uint8_t)(0xb8 | scratch)}, 2); /* movabs $N, SCRATCH */
-        at = put(at, &(const void *){&stub_after_site[opcode]}, sizeof(void *));
-        at = put(at, (uint8_t[]){0xff, (uint8_t)(0x20 | scratch)}, 2); /* jmp *(SCRATCH) */
-    }
-    while (exit_count--)
-        exits[exit_count][-1] = (uint8_t)(at - exits[exit_count]);
-    return put_far_jump(at, stub_calling[STUB_QUICK_SITE][opcode]);
-}
-
-static void put_site_stubs(uint8_t *at)
-{
-    for (unsigned each = 0; each < 2 * EVALSNOOP_OPCODES; each++) {
-        unsigned opcode = each % EVALSNOOP_OPCODES, is_indirect = each / EVALSNOOP_OPCODES;
-        if (!opcode_names[opcode].name)
-            continue;
-        at = put_entrance(at, opcode, &written[opcode].site[is_indirect][true]);
-        written[opcode].site[is_indirect][false] = (const char *)at;
-        at = put_site(at, opcode, !is_indirect);
-    }
+        return (const char *)start;
+    put_far_entrance(start, GATE_BELL, opcode);
+    put_pacing(start, GATE_PACING);
+    return (const char *)start + GATE_PACING;
 }
 
 /* Pages */
 
-static void put_usual_stubs(uint8_t *at)
+static void put_usual_stub(unsigned opcode, bool is_counting)
 {
-    for (unsigned opcode = 0; opcode < EVALSNOOP_OPCODES; opcode++)
-        if (opcode_names[opcode].name)
-            at = put_stubs(at, opcode);
+    x86_align(STUB_ALIGNMENT);
+    if (is_counting) {
+        if (opcode_roles[opcode] & ROLE_GATED)
+            written[opcode].gate = put_gate(opcode);
+        written[opcode].counting = (const char *)x86_cursor;
+        put_counting(opcode);
+    } else if (opcode_roles[opcode] & FRAME_ROLES && near_registers.is_scratch_free &&
+               habits.site_place < REGISTER_COUNT) {
+        written[opcode].filtering = (const char *)x86_cursor;
+        put_filtering(opcode);
+    }
 }
 
-static bool write_pages(void (*fill)(uint8_t *pages))
+static bool write_pages(void (*put_stub)(unsigned opcode, bool variant))
 {
     int saved = errno;
-    uint8_t *pages = near_pages(python._PyEval_EvalFrameDefault, ALL_BYTES);
-    if (pages)
-        fill(pages);
-    bool is_written = pages && mprotect(pages, ALL_BYTES, PROT_READ | PROT_EXEC) == 0;
+    uint8_t *pages = x86_cursor = near_pages(python._PyEval_EvalFrameDefault, SET_BYTES);
+    for (unsigned each = 0; pages && each < 2 * EVALSNOOP_OPCODES; each++)
+        if (opcode_names[each % EVALSNOOP_OPCODES].name)
+            put_stub(each % EVALSNOOP_OPCODES, each / EVALSNOOP_OPCODES);
+    bool is_written = pages && mprotect(pages, SET_BYTES, PROT_READ | PROT_EXEC) == 0;
     if (pages && !is_written)
-        munmap(pages, ALL_BYTES);
+        munmap(pages, SET_BYTES);
     errno = saved;
     return is_written;
 }
 
-/* These stubs need the thread's data to lie at one offset in every thread. */
-#ifdef EVALSNOOP_DYNAMIC_TLS
-#define HAS_FIXED_OFFSET false
-#else
-#define HAS_FIXED_OFFSET true
-#endif
-
-/* Of the stubs that are written when they are first asked for. */
-static enum progress {
-    IMPOSSIBLE,
-    UNWRITTEN,
-    WRITTEN,
-} stepping, siting;
-
-static bool are_written(enum progress *progress, void (*fill)(uint8_t *pages))
+bool near_write_set(struct near_set *set)
 {
-    if (*progress == UNWRITTEN)
-        *progress = write_pages(fill) ? WRITTEN : IMPOSSIBLE;
-    return *progress == WRITTEN;
+    if (!has_written || !near_registers.is_scratch_free || !habits.site_place ||
+        habits.site_place >= REGISTER_COUNT)
+        return false;
+    if (set->progress == SET_UNWRITTEN)
+        set->progress = write_pages(set->put_stub) ? SET_WRITTEN : SET_IMPOSSIBLE;
+    return set->progress == SET_WRITTEN;
+}
+
+/* The first of these registers that is free, or else the first of them. */
+static unsigned choose_register(unsigned among, bool *is_free)
+{
+    *is_free = among & habits.free_registers;
+    return (unsigned)__builtin_ctz(*is_free ? among & habits.free_registers : among);
 }
 
 void near_write_stubs(struct dispatch_habits found)
 {
+    struct near_registers *chosen = &near_registers;
+    unsigned usable = SCRATCH_REGISTERS;
     habits = found;
-    saves_scratch = !(habits.free_registers & SCRATCH_REGISTERS);
-    scratch =
-        saves_scratch ? 0 : (unsigned)__builtin_ctz(habits.free_registers & SCRATCH_REGISTERS);
-    if (!HAS_FIXED_OFFSET || !write_pages(put_usual_stubs))
+    chosen->site = habits.site_place;
+    if (chosen->site && chosen->site < REGISTER_COUNT)
+        usable &= ~(1U << chosen->site);
+    chosen->scratch = choose_register(usable, &chosen->is_scratch_free);
+    chosen->other = choose_register(usable & ~(1U << chosen->scratch), &chosen->is_other_free);
+    has_written = HAS_FIXED_OFFSET && write_pages(put_usual_stub);
+    if (!has_written)
         memset(written, 0, sizeof written);
-    else if (!saves_scratch && habits.site_place && habits.site_place < REGISTER_COUNT)
-        stepping = siting = UNWRITTEN;
-}
-
-const char *near_stepping(unsigned opcode, const void *next)
-{
-    if (!are_written(&stepping, put_stepping_stubs))
-        return NULL;
-    for (int is_counted = 0; is_counted < 2; is_counted++)
-        if (next == after_stepping(opcode, is_counted))
-            return written[opcode].stepping[is_counted];
-    return NULL;
-}
-
-const char *near_site(unsigned opcode, const void *next, bool is_first)
-{
-    if (!are_written(&siting, put_site_stubs))
-        return NULL;
-    return written[opcode].site[next != stub_handlers[opcode]][is_first];
 }
 
 const char *near_counting(unsigned opcode)

@@ -17,22 +17,17 @@ static inline const void *step(unsigned opcode, const void *state, const uint8_t
         return slow;
     const void *code = code_in(frame);
     const uint8_t *first = bytecode_in(frame);
-    if (steps_key(code, first) != evalsnoop_thread.line_code) {
-        if (!evalsnoop_lines_return_to(code, first, UNIT_BYTES))
-            return is_bookkeeping(frame) && !(routes_features & EVALSNOOP_FEATURE_STEPS)
-                       ? LOAD(stub_after_stepping[opcode])
-                       : slow;
-        steps_enter(state, code, first);
-    }
     const uint8_t *site = layout.minor < 11 ? first + offset_in(frame) : routes_site(places);
-    if (EVALSNOOP_UNLIKELY(opcode_roles[opcode] & ROLE_MAY_STORE) && evalsnoop_thread.places &&
-        ((const struct evalsnoop_place *)(evalsnoop_thread.places +
-                                          (uintptr_t)steps_store_after(opcode, site) *
-                                              (sizeof(struct evalsnoop_place) / UNIT_BYTES)))
-            ->starts)
+    const void *key = steps_key(code, first);
+    if (key != evalsnoop_thread.window.code) {
+        if (!evalsnoop_lines_return_to(code, key, site, UNIT_BYTES))
+            return slow;
+        steps_thread.state = state;
+    }
+    if (EVALSNOOP_UNLIKELY(opcode_roles[opcode] & ROLE_MAY_STORE) &&
+        evalsnoop_place_at(steps_store_after(opcode, site), UNIT_BYTES)->starts)
         return slow;
-    evalsnoop_quick_step(steps_key(code, first), site, steps_previous(frame, first, site),
-                         UNIT_BYTES);
+    evalsnoop_count_step(site, steps_previous(frame, first, site), UNIT_BYTES);
     return LOAD(stub_after_stepping[opcode]);
 }
 

@@ -5,6 +5,7 @@
 #include "cpython/common/c_calls.h"
 #include "cpython/common/line_table.h"
 #include "runtime/base/system.h"
+#include "runtime/features/lines.h"
 
 EVALSNOOP_TLS struct steps_thread steps_thread;
 
@@ -54,13 +55,26 @@ static bool may_hide_line(unsigned opcode, const void *code, const uint8_t *firs
                line_at_offset(code, site - first);
 }
 
+static void step_aside(unsigned opcode, const void *frame, const uint8_t *const *places)
+{
+    steps_thread.latest_site = NULL;
+    evalsnoop_step_aside(opcode);
+    if (is_entry_frame(frame) || layout.minor < 11)
+        return;
+    struct evalsnoop_step step = {.code = code_in(frame),
+                                  .first = bytecode_in(frame),
+                                  .here = routes_site(places),
+                                  .unit = UNIT_BYTES};
+    evalsnoop_skip_code(&step, step.first);
+}
+
 const void *steps_take(unsigned opcode, const uint8_t *const *places)
 {
     adapter_check_mail();
     const void *state = cpython.current_thread(), *frame = frame_of_thread(state);
+    steps_thread.state = state;
     if (is_bookkeeping(frame)) {
-        steps_thread.latest_site = NULL;
-        evalsnoop_step_aside(opcode);
+        step_aside(opcode, frame, places);
         return LOAD(stub_after_stepping[opcode]);
     }
     const uint8_t *first = bytecode_in(frame);
@@ -71,9 +85,7 @@ const void *steps_take(unsigned opcode, const uint8_t *const *places)
     struct evalsnoop_step step = {
         frame, code, first, site, previous, UNIT_BYTES, counted_opcode(opcode, site)};
     if (!is_repeat(opcode, frame, site)) {
-        evalsnoop_step(&step);
-        if (evalsnoop_thread.line_code == code)
-            steps_enter(state, code, first);
+        evalsnoop_step_with_key(&step, steps_key(code, first));
         if (routes_features & EVALSNOOP_FEATURE_TRACE_C_CALLS &&
             opcode_roles[opcode] & ROLE_CALLS && !evalsnoop_ignores(code))
             report_c_call(opcode, frame, site, places);

@@ -2,21 +2,18 @@
  * probes.
  *
  * There are three ways through it, each of which passes on what it cannot do. A near stub (near.h)
- * deals with a thread that stays in the same code. quick.c deals with code that the thread has run
- * lately too. steps.c does the rest, through evalsnoop_step().
+ * deals with code whose window the thread or its cache has. quick.c deals with any code that has
+ * run since the last flush. steps.c does the rest, through evalsnoop_step().
  *
- * From 3.11, the runtime's `line_code` holds the address of the code's first instruction here, and
- * not that of the code. So a stub can tell from its site alone that it is still in the same code.
- */
+ * From 3.11, a window's `code` holds the address of the code's first instruction here, and not that
+ * of the code. So a stub can tell from its site alone whether a window is the right one. */
 #pragma once
 
 #include "agent/steps/trail.h"
 #include "cpython/common/opcodes.h"
 
 struct steps_thread {
-    /* These two hold for as long as `line_code` does. */
-    size_t code_bytes;
-    const void *state;
+    const void *state;          /* this holds for as long as the thread's window is open */
     const uint8_t *latest_site; /* of steps_take() */
 };
 
@@ -29,18 +26,10 @@ const void *steps_take(unsigned opcode, const uint8_t *const *places);
 
 #pragma GCC visibility pop
 
-/* What `line_code` holds. Before 3.11 the bytecode is an object that several functions can share.
- */
+/* What a window has as its `code`. Before 3.11, several functions can share their bytecode. */
 static inline const void *steps_key(const void *code, const uint8_t *first)
 {
     return layout.minor < 11 ? code : first;
-}
-
-static inline void steps_enter(const void *state, const void *code, const uint8_t *first)
-{
-    evalsnoop_thread.line_code = steps_key(code, first);
-    steps_thread.code_bytes = bytecode_size(code);
-    steps_thread.state = state;
 }
 
 /* For an opcode with ROLE_MAY_STORE: the instruction that it may do too, unseen by any stub. */

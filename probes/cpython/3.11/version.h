@@ -20,6 +20,7 @@
 /* In this version CPython adds no frames of its own: each runs code of the program. */
 #define EVALSNOOP_IS_SHIM(frame) false
 #define EVALSNOOP_IS_BOOKKEEPING(frame) false
+#define EVALSNOOP_KEEPS_BOOKS(opcode) false
 
 /* While the program has a trace or profile function, DO_TRACING runs before every instruction. It
  * is not counted itself. */

@@ -22,6 +22,8 @@ extern __attribute__((visibility("hidden"))) const struct _PyCode_DEF(8) evalsno
 #define EVALSNOOP_IS_SHIM(frame) ((const void *)(frame)->f_executable == &evalsnoop_shim_code)
 #define EVALSNOOP_IS_BOOKKEEPING(frame) \
     ((frame)->owner == FRAME_OWNED_BY_CSTACK || EVALSNOOP_IS_SHIM(frame))
+/* These opcodes are in no other frames than those. */
+#define EVALSNOOP_KEEPS_BOOKS(opcode) ((opcode) == INTERPRETER_EXIT || (opcode) == EXIT_INIT_CHECK)
 
 /* These opcodes run before another instruction, which is counted when they dispatch it. They are
  * not counted themselves. */

@@ -163,7 +163,11 @@ void evalsnoop_flush(struct evalsnoop_lane *lane)
 /* The more there is to send, the less often, so that flushing takes a fixed share of the time. */
 uint64_t evalsnoop_flush_interval(const struct evalsnoop_lane *lane)
 {
-    uint64_t interval = lane->view.site_count * INTERVAL_PER_SITE_NS;
+    if (lane->lines.unswept > EVALSNOOP_MAX_UNSWEPT_LINES / 2)
+        return 0;
+    /* Lines enter a batch only as it is flushed. There will be about as many as last time. */
+    uint64_t interval =
+        lane->view.site_count * INTERVAL_PER_SITE_NS + lane->lines.swept * INTERVAL_PER_RECORD_NS;
     for (int number = 0; number < EVALSNOOP_SLOTS; number++)
         interval += lane->view.batches[number].count * INTERVAL_PER_RECORD_NS;
     if (interval < SHORTEST_INTERVAL_NS)

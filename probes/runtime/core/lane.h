@@ -108,7 +108,14 @@ struct share {
 struct line_maps {
     struct table by_code;
     struct arena arena;
-    size_t garbage; /* bytes of the arena whose code has been freed */
+    size_t garbage;                          /* bytes of the arena whose code has been freed */
+    const struct evalsnoop_window **windows; /* see struct evalsnoop_thread; NULL until needed */
+    /* Zeroed places, which all code shares whose lines are not wanted. */
+    const struct evalsnoop_place *blanks;
+    size_t blank_count;
+    size_t swept;   /* how many counts the latest sweep moved */
+    size_t unswept; /* the counters of the maps that are dirty, with an allowance for each map */
+    bool is_sweeping;
 };
 
 /* A counter for each instruction that has run in a lane; see site_table.c. */
@@ -168,7 +175,7 @@ struct evalsnoop_lane {
     int64_t bytes_granted;                          /* what counters.bytes_to_go was last set to */
     uint64_t short_holds_ns, next_holder_sample_ns; /* see features/gil.c */
     uint32_t waiting;                               /* how many threads wait for the lock */
-    /* While this is set, evalsnoop_settle() does nothing. */
+    /* While this is set, evalsnoop_settle_hold() records no hold. */
     bool settling;
     /* The value of evalsnoop_generation that its shares are up to date with. */
     uint32_t generation;
@@ -245,7 +252,7 @@ static inline void wake_owner(struct mailbox *mailbox)
     if (!mailbox->owner)
         return;
     STORE(mailbox->owner->mail, 1);
-    STORE(mailbox->owner->line_code, NULL); /* that may be what has been freed */
+    STORE(mailbox->owner->window.code, NULL); /* that may be what has been freed */
 }
 
 /* Where a thread counts while it is outside any lane, so that the inline hooks need no test. */

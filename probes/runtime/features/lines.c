@@ -1,10 +1,13 @@
 /* Counting lines.
  *
  * Each piece of code gets a line map, which says where its lines start and has a counter for each.
- * The thread keeps pointers into the map of the code that it is running, so that the check before
- * an instruction, evalsnoop_quick_step(), is a few loads. A map that may hold counts is on the
- * lane's dirty list. A sweep moves those counts into the batches, before a flush and when the
- * thread leaves the lane. */
+ * The thread keeps pointers into the map of the code that it is running, called a window, so that
+ * the check before an instruction, evalsnoop_quick_step(), is a few loads. At a call or a return it
+ * takes the next window from a cache.
+ *
+ * A map that may hold counts is on the lane's dirty list. A sweep moves those counts into the
+ * batches, as a flush begins. It also empties the cache, so that code must come through
+ * evalsnoop_step() and onto that list again before it can count. */
 #include "lines.h"
 
 #include "../core/adapter.h"
@@ -20,6 +23,8 @@ enum {
      * those of freed code take this many bytes and half of the arena. */
     TOLERATED_GARBAGE = 1 << 20,
 };
+
+#define CACHE_BYTES (EVALSNOOP_WINDOW_CACHE_SIZE * sizeof(struct evalsnoop_window *))
 
 /* Goes through the shares whose tracers count the lines of this map. */
 #define FOR_EACH_LISTENER(share, lane, map)               \
@@ -40,13 +45,24 @@ static void move_count(struct evalsnoop_lane *lane, struct line_map *map, uint32
         STORE(record->count, move->goal);
     }
     STORE(map->counts[index], 0);
+    lane->lines.swept++;
     FOR_EACH_LISTENER (share, lane, map)
         STORE(share->view->move.counter, 0);
 }
 
 void evalsnoop_lines_sweep(struct evalsnoop_lane *lane)
 {
-    evalsnoop_thread.line_code = NULL;
+    struct line_maps *maps = &lane->lines;
+    /* A batch may fill up while counts are moved into it, and its flush would call this again. */
+    if (maps->is_sweeping)
+        return;
+    maps->swept = maps->unswept = 0;
+    if (!lane->view.lines)
+        return;
+    maps->is_sweeping = true;
+    evalsnoop_thread.window.code = NULL;
+    if (maps->windows)
+        evalsnoop_clear_pages((void *)maps->windows, CACHE_BYTES);
     for (struct line_map *map; (map = (struct line_map *)(uintptr_t)lane->view.lines);) {
         for (uint32_t i = 0; i < map->view.span; i++)
             if (map->counts[i])
@@ -54,29 +70,33 @@ void evalsnoop_lines_sweep(struct evalsnoop_lane *lane)
         map->is_dirty = false;
         STORE(lane->view.lines, map->view.next);
     }
+    maps->is_sweeping = false;
 }
 
 void evalsnoop_lines_release(struct evalsnoop_lane *lane)
 {
-    evalsnoop_thread.line_code = NULL;
+    struct line_maps *maps = &lane->lines;
+    evalsnoop_thread.window.code = NULL;
     STORE(lane->view.lines, 0);
-    evalsnoop_table_release(&lane->lines.by_code);
-    evalsnoop_arena_release(&lane->lines.arena);
-    lane->lines.garbage = 0;
+    evalsnoop_table_release(&maps->by_code);
+    evalsnoop_arena_release(&maps->arena);
+    if (maps->windows)
+        evalsnoop_free_pages((void *)maps->windows, CACHE_BYTES);
+    *maps = (struct line_maps){.windows = NULL};
 }
 
 void evalsnoop_lines_forget(struct evalsnoop_lane *lane, const void *code)
 {
     struct line_maps *maps = &lane->lines;
-    evalsnoop_thread.line_code = NULL;
     struct node **link = maps->by_code.buckets ? table_link(&maps->by_code, code) : NULL;
     if (!link || !*link)
         return;
-    const struct line_map *map = ((struct map_node *)*link)->map;
-    maps->garbage += map ? map->bytes : 0;
+    struct map_node *node = (struct map_node *)*link;
+    evalsnoop_thread.window.code = node->window.code = NULL; /* the cache may still lead there */
+    maps->garbage += node->map ? node->map->bytes : 0;
     table_unlink(&maps->by_code, link);
     if (maps->garbage > TOLERATED_GARBAGE && maps->garbage > maps->arena.size / 2) {
-        evalsnoop_before_flush(lane);
+        evalsnoop_flush(lane);
         evalsnoop_lines_release(lane);
     }
 }
@@ -139,37 +159,38 @@ static struct map_node *find_or_add(struct evalsnoop_lane *lane, const void *key
     struct map_node *found = (struct map_node *)table_find(table, key);
     *is_new = !found;
     if (!found && (found = (struct map_node *)table_add(table, key)))
-        found->map = NULL;
+        *found = (struct map_node){.node = found->node};
     return found;
 }
 
-static struct line_map *map_of(struct evalsnoop_lane *lane, const void *code)
+/* NULL if there is no memory. */
+static struct map_node *node_of(struct evalsnoop_lane *lane, const void *code)
 {
     bool is_new = true;
     struct map_node *node = find_or_add(lane, code, &is_new);
     if (node && !is_new)
-        return node->map;
+        return node;
     uint8_t audience = audience_of(lane, code, EVALSNOOP_FEATURE_LINES);
-    if (!audience && !audience_of(lane, code, EVALSNOOP_FEATURE_TRACE_LINES) &&
-        !LOAD(evalsnoop_control.step_semaphore))
-        return NULL;
     size_t length = evalsnoop_adapter->count_places(code);
-    if (!length)
-        return NULL;
+    if (node)
+        node->length = length;
+    if (!length || (!audience && !audience_of(lane, code, EVALSNOOP_FEATURE_TRACE_LINES) &&
+                    !LOAD(evalsnoop_control.step_semaphore)))
+        return node;
     if (!node || !(node->map = new_map(&lane->lines.arena, code, length))) {
         FOR_EACH_SHARE (share, lane, EVALSNOOP_FEATURE_LINES | EVALSNOOP_FEATURE_TRACE_LINES)
             count_no_memory(share);
-        return NULL;
+        return node;
     }
     node->map->view.audience = audience;
     if (audience)
         announce(lane, node->map, code, length);
-    return node->map;
+    return node;
 }
 
 void evalsnoop_map_code(const void *code)
 {
-    map_of(evalsnoop_thread.lane, code);
+    node_of(evalsnoop_thread.lane, code);
 }
 
 bool evalsnoop_first_sight(const void *key)
@@ -195,30 +216,71 @@ static uint32_t line_starting_at(const struct line_map *map, const struct evalsn
 /* Maps code that runs for the first time. A module's functions are mapped while it is being loaded,
  * even if it is not selected itself, because only then is the version of their file certain. Later,
  * the file might have been loaded again in another version. */
-static __attribute__((noinline)) struct line_map *meet_code(struct evalsnoop_lane *lane,
+static __attribute__((noinline)) struct map_node *meet_code(struct evalsnoop_lane *lane,
                                                             const struct evalsnoop_step *step)
 {
     bool is_first = !step->previous || (step->here == step->first && step->previous <= step->here);
     if (!is_first || !(lane->features & EVALSNOOP_FEATURE_LINES) ||
         !evalsnoop_note_module(lane, step->code))
-        return map_of(lane, step->code);
+        return node_of(lane, step->code);
     lane->files.is_loading = true;
-    struct line_map *map = map_of(lane, step->code);
-    if (map)
-        map->neighbours_mapped = true;
+    struct map_node *node = node_of(lane, step->code);
+    if (node && node->map)
+        node->map->neighbours_mapped = true;
     evalsnoop_adapter->map_neighbours(step->frame);
     lane->files.is_loading = false;
-    return map;
+    return node;
 }
 
-void evalsnoop_step(const struct evalsnoop_step *step)
+/* At least so many zeroed places, or NULL. They double, so that little memory is left behind. */
+static const struct evalsnoop_place *blank_places(struct line_maps *maps, size_t length)
+{
+    if (length > maps->blank_count) {
+        maps->blanks = evalsnoop_arena_take(&maps->arena, 2 * length * sizeof *maps->blanks);
+        maps->blank_count = maps->blanks ? 2 * length : 0;
+    }
+    return maps->blanks;
+}
+
+/* Lets the next steps in this code take the fast path, if there is the memory. */
+static void open_window(struct line_maps *maps, struct map_node *node,
+                        const struct evalsnoop_step *step, const void *key)
+{
+    const struct line_map *map = node->map;
+    const struct evalsnoop_place *places = map ? map->places : blank_places(maps, node->length);
+    if (!maps->windows)
+        maps->windows = evalsnoop_pages(CACHE_BYTES);
+    if (!node->length || !places || !maps->windows)
+        return;
+    node->window = (struct evalsnoop_window){
+        key, node->length * step->unit,
+        (uintptr_t)places - (uintptr_t)step->first * (sizeof *places / step->unit),
+        map ? (uintptr_t)map->counts - map->view.first_line * sizeof *map->counts : 0};
+    enter_window(maps, node, step->here, step->unit);
+}
+
+static void count_line(struct evalsnoop_lane *lane, struct line_map *map, uint32_t line)
+{
+    if (!map->is_dirty) {
+        map->is_dirty = true;
+        lane->lines.unswept += map->view.span + EVALSNOOP_LINES_PER_CODE;
+        map->view.next = lane->view.lines;
+        STORE(lane->view.lines, ADDRESS(map));
+    }
+    if (line)
+        map->counts[line - map->view.first_line]++;
+}
+
+void evalsnoop_step_with_key(const struct evalsnoop_step *step, const void *key)
 {
     struct evalsnoop_lane *lane = evalsnoop_thread.lane;
     if (!lane)
         return;
-    const struct table *maps = &lane->lines.by_code;
-    const struct node *node = maps->buckets ? table_find(maps, step->code) : NULL;
-    struct line_map *map = node ? ((const struct map_node *)node)->map : meet_code(lane, step);
+    struct line_maps *maps = &lane->lines;
+    struct map_node *node =
+        maps->by_code.buckets ? (struct map_node *)table_find(&maps->by_code, step->code) : NULL;
+    node = node ? node : meet_code(lane, step);
+    struct line_map *map = node ? node->map : NULL;
     if (map && map->view.audience && !map->neighbours_mapped) {
         map->neighbours_mapped = true;
         evalsnoop_adapter->map_neighbours(step->frame);
@@ -232,18 +294,30 @@ void evalsnoop_step(const struct evalsnoop_step *step)
 
     /* From here on nothing may flush. Its sweep would take the map off the dirty list, while the
      * thread goes on counting in it. */
-    evalsnoop_thread.line_code = each_step ? NULL : step->code;
-    evalsnoop_thread.places = 0;
-    if (!map || !map->view.audience)
+    evalsnoop_thread.window.code = NULL;
+    if (map && map->view.audience)
+        count_line(lane, map, line);
+    bool is_settled = map ? map->view.audience : lane->features & EVALSNOOP_STEPPING_FEATURES;
+    if (node && !each_step && is_settled)
+        open_window(maps, node, step, key);
+}
+
+void evalsnoop_step(const struct evalsnoop_step *step)
+{
+    evalsnoop_step_with_key(step, step->code);
+}
+
+void evalsnoop_skip_code(const struct evalsnoop_step *step, const void *key)
+{
+    struct evalsnoop_lane *lane = evalsnoop_thread.lane;
+    bool is_new = false;
+    if (!lane || LOAD(evalsnoop_control.step_semaphore))
         return;
-    if (!map->is_dirty) {
-        map->is_dirty = true;
-        map->view.next = lane->view.lines;
-        STORE(lane->view.lines, ADDRESS(map));
+    struct map_node *node = find_or_add(lane, step->code, &is_new);
+    if (node) {
+        node->length = evalsnoop_adapter->count_places(step->code);
+        open_window(&lane->lines, node, step, key);
     }
-    if (line)
-        map->counts[line - map->view.first_line]++;
-    count_in_map(map, step->first, step->unit);
 }
 
 void evalsnoop_step_aside(unsigned opcode)

@@ -17,33 +17,36 @@ struct line_map {
 struct map_node {
     struct node node;
     struct line_map *map; /* NULL if nobody wants its lines */
+    size_t length;        /* in units */
+    struct evalsnoop_window window;
 };
 
-static inline void count_in_map(const struct line_map *map, const void *first, unsigned unit)
+static inline void enter_window(const struct line_maps *maps, const struct map_node *node,
+                                const void *here, unsigned unit)
 {
-    evalsnoop_thread.places =
-        (uintptr_t)map->places - ((uintptr_t)first * sizeof *map->places >> __builtin_ctz(unit));
-    evalsnoop_thread.line_counts =
-        (uintptr_t)map->counts - map->view.first_line * sizeof *map->counts;
+    evalsnoop_thread.windows = maps->windows;
+    *evalsnoop_window_entry(here, unit) = &node->window;
+    evalsnoop_use_window(&node->window);
 }
 
-/* Prepares the thread for evalsnoop_quick_step() in code that it has run since the last sweep, but
- * does not set `line_code`. Fails if evalsnoop_step() is needed. */
-static inline bool evalsnoop_lines_return_to(const void *code, const void *first, unsigned unit)
+/* Prepares the thread for evalsnoop_quick_step() in code that has run since the last sweep, though
+ * the cache does not have it. Fails if evalsnoop_step() is needed. */
+static inline bool evalsnoop_lines_return_to(const void *code, const void *key, const void *here,
+                                             unsigned unit)
 {
     const struct evalsnoop_lane *lane = evalsnoop_thread.lane;
-    if (!lane || !lane->lines.by_code.buckets || LOAD(evalsnoop_thread.mail) ||
-        lane->features & (EVALSNOOP_FEATURE_TRACE_LINES | EVALSNOOP_FEATURE_TRACE_C_CALLS) ||
-        LOAD(evalsnoop_control.step_semaphore))
+    if (!lane || !lane->lines.windows || LOAD(evalsnoop_thread.mail))
         return false;
     const struct map_node *node = (const struct map_node *)table_find(&lane->lines.by_code, code);
-    if (!node || (node->map && !node->map->is_dirty))
+    if (!node || node->window.code != key || (node->map && !node->map->is_dirty))
         return false;
-    evalsnoop_thread.places = 0;
-    if (node->map)
-        count_in_map(node->map, first, unit);
+    enter_window(&lane->lines, node, here, unit);
     return true;
 }
+
+/* As evalsnoop_step(), for an adapter that will give evalsnoop_quick_step() this key in place of
+ * the code. */
+void evalsnoop_step_with_key(const struct evalsnoop_step *step, const void *key);
 
 /* Moves the lane's line counts into its batches. */
 void evalsnoop_lines_sweep(struct evalsnoop_lane *lane);

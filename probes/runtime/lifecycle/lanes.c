@@ -55,19 +55,23 @@ void evalsnoop_lanes_after_fork(void)
     evalsnoop_peak_after_fork();
 }
 
-void evalsnoop_settle(struct evalsnoop_lane *lane)
+void evalsnoop_settle_hold(struct evalsnoop_lane *lane)
 {
     for (struct share *share = lane->timing; share; share = share->next_timing)
         file_calls(share);
-    /* A batch may fill up while counts are moved into it, and its flush would call this again. */
-    if (lane != evalsnoop_thread.lane || lane->settling)
+    /* A batch may fill up while the hold is recorded, and its flush would call this again. */
+    if (!(lane->features & EVALSNOOP_FEATURE_GIL) || lane != evalsnoop_thread.lane ||
+        lane->settling)
         return;
     lane->settling = true;
-    if (lane->features & EVALSNOOP_FEATURE_GIL)
-        evalsnoop_gil_settle(lane);
-    if (lane->view.lines)
-        evalsnoop_lines_sweep(lane);
+    evalsnoop_gil_settle(lane);
     lane->settling = false;
+}
+
+void evalsnoop_settle(struct evalsnoop_lane *lane)
+{
+    evalsnoop_settle_hold(lane);
+    evalsnoop_lines_sweep(lane);
 }
 
 static void free_share(struct share *share)

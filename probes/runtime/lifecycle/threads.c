@@ -206,14 +206,13 @@ void evalsnoop_leave(void)
     if (EVALSNOOP_UNLIKELY(has_missed_news(lane)) && offers_gil() && !is_shut_out())
         catch_up(lane);
     if (lane->features) {
-        evalsnoop_settle(lane);
-        /* If holds are timed, evalsnoop_settle() has just read the clock, which saves reading it
-         * again. */
+        evalsnoop_settle_hold(lane);
+        /* If holds are timed, that has just read the clock, which saves reading it again. */
         bool has_time = lane->features & EVALSNOOP_FEATURE_GIL;
         flush_if_old(lane, has_time ? lane->view.holder.since_ns : evalsnoop_now_ns());
     }
     STORE(lane->view.holder.thread, 0);
-    evalsnoop_thread.line_code = NULL;
+    evalsnoop_thread.window.code = NULL;
     evalsnoop_thread.shadow = NULL;
     evalsnoop_thread.quick = NULL;
     evalsnoop_thread.sites = &evalsnoop_no_sites;

@@ -10,8 +10,6 @@ enum {
     MAX_LANES = 1024,
     MAX_COUNTERS = 4096,
     MAX_RECORDS = 1 << 18,
-    MAX_LINES = 1 << 23,
-    LINES_PER_READ = 32, /* each piece of code counts as this many more lines */
 };
 
 enum {
@@ -210,14 +208,14 @@ static gboolean read_sites(const EsControl *control, const struct evalsnoop_lane
     return TRUE;
 }
 
-/* The counts of lines that the running thread has not moved into records yet. */
+/* The counts of lines, which are moved into records only as a flush begins. */
 static gboolean read_lines(const EsControl *control, const struct evalsnoop_lane_view *view,
                            const struct evalsnoop_batch_view *batch, GArray *into)
 {
     struct evalsnoop_line_counts code = {.next = view->lines};
-    for (gint64 room = MAX_LINES; code.next;) {
+    for (gint64 room = EVALSNOOP_MAX_UNSWEPT_LINES; code.next;) {
         if (!es_memory_read(control->memory, code.next, &code, sizeof code) ||
-            (room -= code.span + LINES_PER_READ) < 0)
+            (room -= code.span + EVALSNOOP_LINES_PER_CODE) < 0)
             return FALSE;
         if (!(code.audience >> (batch - view->batches) & 1))
             continue;
@@ -238,9 +236,8 @@ static gboolean read_lines(const EsControl *control, const struct evalsnoop_lane
 static gboolean may_have_moved_lines(const struct evalsnoop_lane_view *before,
                                      const struct evalsnoop_lane_view *after, guint slot)
 {
-    return before->lines &&
-           (before->lines != after->lines || before->activity != after->activity ||
-            before->batches[slot].move.counter || after->batches[slot].move.counter);
+    return before->lines && (before->lines != after->lines || before->batches[slot].move.counter ||
+                             after->batches[slot].move.counter);
 }
 
 /* Returns the lane's records, or NULL if it flushed or moved its data meanwhile. If only the counts

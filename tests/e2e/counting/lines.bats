@@ -108,3 +108,44 @@ print("ready", flush=True); input(); exec(compile("pass", "'"$PWD"'/secret.py", 
     genhtml -q -o html out.lcov
     harmless "$output $(<out.lcov) $("$EVALSNOOP" report out.json)"
 }
+
+@test "lines: code at the address of freed code does not count in its lines" {
+    cat >app.py <<'END'
+import gc
+addresses = set()
+gc.freeze()
+for number in range(200):
+    exec(compile("def made():\n    return 1", f"made{number}", "exec"))
+    addresses.add(id(made.__code__))
+    for _ in range(number + 1):
+        made()
+    gc.collect()  # with no GIL, nothing else frees a function
+assert len(addresses) < 100, "the addresses were hardly used again"
+END
+    "$EVALSNOOP" lines -o out.json -- "$PYTHON" app.py
+    holds out.json '[.lines[] | select((.file | startswith("made")) and .line == 2)] |
+        length == 200 and all(.count == (.file[4:] | tonumber) + 1)'
+}
+
+@test "lines: what a blocked thread has counted outlasts a tracer that comes and goes" {
+    start_target env "PYTHONPATH=$TARGETS" "$PYTHON" -c 'import steps
+def counted():
+    return 1
+while steps.step("idle"):
+    for _ in range(700):
+        counted()'
+    await idle
+    start_tracer lines -f counted -p "$TARGET" -o out.json
+    first=$TRACER
+    for _ in 1 2 3; do
+        tell again
+        await idle
+        start_tracer opcodes -p "$TARGET" -o other.json
+        tell again
+        await idle
+        stop_tracer
+    done
+    stop_tracer "$first"
+    holds out.json '.lines[] | select(.line == 3).count == 6 * 700'
+    nothing_lost
+}
