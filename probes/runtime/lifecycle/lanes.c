@@ -57,8 +57,6 @@ void evalsnoop_lanes_after_fork(void)
 
 void evalsnoop_settle_hold(struct evalsnoop_lane *lane)
 {
-    for (struct share *share = lane->timing; share; share = share->next_timing)
-        file_calls(share);
     /* A batch may fill up while the hold is recorded, and its flush would call this again. */
     if (!(lane->features & EVALSNOOP_FEATURE_GIL) || lane != evalsnoop_thread.lane ||
         lane->settling)
@@ -70,6 +68,8 @@ void evalsnoop_settle_hold(struct evalsnoop_lane *lane)
 
 void evalsnoop_settle(struct evalsnoop_lane *lane)
 {
+    for (struct share *share = lane->timing; share; share = share->next_timing)
+        file_calls(share);
     evalsnoop_settle_hold(lane);
     evalsnoop_lines_sweep(lane);
 }

@@ -9,10 +9,10 @@
 struct evalsnoop_lane *evalsnoop_new_lane(const void *lock);
 void evalsnoop_lanes_after_fork(void);
 
-/* Files the open calls. If the calling thread is the one inside the lane, it also moves the current
- * hold of the GIL into the batches. */
+/* Moves the current hold of the GIL into the batches. It does nothing unless the calling thread is
+ * the one inside the lane. */
 void evalsnoop_settle_hold(struct evalsnoop_lane *lane);
-/* The same, and then moves the counts of lines too. */
+/* What must come before a flush: it files the open calls, does the above, and sweeps the lines. */
 void evalsnoop_settle(struct evalsnoop_lane *lane);
 
 /* Flushes the lane, and gives it a share for each slot in force and for no other. */
