@@ -1,9 +1,14 @@
 """Whether the cost of an event grows with the number of functions, threads or frames."""
 import json
+import os
+import signal
+import statistics
 import tempfile
+import time
 
-from harness import (EVALSNOOP, HERE, PAIRS, PLAIN, PROBED, Counted, Stepper, attach, detach, main,
-                     map_megabytes, megabytes, paired_steps, print_table)
+from harness import (EVALSNOOP, HERE, PAIRS, PLAIN, PROBED, Counted, Stepper, attach, cpu_seconds,
+                     detach, interpreter, main, map_megabytes, megabytes, paired_steps, print_table,
+                     verdict)
 from wide import CALLS
 
 MODES = {"opcodes": ["opcodes", "--pairs"], "allocs": ["allocs"], "calls": ["calls"],
@@ -11,6 +16,8 @@ MODES = {"opcodes": ["opcodes", "--pairs"], "allocs": ["allocs"], "calls": ["cal
 SHAPES = [(100, 1, "in-turn"), (1000, 1, "in-turn"), (10_000, 1, "in-turn"),
           (200_000, 1, "in-turn"), (200_000, 1, "shuffled"), (100, 200, "in-turn")]
 DEPTHS = (1, 30, 900)
+# A large batch is flushed every 30 seconds.
+GROWTH_SECONDS = float(os.environ.get("GROWTH_SECONDS", "60"))
 
 
 def script(shape):
@@ -43,6 +50,37 @@ def times():
         usual, added = zip(*(cost(arguments, script(shape)) for arguments in MODES.values()))
         return [f"{sum(usual) / len(usual):.0f}", *added]
     print_by_shape("Nanoseconds for each call", MODES, cells)
+
+
+def whole_cost(on, count, seconds):
+    """Nanoseconds that `calls` adds to each call in the target, with flushes, and in the loader.
+
+    The loader's work goes by the clock, so the twin takes only a few of the steps.
+    """
+    workload = script((count, 1, "in-turn"))
+    with (Stepper([interpreter(on), *workload]) as target,
+          Stepper([interpreter(f"{on}-plain"), *workload]) as twin):
+        tracer = attach(target.pid, "calls")
+        for _ in range(PAIRS):
+            target.step()
+        steps, usual, used, began = [], [], cpu_seconds(tracer.pid), time.monotonic()
+        while time.monotonic() < began + seconds:
+            steps += [float(target.step()) for _ in range(20)]
+            usual += [float(twin.step()) for _ in range(2)][1:]
+        loader = (cpu_seconds(tracer.pid) - used) / len(steps)
+        detach(tracer, signal.SIGKILL)
+    added = statistics.mean(steps) - statistics.mean(usual)
+    return [1e9 * part / CALLS for part in (added, loader)]
+
+
+def growth():
+    rows = [["", "among 100", "among 100,000", "the loader's part", "ratio", "target"]]
+    for on in os.environ.get("ON", "cpython-3.13,stock-3.14").split(","):
+        few, many = whole_cost(on, 100, 2), whole_cost(on, 100_000, GROWTH_SECONDS)
+        ratio = sum(many) / sum(few)
+        rows.append([on, *(f"{ns:+.0f}" for ns in (sum(few), sum(many), many[1])), f"{ratio:.2f}",
+                     f"2 {verdict(ratio, 2)}"])
+    print_table("Nanoseconds of CPU time that calls adds to each call, the loader's included", rows)
 
 
 def depths():
@@ -86,4 +124,4 @@ def instructions():
 
 
 if __name__ == "__main__":
-    main(times, depths, memory, instructions)
+    main(times, growth, depths, memory, instructions)

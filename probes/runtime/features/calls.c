@@ -103,7 +103,7 @@ EVALSNOOP_INLINE void count_entry(struct share *share, struct call *call, struct
 {
     struct known *function = call->function;
     call->recursion = recursion_among(*outers, call->caller_id);
-    if (call->recursion == RECURSION_UNKNOWN &&
+    if (parent && call->recursion == RECURSION_UNKNOWN &&
         !(call->recursion = evalsnoop_recursion_of(share, call, parent)))
         *outers = (struct outers){parent->root, 0};
     if (share->is_timed)

@@ -16,7 +16,7 @@
 
 enum {
     COLLECT_EVENTS_EVERY_MS = 100,
-    REST_PER_TALLY_NS = 40000, /* about ten times what it takes to collect one */
+    REST_PER_TALLY_NS = 160000, /* about forty times what it takes to collect one */
     RECORDS_PER_FUNCTION = 8, /* one for its entries, and one for each caller and octave of times */
     MAX_POOLED_ENTRIES = 1 << 18, /* the maps hold the sum of what the verbs ask for, up to this */
     SPARE_NAMES = 1 << 16, /* so that a small --max-entries does not leave its rows unnamed */
