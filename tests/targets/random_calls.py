@@ -9,6 +9,7 @@ import sys
 import time
 
 FUNCTIONS, GENERATORS, ROUNDS = 5, 3, 80
+MOST_SUSPENDED = 24  # more could fill MicroPython's heap
 FUNCTION = """
 def node{0}(walk):
     walk.begin("node{0}")
@@ -65,7 +66,7 @@ class Walk:
         return (0, 0, 1, 1, 1, 3)[self.roll(6)]
 
     def choose(self):
-        if self.suspended and not self.roll(4):
+        if len(self.suspended) > self.roll(MOST_SUSPENDED):
             return None, self.suspended.pop(self.roll(len(self.suspended)))
         number = self.roll(len(NODES))
         return NODES[number], NODES[number](self) if number >= FUNCTIONS else None
@@ -103,6 +104,7 @@ def run(walk, done):
 
 
 def main(threads):
+    _thread.stack_size(1 << 20)  # MicroPython's default holds few frames
     walks = [(Walk(seed + 1), _thread.allocate_lock()) for seed in range(threads)]
     for walk, done in walks:
         done.acquire()
