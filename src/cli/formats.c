@@ -101,6 +101,12 @@ const EsFormat *es_format_asked_for(const EsOutputChoice *choice)
     return found;
 }
 
+/* A comparison adds up the rows of a table, and so does each format of stacks. */
+static gboolean adds_rows(const EsView *view)
+{
+    return view->compares || (view->format && view->format->shows);
+}
+
 gboolean es_check_selection(const EsView *view, const EsContents *contents, GError **error)
 {
     const char *verb = es_contents_label(contents), *table = view->table, *weight = view->weight;
@@ -112,6 +118,10 @@ gboolean es_check_selection(const EsView *view, const EsContents *contents, GErr
         add_choice(tables, (*schema)->name);
         if (table && strcmp(table, (*schema)->name) != 0)
             continue;
+        if (table && (*schema)->is_series && adds_rows(view))
+            return es_misuse(error, "leave out --table; or see it with `report`, as text or csv",
+                             "the table %s holds levels over time, which cannot be added up",
+                             table);
         has_table = TRUE;
         EsWeights offered = es_weights_of(*schema);
         for (guint i = 0; i < offered.count; i++)

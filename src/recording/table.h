@@ -71,6 +71,7 @@ typedef struct {
     gboolean is_of_files;   /* a row belongs to its "file", and to no process */
     gboolean is_auxiliary;  /* its rows only annotate those of other tables, and measure nothing */
     gboolean is_by_process; /* each row is of one process, even without --per-process */
+    gboolean is_series;     /* its rows are levels at different times, so their sum means nothing */
     EsColumn columns[ES_MAX_COLUMNS]; /* keys, then values; ended by one with no name */
 } EsSchema;
 

@@ -107,6 +107,7 @@ const EsSchema es_levels_schema = {
     "The highest levels in each step of time. Held bytes are those that Python requested while "
     "tracing, and are estimated from samples.",
     .rank = ES_LEVEL_TIME, .preferred = {{.column = ES_LEVEL_HELD}}, .is_by_process = TRUE,
+    .is_series = TRUE,
     .columns = {
         PROCESS,
         [ES_LEVEL_TIME] = NUMBER("time_ns", "After", "When the step began, since tracing did."),

@@ -83,6 +83,16 @@ BEFORE AFTER CHANGE PERCENT NAME
     contains "$output" "cannot compare a recording of calls with one of allocs"
 }
 
+@test "levels over time are never added up" {
+    local peak=$ROOT/tests/samples/allocs-peak.v1.json
+    run -2 "$EVALSNOOP" diff "$peak" "$peak" --table levels
+    contains "$output" "cannot be added up"
+    run -2 "$EVALSNOOP" report "$peak" --table levels --format folded
+    contains "$output" "cannot be added up"
+    "$EVALSNOOP" report "$peak" --table levels -o levels.csv
+    (($(wc -l <levels.csv) == 1 + $(jq '.levels | length' "$peak")))
+}
+
 @test "--normalize compares profiles of different lengths" {
     recording profile
     edit profile.json '.stacks[].cpu_ns *= 3' after.json
