@@ -1,4 +1,4 @@
-/* What scripts/derive-probe-layouts.sh prints; a test compares the two. Absent fields are 0. */
+/* What `scripts/derive-layouts.sh probe` prints; a test compares them. Absent fields are 0. */
 
 {.minor = 9, .is_free_threaded = 0,
  .thread_interpreter=16, .thread_frame=24, .frame_previous=24, .frame_code=32,

@@ -1,4 +1,4 @@
-/* What scripts/derive-call-layouts.sh prints; a test compares the two. Absent fields are 0. */
+/* What `scripts/derive-layouts.sh call` prints; a test compares them. Absent fields are 0. */
 
 {.minor = 9, .free_threaded = 0, .calls = {
     .frame_locals=360, .frame_values=64, .code_names=64, .jump_bytes=1, .most_callers=1,

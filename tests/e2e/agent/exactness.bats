@@ -126,5 +126,5 @@ on_both() {
 # bats test_tags=once,needs:download
 @test "agent: its table of layouts is what the interpreters' headers give" {
     use_conda python=3.13
-    "$ROOT/scripts/derive-probe-layouts.sh" | diff - "$ROOT/probes/cpython/common/layouts.inc"
+    "$ROOT/scripts/derive-layouts.sh" probe | diff - "$ROOT/probes/cpython/common/layouts.inc"
 }

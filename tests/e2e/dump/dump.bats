@@ -67,7 +67,7 @@ waits_for_gil() {
 # bats test_tags=unprobed,needs:download
 @test "dump: the table of layouts is what the interpreters give" {
     use_conda python=3.13
-    "$ROOT/scripts/derive-heap-layouts.sh" | diff - "$ROOT/src/target/cpython/heap/layouts.inc"
+    "$ROOT/scripts/derive-layouts.sh" heap | diff - "$ROOT/src/target/cpython/heap/layouts.inc"
 }
 
 # bats test_tags=unprobed,needs:download

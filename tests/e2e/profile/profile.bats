@@ -8,7 +8,7 @@ load ../../support/sampling
 # bats test_tags=needs:download
 @test "the table of layouts is what the interpreters' headers give" {
     use_conda python=3.13
-    "$ROOT/scripts/derive-layouts.sh" | diff - "$ROOT/src/target/cpython/layouts.inc"
+    "$ROOT/scripts/derive-layouts.sh" frame | diff - "$ROOT/src/target/cpython/layouts.inc"
 }
 
 # bats test_tags=needs:download

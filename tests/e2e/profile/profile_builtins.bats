@@ -37,7 +37,7 @@ shows_cases() {
 # bats test_tags=needs:download
 @test "the table of calls is what the interpreters give" {
     use_conda python=3.13
-    "$ROOT/scripts/derive-call-layouts.sh" | diff - "$ROOT/src/target/cpython/call_layouts.inc"
+    "$ROOT/scripts/derive-layouts.sh" call | diff - "$ROOT/src/target/cpython/call_layouts.inc"
 }
 
 # bats test_tags=needs:download

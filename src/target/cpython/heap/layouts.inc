@@ -1,4 +1,4 @@
-/* What scripts/derive-heap-layouts.sh prints; a test compares the two. Absent fields are 0. */
+/* What `scripts/derive-layouts.sh heap` prints; a test compares them. Absent fields are 0. */
 
 {.minor = 9, .free_threaded = 0,
  .offsets = {
