@@ -23,8 +23,11 @@ shows_blocked() {
         overslept: "ready", new: "ready", asleep: "awaiting"} and .blocker.path == "main;block"'
 }
 
+# The main thread can hand the GIL over once more before it pauses. Until the other has woken, that
+# one still waits, and nobody holds it.
 waits_for_gil() {
-    dump && jq -e '.threads[] | select(.name == "wanting").state == "waiting for the GIL"' out.json
+    dump && jq -e 'any(.threads[]; .name == "wanting" and .state == "waiting for the GIL") and
+        any(.threads[]; .holds_gil == 1 and .state == "sleeping")' out.json
 }
 
 # bats test_tags=core,cpython,stock,gil
