@@ -137,6 +137,7 @@ static void offer_callees(const Growth *growth, Candidate *parent)
     for (guint i = 0; i < caller->callees->len; i++) {
         const EsCost *edge = caller->callees->pdata[i];
         const EsGraphNode *callee = es_graph_find(growth->graph, edge->function);
+        g_assert(callee); /* each end of an edge has a node */
         Candidate *child = candidate_new(growth, &parent->branch, *edge);
         child->branch.is_only = caller->callees->len == 1;
         if (callee == caller)
