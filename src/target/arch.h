@@ -14,6 +14,7 @@
  * ES_ARCH_CALLEE_SAVED         the registers that a call preserves, by their DWARF numbers
  * ES_ARCH_RETURN_REGISTER      its unwind rule gives the return address
  * ES_ARCH_RETURN_SPACING       a saved return address ends at a multiple of this
+ * ES_ARCH_ALWAYS_FENTRY        every supported kernel can be built to run fentry programs
  * ES_ARCH_CALL_PUSHES          a call pushes the return address, which so marks where the caller's
  *                              frame ends. Otherwise it goes to ES_ARCH_RETURN_REGISTER. */
 // clang-format off
@@ -26,6 +27,7 @@ enum {
     ES_ARCH_CALLEE_SAVED = 1 << 3 | 1 << ES_REGISTER_FP | 0xf << 12, /* rbx, rbp, r12 to r15 */
     ES_ARCH_RETURN_REGISTER = ES_REGISTER_IP,
     ES_ARCH_RETURN_SPACING = 16,
+    ES_ARCH_ALWAYS_FENTRY = TRUE,
     ES_ARCH_CALL_PUSHES = TRUE,
 };
 #else
@@ -37,6 +39,7 @@ enum {
     ES_ARCH_CALLEE_SAVED = 0x7ff << 19, /* x19 to x29 */
     ES_ARCH_RETURN_REGISTER = ES_REGISTER_LINK,
     ES_ARCH_RETURN_SPACING = 8,
+    ES_ARCH_ALWAYS_FENTRY = FALSE,
     ES_ARCH_CALL_PUSHES = FALSE,
 };
 #endif

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "session/bpf.h"
 #include "sources/uprobes/usdt.h"
+#include "target/arch.h"
 
 #include "batches.skel.h"
 
@@ -63,6 +64,14 @@ static int on_forwarded(void *context, void *data, size_t size)
     return 0;
 }
 
+/* Without this function a kernel verifies fentry programs, which takes long, and only then fails to
+ * attach them. */
+static gboolean may_have_fentry(const struct btf *types)
+{
+    return ES_ARCH_ALWAYS_FENTRY ||
+           (types && btf__find_by_name_kind(types, "register_ftrace_direct", BTF_KIND_FUNC) > 0);
+}
+
 /* The release of Linux that made the tracepoint for exit come earlier also gave it a struct of its
  * own, so that struct tells which kind this kernel has. */
 static FinalRead best_final_read(void)
@@ -73,7 +82,7 @@ static FinalRead best_final_read(void)
         gboolean is_early =
             types && btf__find_by_name_kind(types, "trace_event_raw_sched_process_exit",
                                             BTF_KIND_STRUCT) > 0;
-        best = is_early ? EARLY_TRACEPOINTS : FUNCTION_ENTRY;
+        best = is_early ? EARLY_TRACEPOINTS : may_have_fentry(types) ? FUNCTION_ENTRY : KPROBE;
         btf__free(types);
     }
     return best;
@@ -124,8 +133,8 @@ static gboolean load_best(EsMaps *maps, const EsMapsSetup *setup, GError **error
 {
     if (best_final_read() == EARLY_TRACEPOINTS)
         return load(maps, setup, EARLY_TRACEPOINTS, error);
-    return load(maps, setup, FUNCTION_ENTRY, NULL) || load(maps, setup, KPROBE, NULL) ||
-           load(maps, setup, LATE_TRACEPOINT, error);
+    return (best_final_read() == FUNCTION_ENTRY && load(maps, setup, FUNCTION_ENTRY, NULL)) ||
+           load(maps, setup, KPROBE, NULL) || load(maps, setup, LATE_TRACEPOINT, error);
 }
 
 /* A write lock needs a file that is open for writing. So this takes a read lock, and then asks
