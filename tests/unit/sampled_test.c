@@ -15,14 +15,15 @@ static void a_sampled_process_holds_its_code_until_it_is_freed(void **state)
     memcpy(record->data, "spinx.py", 8);
     es_sampled_take_code(process, record);
     es_sweep();
+    gsize used = es_pool_bytes();
+    assert_true(used > empty);
     for (gint32 position = 0; position < 2; position++) {
         struct es_walked_frame walked = {.position = position};
         const EsFrame *frame = es_sampled_frame(process, &walked, &(guint64){0});
-        gsize used = es_pool_bytes();
-        es_sweep();
-        assert_int_equal(es_pool_bytes(), used);
         assert_string_equal(frame->name, "spin");
         assert_string_equal(frame->file, "x.py");
+        es_sweep();
+        assert_int_equal(es_pool_bytes(), used);
     }
     es_sampled_free(process);
     es_sweep();

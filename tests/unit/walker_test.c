@@ -117,7 +117,7 @@ static void another_thread_has_no_frames(void **state)
 {
     EsWalker walker = model;
     g_free(walk(&walker, 0, 0));
-    walker.walk.thread_pointer += 4096; /* the state that it remembers is not this thread's */
+    walker.walk.thread_pointer += 65536; /* the state that it remembers is not this thread's */
     g_autofree char *found = walk(&walker, 0, 0);
     assert_int_equal(walker.walk.outcome, ES_WALK_COMPLETE);
     assert_string_equal(found, "");
