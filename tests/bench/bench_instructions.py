@@ -80,7 +80,7 @@ def measure(count, turns):
 
 def measure_in_guest():
     return json.loads(subprocess.check_output(
-        ["env", "GUEST_ICOUNT=1", HERE.parent / "support/arm64/run.sh", "env",
+        ["env", "GUEST_ICOUNT=shift=0,sleep=off", HERE.parent / "support/arm64/run.sh", "env",
          f"BUILD={BUILD.resolve()}/arm64", "python3", __file__, "--as-guest"],
         stdin=subprocess.DEVNULL))
 

@@ -21,7 +21,7 @@ size_of() {
     "$PYTHON" -c "import sys; print(1000 * sys.getsizeof($1))"
 }
 
-# bats test_tags=since:313,arm64
+# bats test_tags=since:313
 @test "allocs: counts and bytes by type are exact, free lists included" {
     allocate 1000
     allocate 2000
@@ -36,6 +36,7 @@ size_of() {
     holds 1000.json '.types[] | select(.name == "Order.Line").module == "__main__"'
 }
 
+# bats test_tags=arm64
 @test "allocs: requests fall in their size class" {
     allocate 1000
     allocate 2000

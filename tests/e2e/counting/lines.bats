@@ -80,7 +80,7 @@ print("ready", flush=True); input(); exec(compile("pass", "'"$PWD"'/secret.py", 
     holds out.json 'any(.lines[]; .file | endswith("secret.py")) and .source == []'
 }
 
-# bats test_tags=stock,arm64
+# bats test_tags=stock
 @test "lines: threads, forks, freed code and the target's own settrace are all exact" {
     line=$(line_of work.py 'return ~number')
     for case in "family.py churn:600000" "semantics.py subinterpreters:1800000" \

@@ -52,7 +52,7 @@ load ../../support/probes
     holds all.json '([.[].functions[].histogram[].count] | add) == ([.[].functions[].calls] | add)'
 }
 
-# bats test_tags=stock
+# bats test_tags=stock,arm64
 @test "two tracers: one is killed, the other is exact, and full speed returns in the child too" {
     attach calls -f unit -- family.py with_child
     survivor=$TRACER
@@ -75,7 +75,7 @@ load ../../support/probes
     same "$(armed "$child")" "semaphores=0 hooks=off"
 }
 
-# bats test_tags=micropython,arm64
+# bats test_tags=micropython
 @test "a busy loop notices by itself that its only tracer was killed" {
     for case in {opcodes,allocs,calls}':while True: (lambda: [])()' {opcodes,lines}':while a < 2: pass'; do
         [[ $case != lines* ]] || ! has_agent || continue

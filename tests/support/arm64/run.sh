@@ -7,7 +7,9 @@
 # what it has read of them, until `echo 3 >/proc/sys/vm/drop_caches`.
 # GUEST_CPU=max,pauth-impdef=on adds pointer authentication and landing pads, at a cost in speed.
 # GUEST_KERNEL=kernel-16k chooses a newer kernel, with pages of 16 KB.
-# GUEST_ICOUNT=1 makes its clocks count instructions, one to the nanosecond.
+#
+# While the guest works, its clocks advance by 4 ns for each instruction, so a busy host does not upset
+# what it times. GUEST_ICOUNT=shift=0,sleep=off makes that 1 ns, and skips the time that it is idle.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
@@ -59,12 +61,12 @@ share() {
 compile_library
 make_initramfs "$@" >"$work/initramfs"
 devices=(-device virtio-serial-device -chardev "stdio,id=io,signal=on" -device "virtconsole,chardev=io")
-[[ -z ${GUEST_ICOUNT:-} ]] || devices+=(-icount "shift=0,sleep=off")
 share system "$system/usr"
 share checkout "$root"
 share cache "$cache"
 # The options of the kernel, and the single thread, are as in ../guest.bash.
 qemu-system-aarch64 -machine virt -cpu "${GUEST_CPU:-neoverse-n1}" -accel tcg,thread=single -smp 2 -m 2048 \
+    -icount "${GUEST_ICOUNT:-shift=2}" \
     -nodefaults -nic none -display none -no-reboot -serial "file:$work/console" "${devices[@]}" \
     -kernel "$kernel"/boot/vmlinuz-* -initrd "$work/initramfs" \
     -append 'console=ttyAMA0 quiet panic=-1 oops=panic mitigations=off init_on_alloc=0 nowatchdog cryptomgr.notests' <&0 &

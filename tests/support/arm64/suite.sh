@@ -4,7 +4,7 @@
 #   tests/support/arm64/suite.sh BUILD [ARGUMENT...]
 set -euo pipefail
 
-export BUILD=/var/tmp/build CONDA_SUBDIR=linux-aarch64 PATIENCE=300 CI=true
+export BUILD=/var/tmp/build CONDA_SUBDIR=linux-aarch64 PATIENCE=300 CI=true SERIAL=1
 export PATH=$BUILD/bin:$PATH
 mkdir -p "$BUILD/bin"
 ln -s "$(realpath "$1")"/* "$BUILD"
