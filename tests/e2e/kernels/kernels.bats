@@ -278,9 +278,11 @@ chores() {
         echo 0 >/proc/sys/kernel/yama/ptrace_scope'
     sort -k 1,1 -k 2,2nr verified.txt | sort -u -k 1,1 -s >most.txt
     sed 's/^/# /' most.txt >&3
-    # The kernel keeps 15 characters of a name. The optional tracepoints are for later kernels.
+    # The kernel keeps 15 characters of a name. The optional tracepoints are for later kernels,
+    # and the kprobe is for those without fentry.
     same "$(cut -d ' ' -f 1 most.txt | cut -c -15 | xargs)" "$(
-        grep -hPA 1 '^SEC\("(?!\?raw_tp)' "$ROOT"/bpf/*.bpf.[ch] | grep -oP '^int (BPF_\w+\()?\K\w{1,15}' | sort -u | xargs)"
+        grep -hPA 1 '^SEC\("(?!\?raw_tp|\?kprobe)' "$ROOT"/bpf/*.bpf.[ch] |
+            grep -oP '^int (BPF_\w+\()?\K\w{1,15}' | sort -u | xargs)"
     same "$(awk '!($2 > 0 && $2 < 500000)' most.txt)" ""
 }
 
