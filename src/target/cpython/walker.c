@@ -77,7 +77,7 @@ guint64 es_walker_first_root(EsWalker *walker)
     es_walk_resume(&layout, walk, 0);
     if (!es_walk_word(walk, &second, walk->interpreter + layout.interpreter_next) || !second)
         return 0;
-    g_autofree struct es_walked_frame *frames = g_new(struct es_walked_frame, ES_MAX_DEPTH);
+    g_autofree struct es_walked_frame *frames = g_new0(struct es_walked_frame, ES_MAX_DEPTH);
     /* The list of interpreters has the newest first. */
     for (guint i = 0; i < ES_MAX_THREAD_STEPS && walk->outcome == ES_WALK_NO_THREAD; i++) {
         if (es_walk_find_thread(&layout, walk) || walk->outcome != ES_WALK_CUT)
