@@ -28,7 +28,7 @@ lint-includes:
 lint-loader: all
 	$(call say,LINT,clang-tidy: the loader and the tests)
 	$(Q)printf '%s\n' $(call for_this_processor,$(filter src/%.c tests/%.c,$(C_FILES))) | \
-		$(TIDY) $(LOADER_FLAGS) $(WARNINGS) $(TEST_C_FLAGS)
+		$(TIDY) $(LOADER_FLAGS) $(WARNINGS) -Iprobes
 
 lint-bpf:
 	$(call say,LINT,clang-tidy: the BPF programs)
