@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harness import Stepper, attach, cpu_seconds, geometric_mean, print_table, verdict
 
-BLOCKS = int(os.environ.get("BLOCKS", "8"))
+PROCESSES = int(os.environ.get("PROCESSES", "3"))
 FLUSH_SECONDS = 0.25
 
 
@@ -37,10 +37,10 @@ def block(measured, twin, seconds):
     return totals[measured] / totals[twin]
 
 
-def ratio_of(blocks, loader_share=0.0):
-    value = statistics.median(blocks)
-    return Ratio(value * (1 + loader_share), 2 * statistics.stdev(blocks) / math.sqrt(len(blocks)),
-                 value * loader_share)
+def ratio_of(samples, loader_share=0.0):
+    value = statistics.median(samples)
+    return Ratio(value * (1 + loader_share),
+                 2 * statistics.stdev(samples) / math.sqrt(len(samples)), value * loader_share)
 
 
 def peer_ratio(command, twin_command):
@@ -50,29 +50,40 @@ def peer_ratio(command, twin_command):
         return ratio_of([block(measured, twin, 0) for _ in range(3)])
 
 
-def cpu_ratio(command, twin_command, verb=()):
-    """Both commands are Steppers that print the CPU time of a step. `verb` attaches to the first.
+def one_pair(command, twin_command, verb, count):
+    """The ratios of so many blocks, and the loader's share of a core during the later half.
 
     A machine's speed drifts from second to second, so the two take turns on one CPU. Each block
     of steps is long enough to hold a flush, so the median of the blocks leaves out a disturbance
-    of the machine and no work of ours. The loader collects once a second. Its share of a core is
-    taken after its first collection, in which it also learns the names.
+    of the machine and no work of ours.
     """
     with Stepper(command, waits=False) as measured, Stepper(twin_command) as twin:
         measured.await_ready()
         tracer = attach(measured.pid, *verb) if verb else None
         block(measured, twin, 0)
-        blocks = [block(measured, twin, FLUSH_SECONDS) for _ in range(BLOCKS // 2)]
+        blocks = [block(measured, twin, FLUSH_SECONDS) for _ in range(count // 2)]
         began, used = time.monotonic(), cpu_seconds(tracer.pid) if tracer else 0
-        blocks += [block(measured, twin, FLUSH_SECONDS) for _ in range(BLOCKS // 2)]
+        blocks += [block(measured, twin, FLUSH_SECONDS) for _ in range(count // 2)]
         if not tracer:
-            return ratio_of(blocks)
+            return blocks, 0
         share = (cpu_seconds(tracer.pid) - used) / (time.monotonic() - began)
         tracer.terminate()
         warnings = tracer.communicate()[1]
     if tracer.returncode or "lost" in warnings:
         raise SystemExit(f"{' '.join(verb)} on {' '.join(command)}:\n{warnings}")
-    return ratio_of(blocks, share)
+    return blocks, share
+
+
+def cpu_ratio(command, twin_command, verb=()):
+    """Both commands are Steppers that print the CPU time of a step. `verb` attaches to the first.
+
+    Two processes of one program differ more than two of their blocks do, so this is the median
+    of several pairs. The first runs for two seconds: the loader collects once in each, and only
+    the second is typical, since in the first it also learns the names.
+    """
+    blocks, share = one_pair(command, twin_command, verb, 8)
+    others = [one_pair(command, twin_command, verb, 2)[0] for _ in range(PROCESSES - 1)]
+    return ratio_of(list(map(statistics.median, [blocks, *others])) if others else blocks, share)
 
 
 def mean_of(ratios):
