@@ -41,7 +41,7 @@ def timed_dump(pid):
 
 
 def dump():
-    rows = [["target", "tasks", "elapsed", "CPU", "bar"]]
+    rows = [["target", "tasks", "elapsed", "CPU", "target"]]
     for name, python in pythons().items():
         for count, bar in (20, 0.1), (10_000, 1):
             with running(python, "-B", TARGETS / "awaiting.py", "many", str(count)) as target:
@@ -116,7 +116,7 @@ def sampling_rate(target):
 
 
 def tasks():
-    rows = [["target", "tasks", "slow-down", "bar", "tracer", "bar", "samples a second"]]
+    rows = [["target", "tasks", "slow-down", "target", "tracer", "target", "samples a second"]]
     for name, python in pythons().items():
         for count in 1000, 100_000:
             with running(python, "-B", __file__, "--serve", str(count)) as target:

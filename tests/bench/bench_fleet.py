@@ -75,7 +75,7 @@ def report(title, server, shares, sizes, times):
     peak, fifth = megabytes(server.pid, "VmHWM"), max(len(sizes) // 5, 1)
     fifths = [f"{max(sizes[i:i + fifth]):.1f}" for i in range(0, len(sizes) - fifth + 1, fifth)]
     harness.print_table(title, [
-        ["", "result", "bar"],
+        ["", "result", "target"],
         *([f"share of a core, {name}", f"{share:.2f}%", f"2% {harness.verdict(share, 2)}"]
           for name, share in shares.items()),
         ["resident MB, at the peak", f"{peak:.1f}", f"150 {harness.verdict(peak, 150)}"],

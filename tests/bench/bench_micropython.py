@@ -12,7 +12,7 @@ from harness import (BUILD, EVALSNOOP, HERE, Counted, Stepper, interleaved, main
 PROBED, PLAIN, SETTRACE = (str(BUILD / f"micropython{twin}/bin/micropython")
                            for twin in ("", "-plain", "-settrace"))
 MODES = ("opcodes", "allocs", "calls", "lines", "profile")
-BARS = {"opcodes": 1.20, "allocs": 1.20, "calls": 1.40}
+TARGETS = {"opcodes": 1.15, "allocs": 1.20, "calls": 1.40}
 STEP_SECONDS = 0.02
 PINNED = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
 FOLDER = tempfile.TemporaryDirectory()
@@ -53,6 +53,8 @@ def repeats_for(script):
 def slow_downs():
     times = {}
     for name, script in benchmarks().items():
+        if name.startswith("viper"):  # machine code has no probes, and would flatter the mean
+            continue
         arguments = [script, repeats_for(script)]
         plain, probed, settrace = ([*PINNED, build, *arguments]
                                    for build in (PLAIN, PROBED, SETTRACE))
@@ -60,7 +62,7 @@ def slow_downs():
         for mode in MODES:
             commands[mode] = [EVALSNOOP, mode, "-o", os.devnull, "--", *probed]
         times[name] = interleaved(commands, slow=["idle settrace"])
-    print_ratios("Time over the unpatched MicroPython", times, BARS)
+    print_ratios("Time over the unpatched MicroPython", times, TARGETS)
 
 
 def count_instructions(interpreter, script):
@@ -81,7 +83,7 @@ def idle_instructions():
     rows = [[name, f"{percent:+.2f}%"] for name, percent in zip(scripts, added)]
     print_table("Instructions added while nobody traces, by callgrind", rows)
     worst = max(added)
-    print(f"worst {worst:+.2f}%; bar +1%: {verdict(worst, 1)}")
+    print(f"worst {worst:+.2f}%; target +1%: {verdict(worst, 1)}")
 
 
 def machine_code():

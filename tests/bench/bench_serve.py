@@ -107,7 +107,7 @@ def throughput():
              for shares in zip(*rounds)]
     harness.print_table(
         f"Throughput that gunicorn loses under `serve {' '.join(SERVE_OPTIONS)}`",
-        [["", "first", "swapped", "mean", "bar"],
+        [["", "first", "swapped", "mean", "target"],
          ["in the service", *(f"{cost:.1f}%" for cost in costs[0]), ""],
          ["on one CPU with serve itself", *(f"{cost:.1f}%" for cost in costs[1]),
           f"2% {harness.verdict(costs[1][-1], 2)}"]])
@@ -127,7 +127,7 @@ def scrape():
     series = sum(not line.startswith(b"#") for line in body.splitlines())
     assert series >= 10000, series
     harness.print_table("A scrape, 50 times", [
-        ["series", "median", "slowest", "bar"],
+        ["series", "median", "slowest", "target"],
         [f"{series:,}", f"{statistics.median(times):.1f} ms", f"{max(times):.1f} ms",
          f"100 ms {harness.verdict(max(times), 100)}"]])
 
@@ -166,7 +166,7 @@ def memory():
     harness.print_table(
         f"Resident MB over {CHURN_SECONDS} s and {CHURN_SECONDS * 4:,} workers; "
         f"{counted:,} of {CHURN_SECONDS * 20:,} calls counted",
-        [["most in each fifth", "peak", "bar", "BPF maps"],
+        [["most in each fifth", "peak", "target", "BPF maps"],
          ["  ".join(f"{max(sizes[i * fifth:][:fifth]):.1f}" for i in range(5)), f"{peak:.1f}",
           f"100 {harness.verdict(peak, 100)}", f"{kernel:.1f}"]])
 

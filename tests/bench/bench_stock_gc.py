@@ -4,7 +4,7 @@ import os
 from harness import EVALSNOOP, HERE, geometric_mean, least_times, main, print_table, verdict
 
 STOCK = ["/usr/bin/python3", str(HERE / "traced.py")]
-BAR = 1.03
+GOAL = 1.03
 
 
 def slow_downs():
@@ -20,7 +20,7 @@ def slow_downs():
     print_table(f"gc on {STOCK[0]} adds {cost * 1e6:.1f} us to a collection", [
         ["in four threads", "collections a second", "slow-down"],
         *([name, f"{1 / gaps[name]:,.0f}", f"{ratio:.3f}"] for name, ratio in ratios.items()),
-        ["geometric mean", "", f"{mean:.3f}"], ["bar", "", f"{BAR} {verdict(mean, BAR)}"]])
+        ["geometric mean", "", f"{mean:.3f}"], ["target", "", f"{GOAL} {verdict(mean, GOAL)}"]])
 
 
 if __name__ == "__main__":

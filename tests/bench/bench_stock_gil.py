@@ -5,7 +5,7 @@ from harness import (HERE, PAIRS, Stepper, attach, detach, interpreter, main, ou
                      print_ratios, print_table)
 
 PYTHON = interpreter("stock-3.14-plain")
-BAR = 1.10
+GOAL = 1.10
 
 CALLS = """
 import os, time
@@ -28,7 +28,7 @@ def slow_downs():
             ratios.append(traced / usual)
         target.communicate("")
         times[name] = {"plain": 1, "gil": statistics.median(ratios)}
-    print_ratios("Time over stock CPython 3.14 untraced", times, {"gil": BAR})
+    print_ratios("Time over stock CPython 3.14 untraced", times, {"gil": GOAL})
 
 
 def bystanders():

@@ -28,14 +28,14 @@ def carry(name, rate, folder):
 
 
 def throughput():
-    rows = [["", "events a second", "loss", "loader and maps", "bar"]]
+    rows = [["", "events a second", "loss", "loader and maps", "target"]]
     for name in FORMATS:
         for rate in (int(1.05 * RATE), 3 * RATE):
             with tempfile.TemporaryDirectory() as folder:
                 sent, lost, memory = carry(name, rate, folder)
             bar = "" if rate > 2 * RATE else "met" if sent >= RATE and not lost else "MISSED"
             rows.append([name, f"{sent:,.0f}", "some" if lost else "none", f"{memory:.0f} MB", bar])
-    print_table(f"Tracing everything to a file for {SECONDS} s; the bar is {RATE:,} without loss",
+    print_table(f"Tracing everything for {SECONDS} s; the target is {RATE:,} without loss",
                 rows)
 
 
