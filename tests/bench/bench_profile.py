@@ -136,7 +136,9 @@ def rivals():
 def profiled(target, command):
     with tempfile.TemporaryDirectory() as folder:
         words = [str(word).format(pid=target.pid, out=f"{folder}/out") for word in command]
-        profiler = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        # A shell's background job ignores SIGINT, and so would a profiler that is in Python.
+        profiler = subprocess.Popen(["env", "--default-signal=INT", *words],
+                                    stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         try:
             yield profiler.pid
             assert profiler.poll() is None, f"{words} ended early"
