@@ -4,13 +4,13 @@
 load ../../support/helpers
 load ../../support/dump
 
-# has_shares EXPECTED PATTERNS: two objects with the same keys. Of the time in all the paths that
-# match the patterns, each has its expected percentage, within 3 points.
+# has_shares EXPECTED PATTERNS [POINTS]: two objects with the same keys. Of the time in all the paths
+# that match the patterns, each has its expected percentage, within 3 points or that many.
 has_shares() {
     dumped "$1 as \$expected | . as \$all | $2 |
         map_values(. as \$pattern |
             [\$all.stacks[] | select(.path | test(\$pattern)) | .cpu_ns + .off_cpu_ns] | add) |
-        add as \$total | all(to_entries[]; 100 * .value / \$total - \$expected[.key] | fabs < 3)"
+        add as \$total | all(to_entries[]; 100 * .value / \$total - \$expected[.key] | fabs < ${3:-3})"
 }
 
 shows_states() {
@@ -35,9 +35,13 @@ shows_states() {
     for interpreter in "$STOCK" "$CONDA/bin/python3"; do
         start_target "$interpreter" "$TARGETS/shares.py" crowd 20000
         await ready
-        "$EVALSNOOP" profile --tasks -p "$TARGET" -d 1.5 -o out.json
+        "$EVALSNOOP" profile --tasks -p "$TARGET" -d 4 -o out.json
+        # The tasks are drawn at random, and how many depends on the machine's speed. A share of n
+        # draws has a standard error of at most 50 / sqrt(n) points, and this allows six of them.
+        draws=$(jq '[.stacks[].samples] | add' out.json)
+        ((draws > 1000))
         has_shares '{sixty: 60, thirty: 30, ten: 10}' \
-            '{sixty: "^sixty;wait;", thirty: "^thirty;wait;", ten: "^ten;wait;"}'
+            '{sixty: "^sixty;wait;", thirty: "^thirty;wait;", ten: "^ten;wait;"}' "300 / ($draws | sqrt)"
         dumped 'def time(rows): [rows | .cpu_ns + .off_cpu_ns] | add;
             time(.stacks[] | select(.path | startswith("hog"))) as $hog |
             (time(.stacks[]) / $hog / 20001 - 1 | fabs) < 0.02 and $hog > 0.8 * .duration_ns'
