@@ -50,7 +50,7 @@ struct evalsnoop_counters {
 /* All that a thread needs to count the lines of one piece of code. */
 struct evalsnoop_window {
     const void *code; /* NULL if the window is closed */
-    size_t bytes;     /* of its bytecode */
+    size_t bytes;     /* of its bytecode, up to a limit */
     /* Its places, offset so that an instruction's address indexes them. They are blank if its lines
      * are not wanted. */
     uintptr_t places;

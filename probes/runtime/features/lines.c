@@ -22,6 +22,10 @@ enum {
     /* Maps lie in an arena, and cannot be freed one by one. All are dropped, to be made again, once
      * those of freed code take this many bytes and half of the arena. */
     TOLERATED_GARBAGE = 1 << 20,
+    /* A stub takes a site to be in a window if it is less than `bytes` past `code`, and a closed
+     * window has NULL there. So `bytes` must not exceed the address of any bytecode, and programs
+     * begin no lower than this. The rest of longer code takes a slower path. */
+    MAX_WINDOW_BYTES = 4 << 20,
 };
 
 #define CACHE_BYTES (EVALSNOOP_WINDOW_CACHE_SIZE * sizeof(struct evalsnoop_window *))
@@ -252,8 +256,9 @@ static void open_window(struct line_maps *maps, struct map_node *node,
         maps->windows = evalsnoop_pages(CACHE_BYTES);
     if (!node->length || !places || !maps->windows)
         return;
+    size_t bytes = node->length * step->unit;
     node->window = (struct evalsnoop_window){
-        key, node->length * step->unit,
+        key, bytes < MAX_WINDOW_BYTES ? bytes : MAX_WINDOW_BYTES,
         (uintptr_t)places - (uintptr_t)step->first * (sizeof *places / step->unit),
         map ? (uintptr_t)map->counts - map->view.first_line * sizeof *map->counts : 0};
     enter_window(maps, node, step->here, step->unit);

@@ -149,3 +149,16 @@ while steps.step("idle"):
     holds out.json '.lines[] | select(.line == 3).count == 6 * 700'
     nothing_lost
 }
+
+# Debian's python3 is not position-independent, and has importlib's bytecode near the address 10 MB.
+# bats test_tags=once,unprobed
+@test "lines: code with more bytes than the address of other code is not taken for that" {
+    "$STOCK" -c 'print("def f(a, b): pass\n" + "f(1, 2)\n" * 450000)' >big.py
+    printf 'import big\npass\n' >main.py
+    "$EVALSNOOP" lines -f 'main.py:*' -o out.json -- "$STOCK" main.py
+    holds out.json '[.lines[].count] == [1, 1]'
+    "$EVALSNOOP" lines --max-entries 500000 -o out.json -- "$STOCK" main.py
+    holds out.json '[.lines[] | select(.file | endswith("/big.py")).count] |
+        length == 450001 and add == 900001'
+    nothing_lost
+}
