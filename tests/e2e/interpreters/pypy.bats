@@ -51,7 +51,7 @@ start_jitted() {
 }
 
 @test "the shares are the same when the callers are compiled too" {
-    sample -- pypy3 "$JITTED" hot_split 0.8
+    sample -- pypy3 "$JITTED" hot_split 4
     has_split short_seventy short_thirty
     has 'samples(.marked | contains("hot_split*;short_seventy*;loop*")) > samples(true) / 3'
 }
