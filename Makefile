@@ -1,5 +1,5 @@
 # `make help` lists the targets. Each file in mk/ adds one area.
-VERSION := 0.1.0
+VERSION := 0.2.0
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 CFLAGS ?= -O2 -g

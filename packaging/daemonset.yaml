@@ -28,7 +28,7 @@ spec:
       nodeSelector: {kubernetes.io/os: linux, kubernetes.io/arch: amd64}
       containers:
         - name: evalsnoop
-          image: evalsnoop:0.1.0 # put the name that you pushed it under here
+          image: evalsnoop:0.2.0 # put the name that you pushed it under here
           args: [serve, --listen, ":9464", --token-file, /etc/evalsnoop/token]
           ports:
             - {name: http, containerPort: 9464}
