@@ -109,6 +109,8 @@ print("ready", flush=True); input(); exec(compile("pass", "'"$PWD"'/secret.py", 
     harmless "$output $(<out.lcov) $("$EVALSNOOP" report out.json)"
 }
 
+# ASan keeps freed memory from being used again.
+# bats test_tags=no-asan
 @test "lines: code at the address of freed code does not count in its lines" {
     cat >app.py <<'END'
 import gc
