@@ -135,7 +135,8 @@ observe_live() {
     same "$((3 * $(figure live Phoenix bytes)))" "$(figure types Phoenix bytes)"
 }
 
-# bats test_tags=cpython,core,agent,gil,since:313
+# ASan's own allocator does not fit within such limits.
+# bats test_tags=cpython,core,agent,gil,since:313,no-asan
 @test "allocs --live: under a limit on address space it takes little, and is exact" {
     for case in few absurd; do
         observe_live tight.py 16 $case
@@ -144,14 +145,14 @@ observe_live() {
     done
 }
 
-# bats test_tags=cpython,core,agent,gil,since:313
+# bats test_tags=cpython,core,agent,gil,since:313,no-asan
 @test "allocs --live: under a limit it leaves room for what does not go through the allocator" {
     observe_live tight.py 256 then_a_mapping
     holds out.json '.lost | keys == ["target_memory"]'
     same "$(figure types Kept count)" 2097152
 }
 
-# bats test_tags=cpython,core,agent,gil,since:313
+# bats test_tags=cpython,core,agent,gil,since:313,no-asan
 @test "allocs --live: when there is no room for both, the program gets it and the loss is counted" {
     for case in many then_a_large_one; do
         observe_live tight.py 64 $case
