@@ -208,6 +208,17 @@ def busy():
     loop(10**15)
 
 
+def fib(n):
+    return n if n < 2 else fib(n - 1) + fib(n - 2)
+
+
+def restless():
+    """The depth of the stack changes every few nanoseconds."""
+    fib(27)
+    say("ready")
+    fib(100)
+
+
 def hop(other):
     while True:
         loop(200000)

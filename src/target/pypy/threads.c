@@ -15,6 +15,7 @@ enum {
     MAX_THREADS = 1 << 16,
     PASSES = 6,
     ATTEMPTS = 8,
+    TRIES = 12, /* for one pass */
 };
 
 struct EsPyPyThreads {
@@ -126,7 +127,7 @@ guint64 es_pypy_thread_ident(const EsPyPyThreads *threads, guint tid)
 /* Passes */
 
 /* `is_seen` is cleared once a sighting has failed. The innermost trace is then left out. */
-static gboolean make_pass(EsPyPyThreads *threads, guint tid, gboolean *is_seen, Pass *pass)
+static gboolean try_pass(EsPyPyThreads *threads, guint tid, gboolean *is_seen, Pass *pass)
 {
     EsPyPyWalker *walker = &threads->walker;
     EsSighting *sighting = &threads->sighting;
@@ -139,6 +140,18 @@ static gboolean make_pass(EsPyPyThreads *threads, guint tid, gboolean *is_seen, 
     pass->inlined = MIN(walker->state.innermost_inlined, pass->depth);
     pass->is_cut = walker->walk.outcome == ES_WALK_CUT;
     return walker->walk.outcome <= ES_WALK_COMPLETE;
+}
+
+/* The head of the stack is not in a sighting, so it is read later, and the two do not fit if the
+ * thread has called or returned since. If they never do, the walk goes on without sightings. */
+static gboolean make_pass(EsPyPyThreads *threads, guint tid, gboolean *is_seen, Pass *pass)
+{
+    for (guint i = 0; i < TRIES; i++) {
+        if (try_pass(threads, tid, is_seen, pass))
+            return TRUE;
+    }
+    *is_seen = FALSE;
+    return FALSE;
 }
 
 /* How many of their outermost frames two passes have in common. */

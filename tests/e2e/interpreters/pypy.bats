@@ -116,6 +116,14 @@ is_napping() {
         samples(.marked | startswith("<module>;busy;loop*")) == samples(true)'
 }
 
+@test "a thread that calls and returns faster than it can be read keeps its outer frames in dump" {
+    start_jitted restless
+    for _ in {1..12}; do
+        dump
+        dumped '.lost == {} and (.threads[0].path | startswith("<module>;restless;fib;fib"))'
+    done
+}
+
 @test "threads and forks have their own stacks, and their own names for equal ids" {
     sample --per-process -- pypy3 "$JITTED" family
     has 'samples(.marked | test("^_bootstrap;.*;run;in_thread;spin;loop\\*")) > 100 and
