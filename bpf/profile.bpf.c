@@ -229,23 +229,33 @@ int on_tick(void *context)
     return 0;
 }
 
+/* Ends the task's wait, if it has one. That is normally as it gets the CPU. But a kernel can keep a
+ * switch from BPF, and the wait then ends as the task next leaves, less what it has run since. */
+static __always_inline void end_wait(struct task_struct *task, __u64 now)
+{
+    __u32 tid = BPF_CORE_READ(task, pid);
+    struct es_wait *found = bpf_map_lookup_elem(&waiting, &tid);
+    if (!found)
+        return;
+    struct es_wait ended = *found;
+    bpf_map_delete_elem(&waiting, &tid);
+    __u64 until = now - (BPF_CORE_READ(task, se.sum_exec_runtime) - ended.ran_ns);
+    __u64 waited = until > ended.since_ns ? until - ended.since_ns : 0;
+    count_under(ended.key, (struct es_sample_counts){.off_cpu_ns = waited}, NULL, NULL, NULL);
+}
+
 SEC("raw_tp/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_struct *next)
 {
     __u64 now = bpf_ktime_get_ns();
-    __u32 tid = BPF_CORE_READ(next, pid);
-    struct es_wait *found = bpf_map_lookup_elem(&waiting, &tid);
-    if (found) {
-        struct es_wait ended = *found;
-        bpf_map_delete_elem(&waiting, &tid);
-        __u64 waited = now > ended.since_ns ? now - ended.since_ns : 0;
-        count_under(ended.key, (struct es_sample_counts){.off_cpu_ns = waited}, NULL, NULL, NULL);
-    }
+    end_wait(next, now);
+    end_wait(previous, now);
     if (!BPF_CORE_READ(previous, mm)) /* a kernel thread, or one that will not come back */
         return 0;
     bool preempted = preempt | (BPF_CORE_READ(previous, __state) == 0);
-    struct es_wait begun = {observe(ctx, false, preempted), now};
-    tid = BPF_CORE_READ(previous, pid);
+    struct es_wait begun = {observe(ctx, false, preempted), now,
+                            BPF_CORE_READ(previous, se.sum_exec_runtime)};
+    __u32 tid = BPF_CORE_READ(previous, pid);
     if (begun.key && bpf_map_update_elem(&waiting, &tid, &begun, BPF_ANY))
         lose(ES_LOSS_WAIT_UNTIMED, 1);
     return 0;
@@ -264,6 +274,7 @@ int list_sleepers(struct bpf_iter__task *context)
     sleeper.thread_pointer = thread_pointer(task);
     sleeper.tid = visible_tid(task);
     sleeper.kernel_tid = task->pid;
+    sleeper.ran_ns = task->se.sum_exec_runtime;
     BPF_CORE_READ_STR_INTO(&sleeper.thread, task, comm);
     read_registers(task, sleeper.registers);
     sleeper.stack_top = stack_top(task, sleeper.registers[ES_REGISTER_SP]);

@@ -56,6 +56,7 @@ struct es_sample_counts {
 struct es_wait {
     __u64 key;
     __u64 since_ns;
+    __u64 ran_ns; /* its CPU time until then */
 };
 
 enum es_record_kind {
@@ -163,6 +164,7 @@ struct es_sleeper {
     __u32 tid;
     __u32 kernel_tid;
     char thread[16];
+    __u64 ran_ns;
     __u64 stack_top;
     __u64 registers[ES_REGISTERS];
     __u64 kernel_depth;

@@ -132,6 +132,11 @@ def waits():
     say(1000 * nap, 1000 * (time.monotonic() - begun))
 
 
+def many_naps():
+    """Each of the 22,500 naps has a stack of its own."""
+    exec("def naps():\n" + " time.sleep(0.0001)\n" * 150 + "naps()\n" * 150, {"time": time})
+
+
 def stuck(lock):
     lock.acquire()
 

@@ -52,7 +52,7 @@ static void copy_machine(Visit *visit, const struct es_sleeper *sleeper)
  * has recorded a wait of its own already, or the thread is found running. */
 static gboolean open_wait(const Visit *visit, const struct es_sleeper *sleeper)
 {
-    struct es_wait wait = {visit->stack.record.key, es_kernel_now_ns()}, present;
+    struct es_wait wait = {visit->stack.record.key, es_kernel_now_ns(), sleeper->ran_ns}, present;
     if (bpf_map_update_elem(visit->waiting, &sleeper->kernel_tid, &wait, BPF_NOEXIST) != 0) {
         es_recording_lose(visit->losses, ES_LOSS_WAIT_UNTIMED, errno != EEXIST);
         return FALSE;

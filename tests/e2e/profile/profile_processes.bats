@@ -180,6 +180,15 @@ print("done", flush=True), input()' "$CROWD"
     grep -E '^ *[45].\..% .* ms +[0-9]+ +_thread.lock.acquire ' <<<"$output"
 }
 
+@test "every one of many waits has its time, though the kernel may not report each switch" {
+    start_target "$STOCK" "$CROWD" paced
+    await ready
+    start_tracer profile --off-cpu -o out.json -p "$TARGET"
+    ask many_naps
+    stop_tracer
+    shows '[rows[] | select(leaf.name == "naps")] | length > 22000 and all(.off_cpu_ns > 0)'
+}
+
 @test "a long wait is shared out over the intervals that it covers" {
     take_priority
     start_target "$STOCK" "$CROWD" paced
