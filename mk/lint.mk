@@ -3,7 +3,9 @@ sources = $(wildcard $(shell git ls-files -co --exclude-standard -- $(1)))
 C_FILES = $(call sources,'*.c' '*.h')
 SHELL_FILES = $(call sources,'*.sh' '*.bash' '*.bats' .ci/run tests/run)
 PYTHON_FILES = $(call sources,'*.py')
-TIDY = xargs -r -P $(shell nproc) -I {} clang-tidy --quiet --extra-arg=-fno-caret-diagnostics {} --
+# With its default budget of paths for each function, the analyser takes three times as long.
+TIDY = xargs -r -P $(shell nproc) -I {} clang-tidy --quiet --extra-arg=-fno-caret-diagnostics {} -- \
+	-Xclang -analyzer-config -Xclang max-nodes=50000
 
 .PHONY: format lint
 LINT_STEPS += lint-format lint-includes lint-loader lint-bpf lint-shell lint-python
