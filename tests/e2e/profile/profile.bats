@@ -122,7 +122,7 @@ load ../../support/sampling
 
 @test "the text report gives self and cumulative shares, lines and opcodes" {
     take_priority
-    run -0 "$EVALSNOOP" profile -F 999 -- "$STOCK" "$TARGETS/split.py" 1
+    run -0 "$EVALSNOOP" profile -n 0 -F 999 -- "$STOCK" "$TARGETS/split.py" 1
     grep -E '^ *(5[0-9]|6[0-3])\..% +(5[0-9]|6[0-3])\..% .* sixty +split.py:6$' <<<"$output"
     grep -E '^ *0\..% +(8[5-9]|9.)\..% .* main ' <<<"$output"
     run -0 "$EVALSNOOP" profile -F 999 --lines --opcodes -- "$STOCK" "$TARGETS/split.py" 0.5
