@@ -9,7 +9,7 @@ import json
 import sys
 import time
 
-SECONDS = 1.5
+SECONDS = 3
 SPENT = collections.Counter()
 
 
@@ -110,7 +110,7 @@ def scene_greenlets():
     gc.set_threshold(100, 2)
     print("ready", flush=True)
     sys.stdin.readline()
-    end = time.monotonic() + SECONDS
+    end = time.monotonic() + 2 * SECONDS  # a large heap leaves time for few ticks
     while time.monotonic() < end:
         running = gevent.spawn(request)
         kept += [[] for _ in range(300)]  # so that the collector ages the greenlet

@@ -322,10 +322,10 @@ count_new_binary() {
 
 # fill_waits: leaves no room in the tracer's map of waiting threads, with ids that no thread has.
 fill_waits() {
-    local id room PATH=$PATH:/usr/sbin
-    read -r id room < <(sed -n 's/^map_id:\t//p' "/proc/$TRACER"/fdinfo/* | xargs -n 1 bpftool -j map show id |
-        jq -r 'select(.name == "waiting") | "\(.id) \(.max_entries)"')
-    seq "$room" | awk -v id="$id" -v zeros="$(printf ' 0%.0s' {1..16})" \
+    local id room bytes PATH=$PATH:/usr/sbin
+    read -r id room bytes < <(sed -n 's/^map_id:\t//p' "/proc/$TRACER"/fdinfo/* | xargs -n 1 bpftool -j map show id |
+        jq -r 'select(.name == "waiting") | "\(.id) \(.max_entries) \(.bytes_value)"')
+    seq "$room" | awk -v id="$id" -v zeros="$(printf ' 0%.0s' $(seq "$bytes"))" \
         '{ print "map update id", id, "key", $1 % 256, int($1 / 256) % 256, int($1 / 65536), 127, "value" zeros }' >updates
     contains "$(bpftool batch file updates 2>&1)" "Argument list too long"
 }
