@@ -29,11 +29,6 @@ static __always_inline void announce(struct es_process_event event)
         lose(ES_LOSS_PROCESS_EVENTS, 1);
 }
 
-static __always_inline __u64 cpu_used(struct task_struct *task)
-{
-    return BPF_CORE_READ(task, se.sum_exec_runtime);
-}
-
 /* Whether the task's program has started a probed interpreter. See EVALSNOOP_MARK_SIGNAL. */
 static __always_inline bool was_probed(struct task_struct *task)
 {

@@ -71,3 +71,8 @@ static __always_inline __u64 followed_id(struct task_struct *task)
     __u64 *id = bpf_map_lookup_elem(&followed, &pid);
     return id ? *id : 0;
 }
+
+static __always_inline __u64 cpu_used(struct task_struct *task)
+{
+    return BPF_CORE_READ(task, se.sum_exec_runtime);
+}

@@ -239,7 +239,7 @@ static __always_inline void end_wait(struct task_struct *task, __u64 now)
         return;
     struct es_wait ended = *found;
     bpf_map_delete_elem(&waiting, &tid);
-    __u64 until = now - (BPF_CORE_READ(task, se.sum_exec_runtime) - ended.ran_ns);
+    __u64 until = now - (cpu_used(task) - ended.ran_ns);
     __u64 waited = until > ended.since_ns ? until - ended.since_ns : 0;
     count_under(ended.key, (struct es_sample_counts){.off_cpu_ns = waited}, NULL, NULL, NULL);
 }
@@ -253,10 +253,12 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
     if (!BPF_CORE_READ(previous, mm)) /* a kernel thread, or one that will not come back */
         return 0;
     bool preempted = preempt | (BPF_CORE_READ(previous, __state) == 0);
-    struct es_wait begun = {observe(ctx, false, preempted), now,
-                            BPF_CORE_READ(previous, se.sum_exec_runtime)};
+    __u64 key = observe(ctx, false, preempted);
+    if (!key)
+        return 0;
+    struct es_wait begun = {key, now, cpu_used(previous)};
     __u32 tid = BPF_CORE_READ(previous, pid);
-    if (begun.key && bpf_map_update_elem(&waiting, &tid, &begun, BPF_ANY))
+    if (bpf_map_update_elem(&waiting, &tid, &begun, BPF_ANY))
         lose(ES_LOSS_WAIT_UNTIMED, 1);
     return 0;
 }

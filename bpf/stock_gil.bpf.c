@@ -511,8 +511,7 @@ int find_waiters(struct bpf_iter__task *context)
     struct es_gil_thread *thread =
         add_thread(&call, (struct es_gil_thread){.gil = call.gil, .began_ns = now});
     /* A thread that has run meanwhile may be past the hook that would end this wait. */
-    if (!thread || BPF_CORE_READ(task, __state) == 0 ||
-        BPF_CORE_READ(task, se.sum_exec_runtime) != ran_ns)
+    if (!thread || BPF_CORE_READ(task, __state) == 0 || cpu_used(task) != ran_ns)
         return 0;
     thread->phase = ES_WAIT_ASLEEP;
     note_sleeper(&call, call.gil, &state, now);
